@@ -1,0 +1,75 @@
+"""The contract that every method keeps."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.methods.pool import Pool
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a method answered as it did for one query, taken from the method's own internals.
+
+    A method fills the fields that it has. Examples and classes are numbered as in `fit`.
+    """
+
+    probabilities: Floats
+    """(classes,), as the internals below give them."""
+    summary: str
+    """One sentence on how to read the rest."""
+    example_measure: str = ""
+    example_scores: Floats | None = None
+    """(examples,): votes, pair scores, attention, edges or influence. Higher counts for more."""
+    class_measure: str = ""
+    class_scores: Floats | None = None
+    """(classes,): distances, relation scores or logits."""
+    clusters: Ints | None = None
+    """(examples,): the cluster that each example joined."""
+    losses: Floats | None = None
+    """(steps + 1,): the loss on the examples before each inner step and after the last."""
+    latent_path: Floats | None = None
+    """(steps + 1, classes, latents): each class's code along the inner steps."""
+
+
+class Method(ABC):
+    """Examples and queries to class probabilities.
+
+    Inputs are embeddings as the encoder gave them; a method centres and scales them itself.
+    Feature maps and pixels arrive flattened.
+    """
+
+    name: ClassVar[str]
+    reads: ClassVar[Literal["vectors", "feature maps", "pixels"]] = "vectors"
+    transductive: ClassVar[bool] = False
+    """Whether a query's answer may depend on the other queries in its batch."""
+
+    @abstractmethod
+    def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
+        """Learn from `examples` (n, d) of `classes` (n,), numbered from 0 without gaps.
+
+        There may be a single class. `pool` is every embedded image, labelled or not; without it,
+        statistics come from the examples.
+        """
+
+    @abstractmethod
+    def predict_proba(self, queries: Floats) -> Floats:
+        """(m, d) to (m, classes). Each row sums to one."""
+
+    @abstractmethod
+    def explain(self, query: Floats) -> Explanation:
+        """Why the one query (d,) got its probabilities."""
+
+    def fit_pool(self, pool: Pool, rows: Ints, classes: Ints) -> Self:
+        """`fit`, for examples that are the given `rows` of `pool`."""
+        return self.fit(pool.vectors[rows], classes, pool)
+
+    def predict_pool(self, pool: Pool, rows: Ints | slice = slice(None)) -> Floats:
+        """`predict_proba`, for `rows` of the pool that was given to `fit_pool`."""
+        return self.predict_proba(pool.vectors[rows])
