@@ -1,0 +1,115 @@
+"""Walk folders for the files that may be images."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from fewshot_studio.errors import InputError
+
+OnError = Callable[[Path, str], None]
+
+_LITTER = {
+    "__macosx", "__pycache__", "@eadir", "@recycle", "#recycle", "$recycle.bin", "lost+found",
+    "system volume information", "thumbs.db", "ehthumbs.db", "desktop.ini", ".ds_store", "icon\r",
+}  # fmt: skip
+_LITTER_PREFIXES = ("._", ".trashed-", ".pending-", "~$", ".~lock.")
+
+# Videos, archives and documents are absent on purpose: the user should hear they were skipped.
+_COMPANIONS = {
+    "aae", "aux", "bak", "cache", "csv", "db", "dop", "htm", "html", "ini", "ipynb", "jgw", "json",
+    "jsonl", "lnk", "lock", "log", "md", "npy", "npz", "ods", "ovr", "parquet", "pgw", "pp3", "prj",
+    "py", "safetensors", "sqlite", "tfw", "thm", "toml", "tsv", "txt", "url", "xls", "xlsx", "xml",
+    "xmp", "yaml", "yml",
+}  # fmt: skip
+
+
+def find_files(paths: Iterable[str | Path], on_error: OnError | None = None) -> Iterator[Path]:
+    """The given files, and the files under the given folders in name order.
+
+    Paths are absolute, with links left as they are. System litter is left out, and so are sidecars
+    and tables that lie inside a folder. A path that does not exist is passed on, for `probe` to
+    report. `on_error` hears of each folder that cannot be listed.
+    """
+    for given in paths:
+        path = absolute(given)
+        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied
+            yield from _walk(path, on_error)
+        elif not _is_litter(path.name):
+            yield path
+
+
+def class_folders(folder: str | Path) -> dict[str, Path]:
+    """The folders directly inside `folder` by name, without hidden and system ones."""
+    folder = absolute(folder)
+    try:
+        entries = _entries(folder)
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+    return {entry.name: folder / entry.name for entry in entries if _is_open_folder(entry)}
+
+
+def absolute(path: str | Path) -> Path:
+    """`path` from the file system's root, without `..` and without following links."""
+    return Path(os.path.abspath(path))  # noqa: PTH100 - Path.resolve follows links
+
+
+def _walk(root: Path, on_error: OnError | None) -> Iterator[Path]:
+    covered = {root.resolve()}
+    stack: list[tuple[Path, Iterator[os.DirEntry[str]]]] = []
+
+    def enter(folder: Path) -> None:
+        try:
+            stack.append((folder, iter(_entries(folder))))
+        except OSError as error:
+            if on_error:
+                on_error(folder, f"The folder cannot be listed: {error.strerror}.")
+
+    enter(root)
+    while stack:
+        folder, entries = stack[-1]
+        if (entry := next(entries, None)) is None:
+            stack.pop()
+        elif _is_open_folder(entry):
+            path = folder / entry.name
+            if not entry.is_symlink() or _claim(path, root, covered):
+                enter(path)
+        elif _may_be_image(entry):
+            yield folder / entry.name
+
+
+def _claim(link: Path, root: Path, covered: set[Path]) -> bool:
+    """Whether a link leads somewhere new: not back up the tree, and not into what is walked."""
+    target = link.resolve()
+    if any(folder.resolve().is_relative_to(target) for folder in (link.parent, root)):
+        return False
+    if target in covered or not covered.isdisjoint(target.parents):
+        return False
+    covered.add(target)
+    return True
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        return sorted((e for e in listing if not _is_litter(e.name)), key=lambda e: e.name)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself.
+        return False
+
+
+def _is_open_folder(entry: os.DirEntry[str]) -> bool:
+    return _is_folder(entry) and not entry.name.startswith(".")
+
+
+def _is_litter(name: str) -> bool:
+    return name.lower() in _LITTER or name.startswith(_LITTER_PREFIXES)
+
+
+def _may_be_image(entry: os.DirEntry[str]) -> bool:
+    stem, dot, suffix = entry.name.lower().rpartition(".")
+    if dot and (not stem or suffix in _COMPANIONS or suffix.startswith("fewshot")):
+        return False
+    return not _is_folder(entry) and (entry.is_symlink() or entry.is_file())

@@ -1,0 +1,46 @@
+"""Small copies of images, kept in the user's cache folder."""
+
+import hashlib
+import io
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
+from fewshot_studio.images.loading import load_image
+from fewshot_studio.images.source import Source
+from fewshot_studio.locations import cache_folder
+
+
+def thumbnail(source: Source, key: str, size: int) -> Image.Image:
+    """The image within `size` by `size` pixels, never enlarged, in mode "RGB".
+
+    `key` names the content and the crop, so a thumbnail outlives a move or loss of its file.
+    Raises `UnreadableImage`. Safe to call from several threads and processes.
+    """
+    with suppress(OSError), Image.open(_cached(key, size), formats=["JPEG"]) as cached:
+        cached.load()
+        return cached
+    image = load_image(source, at_least=size)
+    image.thumbnail((size, size), Image.Resampling.BICUBIC)
+    with suppress(OSError):  # A full or read-only cache only costs time.
+        _keep(image, _cached(key, size))
+    return image
+
+
+def _cached(key: str, size: int) -> Path:
+    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    return cache_folder("thumbnails") / name[:2] / f"{name[2:]}-{size}.jpg"
+
+
+def _keep(image: Image.Image, path: Path) -> None:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=90, subsampling=0)
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_suffix(f".{uuid.uuid4().hex}.part")
+    try:
+        partial.write_bytes(encoded.getvalue())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
