@@ -1,7 +1,7 @@
 """Find, check, hash and decode images. One loader serves thumbnails, the viewer and encoders."""
 
-from fewshot_studio.images.checking import content_hash, probe
-from fewshot_studio.images.finding import class_folders, find_files
+from fewshot_studio.images.checking import content_hash, is_plain, probe
+from fewshot_studio.images.finding import absolute, class_folders, find_files
 from fewshot_studio.images.loading import load_image, upright_size
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage
 from fewshot_studio.images.source import Crop, Source
@@ -12,9 +12,11 @@ __all__ = [
     "Crop",
     "Source",
     "UnreadableImage",
+    "absolute",
     "class_folders",
     "content_hash",
     "find_files",
+    "is_plain",
     "load_image",
     "probe",
     "thumbnail",

@@ -7,11 +7,18 @@ from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
-from fewshot_studio.images import raw
+from fewshot_studio.images import deep, raw
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.opening import open_header, reading
 from fewshot_studio.images.source import Source
 
+_PLAIN = {
+    ".jpg": ("JPEG", "MPO"),
+    ".jpeg": ("JPEG", "MPO"),
+    ".png": ("PNG",),
+    ".webp": ("WEBP",),
+    ".bmp": ("BMP",),
+}
 _ENDINGS = {
     "JPEG": b"\xff\xd9",
     "MPO": b"\xff\xd9",
@@ -43,6 +50,19 @@ def probe(path: Path) -> None:
         if image is not None and _is_whole(image, file):
             return
     load_image(Source(path), at_least=1)
+
+
+def is_plain(path: Path) -> bool:
+    """Whether any tool will read the file rightly: an 8-bit web format under its usual suffix."""
+    with reading(path) as file:
+        image = open_header(file) if path.suffix.lower() in _PLAIN else None
+        return (
+            image is not None
+            and image.format in _PLAIN[path.suffix.lower()]
+            and image.mode in ("1", "L", "P", "RGB")
+            and not image.has_transparency_data
+            and not deep.loses_depth(image)
+        )
 
 
 def _is_whole(image: Image.Image, file: BinaryIO) -> bool:

@@ -74,7 +74,7 @@ def _flatten(image: Image.Image, alpha: Image.Image) -> Image.Image:
     if alpha.getextrema() == (255, 255):
         return image
     on_white = _on_ground(image, alpha, (255, 255, 255))
-    if min(on_white.convert("L").getextrema()) < _PALE or alpha.getbbox() is None:
+    if np.min(on_white.getextrema()) < _PALE or alpha.getbbox() is None:
         return on_white
     return _on_ground(image, alpha, _DARK_GROUND)
 

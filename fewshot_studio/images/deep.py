@@ -1,6 +1,7 @@
 """Scientific images: more than eight bits a sample, floats, or more than four channels."""
 
 import logging
+import os
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage, check_size
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_JPEG_FRAMES = (0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
 _SENSOR_RANGES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 _FEWEST_LEVELS = 32
 _NO_DATA = 1e30
@@ -73,14 +75,32 @@ def decode(file: BinaryIO, header: Image.Image | None) -> Image.Image:
         import imagecodecs
 
         image = _from_samples(imagecodecs.png_decode(file.read()), has_alpha=True)
-    elif start.startswith((b"\xff\xd8\xff", b"\x89PNG")):
-        raise UnreadableImage("The image is damaged, or is a kind of JPEG that cannot be read.")
+    elif start.startswith(b"\xff\xd8\xff"):
+        image = _deep_jpeg(file)
+    elif start == b"\x89PNG":
+        raise UnreadableImage("The image is damaged (its header cannot be read).")
     else:
         raise UnreadableImage("The file is not an image in a format that can be read.")
     if header is not None:
         kept = header.info.keys() & {"icc_profile", "exif", "gamma", "srgb"}
         image.info.update({key: header.info[key] for key in kept})
     return image
+
+
+def _deep_jpeg(file: BinaryIO) -> Image.Image:
+    """A 12-bit JPEG. Its decoder neither limits the size nor minds a missing end, so we do."""
+    import imagecodecs
+
+    file.seek(2)
+    while len(segment := file.read(9)) == 9 and segment[0] == 0xFF:
+        if segment[1] in _JPEG_FRAMES and segment[4] > 8:
+            check_size(int.from_bytes(segment[7:9]), int.from_bytes(segment[5:7]))
+            file.seek(0)
+            if (data := file.read()).endswith(b"\xff\xd9"):
+                return _from_samples(imagecodecs.jpeg8_decode(data), has_alpha=False)
+            break
+        file.seek(int.from_bytes(segment[2:4]) - 7, os.SEEK_CUR)
+    raise UnreadableImage("The image is damaged or truncated.")
 
 
 def _tiff(file: BinaryIO) -> Image.Image:

@@ -1,0 +1,62 @@
+"""What writers are given, and what they report."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from fewshot_studio.images import Source
+
+Status = Literal["label", "unverified", "accepted", "suggestion", "none"]
+"""Where a record's class came from. "none" is an image with no class at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One image on its way out."""
+
+    source: Source
+    label: str | None
+    status: Status = "label"
+    confidence: float | None = None
+    novelty: float | None = None
+    sha256: bytes | None = None
+    group: str | None = None
+    duplicates: int | None = None
+    """A number shared by images that are near-duplicates of each other."""
+    error_bound: float | None = None
+    audit_confidence: float | None = None
+    """For an accepted image: its audit held the error under `error_bound` with this confidence."""
+
+    def fields(self) -> dict[str, str | float | None]:
+        """The columns of our CSV. Other formats carry them under the same names."""
+        return {
+            "path": str(self.source.address),
+            "label": self.label,
+            "confidence": _rounded(self.confidence),
+            "status": self.status,
+            "novelty": _rounded(self.novelty),
+            "group": self.group,
+            "sha256": self.sha256.hex() if self.sha256 else None,
+            "error_bound": self.error_bound,
+            "audit_confidence": self.audit_confidence,
+        }
+
+
+COLUMNS = tuple(Record(Source(Path()), None).fields())
+
+
+@dataclass
+class ExportReport:
+    """What an export wrote."""
+
+    path: Path
+    """The file or folder that was written."""
+    written: int = 0
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    """Images that were left out, each with the reason."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that the user should read before using the result."""
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(float(value), 6)
