@@ -1,0 +1,29 @@
+"""The contract that every encoder keeps."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+
+class Encoder(ABC):
+    """Image to embedding. An image's embedding does not depend on its batch, beyond rounding."""
+
+    weights: str
+    """Names the exact weights. Embeddings are reused only while this stays the same."""
+    preprocessing: str
+    """Names what `prepare` does. Embeddings are reused only while this stays the same."""
+    runtime: str
+    """The library, device and precision in use, for the user to read."""
+    side: int
+    """Files may be decoded at reduced size, down to this many pixels on the shorter side."""
+    batch_size: int = 64
+
+    @abstractmethod
+    def prepare(self, image: Image.Image) -> NDArray[np.generic]:
+        """An upright RGB image to one input of `encode`. Called from several threads at once."""
+
+    @abstractmethod
+    def encode(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
+        """Stacked inputs (n, ...) to embeddings (n, d)."""

@@ -1,0 +1,118 @@
+"""DINOv2 (Oquab et al. 2023), cut down to what the class token needs.
+
+The last block computes only the class token, and position embeddings are resized once, when the
+weights load. Blocks can be run on their own, so that fine-tuning can cache the frozen ones.
+"""
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fewshot_studio.encoders.model_folder import ModelFolder
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, hidden: int, eps: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm1 = nn.LayerNorm(width, eps)
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+        self.mix = nn.Linear(width, width)
+        self.scale1 = nn.Parameter(torch.ones(width))
+        self.norm2 = nn.LayerNorm(width, eps)
+        self.fc1 = nn.Linear(width, hidden)
+        self.fc2 = nn.Linear(hidden, width)
+        self.scale2 = nn.Parameter(torch.ones(width))
+
+    def forward(self, tokens: Tensor, class_token_only: bool = False) -> Tensor:
+        """(n, tokens, width) to the same, or to (n, 1, width)."""
+        normed = asking = self.norm1(tokens)
+        if class_token_only:
+            tokens, asking = tokens[:, :1], normed[:, :1]
+        query, key, value = (
+            part.unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for part in (self.query(asking), self.key(normed), self.value(normed))
+        )
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2)) * self.scale1
+        return tokens + self.fc2(functional.gelu(self.fc1(self.norm2(tokens)))) * self.scale2
+
+
+class Dinov2(nn.Module):
+    """Normalised images (n, 3, side, side) to class tokens (n, width)."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        super().__init__()
+        config = folder.config
+        width, patch = config["hidden_size"], config["patch_size"]
+        eps, grid = config["layer_norm_eps"], folder.side // patch
+        with torch.device("meta"):
+            self.patches = nn.Conv2d(3, width, patch, stride=patch)
+            self.class_token = nn.Parameter(torch.empty(1, 1, width))
+            self.positions = nn.Parameter(torch.empty(1, 1 + grid * grid, width))
+            self.blocks = nn.ModuleList(
+                Block(width, config["num_attention_heads"], int(width * config["mlp_ratio"]), eps)
+                for _ in range(config["num_hidden_layers"])
+            )
+            self.norm = nn.LayerNorm(width, eps)
+        stored = load_file(folder.path / "model.safetensors")
+        weights = {_our_name(name): tensor.float() for name, tensor in stored.items()}
+        weights["positions"] = _resized(weights["positions"], grid)
+        self.load_state_dict({name: weights[name] for name in self.state_dict()}, assign=True)
+
+    @staticmethod
+    def fits(folder: ModelFolder) -> bool:
+        config = folder.config
+        return (
+            config.get("architectures") == ["Dinov2Model"]
+            and not config.get("use_swiglu_ffn")
+            and (folder.path / "model.safetensors").exists()
+        )
+
+    def tokens(self, images: Tensor, depth: int) -> Tensor:
+        """The tokens that enter block `depth`."""
+        patches = self.patches(images).flatten(2).transpose(1, 2)
+        first = self.class_token.expand(patches.shape[0], -1, -1)
+        tokens = torch.cat([first, patches], dim=1) + self.positions
+        for index in range(depth):
+            tokens = self.blocks[index](tokens)
+        return tokens
+
+    def finish(self, tokens: Tensor, depth: int) -> Tensor:
+        """Embeddings from the tokens that enter block `depth`."""
+        for index in range(depth, len(self.blocks)):
+            tokens = self.blocks[index](tokens, index == len(self.blocks) - 1)
+        return self.norm(tokens[:, 0])
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.finish(self.tokens(images, 0), 0)
+
+
+_RENAMED = {
+    "embeddings.patch_embeddings.projection": "patches",
+    "embeddings.cls_token": "class_token",
+    "embeddings.position_embeddings": "positions",
+    "encoder.layer": "blocks",
+    "attention.attention.": "",
+    "attention.output.dense": "mix",
+    "layer_scale1.lambda1": "scale1",
+    "layer_scale2.lambda1": "scale2",
+    "mlp.": "",
+    "layernorm": "norm",
+}
+
+
+def _our_name(name: str) -> str:
+    for theirs, ours in _RENAMED.items():
+        name = name.replace(theirs, ours)
+    return name
+
+
+def _resized(positions: Tensor, grid: int) -> Tensor:
+    stored = round((positions.shape[1] - 1) ** 0.5)
+    square = positions[:, 1:].unflatten(1, (stored, stored)).permute(0, 3, 1, 2)
+    square = functional.interpolate(square, (grid, grid), mode="bicubic", align_corners=False)
+    return torch.cat([positions[:, :1], square.flatten(2).transpose(1, 2)], dim=1)

@@ -1,0 +1,60 @@
+"""What a timm or transformers model folder says about itself, read without loading torch."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fewshot_studio.errors import InputError
+
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    config: dict[str, Any]
+    side: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+    @classmethod
+    def read(cls, path: Path) -> "ModelFolder":
+        if not any(path.glob("*.safetensors")):
+            raise InputError(f"{path} is not a model folder: it has no .safetensors weights.")
+        config = _json(path / "config.json")
+        if timm := config.get("pretrained_cfg"):
+            return cls(
+                path, config, timm["input_size"][-1], tuple(timm["mean"]), tuple(timm["std"])
+            )
+        processor = _json(path / "preprocessor_config.json")
+        cropped = processor.get("do_center_crop", True) and processor.get("crop_size")
+        size = cropped or processor.get("size") or 224
+        side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
+        mean = processor.get("image_mean") or _IMAGENET_MEAN
+        return cls(
+            path, config, side, tuple(mean), tuple(processor.get("image_std") or _IMAGENET_STD)
+        )
+
+    @property
+    def is_timm(self) -> bool:
+        return "pretrained_cfg" in self.config
+
+    def digest(self) -> str:
+        """SHA-256 over the weight files' own SHA-256 sums."""
+        total = hashlib.sha256()
+        for file in sorted(self.path.glob("*.safetensors")):
+            with file.open("rb") as stream:
+                total.update(hashlib.file_digest(stream, "sha256").digest())
+        return total.hexdigest()
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"{path.parent} is not an image model: {path.name} is missing or unreadable."
+        ) from error

@@ -1,0 +1,87 @@
+"""Builds the torch network that a model folder describes."""
+
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from fewshot_studio.encoders.dinov2 import Dinov2
+from fewshot_studio.encoders.model_folder import ModelFolder
+from fewshot_studio.errors import InputError
+
+
+class FromBytes(nn.Module):
+    """Puts normalisation inside the network, which then takes uint8 (n, side, side, 3)."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, body: nn.Module, folder: ModelFolder) -> None:
+        super().__init__()
+        self.body = body
+        self.register_buffer("mean", 255 * torch.tensor(folder.mean).view(1, 3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(folder.std).view(1, 3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.body((images.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std)
+
+
+def build_body(folder: ModelFolder) -> nn.Module:
+    """Normalised images (n, 3, side, side) to embeddings (n, d). Runs no code from the folder."""
+    try:
+        if folder.is_timm:
+            return _timm(folder)
+        return Dinov2(folder) if Dinov2.fits(folder) else _Transformers(folder)
+    except (ValueError, KeyError, RuntimeError, OSError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{folder.path} cannot be loaded as an image model: {cause}") from error
+
+
+def _timm(folder: ModelFolder) -> nn.Module:
+    import timm
+
+    config = folder.config
+    architecture = config["architecture"]
+    if not timm.is_model(architecture):
+        raise ValueError(f"timm has no architecture named {architecture!r}")
+    model = timm.create_model(architecture, num_classes=config.get("num_classes"))
+    model.load_state_dict(load_file(next(folder.path.glob("*.safetensors"))))
+    model.reset_classifier(0)
+    return model
+
+
+def quiet_transformers() -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+class _Transformers(nn.Module):
+    def __init__(self, folder: ModelFolder) -> None:
+        super().__init__()
+        model, loaded = quiet_transformers().AutoModel.from_pretrained(
+            folder.path,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            dtype=torch.float32,
+        )
+        # Classification checkpoints leave the pooler out, and it would be left random.
+        self.pooled = not any("pooler" in name for name in loaded["missing_keys"])
+        if missing := [name for name in loaded["missing_keys"] if "pooler" not in name]:
+            raise ValueError(f"its weights lack {missing[0]}")
+        self.tower = getattr(model, "vision_model", model)
+        if self.tower.main_input_name != "pixel_values":
+            raise ValueError("it does not read images")
+        self.projection = getattr(model, "visual_projection", nn.Identity())
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.tower(pixel_values=images)
+        if self.pooled and getattr(output, "pooler_output", None) is not None:
+            return self.projection(output.pooler_output.flatten(1))
+        hidden = output.last_hidden_state
+        return hidden.mean(dim=(2, 3)) if hidden.dim() == 4 else hidden[:, 0]
