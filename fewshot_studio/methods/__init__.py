@@ -1,0 +1,99 @@
+"""Methods by name. Torch is loaded only when a meta-trained method is created."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fewshot_studio.errors import InputError, WeightsMissingError
+from fewshot_studio.locations import bundled
+
+if TYPE_CHECKING:
+    from fewshot_studio.methods.base import Method
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    description: str
+    needs_weights: bool = True
+    """Whether it must be meta-trained for the encoder in use."""
+
+
+METHODS = {
+    "auto": MethodInfo("The best all-round choice; also learns from unlabelled images", False),
+    "knn": MethodInfo("The nearest examples vote", False),
+    "prototypical": MethodInfo("The nearest class mean wins", False),
+    "logistic": MethodInfo("A linear classifier fitted to the examples", False),
+}
+
+LEARNERS = {
+    "siamese": "siamese.Siamese",
+    "matching": "matching.Matching",
+    "prototypical": "prototypical_network.PrototypicalNetwork",
+    "relation": "relation.Relation",
+    "imp": "imp.InfiniteMixture",
+    "gnn": "gnn.GraphNetwork",
+    "black-box": "black_box.BlackBox",
+    "maml": "maml.Maml",
+    "fomaml": "maml.FirstOrderMaml",
+    "caml": "caml.Caml",
+    "leo": "leo.Leo",
+}
+"""The methods that can be meta-trained, and where their networks are."""
+
+
+def create_method(
+    name: str, encoder: str | None = None, weights: Path | None = None, **settings: Any
+) -> "Method":
+    """A method, not yet fitted, for the embeddings of `encoder_for(name, encoder)`.
+
+    `weights` is a folder that meta-training wrote, or the method's file in it. Without it, a
+    method that needs weights takes those that belong to `encoder`. The settings are `k` for
+    `knn`, `threshold` for `imp`, and `steps` for `maml`, `fomaml`, `caml` and `leo`.
+    """
+    if name not in METHODS:
+        raise InputError(f"There is no method named {name!r}. Choose from {', '.join(METHODS)}.")
+    file = _weights_file(name, encoder, weights)
+    if file is not None:
+        from fewshot_studio.methods.learned import LearnedMethod
+
+        return LearnedMethod.load(file, name, **settings)
+    if METHODS[name].needs_weights:
+        target = f"the encoder {encoder}" if encoder else "these embeddings"
+        raise WeightsMissingError(
+            f"The method {name} has no weights for {target}. Meta-train it in the Train tab or "
+            f"with “fewshot-studio train FOLDER --method {name}”, or choose the method auto."
+        )
+    return getattr(import_module(f"{__name__}.{name}"), name.title())(**settings)
+
+
+def has_weights(name: str, encoder: str | None) -> bool:
+    """Whether the method can run on `encoder` with no further training."""
+    return name in METHODS and (
+        not METHODS[name].needs_weights or _weights_file(name, encoder, None) is not None
+    )
+
+
+def encoder_for(method: str, encoder: str) -> str:
+    """The encoder whose embeddings `method` reads. Each method has a Conv-4 of its own."""
+    from fewshot_studio.encoders import conv4
+
+    return conv4.name_for(method, encoder)
+
+
+def _weights_file(name: str, encoder: str | None, weights: Path | None) -> Path | None:
+    from fewshot_studio.encoders import conv4
+    from fewshot_studio.encoders.learned_file import file_of
+
+    if name not in LEARNERS:
+        return None
+    if weights is not None:
+        file = file_of(Path(weights), name) if Path(weights).is_dir() else Path(weights)
+        if not file.is_file():
+            raise WeightsMissingError(f"{weights} holds no weights for the method {name}.")
+        return file
+    if encoder is None:
+        return None
+    shipped = {folder.name: folder for folder in bundled("pretrained").iterdir()}
+    folder = conv4.folder_of(encoder) or shipped.get(encoder)
+    return file_of(folder, name) if folder and file_of(folder, name).is_file() else None

@@ -1,0 +1,80 @@
+"""Conv-4 encoders, each meta-trained end to end for one method.
+
+`FOLDER:method` gives what that method reads: vectors, or flattened feature maps or pixels.
+`FOLDER` alone gives vectors, from the prototypical network if the folder has one.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.learned_file import file_of, read_header
+from fewshot_studio.errors import InputError
+from fewshot_studio.locations import bundled
+
+SHIPPED = "conv4-omniglot"
+Kind = Literal["drawings", "photos"]
+SHAPES: dict[Kind, tuple[int, int, int]] = {"drawings": (28, 28, 1), "photos": (48, 48, 3)}
+FILTERS = 64
+MAP_SIDE = 3
+
+
+def to_pixels(image: Image.Image, kind: Kind) -> NDArray[np.uint8]:
+    """What the network sees of an image: (height, width, channels).
+
+    A drawing becomes light ink on black at full contrast, whichever way it was drawn. Its
+    background is the usual shade of its border.
+    """
+    size = SHAPES[kind][:2]
+    if kind == "photos":
+        return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BILINEAR))
+    grey = np.asarray(image.convert("L").resize(size, Image.Resampling.BILINEAR), np.float32)
+    ink = np.abs(grey - np.median([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    return np.rint(ink * (255 / max(ink.max(), 1))).astype(np.uint8)[:, :, None]
+
+
+def claims(name: str) -> bool:
+    return _file_behind(name) is not None
+
+
+def load(name: str) -> Encoder:
+    from fewshot_studio.encoders.conv4_network import Conv4Encoder
+
+    file = _file_behind(name)
+    if file is None:
+        raise InputError(f"{name} is not a meta-trained Conv-4.")
+    return Conv4Encoder(file, vectors_only=not _split(name)[1])
+
+
+def folder_of(name: str) -> Path | None:
+    """The folder of weights behind a Conv-4 encoder; None for any other encoder."""
+    file = _file_behind(name)
+    return file.parent if file else None
+
+
+def name_for(method: str, name: str) -> str:
+    """The encoder that was trained with `method`; other encoders keep their names."""
+    if not claims(name):
+        return name
+    base = _split(name)[0]
+    has_own = method != "prototypical" and claims(f"{base}:{method}")
+    return f"{base}:{method}" if has_own else base
+
+
+def _split(name: str) -> tuple[str, str]:
+    base, _, method = name.rpartition(":")
+    return (base, method) if base and not Path(name).is_dir() else (name, "")
+
+
+def _file_behind(name: str) -> Path | None:
+    base, method = _split(name)
+    folder = bundled("pretrained") / SHIPPED if base == SHIPPED else Path(base)
+    others = [] if method or not base else sorted(folder.glob("*.safetensors"))
+    for file in [file_of(folder, method or "prototypical"), *others]:
+        if (header := read_header(file)) and header.source in SHAPES:
+            return file
+    return None

@@ -1,0 +1,46 @@
+"""The file in which a meta-trained method is saved: `<folder>/<method>.safetensors`."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from fewshot_studio.errors import InputError
+
+_KEY = "fewshot-studio method"
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the file says about its weights. Reading it does not load torch."""
+
+    method: str
+    source: int | str
+    """The width of the vectors that the method reads, or the kind of its own Conv-4."""
+    reads: str
+    """Vectors, feature maps or pixels."""
+    encoder: str
+    """The encoder that made the vectors, if known."""
+    normalise: bool
+    """Whether vectors are centred on the pool's mean and scaled to length one."""
+
+    def metadata(self) -> dict[str, str]:
+        return {_KEY: json.dumps({"format": _FORMAT, **asdict(self)})}
+
+
+def file_of(folder: Path, method: str) -> Path:
+    return folder / f"{method}.safetensors"
+
+
+def read_header(file: Path) -> Header | None:
+    """None if `file` is absent or is not a saved method."""
+    try:
+        with safe_open(file, "numpy") as opened:
+            fields = json.loads((opened.metadata() or {})[_KEY])
+        if fields.pop("format") == _FORMAT:
+            return Header(**fields)
+    except (OSError, SafetensorError, KeyError, ValueError, TypeError, AttributeError):
+        return None
+    raise InputError(f"{file} was saved by a newer version of Few-Shot Studio.")

@@ -1,0 +1,91 @@
+"""A meta-trained network behind the method contract."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
+from fewshot_studio.errors import InputError
+from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
+from fewshot_studio.methods.learner import FLOATS_AT_ONCE, Learner
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.methods.weights import load_learner
+
+
+class LearnedMethod(Method):
+    """Runs a `Learner` on arrays, in bounded memory.
+
+    The network sees examples in an order that their content decides, and classes numbered as
+    they then appear, so its answers do not depend on the order in which things were labelled.
+    """
+
+    def __init__(self, learner: Learner[Any], normalise: bool, **settings: Any) -> None:
+        for setting, value in settings.items():
+            if setting not in learner.settings:
+                raise InputError(f"The method {learner.name} has no setting {setting!r}.")
+            setattr(learner, setting, value)
+        self.learner = learner.eval()
+        self.name = learner.name
+        self.reads = "vectors" if learner.conv4 is None else learner.reads
+        self.normalise = normalise
+
+    @classmethod
+    def load(cls, file: Path, name: str, **settings: Any) -> Self:
+        learner, header = load_learner(file)
+        if header.method != name:
+            raise InputError(f"{file} holds weights for {header.method}, not for {name}.")
+        return cls(learner, header.normalise, **settings)
+
+    @torch.no_grad()
+    def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
+        if examples.shape[1] != self._width():
+            raise InputError(
+                f"These weights for {self.name} read embeddings of {self._width()} numbers, "
+                f"not {examples.shape[1]}: they were meta-trained for another encoder."
+            )
+        order = np.argsort([hashlib.sha1(row.tobytes()).digest() for row in examples], stable=True)
+        self._place_of_example = order.argsort()
+        self._place_of_class = np.unique(classes[order], return_index=True)[1].argsort().argsort()
+        self._pool = pool or Pool(examples[order])
+        self._state = self.learner.adapt(
+            self._prepare(examples[order]), torch.tensor(self._place_of_class[classes[order]])
+        )
+        return self
+
+    @torch.no_grad()
+    def predict_proba(self, queries: Floats) -> Floats:
+        ways = len(self._place_of_class)
+        cost = self.learner.floats_per_query(len(self._place_of_example), ways)
+        step = max(1, FLOATS_AT_ONCE // cost)
+        probabilities = np.empty((len(queries), ways), np.float32)
+        for start in range(0, len(queries), step):
+            logits = self.learner.logits(self._state, self._prepare(queries[start : start + step]))
+            probabilities[start : start + step] = logits.softmax(1).numpy()[:, self._place_of_class]
+        return probabilities
+
+    @torch.no_grad()
+    def explain(self, query: Floats) -> Explanation:
+        internals = self.learner.explain(self._state, self._prepare(query[None]))
+        original_order: dict[str, Any] = {
+            "example_scores": self._place_of_example,
+            "clusters": self._place_of_example,
+            "class_scores": self._place_of_class,
+            "latent_path": (slice(None), self._place_of_class),
+        }
+        for field, value in internals.items():
+            if isinstance(value, Tensor):
+                internals[field] = value.detach().numpy()[original_order.get(field, slice(None))]
+        return Explanation(self.predict_proba(query[None])[0], self.learner.summary, **internals)
+
+    def _prepare(self, vectors: Floats) -> Tensor:
+        prepared = self._pool.normalise(vectors) if self.normalise else vectors
+        return torch.tensor(np.ascontiguousarray(prepared), dtype=torch.float32)
+
+    def _width(self) -> int:
+        if self.reads == "pixels" and self.learner.conv4:
+            return int(np.prod(self.learner.conv4.shape))
+        return FILTERS * MAP_SIDE**2 if self.reads == "feature maps" else self.learner.width

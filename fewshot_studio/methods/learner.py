@@ -1,0 +1,165 @@
+"""What the networks of all meta-trained methods share."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fewshot_studio.encoders.conv4 import FILTERS, Kind
+from fewshot_studio.encoders.conv4_network import Conv4
+
+State = TypeVar("State")
+
+FLOATS_AT_ONCE = 1 << 23
+"""The size of the largest intermediate result. Work is cut into batches that keep to it."""
+_LEAST_WIDTH = 32
+
+
+class Task(NamedTuple):
+    """An episode as tensors."""
+
+    support: Tensor
+    classes: Tensor
+    query: Tensor
+    truth: Tensor
+
+
+class Learner(nn.Module, ABC, Generic[State]):
+    """A differentiable few-shot method: `adapt` to the examples, then give `logits` for queries.
+
+    It is built either over vectors of a given width or with a Conv-4 of its own. Parameters whose
+    names start with `log_` are scales, which training moves faster than weights.
+    """
+
+    name: ClassVar[str]
+    reads: ClassVar[Literal["vectors", "feature maps", "pixels"]] = "vectors"
+    """What `adapt` and `logits` take when there is a Conv-4."""
+    settings: ClassVar[tuple[str, ...]] = ()
+    """Attributes that may be changed after training."""
+    summary: ClassVar[str]
+    """One sentence on how to read `explain`."""
+
+    def __init__(self, source: int | Kind) -> None:
+        super().__init__()
+        self.source = source
+        self.width = source if isinstance(source, int) else FILTERS
+        self.conv4 = None if isinstance(source, int) else Conv4(source)
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        """The encoder's part: pixels to what the method reads. Vectors pass through."""
+        if self.conv4 is None or self.reads == "pixels":
+            return inputs
+        return self.conv4.maps(inputs) if self.reads == "feature maps" else self.conv4(inputs)
+
+    @abstractmethod
+    def adapt(self, examples: Tensor, classes: Tensor) -> State:
+        """All that is worked out from examples (n, d) of classes (n,) before any query."""
+
+    @abstractmethod
+    def logits(self, state: State, queries: Tensor) -> Tensor:
+        """(m, d) to (m, classes), whose softmax gives the probabilities."""
+
+    @abstractmethod
+    def explain(self, state: State, query: Tensor) -> dict[str, Any]:
+        """The optional fields of an `Explanation`, for one query (1, d)."""
+
+    def objective(self, task: Task) -> tuple[Tensor, Tensor]:
+        """The loss that meta-training lowers, and the queries' logits."""
+        logits = self.logits(self.adapt(task.support, task.classes), task.query)
+        return functional.cross_entropy(logits, task.truth), logits
+
+    def warm_up_share(self, conv4_is_trained: bool) -> float:
+        """The share of training that goes first to `warm_up_objective`."""
+        return 0.0
+
+    def warm_up_objective(self, task: Task) -> tuple[Tensor, Tensor]:
+        """`objective`, for the parts that must be trained before the rest."""
+        return self.objective(task)
+
+    def start_from(self, conv4: Conv4) -> None:
+        """Take the weights of a trained Conv-4."""
+        for module in self.modules():
+            if isinstance(module, Conv4):
+                module.load_state_dict(conv4.state_dict())
+
+    def floats_per_query(self, examples: int, ways: int) -> int:
+        """Roughly the memory that `logits` needs for each query."""
+        return 4 * (examples + self.width)
+
+
+class Features(nn.Module):
+    """A learned embedding of vectors, which starts as the identity.
+
+    With `unit`, results have length one, and inputs too narrow for that to keep their meaning
+    (points in a plane) are first lifted by random features.
+    """
+
+    def __init__(self, width: int, unit: bool = False, hidden: int = 128) -> None:
+        super().__init__()
+        self.unit = unit
+        self.width = max(width, _LEAST_WIDTH) if unit else width
+        self.inner = nn.Linear(width, hidden)
+        self.outer = nn.Linear(hidden, self.width)
+        if self.width == width:
+            zeroed(self.outer)
+        else:
+            nn.init.normal_(self.outer.weight, std=hidden**-0.5)
+
+    def forward(self, vectors: Tensor, modulation: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        hidden = self.inner(vectors)
+        if modulation is not None:
+            hidden = hidden * modulation[0] + modulation[1]
+        padded = functional.pad(vectors, (0, self.width - vectors.shape[1]))
+        features = padded + self.outer(hidden.relu())
+        return functional.normalize(features) if self.unit else features
+
+
+def features_for(source: int | Kind, unit: bool = False) -> tuple[nn.Module, int]:
+    """The part of the embedding that the method learns, and its width. Conv-4 needs no more."""
+    if not isinstance(source, int):
+        return nn.Identity(), FILTERS
+    features = Features(source, unit)
+    return features, features.width
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    """`layer`, set to add nothing until it is trained."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def log_parameter(value: float, *shape: int) -> nn.Parameter:
+    """A positive scale, stored as its logarithm."""
+    return nn.Parameter(torch.full(shape, math.log(value)))
+
+
+def ways_of(classes: Tensor) -> int:
+    return int(classes.max()) + 1
+
+
+def class_means(vectors: Tensor, classes: Tensor) -> Tensor:
+    """(n, d) of classes (n,) to (classes, d)."""
+    sums = vectors.new_zeros(ways_of(classes), vectors.shape[1]).index_add(0, classes, vectors)
+    return sums / classes.bincount()[:, None]
+
+
+def class_best(scores: Tensor, classes: Tensor) -> Tensor:
+    """Scores (m, n) for items of classes (n,) to each class's highest, (m, classes)."""
+    lowest = scores.new_full((len(scores), ways_of(classes)), -torch.inf)
+    return lowest.scatter_reduce(1, classes.expand_as(scores), scores, "amax")
+
+
+def squared_distances(queries: Tensor, others: Tensor) -> Tensor:
+    """(m, d) and (n, d) to (m, n)."""
+    lengths = queries.square().sum(1, keepdim=True) + others.square().sum(1)
+    return (lengths - 2 * queries @ others.T).clamp_min(0)
+
+
+def balanced_loss(logits: Tensor, classes: Tensor, counts: Tensor) -> Tensor:
+    """These examples' part of a cross-entropy in which every class counts alike."""
+    losses = functional.cross_entropy(logits, classes, reduction="none")
+    return (losses / counts[classes]).sum() / len(counts)

@@ -1,0 +1,44 @@
+"""Builds, saves and loads the networks of meta-trained methods."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from fewshot_studio.encoders.learned_file import Header, read_header
+from fewshot_studio.errors import InputError
+from fewshot_studio.methods import LEARNERS
+from fewshot_studio.methods.learner import Learner
+
+
+def new_learner(method: str, source: int | str) -> Learner[Any]:
+    """An untrained network over vectors of width `source`, or with a Conv-4 of that kind."""
+    if method not in LEARNERS:
+        raise InputError(
+            f"The method {method!r} has nothing to meta-train. Choose from {', '.join(LEARNERS)}."
+        )
+    module, name = LEARNERS[method].split(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)(source)
+
+
+def load_learner(file: Path) -> tuple[Learner[Any], Header]:
+    header = read_header(file)
+    if header is None:
+        raise InputError(f"{file} is not the weights of a meta-trained method.")
+    try:
+        learner = new_learner(header.method, header.source)
+        learner.load_state_dict(load_file(file))
+    except (RuntimeError, KeyError, SafetensorError) as error:
+        raise InputError(f"{file} does not hold the weights that it says it does.") from error
+    return learner.eval(), header
+
+
+def write_tensors(file: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    """Replace `file` in one step, so that a crash leaves the old one whole."""
+    partial = file.with_suffix(".partial")
+    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    partial.write_bytes(save(on_cpu, metadata))
+    partial.replace(file)

@@ -1,0 +1,110 @@
+"""Labelled data, and the few-shot tasks that are drawn from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.methods.base import Ints
+
+_HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Rows of the data, disjoint between support and query, with classes numbered from 0."""
+
+    support: Ints
+    classes: Ints
+    query: Ints
+    truth: Ints
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of episodes. Ways and shots are (least, most), cut down to what the data has."""
+
+    ways: tuple[int, int] = (2, 20)
+    shots: tuple[int, int] = (1, 10)
+    queries: int = 5
+    """For each class."""
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.ways[0] <= self.ways[1]:
+            raise InputError("An episode needs at least 2 ways (classes).")
+        if not 1 <= self.shots[0] <= self.shots[1] or self.queries < 1:
+            raise InputError("An episode needs at least 1 shot and 1 query for each class.")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Vectors (n, d) or, for Conv-4, uint8 pixels (n, height, width, channels), with classes."""
+
+    inputs: NDArray[Any]
+    classes: NDArray[Any]
+    """(n,): numbers or names."""
+    groups: NDArray[Any] | None = None
+    """(n,): episodes never mix groups, such as the data sets that the classes came from."""
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """The rows of each class that has enough images for a support and a query."""
+        _, numbers, counts = np.unique(self.classes, return_inverse=True, return_counts=True)
+        rows = np.split(np.argsort(numbers, kind="stable"), np.cumsum(counts)[:-1])
+        return [members for members in rows if len(members) > 1]
+
+    def take(self, rows: Ints) -> "Labelled":
+        groups = None if self.groups is None else self.groups[rows]
+        return Labelled(self.inputs[rows], self.classes[rows], groups)
+
+    def hold_out(self, seed: int) -> tuple["Labelled", "Labelled"]:
+        """Classes to train on, and a fifth of the classes (at least two) to validate on."""
+        if len(self.members) < 4:
+            raise InputError(
+                "Meta-training needs at least 4 classes with 2 images each, 2 to train on and 2 "
+                f"to validate on; there {'is' if len(self.members) == 1 else 'are'} "
+                f"{len(self.members)}."
+            )
+        order = np.random.default_rng(seed).permutation(len(self.members))
+        held, kept = np.split(order, [max(2, round(len(order) * _HELD_OUT_SHARE))])
+        training, validation = (
+            self.take(np.concatenate([self.members[c] for c in part])) for part in (kept, held)
+        )
+        return training, validation
+
+    def with_rotations(self) -> "Labelled":
+        """Pixels, with each right-angle rotation of a class as a class of its own."""
+        numbers = np.unique(self.classes, return_inverse=True)[1]
+        return Labelled(
+            np.concatenate([np.rot90(self.inputs, turns, (1, 2)) for turns in range(4)]),
+            np.concatenate([4 * numbers + turns for turns in range(4)]),
+            None if self.groups is None else np.tile(self.groups, 4),
+        )
+
+    def episode(self, shape: Shape, rng: np.random.Generator) -> Episode:
+        """Draw a task. Where shots may vary, half of the tasks have uneven examples."""
+        members = self.members
+        if self.groups is not None:
+            group = self.groups[members[rng.integers(len(members))][0]]
+            members = [rows for rows in members if self.groups[rows[0]] == group]
+        ways = min(int(rng.integers(shape.ways[0], shape.ways[1] + 1)), len(members))
+        # Log-uniform, because the step from one example to two matters more than nine to ten.
+        span = np.log([shape.shots[0], shape.shots[1] + 1])
+        drawn = np.exp(rng.uniform(*span, size=ways if rng.random() < 0.5 else 1))
+        shots = np.broadcast_to(np.clip(drawn.astype(int), *shape.shots), ways)
+        support, query = [], []
+        for chosen, wanted in zip(rng.choice(len(members), ways, False), shots, strict=True):
+            rows = rng.permutation(members[chosen])
+            count = min(wanted, len(rows) - 1)
+            support.append(rows[:count])
+            query.append(rows[count : count + shape.queries])
+        return Episode(*_shuffled(support, rng), *_shuffled(query, rng))
+
+
+def _shuffled(rows_by_class: list[Ints], rng: np.random.Generator) -> tuple[Ints, Ints]:
+    classes = np.repeat(np.arange(len(rows_by_class)), [len(rows) for rows in rows_by_class])
+    order = rng.permutation(len(classes))
+    return np.concatenate(rows_by_class)[order], classes[order]

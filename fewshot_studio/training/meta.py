@@ -1,0 +1,246 @@
+"""Meta-training: draw a task, adapt to its support, predict its queries, update."""
+
+import copy
+import hashlib
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fewshot_studio.encoders.conv4 import SHAPES
+from fewshot_studio.encoders.conv4_network import Conv4, load_conv4
+from fewshot_studio.encoders.device import best_device
+from fewshot_studio.encoders.learned_file import Header, file_of
+from fewshot_studio.errors import InputError
+from fewshot_studio.methods.learner import Learner, Task
+from fewshot_studio.methods.weights import new_learner, write_tensors
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.augment import distort
+from fewshot_studio.training.episodes import Episode, Labelled
+from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
+from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
+
+STAGE = "Meta-training"
+_CURVE_POINTS = 200
+_CHECKPOINT_SECONDS = 20
+_SCALE_RATE = 0.01
+
+
+def meta_train(
+    data: Labelled,
+    plan: MetaPlan,
+    folder: Path,
+    validation: Labelled | None = None,
+    progress: OnProgress = ignore_progress,
+) -> MetaResult:
+    """Meta-train a method over vectors, or end to end with Conv-4 on pixels, into `folder`.
+
+    Without `validation`, a fifth of the classes are held out for it. A run that was cancelled or
+    crashed resumes when it is called again with the same data and plan; it first reports its
+    earlier curve again. Progress values are `loss` and `accuracy` and, now and then,
+    `validation_loss` and `validation_accuracy`.
+    """
+    if validation is None:
+        data, validation = data.hold_out(plan.seed)
+    if min(len(data.members), len(validation.members)) < 2:
+        raise InputError("Training and validation each need 2 classes with at least 2 images.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with torch.random.fork_rng(devices=[]):
+        return _Run(data, validation, plan, folder, progress).finish()
+
+
+class _Run:
+    def __init__(
+        self,
+        data: Labelled,
+        validation: Labelled,
+        plan: MetaPlan,
+        folder: Path,
+        progress: OnProgress,
+    ) -> None:
+        self.data, self.validation, self.plan, self.progress = data, validation, plan, progress
+        self.file = file_of(folder, plan.method)
+        # Apple's GPU lacks some second derivatives, and gains little on networks this small.
+        self.device = torch.device("cpu" if best_device() == "mps" else best_device())
+        torch.manual_seed(plan.seed)
+        self.learner = _starting_learner(data, plan).to(self.device)
+        self.best = copy.deepcopy(self.learner)
+        self.normalise = plan.normalise and self.learner.conv4 is None
+        self.warm_up = int(plan.episodes * self.learner.warm_up_share(bool(plan.start_from)))
+        self.optimiser = torch.optim.Adam(_parameter_groups(self.learner, plan), foreach=True)
+        self.checkpoint = Checkpoint(
+            self.file.with_suffix(".checkpoint"),
+            _fingerprint(plan, data, validation),
+            self.learner,
+            self.best,
+            self.optimiser,
+        )
+        self.standing = self.checkpoint.restore() or Standing()
+
+    def finish(self) -> MetaResult:
+        standing, plan = self.standing, self.plan
+        started = time.process_time() - standing.seconds
+        if not standing.curve:
+            values = self._validate()
+            standing.before = values["validation_accuracy"]
+            standing.curve.append((0, values))
+        for done, values in standing.curve:
+            self.progress(Progress(STAGE, done, plan.episodes, values))
+        saved = time.monotonic()
+        recent: list[tuple[float, float]] = []
+        while standing.done < plan.episodes:
+            recent.append(self._step(standing.done))
+            standing.done += 1
+            standing.seconds = time.process_time() - started
+            try:
+                self._report(recent)
+            except BaseException:
+                self.checkpoint.save(standing)
+                raise
+            if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                self.checkpoint.save(standing)
+                saved = time.monotonic()
+        if not standing.best_episode:
+            self._keep_if_best(self._validate())
+        return self._save()
+
+    def _step(self, number: int) -> tuple[float, float]:
+        """One episode, which depends on the seed and its number alone. Returns loss, accuracy."""
+        rng = np.random.default_rng([self.plan.seed, 1, number])
+        torch.manual_seed(int(rng.integers(1 << 31)))
+        warming = number < self.warm_up
+        first, last = (0, self.warm_up) if warming else (self.warm_up, self.plan.episodes)
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["peak"] * _rate_share((number - first + 0.5) / (last - first))
+        self.learner.train()
+        task = self._task(self.data, self.data.episode(self.plan.shape, rng))
+        loss, logits = (self.learner.warm_up_objective if warming else self.learner.objective)(task)
+        self.optimiser.zero_grad()
+        loss.backward()
+        if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), 2.0).isfinite():
+            self.optimiser.step()
+        return loss.item(), _accuracy(logits, task.truth)
+
+    def _report(self, recent: list[tuple[float, float]]) -> None:
+        done, total = self.standing.done, self.plan.episodes
+        values = {}
+        if _is_due(done, total, _CURVE_POINTS):
+            loss, accuracy = np.mean(recent, axis=0).tolist()
+            values = {"loss": loss, "accuracy": accuracy}
+            recent.clear()
+        if _is_due(done, total, self.plan.validations):
+            values |= self._validate()
+            if done > self.warm_up:
+                self._keep_if_best(values)
+        if values:
+            self.standing.curve.append((done, values))
+        self.progress(Progress(STAGE, done, total, values))
+
+    def _keep_if_best(self, values: dict[str, float]) -> None:
+        if values["validation_accuracy"] >= self.standing.best:
+            self.standing.best = values["validation_accuracy"]
+            self.standing.best_episode = self.standing.done
+            self.best.load_state_dict(self.learner.state_dict())
+
+    @torch.no_grad()
+    def _validate(self) -> dict[str, float]:
+        """The same episodes every time, so that their noise does not choose the checkpoint."""
+        self.learner.eval()
+        rng = np.random.default_rng([self.plan.seed, 2])
+        shape = self.plan.validation_shape or self.plan.shape
+        scores = []
+        for _ in range(self.plan.validation_episodes):
+            self.progress(Progress(STAGE, self.standing.done, self.plan.episodes))
+            task = self._task(self.validation, self.validation.episode(shape, rng))
+            logits = self.learner.logits(self.learner.adapt(task.support, task.classes), task.query)
+            loss = functional.cross_entropy(logits, task.truth).item()
+            scores.append((loss, _accuracy(logits, task.truth)))
+        loss, accuracy = np.mean(scores, axis=0).tolist()
+        return {"validation_loss": loss, "validation_accuracy": accuracy}
+
+    def _task(self, data: Labelled, episode: Episode) -> Task:
+        rows = np.concatenate([episode.support, episode.query])
+        inputs = torch.tensor(data.inputs[rows], device=self.device).float()
+        if self.learner.conv4 is not None:
+            pixels = distort(inputs / 255) if self.learner.training else inputs / 255
+            with torch.autocast(self.device.type, torch.bfloat16, _has_bfloat16(self.device)):
+                inputs = self.learner.embed(pixels.flatten(1))
+        elif self.normalise:
+            # The episode's images stand in for the pool that a project centres on.
+            inputs = functional.normalize(inputs - inputs.mean(0))
+        support, query = inputs.split([len(episode.support), len(episode.query)])
+        classes, truth = (
+            torch.tensor(numbers, device=self.device)
+            for numbers in (episode.classes, episode.truth)
+        )
+        return Task(support, classes, query, truth)
+
+    def _save(self) -> MetaResult:
+        best, standing = self.best, self.standing
+        reads = "vectors" if best.conv4 is None else best.reads
+        header = Header(self.plan.method, best.source, reads, self.plan.encoder, self.normalise)
+        write_tensors(self.file, best.state_dict(), header.metadata())
+        self.checkpoint.file.unlink(missing_ok=True)
+        return MetaResult(
+            self.file, standing.before, standing.best, standing.best_episode, standing.seconds
+        )
+
+
+def _starting_learner(data: Labelled, plan: MetaPlan) -> Learner[Any]:
+    kinds = {shape: kind for kind, shape in SHAPES.items()}
+    is_vectors = data.inputs.ndim == 2
+    source = data.inputs.shape[1] if is_vectors else kinds[data.inputs.shape[1:]]
+    learner = new_learner(plan.method, source)
+    if plan.start_from:
+        conv4 = load_conv4(plan.start_from)
+        if conv4.kind != source:
+            raise InputError(f"{plan.start_from} is a Conv-4 for {conv4.kind}; these are not.")
+        learner.start_from(conv4)
+    return learner
+
+
+def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, Any]]:
+    """Adam moves a matrix in proportion to its width, so wide ones get a lower rate."""
+    own_rate = plan.learning_rate or min(3e-3, 0.04 / learner.width)
+    conv4_rate = plan.conv4_rate or (3e-4 if plan.start_from else 3e-3)
+    in_conv4 = {p for m in learner.modules() if isinstance(m, Conv4) for p in m.parameters()}
+    groups: dict[float, list[Tensor]] = {}
+    for name, parameter in learner.named_parameters():
+        is_scale = any(part.startswith("log_") for part in name.split("."))
+        rate = _SCALE_RATE if is_scale else conv4_rate if parameter in in_conv4 else own_rate
+        groups.setdefault(rate, []).append(parameter)
+    return [{"params": parameters, "peak": rate} for rate, parameters in groups.items()]
+
+
+def _rate_share(elapsed: float) -> float:
+    """A short rise, then half a cosine."""
+    return min(1.0, elapsed / 0.05) * (1 + math.cos(math.pi * elapsed)) / 2
+
+
+def _is_due(done: int, total: int, times: int) -> bool:
+    """True `times` times in a run, evenly spaced and ending with its last episode."""
+    return done * times // total > (done - 1) * times // total
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Without hardware support, bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _accuracy(logits: Tensor, truth: Tensor) -> float:
+    return (logits.argmax(1) == truth).float().mean().item()
+
+
+def _fingerprint(plan: MetaPlan, *sets: Labelled) -> str:
+    digest = hashlib.sha256(repr(plan).encode())
+    for labelled in sets:
+        digest.update(np.ascontiguousarray(labelled.inputs))
+        digest.update(np.unique(labelled.classes, return_inverse=True)[1])
+    return digest.hexdigest()

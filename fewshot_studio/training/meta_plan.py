@@ -1,0 +1,48 @@
+"""What to meta-train and what came of it. Importing this does not load torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.training.episodes import Shape
+
+
+@dataclass(frozen=True)
+class MetaPlan:
+    method: str
+    episodes: int = 2000
+    shape: Shape = field(default_factory=Shape)
+    seed: int = 0
+    learning_rate: float | None = None
+    """The peak rate for the method's own weights. By default it falls with their width."""
+    conv4_rate: float | None = None
+    """The peak rate for Conv-4's weights. By default it is lower after `start_from`."""
+    start_from: Path | None = None
+    """A saved method whose Conv-4 is the starting point."""
+    encoder: str = ""
+    """The name of the encoder that made the vectors, to be recorded with the weights."""
+    normalise: bool = True
+    """Whether to centre vectors and scale them to length one. Pixels never are."""
+    validation_shape: Shape | None = None
+    """By default, as in training."""
+    validation_episodes: int = 100
+    validations: int = 10
+    """How many times to validate."""
+
+    def __post_init__(self) -> None:
+        if min(self.episodes, self.validation_episodes, self.validations) < 1:
+            raise InputError("Meta-training needs at least 1 episode.")
+
+
+@dataclass(frozen=True)
+class MetaResult:
+    file: Path
+    """The weights that did best on the held-out classes."""
+    before: float
+    """Accuracy on the held-out classes before training, from 0 to 1."""
+    after: float
+    """The same, with the saved weights."""
+    episode: int
+    """The episode after which they were taken."""
+    seconds: float
+    """Processor time, over all sittings."""
