@@ -55,10 +55,10 @@ class Bundle:
             _link(path, copy)
         else:
             _copy(path, copy)
-        self.list(record, f"{folder}/{name}")
+        self.enter(record, f"{folder}/{name}")
         return f"{folder}/{name}"
 
-    def list(self, record: Record, file: str) -> None:
+    def enter(self, record: Record, file: str) -> None:
         """Enter an image in the manifest."""
         self._placed.append((record, file))
         self._job.report.written += 1

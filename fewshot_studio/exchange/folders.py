@@ -65,7 +65,7 @@ def _fill(job: Job, bundle: Bundle, earlier: Entries) -> None:
         file = file or f"{folder}/{record.source.path.name}"
         if file not in present and _is_there(record, job.target / file, file in earlier):
             present.add(file)
-            bundle.list(record, file)
+            bundle.enter(record, file)
         else:
             bundle.add(record, folder)
     if present:

@@ -1,5 +1,6 @@
 """One export while it runs."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,23 @@ class Job:
 
     def skip(self, record: Record, reason: str) -> None:
         self.report.skipped.append((record.source.address, reason))
+
+    def names_in_place(self) -> tuple[Path, Iterator[tuple[Record, str]]]:
+        """For a file that points at the originals: their common folder, and each path from it."""
+        for record in self.records:
+            if record.source.crop:
+                self.skip(record, "A crop has no file to point at. Export a folder instead.")
+        self.records = [record for record in self.records if not record.source.crop]
+        self.report.written = len(self.records)
+        root = self.common_folder()
+        return root, ((r, r.source.path.relative_to(root).as_posix()) for r in self.each())
+
+    def common_folder(self) -> Path:
+        folders = {record.source.path.parent for record in self.records} or {self.target.parent}
+        try:
+            return Path(os.path.commonpath(folders))
+        except ValueError:
+            raise InputError("This format needs all the images to be on one drive.") from None
 
     def drop_unclassed(self) -> None:
         """For formats that have no place for an image without a class."""

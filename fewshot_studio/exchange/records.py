@@ -28,9 +28,12 @@ class Record:
     """For an accepted image: its audit held the error under `error_bound` with this confidence."""
 
     def fields(self) -> dict[str, str | float | None]:
-        """The columns of our CSV. Other formats carry them under the same names."""
+        """The columns of our CSV. Other formats carry them under the same names.
+
+        A byte of a file name that is not UTF-8 is spelt `\\udcXX`, which `matching` reads back.
+        """
         return {
-            "path": str(self.source.address),
+            "path": str(self.source.address).encode(errors="backslashreplace").decode(),
             "label": self.label,
             "confidence": _rounded(self.confidence),
             "status": self.status,
@@ -40,9 +43,6 @@ class Record:
             "error_bound": self.error_bound,
             "audit_confidence": self.audit_confidence,
         }
-
-
-COLUMNS = tuple(Record(Source(Path()), None).fields())
 
 
 @dataclass
@@ -60,3 +60,6 @@ class ExportReport:
 
 def _rounded(value: float | None) -> float | None:
     return None if value is None else round(float(value), 6)
+
+
+COLUMNS = tuple(Record(Source(Path()), None).fields())

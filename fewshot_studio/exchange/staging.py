@@ -54,7 +54,6 @@ def new_folder(target: Path) -> Iterator[Path]:
 
 
 def open_text(path: Path) -> TextIO:
-    """Open for writing as UTF-8. A file name's undecodable bytes are written as `\\udcXX`."""
     return path.open("x", encoding="utf-8", errors="backslashreplace", newline="")
 
 
