@@ -1,0 +1,53 @@
+"""The command line. Each command parses, calls the API and prints."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+from fewshot_studio import __version__
+from fewshot_studio.errors import StudioError
+
+COMMANDS = ("sort", "embed", "import-labels", "export", "compare", "train", "evaluate", "doctor")
+"""Each is the function of that name, in the module of that name."""
+
+_HELP = """Sort images from a few examples of each class.
+
+With no command, `fewshot-studio [PROJECT | FOLDER]` opens the window."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status. A mistake by the user prints one line."""
+    import typer
+
+    if arguments == ["--version"]:
+        print(f"fewshot-studio {__version__}")
+        return 0
+    app = typer.Typer(
+        help=_HELP,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in COMMANDS:
+        name = command.replace("-", "_")
+        if find_spec(f"{__name__}.{name}"):
+            app.command(command)(getattr(import_module(f"{__name__}.{name}"), name))
+    try:
+        return app(arguments, prog_name="fewshot-studio", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except StudioError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+    except Exception as error:
+        # Typer does not export the base class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        return _fail(f"{error.format_message()} Try --help.", 2)
+
+
+def _fail(message: str, status: int) -> int:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

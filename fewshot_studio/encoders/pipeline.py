@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -24,7 +24,7 @@ class Batch:
     failures: dict[int, str]
 
 
-def embed(encoder: Encoder, images: Iterable[Source | Image.Image]) -> Iterator[Batch]:
+def embed(encoder: Encoder, images: Iterable[Source | Image.Image]) -> Generator[Batch, None, None]:
     """Embed `images` in order, holding at most two batches. One that fails affects no other."""
 
     def prepare(image: Source | Image.Image) -> NDArray[np.generic]:

@@ -1,0 +1,30 @@
+"""Opens the window or runs a command."""
+
+import multiprocessing
+import sys
+from pathlib import Path
+
+from fewshot_studio import cli
+
+
+def main() -> None:
+    multiprocessing.freeze_support()
+    arguments = sys.argv[1:]
+    if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
+        sys.exit(cli.run(arguments))
+    path = Path(arguments[0]) if arguments else None
+    if path and not path.exists():
+        sys.exit(f"Error: {path} is not a project, a folder or a command. Try --help.")
+
+    from fewshot_studio.cli.qt_libraries import window_problem
+
+    if problem := window_problem():
+        sys.exit(f"Error: {problem}")
+
+    from fewshot_studio.gui.app import run
+
+    sys.exit(run(path))
+
+
+if __name__ == "__main__":
+    main()

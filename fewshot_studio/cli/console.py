@@ -1,0 +1,57 @@
+"""Progress and notes, on standard error."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fewshot_studio.progress import OnProgress, Progress, TimeLeft
+from fewshot_studio.wording import duration
+
+_SECONDS_A_LINE = 5
+
+
+def note(text: str) -> None:
+    """One line. Control characters in users' names are shown, not obeyed."""
+    print(re.sub("[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text), file=sys.stderr)
+
+
+def note_skipped(skipped: Iterable[tuple[Path, str]]) -> None:
+    for path, reason in skipped:
+        note(f"Skipped {path}: {reason}")
+
+
+@contextmanager
+def showing_progress() -> Iterator[OnProgress]:
+    """A bar on a terminal. In a log, a line now and then, and none for quick work."""
+    time_left = TimeLeft()
+
+    def words(progress: Progress) -> str:
+        seconds = time_left.update(progress)
+        count = f" {progress.done:,} of {progress.total:,}" if progress.total else ""
+        return progress.stage + count + (f", {duration(seconds)} left" if seconds else "")
+
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(progress: Progress) -> None:
+            nonlocal last
+            line = words(progress)
+            if time.monotonic() - last > _SECONDS_A_LINE:
+                last = time.monotonic()
+                note(line)
+
+        yield log
+        return
+
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.BarColumn(), rich.TextColumn("{task.description}", markup=False)
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda now: bar.update(
+            task, description=words(now), completed=now.done, total=now.total or None
+        )

@@ -1,0 +1,37 @@
+"""`fewshot-studio embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.encoders import DEFAULT_ENCODER
+from fewshot_studio.errors import InputError
+from fewshot_studio.project import Project, scans
+from fewshot_studio.wording import counted
+
+
+def embed(
+    project: Annotated[Path, typer.Argument(help="A project file; made if IMAGES are given.")],
+    images: Annotated[list[Path] | None, typer.Argument(help="Files or folders to add.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="Switch the project to this encoder.")] = None,
+) -> None:
+    """Embed a project's images that are new or have changed. It can be stopped and run again."""
+    for path in images or []:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    is_new = images and not project.exists()
+    opened = (
+        Project.create(project, encoder or DEFAULT_ENCODER) if is_new else Project.open(project)
+    )
+    with opened, showing_progress() as progress:
+        if encoder:
+            opened.set_encoder(encoder)
+        scans.run_queued(opened.store, progress)
+        opened.add_images(images or [], progress)
+        report = opened.embed(progress)
+        skipped = opened.skipped()
+    note_skipped(skipped)
+    runtime = f" with {report.runtime}" if report.runtime else ""
+    note(f"Embedded {counted(report.embedded, 'image')}{runtime}.")

@@ -1,0 +1,82 @@
+"""A worker process, seen from the process that started it."""
+
+import multiprocessing
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.reduction import ForkingPickler
+from typing import Any
+
+from fewshot_studio.jobs.messages import Died, Message
+from fewshot_studio.jobs.serve import CANCEL, serve
+
+
+class Worker:
+    """Runs one task at a time. Only `kill` waits, and `on_message` is called from a thread.
+
+    Tasks are module-level functions. The process ends when its parent does, even by a kill.
+    """
+
+    def __init__(
+        self, opener: Callable[[], Any], on_message: Callable[[Message], None], nice: int = 0
+    ) -> None:
+        self._on_message = on_message
+        self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._killed = threading.Event()
+        # Fork would copy Qt's state, and breaks CUDA.
+        context = multiprocessing.get_context("spawn")
+        their_orders, self._order_pipe = context.Pipe(duplex=False)
+        self._reports, their_reports = context.Pipe(duplex=False)
+        self._their_ends = their_orders, their_reports
+        self._process = context.Process(
+            target=serve, args=(*self._their_ends, opener, nice), daemon=True
+        )
+        self._started = threading.Event()
+        self._threads = [
+            threading.Thread(target=each, daemon=True) for each in (self._send, self._receive)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid
+
+    def submit(self, task: Callable[..., Any], *arguments: Any) -> None:
+        self._orders.put(bytes(ForkingPickler.dumps((task, arguments))))
+
+    def cancel(self) -> None:
+        """Ask the task to stop when it next reports progress."""
+        self._orders.put(CANCEL)
+
+    def kill(self) -> None:
+        """End the process now, and wait for it. What it had committed stays."""
+        self._killed.set()
+        self._started.wait()
+        if self._process.pid:
+            self._process.kill()
+        for thread in self._threads:
+            thread.join()
+
+    def _send(self) -> None:
+        with self._order_pipe, suppress(OSError):
+            while order := self._orders.get():
+                self._order_pipe.send_bytes(order)
+
+    def _receive(self) -> None:
+        with suppress(OSError):
+            self._process.start()
+        for end in self._their_ends:
+            end.close()
+        self._started.set()
+        try:
+            with self._reports, suppress(EOFError, OSError):
+                while True:
+                    self._on_message(self._reports.recv())
+        finally:
+            self._orders.put(None)
+            if self._process.pid:
+                self._process.join()
+            if not self._killed.is_set():
+                self._on_message(Died(self._process.exitcode))

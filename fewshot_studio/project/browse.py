@@ -1,0 +1,124 @@
+"""Which images a view shows, and in what order."""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.project.embedding import scattered
+from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.store import Catalog, Status, Store
+from fewshot_studio.store.database import Ints
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+QUEUE_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class View:
+    state: str = "To sort"
+    """A key of `STATES`."""
+    class_id: int | None = None
+    """Only images labelled, accepted or suggested as this class."""
+    name: str = ""
+    """Only images with this in their file or folder name, in any letter case."""
+    order: str = "Label next"
+    """A key of `ORDERS`."""
+    like: int | None = None
+    """The image that the order "Most alike" compares with."""
+    only: tuple[int, ...] | None = None
+    """A fixed list of images, shown in this order in place of all the above."""
+    title: str = ""
+    """Says what `only` is a list of."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What states and orders work from."""
+
+    project: "Project"
+    catalog: Catalog
+    outlook: Outlook
+    view: View
+
+
+def _has(status: Status) -> Callable[[Scene], NDArray[np.bool_]]:
+    return lambda scene: scene.catalog.status == status.value
+
+
+STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
+    "To sort": lambda scene: scene.catalog.remaining,
+    "Labelled": lambda scene: scene.catalog.labelled,
+    "Accepted": _has(Status.ACCEPTED),
+    "Unverified": _has(Status.UNVERIFIED),
+    "Skipped": _has(Status.SKIPPED),
+    "None of the classes": _has(Status.NO_CLASS),
+    "Missing files": lambda scene: scene.catalog.present & scene.catalog.missing,
+    "All images": lambda scene: scene.catalog.present,
+}
+
+
+def _by(scores: NDArray[Any], scene: Scene, ids: Ints) -> Ints:
+    """Lowest score first; images with no embedding yet come last."""
+    return ids[np.lexsort((scattered(ids), scores[ids], ~scene.outlook.embedded[ids]))]
+
+
+def _by_queue(scene: Scene, ids: Ints) -> Ints:
+    queue = scene.project.assist.queue(QUEUE_LENGTH)
+    scores = scene.outlook.margin + (scene.catalog.status != Status.UNLABELLED.value)
+    queue = queue[queue < len(scores)]
+    scores[queue] = np.arange(-len(queue), 0)
+    return _by(scores, scene, ids)
+
+
+@functools.lru_cache(1)
+def _names(store: Store, file_changes: int) -> tuple[NDArray[Any], Ints]:
+    """By image id: each name in lower case, and its rank as a file manager sorts, 2 before 10."""
+    found = store.files.names(np.arange(1, len(store.catalog.status)))
+    names = ["", *(name.casefold().encode(errors="replace").decode() for name in found)]
+    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+    ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+    return np.array(names, np.dtypes.StringDType()), ranks
+
+
+def _by_name(scene: Scene, ids: Ints) -> Ints:
+    _, ranks = _names(scene.project.store, scene.catalog.file_changes)
+    return ids[np.argsort(ranks[ids])]
+
+
+def _by_likeness(scene: Scene, ids: Ints) -> Ints:
+    return _by(-scene.project.assist.likeness(scene.view.like or 0), scene, ids)
+
+
+ORDERS: dict[str, Callable[[Scene, Ints], Ints]] = {
+    "Label next": _by_queue,
+    "Most confident": lambda scene, ids: _by(-scene.outlook.confidence, scene, ids),
+    "Least confident": lambda scene, ids: _by(scene.outlook.confidence, scene, ids),
+    "Most unusual": lambda scene, ids: _by(-scene.outlook.novelty, scene, ids),
+    "File name": _by_name,
+    "Most alike": _by_likeness,
+}
+
+
+def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
+    """The ids of the view's images, in order."""
+    catalog = project.store.catalog
+    scene = Scene(project, catalog, outlook.sized(len(catalog.status)), view)
+    if view.only is not None:
+        ids = np.array(view.only, np.int64)
+        return ids[catalog.present[ids]]
+    shown = STATES[view.state](scene)
+    if view.class_id is not None:
+        classes = np.where(catalog.remaining, scene.outlook.best, catalog.class_id)
+        shown = shown & (classes == view.class_id)
+    ids = np.flatnonzero(shown)
+    if wanted := view.name.strip().casefold():
+        names, _ = _names(project.store, catalog.file_changes)
+        ids = ids[np.strings.find(names[ids], wanted) >= 0]
+    return ORDERS[view.order](scene, ids)

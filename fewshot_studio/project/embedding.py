@@ -1,0 +1,215 @@
+"""Embeds what is missing, and reads embeddings back."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fewshot_studio import encoders
+from fewshot_studio.encoders.pipeline import Batch
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source
+from fewshot_studio.methods import encoder_for
+from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.ingest import Intake, PathLike, source_of
+from fewshot_studio.store.database import Ints
+from fewshot_studio.store.files import ImageFile, NewImage
+from fewshot_studio.store.vectors import Space
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+OWN = "own vectors"
+MAX_WIDTH = 100_000
+_ROUND = 128  # Images between looks for new examples, which go first.
+_SECONDS_A_WRITE = 0.5
+
+
+@dataclass
+class EmbedReport:
+    embedded: int = 0
+    """How many embeddings were made. Identical files share one."""
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    runtime: str = ""
+    """The library, precision and device that did the work. Empty if there was none to do."""
+
+
+def scattered(ids: Ints) -> Ints:
+    """Sort keys that spread images evenly, so that any first part stands for the whole."""
+    return ids * 2654435761 % 2**32
+
+
+class Embedder:
+    """`project.embedder`. The parts of a joined encoder are stored apart, so each can be reused."""
+
+    def __init__(self, project: "Project") -> None:
+        self._project, self._store = project, project.store
+
+    def parts(self) -> dict[str, str]:
+        """For each part of the encoder: the name it is stored under, and the name that loads it."""
+        project, parts = self._project, {}
+        if (encoder := project.encoder) is None:
+            return {OWN: OWN}
+        for part in encoders.parts_of(encoder):
+            located = project.training.locate(part)
+            loadable = encoder_for(project.method, located)
+            parts[loadable.replace(located, part)] = loadable
+        return parts
+
+    def spaces(self) -> list[Space | None]:
+        return [self._store.vectors.space(name) for name in self.parts()]
+
+    def embedded(self) -> NDArray[np.bool_]:
+        """By image id: whether the image is in the project and has its embedding."""
+        catalog, has = self._store.catalog, self._store.vectors.has
+        present, contents = catalog.present, catalog.content_id
+        return np.all([present, *(has(space, contents) for space in self.spaces())], axis=0)
+
+    def load(self, ids: Ints) -> NDArray[np.float32]:
+        """The embeddings (n, d) of images that are embedded."""
+        spaces = self.spaces()
+        if not len(ids):
+            return np.empty((0, sum(space.width for space in spaces if space)), np.float32)
+        contents = self._store.catalog.content_id[ids]
+        return encoders.join([self._store.vectors.load(s, contents) for s in spaces if s])
+
+    def embed(self, progress: OnProgress) -> EmbedReport:
+        """Examples first. Images that another process adds meanwhile are embedded too."""
+        report = EmbedReport()
+        failed: list[int] = []
+        loaded: dict[str, tuple[encoders.Encoder, Space]] = {}
+        done = 0
+        while (parts := self.parts()) != {OWN: OWN}:
+            for name in [n for n in parts if n not in loaded and len(self._lacking(n, failed))]:
+                loaded[name] = self._load(name, parts[name], progress)
+            lacking = {name: self._lacking(name, failed) for name in parts if name in loaded}
+            left = max(map(len, lacking.values()), default=0)
+            if not left:
+                break
+            total, size = done + left, max(_ROUND, left // 200)
+            progress(Progress("Embedding", done, total))
+            # The parts advance together, so that suggestions can start early.
+            for turn, (name, ids) in enumerate(lacking.items()):
+                for count in self._embed_round(*loaded[name], ids[:size], report, failed):
+                    share = (turn * min(size, left) + count) // len(lacking)
+                    progress(Progress("Embedding", min(done + share, total), total))
+            done += min(size, left)
+        if parts == {OWN: OWN} and (self._store.catalog.present & ~self.embedded()).any():
+            raise InputError(
+                "Some images have no vector, and this project has no encoder. "
+                "Give them one with add_embeddings."
+            )
+        return report
+
+    def add(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
+        store = self._store
+        if self._project.encoder is not None:
+            raise InputError("To use your own vectors, create the project with encoder=None.")
+        sources = [source_of(path) for path in paths]
+        space = store.vectors.space(OWN)
+        vectors = _checked(array, sources, space) if sources else None
+        if vectors is None:
+            return
+        with store.database.write():
+            space = space or store.vectors.use_space(OWN, "unknown", "unknown", vectors.shape[1])
+            ids = store.files.find(sources)
+            roots = {
+                folder: store.files.roots.ensure(folder, whole=False)
+                for folder in dict.fromkeys(source.path.parent for source in sources)
+            }
+            images = [NewImage(source, roots[source.path.parent], None) for source in sources]
+            known, new = np.flatnonzero(ids), np.flatnonzero(ids == 0)
+            store.files.replace({ids[place]: images[place] for place in known})
+            Intake(store).restore(ids[known], None)
+            ids[new] = store.files.add([images[place] for place in new])
+            store.vectors.put(space, store.catalog.content_id[ids], vectors, "")
+
+    def _load(
+        self, name: str, loadable: str, progress: OnProgress
+    ) -> tuple[encoders.Encoder, Space]:
+        from PIL import Image
+
+        encoder = encoders.load_encoder(loadable, progress)
+        width = encoder.encode(encoder.prepare(Image.new("RGB", (32, 32)))[None]).shape[1]
+        space = self._store.vectors.use_space(name, encoder.weights, encoder.preprocessing, width)
+        return encoder, space
+
+    def _lacking(self, name: str, failed: list[int]) -> Ints:
+        """One image for each content that needs embedding, examples first."""
+        catalog, vectors = self._store.catalog, self._store.vectors
+        wanted = catalog.present & ~catalog.missing
+        wanted[failed] = False
+        labelled, contents = catalog.labelled, catalog.content_id
+        ids = np.flatnonzero(wanted & ~vectors.has(vectors.space(name), contents))
+        ids = ids[np.lexsort((scattered(ids), ~labelled[ids]))]
+        return ids[np.sort(np.unique(contents[ids], return_index=True)[1])]
+
+    def _embed_round(
+        self,
+        encoder: encoders.Encoder,
+        space: Space,
+        ids: Ints,
+        report: EmbedReport,
+        failed: list[int],
+    ) -> Iterator[int]:
+        """Yields how many are done, after each write."""
+        contents = self._store.catalog.content_id[ids]
+        images = list(self._store.files.get(ids))
+        sources: list[Source] = [image.source for image in images]
+        waiting: list[Batch] = []
+        done, written = 0, time.monotonic()
+        with closing(encoders.embed(encoder, sources)) as batches:
+            for batch in batches:
+                waiting.append(batch)
+                done += len(batch.places) + len(batch.failures)
+                failed += [images[place].id for place in batch.failures]
+                if done == len(ids) or time.monotonic() - written > _SECONDS_A_WRITE:
+                    report.runtime = encoder.runtime
+                    self._write(space, contents, images, waiting, report)
+                    waiting, written = [], time.monotonic()
+                    yield done
+
+    def _write(
+        self,
+        space: Space,
+        contents: Ints,
+        images: list[ImageFile],
+        batches: list[Batch],
+        report: EmbedReport,
+    ) -> None:
+        store = self._store
+        with store.database.write():
+            for batch in batches:
+                store.vectors.put(space, contents[batch.places], batch.vectors, report.runtime)
+                skipped = [(images[place].path, why) for place, why in batch.failures.items()]
+                store.files.note_skipped(skipped, [images[place].path for place in batch.places])
+                report.embedded += len(batch.places)
+                report.skipped += skipped
+            store.settings.update({"runtime": report.runtime})
+
+
+def _checked(array: ArrayLike, sources: list[Source], space: Space | None) -> NDArray[np.float32]:
+    try:
+        vectors = np.asarray(array, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError("The vectors must be a table of numbers, one row an image.") from error
+    if vectors.ndim != 2 or len(vectors) != len(sources):
+        raise InputError(f"{len(sources)} paths need as many rows, not the shape {vectors.shape}.")
+    width = vectors.shape[1]
+    if not 0 < width <= MAX_WIDTH:
+        raise InputError(f"A vector has 1 to {MAX_WIDTH:,} numbers, not {width:,}.")
+    if space and width != space.width:
+        raise InputError(f"This project's vectors have {space.width} numbers, not {width}.")
+    for place in np.flatnonzero(~np.isfinite(vectors).all(axis=1))[:1]:
+        raise InputError(f"The vector for {sources[place].address} holds NaN or infinity.")
+    seen: set[Source] = set()
+    for source in sources:
+        if source in seen:
+            raise InputError(f"{source.address} is given twice.")
+        seen.add(source)
+    return vectors

@@ -1,0 +1,281 @@
+"""`Project`: each method checks its arguments and hands over to the part that does the work."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fewshot_studio import encoders
+from fewshot_studio.errors import InputError, StudioError
+from fewshot_studio.images import absolute
+from fewshot_studio.methods import METHODS, create_method, has_weights
+from fewshot_studio.progress import OnProgress, ignore_progress
+from fewshot_studio.project import ingest, scans
+from fewshot_studio.project.editing import Editor
+from fewshot_studio.project.embedding import Embedder, EmbedReport
+from fewshot_studio.project.ingest import AddReport, PathLike
+from fewshot_studio.project.suggestions import Suggestion, Suggestions
+from fewshot_studio.project.training import TRAINED, Training
+from fewshot_studio.store import Class, Status, Store, backups, project_file
+
+if TYPE_CHECKING:
+    from fewshot_studio.project.assist import Assist
+    from fewshot_studio.project.audit import Audit
+    from fewshot_studio.project.exchange import Exchange
+
+log = logging.getLogger(__name__)
+Paths = PathLike | Iterable[PathLike]
+
+
+class Project:
+    """Images, classes, labels and embeddings in one file.
+
+    Every change is on disk when its call returns. Paths come back absolute. Calls that can take
+    long accept `progress`, which is called with a `Progress` and may raise `Cancelled`.
+    """
+
+    def __init__(self, store: Store, *, keep_backups: bool = True) -> None:
+        self.store = store
+        self.editor = Editor(store)
+        self.embedder = Embedder(self)
+        self.training = Training(self)
+        self._keep_backups = keep_backups
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        encoder: PathLike | None = encoders.DEFAULT_ENCODER,
+        method: str = "auto",
+        *,
+        keep_backups: bool = True,
+    ) -> Self:
+        """A new project. Never overwrites. With `encoder=None`, it takes the user's own vectors."""
+        name = None if encoder is None else encoders.checked_name(os.fspath(encoder))
+        file = absolute(Path(path))
+        project_file.create(file, {"encoder": name, "method": _checked_method(method)})
+        return cls.open(file, keep_backups=keep_backups)
+
+    @classmethod
+    def open(cls, path: PathLike, *, keep_backups: bool = True) -> Self:
+        return cls(Store(absolute(Path(path))), keep_backups=keep_backups)
+
+    def close(self) -> None:
+        """Backs the project up first, if it was edited."""
+        try:
+            if self._keep_backups and self.store.history.edits and not self.store.database.closed:
+                backups.make(self.store.database)
+        except (StudioError, OSError) as error:
+            log.warning("No backup was made: %s", error)
+        finally:
+            self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Project {str(self.path)!r}>"
+
+    @property
+    def path(self) -> Path:
+        return self.store.path
+
+    def save_copy(self, path: PathLike) -> None:
+        """A whole copy, safe to make while the project is in use. Never overwrites."""
+        copy = absolute(Path(path))
+        project_file.copy(self.store.database, copy)
+        Store(copy).close()  # Opening it records where the images are from its new place.
+
+    # Encoder and method
+
+    @property
+    def encoder(self) -> str | None:
+        return self.store.settings.get("encoder")
+
+    @property
+    def method(self) -> str:
+        return self.store.settings.get("method")
+
+    def set_encoder(self, encoder: PathLike) -> None:
+        """Labels and earlier embeddings are kept. Call `embed` afterwards."""
+        if self.encoder is None:
+            raise InputError("This project holds your own vectors, so it has no encoder.")
+        name = os.fspath(encoder)
+        if name.startswith(TRAINED):
+            self.training.locate(name)
+        else:
+            name = encoders.checked_name(name)
+        self.store.settings.update({"encoder": name})
+
+    def set_method(self, method: str) -> None:
+        """Refuses a meta-trained method that has no weights for the encoder."""
+        name, encoder = _checked_method(method), self.encoder
+        located = encoder and self.training.locate(encoder)
+        if not has_weights(name, located) and not self.training.weights_for(name, encoder):
+            create_method(name, located)  # Raises, saying how to get weights.
+        self.store.settings.update({"method": name})
+
+    # Images
+
+    def add_images(
+        self, paths: Paths, progress: OnProgress | None = None, *, label: str | None = None
+    ) -> AddReport:
+        """Add files, and folders at any depth. With `label`, they are that class's examples."""
+        wanted = [(absolute(Path(path)), label) for path in _listed(paths)]
+        scan = scans.begin(self.store, wanted, Status.PERSON, undoable=False)
+        return scans.run(self.store, scan, progress or ignore_progress)
+
+    def add_examples(self, folder: PathLike, progress: OnProgress | None = None) -> AddReport:
+        """Each folder in `folder` becomes a class, and its images that class's examples."""
+        wanted = scans.from_class_folders(absolute(Path(folder)))
+        scan = scans.begin(self.store, wanted, Status.IMPORT, undoable=False)
+        return scans.run(self.store, scan, progress or ignore_progress)
+
+    def add_embeddings(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
+        """One row for each path, whose file need not exist. A known path gets the new vector."""
+        self.embedder.add(_listed(paths), array)
+
+    def rescan(self, progress: OnProgress | None = None) -> AddReport:
+        """Pick up new, moved, changed and missing files in the folders that were added."""
+        return scans.rescan(self.store, progress or ignore_progress)
+
+    def remove_images(self, paths: Paths) -> None:
+        """Take images out of the project, as one undo step. Their files stay."""
+        self.editor.remove(ingest.ids_for(self.store, _listed(paths)))
+
+    def images(self) -> list[Path]:
+        return self.store.files.paths(np.flatnonzero(self.store.catalog.present))
+
+    def skipped(self) -> list[tuple[Path, str]]:
+        """Files that are unreadable or missing, each with the reason."""
+        return self.store.files.skipped()
+
+    def embed(self, progress: OnProgress | None = None) -> EmbedReport:
+        """Embed the images that are new or have changed, examples first."""
+        ingest.check_files(self.store, AddReport(), progress or ignore_progress)
+        return self.embedder.embed(progress or ignore_progress)
+
+    def embeddings(self) -> tuple[list[Path], NDArray[np.float32]]:
+        """The embedded images and their vectors, a row each."""
+        ids = np.flatnonzero(self.embedder.embedded())
+        return self.store.files.paths(ids), self.embedder.load(ids)
+
+    # Classes and labels. Each change is one undo step.
+
+    def classes(self) -> list[Class]:
+        return list(self.store.catalog.classes.values())
+
+    def add_class(self, name: str) -> Class:
+        with self.store.history.edit("Add class") as edit:
+            return edit.add_class(name)
+
+    def rename_class(self, name: str, new_name: str) -> None:
+        with self.store.history.edit("Rename class") as edit:
+            edit.change_class(edit.existing_class(name), name=new_name)
+
+    def recolour_class(self, name: str, colour: str) -> None:
+        with self.store.history.edit("Recolour class") as edit:
+            edit.change_class(edit.existing_class(name), colour=colour)
+
+    def set_class_key(self, name: str, key: str) -> None:
+        """If another class has the key, the two swap."""
+        with self.store.history.edit("Change class key") as edit:
+            edit.change_class(edit.existing_class(name), key=key)
+
+    def merge_class(self, name: str, into: str) -> None:
+        with self.store.history.edit("Merge classes") as edit:
+            edit.delete_class(edit.existing_class(name), edit.existing_class(into))
+
+    def delete_class(self, name: str) -> None:
+        """Its images stay, unlabelled."""
+        with self.store.history.edit("Delete class") as edit:
+            edit.delete_class(edit.existing_class(name))
+
+    def label(self, labels: Mapping[Any, str | None]) -> None:
+        """{path: class name}. Makes new classes and adds new files; None clears a label."""
+        self.editor.label_paths(labels)
+
+    def labels(self) -> dict[Path, str]:
+        """Labels that a person gave or imported; never accepted suggestions."""
+        return self._class_names(self.store.catalog.labelled)
+
+    def accepted(self) -> dict[Path, str]:
+        return self._class_names(self.store.catalog.status == Status.ACCEPTED.value)
+
+    def skip(self, paths: Paths) -> None:
+        """Keep unlabelled images out of `next_to_label`."""
+        self.editor.skip(ingest.ids_for(self.store, _listed(paths)))
+
+    def mark_no_class(self, paths: Paths) -> None:
+        """Say that images belong to none of the classes."""
+        self.editor.mark_no_class(ingest.ids_for(self.store, _listed(paths)))
+
+    def undo(self) -> str | None:
+        """What was undone, or None if there was nothing to undo."""
+        return self.store.history.undo()
+
+    def redo(self) -> str | None:
+        return self.store.history.redo()
+
+    # Suggestions
+
+    @cached_property
+    def assist(self) -> "Assist":
+        from fewshot_studio.project.assist import Assist
+
+        return Assist(self)
+
+    def suggestions(self, progress: OnProgress | None = None) -> Mapping[Path, Suggestion]:
+        """For each embedded image that awaits a class. Empty until there is an example."""
+        self.assist.prepare(progress or ignore_progress)
+        return Suggestions(self.store, self.assist.outlook())
+
+    def next_to_label(self, count: int = 10, progress: OnProgress | None = None) -> list[Path]:
+        """The images whose labels would teach the most. Works with no labels and no classes."""
+        if count < 0:
+            raise InputError(f"The count cannot be negative, but is {count}.")
+        self.assist.prepare(progress or ignore_progress)
+        return self.store.files.paths(self.assist.queue(count))
+
+    def start_audit(self, max_error: float = 0.05, confidence: float = 0.95) -> "Audit":
+        """Freeze the suggestions, and begin the checks that bound their error rate."""
+        from fewshot_studio.project import audit
+
+        return audit.start(self, max_error, confidence)
+
+    def current_audit(self) -> "Audit | None":
+        """The audit that was started and not finished, perhaps before a restart."""
+        from fewshot_studio.project import audit
+
+        return audit.current(self)
+
+    # Other tools' formats
+
+    @cached_property
+    def exchange(self) -> "Exchange":
+        from fewshot_studio.project.exchange import Exchange
+
+        return Exchange(self)
+
+    def _class_names(self, chosen: NDArray[np.bool_]) -> dict[Path, str]:
+        catalog, ids = self.store.catalog, np.flatnonzero(chosen)
+        names = [catalog.classes[class_id].name for class_id in catalog.class_id[ids].tolist()]
+        return dict(zip(self.store.files.paths(ids), names, strict=True))
+
+
+def _listed(paths: Paths) -> Iterable[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def _checked_method(name: str) -> str:
+    if name.lower() not in METHODS:
+        raise InputError(f"There is no method named {name!r}. Choose from {', '.join(METHODS)}.")
+    return name.lower()

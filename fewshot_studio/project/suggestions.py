@@ -1,0 +1,134 @@
+"""Suggestions as the API gives them: a mapping that reads paths only when asked."""
+
+import os
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.project.ingest import source_of
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.files import Files
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    label: str
+    """The best class."""
+    confidence: float
+    novelty: float
+    """From 0 to 1. The higher, the less the image is like any class."""
+    margin: float
+    """The best class's probability less the second best's."""
+    entropy: float
+    """Of the class probabilities, in bits."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The method's view of every image, as arrays indexed by image id."""
+
+    embedded: NDArray[np.bool_]
+    best: Ints
+    """A class id, or -1 where there is no suggestion."""
+    confidence: NDArray[np.float32]
+    novelty: NDArray[np.float32]
+    margin: NDArray[np.float32]
+    entropy: NDArray[np.float32]
+
+    @classmethod
+    def blank(cls, size: int) -> "Outlook":
+        zeros = (np.zeros(size, np.float32) for _ in range(4))
+        return cls(np.zeros(size, bool), np.full(size, -1), *zeros)
+
+    def sized(self, size: int) -> "Outlook":
+        """With room for images that were added since."""
+        if size <= len(self.best):
+            return self
+        blank = vars(Outlook.blank(size - len(self.best)))
+        return Outlook(
+            **{name: np.append(array, blank[name]) for name, array in vars(self).items()}
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the inspector shows for one image."""
+
+    image: int
+    probabilities: dict[int, float]
+    """By class id."""
+    distances: dict[int, float]
+    """To each class's prototype, as cosine distance."""
+    nearest: list[tuple[int, float]]
+    """Examples' image ids, with their likeness."""
+
+
+class Suggestions(Mapping[Path, Suggestion]):
+    """Unlabelled images' suggestions as they were when this was made."""
+
+    def __init__(self, store: Store, outlook: Outlook) -> None:
+        catalog = store.catalog
+        self._store, self._outlook = store, outlook.sized(len(catalog.status))
+        self._names = {each.id: each.name for each in catalog.classes.values()}
+        self._suggested = catalog.remaining & np.isin(self._outlook.best, list(self._names))
+
+    def __len__(self) -> int:
+        return int(self._suggested.sum())
+
+    def __iter__(self) -> Iterator[Path]:
+        return (path for path, _ in self.pairs())
+
+    def __getitem__(self, path: object) -> Suggestion:
+        if isinstance(path, str | os.PathLike):
+            with self._files() as files:
+                [image] = files.find([source_of(path)])
+            if image < len(self._suggested) and self._suggested[image]:
+                return self._of(image)
+        raise KeyError(path)
+
+    def __repr__(self) -> str:
+        return f"<Suggestions for {len(self):,} images>"
+
+    def items(self) -> ItemsView[Path, Suggestion]:
+        return _Items(self)
+
+    def values(self) -> ValuesView[Suggestion]:
+        return _Values(self)
+
+    def pairs(self) -> Iterator[tuple[Path, Suggestion]]:
+        with self._files() as files:
+            for image in files.get(np.flatnonzero(self._suggested)):
+                yield image.path, self._of(image.id)
+
+    def _of(self, image: int) -> Suggestion:
+        outlook = self._outlook
+        figures = (outlook.confidence, outlook.novelty, outlook.margin, outlook.entropy)
+        return Suggestion(self._names[outlook.best[image]], *(float(f[image]) for f in figures))
+
+    @contextmanager
+    def _files(self) -> Iterator[Files]:
+        """The mapping stays usable after its project is closed."""
+        if not self._store.database.closed:
+            yield self._store.files
+            return
+        with closing(Database(self._store.path)) as database:
+            yield Files(database)
+
+
+class _Items(ItemsView[Path, Suggestion]):
+    _mapping: Suggestions
+
+    def __iter__(self) -> Iterator[tuple[Path, Suggestion]]:
+        return self._mapping.pairs()
+
+
+class _Values(ValuesView[Suggestion]):
+    _mapping: Suggestions
+
+    def __iter__(self) -> Iterator[Suggestion]:
+        return (suggestion for _, suggestion in self._mapping.pairs())

@@ -1,0 +1,137 @@
+"""One connection to a project file, its transactions, and its failures in plain words.
+
+The file uses a rollback journal, not WAL. It is therefore whole whenever no write is under way,
+works on network drives, and any number of processes may write to it in turn. In exchange a long
+read holds up writers, so large reads go in chunks.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from fewshot_studio.errors import ProjectError
+
+Ints = NDArray[np.int64]
+Ids = Sequence[int] | Ints
+T = TypeVar("T")
+
+BUSY_SECONDS = 30.0
+_VARIABLES = 900  # Under the lowest limit that SQLite builds put on one statement.
+
+
+def chunks(items: Sequence[T] | NDArray[Any], size: int = _VARIABLES) -> Iterator[list[T]]:
+    for start in range(0, len(items), size):
+        part = items[start : start + size]
+        yield part.tolist() if isinstance(part, np.ndarray) else list(part)
+
+
+class Database:
+    """Opens an existing SQLite file. Threads take turns; transactions nest."""
+
+    def __init__(self, path: Path, *, foreign_keys: bool = True) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self.rollbacks = 0
+        """Counts failed writes. What was cached during one may never have been committed."""
+        self._mode: str | None = None
+        self.closed = False
+        if not path.is_file():
+            raise ProjectError(f"There is no project at {path}.")
+        with self._translated():
+            self._raw = sqlite3.connect(
+                path,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            try:
+                self._raw.execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+                self._raw.execute("PRAGMA trusted_schema = OFF")
+                self._raw.execute("PRAGMA synchronous = EXTRA")
+                self._raw.execute("PRAGMA cache_size = -65536")
+            except sqlite3.Error:
+                self._raw.close()
+                raise
+            engine = create_engine("sqlite://", creator=lambda: self._raw, poolclass=StaticPool)
+            self._connection = engine.connect()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """A consistent view of the file. Keep it short."""
+        return self._transaction("DEFERRED")
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """All or nothing, and on disk when the outermost block ends."""
+        return self._transaction("IMMEDIATE")
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        """A statement that cannot be inside a transaction, or needs none."""
+        with self.lock, self._translated():
+            return self._raw.execute(statement, values).fetchall()
+
+    def version(self) -> tuple[int, int, int]:
+        """Differs after any change to the file, by any process."""
+        with self.lock, self._translated():
+            return self.run("PRAGMA data_version")[0][0], self._raw.total_changes, self.rollbacks
+
+    def close(self) -> None:
+        with self.lock:
+            if not self.closed:
+                self.closed = True
+                self._connection.close()
+                self._raw.close()
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[Connection]:
+        with self.lock, self._translated():
+            if self._mode:
+                assert self._mode == "IMMEDIATE" or mode == "DEFERRED", "a write inside a read"
+                yield self._connection
+                return
+            self._mode = mode
+            try:
+                self._connection.exec_driver_sql(f"BEGIN {mode}")
+                yield self._connection
+                self._connection.commit()
+            except BaseException:
+                self.rollbacks += mode == "IMMEDIATE"
+                self._connection.rollback()
+                self._raw.rollback()
+                raise
+            finally:
+                self._mode = None
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        if self.closed:
+            raise ProjectError(f"{self.path} is closed.")
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            problem = _PROBLEMS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
+            if problem is None:
+                raise
+            raise ProjectError(problem.format(self.path)) from error
+
+
+DAMAGED = "{} is damaged. `fewshot-studio doctor` shows where its backups are."
+NOT_A_PROJECT = "{} is not a Few-Shot Studio project."
+_READ_ONLY = "{} or its folder is read-only, or it was moved while open. Nothing was changed."
+_PROBLEMS = {
+    sqlite3.SQLITE_BUSY: "Another window or command is holding {}. Try again when it has finished.",
+    sqlite3.SQLITE_CANTOPEN: "{} cannot be opened or written. Check its folder's permissions.",
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
+    sqlite3.SQLITE_FULL: "The disk is full, so {} was not changed. Free some space and try again.",
+    sqlite3.SQLITE_IOERR: "The disk failed or is full, so {} was not changed.",
+    sqlite3.SQLITE_NOTADB: NOT_A_PROJECT,
+    sqlite3.SQLITE_PERM: _READ_ONLY,
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+}

@@ -1,0 +1,189 @@
+"""Edits to classes and labels, grouped in steps that can be undone and redone."""
+
+import copy
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import Connection, func, insert, select, update
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.store import classes as rules
+from fewshot_studio.store import schema
+from fewshot_studio.store.catalog import Catalog, Status
+from fewshot_studio.store.classes import Class
+from fewshot_studio.store.database import Database, Ids
+from fewshot_studio.store.schema import class_versions, steps
+
+
+class Edit:
+    """Writes into one undo step, inside one transaction."""
+
+    def __init__(self, connection: Connection, catalog: Catalog, step: int) -> None:
+        self.connection, self.step = connection, step
+        self.catalog = copy.copy(catalog)
+        """As it was when the edit began."""
+        self._classes = {each.name: each for each in catalog.classes.values()}
+
+    def set(
+        self, images: Ids, status: Status, classes: Ids | int = -1, audit: int | None = None
+    ) -> None:
+        """Give images a status, and one class or a class each."""
+        ids = np.asarray(images, np.int64)
+        source, now = status.name.lower(), time.time()
+        rows = [
+            (image, class_id if class_id >= 0 else None, source, self.step, now, audit)
+            for image, class_id in zip(
+                ids.tolist(), np.broadcast_to(classes, ids.shape).tolist(), strict=True
+            )
+        ]
+        if rows:
+            self.connection.exec_driver_sql(
+                "INSERT INTO labels (image_id, class_id, source, step_id, time, audit_id) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                rows,
+            )
+
+    def class_named(self, name: object) -> int:
+        """The class's id. Makes the class if it is new."""
+        known = self._classes.get(rules.checked_name(name))
+        return (known or self.add_class(name)).id
+
+    def existing_class(self, name: object) -> Class:
+        if (known := self._classes.get(rules.checked_name(name))) is None:
+            raise InputError(f"There is no class named {name!r}.")
+        return known
+
+    def add_class(self, name: object) -> Class:
+        text, others = self._unused(name), self._classes.values()
+        if len(others) >= rules.MAX_CLASSES:
+            raise InputError(f"A project holds at most {rules.MAX_CLASSES:,} classes.")
+        class_id = self.connection.execute(insert(schema.classes)).lastrowid
+        key = rules.free_key(text, others)
+        return self._write(Class(class_id, text, rules.free_colour(others), key))
+
+    def change_class(
+        self, old: Class, name: str | None = None, colour: str | None = None, key: str | None = None
+    ) -> Class:
+        """A class that held the new key gets this one's old key."""
+        del self._classes[old.name]
+        new = Class(
+            old.id,
+            old.name if name is None else self._unused(name),
+            old.colour if colour is None else rules.checked_colour(colour),
+            old.key if key is None else rules.checked_key(key),
+        )
+        for other in [each for each in self._classes.values() if new.key and each.key == new.key]:
+            self._write(replace(other, key=old.key))
+        return self._write(new)
+
+    def delete_class(self, old: Class, merge_into: Class | None = None) -> None:
+        """Its images go to `merge_into`, or become unlabelled."""
+        if old == merge_into:
+            raise InputError("A class cannot be merged into itself.")
+        self._write(old, deleted=True, merged_into=merge_into.id if merge_into else None)
+        del self._classes[old.name]
+
+    def _unused(self, name: object) -> str:
+        if (text := rules.checked_name(name)) in self._classes:
+            raise InputError(f"There is already a class named {text!r}.")
+        return text
+
+    def _write(self, new: Class, deleted: bool = False, merged_into: int | None = None) -> Class:
+        row = {"class_id": new.id, "name": new.name, "colour": new.colour, "key": new.key}
+        self.connection.execute(
+            insert(class_versions),
+            {**row, "step_id": self.step, "deleted": deleted, "merged_into": merged_into},
+        )
+        self._classes[new.name] = new
+        return new
+
+
+class History:
+    def __init__(self, database: Database, catalog: Catalog) -> None:
+        self._database, self._catalog = database, catalog
+        self.edits = 0
+        """How many changes were made through this connection."""
+
+    @contextmanager
+    def edit(self, description: str) -> Iterator[Edit]:
+        """A new step. It is on disk when the block ends, and an exception leaves no trace of it."""
+        with self._database.write() as connection:
+            self._catalog.refresh()
+            row = {"description": description, "time": time.time(), "state": "done"}
+            made = connection.execute(insert(steps), {**row, "position": _new_top(connection)})
+            yield Edit(connection, self._catalog, made.lastrowid)
+        self.edits += 1
+
+    @contextmanager
+    def extend(self, step: int, *, to_top: bool = False) -> Iterator[Edit]:
+        """More writes in an earlier step. With `to_top`, it becomes the next to be undone."""
+        with self._database.write() as connection:
+            self._catalog.refresh()
+            if to_top:
+                _move_to_top(connection, step)
+            yield Edit(connection, self._catalog, step)
+        self.edits += 1
+
+    def state(self, step: int) -> str:
+        """`done`, `undone` (it can be redone) or `abandoned`."""
+        with self._database.read() as connection:
+            return str(connection.scalar(select(steps.c.state).where(steps.c.id == step)))
+
+    def drop_if_empty(self, step: int) -> None:
+        """Take a step that changed nothing out of the undo order."""
+        with self._database.write() as connection:
+            for table in (class_versions, schema.labels, schema.images):
+                found = select(table.c.id).where(table.c.step_id == step)
+                if connection.scalar(found.order_by(table.c.id.desc()).limit(1)):
+                    return
+            connection.execute(update(steps).where(steps.c.id == step).values(state="abandoned"))
+
+    def next_undo(self) -> str | None:
+        """The description of the step that `undo` would take back."""
+        return step[1] if (step := self._next("done")) else None
+
+    def next_redo(self) -> str | None:
+        return step[1] if (step := self._next("undone")) else None
+
+    def undo(self) -> str | None:
+        return self._flip("done", "undone")
+
+    def redo(self) -> str | None:
+        return self._flip("undone", "done")
+
+    def _next(self, state: str) -> tuple[int, str] | None:
+        order = steps.c.position.desc() if state == "done" else steps.c.position
+        # Appending to the state keeps SQLite on the index that gives the order.
+        is_in_state = (steps.c.state + "" if state == "done" else steps.c.state) == state
+        query = select(steps.c.id, steps.c.description).where(is_in_state).order_by(order)
+        with self._database.read() as connection:
+            row = connection.execute(query.limit(1)).first()
+        return (row.id, row.description) if row else None
+
+    def _flip(self, old: str, new: str) -> str | None:
+        with self._database.write() as connection:
+            if (step := self._next(old)) is None:
+                return None
+            connection.execute(update(steps).where(steps.c.id == step[0]).values(state=new))
+        self.edits += 1
+        return step[1]
+
+
+def _new_top(connection: Connection) -> int:
+    """The next place in the undo order. What could have been redone no longer can."""
+    connection.execute(update(steps).where(steps.c.state == "undone").values(state="abandoned"))
+    return (connection.scalar(select(func.max(steps.c.position))) or 0) + 1
+
+
+def _move_to_top(connection: Connection, step: int) -> None:
+    position = select(steps.c.position).where(steps.c.id == step).scalar_subquery()
+    later = select(steps.c.id).where(steps.c.position > position, steps.c.state == "done")
+    if above := connection.scalar(later.order_by(steps.c.position).limit(1)):
+        # Later steps may use classes that this one made, so those keep their place in the order.
+        made_here = class_versions.c.step_id == step
+        connection.execute(update(class_versions).where(made_here).values(step_id=above))
+    top = _new_top(connection)
+    connection.execute(update(steps).where(steps.c.id == step).values(position=top))

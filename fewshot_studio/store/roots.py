@@ -1,0 +1,99 @@
+"""The folders that image paths are relative to, wherever they are today."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import Connection, insert, select, update
+
+from fewshot_studio.store.database import Database
+from fewshot_studio.store.schema import images, roots
+
+_SAMPLE = 20
+
+
+class Roots:
+    """Each root is stored both absolute and relative to the project file. If those disagree,
+    something was moved, and the place that holds the root's images is the true one.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._rollbacks = database.rollbacks
+        self._folders: dict[int, str] = {}
+        self._ids: dict[str, list[int]] = {}
+        self._moved: dict[int, str] = {}
+
+    def refresh(self) -> None:
+        with self._database.read() as connection:
+            if self._rollbacks != self._database.rollbacks:
+                self._rollbacks, self._folders, self._ids = self._database.rollbacks, {}, {}
+            last = next(reversed(self._folders), 0)
+            query = select(roots).where(roots.c.id > last).order_by(roots.c.id)
+            for root in connection.execute(query).all():
+                self._remember(root.id, self._locate(connection, root.id, root.path, root.relative))
+
+    def folder(self, root_id: int) -> str:
+        return self._folders[root_id]
+
+    def splits(self, path: str) -> Iterator[tuple[int, str]]:
+        """Each way to name an absolute path as (root, path under it), nearest root first."""
+        folder, tail = os.path.split(path)
+        while True:
+            for root_id in self._ids.get(folder, ()):
+                yield root_id, tail
+            folder, name = os.path.split(folder)
+            if not name:
+                return
+            tail = f"{name}/{tail}"
+
+    def ensure(self, folder: Path, *, whole: bool) -> int:
+        with self._database.write() as connection:
+            self.refresh()
+            if known := self._ids.get(str(folder)):
+                if whole:
+                    connection.execute(update(roots).where(roots.c.id == known[0]), {"whole": True})
+                return known[0]
+            row = {**self._spellings(str(folder)), "whole": whole}
+            root_id: int = connection.execute(insert(roots), row).lastrowid
+            self._remember(root_id, str(folder))
+            return root_id
+
+    def whole_folders(self) -> dict[int, Path]:
+        with self._database.read() as connection:
+            self.refresh()
+            ids = connection.scalars(select(roots.c.id).where(roots.c.whole))
+            return {root_id: Path(self._folders[root_id]) for root_id in ids}
+
+    def record_moves(self) -> None:
+        """Store where moved roots were found, so that they can be found after the next move."""
+        if self._moved:
+            with self._database.write() as connection:
+                for root_id, folder in self._moved.items():
+                    change = update(roots).where(roots.c.id == root_id)
+                    connection.execute(change, self._spellings(folder))
+            self._moved = {}
+
+    def _remember(self, root_id: int, folder: str) -> None:
+        self._folders[root_id] = folder
+        self._ids.setdefault(folder, []).append(root_id)
+
+    def _spellings(self, folder: str) -> dict[str, str | None]:
+        project = self._database.path.parent
+        if Path(folder).anchor != project.anchor:
+            return {"path": folder, "relative": None}
+        return {"path": folder, "relative": Path(os.path.relpath(folder, project)).as_posix()}
+
+    def _locate(self, connection: Connection, root_id: int, path: str, relative: str | None) -> str:
+        beside = os.path.normpath(self._database.path.parent / relative) if relative else path
+        if beside == path:
+            return path
+        sample = select(images.c.path).where(images.c.root_id == root_id, ~images.c.missing)
+        names = connection.scalars(sample.limit(_SAMPLE)).all()
+        found = {
+            place: sum(Path(place, name).exists() for name in names) for place in (beside, path)
+        }
+        if not any(found.values()):
+            return path  # Perhaps on a drive that is unplugged: both spellings stay as they are.
+        self._moved[root_id] = max(found, key=found.__getitem__)
+        return self._moved[root_id]

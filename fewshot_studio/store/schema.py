@@ -1,0 +1,199 @@
+"""The tables of a project file. A change here needs a migration and a new `REVISION`.
+
+Classes and labels are append-only histories. Each row belongs to an undo step, and the newest row
+of a step that is done is the current one, so undo and redo only flip a step's state.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+APPLICATION_ID = int.from_bytes(b"FwSh")
+
+
+class FileText(TypeDecorator[str]):
+    """Text that may hold a file name. One that is not valid Unicode is stored as its bytes."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> Any:
+        if value is None or value.isascii() or not any("\ud800" <= c <= "\udfff" for c in value):
+            return value
+        return value.encode("utf-8", "surrogatepass")
+
+    def process_result_value(self, value: Any, dialect: Any) -> str | None:
+        return value.decode("utf-8", "surrogatepass") if isinstance(value, bytes) else value
+
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _needs(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _needs("value", Text),  # JSON
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    _id(),
+    _needs("description", FileText),
+    _needs("time", Float),
+    _needs("position", Integer, index=True),  # its place in the undo order
+    _needs("state", Text, index=True),  # done, undone (can be redone) or abandoned
+)
+
+classes = Table("classes", metadata, _id())
+
+class_versions = Table(
+    "class_versions",
+    metadata,
+    _id(),
+    _needs("class_id", ForeignKey("classes.id")),
+    _needs("step_id", ForeignKey("steps.id")),
+    _needs("name", Text),
+    _needs("colour", Text),
+    _needs("key", Text),
+    _needs("deleted", Boolean),
+    Column("merged_into", ForeignKey("classes.id")),
+)
+
+roots = Table(
+    "roots",
+    metadata,
+    _id(),
+    _needs("path", FileText),
+    Column("relative", FileText),  # to the project file; none when on another drive
+    _needs("whole", Boolean),  # the folder itself was added, so a rescan looks for new files
+)
+
+contents = Table(
+    "contents",
+    metadata,
+    _id(),
+    Column("sha256", LargeBinary),  # none for the user's own vectors
+    _needs("crop", Text),  # "x,y,w,h" as fractions of the upright image, or empty
+    UniqueConstraint("sha256", "crop"),
+)
+
+images = Table(
+    "images",
+    metadata,
+    _id(),
+    _needs("root_id", ForeignKey("roots.id")),
+    _needs("path", FileText),  # under the root, with forward slashes
+    _needs("crop", Text),
+    _needs("content_id", ForeignKey("contents.id"), index=True),
+    Column("group", FileText),
+    Column("size", Integer),
+    Column("modified_ns", Integer),
+    _needs("missing", Boolean),
+    Column("step_id", ForeignKey("steps.id")),  # the step that added it, if that can be undone
+    _needs("change", Integer, index=True),  # rises with each write, for readers to catch up by
+    UniqueConstraint("root_id", "path", "crop"),
+)
+
+audits = Table(
+    "audits",
+    metadata,
+    _id(),
+    _needs("time", Float),
+    _needs("max_error", Float),
+    _needs("confidence", Float),
+    _needs("state", Text),
+    Column("step_id", ForeignKey("steps.id")),
+    _needs("summary", JSON),
+    _needs("plan", LargeBinary),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _id(),
+    _needs("image_id", ForeignKey("images.id")),
+    Column("class_id", ForeignKey("classes.id")),
+    _needs("source", Text),  # a `Status`, in lower case
+    _needs("step_id", ForeignKey("steps.id")),
+    _needs("time", Float),
+    Column("audit_id", ForeignKey("audits.id")),
+)
+
+spaces = Table(
+    "spaces",
+    metadata,
+    _id(),
+    _needs("encoder", FileText),
+    _needs("weights", FileText),
+    _needs("preprocessing", Text),
+    _needs("width", Integer),
+    _needs("used", Integer),  # the highest among an encoder's spaces is the one in use
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    _id(),
+    _needs("space_id", ForeignKey("spaces.id")),
+    _needs("content_id", ForeignKey("contents.id")),
+    _needs("runtime", Text),
+    _needs("vector", LargeBinary),  # little-endian float32
+    UniqueConstraint("space_id", "content_id"),
+    Index(None, "space_id", "id", "content_id"),  # lists what is new without reading a vector
+)
+
+scans = Table(
+    "scans",
+    metadata,
+    _id(),
+    _needs("step_id", ForeignKey("steps.id")),
+    _needs("request", JSON),
+)
+
+skipped = Table(
+    "skipped",
+    metadata,
+    Column("path", FileText, primary_key=True),
+    _needs("reason", FileText),
+)
+
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("name", FileText, primary_key=True),
+    _needs("details", JSON),
+    _needs("data", LargeBinary),
+)

@@ -1,0 +1,25 @@
+"""A project's named JSON values."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import insert, select
+
+from fewshot_studio.store.database import Database
+from fewshot_studio.store.schema import settings
+
+
+class Settings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str, default: Any = None) -> Any:
+        with self._database.read() as connection:
+            value = connection.scalar(select(settings.c.value).where(settings.c.key == key))
+        return default if value is None else json.loads(value)
+
+    def update(self, values: Mapping[str, object]) -> None:
+        rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
+        with self._database.write() as connection:
+            connection.execute(insert(settings).prefix_with("OR REPLACE"), rows)
