@@ -77,7 +77,7 @@ def data_set(job: Job, convert: bool = True) -> Iterator[Bundle]:
     if job.target.suffix.lower() == ".zip":
         staged = _zipped(job.target)
     else:
-        job.report.path = _fresh_folder(job.target)
+        job.report.path = fresh_folder(job.target)
         staged = new_folder(job.target)
     with staged as root:
         bundle = Bundle(job, root, convert)
@@ -85,7 +85,7 @@ def data_set(job: Job, convert: bool = True) -> Iterator[Bundle]:
         bundle.write_manifest()
 
 
-def _fresh_folder(target: Path) -> Path:
+def fresh_folder(target: Path) -> Path:
     """`target` if it is new or empty; beside it if it is an earlier export; else inside it."""
     if not (names := listing(target)):
         return target

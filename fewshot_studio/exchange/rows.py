@@ -9,6 +9,7 @@ from typing import Any, get_args
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.images import Crop
 
+_CONTROL = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff]")
 _STATUSES: dict[str, Status] = {
     **{status: status for status in get_args(Status)},
     **dict.fromkeys(("suggested", "predicted", "prediction"), "suggestion"),
@@ -73,6 +74,8 @@ def make_row(
     if len(classes) > 1:
         return Row(where, given, problem=f"It has several classes: {', '.join(classes)}.")
     label = classes[0] if classes else None
+    if label and _CONTROL.search(label):
+        return Row(where, given, problem="Its class holds a line break or a control character.")
     if status == "label" and _text(extras.get("label", label)) == label:
         status = _STATUSES.get(_text(extras.get("status")).lower(), status)
     digest = _text(extras.get("sha256"))
@@ -90,7 +93,7 @@ def make_row(
 
 
 def _text(value: object) -> str:
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).rstrip("\0").strip()
 
 
 def _share(value: object) -> float | None:

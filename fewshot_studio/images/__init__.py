@@ -4,11 +4,13 @@ from fewshot_studio.images.checking import content_hash, is_plain, probe
 from fewshot_studio.images.finding import absolute, class_folders, find_files
 from fewshot_studio.images.loading import load_image, upright_size
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage
+from fewshot_studio.images.raw import RAW_SUFFIXES
 from fewshot_studio.images.source import Crop, Source
 from fewshot_studio.images.thumbnails import thumbnail
 
 __all__ = [
     "MAX_PIXELS",
+    "RAW_SUFFIXES",
     "Crop",
     "Source",
     "UnreadableImage",

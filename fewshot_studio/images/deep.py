@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import ExifTags, Image
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage, check_size
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_KNOWN_START = re.compile(rb"\x89PNG|GIF8|RIFF....WEBP|....ftyp(avi[fs]|hei[cx]|mif1)", re.DOTALL)
 _JPEG_FRAMES = (0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
 _SENSOR_RANGES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 _FEWEST_LEVELS = 32
@@ -46,13 +48,17 @@ def _range(samples: NDArray[Any]) -> tuple[float, float]:
     low, high = np.quantile(values, (0.0005, 0.9995), method="nearest")
     if low == high:
         low, high = values.min(), values.max()
-    tops = _SENSOR_RANGES if samples.dtype.kind in "iu" else (1, *_SENSOR_RANGES)
-    top = next((top for top in tops if high <= top), None)
+    top = _usual_top(high, samples.dtype)
     if low == high:
         return 0, top or high
     if top is None or low < 0 or 255 * (high - low) / top < _FEWEST_LEVELS:
         return low, high
     return 0, top
+
+
+def _usual_top(high: float, dtype: np.dtype[Any]) -> int | None:
+    extra = {"f": (1,), "i": (2**15 - 1,)}.get(dtype.kind, ())
+    return min((top for top in (*_SENSOR_RANGES, *extra) if high <= top), default=None)
 
 
 def loses_depth(image: Image.Image) -> bool:
@@ -67,9 +73,9 @@ def loses_depth(image: Image.Image) -> bool:
 def decode(file: BinaryIO, header: Image.Image | None) -> Image.Image:
     """An 8-bit image from a file that Pillow cannot open (no `header`) or would cut short."""
     file.seek(0)
-    start = file.read(4)
+    start = file.read(12)
     file.seek(0)
-    if start in _TIFF_STARTS:
+    if start.startswith(_TIFF_STARTS):
         image = _tiff(file)
     elif header is not None:
         import imagecodecs
@@ -77,8 +83,8 @@ def decode(file: BinaryIO, header: Image.Image | None) -> Image.Image:
         image = _from_samples(imagecodecs.png_decode(file.read()), has_alpha=True)
     elif start.startswith(b"\xff\xd8\xff"):
         image = _deep_jpeg(file)
-    elif start == b"\x89PNG":
-        raise UnreadableImage("The image is damaged (its header cannot be read).")
+    elif _KNOWN_START.match(start):
+        raise UnreadableImage("The image is damaged or truncated.")
     else:
         raise UnreadableImage("The file is not an image in a format that can be read.")
     if header is not None:
@@ -140,6 +146,6 @@ def _from_samples(samples: NDArray[Any], has_alpha: bool, inverted: bool = False
     if colours.shape[2] == 2:
         colours = np.pad(colours, ((0, 0), (0, 0), (0, 1)))
     image = Image.fromarray(colours[..., 0] if colours.shape[2] == 1 else colours)
-    if alpha is not None and (opaque := float(alpha.max())) > 0:
+    if alpha is not None and alpha.any() and (opaque := _usual_top(alpha.max(), alpha.dtype)):
         image.putalpha(Image.fromarray((alpha * np.float32(255 / opaque) + 0.5).astype(np.uint8)))
     return image

@@ -12,7 +12,6 @@ from PIL import Image
 
 _PQ, _HLG = 16, 18
 _REFERENCE_WHITE = 203  # cd/m², from ITU-R BT.2408
-_KNEE = 0.9
 _TO_SRGB_PRIMARIES = {
     9: ((1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1187)),
     12: ((1.2249, -0.2249, 0.0), (-0.0421, 1.0421, 0.0), (-0.0196, -0.0786, 1.0983)),
@@ -34,15 +33,16 @@ def coding(image: Image.Image, file: BinaryIO) -> tuple[int, int] | None:
 
 
 def to_srgb(image: Image.Image, primaries: int, curve: int) -> Image.Image:
-    """Reference white becomes white, and brighter highlights roll off towards it."""
+    """Light beyond reference white is compressed, by Reinhard's curve, until the peak is white."""
     light = _light(np.linspace(0, 1, 256), curve).astype(np.float32)
     matrix = np.array(_TO_SRGB_PRIMARIES.get(primaries, np.eye(3)), np.float32).T
     pixels = np.array(image)
+    peak = float(light[pixels.max()])
     for start in range(0, len(pixels), _BAND_ROWS):
         band = np.maximum(light[pixels[start : start + _BAND_ROWS]] @ matrix, 0)
-        if curve in (_PQ, _HLG):
-            rolled = _KNEE + (1 - _KNEE) * np.tanh((band - _KNEE) / (1 - _KNEE))
-            band = np.where(band > _KNEE, rolled, band)
+        if peak > 1:
+            brightest = band.max(axis=2, keepdims=True)
+            band *= (1 + brightest / peak**2) / (1 + brightest)
         band = np.where(band < 0.0031308, 12.92 * band, 1.055 * band ** (1 / 2.4) - 0.055)
         pixels[start : start + _BAND_ROWS] = np.minimum(band, 1) * 255 + 0.5
     return Image.fromarray(pixels)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from fewshot_studio.images.opening import UnreadableImage, check_size
 
-_SUFFIXES = {
+RAW_SUFFIXES = {
     ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos",
     ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
 }  # fmt: skip
@@ -15,7 +15,7 @@ _SUFFIXES = {
 
 def is_raw(file: BinaryIO, path: Path) -> bool:
     """Most RAW files are TIFFs whose first page is a small preview, so only the name tells."""
-    if path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() not in RAW_SUFFIXES:
         return False
     start = file.read(4)
     file.seek(0)

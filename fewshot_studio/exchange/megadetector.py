@@ -1,0 +1,73 @@
+"""MegaDetector's batch output. Each box becomes a crop to sort."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fewshot_studio.exchange.rows import LabelFile, Row, make_row
+from fewshot_studio.exchange.text import as_dict, as_list
+from fewshot_studio.images import Crop
+
+USUAL_THRESHOLD = 0.2
+
+
+def recognises(document: Any) -> bool:
+    images = as_list(as_dict(document).get("images"))
+    return any("file" in as_dict(image) for image in images)
+
+
+def read(document: dict[str, Any], path: Path, min_confidence: float | None) -> LabelFile:
+    if min_confidence is None:
+        metadata = as_dict(as_dict(document.get("info")).get("detector_metadata"))
+        min_confidence = _number(metadata.get("typical_detection_threshold")) or USUAL_THRESHOLD
+    species = as_dict(document.get("classification_categories"))
+    rows, weak, empty = [], 0, 0
+    for number, image in enumerate(map(as_dict, as_list(document["images"])), 1):
+        blank = make_row(f"image {number}", [image.get("file")], [], status="suggestion")
+        if image.get("failure") or not isinstance(image.get("detections"), list):
+            reason = image.get("failure") or "it has no list of detections"
+            rows.append(replace(blank, problem=f"MegaDetector failed on it: {reason}."))
+            continue
+        boxes = [as_dict(box) for box in image["detections"]]
+        strong = [box for box in boxes if not _is_weak(box, min_confidence)]
+        rows += [_row(blank, box, species) for box in strong]
+        weak += len(boxes) - len(strong)
+        empty += not strong
+    notes = [f"Boxes left out for a confidence under {min_confidence:g}: {weak:,}."] if weak else []
+    notes += [f"Images with no box, and so no crop: {empty:,}."] if empty else []
+    return LabelFile("MegaDetector", path.parent, rows, notes)
+
+
+def _is_weak(box: dict[str, Any], threshold: float) -> bool:
+    confidence = _number(box.get("conf"))
+    return confidence is not None and confidence < threshold
+
+
+def _row(blank: Row, box: dict[str, Any], species: dict[str, Any]) -> Row:
+    if (crop := _crop(box.get("bbox"))) is None:
+        return replace(
+            blank, problem=f"Its box {box.get('bbox')} is not x, y, width and height from 0 to 1."
+        )
+    guesses = [pair for pair in map(as_list, as_list(box.get("classifications"))) if len(pair) == 2]
+    category, confidence = max(guesses, key=lambda g: _number(g[1]) or 0, default=(None, None))
+    label = species.get(str(category))
+    label = label.strip() or None if isinstance(label, str) else None
+    return replace(blank, crop=crop, label=label, confidence=_number(confidence))
+
+
+def _crop(box: Any) -> Crop | None:
+    """The box, cut back to the image where it pokes a little outside."""
+    sides = [side for value in as_list(box) if (side := _number(value)) is not None]
+    if len(sides) != 4 or not all(-0.5 <= side <= 1.5 for side in sides):
+        return None
+    left, top = max(0.0, sides[0]), max(0.0, sides[1])
+    width, height = min(sides[0] + sides[2], 1) - left, min(sides[1] + sides[3], 1) - top
+    crop = (round(left, 4), round(top, 4), round(width, 4), round(height, 4))
+    return crop if min(crop[2:]) > 0 else None
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,80 @@
+"""Ultralytics classification: `train/<class>/` and `val/<class>/`."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from fewshot_studio.exchange.bundle import data_set
+from fewshot_studio.exchange.job import Job
+from fewshot_studio.exchange.names import class_folder_names
+from fewshot_studio.exchange.records import Record
+
+
+def write(job: Job) -> None:
+    job.drop_unclassed()
+    folders = class_folder_names(job.classes)
+    held_out = validation_images(job.records, job.val_share)
+    with data_set(job) as bundle:
+        filled: set[tuple[str, str]] = set()
+        for number, record in enumerate(job.each()):
+            split, label = "val" if number in held_out else "train", str(record.label)
+            if bundle.add(record, f"{split}/{folders[label]}"):
+                filled.add((split, label))
+        # Classes are numbered by folder, so both splits must have them all.
+        for label in sorted({label for _, label in filled}):
+            for split in ("train", "val"):
+                (bundle.root / split / folders[label]).mkdir(parents=True, exist_ok=True)
+                if (split, label) not in filled:
+                    job.report.notes.append(
+                        f"“{label}” has no image in {split}: it has too few unrelated images."
+                    )
+
+
+def validation_images(records: list[Record], share: float) -> set[int]:
+    """The positions to hold out: about `share` of each class, and never the whole of one."""
+    totals = Counter(record.label for record in records)
+    wanted = {label: max(share * total, 1) for label, total in totals.items()}
+    held: Counter[str | None] = Counter()
+    chosen: set[int] = set()
+    left = sorted(_related(records), key=lambda family: _shuffle_key(records[family[0]]))
+    for filling_gaps in (False, True):
+        passed = []
+        for family in left:
+            counts = Counter(records[number].label for number in family)
+            if filling_gaps:
+                useful = any(not held[label] for label in counts)
+            else:
+                useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
+            if useful and all(held[c] + n < totals[c] for c, n in counts.items()):
+                held.update(counts)
+                chosen.update(family)
+            else:
+                passed.append(family)
+        left = sorted(passed, key=len)
+    return chosen
+
+
+def _related(records: list[Record]) -> list[list[int]]:
+    """Families of images joined by a group, a file, their content or a near-duplicate."""
+    leaders = list(range(len(records)))
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    first: dict[Hashable, int] = {}
+    for number, record in enumerate(records):
+        for tie in (record.group, record.source.path, record.sha256, record.duplicates):
+            if tie is not None:
+                leaders[leader(number)] = leader(first.setdefault(tie, number))
+    families = defaultdict(list)
+    for number in range(len(records)):
+        families[leader(number)].append(number)
+    return list(families.values())
+
+
+def _shuffle_key(record: Record) -> bytes:
+    """An order that looks random, and is the same for every export."""
+    return record.sha256 or hashlib.sha256(bytes(record.source.path)).digest()

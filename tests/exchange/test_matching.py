@@ -1,0 +1,87 @@
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from fewshot_studio.exchange import LabelFile, Row, match_rows
+from fewshot_studio.images import content_hash
+from tests.support import write_image
+
+NAMES = ("site1/1.jpg", "site2/1.jpg", "site1/2.jpg", "site1/Café 3.JPG", "x/a.png", "x/A.png")
+ROOT = Path("/photos").absolute()
+KNOWN = dict.fromkeys(ROOT / name for name in NAMES)
+
+
+def match(*rows, folder=Path("/tables"), known=KNOWN):
+    rows = [Row(f"line {n}", (name,), label) for n, (name, label) in enumerate(rows, 2)]
+    return match_rows(LabelFile("Table", folder, rows), known)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("/photos/site2/1.jpg", "site2/1.jpg"),
+        ("../photos/site2/1.jpg", "site2/1.jpg"),
+        ("site2\\1.jpg", "site2/1.jpg"),
+        (".\\SITE2\\1.JPG", "site2/1.jpg"),
+        ("C:\\Users\\me\\site2\\1.jpg", "site2/1.jpg"),
+        ('"D:\\elsewhere\\2.jpg"', "site1/2.jpg"),
+        (" 2.jpg ", "site1/2.jpg"),
+        ("2", "site1/2.jpg"),
+        ("site2/1", "site2/1.jpg"),
+        (unicodedata.normalize("NFD", "café 3.jpg"), "site1/Café 3.JPG"),
+        ("file:///C:/site1/Caf%C3%A9%203.JPG", "site1/Café 3.JPG"),
+        ("s3://bucket/site2/1.jpg?signature=1", "site2/1.jpg"),
+        ("/data/local-files/?d=site2/1.jpg", "site2/1.jpg"),
+        ("A.png", "x/A.png"),
+    ],
+)
+def test_a_name_finds_its_image(name, expected):
+    assert match((name, "fox"))[0].source.path == ROOT / expected
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [
+        ("1.jpg", "ambiguous"),
+        ("A.PNG", "ambiguous"),
+        ("9.jpg", "missing"),
+        ("site2/2.jpg", "missing"),
+        ("2.png", "missing"),
+        ("/", "missing"),
+        ("a\0b", "missing"),
+        ("x" * 5000, "missing"),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_a_doubtful_name_is_listed_and_the_rest_match(name, outcome):
+    doubtful, sound = match((name, "fox"), ("site1/1.jpg", "deer"))
+    assert (doubtful.outcome, doubtful.source, sound.outcome) == (outcome, None, "matched")
+    assert doubtful.reason
+
+
+def test_a_bare_name_beside_the_table_is_not_ambiguous():
+    assert match(("1.jpg", "fox"), folder=ROOT / "site2")[0].source.path == ROOT / "site2/1.jpg"
+
+
+def test_a_row_for_a_site_that_the_project_lacks_does_not_label_another_sites_image():
+    found = match(("D:/site3/2.jpg", "fox"), ("D:/site1/1.jpg", "deer"))
+    assert [m.outcome for m in found] == ["missing", "matched"]
+
+
+def test_rows_that_disagree_are_both_held_back():
+    found = match(("2.jpg", "fox"), ("site1/2.jpg", "Fox"), ("a.png", "owl"), ("a.png", "owl"))
+    assert [m.outcome for m in found] == ["ambiguous", "ambiguous", "matched", "matched"]
+    assert "line 3" in found[0].reason
+
+
+def test_files_on_disk_match_by_content_or_are_new(tmp_path):
+    original = write_image(tmp_path / "photos/a.png")
+    write_image(tmp_path / "renamed.png")
+    other = write_image(tmp_path / "a.png", "blue")
+    (tmp_path / "broken.png").write_text("no")
+    rows = [(name, "fox") for name in ("renamed.png", "a.png", "broken.png")]
+    copy, new, broken = match(*rows, folder=tmp_path, known={original: content_hash(original)})
+    assert (copy.outcome, copy.source.path) == ("matched", original)
+    assert (new.outcome, new.source.path) == ("new", other)
+    assert broken.outcome == "unusable"

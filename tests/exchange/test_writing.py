@@ -1,0 +1,219 @@
+import csv
+import errno
+import json
+import os
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from fewshot_studio.errors import Cancelled, InputError
+from fewshot_studio.exchange import FORMATS, Record, match_rows, read, write
+from fewshot_studio.exchange.cells import escape, unescape
+from fewshot_studio.exchange.names import class_folder_names, folded
+from fewshot_studio.exchange.ultralytics import validation_images
+from fewshot_studio.images import Source, content_hash
+from tests.support import write_image
+
+CLASSES = ["../up", "a/b", "a_b", "x: y", "CON", "Fox", "fox", "=1+1", "'=x", "007", "NA", '<é&">']
+STATUSES = ["label", "unverified", "accepted", "suggestion"]
+
+
+@pytest.fixture
+def records(tmp_path):
+    """Two images a class, all named 1.png."""
+    made = []
+    for number, label in enumerate(CLASSES * 2):
+        path = write_image(tmp_path / f"photos/site {number}/1.png", seed=number)
+        status = STATUSES[number % 4]
+        bound = 0.05 if status == "accepted" else None
+        made.append(
+            Record(Source(path), label, status, 0.5, sha256=content_hash(path), error_bound=bound)
+        )
+    return made
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def read_back(path, records):
+    matches = match_rows(read(path), {r.source.path: r.sha256 for r in records})
+    return {m.source: (m.row.label, m.row.status, m.row.error_bound) for m in matches}
+
+
+def as_written(records):
+    return {r.source: (r.label, r.status, r.error_bound) for r in records}
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [
+        *((name, "out") for name, format in FORMATS.items() if format.copies),
+        *((name, f"out{format.suffix}") for name, format in FORMATS.items() if format.suffix),
+        ("cvat", "out.zip"),
+    ],
+)
+def test_every_export_reads_back_unchanged(format, name, records, tmp_path):
+    odd = "caf\udce9\x01.png" if sys.platform == "linux" else "café.png"
+    path = write_image(tmp_path / "photos" / odd, "blue")
+    records.append(Record(Source(path), "fox", sha256=content_hash(path)))
+    report = write(records, tmp_path / name, format)
+    assert (report.written, report.skipped) == (len(records), [])
+    assert read_back(report.path, records) == as_written(records)
+
+
+@pytest.mark.parametrize("format", ["csv", "folders", "huggingface", "label-studio", "cvat"])
+def test_crops_read_back_as_crops(format, records, tmp_path):
+    crops = [replace(r, source=Source(r.source.path, (0.5, 0, 0.5, 0.25))) for r in records[:2]]
+    write(crops, tmp_path / "out", format)
+    assert read_back(tmp_path / "out", crops) == as_written(crops)
+    if format != "csv":
+        assert Image.open(next((tmp_path / "out").rglob("*.png"))).size == (24, 10)
+
+
+def test_the_csv_reads_plainly_and_holds_no_formula(records, tmp_path):
+    write(records, tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header[:3] == ["path", "label", "confidence"]
+    assert rows[0][:4] == [str(records[0].source.path), "../up", "0.5", "label"]
+    assert not [cell for row in rows for cell in row if cell.startswith(("=", "+", "-", "@"))]
+
+
+@given(st.text("'=+-@ \t\r1a"))
+def test_escaping_is_undone_exactly(text):
+    assert unescape(escape(text)) == text
+    assert not escape(text).lstrip(" ").startswith(("=", "@", "\t", "\r", "-a", "+a"))
+
+
+@given(st.lists(st.text() | st.sampled_from([*CLASSES, ".", "..", "nul.txt", "é" * 300, "a."])))
+def test_class_folders_are_safe_and_unique(classes):
+    names = class_folder_names(classes).values()
+    assert len({folded(name) for name in names}) == len(set(classes))
+    for name in names:
+        assert Path(name).name == name
+        assert 0 < len(name.encode()) < 140
+        assert not set(name) & set('<>:"/\\|?*\0')
+        assert not name.startswith(".") and not name.endswith((".", " "))
+        assert name.split(".")[0].upper() not in ("CON", "NUL")
+
+
+def test_equal_file_names_in_one_class_are_both_exported(records, tmp_path):
+    write(records, tmp_path / "out", "folders")
+    copies = contents(tmp_path / "out" / "a_b")
+    assert sorted(copies.values()) == sorted(
+        r.source.path.read_bytes() for r in records if r.label == "a_b"
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "photos"]
+
+
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "csv"])
+@pytest.mark.parametrize("has_files", [True, False])
+def test_exporting_three_times_deletes_and_overwrites_nothing(format, has_files, records, tmp_path):
+    if has_files:
+        write_image(tmp_path / "out/fox/1.png", "blue")
+        (tmp_path / "out/NA").write_text("mine")
+    for _ in range(3):
+        before = contents(tmp_path)
+        assert write(records, tmp_path / "out", format).written == len(records)
+        assert before.items() <= contents(tmp_path).items()
+
+
+def test_class_folders_are_topped_up_and_stale_copies_are_named(records, tmp_path):
+    write(records[:2], tmp_path / "out", "folders")
+    records[0] = replace(records[0], label="owl")
+    report = write(records, tmp_path / "out", "folders")
+    assert len(list((tmp_path / "out").glob("*/*.png"))) == len(records) + 1
+    assert "_._up/1.png" in report.notes[-1]
+    (tmp_path / "out/_._up/1.png").unlink()
+    assert read_back(tmp_path / "out", records) == as_written(records)
+
+
+def test_a_copy_moved_to_another_class_folder_reads_back_as_a_label(records, tmp_path):
+    write(records[:4], tmp_path / "out", "folders")
+    (tmp_path / "out/x_ y/1.png").rename(tmp_path / "out/_._up/moved.png")
+    assert read_back(tmp_path / "out", records)[records[3].source] == ("../up", "label", None)
+
+
+def test_an_existing_file_is_refused(records, tmp_path):
+    (tmp_path / "a.csv").write_text("mine")
+    for format in ("csv", "folders"):
+        with pytest.raises(InputError, match=r"a\.csv"):
+            write(records, tmp_path / "a.csv", format)
+    assert (tmp_path / "a.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_cancelled_export_leaves_nothing(format, records, tmp_path):
+    def cancel(progress):
+        assert not (tmp_path / "out").exists()
+        if progress.done > 5:
+            raise Cancelled
+
+    before = set(tmp_path.rglob("*"))
+    with pytest.raises(Cancelled):
+        write(records, tmp_path / "out", format, progress=cancel)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_full_disk_is_named_and_leaves_nothing(records, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(shutil, "copyfile", fail)
+    with pytest.raises(InputError, match="No space"):
+        write(records, tmp_path / "out", "folders")
+    assert [path.name for path in tmp_path.iterdir()] == ["photos"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_links_lead_to_the_originals_and_missing_images_are_listed(records, tmp_path):
+    records[0].source.path.unlink()
+    report = write(records, tmp_path / "out", "folders", link=True)
+    assert report.skipped == [(records[0].source.path, "The file does not exist.")]
+    links = {path.readlink() for path in (tmp_path / "out").glob("*/*")}
+    assert links == {record.source.path for record in records[1:]}
+
+
+def test_hugging_face_files_carry_no_split_words_and_rare_formats_become_png(tmp_path):
+    path = write_image(tmp_path / "test_1.jp2")
+    write([Record(Source(path), "train")], tmp_path / "out", "huggingface")
+    line = json.loads((tmp_path / "out/train/metadata.jsonl").read_text())
+    assert (line["file_name"], line["label"]) == ("0000001.png", "train")
+    assert Image.open(tmp_path / "out/train/0000001.png").format == "PNG"
+
+
+def test_torchvision_loads_class_folders(records, tmp_path):
+    from torchvision.datasets import ImageFolder
+
+    write(records, tmp_path / "out", "folders")
+    images = ImageFolder(tmp_path / "out")
+    assert (len(images), len(images.classes), images[0][0].size) == (24, 12, (48, 40))
+
+
+def test_related_images_stay_on_one_side_of_the_split():
+    records = [
+        Record(
+            Source(Path(f"/{n}.jpg")),
+            "ab"[n % 2],
+            group=f"burst {n // 5}",
+            duplicates=n % 100 if n % 50 == 0 else None,
+        )
+        for n in range(200)
+    ]
+    records += [Record(Source(Path(f"/rare/{n}.jpg")), label) for n, label in enumerate("cdd")]
+    held = validation_images(records, 0.2)
+    for tie in ("group", "duplicates"):
+        sides = [
+            {getattr(r, tie) for n, r in enumerate(records) if (n in held) == side}
+            for side in (True, False)
+        ]
+        assert sides[0] & sides[1] == {None}
+    counts = {label: sum(records[n].label == label for n in held) for label in "abcd"}
+    assert counts == pytest.approx({"a": 20, "b": 20, "c": 0, "d": 1}, rel=0.2)

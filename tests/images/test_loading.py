@@ -1,0 +1,176 @@
+import os
+import struct
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from fewshot_studio.images import Source, UnreadableImage, load_image, probe, thumbnail
+from tests.support import write_image
+
+RAMP = np.linspace(0, 1, 64 * 64).reshape(64, 64)
+
+
+def pixels(path, **options):
+    return np.asarray(load_image(Source(path), **options)).astype(int)
+
+
+def sideways_photo(path):
+    """Upright, it is 800 x 400, red on the left and blue on the right."""
+    upright = Image.new("RGB", (800, 400), "blue")
+    upright.paste("red", (0, 0, 400, 400))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    upright.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif"])
+def test_a_sideways_photo_is_upright_for_viewer_encoder_and_thumbnail(suffix, tmp_path):
+    source = Source(sideways_photo(tmp_path / f"a{suffix}"))
+    for image in (load_image(source), load_image(source, 100), thumbnail(source, suffix, 64)):
+        assert image.width == 2 * image.height
+        assert image.getpixel((2, 2))[0] > 200 > image.getpixel((image.width - 3, 2))[0]
+
+
+def test_a_large_jpeg_is_decoded_small_but_a_crop_stays_large_enough(tmp_path):
+    path = sideways_photo(tmp_path / "a.jpg")
+    assert load_image(Source(path), at_least=100).size == (200, 100)
+    crop = load_image(Source(path, (0.75, 0, 0.25, 0.5)), at_least=100)
+    assert min(crop.size) >= 100
+    assert crop.getpixel((5, 5))[2] > 200
+
+
+@given(st.tuples(*[st.floats(0, 1)] * 4))
+def test_a_crops_address_leads_back_to_it(crop):
+    source = Source(Path("/photos/a #1.jpg"), crop)
+    assert Source.parse(str(source.address)) == source
+
+
+@pytest.mark.parametrize("top", [255, 1023, 4095, 16383, 65535])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+def test_data_of_any_depth_in_16_bits_is_scaled(top, channels, suffix, tmp_path):
+    samples = np.dstack([RAMP * top] * channels).squeeze().round().astype(np.uint16)
+    path = tmp_path / f"a{suffix}"
+    if suffix == ".tif":
+        tifffile.imwrite(path, samples, compression="lzw")
+    else:
+        path.write_bytes(imagecodecs.png_encode(samples))
+    assert np.abs(pixels(path)[..., 0] - RAMP * 255).max() <= 1
+
+
+def test_a_dim_image_stays_dimmer_and_a_hot_pixel_does_not_blacken_it(tmp_path):
+    samples = (RAMP * 2000).astype(np.uint16)
+    samples[0, 0] = 65535
+    tifffile.imwrite(tmp_path / "a.tif", samples)
+    assert pixels(tmp_path / "a.tif")[-1, -1, 0] == pytest.approx(125, abs=2)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        (29_000 + 900 * RAMP).astype(np.uint16),
+        (RAMP * 9000 - 4000).astype(np.int16),
+        (RAMP * 1e7).astype(np.uint32),
+        np.where(RAMP == 0, np.nan, RAMP * 1e-3).astype(np.float32),
+        np.where(RAMP < 0.01, -3.4e38, RAMP).astype(np.float32),
+        np.dstack([RAMP] * 3),
+    ],
+    ids=["thermal", "signed", "32-bit", "tiny floats", "no-data", "64-bit colour"],
+)
+def test_scientific_data_is_visible(samples, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="rgb" if samples.ndim > 2 else None)
+    assert np.abs(pixels(tmp_path / "a.tif")[..., 0] - RAMP * 255).max() < 4
+
+
+@pytest.mark.parametrize("planar", ["contig", "separate"])
+def test_a_many_band_tiff_shows_its_first_three(planar, tmp_path):
+    bands = np.dstack([RAMP, 1 - RAMP, *[RAMP.T] * 4]) * 4095
+    bands = bands if planar == "contig" else np.moveaxis(bands, 2, 0)
+    tifffile.imwrite(
+        tmp_path / "a.tif", bands.astype(np.uint16), photometric="minisblack", planarconfig=planar
+    )
+    assert pixels(tmp_path / "a.tif")[0, 0].tolist() == [0, 255, 0]
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+def test_two_drawings_on_transparency_differ(ink, tmp_path):
+    for shape in ("ellipse", "rectangle"):
+        drawing = Image.new("RGBA", (32, 32), (ink, ink, ink, 0))
+        getattr(ImageDraw.Draw(drawing), shape)((4, 4, 28, 28), fill=(ink, ink, ink, 255))
+        drawing.save(tmp_path / f"{shape}.png")
+    assert np.abs(pixels(tmp_path / "ellipse.png") - pixels(tmp_path / "rectangle.png")).max() > 150
+
+
+@pytest.mark.parametrize("name", ["a.PNG", "a.tif", "a.nef", "no suffix", "a\n#é'.jpg"])
+def test_files_are_read_by_content(name, tmp_path):
+    path = write_image(tmp_path / "x.jpg").rename(tmp_path / name)
+    probe(path)
+    assert pixels(path).shape == (40, 48, 3)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "gif", "bmp", "avif", "jp2"])
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.95])
+def test_a_truncated_file_is_refused_by_probe_and_loader(suffix, share, tmp_path):
+    path = write_image(tmp_path / f"a.{suffix}", size=(160, 120))
+    probe(path)
+    os.truncate(path, int(path.stat().st_size * share))
+    for check in (probe, pixels):
+        with pytest.raises(UnreadableImage, match=r"truncated|damaged"):
+            check(path)
+
+
+def test_a_photo_with_a_video_appended_is_whole(tmp_path):
+    path = write_image(tmp_path / "motion.jpg")
+    path.write_bytes(path.read_bytes() + b"ftypmp42" * 100)
+    probe(path)
+    assert pixels(path).shape == (40, 48, 3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs pipes and links")
+def test_each_unreadable_file_has_its_reason(tmp_path):
+    (tmp_path / "empty").touch()
+    (tmp_path / "not an image").write_text("<html>Not found</html>")
+    (tmp_path / "leads nowhere").symlink_to("gone")
+    os.mkfifo(tmp_path / "not a regular file")
+    for path in [*tmp_path.iterdir(), tmp_path / "does not exist"]:
+        with pytest.raises(UnreadableImage, match=path.name):
+            probe(path)
+
+
+def png_claiming(path, width, height):
+    data = bytearray(write_image(path).read_bytes())
+    data[16:24] = struct.pack(">II", width, height)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [18_000, 100_000])
+def test_an_image_over_the_limit_is_refused_from_its_header(side, tmp_path):
+    for check in (probe, pixels):
+        with pytest.raises(UnreadableImage, match="limit of 300 megapixels"):
+            check(png_claiming(tmp_path / "a.png", side, side))
+
+
+def test_a_200_megapixel_photo_is_read(tmp_path):
+    Image.new("L", (16_320, 12_240), 90).save(tmp_path / "a.jpg")
+    assert load_image(Source(tmp_path / "a.jpg"), at_least=224).getpixel((0, 0)) == (90, 90, 90)
+
+
+def test_a_thumbnail_is_shared_by_threads_and_outlives_its_file(tmp_path):
+    source = Source(write_image(tmp_path / "a.png", size=(300, 200)))
+    with ThreadPoolExecutor(8) as pool:
+        sizes = set(pool.map(lambda _: thumbnail(source, "../a/b", 90).size, range(16)))
+    source.path.unlink()
+    assert sizes == {thumbnail(source, "../a/b", 90).size} == {(90, 60)}
