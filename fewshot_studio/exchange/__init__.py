@@ -7,7 +7,7 @@ from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.exchange.table import ColumnError
 from fewshot_studio.exchange.text import EncodingError
-from fewshot_studio.exchange.writing import FORMATS, write
+from fewshot_studio.exchange.writing import FORMATS, check_export, write
 
 __all__ = [
     "FORMATS",
@@ -22,6 +22,7 @@ __all__ = [
     "Record",
     "Row",
     "Status",
+    "check_export",
     "check_new_file",
     "match_rows",
     "read",

@@ -22,7 +22,7 @@ class Record:
     sha256: bytes | None = None
     group: str | None = None
     duplicates: int | None = None
-    """A number shared by images that are near-duplicates of each other."""
+    """A number shared by images that are near-duplicates of each other. None if not known."""
     error_bound: float | None = None
     audit_confidence: float | None = None
     """For an accepted image: its audit held the error under `error_bound` with this confidence."""

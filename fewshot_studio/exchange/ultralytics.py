@@ -14,6 +14,10 @@ def write(job: Job) -> None:
     job.drop_unclassed()
     folders = class_folder_names(job.classes)
     held_out = validation_images(job.records, job.val_share)
+    if unseen := sum(record.duplicates is None for record in job.records):
+        job.report.notes.append(
+            f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
+        )
     with data_set(job) as bundle:
         filled: set[tuple[str, str]] = set()
         for number, record in enumerate(job.each()):

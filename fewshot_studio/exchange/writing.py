@@ -8,6 +8,7 @@ from pathlib import Path
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.records import ExportReport, Record
+from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.images import absolute
 from fewshot_studio.progress import OnProgress, ignore_progress
 
@@ -56,6 +57,16 @@ FORMATS = {
 }  # fmt: skip
 
 
+def check_export(target: Path, format: str, val_share: float) -> None:
+    """Raise now what `write` would raise later, ahead of long work."""
+    if format not in FORMATS:
+        raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
+    if not 0 < val_share < 1:
+        raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
+    if format == "csv" or target.suffix.lower() in (FORMATS[format].suffix or ".zip", ".zip"):
+        check_new_file(target)
+
+
 def write(
     records: Iterable[Record],
     target: str | Path,
@@ -69,10 +80,7 @@ def write(
 
     With `link`, images are linked instead of copied. `val_share` is for formats with splits.
     """
-    if format not in FORMATS:
-        raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
-    if not 0 < val_share < 1:
-        raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
+    check_export(Path(target), format, val_share)
     job = Job(list(records), ExportReport(absolute(target)), link, val_share, progress)
     import_module(f"{__package__}.{FORMATS[format].module}").write(job)
     return job.report

@@ -1,0 +1,41 @@
+"""`fewshot-studio export`."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.exchange import FORMATS
+from fewshot_studio.project import Project
+from fewshot_studio.project.exchange import Include
+from fewshot_studio.wording import counted
+
+
+def export(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    out: Annotated[Path, typer.Argument(help="The file or folder to write.")],
+    format: Annotated[str, typer.Option(help=f"One of {', '.join(FORMATS)}.")] = "csv",
+    include: Annotated[
+        str, typer.Option(help="labels; accepted, for those too; or suggestions, for every image.")
+    ] = "accepted",
+    link: Annotated[bool, typer.Option("--link", help="Link images instead of copying.")] = False,
+    val_share: Annotated[float, typer.Option(help="The share of images that go to val.")] = 0.2,
+) -> None:
+    """Write a project's labels for other tools. Nothing is deleted or overwritten."""
+    with Project.open(project) as opened, showing_progress() as progress:
+        report = opened.exchange.export(
+            out,
+            format.lower(),
+            include=cast(Include, include.lower()),
+            link=link,
+            val_share=val_share,
+            progress=progress,
+        )
+        remaining = int(opened.store.catalog.remaining.sum())
+    note_skipped(report.skipped)
+    for line in report.notes:
+        note(line)
+    note(f"Exported {counted(report.written, 'image')} to {report.path}.")
+    if remaining and include.lower() != "suggestions":
+        note(f"To add the {counted(remaining, 'unlabelled image')}, use --include suggestions.")

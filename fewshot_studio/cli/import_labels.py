@@ -1,0 +1,94 @@
+"""`fewshot-studio import-labels`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import ColumnError, EncodingError
+from fewshot_studio.project import Project
+from fewshot_studio.project.exchange import ImportPreview, ImportReport
+
+_FILE_HELP = (
+    "A CSV, TSV or xlsx table; a Label Studio, FiftyOne, Hugging Face, CVAT or MegaDetector file; "
+    "or a folder of class folders."
+)
+
+
+def import_labels(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    file: Annotated[Path, typer.Argument(help=_FILE_HELP)],
+    unverified: Annotated[
+        bool, typer.Option("--unverified", help="Mark the labels for review.")
+    ] = False,
+    suggestions: Annotated[
+        bool, typer.Option("--suggestions", help="Take the file's suggestions too, as unverified.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the rows match, and change nothing.")
+    ] = False,
+    file_column: Annotated[str | None, typer.Option(help="The header of the file names.")] = None,
+    label_column: Annotated[str | None, typer.Option(help="The header of the classes.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="For a table that is not Unicode.")] = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Leave out MegaDetector boxes below this.")
+    ] = None,
+) -> None:
+    """Read labels into a project, as one undo step. Rows that match no image are listed."""
+    with Project.open(project) as opened, showing_progress() as progress:
+        try:
+            preview = opened.exchange.preview(
+                file,
+                file_column=file_column,
+                label_column=label_column,
+                encoding=encoding,
+                min_confidence=min_confidence,
+                progress=progress,
+            )
+        except ColumnError as error:
+            raise InputError(f"{error} See --file-column and --label-column.") from None
+        except EncodingError as error:
+            raise InputError(f"{error} See --encoding.") from None
+        if dry_run:
+            _show_preview(preview)
+            return
+        if not any(match.source for match in preview.matches):
+            raise InputError(_why_nothing_matches(preview, file))
+        report = opened.exchange.import_labels(
+            preview, unverified=unverified, suggestions=suggestions, progress=progress
+        )
+    _show_report(report)
+
+
+def _why_nothing_matches(preview: ImportPreview, file: Path) -> str:
+    if not preview.matches:
+        return " ".join([f"{file} has no rows to import.", *preview.notes])
+    first = preview.matches[0]
+    return (
+        f"No row of {file} can be imported. The first, {first.row.where} ({first.row.name}), is "
+        f"{first.outcome}: {first.reason} --dry-run lists them all."
+    )
+
+
+def _show_preview(preview: ImportPreview) -> None:
+    for match in preview.matches:
+        if not match.source:
+            note(f"{match.outcome.title()}: {match.row.where} ({match.row.name}): {match.reason}")
+    for line in preview.notes:
+        note(line)
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
+    note(f"{preview.format}: {counts or 'no rows'}.")
+
+
+def _show_report(report: ImportReport) -> None:
+    for row, reason in report.skipped:
+        note(f"Skipped {row}: {reason}")
+    for path, before, after in report.changed:
+        note(f"Changed {path} from “{before}” to “{after}”.")
+    for line in report.notes:
+        note(line)
+    note(report.summary())
+    if report.suggestions:
+        note("To take the suggestions as unverified labels, use --suggestions.")

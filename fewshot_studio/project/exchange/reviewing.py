@@ -1,0 +1,89 @@
+"""Unverified labels: the order to review them in, and what the review changed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sqlalchemy import select
+
+from fewshot_studio.exchange.csv_file import write_rows
+from fewshot_studio.exchange.doubt import doubts
+from fewshot_studio.exchange.staging import new_file
+from fewshot_studio.project.ingest import PathLike
+from fewshot_studio.store import Status, Store
+from fewshot_studio.store.schema import steps
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """An unverified label, with what the other labels say of it."""
+
+    image: int
+    path: Path
+    label: str
+    rival: str | None
+    """The class that looks likelier than `label`, if one does."""
+    doubt: float | None
+    """Above zero where there is a rival. None for an image that is not embedded."""
+
+
+@dataclass(frozen=True)
+class ReviewReport:
+    confirmed: int
+    changed: list[tuple[Path, str, str | None]]
+    """(path, imported class, class now). None where the label was taken away."""
+    remaining: int
+
+    def write(self, path: PathLike) -> None:
+        """The changes, as a new CSV file that can itself be imported."""
+        rows = ({"path": str(p), "label": now, "before": was} for p, was, now in self.changed)
+        with new_file(Path(path)) as partial:
+            write_rows(partial, ("path", "label", "before"), rows)
+
+
+def queue(project: "Project", count: int | None) -> list[Doubt]:
+    catalog = project.store.catalog
+    waiting = np.flatnonzero(catalog.status == Status.UNVERIFIED.value)
+    examples = np.flatnonzero(catalog.labelled)
+    examples = examples[project.embedder.embedded()[examples]]
+    doubt, rival = np.full(len(catalog.status), np.nan), catalog.class_id.copy()
+    if len(waiting) and len(examples):
+        vectors = project.embedder.load(examples)
+        doubt[examples], rival[examples] = doubts(vectors, catalog.class_id[examples])
+    order = waiting[np.argsort(-doubt[waiting], kind="stable")][:count]
+    return [
+        Doubt(
+            image.id,
+            image.path,
+            catalog.classes[catalog.class_id[image.id]].name,
+            catalog.classes[rival[image.id]].name if doubt[image.id] > 0 else None,
+            None if np.isnan(doubt[image.id]) else float(doubt[image.id]),
+        )
+        for image in project.store.files.get(order)
+    ]
+
+
+def report(store: Store) -> ReviewReport:
+    catalog = store.catalog
+    with store.database.read() as connection:
+        done = connection.scalars(select(steps.c.id).where(steps.c.state == "done")).all()
+    claims = catalog.history[catalog.history["status"] == Status.UNVERIFIED.value]
+    claims = claims[np.isin(claims["step"], done)]
+    imported = np.full(len(catalog.status), -1)
+    imported[claims["image"]] = catalog.follow(claims["class"])  # The last claim stands.
+    waiting = catalog.status == Status.UNVERIFIED.value
+    settled = (imported >= 0) & ~waiting
+    changed = np.flatnonzero(settled & (imported != catalog.class_id))
+    names = {class_id: each.name for class_id, each in catalog.classes.items()}
+    return ReviewReport(
+        confirmed=int(settled.sum()) - len(changed),
+        changed=[
+            (image.path, names[imported[image.id]], names.get(catalog.class_id[image.id]))
+            for image in store.files.get(changed)
+        ],
+        remaining=int(waiting.sum()),
+    )

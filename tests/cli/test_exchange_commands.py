@@ -1,0 +1,47 @@
+import pytest
+
+from fewshot_studio import Project, cli
+from tests.support import write_mixed_folder
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    write_mixed_folder(tmp_path / "photos", count=1)
+    with Project.create(tmp_path / "p.fewshot", encoder="pixels") as project:
+        project.add_images(tmp_path / "photos")
+    (tmp_path / "a.csv").write_text("file,class\nred-0.png,fox\ngone.png,owl\n")
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        return cli.run(command.split()), capsys.readouterr().err
+
+    return run
+
+
+def test_import_then_export(run, tmp_path):
+    assert "1 matched, 1 missing" in run("import-labels p.fewshot a.csv --dry-run")[1]
+    assert "Exported 0 images" in run("export p.fewshot none.csv")[1]
+    status, said = run("import-labels p.fewshot a.csv")
+    assert status == 0
+    assert "Skipped line 3 (gone.png): No image has this name." in said
+    assert run("export p.fewshot out --format folders")[0] == 0
+    assert [path.name for path in tmp_path.glob("out/*/*")] == ["red-0.png"]
+
+
+@pytest.mark.parametrize(
+    ("content", "command", "cause"),
+    [
+        (b"", "export p.fewshot b.csv", "already exists"),
+        (b"", "export p.fewshot out --format pdf", "no format"),
+        (b"", "export p.fewshot out --format folders", "no image has a class"),
+        (b"", "import-labels p.fewshot nothing.csv", "no file"),
+        (b"file,class\nred-0.png,f\xf6x\n", "import-labels p.fewshot b.csv", "--encoding"),
+        (b"file,a,b\nred-0.png,1,2\n", "import-labels p.fewshot b.csv", "--label-column"),
+        (b"file,class\ngone.png,fox\n", "import-labels p.fewshot b.csv", "gone.png"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_a_failing_status(content, command, cause, run, tmp_path):
+    (tmp_path / "b.csv").write_bytes(content)
+    status, said = run(command)
+    assert (status, len(said.splitlines())) == (1, 1)
+    assert cause in said

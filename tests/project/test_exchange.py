@@ -1,0 +1,167 @@
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source
+from tests.support import clusters, write_class_folders, write_image, write_mixed_folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Six images, `photos/<colour>-<n>.png`, none labelled."""
+    write_mixed_folder(tmp_path / "photos", count=2)
+    with Project.create(tmp_path / "p.fewshot", encoder="pixels") as project:
+        project.add_images(tmp_path / "photos")
+        yield project
+
+
+def table(tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+    return tmp_path / "labels.csv"
+
+
+def by_name(labels):
+    return {path.name: label for path, label in labels.items()}
+
+
+def exported(project, target, **options):
+    with project.exchange.export(target, **options).path.open(encoding="utf-8", newline="") as file:
+        return {Path(row["path"]).name: row for row in csv.DictReader(file)}
+
+
+def test_bad_rows_are_listed_and_the_rest_import_as_one_undo_step(project, tmp_path):
+    project.label({tmp_path / "photos/red-0.png": "old"})
+    write_image(tmp_path / "more/new.png", seed=5)
+    lines = ["red-0.png;007", "gone.png;x", "red-1.png;NA", "blue-0.png;" + "x" * 600]
+    path = table(
+        tmp_path, "\n".join(["File Name;Class", *lines, "more\\new.png;NA", "blue-1.png;"])
+    )
+    assert project.exchange.preview(path).counts() == {
+        "matched": 3,
+        "missing": 1,
+        "unusable": 1,
+        "new": 1,
+    }
+    report = project.exchange.import_labels(path)
+    assert by_name(project.labels()) == {"red-0.png": "007", "red-1.png": "NA", "new.png": "NA"}
+    assert [row for row, _ in report.skipped] == ["line 3 (gone.png)", "line 5 (blue-0.png)"]
+    assert report.changed == [(tmp_path / "photos/red-0.png", "old", "007")]
+    assert project.exchange.import_labels(path).unchanged == 3
+    assert project.undo() == "Import labels"
+    assert by_name(project.labels()) == {"red-0.png": "old"}
+    assert (len(project.images()), [each.name for each in project.classes()]) == (6, ["old"])
+
+
+@pytest.fixture
+def busy(project, tmp_path):
+    """One image of each status, but for two labels and two suggestions."""
+    project.embed()
+    project.exchange.import_labels(
+        table(
+            tmp_path,
+            "path,label,status,group,error_bound,audit_confidence\nred-0.png,'=red,label,g,,\n"
+            "blue-0.png,blue,,,,\ngreen-0.png,green,unverified,,,\n"
+            "red-1.png,'=red,accepted,,0.05,0.95\n",
+        )
+    )
+    return project
+
+
+def test_the_user_chooses_what_is_exported_and_each_row_says_what_it_is(busy, tmp_path):
+    counts = [len(exported(busy, tmp_path / i, include=i)) for i in ("labels", "accepted")]
+    rows = exported(busy, tmp_path / "all.csv", include="suggestions")
+    assert counts == [3, 4]
+    assert {name: (row["label"], row["status"]) for name, row in rows.items()} == {
+        "red-0.png": ("'=red", "label"),
+        "red-1.png": ("'=red", "accepted"),
+        "blue-0.png": ("blue", "label"),
+        "blue-1.png": ("blue", "suggestion"),
+        "green-0.png": ("green", "unverified"),
+        "green-1.png": ("green", "suggestion"),
+    }
+    suggestion = busy.suggestions()[tmp_path / "photos/blue-1.png"]
+    assert float(rows["blue-1.png"]["confidence"]) == pytest.approx(suggestion.confidence, abs=1e-5)
+    assert (rows["red-1.png"]["error_bound"], rows["red-0.png"]["group"]) == ("0.05", "g")
+    with pytest.raises(InputError, match="Include one of"):
+        busy.exchange.export(tmp_path / "x.csv", include="some")
+
+
+def test_our_csv_imports_back_unchanged_even_into_an_empty_project(busy, tmp_path):
+    before = exported(busy, tmp_path / "a.csv", include="suggestions")
+    with Project.create(tmp_path / "other.fewshot", encoder="pixels") as other:
+        assert other.exchange.import_labels(tmp_path / "a.csv").suggestions == 2
+        other.embed()
+        assert (other.labels(), other.accepted()) == (busy.labels(), busy.accepted())
+        assert exported(other, tmp_path / "b.csv", include="suggestions") == before
+        other.exchange.import_labels(tmp_path / "a.csv", suggestions=True)
+        assert other.exchange.review_report().remaining == 3
+
+
+def test_an_unverified_label_never_replaces_a_persons(project, tmp_path):
+    project.label({tmp_path / "photos/red-0.png": "mine"})
+    path = table(tmp_path, "path,label\nred-0.png,theirs\n")
+    report = project.exchange.import_labels(path, unverified=True)
+    assert "already labelled “mine”" in report.skipped[0][1]
+    assert by_name(project.labels()) == {"red-0.png": "mine"}
+    assert project.undo() == "Label 1 image"
+
+
+def test_class_folders_import_with_their_images(project, tmp_path):
+    truth = write_class_folders(tmp_path / "sorted/train")
+    assert len(project.exchange.import_labels(tmp_path / "sorted").added) == 6
+    assert project.labels() == truth
+
+
+def test_megadetector_boxes_become_crops_to_sort(project, tmp_path):
+    boxes = [{"conf": 0.9, "bbox": [x, 0, 0.5, 1]} for x in (0, 0.5)]
+    document = {"images": [{"file": "photos\\red-0.png", "detections": boxes}]}
+    (tmp_path / "md.json").write_text(json.dumps(document))
+    added = project.exchange.import_labels(tmp_path / "md.json").added
+    assert [Source.parse(path).crop for path in added] == [(0, 0, 0.5, 1), (0.5, 0, 0.5, 1)]
+    project.embed()
+    assert set(added) < set(project.embeddings()[0])
+    assert project.labels() == {}
+
+
+def test_wrong_labels_are_reviewed_first_and_the_changes_are_reported(tmp_path):
+    vectors, truth = clusters(classes=3, count=30)
+    paths = [tmp_path / f"{n}.jpg" for n in range(90)]
+    given = truth.copy()
+    given[[4, 40, 80]] = [1, 2, 0]
+    with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
+        project.add_embeddings(paths, vectors)
+        lines = "".join(f"{n}.jpg,c{label}\n" for n, label in enumerate(given))
+        project.exchange.import_labels(table(tmp_path, lines), unverified=True)
+        queue = project.exchange.to_review(4)
+        assert {d.path.name: d.rival for d in queue[:3]} == {
+            "4.jpg": "c0",
+            "40.jpg": "c1",
+            "80.jpg": "c2",
+        }
+        assert queue[3].rival is None
+        project.label({paths[4]: "c0", paths[5]: "c0", paths[40]: None})
+        report = project.exchange.review_report()
+        assert (report.confirmed, report.remaining) == (1, 87)
+        assert report.changed == [(paths[4], "c1", "c0"), (paths[40], "c2", None)]
+        report.write(tmp_path / "changes.csv")
+        assert f"{paths[4]},c0,c1" in (tmp_path / "changes.csv").read_text()
+
+
+def test_near_duplicates_stay_on_one_side_of_the_split(tmp_path):
+    vectors, truth = clusters(classes=2, count=15, spread=0.2)
+    noise = np.random.default_rng(1).normal(0, 0.02, (90, 32))
+    paths = [write_image(tmp_path / f"in/{n // 3}_{n}.png", seed=n) for n in range(90)]
+    with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
+        project.add_embeddings(paths, vectors.repeat(3, axis=0) + noise)
+        project.label({path: f"c{truth[n // 3]}" for n, path in enumerate(paths)})
+        project.exchange.export(tmp_path / "out", "ultralytics")
+    train, val = (
+        {path.name.split("_")[0] for path in (tmp_path / "out" / side).glob("*/*")}
+        for side in ("train", "val")
+    )
+    assert (len(train), len(val), train & val) == (24, 6, set())
