@@ -4,6 +4,7 @@
 `FOLDER` alone gives vectors, from the prototypical network if the folder has one.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,17 @@ Kind = Literal["drawings", "photos"]
 SHAPES: dict[Kind, tuple[int, int, int]] = {"drawings": (28, 28, 1), "photos": (48, 48, 3)}
 FILTERS = 64
 MAP_SIDE = 3
+
+
+def kind_of(images: Iterable[Image.Image]) -> Kind:
+    """Drawings, if most of `images` are colourless and have a plain border; otherwise photos."""
+    votes = []
+    for image in images:
+        pixels = to_pixels(image, "photos").astype(np.float32)
+        border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        is_plain = np.median(np.abs(border - np.median(border))) < 2
+        votes.append(is_plain and np.ptp(pixels, axis=2).mean() < 4)
+    return "drawings" if 2 * sum(votes) > len(votes) else "photos"
 
 
 def to_pixels(image: Image.Image, kind: Kind) -> NDArray[np.uint8]:

@@ -22,7 +22,17 @@ class MethodInfo:
 METHODS = {
     "auto": MethodInfo("The best all-round choice; also learns from unlabelled images", False),
     "knn": MethodInfo("The nearest examples vote", False),
+    "siamese": MethodInfo("A same-or-different network finds the most similar example"),
+    "matching": MethodInfo("Attention over the examples, each seen in the context of the rest"),
     "prototypical": MethodInfo("The nearest class mean wins", False),
+    "relation": MethodInfo("A learned comparator in place of a distance"),
+    "imp": MethodInfo("As many prototypes for each class as its examples call for"),
+    "gnn": MethodInfo("Labels pass to the image over a graph with learned edges"),
+    "black-box": MethodInfo("A transformer reads the examples and answers"),
+    "maml": MethodInfo("A few gradient steps on the examples, from a meta-learned start"),
+    "fomaml": MethodInfo("MAML, meta-trained with first derivatives only"),
+    "caml": MethodInfo("MAML, with a learned metric space modulating the network"),
+    "leo": MethodInfo("Gradient steps on a code that generates the classifier"),
     "logistic": MethodInfo("A linear classifier fitted to the examples", False),
 }
 
@@ -75,10 +85,27 @@ def has_weights(name: str, encoder: str | None) -> bool:
 
 
 def encoder_for(method: str, encoder: str) -> str:
-    """The encoder whose embeddings `method` reads. Each method has a Conv-4 of its own."""
+    """The encoder whose embeddings `method` reads.
+
+    Each method has a Conv-4 of its own, and a folder of methods that were meta-trained over
+    another encoder stands for that one. Other names stay as they are.
+    """
     from fewshot_studio.encoders import conv4
 
-    return conv4.name_for(method, encoder)
+    bases = _bases_in(encoder)
+    return bases.get(method) or conv4.name_for(method, next(iter(bases.values()), encoder))
+
+
+def _bases_in(encoder: str) -> dict[str, str]:
+    """If `encoder` is a folder of methods trained over other encoders, the encoder of each."""
+    from fewshot_studio.encoders.learned_file import file_of, read_header
+
+    headers = {name: read_header(file_of(Path(encoder), name)) for name in LEARNERS}
+    return {
+        name: header.encoder
+        for name, header in headers.items()
+        if header and header.encoder and isinstance(header.source, int)
+    }
 
 
 def _weights_file(name: str, encoder: str | None, weights: Path | None) -> Path | None:
@@ -89,11 +116,15 @@ def _weights_file(name: str, encoder: str | None, weights: Path | None) -> Path 
         return None
     if weights is not None:
         file = file_of(Path(weights), name) if Path(weights).is_dir() else Path(weights)
-        if not file.is_file():
+        if file.is_file():
+            return file
+        if METHODS[name].needs_weights or not Path(weights).is_dir():
             raise WeightsMissingError(f"{weights} holds no weights for the method {name}.")
-        return file
-    if encoder is None:
+    if not encoder:
         return None
+    if name in _bases_in(encoder):
+        return file_of(Path(encoder), name)
+    encoder = encoder_for(name, encoder)
     shipped = {folder.name: folder for folder in bundled("pretrained").iterdir()}
     folder = conv4.folder_of(encoder) or shipped.get(encoder)
     return file_of(folder, name) if folder and file_of(folder, name).is_file() else None

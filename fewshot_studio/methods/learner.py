@@ -15,7 +15,9 @@ State = TypeVar("State")
 
 FLOATS_AT_ONCE = 1 << 23
 """The size of the largest intermediate result. Work is cut into batches that keep to it."""
-_LEAST_WIDTH = 32
+HIDDEN_FEATURES = 128
+LEAST_WIDTH = 32
+"""Narrower inputs, such as points in a plane, are lifted to this width where a method needs it."""
 
 
 class Task(NamedTuple):
@@ -41,6 +43,8 @@ class Learner(nn.Module, ABC, Generic[State]):
     """Attributes that may be changed after training."""
     summary: ClassVar[str]
     """One sentence on how to read `explain`."""
+    pace: ClassVar[float] = 1.0
+    """A factor on the default learning rate."""
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__()
@@ -85,6 +89,16 @@ class Learner(nn.Module, ABC, Generic[State]):
             if isinstance(module, Conv4):
                 module.load_state_dict(conv4.state_dict())
 
+    def keep_length(self, means: Tensor, members: Tensor) -> Tensor:
+        """Means of a pretrained encoder's vectors, stretched to the usual length of `members`.
+
+        Such vectors lie far apart on a sphere, so the mean of many falls towards its centre,
+        where it would be nearer to every query than a class with one example.
+        """
+        if self.conv4 is not None or self.width < LEAST_WIDTH:
+            return means
+        return functional.normalize(means) * members.norm(dim=1).mean()
+
     def floats_per_query(self, examples: int, ways: int) -> int:
         """Roughly the memory that `logits` needs for each query."""
         return 4 * (examples + self.width)
@@ -93,20 +107,20 @@ class Learner(nn.Module, ABC, Generic[State]):
 class Features(nn.Module):
     """A learned embedding of vectors, which starts as the identity.
 
-    With `unit`, results have length one, and inputs too narrow for that to keep their meaning
-    (points in a plane) are first lifted by random features.
+    With `unit`, results have length one, and narrow inputs, which that would ruin, are first
+    lifted by random features.
     """
 
-    def __init__(self, width: int, unit: bool = False, hidden: int = 128) -> None:
+    def __init__(self, width: int, unit: bool = False) -> None:
         super().__init__()
         self.unit = unit
-        self.width = max(width, _LEAST_WIDTH) if unit else width
-        self.inner = nn.Linear(width, hidden)
-        self.outer = nn.Linear(hidden, self.width)
+        self.width = max(width, LEAST_WIDTH) if unit else width
+        self.inner = nn.Linear(width, HIDDEN_FEATURES)
+        self.outer = nn.Linear(HIDDEN_FEATURES, self.width)
         if self.width == width:
             zeroed(self.outer)
         else:
-            nn.init.normal_(self.outer.weight, std=hidden**-0.5)
+            nn.init.normal_(self.outer.weight, std=HIDDEN_FEATURES**-0.5)
 
     def forward(self, vectors: Tensor, modulation: tuple[Tensor, Tensor] | None = None) -> Tensor:
         hidden = self.inner(vectors)
@@ -129,6 +143,12 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     """`layer`, set to add nothing until it is trained."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
+    return layer
+
+
+def identity(layer: nn.Linear) -> nn.Linear:
+    """`layer`, set to pass on its first inputs unchanged until it is trained."""
+    nn.init.eye_(zeroed(layer).weight)
     return layer
 
 

@@ -26,7 +26,8 @@ class PrototypicalNetwork(Learner[Tensor]):
         self.log_scale = log_parameter(6.0)
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Tensor:
-        return class_means(self.features(examples), classes)
+        features = self.features(examples)
+        return self.keep_length(class_means(features, classes), features)
 
     def logits(self, state: Tensor, queries: Tensor) -> Tensor:
         return -self.log_scale.exp() * squared_distances(self.features(queries), state)

@@ -85,23 +85,33 @@ class Labelled:
         )
 
     def episode(self, shape: Shape, rng: np.random.Generator) -> Episode:
-        """Draw a task. Where shots may vary, half of the tasks have uneven examples."""
-        members = self.members
-        if self.groups is not None:
-            group = self.groups[members[rng.integers(len(members))][0]]
-            members = [rows for rows in members if self.groups[rows[0]] == group]
-        ways = min(int(rng.integers(shape.ways[0], shape.ways[1] + 1)), len(members))
-        # Log-uniform, because the step from one example to two matters more than nine to ten.
-        span = np.log([shape.shots[0], shape.shots[1] + 1])
-        drawn = np.exp(rng.uniform(*span, size=ways if rng.random() < 0.5 else 1))
-        shots = np.broadcast_to(np.clip(drawn.astype(int), *shape.shots), ways)
-        support, query = [], []
-        for chosen, wanted in zip(rng.choice(len(members), ways, False), shots, strict=True):
-            rows = rng.permutation(members[chosen])
-            count = min(wanted, len(rows) - 1)
-            support.append(rows[:count])
-            query.append(rows[count : count + shape.queries])
-        return Episode(*_shuffled(support, rng), *_shuffled(query, rng))
+        """Draw a task from one group."""
+        sizes = np.array([len(members) for members in self._members_by_group])
+        group = rng.choice(len(sizes), p=sizes / sizes.sum()) if len(sizes) > 1 else 0
+        return draw_episode(self._members_by_group[group], shape, rng)
+
+    @cached_property
+    def _members_by_group(self) -> list[list[Ints]]:
+        found: dict[Any, list[Ints]] = {}
+        for rows in self.members:
+            found.setdefault(None if self.groups is None else self.groups[rows[0]], []).append(rows)
+        return [members for members in found.values() if len(members) > 1] or [self.members]
+
+
+def draw_episode(members: list[Ints], shape: Shape, rng: np.random.Generator) -> Episode:
+    """A task from classes with these rows. Where shots may vary, half have uneven examples."""
+    ways = min(int(rng.integers(shape.ways[0], shape.ways[1] + 1)), len(members))
+    # Log-uniform, because the step from one example to two matters more than nine to ten.
+    span = np.log([shape.shots[0], shape.shots[1] + 1])
+    drawn = np.exp(rng.uniform(*span, size=ways if rng.random() < 0.5 else 1))
+    shots = np.broadcast_to(np.clip(drawn.astype(int), *shape.shots), ways)
+    support, query = [], []
+    for chosen, wanted in zip(rng.choice(len(members), ways, False), shots, strict=True):
+        rows = rng.permutation(members[chosen])
+        count = min(wanted, len(rows) - 1)
+        support.append(rows[:count])
+        query.append(rows[count : count + shape.queries])
+    return Episode(*_shuffled(support, rng), *_shuffled(query, rng))
 
 
 def _shuffled(rows_by_class: list[Ints], rng: np.random.Generator) -> tuple[Ints, Ints]:

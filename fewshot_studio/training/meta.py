@@ -206,7 +206,7 @@ def _starting_learner(data: Labelled, plan: MetaPlan) -> Learner[Any]:
 
 def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, Any]]:
     """Adam moves a matrix in proportion to its width, so wide ones get a lower rate."""
-    own_rate = plan.learning_rate or min(3e-3, 0.04 / learner.width)
+    own_rate = plan.learning_rate or learner.pace * min(3e-3, 0.04 / learner.width)
     conv4_rate = plan.conv4_rate or (3e-4 if plan.start_from else 3e-3)
     in_conv4 = {p for m in learner.modules() if isinstance(m, Conv4) for p in m.parameters()}
     groups: dict[float, list[Tensor]] = {}

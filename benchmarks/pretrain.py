@@ -1,0 +1,127 @@
+"""The recipes behind the shipped weights of the meta-trained methods, and their cards.
+
+python -m benchmarks.pretrain conv4-omniglot prototypical matching
+python -m benchmarks.pretrain dinov2-small maml
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import image_sets, omniglot
+from benchmarks.photo_vectors import photo_vectors
+from fewshot_studio.encoders.learned_file import file_of
+from fewshot_studio.locations import bundled
+from fewshot_studio.progress import Progress
+from fewshot_studio.training.episodes import Labelled, Shape
+from fewshot_studio.training.meta import meta_train
+from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
+
+ONE_SHOT = Shape((20, 20), (1, 1), 5)
+
+WIDE = Shape((20, 40), (1, 3), 2)
+SMALL = Shape((5, 20), (1, 2), 3)
+
+OMNIGLOT = {
+    plan.method: plan
+    for plan in (
+        MetaPlan("prototypical", 8000, Shape((60, 60), (1, 1), 2)),
+        MetaPlan("siamese", 1500, WIDE),
+        MetaPlan("matching", 1200, WIDE),
+        MetaPlan("relation", 2000, WIDE),
+        MetaPlan("imp", 1200, WIDE),
+        MetaPlan("gnn", 1200, WIDE),
+        MetaPlan("black-box", 1200, WIDE),
+        MetaPlan("maml", 600, SMALL, conv4_rate=5e-5, validations=4),
+        MetaPlan("fomaml", 600, SMALL, conv4_rate=5e-5, validations=4),
+        MetaPlan("caml", 600, SMALL, conv4_rate=5e-5, validations=4),
+        MetaPlan("leo", 1200, WIDE),
+    )
+}
+
+PHOTOS = {
+    method: MetaPlan(method, 1000, Shape((2, 20), (1, 10), 4), learning_rate=2e-5, validations=5)
+    for method in OMNIGLOT
+    if method != "prototypical"
+}
+
+OMNIGLOT_DATA = (
+    "Omniglot (Lake, Salakhutdinov and Tenenbaum; MIT licence): the 1,028 training characters of "
+    "Vinyals' split, with right-angle rotations as extra classes and small random distortions"
+)
+PHOTO_DATA = (
+    "DINOv2-small embeddings of samples from the Grocery Store Dataset (Klasson, Zhang and "
+    "Kjellström; MIT licence), Caltech-101 without faces (Fei-Fei, Fergus and Perona; no licence "
+    "stated) and CIFAR-100 (Krizhevsky; no licence stated): four fifths of their 280 classes"
+)
+
+
+def train_on_omniglot(method: str, folder: Path) -> None:
+    plan = replace(OMNIGLOT[method], validation_shape=ONE_SHOT)
+    start = "random weights"
+    if method != "prototypical":
+        plan = replace(plan, start_from=file_of(folder, "prototypical"))
+        start = "the Conv-4 of `prototypical.safetensors`, trained on the same characters"
+    training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
+    result = meta_train(training, plan, folder, validation, show)
+    write_card(plan, result, OMNIGLOT_DATA, start, "the 172 validation characters")
+
+
+def train_on_photos(method: str, folder: Path) -> None:
+    sets = {name: photo_vectors(name) for name in image_sets.META_TRAIN_SETS}
+    data = Labelled(
+        np.concatenate([part.inputs for part in sets.values()]),
+        np.array([f"{name}/{c}" for name, part in sets.items() for c in part.classes]),
+        np.array([name for name, part in sets.items() for _ in part.classes]),
+    )
+    plan = replace(PHOTOS[method], encoder="dinov2-small", validation_episodes=200)
+    result = meta_train(data, plan, folder, progress=show)
+    write_card(plan, result, PHOTO_DATA, "a frozen DINOv2-small", "the other fifth of the classes")
+
+
+def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:
+    encoder = result.file.parent.name
+    card = f"""# `{plan.method}` for `{encoder}`
+
+- **Data:** {data}.
+- **Started from:** {start}.
+- **Command:** `python -m benchmarks.pretrain {encoder} {plan.method}`
+- **Seed:** {plan.seed}.
+- **Training:** {plan.episodes:,} episodes, {describe(plan.shape)}.
+- **Time:** {result.seconds:.0f} s on one AMD EPYC core with AVX-512 bf16.
+- **Validation:** {plan.validation_episodes} episodes on {held_out}, \
+{describe(plan.validation_shape or plan.shape)}. {result.before:.1%} before training and \
+{result.after:.1%} with these weights, the best of {plan.validations} checks \
+(episode {result.episode:,}).
+- **Test scores:** in `docs/methods.md`. No test class was used to train or to choose weights.
+"""
+    result.file.with_suffix(".md").write_text(card, encoding="utf-8")
+    print(card)
+
+
+def describe(shape: Shape) -> str:
+    ways, shots = (" to ".join(map(str, sorted(set(span)))) for span in (shape.ways, shape.shots))
+    return f"{ways}-way {shots}-shot"
+
+
+def show(progress: Progress) -> None:
+    if "validation_loss" in progress.values:
+        values = "  ".join(f"{name} {value:.4f}" for name, value in progress.values.items())
+        print(f"{progress.done:>6}/{progress.total}  {values}", flush=True)
+
+
+def main() -> None:
+    recipes = {"conv4-omniglot": train_on_omniglot, "dinov2-small": train_on_photos}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("encoder", choices=recipes)
+    parser.add_argument("methods", nargs="+", choices=OMNIGLOT)
+    parser.add_argument("--out", type=Path, default=bundled("pretrained"))
+    arguments = parser.parse_args()
+    for method in arguments.methods:
+        recipes[arguments.encoder](method, arguments.out / arguments.encoder)
+
+
+if __name__ == "__main__":
+    main()

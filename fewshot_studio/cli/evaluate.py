@@ -1,0 +1,58 @@
+"""`fewshot-studio evaluate`."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note_skipped, showing_progress
+from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
+from fewshot_studio.methods import create_method, encoder_for
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.training import evaluation
+
+_REPEAT = " May be repeated."
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Has a folder of images for each class.")],
+    method: Annotated[
+        list[str] | None, typer.Option(help=f"The method (default: auto).{_REPEAT}")
+    ] = None,
+    encoder: Annotated[str, typer.Option(help="A name or a model folder.")] = DEFAULT_ENCODER,
+    weights: Annotated[
+        Path | None, typer.Option(help="A folder in which `train` saved the method.")
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        typer.Option(help="A text file of the class folders to use, one a line, within FOLDER."),
+    ] = None,
+    ways: Annotated[
+        list[int] | None,
+        typer.Option(min=2, help=f"Classes in an episode (default: 5, or all if fewer).{_REPEAT}"),
+    ] = None,
+    shots: Annotated[
+        list[int] | None, typer.Option(min=1, help=f"Examples of each class (default: 1).{_REPEAT}")
+    ] = None,
+    queries: Annotated[int, typer.Option(min=1, help="Images to classify from each class.")] = 5,
+    episodes: Annotated[int, typer.Option(min=2, max=100_000)] = 1000,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+) -> None:
+    """Measure accuracy (%, with a 95% interval) on few-shot episodes drawn from FOLDER."""
+    encoder = checked_name(encoder)
+    folders = evaluation.chosen_classes(folder, classes)
+    methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
+    sizes = list(product(ways or [max(2, min(5, len(folders)))], shots or [1]))
+    embedded_with = None
+    for each in methods:
+        with showing_progress() as progress:
+            if embedded_with != (needed := encoder_for(each.name, encoder)):
+                data, skipped = evaluation.embed_classes(folders, needed, progress)
+                note_skipped(() if embedded_with else skipped.items())
+                embedded_with, pool = needed, Pool(data.inputs)
+        drawn = [evaluation.draw_episodes(data, *size, queries, episodes, seed) for size in sizes]
+        for size, tasks in zip(sizes, drawn, strict=True):
+            with showing_progress() as progress:
+                score = evaluation.evaluate(each, pool, tasks, progress)
+            print("{:<13}{:>3}-way {}-shot  {}".format(each.name, *size, score), flush=True)

@@ -1,0 +1,79 @@
+"""Siamese networks (Koch, Zemel and Salakhutdinov 2015): is this pair the same or different?"""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fewshot_studio.encoders.conv4 import Kind
+from fewshot_studio.methods.learner import (
+    LEAST_WIDTH,
+    Learner,
+    Task,
+    class_best,
+    identity,
+    log_parameter,
+)
+
+
+class Examples(NamedTuple):
+    codes: Tensor
+    classes: Tensor
+
+
+class Siamese(Learner[Examples]):
+    """p(same) = sigmoid(b + Σ α |f(x) − f(x′)|), where f ends in a sigmoid layer.
+
+    The most similar example wins: a class's probability is in proportion to its best pair's odds.
+    """
+
+    name = "siamese"
+    summary = "The image is paired with every example, and the pair most likely the same wins."
+
+    def __init__(self, source: int | Kind) -> None:
+        super().__init__(source)
+        self.units = max(self.width, LEAST_WIDTH)
+        self.layer = nn.Linear(self.width, self.units)
+        if self.units == self.width:
+            identity(self.layer)
+        self.log_gain = log_parameter(0.7 * self.width**0.5)
+        self.alpha = nn.Parameter(-torch.ones(self.units))
+        self.log_margin = log_parameter(0.14)
+        self.log_scale = log_parameter(70.0)
+
+    @property
+    def bias(self) -> Tensor:
+        return (self.log_scale + self.log_margin).exp()
+
+    def encode(self, vectors: Tensor) -> Tensor:
+        return (self.log_gain.exp() * self.layer(vectors)).sigmoid()
+
+    def pair_logits(self, codes: Tensor, others: Tensor) -> Tensor:
+        """The log-odds (m, n) that each pair is of one class."""
+        alpha = self.alpha * self.log_scale.exp() / self.units
+        return self.bias + (codes[:, None] - others).abs() @ alpha
+
+    def adapt(self, examples: Tensor, classes: Tensor) -> Examples:
+        return Examples(self.encode(examples), classes)
+
+    def logits(self, state: Examples, queries: Tensor) -> Tensor:
+        return class_best(self.pair_logits(self.encode(queries), state.codes), state.classes)
+
+    def objective(self, task: Task) -> tuple[Tensor, Tensor]:
+        """Binary cross-entropy on pairs, with same and different ones counting alike."""
+        pairs = self.pair_logits(self.encode(task.query), self.encode(task.support))
+        same = task.truth[:, None] == task.classes
+        loss = functional.softplus(-pairs[same]).mean() + functional.softplus(pairs[~same]).mean()
+        return loss / 2, class_best(pairs, task.classes)
+
+    def explain(self, state: Examples, query: Tensor) -> dict[str, Any]:
+        return {
+            "example_measure": "probability that the pair is the same",
+            "example_scores": self.pair_logits(self.encode(query), state.codes)[0].sigmoid(),
+            "class_measure": "log-odds of the best pair",
+            "class_scores": self.logits(state, query)[0],
+        }
+
+    def floats_per_query(self, examples: int, ways: int) -> int:
+        return 2 * examples * self.units

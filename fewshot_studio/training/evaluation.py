@@ -1,0 +1,97 @@
+"""A method's accuracy over many episodes."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_studio import encoders
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source, class_folders, find_files
+from fewshot_studio.methods.base import Method
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    """The mean over episodes, from 0 to 1."""
+    interval: float
+    """Half the width of its 95% confidence interval; NaN after a single episode."""
+
+    def __str__(self) -> str:
+        return f"{100 * self.accuracy:.1f} ± {100 * self.interval:.1f}"
+
+
+def draw_episodes(
+    data: Labelled, ways: int, shots: int, queries: int, count: int, seed: int = 0
+) -> Iterator[Episode]:
+    """Episodes of exactly these ways and shots, from the classes that have enough images."""
+    shape = Shape((ways, ways), (shots, shots), queries)
+    large_enough = [rows for rows in data.members if len(rows) > shots]
+    if len(large_enough) < ways:
+        raise InputError(
+            f"{ways}-way {shots}-shot episodes need {ways} classes with at least {shots + 1} "
+            f"images each, and only {len(large_enough)} have that many."
+        )
+    rng = np.random.default_rng(seed)
+    return (draw_episode(large_enough, shape, rng) for _ in range(count))
+
+
+def evaluate(
+    method: Method,
+    pool: Pool,
+    episodes: Iterable[Episode],
+    progress: OnProgress = ignore_progress,
+) -> Score:
+    """Fit `method` to each episode's support and score its queries. All are rows of `pool`."""
+    episodes = list(episodes)
+    accuracies = []
+    for done, episode in enumerate(episodes):
+        progress(Progress(f"Evaluating {method.name}", done, len(episodes)))
+        method.fit_pool(pool, episode.support, episode.classes)
+        predicted = method.predict_pool(pool, episode.query).argmax(axis=1)
+        accuracies.append(np.mean(predicted == episode.truth))
+    spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
+    return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
+
+
+def chosen_classes(folder: Path, listing: Path | None) -> dict[str, Path]:
+    """The folders inside `folder` by name: all of them, or those that `listing` has a line for."""
+    found = class_folders(folder)
+    if listing is not None:
+        lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        found = {Path(name).as_posix(): folder / name for name in map(str.strip, lines) if name}
+        if missing := [name for name, path in found.items() if not os.path.isdir(path)]:  # noqa: PTH112
+            raise InputError(
+                f"{listing} names {missing[0][:80]!r}, which is no folder in {folder}."
+            )
+    if len(found) < 2:
+        raise InputError(f"{listing or folder} has fewer than 2 class folders.")
+    return found
+
+
+def embed_classes(
+    folders: Mapping[str, Path], encoder: str, progress: OnProgress = ignore_progress
+) -> tuple[Labelled, dict[Path, str]]:
+    """The images under each class's folder, embedded; and why any files were skipped."""
+    files = [(path, name) for name, folder in folders.items() for path in find_files([folder])]
+    skipped: dict[Path, str] = {}
+    parts = []
+    for part in encoders.parts_of(encoder):
+        loaded = encoders.load_encoder(part, progress)
+        vectors = {}
+        for batch in encoders.embed(loaded, (Source(path) for path, _ in files)):
+            vectors.update(zip(batch.places, batch.vectors, strict=True))
+            skipped.update((files[place][0], why) for place, why in batch.failures.items())
+            progress(Progress("Embedding", len(vectors), len(files)))
+        parts.append(vectors)
+    kept = [place for place, (path, _) in enumerate(files) if path not in skipped]
+    if not kept:
+        raise InputError("The class folders hold no readable images.")
+    joined = encoders.join([np.array([part[place] for place in kept]) for part in parts])
+    return Labelled(joined, np.array([files[place][1] for place in kept])), skipped
