@@ -4,21 +4,26 @@ In order of trust: the path itself, the content, then the end of the path. A row
 images, or disagrees with another row, is never guessed at.
 """
 
-import os
+# Paths are strings here: `Path` objects would take most of the time of a large import.
+# ruff: noqa: PTH113, PTH118, PTH120
+
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from os.path import dirname, isfile, join, normpath
+from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
+from fewshot_studio.exchange.paths import PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
-from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, probe
+from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash, probe
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 
 Outcome = Literal["matched", "new", "missing", "ambiguous", "unusable"]
 """A "new" row names an image that is on disk but was not among the known ones."""
+
+_FEW = 100
 
 
 @dataclass(slots=True)
@@ -48,41 +53,37 @@ def match_rows(
 
 class _Matcher:
     def __init__(self, folder: Path, known: Mapping[Path, bytes | None]) -> None:
-        self._folder = folder
-        self._known = known
-        self._index = PathIndex(known)
-        self._loose: list[tuple[Match, Path, int]] = []
-        self._best_depth: dict[Path, int] = {}
+        self._folder = str(folder)
+        self._digests = known
+        self._known = {str(path): path for path in known}
+        self._index = PathIndex(self._known)
+        self._loose: list[tuple[Match, str, int]] = []
+        self._best_depth: dict[str, int] = defaultdict(int)
 
     @cached_property
-    def _by_content(self) -> dict[bytes | None, list[Path]]:
-        paths = defaultdict(list)
-        for path, digest in self._known.items():
-            if digest:
-                paths[digest].append(path)
-        return dict(paths)
+    def _by_content(self) -> dict[bytes | None, Path]:
+        return {digest: path for path, digest in reversed(list(self._digests.items())) if digest}
 
     def match(self, row: Row) -> Match:
         if row.problem:
             return Match(row, "unusable", reason=row.problem)
-        spelt = [Source.parse(spelling) for name in row.names for spelling in spellings(name)]
-        places = [Source(absolute(self._folder / s.path), s.crop or row.crop) for s in spelt]
-        for place in places:
-            if place.path in self._known:
-                self._best_depth[place.path.parent] = len(place.path.parts)
-                return Match(row, "matched", place)
-        parts = split(str(spelt[0].path))
-        on_disk = next((place for place in places if os.path.isfile(place.path)), None)  # noqa: PTH113
+        spelt = [_without_crop(text, row.crop) for name in row.names for text in spellings(name)]
+        places = [(normpath(join(self._folder, text)), crop) for text, crop in spelt]
+        for place, crop in places:
+            if path := self._known.get(place):
+                self._best_depth[dirname(place)] = len(place)
+                return Match(row, "matched", Source(path, crop))
+        on_disk = next((Source(Path(place), crop) for place, crop in places if isfile(place)), None)
         try:
-            digest = row.sha256 or (on_disk and self._known and content_hash(on_disk.path)) or None
-            if same := self._by_content.get(digest):
-                return self._by_twin(row, same, parts, places[0])
+            digest = row.sha256 or (content_hash(on_disk.path) if on_disk and self._known else None)
+            if digest in self._by_content:
+                return Match(row, "matched", Source(self._twin(digest, spelt[0][0]), spelt[0][1]))
             if on_disk:
                 probe(on_disk.path)
                 return Match(row, "new", on_disk)
         except UnreadableImage as error:
             return Match(row, "unusable", reason=str(error))
-        matches = (self._by_ending(row, source) for source in spelt)
+        matches = (self._by_ending(row, text, crop) for text, crop in spelt)
         first = next(matches)
         if first.outcome != "missing":
             return first
@@ -90,42 +91,49 @@ class _Matcher:
 
     def withdraw_outbid(self) -> None:
         """`b/1.jpg` is not `a/1.jpg` if other rows name the folder `a` better."""
-        for match, path, depth in self._loose:
-            if depth < self._best_depth[path.parent]:
-                match.outcome, match.source = "missing", None
-                match.reason = f"Only {path} has this name, and it is in another folder."
+        for match, place, depth in self._loose:
+            if depth < self._best_depth[dirname(place)]:
+                match.outcome, match.source, match.reason = "missing", None, _elsewhere(place)
 
-    def _by_twin(self, row: Row, same: list[Path], parts: Parts, place: Source) -> Match:
-        """Of files with the row's content, the one that is named most like it."""
-        if len(same) > 1:
-            named, _ = self._index.longest_ending(parts)
-            digest = self._known[same[0]]
-            same = [path for path in named[:100] if self._known[path] == digest] or same
-        return Match(row, "matched", Source(same[0], place.crop))
+    def _twin(self, digest: bytes | None, name: str) -> Path:
+        """Of the files with this content, the one that is named most like `name`."""
+        named = (self._known[place] for place in self._index.longest_ending(split(name))[0][:_FEW])
+        return next((p for p in named if self._digests[p] == digest), self._by_content[digest])
 
-    def _by_ending(self, row: Row, source: Source) -> Match:
-        parts = split(str(source.path))
+    def _by_ending(self, row: Row, name: str, crop: Crop | None) -> Match:
+        parts = split(name)
         found, depth = self._index.longest_ending(parts)
         if not found:
             return Match(row, "missing", reason="No image has this name.")
-        if 1 < len(found) < 100:
-            exact = [path for path in found if source.path.name in (path.name, path.stem)]
-            found = exact or found
+        if 1 < len(found) < _FEW:
+            spelt = PureWindowsPath(name).name
+            paths = {place: self._known[place] for place in found}
+            found = [place for place, p in paths.items() if spelt in (p.name, p.stem)] or found
         if len(found) > 1:
             reason = f"It fits {len(found):,} images, such as {found[0]} and {found[1]}."
             return Match(row, "ambiguous", reason=reason)
-        path = found[0]
-        if depth == 1 < len(parts) and self._index.has_folder(parts[-2]):
-            reason = f"Only {path} has this name, and it is in another folder."
-            return Match(row, "missing", reason=reason)
-        if row.sha256 and self._known[path]:
-            return Match(row, "missing", reason=f"{path} has this name, but other content.")
-        match = Match(row, "matched", Source(path, source.crop or row.crop))
-        self._best_depth[path.parent] = max(depth, self._best_depth.get(path.parent, 0))
+        [place] = found
+        if depth == 1 < len(parts) and parts[-2] in self._index.folders:
+            return Match(row, "missing", reason=_elsewhere(place))
+        if row.sha256 and self._digests[self._known[place]]:
+            return Match(row, "missing", reason=f"{place} has this name, but other content.")
+        match = Match(row, "matched", Source(self._known[place], crop))
+        self._best_depth[dirname(place)] = max(depth, self._best_depth[dirname(place)])
         if depth < len(parts):
             match.reason = "Matched by the end of its path."
-            self._loose.append((match, path, depth))
+            self._loose.append((match, place, depth))
         return match
+
+
+def _without_crop(name: str, crop: Crop | None) -> tuple[str, Crop | None]:
+    if "#" not in name:
+        return name, crop
+    source = Source.parse(name)
+    return str(source.path), source.crop or crop
+
+
+def _elsewhere(place: str) -> str:
+    return f"Only {place} has this name, and it is in another folder."
 
 
 def _flag_disagreements(matches: list[Match]) -> None:

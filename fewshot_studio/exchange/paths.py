@@ -1,10 +1,13 @@
-"""Look up files by the end of their path, as a label file spells it."""
+"""Look up files by the end of their path, as a label file spells it.
+
+Paths are strings here: `Path` objects would take most of the time of a large import.
+"""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from fewshot_studio.exchange.names import folded
@@ -32,49 +35,50 @@ def spellings(name: str) -> list[str]:
 
 
 def split(path: str) -> Parts:
-    return tuple(
-        part for part in folded(path).replace("\\", "/").split("/") if part not in ("", ".", "..")
-    )
+    """The folded names of a path's folders and file."""
+    folder, _, name = path.replace("\\", "/").rpartition("/")
+    return (*_split_folder(folder), folded(name))
+
+
+@lru_cache(maxsize=4096)
+def _split_folder(folder: str) -> Parts:
+    return tuple(part for part in folded(folder).split("/") if part not in ("", ".", ".."))
 
 
 class PathIndex:
     """Finds paths by their last parts, whatever the letter case, with or without the suffix."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[str]) -> None:
         self._paths = paths
-        self._by_ending: dict[tuple[int, bool], dict[Parts, list[Path]]] = {}
-        self._folders: set[str] | None = None
+        self._by_ending: dict[tuple[int, bool], dict[Parts, list[str]]] = {}
 
-    def longest_ending(self, parts: Parts) -> tuple[list[Path], int]:
+    @cached_property
+    def folders(self) -> set[str]:
+        """The folded names of the folders that images lie directly in."""
+        return {part for path in self._paths for part in split(path)[-2:-1]}
+
+    def longest_ending(self, parts: Parts) -> tuple[list[str], int]:
         """The paths that share the most of their ending with `parts`, and how many parts."""
         for bare in (False, True):
-            found: list[Path] = []
+            found: list[str] = []
             depth = 0
             while depth < len(parts) and len(found) != 1:
                 if not (deeper := self._index(depth + 1, bare).get(parts[-depth - 1 :])):
                     break
                 found, depth = deeper, depth + 1
             if len(found) == 1:
-                above = reversed(split(str(found[0]))[:-depth])
-                for ours, theirs in zip(above, reversed(parts[:-depth]), strict=False):
-                    if ours != theirs:
-                        break
+                own = split(found[0])
+                while depth < min(len(own), len(parts)) and own[-depth - 1] == parts[-depth - 1]:
                     depth += 1
             if found:
                 return found, depth
         return [], 0
 
-    def has_folder(self, name: str) -> bool:
-        """Whether any image lies directly in a folder of this folded name."""
-        if self._folders is None:
-            self._folders = {part for path in self._paths for part in split(str(path))[-2:-1]}
-        return name in self._folders
-
-    def _index(self, depth: int, bare: bool) -> dict[Parts, list[Path]]:
+    def _index(self, depth: int, bare: bool) -> dict[Parts, list[str]]:
         if (depth, bare) not in self._by_ending:
             index = defaultdict(list)
             for path in self._paths:
-                text = str(path)
-                index[split(text.removesuffix(path.suffix) if bare else text)[-depth:]].append(path)
+                name = os.path.splitext(path)[0] if bare else path  # noqa: PTH122
+                index[split(name)[-depth:]].append(path)
             self._by_ending[depth, bare] = index
         return self._by_ending[depth, bare]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import TextIO
 
 from fewshot_studio.errors import InputError
+
+_ABANDONED_AFTER = 2 * 24 * 3600
 
 
 def check_new_file(target: Path) -> None:
@@ -26,6 +29,7 @@ def check_new_file(target: Path) -> None:
 def new_file(target: Path) -> Iterator[Path]:
     """A path to write, which becomes `target` if the block ends well."""
     check_new_file(target)
+    _sweep(target.parent)
     partial = partial_path(target.parent)
     with _naming_failures(target):
         try:
@@ -44,7 +48,8 @@ def new_folder(target: Path) -> Iterator[Path]:
     with _naming_failures(target):
         if os.path.lexists(target) and not target.is_dir():
             raise InputError(f"{target} is a file, but this format needs a folder.")
-        partial = partial_path(_staging_place(target))
+        _sweep(place := _staging_place(target))
+        partial = partial_path(place)
         try:
             partial.mkdir(parents=True)
             yield partial
@@ -76,6 +81,14 @@ def move_new(source: Path, target: Path) -> None:
         source.rename(target)
     else:
         source.unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what an export that was killed days ago left hidden here."""
+    with suppress(OSError):
+        for partial in folder.glob(".fewshot-*.fewshot-partial"):
+            if time.time() - partial.lstat().st_mtime > _ABANDONED_AFTER:
+                (shutil.rmtree if partial.is_dir() else os.unlink)(partial)
 
 
 def _staging_place(target: Path) -> Path:

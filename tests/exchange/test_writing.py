@@ -16,6 +16,7 @@ from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.exchange import FORMATS, Record, match_rows, read, write
 from fewshot_studio.exchange.cells import escape, unescape
 from fewshot_studio.exchange.names import class_folder_names, folded
+from fewshot_studio.exchange.staging import partial_path
 from fewshot_studio.exchange.ultralytics import validation_images
 from fewshot_studio.images import Source, content_hash
 from tests.support import write_image
@@ -160,6 +161,13 @@ def test_a_cancelled_export_leaves_nothing(format, records, tmp_path):
     with pytest.raises(Cancelled):
         write(records, tmp_path / "out", format, progress=cancel)
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_only_long_abandoned_partial_exports_are_swept(records, tmp_path):
+    old, running = (write_image(partial_path(tmp_path) / "a.png").parent for _ in range(2))
+    os.utime(old, (0, 0))
+    write(records, tmp_path / "a.csv")
+    assert (old.exists(), running.exists()) == (False, True)
 
 
 def test_a_full_disk_is_named_and_leaves_nothing(records, tmp_path, monkeypatch):
