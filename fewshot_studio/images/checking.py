@@ -1,16 +1,13 @@
 """What can be learnt about a file without decoding it."""
 
 import hashlib
-import os
 from pathlib import Path
-from typing import BinaryIO
-
-from PIL import ExifTags, Image
 
 from fewshot_studio.images import deep, raw
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.opening import open_header, reading
 from fewshot_studio.images.source import Source
+from fewshot_studio.images.wholeness import is_whole
 
 _PLAIN = {
     ".jpg": ("JPEG", "MPO"),
@@ -18,12 +15,6 @@ _PLAIN = {
     ".png": ("PNG",),
     ".webp": ("WEBP",),
     ".bmp": ("BMP",),
-}
-_ENDINGS = {
-    "JPEG": b"\xff\xd9",
-    "MPO": b"\xff\xd9",
-    "JPEG2000": b"\xff\xd9",
-    "PNG": b"IEND\xaeB`\x82",
 }
 
 
@@ -47,7 +38,7 @@ def probe(path: Path) -> None:
             raw.open_raw(file).close()
             return
         image = open_header(file)
-        if image is not None and _is_whole(image, file):
+        if image is not None and is_whole(image, file):
             return
     load_image(Source(path), at_least=1)
 
@@ -63,38 +54,3 @@ def is_plain(path: Path) -> bool:
             and not image.has_transparency_data
             and not deep.loses_depth(image)
         )
-
-
-def _is_whole(image: Image.Image, file: BinaryIO) -> bool:
-    size = file.seek(0, os.SEEK_END)
-    if ending := _ENDINGS.get(image.format or ""):
-        file.seek(size - len(ending))
-        return file.read() == ending
-    if image.format in ("AVIF", "HEIF"):
-        return _boxes_fill(file, size)
-    if image.format == "TIFF":
-        return _strips_fit(image, size)
-    return image.format == "WEBP"  # Opening one checks its length.
-
-
-def _boxes_fill(file: BinaryIO, size: int) -> bool:
-    """Whether the container's boxes end where the file does, with the pixel data among them."""
-    position, has_data = 0, False
-    while position < size:
-        file.seek(position)
-        header = file.read(16)
-        length = int.from_bytes(header[:4])
-        if length == 1:
-            length = int.from_bytes(header[8:])
-        if length < 8:
-            return False
-        has_data |= header[4:8] == b"mdat"
-        position += length
-    return has_data and position == size
-
-
-def _strips_fit(image: Image.Image, size: int) -> bool:
-    tags = getattr(image, "tag_v2", {})
-    starts = tags.get(ExifTags.Base.StripOffsets, ())
-    lengths = tags.get(ExifTags.Base.StripByteCounts, ())
-    return 0 < max(map(sum, zip(starts, lengths, strict=False)), default=0) <= size

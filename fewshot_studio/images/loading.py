@@ -8,8 +8,9 @@ from PIL import ExifTags, Image
 
 from fewshot_studio.images import deep, raw
 from fewshot_studio.images.colour import to_srgb
-from fewshot_studio.images.opening import open_header, reading
+from fewshot_studio.images.opening import TRUNCATED, UnreadableImage, open_header, reading
 from fewshot_studio.images.source import Crop, Source
+from fewshot_studio.images.wholeness import is_whole
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -36,6 +37,8 @@ def load_image(source: Source, at_least: int | None = None) -> Image.Image:
         image = to_srgb(image, file)
         if orientation in _TURNS:
             image = image.transpose(_TURNS[orientation])
+    if image.format not in (None, "JPEG", "PNG"):
+        image = image.copy()  # Other formats' objects hold on to their decoder and closed file.
     image.info = {}
     return _cut(image, source.crop) if source.crop else image
 
@@ -54,6 +57,8 @@ def _decode(file: BinaryIO, path: Path, at_least: int | None) -> Image.Image:
     if raw.is_raw(file, path):
         return raw.develop(file, at_least)
     image = open_header(file)
+    if image is not None and is_whole(image, file) is False:
+        raise UnreadableImage(TRUNCATED)
     if image is None or deep.loses_depth(image):
         return deep.decode(file, image)
     if at_least:

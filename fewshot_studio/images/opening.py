@@ -17,6 +17,8 @@ from fewshot_studio.errors import StudioError
 MAX_PIXELS = 300_000_000
 """Larger images are refused from their header. The largest phone photos have 200 million."""
 
+TRUNCATED = "The file is truncated: part of the image is missing."
+
 _COMMON = ("JPEG", "PNG")
 _PLUGINS = {
     "TIFF": "Tiff", "WEBP": "WebP", "GIF": "Gif", "BMP": "Bmp", "AVIF": "Avif",
@@ -94,9 +96,11 @@ def _reason(error: Exception, path: Path) -> str:
         return "There is not enough memory to decode the image."
     if isinstance(error, OSError) and error.strerror:
         return f"The file cannot be read: {error.strerror}."
-    detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    said = error.args[0] if error.args else None  # LibRaw's messages are bytes.
+    text = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
+    detail = " ".join(text.split()).rstrip(".") or type(error).__name__
     if "truncated" in detail.lower():
-        return "The file is truncated: part of the image is missing."
+        return TRUNCATED
     if "unsupported" in detail.lower():
         return f"This kind of image cannot be read ({detail})."
     return f"The image is damaged ({detail})."

@@ -1,6 +1,7 @@
 """The 119 files from public test suites, against what is known about each."""
 
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -115,9 +116,11 @@ def test_a_drone_jpg_that_opens_as_mpo_is_a_photo(tmp_path):
     assert load_image(Source(path)).size == (640, 480)
 
 
-@pytest.mark.parametrize("name", ["pillow-heif/zPug_3.heic", "libjpeg/testorig12.jpg"])
-def test_truncated_files_that_we_cannot_make_ourselves_are_refused(name, tmp_path):
-    data = (shared("formats") / name).read_bytes()
-    (tmp_path / "cut").write_bytes(data[: len(data) // 2])
-    with pytest.raises(UnreadableImage):
-        probe(tmp_path / "cut")
+def test_no_file_cut_in_half_passes_for_whole(collection, tmp_path):
+    """A file may still be read if its first frame is all there."""
+    for name, (whole, _) in collection[0].items():
+        data = (shared("formats") / name).read_bytes()
+        cut = tmp_path / name.replace("/", "-")
+        cut.write_bytes(data[: len(data) // 2])
+        with suppress(UnreadableImage):
+            assert load_image(Source(cut)).tobytes() == whole.tobytes(), name
