@@ -1,24 +1,241 @@
-"""What the user trained, kept inside the project file."""
+"""`project.training`: train on a project, and adopt the result or go back."""
 
+import os
+import shutil
+import time
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source, absolute
+from fewshot_studio.methods import has_weights
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.project.ingest import PathLike
+from fewshot_studio.project.runs import TRAINED, Curve, Run, Runs
+from fewshot_studio.store.database import Ints
+from fewshot_studio.training.episodes import Labelled
+from fewshot_studio.training.recipe import NEW_CONV4, Goal, Recipe
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
 
-TRAINED = "trained:"
+__all__ = ["TRAINED", "Training"]
+
+_ADOPTED = "adopted methods"
+_SECONDS_A_SAVE = 15
+_TRAINING_STAGES = ("Fine-tuning", "Meta-training")
 
 
 class Training:
-    """`project.training`."""
+    """Runs are numbered from 1. A run changes nothing else in the project until it is adopted."""
 
     def __init__(self, project: "Project") -> None:
-        self._project = project
+        self._project, self._store = project, project.store
+        self._runs = Runs(project.store)
+
+    def fine_tune(self, progress: OnProgress | None = None, **options: Any) -> Run:
+        """Train the encoder on the project's labels. The options are those of `create`."""
+        return self.resume(self.create("fine-tune", **options).number, progress)
+
+    def meta_train(
+        self, method: str | None = None, progress: OnProgress | None = None, **options: Any
+    ) -> Run:
+        """Meta-train `method` for the project's encoder or, without one, the encoder itself."""
+        if method is None:
+            return self.resume(self.create("meta-train encoder", **options).number, progress)
+        run = self.create("meta-train method", method=method.lower(), **options)
+        return self.resume(run.number, progress)
+
+    def create(
+        self, goal: Goal, folder: PathLike | None = None, new_conv4: bool = False, **options: Any
+    ) -> Run:
+        """A run on the labels as they are now, or on a folder of class folders. `resume` starts it.
+
+        With `new_conv4` it starts from an untrained Conv-4, not from the project's encoder. The
+        options are `method`, `steps`, `blocks`, `ways`, `shots`, `flips` and `seed`.
+        """
+        recipe, origin = self._recipe(goal, new_conv4, options)
+        located = self._located(recipe)
+        labels = np.empty((0, 2), np.int64)
+        if folder is None:
+            labels = self._labels(located)
+            located.check(Counter(labels[:, 1].tolist()).values())
+        elif not Path(folder).is_dir():
+            raise InputError(f"{folder} is not a folder.")
+        place = None if folder is None else os.fspath(absolute(folder))
+        run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
+        return self._runs.add(run, labels)
+
+    def draft(self, goal: Goal, new_conv4: bool = False, **options: Any) -> Recipe:
+        """The recipe that `create` would follow, ready to `check`. Nothing is stored."""
+        return self._located(self._recipe(goal, new_conv4, options)[0])
+
+    def resume(self, number: int, progress: OnProgress | None = None) -> Run:
+        """Train until the run is finished, from its last checkpoint if it has one."""
+        from fewshot_studio.training import material
+        from fewshot_studio.training.runner import train
+
+        run, progress = self._runs.get(number), progress or ignore_progress
+        if run.outcome:
+            return run
+        recipe, workplace = self._located(run.recipe), self._runs.workplace(run)
+        skipped: dict[Path, str] = {}
+        families: dict[Source, Hashable] = {}
+        if run.folder is None:
+            data, families = self._labelled(run, recipe)
+        else:
+            data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
+        recorder = _Recorder(self._runs, run, progress)
+        try:
+            outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, families)
+        finally:
+            recorder.save()
+        [weights] = workplace.glob("*.safetensors")
+        run = self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
+        shutil.rmtree(workplace, ignore_errors=True)
+        return run
+
+    def runs(self) -> list[Run]:
+        return self._runs.all()
+
+    def curve(self, number: int) -> Curve:
+        return self._runs.curve(number)
+
+    def adopt(self, number: int) -> None:
+        """Use what a finished run trained. After a new encoder, call `project.embed`.
+
+        A run that trained a method makes it the project's method. Otherwise the method stays,
+        unless it has no weights for the new encoder; then it becomes `auto`.
+        """
+        with self._store.database.write():
+            run, method = self._runs.get(number), self._project.method
+            self._runs.weights(run)
+            if self.is_adopted(run):
+                return
+            self._runs.update(number, replaced_method=method)
+            if not run.makes_encoder:
+                rivals = self._adopted_for(run.recipe.method, run.encoder)
+                self._set_adopted({number}, without={rival.number for rival in rivals})
+            is_method = run.recipe.goal == "meta-train method"
+            self._use(run.encoder, run.recipe.method if is_method else method)
+
+    def go_back(self, number: int) -> None:
+        """Undo `adopt`. The run stays, and so do the embeddings of both encoders."""
+        with self._store.database.write():
+            if not self.is_adopted(run := self._runs.get(number)):
+                raise InputError(f"Training run {number} is not in use.")
+            self._set_adopted(set(), without={number})
+            self._use(run.origin, run.replaced_method)
+
+    def is_adopted(self, run: Run) -> bool:
+        if run.encoder != self._project.encoder:
+            return False
+        return run.makes_encoder or (
+            run.recipe.method == self._project.method and run.number in self._adopted()
+        )
+
+    def delete(self, number: int) -> None:
+        with self._store.database.write():
+            if self.is_adopted(run := self._runs.get(number)):
+                raise InputError(f"Training run {number} is in use. Go back first.")
+            for other in self.runs():
+                if run.makes_encoder and other.origin == run.encoder:
+                    raise InputError(f"Training run {other.number} builds on run {number}.")
+            self._set_adopted(set(), without={number})
+            self._runs.remove(run)
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
-        return encoder
+        run = self._maker_of(encoder)
+        return encoder if run is None else str(self._runs.weights(run))
 
     def weights_for(self, method: str, encoder: str | None) -> Path | None:
         """Weights that were meta-trained in this project and adopted for the method."""
-        return None
+        return next(map(self._runs.weights, self._adopted_for(method, encoder)), None)
+
+    def _maker_of(self, encoder: str | None) -> Run | None:
+        if encoder is None or not encoder.startswith(TRAINED):
+            return None
+        number = encoder.removeprefix(TRAINED)
+        if not number.isdecimal() or not (run := self._runs.get(int(number))).makes_encoder:
+            raise InputError(f"This project has no trained encoder {encoder!r}.")
+        return run
+
+    def _recipe(
+        self, goal: Goal, new_conv4: bool, options: dict[str, Any]
+    ) -> tuple[Recipe, str | None]:
+        origin = self._project.encoder
+        if origin is None and new_conv4:
+            raise InputError("This project holds your own vectors, so it has no encoder to train.")
+        recipe = Recipe(goal, NEW_CONV4 if new_conv4 else origin, **options)
+        if not self._located(recipe).reads_vectors:
+            # An encoder that has learnt the labels would flatter the next run's held-out ones.
+            while (maker := self._maker_of(origin)) and maker.folder is None:
+                origin = maker.origin
+        return (recipe if new_conv4 else replace(recipe, encoder=origin)), origin
+
+    def _located(self, recipe: Recipe) -> Recipe:
+        return replace(recipe, encoder=recipe.encoder and self.locate(recipe.encoder))
+
+    def _labels(self, recipe: Recipe) -> Ints:
+        """(n, 2): image ids and class ids. Identical files count once."""
+        catalog = self._store.catalog
+        usable = self._project.embedder.embedded() if recipe.reads_vectors else ~catalog.missing
+        ids = np.flatnonzero(catalog.labelled & usable[: len(catalog.labelled)])
+        ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
+        return np.column_stack([ids, catalog.class_id[ids]])
+
+    def _labelled(self, run: Run, recipe: Recipe) -> tuple[Labelled, dict[Source, Hashable]]:
+        ids, classes = self._runs.labels(run).T
+        if recipe.reads_vectors:
+            if self._project.encoder != run.encoder:
+                raise InputError(f"Choose the encoder {run.encoder} again to resume this run.")
+            kept = self._project.embedder.embedded()[ids]
+            return Labelled(self._project.embedder.load(ids[kept]), classes[kept]), {}
+        images = list(self._store.files.get(ids))
+        data = Labelled(np.fromiter((image.source for image in images), object), classes)
+        return data, {image.source: image.group for image in images if image.group}
+
+    def _adopted(self) -> set[int]:
+        return set(self._store.settings.get(_ADOPTED, []))
+
+    def _set_adopted(self, numbers: set[int], without: set[int]) -> None:
+        self._store.settings.update({_ADOPTED: sorted(self._adopted() - without | numbers)})
+
+    def _adopted_for(self, method: str, encoder: str | None) -> list[Run]:
+        runs = map(self._runs.get, self._adopted())
+        return [run for run in runs if (run.recipe.method, run.encoder) == (method, encoder)]
+
+    def _use(self, encoder: str | None, method: str) -> None:
+        can_run = has_weights(method, encoder and self.locate(encoder))
+        if not can_run and not self._adopted_for(method, encoder):
+            method = "auto"
+        self._store.settings.update({"encoder": encoder, "method": method})
+
+
+class _Recorder:
+    """Passes progress on, and now and then saves the curve with the run."""
+
+    def __init__(self, runs: Runs, run: Run, progress: OnProgress) -> None:
+        self._runs, self._run, self._progress = runs, run, progress
+        self._points: dict[int, dict[str, float]] = {}
+        self._done, self._saved = 0, time.monotonic()
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.stage in _TRAINING_STAGES:
+            self._done = progress.done
+        if progress.values:
+            self._points.setdefault(progress.done, {}).update(progress.values)
+            if time.monotonic() - self._saved > _SECONDS_A_SAVE:
+                self.save()
+        self._progress(progress)
+
+    def save(self) -> None:
+        if self._points:
+            self._runs.update(self._run.number, list(self._points.items()), done=self._done)
+        self._saved = time.monotonic()

@@ -1,0 +1,105 @@
+"""Turns class folders or labels into what a training run reads."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source, UnreadableImage, class_folders, find_files, load_image
+from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.training.episodes import Labelled
+from fewshot_studio.training.evaluation import embed_classes
+from fewshot_studio.training.recipe import ONE_IN, Recipe
+
+OnSkipped = Callable[[Path, str], None]
+
+_MOST_HELD_OUT = 200
+_AT_ONCE = 64
+
+
+def of_sources(classes: Mapping[Source, Any]) -> Labelled:
+    return Labelled(np.fromiter(classes, object), np.array(list(classes.values())))
+
+
+def from_folder(
+    folder: Path, recipe: Recipe, progress: OnProgress, on_skipped: OnSkipped
+) -> Labelled:
+    """The images in a folder of class folders: embedded, if that is what `recipe` reads."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    if not (folders := class_folders(folder)):
+        raise InputError(f"{folder} has no class folders. Put each class's images in a folder.")
+    classes = {Source(path): name for name in folders for path in find_files([folders[name]])}
+    recipe.check(Counter(classes.values()).values())
+    if not recipe.reads_vectors:
+        return of_sources(classes)
+    if recipe.encoder is None:
+        raise InputError("With your own vectors, only the project's labels can be trained on.")
+    data, skipped = embed_classes(folders, recipe.encoder, progress)
+    for path, reason in skipped.items():
+        on_skipped(path, reason)
+    return data
+
+
+def thinned(data: Labelled, most: int, seed: int) -> Labelled:
+    """About `most` images at random, taken from the largest classes, in their old order."""
+    order = np.random.default_rng([seed, 4]).permutation(len(data.classes))
+    order = order[np.argsort(data.classes[order], kind="stable")]
+    _, starts, sizes = np.unique(data.classes[order], return_index=True, return_counts=True)
+    place_in_class = np.arange(len(order)) - np.repeat(starts, sizes)
+    kept = order[np.argsort(place_in_class, kind="stable")][: max(most, ONE_IN * len(sizes))]
+    return data.take(np.sort(kept))
+
+
+def decoded(
+    data: Labelled, side: int, progress: OnProgress, on_skipped: OnSkipped
+) -> Iterator[tuple[int, Image.Image]]:
+    """Each readable image, at least `side` pixels across, with its row."""
+
+    def load(source: Source) -> Image.Image | UnreadableImage:
+        try:
+            image = load_image(source, at_least=side)
+        except UnreadableImage as error:
+            return error
+        return image.reduce(max(min(image.size) // (2 * side), 1))
+
+    sources = data.inputs
+    with ThreadPoolExecutor(4, "decode") as threads:
+        parts = (sources[start : start + _AT_ONCE] for start in range(0, len(sources), _AT_ONCE))
+        for row, image in enumerate(chain.from_iterable(threads.map(load, part) for part in parts)):
+            if row % _AT_ONCE == 0:
+                progress(Progress("Reading images", row, len(sources)))
+            if isinstance(image, UnreadableImage):
+                on_skipped(sources[row].address, str(image))
+            else:
+                yield row, image
+
+
+def hold_out_images(
+    data: Labelled, families: Sequence[Hashable], seed: int
+) -> tuple[Labelled, Labelled]:
+    """Images to train on, and about a fifth of each class to test on.
+
+    Images of one family, such as the frames of one video, stay on the same side where the classes
+    allow it. Otherwise the test would reward remembering them.
+    """
+    _, numbers, sizes = np.unique(data.classes, return_inverse=True, return_counts=True)
+    wanted = np.minimum(sizes // ONE_IN, max(_MOST_HELD_OUT // len(sizes), 1))
+    members: dict[Hashable, list[int]] = {}
+    for row in np.random.default_rng([seed, 5]).permutation(len(numbers)).tolist():
+        members.setdefault(families[row], []).append(row)
+    held, taken = np.zeros(len(numbers), bool), np.zeros_like(sizes)
+    for rows in members.values():
+        more = np.bincount(numbers[rows], minlength=len(sizes))
+        if (more[taken < wanted] > 0).any() and (taken + more <= sizes // 2).all():
+            held[rows] = True
+            taken += more
+    if not held.any() and len(members) < len(numbers):
+        return hold_out_images(data, range(len(numbers)), seed)
+    return data.take(np.flatnonzero(~held)), data.take(np.flatnonzero(held))

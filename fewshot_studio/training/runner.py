@@ -1,0 +1,118 @@
+"""Carries out a `Recipe`: the one way in for the window, the command line and projects."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_studio.encoders import conv4
+from fewshot_studio.encoders.conv4_network import load_conv4
+from fewshot_studio.images import Source
+from fewshot_studio.methods import create_method
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.progress import OnProgress, ignore_progress
+from fewshot_studio.training import material
+from fewshot_studio.training.adapters import conv4_file
+from fewshot_studio.training.episodes import Labelled, Shape
+from fewshot_studio.training.evaluation import evaluate
+from fewshot_studio.training.material import OnSkipped
+from fewshot_studio.training.meta import meta_train
+from fewshot_studio.training.meta_plan import MetaPlan
+from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
+from fewshot_studio.training.tuning import tune
+from fewshot_studio.training.tuning_plan import ENCODER_EPISODES, TuningPlan
+
+_MOST_FOR_CONV4 = 100_000
+_IMAGES_A_STEP = 40
+_LEAST_FOR_TUNING = 1000
+_LOOKED_AT = 50
+
+
+def train(
+    recipe: Recipe,
+    data: Labelled,
+    folder: Path,
+    progress: OnProgress = ignore_progress,
+    on_skipped: OnSkipped = lambda path, reason: None,
+    families: Mapping[Source, Hashable] | None = None,
+) -> Outcome:
+    """Train on `data`, which has vectors if `recipe.reads_vectors` and otherwise `Source`s.
+
+    The weights and checkpoints go to `folder`; the same call again resumes. `families` names the
+    images that are too alike to test each other. By default these are the crops of one file.
+    """
+    recipe.check(Counter(data.classes.tolist()).values())
+    if recipe.reads_vectors:
+        return _train_method(recipe, data, folder, progress)
+    if recipe.is_end_to_end:
+        data = material.thinned(data, _MOST_FOR_CONV4, recipe.seed)
+        return _train_method(recipe, _pixels(recipe, data, progress, on_skipped), folder, progress)
+    most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
+    data = material.thinned(data, most, recipe.seed)
+    readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
+    data = data.take(np.array(readable, np.int64))
+    recipe.check(Counter(data.classes.tolist()).values())
+    return _train_encoder(recipe, data, folder, progress, families or {})
+
+
+def _train_encoder(
+    recipe: Recipe,
+    data: Labelled,
+    folder: Path,
+    progress: OnProgress,
+    families: Mapping[Source, Hashable],
+) -> Outcome:
+    plan = TuningPlan(
+        str(recipe.encoder), None, recipe.length, flips=recipe.flips, seed=recipe.seed
+    )
+    if recipe.goal == "fine-tune":
+        names = [families.get(source, source.path) for source in data.inputs]
+        training, validation = material.hold_out_images(data, names, recipe.seed)
+    else:
+        plan = replace(plan, shape=_shape(recipe, ENCODER_EPISODES), blocks=2)
+        training, validation = data.hold_out(recipe.seed)
+    plan = replace(plan, blocks=recipe.blocks or plan.blocks)
+    result = tune(training, validation, plan, folder, progress)
+    return Outcome(result.before, result.after, result.images, len(set(validation.classes)))
+
+
+def _train_method(recipe: Recipe, data: Labelled, folder: Path, progress: OnProgress) -> Outcome:
+    plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed)
+    if recipe.reads_vectors:
+        plan = replace(plan, encoder=recipe.encoder or "")
+    elif recipe.encoder != NEW_CONV4:
+        plan = replace(plan, start_from=conv4_file(str(recipe.encoder)))
+    training, validation = data.hold_out(recipe.seed)
+    auto = None
+    if recipe.reads_vectors:
+        rng = np.random.default_rng([recipe.seed, 2])
+        episodes = [validation.episode(plan.shape, rng) for _ in range(plan.validation_episodes)]
+        auto = evaluate(create_method("auto"), Pool(validation.inputs), episodes, progress).accuracy
+    result = meta_train(training, plan, folder, validation, progress)
+    images, classes = len(validation.classes), len(validation.members)
+    return Outcome(result.before, result.after, images, classes, auto)
+
+
+def _shape(recipe: Recipe, default: Shape) -> Shape:
+    ways = (recipe.ways, recipe.ways) if recipe.ways else default.ways
+    shots = (recipe.shots, recipe.shots) if recipe.shots else default.shots
+    return replace(default, ways=ways, shots=shots)
+
+
+def _pixels(
+    recipe: Recipe, data: Labelled, progress: OnProgress, on_skipped: OnSkipped
+) -> Labelled:
+    if recipe.encoder == NEW_CONV4:
+        spread = data.take(np.unique(np.linspace(0, len(data.inputs) - 1, _LOOKED_AT, dtype=int)))
+        looked_at = material.decoded(spread, 64, ignore_progress, lambda path, reason: None)
+        kind = conv4.kind_of(image for _, image in looked_at)
+    else:
+        kind = load_conv4(conv4_file(str(recipe.encoder))).kind
+    shape = conv4.SHAPES[kind]
+    pixels, rows = np.empty((len(data.inputs), *shape), np.uint8), []
+    for row, image in material.decoded(data, 4 * shape[0], progress, on_skipped):
+        pixels[row] = conv4.to_pixels(image, kind)
+        rows.append(row)
+    return Labelled(pixels, data.classes).take(np.array(rows, np.int64))

@@ -1,0 +1,236 @@
+"""Trains the last layers of an encoder: fine-tuning, or meta-training on episodes."""
+
+import hashlib
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fewshot_studio.encoders.device import best_device
+from fewshot_studio.methods.base import Ints
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.adapters import adapt
+from fewshot_studio.training.episodes import Episode, Labelled
+from fewshot_studio.training.frozen_cache import FrozenCache, Key
+from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
+from fewshot_studio.training.objectives import BATCH, FewShotTasks, Objective, OwnClasses
+from fewshot_studio.training.tuning_plan import TuningPlan, TuningResult
+
+_CURVE_POINTS = 60
+_VALIDATIONS = 5
+_MOST_VIEWS = 16
+_CHECKPOINT_SECONDS = 20
+
+
+def tune(
+    training: Labelled,
+    validation: Labelled,
+    plan: TuningPlan,
+    folder: Path,
+    progress: OnProgress = ignore_progress,
+) -> TuningResult:
+    """Train `plan.encoder` on images, given as `Source`s, and make `folder` the trained encoder.
+
+    For fine-tuning, `validation` has other images of the same classes; for meta-training, other
+    classes. It only reports: the weights saved are the last ones, so its scores are unbiased.
+    Resuming and progress values are as in `meta_train`.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with torch.random.fork_rng(devices=[]):
+        run = _Run(training, validation, plan, folder, progress)
+        with closing(run.cache):
+            return run.finish()
+
+
+class _Run:
+    def __init__(
+        self,
+        training: Labelled,
+        validation: Labelled,
+        plan: TuningPlan,
+        folder: Path,
+        progress: OnProgress,
+    ) -> None:
+        self.plan, self.folder, self.progress = plan, folder, progress
+        self.device = torch.device(best_device())
+        self.precision = _low_precision(self.device)
+        progress(Progress("Preparing the encoder"))
+        torch.manual_seed(plan.seed)
+        self.encoder = adapt(plan, progress)
+        self.encoder.move(self.device, self.precision)
+        sources = [*training.inputs, *validation.inputs]
+        self.cache = FrozenCache(sources, self.encoder, self._front, plan)
+        self.objective = self._objective(training, validation).to(self.device)
+        # A new view costs more than a step on it, so there are only so many that each is reused.
+        drawn = self.objective.draw(np.random.default_rng(plan.seed))
+        uses = plan.steps * (len(drawn.support) + len(drawn.query)) // len(training.inputs)
+        self.views = min(max(uses // 2, 1), _MOST_VIEWS)
+        self.learning = nn.ModuleList([self.encoder.adapters, self.objective])
+        self.optimiser = torch.optim.Adam(self.learning.parameters(), foreach=True)
+        self.scaler = torch.amp.GradScaler(
+            self.device.type, enabled=self.precision == torch.float16
+        )
+        described = [plan, *(s.address.name for s in sources), *training.classes.tolist()]
+        fingerprint = hashlib.sha256(repr(described).encode()).hexdigest()
+        self.checkpoint = Checkpoint(
+            folder / "encoder.checkpoint", fingerprint, *self.learning, self.optimiser
+        )
+        self.standing = self.checkpoint.restore() or Standing()
+
+    def _objective(self, training: Labelled, validation: Labelled) -> Objective:
+        first = len(training.inputs)
+        numbered = (
+            Labelled(start + np.arange(len(part.inputs)), part.classes, part.groups)
+            for start, part in ((0, training), (first, validation))
+        )
+        if self.plan.shape:
+            return FewShotTasks(*numbered, self.plan.shape, self.plan.seed)
+        with torch.no_grad():
+            return OwnClasses(*numbered, self._embed([(0, 0)]).shape[1])
+
+    def finish(self) -> TuningResult:
+        standing, objective, total = self.standing, self.objective, self.plan.steps
+        for done, values in standing.curve:
+            self.progress(Progress(objective.stage, done, total, values))
+        self.cache.fill(self._needed(), self.progress)
+        if not standing.curve:
+            vectors = self._embed_plain(objective.judged, "Scoring before training")
+            standing.before = objective.judge(vectors.cpu().numpy())
+            objective.start(vectors.cpu().numpy())
+            standing.curve.append((0, self._validate(vectors[: len(objective.checked)])))
+            self.progress(Progress(objective.stage, 0, total, standing.curve[0][1]))
+        self._train()
+        vectors = self._embed_plain(objective.judged, "Scoring after training")
+        values = self._validate(vectors[: len(objective.checked)])
+        self.progress(Progress(objective.stage, total, total, values))
+        after = objective.judge(vectors.cpu().numpy())
+        self.encoder.save(self.folder)
+        self.checkpoint.file.unlink(missing_ok=True)
+        images = len(objective.checked)
+        return TuningResult(self.folder, standing.before, after, images, standing.seconds)
+
+    def _train(self) -> None:
+        standing, total = self.standing, self.plan.steps
+        started, saved = time.process_time() - standing.seconds, time.monotonic()
+        recent: list[tuple[float, float]] = []
+        while standing.done < total:
+            with self._saving_if_stopped():
+                self._validate_if_due()
+            recent.append(self._step(standing.done))
+            standing.done += 1
+            standing.seconds = time.process_time() - started
+            with self._saving_if_stopped():
+                self._report(recent)
+            if standing.done == total or time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                self.checkpoint.save(standing)
+                saved = time.monotonic()
+
+    @contextmanager
+    def _saving_if_stopped(self) -> Iterator[None]:
+        """Only for use between steps: within one, the weights may be half updated."""
+        try:
+            yield
+        except BaseException:
+            self.checkpoint.save(self.standing)
+            raise
+
+    def _draw(self, step: int) -> tuple[Episode, list[Key]]:
+        """A step's images depend on the seed and its number alone, so a run resumes exactly."""
+        rng = np.random.default_rng([self.plan.seed, 1, step])
+        episode = self.objective.draw(rng)
+        rows = np.concatenate([episode.support, episode.query])
+        views = rng.integers(self.views, size=len(rows))
+        return episode, list(zip(rows.tolist(), views.tolist(), strict=True))
+
+    def _needed(self) -> list[Key]:
+        """The views that the rest of the run needs, most needed first."""
+        uses = Counter((row, 0) for row in self.objective.judged.tolist() * 2)
+        for step in range(self.standing.done, self.plan.steps):
+            uses.update(self._draw(step)[1])
+        return [key for key, _ in uses.most_common()]
+
+    def _step(self, step: int) -> tuple[float, float]:
+        elapsed = (step + 0.5) / self.plan.steps
+        share = min(1.0, elapsed / 0.1) * (1 + math.cos(math.pi * elapsed)) / 2
+        self.optimiser.param_groups[0]["lr"] = self.plan.learning_rate * share
+        episode, keys = self._draw(step)
+        logits = self.objective.logits(self._embed(keys), episode)
+        truth = torch.tensor(episode.truth, device=self.device)
+        loss = functional.cross_entropy(logits, truth, label_smoothing=self.objective.smoothing)
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimiser)
+        if nn.utils.clip_grad_norm_(self.learning.parameters(), 1.0).isfinite():
+            self.scaler.step(self.optimiser)
+        self.scaler.update()
+        return _scores(logits, truth)
+
+    def _report(self, recent: list[tuple[float, float]]) -> None:
+        done, total, stage = self.standing.done, self.plan.steps, self.objective.stage
+        values = {}
+        if _is_due(done, total, _CURVE_POINTS):
+            values["loss"], values["accuracy"] = np.mean(recent, axis=0).tolist()
+            self.standing.curve.append((done, values))
+            recent.clear()
+        self.progress(Progress(stage, done, total, values))
+
+    def _validate_if_due(self) -> None:
+        """Comes before a step, so that a run that is cancelled in here does it on resuming."""
+        done, total, curve = self.standing.done, self.plan.steps, self.standing.curve
+        is_done = curve[-1][0] == done and "validation_loss" in curve[-1][1]
+        if _is_due(done, total, _VALIDATIONS) and not is_done:
+            values = self._validate(self._embed_plain(self.objective.checked))
+            curve.append((done, values))
+            self.progress(Progress(self.objective.stage, done, total, values))
+
+    @torch.no_grad()
+    def _validate(self, vectors: Tensor) -> dict[str, float]:
+        loss, accuracy = _scores(*self.objective.validate(vectors))
+        return {"validation_loss": loss, "validation_accuracy": accuracy}
+
+    @torch.no_grad()
+    def _embed_plain(self, rows: Ints, stage: str = "") -> Tensor:
+        """Embeddings of the images as they are. Without a `stage`, this is a pause in training."""
+        paused = Progress(self.objective.stage, self.standing.done, self.plan.steps)
+        vectors = []
+        for start in range(0, len(rows), BATCH):
+            self.progress(Progress(stage, start, len(rows)) if stage else paused)
+            vectors.append(self._embed([(row, 0) for row in rows[start : start + BATCH].tolist()]))
+        return torch.cat(vectors)
+
+    def _front(self, pixels: Tensor) -> Tensor:
+        with self._autocast():
+            return self.encoder.front(pixels.to(self.device))
+
+    def _embed(self, keys: list[Key]) -> Tensor:
+        fronts = self.cache.take(keys).to(self.device)
+        with self._autocast():
+            return self.encoder.back(fronts).float()
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, self.precision, enabled=self.precision is not None)
+
+
+def _low_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this hardware computes in. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if has_bfloat16 else torch.float16
+    is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if is_fast else None
+
+
+def _is_due(done: int, total: int, times: int) -> bool:
+    return done * times // total > (done - 1) * times // total
+
+
+def _scores(logits: Tensor, truth: Tensor) -> tuple[float, float]:
+    loss = functional.cross_entropy(logits, truth).item()
+    return loss, (logits.argmax(1) == truth).float().mean().item()

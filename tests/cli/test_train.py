@@ -1,0 +1,77 @@
+import csv
+import re
+
+import pytest
+
+from fewshot_studio import Project, cli
+from fewshot_studio.errors import Cancelled
+from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    without_conversion(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    write_dinov2(tmp_path / "tiny")
+    write_tints(tmp_path / "classes", classes=4, count=5)
+    write_tints(tmp_path / "images", classes=2, count=2, seed=1)
+
+
+def run(line):
+    return cli.run(line.split())
+
+
+@pytest.mark.parametrize(
+    ("training", "method"),
+    [
+        ("--encoder conv4 --method relation", "relation"),
+        ("--encoder conv4 --method knn", "knn"),
+        ("--encoder tiny --method maml", "maml"),
+        ("--encoder tiny", "auto"),
+        ("--encoder tiny --fine-tune --flips all", "auto"),
+        ("--encoder conv4-omniglot --fine-tune", "prototypical"),
+    ],
+)
+def test_the_model_folder_serves_as_an_encoder(training, method, tmp_path, capsys):
+    (tmp_path / "classes" / "tint 0" / "empty.png").touch()
+    assert run(f"train classes {training} --episodes 2 --out model") == 0
+    printed = capsys.readouterr()
+    assert re.match(r"Before: [\d.]+%  After: [\d.]+%", printed.out)
+    assert "empty.png" in printed.err
+    assert run(f"sort classes images --encoder model --method {method} --out out.csv") == 0
+    assert len(list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))) == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("images --encoder conv4 --out m", "at least 4 classes with 2 images"),
+        ("images --encoder tiny --fine-tune --out m", "2 classes with 5 images"),
+        ("absent --out m", "not a folder"),
+        ("tiny --out m", "no class folders"),
+        ("classes", "--out"),
+        ("classes --method nope --out m", "no method"),
+        ("classes --encoder pixels --out m", "no weights"),
+        ("classes --episodes 0 --out m", "1 to"),
+        ("classes --flips sideways --out m", "Flips"),
+        ("classes --encoder conv4 --out tiny", "another kind of model"),
+        ("classes --encoder tiny --out tiny", "starts from"),
+        ("classes --out tiny/config.json", "is a file"),
+    ],
+)
+def test_mistakes_give_one_line(line, cause, tmp_path, capsys):
+    assert run(f"train {line}") == 1
+    [message] = capsys.readouterr().err.splitlines()
+    assert cause in message
+    assert not (tmp_path / "m").exists()
+
+
+def test_a_projects_unfinished_run_is_resumed_and_adopted(tmp_path):
+    with Project.create("p.fewshot", "tiny") as project:
+        project.add_examples("classes")
+        with pytest.raises(Cancelled):
+            project.training.fine_tune(Watcher(stop=2), steps=4)
+    assert run("train p.fewshot --fine-tune --steps 4 --adopt") == 0
+    with Project.open("p.fewshot") as project:
+        assert (project.encoder, len(project.training.runs())) == ("trained:1", 1)
+        assert len(project.embeddings()[0]) == 20

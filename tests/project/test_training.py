@@ -1,0 +1,127 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.errors import Cancelled, InputError, WeightsMissingError
+from tests.support import clusters
+from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
+
+
+@pytest.fixture
+def truth(tmp_path):
+    return write_tints(tmp_path / "images", classes=4, count=8)
+
+
+@pytest.fixture
+def project(tmp_path, truth, monkeypatch):
+    without_conversion(monkeypatch)
+    with Project.create(tmp_path / "p.fewshot", write_dinov2(tmp_path / "tiny")) as project:
+        project.add_images(tmp_path / "images")
+        project.label({path: name for path, name in truth.items() if path.stem < "0-6"})
+        project.embed()
+        yield project
+
+
+def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project):
+    encoder, before = project.encoder, project.embeddings()[1]
+    run = project.training.fine_tune(steps=5)
+    assert (project.encoder, run.outcome.images, run.done) == (encoder, 4, 5)
+    project.training.adopt(run.number)
+    assert project.embed().embedded == 32
+    assert not np.allclose(project.embeddings()[1], before, atol=1e-3)
+    assert len(project.suggestions()) == 8
+    with pytest.raises(InputError, match="in use"):
+        project.training.delete(run.number)
+    project.training.go_back(run.number)
+    assert (project.encoder, project.embed().embedded) == (encoder, 0)
+    np.testing.assert_array_equal(project.embeddings()[1], before)
+
+
+def test_the_project_file_alone_carries_what_was_trained(project, tmp_path, monkeypatch):
+    run = project.training.fine_tune(steps=3)
+    project.training.adopt(run.number)
+    project.save_copy(tmp_path / "copy.fewshot")
+    project.embed()
+    monkeypatch.setenv("FEWSHOT_STUDIO_CACHE", str(tmp_path / "another machine"))
+    with Project.open(tmp_path / "copy.fewshot") as copy:
+        assert copy.training.runs() == project.training.runs()
+        assert [step for step, _ in copy.training.curve(run.number)] == [0, 1, 2, 3]
+        copy.embed()
+        np.testing.assert_allclose(copy.embeddings()[1], project.embeddings()[1], atol=1e-5)
+
+
+def test_labelling_meanwhile_does_not_disturb_a_run(project, truth):
+    training = project.training
+    whole, broken = training.fine_tune(steps=6), training.create("fine-tune", steps=6)
+    with pytest.raises(Cancelled):
+        training.resume(broken.number, Watcher(stop=3))
+    assert (training.runs()[1].done, training.runs()[1].outcome) == (3, None)
+    with pytest.raises(InputError, match="not finished"):
+        training.adopt(broken.number)
+    project.label(truth)
+    assert training.resume(broken.number).key == whole.key
+    assert training.curve(broken.number) == training.curve(whole.number)
+
+
+def test_a_second_run_starts_from_an_encoder_that_never_saw_the_labels(project):
+    encoder = project.encoder
+    project.training.adopt(project.training.fine_tune(steps=1).number)
+    assert project.training.create("fine-tune").recipe.encoder == encoder
+
+
+def test_a_method_without_weights_gets_them(project):
+    with pytest.raises(WeightsMissingError):
+        project.set_method("relation")
+    run = project.training.meta_train("relation", steps=5)
+    assert 0 < run.outcome.auto <= 1
+    project.training.adopt(run.number)
+    assert (project.method, len(project.suggestions())) == ("relation", 8)
+
+    tuned = project.training.fine_tune(steps=1)
+    project.training.adopt(tuned.number)
+    assert project.method == "auto"
+    project.training.go_back(tuned.number)
+    assert project.method == "relation"
+
+    project.training.go_back(run.number)
+    assert project.method == "auto"
+    with pytest.raises(WeightsMissingError):
+        project.set_method("relation")
+
+
+def test_a_new_conv4_is_trained_on_a_folder_and_becomes_the_encoder(project, tmp_path):
+    write_tints(tmp_path / "other", classes=4, count=3, seed=5)
+    run = project.training.meta_train("siamese", folder=tmp_path / "other", new_conv4=True, steps=2)
+    shutil.rmtree(tmp_path / "other")
+    project.training.adopt(run.number)
+    project.embed()
+    assert (project.method, project.embeddings()[1].shape) == ("siamese", (32, 64))
+    assert len(project.suggestions()) == 8
+
+
+def test_own_vectors_can_train_a_method_but_no_encoder(tmp_path):
+    vectors, classes = clusters(classes=5, count=6)
+    paths = [tmp_path / f"{number}.png" for number in range(30)]
+    with Project.create(tmp_path / "own.fewshot", encoder=None) as project:
+        project.add_embeddings(paths, vectors)
+        project.label(dict(zip(paths[1:], map(str, classes[1:]), strict=True)))
+        with pytest.raises(InputError, match="no encoder"):
+            project.training.fine_tune()
+        project.training.adopt(project.training.meta_train("matching", steps=3).number)
+        assert project.suggestions()[paths[0]].label == "0"
+
+
+def test_too_few_labels_leave_no_run(project, truth):
+    project.label({path: None for path in truth if path.stem > "0-3"})
+    with pytest.raises(InputError, match="2 classes with 5 images"):
+        project.training.fine_tune()
+    assert project.training.runs() == []
+
+
+def test_a_deleted_runs_number_is_never_used_again(project):
+    project.training.delete(project.training.create("fine-tune").number)
+    assert [project.training.create("fine-tune").number] == [2]
+    with pytest.raises(InputError, match="no training run 1"):
+        project.set_encoder("trained:1")
