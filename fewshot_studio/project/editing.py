@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.project.ingest import Intake, PathLike, source_of
@@ -23,14 +24,13 @@ class Editor:
             with self._store.history.edit(f"Label {counted(len(ids), 'image')}") as edit:
                 edit.set(ids, Status.PERSON, edit.class_named(name))
 
-    def confirm(self, ids: Ids, class_ids: Ids) -> None:
-        """Label each image with its own class: suggestions that the user looked at."""
-        self._assign("Confirm", ids, class_ids, Status.PERSON)
+    def confirm(self, ids: Ids, class_ids: Ids, seen: NDArray[np.bool_] | bool = True) -> None:
+        """Label each image with its own class. Those that the user has not `seen` are accepted."""
+        self._assign("Confirm", ids, class_ids, seen)
 
     def accept(self, ids: Ids, class_ids: Ids) -> None:
         """Take suggestions without a look. They are exported as such, and never learnt from."""
-        free = ~self._store.catalog.labelled[ids]
-        self._assign("Accept", np.asarray(ids)[free], np.asarray(class_ids)[free], Status.ACCEPTED)
+        self._assign("Accept", ids, class_ids, seen=False)
 
     def clear(self, ids: Ids) -> None:
         self._mark("Clear", ids, Status.UNLABELLED)
@@ -65,12 +65,16 @@ class Editor:
             edit.set(ids[classes < 0], Status.UNLABELLED)
             edit.set(ids[classes >= 0], Status.PERSON, classes[classes >= 0])
 
-    def _assign(self, verb: str, ids: Ids, class_ids: Ids, status: Status) -> None:
+    def _assign(self, verb: str, ids: Ids, class_ids: Ids, seen: NDArray[np.bool_] | bool) -> None:
+        catalog, ids = self._store.catalog, np.asarray(ids, np.int64)
         # Suggestions lag a little behind edits, and may name a class that has just gone.
-        classes = self._store.catalog.follow(np.asarray(class_ids, np.int64))
-        if count := int((classes >= 0).sum()):
+        classes = catalog.follow(np.asarray(class_ids, np.int64))
+        labelled = (classes >= 0) & seen
+        accepted = (classes >= 0) & ~labelled & catalog.awaits_class(ids)
+        if count := int(labelled.sum() + accepted.sum()):
             with self._store.history.edit(f"{verb} {counted(count, 'image')}") as edit:
-                edit.set(np.asarray(ids)[classes >= 0], status, classes[classes >= 0])
+                edit.set(ids[labelled], Status.PERSON, classes[labelled])
+                edit.set(ids[accepted], Status.ACCEPTED, classes[accepted])
 
     def _mark(self, verb: str, ids: Ids, status: Status) -> None:
         if len(ids):

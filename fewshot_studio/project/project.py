@@ -24,9 +24,10 @@ from fewshot_studio.project.training import TRAINED, Training
 from fewshot_studio.store import Class, Status, Store, backups, project_file
 
 if TYPE_CHECKING:
+    from fewshot_studio.exchange import ExportReport
     from fewshot_studio.project.assist import Assist
     from fewshot_studio.project.audit import Audit
-    from fewshot_studio.project.exchange import Exchange
+    from fewshot_studio.project.exchange import Exchange, ImportReport
 
 log = logging.getLogger(__name__)
 Paths = PathLike | Iterable[PathLike]
@@ -264,6 +265,27 @@ class Project:
         from fewshot_studio.project.exchange import Exchange
 
         return Exchange(self)
+
+    def export(
+        self,
+        target: PathLike,
+        format: str = "csv",
+        *,
+        include: str = "suggestions",
+        link: bool = False,
+        val_share: float = 0.2,
+        progress: OnProgress | None = None,
+    ) -> "ExportReport":
+        """Never overwrites. `include` is "labels", "accepted" (and labels) or "suggestions" (all)."""
+        return self.exchange.export(
+            target, format, include=include, link=link, val_share=val_share, progress=progress
+        )
+
+    def import_labels(
+        self, path: PathLike, *, unverified: bool = False, progress: OnProgress | None = None
+    ) -> "ImportReport":
+        """One undo step. Rows that match no image are listed in the report."""
+        return self.exchange.import_labels(path, unverified=unverified, progress=progress)
 
     def _class_names(self, chosen: NDArray[np.bool_]) -> dict[Path, str]:
         catalog, ids = self.store.catalog, np.flatnonzero(chosen)

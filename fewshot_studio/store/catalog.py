@@ -68,7 +68,12 @@ class Catalog:
     @property
     def remaining(self) -> NDArray[np.bool_]:
         """Images that still await a class."""
-        return (self.status == Status.UNLABELLED.value) | (self.status == Status.SKIPPED.value)
+        return self.awaits_class(slice(None))
+
+    def awaits_class(self, ids: Ints | slice) -> NDArray[np.bool_]:
+        """`remaining`, for a few images."""
+        status = self.status[ids]
+        return (status == Status.UNLABELLED.value) | (status == Status.SKIPPED.value)
 
     @property
     def file_changes(self) -> int:

@@ -81,6 +81,20 @@ class Database:
         with self.lock, self._translated():
             return self.run("PRAGMA data_version")[0][0], self._raw.total_changes, self.rollbacks
 
+    def is_busy(self) -> bool:
+        """Whether a read would have to wait for another process's commit."""
+        with self.lock, self._translated():
+            self._raw.execute("PRAGMA busy_timeout = 0")
+            try:
+                self._raw.execute("PRAGMA data_version").fetchall()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                return True
+            finally:
+                self._raw.execute(f"PRAGMA busy_timeout = {round(BUSY_SECONDS * 1000)}")
+            return False
+
     def close(self) -> None:
         with self.lock:
             if not self.closed:

@@ -52,7 +52,7 @@ class Files:
 
     def get(self, ids: Ids) -> Iterator[ImageFile]:
         """The images in the order given, read a chunk at a time."""
-        for chunk in chunks(ids):
+        for chunk in chunks(np.asarray(ids, np.int64)):
             found = {each.id: each for each in self._where(images.c.id.in_(chunk))}
             yield from (found[image] for image in chunk)
 

@@ -1,0 +1,95 @@
+"""Commands, and the menus made from them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs
+
+MENUS = ("File", "Edit", "Label", "Class", "View", "Review", "Model", "Help")
+
+
+@dataclass(frozen=True)
+class Command:
+    menu: str
+    group: int
+    """Groups appear in this order, with a line between."""
+    text: str
+    run: Callable[[], object]
+    keys: tuple[str, ...] = ()
+    enabled: Callable[[], object] | None = None
+    on_images: bool = False
+    """Its keys work only in views of images, because elsewhere they type or press things."""
+    words: Callable[[], str] | None = None
+    """Gives the menu's text, where that depends on the moment."""
+
+
+class Actions(QObject):
+    """Every command's action. A command that is not enabled does nothing."""
+
+    def __init__(self, bar: QMenuBar) -> None:
+        super().__init__(bar)
+        self._window = bar.window()
+        self.menus = {name: bar.addMenu(f"&{name}") for name in MENUS}
+        self.all: dict[QAction, Command] = {}
+        for menu in self.menus.values():
+            menu.aboutToShow.connect(self.show_state)
+            menu.aboutToHide.connect(self.enable_all)
+
+    def add(self, commands: Iterable[Command], owner: QObject) -> list[QAction]:
+        added = []
+        for command in commands:
+            action = QAction(command.text, owner)
+            action.setShortcuts([QKeySequence(key) for key in command.keys])
+            if command.on_images:
+                action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            action.triggered.connect(lambda _=False, command=command: self.run(command))
+            self.all[action] = command
+            added.append(action)
+        self._fill()
+        return added
+
+    def remove(self, owner: QObject) -> None:
+        self.all = {action: each for action, each in self.all.items() if action.parent() != owner}
+        self._fill()
+
+    def named(self, text: str) -> QAction:
+        return next(action for action, command in self.all.items() if command.text == text)
+
+    def run(self, command: Command) -> None:
+        try:
+            if command.enabled is None or command.enabled():
+                command.run()
+        except StudioError as error:
+            dialogs.tell(self._window, str(error))
+
+    def show_state(self) -> None:
+        """Only an open menu needs to know what is enabled, so nothing is tracked between times."""
+        for action, command in self.all.items():
+            action.setEnabled(command.enabled is None or bool(command.enabled()))
+            if command.words:
+                action.setText(command.words())
+
+    def enable_all(self) -> None:
+        for action in self.all:
+            action.setEnabled(True)
+
+    def fill(self, menu: QMenu, name: str) -> None:
+        """Add the actions of the menu of that name."""
+        listed = [item for item in self.all.items() if item[1].menu == name]
+        group = None
+        for action, command in sorted(listed, key=lambda item: item[1].group):
+            if group not in (None, command.group):
+                menu.addSeparator()
+            menu.addAction(action)
+            group = command.group
+
+    def _fill(self) -> None:
+        for name, menu in self.menus.items():
+            menu.clear()
+            self.fill(menu, name)
+            menu.menuAction().setVisible(not menu.isEmpty())

@@ -1,0 +1,76 @@
+"""Starts the application, and keeps it alive through errors."""
+
+import gc
+import logging
+import signal
+import sys
+import traceback
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QThread, QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.window import TITLE, Window
+from fewshot_studio.locations import data_folder
+
+log = logging.getLogger(__name__)
+
+
+def log_file() -> Path:
+    return data_folder("logs") / "studio.log"
+
+
+def report_errors(window: Window) -> logging.Handler:
+    """From now on, an exception in a handler shows a dialog and goes to the log file."""
+    handler = RotatingFileHandler(log_file(), "a", 2 << 20, 2, "utf-8", True, "backslashreplace")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.getLogger().addHandler(handler)
+
+    def report(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        log.error("Unexpected error", exc_info=(kind, error, trace))
+        # An error in painting or in a timer repeats, and must not bury the window in dialogs.
+        if not QThread.isMainThread() or any(
+            b.isVisible() for b in window.findChildren(QMessageBox)
+        ):
+            return
+        if isinstance(error, StudioError):
+            dialogs.tell(window, str(error))
+        else:
+            message = f"Something went wrong: {error}\n\nYour labels are saved. See {log_file()}"
+            dialogs.tell(window, message, "".join(traceback.format_exception(error)))
+
+    sys.excepthook = report
+    return handler
+
+
+def start(path: Path | None) -> Window:
+    """Show the window, then open `path` in it."""
+    window = Window()
+    report_errors(window)
+    window.show()
+    # The collector would otherwise destroy Qt objects on whichever thread set it off.
+    gc.disable()
+    gc.freeze()
+    collector = QTimer(window, interval=2000)
+    collector.timeout.connect(lambda: gc.collect(2 if gc.get_count()[2] > 30 else 1))
+    collector.start()
+    if path:
+        QTimer.singleShot(0, window, lambda: window.open_path(path))
+    return window
+
+
+def run(path: Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName(TITLE)
+    application.setDesktopFileName("fewshot-studio")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Every edit is on disk, so Ctrl+C is safe.
+    window = start(path)
+    status = application.exec()
+    window.close_project()
+    return status

@@ -1,0 +1,1 @@
+"""The class panel, and the type-ahead that picks a class."""

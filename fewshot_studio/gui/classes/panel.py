@@ -1,0 +1,116 @@
+"""The list of classes. Each row is a drop target, and a click shows that class's ranked list."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QMimeData, QModelIndex, Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent, QResizeEvent
+from PySide6.QtWidgets import QListView, QWidget
+
+from fewshot_studio.gui import drops
+from fewshot_studio.gui.classes.model import ClassModel
+from fewshot_studio.gui.classes.rows import ClassRows
+from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, styled
+from fewshot_studio.project.browse import View
+from fewshot_studio.store import Class
+
+
+class ClassList(QListView):
+    dropped = Signal(QMimeData, object)
+    """What was dropped, and on which class, or None for the space below them."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.classes = ClassModel(session)
+        self._rows = ClassRows(session, self.classes, self)
+        self.setModel(self.classes)
+        self.setItemDelegate(self._rows)
+        self.setProperty("role", "plain")
+        self.setAccessibleName("Classes")
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setAcceptDrops(True)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        session.thumbnails.ready.connect(self.viewport().update)
+
+    def class_at(self, index: QModelIndex) -> Class | None:
+        return self.classes.classes[index.row()] if index.isValid() else None
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.reset_heights()
+
+    def reset_heights(self) -> None:
+        self._rows.sizeHintChanged.emit(QModelIndex())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        data = event.mimeData()
+        if drops.has_files(data) or data.hasFormat(drops.SELECTION):
+            drops.accept(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        self._aim(self.indexAt(event.position().toPoint()).row())
+        drops.accept(event)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._aim(None)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._aim(None)
+        drops.accept(event)
+        self.dropped.emit(event.mimeData(), self.class_at(self.indexAt(event.position().toPoint())))
+
+    def _aim(self, place: int | None) -> None:
+        self._rows.drop_row = place
+        self.viewport().update()
+
+
+class ClassPanel(QWidget):
+    def __init__(
+        self, session: Session, arrangement: Arrangement, add: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._arrangement = arrangement
+        self.list = ClassList(session)
+        self._advice = label(
+            "No classes yet.\n\nDrop a folder of class folders here, or select an image and "
+            "type a name for its class.",
+            "muted",
+            wrap=True,
+        )
+        self.list.viewport().setLayout(column(self._advice, STRETCH, margin=(14, 4)))
+        title = label("Classes", "heading")
+        self.sections = column(gap=0)
+        """Below the list, for summaries that other parts of the window add."""
+        header = row(title, STRETCH, button("+ Add", add, "link", "Add a class"), margin=(14, 7))
+        styled(self, column(header, self.list, self.sections, gap=0), "panel")
+        self.setMinimumWidth(200)
+        self.list.clicked.connect(self._toggle)
+        self.list.activated.connect(self._show_class)
+        self.list.classes.modelReset.connect(self._draw)
+        arrangement.view_changed.connect(self._draw)
+        self._draw()
+
+    def _toggle(self, index: QModelIndex) -> None:
+        if (shown := self.list.class_at(index)) and shown.id == self._arrangement.view.class_id:
+            self._arrangement.adjust(class_id=None, order=View().order)
+        else:
+            self._show_class(index)
+
+    def _show_class(self, index: QModelIndex) -> None:
+        if shown := self.list.class_at(index):
+            self._arrangement.adjust(class_id=shown.id, order="Most confident")
+
+    def _draw(self) -> None:
+        ids, wanted = (
+            [each.id for each in self.list.classes.classes],
+            self._arrangement.view.class_id,
+        )
+        self._advice.setVisible(not ids)
+        if wanted in ids:
+            self.list.setCurrentIndex(self.list.classes.index(ids.index(wanted)))
+        else:
+            self.list.selectionModel().clear()

@@ -1,0 +1,95 @@
+"""Type-ahead for a class: a few letters and Enter."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QWidget,
+)
+
+from fewshot_studio.gui.widgets import column, label
+from fewshot_studio.store import Class
+from fewshot_studio.store.classes import MAX_NAME_LENGTH
+
+_SHOWN = 50
+_NAME = Qt.ItemDataRole.UserRole
+
+
+def matches(classes: Iterable[Class], typed: str) -> list[Class]:
+    """The exact name first, then names that start with the text, then those that hold it."""
+    wanted = typed.casefold()
+    found = [each for each in classes if wanted in each.name.casefold()]
+    return sorted(
+        found,
+        key=lambda each: (
+            each.name != typed,
+            each.name.casefold() != wanted,
+            not each.name.casefold().startswith(wanted),
+        ),
+    )
+
+
+class ClassPicker(QDialog):
+    """Calls `then` with a class's name, which with `allow_new` may be a new one."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        prompt: str,
+        classes: Iterable[Class],
+        then: Callable[[str], object],
+        *,
+        allow_new: bool = False,
+        typed: str = "",
+    ) -> None:
+        super().__init__(parent)
+        self._classes, self._then, self._allow_new = list(classes), then, allow_new
+        self.setWindowTitle("Choose a class")
+        self.field = QLineEdit(typed, maxLength=MAX_NAME_LENGTH)
+        self.field.setPlaceholderText("A class, or a new name" if allow_new else "A class")
+        self.field.setAccessibleName(prompt)
+        self.field.installEventFilter(self)
+        self._list = QListWidget()
+        self._list.setAccessibleName("Matching classes")
+        self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._list.setSpacing(2)
+        self.setLayout(
+            column(label(prompt, "section", wrap=True), self.field, self._list, margin=14)
+        )
+        self.resize(340, 320)
+        self.field.textChanged.connect(self._fill)
+        self.field.returnPressed.connect(self._take)
+        self._list.itemClicked.connect(self._take)
+        self._fill()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            return QApplication.sendEvent(self._list, event)
+        return False
+
+    def _fill(self) -> None:
+        typed = self.field.text().strip()
+        found = matches(self._classes, typed)[:_SHOWN]
+        self._list.clear()
+        for each in found:
+            swatch = QPixmap(12, 12)
+            swatch.fill(QColor(each.colour))
+            self._add(QListWidgetItem(QIcon(swatch), each.name), each.name)
+        if self._allow_new and typed and not (found and found[0].name == typed):
+            self._add(QListWidgetItem(f"New class “{typed}”"), typed)
+        self._list.setCurrentRow(0)
+
+    def _add(self, item: QListWidgetItem, name: str) -> None:
+        item.setData(_NAME, name)
+        self._list.addItem(item)
+
+    def _take(self) -> None:
+        if item := self._list.currentItem():
+            self.accept()
+            self._then(item.data(_NAME))

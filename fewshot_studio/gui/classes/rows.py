@@ -1,0 +1,69 @@
+"""Draws a class's row: roomy while all classes fit, and on one line when they would not."""
+
+from PySide6.QtCore import QRectF, QSize
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from fewshot_studio.gui import painting
+from fewshot_studio.gui.classes.model import ClassModel, Index
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.store import Class
+
+ROOMY, MEDIUM, COMPACT = 84, 52, 32
+
+
+class ClassRows(QStyledItemDelegate):
+    def __init__(self, session: Session, model: ClassModel, view: QListView) -> None:
+        super().__init__(view)
+        self._session, self._model, self._view = session, model, view
+        self.drop_row: int | None = None
+
+    def height(self) -> int:
+        room = self._view.height() / max(len(self._model.classes), 1)
+        return next((height for height in (ROOMY, MEDIUM) if height <= room), COMPACT)
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, self.height())
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        shown, area = self._model.classes[index.row()], QRectF(option.rect).adjusted(6, 1, -6, -1)
+        painter.save()
+        painting.smooth(painter)
+        if option.state & QStyle.StateFlag.State_Selected or index.row() == self.drop_row:
+            painting.fill(painter, area, colour("selected"), 7)
+        elif option.state & QStyle.StateFlag.State_MouseOver:
+            painting.fill(painter, area, colour("hover"), 7)
+        if option.state & QStyle.StateFlag.State_HasFocus or index.row() == self.drop_row:
+            painting.outline(painter, area, colour("accent"), 1.5, 7)
+        height, inner = option.rect.height(), area.adjusted(8, 0, -8, 0)
+        tally = self._model.tally(shown)
+        line = QRectF(
+            inner.left(), inner.top() + (5 if height == COMPACT else 6), inner.width(), 20
+        )
+        painting.key_chip(painter, QRectF(line.left(), line.top(), 20, 20), shown)
+        line.setLeft(line.left() + 28)
+        below = line.translated(0, 19)
+        if height == ROOMY:
+            self._strip(painter, shown, QRectF(line.left(), below.bottom() + 1, line.width(), 30))
+        else:
+            self._strip(painter, shown, QRectF(line.right() - 43, line.top(), 44, 20))
+            line.setRight(line.right() - 50)
+        if height == COMPACT:
+            used = painting.write(
+                painter, line, f"{tally.examples:,}", colour("muted"), painting.RIGHT
+            )
+            line.setRight(line.right() - used - 6)
+        else:
+            painting.write(painter, below, str(tally), colour("muted"))
+        painting.write(painter, line, shown.name, colour("text"), bold=height != COMPACT)
+        painter.restore()
+
+    def _strip(self, painter: QPainter, shown: Class, area: QRectF) -> None:
+        side = area.height()
+        examples = self._model.newest_examples(shown)[: int((area.width() + 3) // (side + 3))]
+        for place, image in enumerate(examples):
+            frame = QRectF(area.left() + place * (side + 3), area.top(), side, side)
+            painting.picture(painter, frame, self._session.thumbnails.get(image, 96), 4, cover=True)
+        if not examples and area.width() > 100:
+            painting.write(painter, area, "Drop examples here", colour("faint"))

@@ -1,0 +1,1 @@
+"""What the menus and keys do. Each command is declared once, beside its handler."""

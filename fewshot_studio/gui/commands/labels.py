@@ -1,0 +1,166 @@
+"""Labelling, confirming and undoing."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QObject
+
+from fewshot_studio.gui import dialogs, drops
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.project.editing import Editor
+from fewshot_studio.store import Class, Status
+from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.wording import counted
+
+
+class Labelling(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self._session = workspace, workspace.session
+        self._selection, self._arrangement = self._session.selection, workspace.arrangement
+        workspace.typed.connect(self._on_typed)
+        workspace.class_panel.list.dropped.connect(self._on_drop)
+
+    def commands(self) -> list[Command]:
+        history, grid = self._session.project.store.history, self._workspace.grid
+        on_selection = partial(Command, enabled=lambda: len(self._selection.ids), on_images=True)
+        in_grid = partial(Command, "Label", 1, enabled=grid.isVisible, on_images=True)
+
+        def edit(change: Callable[[Editor, Ids], None]) -> Callable[[], None]:
+            return partial(self._change, change)
+
+        return [
+            Command(
+                "Edit", 0, "Undo", partial(self._travel, "Undid", history.undo), ("Ctrl+Z",),
+                history.next_undo, words=lambda: f"Undo {history.next_undo() or ''}",
+            ),
+            Command(
+                "Edit", 0, "Redo", partial(self._travel, "Redid", history.redo),
+                ("Ctrl+Shift+Z", "Ctrl+Y"),
+                history.next_redo, words=lambda: f"Redo {history.next_redo() or ''}",
+            ),
+            Command("Edit", 2, "Select all", self._select_all, ("Ctrl+A",), on_images=True),
+            on_selection("Label", 0, "Choose class…", self._pick, ("/",)),
+            on_selection("Label", 1, "Confirm", self._confirm_selection, ("Return", "Enter")),
+            in_grid("Confirm page", self._confirm_page, ("Ctrl+Return", "Ctrl+Enter")),
+            in_grid("Confirm down to here", self._confirm_above, ("Shift+Return", "Shift+Enter")),
+            on_selection("Label", 1, "Accept without a look", self._accept, ("Alt+Return",)),
+            on_selection("Label", 2, "Skip", edit(Editor.skip), (".",)),
+            on_selection("Label", 2, "None of the classes", edit(Editor.mark_no_class), (",",)),
+            on_selection("Label", 2, "Clear label", edit(Editor.clear), ("Backspace", "Del")),
+            on_selection("Label", 3, "Remove from project", edit(Editor.remove), ("Shift+Del",)),
+        ]  # fmt: skip
+
+    def label(self, name: str) -> None:
+        self._change(lambda editor, ids: editor.label(ids, name))
+
+    def _change(self, change: Callable[[Editor, Ids], None], ids: Ints | None = None) -> None:
+        """Edit the selection, or `ids`, and move on to the next tile."""
+        ids = self._selection.ids if ids is None else ids
+        order, history = self._arrangement.ids, self._session.project.store.history
+        if len(ids) == 1:
+            place = self._arrangement.place_of(ids[0])
+        else:
+            place = max(np.flatnonzero(np.isin(order, ids)).tolist(), default=None)
+        edits = history.edits
+        with self._session.editing() as project:
+            change(project.editor, ids)
+        if history.edits != edits:
+            self._session.said.emit(f"{history.next_undo()}: saved. Ctrl+Z undoes it.")
+        self._arrangement.is_in_use = True
+        if place is not None and self._workspace.tabs.currentIndex() == 0:
+            removed = len(order) - len(self._arrangement.ids)
+            self._workspace.grid.go_to(place + 1 - max(removed, 0))
+
+    def _on_typed(self, character: str) -> None:
+        classes = self._session.catalog.classes.values()
+        if not len(self._selection.ids):
+            return
+        if keyed := next((each for each in classes if each.key == character.lower()), None):
+            self.label(keyed.name)
+        elif character.isalpha() and not any(each.key.isalpha() for each in classes):
+            self._pick(character)
+        else:
+            self._session.said.emit(f"No class has the key {character}. Press / to type a name.")
+
+    def _pick(self, typed: str = "") -> None:
+        prompt = f"Label {counted(len(self._selection.ids), 'image')} as"
+        classes = self._session.catalog.classes.values()
+        self._arrangement.is_in_use = True
+        dialogs.show(
+            ClassPicker(self._workspace, prompt, classes, self.label, allow_new=True, typed=typed)
+        )
+
+    def _on_drop(self, data: QMimeData, target: Class | None) -> None:
+        workspace = self._workspace
+        if not data.hasFormat(drops.SELECTION):
+            paths = drops.paths_in(data, self._session.project.path)
+            if target:
+                workspace.drops.as_examples(paths, target.name)
+            else:
+                workspace.drops.as_classes(paths)
+        elif target:
+            self.label(target.name)
+        else:
+            self._pick()
+
+    def _confirm(self, ids: Ints) -> None:
+        """What was never on screen is accepted, because nobody has looked at it."""
+        catalog = self._session.catalog
+        if self._workspace.viewer.isVisible() or len(ids) == 1:
+            self._arrangement.note_seen([self._selection.current or 0])
+        settled = [Status.PERSON.value, Status.IMPORT.value, Status.NO_CLASS.value]
+        if len(ids) > 1:
+            settled.append(Status.SKIPPED.value)
+        open_ids = ids[~np.isin(catalog.status[ids], settled)]
+        classes, seen = self._session.shown_classes(open_ids), self._arrangement.were_seen(open_ids)
+        if len(open_ids) and (classes < 0).all():
+            self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
+            return
+        self._change(lambda editor, _: editor.confirm(open_ids, classes, seen), ids)
+        if unseen := int((~seen & (classes >= 0) & catalog.awaits_class(open_ids)).sum()):
+            self._session.said.emit(
+                f"{counted(unseen, 'image')} had not been on screen: marked as accepted, "
+                "and not learnt from."
+            )
+
+    def _confirm_selection(self) -> None:
+        self._confirm(self._selection.ids)
+
+    def _confirm_page(self) -> None:
+        grid = self._workspace.grid
+        page, after = grid.page(), grid.geometry_now().page().stop
+        self._arrangement.note_seen(page)
+        self._confirm(page)
+        if not self._session.catalog.awaits_class(page).all():
+            grid.go_to(after, to_top=True)
+
+    def _confirm_above(self) -> None:
+        if (place := self._arrangement.place_of(self._selection.current)) is not None:
+            self._confirm(self._arrangement.ids[: place + 1])
+
+    def _accept(self) -> None:
+        self._change(
+            lambda editor, ids: editor.accept(ids, self._session.shown_classes(np.asarray(ids)))
+        )
+
+    def _select_all(self) -> None:
+        self._arrangement.is_in_use = True
+        self._selection.set(self._arrangement.ids, self._selection.current)
+
+    def _travel(self, verb: str, flip: Callable[[], str | None]) -> None:
+        """Undo or redo, and go back to the first tile that it changed."""
+        before = self._session.catalog.current_row
+        with self._session.editing():
+            description = flip()
+        self._session.said.emit(f"{verb}: {description}")
+        ids = self._arrangement.ids[self._arrangement.ids < len(before)]
+        for image in ids[before[ids] != self._session.catalog.current_row[ids]][:1]:
+            self._workspace.grid.go_to(self._arrangement.place_of(image) or 0)
+
+
+def install(workspace: Workspace) -> None:
+    workspace.add_commands(Labelling(workspace).commands())

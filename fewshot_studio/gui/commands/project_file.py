@@ -1,0 +1,53 @@
+"""Commands on the project file and its model."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from fewshot_studio.gui import dialogs, tasks
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.model_dialog import ModelDialog
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.store import backups
+
+
+def install(workspace: Workspace) -> None:
+    session, project = workspace.session, workspace.session.project
+
+    def save_copy(path: Path) -> None:
+        job = Job("files", tasks.save_copy, (path,), "Saving a copy")
+        job.on_done = lambda _: session.said.emit(f"Saved a copy as {path}")
+        job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
+        session.jobs.start(job)
+
+    def reveal(folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        session.said.emit(str(folder))
+        QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+
+    name = f"{project.path.stem} copy.fewshot"
+    ask = partial(
+        dialogs.ask_new_file, workspace, "Save a copy", name, dialogs.PROJECT_FILES, save_copy
+    )
+    workspace.add_commands(
+        [
+            Command(
+                "File", 1, "Look for new and moved files", workspace.intake.rescan, ("Shift+F5",)
+            ),
+            Command("File", 3, "Save a copy…", ask, ("Ctrl+Shift+S",)),
+            Command("File", 3, "Show project folder", partial(reveal, project.path.parent)),
+            Command(
+                "File", 3, "Show backups", lambda: reveal(backups.folder_of(project.store.database))
+            ),
+            Command(
+                "Model",
+                0,
+                "Encoder and method…",
+                lambda: dialogs.show(ModelDialog(workspace)),
+                ("Ctrl+M",),
+            ),
+        ]
+    )

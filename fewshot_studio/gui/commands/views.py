@@ -1,0 +1,54 @@
+"""Changing what the grid shows."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.project.browse import View
+
+
+def install(workspace: Workspace) -> None:
+    arrangement, grid, session = workspace.arrangement, workspace.grid, workspace.session
+    filters = workspace.sort_view.filters
+
+    def zoom(factor: float) -> None:
+        if workspace.viewer.isVisible():
+            workspace.viewer.view.zoom_by(factor**2)
+        else:
+            grid.set_tile_size(round(grid.tile_size * factor))
+
+    def show(view: View) -> None:
+        workspace.show_tab(SORT)
+        arrangement.show(view)
+
+    def show_alike() -> None:
+        show(View(arrangement.view.state, order="Most alike", like=session.selection.current))
+
+    def show_next_class(step: int) -> None:
+        ids, shown = list(session.catalog.classes), arrangement.view.class_id
+        place = ids.index(shown) + step if shown in ids else min(step, 0)
+        show(View(arrangement.view.state, ids[place % len(ids)], order="Most confident"))
+
+    def focus(control: QWidget) -> None:
+        workspace.show_tab(SORT)
+        control.setFocus()
+
+    def has_image() -> object:
+        return session.selection.current
+
+    by_class = partial(Command, "View", 2, enabled=lambda: session.catalog.classes, on_images=True)
+    workspace.add_commands(
+        [
+            Command("View", 1, "Large view", workspace.toggle_viewer, ("Space",), has_image, True),
+            Command("View", 1, "Larger", partial(zoom, 1.25), ("Ctrl++", "Ctrl+=")),
+            Command("View", 1, "Smaller", partial(zoom, 0.8), ("Ctrl+-",)),
+            Command("View", 2, "Refresh order", arrangement.refresh, ("F5", "Ctrl+R")),
+            by_class("Next class's list", partial(show_next_class, 1), ("]",)),
+            by_class("Previous class's list", partial(show_next_class, -1), ("[",)),
+            Command("View", 2, "Images like this one", show_alike, ("Ctrl+L",), has_image),
+            Command("View", 2, "Find by file name", partial(focus, filters.name), ("Ctrl+F",)),
+            Command("View", 2, "Clear filters", partial(show, View()), ("Ctrl+0",)),
+        ]
+    )

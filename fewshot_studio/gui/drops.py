@@ -1,0 +1,101 @@
+"""Files that are dropped or pasted, and what becomes of them."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
+from PySide6.QtWidgets import QWidget
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.intake import Intake
+from fewshot_studio.images import absolute, class_folders
+from fewshot_studio.project import scans
+from fewshot_studio.store import Status
+
+SELECTION = "application/x-fewshot-studio-selection"
+"""Marks a drag of the selected tiles."""
+
+
+def has_files(data: QMimeData) -> bool:
+    return any(url.isLocalFile() for url in data.urls()) or data.hasImage()
+
+
+def accept(event: QDropEvent) -> None:
+    """Always as a copy: after a move, the file manager would delete the user's files."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
+
+
+def paths_in(data: QMimeData, project: Path | None) -> list[Path]:
+    """Local files and folders. A bare picture is first saved in a folder beside `project`."""
+    if paths := [absolute(Path(url.toLocalFile())) for url in data.urls() if url.isLocalFile()]:
+        return paths
+    if project and data.hasImage():
+        folder = project.with_name(f"{project.stem} pasted images")
+        folder.mkdir(exist_ok=True)
+        file = folder / f"{time.strftime('%Y-%m-%d %H.%M.%S')} {time.time_ns() % 10**9}.png"
+        if not QImage(data.imageData()).save(str(file)):
+            raise InputError(f"The picture could not be saved in {folder}.")
+        return [file]
+    lines = (line.strip().strip('"') for line in data.text().splitlines())
+    typed = (Path(QUrl(line).toLocalFile() or line) for line in lines if 0 < len(line) < 4096)
+    return [path for path in typed if path.is_absolute() and os.path.exists(path)]  # noqa: PTH110
+
+
+def pasted_paths(project: Path | None) -> list[Path]:
+    data = QGuiApplication.clipboard().mimeData()
+    if not data or not (paths := paths_in(data, project)):
+        raise InputError("The clipboard holds no files, folders or picture.")
+    return paths
+
+
+class Drops:
+    def __init__(self, parent: QWidget, intake: Intake) -> None:
+        self._parent, self._intake = parent, intake
+        self.handlers: dict[str, Callable[[Path], object]] = {}
+        """By lower-case suffix: what to do with a dropped file that is no image."""
+
+    def to_sort(self, paths: list[Path]) -> None:
+        """Sub-folders may be classes or only dates and places, so the user is asked."""
+        if not (paths := self._images_among(paths)):
+            return
+        plain = partial(self._intake.add, [(path, None) for path in paths])
+        names = list(class_folders(paths[0])) if len(paths) == 1 and paths[0].is_dir() else []
+        if len(names) < 2:
+            plain()
+            return
+        listed = ", ".join(names[:4]) + (", …" if len(names) > 4 else "")
+        dialogs.choose(
+            self._parent,
+            f"“{paths[0].name}” holds {len(names):,} folders: {listed}\n\n"
+            "Is each folder a class, with its images as examples?",
+            {"Yes, make classes": partial(self.as_classes, paths), "No, sort them all": plain},
+        )
+
+    def as_examples(self, paths: list[Path], name: str) -> None:
+        if paths := self._images_among(paths):
+            self._intake.add([(path, name) for path in paths])
+
+    def as_classes(self, paths: list[Path]) -> None:
+        """One folder of folders makes a class of each; otherwise each folder is a class."""
+        if not (paths := self._images_among(paths)):
+            return
+        if not all(path.is_dir() for path in paths):
+            prompt = "Which class are these images examples of?"
+            dialogs.ask_text(self._parent, "Add examples", prompt, partial(self.as_examples, paths))
+        elif len(paths) == 1 and class_folders(paths[0]):
+            self._intake.add(scans.from_class_folders(paths[0]), Status.IMPORT)
+        else:
+            self._intake.add([(path, path.name) for path in paths], Status.IMPORT)
+
+    def _images_among(self, paths: list[Path]) -> list[Path]:
+        """Other files go to their handlers."""
+        others = [path for path in paths if path.suffix.lower() in self.handlers and path.is_file()]
+        for path in others[:1]:
+            self.handlers[path.suffix.lower()](path)
+        return [path for path in paths if path not in others]

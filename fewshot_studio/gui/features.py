@@ -1,0 +1,16 @@
+"""The parts of the window, in the order that they plug into each workspace."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from fewshot_studio.gui.commands import classes, labels, project_file, views
+from fewshot_studio.gui.workspace import Workspace
+
+
+def install(workspace: Workspace) -> None:
+    for feature in (labels, classes, views, project_file):
+        feature.install(workspace)
+    for name in ("assist", "exchange", "map", "explain", "lab", "train"):
+        package = f"fewshot_studio.gui.{name}"
+        if find_spec(package) and find_spec(f"{package}.feature"):
+            import_module(f"{package}.feature").install(workspace)

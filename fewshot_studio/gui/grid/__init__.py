@@ -1,0 +1,1 @@
+"""The Sort view: a virtual grid of tiles, its order and its filters."""

@@ -1,0 +1,143 @@
+"""Which images the grid holds, in what order. Also asks for fresh suggestions after each change.
+
+Tiles that have been on screen stay where they are until the user changes the view or refreshes it.
+The rest follow the newest suggestions, so the order stays live and nothing is seen to move.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from fewshot_studio.gui import tasks
+from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.session import Session
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.project import browse
+from fewshot_studio.project.browse import View
+from fewshot_studio.project.embedding import scattered
+from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.store.database import Ids, Ints
+
+
+class Arrangement(QObject):
+    changed = Signal()
+    restarted = Signal()
+    """The order is new from the top."""
+    view_changed = Signal()
+
+    def __init__(self, session: Session, intake: Intake) -> None:
+        super().__init__(session)
+        self._session, self._intake = session, intake
+        self.view = View()
+        self.ids: Ints = np.zeros(0, np.int64)
+        self.is_loading = True
+        self.is_stale = False
+        """Whether refreshing would change tiles that are being held in place."""
+        self.is_in_use = False
+        """Whether the user has begun to work through this order."""
+        self.is_pointed_at = False
+        self._held = 0
+        self._seen = np.zeros(0, bool)
+        self._round = 0
+        self._first_round_of_view = 0
+        self._throttle = QTimer(self, interval=1000, singleShot=True)
+        self._throttle.timeout.connect(self.look)
+        session.changed.connect(self._on_change)
+        session.model_changed.connect(self.look)
+        intake.embedded_more.connect(self._look_soon)
+        intake.finished.connect(self._on_embedded)
+        self.look()
+
+    def show(self, view: View) -> None:
+        self.view = view
+        self.view_changed.emit()
+        self.refresh()
+
+    def adjust(self, **changes: Any) -> None:
+        """Change part of the view, leaving any fixed list."""
+        self.show(replace(self.view, only=None, title="", **changes))
+
+    def show_only(self, ids: Ids, title: str) -> None:
+        self.show(replace(self.view, only=tuple(map(int, ids)), title=title))
+
+    def refresh(self) -> None:
+        self.is_loading, self._first_round_of_view = True, self._round + 1
+        self.look()
+
+    def look(self) -> None:
+        """Ask for fresh suggestions, and for the order that follows from them."""
+        self._round += 1
+        job = Job(LIVE, tasks.look, (self.view, not self._intake.is_busy), latest_only=True)
+        job.on_done, job.on_failure = partial(self._on_look, self._round), self._on_failure
+        self._session.jobs.start(job)
+
+    def note_on_screen(self, stop: int, whole: Ints) -> None:
+        """Tiles up to the place `stop` are now held, and the images `whole` showed in full."""
+        self._held = max(self._held, stop)
+        self.note_seen(whole)
+
+    def note_seen(self, ids: Ids) -> None:
+        self._grow_seen()
+        self._seen[ids] = True
+
+    def were_seen(self, ids: Ints) -> np.ndarray:
+        self._grow_seen()
+        return self._seen[ids]
+
+    def place_of(self, image: int | None) -> int | None:
+        # The image is nearly always among those held, which spares a search of the whole.
+        for ids in (self.ids[: self._held], self.ids):
+            if image and len(places := np.flatnonzero(ids == image)):
+                return int(places[0])
+        return None
+
+    def _grow_seen(self) -> None:
+        if shortfall := len(self._session.catalog.status) - len(self._seen):
+            self._seen = np.pad(self._seen, (0, shortfall))
+
+    def _look_soon(self) -> None:
+        if not self._throttle.isActive():
+            self._throttle.start()
+
+    def _on_change(self) -> None:
+        if not (present := self._session.catalog.present[self.ids]).all():
+            self.ids, self._held = self.ids[present], int(present[: self._held].sum())
+            self.changed.emit()
+        self.look()
+
+    def _on_embedded(self) -> None:
+        if self.is_in_use or self.is_pointed_at:
+            self.look()
+        else:
+            self.refresh()
+
+    def _on_look(self, round_: int, result: tuple[Outlook, Ints]) -> None:
+        outlook, order = result
+        self._session.notices.hide(LIVE)
+        self._session.set_outlook(outlook)
+        if round_ >= self._first_round_of_view:
+            self._take(order[self._session.catalog.present[order]])
+
+    def _on_failure(self, failure: Failed) -> None:
+        """Without suggestions, labelling still works."""
+        session = self._session
+        session.notices.show(LIVE, failure.message, {"Try again": self.look})
+        if self.is_loading or not len(self.ids):
+            scene = browse.Scene(session.project, session.catalog, session.outlook, self.view)
+            ids = np.flatnonzero(browse.STATES[self.view.state](scene))
+            self._take(ids[np.argsort(scattered(ids))])
+
+    def _take(self, order: Ints) -> None:
+        if self.is_loading or not len(self.ids):
+            self.ids, self._held = order, 0
+            self.is_loading = self.is_stale = self.is_in_use = False
+            self.restarted.emit()
+        else:
+            held = self.ids[: self._held]
+            self.is_stale = not np.array_equal(held, order[: len(held)])
+            self.ids = np.concatenate([held, order[~np.isin(order, held, kind="table")]])
+        self.changed.emit()

@@ -1,0 +1,90 @@
+"""The controls that choose which images the grid shows, and their order."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+
+from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import ElidedLabel, box, button, restyle, row, styled, tooltip
+from fewshot_studio.project import browse
+
+
+class FilterBar(QWidget):
+    done = Signal()
+    """The keys should go back to the grid."""
+
+    def __init__(self, session: Session, arrangement: Arrangement) -> None:
+        super().__init__()
+        self._session, self._arrangement = session, arrangement
+        self._classes = session.catalog.classes
+        self.state, self.class_ = self._choice("Show"), self._choice("Class")
+        self.order = self._choice("Order")
+        self.state.addItems(list(browse.STATES))
+        self.order.addItems(list(browse.ORDERS))
+        self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
+        self.name.setAccessibleName("Filter by file name")
+        self.name.setMinimumWidth(70)
+        self._typing = QTimer(self, interval=200, singleShot=True)
+        self._typing.timeout.connect(self._filter_by_name)
+        self.name.textEdited.connect(lambda: self._typing.start())
+        self.name.returnPressed.connect(self.done)
+        self.state.textActivated.connect(lambda state: arrangement.adjust(state=state))
+        self.class_.activated.connect(
+            lambda: arrangement.adjust(class_id=self.class_.currentData())
+        )
+        self.order.textActivated.connect(self._reorder)
+        tip = "Tiles stay put while you label. Refresh puts them in order again (F5)."
+        self._refresh = button("Refresh", arrangement.refresh, tip=tip)
+        self._title = ElidedLabel("section")
+        back = button("← Back", arrangement.adjust, tip="Leave this list")
+        self._list = box(row(back, self._title))
+        self._filters = box(row(self.state, self.class_, self.order, self.name, gap=6))
+        styled(self, row(self._filters, self._list, self._refresh, margin=(10, 7), gap=6), "bar")
+        session.changed.connect(self._on_change)
+        arrangement.view_changed.connect(self._show_view)
+        arrangement.changed.connect(self._show_staleness)
+        self._list_classes()
+
+    def _choice(self, name: str) -> QComboBox:
+        choice = QComboBox(minimumContentsLength=10, maxVisibleItems=20)
+        choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        choice.view().setMinimumWidth(180)
+        choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        choice.setAccessibleName(name)
+        choice.setToolTip(tooltip(name))
+        return choice
+
+    def _filter_by_name(self) -> None:
+        self._arrangement.adjust(name=self.name.text())
+
+    def _reorder(self, order: str) -> None:
+        self._arrangement.adjust(order=order, like=self._session.selection.current)
+
+    def _on_change(self) -> None:
+        if self._classes != (classes := self._session.catalog.classes):
+            self._classes = classes
+            if self._arrangement.view.class_id not in (None, *classes):
+                self._arrangement.adjust(class_id=None)
+            self._list_classes()
+
+    def _list_classes(self) -> None:
+        self.class_.clear()
+        self.class_.addItem("All classes", None)
+        for each in self._classes.values():
+            self.class_.addItem(each.name, each.id)
+        self._show_view()
+
+    def _show_view(self) -> None:
+        view = self._arrangement.view
+        self._filters.setVisible(view.only is None)
+        self._list.setVisible(view.only is not None)
+        self._title.setText(view.title)
+        self.state.setCurrentText(view.state)
+        self.order.setCurrentText(view.order)
+        self.class_.setCurrentIndex(max(self.class_.findData(view.class_id), 0))
+        if self.name.text() != view.name and not self._typing.isActive():
+            with QSignalBlocker(self.name):
+                self.name.setText(view.name)
+
+    def _show_staleness(self) -> None:
+        restyle(self._refresh, "role", "primary" if self._arrangement.is_stale else "")

@@ -1,0 +1,204 @@
+"""The grid of tiles. It paints only what is on screen, and holds nothing for each image."""
+
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, Signal
+from PySide6.QtGui import (
+    QDrag,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip
+
+from fewshot_studio.gui import painting, preferences
+from fewshot_studio.gui.drops import SELECTION
+from fewshot_studio.gui.grid import tile
+from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.grid.geometry import GAP, Geometry
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.widgets import tooltip
+from fewshot_studio.store.database import Ints
+
+SMALLEST, LARGEST = 84, 420
+_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
+
+
+class Grid(QAbstractScrollArea):
+    opened = Signal()
+    """A tile was double-clicked."""
+    resized = Signal(int)
+
+    def __init__(self, session: Session, arrangement: Arrangement) -> None:
+        super().__init__()
+        self._session, self._arrangement = session, arrangement
+        self._selection = session.selection
+        self.tile_size = min(max(preferences.read("tile size", 140), SMALLEST), LARGEST)
+        self._anchor = 0
+        self._pressed: QPointF | None = None
+        self._laid_out = self.geometry_now()
+        self.setAccessibleName("Images")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().actionTriggered.connect(self._note_use)
+        arrangement.changed.connect(self._lay_out)
+        arrangement.restarted.connect(self._start_at_top)
+        self._selection.changed.connect(self._on_selection)
+        for signal in (session.changed, session.outlook_changed, session.thumbnails.ready):
+            signal.connect(self.viewport().update)
+
+    def geometry_now(self) -> Geometry:
+        size, top = self.viewport().size(), self.verticalScrollBar().value()
+        return Geometry(
+            size.width(), size.height(), top, self.tile_size, len(self._arrangement.ids)
+        )
+
+    def page(self) -> Ints:
+        places = self.geometry_now().page()
+        return self._arrangement.ids[places.start : places.stop]
+
+    def set_tile_size(self, size: int) -> None:
+        if (size := min(max(size, SMALLEST), LARGEST)) != self.tile_size:
+            self.tile_size = size
+            self._lay_out()
+            self.resized.emit(size)
+
+    def go_to(self, place: int, *, extend: bool = False, to_top: bool = False) -> None:
+        """Make the tile at `place` current, and bring it into view."""
+        if not len(ids := self._arrangement.ids):
+            return
+        place = min(max(place, 0), len(ids) - 1)
+        self._anchor = min(self._anchor, len(ids) - 1) if extend else place
+        low, high = sorted((self._anchor, place))
+        self._selection.set(ids[low : high + 1], ids[place])
+        area, bar = self.geometry_now().area(place), self.verticalScrollBar()
+        if to_top or area.top() < GAP:
+            bar.setValue(bar.value() + int(area.top()) - GAP)
+        elif (overhang := int(area.bottom()) + GAP - self.viewport().height()) > 0:
+            bar.setValue(bar.value() + overhang)
+
+    def step(self, by: int, *, extend: bool = False) -> None:
+        place = self._arrangement.place_of(self._selection.current)
+        self.go_to(self.geometry_now().page().start if place is None else place + by, extend=extend)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        geometry, ids = self.geometry_now(), self._arrangement.ids
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), colour("canvas"))
+            painting.smooth(painter)
+            places = geometry.on_screen()
+            # The newest request is decoded first, so the top left is asked for last.
+            for place in reversed(places):
+                tile.draw(painter, geometry.area(place), self._session, ids[place], self.hasFocus())
+        self._arrangement.note_on_screen(places.stop, self.page())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lay_out()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        geometry = self.geometry_now()
+        steps = {
+            _Key.Key_Right: 1,
+            _Key.Key_Down: geometry.columns,
+            _Key.Key_PageDown: geometry.columns * geometry.rows_a_page,
+            _Key.Key_End: geometry.count,
+        }
+        backwards = (_Key.Key_Left, _Key.Key_Up, _Key.Key_PageUp, _Key.Key_Home)
+        steps |= dict(zip(backwards, [-step for step in steps.values()], strict=True))
+        if (key := _Key(event.key())) in steps:
+            self._note_use()
+            self.step(steps[key], extend=bool(event.modifiers() & _Modifier.ShiftModifier))
+        elif key == _Key.Key_Escape:
+            self.step(0)
+        else:
+            event.ignore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._note_use()
+        if (place := self.geometry_now().place_at(event.position())) is None:
+            return
+        image, modifiers = self._arrangement.ids[place], event.modifiers()
+        if modifiers & _Modifier.ShiftModifier:
+            low, high = sorted((self._anchor, place))
+            self._selection.set(self._arrangement.ids[low : high + 1], image)
+            return
+        self._anchor = place
+        if modifiers & _Modifier.ControlModifier:
+            self._selection.toggle(image)
+        else:
+            # A press within the selection may be the start of dragging all of it.
+            self._selection.set(self._selection.ids if image in self._selection else [image], image)
+            self._pressed = (
+                event.position() if event.button() == Qt.MouseButton.LeftButton else None
+            )
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is None or (current := self._selection.current) is None:
+            return
+        if (event.position() - self._pressed).manhattanLength() > QApplication.startDragDistance():
+            self._pressed = None
+            drag, dragged = QDrag(self), QMimeData()
+            dragged.setData(SELECTION, b"")
+            drag.setMimeData(dragged)
+            if pixmap := self._session.thumbnails.get(current, 96):
+                drag.setPixmap(
+                    pixmap.scaledToHeight(64, Qt.TransformationMode.SmoothTransformation)
+                )
+            drag.exec(Qt.DropAction.CopyAction)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is not None and self._selection.current:
+            self._selection.set([self._selection.current])
+        self._pressed = None
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.geometry_now().place_at(event.position()) is not None:
+            self.opened.emit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & _Modifier.ControlModifier:
+            self.set_tile_size(round(self.tile_size * 1.001 ** event.angleDelta().y()))
+        else:
+            super().wheelEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            if (place := self.geometry_now().place_at(QPointF(event.pos()))) is not None:
+                image = self._arrangement.ids[place]
+                name = self._session.thumbnails.file(image).path.name
+                text = f"{name}\n{tile.describe(self._session, image)}"
+                QToolTip.showText(event.globalPos(), tooltip(text), self)
+            return True
+        if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
+            self._arrangement.is_pointed_at = event.type() == QEvent.Type.Enter
+        return super().viewportEvent(event)
+
+    def _note_use(self) -> None:
+        self._arrangement.is_in_use = True
+
+    def _lay_out(self) -> None:
+        """When tiles change size, the one at the top left stays in the top row."""
+        old, new, bar = self._laid_out, self.geometry_now(), self.verticalScrollBar()
+        first = new.top // old.row_height * old.columns
+        bar.setRange(0, max(new.total_height - new.height, 0))
+        bar.setPageStep(new.rows_a_page * new.row_height)
+        bar.setSingleStep(new.row_height // 3)
+        if (old.row_height, old.columns) != (new.row_height, new.columns):
+            bar.setValue(first // new.columns * new.row_height)
+        self._laid_out = new
+        self.viewport().update()
+
+    def _start_at_top(self) -> None:
+        self._lay_out()
+        self.verticalScrollBar().setValue(0)
+        if self.isVisible() or not len(self._selection.ids):
+            self._selection.set(self._arrangement.ids[:1])
+        self._anchor = 0
+
+    def _on_selection(self) -> None:
+        if current := self._selection.current:
+            self.setAccessibleDescription(tile.describe(self._session, current))
+        self.viewport().update()

@@ -1,0 +1,83 @@
+"""Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QPainter
+
+from fewshot_studio.gui import painting
+from fewshot_studio.gui.grid.geometry import CAPTION
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour, ink_on
+from fewshot_studio.store import Class, Status
+
+_RADIUS = 7
+
+
+def describe(session: Session, image: int) -> str:
+    """The image's state in words."""
+    status, shown = Status(session.catalog.status[image]), session.class_of(image)
+    if status is Status.NO_CLASS:
+        return "None of the classes"
+    if shown is None:
+        waiting = "No suggestion yet" if session.outlook.embedded[image] else "Not embedded yet"
+        return "Skipped" if status is Status.SKIPPED else waiting
+    sure = painting.percent(session.outlook.confidence[image])
+    return {
+        Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
+        Status.SKIPPED: f"Skipped. Suggested: {shown.name}, {sure}",
+        Status.ACCEPTED: f"Accepted without a look: {shown.name}",
+        Status.UNVERIFIED: f"Unverified label: {shown.name}",
+    }.get(status, f"Labelled: {shown.name}")
+
+
+def draw(painter: QPainter, area: QRectF, session: Session, image: int, focused: bool) -> None:
+    status, selection = Status(session.catalog.status[image]), session.selection
+    painting.fill(painter, area, colour("panel"), _RADIUS)
+    frame = area.adjusted(3, 3, -3, -CAPTION)
+    pixmap = session.thumbnails.get(image, frame.width() * painter.device().devicePixelRatio())
+    painter.setOpacity(0.4 if status in (Status.SKIPPED, Status.NO_CLASS) else 1)
+    painting.picture(painter, frame, pixmap, _RADIUS - 2)
+    painter.setOpacity(1)
+    if pixmap is not None and pixmap.isNull():
+        problem = "File is missing" if session.catalog.missing[image] else "No picture"
+        painting.write(painter, frame, problem, colour("muted"), painting.CENTRE)
+    caption = QRectF(area.left() + 3, frame.bottom() + 3, area.width() - 6, CAPTION - 6)
+    _caption(painter, caption, session, image, status)
+    is_current = image == selection.current
+    if image in selection:
+        ink = colour("accent" if focused else "faint")
+        painting.outline(
+            painter, area.adjusted(-1, -1, 1, 1), ink, 3.5 if is_current else 2.5, _RADIUS
+        )
+    elif is_current:
+        painting.outline(painter, area, colour("faint"), 1, _RADIUS)
+
+
+def _caption(painter: QPainter, area: QRectF, session: Session, image: int, status: Status) -> None:
+    shown = session.class_of(image)
+    if shown is None or status is Status.SKIPPED:
+        words = {Status.SKIPPED: "Skipped", Status.NO_CLASS: "None of the classes"}
+        text = words.get(status) or session.thumbnails.file(image).path.name
+        painting.write(painter, area.adjusted(4, 0, -4, 0), text, colour("muted"))
+    elif status in (Status.PERSON, Status.IMPORT):
+        background = QColor(shown.colour)
+        painting.fill(painter, area, background, 5)
+        painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink_on(background))
+        painting.write(
+            painter, area.adjusted(23, 0, -4, 0), shown.name, ink_on(background), bold=True
+        )
+    elif status is Status.UNLABELLED:
+        _named(painter, area, shown, painting.percent(session.outlook.confidence[image]))
+    else:
+        tint = QColor(shown.colour)
+        tint.setAlphaF(0.25)
+        painting.fill(painter, area, tint, 5)
+        words = {Status.ACCEPTED: ("accepted", "≈"), Status.UNVERIFIED: ("unverified", "?")}
+        _named(painter, area, shown, words[status][area.width() < 150])
+
+
+def _named(painter: QPainter, area: QRectF, shown: Class, remark: str) -> None:
+    painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), shown)
+    used = painting.write(
+        painter, area.adjusted(0, 0, -4, 0), remark, colour("muted"), painting.RIGHT
+    )
+    painting.write(painter, area.adjusted(25, 0, -used - 7, 0), shown.name, colour("text"))

@@ -1,0 +1,1 @@
+"""The current image and the evidence for its class."""

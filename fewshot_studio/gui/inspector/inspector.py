@@ -1,0 +1,94 @@
+"""The right-hand panel."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea
+
+from fewshot_studio.gui import tasks
+from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    box,
+    button,
+    column,
+    label,
+    row,
+    tooltip,
+)
+from fewshot_studio.project.suggestions import Evidence
+
+_FEW_BARS = 6
+
+
+class Inspector(QScrollArea):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.evidence: Evidence | None = None
+        self._shows_all = False
+        self.picture, self.bars, self.nearest = Picture(session), Bars(session), Examples(session)
+        self._state = ElidedLabel("heading")
+        self._name = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
+        self._more = button("", self._toggle_all, "link")
+        self.remarks = column(gap=4)
+        """Under the file name, for short remarks that other parts of the window add."""
+        self.sections = column(gap=10)
+        """At the bottom, for sections that other parts of the window add."""
+        heading = row(label("Classes", "section"), STRETCH, label("distance · chance", "muted"))
+        self._evidence = box(
+            column(
+                heading, self.bars, self._more, label("Nearest examples", "section"), self.nearest
+            )
+        )
+        named = column(self._state, self._name, self.remarks, gap=2)
+        parts = column(
+            self.picture, named, self._evidence, self.sections, STRETCH, margin=12, gap=12
+        )
+        self.setWidget(box(parts, "panel"))
+        self.setWidgetResizable(True)
+        self.setMinimumWidth(250)
+        self.setAccessibleName("Inspector")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        session.changed.connect(self._draw)
+        session.selection.changed.connect(self._ask)
+        session.outlook_changed.connect(self._ask)
+        self._draw()
+
+    def _ask(self) -> None:
+        self._draw()
+        session = self._session
+        if (image := session.selection.current) and session.outlook.embedded[image]:
+            job = Job(LIVE, tasks.evidence, (image,), on_done=self._take, latest_only=True)
+            job.on_failure = lambda _: self._take(None)  # The grid reports the same failure.
+            session.jobs.start(job)
+        else:
+            self._take(None)
+
+    def _take(self, evidence: Evidence | None) -> None:
+        self.evidence = evidence
+        self._draw()
+
+    def _toggle_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self._draw()
+
+    def _draw(self) -> None:
+        session, evidence = self._session, self.evidence
+        image = session.selection.current
+        path = session.thumbnails.file(image).path if image else None
+        self._state.setText(describe(session, image) if image else "No image selected")
+        self._name.setText(path.name if path else "")
+        self._name.setToolTip(tooltip(str(path or "")))
+        self._evidence.setVisible(evidence is not None and image is not None)
+        if evidence:
+            rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
+            self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.distances)
+            self._more.setVisible(len(rows) > _FEW_BARS)
+            self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
+            known = len(session.catalog.status)
+            self.nearest.show_examples([each for each in evidence.nearest if each[0] < known])

@@ -1,0 +1,140 @@
+"""The inspector's drawings: the picture, a bar for each class, and a row of examples."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from fewshot_studio.gui import painting
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.thumbnails import LARGE
+from fewshot_studio.gui.widgets import tooltip
+
+
+class Picture(QWidget):
+    clicked = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.setAccessibleName("The current image")
+        self.setToolTip(tooltip("Click, or press Space, for a large view"))
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        session.thumbnails.ready.connect(self.update)
+        session.selection.changed.connect(self.update)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setFixedHeight(round(self.width() * 0.75))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painting.smooth(painter)
+            painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
+            if image := self._session.selection.current:
+                size = min(self.width() * self.devicePixelRatio(), LARGE)
+                painting.picture(
+                    painter, QRectF(self.rect()), self._session.thumbnails.get(image, size), 8
+                )
+
+
+class Bars(QWidget):
+    """A probability bar for each class, likeliest first, with the distance to its prototype."""
+
+    _ROW = 30
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.rows: list[tuple[int, float]] = []
+        self._distances: Mapping[int, float] = {}
+        self.setAccessibleName("Class probabilities")
+        self.setToolTip(
+            tooltip("The distance is to the class's prototype, the mean of its examples: 0 to 2.")
+        )
+
+    def show_rows(self, rows: list[tuple[int, float]], distances: Mapping[int, float]) -> None:
+        self.rows, self._distances = rows, distances
+        self.setFixedHeight(self._ROW * len(rows))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painting.smooth(painter)
+            for place, (class_id, share) in enumerate(self.rows):
+                line = QRectF(26, place * self._ROW, self.width() - 26, 18)
+                shown = self._session.catalog.classes.get(class_id)
+                if shown is None or not line.adjusted(0, 0, 0, 12).intersects(QRectF(event.rect())):
+                    continue
+                painting.key_chip(painter, QRectF(0, line.top() + 3, 19, 19), shown)
+                track = QRectF(line.left(), line.bottom() + 1, line.width(), 4)
+                painting.fill(painter, track, colour("line"), 2)
+                track.setWidth(track.width() * share)
+                painting.fill(painter, track, QColor(shown.colour), 2)
+                sure = painting.percent(share)
+                painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
+                if class_id in self._distances:
+                    distance = f"{self._distances[class_id]:.2f}"
+                    area = line.adjusted(0, 0, -46, 0)
+                    painting.write(painter, area, distance, colour("muted"), painting.RIGHT)
+                name = line.adjusted(0, 0, -82, 0)
+                painting.write(painter, name, shown.name, colour("text"), bold=not place)
+
+
+class Examples(QWidget):
+    """Examples three to a row, each with its class and a score. A click selects one."""
+
+    _COLUMNS, _GAP, _CAPTION = 3, 6, 22
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.examples: Sequence[tuple[int, float]] = []
+        self.setAccessibleName("Examples")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        session.thumbnails.ready.connect(self.update)
+
+    def show_examples(self, examples: Sequence[tuple[int, float]]) -> None:
+        self.examples = examples
+        self._fit()
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for place, (image, _) in enumerate(self.examples):
+            if self._area(place).contains(event.position()):
+                self._session.selection.set([image])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painting.smooth(painter)
+            for place, (image, score) in enumerate(self.examples):
+                area = self._area(place)
+                frame = area.adjusted(0, 0, 0, -self._CAPTION)
+                painting.picture(
+                    painter, frame, self._session.thumbnails.get(image, 256), 5, cover=True
+                )
+                line = QRectF(area.left(), frame.bottom() + 3, area.width(), 18)
+                if shown := self._session.class_of(image):
+                    painting.key_chip(
+                        painter, QRectF(frame.left() + 3, frame.top() + 3, 18, 18), shown
+                    )
+                    painting.write(painter, line.adjusted(0, 0, -31, 0), shown.name, colour("text"))
+                painting.write(painter, line, f"{score:.2f}", colour("muted"), painting.RIGHT)
+
+    def _fit(self) -> None:
+        self.setFixedHeight(
+            int(self._area(len(self.examples) - 1).bottom()) if self.examples else 0
+        )
+
+    def _area(self, place: int) -> QRectF:
+        width = (self.width() + self._GAP) / self._COLUMNS - self._GAP
+        height = width * 0.8 + self._CAPTION
+        row, column = divmod(place, self._COLUMNS)
+        return QRectF(column * (width + self._GAP), row * (height + self._GAP), width, height)

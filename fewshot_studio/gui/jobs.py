@@ -1,0 +1,153 @@
+"""Runs tasks in named worker processes, and brings their news to the window's thread."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from fewshot_studio.gui.tasks import open_project
+from fewshot_studio.jobs.messages import Died, Failed, Finished, Message, Stopped
+from fewshot_studio.jobs.worker import Worker
+from fewshot_studio.progress import Progress, TimeLeft
+
+log = logging.getLogger(__name__)
+LIVE = "assist"
+"""The worker that answers each label. All others yield the processor to it and to the window."""
+_MILLISECONDS_TO_STOP = 3000
+
+
+@dataclass(eq=False)
+class Job:
+    """`task(project, progress, *arguments)`, in the worker of that name."""
+
+    worker: str
+    task: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+    title: str = ""
+    """Shown while it runs. A job with no title is shown only once it reports progress."""
+    on_done: Callable[[Any], object] | None = None
+    on_progress: Callable[[Progress], object] | None = None
+    on_failure: Callable[[Failed], object] | None = None
+    """In place of the notice that offers to try again."""
+    on_cancel: Callable[[], object] | None = None
+    latest_only: bool = False
+    """Takes the place of a waiting job with the same task."""
+    progress: Progress | None = None
+    seconds_left: float | None = None
+    cancelling: bool = False
+    _time_left: TimeLeft = field(default_factory=TimeLeft)
+
+
+class Jobs(QObject):
+    """Each worker runs its jobs in turn. It starts on first use, and again after it dies."""
+
+    changed = Signal()
+    failed = Signal(Job, Failed)
+    _heard = Signal(str, int, object)
+
+    def __init__(self, project: Path, parent: QObject) -> None:
+        super().__init__(parent)
+        self._opener = partial(open_project, project)
+        self.workers: dict[str, Worker] = {}
+        self.running: dict[str, Job] = {}
+        self._waiting: list[Job] = []
+        self._lives: dict[str, int] = {}
+        self._closed = False
+        self._heard.connect(self._on_message, Qt.ConnectionType.QueuedConnection)
+
+    def start(self, job: Job) -> Job:
+        job.progress, job.seconds_left, job.cancelling = None, None, False
+        stale = (
+            i for i, old in enumerate(self._waiting) if job.latest_only and old.task is job.task
+        )
+        if (place := next(stale, None)) is None:
+            self._waiting.append(job)
+        else:
+            self._waiting[place] = job
+        self._advance(job.worker)
+        return job
+
+    def has(self, task: Callable[..., Any] | None = None) -> bool:
+        """Whether a job with this task, or any job, is running or waiting."""
+        return any(task in (None, job.task) for job in [*self.running.values(), *self._waiting])
+
+    def cancel(self, job: Job) -> None:
+        """A task that does not stop soon has its worker ended."""
+        if job in self._waiting:
+            self._waiting.remove(job)
+            self._finish(job, Stopped())
+        elif self.running.get(job.worker) is job and not job.cancelling:
+            job.cancelling = True
+            self.workers[job.worker].cancel()
+            QTimer.singleShot(_MILLISECONDS_TO_STOP, self, partial(self._force, job))
+            self.changed.emit()
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.clear()
+        self.running.clear()
+        for name in list(self.workers):
+            self._end_worker(name)
+
+    def _advance(self, name: str) -> None:
+        job = next((each for each in self._waiting if each.worker == name), None)
+        if job and name not in self.running and not self._closed:
+            self._waiting.remove(job)
+            if name not in self.workers:
+                hear = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
+                self.workers[name] = Worker(self._opener, hear, nice=0 if name == LIVE else 10)
+            self.running[name] = job
+            self.workers[name].submit(job.task, *job.arguments)
+            self.changed.emit()
+
+    def _force(self, job: Job) -> None:
+        if self.running.get(job.worker) is job and job.cancelling:
+            self._end_worker(job.worker)
+            self._finish(self.running.pop(job.worker), Stopped())
+
+    def _end_worker(self, name: str) -> None:
+        self._lives[name] += 1  # Whatever it still had to say is ignored.
+        self.workers.pop(name).kill()
+
+    def _on_message(self, name: str, life: int, message: Message) -> None:
+        if life != self._lives[name]:
+            return
+        if isinstance(message, Died):
+            self._end_worker(name)
+            message = Failed(
+                f"The background worker ({name}) stopped unexpectedly, with exit code "
+                f"{message.exit_code}. No label was lost."
+            )
+        if (job := self.running.get(name)) is None:
+            return
+        if isinstance(message, Progress):
+            job.progress, job.seconds_left = message, job._time_left.update(message)
+            self.changed.emit()
+            if job.on_progress:
+                job.on_progress(message)
+        else:
+            self._finish(self.running.pop(name), message)
+
+    def _finish(self, job: Job, outcome: Finished | Stopped | Failed) -> None:
+        try:
+            if isinstance(outcome, Finished):
+                if job.on_done:
+                    job.on_done(outcome.result)
+            elif isinstance(outcome, Stopped):
+                if job.on_cancel:
+                    job.on_cancel()
+            else:
+                log.warning(
+                    "%s failed: %s\n%s", job.task.__name__, outcome.message, outcome.details
+                )
+                if job.on_failure:
+                    job.on_failure(outcome)
+                else:
+                    self.failed.emit(job, outcome)
+        finally:
+            self._advance(job.worker)
+            self.changed.emit()

@@ -1,0 +1,114 @@
+"""Chooses the project's encoder and method."""
+
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QDialog, QRadioButton
+
+from fewshot_studio import encoders
+from fewshot_studio.errors import StudioError, WeightsMissingError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.methods import METHODS
+from fewshot_studio.wording import counted, duration
+
+PRESETS = {"Fast": encoders.DEFAULT_ENCODER, "Accurate": "dinov2-small+siglip-base"}
+_SECONDS_AN_IMAGE = 0.04  # For DINOv2-small on a laptop, until this project has timed a run.
+
+
+class ModelDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._session = session = workspace.session
+        self._workspace = workspace
+        encoder, method = session.model
+        self.setWindowTitle("Encoder and method")
+        self.setMinimumWidth(540)
+        self.encoder = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.encoder.setAccessibleName("Encoder")
+        self.encoder.addItems(list(dict.fromkeys([*PRESETS.values(), *encoders.ENCODERS])))
+        self.encoder.setCurrentText(encoder or "")
+        self.encoder.setEnabled(encoder is not None)
+        self.method = QComboBox(maxVisibleItems=len(METHODS))
+        self.method.setAccessibleName("Method")
+        self.method.addItems(list(METHODS))
+        self.method.setCurrentText(method)
+        self._about_encoder, self._about_method = (label(role="muted", wrap=True) for _ in range(2))
+        self.problem = label(role="error", wrap=True)
+        self._train = button("Meta-train it…", self._offer_training)
+        self._train.hide()
+
+        self._presets, choices = QButtonGroup(self, exclusive=False), column(gap=6)
+        for title, name in PRESETS.items() if encoder else ():
+            choice = QRadioButton(f"{title}: {name}. {self._cost(name)}")
+            choice.clicked.connect(lambda _=False, name=name: self._choose(name))
+            self._presets.addButton(choice)
+            choices.addWidget(choice)
+        browse = button("Folder…", self._browse, tip="A model folder on this machine")
+        browse.setEnabled(encoder is not None)
+        other = row(self.encoder, browse)
+        other.setStretch(0, 1)
+        apply = button("Apply", self.apply)
+        apply.setDefault(True)
+        self.setLayout(
+            column(
+                label("Encoder", "heading"),
+                label("Switching keeps your labels, and the embeddings made so far.", "muted"),
+                choices, other, self._about_encoder, 8,
+                label("Method", "heading"), self.method, self._about_method, self.problem, STRETCH,
+                row(self._train, STRETCH, button("Cancel", self.reject), apply),
+                margin=18,
+            )
+        )  # fmt: skip
+        self.encoder.currentTextChanged.connect(self._draw)
+        self.method.currentTextChanged.connect(self._draw)
+        self._draw()
+
+    def apply(self) -> None:
+        try:
+            with self._session.editing() as project, project.store.database.write():
+                if project.encoder not in (None, self.encoder.currentText()):
+                    project.set_encoder(self.encoder.currentText())
+                project.set_method(self.method.currentText())
+        except StudioError as error:
+            self.problem.setText(str(error))
+            self._train.setVisible(isinstance(error, WeightsMissingError))
+        else:
+            self.accept()
+
+    def _offer_training(self) -> None:
+        self.reject()
+        self._session.wants_training.emit(self.method.currentText())
+
+    def _choose(self, name: str) -> None:
+        self.encoder.setCurrentText(name)
+        self._draw()
+
+    def _browse(self) -> None:
+        dialogs.ask_folder(self, "Model folder", lambda folder: self._choose(str(folder)))
+
+    def _cost(self, name: str) -> str:
+        store, catalog = self._session.project.store, self._session.catalog
+        contents, seconds = catalog.content_id[catalog.present], 0.0
+        for part in encoders.parts_of(name):
+            if part not in encoders.ENCODERS:
+                return ""
+            lacking = (~store.vectors.has(store.vectors.space(part), contents)).sum()
+            pace = store.settings.get("pace", _SECONDS_AN_IMAGE)
+            seconds += lacking * encoders.ENCODERS[part].cost * pace
+        if not seconds:
+            return "Nothing to embed."
+        return f"About {duration(seconds)} for {counted(len(contents), 'image')}."
+
+    def _draw(self) -> None:
+        name = self.encoder.currentText()
+        for choice, preset in zip(self._presets.buttons(), PRESETS.values(), strict=False):
+            choice.setChecked(preset == name)
+        known = [encoders.ENCODERS.get(part) for part in encoders.parts_of(name)]
+        words = [f"{each.summary}." for each in known if each]
+        if megabytes := sum(each.megabytes for each in known if each):
+            words.append(f"{megabytes} MB to download, once.")
+        words.append("" if name in PRESETS.values() else self._cost(name))
+        advice = "A hub name or a model folder. Join two encoders with +."
+        self._about_encoder.setText(" ".join(words) if all(known) else advice)
+        self._about_method.setText(f"{METHODS[self.method.currentText()].description}.")
+        self.problem.clear()
+        self._train.hide()

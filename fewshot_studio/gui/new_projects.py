@@ -1,0 +1,27 @@
+"""Projects that the window makes by itself, so that a first drop asks for no file name."""
+
+import itertools
+import re
+from pathlib import Path
+
+from fewshot_studio.gui import preferences
+from fewshot_studio.locations import data_folder
+
+
+def unused_path(name: str) -> Path:
+    """In the user's data folder, because the images' own folder may be read-only or shared."""
+    stem = re.sub(r"[^\w ()-]", "_", name)[:50].strip() or "Untitled"
+    names = (f"{stem} {number}" if number > 1 else stem for number in itertools.count(1))
+    paths = (data_folder("projects") / f"{each}.fewshot" for each in names)
+    return next(path for path in paths if not path.exists())
+
+
+def made_for(folder: Path) -> Path | None:
+    """The project that was made when this folder was first opened."""
+    path = preferences.read("projects of folders", dict[str, str]()).get(str(folder))
+    return Path(path) if path and Path(path).is_file() else None
+
+
+def note_made_for(folder: Path, project: Path) -> None:
+    known = preferences.read("projects of folders", dict[str, str]())
+    preferences.write("projects of folders", {**known, str(folder): str(project)})

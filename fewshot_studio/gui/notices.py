@@ -1,0 +1,57 @@
+"""Messages above the grid that stay until they are dealt with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from fewshot_studio.gui.widgets import box, button, column, empty, label, row
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    offers: Mapping[str, Callable[[], object]] = field(default_factory=dict)
+
+
+class Notices(QObject):
+    """One notice for each topic."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.shown: dict[str, Notice] = {}
+
+    def show(self, topic: str, text: str, offers: Mapping[str, Callable[[], object]] = {}) -> None:
+        self.shown[topic] = Notice(text, offers)
+        self.changed.emit()
+
+    def hide(self, topic: str) -> None:
+        if self.shown.pop(topic, None):
+            self.changed.emit()
+
+
+class NoticeBar(QWidget):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__()
+        self._notices = notices
+        self._rows = column(gap=0)
+        self.setLayout(self._rows)
+        notices.changed.connect(self._draw)
+
+    def _draw(self) -> None:
+        empty(self._rows)
+        for topic, notice in self._notices.shown.items():
+            line = row(margin=(14, 6))
+            line.addWidget(label(notice.text, wrap=True), 1)
+            for text, handler in notice.offers.items():
+                line.addWidget(button(text, partial(self._take, topic, handler)))
+            line.addWidget(button("Dismiss", partial(self._notices.hide, topic), "link"))
+            self._rows.addWidget(box(line, "banner"))
+
+    def _take(self, topic: str, handler: Callable[[], object]) -> None:
+        self._notices.hide(topic)
+        handler()

@@ -1,0 +1,85 @@
+"""Drawing that tiles, class rows and the inspector share."""
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QPainter, QPen, QPixmap, QTransform
+
+from fewshot_studio.gui.theme import colour, ink_on
+from fewshot_studio.store import Class
+
+LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+CENTRE = Qt.AlignmentFlag.AlignHCenter
+
+
+def smooth(painter: QPainter) -> None:
+    painter.setRenderHints(
+        QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+    )
+
+
+def fill(painter: QPainter, area: QRectF, brush: QColor | QBrush, radius: float = 0) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(brush)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def outline(painter: QPainter, area: QRectF, ink: QColor, width: float, radius: float) -> None:
+    painter.setPen(QPen(ink, width))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def write(
+    painter: QPainter,
+    area: QRectF,
+    text: str,
+    ink: QColor,
+    align: Qt.AlignmentFlag = LEFT,
+    bold: bool = False,
+) -> float:
+    """One elided line. Returns its width."""
+    font = painter.font()
+    font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    painter.setFont(font)
+    painter.setPen(ink)
+    metrics = painter.fontMetrics()
+    line = metrics.elidedText(
+        " ".join(text.splitlines()), Qt.TextElideMode.ElideRight, int(area.width())
+    )
+    painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, line)
+    return metrics.horizontalAdvance(line)
+
+
+def key_chip(painter: QPainter, area: QRectF, shown: Class) -> None:
+    """The class's colour, with its key on it."""
+    background = QColor(shown.colour)
+    fill(painter, area, background, 4)
+    write(painter, area, shown.key.upper(), ink_on(background), CENTRE, bold=True)
+
+
+def tick(painter: QPainter, centre: QPointF, ink: QColor) -> None:
+    painter.setPen(QPen(ink, 2, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
+    painter.drawPolyline([centre + QPointF(*step) for step in ((-4, 0), (-1, 3), (4, -3.5))])
+
+
+def picture(
+    painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float = 0, cover: bool = False
+) -> None:
+    """The whole image, centred, or with `cover` cropped to fill the area."""
+    if pixmap is None or pixmap.isNull():
+        fill(painter, area, colour("hover"), radius)
+        return
+    mode = Qt.AspectRatioMode
+    size = QSizeF(pixmap.size()).scaled(
+        area.size(), mode.KeepAspectRatioByExpanding if cover else mode.KeepAspectRatio
+    )
+    placed = QRectF(QPointF(), size)
+    placed.moveCenter(area.center())
+    scale = size.width() / pixmap.width()
+    brush = QBrush(pixmap)
+    brush.setTransform(QTransform(scale, 0, 0, scale, placed.x(), placed.y()))
+    fill(painter, placed.intersected(area), brush, radius)
+
+
+def percent(share: float) -> str:
+    """Never rounds up to certainty."""
+    return f"{min(round(100 * share), 99)}%" if share < 1 else "100%"

@@ -1,0 +1,44 @@
+"""What the window remembers between runs, as JSON: Qt's own settings may hold pickles."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fewshot_studio.locations import data_folder
+
+T = TypeVar("T")
+_RECENT = 10
+
+
+def read(key: str, default: T) -> T:
+    value = _all().get(key)
+    return value if isinstance(value, type(default)) else default
+
+
+def write(key: str, value: object) -> None:
+    with suppress(OSError):  # A full disk must not stop the work in hand.
+        scratch = _file().with_suffix(f".{os.getpid()}")
+        scratch.write_text(json.dumps({**_all(), key: value}, indent=1))
+        scratch.replace(_file())
+
+
+def recent_projects() -> list[Path]:
+    return [path for path in map(Path, read("recent", list[str]())) if path.is_file()]
+
+
+def note_recent(project: Path) -> None:
+    others = [path for path in recent_projects() if path != project]
+    write("recent", [str(path) for path in [project, *others][:_RECENT]])
+
+
+def _file() -> Path:
+    return data_folder("settings") / "window.json"
+
+
+def _all() -> dict[str, Any]:
+    try:
+        return dict(json.loads(_file().read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,0 +1,30 @@
+"""The selected images and the current one, shared by every view."""
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from fewshot_studio.store.database import Ids, Ints
+
+
+class Selection(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.ids: Ints = np.zeros(0, np.int64)
+        """Sorted."""
+        self.current: int | None = None
+        """The image in the inspector, and where the arrow keys start from."""
+
+    def __contains__(self, image: int) -> bool:
+        place = np.searchsorted(self.ids, image)
+        return bool(place < len(self.ids) and self.ids[place] == image)
+
+    def set(self, ids: Ids, current: int | None = None) -> None:
+        """The current image becomes `current`, or else the first of `ids`."""
+        self.ids = np.sort(np.asarray(ids, np.int64))
+        self.current = int(current) if current else int(ids[0]) if len(ids) else None
+        self.changed.emit()
+
+    def toggle(self, image: int) -> None:
+        self.set(np.setxor1d(self.ids, [image]), image)

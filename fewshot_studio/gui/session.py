@@ -1,0 +1,123 @@
+"""One open project as the window sees it: its state now, and signals when that changes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from fewshot_studio.errors import ProjectError
+from fewshot_studio.gui import tasks
+from fewshot_studio.gui.jobs import Job, Jobs
+from fewshot_studio.gui.notices import Notices
+from fewshot_studio.gui.selection import Selection
+from fewshot_studio.gui.thumbnails import Thumbnails
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.project import Project
+from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.store import Catalog, Class, backups
+from fewshot_studio.store.database import Ints
+
+_MILLISECONDS_A_POLL = 500
+
+
+class Session(QObject):
+    """Quick edits run here, inside `editing`. Everything slow goes to `jobs`."""
+
+    changed = Signal()
+    """Images, classes or labels changed, here or in another process."""
+    model_changed = Signal()
+    """The encoder or the method changed."""
+    outlook_changed = Signal()
+    wants_training = Signal(str)
+    """The user chose this method, which has no weights for the encoder, and wants to train it."""
+    said = Signal(str)
+    """A passing remark for the status bar."""
+
+    def __init__(self, project: Project, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.project = project
+        self.catalog: Catalog = project.store.catalog
+        self.outlook = Outlook.blank(len(self.catalog.status))
+        """Always as long as the catalog's arrays, and a moment behind them."""
+        self.model = project.encoder, project.method
+        self.jobs = Jobs(project.path, self)
+        self.notices = Notices(self)
+        self.selection = Selection(self)
+        self.thumbnails = Thumbnails(project.store, self)
+        self._version = project.store.database.version()
+        self._backed_up_edits = 0
+        self.jobs.failed.connect(self.offer_retry)
+        self._timers = [
+            self._every(_MILLISECONDS_A_POLL, self._poll),
+            self._every(backups.APART_SECONDS * 1000, self._back_up),
+        ]
+
+    @contextmanager
+    def editing(self) -> Iterator[Project]:
+        """The window shows the edit once it is on disk."""
+        yield self.project
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Catch up with the project file."""
+        project = self.project
+        with project.store.database.read():
+            if (version := project.store.database.version()) == self._version:
+                return
+            catalog, model = project.store.catalog, (project.encoder, project.method)
+        self._version = version
+        if catalog.generation != self.catalog.generation:
+            if catalog.file_changes != self.catalog.file_changes:
+                self.thumbnails.files_changed()
+            self.catalog, self.outlook = catalog, self.outlook.sized(len(catalog.status))
+            if not catalog.present[self.selection.ids].all():
+                self.selection.set(self.selection.ids[catalog.present[self.selection.ids]])
+            self.changed.emit()
+        if model != self.model:
+            self.model = model
+            self.model_changed.emit()
+
+    def set_outlook(self, outlook: Outlook) -> None:
+        self.refresh()
+        self.outlook = outlook.sized(len(self.catalog.status))
+        self.outlook_changed.emit()
+
+    def class_of(self, image: int) -> Class | None:
+        """The image's label, accepted class or suggestion."""
+        return self.catalog.classes.get(int(self.shown_classes(np.array([image]))[0]))
+
+    def shown_classes(self, ids: Ints) -> Ints:
+        """Each image's label, accepted class or suggestion, as a class id or -1."""
+        suggested = self.catalog.follow(self.outlook.best[ids])
+        return np.where(self.catalog.awaits_class(ids), suggested, self.catalog.class_id[ids])
+
+    def offer_retry(self, job: Job, failure: Failed) -> None:
+        retry = partial(self.jobs.start, job)
+        self.notices.show(job.worker, failure.message, {"Try again": retry})
+
+    def close(self) -> None:
+        for timer in self._timers:
+            timer.stop()
+        self.jobs.close()
+        self.thumbnails.close()
+        self.project.close()
+
+    def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
+        timer = QTimer(self, interval=milliseconds)
+        timer.timeout.connect(action)
+        timer.start()
+        return timer
+
+    def _poll(self) -> None:
+        try:
+            if not self.project.store.database.is_busy():
+                self.refresh()
+        except ProjectError as error:
+            self.notices.show("project", str(error))
+
+    def _back_up(self) -> None:
+        if (edits := self.project.store.history.edits) != self._backed_up_edits:
+            self._backed_up_edits = edits
+            self.jobs.start(Job("files", tasks.back_up, latest_only=True))

@@ -1,0 +1,50 @@
+"""Every command and key, searchable. Enter runs the chosen command."""
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+
+from fewshot_studio.gui.actions import MENUS, Actions
+from fewshot_studio.gui.widgets import column
+
+_OTHER_KEYS = {
+    "Label the selection with a class": "The key on the class",
+    "Move between images": "Arrows, Page Up, Page Down, Home, End",
+    "Select a range": "Shift with arrows or a click",
+    "Add to the selection": "Ctrl with a click",
+}
+
+
+class ShortcutSheet(QDialog):
+    def __init__(self, parent: QWidget, actions: Actions) -> None:
+        super().__init__(parent)
+        self._actions = actions
+        self.setWindowTitle("Commands and keys")
+        self.search = QLineEdit(placeholderText="Search")
+        self.search.setAccessibleName("Search commands")
+        self.table = QTreeWidget(rootIsDecorated=False, alternatingRowColors=True)
+        self.table.setAccessibleName("Commands")
+        self.table.setHeaderLabels(["Menu", "Command", "Keys"])
+        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self._rows = [QTreeWidgetItem(self.table, ["", *words]) for words in _OTHER_KEYS.items()]
+        listed = sorted(
+            actions.all.items(), key=lambda item: (MENUS.index(item[1].menu), item[1].group)
+        )
+        for action, command in listed:
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            self._rows.append(QTreeWidgetItem(self.table, [command.menu, command.text, keys]))
+        self.setLayout(column(self.search, self.table, margin=14))
+        self.resize(640, 560)
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._run)
+        self.table.itemActivated.connect(self._run)
+
+    def _filter(self, text: str) -> None:
+        for item in self._rows:
+            item.setHidden(text.casefold() not in " ".join(map(item.text, range(3))).casefold())
+        for item in [each for each in self._rows if not each.isHidden() and each.text(0)][:1]:
+            self.table.setCurrentItem(item)
+
+    def _run(self) -> None:
+        if (item := self.table.currentItem()) and item.text(0) and not item.isHidden():
+            self.accept()
+            self._actions.named(item.text(1)).trigger()

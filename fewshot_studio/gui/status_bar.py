@@ -1,0 +1,102 @@
+"""The bottom line: running jobs, passing remarks, the model and the counts."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from fewshot_studio.gui.jobs import Job, Jobs
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, row, styled, tooltip
+from fewshot_studio.store import Status
+from fewshot_studio.wording import duration
+
+_MILLISECONDS_A_REMARK = 8000
+
+
+class JobRow(QWidget):
+    def __init__(self, jobs: Jobs, job: Job) -> None:
+        super().__init__()
+        self._job = job
+        self._words, self._bar = ElidedLabel(), QProgressBar(textVisible=False)
+        self._bar.setFixedWidth(70)
+        self._bar.setAccessibleName("Progress")
+        self.cancel = button("Cancel", partial(jobs.cancel, job), "link")
+        layout = row(self._bar, self.cancel, gap=6)
+        layout.insertWidget(1, self._words, 1)
+        self.setLayout(layout)
+
+    def draw(self) -> None:
+        job, progress = self._job, self._job.progress
+        words = progress.stage if progress else job.title
+        if progress and progress.total:
+            words += f" {progress.done:,} of {progress.total:,}"
+        if job.seconds_left:
+            words += f" · {duration(job.seconds_left)} left"
+        self._words.setText("Stopping…" if job.cancelling else words)
+        self._words.setMaximumWidth(self._words.sizeHint().width() + 4)
+        self.setMaximumWidth(self._words.maximumWidth() + self.cancel.sizeHint().width() + 84)
+        self._bar.setRange(0, 1000 if progress and progress.total else 0)
+        self._bar.setValue(
+            1000 * progress.done // progress.total if progress and progress.total else 0
+        )
+
+
+class StatusBar(QWidget):
+    def __init__(self, session: Session, choose_model: Callable[[], object]) -> None:
+        super().__init__()
+        self._session = session
+        self.rows: dict[Job, JobRow] = {}
+        self.remark, self.counts = ElidedLabel("muted"), label()
+        self._model = button("", choose_model, "link")
+        self.links = row()
+        """Before the model's name, for links that other parts of the window add."""
+        self._line = row(self.links, self._model, self.counts, margin=(12, 3), gap=10)
+        self._line.insertWidget(0, self.remark, 1)
+        styled(self, self._line, "footer")
+        self._fade = QTimer(self, interval=_MILLISECONDS_A_REMARK, singleShot=True)
+        self._fade.timeout.connect(self.remark.clear)
+        # Jobs that end at once never appear.
+        self._soon = QTimer(self, interval=150, singleShot=True)
+        self._soon.timeout.connect(self._draw_jobs)
+        session.said.connect(self._say)
+        session.jobs.changed.connect(self._draw_jobs_soon)
+        for signal in (session.changed, session.model_changed, session.outlook_changed):
+            signal.connect(self._draw)
+        self._draw()
+
+    def _say(self, text: str) -> None:
+        self.remark.setText(text)
+        self._fade.start()
+
+    def _draw(self) -> None:
+        session, catalog = self._session, self._session.catalog
+        accepted = (catalog.status == Status.ACCEPTED.value).sum()
+        self.counts.setText(
+            f"{catalog.labelled.sum():,} labelled  ·  {accepted:,} accepted  ·  "
+            f"{catalog.remaining.sum():,} remaining"
+        )
+        encoder, method = session.model
+        runtime = str(session.project.store.settings.get("runtime", ""))
+        name = (encoder or "own vectors").replace("\\", "/").rpartition("/")[2][:30]
+        device = runtime.partition(" on ")[2].removeprefix("the ")[:4].strip()
+        self._model.setText(menu_text(" · ".join(filter(None, [name, method, device]))))
+        self._model.setToolTip(tooltip(f"Choose the encoder and the method\n{runtime}".strip()))
+
+    def _draw_jobs_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _draw_jobs(self) -> None:
+        jobs = self._session.jobs
+        shown = [job for job in jobs.running.values() if job.title or job.progress]
+        for job in set(self.rows).difference(shown):
+            gone = self.rows.pop(job)
+            gone.hide()
+            gone.deleteLater()
+        for job in shown:
+            if job not in self.rows:
+                self.rows[job] = JobRow(jobs, job)
+                self._line.insertWidget(len(self.rows) - 1, self.rows[job], 20)
+            self.rows[job].draw()

@@ -1,0 +1,73 @@
+"""What the window asks its workers to do. Imports no Qt, because the workers load it."""
+
+import time
+from pathlib import Path
+
+from fewshot_studio import encoders
+from fewshot_studio.progress import OnProgress
+from fewshot_studio.project import AddReport, EmbedReport, Project, browse, ingest, sample, scans
+from fewshot_studio.project.suggestions import Evidence, Outlook
+from fewshot_studio.store import backups
+from fewshot_studio.store.database import Ints
+
+
+def open_project(path: Path) -> Project:
+    return Project.open(path, keep_backups=False)
+
+
+def scan(project: Project, progress: OnProgress) -> dict[str, int]:
+    return _counts(scans.run_queued(project.store, progress))
+
+
+def check_files(project: Project, progress: OnProgress) -> dict[str, int]:
+    ingest.check_files(project.store, report := AddReport(), progress)
+    return _counts(report)
+
+
+def rescan(project: Project, progress: OnProgress) -> dict[str, int]:
+    return _counts(project.rescan(progress))
+
+
+def add_sample(project: Project, progress: OnProgress) -> dict[str, int]:
+    sample.enqueue(project.store, progress)
+    return scan(project, progress)
+
+
+def embed(project: Project, progress: OnProgress) -> EmbedReport:
+    started = time.monotonic()
+    report = project.embedder.embed(progress)
+    # A short run is mostly loading, which says nothing of the pace.
+    if report.embedded >= 200 and project.encoder in encoders.ENCODERS:
+        cost = encoders.ENCODERS[project.encoder].cost * report.embedded
+        project.store.settings.update({"pace": (time.monotonic() - started) / cost})
+    return report
+
+
+def look(
+    project: Project, progress: OnProgress, view: browse.View, settled: bool
+) -> tuple[Outlook, Ints]:
+    """`settled` says that no more embeddings are on their way."""
+    if settled:
+        project.assist.prepare(progress)
+    outlook = project.assist.outlook()
+    return outlook, browse.arrange(project, view, outlook)
+
+
+def evidence(project: Project, progress: OnProgress, image: int) -> Evidence | None:
+    return project.assist.evidence(image)
+
+
+def offline_encoders(project: Project, progress: OnProgress) -> list[str]:
+    return [name for name in encoders.ENCODERS if encoders.works_offline(name)]
+
+
+def save_copy(project: Project, progress: OnProgress, path: Path) -> None:
+    project.save_copy(path)
+
+
+def back_up(project: Project, progress: OnProgress) -> None:
+    backups.make(project.store.database)
+
+
+def _counts(report: AddReport) -> dict[str, int]:
+    return {name: len(paths) for name, paths in vars(report).items()}

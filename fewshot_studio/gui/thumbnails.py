@@ -1,0 +1,133 @@
+"""Pictures by image id, decoded in threads. Only what was asked for lately is decoded at all."""
+
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+
+from PIL import Image
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QImage, QPixmap
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.images import load_image, thumbnail
+from fewshot_studio.store import Store
+from fewshot_studio.store.files import ImageFile
+
+SIZES = (96, 256, 512)
+LARGE = 1024
+"""For the inspector. From here up, pictures are not kept on disk."""
+FULL = 8192
+_MEMORY = 256 << 20
+_WAITING = 400
+_Key = tuple[int, int]
+
+
+class Thumbnails(QObject):
+    ready = Signal()
+    """Pictures have arrived since the last time."""
+    _decoded = Signal(object, QImage)
+
+    def __init__(self, store: Store, parent: QObject) -> None:
+        super().__init__(parent)
+        self._store = store
+        self._pixmaps: OrderedDict[_Key, QPixmap] = OrderedDict()
+        self._bytes = 0
+        self._files: OrderedDict[int, ImageFile] = OrderedDict()
+        self._contents = store.catalog.content_id
+        self._wanted: OrderedDict[_Key, int] = OrderedDict()
+        self._decoding: set[_Key] = set()
+        self._condition = threading.Condition()
+        self._closed = False
+        self._soon = QTimer(self, interval=25, singleShot=True)
+        self._soon.timeout.connect(self.ready)
+        self._decoded.connect(self._keep, Qt.ConnectionType.QueuedConnection)
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(2)]
+        for thread in self._threads:
+            thread.start()
+
+    def get(self, image: int, size: float) -> QPixmap | None:
+        """A picture at least `size` pixels on its longer side.
+
+        Until `ready`, it is a smaller one or None. It is null if the file cannot be read.
+        """
+        content = int(self._contents[image]) if image < len(self._contents) else 0
+        key = content, next((each for each in (*SIZES, LARGE) if each >= size), FULL)
+        if key in self._pixmaps:
+            self._pixmaps.move_to_end(key)
+            return self._pixmaps[key]
+        with self._condition:
+            if content and key not in self._decoding:
+                self._wanted[key] = int(image)
+                self._wanted.move_to_end(key)
+                if len(self._wanted) > _WAITING:
+                    self._wanted.popitem(last=False)
+                self._condition.notify()
+        others = (self._pixmaps.get((content, each)) for each in (LARGE, *SIZES[::-1]))
+        return next((each for each in others if each is not None and not each.isNull()), None)
+
+    def file(self, image: int) -> ImageFile:
+        if (known := self._files.get(image)) is None:
+            [known] = self._store.files.get([image])
+            self._files[image] = known
+            if len(self._files) > _WAITING:
+                self._files.popitem(last=False)
+        return known
+
+    def files_changed(self) -> None:
+        """What could not be read is tried again."""
+        self._files.clear()
+        self._contents = self._store.catalog.content_id
+        for key in [key for key, pixmap in self._pixmaps.items() if pixmap.isNull()]:
+            del self._pixmaps[key]
+
+    def close(self) -> None:
+        with self._condition:
+            self._closed = True
+            self._condition.notify_all()
+        for thread in self._threads:
+            thread.join()
+        self._soon.stop()
+
+    def _work(self) -> None:
+        while True:
+            with self._condition:
+                self._condition.wait_for(lambda: self._closed or self._wanted)
+                if self._closed:
+                    return
+                key, image = self._wanted.popitem()
+                self._decoding.add(key)
+            decoded = QImage()
+            with suppress(StudioError):
+                [file] = self._store.files.get([image])
+                decoded = _as_qimage(_picture(file, key[1]))
+            self._decoded.emit(key, decoded)
+
+    def _keep(self, key: _Key, decoded: QImage) -> None:
+        if self._closed:
+            return
+        self._pixmaps[key] = QPixmap.fromImage(decoded)
+        self._bytes += 4 * decoded.width() * decoded.height()
+        with self._condition:
+            self._decoding.discard(key)
+        while self._bytes > _MEMORY and len(self._pixmaps) > 1:
+            _, oldest = self._pixmaps.popitem(last=False)
+            self._bytes -= 4 * oldest.width() * oldest.height()
+        if not self._soon.isActive():
+            self._soon.start()
+
+
+def _picture(file: ImageFile, size: int) -> Image.Image:
+    if size < LARGE and file.fingerprint:
+        return thumbnail(
+            file.source, f"{file.fingerprint.sha256.hex()}{file.source.crop or ''}", size
+        )
+    picture = load_image(file.source, at_least=size * 3 // 4)
+    side = min(size, 6000)  # One such picture and a page of tiles fit in the memory allowed.
+    picture.thumbnail((side, side))
+    return picture
+
+
+def _as_qimage(picture: Image.Image) -> QImage:
+    pixels = picture.tobytes()
+    wrapped = QImage(pixels, *picture.size, 3 * picture.width, QImage.Format.Format_RGB888)
+    return wrapped.convertToFormat(QImage.Format.Format_RGB32)

@@ -1,0 +1,111 @@
+"""The large view. Class keys and arrows work here as in the grid."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
+
+from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.thumbnails import FULL, LARGE
+from fewshot_studio.gui.widgets import ElidedLabel, box, button, column, label, row
+
+_MOST_ZOOM = 64
+
+
+class ZoomView(QGraphicsView):
+    """Shows one image by id. The wheel zooms, a drag pans, and a double click fits it again."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._scene = QGraphicsScene(self)
+        self._item = self._scene.addPixmap(QPixmap())
+        self._item.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
+        self.image: int | None = None
+        self.zoom = 1.0
+        """1 shows the whole image."""
+        self.setScene(self._scene)
+        self.setAccessibleName("Large view")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setStyleSheet("background: #101114")
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
+        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorUnderMouse)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAcceptDrops(False)
+        session.thumbnails.ready.connect(self._load)
+
+    def show_image(self, image: int | None) -> None:
+        if image != self.image:
+            self.image, self.zoom = image, 1.0
+        self._load()
+
+    def zoom_by(self, factor: float) -> None:
+        zoom = min(max(self.zoom * factor, 1), _MOST_ZOOM)
+        self.scale(zoom / self.zoom, zoom / self.zoom)
+        self.zoom = zoom
+        self._load()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom_by(1.002 ** event.angleDelta().y())
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.zoom_by(0 if self.zoom > 1 else 3)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._load()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if factor := {"+": 1.5, "=": 1.5, "-": 1 / 1.5}.get(event.text()):
+            self.zoom_by(factor)
+        else:
+            event.ignore()
+
+    def _load(self) -> None:
+        if not self.isVisible():
+            return
+        size = FULL if self.zoom * self.width() * self.devicePixelRatio() > 1.25 * LARGE else LARGE
+        pixmap = (self.image and self._session.thumbnails.get(self.image, size)) or QPixmap()
+        if pixmap.cacheKey() != self._item.pixmap().cacheKey():
+            # The scene keeps its width, so a sharper picture takes the place of a coarser one.
+            self._item.setPixmap(pixmap)
+            self._item.setScale(1 / max(pixmap.width(), 1) * LARGE)
+            self._scene.setSceneRect(self._item.sceneBoundingRect())
+        if self.zoom == 1:
+            self.fitInView(self._item, Qt.AspectRatioMode.KeepAspectRatio)
+
+
+class Viewer(QWidget):
+    def __init__(
+        self, session: Session, step: Callable[[int], object], leave: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._session, self._step, self._leave = session, step, leave
+        self.view = ZoomView(session)
+        self._state = ElidedLabel("heading")
+        hint = label("Wheel or + − zooms  ·  ← → moves on", "muted")
+        header = row(hint, button("Close (Space)", leave), margin=(12, 7))
+        header.insertWidget(0, self._state, 1)
+        self.setLayout(column(box(header, "bar"), self.view, gap=0))
+        self.setFocusProxy(self.view)
+        for signal in (session.selection.changed, session.changed, session.outlook_changed):
+            signal.connect(self.draw)
+
+    def draw(self) -> None:
+        if self.isVisible():
+            image = self._session.selection.current
+            self._state.setText(describe(self._session, image) if image else "")
+            self.view.show_image(image)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key
+        steps = {key.Key_Right: 1, key.Key_Down: 1, key.Key_Left: -1, key.Key_Up: -1}
+        if step := steps.get(key(event.key())):
+            self._step(step)
+        elif event.key() == key.Key_Escape:
+            self._leave()
+        else:
+            event.ignore()

@@ -1,0 +1,203 @@
+"""The main window: it opens and closes projects, and takes drops that no panel wanted."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QGuiApplication,
+    QIcon,
+)
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs, drops, features, new_projects, preferences
+from fewshot_studio.gui.actions import Actions, Command
+from fewshot_studio.gui.shortcut_sheet import ShortcutSheet
+from fewshot_studio.gui.theme import SCHEMES, theme
+from fewshot_studio.gui.welcome import Welcome
+from fewshot_studio.gui.widgets import menu_text
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.images import absolute
+from fewshot_studio.locations import bundled
+from fewshot_studio.project import Project, sample
+
+TITLE = "Few-Shot Studio"
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        theme.apply(preferences.read("scheme", SCHEMES[0]))
+        self.workspace: Workspace | None = None
+        self.setWindowTitle(TITLE)
+        self.setWindowIcon(QIcon(str(bundled("resources") / "icon.svg")))
+        self.setAcceptDrops(True)
+        self.menus = Actions(self.menuBar())
+        self.menus.add(self._commands(), self)
+        self._recent = QMenu(self)
+        self._recent.aboutToShow.connect(self._list_recent)
+        self.menus.named("Open recent").setMenu(self._recent)
+        self.welcome = Welcome(self._run, self.open_path, self.windowIcon())
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.welcome)
+        self.setCentralWidget(self._stack)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self.restoreGeometry(QByteArray.fromBase64(preferences.read("geometry", "").encode()))
+
+    def open_path(self, path: Path) -> None:
+        """A project file, or images: those go into a project of their own."""
+        path = absolute(path)
+        if path.is_dir():
+            self.close_project()
+            self.add([path])
+            return
+        try:
+            if not self.workspace or self.workspace.session.project.path != path:
+                self.show_project(Project.open(path))
+        except StudioError as error:
+            dialogs.tell(self, str(error))
+
+    def show_project(self, project: Project) -> Workspace:
+        self.close_project()
+        self.workspace = workspace = Workspace(project, self.menus)
+        features.install(workspace)
+        workspace.drops.handlers[".fewshot"] = self.open_path
+        self._stack.setCurrentIndex(self._stack.addWidget(workspace))
+        self.setWindowTitle(f"{project.path.stem.replace('[*]', '[*][*]')} – {TITLE}")
+        preferences.note_recent(project.path)
+        workspace.grid.setFocus()
+        workspace.intake.start()
+        return workspace
+
+    def close_project(self) -> None:
+        if workspace := self.workspace:
+            self.workspace = None
+            self._stack.removeWidget(workspace)
+            workspace.close_project()
+            workspace.deleteLater()
+            self.setWindowTitle(TITLE)
+
+    def add(self, paths: list[Path]) -> None:
+        """Add images to sort. A folder that already has a project opens it again."""
+        if not self.workspace and len(paths) == 1:
+            is_project = paths[0].suffix.lower() == ".fewshot"
+            if known := paths[0] if is_project else new_projects.made_for(paths[0]):
+                self.open_path(known)
+                if self.workspace and not is_project:
+                    self._take_up_again(self.workspace, paths)
+                return
+        self._workspace_for(paths).drops.to_sort(paths)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if drops.has_files(event.mimeData()):
+            drops.accept(event)
+            self.welcome.show_drag(True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.welcome.show_drag(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.welcome.show_drag(False)
+        drops.accept(event)
+        if paths := drops.paths_in(event.mimeData(), self._project_path()):
+            self.add(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        preferences.write("geometry", self.saveGeometry().toBase64().toStdString())
+        self.close_project()
+
+    def _commands(self) -> list[Command]:
+        def folder(title: str, then: Callable[[list[Path]], object]) -> Callable[[], None]:
+            return partial(dialogs.ask_folder, self, title, lambda path: then([path]))
+
+        new = partial(
+            dialogs.ask_new_file,
+            self,
+            "New project",
+            "Untitled.fewshot",
+            dialogs.PROJECT_FILES,
+            self._create,
+        )
+        open_ = partial(
+            dialogs.ask_files,
+            self,
+            "Open project",
+            lambda paths: self.open_path(paths[0]),
+            dialogs.PROJECT_FILES,
+        )
+        files = partial(dialogs.ask_files, self, "Add images", self.add)
+        classes = folder("A folder with a folder for each class", self._add_classes)
+        return [
+            Command("File", 0, "New project…", new, ("Ctrl+N",)),
+            Command("File", 0, "Open project…", open_, ("Ctrl+O",)),
+            Command("File", 0, "Open recent", self._list_recent, (), preferences.recent_projects),
+            Command("File", 0, "Open the sample", self._open_sample),
+            Command("File", 1, "Add folder…", folder("Images to sort", self.add), ("Ctrl+D",)),
+            Command("File", 1, "Add images…", files, ("Ctrl+Shift+D",)),
+            Command("File", 1, "Add class folders…", classes),
+            Command(
+                "File", 8, "Close project", self.close_project, ("Ctrl+W",), self._project_path
+            ),
+            Command("File", 9, "Quit", self.close, ("Ctrl+Q",)),
+            Command("Edit", 1, "Paste images", self._paste, ("Ctrl+V",)),
+            *(
+                Command("View", 9, f"{name} colours", partial(_set_scheme, name))
+                for name in SCHEMES
+            ),
+            Command("Help", 0, "Commands and keys…", self._show_shortcuts, ("F1", "Ctrl+/")),
+        ]
+
+    def _run(self, text: str) -> None:
+        self.menus.named(text).trigger()
+
+    def _project_path(self) -> Path | None:
+        return self.workspace.session.project.path if self.workspace else None
+
+    def _workspace_for(self, paths: list[Path]) -> Workspace:
+        if self.workspace:
+            return self.workspace
+        folder = paths[0] if len(paths) == 1 and paths[0].is_dir() else paths[0].parent
+        project = Project.create(new_projects.unused_path(folder.name))
+        if folder == paths[0]:
+            new_projects.note_made_for(folder, project.path)
+        return self.show_project(project)
+
+    def _take_up_again(self, workspace: Workspace, paths: list[Path]) -> None:
+        if workspace.session.catalog.present.any():
+            workspace.intake.rescan()
+        else:
+            workspace.drops.to_sort(paths)
+
+    def _add_classes(self, paths: list[Path]) -> None:
+        self._workspace_for(paths).drops.as_classes(paths)
+
+    def _paste(self) -> None:
+        if not self.workspace and QGuiApplication.clipboard().mimeData().hasImage():
+            self._create(new_projects.unused_path("Untitled"))
+        self.add(drops.pasted_paths(self._project_path()))
+
+    def _create(self, path: Path) -> None:
+        self.show_project(Project.create(path))
+
+    def _open_sample(self) -> None:
+        project = Project.create(new_projects.unused_path("Sample digits"), sample.ENCODER)
+        self.show_project(project).intake.add_sample()
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in preferences.recent_projects():
+            self._recent.addAction(menu_text(str(path)), partial(self.open_path, path))
+
+    def _show_shortcuts(self) -> None:
+        dialogs.show(ShortcutSheet(self, self.menus))
+
+
+def _set_scheme(name: str) -> None:
+    preferences.write("scheme", name)
+    theme.apply(name)
