@@ -1,116 +1,100 @@
-"""Keeps an `Assistant` in step with the project, and answers by image id."""
+"""`project.assist`: what the labels and the pool say about each other, by path and class name."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fewshot_studio.assist.assistant import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Assistant
-from fewshot_studio.methods import create_method
-from fewshot_studio.methods.base import Method
+from fewshot_studio.assist import groups, review
+from fewshot_studio.assist.review import Estimate
+from fewshot_studio.errors import InputError
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.suggestions import Evidence, Outlook
-from fewshot_studio.store import Status
+from fewshot_studio.project.assist_link import AssistLink
+from fewshot_studio.project.ingest import PathLike, ids_for
 from fewshot_studio.store.database import Ints
 
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
-_CODES = {Status.ACCEPTED: ACCEPTED, Status.SKIPPED: SKIPPED, Status.NO_CLASS: NO_CLASS}
+@dataclass(frozen=True)
+class Mistake:
+    """A label that the other labels contradict."""
+
+    path: Path
+    label: str
+    suggested: str
+    doubt: float
+    """From 0 to about 1: how far the suggested class scores above the given one."""
+    evidence: list[Path]
+    """The examples of the suggested class that look most like this image."""
 
 
-class Assist:
-    """`project.assist`. Each call first catches up with the project file."""
+class Assist(AssistLink):
+    """Covers the images that are embedded."""
 
-    def __init__(self, project: "Project") -> None:
-        self._project = project
-        self._assistant: Assistant | None = None
-        self._spaces: object = None
-        self._method: object = None
-        self._contents: Ints = np.zeros(0, np.int64)
-        self.ids: Ints = np.zeros(0, np.int64)
-        """The image id of each of the assistant's rows."""
+    def probabilities(self, path: PathLike) -> dict[str, float]:
+        """Each class's probability for one image. Empty until there is an example."""
+        self.prepare()
+        found = self.evidence(int(ids_for(self._project.store, [path])[0]))
+        return {self._name(c): p for c, p in found.probabilities.items()} if found else {}
 
-    def sync(self) -> Assistant:
-        project = self._project
-        embedded, spaces = project.embedder.embedded(), project.embedder.spaces()
-        catalog = project.store.catalog
-        if (
-            self._assistant is None
-            or spaces != self._spaces
-            or not embedded[self.ids].all()
-            or not np.array_equal(catalog.content_id[self.ids], self._contents)
-        ):
-            self.ids = np.flatnonzero(embedded)
-            self._assistant = Assistant(project.embedder.load(self.ids))
-            self._spaces, self._method = spaces, None
-        elif embedded.sum() > len(self.ids):
-            embedded[self.ids] = False
-            new = np.flatnonzero(embedded)
-            self._assistant.append(project.embedder.load(new))
-            self.ids = np.append(self.ids, new)
-        self._contents = catalog.content_id[self.ids]
-        if (method := self._method_recipe()) != self._method:
-            self._assistant.set_method(self.create_method())
-            self._method = method
-        labels = np.where(catalog.labelled, catalog.class_id, UNLABELLED)
-        for status, code in _CODES.items():
-            labels[catalog.status == status.value] = code
-        self._assistant.set_labels(labels[self.ids])
-        return self._assistant
+    def groups(self, count: int = 12) -> list[list[Path]]:
+        """Disjoint groups of unlabelled look-alikes, each with its most typical image first."""
+        return [self._paths(rows) for rows in groups.look_alikes(self.prepare(), count)]
 
-    def prepare(self, progress: OnProgress = ignore_progress) -> None:
-        """Do the work that depends only on embeddings."""
-        self.sync().prepare(progress)
+    def possible_classes(self, count: int = 4) -> list[list[Path]]:
+        """Groups of look-alikes that are unlike every class."""
+        return [self._paths(rows) for rows in groups.look_alikes(self.prepare(), count, novel=True)]
 
-    def create_method(self) -> Method:
-        """The project's method, not yet fitted."""
-        return create_method(*self._method_recipe())
+    def near_duplicates(self) -> list[list[Path]]:
+        """Stacks of nearly identical images, labelled or not, the largest first."""
+        return [self._paths(rows) for rows in self.stacks()]
 
-    def outlook(self) -> Outlook:
-        assistant = self.sync()
-        outlook = Outlook.blank(len(self._project.store.catalog.status))
-        outlook.embedded[self.ids] = True
-        for name, values in vars(assistant.forecast()).items():
-            getattr(outlook, name)[self.ids] = values
-        return outlook
+    def likely_mistakes(self, count: int = 1000) -> list[Mistake]:
+        """Up to `count` labels that the others contradict, the most doubtful first."""
+        assistant = self.prepare()
+        check = review.cross_check(assistant)
+        found = slice(max(min(count, int((check.doubt > 0).sum())), 0))
+        rows, expected = check.rows[found], check.expected[found]
+        return [
+            Mistake(path, self._name(given), self._name(other), doubt, self._paths(evidence))
+            for path, given, other, doubt, evidence in zip(
+                self._paths(rows),
+                check.given[found].tolist(),
+                expected.tolist(),
+                check.doubt[found].tolist(),
+                review.witnesses(assistant, rows, expected),
+                strict=True,
+            )
+        ]
 
-    def queue(self, count: int) -> Ints:
-        rows = self.sync().queue(count)
-        return self.ids[rows]
+    def confusion(self) -> dict[tuple[str, str], list[Path]]:
+        """{(label, the class that the other labels point to): examples}."""
+        check = review.cross_check(self.prepare())
+        cells: dict[tuple[str, str], list[Path]] = {}
+        pairs = zip(check.given.tolist(), check.expected.tolist(), strict=True)
+        for path, (given, expected) in zip(self._paths(check.rows), pairs, strict=True):
+            cells.setdefault((self._name(given), self._name(expected)), []).append(path)
+        return cells
 
-    def row_of(self, image: int) -> int | None:
-        """After `sync`: the image's row, if it is embedded."""
-        rows = np.flatnonzero(self.ids == image)
-        return int(rows[0]) if len(rows) else None
+    def accuracy(self) -> Estimate | None:
+        """The estimated share of right suggestions. None until two classes have examples."""
+        return review.estimate(self.prepare())
 
-    def evidence(self, image: int) -> Evidence | None:
-        assistant = self.sync()
-        if (row := self.row_of(image)) is None or not len(assistant.examples):
-            return None
-        classes, rows = assistant.classes.tolist(), np.array([row])
-        nearest, likeness = assistant.nearest_examples(row)
-        return Evidence(
-            image,
-            dict(zip(classes, assistant.probabilities(rows)[0].tolist(), strict=True)),
-            dict(zip(classes, assistant.prototype_distances(rows)[0].tolist(), strict=True)),
-            list(zip(self.ids[nearest].tolist(), likeness.tolist(), strict=True)),
-        )
+    def learning_curve(self) -> list[Estimate]:
+        """The estimate after growing numbers of the labels, in the order they were given."""
+        assistant = self.prepare()
+        rows = assistant.examples
+        given = self._project.store.catalog.current_row[self.ids[rows]]
+        return review.learning_curve(assistant, rows[np.argsort(given)])
 
-    def likeness(self, image: int) -> NDArray[np.float32]:
-        """By image id: the cosine to `image`, or minus infinity where there is no embedding."""
-        assistant = self.sync()
-        likeness = np.full(len(self._project.store.catalog.status), -np.inf, np.float32)
-        if (row := self.row_of(image)) is not None:
-            likeness[self.ids] = assistant.likeness(row)
-        return likeness
+    def search(self, text: str, count: int = 50, progress: OnProgress | None = None) -> list[Path]:
+        """The images that best fit a description. Needs the encoder `siglip-base`."""
+        if not text.strip():
+            raise InputError("Say what to search for.")
+        scores = self.text_likeness(text, progress or ignore_progress)[self.ids]
+        return self._paths(np.argsort(-scores, kind="stable")[: max(count, 0)])
 
-    def _method_recipe(self) -> tuple[str, str | None, Path | None]:
-        project = self._project
-        encoder = project.encoder and project.training.locate(project.encoder)
-        return (
-            project.method,
-            encoder,
-            project.training.weights_for(project.method, project.encoder),
-        )
+    def _paths(self, rows: Ints) -> list[Path]:
+        return self._project.store.files.paths(self.ids[rows])
+
+    def _name(self, class_id: int) -> str:
+        return self._project.store.catalog.classes[class_id].name

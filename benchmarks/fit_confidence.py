@@ -1,0 +1,134 @@
+"""Fits the coefficients in `methods/auto_confidence.py`, on the meta-train sets alone.
+
+Those sets are easy for the encoder, so tasks are made harder in the ways that real ones are:
+classes of several looks, uneven sizes, clutter from unrelated images, wrong labels and
+near-duplicates. Prints the coefficients, and the widths of the accuracy interval in
+`assist/review.py`.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit, logsumexp
+
+from benchmarks.image_sets import META_TRAIN_SETS
+from benchmarks.photo_vectors import photo_vectors
+from fewshot_studio.assist.assistant import UNLABELLED, Assistant
+from fewshot_studio.methods.auto_confidence import top_two
+
+TASKS = 300
+MOST_CLASSES = 16
+QUERIES = 60
+
+
+def make_task(vectors, truth, rng):
+    count = rng.choice([2, 3, 4, 5, 6, 8, 12, MOST_CLASSES])
+    looks = rng.choice([1, 1, 2, 3]) if count <= 8 else 1
+    # Classes that are neighbours by name are often alike: kinds of apple, of juice, of crab.
+    order = np.roll(np.arange(truth.max() + 1), rng.integers(100))
+    order = order if rng.random() < 0.4 else rng.permutation(order)
+    chosen, others = order[: count * looks], order[count * looks :]
+    merged = np.full(len(order), -1)
+    merged[chosen] = np.arange(len(chosen)) // looks
+    classes = merged[truth]
+    share = 0.2 ** (classes / count) if rng.random() < 0.3 else 1
+    rows = np.flatnonzero((classes >= 0) & (rng.random(len(truth)) < share))
+
+    clutter = rng.choice([0, 0.7, 1, 1.2, 1.4])
+    rows = np.tile(rows, max(1, rng.choice([200, 400]) // len(rows)) if clutter else 1)
+    unrelated = np.flatnonzero(np.isin(truth, rng.permutation(others)[: rng.choice([8, 25, 55])]))
+    layers = rng.choice([1, 2, 4, 8])
+    noise = vectors[rng.choice(unrelated, (layers, len(rows)))].sum(axis=0) / layers**0.5
+    images, classes = vectors[rows] + clutter * noise, classes[rows]
+
+    wrong = rng.random(len(rows)) < rng.choice([0, 0, 0.03, 0.06])
+    classes[wrong] = rng.choice(classes, wrong.sum())
+    if rng.random() < 0.3:
+        copies = np.repeat(rng.permutation(len(rows))[: max(len(rows) // 2, 12 * count)], 3)
+        jitter = vectors[rng.choice(len(vectors), (4, len(copies)))].sum(axis=0)
+        images = images[copies] + 0.2 * np.hypot(1, clutter) * jitter
+        classes = classes[copies]
+    return images.astype(np.float32), np.unique(classes, return_inverse=True)[1]
+
+
+def label_sets(assistant, truth, rng):
+    """Labels as users come by them: from the queue, a few of each class, or half of the pool."""
+    count, labels = truth.max() + 1, np.full(len(truth), UNLABELLED)
+    for turn in range(1, min(12, len(truth) // count // 2) + 1):
+        assistant.set_labels(labels)
+        rows = assistant.queue(count)
+        labels[rows] = truth[rows]
+        if turn in (1, 2, 3, 4, 6, 8, 12):
+            yield labels
+    order = rng.permutation(len(truth))
+    for shots in (1, 2, 5, 20):
+        if shots <= 0.6 * np.bincount(truth).min():
+            rows = np.concatenate([order[truth[order] == each][:shots] for each in range(count)])
+            yield np.where(np.isin(np.arange(len(truth)), rows), truth, UNLABELLED)
+    yield np.where(order % 2, truth, UNLABELLED)
+
+
+def observe(assistant, truth, rng):
+    """For some unlabelled images: the evidence, the scores, and whether the best class is right."""
+    judge = assistant.judge
+    rows = rng.choice(np.flatnonzero(assistant.labels == UNLABELLED), QUERIES)
+    best, first, second = top_two(judge.fit.final(assistant.features[rows]))
+    others = np.full((QUERIES, MOST_CLASSES), -1e3)
+    others[:, : judge.fit.count] = judge.fit.plain(assistant.features[rows])
+    own = others[np.arange(QUERIES), best]
+    others[np.arange(QUERIES), best] = -1e3
+    right = assistant.classes[best] == truth[rows]
+    return judge.evidence, others - own[:, None], first - second, right, len(assistant.examples)
+
+
+def odds(coefficients, terms, rivals, margin):
+    """`calibrated`, as the log odds of the best class, with its slope in each of the three rows."""
+    log_sharpness, bonus, slope = (coefficients @ terms.T)[:, :, None]
+    logits = rivals * np.exp(log_sharpness)[:, :, None]
+    total, top = logsumexp(logits, axis=2), logits.max(axis=2)
+    own, floor = bonus + slope * margin, top + 0.1 * np.sqrt(margin)
+    free = own > floor
+    pull = (np.exp(logits - total[:, :, None]) * logits).sum(axis=2)
+    slopes = np.stack([np.where(free, 0, top) - pull, free, free * margin])
+    return np.maximum(own, floor) - total, slopes
+
+
+def fit(terms, rivals, margin, right):
+    def loss(flat):
+        values, slopes = odds(flat.reshape(3, -1), terms, rivals, margin)
+        gradient = (slopes * (expit(values) - right)).mean(axis=2) @ terms / len(terms)
+        return np.logaddexp(0, np.where(right, -values, values)).mean(), gradient.ravel()
+
+    start = np.zeros((3, terms.shape[1]))
+    start[:, 0] = 1.5, 0, 1
+    found = minimize(loss, start.ravel(), jac=True, method="BFGS", options={"gtol": 2e-4})
+    return found.x.reshape(3, -1)
+
+
+def collect():
+    seen = []
+    for number in range(TASKS):
+        rng = np.random.default_rng(number)
+        source = photo_vectors(META_TRAIN_SETS[number % 3])
+        vectors, truth = make_task(source.inputs, source.classes, rng)
+        assistant = Assistant(vectors)
+        for labels in label_sets(assistant, truth, rng):
+            assistant.set_labels(labels)
+            if len(assistant.classes) > 1:
+                seen.append(observe(assistant, truth, rng))
+    return [np.array(column) for column in zip(*seen, strict=True)]
+
+
+def main():
+    terms, rivals, margin, right, labelled = collect()
+    coefficients = fit(terms, rivals, margin, right)
+    print("COEFFICIENTS =", coefficients.round(2).tolist())
+    expected = expit(odds(coefficients, terms, rivals, margin)[0]).mean(axis=1)
+    misses = logit((right.sum(axis=1) + 0.5) / (QUERIES + 1)) - logit(expected)
+    print("Labels, and the 5% and 95% points of the estimate's miss in log odds:")
+    for low, high in ((2, 10), (10, 30), (30, 100), (100, 1000)):
+        within = (low <= labelled) & (labelled < high)
+        print(f"{low:4} to {high:4}", np.quantile(misses[within], [0.05, 0.95]).round(2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""Finds look-alike groups and near-duplicates, in time that grows about linearly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fewshot_studio.assist.assistant import UNLABELLED, Assistant
+from fewshot_studio.assist.forecast import NOVEL
+from fewshot_studio.assist.queue import most_telling, shortlist
+from fewshot_studio.methods.auto_space import nearest
+from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.methods.pool import Pool, unit
+
+SMALLEST_GROUP, LARGEST_GROUP = 4, 40
+DUPLICATE = 0.92
+"""The cosine between centred embeddings from which two images count as near-duplicates."""
+
+_HEART = 10
+_CLOSE = 0.7
+_CONSIDERED = 20_000
+_LEAF = 1500
+
+
+def look_alikes(assistant: Assistant, count: int, novel: bool = False) -> list[Ints]:
+    """Up to `count` disjoint groups of unlabelled rows, each with its most typical row first.
+
+    With `novel`, only rows that are unlike every class take part.
+    """
+    wanted = assistant.labels == UNLABELLED
+    if novel:
+        wanted &= assistant.forecast().novelty > NOVEL
+    if wanted.sum() < SMALLEST_GROUP or count <= 0:
+        return []
+    rows, _ = shortlist(wanted.astype(np.float32), assistant.luck, _CONSIDERED)
+    features = unit(assistant.features[rows])
+    few, need = shortlist(np.ones(len(rows), np.float32), assistant.luck[rows])
+    known = assistant.features[assistant.examples]
+    centres = features[few[most_telling(features[few], need, known, count)]]
+    for _ in range(2):
+        hearts, closeness = nearest(centres, features, min(_HEART, len(rows) // 2))
+        centres = unit(features[hearts].mean(axis=1))
+    likeness = centres @ features.T
+    # Centres that drifted onto an earlier one would only split its group.
+    likeness[np.triu(centres @ centres.T > 0.85, 1).any(axis=0)] = -1
+    owner = likeness.argmax(axis=0)
+    groups = []
+    for number, (each, heart) in enumerate(zip(likeness, closeness, strict=True)):
+        members = np.flatnonzero((owner == number) & (each >= max(_CLOSE * heart.mean(), 0.35)))
+        if len(members) >= SMALLEST_GROUP:
+            groups.append(rows[members[np.argsort(-each[members])[:LARGEST_GROUP]]])
+    return groups
+
+
+def near_duplicates(pool: Pool) -> list[Ints]:
+    """Stacks of rows, the largest first. Every row is a near-duplicate of its stack's first.
+
+    Large pools are compared only within the leaves of a few random trees, so a pair can be missed.
+    """
+    count = len(pool.vectors)
+    leader = np.arange(count)
+    rng = np.random.default_rng(0)
+    for _ in range(1 if count <= _LEAF else 4):
+        gauges = rng.standard_normal((pool.vectors.shape[1], count.bit_length()), np.float32)
+        for leaf in _leaves(np.flatnonzero(leader == np.arange(count)), pool.vectors @ gauges):
+            _stack(np.sort(leaf), pool, leader)
+        # A stack that joins another is checked again, so that no chain of small steps forms.
+        moved = np.flatnonzero(leader != leader[leader])
+        heads = leader[leader[moved]]
+        pairs = pool.normalise(pool.vectors[moved]) * pool.normalise(pool.vectors[heads])
+        leader[moved] = np.where(pairs.sum(axis=1) >= DUPLICATE, heads, moved)
+    stacked = np.flatnonzero(np.bincount(leader)[leader] > 1)
+    stacked = stacked[np.argsort(leader[stacked], kind="stable")]
+    stacks = np.split(stacked, np.flatnonzero(np.diff(leader[stacked])) + 1)
+    return sorted((stack for stack in stacks if len(stack)), key=len, reverse=True)
+
+
+def _leaves(rows: Ints, keys: Floats, depth: int = 0) -> Iterator[Ints]:
+    if len(rows) <= _LEAF:
+        yield rows
+        return
+    for half in np.array_split(rows[np.argsort(keys[rows, depth], kind="stable")], 2):
+        yield from _leaves(half, keys, depth + 1)
+
+
+def _stack(rows: Ints, pool: Pool, leader: Ints) -> None:
+    """Point each of `rows` at the first of them that it nearly duplicates."""
+    vectors = pool.normalise(pool.vectors[rows])
+    alike = vectors @ vectors.T >= DUPLICATE
+    np.fill_diagonal(alike, False)
+    free = np.ones(len(rows), bool)
+    for first in np.flatnonzero(alike.any(axis=1)):
+        if free[first]:
+            joining = alike[first] & free
+            leader[rows[joining]] = rows[first]
+            free[joining] = free[first] = False
