@@ -1,0 +1,60 @@
+"""Ways to use the window as a person does."""
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+
+from fewshot_studio.project.ingest import ids_for
+
+PATIENCE = 120_000
+"""Milliseconds. Generous, because workers start slowly on a busy machine."""
+
+
+def settle(qtbot, workspace):
+    """Wait until no job is running or waiting."""
+    qtbot.wait(1)
+    qtbot.waitUntil(lambda: not workspace.session.jobs.has(), timeout=PATIENCE)
+    qtbot.wait(1)
+
+
+def drop(widget, paths, at=None):
+    """Drag files from a file manager onto `widget`. Returns whether it took them."""
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    point = at or widget.rect().center()
+    rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    QApplication.sendEvent(widget, QDragEnterEvent(point, *rest))
+    QApplication.sendEvent(widget, event := QDropEvent(QPointF(point), *rest))
+    return event.isAccepted()
+
+
+def press(widget, keys):
+    """Give `widget` the focus and press keys such as "1", "Return" or "Ctrl+Z"."""
+    widget.window().activateWindow()
+    QTest.qWaitForWindowActive(widget.window())
+    widget.setFocus()
+    QTest.keySequence(widget, QKeySequence(keys))
+
+
+def dialog(window, kind=QDialog):
+    """The newest dialog that is showing."""
+    return [each for each in window.findChildren(kind) if each.isVisible()][-1]
+
+
+def click(parent, text):
+    """Click the visible button with this text."""
+    [button] = [
+        each
+        for each in parent.findChildren(QAbstractButton)
+        if each.isVisible() and each.text().replace("&", "") == text
+    ]
+    QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def ids_of(workspace, paths):
+    return ids_for(workspace.session.project.store, paths)
+
+
+def paths_of(workspace, ids):
+    return workspace.session.project.store.files.paths(ids)
