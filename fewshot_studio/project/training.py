@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fewshot_studio.encoders import parts_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.methods import has_weights
@@ -19,7 +20,7 @@ from fewshot_studio.project.ingest import PathLike
 from fewshot_studio.project.runs import TRAINED, Curve, Run, Runs
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training.episodes import Labelled
-from fewshot_studio.training.recipe import NEW_CONV4, Goal, Recipe
+from fewshot_studio.training.recipe import NEW_CONV4, TRAINING_STAGES, Goal, Recipe
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -28,7 +29,6 @@ __all__ = ["TRAINED", "Training"]
 
 _ADOPTED = "adopted methods"
 _SECONDS_A_SAVE = 15
-_TRAINING_STAGES = ("Fine-tuning", "Meta-training")
 
 
 class Training:
@@ -74,6 +74,10 @@ class Training:
     def draft(self, goal: Goal, new_conv4: bool = False, **options: Any) -> Recipe:
         """The recipe that `create` would follow, ready to `check`. Nothing is stored."""
         return self._located(self._recipe(goal, new_conv4, options)[0])
+
+    def class_sizes(self, recipe: Recipe) -> list[int]:
+        """For each class, how many of its labels a run with this `draft` could train on."""
+        return list(Counter(self._labels(recipe)[:, 1].tolist()).values())
 
     def resume(self, number: int, progress: OnProgress | None = None) -> Run:
         """Train until the run is finished, from its last checkpoint if it has one."""
@@ -148,6 +152,16 @@ class Training:
                     raise InputError(f"Training run {other.number} builds on run {number}.")
             self._set_adopted(set(), without={number})
             self._runs.remove(run)
+
+    def learnt(self) -> Ints:
+        """The ids of the images whose labels went into the encoder in use. It flatters them."""
+        ids, encoder = [np.empty(0, np.int64)], self._project.encoder
+        for part in parts_of(encoder) if encoder else ():
+            maker = self._maker_of(part)
+            while maker:
+                ids.append(self._runs.labels(maker)[:, 0])
+                maker = self._maker_of(maker.recipe.encoder)
+        return np.unique(np.concatenate(ids))
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
@@ -227,8 +241,11 @@ class _Recorder:
         self._done, self._saved = 0, time.monotonic()
 
     def __call__(self, progress: Progress) -> None:
-        if progress.stage in _TRAINING_STAGES:
+        if progress.stage in TRAINING_STAGES:
             self._done = progress.done
+            if progress.done < self._run.done:
+                # Earlier steps are reported again at once, which would spoil the time left.
+                progress = replace(progress, stage="Resuming")
         if progress.values:
             self._points.setdefault(progress.done, {}).update(progress.values)
             if time.monotonic() - self._saved > _SECONDS_A_SAVE:

@@ -1,6 +1,5 @@
 """Turns class folders or labels into what a training run reads."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -27,21 +26,25 @@ def of_sources(classes: Mapping[Source, Any]) -> Labelled:
     return Labelled(np.fromiter(classes, object), np.array(list(classes.values())))
 
 
-def from_folder(
-    folder: Path, recipe: Recipe, progress: OnProgress, on_skipped: OnSkipped
-) -> Labelled:
-    """The images in a folder of class folders: embedded, if that is what `recipe` reads."""
+def files_by_class(folder: Path) -> dict[str, list[Path]]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     if not (folders := class_folders(folder)):
         raise InputError(f"{folder} has no class folders. Put each class's images in a folder.")
-    classes = {Source(path): name for name in folders for path in find_files([folders[name]])}
-    recipe.check(Counter(classes.values()).values())
+    return {name: list(find_files([path])) for name, path in folders.items()}
+
+
+def from_folder(
+    folder: Path, recipe: Recipe, progress: OnProgress, on_skipped: OnSkipped
+) -> Labelled:
+    """The images in a folder of class folders: embedded, if that is what `recipe` reads."""
+    files = files_by_class(folder)
+    recipe.check([len(paths) for paths in files.values()])
     if not recipe.reads_vectors:
-        return of_sources(classes)
+        return of_sources({Source(path): name for name in files for path in files[name]})
     if recipe.encoder is None:
         raise InputError("With your own vectors, only the project's labels can be trained on.")
-    data, skipped = embed_classes(folders, recipe.encoder, progress)
+    data, skipped = embed_classes(class_folders(folder), recipe.encoder, progress)
     for path, reason in skipped.items():
         on_skipped(path, reason)
     return data

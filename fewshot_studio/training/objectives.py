@@ -29,10 +29,10 @@ class Objective(nn.Module, ABC):
 
     stage: str
     smoothing = 0.0
-    checked: Ints
-    """The images whose embeddings `validate` takes."""
     judged: Ints
-    """The images whose embeddings `start` and `judge` take. They begin with `checked`."""
+    """The images whose embeddings `start` and `validate` take."""
+    held_out: int
+    """So many of them, the first, are never trained on."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Episode: ...
@@ -44,12 +44,13 @@ class Objective(nn.Module, ABC):
     def logits(self, vectors: Tensor, episode: Episode) -> Tensor: ...
 
     @abstractmethod
-    def validate(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and true classes for the held-out images, for the curves."""
+    def validate(self, vectors: Tensor) -> tuple[float, float]:
+        """Loss and accuracy on the held-out images."""
 
-    @abstractmethod
-    def judge(self, vectors: Floats) -> float:
-        """The accuracy that is shown as before and after."""
+
+def scores(logits: Tensor, truth: Tensor) -> tuple[float, float]:
+    loss = functional.cross_entropy(logits, truth).item()
+    return loss, (logits.argmax(1) == truth).float().mean().item()
 
 
 class OwnClasses(Objective):
@@ -70,8 +71,8 @@ class OwnClasses(Objective):
         examples = [rows[: max(_MOST_EXAMPLES // len(names), 2)] for rows in self._members]
         self._classes = np.repeat(np.arange(len(names)), [len(rows) for rows in examples])
         self._truth = np.searchsorted(names, validation.classes)
-        self.checked = validation.inputs
-        self.judged = np.concatenate([self.checked, *examples])
+        self.held_out = len(validation.inputs)
+        self.judged = np.concatenate([validation.inputs, *examples])
         self.register_buffer("centre", torch.zeros(width))
         self.directions = nn.Parameter(torch.zeros(len(names), width))
         self.log_scale = log_parameter(10.0)
@@ -85,7 +86,7 @@ class OwnClasses(Objective):
 
     @torch.no_grad()
     def start(self, vectors: Floats) -> None:
-        examples = torch.from_numpy(vectors[len(self.checked) :])
+        examples = torch.from_numpy(vectors[self.held_out :])
         self.centre.copy_(examples.mean(0))
         centred = functional.normalize(examples - examples.mean(0))
         self.directions.copy_(
@@ -96,13 +97,13 @@ class OwnClasses(Objective):
         centred = functional.normalize(vectors - self.centre)
         return self.log_scale.exp() * centred @ functional.normalize(self.directions).T
 
-    def validate(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        return self.logits(vectors), torch.tensor(self._truth, device=vectors.device)
-
-    def judge(self, vectors: Floats) -> float:
-        pool, held = Pool(vectors), len(self.checked)
+    def validate(self, vectors: Tensor) -> tuple[float, float]:
+        pool, held = Pool(vectors.cpu().numpy()), self.held_out
+        truth = torch.tensor(self._truth, device=vectors.device)
+        loss, _ = scores(self.logits(vectors[:held]), truth)
         method = create_method("auto").fit_pool(pool, np.arange(held, len(vectors)), self._classes)
-        return float(np.mean(method.predict_pool(pool, slice(held)).argmax(1) == self._truth))
+        answers = method.predict_pool(pool, slice(held)).argmax(1)
+        return loss, float(np.mean(answers == self._truth))
 
 
 class FewShotTasks(Objective):
@@ -118,7 +119,7 @@ class FewShotTasks(Objective):
         members = members[: _MOST_VALIDATED // 4]
         each = _MOST_VALIDATED // len(members)
         sample = validation.take(np.concatenate([rng.permutation(m)[:each] for m in members]))
-        self.checked = self.judged = sample.inputs
+        self.judged, self.held_out = sample.inputs, len(sample.inputs)
         one_shot = Shape((20, 20), (1, 1))
         self._episodes = [sample.episode(one_shot, rng) for _ in range(_VALIDATION_EPISODES)]
         self.log_scale = log_parameter(5.0)
@@ -133,7 +134,7 @@ class FewShotTasks(Objective):
         prototypes = class_means(support, torch.tensor(episode.classes, device=vectors.device))
         return -self.log_scale.exp() * squared_distances(query, prototypes)
 
-    def validate(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    def validate(self, vectors: Tensor) -> tuple[float, float]:
         ways = max(len(episode.classes) for episode in self._episodes)
         logits = []
         for episode in self._episodes:
@@ -142,9 +143,4 @@ class FewShotTasks(Objective):
             )
             logits.append(functional.pad(answers, (0, ways - answers.shape[1]), value=-torch.inf))
         truth = np.concatenate([episode.truth for episode in self._episodes])
-        return torch.cat(logits), torch.tensor(truth, device=vectors.device)
-
-    @torch.no_grad()
-    def judge(self, vectors: Floats) -> float:
-        logits, truth = self.validate(torch.tensor(vectors, device=self.log_scale.device))
-        return (logits.argmax(1) == truth).float().mean().item()
+        return scores(torch.cat(logits), torch.tensor(truth, device=vectors.device))

@@ -17,6 +17,8 @@ NEW_CONV4 = "conv4"
 ONE_IN = 5
 """One label in this many is held out from fine-tuning."""
 MOST_STEPS = 10_000_000
+TRAINING_STAGES = ("Fine-tuning", "Meta-training")
+"""The stages of a run's progress that count steps. The others count images or tasks."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,13 @@ class Outcome:
     """How many classes they belong to."""
     auto: float | None = None
     """For a method: what `auto`, which needs no training, scores on tasks of the same kind."""
+
+    @property
+    def verdict(self) -> str:
+        points = round(100 * (self.after - self.before), 1)
+        if not points:
+            return "Training made no difference"
+        return f"{abs(points):g} points {'better' if points > 0 else 'worse'} after training"
 
     def describe(self, goal: Goal) -> list[str]:
         """Sentences that say what the figures were measured on, and how far to trust them."""

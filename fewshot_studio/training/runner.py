@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
+from fewshot_studio.errors import StudioError
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
@@ -43,6 +45,23 @@ def train(
     The weights and checkpoints go to `folder`; the same call again resumes. `families` names the
     images that are too alike to test each other. By default these are the crops of one file.
     """
+    try:
+        return _train(recipe, data, folder, progress, on_skipped, families or {})
+    except torch.OutOfMemoryError as error:
+        raise StudioError(
+            "The GPU ran out of memory. Close other programs that use it, train fewer blocks or "
+            "smaller tasks, or set FEWSHOT_STUDIO_DEVICE=cpu."
+        ) from error
+
+
+def _train(
+    recipe: Recipe,
+    data: Labelled,
+    folder: Path,
+    progress: OnProgress,
+    on_skipped: OnSkipped,
+    families: Mapping[Source, Hashable],
+) -> Outcome:
     recipe.check(Counter(data.classes.tolist()).values())
     if recipe.reads_vectors:
         return _train_method(recipe, data, folder, progress)
@@ -54,7 +73,7 @@ def train(
     readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
     data = data.take(np.array(readable, np.int64))
     recipe.check(Counter(data.classes.tolist()).values())
-    return _train_encoder(recipe, data, folder, progress, families or {})
+    return _train_encoder(recipe, data, folder, progress, families)
 
 
 def _train_encoder(

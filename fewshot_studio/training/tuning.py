@@ -20,7 +20,7 @@ from fewshot_studio.training.adapters import adapt
 from fewshot_studio.training.episodes import Episode, Labelled
 from fewshot_studio.training.frozen_cache import FrozenCache, Key
 from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
-from fewshot_studio.training.objectives import BATCH, FewShotTasks, Objective, OwnClasses
+from fewshot_studio.training.objectives import BATCH, FewShotTasks, Objective, OwnClasses, scores
 from fewshot_studio.training.tuning_plan import TuningPlan, TuningResult
 
 _CURVE_POINTS = 60
@@ -102,18 +102,17 @@ class _Run:
         self.cache.fill(self._needed(), self.progress)
         if not standing.curve:
             vectors = self._embed_plain(objective.judged, "Scoring before training")
-            standing.before = objective.judge(vectors.cpu().numpy())
             objective.start(vectors.cpu().numpy())
-            standing.curve.append((0, self._validate(vectors[: len(objective.checked)])))
-            self.progress(Progress(objective.stage, 0, total, standing.curve[0][1]))
+            values = self._validate(vectors)
+            standing.before = values["validation_accuracy"]
+            standing.curve.append((0, values))
+            self.progress(Progress(objective.stage, 0, total, values))
         self._train()
-        vectors = self._embed_plain(objective.judged, "Scoring after training")
-        values = self._validate(vectors[: len(objective.checked)])
+        values = self._validate(self._embed_plain(objective.judged, "Scoring after training"))
         self.progress(Progress(objective.stage, total, total, values))
-        after = objective.judge(vectors.cpu().numpy())
         self.encoder.save(self.folder)
         self.checkpoint.file.unlink(missing_ok=True)
-        images = len(objective.checked)
+        after, images = values["validation_accuracy"], objective.held_out
         return TuningResult(self.folder, standing.before, after, images, standing.seconds)
 
     def _train(self) -> None:
@@ -170,7 +169,7 @@ class _Run:
         if nn.utils.clip_grad_norm_(self.learning.parameters(), 1.0).isfinite():
             self.scaler.step(self.optimiser)
         self.scaler.update()
-        return _scores(logits, truth)
+        return scores(logits, truth)
 
     def _report(self, recent: list[tuple[float, float]]) -> None:
         done, total, stage = self.standing.done, self.plan.steps, self.objective.stage
@@ -186,13 +185,13 @@ class _Run:
         done, total, curve = self.standing.done, self.plan.steps, self.standing.curve
         is_done = curve[-1][0] == done and "validation_loss" in curve[-1][1]
         if _is_due(done, total, _VALIDATIONS) and not is_done:
-            values = self._validate(self._embed_plain(self.objective.checked))
+            values = self._validate(self._embed_plain(self.objective.judged))
             curve.append((done, values))
             self.progress(Progress(self.objective.stage, done, total, values))
 
     @torch.no_grad()
     def _validate(self, vectors: Tensor) -> dict[str, float]:
-        loss, accuracy = _scores(*self.objective.validate(vectors))
+        loss, accuracy = self.objective.validate(vectors)
         return {"validation_loss": loss, "validation_accuracy": accuracy}
 
     @torch.no_grad()
@@ -229,8 +228,3 @@ def _low_precision(device: torch.device) -> torch.dtype | None:
 
 def _is_due(done: int, total: int, times: int) -> bool:
     return done * times // total > (done - 1) * times // total
-
-
-def _scores(logits: Tensor, truth: Tensor) -> tuple[float, float]:
-    loss = functional.cross_entropy(logits, truth).item()
-    return loss, (logits.argmax(1) == truth).float().mean().item()

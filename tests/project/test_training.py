@@ -28,7 +28,9 @@ def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project
     encoder, before = project.encoder, project.embeddings()[1]
     run = project.training.fine_tune(steps=5)
     assert (project.encoder, run.outcome.images, run.done) == (encoder, 4, 5)
+    assert len(project.training.learnt()) == 0
     project.training.adopt(run.number)
+    assert set(project.store.files.paths(project.training.learnt())) == set(project.labels())
     assert project.embed().embedded == 32
     assert not np.allclose(project.embeddings()[1], before, atol=1e-3)
     assert len(project.suggestions()) == 8

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders import tuned
-from fewshot_studio.errors import Cancelled, InputError
+from fewshot_studio.errors import Cancelled, InputError, StudioError
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.training import frozen_cache, material, runner, tuning
 from fewshot_studio.training.adapters import adapt
@@ -103,6 +103,38 @@ def test_a_full_cache_changes_nothing_but_the_time(base, data, tmp_path, monkeyp
     torch.testing.assert_close(
         weights(tmp_path / "full"), weights(tmp_path / "roomy"), atol=2e-3, rtol=0
     )
+
+
+@pytest.mark.parametrize(("is_recent", "wanted"), [(True, torch.bfloat16), (False, torch.float16)])
+def test_a_gpu_gets_the_16_bit_type_that_it_computes_in(is_recent, wanted, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: is_recent)
+    assert tuning._low_precision(torch.device("cuda")) == wanted
+
+
+def test_float16_skips_the_steps_that_overflow_and_still_learns(base, data, tmp_path, monkeypatch):
+    """What an older GPU runs, here on the CPU: autocast, with the loss scaled far too high."""
+    scalers, scaler = [], torch.amp.GradScaler
+
+    def overflowing(device, enabled):
+        scalers.append(scaler(device, 2.0**40, backoff_factor=2.0**-8, enabled=enabled))
+        return scalers[-1]
+
+    monkeypatch.setattr(torch.amp, "GradScaler", overflowing)
+    monkeypatch.setattr(tuning, "_low_precision", lambda device: torch.float16)
+    runner.train(Recipe("fine-tune", base, steps=40), data, tmp_path, watcher := Watcher())
+    assert 1 < scalers[0].get_scale() < 2**30
+    assert all(tensor.isfinite().all() for tensor in weights(tmp_path).values())
+    losses = [values["loss"] for _, values in watcher.points if "loss" in values]
+    assert np.mean(losses[-5:]) < np.mean(losses[:5]) / 2
+
+
+def test_a_full_gpu_says_what_to_do(base, data, tmp_path, monkeypatch):
+    def overfill(run, step):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(tuning._Run, "_step", overfill)
+    with pytest.raises(StudioError, match="FEWSHOT_STUDIO_DEVICE=cpu"):
+        runner.train(Recipe("fine-tune", base), data, tmp_path)
 
 
 def write_resnet(folder):

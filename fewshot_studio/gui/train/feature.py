@@ -1,0 +1,92 @@
+"""Plugs the Train tab, its commands and its notices into the window."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.train.model import RunsModel, State
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.project.runs import Run
+from fewshot_studio.training.recipe import Goal
+
+if TYPE_CHECKING:
+    from fewshot_studio.gui.train.tab import TrainTab
+
+TRAIN = "Train"
+_TOPIC = "training"
+
+
+def install(workspace: Workspace) -> None:
+    session = workspace.session
+    model = RunsModel(session)
+    built: list[TrainTab] = []
+
+    def build() -> "TrainTab":
+        from fewshot_studio.gui.train.tab import TrainTab
+
+        built.append(TrainTab(workspace, model))
+        return built[0]
+
+    def set_up(goal: Goal, method: str = "") -> None:
+        cast("TrainTab", workspace.show_tab(TRAIN)).setup.preset(goal, method)
+        model.choose(None)
+
+    def show(run: Run) -> None:
+        workspace.show_tab(TRAIN)
+        model.choose(run.number)
+
+    def resume(runs: list[Run]) -> None:
+        for run in runs:
+            if run.number in model.runs:
+                model.resume(run)
+        show(runs[0])
+
+    def report(number: int) -> None:
+        run = model.runs[number]
+        if built and built[0].isVisible() and model.chosen == run:
+            return
+        news = f"failed: {model.failures.get(number)}"
+        if outcome := run.outcome:
+            news = f"has finished: {outcome.before:.0%} right before, {outcome.after:.0%} after."
+        session.notices.show(_TOPIC, f"Training run {number} {news}", {"Show": partial(show, run)})
+
+    def confirm_deletion(run: Run) -> None:
+        question = f"Delete training run {run.number} and what it has learnt? Labels are kept."
+        dialogs.choose(workspace, question, {"Delete": partial(delete, run)})
+
+    def delete(run: Run) -> None:
+        workspace.menus.run(Command("Model", 0, "Delete", partial(model.delete, run)))
+
+    def on_run(text: str, action: Callable[[Run], object], *states: State) -> Command:
+        """Acts on the chosen run if it is in one of `states`, or else on the newest that is."""
+
+        def target() -> Run | None:
+            if not model.runs:
+                model.reload()
+            runs = [model.chosen, *reversed(model.runs.values())]
+            return next((run for run in runs if run and model.state(run) in states), None)
+
+        return Command("Model", 6, text, lambda: (run := target()) and action(run), (), target)
+
+    workspace.add_tab(TRAIN, build, wide=True)
+    stopped = State.STOPPED, State.FAILED
+    workspace.add_commands(
+        [
+            Command("Model", 5, "Fine-tune the encoder…", partial(set_up, "fine-tune")),
+            Command("Model", 5, "Meta-train the encoder…", partial(set_up, "meta-train encoder")),
+            Command("Model", 5, "Meta-train a method…", partial(set_up, "meta-train method")),
+            on_run("Cancel training", model.cancel, State.RUNNING, State.WAITING),
+            on_run("Resume training", model.resume, *stopped),
+            on_run("Adopt what was trained", model.adopt, State.FINISHED),
+            on_run("Go back to before training", model.go_back, State.ADOPTED),
+            on_run("Delete training run…", confirm_deletion, State.FINISHED, *stopped),
+        ]
+    )
+    session.wants_training.connect(partial(set_up, "meta-train method"))
+    model.ended.connect(report)
+    if runs := model.interrupted():
+        text = f"Training run {runs[0].number} was interrupted. It can carry on where it stopped."
+        session.notices.show(_TOPIC, text, {"Resume": partial(resume, runs)})
+    model.changed.connect(lambda: model.jobs and session.notices.hide(_TOPIC))

@@ -1,0 +1,243 @@
+"""The form for a new run. It says what is missing before anything starts."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent, QShowEvent
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QRadioButton,
+    QSpinBox,
+    QWidget,
+)
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.train import tasks
+from fewshot_studio.gui.train.model import RunsModel
+from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, restyle, row, styled
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.methods import LEARNERS, METHODS
+from fewshot_studio.training.recipe import MOST_STEPS, Goal, Recipe
+from fewshot_studio.wording import counted
+
+_GOALS: dict[Goal, tuple[str, str]] = {
+    "fine-tune": (
+        "Fine-tune the encoder",
+        "Teaches the encoder what tells these very classes apart. Try this first if suggestions "
+        "are still poor with about 20 labels a class.",
+    ),
+    "meta-train encoder": (
+        "Meta-train the encoder",
+        "Practises on many small tasks, so that new classes of the same kind need fewer examples. "
+        "Works best with dozens of classes.",
+    ),
+    "meta-train method": (
+        "Meta-train a method",
+        "Teaches a method such as MAML or matching networks to work with your encoder. Needed "
+        "where it comes with no weights for it.",
+    ),
+}
+_FLIPS = {
+    "mirror": "Mirroring an image keeps its class (most photos)",
+    "all": "Any flip or turn keeps it (aerial, microscope, surfaces)",
+    "none": "Direction matters (text, arrows, left or right)",
+}
+
+
+class GoalCard(QWidget):
+    def __init__(self, title: str, about: str) -> None:
+        super().__init__()
+        self.choice = QRadioButton(title)
+        self.choice.setAccessibleDescription(about)
+        self.choice.setStyleSheet("font-weight: 600")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        layout = column(self.choice, label(about, "muted", wrap=True), STRETCH, margin=14)
+        styled(self, layout, "card")
+        self.choice.toggled.connect(partial(restyle, self, "active"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.choice.click()
+
+
+class Setup(QWidget):
+    def __init__(self, session: Session, intake: Intake, model: RunsModel) -> None:
+        super().__init__()
+        self._session, self._intake, self._model = session, intake, model
+        self._folder: Path | None = None
+        self._found: list[int] | str = []
+        """The sizes of the folder's classes, or why they are not known."""
+        self._goals, cards = QButtonGroup(self), row(gap=12)
+        for number, words in enumerate(_GOALS.values()):
+            cards.addWidget(card := GoalCard(*words), 1)
+            self._goals.addButton(card.choice, number)
+        self._goals.button(0).setChecked(True)
+
+        self.source, self.origin = _choice({"labels": "This project's labels"}), _choice({})
+        self.method = _choice({name: f"{name}: {METHODS[name].description}" for name in LEARNERS})
+        self.flips = _choice(_FLIPS)
+        self.numbers = {
+            "steps": _number(1, MOST_STEPS),
+            "blocks": _number(1, 48),
+            "ways": _number(2, 100),
+            "shots": _number(1, 100),
+            "seed": _number(1, 1_000_000),
+        }
+        self._more = QCheckBox("More settings")
+        self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=8)
+        sources = row(self.source, button("Class folders…", self._ask_folder))
+        sources.setStretch(0, 1)
+        self.source.setAccessibleName("Learn from")
+        form.addRow("Learn from", sources)
+        for title, field in {
+            "Encoder": self.origin,
+            "Method": self.method,
+            "Flips": self.flips,
+            "Steps": self.numbers["steps"],
+            "Blocks that learn": self.numbers["blocks"],
+            "Classes a task": self.numbers["ways"],
+            "Examples a class": self.numbers["shots"],
+            "Seed": self.numbers["seed"],
+        }.items():
+            field.setAccessibleName(title)
+            form.addRow(title, field)
+        self.start = button("Start training", self._start, "primary")
+        self.readiness = label(wrap=True)
+        last = row(self.start, self.readiness, self._more, gap=14)
+        last.setStretch(1, 1)
+        about = (
+            "Sorting needs no training, but it can help with images that the encoder finds hard. "
+            "A run changes nothing until you have seen its result and adopted it."
+        )
+        title = column(label("Train on your own images", "title"), label(about, "muted", wrap=True))
+        fields = box(column(form, last, margin=16, gap=14), "card")
+        self.setLayout(column(title, cards, fields, STRETCH, margin=(24, 16), gap=12))
+        for signal in (
+            *(self._goals.idToggled, self._more.toggled, self.numbers["steps"].valueChanged),
+            *(self.source.currentIndexChanged, self.origin.currentIndexChanged),
+            *(session.changed, session.model_changed, intake.finished),
+        ):
+            signal.connect(self.draw)
+
+    def preset(self, goal: Goal, method: str = "") -> None:
+        self._goals.button(list(_GOALS).index(goal)).setChecked(True)
+        if method:
+            self.method.setCurrentIndex(self.method.findData(method))
+            self.origin.setCurrentIndex(0)
+
+    def use_folder(self, folder: Path) -> None:
+        def found(sizes: list[int] | Failed) -> None:
+            if folder == self._folder:
+                self._found = sizes.message if isinstance(sizes, Failed) else sizes
+                self.draw()
+
+        self._folder, self._found = folder, "Counting the folder's images…"
+        self.source.removeItem(1)
+        self.source.addItem(f"The class folders in {folder.name}", "folder")
+        self.source.setCurrentIndex(1)
+        job = Job("files", tasks.class_sizes, (folder,), on_done=found, on_failure=found)
+        self._session.jobs.start(job)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.draw()
+
+    def draw(self) -> None:
+        if not self.isVisible():
+            return
+        self._list_origins()
+        training = self._session.project.training
+        try:
+            recipe = training.draft(self._goal, **self._options())
+        except StudioError as error:
+            self._show_fields(None)
+            self._tell(str(error), "error")
+            return
+        self._show_fields(recipe)
+        sizes = self._found if self.source.currentIndex() else training.class_sizes(recipe)
+        if isinstance(sizes, str):
+            self._tell(sizes, "muted" if sizes.endswith("…") else "error")
+            return
+        try:
+            recipe.check(sizes)
+        except StudioError as error:
+            is_early = recipe.reads_vectors and self._intake.is_busy
+            advice = "Wait for embedding to end" if is_early else "Label more in the Sort tab"
+            advice = "" if self.source.currentIndex() else f" {advice}, or choose class folders."
+            self._tell(f"{error}{advice}", "error")
+        else:
+            classes = counted(len(sizes), "class", "classes")
+            self._tell(f"Ready: {counted(sum(sizes), 'image')} in {classes}.", "")
+
+    @property
+    def _goal(self) -> Goal:
+        return list(_GOALS)[self._goals.checkedId()]
+
+    def _options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {
+            name: field.value()
+            for name, field in self.numbers.items()
+            if self._more.isChecked() and field.value() > field.minimum()
+        }
+        if self._goal == "meta-train method":
+            options["method"] = self.method.currentData()
+        is_new = self._goal != "fine-tune" and self.origin.currentIndex() == 1
+        return options | {"flips": self.flips.currentData(), "new_conv4": is_new}
+
+    def _list_origins(self) -> None:
+        encoder = self._session.model[0]
+        own = f"This project's: {Path(encoder).name}" if encoder else "None: your own vectors"
+        if self.origin.count():
+            self.origin.setItemText(0, own)
+        else:
+            self.origin.addItems([own, "A new Conv-4: small, and trained from nothing"])
+
+    def _show_fields(self, recipe: Recipe | None) -> None:
+        is_meta, more = self._goal != "fine-tune", self._more.isChecked()
+        has_views = bool(recipe and not recipe.reads_vectors and not recipe.is_end_to_end)
+        shown = {"blocks": has_views, "ways": is_meta, "shots": is_meta}
+        self._form.setRowVisible(self.origin, is_meta)
+        self._form.setRowVisible(self.method, self._goal == "meta-train method")
+        self._form.setRowVisible(self.flips, has_views)
+        for name, field in self.numbers.items():
+            self._form.setRowVisible(field, more and shown.get(name, True))
+        if recipe and recipe.steps is None:
+            self.numbers["steps"].setSpecialValueText(f"Default: {recipe.length:,}")
+
+    def _tell(self, text: str, role: str) -> None:
+        """A run can start only when the text has no role."""
+        self.readiness.setText(text)
+        restyle(self.readiness, "role", role)
+        self.start.setEnabled(not role)
+
+    def _ask_folder(self) -> None:
+        dialogs.ask_folder(self, "A folder with a folder for each class", self.use_folder)
+
+    def _start(self) -> None:
+        folder = self._folder if self.source.currentIndex() else None
+        try:
+            self._model.start(self._goal, folder=folder, **self._options())
+        except StudioError as error:
+            self._tell(str(error), "error")
+
+
+def _choice(texts: dict[str, str]) -> QComboBox:
+    field = QComboBox(maxVisibleItems=len(LEARNERS), minimumContentsLength=20)
+    field.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    for value, text in texts.items():
+        field.addItem(text, value)
+    return field
+
+
+def _number(least: int, most: int) -> QSpinBox:
+    """One below `least` stands for the default."""
+    field = QSpinBox(minimum=least - 1, maximum=most, specialValueText="Default")
+    field.setFixedWidth(170)
+    return field

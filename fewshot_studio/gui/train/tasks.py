@@ -1,0 +1,16 @@
+"""What the Train tab asks of workers. Imports no Qt."""
+
+from pathlib import Path
+
+from fewshot_studio.progress import OnProgress
+from fewshot_studio.project import Project
+
+
+def train(project: Project, progress: OnProgress, number: int) -> None:
+    project.training.resume(number, progress)
+
+
+def class_sizes(project: Project, progress: OnProgress, folder: Path) -> list[int]:
+    from fewshot_studio.training.material import files_by_class
+
+    return [len(paths) for paths in files_by_class(folder).values()]
