@@ -10,6 +10,7 @@ from fewshot_studio.encoders.conv4 import Kind
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.learner import (
     FLOATS_AT_ONCE,
+    MOST_COMPARED,
     Learner,
     features_for,
     identity,
@@ -61,6 +62,7 @@ class BlackBox(Learner[Reading]):
     name = "black-box"
     summary = "A transformer reads the examples and the image, and writes its answer."
     pace = 0.15
+    most_examples = MOST_COMPARED
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__(source)

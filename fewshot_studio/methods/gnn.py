@@ -9,6 +9,7 @@ from torch.nn import functional
 from fewshot_studio.encoders.conv4 import Kind
 from fewshot_studio.methods.learner import (
     FLOATS_AT_ONCE,
+    MOST_COMPARED,
     Learner,
     log_parameter,
     squared_distances,
@@ -58,6 +59,7 @@ class GraphNetwork(Learner[list[Nodes]]):
 
     name = "gnn"
     summary = "Labels pass from the examples to the image along edges that the network learned."
+    most_examples = MOST_COMPARED
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__(source)

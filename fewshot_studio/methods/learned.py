@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
@@ -21,6 +22,7 @@ class LearnedMethod(Method):
 
     The network sees examples in an order that their content decides, and classes numbered as
     they then appear, so its answers do not depend on the order in which things were labelled.
+    Past the network's `most_examples`, it sees only the first of the largest classes' examples.
     """
 
     def __init__(self, learner: Learner[Any], normalise: bool, **settings: Any) -> None:
@@ -48,9 +50,10 @@ class LearnedMethod(Method):
                 f"not {examples.shape[1]}: they were meta-trained for another encoder."
             )
         order = np.argsort([hashlib.sha1(row.tobytes()).digest() for row in examples], stable=True)
-        self._place_of_example = order.argsort()
-        self._place_of_class = np.unique(classes[order], return_index=True)[1].argsort().argsort()
         self._pool = pool or Pool(examples[order])
+        order = order[_even_share(classes[order], self.learner.most_examples or len(order))]
+        self._examples_read, self._example_count = order, len(examples)
+        self._place_of_class = np.unique(classes[order], return_index=True)[1].argsort().argsort()
         self._state = self.learner.adapt(
             self._prepare(examples[order]), torch.tensor(self._place_of_class[classes[order]])
         )
@@ -59,7 +62,7 @@ class LearnedMethod(Method):
     @torch.no_grad()
     def predict_proba(self, queries: Floats) -> Floats:
         ways = len(self._place_of_class)
-        cost = self.learner.floats_per_query(len(self._place_of_example), ways)
+        cost = self.learner.floats_per_query(len(self._examples_read), ways)
         step = max(1, FLOATS_AT_ONCE // cost)
         probabilities = np.empty((len(queries), ways), np.float32)
         for start in range(0, len(queries), step):
@@ -70,16 +73,20 @@ class LearnedMethod(Method):
     @torch.no_grad()
     def explain(self, query: Floats) -> Explanation:
         internals = self.learner.explain(self._state, self._prepare(query[None]))
-        original_order: dict[str, Any] = {
-            "example_scores": self._place_of_example,
-            "clusters": self._place_of_example,
-            "class_scores": self._place_of_class,
-            "latent_path": (slice(None), self._place_of_class),
-        }
         for field, value in internals.items():
             if isinstance(value, Tensor):
-                internals[field] = value.detach().numpy()[original_order.get(field, slice(None))]
+                internals[field] = self._as_given(field, value.detach().numpy())
         return Explanation(self.predict_proba(query[None])[0], self.learner.summary, **internals)
+
+    def _as_given(self, field: str, values: NDArray[Any]) -> NDArray[Any]:
+        """A field of an explanation, numbered as in `fit`. Unread examples score zero."""
+        if field in ("example_scores", "clusters"):
+            placed = np.zeros(self._example_count, values.dtype)
+            placed[self._examples_read] = values
+            return placed
+        if field == "latent_path":
+            return values[:, self._place_of_class]
+        return values[self._place_of_class] if field == "class_scores" else values
 
     def _prepare(self, vectors: Floats) -> Tensor:
         prepared = self._pool.normalise(vectors) if self.normalise else vectors
@@ -89,3 +96,11 @@ class LearnedMethod(Method):
         if self.reads == "pixels" and self.learner.conv4:
             return int(np.prod(self.learner.conv4.shape))
         return FILTERS * MAP_SIDE**2 if self.reads == "feature maps" else self.learner.width
+
+
+def _even_share(classes: Ints, most: int) -> Ints:
+    """The places of `most` examples, in order, taken from each class in turn. No class is lost."""
+    by_class, counts = np.argsort(classes, stable=True), np.bincount(classes)
+    turn = np.empty_like(by_class)
+    turn[by_class] = np.arange(len(classes)) - np.repeat(counts.cumsum() - counts, counts)
+    return np.sort(np.argsort(turn, stable=True)[: max(most, len(counts))])

@@ -15,6 +15,8 @@ State = TypeVar("State")
 
 FLOATS_AT_ONCE = 1 << 23
 """The size of the largest intermediate result. Work is cut into batches that keep to it."""
+MOST_COMPARED = 4096
+"""The most examples for a method that compares every query with every example."""
 HIDDEN_FEATURES = 128
 LEAST_WIDTH = 32
 """Narrower inputs, such as points in a plane, are lifted to this width where a method needs it."""
@@ -45,6 +47,8 @@ class Learner(nn.Module, ABC, Generic[State]):
     """One sentence on how to read `explain`."""
     pace: ClassVar[float] = 1.0
     """A factor on the default learning rate."""
+    most_examples: int | None = None
+    """How many examples it reads in use, where each costs too much to read them all."""
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__()

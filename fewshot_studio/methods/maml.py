@@ -22,6 +22,9 @@ from fewshot_studio.methods.learner import (
     squared_distances,
 )
 
+_MOST_IMAGES = 512
+"""The batch for Conv-4's inner steps."""
+
 
 class Adapted(NamedTuple):
     weights: list[Tensor]
@@ -50,6 +53,7 @@ class Maml(Learner[Adapted]):
     def __init__(self, source: int | Kind) -> None:
         super().__init__(source)
         self.steps = 5 if self.conv4 is None else 3
+        self.most_examples = None if self.conv4 is None else _MOST_IMAGES
         self.features, width = features_for(source, unit=True)
         self.inner_names = [name for name, _ in self.named_parameters()]
         self.head = nn.Parameter(torch.zeros(width))

@@ -7,7 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import Kind
-from fewshot_studio.methods.learner import Learner, features_for, log_parameter, ways_of, zeroed
+from fewshot_studio.methods.learner import (
+    MOST_COMPARED,
+    Learner,
+    features_for,
+    log_parameter,
+    ways_of,
+    zeroed,
+)
 
 _HIDDEN = 48
 _READS = 3
@@ -30,6 +37,7 @@ class Matching(Learner[Memory]):
     summary = (
         "The image attends to the examples, and each class gets the attention paid to its own."
     )
+    most_examples = MOST_COMPARED
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__(source)

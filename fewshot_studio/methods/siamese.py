@@ -9,6 +9,7 @@ from torch.nn import functional
 from fewshot_studio.encoders.conv4 import Kind
 from fewshot_studio.methods.learner import (
     LEAST_WIDTH,
+    MOST_COMPARED,
     Learner,
     Task,
     class_best,
@@ -30,6 +31,7 @@ class Siamese(Learner[Examples]):
 
     name = "siamese"
     summary = "The image is paired with every example, and the pair most likely the same wins."
+    most_examples = MOST_COMPARED
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__(source)
@@ -52,7 +54,12 @@ class Siamese(Learner[Examples]):
     def pair_logits(self, codes: Tensor, others: Tensor) -> Tensor:
         """The log-odds (m, n) that each pair is of one class."""
         alpha = self.alpha * self.log_scale.exp() / self.units
-        return self.bias + (codes[:, None] - others).abs() @ alpha
+        # As two L1 distances, the sum needs no array of every pair's differences.
+        raising, lowering = (
+            torch.cdist((codes * alpha)[:, units], (others * alpha)[:, units], p=1)
+            for units in (alpha > 0, alpha <= 0)
+        )
+        return self.bias + raising - lowering
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Examples:
         return Examples(self.encode(examples), classes)
@@ -74,6 +81,3 @@ class Siamese(Learner[Examples]):
             "class_measure": "log-odds of the best pair",
             "class_scores": self.logits(state, query)[0],
         }
-
-    def floats_per_query(self, examples: int, ways: int) -> int:
-        return 2 * examples * self.units

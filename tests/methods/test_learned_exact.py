@@ -57,6 +57,14 @@ def test_siamese_is_symmetric_and_an_identical_pair_scores_the_bias():
     close(pairs.diagonal(), siamese.bias.expand(len(codes)))
 
 
+def test_siamese_weighs_each_difference_whatever_the_sign_of_its_weight():
+    siamese = stirred("siamese")
+    siamese.alpha.data.normal_()
+    codes = siamese.encode(task().support)
+    weighted = (codes[:, None] - codes).abs() @ siamese.alpha / siamese.units
+    close(siamese.pair_logits(codes, codes), siamese.bias + siamese.log_scale.exp() * weighted)
+
+
 def test_siamese_answers_with_the_class_of_the_best_pair():
     siamese, given = stirred("siamese"), task()
     pairs = siamese.pair_logits(siamese.encode(given.query), siamese.encode(given.support))
