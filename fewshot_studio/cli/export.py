@@ -9,7 +9,6 @@ from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import Include
-from fewshot_studio.wording import counted
 
 
 def export(
@@ -17,8 +16,8 @@ def export(
     out: Annotated[Path, typer.Argument(help="The file or folder to write.")],
     format: Annotated[str, typer.Option(help=f"One of {', '.join(FORMATS)}.")] = "csv",
     include: Annotated[
-        str, typer.Option(help="labels; accepted, for those too; or suggestions, for every image.")
-    ] = "accepted",
+        str, typer.Option(help="suggestions, for every image; accepted, with labels; or labels.")
+    ] = "suggestions",
     link: Annotated[bool, typer.Option("--link", help="Link images instead of copying.")] = False,
     val_share: Annotated[float, typer.Option(help="The share of images that go to val.")] = 0.2,
 ) -> None:
@@ -32,10 +31,7 @@ def export(
             val_share=val_share,
             progress=progress,
         )
-        remaining = int(opened.store.catalog.remaining.sum())
     note_skipped(report.skipped)
     for line in report.notes:
         note(line)
-    note(f"Exported {counted(report.written, 'image')} to {report.path}.")
-    if remaining and include.lower() != "suggestions":
-        note(f"To add the {counted(remaining, 'unlabelled image')}, use --include suggestions.")
+    note(report.summary())

@@ -79,7 +79,7 @@ def _show_preview(preview: ImportPreview) -> None:
     for line in preview.notes:
         note(line)
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
-    note(f"{preview.format}: {counts or 'no rows'}.")
+    note(f"{preview.file.format}: {counts or 'no rows'}.")
 
 
 def _show_report(report: ImportReport) -> None:

@@ -22,9 +22,9 @@ def read(text: str, path: Path, columns: Columns) -> LabelFile:
     separator = max(
         _SEPARATORS, key=lambda s: resemblance(list(islice(_split(lines, s), TOP_LINES)), columns)
     )
-    notes: list[str] = []
-    rows = read_lines(_split(lines, separator), columns, path.name, notes)
-    return LabelFile("Table", path.parent, rows, notes)
+    table = LabelFile("Table", path.parent, [])
+    read_lines(_split(lines, separator), columns, path.name, table)
+    return table
 
 
 def _split(lines: list[str], separator: str) -> Iterator[Line]:

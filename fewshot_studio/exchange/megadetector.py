@@ -35,7 +35,7 @@ def read(document: dict[str, Any], path: Path, min_confidence: float | None) -> 
         empty += not strong
     notes = [f"Boxes left out for a confidence under {min_confidence:g}: {weak:,}."] if weak else []
     notes += [f"Images with no box, and so no crop: {empty:,}."] if empty else []
-    return LabelFile("MegaDetector", path.parent, rows, notes)
+    return LabelFile("MegaDetector", path.parent, rows, notes, min_confidence=min_confidence)
 
 
 def _is_weak(box: dict[str, Any], threshold: float) -> bool:

@@ -1,13 +1,22 @@
 """What writers are given, and what they report."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from fewshot_studio.images import Source
+from fewshot_studio.wording import counted
 
 Status = Literal["label", "unverified", "accepted", "suggestion", "none"]
 """Where a record's class came from. "none" is an image with no class at all."""
+_WORDS: dict[Status, str] = {
+    "label": "labelled",
+    "unverified": "unverified",
+    "accepted": "accepted",
+    "suggestion": "suggested",
+    "none": "with no class",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +65,13 @@ class ExportReport:
     """Images that were left out, each with the reason."""
     notes: list[str] = field(default_factory=list)
     """Sentences that the user should read before using the result."""
+    statuses: Counter[Status] = field(default_factory=Counter)
+    """How many of the images written are of each kind."""
+
+    def summary(self) -> str:
+        kinds = [f"{self.statuses[s]:,} {word}" for s, word in _WORDS.items() if self.statuses[s]]
+        listed = f" ({', '.join(kinds)})" if kinds else ""
+        return f"Exported {counted(self.written, 'image')}{listed} to {self.path}."
 
 
 def _rounded(value: float | None) -> float | None:

@@ -50,6 +50,12 @@ class LabelFile:
     """What relative names start from."""
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    headers: list[str] = field(default_factory=list)
+    """A table's headers, and below, the two that were read."""
+    file_column: str | None = None
+    label_column: str | None = None
+    min_confidence: float | None = None
+    """For a file of boxes: the confidence below which they were left out."""
 
 
 def make_row(

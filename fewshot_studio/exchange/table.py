@@ -8,7 +8,7 @@ from itertools import chain, islice
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.cells import unescape
 from fewshot_studio.exchange.records import COLUMNS
-from fewshot_studio.exchange.rows import Row, make_row
+from fewshot_studio.exchange.rows import LabelFile, Row, make_row
 
 TOP_LINES = 60
 """How many filled lines are searched for the header."""
@@ -66,8 +66,8 @@ class ColumnError(InputError):
         self.headers = [header.strip() for header in headers if header.strip()]
 
 
-def read_lines(lines: Iterable[Line], columns: Columns, name: str, notes: list[str]) -> list[Row]:
-    """The rows under the header. A table of only file names and classes needs no header."""
+def read_lines(lines: Iterable[Line], columns: Columns, name: str, into: LabelFile) -> None:
+    """Add the rows under the header. A table of only file names and classes needs no header."""
     lines = iter(lines)
     top = list(islice(lines, TOP_LINES))
     position = _find_header(top, columns)
@@ -83,12 +83,15 @@ def read_lines(lines: Iterable[Line], columns: Columns, name: str, notes: list[s
             )
         file = _image_cells(top[first])[0]
         layout = _Layout((), file, (filled - {file}).pop(), None, {}, max(filled) + 1)
-        return list(layout.rows(chain(top[first:], lines)))
+        into.rows += layout.rows(chain(top[first:], lines))
+        return
     layout = _lay_out(top[position].cells, top[position + 1 :], columns, name)
     header = layout.header[layout.label].strip()
     if not columns.label and _key(header) not in _LABEL_HEADERS[0]:
-        notes.append(f"The classes were read from the column “{header}”.")
-    return list(layout.rows(chain(top[position + 1 :], lines)))
+        into.notes.append(f"The classes were read from the column “{header}”.")
+    into.rows += layout.rows(chain(top[position + 1 :], lines))
+    into.headers = [cell.strip() for cell in layout.header if cell.strip()]
+    into.file_column, into.label_column = layout.header[layout.file].strip(), header
 
 
 def _find_header(top: Sequence[Line], columns: Columns) -> int | None:

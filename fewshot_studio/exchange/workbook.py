@@ -33,7 +33,7 @@ def _read_sheets(book: Any, path: Path, columns: Columns) -> LabelFile:
     for sheet in sheets:
         prefix = f"{sheet.title}, " if len(sheets) > 1 else ""
         try:
-            result.rows += read_lines(_lines(sheet, prefix), columns, path.name, result.notes)
+            read_lines(_lines(sheet, prefix), columns, path.name, result)
         except ColumnError as error:
             failures.append(error)
             if error.headers:

@@ -83,4 +83,8 @@ def write(
     check_export(Path(target), format, val_share)
     job = Job(list(records), ExportReport(absolute(target)), link, val_share, progress)
     import_module(f"{__package__}.{FORMATS[format].module}").write(job)
+    left_out = {path for path, _ in job.report.skipped}
+    job.report.statuses.update(
+        each.status for each in job.records if not left_out or each.source.address not in left_out
+    )
     return job.report

@@ -20,10 +20,13 @@ def run(tmp_path, capsys, monkeypatch):
 
 def test_import_then_export(run, tmp_path):
     assert "1 matched, 1 missing" in run("import-labels p.fewshot a.csv --dry-run")[1]
-    assert "Exported 0 images" in run("export p.fewshot none.csv")[1]
+    assert "Exported 0 images" in run("export p.fewshot none.csv --include labels")[1]
     status, said = run("import-labels p.fewshot a.csv")
     assert status == 0
     assert "Skipped line 3 (gone.png): No image has this name." in said
+    said = run("export p.fewshot all.csv")[1]
+    assert "Exported 3 images (1 labelled, 2 with no class)" in said
+    assert "Not embedded, and so without a suggestion: 2 images." in said
     assert run("export p.fewshot out --format folders")[0] == 0
     assert [path.name for path in tmp_path.glob("out/*/*")] == ["red-0.png"]
 

@@ -30,7 +30,7 @@ class Exchange:
         target: PathLike,
         format: str = "csv",
         *,
-        include: Include = "accepted",
+        include: Include = "suggestions",
         link: bool = False,
         val_share: float = 0.2,
         ids: Ids | None = None,
@@ -44,9 +44,12 @@ class Exchange:
         progress = progress or ignore_progress
         exchange.check_export(Path(target), format, val_share)
         records = exporting.records(self._project, include, ids, format == "ultralytics", progress)
-        return exchange.write(
+        report = exchange.write(
             records, Path(target), format, link=link, val_share=val_share, progress=progress
         )
+        if include == "suggestions":
+            report.notes += exporting.unembedded_note(self._project, ids)
+        return report
 
     def preview(
         self,

@@ -14,6 +14,7 @@ from fewshot_studio.project.suggestions import Outlook
 from fewshot_studio.store import Catalog, Status, Store
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.schema import audits
+from fewshot_studio.wording import counted
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -80,6 +81,14 @@ def records(
             )
         )
     return made
+
+
+def unembedded_note(project: "Project", ids: Ids | None) -> list[str]:
+    waiting = project.store.catalog.remaining
+    waiting &= ~project.embedder.embedded()[: len(waiting)]
+    count = int((waiting if ids is None else waiting[np.asarray(ids, np.int64)]).sum())
+    text = f"Not embedded, and so without a suggestion: {counted(count, 'image')}."
+    return [text] if count else []
 
 
 def _audit_bounds(store: Store) -> dict[int, tuple[float, float]]:

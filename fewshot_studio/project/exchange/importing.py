@@ -30,7 +30,7 @@ _ROW_ORDER = ("suggestion", "accepted", "unverified", "label")
 class ImportPreview:
     """A label file's rows, each tied to an image or to the reason why not."""
 
-    format: str
+    file: LabelFile
     matches: list[Match]
     notes: list[str]
 
@@ -50,6 +50,8 @@ class ImportReport:
     new_classes: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """Rows that were not taken: (its place and name, the reason)."""
+    unverified: int = 0
+    """How many of the new labels await review."""
     unchanged: int = 0
     without_class: int = 0
     suggestions: int = 0
@@ -101,7 +103,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         for alike in spellings.values()
         if len(alike) > 1
     ]
-    return ImportPreview(labels.format, matches, notes)
+    return ImportPreview(labels, matches, notes)
 
 
 def apply(
@@ -190,6 +192,7 @@ def _write_labels(
                 row.label
             )
             report.labelled.append(source.address)
+            report.unverified += status == Status.UNVERIFIED
             if before and before.name != row.label:
                 report.changed.append((source.address, before.name, row.label))
     names = sorted({name for batch in batches.values() for name in batch.values()})

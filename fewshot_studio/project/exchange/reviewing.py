@@ -10,8 +10,10 @@ from sqlalchemy import select
 from fewshot_studio.exchange.csv_file import write_rows
 from fewshot_studio.exchange.doubt import doubts
 from fewshot_studio.exchange.staging import new_file
+from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.ingest import PathLike
 from fewshot_studio.store import Status, Store
+from fewshot_studio.store.database import Ints
 from fewshot_studio.store.schema import steps
 
 if TYPE_CHECKING:
@@ -45,25 +47,32 @@ class ReviewReport:
             write_rows(partial, ("path", "label", "before"), rows)
 
 
-def queue(project: "Project", count: int | None) -> list[Doubt]:
+def order(project: "Project") -> tuple[Ints, Ints, Floats]:
+    """The unverified images, most doubtful first; each one's rival class or -1; and its doubt."""
     catalog = project.store.catalog
     waiting = np.flatnonzero(catalog.status == Status.UNVERIFIED.value)
     examples = np.flatnonzero(catalog.labelled)
     examples = examples[project.embedder.embedded()[examples]]
-    doubt, rival = np.full(len(catalog.status), np.nan), catalog.class_id.copy()
+    doubt, rival = np.full(len(catalog.status), np.nan, np.float32), catalog.class_id.copy()
     if len(waiting) and len(examples):
         vectors = project.embedder.load(examples)
         doubt[examples], rival[examples] = doubts(vectors, catalog.class_id[examples])
-    order = waiting[np.argsort(-doubt[waiting], kind="stable")][:count]
+    ids = waiting[np.argsort(-doubt[waiting], kind="stable")]
+    return ids, np.where(doubt[ids] > 0, rival[ids], -1), doubt[ids]
+
+
+def queue(project: "Project", count: int | None) -> list[Doubt]:
+    catalog = project.store.catalog
+    ids, rivals, amounts = (each[:count].tolist() for each in order(project))
     return [
         Doubt(
             image.id,
             image.path,
             catalog.classes[catalog.class_id[image.id]].name,
-            catalog.classes[rival[image.id]].name if doubt[image.id] > 0 else None,
-            None if np.isnan(doubt[image.id]) else float(doubt[image.id]),
+            catalog.classes[rival].name if rival >= 0 else None,
+            None if np.isnan(doubt) else doubt,
         )
-        for image in project.store.files.get(order)
+        for image, rival, doubt in zip(project.store.files.get(ids), rivals, amounts, strict=True)
     ]
 
 

@@ -1,0 +1,207 @@
+"""Chooses what to export, in which format, and where."""
+
+import itertools
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QLineEdit,
+    QRadioButton,
+    QSpinBox,
+)
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import FORMATS, ExportReport, check_export
+from fewshot_studio.gui import dialogs, preferences
+from fewshot_studio.gui.exchange import tasks
+from fewshot_studio.gui.exchange.report import Report, shown
+from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.project.exchange import Include
+from fewshot_studio.project.exchange.exporting import chosen_images
+from fewshot_studio.wording import counted
+
+TOPIC = "export"
+COPIES, LINKS = "A folder with copies of the images", "A folder with links to the images"
+PACKED, POINTING = "A ZIP file with copies of the images", "One file that points at the originals"
+_INCLUDES: dict[Include, str] = {
+    "suggestions": "Every image: labels, accepted and suggestions",
+    "accepted": "Labels and accepted",
+    "labels": "Labels only",
+}
+
+
+class ExportDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self._session = workspace, workspace.session
+        self.setWindowTitle("Export")
+        self.setMinimumWidth(600)
+        self.format, self.layout_ = QComboBox(), QComboBox()
+        for name, each in FORMATS.items():
+            self.format.addItem(each.title, name)
+        remembered = self.format.findData(preferences.read("export format", "csv"))
+        self.format.setCurrentIndex(max(remembered, 0))
+        self._summary = label(role="muted", wrap=True)
+        self.include = {name: QRadioButton() for name in _INCLUDES}
+        group = QButtonGroup(self)
+        for choice in self.include.values():
+            group.addButton(choice)
+        self.include["suggestions"].setChecked(True)
+        self._selected = self._session.selection.ids
+        self.selected_only = QCheckBox(f"Only the {len(self._selected):,} selected images")
+        self.val_share = QSpinBox(minimum=1, maximum=99, value=20, suffix=" % of each class")
+        self.target = QLineEdit()
+        self.target.setAccessibleName("Save as")
+        self._caution, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
+        self._export = button("Export", self.export, "primary")
+        self._export.setDefault(True)
+
+        self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=10)
+        form.addRow("Format", self.format)
+        form.addRow("", self._summary)
+        form.addRow("Images", column(*self.include.values(), self.selected_only, gap=6))
+        form.addRow("Written as", self.layout_)
+        form.addRow("Validation", self.val_share)
+        form.addRow("Save as", row(self.target, button("Choose…", self._choose)))
+        form.addRow("", self._caution)
+        for field in (self.format, self.layout_, self.val_share):
+            field.setAccessibleName(form.labelForField(field).property("text"))
+        buttons = row(STRETCH, button("Cancel", self.reject), self._export)
+        self.setLayout(column(form, self.problem, STRETCH, buttons, margin=18))
+        self.selected_only.setVisible(len(self._selected) > 1)
+        self.format.currentIndexChanged.connect(self._on_format)
+        self.layout_.currentIndexChanged.connect(self._rename)
+        for signal in (group.buttonToggled, self.selected_only.toggled):
+            signal.connect(self._count)
+        self._session.outlook_changed.connect(self._count)
+        self._on_format()
+        self._count()
+
+    def export(self) -> None:
+        name, share = self.format.currentData(), self.val_share.value() / 100
+        try:
+            target = self._checked_target()
+            check_export(target, name, share)
+        except InputError as error:
+            self.problem.setText(shown(str(error)))
+            return
+        preferences.write("export format", name)
+        preferences.write("export folder", str(target.parent))
+        options = {
+            "format": name,
+            "include": self._included(),
+            "link": self.layout_.currentText() == LINKS,
+            "val_share": share,
+            "ids": self._selected if self.selected_only.isChecked() else None,
+        }
+        job = Job(tasks.WORKER, tasks.export, (target, options), "Exporting")
+        job.on_done = partial(_announce, self._workspace)
+        job.on_failure = partial(_report_failure, self._workspace)
+        self._session.notices.hide(TOPIC)
+        self._session.jobs.start(job)
+        self.accept()
+
+    def _included(self) -> Include:
+        return next(name for name, choice in self.include.items() if choice.isChecked())
+
+    def _suffix(self) -> str:
+        layout, chosen = self.layout_.currentText(), FORMATS[self.format.currentData()]
+        return ".zip" if layout == PACKED else "" if layout in (COPIES, LINKS) else chosen.suffix
+
+    def _typed(self) -> Path:
+        folder = Path(preferences.read("export folder", ""))
+        home = Path.home()
+        text = os.path.expanduser(self.target.text().strip())  # noqa: PTH111 - it never raises
+        return (folder if folder.is_absolute() and folder.is_dir() else home) / text
+
+    def _checked_target(self) -> Path:
+        if not self.target.text().strip():
+            raise InputError("Say where to save the export.")
+        target, suffix = self._typed(), self._suffix()
+        return target if target.name.lower().endswith(suffix) else Path(f"{target}{suffix}")
+
+    def _on_format(self) -> None:
+        name = self.format.currentData()
+        chosen = FORMATS[name]
+        self._summary.setText(chosen.summary)
+        layouts = [COPIES, LINKS, PACKED, *[POINTING] * bool(chosen.suffix)] * chosen.copies
+        self.layout_.clear()
+        self.layout_.addItems(layouts)
+        self._form.setRowVisible(self.layout_, bool(layouts))
+        self._form.setRowVisible(self.val_share, name == "ultralytics")
+        self._rename()
+
+    def _rename(self) -> None:
+        """A name that is free and suits the format, in the folder last chosen."""
+        if self.target.isModified():
+            stem = self._typed()
+            suffixes = {".zip", *(each.suffix for each in FORMATS.values() if each.suffix)}
+            stem = stem.with_suffix("") if stem.suffix.lower() in suffixes else stem
+            self.target.setText(f"{stem}{self._suffix()}")
+            self.target.setModified(True)
+        else:
+            self.target.clear()
+            stem = self._typed() / f"{self._session.project.path.stem} labels"
+            numbers = (f" {number}" if number > 1 else "" for number in itertools.count(1))
+            names = (f"{stem}{number}{self._suffix()}" for number in numbers)
+            self.target.setText(next(name for name in names if not os.path.lexists(name)))
+        self.problem.clear()
+
+    def _choose(self) -> None:
+        def take(path: Path) -> None:
+            self.target.setText(str(path))
+            self.target.setModified(True)
+            self.problem.clear()
+
+        if suffix := self._suffix():
+            dialogs.ask_new_file(self, "Export as", self._typed().name, f"(*{suffix})", take)
+        else:
+            dialogs.ask_folder(self, "Export into", take)
+
+    def _count(self) -> None:
+        catalog, included = self._session.catalog, self._included()
+        wanted = np.full(len(catalog.status), not self.selected_only.isChecked())
+        wanted[self._selected] = True
+        for name, choice in self.include.items():
+            count = int(wanted[chosen_images(catalog, name)].sum())
+            choice.setText(f"{_INCLUDES[name]} ({count:,})")
+            if name == included:
+                self._export.setEnabled(count > 0)
+        waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
+        caution = "Each image is marked with its kind. No file is overwritten."
+        if waiting and included == "suggestions":
+            caution += f"\nWithout a suggestion yet, and so a class: {counted(waiting, 'image')}."
+        self._caution.setText(caution)
+
+
+def _announce(workspace: Workspace, report: ExportReport) -> None:
+    folder = report.path if report.path.is_dir() else report.path.parent
+    offers = {"Show folder": partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))}
+    text = report.summary() + (f" {len(report.skipped):,} left out." if report.skipped else "")
+    rows = [(str(path), reason) for path, reason in report.skipped]
+    rows += [("", note) for note in report.notes[2:]]
+    text = " ".join([text, *report.notes[:2]])
+    if rows:
+        details = partial(Report, workspace, "Export report", text, ("Image", "Remark"), rows)
+        workspace.session.notices.show(
+            TOPIC, shown(text), {"Details…": lambda: dialogs.show(details()), **offers}
+        )
+    else:
+        workspace.session.notices.show(TOPIC, shown(text), offers)
+
+
+def _report_failure(workspace: Workspace, failure: Failed) -> None:
+    again = {"Export…": partial(workspace.run, "Export…")}
+    workspace.session.notices.show(TOPIC, shown(failure.message), again)

@@ -1,0 +1,48 @@
+"""The commands that take labels in and out."""
+
+from functools import partial
+from pathlib import Path
+
+from fewshot_studio.exchange import LABEL_SUFFIXES
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.exchange.export_dialog import ExportDialog
+from fewshot_studio.gui.exchange.import_dialog import ImportDialog
+from fewshot_studio.gui.exchange.review import Review
+from fewshot_studio.gui.widgets import button
+from fewshot_studio.gui.workspace import Workspace
+
+_KINDS = f"Label files ({' '.join(f'*{suffix}' for suffix in LABEL_SUFFIXES)});;All files (*)"
+
+
+def install(workspace: Workspace) -> None:
+    review = Review(workspace)
+
+    def preview(path: Path) -> None:
+        dialogs.show(ImportDialog(workspace, path, review.start))
+
+    def export() -> None:
+        dialogs.show(ExportDialog(workspace))
+
+    file = partial(dialogs.ask_files, workspace, "Import labels", lambda p: preview(p[0]), _KINDS)
+    folder = partial(dialogs.ask_folder, workspace, "Class folders, or a data set", preview)
+    workspace.add_commands(
+        [
+            Command("File", 2, "Import labels…", file, ("Ctrl+I",)),
+            Command("File", 2, "Import labels from a folder…", folder),
+            Command("File", 2, "Export…", export, ("Ctrl+E",)),
+            Command(
+                "Review", 5, "Review unverified labels", review.start, (), review.has_unverified
+            ),
+            Command(
+                "Review",
+                5,
+                "What the review changed…",
+                review.show_report,
+                (),
+                review.had_unverified,
+            ),
+        ]
+    )
+    workspace.toolbar.addWidget(button("Export", export, tip="Write a table or folders (Ctrl+E)"))
+    workspace.drops.handlers.update(dict.fromkeys(LABEL_SUFFIXES, preview))

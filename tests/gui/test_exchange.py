@@ -1,0 +1,173 @@
+import csv
+import json
+import zipfile
+from collections import Counter
+
+import pytest
+
+from fewshot_studio.exchange import FORMATS
+from fewshot_studio.gui.exchange import export_dialog
+from fewshot_studio.gui.exchange.export_dialog import ExportDialog
+from fewshot_studio.gui.exchange.import_dialog import ImportDialog
+from fewshot_studio.gui.exchange.report import Report
+from tests.gui.support import click, dialog, drop, ids_of, paths_of, press, settle
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def choose(box, text):
+    box.setCurrentText(text)
+    box.activated.emit(box.currentIndex())
+
+
+@pytest.fixture
+def export(qtbot, workspace):
+    def export(target, format="csv", include="suggestions", layout=None, selected=False):
+        click(workspace, "Export")
+        asked = dialog(workspace, ExportDialog)
+        asked.format.setCurrentText(FORMATS[format].title)
+        asked.layout_.setCurrentText(layout or "")
+        asked.include[include].click()
+        asked.selected_only.setChecked(selected)
+        asked.target.setText(str(target))
+        click(asked, "Export")
+        settle(qtbot, workspace)
+        return asked
+
+    return export
+
+
+@pytest.fixture
+def preview(qtbot, window, workspace, tmp_path):
+    def preview(content, name="labels.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        assert drop(window, [tmp_path / name])
+        settle(qtbot, workspace)
+        return dialog(window, ImportDialog)
+
+    return preview
+
+
+def test_export_writes_what_was_chosen_and_never_overwrites(export, workspace, truth, tmp_path):
+    first, second, *_ = ids_of(workspace, truth)
+    with workspace.session.editing() as project:
+        project.editor.accept(
+            [first], workspace.session.shown_classes(ids_of(workspace, truth)[:1])
+        )
+    export(tmp_path / "all")
+    rows = rows_of(tmp_path / "all.csv")
+    assert Counter(row["status"] for row in rows) == {"label": 6, "accepted": 1, "suggestion": 14}
+    assert {(str(path), colour) for path, colour in truth.items()} <= {
+        (row["path"], row["label"]) for row in rows
+    }
+    assert (
+        "(6 labelled, 1 accepted, 14 suggested)" in workspace.session.notices.shown["export"].text
+    )
+    for include, count in (("accepted", 7), ("labels", 6)):
+        export(tmp_path / f"{include}.csv", include=include)
+        assert len(rows_of(tmp_path / f"{include}.csv")) == count
+    workspace.session.selection.set([first, second])
+    export(tmp_path / "two.csv", selected=True)
+    assert len(rows_of(tmp_path / "two.csv")) == 2
+
+    for format in FORMATS.keys() - {"csv"}:
+        export(tmp_path / format, format)
+        assert len(rows_of(tmp_path / format / "manifest.csv")) == 21, format
+    export(tmp_path / "linked", "folders", layout=export_dialog.LINKS)
+    assert sum(path.is_symlink() for path in tmp_path.glob("linked/*/*")) == 21
+    export(tmp_path / "packed", "cvat", layout=export_dialog.PACKED)
+    assert "annotations.xml" in zipfile.ZipFile(tmp_path / "packed.zip").namelist()
+    export(tmp_path / "one", "fiftyone", layout=export_dialog.POINTING)
+    assert len(json.loads((tmp_path / "one.json").read_text())["labels"]) == 21
+
+    next(iter(truth)).unlink()
+    export(tmp_path / "gaps", "folders")
+    click(workspace, "Details…")
+    assert [path for path, _ in dialog(workspace, Report).table.rows] == [str(next(iter(truth)))]
+    dialog(workspace, Report).accept()
+
+    (tmp_path / "taken.csv").write_text("mine")
+    asked = export(tmp_path / "taken.csv")
+    assert asked.isVisible()
+    assert "already exists" in asked.problem.text()
+    assert (tmp_path / "taken.csv").read_text() == "mine"
+    asked.reject()
+    export(tmp_path / "colours labels.csv")
+    workspace.run("Export…")
+    assert dialog(workspace).target.text() == str(tmp_path / "colours labels 2.csv")
+
+
+def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, workspace, truth):
+    project = workspace.session.project
+    before = project.labels()
+    asked = preview(b"File;Colour;Size class\nred-0.png;<b>r\xf6t;a\ngone.png;x;a\n0.png;x;b\n")
+    assert "not UTF-8" in asked.problem.text()
+    choose(asked.encoding, "Western European (cp1252)")
+    settle(qtbot, workspace)
+    assert "which is the class column" in asked.problem.text()
+    choose(asked.label_column, "Colour")
+    settle(qtbot, workspace)
+    assert [asked.tabs.tabText(n) for n in (0, 2, 3)] == [
+        "Matched  1",
+        "Missing  1",
+        "Ambiguous  1",
+    ]
+    asked.tabs.setCurrentIndex(2)
+    assert asked.table.rows == [("line 3", "gone.png", "x", "No image has this name.")]
+    assert project.labels() == before
+
+    click(asked, "Import")
+    settle(qtbot, workspace)
+    assert project.labels() == {**before, next(iter(truth)): "<b>röt"}
+    assert workspace.session.catalog.find_class("<b>röt")
+    click(workspace, "Details…")
+    report = dialog(workspace, Report)
+    report.save(saved := project.path.with_name("skipped.csv"))
+    assert [row["Row"] for row in rows_of(saved)] == ["line 3 (gone.png)", "line 4 (0.png)"]
+    report.accept()
+    workspace.run("Undo")
+    assert project.labels() == before
+
+    asked = preview("[1, 2", "broken.json")
+    assert "not valid JSON" in asked.problem.text()
+    asked.read()
+    asked.reject()  # While it reads: the answer must not reach a dialog that is gone.
+    settle(qtbot, workspace)
+    assert project.labels() == before
+
+    boxes = [{"conf": conf, "bbox": [conf / 2, 0, 0.5, 1]} for conf in (0.1, 0.9)]
+    images = [{"file": "images/red-0.png", "detections": boxes}]
+    asked = preview(json.dumps({"images": images}), "md.json")
+    assert (len(asked.table.rows), asked.confidence.value()) == (1, 0.2)
+    asked.confidence.setValue(0.05)
+    settle(qtbot, workspace)
+    click(asked, "Import")
+    settle(qtbot, workspace)
+    assert workspace.session.catalog.remaining.sum() == 17
+
+
+def test_unverified_labels_are_reviewed_doubtful_first(qtbot, preview, workspace, truth, tmp_path):
+    wrong = tmp_path / "images/green-3.png"
+    asked = preview("".join(f"{p.name},{c}\n" for p, c in {**truth, wrong: "red"}.items()))
+    asked.unverified.click()
+    click(asked, "Import")
+    settle(qtbot, workspace)
+    click(workspace, "Review them")
+    settle(qtbot, workspace)
+    session = workspace.session
+    assert len(workspace.arrangement.ids) == 15
+    assert paths_of(workspace, [session.selection.current]) == [wrong]
+    assert "15 to review; 1 doubtful" in session.notices.shown["review"].text
+
+    press(workspace.grid, session.catalog.find_class("green").key)
+    press(workspace.grid, "Return")
+    assert "13 to review; 0 doubtful" in session.notices.shown["review"].text
+    settle(qtbot, workspace)
+    click(workspace, "What changed…")
+    settle(qtbot, workspace)
+    report = dialog(workspace, Report)
+    assert report.summary.text() == "Confirmed 1 label and changed 1. Still to review: 13."
+    assert report.table.rows == [(str(wrong), "red", "green")]
