@@ -27,7 +27,7 @@ SMALL = Shape((5, 20), (1, 2), 3)
 OMNIGLOT = {
     plan.method: plan
     for plan in (
-        MetaPlan("prototypical", 8000, Shape((60, 60), (1, 1), 2)),
+        MetaPlan("prototypical", 16000, Shape((60, 60), (1, 1), 2)),
         MetaPlan("siamese", 1500, WIDE),
         MetaPlan("matching", 1200, WIDE),
         MetaPlan("relation", 2000, WIDE),
@@ -42,7 +42,7 @@ OMNIGLOT = {
 }
 
 PHOTOS = {
-    method: MetaPlan(method, 1000, Shape((2, 20), (1, 10), 4), learning_rate=2e-5, validations=5)
+    method: MetaPlan(method, 2000, Shape((2, 20), (1, 10), 4), learning_rate=5e-5, validations=4)
     for method in OMNIGLOT
     if method != "prototypical"
 }
@@ -54,12 +54,13 @@ OMNIGLOT_DATA = (
 PHOTO_DATA = (
     "DINOv2-small embeddings of samples from the Grocery Store Dataset (Klasson, Zhang and "
     "Kjellström; MIT licence), Caltech-101 without faces (Fei-Fei, Fergus and Perona; no licence "
-    "stated) and CIFAR-100 (Krizhevsky; no licence stated): four fifths of their 280 classes"
+    "stated) and CIFAR-100 (Krizhevsky; no licence stated): four fifths of their 280 classes, "
+    "plain and with other classes' embeddings added as clutter"
 )
 
 
 def train_on_omniglot(method: str, folder: Path) -> None:
-    plan = replace(OMNIGLOT[method], validation_shape=ONE_SHOT)
+    plan = replace(OMNIGLOT[method], validation_shape=ONE_SHOT, validation_episodes=200)
     start = "random weights"
     if method != "prototypical":
         plan = replace(plan, start_from=file_of(folder, "prototypical"))
@@ -77,8 +78,37 @@ def train_on_photos(method: str, folder: Path) -> None:
         np.array([name for name, part in sets.items() for _ in part.classes]),
     )
     plan = replace(PHOTOS[method], encoder="dinov2-small", validation_episodes=200)
-    result = meta_train(data, plan, folder, progress=show)
+    training, validation = map(with_clutter, data.hold_out(plan.seed))
+    result = meta_train(training, plan, folder, validation, show)
     write_card(plan, result, PHOTO_DATA, "a frozen DINOv2-small", "the other fifth of the classes")
+
+
+def with_clutter(data: Labelled) -> Labelled:
+    """`data`, and copies in which each vector has an image of a few other classes added to it.
+
+    DINOv2 tells these sets' classes apart too easily. In users' photos, the background often
+    varies more than the subject, and the copies teach the methods to expect that.
+    """
+    assert data.groups is not None
+    rng = np.random.default_rng(0)
+    parts = [data]
+    for group in np.unique(data.groups):
+        rows = np.flatnonzero(data.groups == group)
+        others = np.unique(data.classes[data.groups != group])
+        for copy, strength in enumerate((0.6, 0.8, 1.0)):
+            clutter = np.flatnonzero(np.isin(data.classes, rng.choice(others, 8, replace=False)))
+            parts.append(
+                Labelled(
+                    data.inputs[rows] + strength * data.inputs[rng.choice(clutter, len(rows))],
+                    np.char.add(data.classes[rows], f" {copy}"),
+                    np.full(len(rows), f"{group} {copy}"),
+                )
+            )
+    return Labelled(
+        np.concatenate([part.inputs for part in parts]),
+        np.concatenate([part.classes for part in parts]),
+        np.concatenate([part.groups for part in parts]),
+    )
 
 
 def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:

@@ -13,6 +13,7 @@ from fewshot_studio.encoders.conv4_network import Conv4
 from fewshot_studio.methods.descent import descend
 from fewshot_studio.methods.learner import (
     FLOATS_AT_ONCE,
+    LEAST_WIDTH,
     Learner,
     Task,
     balanced_loss,
@@ -86,14 +87,14 @@ class Maml(Learner[Adapted]):
         rates = self.inner_rates()
         start = [self.head.expand_as(means), *map(self.get_parameter, rates)]
         state = unadapted = Adapted(start, means.mean(0), [], examples, classes)
-        for weights, loss in descend(
-            start,
-            lambda weights: self._loss_parts(unadapted._replace(weights=weights)),
-            # A row of the head gets 1/classes of the gradient, so its rate grows to match.
-            [self.log_head_rate.exp() * len(means), *rates.values()],
-            self.steps,
-            self.second_order and self.training,
-        ):
+        for step in range(self.steps):
+            ((weights, loss),) = descend(
+                state.weights,
+                lambda weights: self._loss_parts(unadapted._replace(weights=weights)),
+                [self._head_rate(step, len(means)), *rates.values()],
+                1,
+                self.second_order and self.training,
+            )
             state = state._replace(weights=weights, losses=[*state.losses, loss])
         return state
 
@@ -119,6 +120,14 @@ class Maml(Learner[Adapted]):
 
     def floats_per_query(self, examples: int, ways: int) -> int:
         return 8 * self.width + ways if self.conv4 is None else 64 * self.conv4.shape[0] ** 2
+
+    def _head_rate(self, step: int, ways: int) -> Tensor:
+        """A row of the head gets 1/ways of the gradient, so its rate grows to match.
+
+        The rate falls step by step, or rows of look-alike classes overshoot each other. Narrow
+        inputs keep it, as the head must follow features that the steps are still bending.
+        """
+        return self.log_head_rate.exp() * ways / (1 if self.width < LEAST_WIDTH else 1 + step)
 
     def _classify(self, state: Adapted, inputs: Tensor) -> Tensor:
         head, *rest = state.weights
