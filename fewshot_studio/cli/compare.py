@@ -1,0 +1,40 @@
+"""`fewshot-studio compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note_skipped, showing_progress
+from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
+from fewshot_studio.lab import findings
+from fewshot_studio.lab.gallery import from_folder
+from fewshot_studio.lab.report import check_target, write_report
+from fewshot_studio.lab.study import EPISODES, run_study
+
+
+def compare(
+    folder: Annotated[Path, typer.Argument(help="Has a folder of images for each class.")],
+    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
+    encoder: Annotated[str, typer.Option(help="A name or a model folder.")] = DEFAULT_ENCODER,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="May be repeated (default: all that have weights for the encoder)."),
+    ] = None,
+    episodes: Annotated[
+        int, typer.Option(min=2, max=10_000, help="For each point. More narrow the intervals.")
+    ] = EPISODES,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+) -> None:
+    """Measure how the methods differ on FOLDER, and write one self-contained HTML page."""
+    check_target(out)
+    skipped: dict[Path, str] = {}
+    try:
+        with showing_progress() as progress:
+            gallery = from_folder(folder, checked_name(encoder), progress, skipped.__setitem__)
+    finally:
+        note_skipped(skipped.items())
+    with showing_progress() as progress:
+        study = run_study(gallery, method, episodes, seed, progress)
+    write_report(study, out)
+    print(findings.verdict(study))

@@ -1,0 +1,1 @@
+"""Drawings of why a method answered as it did."""

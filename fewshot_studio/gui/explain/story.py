@@ -1,0 +1,34 @@
+"""An explanation, with the pictures and classes that its numbers stand for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtGui import QPixmap
+
+from fewshot_studio.methods.base import Explanation, Ints
+from fewshot_studio.store import Class
+
+
+@dataclass(frozen=True)
+class Story:
+    explanation: Explanation
+    image: int
+    examples: Ints
+    """What `picture` calls each example."""
+    example_classes: Ints
+    """Each example's place in `classes`."""
+    classes: Sequence[Class]
+    picture: Callable[[int], QPixmap | None]
+
+    @property
+    def likeliest(self) -> list[int]:
+        """Places in `classes`, the answer first."""
+        return np.argsort(-self.explanation.probabilities, kind="stable").tolist()
+
+    def class_of(self, example: int) -> Class:
+        return self.classes[self.example_classes[example]]
+
+
+def number(value: float) -> str:
+    return f"{value:.{2 if abs(value) < 9.995 else 1}f}".replace("-", "−")

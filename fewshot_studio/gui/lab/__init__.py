@@ -1,0 +1,1 @@
+"""The Lab tab: how the methods differ."""

@@ -1,0 +1,177 @@
+"""One episode that the user may edit, and what each chosen method makes of it."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QPixmap
+
+from fewshot_studio.gui.explain.story import Story
+from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.lab import tasks
+from fewshot_studio.gui.lab.images import WORKER, Images
+from fewshot_studio.gui.session import Session
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.lab import bench
+from fewshot_studio.lab.bench import Answer
+from fewshot_studio.methods.base import Ints
+from fewshot_studio.store import Class
+from fewshot_studio.training.episodes import Episode
+
+FEWEST_METHODS, MOST_METHODS = 2, 4
+_PREFERRED = ("prototypical", "matching", "maml", "knn", "auto", "logistic")
+
+
+class Comparison(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session, images: Images, parent: QObject) -> None:
+        super().__init__(parent)
+        self._session, self._images = session, images
+        self._rng = np.random.default_rng(0)
+        self.ways, self.shots = 5, 3
+        self.methods = list(_PREFERRED[:3])
+        self.episode: Episode | None = None
+        self.classes: list[Class] = []
+        self.explained = 0
+        """The place of the query that the panes explain."""
+        self.answers: dict[str, Answer] = {}
+        self.problem = ""
+        self._stories: dict[str, Story] = {}
+        self._members: list[Ints] = []
+        self._pictures: dict[int, QPixmap] = {}
+        self._round = 0
+        self._seeks_disagreement = False
+        images.changed.connect(self.start_again)
+
+    @property
+    def disagreements(self) -> list[int]:
+        return bench.disagreements(self.answers.values()).tolist() if self.answers else []
+
+    def picture(self, row: int) -> QPixmap | None:
+        return self._pictures.get(row)
+
+    def story(self, method: str) -> Story | None:
+        return self._stories.get(method) if method in self.answers else None
+
+    def draw(self) -> None:
+        """A new episode."""
+        if outline := self._images.outline:
+            drawn, episode = bench.draw(outline.members, self.ways, self.shots, self._rng)
+            self.classes = self._images.classes([outline.names[each] for each in drawn])
+            self._members = [outline.members[each] for each in drawn]
+            self.episode, self.answers, self.explained = episode, {}, 0
+            self._seeks_disagreement = True
+            self.ask()
+
+    def resize(self, ways: int, shots: int) -> None:
+        self.ways, self.shots = ways, shots
+        self.draw()
+
+    def set_methods(self, methods: list[str]) -> None:
+        self.methods = methods
+        self.answers = {name: each for name, each in self.answers.items() if name in methods}
+        self.ask()
+
+    def add_method(self) -> None:
+        if len(self.methods) < MOST_METHODS:
+            self.set_methods(self._filled(self.methods, len(self.methods) + 1))
+
+    def explain(self, place: int) -> None:
+        self.explained, self._seeks_disagreement = place, False
+        self.ask()
+
+    def spare(self, number: int) -> Ints:
+        """The images of a class that the episode does not use."""
+        assert self.episode
+        return np.setdiff1d(self._members[number], [*self.episode.support, *self.episode.query])
+
+    def add_example(self, number: int) -> None:
+        assert self.episode
+        self._edit(
+            np.append(self.episode.support, self._rng.choice(self.spare(number))),
+            np.append(self.episode.classes, number),
+        )
+
+    def swap_example(self, place: int) -> None:
+        assert self.episode
+        support = self.episode.support.copy()
+        support[place] = self._rng.choice(self.spare(self.episode.classes[place]))
+        self._edit(support, self.episode.classes)
+
+    def remove_example(self, place: int) -> None:
+        assert self.episode
+        self._edit(np.delete(self.episode.support, place), np.delete(self.episode.classes, place))
+
+    def relabel_example(self, place: int, number: int) -> None:
+        assert self.episode
+        classes = self.episode.classes.copy()
+        classes[place] = number
+        self._edit(self.episode.support, classes)
+
+    def is_mislabelled(self, place: int) -> bool:
+        assert self.episode
+        return self.episode.support[place] not in self._members[self.episode.classes[place]]
+
+    def ask(self) -> None:
+        if episode := self.episode:
+            self._round += 1
+            self.problem, choice, jobs = "", self._images.choice, self._session.jobs
+            if rows := list(
+                {*episode.support.tolist(), *episode.query.tolist()} - set(self._pictures)
+            ):
+                take = partial(self._take_pictures, self._pictures)
+                jobs.start(
+                    Job(WORKER, tasks.pictures, (choice, rows), on_done=take, latest_only=True)
+                )
+            arguments = choice, self.methods, episode, self.explained
+            job = Job(WORKER, tasks.answers, arguments, latest_only=True)
+            job.on_done = job.on_failure = partial(self._take, self._round)
+            job.on_cancel = partial(self._take, self._round, Failed("Embedding was cancelled."))
+            jobs.start(job)
+        self.changed.emit()
+
+    def _edit(self, support: Ints, classes: Ints) -> None:
+        assert self.episode
+        self.episode = replace(self.episode, support=support, classes=classes)
+        self.ask()
+
+    def start_again(self) -> None:
+        self._round += 1
+        self.episode, self.answers, self._pictures = None, {}, {}
+        if outline := self._images.outline:
+            kept = [name for name in self.methods if name in outline.methods]
+            self.methods = self._filled(kept, len(self.methods))
+        self.draw()
+        self.changed.emit()
+
+    def _filled(self, methods: list[str], count: int) -> list[str]:
+        known = self._images.outline.methods if self._images.outline else []
+        others = [name for name in _PREFERRED if name in known and name not in methods]
+        return [*methods, *others][:count]
+
+    def _take_pictures(self, store: dict[int, QPixmap], pictures: dict[int, bytes]) -> None:
+        for row, data in pictures.items():
+            store[row] = QPixmap()
+            store[row].loadFromData(data)
+        self.changed.emit()
+
+    def _take(self, round_: int, outcome: dict[str, Answer] | Failed) -> None:
+        episode = self.episode
+        if round_ != self._round or episode is None:
+            return
+        if isinstance(outcome, Failed):
+            self.answers, self.problem = {}, outcome.message
+        else:
+            self.answers = outcome
+            shared = int(episode.query[self.explained]), episode.support, episode.classes
+            self._stories = {
+                name: Story(answer.explanation, *shared, self.classes, self.picture)
+                for name, answer in outcome.items()
+                if answer.explanation
+            }
+        if self._seeks_disagreement and self.disagreements:
+            self.explain(self.disagreements[0])
+        self._seeks_disagreement = False
+        self.changed.emit()

@@ -1,0 +1,42 @@
+"""Adds the Lab tab and its commands."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fewshot_studio.gui.lab.tab import Lab
+
+LAB = "Lab"
+FAMILIES, PLAYGROUND = "Three families", "Playground"
+SIDE_BY_SIDE, PROPERTIES = "Side by side", "Three properties"
+
+
+def install(workspace: Workspace) -> None:
+    def build() -> "Lab":
+        from fewshot_studio.gui.lab.tab import Lab
+
+        return Lab(workspace.session)
+
+    def lab() -> "Lab":
+        return cast("Lab", workspace.show_tab(LAB))
+
+    def page(title: str) -> Any:
+        return lab().show_page(title)
+
+    def is_shown() -> bool:
+        return workspace.tabs.tabText(workspace.tabs.currentIndex()) == LAB
+
+    workspace.add_tab(LAB, build, wide=True)
+    command = partial(Command, "Model", 6)
+    pages = enumerate((FAMILIES, PLAYGROUND, SIDE_BY_SIDE, PROPERTIES), 1)
+    workspace.add_commands(
+        [
+            *(command(title, partial(page, title), (f"Alt+{key}",)) for key, title in pages),
+            command("New episode", lambda: page(SIDE_BY_SIDE).comparison.draw(), (), is_shown),
+            command("Measure the methods", lambda: page(PROPERTIES).measure(), (), is_shown),
+            command("Save the Lab's picture…", lambda: lab().save(), (), is_shown),
+        ]
+    )

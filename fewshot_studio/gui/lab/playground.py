@@ -1,0 +1,167 @@
+"""The page on which every method sorts points in a plane."""
+
+import math
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QGridLayout, QSlider, QWidget
+
+from fewshot_studio.gui.lab.charts import mark_icon
+from fewshot_studio.gui.lab.plane import KINDS, Miniature, Plane
+from fewshot_studio.gui.lab.sandbox import Sandbox
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import theme
+from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.lab.families import GROUPS
+from fewshot_studio.lab.playground import PRESETS
+from fewshot_studio.methods import METHODS
+
+_THRESHOLD_STEPS = 20
+_COLUMNS = 7
+
+
+class Playground(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.sandbox = sandbox = Sandbox(session, self)
+        self.plane = Plane(sandbox)
+        self.setFocusProxy(self.plane)
+        self.preset = QComboBox()
+        self.preset.setAccessibleName("Scene")
+        self.preset.addItems(list(PRESETS))
+        self.preset.textActivated.connect(self.load)
+        self.doubt = QCheckBox("Show uncertainty")
+        self.doubt.toggled.connect(self._draw_all)
+        kinds, group = row(gap=4), QButtonGroup(self)
+        for number, (name, ink, mark) in enumerate(KINDS):
+            choice = button(name, partial(setattr, self.plane, "placing", number))
+            choice.setIcon(mark_icon(ink, mark))
+            choice.setCheckable(True)
+            choice.setChecked(not number)
+            group.addButton(choice)
+            kinds.addWidget(choice)
+        controls = row(
+            label("Scene", "muted"), self.preset, 10, label("Place", "muted"), kinds, STRETCH,
+            self.doubt, margin=(12, 7),
+        )  # fmt: skip
+
+        self._title, self._about = label(role="heading"), ElidedLabel("muted")
+        self._advice, self._how = label(wrap=True), ElidedLabel("muted")
+        title = row(self._title)
+        title.addWidget(self._about, 1)
+        self.figure = box(column(title, self.plane, self._how, margin=12, gap=6), "card")
+        self.miniatures: dict[str, Miniature] = {}
+        self.sliders: dict[str, QSlider] = {}
+        self._values = {name: label(role="muted") for name in ("k", "threshold", "steps")}
+        right = column(self._advice, self._miniatures(), self._sliders(), margin=12, gap=8)
+        right.setStretch(1, 1)
+        body = row(self.figure, box(right, "card"), margin=10, gap=10)
+        body.setStretch(0, 5)
+        body.setStretch(1, 7)
+        self.setLayout(column(box(controls, "bar"), body, gap=0))
+        sandbox.edited.connect(self._on_edit)
+        sandbox.drawn.connect(self._draw)
+        theme.changed.connect(self._draw_all)
+        self.load(self.preset.currentText())
+
+    def load(self, preset: str) -> None:
+        self.preset.setCurrentText(preset)
+        self._advice.setText(PRESETS[preset].advice)
+        self.plane.held = None
+        self.sandbox.place(*PRESETS[preset].points())
+
+    def _miniatures(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(2)
+        line = place = 0
+        for title, names in GROUPS.items():
+            if place + len(names) > _COLUMNS:
+                line, place = line + 2, 0
+            heading = ElidedLabel("section")
+            heading.setText(f" {title}")
+            grid.addWidget(heading, line, place, 1, len(names))
+            grid.setRowStretch(line + 1, 1)
+            for name in names:
+                self.miniatures[name] = Miniature(self.sandbox, name)
+                grid.addWidget(self.miniatures[name], line + 1, place)
+                place += 1
+        return grid
+
+    def _sliders(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(12)
+        self._own = QCheckBox("Learnt")
+        self._own.setAccessibleName("Use the threshold that imp learnt")
+        self._own.setChecked(True)
+        self._own.clicked.connect(self._on_own)
+        scales = {
+            "k": ("Neighbours, for knn", 1, 9, 1),
+            "threshold": ("Threshold, for imp", 0, _THRESHOLD_STEPS, _THRESHOLD_STEPS // 2),
+            "steps": ("Inner steps, for maml and others", 0, 20, 5),
+        }
+        for place, (setting, (name, least, most, value)) in enumerate(scales.items()):
+            slider = QSlider(Qt.Orientation.Horizontal, minimum=least, maximum=most, pageStep=1)
+            slider.setValue(value)
+            slider.setAccessibleName(name)
+            slider.valueChanged.connect(partial(self._on_slide, setting))
+            self.sliders[setting] = slider
+            grid.addLayout(
+                row(label(name), STRETCH, *[self._own] * (setting == "threshold")), place, 0
+            )
+            grid.addWidget(slider, place, 1)
+            grid.addWidget(self._values[setting], place, 2)
+        grid.setColumnStretch(1, 1)
+        grid.setColumnMinimumWidth(2, 150)
+        return grid
+
+    def _on_slide(self, setting: str, position: int) -> None:
+        self.sandbox.adjust(setting, _threshold(position) if setting == "threshold" else position)
+
+    def _on_own(self, is_own: bool) -> None:
+        self.sandbox.adjust(
+            "threshold", None if is_own else _threshold(self.sliders["threshold"].value())
+        )
+
+    def _on_edit(self) -> None:
+        sandbox, settings = self.sandbox, self.sandbox.settings
+        self.plane.draw_points()
+        if self._title.text() != sandbox.focus:
+            self._title.setText(sandbox.focus)
+            self._about.setText(METHODS[sandbox.focus].description)
+            self.miniatures[sandbox.focus].setChecked(True)
+            self.plane.draw_regions()
+        fewest = min(np.unique(sandbox.classes, return_counts=True)[1], default=9)
+        k, threshold = settings["k"], settings.get("threshold")
+        self._own.setChecked(threshold is None)
+        ends = {None: "from the spread", -1: "neighbours", math.inf: "prototypes"}
+        self._values["k"].setText(f"k = {k}" + f"; a class has only {fewest}" * bool(k > fewest))
+        self._values["threshold"].setText(
+            ends.get(threshold) or f"within {(threshold or 0) ** 0.5:.2f}"
+        )
+        self._values["steps"].setText(str(settings["steps"]))
+        self._draw_hint()
+
+    def _draw(self, name: str) -> None:
+        self.miniatures[name].draw_regions(self.doubt.isChecked())
+        if name == self.sandbox.focus:
+            self.plane.draw_regions()
+        self._draw_hint()
+
+    def _draw_hint(self) -> None:
+        shades = "Purple is unsure" if self.doubt.isChecked() else "Pale is unsure"
+        hint = f"{shades}  ·  Click places  ·  Drag moves  ·  Right click removes"
+        is_drawn = self.sandbox.focus in self.sandbox.regions
+        self._how.setText(self.sandbox.problem or (hint if is_drawn else "Loading the method…"))
+
+    def _draw_all(self) -> None:
+        self.plane.shows_doubt = self.doubt.isChecked()
+        self.plane.draw_points()
+        for name in self.miniatures:
+            self._draw(name)
+
+
+def _threshold(position: int) -> float:
+    """A squared distance. The ends are every example alone, and one prototype for each class."""
+    ends = {0: -1, _THRESHOLD_STEPS: math.inf}
+    return ends.get(position, (1.2 * position / _THRESHOLD_STEPS) ** 2)

@@ -1,0 +1,159 @@
+"""The page that measures the three properties on the chosen images."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QProgressBar, QSpinBox, QStackedWidget, QWidget
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.lab import tasks
+from fewshot_studio.gui.lab.images import Images, ImagesBox
+from fewshot_studio.gui.lab.parts import Message, scrolling
+from fewshot_studio.gui.lab.results import Results
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import theme
+from fewshot_studio.gui.widgets import STRETCH, box, button, column, empty, label, row, tooltip
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.lab.families import HEADLINE
+from fewshot_studio.lab.report import write_report
+from fewshot_studio.lab.study import Study
+from fewshot_studio.methods import METHODS
+from fewshot_studio.progress import Progress
+from fewshot_studio.wording import duration
+
+_WORKER = "study"
+_QUICK_EPISODES = 30
+_INVITATION = (
+    "Expressive power: can a method learn a class that is several things at once?\n"
+    "Consistency: does it keep improving with more examples, on any images?\n"
+    "Uncertainty awareness: does it know when it is wrong?\n\n"
+    "Tick the methods and press Measure. They all get the same episodes."
+)
+
+
+class Properties(QWidget):
+    def __init__(self, session: Session, images: Images) -> None:
+        super().__init__()
+        self._session, self._images = session, images
+        self.job: Job | None = None
+        self.results: Results | None = None
+        self._problem = ""
+        self.episodes = QSpinBox(minimum=5, maximum=1000, singleStep=10)
+        self.episodes.setValue(_QUICK_EPISODES)
+        self.episodes.setAccessibleName("Episodes")
+        self.episodes.setToolTip(
+            tooltip("For each point. More take longer, and narrow the intervals.")
+        )
+        self._measure = button("Measure", self.measure, "primary")
+        self.ticks = {name: QCheckBox(name) for name in METHODS}
+        for name, tick in self.ticks.items():
+            tick.setChecked(name in HEADLINE)
+            tick.toggled.connect(self._draw_charts)
+        controls = column(
+            row(
+                label("Images", "muted"), ImagesBox(images), 6, label("Episodes", "muted"),
+                self.episodes, 6, self._measure, STRETCH,
+            ),
+            row(*self.ticks.values(), STRETCH, gap=10),
+            margin=(12, 7),
+        )  # fmt: skip
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setAccessibleName("Progress")
+        self._bar.setFixedWidth(320)
+        self._cancel = button("Cancel", self.cancel)
+        self.message = Message(row(STRETCH, self._bar, self._cancel, STRETCH))
+        self._sheet = column(margin=10)
+        self.scroll_area = scrolling(self._sheet, "Results")
+        self._stack = QStackedWidget()
+        for page in (self.message, self.scroll_area):
+            self._stack.addWidget(page)
+        self.setLayout(column(box(controls, "bar"), self._stack, gap=0))
+        images.changed.connect(self._draw)
+        theme.changed.connect(self._draw_charts)
+        self._draw()
+
+    @property
+    def figure(self) -> QWidget | None:
+        return self.results
+
+    def measure(self) -> None:
+        if not self._measure.isEnabled():
+            return
+        arguments = self._images.choice, self._ticked(), self.episodes.value()
+        job = Job(_WORKER, tasks.study, arguments, "Measuring", on_progress=self._on_progress)
+        job.on_done = job.on_failure = self._take
+        job.on_cancel = partial(self._take, None)
+        self.job, self._problem = job, ""
+        self._session.jobs.start(job)
+        self._draw()
+
+    def cancel(self) -> None:
+        if self.job:
+            self._session.jobs.cancel(self.job)
+
+    def _ticked(self) -> list[str]:
+        known = self._images.outline.methods if self._images.outline else []
+        return [name for name in known if self.ticks[name].isChecked()]
+
+    def _on_progress(self, progress: Progress) -> None:
+        seconds = self.job.seconds_left if self.job else None
+        self.message.say(f"{progress.stage}…", f"About {duration(seconds)} left" if seconds else "")
+        self._bar.setRange(0, progress.total)
+        self._bar.setValue(progress.done)
+
+    def _take(self, outcome: Study | Failed | None) -> None:
+        self.job = None
+        if isinstance(outcome, Failed):
+            self._problem = outcome.message
+        elif outcome:
+            empty(self._sheet)
+            report = partial(self._ask_for_report, outcome)
+            self.results = Results(outcome, partial(self._use, outcome), report)
+            self._sheet.addWidget(self.results)
+        self._draw_charts()
+
+    def _draw(self) -> None:
+        outline, problem = self._images.outline, self._images.problem or self._problem
+        for name, tick in self.ticks.items():
+            tick.setEnabled(outline is not None and name in outline.methods)
+            lacks = "It has no weights for this encoder. The Train tab can meta-train it."
+            tick.setToolTip(tooltip(METHODS[name].description if tick.isEnabled() else lacks))
+        self._measure.setEnabled(self.job is None and bool(self._ticked()))
+        for part in (self._bar, self._cancel):
+            part.setVisible(self.job is not None)
+        self._stack.setCurrentIndex(int(bool(self.results and not self.job and not problem)))
+        if self.job:
+            self._on_progress(self.job.progress or Progress("Starting"))
+        elif problem:
+            self.message.say("Nothing could be measured", problem)
+        else:
+            self.message.say("Three properties, measured on your images", _INVITATION)
+
+    def _draw_charts(self) -> None:
+        if self.results:
+            self.results.draw([name for name, tick in self.ticks.items() if tick.isChecked()])
+        self._draw()
+
+    def _use(self, study: Study, method: str) -> None:
+        try:
+            with self._session.editing() as project:
+                project.set_method(method)
+        except StudioError as error:
+            dialogs.tell(self, str(error))
+        else:
+            is_alike = project.encoder and project.training.locate(project.encoder)
+            caution = "" if is_alike == study.encoder else " It was measured with another encoder."
+            self._session.said.emit(f"The project's method is now {method}.{caution}")
+
+    def _ask_for_report(self, study: Study) -> None:
+        def write(file: Path) -> None:
+            try:
+                write_report(study, file)
+            except (StudioError, OSError) as error:
+                dialogs.tell(self, str(error))
+            else:
+                self._session.said.emit(f"Saved {file}")
+
+        dialogs.ask_new_file(self, "Save the report", "report.html", "Web pages (*.html)", write)

@@ -1,0 +1,207 @@
+"""The map itself: pan, zoom, hover, click and lasso."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPolygonF
+
+from fewshot_studio.gui.map.frame import Frame
+from fewshot_studio.gui.map.overlay import Overlay
+from fewshot_studio.gui.map.scene import BY_CLASS, Scene
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.project.suggestions import Evidence
+
+_ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+_CLICK_SLACK = 4
+
+
+class _Box(pg.ViewBox):
+    """Keeps the view's range, and leaves the painting to its owner."""
+
+    def __init__(self, draw: Callable[[QPainter], None]) -> None:
+        super().__init__(lockAspect=True, enableMenu=False, defaultPadding=0)
+        self._draw = draw
+        self.disableAutoRange()
+        self.setLimits(minXRange=1e-3, maxXRange=40)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        self._draw(painter)
+
+
+class Canvas(pg.GraphicsView):
+    opened = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.shown = Scene.of(session, np.zeros((0, 2), np.float32), BY_CLASS)
+        self.colouring = BY_CLASS
+        self.evidence: Evidence | None = None
+        self.hovered: int | None = None
+        self.lassoes = False
+        """Whether a plain drag draws a lasso. With Shift, it does the other thing."""
+        self._is_fitted = True
+        self._extent = QRectF(-1, -1, 2, 2)
+        self._frame: tuple[object, Frame] | None = None
+        self._points: tuple[object, QImage, QRectF] | None = None
+        self._pressed: QPointF | None = None
+        self._last = QPointF()
+        self._has_dragged = False
+        self._lasso: QPolygonF | None = None
+        self.box = _Box(self._draw)
+        self.setCentralItem(self.box)
+        self.box.sigRangeChangedManually.connect(self._on_moved)
+        self.box.sigResized.connect(self._keep_fitted)
+        self.setAccessibleName("Map of the images")
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setAcceptDrops(False)
+        session.thumbnails.ready.connect(self.redraw)
+
+    @property
+    def frame(self) -> Frame:
+        view, size = self.box.viewRect(), self.viewport().size()
+        if self._frame is None or self._frame[0] != (view, size):
+            zoom = min(view.width() / self._extent.width(), view.height() / self._extent.height())
+            self._frame = (view, size), Frame(self.shown, view, size, 1 / zoom)
+        return self._frame[1]
+
+    def show_scene(self, scene: Scene, colouring: str) -> None:
+        self.shown, self.colouring, self._frame = scene, colouring, None
+        if len(scene.ids):
+            corners = (QPointF(end(scene.x), end(scene.y)) for end in (np.min, np.max))
+            self._extent = QRectF(*corners).adjusted(-0.1, -0.1, 0.1, 0.14)
+        self._keep_fitted()
+        self.redraw(points=True)
+
+    def redraw(self, points: bool = False) -> None:
+        self._points = None if points else self._points
+        self.viewport().update()
+
+    def fit(self) -> None:
+        self._is_fitted = True
+        self._keep_fitted()
+
+    def zoom(self, factor: float) -> None:
+        """About the current image, if it is in view."""
+        place = self.shown.place_of(self._session.selection.current)
+        spot = None if place is None else QPointF(self.shown.x[place], self.shown.y[place])
+        is_in_view = spot is not None and self.box.viewRect().contains(spot)
+        self.box.scaleBy((1 / factor, 1 / factor), spot if is_in_view else None)
+        self._on_moved()
+
+    def pan(self, step: QPointF) -> None:
+        """By pixels."""
+        pixel = self.box.viewRect().width() / self.viewport().width()
+        self.box.translateBy(x=-step.x() * pixel, y=step.y() * pixel)
+        self._on_moved()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setFocus()
+        if event.button() == Qt.MouseButton.RightButton:
+            image = self.frame.under(event.position())
+            if image and image not in self._session.selection:
+                self._session.selection.set([image])
+            return
+        self._pressed = self._last = event.position()
+        self._has_dragged = False
+        is_shifted = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        if event.button() == Qt.MouseButton.LeftButton and is_shifted != self.lassoes:
+            self._lasso = QPolygonF([event.position()])
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        spot = event.position()
+        if self._pressed is None:
+            self._hover(self.frame.under(spot))
+            return
+        self._has_dragged |= (spot - self._pressed).manhattanLength() > _CLICK_SLACK
+        if self._lasso is not None:
+            self._lasso.append(spot)
+        elif self._has_dragged:
+            self.pan(spot - self._last)
+            self._last = spot
+        self.hovered = None
+        self.redraw()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        selection, lasso, pressed = self._session.selection, self._lasso, self._pressed
+        self._lasso = self._pressed = None
+        adds = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if pressed is not None and not self._has_dragged:
+            image = self.frame.under(pressed)
+            if not adds:
+                selection.set([image] if image else [])
+            elif image:
+                selection.toggle(image)
+        elif lasso is not None:
+            caught = self.frame.within(lasso)
+            selection.set(np.union1d(selection.ids, caught) if adds else caught)
+        self.redraw()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.frame.under(event.position()):
+            self.opened.emit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _ARROWS and len(self.shown.ids):
+            self._step(*_ARROWS[event.key()], event.modifiers())
+        elif event.key() == Qt.Key.Key_Home:
+            self.fit()
+        elif event.key() == Qt.Key.Key_Escape:
+            self._session.selection.set([])
+        else:
+            event.ignore()
+
+    def _step(self, across: int, down: int, held: Qt.KeyboardModifier) -> None:
+        """To the nearest point in a direction. With Shift, the selection grows."""
+        frame, selection = self.frame, self._session.selection
+        middle = QPointF(self.viewport().rect().center())
+        if (place := self.shown.place_of(selection.current)) is None:
+            place = int(np.hypot(frame.x - middle.x(), frame.y - middle.y()).argmin())
+        elif (place := frame.towards(place, across, down)) is None:
+            return
+        image = int(self.shown.ids[place])
+        grows = held & Qt.KeyboardModifier.ShiftModifier
+        selection.set(np.union1d(selection.ids, [image]) if grows else [image], image)
+        if not self.viewport().rect().contains(frame.at(place).toPoint()):
+            self.pan(middle - frame.at(place))
+
+    def _hover(self, image: int | None) -> None:
+        if image != self.hovered:
+            self.hovered = image
+            self.redraw()
+
+    def _on_moved(self, *_: object) -> None:
+        self._is_fitted = False
+
+    def _keep_fitted(self, *_: object) -> None:
+        if self._is_fitted:
+            self.box.setRange(self._extent)
+
+    def _draw(self, painter: QPainter) -> None:
+        frame, session = self.frame, self._session
+        ratio = painter.device().devicePixelRatio()
+        if self._points is None or self._points[0] != (frame, ratio):
+            selected = np.zeros(len(session.catalog.status), bool)
+            selected[session.selection.ids] = True
+            self._points = (frame, ratio), *frame.points(selected, ratio)
+        painter.fillRect(self.viewport().rect(), colour("panel"))
+        painter.drawImage(self._points[2], self._points[1])
+        overlay = Overlay(painter, frame, session)
+        overlay.pictures()
+        overlay.current(self.evidence)
+        overlay.scale(self.colouring)
+        if self._lasso is not None:
+            overlay.lasso(self._lasso)
+        if self.hovered:
+            overlay.preview(self.hovered)

@@ -1,0 +1,44 @@
+"""Adds the Map tab and its commands."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fewshot_studio.gui.map.view import MapView
+
+MAP = "Map"
+
+
+def install(workspace: Workspace) -> None:
+    built: list[MapView] = []
+
+    def build() -> "MapView":
+        from fewshot_studio.gui.map.view import MapView
+
+        built.append(MapView(workspace))
+        return built[0]
+
+    def is_shown() -> bool:
+        return any(view.isVisible() for view in built)
+
+    def command(text: str, run: Callable[["MapView"], object], *keys: str) -> Command:
+        def on_map() -> None:
+            run(cast("MapView", workspace.show_tab(MAP)))
+
+        return Command("View", 4, text, on_map, keys, is_shown, on_images=bool(keys))
+
+    workspace.add_tab(MAP, build)
+    workspace.add_commands(
+        [
+            command("Zoom the map in", lambda view: view.canvas.zoom(1.6), "+", "="),
+            command("Zoom the map out", lambda view: view.canvas.zoom(1 / 1.6), "-"),
+            command("Fit the map", lambda view: view.canvas.fit()),
+            command("Lasso on the map", lambda view: view.lasso.click(), "Alt+S"),
+            command("Next map colours", lambda view: view.next_colouring(), "Alt+O"),
+            command("Lay out the map afresh", lambda view: view.layouts.make_afresh()),
+            command("Save the map…", lambda view: view.save()),
+        ]
+    )

@@ -1,0 +1,175 @@
+"""What is painted over the map's points: pictures, links, prototypes, the key and the preview."""
+
+from itertools import islice
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPen, QPolygonF
+
+from fewshot_studio.gui import painting
+from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.map.frame import TILE, Frame
+from fewshot_studio.gui.map.scene import RAMP, SCALES
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.project.suggestions import Evidence
+
+LINKED_PROTOTYPES = 3
+_MOST_PROTOTYPES = 150
+_PREVIEW = 176
+
+
+def links_of(
+    frame: Frame, evidence: Evidence
+) -> list[tuple[int | None, int | None, QPointF, float]]:
+    """To the nearest prototypes and examples: class id or image id, the far end, the distance."""
+    scene = frame.scene
+    classes = sorted(
+        evidence.distances.keys() & scene.prototypes, key=evidence.distances.__getitem__
+    )
+    return [
+        *(
+            (each, None, frame.on_screen(*scene.prototypes[each]), evidence.distances[each])
+            for each in classes[:LINKED_PROTOTYPES]
+        ),
+        *(
+            (None, image, frame.at(place), 1 - likeness)
+            for image, likeness in evidence.nearest
+            if (place := scene.place_of(image)) is not None
+        ),
+    ]
+
+
+class Overlay:
+    """For one painting. Captions that would cover earlier ones are left out."""
+
+    def __init__(self, painter: QPainter, frame: Frame, session: Session) -> None:
+        self._painter, self._frame, self._session = painter, frame, session
+        self._screen = QRectF(0, 0, frame.size.width(), frame.size.height())
+        self._taken: list[QRectF] = []
+        painting.smooth(painter)
+
+    def pictures(self) -> None:
+        painter, frame, session = self._painter, self._frame, self._session
+        for place in frame.tiles:
+            image, area = int(frame.scene.ids[place]), frame.tile_area(place)
+            pixmap = session.thumbnails.get(image, TILE * painter.device().devicePixelRatio())
+            if pixmap is None or pixmap.isNull():
+                continue
+            if image in session.selection:
+                painting.fill(painter, area.adjusted(-3, -3, 3, 3), colour("accent"), 8)
+            painting.fill(painter, area, colour("panel"), 6)
+            painting.fill(painter, area, _plain(int(frame.scene.colours[place])), 6)
+            painting.picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 4, cover=True)
+            if frame.scene.is_example[place] and (shown := session.class_of(image)):
+                painting.key_chip(painter, QRectF(area.left(), area.top(), 17, 17), shown)
+                painting.outline(painter, area, colour("text"), 1.5, 6)
+
+    def current(self, evidence: Evidence | None) -> None:
+        """The current image's links, the prototypes, and then the links' true distances."""
+        painter, frame = self._painter, self._frame
+        place = frame.scene.place_of(self._session.selection.current)
+        start = QPointF() if place is None else frame.at(place)
+        links = links_of(frame, evidence) if evidence and place is not None else []
+        for class_id, _, end, distance in links:
+            ink = colour("text")
+            ink.setAlphaF(0.7)
+            style = Qt.PenStyle.SolidLine if class_id is None else Qt.PenStyle.DashLine
+            painter.setPen(QPen(ink, 0.7 + 3 * max(1 - distance, 0) ** 2, style))
+            painter.drawLine(self._shortened(QLineF(start, end)))
+        if place is not None:
+            self._taken.append(QRectF(start.x() - 10, start.y() - 10, 20, 20))
+        self._prototypes({c: distance for c, _, _, distance in links if c is not None})
+        for _, image, end, distance in links:
+            line = self._shortened(QLineF(start, end))
+            for share in (0.6, 0.8, 0.4) if image and line.length() > 30 else ():
+                if self._caption(line.pointAt(share), f"{distance:.2f}"):
+                    break
+        if place is not None and place not in frame.tiles:
+            ring = QRectF(start.x() - 9, start.y() - 9, 18, 18)
+            painting.outline(painter, ring, colour("panel"), 5, 9)
+            painting.outline(painter, ring, colour("accent"), 3, 9)
+
+    def lasso(self, outline: QPolygonF) -> None:
+        tint = colour("accent")
+        self._painter.setPen(QPen(tint, 1.5))
+        tint.setAlphaF(0.12)
+        self._painter.setBrush(tint)
+        self._painter.drawPolygon(outline, Qt.FillRule.WindingFill)
+
+    def scale(self, colouring: str) -> None:
+        if colouring not in SCALES:
+            return
+        card = QRectF(10, self._screen.bottom() - 54, 190, 44)
+        self._card(card)
+        strip = card.adjusted(10, 9, -10, -27)
+        ramp = QLinearGradient(strip.topLeft(), strip.topRight())
+        ramp.setStops([(n / (len(RAMP) - 1), QColor(each)) for n, each in enumerate(RAMP)])
+        painting.fill(self._painter, strip, QBrush(ramp), 4)
+        for words, side in zip(SCALES[colouring], (painting.LEFT, painting.RIGHT), strict=True):
+            painting.write(
+                self._painter, card.adjusted(10, 20, -10, -2), words, colour("muted"), side
+            )
+
+    def preview(self, image: int) -> None:
+        painter, session = self._painter, self._session
+        if (place := self._frame.scene.place_of(image)) is None:
+            return
+        spot, card = self._frame.at(place), QRectF(0, 0, _PREVIEW + 12, 0.75 * _PREVIEW + 52)
+        gap = TILE / 2 + 6 if self._frame.tiles else 14
+        left = spot.x() + gap
+        left = left if left + card.width() < self._screen.right() else spot.x() - gap - card.width()
+        top = min(spot.y() - card.height() / 2, self._screen.bottom() - card.height() - 4)
+        card.moveTo(left, max(top, 4))
+        self._card(card)
+        picture = session.thumbnails.get(image, 256)
+        painting.picture(painter, card.adjusted(6, 6, -6, -46), picture, 5)
+        line = QRectF(card.left() + 8, card.bottom() - 42, card.width() - 16, 18)
+        painting.write(painter, line, describe(session, image), colour("text"), bold=True)
+        name = session.thumbnails.file(image).path.name
+        painting.write(painter, line.translated(0, 18), name, colour("muted"))
+
+    def _prototypes(self, distances: dict[int, float]) -> None:
+        painter, classes = self._painter, self._session.catalog.classes
+        places = self._frame.scene.prototypes
+        spots = ((c, self._frame.on_screen(*places[c])) for c in distances | places if c in classes)
+        in_view = ((c, spot) for c, spot in spots if self._screen.contains(spot))
+        shown = dict(islice(in_view, _MOST_PROTOTYPES))
+        for class_id, spot in shown.items():
+            corners = [spot + QPointF(*step) for step in ((0, -10), (10, 0), (0, 10), (-10, 0))]
+            painter.setBrush(QColor(classes[class_id].colour))
+            for pen in (QPen(colour("panel"), 5), QPen(colour("text"), 2)):
+                painter.setPen(pen)
+                painter.drawPolygon(corners)
+        for class_id, spot in shown.items():
+            name = classes[class_id].name
+            name = name if len(name) <= 22 else name[:21] + "…"
+            words = f"{name}  {distances[class_id]:.2f}" if class_id in distances else name
+            if not self._caption(spot - QPointF(0, 24), words, bold=True):
+                self._caption(spot + QPointF(0, 24), words, bold=True)
+
+    def _caption(self, centre: QPointF, text: str, bold: bool = False) -> bool:
+        width = self._painter.fontMetrics().horizontalAdvance(text) * (1.16 if bold else 1) + 12
+        area = QRectF(centre.x() - width / 2, centre.y() - 9, width, 18)
+        if any(area.intersects(other) for other in self._taken):
+            return False
+        self._taken.append(area)
+        backing = colour("panel")
+        backing.setAlphaF(0.86)
+        painting.fill(self._painter, area, backing, 9)
+        painting.write(self._painter, area, text, colour("text"), painting.CENTRE, bold)
+        return True
+
+    def _card(self, area: QRectF) -> None:
+        painting.fill(self._painter, area, colour("panel"), 8)
+        painting.outline(self._painter, area, colour("border"), 1, 8)
+
+    def _shortened(self, line: QLineF) -> QLineF:
+        """Deep in a zoom, a link can be millions of pixels long, all of which Qt would dash."""
+        line.setLength(min(line.length(), 2 * self._screen.width()))
+        return line
+
+
+def _plain(premultiplied: int) -> QColor:
+    alpha, *parts = premultiplied.to_bytes(4)
+    red, green, blue = (min(255 * part // max(alpha, 1), 255) for part in parts)
+    return QColor(red, green, blue, alpha)

@@ -1,0 +1,149 @@
+"""The Map tab: the canvas, its choices, and a line that says how to read it."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.map import tasks
+from fewshot_studio.gui.map.canvas import Canvas
+from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
+from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, Scene
+from fewshot_studio.gui.theme import theme
+from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.wording import counted
+
+
+class MapView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._session = session = workspace.session
+        self.layouts = Layouts(session, workspace.intake, self)
+        self.canvas = canvas = Canvas(session)
+        self.setFocusProxy(canvas)
+        workspace.add_image_view(canvas)
+        self.kind = self._choice("Layout", [NEIGHBOURS, PCA])
+        self.colouring = self._choice("Colour", [BY_CLASS, *SCALES])
+        self.lasso = button("Lasso", self._draw_words, tip="Drag around images to select them")
+        self.lasso.setCheckable(True)
+        controls = row(
+            label("Layout", "muted"), self.kind, 4, label("Colour", "muted"), self.colouring,
+            STRETCH, self.lasso, button("Fit", canvas.fit, tip="Show the whole map (Home)"),
+            button("Save…", self.save, tip="Save the map as PNG or SVG"),
+            margin=(12, 7),
+        )  # fmt: skip
+        self._heading, self._advice = label(role="heading"), label(role="muted", wrap=True)
+        for text in (self._heading, self._advice):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        canvas.setLayout(column(STRETCH, self._heading, self._advice, STRETCH, margin=48))
+        self.hint, self._key, self._count = ElidedLabel("muted"), ElidedLabel(), label(role="muted")
+        key = row(self._count)
+        key.insertWidget(0, self._key, 1)
+        footer = box(column(key, self.hint, margin=(12, 5), gap=2), "footer")
+        self.setLayout(column(box(controls, "bar"), canvas, footer, gap=0))
+
+        self.kind.currentTextChanged.connect(self.layouts.choose)
+        self.layouts.replaced.connect(canvas.fit)
+        canvas.opened.connect(workspace.toggle_viewer)
+        for signal in (
+            self.layouts.changed, self.colouring.currentTextChanged, session.changed,
+            session.outlook_changed, theme.changed,
+        ):  # fmt: skip
+            signal.connect(self.recolour)
+        session.selection.changed.connect(self._on_selection)
+        session.outlook_changed.connect(self._ask_for_links)
+
+    def recolour(self) -> None:
+        if self.isVisible():
+            colouring = self.colouring.currentText()
+            scene = Scene.of(self._session, self.layouts.points, colouring)
+            self.canvas.show_scene(scene, colouring)
+            self.kind.setCurrentText(self.layouts.wanted)
+            self._draw_words()
+
+    def next_colouring(self) -> None:
+        self.colouring.setCurrentIndex((self.colouring.currentIndex() + 1) % self.colouring.count())
+
+    def save(self) -> None:
+        plot_files.ask_and_save(self.canvas, "map")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.layouts.is_watched = True
+        self.layouts.catch_up()
+        self.recolour()
+        self._on_selection()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.layouts.is_watched = False
+
+    def _choice(self, name: str, options: list[str]) -> QComboBox:
+        choice = QComboBox()
+        choice.addItems(options)
+        choice.setAccessibleName(name)
+        choice.activated.connect(lambda _: self.canvas.setFocus())
+        return choice
+
+    def _on_selection(self) -> None:
+        if self.isVisible():
+            self.canvas.evidence = None
+            self.canvas.redraw(points=True)
+            self._ask_for_links()
+            self._draw_words()
+
+    def _ask_for_links(self) -> None:
+        if self.isVisible() and (image := self._lone_image()):
+            job = Job(LIVE, tasks.links, (image,), latest_only=True)
+            job.on_done = partial(self._take_links, image)
+            job.on_failure = lambda _: self._take_links(image, None)  # The grid reports it.
+            self._session.jobs.start(job)
+
+    def _take_links(self, image: int, evidence: Evidence | None) -> None:
+        if image == self._lone_image():
+            self.canvas.evidence = evidence
+            self.canvas.redraw()
+            self._draw_words()
+
+    def _lone_image(self) -> int | None:
+        selection = self._session.selection
+        return selection.current if len(selection.ids) == 1 else None
+
+    def _draw_words(self) -> None:
+        self.canvas.lassoes = lassoes = self.lasso.isChecked()
+        self.canvas.setCursor(Qt.CursorShape.CrossCursor if lassoes else Qt.CursorShape.ArrowCursor)
+        shown, selected = len(self.canvas.shown.ids), len(self._session.selection.ids)
+        self._count.setText(
+            f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, "image")
+        )
+        for text, words in zip((self._heading, self._advice), self._empty_words(), strict=True):
+            text.setText(words)
+            text.setVisible(not shown)
+        key = ["■ example", "◆ prototype", "● other image"]
+        if self.colouring.currentText() == BY_CLASS:
+            key[-1] = "● suggestion, paler if unsure"
+        self._key.setText("     ".join(key))
+        if selected > 1:
+            hint = "A class key labels them all  ·  / types a class  ·  Esc clears the selection"
+        elif shown and self.layouts.shown != self.layouts.wanted:
+            hint = "This is PCA. The layout that keeps look-alikes together is on its way."
+        elif self.canvas.evidence:
+            hint = "Lines go to the nearest examples and prototypes. Numbers are true distances."
+        else:
+            drags = (
+                "Drag lassoes  ·  Shift+drag pans"
+                if lassoes
+                else "Drag pans  ·  Shift+drag lassoes"
+            )
+            hint = f"{drags}  ·  Scroll zooms in to the pictures  ·  Click an image to see why"
+        self.hint.setText(hint)
+
+    def _empty_words(self) -> tuple[str, str]:
+        if not self._session.catalog.present.any():
+            return "No images yet", "Drop a folder of images here, or choose File > Add folder."
+        if not self._session.outlook.embedded.any():
+            return "Waiting for embeddings…", "Each image appears here once it is embedded."
+        return "Laying out the map…", ""

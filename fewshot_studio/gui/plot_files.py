@@ -1,0 +1,67 @@
+"""Saves what a widget shows as a PNG or SVG file."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QPoint, QSize
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QGraphicsView, QWidget
+
+from fewshot_studio.errors import InputError, StudioError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.theme import colour
+
+_PNG_SCALE = 2
+
+
+def ask_and_save(widget: QWidget, name: str) -> None:
+    kinds = "Pictures, by their ending (*.png *.svg)"
+    dialogs.ask_new_file(widget, "Save as PNG or SVG", f"{name}.png", kinds, partial(_try, widget))
+
+
+def save(widget: QWidget, file: Path) -> None:
+    """Never overwrites."""
+    buffer = QBuffer()
+    if file.suffix.lower() == ".svg":
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(buffer)
+        drawing.setSize(widget.size())
+        drawing.setViewBox(widget.rect())
+        drawing.setResolution(widget.logicalDpiX())
+        drawing.setTitle(widget.accessibleName())
+        _paint(widget, drawing)
+    elif file.suffix.lower() == ".png":
+        image = QImage(QSize(widget.size() * _PNG_SCALE), QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(_PNG_SCALE)
+        _paint(widget, image)
+        image.save(buffer, "PNG")  # type: ignore[call-overload]
+    else:
+        raise InputError(f"{file.name} must end in .png or .svg.")
+    try:
+        with file.open("xb") as opened:
+            opened.write(buffer.data().data())
+    except FileExistsError as error:
+        raise InputError(f"{file} exists already. Choose another name.") from error
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def _paint(widget: QWidget, device: QImage | QSvgGenerator) -> None:
+    views = [widget] if isinstance(widget, QGraphicsView) else widget.findChildren(QGraphicsView)
+    # pyqtgraph otherwise draws its marks from small cached bitmaps.
+    items = [item for view in views for item in view.items() if hasattr(item, "setExportMode")]
+    for item in items:
+        item.setExportMode(True, {"antialias": True})
+    with QPainter(device) as painter:
+        painter.fillRect(widget.rect(), colour("panel"))
+        QWidget.render(widget, painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
+    for item in items:
+        item.setExportMode(False)
+
+
+def _try(widget: QWidget, file: Path) -> None:
+    try:
+        save(widget, file)
+    except StudioError as error:
+        dialogs.tell(widget, str(error))

@@ -1,0 +1,104 @@
+"""Charts as inline SVG. Each method's parts carry its name as a class, for the page's style."""
+
+from html import escape
+
+from fewshot_studio.lab.charts import MARKS, SHADE_CAPTION, STYLES, Axis, Bars, Chart, Lines, figure
+
+_WIDTH, _HEIGHT = 500, 310
+_TOP, _BELOW, _BAR = 10, 44, 19
+
+
+def draw(chart: Chart) -> str:
+    height, parts = _lines(chart) if isinstance(chart, Lines) else _bars(chart)
+    return (
+        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{escape(chart.title)}">'
+        f"{''.join(parts)}</svg>"
+    )
+
+
+def mark(name: str, x: float, y: float, tip: str = "", radius: float = 3.6) -> str:
+    colour, shape = STYLES[name]
+    corners = " ".join(f"{x + radius * a:.1f},{y - radius * b:.1f}" for a, b in MARKS[shape])
+    return f'<polygon points="{corners}" fill="{colour}"><title>{escape(tip)}</title></polygon>'
+
+
+def _lines(chart: Lines) -> tuple[int, list[str]]:
+    left, right, bottom = 62, _WIDTH - 16, _HEIGHT - _BELOW
+
+    def across(value: float) -> float:
+        return left + (right - left) * chart.x.share(value)
+
+    def up(value: float) -> float:
+        return bottom - (bottom - _TOP) * chart.y.share(value)
+
+    parts = []
+    if chart.shaded_until:
+        width = across(chart.shaded_until) - left + 10
+        parts.append(_box(left - 10, _TOP, width, bottom - _TOP, 'class="shade"'))
+        parts.append(_text(left - 4, bottom - 7, SHADE_CAPTION, "start", 'class="small"'))
+    for tick in chart.y.ticks:
+        parts.append(_line(left - 10, up(tick), right + 10, up(tick), 'class="grid"'))
+        parts.append(_text(left - 15, up(tick) + 4, f"{tick:g}", "end"))
+    parts += _x_axis(chart.x, left, right, bottom)
+    parts.append(_text(-(_TOP + bottom) / 2, 12, chart.y.title, more='transform="rotate(-90)"'))
+    if chart.diagonal:
+        parts.append(_line(left, bottom, right, _TOP, 'class="diagonal"'))
+    for place, (name, points) in enumerate(chart.series.items()):
+        stroke = f'stroke="{STYLES[name][0]}"'
+        path = " ".join(f"{across(x):.1f},{up(y.value):.1f}" for x, y in points.items())
+        band = [(x, y.value + y.interval) for x, y in points.items()]
+        band += [(x, y.value - y.interval) for x, y in reversed(points.items())]
+        outline = " ".join(f"{across(x):.1f},{up(y):.1f}" for x, y in band)
+        parts += [
+            "<g>" if chart.captions else f'<g class="series {name}">',
+            f'<polygon class="band" points="{outline}" fill="{STYLES[name][0]}" {stroke}/>',
+            f'<polyline points="{path}" {stroke}/>',
+            *(
+                mark(name, across(x), up(y.value), f"{name}: {figure(y)}")
+                for x, y in points.items()
+            ),
+            "</g>",
+        ]
+        if caption := chart.captions.get(name):
+            parts.append(mark(name, left + 6, _TOP + 16 + 18 * place))
+            parts.append(_text(left + 16, _TOP + 20 + 18 * place, caption, "start"))
+    return _HEIGHT, parts
+
+
+def _bars(chart: Bars) -> tuple[int, list[str]]:
+    left, right, bottom = 92, _WIDTH - 92, _TOP + _BAR * len(chart.bars)
+
+    def across(value: float) -> float:
+        return left + (right - left) * chart.x.share(value)
+
+    parts = [_line(across(x), _TOP, across(x), bottom, 'class="grid"') for x in chart.x.ticks]
+    for place, (name, bar) in enumerate(chart.bars.items()):
+        y = _TOP + _BAR * (place + 0.5)
+        start, end = sorted((across(0), across(bar.value)))
+        low, high = (across(bar.value + side * bar.interval) for side in (-1, 1))
+        parts += [
+            _text(left - 8, y + 4, name, "end", 'class="name"'),
+            _box(start, y - 6, max(end - start, 1), 12, f'rx="2" fill="{STYLES[name][0]}"'),
+            _line(low, y, high, y, 'class="whisker"'),
+            _text(_WIDTH - 4, y + 4, figure(bar), "end"),
+        ]
+    return bottom + _BELOW, parts + _x_axis(chart.x, left, right, bottom)
+
+
+def _x_axis(axis: Axis, left: float, right: float, bottom: float) -> list[str]:
+    ticks = [
+        _text(left + (right - left) * axis.share(x), bottom + 18, f"{x:g}") for x in axis.ticks
+    ]
+    return [*ticks, _text((left + right) / 2, bottom + 38, axis.title)]
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle", more: str = "") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" {more}>{escape(text)}</text>'
+
+
+def _line(x: float, y: float, to_x: float, to_y: float, more: str) -> str:
+    return f'<line x1="{x:.1f}" y1="{y:.1f}" x2="{to_x:.1f}" y2="{to_y:.1f}" {more}/>'
+
+
+def _box(x: float, y: float, width: float, height: float, more: str) -> str:
+    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" {more}/>'
