@@ -105,17 +105,11 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             each if isinstance(each, Image.Image) else Source.parse(absolute(Path(each)))
             for each in inputs
         ]
-        parts = []
-        for part in encoders.parts_of(name):
-            rows = []
-            for batch in encoders.embed(
-                encoders.load_encoder(encoder_for(self.method, part)), images
-            ):
-                for place, reason in batch.failures.items():
-                    raise UnreadableImage(f"{inputs[place]}: {reason}")
-                rows.append(batch.vectors)
-            parts.append(np.concatenate(rows))
-        return encoders.join(parts)
+        parts = [encoder_for(self.method, part) for part in encoders.parts_of(name)]
+        found = encoders.embed_joined(parts, images)
+        for place, reason in found.failures.items():
+            raise UnreadableImage(f"{inputs[place]}: {reason}")
+        return found.vectors
 
 
 def _listed(inputs: Any) -> Any:

@@ -35,6 +35,7 @@ def install(extras: str) -> None:
     pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "-e", f".{extras}"]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("Error: pip could not install the studio, for the reason above.")
+    subprocess.call([PYTHON, "-m", "compileall", "-q", "fewshot_studio"], cwd=ROOT)
     STAMP.write_text(wanted + extras)
 
 

@@ -19,3 +19,15 @@ def private_folders(session_cache, tmp_path_factory, monkeypatch):
     """No test touches the user's settings, backups or caches."""
     monkeypatch.setenv("FEWSHOT_STUDIO_CACHE", str(session_cache))
     monkeypatch.setenv("FEWSHOT_STUDIO_DATA", str(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    """The default encoder's folder, downloaded if need be. Skips the test with no network."""
+    from fewshot_studio.encoders.registry import model_folder
+    from fewshot_studio.errors import EncoderUnavailableError
+
+    try:
+        return model_folder("dinov2-small")
+    except EncoderUnavailableError:
+        pytest.skip("dinov2-small cannot be downloaded here")

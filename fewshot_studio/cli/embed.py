@@ -16,6 +16,9 @@ def embed(
     project: Annotated[Path, typer.Argument(help="A project file; made if IMAGES are given.")],
     images: Annotated[list[Path] | None, typer.Argument(help="Files or folders to add.")] = None,
     encoder: Annotated[str | None, typer.Option(help="Switch the project to this encoder.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="A Dask scheduler's address; its workers do the embedding.")
+    ] = None,
 ) -> None:
     """Embed a project's images that are new or have changed. It can be stopped and run again."""
     for path in images or []:
@@ -30,7 +33,7 @@ def embed(
             opened.set_encoder(encoder)
         scans.run_queued(opened.store, progress)
         opened.add_images(images or [], progress)
-        report = opened.embed(progress)
+        report = opened.embed(progress, scheduler=scheduler)
         skipped = opened.skipped()
     note_skipped(skipped)
     runtime = f" with {report.runtime}" if report.runtime else ""

@@ -1,7 +1,7 @@
 """Image to embedding. Importing this package loads no network library."""
 
 from fewshot_studio.encoders.base import Encoder
-from fewshot_studio.encoders.pipeline import embed
+from fewshot_studio.encoders.pipeline import embed, embed_joined
 from fewshot_studio.encoders.registry import (
     DEFAULT_ENCODER,
     ENCODERS,
@@ -18,6 +18,7 @@ __all__ = [
     "Encoder",
     "checked_name",
     "embed",
+    "embed_joined",
     "join",
     "load_encoder",
     "parts_of",

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.registry import join, load_encoder
 from fewshot_studio.images import Source, UnreadableImage, load_image
+from fewshot_studio.progress import OnProgress, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Batch:
     places: list[int]
     vectors: NDArray[np.float32]
     failures: dict[int, str]
+    runtime: str = ""
 
 
 def embed(encoder: Encoder, images: Iterable[Source | Image.Image]) -> Generator[Batch, None, None]:
@@ -46,8 +49,28 @@ def embed(encoder: Encoder, images: Iterable[Source | Image.Image]) -> Generator
                     failures[place] = str(error)
             ahead.extend(islice(submitted, encoder.batch_size))
             if inputs:
-                yield Batch(list(inputs), encoder.encode(np.stack(list(inputs.values()))), failures)
+                vectors = encoder.encode(np.stack(list(inputs.values())))
+                yield Batch(list(inputs), vectors, failures, encoder.runtime)
             else:
                 yield Batch([], np.empty((0, 0), np.float32), failures)
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def embed_joined(
+    parts: Sequence[str],
+    images: Sequence[Source | Image.Image],
+    progress: OnProgress = ignore_progress,
+) -> Batch:
+    """All of `images` at once, with the encoder that joins `parts`."""
+    found: list[dict[int, NDArray[np.float32]]] = []
+    failures: dict[int, str] = {}
+    for part in parts:
+        found.append({})
+        for batch in embed(load_encoder(part, progress), images):
+            found[-1].update(zip(batch.places, batch.vectors, strict=True))
+            failures |= batch.failures
+    if not (places := [place for place in range(len(images)) if place not in failures]):
+        return Batch([], np.empty((0, 0), np.float32), failures)
+    vectors = join([np.stack([rows[place] for place in places]) for rows in found])
+    return Batch(places, vectors, failures)

@@ -11,6 +11,7 @@ from fewshot_studio.gui import tasks
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import Progress
 from fewshot_studio.project import scans
 from fewshot_studio.store import Status
@@ -148,4 +149,5 @@ class Intake(QObject):
 
     def _switch(self, encoder: str) -> None:
         with self._session.editing() as project:
-            project.set_encoder(encoder)
+            method = project.method
+            project.set_model(encoder, method if has_weights(method, encoder) else "auto")

@@ -47,7 +47,8 @@ class Window(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
         self.setCentralWidget(self._stack)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        room = self.screen().availableSize() - QSize(0, 40)  # The title bar needs some.
+        self.resize(room.boundedTo(QSize(1440, 900)))
         self.restoreGeometry(QByteArray.fromBase64(preferences.read("geometry", "").encode()))
 
     def open_path(self, path: Path) -> None:

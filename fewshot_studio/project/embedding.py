@@ -1,9 +1,10 @@
 """Embeds what is missing, and reads embeddings back."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.machines import Machine
 from fewshot_studio.encoders.pipeline import Batch
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 
 OWN = "own vectors"
 MAX_WIDTH = 100_000
-_ROUND = 128  # Images between looks for new examples, which go first.
 _SECONDS_A_WRITE = 0.5
 
 
@@ -78,24 +79,26 @@ class Embedder:
         contents = self._store.catalog.content_id[ids]
         return encoders.join([self._store.vectors.load(s, contents) for s in spaces if s])
 
-    def embed(self, progress: OnProgress) -> EmbedReport:
+    def embed(self, progress: OnProgress, machine: Machine | None = None) -> EmbedReport:
         """Examples first. Images that another process adds meanwhile are embedded too."""
-        report = EmbedReport()
+        report, machine = EmbedReport(), machine or Machine()
         failed: list[int] = []
-        loaded: dict[str, tuple[encoders.Encoder, Space]] = {}
+        loaded: dict[str, Space] = {}
         done = 0
         while (parts := self.parts()) != {OWN: OWN}:
             for name in [n for n in parts if n not in loaded and len(self._lacking(n, failed))]:
-                loaded[name] = self._load(name, parts[name], progress)
+                signature = machine.load(parts[name], progress)
+                loaded[name] = self._store.vectors.use_space(name, *astuple(signature))
             lacking = {name: self._lacking(name, failed) for name in parts if name in loaded}
             left = max(map(len, lacking.values()), default=0)
             if not left:
                 break
-            total, size = done + left, max(_ROUND, left // 200)
+            total, size = done + left, max(machine.least_round, left // 200)
             progress(Progress("Embedding", done, total))
             # The parts advance together, so that suggestions can start early.
             for turn, (name, ids) in enumerate(lacking.items()):
-                for count in self._embed_round(*loaded[name], ids[:size], report, failed):
+                run = partial(machine.embed, parts[name])
+                for count in self._embed_round(run, loaded[name], ids[:size], report, failed):
                     share = (turn * min(size, left) + count) // len(lacking)
                     progress(Progress("Embedding", min(done + share, total), total))
             done += min(size, left)
@@ -129,16 +132,6 @@ class Embedder:
             ids[new] = store.files.add([images[place] for place in new])
             store.vectors.put(space, store.catalog.content_id[ids], vectors, "")
 
-    def _load(
-        self, name: str, loadable: str, progress: OnProgress
-    ) -> tuple[encoders.Encoder, Space]:
-        from PIL import Image
-
-        encoder = encoders.load_encoder(loadable, progress)
-        width = encoder.encode(encoder.prepare(Image.new("RGB", (32, 32)))[None]).shape[1]
-        space = self._store.vectors.use_space(name, encoder.weights, encoder.preprocessing, width)
-        return encoder, space
-
     def _lacking(self, name: str, failed: list[int]) -> Ints:
         """One image for each content that needs embedding, examples first."""
         catalog, vectors = self._store.catalog, self._store.vectors
@@ -151,7 +144,7 @@ class Embedder:
 
     def _embed_round(
         self,
-        encoder: encoders.Encoder,
+        run: Callable[[list[Source]], Generator[Batch, None, None]],
         space: Space,
         ids: Ints,
         report: EmbedReport,
@@ -160,16 +153,14 @@ class Embedder:
         """Yields how many are done, after each write."""
         contents = self._store.catalog.content_id[ids]
         images = list(self._store.files.get(ids))
-        sources: list[Source] = [image.source for image in images]
         waiting: list[Batch] = []
         done, written = 0, time.monotonic()
-        with closing(encoders.embed(encoder, sources)) as batches:
+        with closing(run([image.source for image in images])) as batches:
             for batch in batches:
                 waiting.append(batch)
                 done += len(batch.places) + len(batch.failures)
                 failed += [images[place].id for place in batch.failures]
                 if done == len(ids) or time.monotonic() - written > _SECONDS_A_WRITE:
-                    report.runtime = encoder.runtime
                     self._write(space, contents, images, waiting, report)
                     waiting, written = [], time.monotonic()
                     yield done
@@ -185,7 +176,9 @@ class Embedder:
         store = self._store
         with store.database.write():
             for batch in batches:
-                store.vectors.put(space, contents[batch.places], batch.vectors, report.runtime)
+                if batch.places:
+                    store.vectors.put(space, contents[batch.places], batch.vectors, batch.runtime)
+                    report.runtime = batch.runtime
                 skipped = [(images[place].path, why) for place, why in batch.failures.items()]
                 store.files.note_skipped(skipped, [images[place].path for place in batch.places])
                 report.embedded += len(batch.places)

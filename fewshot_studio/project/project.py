@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.cluster import Cluster
 from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.images import absolute
 from fewshot_studio.methods import METHODS, create_method, has_weights
@@ -58,8 +60,10 @@ class Project:
     ) -> Self:
         """A new project. Never overwrites. With `encoder=None`, it takes the user's own vectors."""
         name = None if encoder is None else encoders.checked_name(os.fspath(encoder))
+        if not has_weights(method := _checked_method(method), name):
+            create_method(method, name)  # Raises, saying how to get weights.
         file = absolute(Path(path))
-        project_file.create(file, {"encoder": name, "method": _checked_method(method)})
+        project_file.create(file, {"encoder": name, "method": method})
         return cls.open(file, keep_backups=keep_backups)
 
     @classmethod
@@ -107,22 +111,25 @@ class Project:
 
     def set_encoder(self, encoder: PathLike) -> None:
         """Labels and earlier embeddings are kept. Call `embed` afterwards."""
-        if self.encoder is None:
-            raise InputError("This project holds your own vectors, so it has no encoder.")
-        name = os.fspath(encoder)
-        if name.startswith(TRAINED):
-            self.training.locate(name)
-        else:
-            name = encoders.checked_name(name)
-        self.store.settings.update({"encoder": name})
+        self.set_model(encoder, None)
 
     def set_method(self, method: str) -> None:
         """Refuses a meta-trained method that has no weights for the encoder."""
-        name, encoder = _checked_method(method), self.encoder
-        located = encoder and self.training.locate(encoder)
-        if not has_weights(name, located) and not self.training.weights_for(name, encoder):
-            create_method(name, located)  # Raises, saying how to get weights.
-        self.store.settings.update({"method": name})
+        self.set_model(None, method)
+
+    def set_model(self, encoder: PathLike | None, method: str | None) -> None:
+        """Change both together, or neither. None keeps what is in use."""
+        name = self.encoder
+        if encoder is not None:
+            if name is None:
+                raise InputError("This project holds your own vectors, so it has no encoder.")
+            name = os.fspath(encoder)
+            name = name if name.startswith(TRAINED) else encoders.checked_name(name)
+        located = name and self.training.locate(name)
+        chosen = self.method if method is None else _checked_method(method)
+        if not has_weights(chosen, located) and not self.training.weights_for(chosen, name):
+            create_method(chosen, located)  # Raises, saying how to get weights.
+        self.store.settings.update({"encoder": name, "method": chosen})
 
     # Images
 
@@ -159,10 +166,16 @@ class Project:
         """Files that are unreadable or missing, each with the reason."""
         return self.store.files.skipped()
 
-    def embed(self, progress: OnProgress | None = None) -> EmbedReport:
-        """Embed the images that are new or have changed, examples first."""
-        ingest.check_files(self.store, AddReport(), progress or ignore_progress)
-        return self.embedder.embed(progress or ignore_progress)
+    def embed(
+        self, progress: OnProgress | None = None, *, scheduler: str | None = None
+    ) -> EmbedReport:
+        """Embed the images that are new or have changed, examples first.
+
+        With a Dask `scheduler`'s address, its workers read and encode the images.
+        """
+        with Cluster(scheduler) if scheduler else nullcontext() as cluster:
+            ingest.check_files(self.store, AddReport(), progress or ignore_progress)
+            return self.embedder.embed(progress or ignore_progress, cluster)
 
     def embeddings(self) -> tuple[list[Path], NDArray[np.float32]]:
         """The embedded images and their vectors, a row each."""
@@ -173,6 +186,11 @@ class Project:
 
     def classes(self) -> list[Class]:
         return list(self.store.catalog.classes.values())
+
+    def classes_without_examples(self) -> list[str]:
+        catalog = self.store.catalog
+        taught = set(np.unique(catalog.class_id[catalog.labelled]).tolist())
+        return [each.name for each in catalog.classes.values() if each.id not in taught]
 
     def add_class(self, name: str) -> Class:
         with self.store.history.edit("Add class") as edit:
@@ -276,7 +294,7 @@ class Project:
         val_share: float = 0.2,
         progress: OnProgress | None = None,
     ) -> "ExportReport":
-        """Never overwrites. `include` is "labels", "accepted" (and labels) or "suggestions" (all)."""
+        """Never overwrites. `include` is "labels", "accepted" (too) or "suggestions" (all)."""
         return self.exchange.export(
             target, format, include=include, link=link, val_share=val_share, progress=progress
         )

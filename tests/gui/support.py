@@ -22,17 +22,19 @@ def drop(widget, paths, at=None):
     """Drag files from a file manager onto `widget`. Returns whether it took them."""
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    point = at or widget.rect().center()
+    point = QPointF(at or widget.rect().center())
     rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     QApplication.sendEvent(widget, QDragEnterEvent(point, *rest))
-    QApplication.sendEvent(widget, event := QDropEvent(QPointF(point), *rest))
+    QApplication.sendEvent(widget, event := QDropEvent(point, *rest))
     return event.isAccepted()
 
 
 def press(widget, keys):
     """Give `widget` the focus and press keys such as "1", "Return" or "Ctrl+Z"."""
-    widget.window().activateWindow()
-    QTest.qWaitForWindowActive(widget.window())
+    if widget.window() is not QApplication.activePopupWidget():
+        widget.window().activateWindow()
+        QApplication.processEvents()
+        QTest.qWaitForWindowActive(widget.window())
     widget.setFocus()
     QTest.keySequence(widget, QKeySequence(keys))
 
@@ -58,3 +60,11 @@ def ids_of(workspace, paths):
 
 def paths_of(workspace, ids):
     return workspace.session.project.store.files.paths(ids)
+
+
+def export_csv(qtbot, workspace, target):
+    workspace.run("Export…")
+    asked = dialog(workspace)
+    asked.target.setText(str(target))
+    click(asked, "Export")
+    settle(qtbot, workspace)

@@ -48,7 +48,9 @@ class ClassPicker(QDialog):
         allow_new: bool = False,
         typed: str = "",
     ) -> None:
-        super().__init__(parent)
+        # A popup has the keys at once; a window would miss the first of a fast typist's.
+        super().__init__(parent, Qt.WindowType.Popup)
+        self.setProperty("role", "popup")
         self._classes, self._then, self._allow_new = list(classes), then, allow_new
         self.setWindowTitle("Choose a class")
         self.field = QLineEdit(typed, maxLength=MAX_NAME_LENGTH)
@@ -67,6 +69,7 @@ class ClassPicker(QDialog):
         self.field.returnPressed.connect(self._take)
         self._list.itemClicked.connect(self._take)
         self._fill()
+        self.field.setFocus()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):

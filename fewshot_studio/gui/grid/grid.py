@@ -20,7 +20,7 @@ from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.geometry import GAP, Geometry
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.gui.widgets import tooltip
+from fewshot_studio.gui.widgets import keep_scroll_room, tooltip
 from fewshot_studio.store.database import Ints
 
 SMALLEST, LARGEST = 84, 420
@@ -42,7 +42,7 @@ class Grid(QAbstractScrollArea):
         self._laid_out = self.geometry_now()
         self.setAccessibleName("Images")
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        keep_scroll_room(self)
         self.verticalScrollBar().actionTriggered.connect(self._note_use)
         arrangement.changed.connect(self._lay_out)
         arrangement.restarted.connect(self._start_at_top)

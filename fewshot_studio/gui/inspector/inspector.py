@@ -14,6 +14,7 @@ from fewshot_studio.gui.widgets import (
     box,
     button,
     column,
+    keep_scroll_room,
     label,
     row,
     tooltip,
@@ -48,12 +49,13 @@ class Inspector(QScrollArea):
             self.picture, named, self._evidence, self.sections, STRETCH, margin=12, gap=12
         )
         self.setWidget(box(parts, "panel"))
+        self.setProperty("role", "panel")
         self.setWidgetResizable(True)
         self.setMinimumWidth(250)
         self.setAccessibleName("Inspector")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        keep_scroll_room(self)
         session.changed.connect(self._draw)
         session.selection.changed.connect(self._ask)
         session.outlook_changed.connect(self._ask)

@@ -1,0 +1,71 @@
+"""`fewshot-studio sort`."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.encoders import DEFAULT_ENCODER
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange.staging import check_new_file
+from fewshot_studio.project import Project, scans, sorting
+from fewshot_studio.wording import counted
+
+
+def sort(
+    examples: Annotated[
+        Path, typer.Argument(help="A folder with a folder for each class, or a saved project.")
+    ],
+    images: Annotated[Path, typer.Argument(help="The folder to sort, at any depth.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist.")],
+    encoder: Annotated[str | None, typer.Option(help=f"[default: {DEFAULT_ENCODER}]")] = None,
+    method: Annotated[str | None, typer.Option(help="[default: auto]")] = None,
+    project: Annotated[
+        Path | None, typer.Option(help="Keep the work in this project, new or not.")
+    ] = None,
+) -> None:
+    """Suggest a class for each image, and write a table of them.
+
+    With a saved project as EXAMPLES, any number of images stream past it and are not added.
+    """
+    for path in (examples, images):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    check_new_file(out)
+    with showing_progress() as progress:
+        if examples.is_file():
+            if encoder or method or project:
+                raise InputError(
+                    "A saved project sorts with its own encoder and method. "
+                    "Leave out --encoder, --method and --project."
+                )
+            with Project.open(examples) as opened:
+                report = sorting.sort_past(opened, images, out, progress)
+        else:
+            scans.from_class_folders(examples)  # A wrong folder must not leave a project behind.
+            with _project(project, encoder, method) as opened:
+                opened.add_examples(examples, progress)
+                report = sorting.sort_within(opened, images, out, progress)
+                for name in opened.classes_without_examples():
+                    note(f"The class {name} has no example, so no image was given to it.")
+    note_skipped(report.skipped)
+    note(f"Sorted {counted(report.written, 'image')} into {report.path}.")
+
+
+@contextmanager
+def _project(path: Path | None, encoder: str | None, method: str | None) -> Iterator[Project]:
+    with tempfile.TemporaryDirectory() as scratch:
+        if path and path.exists():
+            project = Project.open(path)
+        else:
+            file = path or Path(scratch, "sort.fewshot")
+            project = Project.create(
+                file, encoder or DEFAULT_ENCODER, method or "auto", keep_backups=bool(path)
+            )
+        with project:
+            project.set_model(encoder, method or project.method)
+            yield project

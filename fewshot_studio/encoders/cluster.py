@@ -1,0 +1,108 @@
+"""Embedding on a Dask cluster whose workers see the images under the same paths."""
+
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from fewshot_studio.encoders.machines import Machine, Signature
+from fewshot_studio.encoders.pipeline import Batch, embed_joined
+from fewshot_studio.encoders.registry import load_encoder
+from fewshot_studio.errors import InputError, StudioError
+from fewshot_studio.images import Source
+from fewshot_studio.progress import OnProgress, Progress
+
+_IMAGES_A_TASK = 64
+_TASKS_A_THREAD = 3
+_SECONDS_TO_CONNECT = 10
+
+
+class Cluster(Machine):
+    """Only paths go out and vectors come back. Dask gives a lost worker's tasks to the others."""
+
+    least_round = 100_000
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise InputError(
+                "Embedding on a cluster needs Dask. In the studio's checkout, run: "
+                'pip install ".[cluster]"'
+            ) from error
+        try:
+            self._client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
+        except (OSError, ValueError) as error:
+            raise InputError(f"There is no Dask scheduler at {address}.") from error
+        self._dask = distributed
+        self._signatures: dict[str, Signature] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def load(self, encoder: str, progress: OnProgress) -> Signature:
+        future = self._submit(_sign, encoder)
+        while not self._finished([future]):
+            progress(Progress("Waiting for a worker to load the encoder"))
+        self._signatures[encoder] = self._result(future)
+        return self._signatures[encoder]
+
+    def embed(self, encoder: str, sources: Sequence[Source]) -> Generator[Batch, None, None]:
+        starts = list(range(0, len(sources), _IMAGES_A_TASK))[::-1]
+        running: dict[Any, int] = {}
+        while starts or running:
+            room = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
+            while starts and len(running) < room:
+                start = starts.pop()
+                chunk = sources[start : start + _IMAGES_A_TASK]
+                running[self._submit(_embed, encoder, self._signatures[encoder], chunk)] = start
+            if not (finished := self._finished(list(running))):
+                yield Batch([], np.empty((0, 0), np.float32), {})  # A chance to cancel.
+            for future in finished:
+                batch, start = self._result(future), running.pop(future)
+                yield replace(
+                    batch,
+                    places=[start + place for place in batch.places],
+                    failures={start + place: why for place, why in batch.failures.items()},
+                )
+
+    def _submit(self, task: Any, *arguments: Any) -> Any:
+        return self._client.submit(task, *arguments, key=f"embed-{uuid.uuid4().hex}")
+
+    def _finished(self, futures: list[Any]) -> list[Any]:
+        with suppress(TimeoutError, self._dask.client.FuturesCancelledError):
+            self._dask.wait(futures, timeout=1, return_when="FIRST_COMPLETED")
+        return [future for future in futures if future.done()]
+
+    def _result(self, future: Any) -> Any:
+        try:
+            return future.result()
+        except StudioError:
+            raise
+        except Exception as error:
+            raise StudioError(
+                f"The cluster failed ({type(error).__name__}: {error}). "
+                "What was embedded is kept; run the command again to go on."
+            ) from error
+
+
+def _sign(encoder: str) -> Signature:
+    return Signature.of(load_encoder(encoder))
+
+
+def _embed(encoder: str, signature: Signature, sources: Sequence[Source]) -> Batch:
+    loaded = load_encoder(encoder)
+    if (loaded.weights, loaded.preprocessing) != (signature.weights, signature.preprocessing):
+        raise InputError(f"The cluster's workers have different versions of {encoder}.")
+    if len(sources) > 1 and not any(source.path.parent.exists() for source in sources):
+        raise InputError(
+            f"A worker cannot see {sources[0].path.parent}. "
+            "Every worker needs the images under the same paths."
+        )
+    return replace(embed_joined([encoder], sources), runtime=loaded.runtime)

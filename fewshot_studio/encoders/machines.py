@@ -1,0 +1,42 @@
+"""Where embedding runs. `cluster.Cluster` stands in for this machine."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.pipeline import Batch, embed
+from fewshot_studio.encoders.registry import load_encoder
+from fewshot_studio.images import Source
+from fewshot_studio.progress import OnProgress
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Embeddings compare only with others of the same signature."""
+
+    weights: str
+    preprocessing: str
+    width: int
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Signature":
+        trial = encoder.encode(encoder.prepare(Image.new("RGB", (32, 32)))[None])
+        return cls(encoder.weights, encoder.preprocessing, trial.shape[1])
+
+
+class Machine:
+    least_round = 128
+    """How many images to hand over between looks for new examples, which go first."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Encoder] = {}
+
+    def load(self, encoder: str, progress: OnProgress) -> Signature:
+        self._loaded[encoder] = load_encoder(encoder, progress)
+        return Signature.of(self._loaded[encoder])
+
+    def embed(self, encoder: str, sources: Sequence[Source]) -> Generator[Batch, None, None]:
+        """After `load`. Batches may come in any order, and may be empty."""
+        return embed(self._loaded[encoder], sources)

@@ -1,0 +1,82 @@
+"""Sorts a folder into a table: inside a project, or past one that stays as it is."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewshot_studio import encoders
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import ExportReport, Record, csv_file, staging
+from fewshot_studio.exchange.records import COLUMNS
+from fewshot_studio.images import Source, absolute, find_files
+from fewshot_studio.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+_CHUNK = 512
+
+
+def sort_within(project: "Project", images: Path, out: Path, progress: OnProgress) -> ExportReport:
+    """Add `images` to the project, so that the method learns from them, and write their rows."""
+    _check_examples(project)
+    project.add_images(images, progress)
+    project.embed(progress)
+    _check_examples(project, embedded=True)
+    ids = project.store.files.find([Source(path) for path in find_files([images])])
+    ids = ids[project.embedder.embedded()[ids]]
+    if not len(ids):
+        raise _nothing_in(images, project.skipped())
+    report = project.exchange.export(out, include="suggestions", ids=ids, progress=progress)
+    report.skipped += project.skipped()
+    return report
+
+
+def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress) -> ExportReport:
+    """Write a row for each image without adding it. Memory does not grow with their number."""
+    _check_examples(project)
+    if project.encoder is None:
+        raise InputError(f"{project.path} holds your own vectors, so it cannot read new images.")
+    project.embedder.embed(progress)
+    _check_examples(project, embedded=True)
+    report = ExportReport(absolute(out))
+    files = find_files([images], lambda *failure: report.skipped.append(failure))
+    with staging.new_file(report.path) as partial:
+        records = _judged(project, files, report.skipped, progress)
+        report.written = csv_file.write_rows(partial, COLUMNS, (each.fields() for each in records))
+        if not report.written:
+            raise _nothing_in(images, report.skipped)
+    return report
+
+
+def _judged(
+    project: "Project", files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
+) -> Iterator[Record]:
+    assistant, classes = project.assist.prepare(progress), project.store.catalog.classes
+    parts = list(project.embedder.parts().values())
+    sources, done = map(Source, files), 0
+    while chunk := list(islice(sources, _CHUNK)):
+        found = encoders.embed_joined(parts, chunk, progress)
+        skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
+        if found.places:
+            forecast = assistant.forecast_new(found.vectors)
+            for row, place in enumerate(found.places):
+                name = classes[int(forecast.best[row])].name
+                confidence, novelty = float(forecast.confidence[row]), float(forecast.novelty[row])
+                yield Record(chunk[place], name, "suggestion", confidence, novelty)
+        done += len(chunk)
+        progress(Progress(f"Sorted {done:,} images"))
+
+
+def _check_examples(project: "Project", embedded: bool = False) -> None:
+    examples = project.store.catalog.labelled
+    if not np.any(examples & project.embedder.embedded() if embedded else examples):
+        raise InputError("There are no examples to learn from: no class has a readable image.")
+
+
+def _nothing_in(images: Path, skipped: list[tuple[Path, str]]) -> InputError:
+    inside = (f" {path}: {why}" for path, why in skipped if path.is_relative_to(absolute(images)))
+    return InputError(f"There is no readable image in {images}.{next(inside, '')}")

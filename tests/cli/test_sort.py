@@ -1,0 +1,83 @@
+import csv
+import subprocess
+import sys
+
+import pytest
+
+from fewshot_studio import Project, cli
+from fewshot_studio.cli import qt_libraries
+from tests.support import write_class_folders, write_mixed_folder
+
+
+@pytest.fixture
+def truth(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_class_folders(tmp_path / "examples")
+    (tmp_path / "empty").mkdir()
+    truth = write_mixed_folder(tmp_path / "images" / "deep")
+    (tmp_path / "images" / "broken.jpg").write_text("no image")
+    return {str(path): colour for path, colour in truth.items()}
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_sort_writes_a_row_for_each_image_and_names_skipped_files(tmp_path, truth):
+    command = "-m fewshot_studio sort examples images --out result.csv --encoder pixels"
+    result = subprocess.run([sys.executable, *command.split()], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "broken.jpg" in result.stderr
+    rows = rows_of(tmp_path / "result.csv")
+    assert list(rows[0])[:3] == ["path", "label", "confidence"]
+    assert {row["path"]: row["label"] for row in rows} == truth
+    assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows)
+
+
+def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):
+    first = "sort examples images --out first.csv --encoder pixels --project kept.fewshot"
+    assert cli.run(first.split()) == 0
+    new = {str(p): colour for p, colour in write_mixed_folder(tmp_path / "new", seed=7).items()}
+    (tmp_path / "new" / "blue-9.png").write_text("no image")
+    assert cli.run(["sort", "kept.fewshot", "new", "--out", "new.csv"]) == 0
+    assert "blue-9.png" in capsys.readouterr().err
+    assert {row["path"]: row["label"] for row in rows_of(tmp_path / "new.csv")} == new
+    with Project.open("kept.fewshot") as project:
+        assert len(project.images()) == 6 + len(truth)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("sort nowhere images --out a.csv", "nowhere does not exist"),
+        ("sort empty images --out a.csv --project a.fewshot", "no class folders"),
+        ("sort examples empty --out a.csv --encoder pixels", "no readable image in empty"),
+        ("sort examples images --out images/broken.jpg", "never overwritten"),
+        ("sort examples images --out a.csv --method magic", "no method named 'magic'"),
+        ("sort examples images --out a.csv --encoder magic", "no encoder named 'magic'"),
+        ("sort examples images --out a.csv --encoder pixels --method maml --project a.p", "train"),
+        ("sort images/broken.jpg images --out a.csv", "broken.jpg"),
+        ("sort examples images", "--out"),
+        ("embed a.fewshot", "a.fewshot"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing(tmp_path, truth, capsys, arguments, words):
+    assert cli.run(arguments.split()) != 0
+    [line] = capsys.readouterr().err.splitlines()
+    assert words in line
+    assert not list(tmp_path.glob("a.*"))
+
+
+def test_embed_never_redoes_an_image_and_doctor_counts_them(truth, capsys):
+    for expected in ("Embedded 15 images", "Embedded 0 images"):
+        assert cli.run(["embed", "a.fewshot", "images", "--encoder", "pixels"]) == 0
+        assert expected in capsys.readouterr().err
+    assert cli.run(["doctor", "a.fewshot"]) == 0
+    assert "15, 15 embedded" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems need no packages.")
+def test_a_missing_qt_library_is_named_by_its_package(monkeypatch):
+    monkeypatch.setitem(qt_libraries._ALWAYS, "libabsent.so.9", "libabsent9")
+    assert qt_libraries.window_problem("offscreen").endswith("sudo apt install libabsent9")

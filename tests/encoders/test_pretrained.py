@@ -1,0 +1,154 @@
+"""Pretrained networks, on tiny models that the libraries themselves save."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+from fewshot_studio import encoders
+from fewshot_studio.encoders import pretrained
+from fewshot_studio.encoders.model_folder import ModelFolder
+from fewshot_studio.encoders.networks import quiet_transformers
+from fewshot_studio.encoders.torch_runtime import TorchRuntime
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source
+from tests.support import write_mixed_folder
+
+SIDE = 28
+TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "patch_size": 7}
+IMAGES = np.random.default_rng(0).integers(0, 256, (5, SIDE, SIDE, 3), np.uint8)
+NORMALISED = (torch.tensor(IMAGES).permute(0, 3, 1, 2) / 255 - 0.5) / 0.25
+
+
+def saved(model, folder):
+    model.eval().save_pretrained(folder)
+    processor = {"size": {"height": SIDE}, "image_mean": [0.5] * 3, "image_std": [0.25] * 3}
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
+    return folder
+
+
+def cosines(ours, theirs):
+    """After centring, which leaves only what differs between images."""
+    ours, theirs = (torch.as_tensor(each - each.mean(0)) for each in (ours, theirs))
+    return torch.cosine_similarity(ours, theirs)
+
+
+@pytest.fixture(scope="module")
+def tiny_dinov2(tmp_path_factory):
+    torch.manual_seed(0)
+    transformers = quiet_transformers()
+    # It was "trained" at another size, as the real one was.
+    config = transformers.Dinov2Config(**TINY, image_size=70, initializer_range=0.2)
+    model = transformers.Dinov2Model(config)
+    folder = saved(model, tmp_path_factory.mktemp("dinov2"))
+    with torch.no_grad():
+        return folder, model(NORMALISED).pooler_output.numpy()
+
+
+def test_our_dinov2_gives_what_transformers_gives_whatever_the_batch(tiny_dinov2):
+    folder, expected = tiny_dinov2
+    encoder = encoders.load_encoder(str(folder))
+    assert encoder.runtime.startswith(("OpenVINO", "torch float16", "torch float32 on MPS"))
+    vectors = encoder.encode(IMAGES)
+    assert cosines(vectors, expected).min() > 0.99
+    np.testing.assert_allclose(encoder.encode(IMAGES[3:4]), vectors[3:4], atol=0.02)
+
+
+def test_torch_takes_over_and_says_so_when_the_tuned_runtime_fails(tiny_dinov2, monkeypatch):
+    def broken(*_):
+        raise RuntimeError("illegal instruction")
+
+    monkeypatch.setattr(pretrained, "best_device", lambda: "cpu")
+    monkeypatch.setattr(pretrained, "OpenVinoRuntime", broken)
+    encoder = pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0]))
+    assert encoder.runtime == "torch float32 on CPU (OpenVINO failed)"
+    np.testing.assert_allclose(encoder.encode(IMAGES), tiny_dinov2[1], atol=1e-4)
+
+
+def test_a_converted_model_runs_without_torch_or_telemetry(tiny_dinov2, tmp_path):
+    program = (
+        "import sys; from fewshot_studio import encoders; encoders.load_encoder(sys.argv[1]); "
+        "print(*(m for m in sys.modules if m == 'torch' or m.startswith('openvino_telemetry.')))"
+    )
+    environment = os.environ | {"FEWSHOT_STUDIO_DEVICE": "cpu", "HOME": str(tmp_path)}
+    command = [sys.executable, "-c", program, tiny_dinov2[0]]
+    if not encoders.load_encoder(str(tiny_dinov2[0])).runtime.startswith("OpenVINO"):
+        subprocess.run(command, env=environment, check=True)
+    assert subprocess.check_output(command, env=environment).strip() == b""
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_transformers_image_model_serves(tmp_path):
+    torch.manual_seed(0)
+    transformers = quiet_transformers()
+    config = transformers.ViTConfig(**TINY, image_size=SIDE, initializer_range=0.2)
+    model = transformers.ViTForImageClassification(config)
+    vectors = encoders.load_encoder(str(saved(model, tmp_path))).encode(IMAGES)
+    with torch.no_grad():
+        assert cosines(vectors, model.vit(NORMALISED).last_hidden_state[:, 0].numpy()).min() > 0.99
+
+
+def test_a_timm_model_serves(tmp_path):
+    import timm
+
+    torch.manual_seed(0)
+    model = timm.create_model("test_vit", num_classes=3).eval()
+    save_file(model.state_dict(), tmp_path / "model.safetensors")
+    settings = {"input_size": [3, 160, 160], "mean": [0.5] * 3, "std": [0.25] * 3}
+    config = {"architecture": "test_vit", "num_classes": 3, "pretrained_cfg": settings}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    encoder = encoders.load_encoder(str(tmp_path))
+    batch = np.stack([encoder.prepare(Image.fromarray(each[:2, :2])) for each in IMAGES])
+    with torch.no_grad():
+        hidden = model.forward_features((torch.tensor(batch).permute(0, 3, 1, 2) / 255 - 0.5) * 4)
+        expected = model.forward_head(hidden, pre_logits=True).numpy()
+    assert cosines(encoder.encode(batch), expected).min() > 0.98
+
+
+def test_pickled_or_damaged_weights_are_refused(tiny_dinov2, tmp_path):
+    for name in ("config.json", "preprocessor_config.json"):
+        (tmp_path / name).write_bytes((tiny_dinov2[0] / name).read_bytes())
+    torch.save({}, tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match=r"no \.safetensors"):
+        encoders.load_encoder(str(tmp_path))
+    (tmp_path / "model.safetensors").write_bytes(b"half a download")
+    with pytest.raises(InputError, match="cannot be loaded"):
+        encoders.load_encoder(str(tmp_path))
+
+
+class Cramped(torch.nn.Module):
+    """Runs out of memory on more than `room` images."""
+
+    def __init__(self, room):
+        super().__init__()
+        self.room = room
+
+    def forward(self, images):
+        if len(images) > (self.room if images.device.type == "cpu" else 0):
+            raise torch.OutOfMemoryError
+        return images.flatten(1)[:, :4]
+
+
+def test_out_of_memory_halves_the_batch_and_then_moves_to_the_cpu():
+    runtime = TorchRuntime(Cramped(2), "cpu")
+    np.testing.assert_array_equal(runtime.run(IMAGES), IMAGES.reshape(5, -1)[:, :4])
+    assert runtime.batch_size == 2
+    runtime = TorchRuntime(Cramped(8), "meta")
+    np.testing.assert_array_equal(runtime.run(IMAGES), IMAGES.reshape(5, -1)[:, :4])
+    assert runtime.description == "torch float32 on CPU (the GPU ran out of memory)"
+
+
+def test_a_file_that_fails_in_a_batch_gives_no_neighbour_its_vector(tmp_path):
+    sources = [Source(path) for path in write_mixed_folder(tmp_path)]
+    before = encoders.embed_joined(["pixels"], sources).vectors
+    sources[4].path.write_bytes(sources[4].path.read_bytes()[:200])
+    found = encoders.embed_joined(["pixels"], sources)
+    assert list(found.failures) == [4]
+    np.testing.assert_array_equal(found.vectors, np.delete(before, 4, axis=0))
+    np.testing.assert_array_equal(found.vectors, before[found.places])

@@ -1,0 +1,132 @@
+"""Keys, the grid, the classes and the inspector."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QLineEdit
+
+from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
+from tests.support import write_image, write_mixed_folder
+
+
+def names(workspace):
+    return [each.name for each in workspace.session.project.classes()]
+
+
+def type_in(window, text):
+    field = dialog(window).findChild(QLineEdit)
+    QTest.keyClicks(field, text)
+    press(field, "Return")
+
+
+def test_keys_label_confirm_skip_and_clear(qtbot, window, workspace, truth):
+    project, grid = workspace.session.project, workspace.grid
+    shown = paths_of(workspace, workspace.arrangement.ids)
+    press(grid, "Return")
+    press(grid, "Shift+Right")
+    press(grid, "3")
+    press(grid, ".")
+    press(grid, "w")
+    type_in(window, "ren")
+    new = {path: name for path, name in project.labels().items() if path in truth}
+    assert new == {shown[0]: truth[shown[0]], shown[1]: "red", shown[2]: "red", shown[4]: "wren"}
+    assert shown[3] not in project.next_to_label(20)
+    press(grid, "Left")
+    press(grid, "Backspace")
+    assert shown[4] not in project.labels()
+
+    press(grid, "Space")
+    assert workspace.viewer.isVisible()
+    press(workspace.viewer.view, "1")
+    assert project.labels()[shown[5]] == "blue"
+    assert workspace.viewer.view.image == ids_of(workspace, [shown[6]])[0]
+
+
+def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
+    qtbot, workspace, tmp_path, truth
+):
+    project, grid = workspace.session.project, workspace.grid
+    drop(workspace.window(), [*write_mixed_folder(tmp_path / "more", 40, seed=5000)])
+    settle(qtbot, workspace)
+    before, page = project.labels(), paths_of(workspace, grid.page())
+    press(grid, "Ctrl+Return")
+    assert set(project.labels()) == {*before, *page}
+    press(grid, "Ctrl+Z")
+    assert project.labels() == before
+
+    press(grid, "]")
+    settle(qtbot, workspace)
+    ranked = workspace.arrangement.ids
+    confidence = workspace.session.outlook.confidence[ranked].tolist()
+    assert confidence == sorted(confidence, reverse=True)
+    press(grid, "Down")
+    count = grid.geometry_now().columns + 1
+    press(grid, "Shift+Return")
+    assert project.labels() == before | dict.fromkeys(paths_of(workspace, ranked[:count]), "blue")
+
+    press(grid, "Ctrl+A")
+    press(grid, "Return")
+    assert paths_of(workspace, ranked[-1:])[0] in project.accepted()
+    assert not set(project.accepted()) & set(project.labels())
+
+
+def test_classes_are_added_renamed_merged_and_deleted_with_undo(qtbot, window, workspace, tmp_path):
+    project, classes = workspace.session.project, workspace.class_panel.list
+    workspace.run("Add class…")
+    type_in(window, "<b>pink & co</b>")
+    example = write_image(tmp_path / "pink.png", seed=77)
+    drop(classes.viewport(), [example], classes.visualRect(classes.classes.index(3)).center())
+    settle(qtbot, workspace)
+    assert project.labels()[example] == "<b>pink & co</b>"
+
+    workspace.session.selection.set(ids_of(workspace, [example]))
+    showing = [each for each in window.findChildren(QLabel) if "<b>pink" in each.text()]
+    assert showing
+    assert all(each.textFormat() == Qt.TextFormat.PlainText for each in showing)
+
+    classes.setCurrentIndex(classes.classes.index(3))
+    workspace.run("Rename…")
+    type_in(window, "rose")
+    assert classes.classes.index(3).data() == "rose"
+    assert workspace.sort_view.filters.class_.findText("rose") > 0
+
+    classes.setCurrentIndex(classes.classes.index(3))
+    workspace.run("Merge into…")
+    type_in(window, "red")
+    assert project.labels()[example] == "red"
+    classes.setCurrentIndex(classes.classes.index(0))
+    workspace.run("Delete class")
+    assert names(workspace) == ["green", "red"]
+    for _ in range(2):
+        workspace.run("Undo")
+    assert names(workspace) == ["blue", "green", "red", "rose"]
+    assert project.labels()[example] == "rose"
+
+
+def test_filters_orders_and_the_inspector(qtbot, workspace, truth):
+    def shown():
+        settle(qtbot, workspace)
+        return paths_of(workspace, workspace.arrangement.ids)
+
+    workspace.arrangement.adjust(name="GREEN", order="File name")
+    assert [path.name for path in shown()] == [f"green-{n}.png" for n in range(5)]
+    workspace.run("Images like this one")
+    assert [truth[path] for path in shown()[:5]] == ["green"] * 5
+
+    settle(qtbot, workspace)
+    evidence, classes = workspace.inspector.evidence, workspace.session.catalog.classes
+    assert len(evidence.probabilities) == 3
+    assert classes[max(evidence.probabilities, key=evidence.probabilities.get)].name == "green"
+    assert paths_of(workspace, [evidence.nearest[0][0]])[0].parent.name == "green"
+
+    workspace.arrangement.adjust(state="Labelled")
+    assert set(shown()) == set(workspace.session.project.labels())
+
+
+def test_a_pasted_picture_is_saved_and_sorted(qtbot, workspace, tmp_path):
+    QGuiApplication.clipboard().setImage(QImage(str(write_image(tmp_path / "a.png", "blue", 9))))
+    workspace.run("Paste images")
+    QGuiApplication.clipboard().clear()
+    settle(qtbot, workspace)
+    [pasted] = (tmp_path / "colours pasted images").iterdir()
+    assert workspace.session.class_of(ids_of(workspace, [pasted])[0]).name == "blue"

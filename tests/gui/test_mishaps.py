@@ -1,0 +1,112 @@
+"""The window outlives what goes wrong, and says what to do."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QMessageBox
+
+from fewshot_studio import Project
+from fewshot_studio.gui import app
+from fewshot_studio.project import scans
+from tests.gui.support import PATIENCE, click, dialog, drop, press, settle
+from tests.support import write_class_folders, write_mixed_folder
+
+
+def test_a_worker_that_dies_is_reported_and_restarted(qtbot, window, tmp_path):
+    write_mixed_folder(tmp_path / "images", 20)
+    project = Project.create(tmp_path / "a.fewshot", "pixels")
+    project.add_images(tmp_path / "images")
+    workspace = window.show_project(project)
+    session = workspace.session
+    workers = session.jobs.workers
+    qtbot.waitUntil(lambda: bool("embed" in workers and workers["embed"].pid), timeout=PATIENCE)
+    os.kill(workers["embed"].pid, signal.SIGTERM)
+    qtbot.waitUntil(lambda: "embed" in session.notices.shown, timeout=PATIENCE)
+    assert "stopped unexpectedly" in session.notices.shown["embed"].text
+    settle(qtbot, workspace)
+    press(workspace.grid, "/")
+    assert dialog(window).field.isVisible()
+    dialog(window).reject()
+    click(workspace, "Try again")
+    settle(qtbot, workspace)
+    assert session.outlook.embedded.sum() == 60
+
+
+def test_work_that_was_under_way_resumes_on_opening(qtbot, window, tmp_path, truth):
+    with Project.create(tmp_path / "a.fewshot", "pixels") as project:
+        scans.enqueue(project.store, [(tmp_path / "images", None)])
+    window.open_path(tmp_path / "a.fewshot")
+    settle(qtbot, window.workspace)
+    assert set(window.workspace.session.project.embeddings()[0]) == set(truth)
+
+
+def test_with_no_network_it_offers_what_works(qtbot, window, tmp_path, truth, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    drop(window, [tmp_path / "images"])
+    settle(qtbot, workspace := window.workspace)
+    assert "could not be downloaded" in workspace.session.notices.shown["embed"].text
+    click(workspace, "Use pixels")
+    settle(qtbot, workspace)
+    assert workspace.session.outlook.embedded.sum() == len(truth)
+
+
+def test_a_file_that_is_no_project_gets_a_message(window, tmp_path):
+    (file := tmp_path / "notes.fewshot").write_text("my notes")
+    window.open_path(file)
+    assert str(file) in dialog(window, QMessageBox).text()
+    assert window.workspace is None
+    assert file.read_text() == "my notes"
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_shown_and_logged(qtbot, window, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    handler = app.report_errors(window)
+    QTimer.singleShot(0, lambda: {}["the cause"])
+    qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)))
+    logging.getLogger().removeHandler(handler)
+    handler.close()
+    assert "the cause" in dialog(window, QMessageBox).text()
+    assert "KeyError" in app.log_file().read_text()
+    assert window.isVisible()
+
+
+EVERY_TAB = """
+import sys
+from pathlib import Path
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+from fewshot_studio.gui.window import Window
+
+if __name__ == "__main__":
+    application, window = QApplication([]), Window()
+    window.show()
+    window.open_path(Path(sys.argv[1]))
+    workspace = window.workspace
+    for tab in range(workspace.tabs.count()):
+        workspace.tabs.setCurrentIndex(tab)
+        QTest.qWait(50)
+        while workspace.session.jobs.has():
+            QTest.qWait(50)
+    heavy = {"torch", "transformers", "openvino"} & set(sys.modules)
+    print((workspace.session.outlook.best >= 0).sum(), workspace.tabs.tabText(tab), *heavy)
+    window.close()
+"""
+
+
+def test_the_windows_process_never_loads_torch(tmp_path, truth):
+    write_class_folders(tmp_path / "examples")
+    with Project.create(tmp_path / "a.fewshot", "conv4-omniglot") as project:
+        project.add_examples(tmp_path / "examples")
+        project.add_images(list(truth))
+    (script := tmp_path / "tabs.py").write_text(EVERY_TAB)
+    result = subprocess.run(
+        [sys.executable, script, project.path], capture_output=True, text=True, timeout=300
+    )
+    assert result.stdout.split() == ["21", "Train"], result.stderr
