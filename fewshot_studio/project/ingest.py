@@ -1,9 +1,10 @@
 """Brings images into a project, and keeps it in step with the files on disk."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, probe
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.renames import follow_renames, likeliest
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
@@ -35,7 +37,9 @@ class AddReport:
 def source_of(path: PathLike) -> Source:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"{path!r} is not a path.")
-    return Source.parse(absolute(Path(path)))
+    if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
+        return Source.parse(path)  # Making it anew would take a third of `add_embeddings`.
+    return Source.parse(absolute(os.fspath(path)))
 
 
 def fingerprint(path: Path, known: Fingerprint | None = None) -> Fingerprint | str:
@@ -60,6 +64,13 @@ class Examined:
     known: ImageFile | None
     found: Fingerprint | str
 
+    @property
+    def is_changed(self) -> bool:
+        before = self.known and self.known.fingerprint
+        return bool(
+            before and not isinstance(self.found, str) and before.sha256 != self.found.sha256
+        )
+
 
 class Intake:
     """Files are read outside any transaction, and written in a short one."""
@@ -67,6 +78,8 @@ class Intake:
     def __init__(self, store: Store, report: AddReport | None = None) -> None:
         self._store = store
         self.report = report or AddReport()
+        self.suspects_renames = False
+        """Whether it met a known file that has changed, perhaps by taking another's name."""
         self._lost: dict[bytes, list[ImageFile]] = {}
 
     def examine(self, sources: Sequence[Source]) -> list[Examined]:
@@ -80,6 +93,7 @@ class Intake:
 
         with ThreadPoolExecutor(4, "scan") as threads:
             examined = list(threads.map(read, sources, ids.tolist()))
+        self.suspects_renames |= any(each.is_changed for each in examined)
         self._look_for_lost(examined)
         return examined
 
@@ -101,25 +115,30 @@ class Intake:
             ids = store.files.find([each.source for each in examined])
             new: dict[Source, NewImage] = {}
             replaced: dict[int, NewImage] = {}
+            placed: dict[Source, int] = {}
             failed = []
-            roots: dict[Path, int] = {}
-            for place, each in enumerate(examined):
+            root_of = cache(partial(store.files.roots.ensure, whole=root is not None))
+            for each, image_id in zip(examined, ids.tolist(), strict=True):
                 source, known, found = each.source, each.known, each.found
                 if isinstance(found, str):
                     failed.append((source.address, found))
-                elif not ids[place] or (known and (found != known.fingerprint or known.missing)):
-                    folder = root or source.path.parent
-                    if folder not in roots:
-                        roots[folder] = store.files.roots.ensure(folder, whole=root is not None)
-                    image = NewImage(source, roots[folder], found)
-                    if known:
-                        replaced[known.id] = self._refreshed(known, image)
-                    elif moved := self._relinked(image):
-                        replaced.update(moved)
-                        ids[place] = next((i for i in moved if moved[i].source == source), 0)
-                    else:
+                elif known and known.id == image_id:
+                    # One with no fingerprint came as a vector, which must not be lost.
+                    if known.fingerprint and (found != known.fingerprint or known.missing):
+                        replaced[known.id] = NewImage(source, known.root, found)
+                        report.changed += [known.path] * each.is_changed
+                elif not image_id and source not in placed:
+                    image = NewImage(source, root_of(root or source.path.parent), found)
+                    moved = self._relinked(image)
+                    replaced.update(moved)
+                    placed.update({to.source: moved_id for moved_id, to in moved.items()})
+                    if not moved:
                         new[source] = image
             store.files.replace(replaced)
+            new = {source: image for source, image in new.items() if source not in placed}
+            ids = np.array(
+                [placed.get(e.source, i) for e, i in zip(examined, ids, strict=True)], int
+            )
             if restore:
                 report.added += store.files.paths(self.restore(ids[ids > 0], edit))
             added = store.files.add(list(new.values()), edit.step if edit else None)
@@ -130,14 +149,6 @@ class Intake:
         report.skipped += failed
         return np.array([made.get(e.source, i) for e, i in zip(examined, ids, strict=True)], int)
 
-    def _refreshed(self, known: ImageFile, image: NewImage) -> NewImage:
-        before = known.fingerprint
-        if not before:
-            return NewImage(image.source, image.root, None)  # It keeps the user's own vector.
-        if image.fingerprint and before.sha256 != image.fingerprint.sha256:
-            self.report.changed.append(known.path)
-        return image
-
     def _look_for_lost(self, examined: Iterable[Examined]) -> None:
         hashes = {
             each.found.sha256
@@ -146,16 +157,24 @@ class Intake:
         }.difference(self._lost)
         self._lost.update({sha256: [] for sha256 in hashes})
         for twin in self._store.files.with_content(list(hashes)):
-            if twin.fingerprint and not os.path.exists(twin.source.path):  # noqa: PTH110
+            assert twin.fingerprint
+            if (stamp := _stamp(twin.source.path)) is None:
                 self._lost[twin.fingerprint.sha256].append(twin)
+            else:
+                self.suspects_renames |= stamp != (
+                    twin.fingerprint.size,
+                    twin.fingerprint.modified_ns,
+                )
 
     def _relinked(self, image: NewImage) -> dict[int, NewImage]:
         """The lost images that this file is: the whole image, its crops, or both."""
         assert image.fingerprint
-        lost, path = self._lost[image.fingerprint.sha256], image.source.path
-        if not lost or image.source.crop:
+        lost, path = self._lost.get(image.fingerprint.sha256), image.source.path
+        if not lost or not any(image.source.crop in (None, each.source.crop) for each in lost):
             return {}
-        was = max((each.source.path for each in lost), key=lambda old: _shared_tail(old, path))
+        was = likeliest(
+            [e.source.path for e in lost if image.source.crop in (None, e.source.crop)], path
+        )
         moved = {
             each.id: NewImage(Source(path, each.source.crop), image.root, image.fingerprint)
             for each in lost
@@ -171,7 +190,9 @@ class Intake:
         store = self._store
         gone = np.unique(ids[~store.catalog.present[ids]])
         if len(gone):
-            store.files.set_step(gone.tolist(), edit.step if edit else None)
+            # One that was removed keeps the step that added it, for undo to go back through.
+            never_added = gone[store.catalog.is_taken_back(gone)]
+            store.files.set_step(never_added.tolist(), edit.step if edit else None)
             removed = gone[~store.catalog.present[gone]]
             if edit:
                 edit.set(removed, Status.UNLABELLED)
@@ -181,33 +202,59 @@ class Intake:
         return gone
 
 
-def _shared_tail(one: Path, other: Path) -> int:
-    return len(os.path.commonprefix([one.parts[::-1], other.parts[::-1]]))  # noqa: RUF071
+def _stamp(path: PathLike) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - making a Path takes longer than the call
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def check_files(store: Store, report: AddReport, progress: OnProgress) -> None:
     """Notice which images' files have changed, gone or come back."""
+    for step in checking_files(store, report):
+        progress(step)
+
+
+def checking_files(store: Store, report: AddReport) -> Iterator[Progress]:
     ids = np.flatnonzero(store.catalog.present)
     intake, done = Intake(store, report), 0
+    changed: list[Examined] = []
     for chunk in chunks(ids):
-        progress(Progress("Checking files", done, len(ids)))
-        done += len(chunk)
+        yield Progress("Checking files", done, len(ids))
         touched, gone = [], []
-        for image in store.files.get(chunk):
-            if not image.fingerprint:
-                continue
-            found = fingerprint(image.source.path, image.fingerprint)
-            if isinstance(found, str) and not os.path.exists(image.source.path):  # noqa: PTH110
-                report.missing.append(image.path)
-                gone += [] if image.missing else [image]
-            elif found != image.fingerprint or image.missing:
-                touched.append(Examined(image.source, image, found))
-        if touched:
-            intake.write(touched, restore=False)
-        if gone:
-            with store.database.write():
-                store.files.set_missing({image.id: True for image in gone})
-                store.files.note_skipped([(image.path, MISSING) for image in gone])
+        for image, path, before in store.files.stamps(chunk):
+            if (now := _stamp(path)) != before:
+                (touched if now else gone).append(image)
+        _mark_missing(store, gone)
+        for place, part in enumerate(chunks(touched, 64)):
+            yield Progress("Checking files", done + 64 * place, len(ids))
+            examined = intake.examine([image.source for image in store.files.get(part)])
+            changed += [each for each in examined if each.is_changed]
+            intake.write([each for each in examined if not each.is_changed], restore=False)
+        done += len(chunk)
+    if changed:
+        pairs = [(e.known, e.found) for e in changed if e.known and not isinstance(e.found, str)]
+        with store.database.write():
+            renamed, displaced = follow_renames(store, pairs)
+            _mark_missing(store, displaced)
+        report.relinked += renamed
+        # A file whose image has left for another name is new, and waits for a scan.
+        examined = intake.examine([each.source for each in changed])
+        intake.write([each for each in examined if each.known], restore=False)
+    report.missing = missing_paths(store)
+
+
+def missing_paths(store: Store) -> list[Path]:
+    catalog = store.catalog
+    return store.files.paths(np.flatnonzero(catalog.present & catalog.missing))
+
+
+def _mark_missing(store: Store, ids: list[int]) -> None:
+    if ids:
+        with store.database.write():
+            store.files.set_missing(dict.fromkeys(ids, True))
+            store.files.note_skipped([(path, MISSING) for path in store.files.paths(ids)])
 
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:

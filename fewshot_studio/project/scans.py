@@ -1,5 +1,7 @@
 """Walks folders into the project, a batch at a time. A queued scan outlives the process."""
 
+import os
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,14 @@ from sqlalchemy import delete, insert, select
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.ingest import AddReport, Intake, check_files
+from fewshot_studio.project.ingest import (
+    AddReport,
+    Examined,
+    Intake,
+    check_files,
+    checking_files,
+    missing_paths,
+)
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.schema import scans
@@ -18,7 +27,8 @@ from fewshot_studio.store.schema import scans
 Wanted = Sequence[tuple[Path, str | None]]
 """Files and folders, each with the class that its images are examples of, or None."""
 
-_BATCH = 128
+_BATCH = 64
+_SECONDS_A_WRITE = 0.15
 
 
 @dataclass(frozen=True)
@@ -65,11 +75,16 @@ def run(store: Store, scan: Scan, progress: OnProgress) -> AddReport:
 
 def rescan(store: Store, progress: OnProgress) -> AddReport:
     """Take in new files under the folders that were added, then check the known ones."""
-    used = store.files.roots_in_use(np.flatnonzero(store.catalog.present))
-    folders = [path for root, path in store.files.roots.whole_folders().items() if root in used]
-    items = [(folder, -1) for folder in folders if folder.is_dir()]
+    unwanted = store.files.abandoned_roots(store.catalog.present)
+    folders = {
+        path for root, path in store.files.roots.whole_folders().items() if root not in unwanted
+    }
+    items = [(folder, -1) for folder in sorted(folders) if _is_folder(folder)]
     report = run(store, Scan(items, restore=False), progress)
     check_files(store, report, progress)
+    missing = set(report.missing)
+    listed = (path for path, _ in store.files.skipped() if path not in missing)
+    store.files.note_skipped([], [path for path in listed if not os.path.lexists(path)])
     return report
 
 
@@ -82,8 +97,9 @@ def enqueue(store: Store, wanted: Wanted, status: Status = Status.PERSON) -> Non
 
 
 def queued(store: Store) -> list[int]:
+    """Each scan is known by its undo step."""
     with store.database.read() as connection:
-        return list(connection.scalars(select(scans.c.id).order_by(scans.c.id)))
+        return list(connection.scalars(select(scans.c.step_id).order_by(scans.c.step_id)))
 
 
 def clear_queue(store: Store) -> None:
@@ -110,7 +126,7 @@ def run_queued(store: Store, progress: OnProgress) -> AddReport:
 
 def _load(store: Store, scan_id: int) -> Scan:
     with store.database.read() as connection:
-        row = connection.execute(select(scans).where(scans.c.id == scan_id)).first()
+        row = connection.execute(select(scans).where(scans.c.step_id == scan_id)).first()
     if row is None:
         return Scan([])
     items = [(Path(path), class_id) for path, class_id in row.request["items"]]
@@ -119,9 +135,12 @@ def _load(store: Store, scan_id: int) -> Scan:
 
 def _dequeue(store: Store, scan_id: int) -> None:
     with store.database.write() as connection:
-        if step := connection.scalar(select(scans.c.step_id).where(scans.c.id == scan_id)):
-            connection.execute(delete(scans).where(scans.c.id == scan_id))
-            store.history.drop_if_empty(step)
+        if connection.execute(delete(scans).where(scans.c.step_id == scan_id)).rowcount:
+            store.history.drop_if_empty(scan_id)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where access is denied
 
 
 def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
@@ -129,7 +148,7 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
     unlisted: list[tuple[Path, str]] = []
     total = 0
     for path, class_id in scan.items:
-        sources = found.setdefault((path if path.is_dir() else None, class_id), [])
+        sources = found.setdefault((path if _is_folder(path) else None, class_id), [])
         for file in find_files([path], on_error=lambda *failure: unlisted.append(failure)):
             sources.append(Source(file))
             if (total := total + 1) % 1000 == 0:
@@ -138,23 +157,43 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
         store.files.note_skipped(unlisted)
         report.skipped += unlisted
 
-    history = store.catalog.history
+    catalog = store.catalog
     # A scan that resumes must not label again what the user has since corrected.
-    labelled_before = history["image"][history["step"] == scan.step]
-    intake, done = Intake(store, report), 0
+    labelled_before = np.zeros(len(catalog.status) + 1, bool)
+    labelled_before[catalog.history["image"][catalog.history["step"] == scan.step]] = True
+    intake, is_checked, done, written = Intake(store, report), False, 0, 0.0
+
+    def write(examined: list[Examined], root: Path | None, class_id: int) -> bool:
+        """Whether the scan is still wanted."""
+        if scan.step is None:
+            intake.write(examined, root, restore=scan.restore)
+            return True
+        with store.history.extend(scan.step) as edit:
+            if store.history.state(scan.step) == "abandoned":
+                return False
+            ids = intake.write(examined, root, edit if scan.undoable else None)
+            if class_id >= 0:
+                ids = ids[(ids > 0) & ~labelled_before.take(ids, mode="clip")]
+                edit.set(ids, scan.status, class_id)
+        return True
+
     for (root, class_id), sources in found.items():
+        waiting: list[Examined] = []
         for batch in chunks(sources, _BATCH):
-            examined = intake.examine(batch)
-            if scan.step is None:
-                intake.write(examined, root, restore=scan.restore)
-            else:
-                with store.history.extend(scan.step) as edit:
-                    if store.history.state(scan.step) == "abandoned":
-                        return
-                    ids = intake.write(examined, root, edit if scan.undoable else None)
-                    if class_id >= 0:
-                        edit.set(np.setdiff1d(ids[ids > 0], labelled_before), scan.status, class_id)
+            waiting += intake.examine(batch)
+            if intake.suspects_renames and not is_checked:
+                yield from checking_files(store, report)
+                intake, is_checked = Intake(store, report), True
+                waiting = intake.examine([each.source for each in waiting])
+            if batch[-1] is sources[-1] or time.monotonic() - written > _SECONDS_A_WRITE:
+                if not write(waiting, root, class_id):
+                    return
+                waiting, written = [], time.monotonic()
             done += len(batch)
             yield Progress("Adding images", done, total)
+        if root and scan.restore:
+            store.files.roots.ensure(root, whole=True)  # Even if it held nothing new, this time.
+    if is_checked:
+        report.missing = missing_paths(store)
     if scan.step is not None and not scan.undoable:
         store.history.drop_if_empty(scan.step)

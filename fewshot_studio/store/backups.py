@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import time
-from contextlib import closing
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from fewshot_studio.locations import data_folder
-from fewshot_studio.store import project_file, schema
+from fewshot_studio.store import project_file
 from fewshot_studio.store.database import Database
 from fewshot_studio.store.settings import Settings
 
@@ -24,31 +24,19 @@ def folder_of(database: Database) -> Path:
 
 
 def before_upgrade(database: Database) -> Path:
-    """A whole copy, which rotation never removes."""
+    """A whole copy, in whatever format the file has. Rotation never removes it."""
     path = data_folder("before-upgrade") / f"{folder_of(database).name} {_now()}.fewshot"
-    project_file.copy(database, path)
+    with project_file.new_file(path) as scratch:
+        database.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(scratch))
     return path
 
 
 def make(database: Database) -> Path:
     """A copy with everything but the embeddings, which are large and can be made again."""
     path = folder_of(database) / f"{_now()}.fewshot"
-    with (
-        project_file.new_file(path) as scratch,
-        closing(Database(scratch, foreign_keys=False)) as backup,
-    ):
-        project_file.make_tables(backup)
-        backup.run("ATTACH CAST(? AS TEXT) AS live", os.fsencode(database.path))
-        backup.run("BEGIN")
-        for table in schema.metadata.tables.values():
-            if table is not schema.embeddings:
-                columns = ", ".join(f'"{column.name}"' for column in table.columns)
-                backup.run(
-                    f"INSERT INTO main.{table.name} ({columns}) "
-                    f"SELECT {columns} FROM live.{table.name}"
-                )
-        backup.run("COMMIT")
-    _rotate(path.parent)
+    project_file.copy(database, path, as_backup=True)
+    with suppress(FileNotFoundError):  # Another process is rotating them too.
+        _rotate(path.parent)
     return path
 
 
@@ -63,5 +51,8 @@ def _rotate(folder: Path) -> None:
         backups.pop(-2).unlink(missing_ok=True)
     for old in backups[:-KEPT]:
         old.unlink(missing_ok=True)
+    for left_by_a_kill in folder.glob(".*.fewshot-partial"):
+        if time.time() - left_by_a_kill.stat().st_mtime > APART_SECONDS:
+            left_by_a_kill.unlink(missing_ok=True)
     for old in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-KEPT_PROJECTS]:
         shutil.rmtree(old, ignore_errors=True)

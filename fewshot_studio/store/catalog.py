@@ -28,6 +28,7 @@ HISTORY = np.dtype(
     [("image", "i8"), ("class", "i8"), ("status", "i1"), ("step", "i8"), ("audit", "i4")]
 )
 _IMAGE = np.dtype([("id", "i8"), ("content", "i8"), ("missing", "?"), ("step", "i8")])
+_NONE = np.zeros(0, np.int64)
 _STATUS_NUMBER = " ".join(f"WHEN '{status.name.lower()}' THEN {status.value}" for status in Status)
 
 
@@ -53,7 +54,8 @@ class Catalog:
         self._database = database
         self.generation = 0
         """Rises whenever images, classes or labels change."""
-        self._version: tuple[int, int, int] | None = None
+        self._version = (-1, -1, -1)
+        self._is_tentative = self._is_torn = False
         self._forget()
 
     @property
@@ -80,6 +82,10 @@ class Catalog:
         """Rises whenever an image is added, or its file moves or changes."""
         return self._last_change
 
+    def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
+        """Whether the step that added each image has been undone."""
+        return np.isin(self._images["step"][ids], self._undone)
+
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
 
@@ -88,64 +94,95 @@ class Catalog:
         return self._becomes[class_ids]
 
     def refresh(self) -> "Catalog":
-        """Catch up with the file, reading only what is new."""
+        """Catch up with the file, working only on what is new."""
         with self._database.read():
             version = self._database.version()
-            if version == self._version:
-                return self
-            if self._version and version[2] != self._version[2]:
-                self._forget()
-            self._version = (-1, -1, version[2] - 1)  # Start afresh if a read below fails.
-            undone = self._column("SELECT id FROM steps WHERE state IN ('undone', 'abandoned')")
-            replay = not np.array_equal(undone, self._undone)
-            self._undone = undone
-            if any([self._read_images(), self._read_labels(replay), self._read_classes(), replay]):
-                self._derive()
-            self._version = version
+            if self._is_torn or (self._is_tentative and version[2] != self._version[2]):
+                self._forget()  # It holds part of a failed read, or a write that was rolled back.
+            self._is_tentative = self._database.has_uncommitted
+            if version != self._version or self._is_torn:
+                self._is_torn = True
+                self._catch_up()
+                self._version, self._is_torn = version, False
         return self
 
     def _forget(self) -> None:
         self._images = np.zeros(1, _IMAGE)
-        self.history = np.zeros(0, HISTORY)
+        self.history = self._room = np.zeros(0, HISTORY)
+        self.status, self.class_id = np.zeros(1, np.int8), np.full(1, -1)
         self.current_row = np.full(1, -1)
         self._undone: Ints = np.zeros(0, np.int64)
         self._class_rows: list[Any] = []
         self._last_change = self._last_label = 0
         self._replay_classes()
-        self._derive()
+        self._derive(np.zeros(1, np.int64))
 
-    def _column(self, query: str) -> Ints:
-        return np.sort(np.array(self._database.run(query), np.int64).ravel())
+    def _catch_up(self) -> None:
+        [undone] = self._database.integers(["id"], "steps WHERE state IN ('undone', 'abandoned')")
+        flipped, self._undone = np.setxor1d(undone, self._undone), undone
+        touched = np.concatenate([self._read_images(), self._replay(flipped), self._read_labels()])
+        before = self._becomes[:-1]
+        has_other_classes = self._read_classes()
+        if not np.array_equal(before, self._becomes[: len(before)]):
+            touched = np.append(touched, np.flatnonzero(self.current_row >= 0))
+        if len(touched) or len(flipped) or has_other_classes:
+            self._derive(touched)
 
-    def _read_images(self) -> bool:
+    def _read_images(self) -> Ints:
         [(last,)] = self._database.run("SELECT coalesce(max(change), 0) FROM images")
         if last == self._last_change:
-            return False
-        query = "SELECT id, content_id, missing, coalesce(step_id, 0) FROM images WHERE change > ?"
-        rows = np.array(self._database.run(query, self._last_change), _IMAGE)
-        growth = max(rows["id"].max() + 1 - len(self._images), 0)
-        self._images = np.concatenate([self._images, np.zeros(growth, _IMAGE)])
-        self._images[rows["id"]] = rows
-        self.current_row = np.append(self.current_row, np.full(growth, -1))
-        self._last_change = last
-        return True
-
-    def _read_labels(self, replay: bool) -> bool:
-        query = (
-            f"SELECT image_id, coalesce(class_id, -1), CASE source {_STATUS_NUMBER} END, step_id, "
-            "coalesce(audit_id, 0) FROM labels WHERE id > ? ORDER BY id"
+            return _NONE
+        source = f"images WHERE change > {self._last_change}" if self._last_change else "images"
+        columns = self._database.integers(
+            ["id", "content_id", "missing", "coalesce(step_id, 0)"], source
         )
-        new = np.array(self._database.run(query, self._last_label), HISTORY)
-        if not len(new) and not replay:
-            return False
-        [(self._last_label,)] = self._database.run("SELECT coalesce(max(id), 0) FROM labels")
-        start = 0 if replay else len(self.history)
-        self.history = np.concatenate([self.history, new])
-        current = np.full(len(self._images), -1) if replay else self.current_row.copy()
-        rows = start + np.flatnonzero(~np.isin(self.history["step"][start:], self._undone))
-        np.maximum.at(current, self.history["image"][rows], rows)
-        self.current_row = current
-        return True
+        ids, self._last_change = columns[0], last
+        size = max(int(ids.max()) + 1, len(self._images))
+        self._images = _resized(self._images, size, 0)
+        self.current_row = _resized(self.current_row, size, -1)
+        for name, column in zip(_IMAGE.names or (), columns, strict=True):
+            self._images[name][ids] = column
+        return ids
+
+    def _replay(self, steps: Ints) -> Ints:
+        """Find the current row again for each image that undoing or redoing `steps` bears on."""
+        if not len(steps):
+            return _NONE
+        images = self.history["image"]
+        touched = np.isin(self._images["step"], steps)
+        touched[images[np.isin(self.history["step"], steps)]] = True
+        self.current_row = np.where(touched, -1, self.current_row)
+        self._take_up(np.flatnonzero(touched[images]))
+        return np.flatnonzero(touched)
+
+    def _read_labels(self) -> Ints:
+        status = f"CASE source {_STATUS_NUMBER} ELSE 0 END"
+        ids, *columns = self._database.integers(
+            [
+                "id",
+                "image_id",
+                "coalesce(class_id, -1)",
+                status,
+                "step_id",
+                "coalesce(audit_id, 0)",
+            ],
+            f"labels WHERE id > {self._last_label}",
+        )
+        if not len(ids):
+            return _NONE
+        start, stop, order = len(self.history), len(self.history) + len(ids), np.argsort(ids)
+        if stop > len(self._room):
+            self._room = _resized(self._room, stop + stop // 8 + 1024, 0)
+        for name, column in zip(HISTORY.names or (), columns, strict=True):
+            self._room[name][start:stop] = column[order]
+        self.history, self._last_label = self._room[:stop], int(ids.max())
+        self.current_row = self.current_row.copy()
+        self._take_up(np.arange(start, stop))
+        return columns[0]
+
+    def _take_up(self, rows: Ints) -> None:
+        rows = rows[~np.isin(self.history["step"][rows], self._undone)]
+        np.maximum.at(self.current_row, self.history["image"][rows], rows)
 
     def _read_classes(self) -> bool:
         rows = self._database.run(
@@ -171,16 +208,27 @@ class Catalog:
                 target = newest[target][5]
             self._becomes[class_id] = target if target in self.classes else -1
 
-    def _derive(self) -> None:
-        said = np.flatnonzero(self.current_row >= 0)
-        rows = self.history[self.current_row[said]]
-        classes = self.follow(rows["class"])
-        status = np.zeros(len(self._images), np.int8)
-        status[said] = np.where((rows["class"] >= 0) & (classes < 0), 0, rows["status"])
-        class_id = np.full(len(self._images), -1)
-        class_id[said] = classes
-        gone = np.isin(self._images["step"], self._undone) | (self._images["id"] == 0)
+    def _derive(self, ids: Ints) -> None:
+        """Work out the status and class of these images."""
+        status = _resized(self.status, len(self._images), 0)
+        class_id = _resized(self.class_id, len(self._images), -1)
+        status[ids], class_id[ids] = Status.UNLABELLED.value, -1
+        said = ids[self.current_row[ids] >= 0]
+        rows = self.current_row[said]
+        given = self.history["class"][rows]
+        class_id[said] = classes = self.follow(given)
+        status[said] = np.where((given >= 0) & (classes < 0), 0, self.history["status"][rows])
+        gone = ids[self.is_taken_back(ids) | (self._images["id"][ids] == 0)]
         status[gone], class_id[gone] = Status.REMOVED.value, -1
         self.status, self.class_id = status, class_id
         self.content_id, self.missing = self._images["content"], self._images["missing"]
         self.generation += 1
+
+
+def _resized(array: NDArray[Any], size: int, fill: int) -> NDArray[Any]:
+    """A copy that is at least as long."""
+    copy = np.empty(size, array.dtype)
+    # As bytes, because NumPy copies records a field at a time.
+    copy[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
+    copy[len(array) :] = fill
+    return copy

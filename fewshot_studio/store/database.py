@@ -5,10 +5,11 @@ works on network drives, and any number of processes may write to it in turn. In
 read holds up writers, so large reads go in chunks.
 """
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,14 +37,16 @@ def chunks(items: Sequence[T] | NDArray[Any], size: int = _VARIABLES) -> Iterato
 class Database:
     """Opens an existing SQLite file. Threads take turns; transactions nest."""
 
-    def __init__(self, path: Path, *, foreign_keys: bool = True) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, foreign_keys: bool = True, named: Path | None = None) -> None:
+        """`named` is the file that messages speak of, where `path` is only a scratch file."""
+        self.path, self._named = path, named or path
         self.lock = threading.RLock()
         self.rollbacks = 0
         """Counts failed writes. What was cached during one may never have been committed."""
         self._mode: str | None = None
+        self._changes_before = 0
         self.closed = False
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
             raise ProjectError(f"There is no project at {path}.")
         with self._translated():
             self._raw = sqlite3.connect(
@@ -75,6 +78,16 @@ class Database:
         """A statement that cannot be inside a transaction, or needs none."""
         with self.lock, self._translated():
             return self._raw.execute(statement, values).fetchall()
+
+    def integers(self, columns: Sequence[str], source: str, *values: object) -> list[Ints]:
+        """`SELECT columns FROM source`, in any order. Several times quicker than reading rows."""
+        joined = ", ".join(f"group_concat({column})" for column in columns)
+        [texts] = self.run(f"SELECT {joined} FROM {source}", *values)
+        return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+
+    @property
+    def has_uncommitted(self) -> bool:
+        return self._mode is not None and self._raw.total_changes != self._changes_before
 
     def version(self) -> tuple[int, int, int]:
         """Differs after any change to the file, by any process."""
@@ -109,7 +122,7 @@ class Database:
                 assert self._mode == "IMMEDIATE" or mode == "DEFERRED", "a write inside a read"
                 yield self._connection
                 return
-            self._mode = mode
+            self._mode, self._changes_before = mode, self._raw.total_changes
             try:
                 self._connection.exec_driver_sql(f"BEGIN {mode}")
                 yield self._connection
@@ -133,14 +146,27 @@ class Database:
             problem = _PROBLEMS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
             if problem is None:
                 raise
-            raise ProjectError(problem.format(self.path)) from error
+            holder = _holder(self._named) if "{holder}" in problem else ""
+            raise ProjectError(problem.format(self._named, holder=holder)) from error
 
 
-DAMAGED = "{} is damaged. `fewshot-studio doctor` shows where its backups are."
+def _holder(path: Path) -> str:
+    """The other process that has a lock on the file, where the system tells (Linux does)."""
+    with suppress(OSError):
+        locks = [line.split()[-5:-2] for line in Path("/proc/locks").read_text().splitlines()]
+        status = path.stat()
+        file = f"{os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino}"
+        for _, process, locked in sorted(locks, reverse=True):  # Writers first.
+            if locked == file and process != str(os.getpid()):
+                return f"Process {process} ({Path(f'/proc/{process}/comm').read_text().strip()})"
+    return "Another window or command"
+
+
+DAMAGED = "{} is damaged, and was left as it is. `fewshot-studio doctor` shows where backups are."
 NOT_A_PROJECT = "{} is not a Few-Shot Studio project."
 _READ_ONLY = "{} or its folder is read-only, or it was moved while open. Nothing was changed."
 _PROBLEMS = {
-    sqlite3.SQLITE_BUSY: "Another window or command is holding {}. Try again when it has finished.",
+    sqlite3.SQLITE_BUSY: "{holder} is holding {}. Try again when it has finished.",
     sqlite3.SQLITE_CANTOPEN: "{} cannot be opened or written. Check its folder's permissions.",
     sqlite3.SQLITE_CORRUPT: DAMAGED,
     sqlite3.SQLITE_FULL: "The disk is full, so {} was not changed. Free some space and try again.",

@@ -1,5 +1,8 @@
 """Which file each image is: its path, content and group."""
 
+import functools
+import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from fewshot_studio.images import Crop, Source
@@ -30,6 +34,7 @@ class ImageFile:
     """None for an image that came as a vector."""
     group: str | None
     missing: bool
+    root: int
 
     @property
     def path(self) -> Path:
@@ -70,6 +75,21 @@ class Files:
             found = {image: f"{tops[root]}/{path}" for image, root, path in rows}
             yield from (found[image] for image in chunk)
 
+    def stamps(self, ids: Ids) -> list[tuple[int, str, tuple[int, int] | None]]:
+        """For a chunk of images: the id, path, and size and time, of each that came as a file.
+
+        A file that was missing has no size and time.
+        """
+        columns = images.c["id", "root_id", "path", "size", "modified_ns", "missing"]
+        query = select(*columns).where(images.c.id.in_(ids), images.c.size.is_not(None))
+        with self._database.read() as connection:
+            self.roots.refresh()
+            rows = connection.execute(query).all()
+        return [
+            (image, f"{self.roots.folder(root)}/{path}", None if missing else (size, time))
+            for image, root, path, size, time, missing in rows
+        ]
+
     def with_content(self, hashes: Sequence[bytes]) -> Iterator[ImageFile]:
         for chunk in chunks(hashes):
             yield from self._where(contents.c.sha256.in_(chunk))
@@ -79,9 +99,11 @@ class Files:
         self.roots.refresh()
         ids = np.zeros(len(sources), np.int64)
         wanted: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        above = functools.cache(lambda folder: list(self.roots.above(folder)))
         for place, source in enumerate(sources):
-            for root, tail in self.roots.splits(str(source.path)):
-                wanted[root][tail].append(place)
+            folder, name = os.path.split(source.path)
+            for root, start in above(folder):
+                wanted[root][start + name].append(place)
         for root, places in wanted.items():
             query = select(images.c.id, images.c.path, images.c.crop)
             for chunk in chunks(list(places)):
@@ -94,12 +116,12 @@ class Files:
     def add(self, new: Sequence[NewImage], step: int | None = None) -> Ints:
         with self._database.write() as connection:
             first = (connection.scalar(select(func.max(images.c.id))) or 0) + 1
-            rows = [
-                {**row, "id": first + place, "group": image.group, "step_id": step}
-                for place, (image, row) in enumerate(zip(new, self._rows(new), strict=True))
-            ]
-            if rows:
-                connection.execute(insert(images).values(change=_next_change(connection)), rows)
+            statement = insert(images).values(change=_next_change(connection), step_id=step)
+            ids = itertools.count(first)
+            for chunk in chunks(new):
+                rows = zip(chunk, self._rows(chunk), strict=True)
+                values = [{**row, "id": next(ids), "group": image.group} for image, row in rows]
+                connection.execute(statement, values)
         return np.arange(first, first + len(new))
 
     def replace(self, new: Mapping[int, NewImage]) -> None:
@@ -116,13 +138,10 @@ class Files:
     def set_step(self, ids: Iterable[int], step: int | None) -> None:
         self._update({image: {"step_id": step} for image in ids})
 
-    def roots_in_use(self, present: Ids) -> set[int]:
-        used: set[int] = set()
-        for chunk in chunks(present):
-            with self._database.read() as connection:
-                query = select(images.c.root_id).distinct().where(images.c.id.in_(chunk))
-                used.update(connection.scalars(query))
-        return used
+    def abandoned_roots(self, present: NDArray[np.bool_]) -> set[int]:
+        """Those whose images have all left the project. `present` is by image id."""
+        ids, roots = self._database.integers(["id", "root_id"], "images WHERE id < ?", len(present))
+        return set(np.setdiff1d(roots, roots[present[ids]]).tolist())
 
     def skipped(self) -> list[tuple[Path, str]]:
         with self._database.read() as connection:
@@ -141,43 +160,62 @@ class Files:
                 connection.execute(insert(skipped).prefix_with("OR REPLACE"), rows)
 
     def _where(self, condition: Any) -> list[ImageFile]:
-        query = select(images, contents.c.sha256).join(contents).where(condition)
+        columns = images.c[
+            "id", "root_id", "path", "crop", "group", "missing", "size", "modified_ns"
+        ]
+        query = select(*columns, contents.c.sha256).join_from(images, contents).where(condition)
         with self._database.read() as connection:
             self.roots.refresh()
             rows = connection.execute(query).all()
+        folder = functools.cache(lambda root: Path(self.roots.folder(root)))
         return [
             ImageFile(
-                row.id,
-                Source(Path(self.roots.folder(row.root_id), row.path), _crop(row.crop)),
-                Fingerprint(row.sha256, row.size, row.modified_ns) if row.sha256 else None,
-                row.group,
-                row.missing,
+                image,
+                Source(folder(root) / path, _crop(crop)),
+                Fingerprint(sha256, size, time) if sha256 else None,
+                group,
+                missing,
+                root,
             )
-            for row in rows
+            for image, root, path, crop, group, missing, size, time, sha256 in rows
         ]
 
     def _rows(self, new: Sequence[NewImage]) -> list[dict[str, Any]]:
+        depth = functools.cache(lambda root: len(Path(self.roots.folder(root)).parts))
         return [
             {
                 "root_id": image.root,
-                "path": image.source.path.relative_to(self.roots.folder(image.root)).as_posix(),
+                "path": "/".join(image.source.path.parts[depth(image.root) :]),
                 "crop": _crop_text(image.source),
-                "content_id": self._content(image),
+                "content_id": content,
                 "size": image.fingerprint and image.fingerprint.size,
                 "modified_ns": image.fingerprint and image.fingerprint.modified_ns,
                 "missing": False,
             }
-            for image in new
+            for image, content in zip(new, self._contents(new), strict=True)
         ]
 
-    def _content(self, image: NewImage) -> int:
+    def _contents(self, new: Sequence[NewImage]) -> list[int]:
         """Identical files share one content, and so one embedding."""
-        key = (image.fingerprint and image.fingerprint.sha256, _crop_text(image.source))
-        run = self._database.run
-        if known := run("SELECT id FROM contents WHERE sha256 = ? AND crop = ?", *key):
-            return int(known[0][0])
-        run("INSERT INTO contents (sha256, crop) VALUES (?, ?)", *key)
-        return int(run("SELECT last_insert_rowid()")[0][0])
+        keys = [
+            (i.fingerprint.sha256 if i.fingerprint else None, _crop_text(i.source)) for i in new
+        ]
+        known: dict[tuple[bytes | None, str], int] = {}
+        ids, fresh = [], []
+        with self._database.write() as connection:
+            for chunk in chunks([sha256 for sha256, _ in keys if sha256]):
+                rows = connection.execute(select(contents).where(contents.c.sha256.in_(chunk)))
+                known.update({(sha256, crop): content for content, sha256, crop in rows})
+            last = connection.scalar(select(func.max(contents.c.id))) or 0
+            for key in keys:
+                if key[0] is None or key not in known:
+                    known[key] = last = last + 1
+                    fresh.append((last, *key))
+                ids.append(known[key])
+            if fresh:
+                statement = "INSERT INTO contents (id, sha256, crop) VALUES (?, ?, ?)"
+                connection.exec_driver_sql(statement, fresh)
+        return ids
 
     def _update(self, changes: Mapping[int, Mapping[str, Any]]) -> None:
         if changes:
@@ -194,7 +232,7 @@ def _next_change(connection: Connection) -> int:
 
 
 def _crop_text(source: Source) -> str:
-    return ",".join(repr(float(side)) for side in source.crop or ())
+    return ",".join(repr(float(side)) for side in source.crop) if source.crop else ""
 
 
 def _crop(text: str) -> Crop | None:

@@ -110,6 +110,7 @@ class History:
     @contextmanager
     def edit(self, description: str) -> Iterator[Edit]:
         """A new step. It is on disk when the block ends, and an exception leaves no trace of it."""
+        self._catch_up()
         with self._database.write() as connection:
             self._catalog.refresh()
             row = {"description": description, "time": time.time(), "state": "done"}
@@ -120,6 +121,7 @@ class History:
     @contextmanager
     def extend(self, step: int, *, to_top: bool = False) -> Iterator[Edit]:
         """More writes in an earlier step. With `to_top`, it becomes the next to be undone."""
+        self._catch_up()
         with self._database.write() as connection:
             self._catalog.refresh()
             if to_top:
@@ -153,6 +155,10 @@ class History:
 
     def redo(self) -> str | None:
         return self._flip("undone", "done")
+
+    def _catch_up(self) -> None:
+        """Before taking the write lock, so that other writers do not wait for it."""
+        self._catalog.refresh()
 
     def _next(self, state: str) -> tuple[int, str] | None:
         order = steps.c.position.desc() if state == "done" else steps.c.position

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from sqlalchemy import Table
+
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
@@ -13,18 +15,22 @@ from fewshot_studio.store.settings import Settings
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_WHOLE_BYTES = 64 << 20  # Damage in a larger file is reported when it is reached.
+_LARGE = {schema.contents: 2000, schema.images: 1000, schema.labels: 4000, schema.embeddings: 500}
+"""The tables that are copied in parts, and the rows in a part."""
 
 
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """An empty scratch file that becomes `path` if all goes well. Never overwrites."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    scratch = path.with_name(f".fewshot-{uuid.uuid4().hex[:12]}.fewshot-partial")
     try:
         _refuse_existing(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch()
         try:
             yield scratch
+            with scratch.open("rb+") as stream:
+                os.fsync(stream.fileno())
             _refuse_existing(path)
             scratch.rename(path)
         finally:
@@ -39,7 +45,7 @@ def _refuse_existing(path: Path) -> None:
 
 
 def create(path: Path, settings: dict[str, object]) -> None:
-    with new_file(path) as scratch, closing(Database(scratch)) as database:
+    with new_file(path) as scratch, closing(Database(scratch, named=path)) as database:
         make_tables(database)
         Settings(database).update({"id": uuid.uuid4().hex, **settings})
 
@@ -47,6 +53,8 @@ def create(path: Path, settings: dict[str, object]) -> None:
 def make_tables(database: Database) -> None:
     """The newest format, made directly: importing Alembic would stall the window."""
     database.run("PRAGMA page_size = 16384")
+    database.run("PRAGMA journal_mode = MEMORY")  # It is a scratch file until it is whole.
+    database.run("PRAGMA synchronous = OFF")
     with database.write() as connection:
         database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         schema.metadata.create_all(connection)
@@ -62,7 +70,10 @@ def checked_revision(database: Database) -> str:
     small = path.stat().st_size < _CHECKED_WHOLE_BYTES
     if small and database.run("PRAGMA quick_check(1)") != [("ok",)]:
         raise ProjectError(DAMAGED.format(path))
-    [(revision,)] = database.run("SELECT max(version_num) FROM alembic_version")
+    is_marked = database.run("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'")
+    if not (marks := is_marked and database.run("SELECT version_num FROM alembic_version")):
+        raise ProjectError(DAMAGED.format(path))
+    revision = marks[0][0]
     if revision != schema.REVISION and not any(
         file.name.startswith(f"{revision}_") for file in (MIGRATIONS / "versions").glob("*.py")
     ):
@@ -85,9 +96,47 @@ def upgrade(path: Path) -> None:
             raise ProjectError(f"{path} could not be upgraded, and was left as it was.")
 
 
-def copy(database: Database, path: Path) -> None:
-    """A consistent copy of an open file."""
+def copy(database: Database, path: Path, *, as_backup: bool = False) -> None:
+    """A consistent copy of an open file. A backup has no embeddings, and the same identity.
+
+    One long read would hold up every writer. So the large tables go first, a part at a time, and a
+    last, short transaction takes the small ones and whatever was written meanwhile.
+    """
+    tables = [
+        t for t in schema.metadata.sorted_tables if not as_backup or t is not schema.embeddings
+    ]
     with new_file(path) as scratch:
-        database.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(scratch))
-        with scratch.open("rb+") as stream:
-            os.fsync(stream.fileno())
+        try:
+            with closing(Database(scratch, foreign_keys=False, named=database.path)) as target:
+                make_tables(target)
+                target.run("ATTACH CAST(? AS TEXT) AS live", os.fsencode(database.path))
+                _fill(target, tables)
+                target.run("DETACH live")
+                if not as_backup:
+                    Settings(target).update({"id": uuid.uuid4().hex})
+        except ProjectError as error:
+            raise ProjectError(f"No copy was made at {path}. {error}") from error
+
+
+def _fill(target: Database, tables: list[Table]) -> None:
+    def take(table: Table, rows: str = "") -> int:
+        columns = ", ".join(f'"{column.name}"' for column in table.columns)
+        target.run(
+            f"INSERT OR REPLACE INTO main.{table.name} ({columns}) "
+            f"SELECT {columns} FROM live.{table.name} {rows}"
+        )
+        return int(target.run("SELECT changes()")[0][0])
+
+    def newer(table: Table) -> str:
+        [(last,)] = target.run(f"SELECT coalesce(max(id), 0) FROM main.{table.name}")
+        return f"WHERE id > {last} ORDER BY id"
+
+    [(change,)] = target.run("SELECT coalesce(max(change), 0) FROM live.images")
+    for table in (each for each in tables if each in _LARGE):
+        while take(table, f"{newer(table)} LIMIT {_LARGE[table]}") == _LARGE[table]:
+            pass
+    target.run("BEGIN")
+    for table in tables:
+        take(table, newer(table) if table in _LARGE else "")
+    take(schema.images, f"WHERE change > {change}")
+    target.run("COMMIT")

@@ -36,16 +36,16 @@ class Roots:
     def folder(self, root_id: int) -> str:
         return self._folders[root_id]
 
-    def splits(self, path: str) -> Iterator[tuple[int, str]]:
-        """Each way to name an absolute path as (root, path under it), nearest root first."""
-        folder, tail = os.path.split(path)
+    def above(self, folder: str) -> Iterator[tuple[int, str]]:
+        """Each root that holds `folder`, nearest first, with what its files' paths start with."""
+        start = ""
         while True:
             for root_id in self._ids.get(folder, ()):
-                yield root_id, tail
+                yield root_id, start
             folder, name = os.path.split(folder)
             if not name:
                 return
-            tail = f"{name}/{tail}"
+            start = f"{name}/{start}"
 
     def ensure(self, folder: Path, *, whole: bool) -> int:
         with self._database.write() as connection:
@@ -88,12 +88,22 @@ class Roots:
         beside = os.path.normpath(self._database.path.parent / relative) if relative else path
         if beside == path:
             return path
-        sample = select(images.c.path).where(images.c.root_id == root_id, ~images.c.missing)
-        names = connection.scalars(sample.limit(_SAMPLE)).all()
+        files = select(images.c.path, images.c.size).where(images.c.root_id == root_id)
+        sample = connection.execute(files.where(~images.c.missing).limit(_SAMPLE)).all()
+        sample = sample or connection.execute(files.limit(_SAMPLE)).all()
         found = {
-            place: sum(Path(place, name).exists() for name in names) for place in (beside, path)
+            place: sum(_likeness(Path(place, name), size) for name, size in sample or [("", None)])
+            for place in (beside, path)
         }
         if not any(found.values()):
             return path  # Perhaps on a drive that is unplugged: both spellings stay as they are.
         self._moved[root_id] = max(found, key=found.__getitem__)
         return self._moved[root_id]
+
+
+def _likeness(path: Path, size: int | None) -> int:
+    """Two folders may use the same file names, so a file of the right size counts for more."""
+    try:
+        return 1 + _SAMPLE * (path.stat().st_size == size)
+    except OSError:
+        return 0

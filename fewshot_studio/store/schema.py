@@ -2,6 +2,9 @@
 
 Classes and labels are append-only histories. Each row belongs to an undo step, and the newest row
 of a step that is done is the current one, so undo and redo only flip a step's state.
+
+Readers and copies catch up by id, so rows of `labels`, `contents` and `embeddings` are never
+changed or deleted. Those of `images` are never deleted, and each change raises their `change`.
 """
 
 from typing import Any
@@ -178,8 +181,7 @@ embeddings = Table(
 scans = Table(
     "scans",
     metadata,
-    _id(),
-    _needs("step_id", ForeignKey("steps.id")),
+    Column("step_id", ForeignKey("steps.id"), primary_key=True),
     _needs("request", JSON),
 )
 

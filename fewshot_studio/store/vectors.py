@@ -9,7 +9,9 @@ from sqlalchemy import func, insert, select, update
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.schema import spaces
 
-_ROWS_A_READ = 50_000
+_NEWER = (
+    "(SELECT id, content_id FROM embeddings WHERE space_id = ? AND id > ? ORDER BY id LIMIT 50000)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,11 @@ class Vectors:
         if space is None:
             return np.zeros(len(content_ids), bool)
         last, known = self._known.get(space.id, (0, np.zeros(0, bool)))
-        query = "SELECT id, content_id FROM embeddings WHERE space_id = ? AND id > ? ORDER BY id"
-        while rows := self._database.run(f"{query} LIMIT {_ROWS_A_READ}", space.id, last):
-            new = np.array(rows)[:, 1]
-            last, known = rows[-1][0], _grown(known, new)
+        while True:
+            ids, new = self._database.integers(["id", "content_id"], _NEWER, space.id, last)
+            if not len(ids):
+                break
+            last, known = int(ids.max()), _grown(known, new)
             known[new] = True
         known = _grown(known, content_ids)
         self._known[space.id] = last, known
@@ -64,16 +67,15 @@ class Vectors:
     def put(
         self, space: Space, content_ids: Ids, vectors: NDArray[np.float32], runtime: str
     ) -> None:
-        rows = [
-            (space.id, int(content), runtime, vector.tobytes())
-            for content, vector in zip(content_ids, vectors.astype("<f4"), strict=True)
-        ]
+        ids, vectors = np.asarray(content_ids, np.int64), np.asarray(vectors, "<f4")
+        assert len(ids) == len(vectors)
         with self._database.write() as connection:
-            connection.exec_driver_sql(
-                "INSERT OR IGNORE INTO embeddings (space_id, content_id, runtime, vector) "
-                "VALUES (?, ?, ?, ?)",
-                rows,
-            )
+            for places in chunks(range(len(ids))):
+                connection.exec_driver_sql(
+                    "INSERT OR IGNORE INTO embeddings (space_id, content_id, runtime, vector) "
+                    "VALUES (?, ?, ?, ?)",
+                    [(space.id, int(ids[n]), runtime, vectors[n].tobytes()) for n in places],
+                )
 
     def load(self, space: Space, content_ids: Ints) -> NDArray[np.float32]:
         """(n, width), for contents that are embedded."""

@@ -146,11 +146,10 @@ def upgrade() -> None:
     op.create_index(op.f("ix_images_content_id"), "images", ["content_id"], unique=False)
     op.create_table(
         "scans",
-        sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("step_id", sa.Integer(), nullable=False),
         sa.Column("request", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["step_id"], ["steps.id"], name=op.f("fk_scans_step_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_scans")),
+        sa.PrimaryKeyConstraint("step_id", name=op.f("pk_scans")),
     )
     op.create_table(
         "labels",

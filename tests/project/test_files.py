@@ -1,0 +1,211 @@
+"""The project follows its files as people move, rename, edit and delete them."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.errors import Cancelled, InputError
+from fewshot_studio.progress import ignore_progress
+from fewshot_studio.project import scans
+from tests.support import write_class_folders, write_image
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return tmp_path / "work/photos"
+
+
+@pytest.fixture
+def project(tmp_path, photos):
+    """Embedded, with `photos/<colour>/<n>.png` each labelled "<colour> <n>"."""
+    truth = write_class_folders(photos)
+    with Project.create(tmp_path / "work/p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(photos)
+        project.label({path: f"{colour} {path.stem}" for path, colour in truth.items()})
+        project.embed()
+        yield project
+
+
+def by_content(project):
+    return {path.read_bytes(): label for path, label in project.labels().items()}
+
+
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+def test_a_project_moves_with_its_images_and_then_alone(transfer, project, tmp_path):
+    before = by_content(project)
+    project.close()
+    transfer(tmp_path / "work", tmp_path / "new/place")
+    with Project.open(tmp_path / "new/place/p.fewshot") as moved:
+        assert all(path.is_relative_to(tmp_path / "new") for path in moved.images())
+        assert (by_content(moved), moved.embed().embedded) == (before, 0)
+        new = write_image(tmp_path / "new/place/photos/new.png", seed=9)
+        assert moved.rescan().added == [new]
+    with Project.open(shutil.move(moved.path, tmp_path / "alone.fewshot")) as alone:
+        assert (by_content(alone), alone.rescan().missing) == (before, [])
+
+
+def test_images_that_were_missing_are_found_after_a_move_together(project, photos, tmp_path):
+    before = by_content(project)
+    photos.rename(tmp_path / "unplugged")
+    assert len(project.rescan().missing) == 6
+    project.close()
+    (tmp_path / "unplugged").rename(photos)
+    (tmp_path / "work").rename(tmp_path / "later")
+    with Project.open(tmp_path / "later/p.fewshot") as moved:
+        assert (moved.rescan().missing, moved.skipped(), by_content(moved)) == ([], [], before)
+
+
+def test_a_moved_folder_keeps_its_labels_and_is_relinked_by_content(project, photos, tmp_path):
+    before, labels = by_content(project), project.labels()
+    photos.rename(moved := tmp_path / "moved")
+    (moved / "red/0.png").rename(moved / "renamed.png")
+    assert project.rescan().missing == list(labels)
+    assert (project.labels(), len(project.skipped())) == (labels, 6)
+    report = project.add_images([moved / "renamed.png", moved / "renamed.png", moved])
+    assert (len(report.relinked), report.added, project.skipped()) == (6, [], [])
+    assert (by_content(project), project.embed().embedded) == (before, 0)
+
+
+def test_identical_files_share_an_embedding_and_relink_each_to_its_own(project, photos, tmp_path):
+    twins = {shutil.copy(photos / "red/0.png", photos / f"{c}/x.png"): c for c in ("blue", "green")}
+    project.label(twins)
+    assert (project.embed().embedded, len(project.embeddings()[0])) == (0, 8)
+    photos.rename(moved := tmp_path / "moved")
+    project.add_images(moved)
+    names = ("blue/x.png", "green/x.png", "red/0.png")
+    assert [project.labels()[moved / name] for name in names] == ["blue", "green", "red 0"]
+
+
+def test_crops_are_relinked_with_their_file(project, photos, tmp_path):
+    project.label({f"{photos}/red/0.png#xywh=0.0,0.0,0.5,0.5": "corner"})
+    photos.rename(moved := tmp_path / "moved")
+    assert project.add_images(moved).added == []
+    assert project.labels()[moved / "red/0.png#xywh=0.0,0.0,0.5,0.5"] == "corner"
+
+
+@pytest.mark.parametrize("notice", ["rescan", "add again", "embed, then rescan"])
+@pytest.mark.parametrize(
+    "renames",
+    [
+        ["0 2", "1 0", "2 1"],  # swapped
+        ["1 2", "0 1"],  # numbered up
+        ["0 -1", "1 0"],  # numbered down
+        ["1 2", "0 1", "new 0"],  # a new photo takes the first number
+    ],
+)
+def test_labels_follow_pictures_that_take_each_others_names(renames, notice, project, photos):
+    before = by_content(project)
+    for rename in renames:
+        old, new = (photos / f"red/{name}.png" for name in rename.split())
+        (write_image(old, seed=9) if old.stem == "new" else old).rename(new)
+    if notice.startswith("embed"):
+        project.embed()
+    report = project.add_images(photos) if notice == "add again" else project.rescan()
+    assert (by_content(project), report.missing, project.skipped()) == (before, [], [])
+    assert sorted(project.images()) == sorted(photos.glob("*/*"))
+    assert project.embed().embedded == len(project.images()) - 6
+
+
+def test_a_picture_that_another_overwrote_is_missing_and_lends_no_label(project, photos):
+    (photos / "red/1.png").replace(photos / "red/0.png")
+    [missing] = project.rescan().missing
+    assert (project.labels()[photos / "red/0.png"], project.labels()[missing]) == ("red 1", "red 0")
+
+
+def test_a_changed_file_keeps_its_label_and_is_embedded_again(project, photos):
+    labels, (paths, before) = project.labels(), project.embeddings()
+    write_image(edited := photos / "red/0.png", "blue", seed=9)
+    os.utime(photos / "red/1.png", (1, 1))
+    assert project.embed().embedded == 1
+    differs = (project.embeddings()[1] != before).any(axis=1)
+    assert ([paths[n] for n in np.flatnonzero(differs)], project.labels()) == ([edited], labels)
+    write_image(edited, "green", seed=9)
+    assert project.rescan().changed == [edited]
+
+
+def test_rescan_takes_new_files_but_not_what_was_taken_out(project, photos, tmp_path):
+    for path in photos.glob("*/*"):
+        os.utime(path, (1, 1))  # As copying without their dates does.
+    project.embed()
+    project.remove_images(photos / "red/0.png")
+    (empty := tmp_path / "empty").mkdir()
+    project.add_images([empty, write_image(tmp_path / "loose/given.png", seed=6)])
+    undone = write_image(tmp_path / "undone/a.png", seed=7).parent
+    scans.enqueue(project.store, [(undone, None)])
+    scans.run_queued(project.store, ignore_progress)
+    project.undo()
+    folders = (photos / "deep/er", empty, undone, tmp_path / "loose")
+    new = [write_image(folder / "new.png", seed=10 + n) for n, folder in enumerate(folders)]
+    assert sorted(project.rescan().added) == sorted(new[:2])
+    assert project.add_images(photos).added == [photos / "red/0.png"]
+
+
+def test_a_broken_file_is_listed_until_it_is_mended_or_deleted(project, photos):
+    whole = write_image(photos / "cut.png", seed=9).read_bytes()
+    for name in ("cut.png", "deleted.png"):
+        (photos / name).write_bytes(whole[: len(whole) // 2])
+    after = write_image(photos / "d.png", seed=8)
+    report = project.rescan()
+    assert (report.added, len(report.skipped), project.skipped()) == ([after], 2, report.skipped)
+    with pytest.raises(InputError, match="is not in the project"):
+        project.label({photos / "cut.png": "x"})
+    (photos / "cut.png").write_bytes(whole)
+    (photos / "deleted.png").unlink()
+    assert (project.rescan().added, project.skipped()) == ([photos / "cut.png"], [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse some of these names")
+def test_any_file_name_survives_reopening_and_our_csv(project, tmp_path):
+    names = [os.fsdecode(b"caf\xe9"), "a\nb", " 50% ", "é", "e\u0301", "a\\b", "=1+1", "a,b;'\""]
+    paths = [write_image(tmp_path / n / f"{n}.png", seed=20 + i) for i, n in enumerate(names)]
+    project.label({path: f"class {place}" for place, path in enumerate(paths)})
+    project.export(tmp_path / "all.csv")
+    with Project.open(project.path) as again, Project.create(tmp_path / "q", "pixels") as other:
+        assert set(paths) < set(again.labels())
+        other.import_labels(tmp_path / "all.csv")
+        assert other.labels() == again.labels()
+
+
+def test_adding_the_files_of_own_vectors_keeps_the_vectors(photos, tmp_path):
+    paths = sorted(write_class_folders(photos))
+    with Project.create(tmp_path / "own.fewshot", encoder=None) as project:
+        project.add_embeddings(paths, np.eye(6))
+        assert project.add_images(photos).added == []
+        assert np.array_equal(project.embeddings()[1], np.eye(6))
+
+
+def test_a_queued_scan_resumes_without_undoing_a_correction(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(scans, "_BATCH", 2)
+    paths = [write_image(tmp_path / f"more/{n}.png", seed=30 + n) for n in range(6)]
+    scans.enqueue(project.store, [(tmp_path / "more", "more")])
+
+    def cancel(progress):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        scans.run_queued(project.store, cancel)
+    assert len(project.images()) == 8
+    project.label({paths[0]: "corrected"})
+    with Project.open(project.path) as again:
+        scans.run_queued(again.store, ignore_progress)
+    assert [project.labels()[path] for path in paths] == ["corrected", *["more"] * 5]
+    assert [project.undo(), project.undo()] == ["Label 1 image", "Add examples"]
+    assert len(project.images()) == 6
+
+
+def test_a_scan_queued_just_after_a_cancel_is_not_taken_for_the_old_one(project, tmp_path):
+    first, second = (write_image(tmp_path / f"{n}/a.png", seed=40 + n) for n in range(2))
+    scans.enqueue(project.store, [(first.parent, None)])
+    waiting = [[(second.parent, None)]]
+
+    def swap(progress):
+        if waiting:
+            scans.clear_queue(project.store)
+            scans.enqueue(project.store, waiting.pop())
+
+    scans.run_queued(project.store, swap)
+    assert second in project.images()
