@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, logsumexp
 
 from benchmarks.image_sets import META_TRAIN_SETS
-from benchmarks.photo_vectors import photo_vectors
+from benchmarks.simulated_user import numbered
 from fewshot_studio.assist.assistant import UNLABELLED, Assistant
 from fewshot_studio.methods.auto_confidence import top_two
 
@@ -108,8 +108,7 @@ def collect():
     seen = []
     for number in range(TASKS):
         rng = np.random.default_rng(number)
-        source = photo_vectors(META_TRAIN_SETS[number % 3])
-        vectors, truth = make_task(source.inputs, source.classes, rng)
+        vectors, truth = make_task(*numbered(META_TRAIN_SETS[number % 3]), rng)
         assistant = Assistant(vectors)
         for labels in label_sets(assistant, truth, rng):
             assistant.set_labels(labels)

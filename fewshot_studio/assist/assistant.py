@@ -1,6 +1,6 @@
 """Suggestions, the queue and the evidence for them, over plain arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -148,14 +148,19 @@ class Assistant:
     def forecast(self) -> Forecast:
         lesson = self._learn()
         if self._forecast is None and lesson:
-            self._forecast = make_forecast(
-                lesson.judge,
-                self.features,
-                lesson.classes,
-                self._unwanted(lesson),
-                None if isinstance(self._method, Auto) else self.probabilities,
-            )
+            self._forecast = self._forecast_for(lesson, self.features, self.probabilities)
         return self._forecast or Forecast.blank(len(self))
+
+    def forecast_new(self, vectors: Floats) -> Forecast:
+        """`forecast`, for embeddings that are not added to the pool."""
+        if not (lesson := self._learn()):
+            return Forecast.blank(len(vectors))
+
+        def probabilities(rows: slice) -> Floats:
+            sharpness = self._fit_method(lesson)
+            return sharpen(self._method.predict_proba(vectors[rows]), sharpness)
+
+        return self._forecast_for(lesson, self.space.place(vectors), probabilities)
 
     def probabilities(self, rows: Ints | slice) -> Floats:
         """(rows, classes)."""
@@ -223,6 +228,12 @@ class Assistant:
         target = self.space.place(to[None])[0] if isinstance(to, np.ndarray) else features[to]
         lengths = np.sqrt(np.einsum("nw,nw->n", features, features))
         return features @ unit(target) / np.maximum(lengths, 1e-12)
+
+    def _forecast_for(
+        self, lesson: _Lesson, features: Floats, probabilities: Callable[[slice], Floats]
+    ) -> Forecast:
+        other = None if isinstance(self._method, Auto) else probabilities
+        return make_forecast(lesson.judge, features, lesson.classes, self._unwanted(lesson), other)
 
     def _forget(self) -> None:
         self._lesson: _Lesson | None = None

@@ -42,6 +42,13 @@ def most_checks(max_error: float, confidence: float) -> int:
     return 5 * max(math.ceil(math.log1p(-confidence) / math.log1p(-max_error)), 10)
 
 
+@lru_cache(maxsize=16)
+def fewest_checks(count: int, max_error: float, confidence: float) -> int | None:
+    """How many checks without an error accept any of `count` images. None if no number does."""
+    test = AuditTest(np.arange(count), max_error, confidence)
+    return None if test.next() is None else test.checks_to_go()
+
+
 @lru_cache(maxsize=4096)
 def chance_of_score(score: int, size: int, errors: int, penalty: int, length: int) -> float:
     """The probability that a stream of `length` draws ever scores `score`.
@@ -114,16 +121,27 @@ class AuditTest:
 
     def next(self) -> int | None:
         """The rank to check, or None when more checks are unlikely to gain anything."""
+        each = self._pursued()
+        return each.stream[each.drawn] if each else None
+
+    def checks_to_go(self) -> int:
+        """About how many more checks are needed, if none finds an error."""
+        if not (each := self._pursued()):
+            return 0
+        ahead = each.stream[each.drawn : each.goal + self._penalty * each.drawn_wrong]
+        return max(sum(rank not in self.answers for rank in ahead), 1)
+
+    def _pursued(self) -> _Candidate | None:
         hopes = []
         for each in self._candidates:
             if self._rules_out(each, each.best_score, each.checked_wrong, each.size - each.checked):
                 break
             chance = self._chance(each)
             if chance >= _PROMISING:
-                return each.stream[each.drawn]
+                return each
             if chance >= _HOPELESS:
-                hopes.append((chance, each.stream[each.drawn]))
-        return max(hopes)[1] if hopes else None
+                hopes.append((chance, each))
+        return max(hopes, key=lambda hope: hope[0])[1] if hopes else None
 
     def accepted(self, withdrawn: Collection[int] = ()) -> Ints:
         """The unchecked ranks of the largest candidate that passes.

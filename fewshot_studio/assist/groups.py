@@ -21,12 +21,16 @@ _CONSIDERED = 20_000
 _LEAF = 1500
 
 
-def look_alikes(assistant: Assistant, count: int, novel: bool = False) -> list[Ints]:
+def look_alikes(
+    assistant: Assistant, count: int, novel: bool = False, without: Ints | None = None
+) -> list[Ints]:
     """Up to `count` disjoint groups of unlabelled rows, each with its most typical row first.
 
-    With `novel`, only rows that are unlike every class take part.
+    With `novel`, only rows that are unlike every class take part. Rows `without` never do.
     """
     wanted = assistant.labels == UNLABELLED
+    if without is not None:
+        wanted[without] = False
     if novel:
         wanted &= assistant.forecast().novelty > NOVEL
     if wanted.sum() < SMALLEST_GROUP or count <= 0:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_studio.assist.assistant import NO_CLASS, Assistant
+from fewshot_studio.assist.assistant import NO_CLASS, SKIPPED, UNLABELLED, Assistant
 from fewshot_studio.assist.queue import shortlist
 from fewshot_studio.methods.auto import Judge
 from fewshot_studio.methods.base import Floats, Ints
@@ -36,11 +36,15 @@ class Estimate:
 
 def estimate(assistant: Assistant) -> Estimate | None:
     """None until two classes have examples, and when no image is left to suggest for."""
-    unsorted = (assistant.labels < 0) & (assistant.labels != NO_CLASS)
-    classes = len(np.unique(assistant.labels[assistant.examples]))
-    if classes < 2 or not unsorted.any():
-        return None
-    return _estimate(assistant.forecast().confidence[unsorted], len(assistant.examples), classes)
+    unsorted = (assistant.labels == UNLABELLED) | (assistant.labels == SKIPPED)
+    confidence = assistant.forecast().confidence[unsorted]
+    return estimate_from(confidence, assistant.labels[assistant.examples])
+
+
+def estimate_from(confidence: Floats, labels: Ints) -> Estimate | None:
+    """From the suggestions' confidence and the examples' classes."""
+    classes = len(np.unique(labels))
+    return _estimate(confidence, len(labels), classes) if classes > 1 and len(confidence) else None
 
 
 def learning_curve(assistant: Assistant, order: Ints) -> list[Estimate]:

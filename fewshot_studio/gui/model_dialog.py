@@ -64,17 +64,22 @@ class ModelDialog(QDialog):
 
     def apply(self) -> None:
         try:
-            with self._session.editing() as project, project.store.database.write():
-                if project.encoder not in (None, self.encoder.currentText()):
-                    project.set_encoder(self.encoder.currentText())
-                project.set_method(self.method.currentText())
+            self._use(self.method.currentText())
         except StudioError as error:
             self.problem.setText(str(error))
             self._train.setVisible(isinstance(error, WeightsMissingError))
         else:
             self.accept()
 
+    def _use(self, method: str) -> None:
+        with self._session.editing() as project:
+            encoder = self.encoder.currentText()
+            project.set_model(None if project.encoder in (None, encoder) else encoder, method)
+
     def _offer_training(self) -> None:
+        """The method is trained for the chosen encoder, so that one is put to use first."""
+        if self._session.model[0] not in (None, self.encoder.currentText()):
+            self._use("auto")
         self.reject()
         self._session.wants_training.emit(self.method.currentText())
 

@@ -1,17 +1,21 @@
 """`project.assist`: what the labels and the pool say about each other, by path and class name."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_studio.assist import groups, review
+from fewshot_studio.assist import review
 from fewshot_studio.assist.review import Estimate
 from fewshot_studio.errors import InputError
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.assist_link import AssistLink
 from fewshot_studio.project.ingest import PathLike, ids_for
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ids, Ints
+
+_SETTLED = "reviewed labels"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,18 @@ class Mistake:
     """The examples of the suggested class that look most like this image."""
 
 
+@dataclass(frozen=True)
+class Doubted:
+    """A `Mistake` by ids, with its closest `peers` under the given label."""
+
+    image: int
+    given: int
+    expected: int
+    doubt: float
+    peers: Ints
+    evidence: Ints
+
+
 class Assist(AssistLink):
     """Covers the images that are embedded."""
 
@@ -38,40 +54,39 @@ class Assist(AssistLink):
 
     def groups(self, count: int = 12) -> list[list[Path]]:
         """Disjoint groups of unlabelled look-alikes, each with its most typical image first."""
-        return [self._paths(rows) for rows in groups.look_alikes(self.prepare(), count)]
+        return [self._paths(ids) for ids in self.group_ids(count)]
 
     def possible_classes(self, count: int = 4) -> list[list[Path]]:
         """Groups of look-alikes that are unlike every class."""
-        return [self._paths(rows) for rows in groups.look_alikes(self.prepare(), count, novel=True)]
+        return [self._paths(ids) for ids in self.group_ids(count, novel=True)]
 
     def near_duplicates(self) -> list[list[Path]]:
         """Stacks of nearly identical images, labelled or not, the largest first."""
-        return [self._paths(rows) for rows in self.stacks()]
+        return [self._paths(ids) for ids in self.stack_ids()]
 
     def likely_mistakes(self, count: int = 1000) -> list[Mistake]:
         """Up to `count` labels that the others contradict, the most doubtful first."""
-        assistant = self.prepare()
-        check = review.cross_check(assistant)
-        found = slice(max(min(count, int((check.doubt > 0).sum())), 0))
-        rows, expected = check.rows[found], check.expected[found]
         return [
-            Mistake(path, self._name(given), self._name(other), doubt, self._paths(evidence))
-            for path, given, other, doubt, evidence in zip(
-                self._paths(rows),
-                check.given[found].tolist(),
-                expected.tolist(),
-                check.doubt[found].tolist(),
-                review.witnesses(assistant, rows, expected),
-                strict=True,
+            Mistake(
+                self._paths([each.image])[0],
+                self._name(each.given),
+                self._name(each.expected),
+                each.doubt,
+                self._paths(each.evidence),
             )
+            for each in self.doubted(count)
         ]
+
+    def keep_labels(self, paths: Iterable[PathLike]) -> None:
+        """Vouch for labels, so that they leave `likely_mistakes` until they next change."""
+        self.settle(ids_for(self._project.store, paths))
 
     def confusion(self) -> dict[tuple[str, str], list[Path]]:
         """{(label, the class that the other labels point to): examples}."""
         check = review.cross_check(self.prepare())
         cells: dict[tuple[str, str], list[Path]] = {}
         pairs = zip(check.given.tolist(), check.expected.tolist(), strict=True)
-        for path, (given, expected) in zip(self._paths(check.rows), pairs, strict=True):
+        for path, (given, expected) in zip(self._paths(self.ids[check.rows]), pairs, strict=True):
             cells.setdefault((self._name(given), self._name(expected)), []).append(path)
         return cells
 
@@ -91,10 +106,36 @@ class Assist(AssistLink):
         if not text.strip():
             raise InputError("Say what to search for.")
         scores = self.text_likeness(text, progress or ignore_progress)[self.ids]
-        return self._paths(np.argsort(-scores, kind="stable")[: max(count, 0)])
+        return self._paths(self.ids[np.argsort(-scores, kind="stable")[: max(count, 0)]])
 
-    def _paths(self, rows: Ints) -> list[Path]:
-        return self._project.store.files.paths(self.ids[rows])
+    # By image id, for the window
+
+    def doubted(self, count: int) -> list[Doubted]:
+        assistant = self.prepare()
+        check = review.cross_check(assistant)
+        found = np.flatnonzero((check.doubt > 0) & self.unsettled(self.ids[check.rows]))
+        found = found[: max(count, 0)]
+        rows, given, expected = check.rows[found], check.given[found], check.expected[found]
+        columns = (
+            *(each.tolist() for each in (self.ids[rows], given, expected, check.doubt[found])),
+            [self.ids[each] for each in review.witnesses(assistant, rows, given)],
+            [self.ids[each] for each in review.witnesses(assistant, rows, expected)],
+        )
+        return [Doubted(*values) for values in zip(*columns, strict=True)]
+
+    def unsettled(self, ids: Ints) -> NDArray[np.bool_]:
+        store = self._project.store
+        return ~np.isin(store.catalog.current_row[ids], store.settings.get(_SETTLED, []))
+
+    def settle(self, ids: Ids, settled: bool = True) -> None:
+        """Note that the images' present labels were reviewed, or that they were not."""
+        store, change = self._project.store, np.union1d if settled else np.setdiff1d
+        with store.database.write():
+            rows = change(store.settings.get(_SETTLED, []), store.catalog.current_row[ids])
+            store.settings.update({_SETTLED: rows.astype(int).tolist()})
+
+    def _paths(self, ids: Ids) -> list[Path]:
+        return self._project.store.files.paths(ids)
 
     def _name(self, class_id: int) -> str:
         return self._project.store.catalog.classes[class_id].name

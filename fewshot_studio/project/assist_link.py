@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.assist.assistant import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Assistant
-from fewshot_studio.assist.groups import near_duplicates
+from fewshot_studio.assist.groups import look_alikes, near_duplicates
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Method
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.suggestions import Evidence, Outlook
 from fewshot_studio.project.words import Words
 from fewshot_studio.store import Status
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ids, Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -122,12 +122,19 @@ class AssistLink:
         likeness[self.ids] = self._words.likeness([text.strip()], progress)[:, 0]
         return likeness
 
-    def stacks(self) -> list[Ints]:
-        """The rows of each stack of near-duplicates."""
+    def stack_ids(self) -> list[Ints]:
+        """The images of each stack of near-duplicates."""
         assistant = self.sync()
         if self._stacks is None:
-            self._stacks = near_duplicates(assistant.pool) if len(assistant) else []
+            found = near_duplicates(assistant.pool) if len(assistant) else []
+            self._stacks = [self.ids[rows] for rows in found]
         return self._stacks
+
+    def group_ids(self, count: int, novel: bool = False, without: Ids = ()) -> list[Ints]:
+        """Groups of unlabelled look-alikes; with `novel`, of those unlike every class."""
+        assistant = self.prepare()
+        found = look_alikes(assistant, count, novel, np.flatnonzero(np.isin(self.ids, without)))
+        return [self.ids[rows] for rows in found]
 
     def _method_recipe(self) -> tuple[str, str | None, Path | None]:
         project = self._project

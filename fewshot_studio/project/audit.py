@@ -28,13 +28,27 @@ def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def promise(accepted: int, max_error: float, confidence: float) -> str:
-    if not accepted:
-        return f"Nothing is accepted: the checks did not show an error under {percent(max_error)}."
-    return (
-        f"With {percent(confidence)} confidence, at most {percent(max_error)} of the "
-        f"{counted(accepted, 'accepted image')} are wrong."
-    )
+@dataclass(frozen=True)
+class Outcome:
+    """A finished audit, in figures."""
+
+    max_error: float
+    confidence: float
+    checks: int
+    errors: int
+    accepted: int
+
+    @property
+    def promise(self) -> str:
+        bound = percent(self.max_error)
+        if self.accepted:
+            return (
+                f"With {percent(self.confidence)} confidence, at most {bound} of the "
+                f"{counted(self.accepted, 'accepted image')} are wrong."
+            )
+        if self.checks:
+            return f"Nothing is accepted: the checks did not show an error rate under {bound}."
+        return f"Nothing is accepted: too few images were checked, or left, to prove {bound}."
 
 
 @dataclass(frozen=True)
@@ -51,13 +65,12 @@ class AuditResult:
     def __str__(self) -> str:
         if not self.finished:
             return f"The audit is under way, after {counted(self.checks, 'check')}."
-        return promise(len(self.accepted), self.max_error, self.confidence)
+        figures = self.checks, self.errors, len(self.accepted)
+        return Outcome(self.max_error, self.confidence, *figures).promise
 
 
 def start(project: "Project", max_error: float, confidence: float) -> "Audit":
     """An unfinished audit on the same terms goes on. One on other terms is dropped."""
-    from fewshot_studio.assist.forecast import NOVEL
-
     check_terms(max_error, confidence)
     earlier = current(project)
     if earlier and (earlier.max_error, earlier.confidence) == (max_error, confidence):
@@ -69,8 +82,7 @@ def start(project: "Project", max_error: float, confidence: float) -> "Audit":
         raise InputError(
             "There are no suggestions to audit. That takes examples, and embedded images to sort."
         )
-    novelty = outlook.novelty[ids]
-    trust = outlook.confidence[ids] - (novelty > NOVEL) - 0.01 * novelty
+    trust = outlook.confidence[ids] - outlook.is_novel(ids) - 0.01 * outlook.novelty[ids]
     ids = ids[np.argsort(-trust, kind="stable")]
     plan = np.stack([ids, outlook.best[ids], _random_order(len(ids))])
     with store.history.edit("Audit") as edit:
@@ -95,6 +107,15 @@ def open_audit_id(store: Store) -> int | None:
         return connection.scalar(query)
 
 
+def last_outcome(store: Store) -> Outcome | None:
+    """Of the latest audit that was finished here, and not undone."""
+    query = select(audits.c.max_error, audits.c.confidence, audits.c.summary).join(steps)
+    query = query.where(audits.c.state == "finished", steps.c.state == "done")
+    with store.database.read() as connection:
+        row = connection.execute(query.order_by(audits.c.id.desc()).limit(1)).first()
+    return Outcome(row.max_error, row.confidence, **row.summary) if row else None
+
+
 def _random_order(count: int) -> Ints:
     return np.random.default_rng().permutation(count)
 
@@ -106,7 +127,7 @@ class Audit:
     """
 
     def __init__(self, store: Store, number: int) -> None:
-        self._store, self._id = store, number
+        self._store, self.id = store, number
         with store.database.read() as connection:
             row = connection.execute(select(audits).where(audits.c.id == number)).one()
         self.max_error: float = row.max_error
@@ -116,6 +137,7 @@ class Audit:
         self._rank = np.zeros(self._images.max(initial=0) + 1, np.int64)
         self._rank[self._images] = np.arange(len(self._images))
         self._test = AuditTest(self._order, self.max_error, self.confidence)
+        self._generation = -1
 
     def next(self) -> Path | None:
         """The image to check. None ends the audit, and accepts what the checks allow."""
@@ -129,7 +151,7 @@ class Audit:
         image = self.next_image()
         if image is None or self._store.files.find([source_of(path)])[0] != image:
             raise InputError(f"{path} is not the image that the audit asks for.")
-        self.answer_image(Status.NO_CLASS if label is None else Status.PERSON, label)
+        self._write_answer(image, label)
 
     def stop(self) -> None:
         """End the audit now, and accept what the checks so far allow. The promise holds."""
@@ -138,17 +160,17 @@ class Audit:
         with self._store.history.extend(self._step, to_top=True) as edit:
             ranks = self.acceptable()
             classes = edit.catalog.follow(self._suggested[ranks])
-            edit.set(self._images[ranks], Status.ACCEPTED, classes, self._id)
+            edit.set(self._images[ranks], Status.ACCEPTED, classes, self.id)
             summary = {"checks": self.checks, "errors": self.errors, "accepted": len(ranks)}
             done = {"state": "finished", "summary": summary, "plan": b""}
-            edit.connection.execute(update(audits).where(audits.c.id == self._id), done)
+            edit.connection.execute(update(audits).where(audits.c.id == self.id), done)
 
     def result(self) -> AuditResult:
         if self._state() == "open" and self.next_image() is None:
             self.stop()
         catalog = self._store.catalog
         ids = np.flatnonzero(catalog.status == Status.ACCEPTED.value)
-        ids = ids[catalog.history["audit"][catalog.current_row[ids]] == self._id]
+        ids = ids[catalog.history["audit"][catalog.current_row[ids]] == self.id]
         names = [catalog.classes[each].name for each in catalog.class_id[ids].tolist()]
         accepted = dict(zip(self._store.files.paths(ids), names, strict=True))
         finished = self._state() != "open"
@@ -165,8 +187,9 @@ class Audit:
         return sum(self._test.answers.values())
 
     @property
-    def most_checks(self) -> int:
-        return min(self._test.limit, len(self._images))
+    def checks_to_go(self) -> int:
+        """About how many more are needed, if none finds an error."""
+        return self._test.checks_to_go()
 
     # By image id, for the window
 
@@ -180,20 +203,16 @@ class Audit:
             self._test.record(rank, True)  # It left the project unchecked: assume the worst.
         return None if rank is None else int(self._images[rank])
 
-    def answer_image(self, status: Status, label: str | None = None) -> None:
-        """Answer for `next_image`. Any status but a person's label counts as an error."""
+    def answer_image(self, label: str | None) -> None:
+        """`answer`, for `next_image`."""
         if (image := self.next_image()) is not None:
-            with self._store.history.extend(self._step, to_top=True) as edit:
-                edit.set(
-                    [image], status, -1 if label is None else edit.class_named(label), self._id
-                )
-            self._catch_up()
+            self._write_answer(image, label)
 
     def take_back(self) -> None:
         """Withdraw the latest answer, for a slip of the hand."""
         if self._state() == "open" and (answers := self._answers()):
             with self._store.history.extend(self._step, to_top=True) as edit:
-                edit.set([list(answers)[-1]], Status.UNLABELLED, audit=self._id)
+                edit.set([list(answers)[-1]], Status.UNLABELLED, audit=self.id)
             self._catch_up()
 
     def acceptable(self) -> Ints:
@@ -203,8 +222,16 @@ class Audit:
         free = catalog.remaining[self._images] & (catalog.follow(self._suggested) >= 0)
         return self._test.accepted(np.flatnonzero(~free).tolist())
 
+    def _write_answer(self, image: int, label: str | None) -> None:
+        with self._store.history.extend(self._step, to_top=True) as edit:
+            if label is None:
+                edit.set([image], Status.NO_CLASS, audit=self.id)
+            else:
+                edit.set([image], Status.PERSON, edit.class_named(label), self.id)
+        self._catch_up()
+
     def _state(self) -> str:
-        query = select(audits.c.state, steps.c.state).join(steps).where(audits.c.id == self._id)
+        query = select(audits.c.state, steps.c.state).join(steps).where(audits.c.id == self.id)
         with self._store.database.read() as connection:
             state, step = connection.execute(query).one()
         return str(state) if step == "done" else "undone"
@@ -213,7 +240,7 @@ class Audit:
         """In the order given: each checked image's class, or -1."""
         history = self._store.catalog.history
         answers: dict[int, int] = {}
-        for image, class_id, status, *_ in history[history["audit"] == self._id].tolist():
+        for image, class_id, status, *_ in history[history["audit"] == self.id].tolist():
             if status == Status.UNLABELLED:
                 answers.pop(image, None)
             elif status != Status.ACCEPTED:
@@ -221,7 +248,10 @@ class Audit:
         return answers
 
     def _catch_up(self) -> None:
-        catalog, answers = self._store.catalog, self._answers()
+        catalog = self._store.catalog
+        if catalog.generation == self._generation:
+            return
+        self._generation, answers = catalog.generation, self._answers()
         images = np.array(list(answers), np.int64)
         ranks = self._rank[images]
         suggested = catalog.follow(self._suggested[ranks])

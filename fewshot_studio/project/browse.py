@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.embedding import scattered
 from fewshot_studio.project.suggestions import Outlook
 from fewshot_studio.store import Catalog, Status, Store
@@ -32,6 +33,8 @@ class View:
     """A key of `ORDERS`."""
     like: int | None = None
     """The image that the order "Most alike" compares with."""
+    text: str = ""
+    """A description. The images that fit it best come first, in place of `order`."""
     only: tuple[int, ...] | None = None
     """A fixed list of images, shown in this order in place of all the above."""
     title: str = ""
@@ -66,7 +69,21 @@ STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
 
 def _by(scores: NDArray[Any], scene: Scene, ids: Ints) -> Ints:
     """Lowest score first; images with no embedding yet come last."""
-    return ids[np.lexsort((scattered(ids), scores[ids], ~scene.outlook.embedded[ids]))]
+    ids = shuffled(ids)
+    bits = np.where(scene.outlook.embedded[ids], scores[ids], np.inf).astype("f4").view("i4")
+    # Read as integers, negative floats run backwards.
+    return ids[_order_of(np.where(bits < 0, ~bits, bits.astype(np.int64) + 2**31))]
+
+
+def shuffled(ids: Ints) -> Ints:
+    """Always the same way, and so that any first part stands for the whole."""
+    return ids[_order_of(scattered(ids))]
+
+
+def _order_of(keys: Ints) -> Ints:
+    """A stable argsort of keys below 2³². Sorting plain integers is ten times faster."""
+    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)
+    return np.sort(packed).astype(np.uint32).astype(np.int64)
 
 
 def _by_queue(scene: Scene, ids: Ints) -> Ints:
@@ -121,4 +138,6 @@ def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
     if wanted := view.name.strip().casefold():
         names, _ = _names(project.store, catalog.file_changes)
         ids = ids[np.strings.find(names[ids], wanted) >= 0]
+    if view.text.strip():
+        return _by(-project.assist.text_likeness(view.text, ignore_progress), scene, ids)
     return ORDERS[view.order](scene, ids)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.assist.forecast import NOVEL
 from fewshot_studio.project.ingest import source_of
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Database, Ints
@@ -21,7 +22,7 @@ class Suggestion:
     """The best class."""
     confidence: float
     novelty: float
-    """From 0 to 1. The higher, the less the image is like any class."""
+    """From 0 to 1. The higher, the less the image is like any class; above 0.5, like none."""
     margin: float
     """The best class's probability less the second best's."""
     entropy: float
@@ -44,6 +45,10 @@ class Outlook:
     def blank(cls, size: int) -> "Outlook":
         zeros = (np.zeros(size, np.float32) for _ in range(4))
         return cls(np.zeros(size, bool), np.full(size, -1), *zeros)
+
+    def is_novel(self, ids: Ints | slice | int) -> NDArray[np.bool_]:
+        """Whether images are unlike every class."""
+        return self.novelty[ids] > NOVEL
 
     def sized(self, size: int) -> "Outlook":
         """With room for images that were added since."""

@@ -12,15 +12,21 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fewshot_studio.gui import tasks
+from fewshot_studio.gui.assist import tasks as assist_tasks
+from fewshot_studio.gui.grid.stacks import Stacks
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import browse
 from fewshot_studio.project.browse import View
-from fewshot_studio.project.embedding import scattered
 from fewshot_studio.project.suggestions import Outlook
 from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.wording import counted
+
+_NO_STACKS: Ints = np.zeros(1, np.int64)
+# A larger project opens in a plain order, rather than wait for its suggestions.
+_SLOW_TO_STUDY = 3000
 
 
 class Arrangement(QObject):
@@ -40,6 +46,10 @@ class Arrangement(QObject):
         self.is_in_use = False
         """Whether the user has begun to work through this order."""
         self.is_pointed_at = False
+        self.is_stacking = False
+        self.stacks = Stacks(_NO_STACKS)
+        self._is_provisional = False
+        self._embedded_at_start = 0
         self._held = 0
         self._seen = np.zeros(0, bool)
         self._round = 0
@@ -51,6 +61,8 @@ class Arrangement(QObject):
         intake.embedded_more.connect(self._look_soon)
         intake.finished.connect(self._on_embedded)
         self.look()
+        if session.catalog.present.sum() > _SLOW_TO_STUDY:
+            self.ids, self._is_provisional = self._plain_order(), True
 
     def show(self, view: View) -> None:
         self.view = view
@@ -66,7 +78,13 @@ class Arrangement(QObject):
 
     def refresh(self) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
+        self._is_provisional = False
         self.look()
+
+    def toggle_stacks(self) -> None:
+        """Show one tile for each stack of near-duplicates, or every image again."""
+        self.is_stacking = not self.is_stacking
+        self._find_stacks()
 
     def look(self) -> None:
         """Ask for fresh suggestions, and for the order that follows from them."""
@@ -109,6 +127,21 @@ class Arrangement(QObject):
             self.changed.emit()
         self.look()
 
+    def _find_stacks(self) -> None:
+        if self.is_stacking:
+            job = Job(LIVE, assist_tasks.stacks, title="Finding near-duplicates", latest_only=True)
+            job.on_done = self._on_stacks
+            self._session.jobs.start(job)
+        else:
+            self._on_stacks(_NO_STACKS)
+
+    def _on_stacks(self, numbers: Ints) -> None:
+        self.stacks = Stacks(numbers if self.is_stacking else _NO_STACKS)
+        if self.is_stacking:
+            found = counted(int(numbers.max()), "stack")
+            self._session.said.emit(f"{found} of near-duplicates. A label goes to the whole stack.")
+        self.refresh()
+
     def _on_embedded(self) -> None:
         if self.is_in_use or self.is_pointed_at:
             self.look()
@@ -119,6 +152,10 @@ class Arrangement(QObject):
         outlook, order = result
         self._session.notices.hide(LIVE)
         self._session.set_outlook(outlook)
+        # Until the user begins, the first page is chosen anew as embeddings arrive.
+        has_doubled = outlook.embedded.sum() > 2 * self._embedded_at_start
+        if has_doubled and not self.is_in_use and not self.is_pointed_at:
+            self.is_loading = True
         if round_ >= self._first_round_of_view:
             self._take(order[self._session.catalog.present[order]])
 
@@ -127,17 +164,32 @@ class Arrangement(QObject):
         session = self._session
         session.notices.show(LIVE, failure.message, {"Try again": self.look})
         if self.is_loading or not len(self.ids):
-            scene = browse.Scene(session.project, session.catalog, session.outlook, self.view)
-            ids = np.flatnonzero(browse.STATES[self.view.state](scene))
-            self._take(ids[np.argsort(scattered(ids))])
+            self._take(self._plain_order())
+
+    def _plain_order(self) -> Ints:
+        session = self._session
+        scene = browse.Scene(session.project, session.catalog, session.outlook, self.view)
+        return browse.shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
 
     def _take(self, order: Ints) -> None:
+        if self._is_provisional and (self.is_in_use or self.is_pointed_at):
+            self.is_loading = False
+        self._is_provisional = False
         if self.is_loading or not len(self.ids):
-            self.ids, self._held = order, 0
+            self.ids, self._held = self._fold(order), 0
+            self._embedded_at_start = int(self._session.outlook.embedded.sum())
             self.is_loading = self.is_stale = self.is_in_use = False
             self.restarted.emit()
         else:
             held = self.ids[: self._held]
+            rest = order[~np.isin(order, held, kind="table")]
+            self.ids = self._fold(np.concatenate([held, rest]))
             self.is_stale = not np.array_equal(held, order[: len(held)])
-            self.ids = np.concatenate([held, order[~np.isin(order, held, kind="table")]])
         self.changed.emit()
+
+    def _fold(self, order: Ints) -> Ints:
+        """A fixed list shows every image."""
+        if self.is_stacking and self.view.only is None:
+            return self.stacks.fold(order)
+        self.stacks.fold(order[:0])
+        return order

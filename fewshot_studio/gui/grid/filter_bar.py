@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, box, button, restyle, row, styled, tooltip
@@ -20,6 +21,7 @@ class FilterBar(QWidget):
         self.state, self.class_ = self._choice("Show"), self._choice("Class")
         self.order = self._choice("Order")
         self.state.addItems(list(browse.STATES))
+        self.order.setPlaceholderText("Best fit")
         self.order.addItems(list(browse.ORDERS))
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Filter by file name")
@@ -28,6 +30,12 @@ class FilterBar(QWidget):
         self._typing.timeout.connect(self._filter_by_name)
         self.name.textEdited.connect(lambda: self._typing.start())
         self.name.returnPressed.connect(self.done)
+        self.text = QLineEdit(placeholderText="Search by text", clearButtonEnabled=True)
+        self.text.setAccessibleName("Search by text")
+        self.text.setToolTip(tooltip("Describe what to find, and press Enter."))
+        self.text.setMinimumWidth(110)
+        self.text.returnPressed.connect(self._search)
+        self.text.textChanged.connect(self._end_search)
         self.state.textActivated.connect(lambda state: arrangement.adjust(state=state))
         self.class_.activated.connect(
             lambda: arrangement.adjust(class_id=self.class_.currentData())
@@ -38,12 +46,14 @@ class FilterBar(QWidget):
         self._title = ElidedLabel("section")
         back = button("← Back", arrangement.adjust, tip="Leave this list")
         self._list = box(row(back, self._title))
-        self._filters = box(row(self.state, self.class_, self.order, self.name, gap=6))
+        self._filters = box(row(self.state, self.class_, self.order, self.name, self.text, gap=6))
         styled(self, row(self._filters, self._list, self._refresh, margin=(10, 7), gap=6), "bar")
         session.changed.connect(self._on_change)
         arrangement.view_changed.connect(self._show_view)
         arrangement.changed.connect(self._show_staleness)
+        session.model_changed.connect(self._offer_search)
         self._list_classes()
+        self._offer_search()
 
     def _choice(self, name: str) -> QComboBox:
         choice = QComboBox(minimumContentsLength=10, maxVisibleItems=20)
@@ -57,8 +67,21 @@ class FilterBar(QWidget):
     def _filter_by_name(self) -> None:
         self._arrangement.adjust(name=self.name.text())
 
+    def _search(self) -> None:
+        self._arrangement.adjust(text=self.text.text().strip())
+        self.done.emit()
+
+    def _end_search(self, text: str) -> None:
+        if not text and self._arrangement.view.text:
+            self._arrangement.adjust(text="")
+
+    def _offer_search(self) -> None:
+        self.text.setVisible(can_search := reads_text(self._session.model[0] or ""))
+        if not can_search:
+            self.text.clear()
+
     def _reorder(self, order: str) -> None:
-        self._arrangement.adjust(order=order, like=self._session.selection.current)
+        self._arrangement.adjust(order=order, text="", like=self._session.selection.current)
 
     def _on_change(self) -> None:
         if self._classes != (classes := self._session.catalog.classes):
@@ -80,7 +103,8 @@ class FilterBar(QWidget):
         self._list.setVisible(view.only is not None)
         self._title.setText(view.title)
         self.state.setCurrentText(view.state)
-        self.order.setCurrentText(view.order)
+        self.order.setCurrentIndex(-1 if view.text else self.order.findText(view.order))
+        self.text.setText(view.text)
         self.class_.setCurrentIndex(max(self.class_.findData(view.class_id), 0))
         if self.name.text() != view.name and not self._typing.isActive():
             with QSignalBlocker(self.name):

@@ -20,6 +20,8 @@ def describe(session: Session, image: int) -> str:
     if shown is None:
         waiting = "No suggestion yet" if session.outlook.embedded[image] else "Not embedded yet"
         return "Skipped" if status is Status.SKIPPED else waiting
+    if status is Status.UNLABELLED and session.outlook.is_novel(image):
+        return f"Unlike any class. Closest: {shown.name}"
     sure = painting.percent(session.outlook.confidence[image])
     return {
         Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
@@ -29,7 +31,10 @@ def describe(session: Session, image: int) -> str:
     }.get(status, f"Labelled: {shown.name}")
 
 
-def draw(painter: QPainter, area: QRectF, session: Session, image: int, focused: bool) -> None:
+def draw(
+    painter: QPainter, area: QRectF, session: Session, image: int, focused: bool, stack: int = 1
+) -> None:
+    """A tile may stand for a `stack` of near-duplicates."""
     status, selection = Status(session.catalog.status[image]), session.selection
     painting.fill(painter, area, colour("panel"), _RADIUS)
     frame = area.adjusted(3, 3, -3, -CAPTION)
@@ -40,6 +45,10 @@ def draw(painter: QPainter, area: QRectF, session: Session, image: int, focused:
     if pixmap is not None and pixmap.isNull():
         problem = "File is missing" if session.catalog.missing[image] else "No picture"
         painting.write(painter, frame, problem, colour("muted"), painting.CENTRE)
+    if stack > 1:
+        badge = QRectF(frame.right() - 46, frame.top() + 4, 42, 20)
+        painting.fill(painter, badge, QColor("#1b1f27"), 10)
+        painting.write(painter, badge, f"×{stack}", QColor("white"), painting.CENTRE, bold=True)
     caption = QRectF(area.left() + 3, frame.bottom() + 3, area.width() - 6, CAPTION - 6)
     _caption(painter, caption, session, image, status)
     is_current = image == selection.current
@@ -65,6 +74,9 @@ def _caption(painter: QPainter, area: QRectF, session: Session, image: int, stat
         painting.write(
             painter, area.adjusted(23, 0, -4, 0), shown.name, ink_on(background), bold=True
         )
+    elif status is Status.UNLABELLED and session.outlook.is_novel(image):
+        painting.fill(painter, area, colour("notice"), 5)
+        painting.write(painter, area, "Unlike any class", colour("text"), painting.CENTRE)
     elif status is Status.UNLABELLED:
         _named(painter, area, shown, painting.percent(session.outlook.confidence[image]))
     else:

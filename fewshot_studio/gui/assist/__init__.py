@@ -1,0 +1,1 @@
+"""Groups, progress, likely mistakes and the audit."""

@@ -1,0 +1,163 @@
+"""The Audit tab: the terms, then blind checks, then what was accepted."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QStackedWidget
+
+from fewshot_studio.assist.audit import fewest_checks, most_checks
+from fewshot_studio.gui.assist import tasks
+from fewshot_studio.gui.assist.audit_checks import Checks
+from fewshot_studio.gui.assist.summary import estimate_of
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.painting import percent
+from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
+from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.project import audit
+from fewshot_studio.project.browse import View
+from fewshot_studio.wording import counted
+
+_HOW = (
+    "The studio freezes its suggestions and shows you random images without its guess. You give "
+    "each one's class. It accepts as many of the rest as your answers allow, which may be none."
+)
+_LIMITS = (
+    "The promise is about the accepted images as a whole: not about any one image or class, nor "
+    "about the images left over. It takes your answers as the truth. Each audit runs its own risk, "
+    "so repeating one until it passes weakens the promise."
+)
+
+
+class AuditPage(QStackedWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._session = workspace, workspace.session
+        self._is_busy = False
+        self.max_error = self._share("Highest error rate", 0.1, 50, 5)
+        self.confidence = self._share("Confidence", 50, 99.9, 95)
+        form = QFormLayout()
+        for field in (self.max_error, self.confidence):
+            form.addRow(field.accessibleName(), field)
+            field.valueChanged.connect(self._draw_terms)
+        self.outcome, self._tally = label(role="heading", wrap=True), label(role="muted", wrap=True)
+        self._show_accepted = button("Show the accepted", partial(self._show, "Accepted"))
+        rest = button("Show what is left", partial(self._show, View().state))
+        self._result = box(
+            column(self.outcome, self._tally, row(self._show_accepted, rest, STRETCH), margin=20),
+            "card",
+        )
+        self.forecast, self.problem = label(wrap=True), label(role="error", wrap=True)
+        self.start = button("Start the audit", self._start, "primary")
+        terms = column(
+            label("Audit and accept", "title"), label(_HOW, wrap=True), form, self.forecast,
+            label(_LIMITS, "muted", wrap=True), row(self.start, self.problem, STRETCH),
+            margin=20, gap=12,
+        )  # fmt: skip
+        cards = box(column(self._result, box(terms, "card"), gap=12))
+        cards.setFixedWidth(660)
+        self._terms = box(column(STRETCH, row(STRETCH, cards, STRETCH), STRETCH, margin=10))
+        self.checks = Checks(self._session)
+        self.checks.ended.connect(self._finish)
+        self.addWidget(self._terms)
+        self.addWidget(self.checks)
+        self._session.changed.connect(self._draw)
+        self._session.outlook_changed.connect(self._draw_terms)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw()
+
+    def _share(self, name: str, least: float, most: float, value: float) -> QDoubleSpinBox:
+        field = QDoubleSpinBox(suffix="%", decimals=1, minimum=least, maximum=most, value=value)
+        field.setAccessibleName(name)
+        field.setFixedWidth(100)
+        field.lineEdit().returnPressed.connect(self._start)
+        return field
+
+    def _chosen(self) -> tuple[float, float]:
+        return round(self.max_error.value() / 100, 4), round(self.confidence.value() / 100, 4)
+
+    def _start(self) -> None:
+        if self.start.isEnabled():
+            self._run("Freezing the suggestions", tasks.start_audit, *self._chosen())
+
+    def _finish(self) -> None:
+        self._run("Accepting", tasks.finish_audit)
+
+    def _run(self, title: str, task: Callable[..., Any], *arguments: float) -> None:
+        self._is_busy = True
+        self.problem.clear()
+        self.setEnabled(False)
+        job = Job(LIVE, task, arguments, title, on_done=self._on_end, on_failure=self._on_end)
+        job.on_cancel = self._on_end
+        self._session.jobs.start(job)
+
+    def _on_end(self, failure: Failed | None = None) -> None:
+        self._session.refresh()
+        self._is_busy = False
+        self.setEnabled(True)
+        if failure:
+            self.problem.setText(failure.message)
+            self.setCurrentWidget(self._terms)
+        else:
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._is_busy or not self.isVisible():
+            return
+        store, shown = self._session.project.store, self.checks.audit
+        if (number := audit.open_audit_id(store)) is None:
+            self.setCurrentWidget(self._terms)
+            self.setFocusProxy(self.max_error)
+            self._draw_result()
+            self._draw_terms()
+        else:
+            self.setCurrentWidget(self.checks)
+            self.setFocusProxy(self.checks)
+            current = shown if shown and shown.id == number else audit.Audit(store, number)
+            if not self.checks.show_audit(current):
+                self._finish()
+        self.setFocus()
+
+    def _draw_result(self) -> None:
+        last = audit.last_outcome(self._session.project.store)
+        self._result.setVisible(last is not None)
+        if last:
+            self.outcome.setText(last.promise)
+            self._tally.setText(
+                f"The last audit: {counted(last.errors, 'suggestion')} wrong in "
+                f"{counted(last.checks, 'check')}. Your answers became labels. "
+                "The whole audit is one undo step."
+            )
+            self._show_accepted.setVisible(last.accepted > 0)
+
+    def _draw_terms(self) -> None:
+        if not self._terms.isVisible():
+            return
+        session, (max_error, confidence) = self._session, self._chosen()
+        count = int((session.catalog.remaining & (session.outlook.best >= 0)).sum())
+        fewest = fewest_checks(count, max_error, confidence)
+        self.start.setEnabled(fewest is not None)
+        if not session.catalog.remaining.any():
+            words = "Nothing is left to sort. File > Export writes the result."
+        elif not count:
+            words = "There are no suggestions yet. Label a few images of each class first."
+        elif fewest is None:
+            words = (
+                f"{counted(count, 'image')} left: too few for an audit to save any work. "
+                "Confirm them in Sort, a page at a time."
+            )
+        else:
+            most = min(most_checks(max_error, confidence), count)
+            words = f"{count:,} suggestions take {fewest:,} to {most:,} checks."
+            if estimate := estimate_of(session):
+                words += f" About {percent(estimate.accuracy)} look right."
+                if 1 - estimate.accuracy > 2 * max_error:
+                    words += " Few are likely to be accepted: more labels first would pay."
+        self.forecast.setText(words)
+
+    def _show(self, state: str) -> None:
+        self._workspace.show_tab(SORT)
+        self._workspace.arrangement.show(View(state))

@@ -1,0 +1,108 @@
+"""Short words on the suggestions: below the classes, and in the inspector."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from fewshot_studio.assist.groups import SMALLEST_GROUP
+from fewshot_studio.assist.review import Estimate, estimate_from
+from fewshot_studio.gui.painting import percent
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import box, button, column, label, styled, tooltip
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.store import Status
+
+POOR = (
+    "Suggestions are poor: the encoder can barely tell these classes apart. More labels help "
+    "slowly. A stronger encoder or fine-tuning may help more."
+)
+REMEDIES = {"Stronger encoder…": "Encoder and method…", "Fine-tune…": "Fine-tune the encoder…"}
+"""Each button's text, and its command."""
+_OPEN = (Status.UNLABELLED, Status.SKIPPED)
+_WORTH_AUDITING = 0.93
+_FEWEST_TO_AUDIT = 200
+
+
+def estimate_of(session: Session) -> Estimate | None:
+    catalog, outlook = session.catalog, session.outlook
+    confidence = outlook.confidence[catalog.remaining & (outlook.best >= 0)]
+    return estimate_from(confidence, catalog.class_id[catalog.labelled & outlook.embedded])
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+class Summary(QWidget):
+    """How good the suggestions are, and the step that is most worth taking."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._session = workspace, workspace.session
+        self._warned_of: object = None
+        self.accuracy = button("", partial(workspace.run, "Show progress"), "link")
+        self.novel = button("", partial(workspace.run, "Possible new classes"), "link")
+        self.groups = button("Name groups of look-alikes", partial(workspace.run, "Name groups"))
+        self.audit = button("", partial(workspace.run, "Audit and accept…"))
+        parts = column(self.accuracy, self.novel, self.groups, self.audit, margin=8, gap=3)
+        styled(self, parts, "footer")
+        self._session.outlook_changed.connect(self._draw)
+        self._draw()
+
+    def _draw(self) -> None:
+        from fewshot_studio.project.audit import open_audit_id
+
+        session = self._session
+        estimate, remaining = estimate_of(session), session.catalog.remaining
+        novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
+        left = int((remaining & session.outlook.embedded).sum())
+        is_auditing = open_audit_id(session.project.store) is not None
+        is_good = estimate and estimate.accuracy >= _WORTH_AUDITING and left >= _FEWEST_TO_AUDIT
+        offers_audit = is_auditing or bool(is_good and novel < 0.03 * left)
+        if estimate:
+            self.accuracy.setText(f"About {percent(estimate.accuracy)} suggested right")
+            self.accuracy.setToolTip(tooltip(f"An estimate; likely {interval(estimate)}."))
+        self.novel.setText(f"{novel:,} unlike any class")
+        self.audit.setText("Continue the audit" if is_auditing else "Audit and accept the rest")
+        shown = {
+            self.accuracy: estimate is not None,
+            self.novel: novel >= SMALLEST_GROUP,
+            self.groups: not offers_audit and left >= 10 * SMALLEST_GROUP,
+            self.audit: offers_audit,
+        }
+        for part, is_shown in shown.items():
+            part.setVisible(is_shown)
+        self.setHidden(not any(shown.values()))
+        if not (estimate and estimate.poor):
+            session.notices.hide("poor")
+        elif self._warned_of != session.model:
+            self._warned_of = session.model
+            offers = {text: partial(self._workspace.run, run) for text, run in REMEDIES.items()}
+            session.notices.show("poor", POOR, offers if session.model[0] else {})
+
+
+def remark(session: Session) -> QWidget:
+    """The current suggestion's margin, entropy and novelty."""
+    figures = label(role="muted", wrap=True)
+    figures.setAccessibleName("Margin, entropy and novelty")
+    figures.setToolTip(
+        tooltip(
+            "Margin: the best class's chance less the second's.\n"
+            "Entropy: the spread of the chances; 0 bits is certain.\n"
+            "Novelty: from 0 to 1; above 0.5, the image is unlike any class."
+        )
+    )
+    holder = box(column(figures))
+
+    def draw() -> None:
+        image, outlook = session.selection.current or 0, session.outlook
+        holder.setVisible(bool(outlook.best[image] >= 0 and session.catalog.status[image] in _OPEN))
+        figures.setText(
+            f"Margin\xa0{outlook.margin[image]:.2f} · Entropy\xa0{outlook.entropy[image]:.2f} · "
+            f"Novelty\xa0{outlook.novelty[image]:.2f}"
+        )
+
+    for signal in (session.selection.changed, session.outlook_changed):
+        signal.connect(draw)
+    holder.hide()
+    return holder
