@@ -16,7 +16,6 @@ OFFLINE_ADVICE = (
     "or a local model folder."
 )
 _WEIGHTS = "model.safetensors"
-_SMALL_FILES = ("config.json", "preprocessor_config.json")
 
 
 def is_repository_name(name: str) -> bool:
@@ -37,19 +36,20 @@ def fetch_folder(repository: str, progress: OnProgress) -> Path:
     """The model's folder, downloaded if need be."""
     if folder := cached_folder(repository):
         return folder
-    for name in _SMALL_FILES:
-        fetch_file(repository, name, progress)
+    if not fetch_file(repository, "config.json", progress):
+        raise InputError(f"{repository} is neither a folder nor a public hub model.")
+    fetch_file(repository, "preprocessor_config.json", progress)
     # The weights come last, so that their presence marks a whole download.
     weights = fetch_file(repository, _WEIGHTS, progress)
     if weights is None:
         raise InputError(
-            f"{repository} has no {_WEIGHTS}. Other weight formats can run code, and are not loaded."
+            f"{repository} has no {_WEIGHTS}. Other formats can run code, and are not loaded."
         )
     return weights.parent
 
 
 def fetch_file(repository: str, name: str, progress: OnProgress) -> Path | None:
-    """One file of a model, or None if the model has no such file."""
+    """One file of a model, or None if there is no such file."""
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
     from huggingface_hub.utils import logging
 
@@ -59,11 +59,12 @@ def fetch_file(repository: str, name: str, progress: OnProgress) -> Path | None:
     progress(Progress(f"Downloading {repository} (MB)"))
     try:
         return Path(hf_hub_download(repository, name, tqdm_class=_reporter(repository, progress)))
-    except errors.RemoteEntryNotFoundError:
+    except (errors.RemoteEntryNotFoundError, errors.RepositoryNotFoundError):
         return None
-    except errors.RepositoryNotFoundError as error:
-        raise InputError(f"{repository} is neither a folder nor a public hub model.") from error
     except Exception as error:
+        # Mirrors answer with a bare 404, which the library takes for a broken connection.
+        if getattr(getattr(error.__cause__, "response", None), "status_code", 0) == 404:
+            return None
         if not _is_transfer_error(error):
             raise
         raise EncoderUnavailableError(

@@ -27,10 +27,16 @@ for name in sys.argv[1:]:
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         repository, _, name = self.path.partition("/resolve/main/")
-        body = FILES.get(name) if repository == "/some/model" else None
+        wanted = repository == "/some/model" or (repository, name) == (
+            "/only/pickles",
+            "config.json",
+        )
+        body = FILES.get(name) if wanted else None
         self.send_response(404 if body is None else 200)
-        if body is None:
-            known = repository in ("/some/model", "/only/pickles")
+        if (
+            body is None and repository != "/some/model"
+        ):  # That one's 404 is bare, as a mirror's is.
+            known = repository == "/only/pickles"
             self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
         self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header("ETag", hashlib.sha256(body or b"").hexdigest())

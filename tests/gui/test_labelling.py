@@ -5,6 +5,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
+from fewshot_studio.gui.commands import labels
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
 
@@ -40,6 +41,18 @@ def test_keys_label_confirm_skip_and_clear(qtbot, window, workspace, truth):
     press(workspace.viewer.view, "1")
     assert project.labels()[shown[5]] == "blue"
     assert workspace.viewer.view.image == ids_of(workspace, [shown[6]])[0]
+
+
+def test_a_typed_name_that_starts_with_a_class_key_is_a_name(window, workspace, truth, monkeypatch):
+    monkeypatch.setattr(labels, "_SECONDS_WITHIN_A_WORD", 600)
+    with workspace.session.editing() as project:
+        project.set_class_key("red", "r")
+    shown = paths_of(workspace, workspace.arrangement.ids)
+    for key in "rri":
+        press(workspace.grid, key)
+    type_in(window, "ver")
+    new = {path: name for path, name in project.labels().items() if path in truth}
+    assert new == {shown[0]: "red", shown[1]: "river"}
 
 
 def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(

@@ -1,6 +1,8 @@
 """Labelling, confirming and undoing."""
 
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -15,12 +17,31 @@ from fewshot_studio.store import Class, Status
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
 
+_SECONDS_WITHIN_A_WORD = 0.35
+
+
+@dataclass(frozen=True)
+class _KeyPress:
+    """A class key that may turn out to be the first letter of a name."""
+
+    character: str
+    ids: Ints
+    current: int | None
+    edited: bool
+    at: float = field(default_factory=time.monotonic)
+
+    def begins_word_with(self, following: str) -> bool:
+        """Nobody judges two images, and reaches for two letters, at the speed of typing."""
+        is_quick = time.monotonic() - self.at < _SECONDS_WITHIN_A_WORD
+        return is_quick and (self.character + following).isalpha() and following != self.character
+
 
 class Labelling(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace, self._session = workspace, workspace.session
         self._selection, self._arrangement = self._session.selection, workspace.arrangement
+        self._last_key: _KeyPress | None = None
         workspace.typed.connect(self._on_typed)
         workspace.class_panel.list.dropped.connect(self._on_drop)
 
@@ -59,7 +80,7 @@ class Labelling(QObject):
 
     def _change(self, change: Callable[[Editor, Ids], None], ids: Ints | None = None) -> None:
         """Edit the selection, or `ids`, and move on to the next tile."""
-        ids = self._selection.ids if ids is None else ids
+        ids, self._last_key = self._selection.ids if ids is None else ids, None
         order, history = self._arrangement.ids, self._session.project.store.history
         if len(ids) == 1:
             place = self._arrangement.place_of(ids[0])
@@ -67,7 +88,7 @@ class Labelling(QObject):
             place = max(np.flatnonzero(np.isin(order, ids)).tolist(), default=None)
         edits = history.edits
         with self._session.editing() as project:
-            change(project.editor, ids)
+            change(project.editor, self._arrangement.stacks.unfold(ids))
         if history.edits != edits:
             self._session.said.emit(f"{history.next_undo()}: saved. Ctrl+Z undoes it.")
         self._arrangement.is_in_use = True
@@ -76,12 +97,25 @@ class Labelling(QObject):
             self._workspace.grid.go_to(place + 1 - max(removed, 0))
 
     def _on_typed(self, character: str) -> None:
-        classes = self._session.catalog.classes.values()
-        if not len(self._selection.ids):
+        last, self._last_key = self._last_key, None
+        if last and last.begins_word_with(character):
+            if last.edited:
+                with self._session.editing() as project:
+                    project.undo()
+            self._selection.set(last.ids, last.current)
+            self._pick(last.character + character)
             return
+        if not len(ids := self._selection.ids):
+            return
+        classes, history = (
+            self._session.catalog.classes.values(),
+            self._session.project.store.history,
+        )
         if keyed := next((each for each in classes if each.key == character.lower()), None):
+            current, edits = self._selection.current, history.edits
             self.label(keyed.name)
-        elif character.isalpha() and not any(each.key.isalpha() for each in classes):
+            self._last_key = _KeyPress(character, ids, current, history.edits != edits)
+        elif character.isalpha():
             self._pick(character)
         else:
             self._session.said.emit(f"No class has the key {character}. Press / to type a name.")
@@ -115,7 +149,8 @@ class Labelling(QObject):
         settled = [Status.PERSON.value, Status.IMPORT.value, Status.NO_CLASS.value]
         if len(ids) > 1:
             settled.append(Status.SKIPPED.value)
-        open_ids = ids[~np.isin(catalog.status[ids], settled)]
+        open_ids = self._with_suggestions_shown(ids)
+        open_ids = open_ids[~np.isin(catalog.status[open_ids], settled)]
         classes, seen = self._session.shown_classes(open_ids), self._arrangement.were_seen(open_ids)
         if len(open_ids) and (classes < 0).all():
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
@@ -143,9 +178,15 @@ class Labelling(QObject):
             self._confirm(self._arrangement.ids[: place + 1])
 
     def _accept(self) -> None:
-        self._change(
-            lambda editor, ids: editor.accept(ids, self._session.shown_classes(np.asarray(ids)))
-        )
+        ids = self._with_suggestions_shown(self._selection.ids)
+        self._change(lambda editor, _: editor.accept(ids, self._session.shown_classes(ids)))
+
+    def _with_suggestions_shown(self, ids: Ints) -> Ints:
+        """`ids` and their stacks. In bulk, images that show as unlike any class are left out."""
+        if len(ids) > 1:
+            session = self._session
+            ids = ids[~(session.outlook.is_novel(ids) & session.catalog.awaits_class(ids))]
+        return self._arrangement.stacks.unfold(ids)
 
     def _select_all(self) -> None:
         self._arrangement.is_in_use = True

@@ -92,7 +92,9 @@ class Grid(QAbstractScrollArea):
             places = geometry.on_screen()
             # The newest request is decoded first, so the top left is asked for last.
             for place in reversed(places):
-                tile.draw(painter, geometry.area(place), self._session, ids[place], self.hasFocus())
+                area, image = geometry.area(place), ids[place]
+                stacked = self._arrangement.stacks.size(image)
+                tile.draw(painter, area, self._session, image, self.hasFocus(), stacked)
         self._arrangement.note_on_screen(places.stop, self.page())
 
     def resizeEvent(self, event: QResizeEvent) -> None:

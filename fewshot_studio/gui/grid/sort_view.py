@@ -57,6 +57,9 @@ class SortView(QWidget):
         self._hint.setText(self._key_hint() if shown else "")
 
     def _key_hint(self) -> str:
+        arrangement = self._arrangement
+        if arrangement.is_stale and not arrangement.is_in_use and not self._intake.is_busy:
+            return "The images are ready. Refresh (F5) puts the most telling ones first."
         if not self._session.catalog.classes:
             return "Type a name to give the selected image its class."
         if self._arrangement.view.class_id is not None:
