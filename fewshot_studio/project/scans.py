@@ -13,6 +13,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.ingest import (
+    MISSING,
     AddReport,
     Examined,
     Intake,
@@ -82,9 +83,10 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
     items = [(folder, -1) for folder in sorted(folders) if _is_folder(folder)]
     report = run(store, Scan(items, restore=False), progress)
     check_files(store, report, progress)
-    missing = set(report.missing)
-    listed = (path for path, _ in store.files.skipped() if path not in missing)
-    store.files.note_skipped([], [path for path in listed if not os.path.lexists(path)])
+    gone = [
+        path for path, _ in store.files.skipped() if not os.path.lexists(Source.parse(path).path)
+    ]
+    store.files.note_skipped([(path, MISSING) for path in report.missing], gone)
     return report
 
 

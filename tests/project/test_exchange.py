@@ -102,6 +102,21 @@ def test_our_csv_imports_back_unchanged_even_into_an_empty_project(busy, tmp_pat
         assert other.exchange.review_report().remaining == 3
 
 
+def test_images_that_an_audit_accepted_carry_its_bound(tmp_path):
+    vectors, truth = clusters(classes=2, count=40)
+    names = {tmp_path / f"{n}.jpg": f"c{label}" for n, label in enumerate(truth)}
+    with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
+        project.add_embeddings(names, vectors)
+        project.label(dict(list(names.items())[::10]))
+        audit = project.start_audit(max_error=0.2, confidence=0.9)
+        while (path := audit.next()) is not None:
+            audit.answer(path, names[path])
+        accepted, rows = audit.result().accepted, exported(project, tmp_path / "all.csv")
+    assert accepted
+    bounds = {name: (r["error_bound"], r["audit_confidence"]) for name, r in rows.items()}
+    assert bounds == {path.name: ("0.2", "0.9") if path in accepted else ("", "") for path in names}
+
+
 def test_an_unverified_label_never_replaces_a_persons(project, tmp_path):
     project.label({tmp_path / "photos/red-0.png": "mine"})
     path = table(tmp_path, "path,label\nred-0.png,theirs\n")

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import FORMATS, ExportReport, check_export
 from fewshot_studio.gui import dialogs, preferences
 from fewshot_studio.gui.exchange import tasks
-from fewshot_studio.gui.exchange.report import Report, shown
+from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report, shown
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
@@ -35,6 +36,8 @@ from fewshot_studio.wording import counted
 TOPIC = "export"
 COPIES, LINKS = "A folder with copies of the images", "A folder with links to the images"
 PACKED, POINTING = "A ZIP file with copies of the images", "One file that points at the originals"
+_SHORT = 120
+"""Notes up to this many characters fit in the notice."""
 _INCLUDES: dict[Include, str] = {
     "suggestions": "Every image: labels, accepted and suggestions",
     "accepted": "Labels and accepted",
@@ -187,19 +190,19 @@ class ExportDialog(QDialog):
 
 
 def _announce(workspace: Workspace, report: ExportReport) -> None:
-    folder = report.path if report.path.is_dir() else report.path.parent
-    offers = {"Show folder": partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))}
     text = report.summary() + (f" {len(report.skipped):,} left out." if report.skipped else "")
+    notes = " ".join(report.notes)
     rows = [(str(path), reason) for path, reason in report.skipped]
-    rows += [("", note) for note in report.notes[2:]]
-    text = " ".join([text, *report.notes[:2]])
-    if rows:
-        details = partial(Report, workspace, "Export report", text, ("Image", "Remark"), rows)
-        workspace.session.notices.show(
-            TOPIC, shown(text), {"Details…": lambda: dialogs.show(details()), **offers}
-        )
-    else:
-        workspace.session.notices.show(TOPIC, shown(text), offers)
+    offers: dict[str, Callable[[], object]] = {}
+    if rows or len(notes) > _SHORT:
+        rows += [("", note) for note in report.notes[NOTES_SHOWN:]]
+        summary = shown("\n".join([text, *report.notes[:NOTES_SHOWN]]))
+        details = partial(Report, workspace, "Export report", summary, ("Image", "Remark"), rows)
+        offers["Details…"] = lambda: dialogs.show(details())
+    folder = report.path if report.path.is_dir() else report.path.parent
+    offers["Show folder"] = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
+    notes = "Read the details before you use it." if len(notes) > _SHORT else notes
+    workspace.session.notices.show(TOPIC, shown(f"{text} {notes}".strip()), offers)
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:

@@ -190,6 +190,8 @@ class ImportDialog(QDialog):
 
 def _announce(workspace: Workspace, review: Callable[[], object], done: Imported) -> None:
     workspace.session.refresh()
+    if not workspace.arrangement.is_in_use:
+        workspace.arrangement.refresh()
     offers: dict[str, Callable[[], object]] = {"Review them": review} if done.has_unverified else {}
     if done.rows:
         text = first_notes([done.summary, *done.notes])

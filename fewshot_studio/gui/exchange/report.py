@@ -17,7 +17,7 @@ from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tool
 Rows = Sequence[Sequence[str]]
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
-_NOTES_SHOWN = 5
+NOTES_SHOWN = 5
 
 
 def shown(text: str) -> str:
@@ -26,8 +26,8 @@ def shown(text: str) -> str:
 
 
 def first_notes(notes: Sequence[str]) -> str:
-    more = len(notes) - _NOTES_SHOWN
-    return shown("\n".join([*notes[:_NOTES_SHOWN], *[f"… and {more:,} more."] * (more > 0)]))
+    more = len(notes) - NOTES_SHOWN
+    return shown("\n".join([*notes[:NOTES_SHOWN], *[f"… and {more:,} more."] * (more > 0)]))
 
 
 class _Model(QAbstractTableModel):
@@ -99,9 +99,10 @@ class Report(QDialog):
         """`write` saves the list. By default it is saved as it is shown."""
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.resize(820, 460 if rows else 0)
+        self.resize(*((820, 460) if rows else (520, 0)))
         self._headers, self._write = headers, write or self._write_as_shown
         self.summary = label(shown(summary), wrap=True)
+        self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.table = Table(title, headers, 420)
         self.table.show_rows(rows)
         self._saved = label(role="muted", wrap=True)
