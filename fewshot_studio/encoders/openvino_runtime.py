@@ -1,6 +1,7 @@
 """Runs a network on the CPU with OpenVINO. Converted models are kept in the cache."""
 
 import hashlib
+import logging
 import sys
 import tempfile
 import threading
@@ -12,12 +13,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fewshot_studio import __version__
 from fewshot_studio.locations import cache_folder
 
 if TYPE_CHECKING:
     from torch import nn
+
+log = logging.getLogger(__name__)
+_LEAST_COSINE = 0.98
+# Each run of this many activations gets its own scale, so an outlier coarsens only its own run.
+_GROUP = 128
 
 
 def import_openvino() -> Any:
@@ -29,24 +36,44 @@ def import_openvino() -> Any:
 
 
 class OpenVinoRuntime:
-    """One image a request and one stream a core, so that no core waits for another."""
+    """One image a request and one stream a core, so that no core waits for another.
+
+    Linear layers run in int8 and the rest in bfloat16, or in float32 where the CPU lacks it. A
+    form is used only if, on this machine, it gives what torch gave for a probe image.
+    """
 
     def __init__(self, build: "Callable[[], nn.Module]", identity: str, side: int) -> None:
         openvino = import_openvino()
         core = openvino.Core()
         key = hashlib.sha256(f"{identity} {openvino.__version__} {__version__}".encode())
-        folder = cache_folder("models") / key.hexdigest()[:32]
+        folder = cache_folder("converted") / key.hexdigest()[:32]
         if not folder.exists():
             _convert(build(), side, folder)
         has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        precision = "bf16" if has_bf16 else "f32"
-        model = core.read_model(folder / "model.xml")
-        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": precision}
-        self._requests = openvino.AsyncInferQueue(core.compile_model(model, "CPU", settings))
-        self._requests.set_callback(_keep_output)
+        hint, precision = ("bf16", "bfloat16") if has_bf16 else ("f32", "float32")
+        settings = {
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "INFERENCE_PRECISION_HINT": hint,
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": _GROUP,
+        }
         self._lock = threading.Lock()
+        expected = np.fromfile(folder / "probe", np.float32)
+        for tries_int8 in (True, False):
+            model = core.read_model(folder / "model.xml")
+            is_int8 = tries_int8 and _make_linear_layers_int8(model)
+            try:
+                self._requests = openvino.AsyncInferQueue(
+                    core.compile_model(model, "CPU", settings)
+                )
+                self._requests.set_callback(_keep_output)
+                _check(self.run(_probe(side))[0], expected)
+                break
+            except RuntimeError:
+                if not is_int8:
+                    raise
+                log.debug("int8 failed", exc_info=True)
         self.batch_size = 8 * len(self._requests)
-        self.description = f"OpenVINO {'bfloat16' if has_bf16 else 'float32'} on CPU"
+        self.description = f"OpenVINO {'int8 and ' if is_int8 else ''}{precision} on CPU"
 
     def run(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
         outputs: dict[int, NDArray[np.float32]] = {}
@@ -62,16 +89,45 @@ def _keep_output(request: Any, place: tuple[dict[int, NDArray[np.float32]], int]
     outputs[index] = request.get_output_tensor(0).data[0].astype(np.float32)
 
 
+def _probe(side: int) -> NDArray[np.uint8]:
+    coarse = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 6, 3), np.uint8))
+    return np.array(coarse.resize((side, side), Image.Resampling.BICUBIC))[None]
+
+
+def _check(found: NDArray[np.float32], expected: NDArray[np.float32]) -> None:
+    cosine = found @ expected / (np.linalg.norm(found) * np.linalg.norm(expected))
+    if not cosine >= _LEAST_COSINE:
+        raise RuntimeError(f"The result differs from torch's: their cosine is {cosine:.3f}.")
+
+
+def _make_linear_layers_int8(model: Any) -> bool:
+    """Given int8 weights, OpenVINO quantises activations as they come, with no calibration."""
+    ops, changed = import_openvino().opset13, False
+    for node in model.get_ops():
+        if node.get_type_name() != "MatMul" or not node.get_attributes()["transpose_b"]:
+            continue
+        source = node.input_value(1).get_node()
+        if source.get_type_name() == "Constant" and len(source.shape) == 2:
+            weights = source.data
+            scales = np.abs(weights).max(axis=1, keepdims=True).clip(1e-12) / 127
+            whole = ops.constant(np.rint(weights / scales).astype(np.int8))
+            restored = ops.multiply(ops.convert(whole, "f32"), ops.constant(scales))
+            node.input(1).replace_source_output(restored.output(0))
+            changed = True
+    return changed
+
+
 def _convert(network: "nn.Module", side: int, folder: Path) -> None:
     import torch
 
-    openvino = import_openvino()
-    example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
+    openvino, example = import_openvino(), torch.tensor(_probe(side))
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        model = openvino.convert_model(network.eval(), example_input=example, input=example.shape)
+        expected = network.eval()(example).numpy()
+        model = openvino.convert_model(network, example_input=example, input=example.shape)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         written = Path(scratch, "model")
         written.mkdir()
         openvino.save_model(model, written / "model.xml", compress_to_fp16=False)
+        expected.tofile(written / "probe")
         with suppress(OSError):  # Another process converted the same model meanwhile.
             written.rename(folder)
