@@ -6,6 +6,7 @@ python -m benchmarks.pretrain dinov2-small maml
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,24 +21,24 @@ from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
 
 ONE_SHOT = Shape((20, 20), (1, 1), 5)
-
-WIDE = Shape((20, 40), (1, 3), 2)
-SMALL = Shape((5, 20), (1, 2), 3)
+_plan = partial(MetaPlan, validation_shape=ONE_SHOT, validation_episodes=200)
+_from_conv4 = partial(_plan, shape=Shape((20, 40), (1, 3), 2), validations=3)
+_by_descent = partial(_plan, shape=Shape((5, 20), (1, 2), 3), validations=2, conv4_rate=3e-5)
 
 OMNIGLOT = {
     plan.method: plan
     for plan in (
-        MetaPlan("prototypical", 16000, Shape((60, 60), (1, 1), 2)),
-        MetaPlan("siamese", 1500, WIDE),
-        MetaPlan("matching", 1200, WIDE),
-        MetaPlan("relation", 2000, WIDE),
-        MetaPlan("imp", 1200, WIDE),
-        MetaPlan("gnn", 1200, WIDE),
-        MetaPlan("black-box", 1200, WIDE),
-        MetaPlan("maml", 600, SMALL, conv4_rate=5e-5, validations=4),
-        MetaPlan("fomaml", 600, SMALL, conv4_rate=5e-5, validations=4),
-        MetaPlan("caml", 600, SMALL, conv4_rate=5e-5, validations=4),
-        MetaPlan("leo", 1200, WIDE),
+        _plan("prototypical", 16000, Shape((60, 60), (1, 1), 2)),
+        _from_conv4("siamese", 2000),
+        _from_conv4("matching", 1500),
+        _from_conv4("relation", 3000),
+        _from_conv4("imp", 1500),
+        _from_conv4("gnn", 1500),
+        _from_conv4("black-box", 1500),
+        _by_descent("maml", 600),
+        _by_descent("fomaml", 600),
+        _by_descent("caml", 600),
+        _from_conv4("leo", 1500),
     )
 }
 
@@ -60,7 +61,7 @@ PHOTO_DATA = (
 
 
 def train_on_omniglot(method: str, folder: Path) -> None:
-    plan = replace(OMNIGLOT[method], validation_shape=ONE_SHOT, validation_episodes=200)
+    plan = OMNIGLOT[method]
     start = "random weights"
     if method != "prototypical":
         plan = replace(plan, start_from=file_of(folder, "prototypical"))
