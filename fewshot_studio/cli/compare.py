@@ -37,4 +37,4 @@ def compare(
     with showing_progress() as progress:
         study = run_study(gallery, method, episodes, seed, progress)
     write_report(study, out)
-    print(findings.verdict(study))
+    print(findings.verdict(study), findings.caveats(study))

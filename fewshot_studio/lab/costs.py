@@ -4,11 +4,8 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-
-import numpy as np
 
 from fewshot_studio.lab.properties import Measure, answers, mean_of
 from fewshot_studio.methods.base import Method
@@ -62,20 +59,21 @@ def cost_to_train(
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
-    """The peak of Python's and NumPy's allocations, plus that of PyTorch's, which they miss."""
-    torch = sys.modules.get("torch")
-    watcher = torch.autograd.profiler.profile(profile_memory=True) if torch else nullcontext()
+    """The peak of Python's and NumPy's allocations, plus that of tensors, which they miss."""
     was_tracing = tracemalloc.is_tracing()
-    with watcher as profile:
-        tracemalloc.start()
-        tracemalloc.reset_peak()
-        before = tracemalloc.get_traced_memory()[0]
-        try:
-            work()
-            peak = tracemalloc.get_traced_memory()[1] - before
-        finally:
-            if not was_tracing:
-                tracemalloc.stop()
-    events = profile.kineto_results.events() if profile else []
-    changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
-    return peak + int(np.cumsum([0, *(size for _, size in changes)]).max())
+    tracemalloc.start()
+    tracemalloc.reset_peak()
+    before = tracemalloc.get_traced_memory()[0]
+    try:
+        work()
+        peak = tracemalloc.get_traced_memory()[1] - before
+    finally:
+        if not was_tracing:
+            tracemalloc.stop()
+    if "torch" not in sys.modules:
+        return peak
+    from fewshot_studio.lab.tensor_memory import TensorMemory
+
+    with TensorMemory() as tensors:
+        work()
+    return peak + tensors.peak

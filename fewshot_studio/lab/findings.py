@@ -7,7 +7,7 @@ from typing import Any
 
 from fewshot_studio.lab.charts import Axis, Bars, Chart, Lines, figure
 from fewshot_studio.lab.gallery import SCRAMBLING
-from fewshot_studio.lab.properties import SHOTS, Measure
+from fewshot_studio.lab.properties import SHOTS, Measure, mean_over
 from fewshot_studio.lab.study import ORDERS, Result, Study
 from fewshot_studio.wording import counted
 
@@ -28,24 +28,30 @@ def sections(study: Study) -> list[Section]:
 
 
 def setting(study: Study) -> str:
-    encoder = PurePath(study.encoder).name if study.encoder else "the project's own vectors"
+    encoder = f"embedded with {PurePath(study.encoder).name}" if study.encoder else "as vectors"
     return (
-        f"{counted(study.images, 'image')} in {len(study.names)} classes, embedded with {encoder}. "
+        f"{counted(study.images, 'image')} in {len(study.names)} classes, {encoder}. "
         f"Every method got the same episodes, up to {study.episodes} for each point. "
         "Intervals are 95%, over episodes."
     )
 
 
 def verdict(study: Study) -> str:
-    """Who is best, and who cannot be told apart from it."""
-    best, *others = study.ranking
-    results, shots = study.results, list(study.results[best].growing)
-    close = [name for name in others if not _above(results[best].overall, results[name].overall)]
-    span = f"{shots[0]} to {shots[-1]} examples" if shots[1:] else "1 example"
-    words = f"{best} is the most accurate: {figure(_percent(results[best].overall))}% over {span}."
-    if "auto" in results:
-        words += " Only auto also learns from the unlabelled images."
-    return words + (f" Too close to the best to call: {_listed(close)}." if close else "")
+    name = study.ranking[0]
+    best, most = study.results[name], max(study.results[name].growing)
+    span = f"1 to {most} examples" if most > 1 else "1 example"
+    return f"{name} is the most accurate: {figure(_percent(best.overall))}% with {span} a class."
+
+
+def caveats(study: Study) -> str:
+    """What to know before acting on the verdict."""
+    curves = [study.results[name].growing for name in study.ranking]
+    leads = [mean_over(curves[0][shots].less(each[shots]) for shots in each) for each in curves]
+    close = [n for n, lead in zip(study.ranking, leads, strict=True) if lead.value <= lead.interval]
+    words = [f"Too close to it to call: {_listed(close[1:])}."] if close[1:] else []
+    if "auto" in study.results:
+        words.append("Only auto also learns from the unlabelled images.")
+    return " ".join(words)
 
 
 def table(study: Study) -> tuple[list[str], list[list[str]]]:
@@ -192,7 +198,7 @@ def _cost(study: Study) -> Section:
         f"What does one {study.ways}-way {SHOTS}-shot episode cost on this computer? Embedding is "
         "left out, except where the inner steps change the encoder itself.",
         "Comparing is cheap and inner steps are not. Second-order training keeps every step in "
-        "memory; first-order training keeps none.",
+        "memory; first-order training need not.",
         f"{quickest} takes {times[quickest].value:.1f} ms and {slowest} "
         f"{times[slowest].value:.0f} ms. With {steps[-1]} inner steps, second-order training takes "
         f"{second.milliseconds.value / first.milliseconds.value:.1f} times the time and "
@@ -202,7 +208,8 @@ def _cost(study: Study) -> Section:
 
 
 def _percent(measure: Measure) -> Measure:
-    return Measure(100 * measure.value, 100 * measure.interval)
+    samples = tuple(100 * each for each in measure.samples)
+    return Measure(100 * measure.value, 100 * measure.interval, samples)
 
 
 def _curves(
@@ -236,7 +243,7 @@ def _extremes(measures: Mapping[str, Measure]) -> tuple[str, str]:
 
 
 def _above(one: Measure, other: Measure) -> bool:
-    """By more than the interval of their difference, were they independent."""
+    """By more than the interval of their difference, for measures from different episodes."""
     return one.value - other.value > (one.interval**2 + other.interval**2) ** 0.5
 
 
@@ -244,12 +251,13 @@ def _contest(measures: Mapping[str, Measure], favourite: str, other: str) -> str
     """How a pair did, of which the textbook expects the `favourite` to win."""
     if favourite not in measures or other not in measures:
         return ""
-    gap = measures[favourite].value - measures[other].value
-    if _above(measures[favourite], measures[other]):
-        return f" {favourite} is {gap:.0f} points above {other}, as expected."
-    if _above(measures[other], measures[favourite]):
-        return f" Against the textbook, {favourite} is {-gap:.0f} points below {other}."
-    return f" {favourite} and {other} are too close to call."
+    gap = measures[favourite].less(measures[other])
+    points = f"{figure(Measure(abs(gap.value), gap.interval))} points"
+    if gap.value > gap.interval:
+        return f" As expected, {favourite} is {points} above {other}."
+    if gap.value < -gap.interval:
+        return f" Against the textbook, {favourite} is {points} below {other}."
+    return f" The gap between {favourite} and {other} is too small to call."
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -1,10 +1,12 @@
 """Every method on points in a plane, where its decisions can be seen whole."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import METHODS, create_method
@@ -20,10 +22,11 @@ SETTING_OF = {
     **dict.fromkeys(("maml", "fomaml", "caml", "leo"), "steps"),
 }
 
-# A softmax over squared distances is nearly flat unless the plane is stretched.
+# A softmax over squared distances is nearly flat unless the plane is stretched. That goes for
+# the one in which `imp` shares examples among clusters too, which would pull the clusters together.
 _STRETCH = 3.0
 # `logistic` scales vectors to length one. Seen from above the plane, points keep their places.
-_VIEWPOINT = Pool(np.array([[0, 0, -2.5]], np.float32))
+_VIEWPOINT = Pool(np.array([[0, 0, -12]], np.float32))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ PRESETS = {
     "A wrong label": Preset(
         "One circle lies among the squares. With k = 1 it gets an island, and with k = 5 it is "
         "outvoted. A mean hardly notices it.",
-        ((0, -0.5, 0.1, 0.35, 8), (1, 0.5, -0.1, 0.42, 9), (0, 0.58, -0.2, 0.0, 1)),
+        ((0, -0.5, 0.1, 0.35, 8), (1, 0.5, -0.1, 0.42, 9), (0, 0.52, -0.33, 0.0, 1)),
     ),
     "Uneven examples": Preset(
         "Twenty circles against two squares. A mean ignores the counts; methods that add up votes "
@@ -84,8 +87,16 @@ def regions(
     if len(present) > 1:
         setting = SETTING_OF.get(name, "")
         method = _method(name, setting, settings.get(setting))
-        method.fit(_embedded(name, points), numbers, _pool(name))
-        probabilities[:, present] = method.predict_proba(_embedded(name, grid(side)))
+        # On work this small, more threads only wait for each other and hold up the window.
+        with _threads("torch" in sys.modules).limit(limits=1):
+            method.fit(_embedded(name, points), numbers, _pool(name))
+            cells = _embedded(name, grid(side))
+            # The graph network is far quicker on batches that fit the processor's cache.
+            batches = np.array_split(cells, side // 6 + 1 if name == "gnn" else 1)
+            found = np.concatenate([method.predict_proba(batch) for batch in batches])
+        if name == "imp":  # Back to the sharpness that it learnt.
+            found = found ** (1 / _STRETCH**2)
+        probabilities[:, present] = found / found.sum(axis=1, keepdims=True)
     else:
         probabilities[:, present] = 1
     return probabilities.reshape(side, side, CLASSES)
@@ -93,21 +104,29 @@ def regions(
 
 def grid(side: int) -> Floats:
     """(side², 2): the centres of the square's cells."""
-    centres = (2 * np.arange(side, dtype=np.float32) + 1) / side - 1
+    centres = ((2 * np.arange(side) + 1) / side - 1).astype(np.float32)
     return np.stack(np.meshgrid(centres, centres), axis=2).reshape(-1, 2)
+
+
+@cache
+def _threads(has_torch: bool) -> ThreadpoolController:
+    """It knows the libraries that were loaded when it was made."""
+    return ThreadpoolController()
 
 
 @lru_cache(maxsize=64)
 def _method(name: str, setting: str, value: float | None) -> Method:
-    settings = {} if value is None else {setting: value}
+    settings = {} if value is None else {setting: value * _STRETCH**2 if name == "imp" else value}
     if name in WITHOUT_TORCH:
         return create_method(name, None, None, normalise=False, **settings)
+    if name == "logistic":
+        return create_method(name, c=2000)
     weights = bundled("pretrained") / "playground" if METHODS[name].needs_weights else None
     return create_method(name, None, weights, **settings)
 
 
 def _embedded(name: str, points: Floats) -> Floats:
-    if name in WITHOUT_TORCH:
+    if name in (*WITHOUT_TORCH, "imp"):
         return _STRETCH * points
     if name == "logistic":
         return np.pad(points, ((0, 0), (0, 1)))

@@ -1,7 +1,7 @@
 """The episodes and the measures behind expressive power, consistency and uncertainty awareness."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,18 @@ class Measure:
     value: float
     interval: float = 0.0
     """Half the width of its 95% confidence interval."""
+    samples: tuple[float, ...] = field(default=(), repr=False)
+    """Its value in each episode, where it is their mean."""
+
+    def less(self, other: "Measure") -> "Measure":
+        """The difference from another method's measure on the same episodes."""
+        return mean_of(np.subtract(self.samples, other.samples))
+
+
+def mean_over(measures: Iterable[Measure]) -> Measure:
+    """Of measures that were taken on different episodes."""
+    values, intervals = np.array([(each.value, each.interval) for each in measures]).T
+    return Measure(float(values.mean()), float(np.linalg.norm(intervals)) / len(values))
 
 
 def mean_of(values: ArrayLike) -> Measure:
@@ -36,7 +48,8 @@ def mean_of(values: ArrayLike) -> Measure:
 
     array = np.asarray(values, float)
     error = array.std(ddof=1) / len(array) ** 0.5
-    return Measure(float(array.mean()), float(stdtrit(len(array) - 1, 0.975) * error))
+    interval = float(stdtrit(len(array) - 1, 0.975) * error)
+    return Measure(float(array.mean()), interval, tuple(array.tolist()))
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ def page(study: Study) -> str:
 <title>{title}</title><style>{style}</style>
 <main><h1>{title}</h1><p class="muted">{escape(findings.setting(study))}</p>
 <p class="muted">Classes: {escape(", ".join(name[:60] for name in study.names))}.</p>
-<section><p class="verdict">{escape(findings.verdict(study))}</p>{_table(headings, rows)}</section>
+<section><p class="verdict">{escape(findings.verdict(study))}</p>
+<p class="muted">{escape(findings.caveats(study))}</p>{_table(headings, rows)}</section>
 <nav aria-label="Methods to draw">{_switches(study)}</nav>
 {"".join(_section(each, study) for each in findings.sections(study))}
 <section><h2>The methods</h2>

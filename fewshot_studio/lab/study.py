@@ -3,10 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import TypeVar
-
-import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.lab.costs import INNER_STEPS, Cost, cost_to_train, cost_to_use
@@ -19,6 +16,7 @@ from fewshot_studio.lab.properties import (
     answers,
     gain_from_asking,
     mean_of,
+    mean_over,
 )
 from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
@@ -87,9 +85,9 @@ def run_study(
     tasks = Tasks.draw(gallery.members, episodes, seed)
     domains = (False, True) if gallery.images else (False,)
     pools = {name: [gallery.pool(name, progress, each) for each in domains] for name in chosen}
-    each = [*tasks.merged.values(), *[*tasks.growing.values()] * len(domains), tasks.labelling]
-    total = len(chosen) * len([*chain(*each), *tasks.calibration]) + len(ORDERS) * len(INNER_STEPS)
-    count = _Counter(progress, total)
+    lists = [*tasks.merged.values(), *[*tasks.growing.values()] * len(domains), tasks.calibration]
+    for_each = sum(map(len, lists)) + len(tasks.labelling)
+    count = _Counter(progress, len(chosen) * for_each + len(ORDERS) * len(INNER_STEPS))
     results = {name: _measure(chosen[name], pools[name], tasks, count) for name in chosen}
     # The order of the gradient is the only difference, so both train over the same inputs.
     reader = next((name for name in ORDERS if name in chosen), None)
@@ -142,7 +140,6 @@ def _measure(method: Method, pools: list[Pool], tasks: Tasks, count: _Counter) -
 
     pool = pools[0]
     growing = curve(pool, tasks.growing)
-    values, intervals = np.array([(each.value, each.interval) for each in growing.values()]).T
     given = [answers(method, pool, episode) for episode in count(tasks.calibration)]
     right = [p.argmax(axis=1) == e.truth for p, e in zip(given, tasks.calibration, strict=True)]
     gains = [gain_from_asking(method, pool, task) for task in count(tasks.labelling)]
@@ -150,7 +147,7 @@ def _measure(method: Method, pools: list[Pool], tasks: Tasks, count: _Counter) -
         curve(pool, tasks.merged),
         growing,
         curve(pools[1], tasks.growing) if pools[1:] else {},
-        Measure(float(values.mean()), float(np.linalg.norm(intervals)) / len(values)),
+        mean_over(growing.values()),
         Calibration.of([p.max(axis=1) for p in given], right),
         mean_of(gains) if gains else None,
         cost_to_use(method, pool, tasks.calibration),

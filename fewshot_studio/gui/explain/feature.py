@@ -1,9 +1,11 @@
 """Adds the live method's explanation to the inspector."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.actions import Command
@@ -15,9 +17,23 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, column
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.explain import Account
+from fewshot_studio.store import Class
 
 # It waits for a pause, so that it never holds up the suggestions of someone labelling fast.
 _MILLISECONDS_OF_PAUSE = 120
+
+
+def story_of(
+    account: Account, classes: Mapping[int, Class], picture: Callable[[int], QPixmap | None]
+) -> Story:
+    return Story(
+        account.explanation,
+        account.image,
+        account.examples,
+        np.searchsorted(account.classes, account.example_classes),
+        [classes[each] for each in account.classes.tolist()],
+        picture,
+    )
 
 
 class Why(QWidget):
@@ -61,14 +77,7 @@ class Why(QWidget):
         self.setVisible(account is not None)
         self.setEnabled(True)
         if account:
-            story = Story(
-                account.explanation,
-                account.image,
-                account.examples,
-                np.searchsorted(account.classes, account.example_classes),
-                [known[each] for each in account.classes.tolist()],
-                partial(session.thumbnails.get, size=96),
-            )
+            story = story_of(account, known, partial(session.thumbnails.get, size=96))
             answer = story.classes[story.likeliest[0]].name
             self.heading.setText(f"Why {account.method} says {answer}")
             self.view.tell(story)

@@ -59,7 +59,7 @@ class Comparison(QObject):
         """A new episode."""
         if outline := self._images.outline:
             drawn, episode = bench.draw(outline.members, self.ways, self.shots, self._rng)
-            self.classes = self._images.classes([outline.names[each] for each in drawn])
+            self.classes = self._images.classes(drawn.tolist())
             self._members = [outline.members[each] for each in drawn]
             self.episode, self.answers, self.explained = episode, {}, 0
             self._seeks_disagreement = True

@@ -18,7 +18,7 @@ _KINDS = {
     "learnt": "meta-learnt",
     "gradient": "inner loop",
     "fixed": "computed",
-    "data": "given or wanted",
+    "data": "input or output",
 }
 
 
@@ -44,7 +44,7 @@ class Graph(QWidget):
     def __init__(self, family: Family) -> None:
         super().__init__()
         self._family = family
-        self.setFixedHeight(106)
+        self.setFixedHeight(112)
         self.setAccessibleName(f"Computation graph: {family.title}")
         names = [node.text.replace("\n", " ") for node in family.nodes]
         self.setAccessibleDescription(
@@ -115,11 +115,11 @@ class Families(QWidget):
         )
         parts = column(
             row(label(family.title, "heading"), STRETCH, link), label(family.idea, wrap=True),
-            Graph(family), margin=(14, 10), gap=7,
+            Graph(family), margin=(14, 10), gap=12,
         )  # fmt: skip
         if family.textbook:
             claims = QGridLayout()
-            claims.setVerticalSpacing(3)
+            claims.setVerticalSpacing(6)
             lines = zip(
                 (*_PROPERTIES, "Methods"),
                 (*family.textbook, ", ".join(family.methods)),

@@ -19,6 +19,7 @@ from fewshot_studio.store.classes import free_colour, free_key
 
 WORKER = "lab"
 _ENOUGH_EXAMPLES = 10
+_DISTINCT_COLOURS = 16
 
 
 class Images(QObject):
@@ -48,15 +49,19 @@ class Images(QObject):
         if self._read_from != self._origin():
             self.choose(self.choice)
 
-    def classes(self, names: list[str]) -> list[Class]:
+    def classes(self, drawn: list[int]) -> list[Class]:
         """Colours and keys for an episode's classes: the project's, if it has them all."""
-        known = [each for name in names if (each := self._session.catalog.find_class(name))]
-        if len(known) == len(names):
+        assert self.outline
+        names = self.outline.names
+        known = [each for n in drawn if (each := self._session.catalog.find_class(names[n]))]
+        if len(known) == len(drawn):
             return known
-        made: list[Class] = []
-        for number, name in enumerate(names):
-            made.append(Class(number, name, free_colour(made), free_key(name, made)))
-        return made
+        # While there are few, each class keeps its colour and key from episode to episode.
+        made: dict[int, Class] = {}
+        for number in range(len(names)) if len(names) <= _DISTINCT_COLOURS else drawn:
+            name, others = names[number], made.values()
+            made[number] = Class(number, name, free_colour(others), free_key(name, others))
+        return [made[number] for number in drawn]
 
     def _origin(self) -> object:
         session = self._session

@@ -4,14 +4,23 @@ import numpy as np
 import pyqtgraph as pg
 from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.plots import StillPlot
 from fewshot_studio.gui.lab.charts import symbol
 from fewshot_studio.gui.lab.sandbox import Sandbox
-from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.theme import LIGHT, colour, theme
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.methods import METHODS
 from fewshot_studio.methods.base import Floats
@@ -23,6 +32,7 @@ KINDS = (
     ("Diamonds", "#cc79a7", "diamond"),
 )
 """Each class's name, colour and mark."""
+USING_MEANS = ("prototypical", "relation")
 _DOUBT = "#8455d6"
 _REACH = 13
 _NUDGES: dict[int, tuple[float, float]] = {
@@ -70,12 +80,13 @@ class Plane(StillPlot):
         self.held: int | None = None
         self._is_dragging = False
         self.image, self.marks = pg.ImageItem(axisOrder="row-major"), pg.ScatterPlotItem()
-        for item in (self.image, self.marks):
+        self.means = pg.ScatterPlotItem()
+        for item in (self.image, self.marks, self.means):
             self.addItem(item)
         for side in ("left", "bottom"):
             self.hideAxis(side)
         self.setAspectLocked(True)
-        self.setRange(xRange=(-1, 1), yRange=(-1, 1), padding=0)
+        self.setRange(xRange=(-1, 1), yRange=(-1, 1), padding=0.005)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleDescription(
@@ -83,6 +94,7 @@ class Plane(StillPlot):
         )
 
     def draw_regions(self) -> None:
+        self.image.setBorder(colour("border"))
         regions = self._sandbox.regions.get(self._sandbox.focus, np.zeros((1, 1, 1), np.float32))
         pixels = shade(regions, 440, self.shows_doubt)
         self.image.setImage(pixels, levels=None, autoLevels=False, rect=QRectF(-1, -1, 2, 2))
@@ -90,6 +102,7 @@ class Plane(StillPlot):
     def draw_points(self) -> None:
         points, kinds = self._sandbox.points, [KINDS[c] for c in self._sandbox.classes]
         self.held = None if self.held is None or self.held >= len(points) else self.held
+        self._draw_means()
         brushes = {ink: pg.mkBrush(ink) for _, ink, _ in KINDS}
         self.marks.setData(
             pos=points.reshape(-1, 2),
@@ -99,6 +112,15 @@ class Plane(StillPlot):
             pen=pg.mkPen(colour("text"), width=1.5),
             antialias=True,
         )
+
+    def _draw_means(self) -> None:
+        points, classes = self._sandbox.points, self._sandbox.classes
+        shown = np.unique(classes).tolist() if self._sandbox.focus in USING_MEANS else []
+        self.means.setData(
+            pos=np.reshape([points[classes == c].mean(axis=0) for c in shown], (-1, 2)),
+            brush=[pg.mkBrush(KINDS[c][1]) for c in shown],
+            pen=pg.mkPen(colour("text"), width=1.5), symbol=symbol("star"), size=24, antialias=True,
+        )  # fmt: skip
 
     def on_screen(self, x: float, y: float) -> QPointF:
         return self.getViewBox().mapViewToScene(QPointF(x, y))
@@ -186,9 +208,12 @@ class Miniature(QAbstractButton):
             self._pixmap = QPixmap.fromImage(QImage(pixels, 160, 160, QImage.Format.Format_RGB888))
         self.update()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setMaximumHeight(self.width() + self._CAPTION)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         side = min(self.width(), self.height() - self._CAPTION) - 6
-        area = QRectF(3, 3, side, side)
+        area, depth = QRectF(3, 3, side, side), 150 if theme.colours is LIGHT else 85
         with QPainter(self) as painter:
             painting.smooth(painter)
             painting.picture(painter, area, self._pixmap, 6)
@@ -199,7 +224,9 @@ class Miniature(QAbstractButton):
             ):
                 spot = area.center() + QPointF(x, -y) * side / 2
                 dot = QRectF(spot.x() - 2, spot.y() - 2, 4, 4)
-                painting.fill(painter, dot, QColor(KINDS[number][1]).darker(150), 2 * (not number))
+                painting.fill(
+                    painter, dot, QColor(KINDS[number][1]).darker(depth), 2 * (not number)
+                )
             line = QRectF(0, area.bottom() + 2, side + 6, self._CAPTION - 2)
             painting.write(
                 painter, line, self._name, colour("text"), painting.CENTRE, self.isChecked()

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QGridLayout, QSlider, QWidget
 
 from fewshot_studio.gui.lab.charts import mark_icon
-from fewshot_studio.gui.lab.plane import KINDS, Miniature, Plane
+from fewshot_studio.gui.lab.plane import KINDS, USING_MEANS, Miniature, Plane
 from fewshot_studio.gui.lab.sandbox import Sandbox
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import theme
@@ -54,8 +54,12 @@ class Playground(QWidget):
         self.miniatures: dict[str, Miniature] = {}
         self.sliders: dict[str, QSlider] = {}
         self._values = {name: label(role="muted") for name in ("k", "threshold", "steps")}
-        right = column(self._advice, self._miniatures(), self._sliders(), margin=12, gap=8)
-        right.setStretch(1, 1)
+        self._scene = label(role="heading")
+        right = column(
+            column(self._scene, self._advice, gap=4), STRETCH, self._miniatures(), STRETCH,
+            self._sliders(), margin=(16, 14),
+        )  # fmt: skip
+        right.setStretch(2, 100)
         body = row(self.figure, box(right, "card"), margin=10, gap=10)
         body.setStretch(0, 5)
         body.setStretch(1, 7)
@@ -67,6 +71,7 @@ class Playground(QWidget):
 
     def load(self, preset: str) -> None:
         self.preset.setCurrentText(preset)
+        self._scene.setText(preset)
         self._advice.setText(PRESETS[preset].advice)
         self.plane.held = None
         self.sandbox.place(*PRESETS[preset].points())
@@ -80,6 +85,8 @@ class Playground(QWidget):
                 line, place = line + 2, 0
             heading = ElidedLabel("section")
             heading.setText(f" {title}")
+            heading.setAlignment(Qt.AlignmentFlag.AlignBottom)
+            heading.setFixedHeight(32 if line else 18)
             grid.addWidget(heading, line, place, 1, len(names))
             grid.setRowStretch(line + 1, 1)
             for name in names:
@@ -90,9 +97,9 @@ class Playground(QWidget):
 
     def _sliders(self) -> QGridLayout:
         grid = QGridLayout()
-        grid.setHorizontalSpacing(12)
-        self._own = QCheckBox("Learnt")
-        self._own.setAccessibleName("Use the threshold that imp learnt")
+        grid.setSpacing(12)
+        self._own = QCheckBox("Inferred")
+        self._own.setAccessibleName("Let imp infer its threshold")
         self._own.setChecked(True)
         self._own.clicked.connect(self._on_own)
         scales = {
@@ -101,7 +108,9 @@ class Playground(QWidget):
             "steps": ("Inner steps, for maml and others", 0, 20, 5),
         }
         for place, (setting, (name, least, most, value)) in enumerate(scales.items()):
-            slider = QSlider(Qt.Orientation.Horizontal, minimum=least, maximum=most, pageStep=1)
+            slider = QSlider(Qt.Orientation.Horizontal)
+            slider.setRange(least, most)
+            slider.setPageStep(1)
             slider.setValue(value)
             slider.setAccessibleName(name)
             slider.valueChanged.connect(partial(self._on_slide, setting))
@@ -128,7 +137,8 @@ class Playground(QWidget):
         self.plane.draw_points()
         if self._title.text() != sandbox.focus:
             self._title.setText(sandbox.focus)
-            self._about.setText(METHODS[sandbox.focus].description)
+            stars = ". Stars are the means." * (sandbox.focus in USING_MEANS)
+            self._about.setText(METHODS[sandbox.focus].description + stars)
             self.miniatures[sandbox.focus].setChecked(True)
             self.plane.draw_regions()
         fewest = min(np.unique(sandbox.classes, return_counts=True)[1], default=9)

@@ -23,6 +23,8 @@ class Figure(QWidget):
         title.setText(chart.title)
         self._key = QGridLayout()
         self._key.setVerticalSpacing(0)
+        self._key.setContentsMargins(44, 4, 0, 4)
+        self._key.setColumnStretch(6, 1)
         self.setAccessibleName(chart.title)
         self.setLayout(column(title, self.plot, self._key, margin=4, gap=0))
 
@@ -34,7 +36,7 @@ class Figure(QWidget):
         for place, name in enumerate(shown if is_named else ()):
             mark = label()
             mark.setPixmap(mark_icon(*STYLES[name]).pixmap(12))
-            entry = box(row(mark, label(name, "muted"), STRETCH, gap=3))
+            entry = box(row(mark, label(name, "muted"), 6, STRETCH, gap=3))
             self._key.addWidget(entry, *divmod(place, 6))
 
 
@@ -50,7 +52,8 @@ class Results(QWidget):
         self.use = button(f"Use {best} in this project", partial(use, best), "primary")
         words = column(
             label(findings.verdict(study), "heading", wrap=True),
-            label(f"On {study.title}: {findings.setting(study)}", "muted", wrap=True), gap=3,
+            label(findings.caveats(study), wrap=True),
+            label(f"From {study.title}: {findings.setting(study)}", "muted", wrap=True), gap=3,
         )  # fmt: skip
         top = row(words, 20, button("Save report…", report, tip="As one HTML page"), self.use)
         top.setStretch(0, 1)
@@ -75,8 +78,8 @@ class Results(QWidget):
 
     def _card(self, section: findings.Section) -> QWidget:
         words = column(
-            label(section.title, "heading"), label(section.question, wrap=True), 2,
-            label("The textbook", "section"), label(section.textbook, wrap=True), 2,
+            label(section.title, "heading"), label(section.question, wrap=True), 6,
+            label("The textbook", "section"), label(section.textbook, wrap=True), 6,
             label("Measured here", "section"), label(section.found, wrap=True), STRETCH, gap=3,
         )  # fmt: skip
         grid = QGridLayout()

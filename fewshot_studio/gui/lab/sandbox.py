@@ -15,7 +15,7 @@ from fewshot_studio.methods import METHODS
 from fewshot_studio.methods.base import Floats, Ints
 
 MOST_POINTS = 100
-_FINE, _COARSE, _FINEST = 56, 28, 160
+_FINE, _COARSE = 44, 28
 _WORKER = "playground"
 
 
@@ -82,7 +82,7 @@ class Sandbox(QObject):
             self.drawn.emit(name)
 
     def _arguments(self, name: str) -> tuple[str, Floats, Ints, int, dict[str, float]]:
-        side = _COARSE if name != self.focus else _FINEST if name in WITHOUT_TORCH else _FINE
+        side = (_FINE if name == self.focus else _COARSE) * (3 if name in WITHOUT_TORCH else 1)
         return name, self.points, self.classes, side, self.settings
 
     def _advance(self) -> None:

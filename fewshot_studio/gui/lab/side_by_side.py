@@ -140,7 +140,8 @@ class SideBySide(QWidget):
         comparison.start_again()
 
     def _count(self, name: str, least: int, most: int) -> QSpinBox:
-        count = QSpinBox(minimum=least, maximum=most, keyboardTracking=False)
+        count = QSpinBox(minimum=least, maximum=most)
+        count.setKeyboardTracking(False)
         count.setAccessibleName(name)
         count.setToolTip(tooltip("Classes" if name == "Ways" else "Examples of each class"))
         return count

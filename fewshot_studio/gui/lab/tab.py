@@ -41,8 +41,8 @@ class Lab(QWidget):
         save = button("Save picture…", self.save, "link", "This page, as PNG or SVG")
         header = box(row(self.tabs, STRETCH, save, margin=(8, 0)), "bar")
         self.setLayout(column(header, self._stack, gap=0))
-        session.model_changed.connect(self._catch_up)
-        session.changed.connect(self._catch_up)
+        for signal in (session.changed, session.model_changed, session.outlook_changed):
+            signal.connect(self._catch_up)
         self.show_page(self.title)
 
     def show_page(self, title: str) -> Any:

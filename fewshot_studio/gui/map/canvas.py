@@ -76,8 +76,10 @@ class Canvas(pg.GraphicsView):
     def show_scene(self, scene: Scene, colouring: str) -> None:
         self.shown, self.colouring, self._frame = scene, colouring, None
         if len(scene.ids):
-            corners = (QPointF(end(scene.x), end(scene.y)) for end in (np.min, np.max))
-            self._extent = QRectF(*corners).adjusted(-0.1, -0.1, 0.1, 0.14)
+            corners = (
+                QPointF(float(end(scene.x)), float(end(scene.y))) for end in (np.min, np.max)
+            )
+            self._extent = QRectF(*corners).adjusted(-0.15, -0.15, 0.15, 0.15)
         self._keep_fitted()
         self.redraw(points=True)
 
@@ -90,11 +92,11 @@ class Canvas(pg.GraphicsView):
         self._keep_fitted()
 
     def zoom(self, factor: float) -> None:
-        """About the current image, if it is in view."""
+        """Zooming in also goes to the current image."""
         place = self.shown.place_of(self._session.selection.current)
-        spot = None if place is None else QPointF(self.shown.x[place], self.shown.y[place])
-        is_in_view = spot is not None and self.box.viewRect().contains(spot)
-        self.box.scaleBy((1 / factor, 1 / factor), spot if is_in_view else None)
+        if place is not None and factor > 1:
+            self.pan(QPointF(self.viewport().rect().center()) - self.frame.at(place))
+        self.box.scaleBy((1 / factor, 1 / factor))
         self._on_moved()
 
     def pan(self, step: QPointF) -> None:

@@ -41,7 +41,7 @@ class Layouts(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return any(map(self._session.jobs.has, (tasks.principal, tasks.neighbours)))
+        return self._session.jobs.has(tasks.principal) or self._session.jobs.has(tasks.neighbours)
 
     def choose(self, kind: str) -> None:
         self.wanted = kind
@@ -72,16 +72,17 @@ class Layouts(QObject):
         return self._session.project.embedder.spaces()
 
     def _lacks_images(self, kind: str) -> bool:
-        embedded, asked = (
-            self._session.outlook.embedded,
-            self._asked_for.get(kind, np.zeros(0, bool)),
-        )
-        return bool(embedded[len(asked) :].any() or (embedded[: len(asked)] & ~asked).any())
+        """While more are on their way, only a tenth more is worth the work."""
+        embedded = self._session.outlook.embedded
+        asked = self._asked_for.get(kind, embedded[:0])
+        new = embedded.sum() - (embedded[: len(asked)] & asked).sum()
+        return bool(new > (asked.sum() / 10 if self._intake.is_busy else 0))
 
     def _ask(self, kind: str, afresh: bool = False) -> None:
         self._asked_for[kind] = self._session.outlook.embedded
         task, arguments = (tasks.principal, ()) if kind == PCA else (tasks.neighbours, (afresh,))
-        job = Job(_WORKER, task, arguments, latest_only=True, on_cancel=partial(self.choose, PCA))
+        job = Job(_WORKER, task, arguments, latest_only=True)
+        job.on_cancel = None if kind == PCA else partial(self.choose, PCA)
         job.on_done = partial(self._take, kind, afresh)
         self._session.jobs.start(job)
         self.changed.emit()

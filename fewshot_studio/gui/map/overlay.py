@@ -1,6 +1,7 @@
 """What is painted over the map's points: pictures, links, prototypes, the key and the preview."""
 
 from itertools import islice
+from typing import NamedTuple
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPen, QPolygonF
@@ -18,24 +19,26 @@ _MOST_PROTOTYPES = 150
 _PREVIEW = 176
 
 
-def links_of(
-    frame: Frame, evidence: Evidence
-) -> list[tuple[int | None, int | None, QPointF, float]]:
-    """To the nearest prototypes and examples: class id or image id, the far end, the distance."""
-    scene = frame.scene
-    classes = sorted(
-        evidence.distances.keys() & scene.prototypes, key=evidence.distances.__getitem__
-    )
+class Link(NamedTuple):
+    """To a class's prototype, or to an example."""
+
+    class_id: int | None
+    image: int | None
+    end: QPointF
+    distance: float
+    """Between the embeddings, which the map can only distort."""
+
+
+def links_of(frame: Frame, evidence: Evidence) -> list[Link]:
+    scene, distances = frame.scene, evidence.distances
+    classes = sorted(distances.keys() & scene.prototypes, key=distances.__getitem__)
     return [
-        *(
-            (each, None, frame.on_screen(*scene.prototypes[each]), evidence.distances[each])
-            for each in classes[:LINKED_PROTOTYPES]
-        ),
-        *(
-            (None, image, frame.at(place), 1 - likeness)
-            for image, likeness in evidence.nearest
-            if (place := scene.place_of(image)) is not None
-        ),
+        Link(each, None, frame.on_screen(*scene.prototypes[each]), distances[each])
+        for each in classes[:LINKED_PROTOTYPES]
+    ] + [
+        Link(None, image, frame.at(place), 1 - likeness)
+        for image, likeness in evidence.nearest
+        if (place := scene.place_of(image)) is not None
     ]
 
 
@@ -50,7 +53,8 @@ class Overlay:
 
     def pictures(self) -> None:
         painter, frame, session = self._painter, self._frame, self._session
-        for place in frame.tiles:
+        current = frame.scene.place_of(session.selection.current) if frame.tiles else None
+        for place in frame.tiles if current is None else [*frame.tiles, current]:
             image, area = int(frame.scene.ids[place]), frame.tile_area(place)
             pixmap = session.thumbnails.get(image, TILE * painter.device().devicePixelRatio())
             if pixmap is None or pixmap.isNull():
@@ -84,7 +88,7 @@ class Overlay:
             for share in (0.6, 0.8, 0.4) if image and line.length() > 30 else ():
                 if self._caption(line.pointAt(share), f"{distance:.2f}"):
                     break
-        if place is not None and place not in frame.tiles:
+        if place is not None and not frame.tiles:
             ring = QRectF(start.x() - 9, start.y() - 9, 18, 18)
             painting.outline(painter, ring, colour("panel"), 5, 9)
             painting.outline(painter, ring, colour("accent"), 3, 9)
@@ -99,16 +103,16 @@ class Overlay:
     def scale(self, colouring: str) -> None:
         if colouring not in SCALES:
             return
-        card = QRectF(10, self._screen.bottom() - 54, 190, 44)
+        painter, (low, high) = self._painter, SCALES[colouring]
+        left, right = (painter.fontMetrics().horizontalAdvance(each) + 18 for each in (low, high))
+        card = QRectF(6, self._screen.bottom() - 26, left + 110 + right, 22)
         self._card(card)
-        strip = card.adjusted(10, 9, -10, -27)
+        strip = card.adjusted(left, 7, -right, -7)
         ramp = QLinearGradient(strip.topLeft(), strip.topRight())
         ramp.setStops([(n / (len(RAMP) - 1), QColor(each)) for n, each in enumerate(RAMP)])
-        painting.fill(self._painter, strip, QBrush(ramp), 4)
-        for words, side in zip(SCALES[colouring], (painting.LEFT, painting.RIGHT), strict=True):
-            painting.write(
-                self._painter, card.adjusted(10, 20, -10, -2), words, colour("muted"), side
-            )
+        painting.fill(painter, strip, QBrush(ramp), 4)
+        for words, side in ((low, painting.LEFT), (high, painting.RIGHT)):
+            painting.write(painter, card.adjusted(10, 0, -10, 0), words, colour("muted"), side)
 
     def preview(self, image: int) -> None:
         painter, session = self._painter, self._session
@@ -136,6 +140,7 @@ class Overlay:
         shown = dict(islice(in_view, _MOST_PROTOTYPES))
         for class_id, spot in shown.items():
             corners = [spot + QPointF(*step) for step in ((0, -10), (10, 0), (0, 10), (-10, 0))]
+            self._taken.append(QRectF(spot.x() - 10, spot.y() - 10, 20, 20))
             painter.setBrush(QColor(classes[class_id].colour))
             for pen in (QPen(colour("panel"), 5), QPen(colour("text"), 2)):
                 painter.setPen(pen)
@@ -166,6 +171,8 @@ class Overlay:
     def _shortened(self, line: QLineF) -> QLineF:
         """Deep in a zoom, a link can be millions of pixels long, all of which Qt would dash."""
         line.setLength(min(line.length(), 2 * self._screen.width()))
+        if self._frame.tiles and line.length():  # It starts at the edge of the picture.
+            line.setP1(line.pointAt(min(TILE / 2 / max(abs(line.dx()), abs(line.dy())), 1)))
         return line
 
 

@@ -1,0 +1,152 @@
+import subprocess
+import sys
+
+import numpy as np
+from defusedxml import ElementTree
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.lab.tasks import Choice
+from fewshot_studio.methods import METHODS
+from tests.gui.support import PATIENCE, click, press, settle
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+
+
+def class_at(regions, x, y):
+    row, column = (int((each + 1) / 2 * len(regions)) for each in (y, x))
+    return regions[row, column].argmax()
+
+
+def choose_tile(tiles, key):
+    QTest.mouseClick(tiles, LEFT, pos=tiles.areas[key].center().toPoint())
+
+
+def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspace):
+    lab = workspace.show_tab("Lab")
+    lab.pages["Three families"].grab()
+    workspace.run("Playground")
+    page = lab.pages["Playground"]
+    sandbox, plane = page.sandbox, page.plane
+    page.load("Empty")
+    qtbot.wait(1)
+
+    def spot(x, y):
+        return plane.on_screen(x, y).toPoint()
+
+    QTest.mouseClick(plane.viewport(), LEFT, pos=spot(-0.6, 0))
+    click(page, "Triangles")
+    QTest.mouseClick(plane.viewport(), LEFT, pos=spot(-0.1, 0))
+    settle(qtbot, workspace)
+    assert sandbox.classes.tolist() == [0, 2]
+    assert {name: class_at(each, -0.1, 0) for name, each in sandbox.regions.items()} == (
+        dict.fromkeys(METHODS, 2)
+    )
+    before = plane.image.image.copy()
+
+    QTest.mousePress(plane.viewport(), LEFT, pos=spot(-0.1, 0))
+    for x in (0.2, 0.5, 0.9):
+        QTest.mouseMove(plane.viewport(), spot(x, 0))
+    # The methods that need no worker have followed before the button is up.
+    assert class_at(sandbox.regions["prototypical"], -0.1, 0) == 0
+    assert (plane.image.image != before).any()
+    QTest.mouseRelease(plane.viewport(), LEFT, pos=spot(0.9, 0))
+    settle(qtbot, workspace)
+    np.testing.assert_allclose(sandbox.points, [[-0.6, 0], [0.9, 0]], atol=0.01)
+    assert {class_at(each, -0.3, 0) for each in sandbox.regions.values()} == {0}
+    assert {class_at(each, 0.8, 0) for each in sandbox.regions.values()} == {2}
+
+    page.sliders["steps"].setValue(0)
+    settle(qtbot, workspace)
+    assert sandbox.focus == "maml"
+    np.testing.assert_allclose(sandbox.regions["maml"][:, :, [0, 2]], 0.5, atol=1e-5)
+    press(plane, "Up")
+    assert sandbox.points[1, 1] > 0.03
+    QTest.mouseClick(plane.viewport(), RIGHT, pos=spot(-0.6, 0))
+    assert sandbox.classes.tolist() == [2]
+
+
+def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_path):
+    with workspace.session.editing() as project:
+        project.label(truth)
+    lab = workspace.show_tab("Lab")
+    lab.images.choose(Choice(tmp_path / "images"))
+    page = lab.show_page("Side by side")
+    settle(qtbot, workspace)
+    assert "needs 2 classes" in lab.images.problem
+
+    lab.images.choose(Choice("labels"))
+    page.shots.setValue(4)
+    settle(qtbot, workspace)
+    comparison = page.comparison
+    assert comparison.methods == ["prototypical", "knn", "auto"]
+    assert [pane.score.text() for pane in page.panes[:3]] == ["9 of 9 right"] * 3
+    assert not page.disputed.areas
+
+    choose_tile(page.examples, 0)
+    menu, other = QApplication.activePopupWidget(), comparison.classes[1].name
+    next(action for action in menu.actions() if action.text() == f"Label as {other}").trigger()
+    menu.close()
+    for place in (1, 2):
+        comparison.relabel_example(place, 1)
+    settle(qtbot, workspace)
+    assert comparison.is_mislabelled(0)
+    predicted = np.array([each.predicted for each in comparison.answers.values()])
+    disputed = np.flatnonzero((predicted != predicted[0]).any(axis=0)).tolist()
+    assert list(page.disputed.areas) == disputed != []
+
+    choose_tile(page.disputed, disputed[-1])
+    click(page, "Add a method")
+    settle(qtbot, workspace)
+    for pane, name in zip(page.panes, comparison.methods, strict=True):
+        answer = comparison.classes[comparison.answers[name].predicted[disputed[-1]]]
+        assert pane.explanation.story.image == comparison.episode.query[disputed[-1]]
+        assert pane.verdict.text().startswith(f" {answer.name},", 1)
+
+
+def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, workspace, truth, tmp_path):
+    with workspace.session.editing() as project:
+        project.label(truth)
+    lab = workspace.show_tab("Lab")
+    lab.images.choose(Choice("labels"))
+    page = lab.show_page("Three properties")
+    settle(qtbot, workspace)
+    assert not page.ticks["maml"].isEnabled()
+    page.episodes.setValue(1000)
+    click(page, "Measure")
+    qtbot.waitUntil(lambda: page.message.heading.text() == "Measuring episodes…", timeout=PATIENCE)
+    click(page, "Cancel")
+    settle(qtbot, workspace)
+    assert page.results is None
+
+    page.ticks["auto"].setChecked(False)
+    page.episodes.setValue(5)
+    click(page, "Measure")
+    settle(qtbot, workspace)
+    assert set(page.results.study.results) == {"knn", "prototypical"}
+    figure = page.results.figures[0]
+    page.ticks["knn"].setChecked(False)
+    assert [item.name() for item in figure.plot.listDataItems()] == ["prototypical"]
+    qtbot.wait(1)
+    plot_files.save(figure, tmp_path / "plot.svg")
+    words = " ".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+    assert "prototypical" in words
+    assert "Accuracy (%)" in words
+
+    best = page.results.study.ranking[0]
+    click(page, f"Use {best} in this project")
+    assert project.method == best
+
+
+def test_the_windows_side_of_the_lab_loads_no_torch():
+    script = """if True:
+        import sys
+        import fewshot_studio.gui.lab.tab, fewshot_studio.gui.map.view
+        from fewshot_studio.lab import playground
+        for name in playground.WITHOUT_TORCH:
+            playground.regions(name, *playground.PRESETS["A wrong label"].points(), 8)
+        assert not {"torch", "sklearn"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from defusedxml import ElementTree
+from PIL import Image
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtTest import QTest
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA
+from fewshot_studio.gui.map.overlay import links_of
+from fewshot_studio.gui.map.raster import Raster
+from tests.gui.support import ids_of, press, settle
+
+LEFT, SHIFT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
+
+
+@pytest.fixture
+def view(qtbot, workspace):
+    view = workspace.show_tab("Map")
+    settle(qtbot, workspace)
+    return view
+
+
+def spot_of(canvas, image):
+    return canvas.frame.at(canvas.shown.place_of(image)).toPoint()
+
+
+def drag(canvas, spots, held=Qt.KeyboardModifier.NoModifier):
+    QTest.mousePress(canvas.viewport(), LEFT, held, spots[0])
+    for spot in spots[1:]:
+        QTest.mouseMove(canvas.viewport(), spot)
+    QTest.mouseRelease(canvas.viewport(), LEFT, held, spots[-1])
+
+
+def test_lasso_and_a_class_key_label_without_moving_a_point(qtbot, workspace, view, truth):
+    canvas, project = view.canvas, workspace.session.project
+    assert view.layouts.shown == NEIGHBOURS
+    reds = [path for path, colour in truth.items() if colour == "red"]
+    spots = np.array([spot_of(canvas, image).toTuple() for image in ids_of(workspace, reds)])
+    (left, top), (right, bottom) = spots.min(axis=0) - 3, spots.max(axis=0) + 4
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    before, blue = canvas.shown, project.store.catalog.find_class("blue")
+
+    drag(canvas, [QPoint(*map(int, corner)) for corner in corners], SHIFT)
+    caught = set(project.store.files.paths(workspace.session.selection.ids))
+    assert caught & set(truth) == set(reds)
+    press(canvas, blue.key)
+    settle(qtbot, workspace)
+
+    assert {project.labels()[path] for path in reds} == {"blue"}
+    after = canvas.shown
+    np.testing.assert_array_equal([after.ids, after.x, after.y], [before.ids, before.x, before.y])
+    place = after.place_of(ids_of(workspace, reds)[0])
+    assert after.colours[place] == QColor(blue.colour).rgba() != before.colours[place]
+    members = after.is_example & (project.store.catalog.class_id[after.ids] == blue.id)
+    assert after.prototypes[blue.id] != before.prototypes[blue.id]
+    assert after.prototypes[blue.id] == pytest.approx(
+        (after.x[members].mean(), after.y[members].mean()), abs=1e-5
+    )
+
+
+def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
+    canvas, session = view.canvas, workspace.session
+    image = int(ids_of(workspace, list(truth))[0])
+
+    QTest.mouseMove(canvas.viewport(), spot_of(canvas, image))
+    assert canvas.hovered == image
+    QTest.mouseClick(canvas.viewport(), LEFT, pos=spot_of(canvas, image))
+    settle(qtbot, workspace)
+    assert session.selection.current == image
+    links, evidence = links_of(canvas.frame, canvas.evidence), workspace.inspector.evidence
+    assert {each.class_id: each.distance for each in links if each.class_id} == evidence.distances
+    assert [each.image for each in links if each.image] == [near for near, _ in evidence.nearest]
+
+    start = spot_of(canvas, image)
+    drag(canvas, [QPoint(5, 5), QPoint(45, 25)])
+    assert (spot_of(canvas, image) - start - QPoint(40, 20)).manhattanLength() <= 2
+    assert not canvas.frame.tiles
+    for _ in range(3):
+        press(canvas, "+")
+    assert canvas.frame.tiles
+    press(canvas, "Home")
+    assert spot_of(canvas, image) == start
+
+    for key, sign in (("Left", -1), ("Right", 1)):
+        was = session.selection.current
+        press(canvas, key)
+        now = session.selection.current
+        assert sign * (spot_of(canvas, now).x() - spot_of(canvas, was).x()) >= 0
+    assert now != was
+
+    view.colouring.setCurrentText("Uncertainty")
+    guesses = canvas.shown.ids[~canvas.shown.is_example]
+    assert (np.diff(session.outlook.confidence[guesses]) < 1 / 255).all()
+    neighbours = view.layouts.points
+    view.kind.setCurrentText(PCA)
+    assert view.layouts.shown == PCA
+    assert not np.allclose(view.layouts.points[1:], neighbours[1:])
+
+    plot_files.save(canvas, tmp_path / "map.png")
+    plot_files.save(canvas, tmp_path / "map.svg")
+    with Image.open(tmp_path / "map.png") as saved:
+        assert saved.width == 2 * canvas.width()
+        middle = canvas.frame.on_screen(*next(iter(canvas.shown.prototypes.values())))
+        assert saved.getpixel((middle * 2).toPoint().toTuple()) != saved.getpixel((0, 0))
+    words = " ".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
+    assert "unsure" in words
+    for name, message in (("map.png", "exists already"), ("map.gif", "must end in")):
+        with pytest.raises(InputError, match=message):
+            plot_files.save(canvas, tmp_path / name)
+    assert canvas.frame.under(QPointF(-50, -50)) is None
+
+
+@pytest.mark.parametrize("copies", [1, 2000])
+def test_the_nearest_point_shows_where_points_overlap(copies):
+    raster = Raster(20, 20, margin=6)
+    x, y = np.tile([5.0, 9.0], copies), np.tile([5.0, 5.0], copies)
+    raster.stamp(x, y, np.tile(np.array([0xFFFF0000, 0xFF0000FF], np.uint32), copies), 4)
+    line = raster.pixels[raster.border + 5, raster.border :]
+    assert line[[2, 6, 8, 12, 15]].tolist() == [*[0xFFFF0000] * 2, *[0xFF0000FF] * 2, 0]
