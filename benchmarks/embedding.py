@@ -1,0 +1,145 @@
+"""Files to embeddings, beside other ways of getting them.
+
+python -m benchmarks.embedding speed [--encoder siglip-base] [--peers transformers]
+python -m benchmarks.embedding accuracy
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks import embedding_peers as peers
+from benchmarks import image_sets
+from fewshot_studio import Project, encoders
+from fewshot_studio.encoders.model_folder import ModelFolder
+from fewshot_studio.encoders.registry import model_folder
+from fewshot_studio.images import Source, load_image
+from fewshot_studio.locations import cache_folder
+from fewshot_studio.methods import create_method
+from fewshot_studio.methods.pool import Pool
+
+PEERS = {
+    "transformers": peers.transformers,
+    "onnxruntime": peers.onnx_runtime,
+    "openvino": peers.openvino,
+}
+
+
+def ours(encoder: str) -> peers.Embed:
+    """The whole way: a new project, hashing, embedding and committing."""
+
+    def embed(paths: Sequence[Path]) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "timed.fewshot")
+            with Project.create(file, encoder, keep_backups=False) as project:
+                project.add_images(paths)
+                project.embed()
+                return project.embeddings()[1]
+
+    return embed
+
+
+def large_photos(count: int) -> list[Path]:
+    """12-megapixel JPEGs: enlarged flowers, with grain that gives them a camera's file size."""
+    folder, rng = cache_folder("image-sets") / "12-megapixel", np.random.default_rng(0)
+    folder.mkdir(exist_ok=True)
+    made = [folder / f"{number}.jpg" for number in range(count)]
+    grain = rng.normal(0, 5, (3000, 4000, 1)).astype(np.int16)
+    for path, source in zip(made, image_sets.labelled("flowers"), strict=False):
+        if not path.exists():
+            pixels = np.asarray(Image.open(source).convert("RGB").resize((4000, 3000)))
+            Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(path, quality=92)
+    return made
+
+
+def speed(encoder: str, chosen: list[str], rounds: int, count: int) -> None:
+    repository = encoders.ENCODERS[encoder].repository
+    ways = {name: PEERS[name](repository) for name in chosen} | {"ours": ours(encoder)}
+    runtime = encoders.load_encoder(encoder).runtime
+    small = list(image_sets.labelled("flowers"))[::3][:count]
+    for title, paths in (("Small photos", small), ("12 megapixels", large_photos(count // 3))):
+        rates: dict[str, list[float]] = {name: [] for name in ways}
+        for embed in ways.values():
+            embed(paths[: peers.BATCH])
+        for _ in range(rounds):
+            for name, embed in ways.items():
+                started = time.perf_counter()
+                embed(paths)
+                rates[name].append(len(paths) / (time.perf_counter() - started))
+        print(f"{title}, median of {rounds} rounds of {len(paths)}; ours is {runtime}")
+        for name, each in rates.items():
+            ratio = np.median(np.divide(each, rates[chosen[0]]))
+            print(f"  {name:14}{np.median(each):6.1f} images/s {ratio:6.2f} x {chosen[0]}")
+    limit = peers.matrix_limit(torch.bfloat16 if "bfloat16" in runtime else torch.float32)
+    print(f"Matrix limit: {limit / 1e9:.0f} GFLOP/s, {limit / peers.operations(repository):.1f}/s")
+
+
+def few_shot_accuracy(vectors: np.ndarray, classes: np.ndarray, examples=None) -> float:
+    """Prototypes from 5 examples a class, over the same 200 draws for every caller."""
+    rng, pool, scores = np.random.default_rng(0), Pool(vectors), []
+    examples = vectors if examples is None else examples
+    members = [np.flatnonzero(classes == each) for each in range(classes.max() + 1)]
+    for _ in range(200):
+        rows = np.concatenate([rng.choice(each, 5, replace=False) for each in members])
+        method = create_method("prototypical", None).fit(examples[rows], classes[rows], pool)
+        scores.append(np.delete(method.predict_proba(vectors).argmax(1) == classes, rows).mean())
+    return 100 * float(np.mean(scores))
+
+
+def float32_on_our_pixels(encoder: str, folder: ModelFolder) -> peers.Embed:
+    """transformers' network on the pixels that we feed ours, so that only arithmetic differs."""
+    model, prepare = peers.Pooled(str(folder.path)), encoders.load_encoder(encoder).prepare
+
+    @torch.inference_mode()
+    def embed(paths: Sequence[Path]) -> np.ndarray:
+        pixels = torch.tensor(np.stack([prepare(load_image(Source(p), 224)) for p in paths]))
+        pixels = (pixels / 255 - torch.tensor(folder.mean)) / torch.tensor(folder.std)
+        return torch.cat([model(x) for x in pixels.permute(0, 3, 1, 2).split(8)]).numpy()
+
+    return embed
+
+
+def accuracy(encoder: str, count: int) -> None:
+    ways = {
+        "own processor": peers.transformers(encoders.ENCODERS[encoder].repository),
+        "float32": float32_on_our_pixels(encoder, model_folder(encoder)),
+        "ours": ours(encoder),
+    }
+    print(f"{'':14}", *(f"{name:>14}" for name in [*ways, "mixed", "least cosine"]))
+    table = []
+    for name in image_sets.TEST_SETS:
+        truth = image_sets.labelled(name)
+        paths = [list(truth)[i] for i in np.linspace(0, len(truth) - 1, count).astype(int)]
+        classes = np.unique([truth[path] for path in paths], return_inverse=True)[1]
+        found = {way: embed(paths) for way, embed in ways.items()}
+        row = [few_shot_accuracy(vectors, classes) for vectors in found.values()]
+        # Examples embedded on one device and the rest on another.
+        row.append(few_shot_accuracy(found["ours"], classes, found["float32"]))
+        pair = (torch.tensor(found[way]) for way in ("ours", "float32"))
+        table.append([*row, float(torch.cosine_similarity(*pair).min())])
+        print(f"{name:14}", *(f"{value:14.3f}" for value in table[-1]), flush=True)
+    print(f"{'mean':14}", *(f"{value:14.3f}" for value in np.mean(table, axis=0)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["speed", "accuracy"])
+    parser.add_argument("--encoder", default="dinov2-small")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--images", type=int, default=192, help="for speed, a multiple of 48")
+    arguments = parser.parse_args()
+    if arguments.what == "speed":
+        speed(arguments.encoder, arguments.peers, arguments.rounds, arguments.images)
+    else:
+        accuracy(arguments.encoder, arguments.images)
+
+
+if __name__ == "__main__":
+    main()

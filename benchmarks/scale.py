@@ -1,0 +1,195 @@
+"""Large projects: 20 classes of clustered 384-wide vectors, with `auto`.
+
+python -m benchmarks.scale 10000 100000 1000000 [--labels 5000]
+
+Each measurement has a process of its own, so that its peak memory is its own. Needs a display.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import image_sets
+from fewshot_studio import Project
+from fewshot_studio.locations import cache_folder
+
+CLASSES, LOOKS, WIDTH, PAGE = 20, 5, 384, 60
+Figures = dict[str, float]
+
+
+def class_of(path: Path) -> str:
+    return f"class {int(path.stem) % CLASSES}"
+
+
+def built(count: int, labels: int) -> Path:
+    """Kept in the cache. The first 5,000 paths lead to real photos, for thumbnails."""
+    folder = cache_folder("scale")
+    if (file := folder / f"{count}-{labels}.fewshot").exists():
+        return file
+    paths = [folder / "images" / f"{n // 1000}" / f"{n}.jpg" for n in range(count)]
+    photos = [photo for name in image_sets.TEST_SETS for photo in image_sets.labelled(name)]
+    for number, path in enumerate(paths[:5000]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.symlink_to(photos[number % len(photos)])
+    rng, started = np.random.default_rng(0), time.perf_counter()
+    spread = np.arange(1, WIDTH + 1, dtype=np.float32) ** -0.4  # Real embeddings fade like this.
+    centres = np.tile(rng.normal(size=(CLASSES, WIDTH)), (LOOKS, 1))
+    centres = (0.5 * (centres + rng.normal(size=centres.shape))).astype(np.float32)
+    file.with_suffix(".partial").unlink(missing_ok=True)
+    with Project.create(file.with_suffix(".partial"), None, keep_backups=False) as project:
+        for start in range(0, count, 100_000):
+            numbers = np.arange(start, min(start + 100_000, count))
+            noise = rng.standard_normal((len(numbers), WIDTH), np.float32)
+            vectors = spread * (centres[numbers % len(centres)] + noise)
+            project.add_embeddings(paths[start : start + 100_000], vectors)
+        project.label({path: class_of(path) for path in paths[:labels]})
+    print(f"Built {count:,} in {time.perf_counter() - started:.0f} s", flush=True)
+    return project.path.rename(file)
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - started)
+
+
+def peak_megabytes(process: psutil.Process) -> float:
+    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1000
+
+
+def from_python(file: Path) -> Figures:
+    with Project.open(file, keep_backups=False) as project:
+        queue = []
+
+        def answer() -> None:
+            list(islice(project.suggestions().items(), PAGE))
+            queue[:] = project.next_to_label(10)
+
+        first, labels, answers = timed(answer), [], []
+        for _ in range(7):
+            labels.append(timed(lambda: project.label({queue[0]: class_of(queue[0])})))
+            answers.append(timed(answer))
+        for _ in labels:
+            project.undo()
+    return {
+        "API: first suggestions (ms)": first,
+        "API: a label (ms)": float(np.median(labels)),
+        "API: a page and the next ten (ms)": float(np.median(answers)),
+        "API: peak memory (MB)": peak_megabytes(psutil.Process()),
+    }
+
+
+def with_scikit_learn(file: Path) -> Figures:
+    from sklearn.linear_model import LogisticRegression
+
+    with Project.open(file, keep_backups=False) as project:
+        names = list(project.labels().values())
+        vectors = project.embedder.load(np.flatnonzero(project.store.catalog.present))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def refit() -> None:
+        LogisticRegression(C=100).fit(vectors[: len(names)], names).predict_proba(vectors)
+
+    return {
+        "scikit-learn refit and predict (ms)": float(np.median([timed(refit) for _ in range(5)]))
+    }
+
+
+def exporting(file: Path) -> Figures:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Project.open(file, keep_backups=False) as project,
+    ):
+        took = timed(lambda: project.export(Path(scratch, "all.csv")))
+    return {"Export (ms)": took, "Export: peak memory (MB)": peak_megabytes(psutil.Process())}
+
+
+def in_the_window(file: Path) -> Figures:
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication
+
+    from benchmarks.stalls import longest_stall
+    from fewshot_studio.gui import app
+
+    QApplication([])
+    window, started = app.start(None), time.perf_counter()
+    QTest.qWaitForWindowActive(window)
+    window.open_path(file)
+    workspace = window.workspace
+    session, grid = workspace.session, workspace.grid
+
+    def until(done: Callable[[], object], since: float) -> float:
+        longest_stall(done)
+        return 1000 * (time.perf_counter() - since)
+
+    def press() -> None:
+        QTest.keyClick(grid, Qt.Key.Key_1)
+        grid.viewport().repaint()
+
+    usable = until(lambda: len(workspace.arrangement.ids), started)
+    suggested = until(lambda: session.outlook.embedded.any(), started)
+    keys, fresh = [], []
+    for _ in range(7):
+        longest_stall(lambda: not session.jobs.has())
+        before, pressed = session.outlook, time.perf_counter()
+        keys.append(timed(press))
+        fresh.append(until(lambda before=before: session.outlook is not before, pressed))
+    for _ in keys:
+        workspace.run("Undo")
+    workspace.arrangement.adjust(order="File name")
+    longest_stall(lambda: not session.jobs.has())
+    bar = grid.verticalScrollBar()
+    stall = longest_stall(lambda: bar.value() > 30_000, lambda: bar.setValue(bar.value() + 60))
+    processes = [psutil.Process(), *psutil.Process().children()]
+    figures = {
+        "Window: opens to a usable grid (ms)": usable,
+        "Window: opens to suggestions (ms)": suggested,
+        "Window: a key shows its label (ms)": float(np.median(keys)),
+        "Window: a key to fresh suggestions (ms)": float(np.median(fresh)),
+        "Window: longest stall in scrolling (ms)": stall,
+        "Window and workers: peak memory (MB)": sum(map(peak_megabytes, processes)),
+    }
+    window.close()
+    return figures
+
+
+PARTS = {
+    "api": from_python,
+    "peer": with_scikit_learn,
+    "export": exporting,
+    "window": in_the_window,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("counts", nargs="+", type=int)
+    parser.add_argument("--labels", type=int, default=200)
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    files = [built(count, arguments.labels) for count in arguments.counts]
+    print(f"{'':42}", *(f"{count:>10,}" for count in arguments.counts))
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["FEWSHOT_STUDIO_DATA"] = scratch
+        for part in arguments.parts:
+            with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as apart:
+                columns = [apart.submit(PARTS[part], file).result() for file in files]
+            for name in columns[0]:
+                print(f"{name:42}", *(f"{each[name]:10,.0f}" for each in columns), flush=True)
+
+
+if __name__ == "__main__":
+    main()
