@@ -135,9 +135,9 @@ def _uncertainty(study: Study) -> Section:
     results = study.results
     errors = {name: _percent(result.calibration.error) for name, result in results.items()}
     worst, best = _extremes(errors)
-    found = f"{best}'s confidence is off by {errors[best].value:.0f} points"
+    found = f"{best}'s confidence is off by {errors[best].value:.1f} points"
     way = "too sure" if results[worst].calibration.excess > 0 else "too timid"
-    found += f", and {worst}'s by {errors[worst].value:.0f}: {way}." if worst != best else "."
+    found += f", and {worst}'s by {errors[worst].value:.1f}: {way}." if worst != best else "."
     curves = {
         name: {100 * sure: _percent(right) for sure, right in r.calibration.reliability.items()}
         for name, r in results.items()

@@ -24,7 +24,7 @@ Picture = Source | Image.Image
 MOST_CLASSES, MOST_IN_A_CLASS, MOST_IMAGES = 50, 120, 1200
 SCRAMBLING = (
     "Scrambled images are cut into 16 tiles, all shuffled the same way, and their colours are "
-    "inverted. Nothing is lost, but no network was trained on such images."
+    "inverted. Nothing is lost, but they are unlike anything in meta-training."
 )
 _TILES = (10, 3, 13, 4, 15, 8, 1, 6, 2, 12, 7, 9, 5, 14, 0, 11)
 _THUMBNAIL = 128

@@ -87,13 +87,14 @@ class Tasks:
         growth = [shots for shots in _GROWTH if 1.3 * shots <= most] + [most]
         largest = [rows for rows in large if len(rows) >= min(size, most + 5)]
         totals = [n for n in _MERGED if n <= len(large) and (n % 2 == 0 or len(large) < 8)]
+        fewest = max(min(count, _FEWEST_EPISODES), count // 5)
         return cls(
             {n / 2: [_merged(large, n, rng) for _ in range(count)] for n in totals},
             {
                 # Larger episodes cost more and vary less.
                 shots: [
                     _plain(largest, ways, shots, rng)
-                    for _ in range(max(min(count, _FEWEST_EPISODES), round(count / shots**0.6)))
+                    for _ in range(max(fewest, round(count / shots**0.6)))
                 ]
                 for shots in growth
             },

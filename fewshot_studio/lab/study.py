@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from fewshot_studio.errors import InputError
 from fewshot_studio.lab.costs import INNER_STEPS, Cost, cost_to_train, cost_to_use
 from fewshot_studio.lab.gallery import Gallery
@@ -88,18 +90,22 @@ def run_study(
     lists = [*tasks.merged.values(), *[*tasks.growing.values()] * len(domains), tasks.calibration]
     for_each = sum(map(len, lists)) + len(tasks.labelling)
     count = _Counter(progress, len(chosen) * for_each + len(ORDERS) * len(INNER_STEPS))
-    results = {name: _measure(chosen[name], pools[name], tasks, count) for name in chosen}
+    results = {}
+    for name, method in chosen.items():
+        with _threads(method.reads == "pixels"):
+            results[name] = _measure(method, pools[name], tasks, count)
     # The order of the gradient is the only difference, so both train over the same inputs.
     reader = next((name for name in ORDERS if name in chosen), None)
     pool = pools[reader][0] if reader else gallery.pool("auto", progress)
     source = _source_of(chosen[reader]) if reader else pool.vectors.shape[1]
-    training = {
-        name: {
-            steps: cost_to_train(name, source, steps, pool, tasks.calibration)
-            for steps in count(INNER_STEPS)
+    with _threads(isinstance(source, str)):
+        training = {
+            name: {
+                steps: cost_to_train(name, source, steps, pool, tasks.calibration)
+                for steps in count(INNER_STEPS)
+            }
+            for name in ORDERS
         }
-        for name in ORDERS
-    }
     shown = [rows[0] for rows in gallery.members[:6]] if gallery.images else []
     return Study(
         gallery.title,
@@ -152,6 +158,11 @@ def _measure(method: Method, pools: list[Pool], tasks: Tasks, count: _Counter) -
         mean_of(gains) if gains else None,
         cost_to_use(method, pool, tasks.calibration),
     )
+
+
+def _threads(reads_pixels: bool) -> threadpool_limits:
+    """Episodes of vectors are so small that more threads only wait for each other."""
+    return threadpool_limits(None if reads_pixels else 1)
 
 
 def _source_of(method: Method) -> int | str:
