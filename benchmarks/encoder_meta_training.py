@@ -6,6 +6,7 @@ python -m benchmarks.encoder_meta_training test      that encoder on the five te
 """
 
 import argparse
+import hashlib
 import tempfile
 import time
 from collections import Counter
@@ -17,7 +18,7 @@ from benchmarks import image_sets
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders import tuned
 from fewshot_studio.images import Source, class_folders
-from fewshot_studio.locations import bundled
+from fewshot_studio.locations import bundled, cache_folder
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import Progress
@@ -82,13 +83,23 @@ def ship() -> None:
     print(outcome, f"{time.process_time() - started:.0f} s of processor time")
 
 
+def shipped_vectors(name: str) -> Labelled:
+    """The set as the shipped encoder sees it, cached for as long as the weights stay the same."""
+    weights = (bundled("pretrained") / tuned.SHIPPED / tuned.FILE_NAME).read_bytes()
+    cached = cache_folder("image-sets") / f"{name}-{hashlib.sha256(weights).hexdigest()[:16]}.npz"
+    if not cached.exists():
+        data, _ = embed_classes(class_folders(image_sets.folder(name)), tuned.SHIPPED)
+        np.savez(cached, vectors=data.inputs, classes=data.classes)
+    with np.load(cached) as saved:
+        return Labelled(saved["vectors"], saved["classes"])
+
+
 def test() -> None:
     tasks = [(method, shots) for method in ("prototypical", "auto") for shots in (1, 5)]
     print("| Set |", " | ".join(f"`{method}`, {shots}" for method, shots in tasks), "|")
     scores = []
     for name in image_sets.TEST_SETS:
-        after, _ = embed_classes(class_folders(image_sets.folder(name)), tuned.SHIPPED)
-        pair = photo_vectors(name), after
+        pair = photo_vectors(name), shipped_vectors(name)
         scores.append([[accuracy(data, *task) for data in pair] for task in tasks])
         print_row(name, scores[-1])
     print_row("Mean", np.mean(scores, axis=0).tolist())

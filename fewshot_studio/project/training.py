@@ -75,9 +75,10 @@ class Training:
         """The recipe that `create` would follow, ready to `check`. Nothing is stored."""
         return self._located(self._recipe(goal, new_conv4, options)[0])
 
-    def class_sizes(self, recipe: Recipe) -> list[int]:
+    def class_sizes(self, recipe: Recipe) -> dict[str, int]:
         """For each class, how many of its labels a run with this `draft` could train on."""
-        return list(Counter(self._labels(recipe)[:, 1].tolist()).values())
+        sizes = Counter(self._labels(recipe)[:, 1].tolist())
+        return {self._class_name(class_id): size for class_id, size in sizes.items()}
 
     def resume(self, number: int, progress: OnProgress | None = None) -> Run:
         """Train until the run is finished, from its last checkpoint if it has one."""
@@ -99,6 +100,9 @@ class Training:
             outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, families)
         finally:
             recorder.save()
+        if run.folder is None:
+            names = [self._class_name(int(class_id)) for class_id in outcome.too_small]
+            outcome = replace(outcome, too_small=names)
         [weights] = workplace.glob("*.safetensors")
         run = self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
         shutil.rmtree(workplace, ignore_errors=True)
@@ -214,6 +218,10 @@ class Training:
         images = list(self._store.files.get(ids))
         data = Labelled(np.fromiter((image.source for image in images), object), classes)
         return data, {image.source: image.group for image in images if image.group}
+
+    def _class_name(self, class_id: int) -> str:
+        found = self._store.catalog.classes.get(class_id)
+        return found.name if found else "a removed class"
 
     def _adopted(self) -> set[int]:
         return set(self._store.settings.get(_ADOPTED, []))

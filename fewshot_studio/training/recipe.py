@@ -1,14 +1,14 @@
 """What the user asks of a training run, and what it reports. Importing this does not load torch."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS
-from fewshot_studio.training.tuning_plan import Flips
+from fewshot_studio.training.tuning_plan import ENCODER_EPISODES, Flips
 
 Goal = Literal["fine-tune", "meta-train encoder", "meta-train method"]
 
@@ -17,6 +17,8 @@ NEW_CONV4 = "conv4"
 ONE_IN = 5
 """One label in this many is held out from fine-tuning."""
 MOST_STEPS = 10_000_000
+_MOST_IN_A_TASK = 200
+_MOST_NAMED = 5
 TRAINING_STAGES = ("Fine-tuning", "Meta-training")
 """The stages of a run's progress that count steps. The others count images or tasks."""
 
@@ -75,16 +77,24 @@ class Recipe:
 
     def check(self, sizes: Collection[int]) -> None:
         """Say what is needed, unless classes with this many images each are enough."""
+        work, classes, why = "Meta-training", 4, ", 2 to train on and 2 to hold out"
         if self.goal == "fine-tune":
-            work, classes, least, why = "Fine-tuning", 2, ONE_IN, ""
-        else:
-            work, classes, least, why = "Meta-training", 4, 2, ", 2 to train on and 2 to hold out"
+            work, classes, why = "Fine-tuning", 2, ""
+        least = self._least_in_a_class
         if (have := sum(size >= least for size in sizes)) < classes:
             raise InputError(
                 f"{work} needs at least {classes} classes with {least} images each{why}. "
                 f"{'Only ' if have else ''}{have or 'No'} "
                 f"{'classes have' if have > 1 else 'class has'} that many."
             )
+
+    def too_small(self, sizes: Mapping[str, int]) -> list[str]:
+        """The classes, of those with this many images each, that cannot take a full part."""
+        return [name for name, size in sizes.items() if size < self._least_in_a_class]
+
+    @property
+    def _least_in_a_class(self) -> int:
+        return ONE_IN if self.goal == "fine-tune" else 2
 
     def _check_trainable(self) -> None:
         if self.encoder is None:
@@ -95,6 +105,26 @@ class Recipe:
             raise InputError(f"A joined encoder cannot be trained. Choose a part, like {parts[0]}.")
         if self.encoder == "pixels":
             raise InputError("The encoder pixels has no weights to train. Choose another encoder.")
+        if self.goal == "meta-train encoder" and not self.is_end_to_end:
+            usual = ENCODER_EPISODES
+            size = (self.ways or usual.ways[1]) * ((self.shots or usual.shots[1]) + usual.queries)
+            if size > _MOST_IN_A_TASK:
+                raise InputError(
+                    f"A task of {size:,} images would not fit in memory; an encoder trains on at "
+                    f"most {_MOST_IN_A_TASK}. Choose fewer classes (ways) or examples (shots)."
+                )
+
+
+def describe_too_small(goal: Goal, names: Sequence[str]) -> list[str]:
+    """A sentence about the classes that `Recipe.too_small` gave, if there are any."""
+    listed = ", ".join(f"“{name}”" for name in names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        listed += f" and {len(names) - _MOST_NAMED:,} more"
+    if goal == "fine-tune":
+        fate = f"Trained on but not scored, with fewer than {ONE_IN} images"
+    else:
+        fate = "Left out, with fewer than 2 images"
+    return [f"{fate}: {listed}."] if names else []
 
 
 @dataclass(frozen=True)
@@ -109,6 +139,8 @@ class Outcome:
     """How many classes they belong to."""
     auto: float | None = None
     """For a method: what `auto`, which needs no training, scores on tasks of the same kind."""
+    too_small: list[str] = field(default_factory=list)
+    """The classes that had too few images to take a full part."""
 
     @property
     def verdict(self) -> str:
@@ -126,7 +158,7 @@ class Outcome:
             ]
             if self.auto is not None:
                 sentences.append(f"With no training, auto scores {self.auto:.1%} on such tasks.")
-            return sentences
+            return sentences + describe_too_small(goal, self.too_small)
         before, after = round(self.before * self.images), round(self.after * self.images)
         sentences = [
             f"Of {self.images:,} held-out labels, auto got {before:,} right before training "
@@ -136,4 +168,4 @@ class Outcome:
         differing = min(2 * self.images - before - after, self.images)
         if 0 < abs(after - before) < 2 * differing**0.5:
             sentences.append("With so few labels, a difference this size may be chance.")
-        return sentences
+        return sentences + describe_too_small(goal, self.too_small)

@@ -46,12 +46,13 @@ def train(
     images that are too alike to test each other. By default these are the crops of one file.
     """
     try:
-        return _train(recipe, data, folder, progress, on_skipped, families or {})
+        outcome = _train(recipe, data, folder, progress, on_skipped, families or {})
     except torch.OutOfMemoryError as error:
         raise StudioError(
             "The GPU ran out of memory. Close other programs that use it, train fewer blocks or "
             "smaller tasks, or set FEWSHOT_STUDIO_DEVICE=cpu."
         ) from error
+    return replace(outcome, too_small=recipe.too_small(Counter(map(str, data.classes.tolist()))))
 
 
 def _train(

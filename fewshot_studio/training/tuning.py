@@ -5,7 +5,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from fewshot_studio.encoders.device import best_device
 from fewshot_studio.methods.base import Ints
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.adapters import adapt
+from fewshot_studio.training.attention import PlainAttention
 from fewshot_studio.training.episodes import Episode, Labelled
 from fewshot_studio.training.frozen_cache import FrozenCache, Key
 from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
@@ -26,6 +27,7 @@ from fewshot_studio.training.tuning_plan import TuningPlan, TuningResult
 _CURVE_POINTS = 60
 _VALIDATIONS = 5
 _MOST_VIEWS = 16
+_MOST_PLANNED = 10_000
 _CHECKPOINT_SECONDS = 20
 
 
@@ -151,7 +153,7 @@ class _Run:
     def _needed(self) -> list[Key]:
         """The views that the rest of the run needs, most needed first."""
         uses = Counter((row, 0) for row in self.objective.judged.tolist() * 2)
-        for step in range(self.standing.done, self.plan.steps):
+        for step in range(self.standing.done, self.plan.steps)[:_MOST_PLANNED]:
             uses.update(self._draw(step)[1])
         return [key for key, _ in uses.most_common()]
 
@@ -213,8 +215,12 @@ class _Run:
         with self._autocast():
             return self.encoder.back(fronts).float()
 
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, self.precision, enabled=self.precision is not None)
+    @contextmanager
+    def _autocast(self) -> Iterator[None]:
+        kind, is_low = self.device.type, self.precision is not None
+        attention = PlainAttention() if is_low and kind == "cpu" else nullcontext()
+        with torch.autocast(kind, self.precision, enabled=is_low), attention:
+            yield
 
 
 def _low_precision(device: torch.device) -> torch.dtype | None:

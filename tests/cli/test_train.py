@@ -53,6 +53,7 @@ def test_the_model_folder_serves_as_an_encoder(training, method, tmp_path, capsy
         ("classes --method nope --out m", "no method"),
         ("classes --encoder pixels --out m", "no weights"),
         ("classes --episodes 0 --out m", "1 to"),
+        ("classes --ways 50 --shots 20 --out m", "fit in memory"),
         ("classes --flips sideways --out m", "Flips"),
         ("classes --encoder conv4 --out tiny", "another kind of model"),
         ("classes --encoder tiny --out tiny", "starts from"),

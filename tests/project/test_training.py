@@ -122,6 +122,17 @@ def test_too_few_labels_leave_no_run(project, truth):
     assert project.training.runs() == []
 
 
+def test_classes_too_small_to_take_a_full_part_are_named(project, truth):
+    lone, *pair = [path for path in truth if path.stem == "0-7"][:3]
+    project.label({lone: "lone"} | dict.fromkeys(pair, "pair"))
+    tuned = project.training.fine_tune(steps=1).outcome
+    assert (sorted(tuned.too_small), tuned.classes) == (["lone", "pair"], 4)
+    assert "not scored" in tuned.describe("fine-tune")[-1]
+    project.training.meta_train(steps=1)
+    said = project.training.runs()[1].outcome.describe("meta-train encoder")
+    assert said[-1] == "Left out, with fewer than 2 images: “lone”."
+
+
 def test_a_deleted_runs_number_is_never_used_again(project):
     project.training.delete(project.training.create("fine-tune").number)
     assert [project.training.create("fine-tune").number] == [2]

@@ -14,6 +14,7 @@ from fewshot_studio.errors import Cancelled, InputError, StudioError
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.training import frozen_cache, material, runner, tuning
 from fewshot_studio.training.adapters import adapt
+from fewshot_studio.training.attention import PlainAttention
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.recipe import Outcome, Recipe
 from fewshot_studio.training.tuning_plan import TuningPlan
@@ -135,6 +136,15 @@ def test_a_full_gpu_says_what_to_do(base, data, tmp_path, monkeypatch):
     monkeypatch.setattr(tuning._Run, "_step", overfill)
     with pytest.raises(StudioError, match="FEWSHOT_STUDIO_DEVICE=cpu"):
         runner.train(Recipe("fine-tune", base), data, tmp_path)
+
+
+@pytest.mark.parametrize("options", [{}, {"is_causal": True}])
+def test_plain_attention_equals_the_fused_kind(options):
+    parts = torch.randn(3, 2, 4, 9, 8, generator=torch.Generator().manual_seed(0))
+    fused = torch.nn.functional.scaled_dot_product_attention(*parts, **options)
+    with PlainAttention():
+        plain = torch.nn.functional.scaled_dot_product_attention(*parts, **options)
+    torch.testing.assert_close(plain, fused)
 
 
 def write_resnet(folder):

@@ -114,10 +114,10 @@ class RunPage(QWidget):
 
 
 _HELD_OUT = {
-    True: "One label in five is held out: training never sees it, so the dots show what to expect "
-    "on your other images. If only the line improves, label more images and train again.",
-    False: "Each step is a small task: a few examples of some classes, and images to sort by them. "
-    "One class in five is held out, so the dots show what to expect on new classes.",
+    True: "Training never sees one label in five. The dots score those, so they show what to "
+    "expect on your other images.",
+    False: "Each step is a small few-shot task. Training never sees one class in five, so the dots "
+    "show what to expect on new classes.",
 }
 
 

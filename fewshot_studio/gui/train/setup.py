@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
@@ -26,7 +27,7 @@ from fewshot_studio.gui.train.model import RunsModel
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, restyle, row, styled
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.methods import LEARNERS, METHODS
-from fewshot_studio.training.recipe import MOST_STEPS, Goal, Recipe
+from fewshot_studio.training.recipe import MOST_STEPS, Goal, Recipe, describe_too_small
 from fewshot_studio.wording import counted
 
 _GOALS: dict[Goal, tuple[str, str]] = {
@@ -73,7 +74,7 @@ class Setup(QWidget):
         super().__init__()
         self._session, self._intake, self._model = session, intake, model
         self._folder: Path | None = None
-        self._found: list[int] | str = []
+        self._found: dict[str, int] | str = {}
         """The sizes of the folder's classes, or why they are not known."""
         self._goals, cards = QButtonGroup(self), row(gap=12)
         for number, words in enumerate(_GOALS.values()):
@@ -84,6 +85,8 @@ class Setup(QWidget):
         self.source, self.origin = _choice({"labels": "This project's labels"}), _choice({})
         self.method = _choice({name: f"{name}: {METHODS[name].description}" for name in LEARNERS})
         self.flips = _choice(_FLIPS)
+        if conv4.claims(session.model[0] or ""):  # It is made for characters.
+            self.flips.setCurrentIndex(self.flips.findData("none"))
         self.numbers = {
             "steps": _number(1, MOST_STEPS),
             "blocks": _number(1, 48),
@@ -96,7 +99,7 @@ class Setup(QWidget):
         sources = row(self.source, button("Class folders…", self._ask_folder))
         sources.setStretch(0, 1)
         self.source.setAccessibleName("Learn from")
-        form.addRow("Learn from", sources)
+        form.addRow(_caption("Learn from"), sources)
         for title, field in {
             "Encoder": self.origin,
             "Method": self.method,
@@ -108,7 +111,7 @@ class Setup(QWidget):
             "Seed": self.numbers["seed"],
         }.items():
             field.setAccessibleName(title)
-            form.addRow(title, field)
+            form.addRow(_caption(title), field)
         self.start = button("Start training", self._start, "primary")
         self.readiness = label(wrap=True)
         last = row(self.start, self.readiness, self._more, gap=14)
@@ -134,7 +137,7 @@ class Setup(QWidget):
             self.origin.setCurrentIndex(0)
 
     def use_folder(self, folder: Path) -> None:
-        def found(sizes: list[int] | Failed) -> None:
+        def found(sizes: dict[str, int] | Failed) -> None:
             if folder == self._folder:
                 self._found = sizes.message if isinstance(sizes, Failed) else sizes
                 self.draw()
@@ -166,7 +169,7 @@ class Setup(QWidget):
             self._tell(sizes, "muted" if sizes.endswith("…") else "error")
             return
         try:
-            recipe.check(sizes)
+            recipe.check(sizes.values())
         except StudioError as error:
             is_early = recipe.reads_vectors and self._intake.is_busy
             advice = "Wait for embedding to end" if is_early else "Label more in the Sort tab"
@@ -174,7 +177,9 @@ class Setup(QWidget):
             self._tell(f"{error}{advice}", "error")
         else:
             classes = counted(len(sizes), "class", "classes")
-            self._tell(f"Ready: {counted(sum(sizes), 'image')} in {classes}.", "")
+            ready = f"Ready: {counted(sum(sizes.values()), 'image')} in {classes}."
+            small = describe_too_small(recipe.goal, recipe.too_small(sizes))
+            self._tell(" ".join([ready, *small]), "")
 
     @property
     def _goal(self) -> Goal:
@@ -226,6 +231,13 @@ class Setup(QWidget):
             self._model.start(self._goal, folder=folder, **self._options())
         except StudioError as error:
             self._tell(str(error), "error")
+
+
+def _caption(text: str) -> QWidget:
+    """Level with the text of the field beside it."""
+    caption = label(text)
+    caption.setContentsMargins(0, 5, 0, 0)
+    return caption
 
 
 def _choice(texts: dict[str, str]) -> QComboBox:

@@ -10,7 +10,7 @@ def train(project: Project, progress: OnProgress, number: int) -> None:
     project.training.resume(number, progress)
 
 
-def class_sizes(project: Project, progress: OnProgress, folder: Path) -> list[int]:
+def class_sizes(project: Project, progress: OnProgress, folder: Path) -> dict[str, int]:
     from fewshot_studio.training.material import files_by_class
 
-    return [len(paths) for paths in files_by_class(folder).values()]
+    return {name: len(paths) for name, paths in files_by_class(folder).items()}
