@@ -22,23 +22,25 @@ from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
 
 ONE_SHOT = Shape((20, 20), (1, 1), 5)
 _plan = partial(MetaPlan, validation_shape=ONE_SHOT, validation_episodes=200)
-_from_conv4 = partial(_plan, shape=Shape((20, 40), (1, 3), 2), validations=3)
-_by_descent = partial(_plan, shape=Shape((5, 20), (1, 2), 3), validations=2, conv4_rate=3e-5)
+_from_conv4 = partial(_plan, shape=Shape((20, 40), (1, 3), 2), validations=2, conv4_rate=1e-4)
+_by_descent = partial(
+    _plan, shape=Shape((5, 20), (1, 2), 3), validations=1, validation_episodes=100, conv4_rate=3e-5
+)
 
 OMNIGLOT = {
     plan.method: plan
     for plan in (
         _plan("prototypical", 16000, Shape((60, 60), (1, 1), 2)),
-        _from_conv4("siamese", 2000),
-        _from_conv4("matching", 1500),
-        _from_conv4("relation", 3000),
-        _from_conv4("imp", 1500),
-        _from_conv4("gnn", 1500),
-        _from_conv4("black-box", 1500),
-        _by_descent("maml", 600),
-        _by_descent("fomaml", 600),
-        _by_descent("caml", 600),
-        _from_conv4("leo", 1500),
+        _from_conv4("siamese", 1000),
+        _from_conv4("matching", 600),
+        _from_conv4("relation", 1500),
+        _from_conv4("imp", 1500, validations=3, conv4_rate=3e-4),
+        _from_conv4("gnn", 600),
+        _from_conv4("black-box", 600),
+        _by_descent("maml", 300),
+        _by_descent("fomaml", 300),
+        _by_descent("caml", 300),
+        _from_conv4("leo", 600),
     )
 }
 

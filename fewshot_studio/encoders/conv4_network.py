@@ -86,18 +86,21 @@ class Conv4Encoder(Encoder):
     runtime = "PyTorch, CPU, float32"
 
     def __init__(self, file: Path, vectors_only: bool) -> None:
-        self._network = load_conv4(file)
+        self.network = load_conv4(file)
         self._gives = "vectors" if vectors_only else cast(Header, read_header(file)).reads
         self.weights = hashlib.sha256(file.read_bytes()).hexdigest()
-        self.preprocessing = f"conv4 {self._network.kind} to {self._gives}"
-        self.side = 4 * self._network.shape[0]
+        self.preprocessing = f"conv4 {self.network.kind} to {self._gives}"
+        self.side = 4 * self.network.shape[0]
 
     def prepare(self, image: Image.Image) -> NDArray[np.generic]:
-        return to_pixels(image, self._network.kind)
+        return to_pixels(image, self.network.kind)
 
     @torch.no_grad()
     def encode(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
-        pixels = torch.tensor(batch).flatten(1) / 255
+        return self.read(torch.tensor(batch).flatten(1) / 255).numpy()
+
+    def read(self, pixels: Tensor) -> Tensor:
+        """Flattened pixels in [0, 1] to what the method reads."""
         if self._gives == "pixels":
-            return pixels.numpy()
-        return (self._network if self._gives == "vectors" else self._network.maps)(pixels).numpy()
+            return pixels
+        return (self.network if self._gives == "vectors" else self.network.maps)(pixels)

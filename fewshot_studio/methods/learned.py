@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
 from fewshot_studio.errors import InputError
@@ -50,13 +51,12 @@ class LearnedMethod(Method):
                 f"not {examples.shape[1]}: they were meta-trained for another encoder."
             )
         order = np.argsort([hashlib.sha1(row.tobytes()).digest() for row in examples], stable=True)
-        self._pool = pool or Pool(examples[order])
+        self._centre = _tensor((pool or Pool(examples[order])).mean)
         order = order[_even_share(classes[order], self.learner.most_examples or len(order))]
         self._examples_read, self._example_count = order, len(examples)
         self._place_of_class = np.unique(classes[order], return_index=True)[1].argsort().argsort()
-        self._state = self.learner.adapt(
-            self._prepare(examples[order]), torch.tensor(self._place_of_class[classes[order]])
-        )
+        places = torch.tensor(self._place_of_class[classes[order]])
+        self._state = self.learner.adapt(self._prepare(_tensor(examples[order])), places)
         return self
 
     @torch.no_grad()
@@ -66,13 +66,18 @@ class LearnedMethod(Method):
         step = max(1, FLOATS_AT_ONCE // cost)
         probabilities = np.empty((len(queries), ways), np.float32)
         for start in range(0, len(queries), step):
-            logits = self.learner.logits(self._state, self._prepare(queries[start : start + step]))
-            probabilities[start : start + step] = logits.softmax(1).numpy()[:, self._place_of_class]
+            part = slice(start, start + step)
+            probabilities[part] = self.tensor_proba(_tensor(queries[part])).numpy()
         return probabilities
+
+    def tensor_proba(self, queries: Tensor) -> Tensor:
+        """`predict_proba` for one batch, in torch alone, so that it can be traced."""
+        logits = self.learner.logits(self._state, self._prepare(queries))
+        return logits.softmax(1)[:, torch.from_numpy(self._place_of_class)]
 
     @torch.no_grad()
     def explain(self, query: Floats) -> Explanation:
-        internals = self.learner.explain(self._state, self._prepare(query[None]))
+        internals = self.learner.explain(self._state, self._prepare(_tensor(query[None])))
         for field, value in internals.items():
             if isinstance(value, Tensor):
                 internals[field] = self._as_given(field, value.detach().numpy())
@@ -88,14 +93,17 @@ class LearnedMethod(Method):
             return values[:, self._place_of_class]
         return values[self._place_of_class] if field == "class_scores" else values
 
-    def _prepare(self, vectors: Floats) -> Tensor:
-        prepared = self._pool.normalise(vectors) if self.normalise else vectors
-        return torch.tensor(np.ascontiguousarray(prepared), dtype=torch.float32)
+    def _prepare(self, vectors: Tensor) -> Tensor:
+        return functional.normalize(vectors - self._centre) if self.normalise else vectors
 
     def _width(self) -> int:
         if self.reads == "pixels" and self.learner.conv4:
             return int(np.prod(self.learner.conv4.shape))
         return FILTERS * MAP_SIDE**2 if self.reads == "feature maps" else self.learner.width
+
+
+def _tensor(values: Floats) -> Tensor:
+    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32)
 
 
 def _even_share(classes: Ints, most: int) -> Ints:
