@@ -1,15 +1,16 @@
 """Saves what a widget shows as a PNG or SVG file."""
 
+import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint, QSize
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QBuffer, QPoint, QRectF, QSize
+from PySide6.QtGui import QImage, QPaintEngine, QPainter, QPixmap
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from fewshot_studio.errors import InputError, StudioError
-from fewshot_studio.gui import dialogs
+from fewshot_studio.gui import dialogs, painting
 from fewshot_studio.gui.theme import colour
 
 _PNG_SCALE = 2
@@ -31,20 +32,37 @@ def save(widget: QWidget, file: Path) -> None:
         drawing.setResolution(widget.logicalDpiX())
         drawing.setTitle(widget.accessibleName())
         _paint(widget, drawing)
+        # Other programs do not know Qt's names for fonts, and would fall back on a serif.
+        data = re.sub(
+            rb'(font-family="[^"]*)', rb"\1, DejaVu Sans, sans-serif", buffer.data().data()
+        )
     elif file.suffix.lower() == ".png":
         image = QImage(QSize(widget.size() * _PNG_SCALE), QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(_PNG_SCALE)
         _paint(widget, image)
         image.save(buffer, "PNG")  # type: ignore[call-overload]
+        data = bytes(buffer.data().data())
     else:
         raise InputError(f"{file.name} must end in .png or .svg.")
     try:
         with file.open("xb") as opened:
-            opened.write(buffer.data().data())
+            opened.write(data)
     except FileExistsError as error:
         raise InputError(f"{file} exists already. Choose another name.") from error
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def square_picture(painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float) -> None:
+    """`painting.picture`, cropped to a square. Qt's SVG files lose the scale of its brush."""
+    if pixmap and painter.paintEngine().type() == QPaintEngine.Type.SVG:
+        side = min(pixmap.width(), pixmap.height())
+        middle = pixmap.copy(
+            (pixmap.width() - side) // 2, (pixmap.height() - side) // 2, side, side
+        )
+        painter.drawPixmap(area, middle, QRectF(middle.rect()))
+    else:
+        painting.picture(painter, area, pixmap, radius, cover=True)
 
 
 def _paint(widget: QWidget, device: QImage | QSvgGenerator) -> None:

@@ -82,7 +82,7 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
     settle(qtbot, workspace)
     comparison = page.comparison
     assert comparison.methods == ["prototypical", "knn", "auto"]
-    assert [pane.score.text() for pane in page.panes[:3]] == ["9 of 9 right"] * 3
+    assert [pane.score.text() for pane in page.panes[:3]] == ["100% right"] * 3
     assert not page.disputed.areas
 
     choose_tile(page.examples, 0)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.story import Story, number
+from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.store import Class
 
@@ -15,7 +16,7 @@ _SHOWN_CLASSES = 3
 
 def framed(painter: QPainter, area: QRectF, story: Story, image: int, shown: Class | None) -> None:
     painting.fill(painter, area, QColor(shown.colour) if shown else colour("muted"), 6)
-    painting.picture(painter, area.adjusted(2, 2, -2, -2), story.picture(image), 4, cover=True)
+    square_picture(painter, area.adjusted(2, 2, -2, -2), story.picture(image), 4)
 
 
 class Part(QWidget):
@@ -163,7 +164,7 @@ class Clusters(Part):
                 for column, member in enumerate(members):
                     area = QRectF(left + 3 + column * (self._SIDE + 2), top + 3, *[self._SIDE] * 2)
                     picture = story.picture(int(story.examples[member]))
-                    painting.picture(painter, area, picture, 4, cover=True)
+                    square_picture(painter, area, picture, 4)
                 if len(members) < len(group):
                     badge = QRectF(pod.right() - 26, pod.bottom() - 15, 26, 15)
                     painting.fill(painter, badge, colour("hover"), 6)

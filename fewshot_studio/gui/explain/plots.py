@@ -8,8 +8,9 @@ from PySide6.QtGui import QWheelEvent
 from fewshot_studio.assist.layout import principal_axes
 from fewshot_studio.gui.explain.story import Story, number
 from fewshot_studio.gui.theme import colour
+from fewshot_studio.methods.pool import unit
 
-_PATHS = 6
+_PATHS = 3
 
 
 class StillPlot(pg.PlotWidget):
@@ -59,11 +60,11 @@ class LossPlot(StillPlot):
 
 
 class PathPlot(StillPlot):
-    """Each class's code from its own start, in the two directions in which the codes moved most."""
+    """The likeliest classes' codes, each from its own start, in the plane that parts them most."""
 
     def __init__(self) -> None:
         super().__init__("The paths of the classes' codes")
-        self.setFixedHeight(150)
+        self.setFixedHeight(130)
         self.setAspectLocked(True)
         for side in ("left", "bottom"):
             self.hideAxis(side)
@@ -74,7 +75,9 @@ class PathPlot(StillPlot):
         self.start()
         moves = codes[:, shown] - codes[0, shown]
         moves /= max(np.abs(moves).max(), 1e-12)
-        paths = moves @ principal_axes(moves.reshape(-1, moves.shape[2]))
+        headings = unit(moves[-1])
+        headings -= headings.mean(axis=0) * (len(shown) > 2)
+        paths = (moves @ principal_axes(headings)).astype(float)
         self.paths = {}
         for place, path in zip(shown, paths.swapaxes(0, 1), strict=True):
             each = story.classes[place]
@@ -82,7 +85,9 @@ class PathPlot(StillPlot):
                 path, pen=pg.mkPen(each.colour, width=2), antialias=True,
                 symbol="o", symbolSize=5, symbolBrush=each.colour, symbolPen=None,
             )  # fmt: skip
-            name = pg.TextItem(each.name[:14], colour("text"), anchor=(0.5, float(path[-1, 1] > 0)))
+            across, up = path[-1] / max(np.abs(path[-1]).max(), 1e-12)
+            anchor = (1 - across) / 2, (1 + up) / 2
+            name = pg.TextItem(each.name[:12], colour("text"), anchor=anchor)
             name.setPos(*path[-1])
             self.addItem(name)
         self.plot([0], [0], symbol="o", symbolSize=7, symbolBrush=colour("text"), symbolPen=None)

@@ -32,8 +32,8 @@ class ExplanationView(QWidget):
         self.summary.setText(told.summary)
         fields: dict[str, tuple[str, Callable[[], QWidget]]] = {
             "example_scores": (told.example_measure, self._fan),
-            "losses": ("loss on the examples, by inner step", _losses),
-            "latent_path": ("path of each class's code, from its start", _paths),
+            "losses": ("loss at each inner step", _losses),
+            "latent_path": ("how the classes' codes moved", _paths),
             "clusters": ("clusters of the likeliest classes", Clusters),
             "class_scores": (told.class_measure, Scores),
         }

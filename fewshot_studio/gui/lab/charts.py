@@ -118,5 +118,5 @@ def _along(axis: Axis, value: float) -> float:
 
 
 def _faint(ink: QColor) -> QColor:
-    ink.setAlphaF(0.13)
+    ink.setAlphaF(0.09)
     return ink

@@ -23,7 +23,7 @@ class Message(QWidget):
         for text in (self.heading, self.advice):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(
-            column(STRETCH, self.heading, self.advice, 6, *more, STRETCH, margin=(220, 24))
+            column(STRETCH, self.heading, self.advice, 6, *more, STRETCH, margin=(160, 24))
         )
 
     def say(self, heading: str, advice: str = "") -> None:

@@ -20,6 +20,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.plots import StillPlot
 from fewshot_studio.gui.lab.charts import symbol
 from fewshot_studio.gui.lab.sandbox import Sandbox
+from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import LIGHT, colour, theme
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.methods import METHODS
@@ -216,7 +217,7 @@ class Miniature(QAbstractButton):
         area, depth = QRectF(3, 3, side, side), 150 if theme.colours is LIGHT else 85
         with QPainter(self) as painter:
             painting.smooth(painter)
-            painting.picture(painter, area, self._pixmap, 6)
+            square_picture(painter, area, self._pixmap, 6)
             ink = "text" if self.hasFocus() else "accent" if self.isChecked() else "line"
             painting.outline(painter, area, colour(ink), 1 if ink == "line" else 3, 6)
             for (x, y), number in zip(

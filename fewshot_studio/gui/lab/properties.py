@@ -25,12 +25,12 @@ from fewshot_studio.wording import duration
 
 _WORKER = "study"
 _QUICK_EPISODES = 30
-_INVITATION = (
-    "Expressive power: can a method learn a class that is several things at once?\n"
-    "Consistency: does it keep improving with more examples, on any images?\n"
-    "Uncertainty awareness: does it know when it is wrong?\n\n"
-    "Tick the methods and press Measure. They all get the same episodes."
-)
+_QUESTIONS = {
+    "Expressive power": "Can a method learn a class that is several things at once?",
+    "Consistency": "Does it keep improving with more examples, on any images?",
+    "Uncertainty awareness": "Does it know when it is wrong, and what to ask for?",
+}
+_INVITATION = "Tick the methods and press Measure. They all get the same episodes."
 
 
 class Properties(QWidget):
@@ -63,7 +63,12 @@ class Properties(QWidget):
         self._bar.setAccessibleName("Progress")
         self._bar.setFixedWidth(320)
         self._cancel = button("Cancel", self.cancel)
-        self.message = Message(row(STRETCH, self._bar, self._cancel, STRETCH))
+        cards = (
+            box(column(label(title, "heading"), label(words, wrap=True), margin=16), "card")
+            for title, words in _QUESTIONS.items()
+        )
+        waiting = row(STRETCH, self._bar, self._cancel, STRETCH)
+        self.message = Message(waiting, row(*cards, margin=(0, 16), gap=12))
         self._sheet = column(margin=10)
         self.scroll_area = scrolling(self._sheet, "Results")
         self._stack = QStackedWidget()
@@ -129,7 +134,7 @@ class Properties(QWidget):
         elif problem:
             self.message.say("Nothing could be measured", problem)
         else:
-            self.message.say("Three properties, measured on your images", _INVITATION)
+            self.message.say("Three properties, measured on the chosen images", _INVITATION)
 
     def _draw_charts(self) -> None:
         if self.results:

@@ -78,9 +78,11 @@ class Pane(QWidget):
         ]
         self.predictions.show_rows(rows, comparison.explained)
         self.predictions.setEnabled(answer is not None)
-        self.score.setText(f"{(~wrong).sum()} of {len(wrong)} right" if answer else "Working…")
+        self.score.setText(f"{1 - wrong.mean():.0%} right" if answer else "Working…")
         milliseconds = 1000 * answer.seconds if answer else 0
-        self._time.setText(f"{1 - wrong.mean():.0%}  ·  {milliseconds:.1f} ms" if answer else "")
+        self._time.setText(
+            f"{(~wrong).sum()}/{len(wrong)} in {milliseconds:.1f} ms" if answer else ""
+        )
         for part in (self.verdict, self.explanation):
             part.setVisible(story is not None)
         if story:

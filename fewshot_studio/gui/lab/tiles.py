@@ -16,6 +16,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.store import Class
 
@@ -105,7 +106,7 @@ class Tiles(QWidget):
             painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("line"), 1, 5)
             painting.write(painter, area, "+", colour("muted"), painting.CENTRE)
             return
-        painting.picture(painter, area, self._picture(tile.image), 4, cover=True)
+        square_picture(painter, area, self._picture(tile.image), 4)
         painting.outline(painter, area, colour("line"), 1, 4)
         if tile.wrong:
             painting.outline(painter, area.adjusted(1, 1, -1, -1), QColor(tile.wrong.colour), 3, 4)

@@ -10,6 +10,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.map.frame import TILE, Frame
 from fewshot_studio.gui.map.scene import RAMP, SCALES
+from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.project.suggestions import Evidence
@@ -63,7 +64,7 @@ class Overlay:
                 painting.fill(painter, area.adjusted(-3, -3, 3, 3), colour("accent"), 8)
             painting.fill(painter, area, colour("panel"), 6)
             painting.fill(painter, area, _plain(int(frame.scene.colours[place])), 6)
-            painting.picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 4, cover=True)
+            square_picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 4)
             if frame.scene.is_example[place] and (shown := session.class_of(image)):
                 painting.key_chip(painter, QRectF(area.left(), area.top(), 17, 17), shown)
                 painting.outline(painter, area, colour("text"), 1.5, 6)
