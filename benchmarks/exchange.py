@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import image_sets
-from fewshot_studio import Project, exchange
+from benchmarks.photo_vectors import photo_vectors
+from fewshot_studio import exchange
 from fewshot_studio.exchange.doubt import doubts
 from fewshot_studio.images import Source, load_image, probe
 
@@ -51,14 +52,10 @@ def tables(scratch: Path, count: int) -> None:
         print(f"  {name}: read and matched in {taken:.1f} s, {taken / peer:.0f} times that")
 
 
-def review(scratch: Path) -> None:
+def review() -> None:
     for name in image_sets.TEST_SETS:
-        truth = image_sets.labelled(name)
-        with Project.create(scratch / f"{name}.fewshot", keep_backups=False) as project:
-            project.add_images(image_sets.folder(name))
-            project.embed()
-            paths, vectors = project.embeddings()
-        names, classes = np.unique([truth[path] for path in paths], return_inverse=True)
+        data = photo_vectors(name)
+        vectors, (names, classes) = data.inputs, np.unique(data.classes, return_inverse=True)
         shares = []
         for seed in range(5):
             random = np.random.default_rng(seed)
@@ -78,7 +75,7 @@ def main() -> None:
         for count in options.rows:
             tables(Path(scratch), count)
         if options.review:
-            review(Path(scratch))
+            review()
 
 
 if __name__ == "__main__":

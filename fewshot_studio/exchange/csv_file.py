@@ -1,7 +1,7 @@
 """Our own CSV: one row an image. `table` reads it back."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from fewshot_studio.exchange.cells import escape
@@ -11,9 +11,15 @@ from fewshot_studio.exchange.staging import new_file, open_text
 
 
 def write(job: Job) -> None:
+    """In one pass, holding one record at a time."""
+
+    def rows() -> Iterator[Mapping[str, object]]:
+        for record in job.each():
+            job.report.statuses[record.status] += 1
+            yield record.fields()
+
     with new_file(job.target) as partial:
-        rows = (record.fields() for record in job.each())
-        job.report.written = write_rows(partial, COLUMNS, rows)
+        job.report.written = write_rows(partial, COLUMNS, rows())
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.records import ExportReport, Record
+from fewshot_studio.exchange.records import ExportReport, Record, Records
 from fewshot_studio.progress import OnProgress, Progress
 
 _REPORTS = 1000
@@ -16,7 +16,7 @@ _REPORTS = 1000
 class Job:
     """The records and options that a writer is given, and the report that it fills in."""
 
-    records: list[Record]
+    records: Records
     report: ExportReport
     link: bool
     val_share: float

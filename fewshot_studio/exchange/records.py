@@ -1,9 +1,10 @@
 """What writers are given, and what they report."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from fewshot_studio.images import Source
 from fewshot_studio.wording import counted
@@ -52,6 +53,14 @@ class Record:
             "error_bound": self.error_bound,
             "audit_confidence": self.audit_confidence,
         }
+
+
+class Records(Protocol):
+    """A list of records, or a source that makes them as they are read."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Record]: ...
 
 
 @dataclass

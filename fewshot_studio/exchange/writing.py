@@ -1,13 +1,13 @@
 """The formats that labels can be written in."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import csv_file
 from fewshot_studio.exchange.job import Job
-from fewshot_studio.exchange.records import ExportReport, Record
+from fewshot_studio.exchange.records import ExportReport, Records
 from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.images import absolute
 from fewshot_studio.progress import OnProgress, ignore_progress
@@ -68,7 +68,7 @@ def check_export(target: Path, format: str, val_share: float) -> None:
 
 
 def write(
-    records: Iterable[Record],
+    records: Records,
     target: str | Path,
     format: str = "csv",
     *,
@@ -81,10 +81,14 @@ def write(
     With `link`, images are linked instead of copied. `val_share` is for formats with splits.
     """
     check_export(Path(target), format, val_share)
-    job = Job(list(records), ExportReport(absolute(target)), link, val_share, progress)
+    report = ExportReport(absolute(target))
+    if format == "csv":
+        csv_file.write(Job(records, report, link, val_share, progress))
+        return report
+    job = Job(list(records), report, link, val_share, progress)
     import_module(f"{__package__}.{FORMATS[format].module}").write(job)
-    left_out = {path for path, _ in job.report.skipped}
-    job.report.statuses.update(
+    left_out = {path for path, _ in report.skipped}
+    report.statuses.update(
         each.status for each in job.records if not left_out or each.source.address not in left_out
     )
-    return job.report
+    return report

@@ -89,7 +89,9 @@ class Intake:
 
         def read(source: Source, image: int) -> Examined:
             before = known.get(image)
-            return Examined(source, before, fingerprint(source.path, before and before.fingerprint))
+            return Examined(
+                source, before, fingerprint(source.path, before.fingerprint if before else None)
+            )
 
         with ThreadPoolExecutor(4, "scan") as threads:
             examined = list(threads.map(read, sources, ids.tolist()))
@@ -222,7 +224,8 @@ def checking_files(store: Store, report: AddReport) -> Iterator[Progress]:
     changed: list[Examined] = []
     for chunk in chunks(ids):
         yield Progress("Checking files", done, len(ids))
-        touched, gone = [], []
+        touched: list[int] = []
+        gone: list[int] = []
         for image, path, before in store.files.stamps(chunk):
             if (now := _stamp(path)) != before:
                 (touched if now else gone).append(image)

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,11 @@ BUSY_SECONDS = 30.0
 _VARIABLES = 900  # Under the lowest limit that SQLite builds put on one statement.
 
 
-def chunks(items: Sequence[T] | NDArray[Any], size: int = _VARIABLES) -> Iterator[list[T]]:
+@overload
+def chunks(items: Ids, size: int = ...) -> Iterator[list[int]]: ...
+@overload
+def chunks(items: Sequence[T], size: int = ...) -> Iterator[list[T]]: ...
+def chunks(items: Sequence[Any] | Ints, size: int = _VARIABLES) -> Iterator[list[Any]]:
     for start in range(0, len(items), size):
         part = items[start : start + size]
         yield part.tolist() if isinstance(part, np.ndarray) else list(part)

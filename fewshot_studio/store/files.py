@@ -166,7 +166,7 @@ class Files:
         query = select(*columns, contents.c.sha256).join_from(images, contents).where(condition)
         with self._database.read() as connection:
             self.roots.refresh()
-            rows = connection.execute(query).all()
+            rows: Sequence[Any] = connection.execute(query).all()
         folder = functools.cache(lambda root: Path(self.roots.folder(root)))
         return [
             ImageFile(

@@ -91,8 +91,9 @@ class Roots:
         files = select(images.c.path, images.c.size).where(images.c.root_id == root_id)
         sample = connection.execute(files.where(~images.c.missing).limit(_SAMPLE)).all()
         sample = sample or connection.execute(files.limit(_SAMPLE)).all()
+        sizes: dict[str, int | None] = {row.path: row.size for row in sample} or {"": None}
         found = {
-            place: sum(_likeness(Path(place, name), size) for name, size in sample or [("", None)])
+            place: sum(_likeness(Path(place, name), size) for name, size in sizes.items())
             for place in (beside, path)
         }
         if not any(found.values()):

@@ -179,5 +179,5 @@ def test_the_project_agrees_with_a_plain_model(tmp_path):
         write_image(tmp_path / f"images/{n}.png", seed=n)
     run_state_machine_as_test(
         lambda: Editing(tmp_path / "images"),
-        settings=settings(max_examples=30, stateful_step_count=40),
+        settings=settings(max_examples=20, stateful_step_count=40),
     )

@@ -43,7 +43,7 @@ class Exchange:
         """
         progress = progress or ignore_progress
         exchange.check_export(Path(target), format, val_share)
-        records = exporting.records(self._project, include, ids, format == "ultralytics", progress)
+        records = exporting.Records(self._project, include, ids, format == "ultralytics", progress)
         report = exchange.write(
             records, Path(target), format, link=link, val_share=val_share, progress=progress
         )

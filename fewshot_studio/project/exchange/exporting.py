@@ -1,5 +1,6 @@
 """A project's images as records for the writers."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -12,7 +13,8 @@ from fewshot_studio.exchange.duplicates import near_duplicates
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.suggestions import Outlook
 from fewshot_studio.store import Catalog, Status, Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, chunks
+from fewshot_studio.store.files import ImageFile
 from fewshot_studio.store.schema import audits
 from fewshot_studio.wording import counted
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 Include = Literal["labels", "accepted", "suggestions"]
 """Each takes in those before it."""
 
+_CHUNK = 900
 _STATUSES: dict[int, exchange.Status] = {
     Status.PERSON: "label",
     Status.IMPORT: "label",
@@ -37,50 +40,76 @@ def chosen_images(catalog: Catalog, include: Include) -> Ints:
     return np.flatnonzero(masks.get(include, catalog.present))
 
 
-def records(
-    project: "Project", include: Include, ids: Ids | None, for_split: bool, progress: OnProgress
-) -> list[Record]:
-    store, catalog = project.store, project.store.catalog
-    chosen = chosen_images(catalog, include)
-    if ids is not None:
-        chosen = np.intersect1d(chosen, np.asarray(ids, np.int64))
-    outlook = Outlook.blank(0)
-    if not catalog.labelled[chosen].all() and project.embedder.embedded()[chosen].any():
-        project.assist.prepare(progress)
-        outlook = project.assist.outlook()
-    outlook = outlook.sized(len(catalog.status))
-    suggested = outlook.best[: len(catalog.status)]
-    classes = np.where(catalog.remaining, suggested, catalog.class_id)
-    duplicates = _duplicates(project, chosen, classes, progress) if for_split else {}
-    bounds, examples = _audit_bounds(store), catalog.labelled
-    made = []
-    for done, image in enumerate(store.files.get(chosen)):
-        if done % 5000 == 0:
-            progress(Progress("Listing images", done, len(chosen)))
-        named = catalog.classes.get(classes[image.id])
-        status = _STATUSES.get(int(catalog.status[image.id]), "suggestion") if named else "none"
+class Records:
+    """The images as they are now. Each is read when it is asked for."""
+
+    def __init__(
+        self,
+        project: "Project",
+        include: Include,
+        ids: Ids | None,
+        split: bool,
+        progress: OnProgress,
+    ) -> None:
+        self._store, self._progress = project.store, progress
+        self._catalog = catalog = project.store.catalog
+        chosen = chosen_images(catalog, include)
+        self._ids = chosen if ids is None else np.intersect1d(chosen, np.asarray(ids, np.int64))
+        outlook = Outlook.blank(0)
+        unlabelled = self._ids[~catalog.labelled[self._ids]]
+        if len(unlabelled) and project.embedder.embedded()[unlabelled].any():
+            project.assist.prepare(progress)
+            outlook = project.assist.outlook()
+        self._outlook = outlook.sized(len(catalog.status))
+        suggested = self._outlook.best[: len(catalog.status)]
+        self._classes = np.where(catalog.remaining, suggested, catalog.class_id)
         # The method's figures are for its best class, which an accepted one may no longer be.
-        judged = named and not examples[image.id] and suggested[image.id] == named.id
-        audit = (
-            catalog.history[catalog.current_row[image.id]]["audit"] if status == "accepted" else 0
-        )
-        error_bound, audit_confidence = bounds.get(audit, (None, None))
-        confidence = float(outlook.confidence[image.id]) if judged else None
-        made.append(
-            Record(
-                image.source,
-                named.name if named else None,
-                status,
-                confidence=1.0 if status == "label" else confidence,
-                novelty=float(outlook.novelty[image.id]) if judged else None,
-                sha256=image.fingerprint.sha256 if image.fingerprint else None,
-                group=image.group,
-                duplicates=duplicates.get(image.id),
-                error_bound=error_bound,
-                audit_confidence=audit_confidence,
+        self._is_judged = (self._classes == suggested) & (suggested >= 0) & ~catalog.labelled
+        self._duplicates = _duplicates(project, self._ids, self._classes, progress) if split else {}
+        self._bounds = _audit_bounds(project.store)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[Record]:
+        for number, ids in enumerate(chunks(self._ids, _CHUNK)):
+            self._progress(Progress("Exporting", number * _CHUNK, len(self)))
+            columns = (
+                self._classes, self._catalog.status, self._is_judged,
+                self._outlook.confidence, self._outlook.novelty,
+            )  # fmt: skip
+            yield from map(
+                self._record, self._store.files.get(ids), *(c[ids].tolist() for c in columns)
             )
+
+    def _record(
+        self,
+        image: ImageFile,
+        class_id: int,
+        said: int,
+        judged: bool,
+        confidence: float,
+        novelty: float,
+    ) -> Record:
+        catalog = self._catalog
+        named = catalog.classes.get(class_id)
+        status = _STATUSES.get(said, "suggestion") if named else "none"
+        audit = (
+            catalog.history["audit"][catalog.current_row[image.id]] if status == "accepted" else 0
         )
-    return made
+        error_bound, audit_confidence = self._bounds.get(audit, (None, None))
+        return Record(
+            image.source,
+            named.name if named else None,
+            status,
+            confidence=1.0 if status == "label" else confidence if judged else None,
+            novelty=novelty if judged else None,
+            sha256=image.fingerprint.sha256 if image.fingerprint else None,
+            group=image.group,
+            duplicates=self._duplicates.get(image.id),
+            error_bound=error_bound,
+            audit_confidence=audit_confidence,
+        )
 
 
 def unembedded_note(project: "Project", ids: Ids | None) -> list[str]:
