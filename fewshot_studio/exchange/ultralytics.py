@@ -13,7 +13,7 @@ from fewshot_studio.exchange.records import Record
 def write(job: Job) -> None:
     job.drop_unclassed()
     folders = class_folder_names(job.classes)
-    held_out = validation_images(job.records, job.val_share)
+    held_out = validation_images(list(job.records), job.val_share)
     if unseen := sum(record.duplicates is None for record in job.records):
         job.report.notes.append(
             f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
