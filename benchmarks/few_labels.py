@@ -1,6 +1,6 @@
 """How few labels the studio needs, and how honest it is, through the public API.
 
-    python -m benchmarks.few_labels [PART ...] [--seeds 5] [--plot docs/images/learning-curve.png]
+    python -m benchmarks.few_labels [PART ...] [--seeds 10] [--plot docs/images/learning-curve.png]
 
 The true labels answer the queue and the audits. Each seed shuffles a set and leaves a tenth of it
 out, because the queue itself holds no chance. Exits with status 1 if a target is missed.
@@ -218,7 +218,7 @@ PARTS = {part.__name__: part for part in (queue, examples, calibration, novelty,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--audits", type=int, default=100, help="for each pool")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()

@@ -7,17 +7,18 @@ near-duplicates. Prints the coefficients, and the widths of the accuracy interva
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit, logsumexp
+from scipy.special import expit, logit
 
 from benchmarks.image_sets import META_TRAIN_SETS
 from benchmarks.simulated_user import numbered
 from fewshot_studio.assist.assistant import UNLABELLED, Assistant
-from fewshot_studio.methods.auto_confidence import top_two
+from fewshot_studio.assist.groups import look_alikes
+from fewshot_studio.methods.auto_confidence import strangeness, top_two
 
 TASKS = 300
 MOST_CLASSES = 16
 QUERIES = 60
+PENALTY = 1e-3
 
 
 def make_task(vectors, truth, rng):
@@ -51,20 +52,29 @@ def make_task(vectors, truth, rng):
 
 
 def label_sets(assistant, truth, rng):
-    """Labels as users come by them: from the queue, a few of each class, or half of the pool."""
+    """Labels as users come by them: queued, a few of each class, half the pool, in groups."""
     count, labels = truth.max() + 1, np.full(len(truth), UNLABELLED)
     for turn in range(1, min(12, len(truth) // count // 2) + 1):
         assistant.set_labels(labels)
         rows = assistant.queue(count)
         labels[rows] = truth[rows]
         if turn in (1, 2, 3, 4, 6, 8, 12):
-            yield labels
+            yield "queue", labels
     order = rng.permutation(len(truth))
     for shots in (1, 2, 5, 20):
         if shots <= 0.6 * np.bincount(truth).min():
             rows = np.concatenate([order[truth[order] == each][:shots] for each in range(count)])
-            yield np.where(np.isin(np.arange(len(truth)), rows), truth, UNLABELLED)
-    yield np.where(order % 2, truth, UNLABELLED)
+            yield "random", np.where(np.isin(np.arange(len(truth)), rows), truth, UNLABELLED)
+    yield "random", np.where(order % 2, truth, UNLABELLED)
+    labels = np.full(len(truth), UNLABELLED)
+    for turn in range(1, 2 * count + 1):
+        assistant.set_labels(labels)
+        if (labels < 0).mean() < 0.25 or not (groups := look_alikes(assistant, 3)):
+            return
+        name = np.bincount(truth[groups[0]]).argmax()
+        labels[groups[0][truth[groups[0]] == name]] = name
+        if turn in (count // 2, count, 2 * count):
+            yield "groups", labels
 
 
 def observe(assistant, truth, rng):
@@ -76,58 +86,72 @@ def observe(assistant, truth, rng):
     others[:, : judge.fit.count] = judge.fit.plain(assistant.features[rows])
     own = others[np.arange(QUERIES), best]
     others[np.arange(QUERIES), best] = -1e3
+    rivals = (others - own[:, None]).T.astype(np.float32)
     right = assistant.classes[best] == truth[rows]
-    return judge.evidence, others - own[:, None], first - second, right, len(assistant.examples)
+    strange = strangeness(judge.judge(assistant.features[rows]).familiarity)
+    traits = np.stack([np.ones(QUERIES), first - second, strange])
+    return judge.evidence, rivals, traits.astype(np.float32), right, len(assistant.examples)
 
 
-def odds(coefficients, terms, rivals, margin):
-    """`calibrated`, as the log odds of the best class, with its slope in each of the three rows."""
-    log_sharpness, bonus, slope = (coefficients @ terms.T)[:, :, None]
-    logits = rivals * np.exp(log_sharpness)[:, :, None]
-    total, top = logsumexp(logits, axis=2), logits.max(axis=2)
-    own, floor = bonus + slope * margin, top + 0.1 * np.sqrt(margin)
+def odds(coefficients, terms, rivals, traits):
+    """`calibrated`, as the log odds of the best class, with its slope in each of the four rows."""
+    values = (coefficients @ terms.T).astype(np.float32)[:, :, None]
+    traits, sharpness = traits.swapaxes(0, 1), np.exp(values[0])
+    top = rivals.max(axis=1)
+    shares = np.exp(np.maximum((rivals - top[:, None]) * sharpness[:, None], -50))
+    total = shares.sum(axis=1)
+    pull = sharpness * (shares * rivals).sum(axis=1) / total
+    top = top * sharpness
+    own, floor = (values[1:] * traits).sum(axis=0), top + 0.1 * np.sqrt(traits[1])
     free = own > floor
-    pull = (np.exp(logits - total[:, :, None]) * logits).sum(axis=2)
-    slopes = np.stack([np.where(free, 0, top) - pull, free, free * margin])
-    return np.maximum(own, floor) - total, slopes
+    slopes = np.stack([np.where(free, 0, top) - pull, *(free * traits)])
+    return np.maximum(own, floor) - top - np.log(total), slopes
 
 
-def fit(terms, rivals, margin, right):
-    def loss(flat):
-        values, slopes = odds(flat.reshape(3, -1), terms, rivals, margin)
-        gradient = (slopes * (expit(values) - right)).mean(axis=2) @ terms / len(terms)
-        return np.logaddexp(0, np.where(right, -values, values)).mean(), gradient.ravel()
-
-    start = np.zeros((3, terms.shape[1]))
-    start[:, 0] = 1.5, 0, 1
-    found = minimize(loss, start.ravel(), jac=True, method="BFGS", options={"gtol": 2e-4})
-    return found.x.reshape(3, -1)
+def fit(terms, rivals, traits, right, weights):
+    """Damped Gauss-Newton steps on the log loss, with a light penalty on the coefficients."""
+    found = np.zeros((4, terms.shape[1]))
+    found[:, 0] = 1.5, 0.5, 1, 0
+    penalty = np.tile(np.where(np.arange(terms.shape[1]), PENALTY, 1e-6), 4)
+    weights = weights[:, None] / weights.sum() / right.shape[1]
+    for _ in range(16):
+        values, slopes = odds(found, terms, rivals, traits)
+        chances = expit(values)
+        gradient = (slopes * weights * (chances - right)).sum(axis=2) @ terms
+        bends = np.einsum("asq,bsq->sab", slopes * weights * chances * (1 - chances), slopes)
+        curvature = np.einsum("sab,si,sj->aibj", bends, terms, terms, optimize=True)
+        curvature = curvature.reshape(found.size, -1) + np.diag(penalty)
+        step = np.linalg.solve(curvature, gradient.ravel() + penalty * found.ravel())
+        found -= 0.5 * step.reshape(found.shape)
+    return found
 
 
 def collect():
-    seen = []
+    seen, sets = [], [numbered(name) for name in META_TRAIN_SETS]
     for number in range(TASKS):
         rng = np.random.default_rng(number)
-        vectors, truth = make_task(*numbered(META_TRAIN_SETS[number % 3]), rng)
+        vectors, truth = make_task(*sets[number % 3], rng)
         assistant = Assistant(vectors)
-        for labels in label_sets(assistant, truth, rng):
+        for kind, labels in label_sets(assistant, truth, rng):
+            if rng.random() < (0.3 if kind == "queue" else 0.55):
+                continue
             assistant.set_labels(labels)
             if len(assistant.classes) > 1:
-                seen.append(observe(assistant, truth, rng))
+                seen.append((*observe(assistant, truth, rng), kind))
     return [np.array(column) for column in zip(*seen, strict=True)]
 
 
-def main():
-    terms, rivals, margin, right, labelled = collect()
-    coefficients = fit(terms, rivals, margin, right)
+def report(terms, rivals, traits, right, labelled, kinds):
+    # Groups leave whole classes unseen, which no confidence can foresee. They count for less.
+    coefficients = fit(terms, rivals, traits, right, np.where(kinds == "groups", 0.3, 1))
     print("COEFFICIENTS =", coefficients.round(2).tolist())
-    expected = expit(odds(coefficients, terms, rivals, margin)[0]).mean(axis=1)
+    expected = expit(odds(coefficients, terms, rivals, traits)[0]).mean(axis=1)
     misses = logit((right.sum(axis=1) + 0.5) / (QUERIES + 1)) - logit(expected)
     print("Labels, and the 5% and 95% points of the estimate's miss in log odds:")
     for low, high in ((2, 10), (10, 30), (30, 100), (100, 1000)):
-        within = (low <= labelled) & (labelled < high)
+        within = (low <= labelled) & (labelled < high) & (kinds != "groups")
         print(f"{low:4} to {high:4}", np.quantile(misses[within], [0.05, 0.95]).round(2))
 
 
 if __name__ == "__main__":
-    main()
+    report(*collect())

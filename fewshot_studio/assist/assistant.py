@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewshot_studio.assist.forecast import Forecast, make_forecast, matching_sharpness, sharpen
-from fewshot_studio.assist.queue import most_telling, shortlist
+from fewshot_studio.assist.queue import crowding, most_telling, shortlist
 from fewshot_studio.methods.auto import Auto, Judge
 from fewshot_studio.methods.auto_fit import ridge_gain
 from fewshot_studio.methods.auto_space import CORE_SIZE, Space
@@ -172,12 +172,21 @@ class Assistant:
         sharpness = self._fit_method(lesson)
         return sharpen(self._method.predict_pool(self.pool, rows), sharpness)
 
+    def fitted(self) -> tuple[Method, float] | None:
+        """A method other than `auto`, fitted, and the power that `sharpen` raises it to."""
+        lesson = self._learn()
+        if not lesson or isinstance(self._method, Auto):
+            return None
+        return self._method, self._fit_method(lesson)
+
     def queue(self, count: int) -> Ints:
         """The unlabelled rows to label next, the most useful first."""
         if count <= 0 or not len(self):
             return np.zeros(0, np.int64)
         need = self.forecast().need * (self.labels == UNLABELLED)
         rows, weights = shortlist(need, self.luck)
+        # A sparse corner of the pool may be a rare class, so it counts nearly as much as a crowd.
+        weights *= crowding(self.features[rows], weights / need[rows]) ** -0.75
         planned = count if count <= _LARGEST_BATCH else _HEAD
         head = rows[most_telling(self.features[rows], weights, self._known(), planned)]
         if len(head) == count:

@@ -23,8 +23,9 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Ints
 
-# (share of the ranked list, share of the risk)
-CANDIDATES = ((1.0, 0.25), (0.92, 0.15), (0.82, 0.4), (0.6, 0.12), (0.35, 0.08))
+# (share of the ranked list, share of the risk, an error's penalty times the allowed error rate).
+# A high penalty passes a faultless candidate soonest; a low one is more forgiving.
+CANDIDATES = ((1.0, 0.42, 2.4), (0.8, 0.46, 1.5), (0.58, 0.07, 1.7), (0.35, 0.05, 1.7))
 # The largest candidate with the first chance of passing is pursued. With none above the second,
 # the audit ends.
 _PROMISING, _HOPELESS = 0.3, 0.04
@@ -73,6 +74,7 @@ def chance_of_score(score: int, size: int, errors: int, penalty: int, length: in
 class _Candidate:
     size: int
     risk: float
+    penalty: int
     stream: list[int]
     goal: int = 0
     """The score that is expected to pass. It steers, and promises nothing."""
@@ -95,13 +97,11 @@ class AuditTest:
         self.answers: dict[int, bool] = {}
         """Whether each checked rank's suggestion was wrong."""
         self._count = len(order)
-        # Wald's ratio between the allowed error rate and about a third of it.
-        self._penalty = round(1.7 / max_error)
         self._candidates = []
-        for share, risk in CANDIDATES:
+        for share, risk, penalty in CANDIDATES:
             size = round(share * len(order))
             stream = order[order < size][: min(self.limit, size * 4 // 5)].tolist()
-            each = _Candidate(size, risk * (1 - confidence), stream)
+            each = _Candidate(size, risk * (1 - confidence), round(penalty / max_error), stream)
             scores = range(1, len(stream) + 1)
             passing = (s for s in scores if self._rules_out(each, s, 0, size - s))
             each.goal = next(passing, len(stream) + 1)
@@ -116,7 +116,7 @@ class AuditTest:
             while each.drawn < len(each.stream) and each.stream[each.drawn] in self.answers:
                 each.drawn_wrong += self.answers[each.stream[each.drawn]]
                 each.drawn += 1
-                score = each.drawn - self._penalty * each.drawn_wrong
+                score = each.drawn - each.penalty * each.drawn_wrong
                 each.best_score = max(each.best_score, score)
 
     def next(self) -> int | None:
@@ -128,7 +128,7 @@ class AuditTest:
         """About how many more checks are needed, if none finds an error."""
         if not (each := self._pursued()):
             return 0
-        ahead = each.stream[each.drawn : each.goal + self._penalty * each.drawn_wrong]
+        ahead = each.stream[each.drawn : each.goal + each.penalty * each.drawn_wrong]
         return max(sum(rank not in self.answers for rank in ahead), 1)
 
     def _pursued(self) -> _Candidate | None:
@@ -162,14 +162,14 @@ class AuditTest:
         if score <= 0 or left <= 0:
             return False
         too_many = found + math.floor(self.max_error * left) + 1
-        chance = chance_of_score(score, each.size, too_many, self._penalty, len(each.stream))
+        chance = chance_of_score(score, each.size, too_many, each.penalty, len(each.stream))
         return chance <= each.risk
 
     def _chance(self, each: _Candidate) -> float:
         """Roughly how likely the remaining checks are to reach the candidate's goal."""
         end = min(each.drawn + self.limit - len(self.answers), len(each.stream))
         more = end - each.drawn
-        spare = (end - max(each.goal, each.best_score + 1)) // self._penalty - each.drawn_wrong
+        spare = (end - max(each.goal, each.best_score + 1)) // each.penalty - each.drawn_wrong
         # A beta-binomial forecast, from a prior that expects a third of the allowed error.
         wrong = each.drawn_wrong + 1
         right = each.drawn - each.drawn_wrong + round(3 / self.max_error)

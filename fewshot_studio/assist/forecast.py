@@ -7,13 +7,13 @@ import numpy as np
 
 from fewshot_studio.methods.auto import Judge
 from fewshot_studio.methods.auto_confidence import top_two
+from fewshot_studio.methods.auto_fit import FAMILIAR
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import softmax
 
 NOVEL = 0.5
 """Above this novelty, an image is shown as unlike every class."""
 
-_FAMILIAR = 0.12
 _SCORES_AT_ONCE = 160_000
 
 
@@ -84,8 +84,8 @@ def sharpen(chances: Floats, power: float) -> Floats:
 def _novelty_bar(judge: Judge) -> float:
     """The familiarity below which an image is novel. Few examples may fall below it themselves."""
     fit = judge.fit
-    held_out = fit.held_out[np.bincount(fit.classes)[fit.classes] > 2]
-    if not len(held_out):
-        return _FAMILIAR
-    familiarity = (2 * held_out.max(axis=1) + held_out.sum(axis=1)) / 3
-    return min(_FAMILIAR, float(np.quantile(familiarity, 0.25)))
+    if not (rows := np.bincount(fit.classes)[fit.classes] > 2).any():
+        return FAMILIAR
+    best, score, _ = top_two(fit.held_out[rows])
+    familiarity = fit.familiarity(best, score, fit.held_out_known[rows])
+    return min(FAMILIAR, float(np.quantile(familiarity, 0.25)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.assist.assistant import UNLABELLED, Assistant
 from fewshot_studio.assist.forecast import NOVEL
@@ -11,12 +12,14 @@ from fewshot_studio.methods.auto_space import nearest
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import Pool, unit
 
-SMALLEST_GROUP, LARGEST_GROUP = 4, 40
+SMALLEST_GROUP, LARGEST_GROUP = 4, 48
 DUPLICATE = 0.92
 """The cosine between centred embeddings from which two images count as near-duplicates."""
 
 _HEART = 10
-_CLOSE = 0.7
+_CLOSE = 0.6
+_LEAST_LIKENESS = 0.35
+_SAME_CENTRE = 0.55
 _CONSIDERED = 20_000
 _LEAF = 1500
 
@@ -41,18 +44,28 @@ def look_alikes(
     known = assistant.features[assistant.examples]
     centres = features[few[most_telling(features[few], need, known, count)]]
     for _ in range(2):
-        hearts, closeness = nearest(centres, features, min(_HEART, len(rows) // 2))
-        centres = unit(features[hearts].mean(axis=1))
+        centres = unit(features[_hearts(centres, features)[0]].mean(axis=1))
+    for _ in range(2):
+        centres = unit(_members(centres, features).astype(np.float32) @ features + 1e-3 * centres)
+    groups = []
+    for centre, belongs in zip(centres, _members(centres, features), strict=True):
+        if len(members := np.flatnonzero(belongs)) >= SMALLEST_GROUP:
+            groups.append(rows[members[np.argsort(-features[members] @ centre)[:LARGEST_GROUP]]])
+    return groups
+
+
+def _hearts(centres: Floats, features: Floats) -> tuple[Ints, Floats]:
+    return nearest(centres, features, min(_HEART, len(features) // 2))
+
+
+def _members(centres: Floats, features: Floats) -> NDArray[np.bool_]:
+    """(centres, rows): a row joins its nearest centre, if it is nearly as close as the closest."""
     likeness = centres @ features.T
     # Centres that drifted onto an earlier one would only split its group.
-    likeness[np.triu(centres @ centres.T > 0.85, 1).any(axis=0)] = -1
-    owner = likeness.argmax(axis=0)
-    groups = []
-    for number, (each, heart) in enumerate(zip(likeness, closeness, strict=True)):
-        members = np.flatnonzero((owner == number) & (each >= max(_CLOSE * heart.mean(), 0.35)))
-        if len(members) >= SMALLEST_GROUP:
-            groups.append(rows[members[np.argsort(-each[members])[:LARGEST_GROUP]]])
-    return groups
+    likeness[np.triu(centres @ centres.T > _SAME_CENTRE, 1).any(axis=0)] = -1
+    bar = np.maximum(_CLOSE * _hearts(centres, features)[1].mean(axis=1), _LEAST_LIKENESS)
+    owns = likeness.argmax(axis=0) == np.arange(len(centres))[:, None]
+    return owns & (likeness >= bar[:, None])
 
 
 def near_duplicates(pool: Pool) -> list[Ints]:

@@ -26,6 +26,12 @@ def shortlist(need: Floats, luck: Floats, size: int = SHORTLIST) -> tuple[Ints, 
     return rows, np.maximum(need[rows], priority[top[size]])
 
 
+def crowding(features: Floats, stands_for: Floats) -> Floats:
+    """About how many images are like each row, if each row `stands_for` that many of the pool."""
+    alike = np.maximum(features @ features.T, 0)
+    return (alike * alike * alike) @ stands_for + 0.01
+
+
 def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) -> Ints:
     """Which `count` of `candidates` (m, width) to label, given the features that are `known`.
 

@@ -7,14 +7,15 @@ import numpy as np
 from fewshot_studio.assist.assistant import NO_CLASS, SKIPPED, UNLABELLED, Assistant
 from fewshot_studio.assist.queue import shortlist
 from fewshot_studio.methods.auto import Judge
+from fewshot_studio.methods.auto_fit import Fit
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import unit
 
 # By the number of labels: how far the true accuracy fell below and above the estimate, in log
 # odds, in nine of ten tasks of `benchmarks.fit_confidence`.
 _LABELS = (5, 18, 55, 250)
-_BELOW = (1.5, 1.2, 1.0, 0.8)
-_ABOVE = (2.0, 1.8, 1.5, 1.2)
+_BELOW = (1.7, 1.4, 1.5, 1.0)
+_ABOVE = (2.7, 2.1, 1.4, 2.1)
 
 _POOR = 0.75
 _CURVE_POINTS = 16
@@ -37,14 +38,10 @@ class Estimate:
 def estimate(assistant: Assistant) -> Estimate | None:
     """None until two classes have examples, and when no image is left to suggest for."""
     unsorted = (assistant.labels == UNLABELLED) | (assistant.labels == SKIPPED)
-    confidence = assistant.forecast().confidence[unsorted]
-    return estimate_from(confidence, assistant.labels[assistant.examples])
-
-
-def estimate_from(confidence: Floats, labels: Ints) -> Estimate | None:
-    """From the suggestions' confidence and the examples' classes."""
-    classes = len(np.unique(labels))
-    return _estimate(confidence, len(labels), classes) if classes > 1 and len(confidence) else None
+    rows, judge = assistant.examples, assistant.judge
+    if judge is None or len(np.unique(assistant.labels[rows])) < 2 or not unsorted.any():
+        return None
+    return _estimate(assistant.forecast().confidence[unsorted], judge.fit, len(rows))
 
 
 def learning_curve(assistant: Assistant, order: Ints) -> list[Estimate]:
@@ -59,7 +56,7 @@ def learning_curve(assistant: Assistant, order: Ints) -> list[Estimate]:
         if len(classes) > 1 and len(rest):
             judge = Judge(assistant.features[order[:size]], numbers, assistant.space.core)
             confidence = judge.judge(assistant.features[rest]).probabilities.max(axis=1)
-            curve.append(_estimate(confidence, size, len(classes)))
+            curve.append(_estimate(confidence, judge.fit, size))
     return curve + ([now] if (now := estimate(assistant)) else [])
 
 
@@ -102,12 +99,14 @@ def witnesses(assistant: Assistant, rows: Ints, classes: Ints, count: int = 4) -
     return found
 
 
-def _estimate(confidence: Floats, labels: int, classes: int) -> Estimate:
+def _estimate(confidence: Floats, fit: Fit, labels: int) -> Estimate:
     accuracy = float(confidence.mean())
     odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
     below, above = (
         np.exp(np.interp(np.log(labels), np.log(_LABELS), widths)) for widths in (_BELOW, _ABOVE)
     )
     low, high = float(odds / (odds + below)), float(odds * above / (odds * above + 1))
-    poor = accuracy < _POOR and labels >= 5 * classes
+    # Labels that predict each other point to classes or looks yet to be found, not to the encoder.
+    agreeing = (fit.held_out.argmax(axis=1) == fit.classes).mean()
+    poor = bool(max(accuracy, agreeing) < _POOR and labels >= 5 * fit.count)
     return Estimate(labels, accuracy, low, max(high, accuracy), poor)

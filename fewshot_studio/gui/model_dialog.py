@@ -110,7 +110,7 @@ class ModelDialog(QDialog):
         known = [encoders.ENCODERS.get(part) for part in encoders.parts_of(name)]
         words = [f"{each.summary}." for each in known if each]
         if megabytes := sum(each.megabytes for each in known if each):
-            words.append(f"{megabytes} MB to download, once.")
+            words.append(f"{megabytes} MB, downloaded once.")
         words.append("" if name in PRESETS.values() else self._cost(name))
         advice = "A hub name or a model folder. Join two encoders with +."
         self._about_encoder.setText(" ".join(words) if all(known) else advice)

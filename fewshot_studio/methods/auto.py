@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fewshot_studio.methods.auto_confidence import calibrated, evidence, top_two
-from fewshot_studio.methods.auto_fit import Fit
+from fewshot_studio.methods.auto_fit import Fit, Scorer
 from fewshot_studio.methods.auto_space import Space
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
@@ -31,18 +31,22 @@ class Judge:
     """A calibrated classifier of features from a `Space`."""
 
     def __init__(self, examples: Floats, classes: Ints, core: Floats, trusted: bool = True) -> None:
-        self.fit = Fit(examples, classes, core)
-        self.evidence = evidence(self.fit, core, trusted)
+        self.fit = fit = Fit(examples, classes, core)
+        self.evidence = evidence(fit, core, trusted)
+        # One pass over the features gives all three kinds of score.
+        self.scores = Scorer(
+            np.column_stack([fit.plain.weights, fit.final.weights, fit.known]),
+            np.concatenate([fit.plain.bias, fit.final.bias, np.zeros(1, np.float32)]),
+        )
 
     def judge(self, features: Floats) -> Verdict:
-        plain = self.fit.plain(features)
-        best, first, second = top_two(self.fit.final(features))
-        _, plain_first, plain_second = top_two(plain)
-        return Verdict(
-            probabilities=calibrated(plain, best, np.abs(first - second), self.evidence),
-            support=plain_first - plain_second,
-            familiarity=(first + plain_first + plain.sum(axis=1)) / 3,
-        )
+        scores, count = self.scores(features), self.fit.count
+        plain, final, known = scores[:, :count], scores[:, count:-1], scores[:, -1]
+        best, first, second = top_two(final)
+        plain_best, plain_first, plain_second = top_two(plain)
+        familiarity = self.fit.familiarity(plain_best, (first + plain_first) / 2, known)
+        chances = calibrated(plain, best, np.abs(first - second), familiarity, self.evidence)
+        return Verdict(chances, plain_first - plain_second, familiarity)
 
     def explain(self, feature: Floats) -> Explanation:
         return Explanation(

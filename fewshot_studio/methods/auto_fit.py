@@ -10,7 +10,11 @@ from fewshot_studio.methods.pool import softmax
 NOISE = 0.3
 """The ridge penalty, or the variance of a label's noise if the model is a Gaussian process."""
 
+FAMILIAR = 0.12
+"""The familiarity that parts images of a known kind from the rest."""
+
 _SOFTNESS = 0.1
+_LIFT = 0.25
 _PRIOR_TRUST = 0.9
 _PRIOR_INTERCEPT = 0.3
 _INTERCEPT_DOUBT = 1.3
@@ -43,13 +47,17 @@ class Fit:
         targets = np.eye(self.count, dtype=np.float32)[classes]
         gain = ridge_gain(examples)
         self._bias_gain = _bias_gain(examples, targets, gain)
-        self._gain = gain - np.outer(gain.sum(axis=1), self._bias_gain)
+        self.known: Floats = gain.sum(axis=1)
+        """(width,): the weights that give 1 on every example, and about 0 far from them all."""
+        self._gain = gain - np.outer(self.known, self._bias_gain)
 
         self.plain = self.final = Scorer(self._gain @ targets, self._bias_gain @ targets)
         leverage = np.einsum("nw,wn->n", examples, self._gain) + self._bias_gain
         errors = (targets - self.plain(examples)) / np.maximum(1 - leverage, 1e-3)[:, None]
         self.held_out: Floats = targets - errors
         """(n, classes): each example's plain scores, had it been left out."""
+        spare = np.maximum(1 - np.einsum("nw,wn->n", examples, gain), 1e-3)
+        self.held_out_known: Floats = 1 - (1 - examples @ self.known) / spare
 
         for _ in range(rounds if self.count > 1 else 0):
             prior = self._prior(core, targets)
@@ -57,6 +65,13 @@ class Fit:
             self.final = Scorer(
                 prior.weights + self._gain @ rest, prior.bias + self._bias_gain @ rest
             )
+        # The penalty shrinks a class's scores more, the fewer examples it has.
+        lift = _LIFT * targets.sum(axis=0) ** -0.5
+        self.final = Scorer(self.final.weights, self.final.bias + lift - lift.mean())
+
+    def familiarity(self, best: Ints, score: Floats, known: Floats) -> Floats:
+        """From the best class's score, less its intercept, which every image gets for nothing."""
+        return (2 * (score - (1 - known) * self.plain.bias[best]) + known) / 3
 
     def influence(self, feature: Floats) -> Floats:
         """(n,): how much of each example's label goes into the plain scores of one image."""

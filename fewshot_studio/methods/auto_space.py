@@ -60,34 +60,34 @@ class Space:
             np.random.default_rng(0).choice(len(vectors), min(len(vectors), CORE_SIZE), False)
         )
         core = vectors[self.core_rows]
-        self._mean = core.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._linear = _damp_nuisance(unit(core - self._mean))
-        self._anchors = self._project(core)
-        self._smooth = _smooth_functions(self._anchors)
+        self.mean = core.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.linear = _damp_nuisance(unit(core - self.mean))
+        self.anchors = self._project(core)
+        self.smooth = _smooth_functions(self.anchors)
         # A handful of images has no clusters to speak of.
-        self._graph_share = _GRAPH_SHARE * len(core) ** 2 / (len(core) ** 2 + 60**2)
-        self.width = self._anchors.shape[1] + self._smooth.shape[1]
-        self._centre = np.zeros(self.width, np.float32)
+        self.graph_share = _GRAPH_SHARE * len(core) ** 2 / (len(core) ** 2 + 60**2)
+        self.width = self.anchors.shape[1] + self.smooth.shape[1]
+        self.centre = np.zeros(self.width, np.float32)
         self.core = self.place(core)
-        self._centre = self.core.mean(axis=0)
-        self.core -= self._centre
+        self.centre = self.core.mean(axis=0)
+        self.core -= self.centre
 
     def place(self, vectors: Floats, progress: OnProgress = ignore_progress) -> Floats:
         features = np.empty((len(vectors), self.width), np.float32)
-        split = self._anchors.shape[1]
+        split = self.anchors.shape[1]
         for start in range(0, len(vectors), 8 * _BLOCK):
             progress(Progress(STAGE, start, len(vectors)))
             part = slice(start, start + 8 * _BLOCK)
             linear = self._project(vectors[part])
-            found, likeness = nearest(linear, self._anchors, min(4, len(self._anchors)))
-            smooth = np.einsum("nk,nkw->nw", np.maximum(likeness, 0) ** 3, self._smooth[found])
-            features[part, :split] = (1 - self._graph_share) ** 0.5 * linear
-            features[part, split:] = self._graph_share**0.5 * unit(smooth)
-            features[part] -= self._centre
+            found, likeness = nearest(linear, self.anchors, min(4, len(self.anchors)))
+            smooth = np.einsum("nk,nkw->nw", np.maximum(likeness, 0) ** 3, self.smooth[found])
+            features[part, :split] = (1 - self.graph_share) ** 0.5 * linear
+            features[part, split:] = self.graph_share**0.5 * unit(smooth)
+            features[part] -= self.centre
         return features
 
     def _project(self, vectors: Floats) -> Floats:
-        return unit((vectors - self._mean) @ self._linear)
+        return unit((vectors - self.mean) @ self.linear)
 
 
 def _principal(vectors: Floats, count: int) -> tuple[Floats, Floats]:

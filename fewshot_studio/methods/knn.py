@@ -29,32 +29,32 @@ class Knn(Method):
         self.normalise = normalise
 
     def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
-        self._pool = pool or Pool(examples)
-        self._examples = self._prepare(examples)
-        self._members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
-        self._voters = min(self.k, int(np.bincount(classes).min()))
+        self.pool = pool or Pool(examples)
+        self.examples = self._prepare(examples)
+        self.members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+        self.voters = min(self.k, int(np.bincount(classes).min()))
         return self
 
     def predict_proba(self, queries: Floats) -> Floats:
-        step = max(1, _PAIRS_AT_ONCE // len(self._examples))
+        step = max(1, _PAIRS_AT_ONCE // len(self.examples))
         parts = np.split(queries, range(step, len(queries), step))
-        return np.concatenate([self._votes(part) @ self._members for part in parts])
+        return np.concatenate([self._votes(part) @ self.members for part in parts])
 
     def explain(self, query: Floats) -> Explanation:
         votes = self._votes(query[None])[0]
-        voters = "example decides" if self._voters == 1 else f"{self._voters} examples vote"
+        voters = "example decides" if self.voters == 1 else f"{self.voters} examples vote"
         return Explanation(
-            probabilities=votes @ self._members,
+            probabilities=votes @ self.members,
             summary=f"The nearest {voters}; nearer ones count for more.",
             example_measure="vote",
             example_scores=votes,
         )
 
     def _prepare(self, vectors: Floats) -> Floats:
-        return self._pool.normalise(vectors) if self.normalise else vectors
+        return self.pool.normalise(vectors) if self.normalise else vectors
 
     def _votes(self, queries: Floats) -> Floats:
-        distances = squared_distances(self._prepare(queries), self._examples)
-        reach = np.partition(distances, self._voters - 1, axis=1)[:, self._voters - 1, None]
+        distances = squared_distances(self._prepare(queries), self.examples)
+        reach = np.partition(distances, self.voters - 1, axis=1)[:, self.voters - 1, None]
         sharpness = UNIT_SHARPNESS if self.normalise else 1.0
         return softmax(np.where(distances <= reach, -sharpness * distances, -np.inf))

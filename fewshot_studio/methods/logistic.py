@@ -23,10 +23,10 @@ class Logistic(Method):
     def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
         from scipy.optimize import minimize
 
-        self._pool = pool or Pool(examples)
-        self._examples = self._pool.normalise(examples)
+        self.pool = pool or Pool(examples)
+        self.examples = self.pool.normalise(examples)
         targets = np.eye(classes.max() + 1)[classes]
-        inputs = np.column_stack([self._examples, np.ones(len(examples))])
+        inputs = np.column_stack([self.examples, np.ones(len(examples))])
         penalty = np.append(np.full(examples.shape[1], 1 / self.c), 0)[:, None]
 
         def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -40,7 +40,7 @@ class Logistic(Method):
         start = np.zeros(inputs.shape[1] * targets.shape[1])
         found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200})
         weights = found.x.reshape(inputs.shape[1], -1).astype(np.float32)
-        self._weights, self._bias = weights[:-1], weights[-1]
+        self.weights, self.bias = weights[:-1], weights[-1]
         # At the optimum the weights are the sum of the examples, each scaled by these.
         self._shares = (self.c * (targets - self.predict_proba(examples))).astype(np.float32)
         return self
@@ -50,7 +50,7 @@ class Logistic(Method):
 
     def explain(self, query: Floats) -> Explanation:
         logits = self._logits(query[None])[0]
-        likeness = self._examples @ self._pool.normalise(query)
+        likeness = self.examples @ self.pool.normalise(query)
         return Explanation(
             probabilities=softmax(logits),
             summary="Each class has a direction; the image lies furthest along the winner's.",
@@ -61,4 +61,4 @@ class Logistic(Method):
         )
 
     def _logits(self, queries: Floats) -> Floats:
-        return self._pool.normalise(queries) @ self._weights + self._bias
+        return self.pool.normalise(queries) @ self.weights + self.bias

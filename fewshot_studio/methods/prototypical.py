@@ -36,7 +36,7 @@ class Prototypical(Method):
         self.normalise = normalise
 
     def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
-        self._pool = pool or Pool(examples)
+        self.pool = pool or Pool(examples)
         means = class_means(self._prepare(examples), classes)
         self.prototypes = unit(means) if self.normalise else means
         return self
@@ -53,7 +53,7 @@ class Prototypical(Method):
         )
 
     def _prepare(self, vectors: Floats) -> Floats:
-        return self._pool.normalise(vectors) if self.normalise else vectors
+        return self.pool.normalise(vectors) if self.normalise else vectors
 
     def _distances(self, queries: Floats) -> Floats:
         return squared_distances(self._prepare(queries), self.prototypes)

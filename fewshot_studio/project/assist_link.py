@@ -30,6 +30,7 @@ class AssistLink:
         self._assistant: Assistant | None = None
         self._words: Words
         self._stacks: list[Ints] | None = None
+        self._version: object = None
         self._spaces: object = None
         self._method: object = None
         self._contents: Ints = np.zeros(0, np.int64)
@@ -37,6 +38,12 @@ class AssistLink:
         """The image id of each of the assistant's rows."""
 
     def sync(self, progress: OnProgress = ignore_progress) -> Assistant:
+        version = self._project.store.database.version()
+        if self._assistant is None or version != self._version:
+            self._assistant, self._version = self._catch_up(progress), version
+        return self._assistant
+
+    def _catch_up(self, progress: OnProgress) -> Assistant:
         project = self._project
         embedded, spaces = project.embedder.embedded(), project.embedder.spaces()
         catalog = project.store.catalog

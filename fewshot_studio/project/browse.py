@@ -18,7 +18,7 @@ from fewshot_studio.store.database import Ints
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
 
-QUEUE_LENGTH = 40
+QUEUE_LENGTH = 30
 
 
 @dataclass(frozen=True)

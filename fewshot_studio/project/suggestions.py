@@ -80,7 +80,7 @@ class Suggestions(Mapping[Path, Suggestion]):
         catalog = store.catalog
         self._store, self._outlook = store, outlook.sized(len(catalog.status))
         self._names = {each.id: each.name for each in catalog.classes.values()}
-        self._suggested = catalog.remaining & np.isin(self._outlook.best, list(self._names))
+        self._suggested = catalog.remaining & (catalog.follow(self._outlook.best) >= 0)
 
     def __len__(self) -> int:
         return int(self._suggested.sum())
@@ -107,8 +107,10 @@ class Suggestions(Mapping[Path, Suggestion]):
 
     def pairs(self) -> Iterator[tuple[Path, Suggestion]]:
         with self._files() as files:
-            for image in files.get(np.flatnonzero(self._suggested)):
-                yield image.path, self._of(image.id)
+            # Many callers want only a first page.
+            for ids in np.split(np.flatnonzero(self._suggested), [64, 256]):
+                for image in files.get(ids):
+                    yield image.path, self._of(image.id)
 
     def _of(self, image: int) -> Suggestion:
         outlook = self._outlook

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QStackedWidget
 from fewshot_studio.assist.audit import fewest_checks, most_checks
 from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.assist.audit_checks import Checks
-from fewshot_studio.gui.assist.summary import estimate_of
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
@@ -137,7 +136,10 @@ class AuditPage(QStackedWidget):
         if not self._terms.isVisible():
             return
         session, (max_error, confidence) = self._session, self._chosen()
-        count = int((session.catalog.remaining & (session.outlook.best >= 0)).sum())
+        chances = session.outlook.confidence[
+            session.catalog.remaining & (session.outlook.best >= 0)
+        ]
+        count = len(chances)
         fewest = fewest_checks(count, max_error, confidence)
         self.start.setEnabled(fewest is not None)
         if not session.catalog.remaining.any():
@@ -152,10 +154,9 @@ class AuditPage(QStackedWidget):
         else:
             most = min(most_checks(max_error, confidence), count)
             words = f"{count:,} suggestions take {fewest:,} to {most:,} checks."
-            if estimate := estimate_of(session):
-                words += f" About {percent(estimate.accuracy)} look right."
-                if 1 - estimate.accuracy > 2 * max_error:
-                    words += " Few are likely to be accepted: more labels first would pay."
+            words += f" About {percent(chances.mean())} look right."
+            if 1 - chances.mean() > 2 * max_error:
+                words += " More labels first would let the audit accept more."
         self.forecast.setText(words)
 
     def _show(self, state: str) -> None:

@@ -17,6 +17,8 @@ from fewshot_studio.wording import counted
 
 _NOTHING: Ints = np.zeros(0, np.int64)
 _CLEAR_MAJORITY = 0.7
+# Stricter than for one image, because a whole group of an unknown class agrees with itself.
+_FAMILIAR = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class GroupModel(QObject):
         """The class that is suggested for most of the group, unless the group is novel."""
         session, ids = self._session, self.chosen
         classes = session.shown_classes(ids)
-        classes = classes[(classes >= 0) & ~session.outlook.is_novel(ids)]
+        classes = classes[(classes >= 0) & (session.outlook.novelty[ids] < _FAMILIAR)]
         if not len(classes) or (votes := np.bincount(classes)).max() < _CLEAR_MAJORITY * len(ids):
             return None
         return session.catalog.classes.get(int(votes.argmax()))

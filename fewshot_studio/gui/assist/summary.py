@@ -5,7 +5,9 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.assist.groups import SMALLEST_GROUP
-from fewshot_studio.assist.review import Estimate, estimate_from
+from fewshot_studio.assist.review import Estimate
+from fewshot_studio.gui.assist import tasks
+from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import box, button, column, label, styled, tooltip
@@ -21,12 +23,6 @@ REMEDIES = {"Stronger encoder…": "Encoder and method…", "Fine-tune…": "Fin
 _OPEN = (Status.UNLABELLED, Status.SKIPPED)
 _WORTH_AUDITING = 0.93
 _FEWEST_TO_AUDIT = 200
-
-
-def estimate_of(session: Session) -> Estimate | None:
-    catalog, outlook = session.catalog, session.outlook
-    confidence = outlook.confidence[catalog.remaining & (outlook.best >= 0)]
-    return estimate_from(confidence, catalog.class_id[catalog.labelled & outlook.embedded])
 
 
 def interval(estimate: Estimate) -> str:
@@ -46,19 +42,25 @@ class Summary(QWidget):
         self.audit = button("", partial(workspace.run, "Audit and accept…"))
         parts = column(self.accuracy, self.novel, self.groups, self.audit, margin=8, gap=3)
         styled(self, parts, "footer")
-        self._session.outlook_changed.connect(self._draw)
-        self._draw()
+        self._session.outlook_changed.connect(self._ask)
+        self._draw(None)
 
-    def _draw(self) -> None:
+    def _ask(self) -> None:
+        job = Job(LIVE, tasks.estimate, on_done=self._draw, latest_only=True)
+        job.on_failure = lambda _: self._draw(None)  # The grid reports the same failure.
+        self._session.jobs.start(job)
+
+    def _draw(self, estimate: Estimate | None) -> None:
         from fewshot_studio.project.audit import open_audit_id
 
         session = self._session
-        estimate, remaining = estimate_of(session), session.catalog.remaining
+        remaining = session.catalog.remaining
         novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
         left = int((remaining & session.outlook.embedded).sum())
         is_auditing = open_audit_id(session.project.store) is not None
         is_good = estimate and estimate.accuracy >= _WORTH_AUDITING and left >= _FEWEST_TO_AUDIT
-        offers_audit = is_auditing or bool(is_good and novel < 0.03 * left)
+        is_exploring = not is_auditing and (estimate is None or novel > 0.1 * left)
+        offers_audit = is_auditing or bool(is_good and not is_exploring)
         if estimate:
             self.accuracy.setText(f"About {percent(estimate.accuracy)} suggested right")
             self.accuracy.setToolTip(tooltip(f"An estimate; likely {interval(estimate)}."))
@@ -67,7 +69,7 @@ class Summary(QWidget):
         shown = {
             self.accuracy: estimate is not None,
             self.novel: novel >= SMALLEST_GROUP,
-            self.groups: not offers_audit and left >= 10 * SMALLEST_GROUP,
+            self.groups: is_exploring and left >= 10 * SMALLEST_GROUP,
             self.audit: offers_audit,
         }
         for part, is_shown in shown.items():

@@ -55,6 +55,10 @@ def stacks(project: Project, progress: OnProgress) -> Ints:
     return numbers
 
 
+def estimate(project: Project, progress: OnProgress) -> Estimate | None:
+    return review.estimate(project.assist.sync(progress))
+
+
 def mistakes(project: Project, progress: OnProgress) -> list["Doubted"]:
     project.assist.prepare(progress)
     return project.assist.doubted(_MISTAKES)

@@ -45,7 +45,9 @@ class FilterBar(QWidget):
         self._refresh = button("Refresh", arrangement.refresh, tip=tip)
         self._title = ElidedLabel("section")
         back = button("← Back", arrangement.adjust, tip="Leave this list")
-        self._list = box(row(back, self._title))
+        listed = row(back)
+        listed.addWidget(self._title, 1)
+        self._list = box(listed)
         self._filters = box(row(self.state, self.class_, self.order, self.name, self.text, gap=6))
         styled(self, row(self._filters, self._list, self._refresh, margin=(10, 7), gap=6), "bar")
         session.changed.connect(self._on_change)
@@ -101,6 +103,7 @@ class FilterBar(QWidget):
         view = self._arrangement.view
         self._filters.setVisible(view.only is None)
         self._list.setVisible(view.only is not None)
+        self._refresh.setVisible(view.only is None)
         self._title.setText(view.title)
         self.state.setCurrentText(view.state)
         self.order.setCurrentIndex(-1 if view.text else self.order.findText(view.order))

@@ -21,7 +21,7 @@ def describe(session: Session, image: int) -> str:
         waiting = "No suggestion yet" if session.outlook.embedded[image] else "Not embedded yet"
         return "Skipped" if status is Status.SKIPPED else waiting
     if status is Status.UNLABELLED and session.outlook.is_novel(image):
-        return f"Unlike any class. Closest: {shown.name}"
+        return "Unlike any class"
     sure = painting.percent(session.outlook.confidence[image])
     return {
         Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
