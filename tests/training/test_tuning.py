@@ -241,3 +241,14 @@ def test_a_small_difference_comes_with_a_warning():
     outcome = Outcome(before=15 / 24, after=17 / 24, images=24, classes=6)
     assert "chance" in outcome.describe("fine-tune")[-1]
     assert "chance" not in replace(outcome, images=2400).describe("fine-tune")[-1]
+
+
+def test_the_shipped_encoder_changes_only_the_last_blocks_of_dinov2(dinov2):
+    from fewshot_studio.encoders.networks import build_body
+
+    body = build_body(dinov2)
+    before = {name: tensor.clone() for name, tensor in body.state_dict().items()}
+    tuned.apply(tuned.SHIPPED, dinov2, body)
+    changed = [name for name, now in body.state_dict().items() if not now.equal(before[name])]
+    assert tuned.base_of(tuned.SHIPPED) == "dinov2-small"
+    assert Counter(name.split(".")[1] for name in changed) == {"10": 6, "11": 6}
