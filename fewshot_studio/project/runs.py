@@ -128,7 +128,7 @@ class Runs:
     def _parsed(self, details: dict[str, Any]) -> Run:
         try:
             outcome = details["outcome"] and Outcome(**details["outcome"])
-            return Run(**details | {"recipe": Recipe(**details["recipe"]), "outcome": outcome})
+            return replace(Run(**details), recipe=Recipe(**details["recipe"]), outcome=outcome)
         except (KeyError, TypeError, ValueError) as error:
             raise ProjectError(
                 f"{self._store.path} has a training run that this version cannot read."

@@ -67,7 +67,7 @@ class Training:
             located.check(Counter(labels[:, 1].tolist()).values())
         elif not Path(folder).is_dir():
             raise InputError(f"{folder} is not a folder.")
-        place = None if folder is None else os.fspath(absolute(folder))
+        place = None if folder is None else os.fspath(absolute(Path(folder)))
         run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
         return self._runs.add(run, labels)
 

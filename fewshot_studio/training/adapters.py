@@ -20,13 +20,15 @@ from fewshot_studio.methods.weights import new_learner, write_tensors
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.training.tuning_plan import TuningPlan
 
+Layer = nn.Linear | nn.Conv2d
+
 _USUAL_BLOCKS = 12
 
 
 class Adapter(nn.Module):
     """Acts as if `up @ down` were added to a layer's weights. It starts at zero."""
 
-    def __init__(self, layer: nn.Linear | nn.Conv2d, rank: int) -> None:
+    def __init__(self, layer: Layer, rank: int) -> None:
         super().__init__()
         outputs, inputs = layer.weight.flatten(1).shape
         self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
@@ -35,7 +37,7 @@ class Adapter(nn.Module):
         self.gain = layer.weight.square().sum(dtype=torch.float32).div(outputs).sqrt().item()
         layer.register_forward_hook(self._add)
 
-    def _add(self, layer: nn.Linear | nn.Conv2d, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    def _add(self, layer: Layer, inputs: tuple[Tensor], output: Tensor) -> Tensor:
         up = self.gain * self.up
         if isinstance(layer, nn.Linear):
             return output + functional.linear(functional.linear(inputs[0], self.down), up)
@@ -50,10 +52,10 @@ class Adapted(ABC):
     side: int
     """Images may be decoded at reduced size, down to this many pixels on the shorter side."""
 
-    def __init__(self, network: nn.Module, layers: dict[str, nn.Module], rank: int) -> None:
+    def __init__(self, network: nn.Module, layers: dict[str, Layer], rank: int) -> None:
         self.network = network.eval().requires_grad_(False)
-        self._names = list(layers)
-        self.adapters = nn.ModuleList(Adapter(layer, rank) for layer in layers.values())  # type: ignore[arg-type]
+        self._by_layer = {name: Adapter(layer, rank) for name, layer in layers.items()}
+        self.adapters = nn.ModuleList(self._by_layer.values())
 
     def move(self, device: torch.device, precision: torch.dtype | None) -> None:
         """Get ready to run on `device`, with autocast to `precision`."""
@@ -78,7 +80,7 @@ class Adapted(ABC):
 
     def changes(self) -> dict[str, Tensor]:
         changes = {}
-        for name, adapter in zip(self._names, self.adapters, strict=True):
+        for name, adapter in self._by_layer.items():
             changes[f"{name}.up"] = (adapter.gain * adapter.up).detach().cpu()
             changes[f"{name}.down"] = adapter.down.detach().cpu()
         return changes
@@ -94,7 +96,7 @@ def conv4_file(encoder: str) -> Path:
     return min(files, key=lambda file: file.stem != "prototypical")
 
 
-def _layers(network: nn.Module) -> dict[str, nn.Module]:
+def _layers(network: nn.Module) -> dict[str, Layer]:
     return {
         name: layer
         for name, layer in network.named_modules()

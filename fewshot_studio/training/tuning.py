@@ -82,20 +82,24 @@ class _Run:
         described = [plan, *(s.address.name for s in sources), *training.classes.tolist()]
         fingerprint = hashlib.sha256(repr(described).encode()).hexdigest()
         self.checkpoint = Checkpoint(
-            folder / "encoder.checkpoint", fingerprint, *self.learning, self.optimiser
+            folder / "encoder.checkpoint",
+            fingerprint,
+            self.encoder.adapters,
+            self.objective,
+            self.optimiser,
         )
         self.standing = self.checkpoint.restore() or Standing()
 
     def _objective(self, training: Labelled, validation: Labelled) -> Objective:
         first = len(training.inputs)
-        numbered = (
+        training, validation = (
             Labelled(start + np.arange(len(part.inputs)), part.classes, part.groups)
             for start, part in ((0, training), (first, validation))
         )
         if self.plan.shape:
-            return FewShotTasks(*numbered, self.plan.shape, self.plan.seed)
+            return FewShotTasks(training, validation, self.plan.shape, self.plan.seed)
         with torch.no_grad():
-            return OwnClasses(*numbered, self._embed([(0, 0)]).shape[1])
+            return OwnClasses(training, validation, self._embed([(0, 0)]).shape[1])
 
     def finish(self) -> TuningResult:
         standing, objective, total = self.standing, self.objective, self.plan.steps

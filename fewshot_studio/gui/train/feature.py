@@ -89,4 +89,4 @@ def install(workspace: Workspace) -> None:
     if runs := model.interrupted():
         text = f"Training run {runs[0].number} was interrupted. It can carry on where it stopped."
         session.notices.show(_TOPIC, text, {"Resume": partial(resume, runs)})
-    model.changed.connect(lambda: model.jobs and session.notices.hide(_TOPIC))
+    model.changed.connect(lambda: session.notices.hide(_TOPIC) if model.jobs else None)

@@ -120,9 +120,9 @@ class Setup(QWidget):
             "Sorting needs no training, but it can help with images that the encoder finds hard. "
             "A run changes nothing until you have seen its result and adopted it."
         )
-        title = column(label("Train on your own images", "title"), label(about, "muted", wrap=True))
+        head = column(label("Train on your own images", "title"), label(about, "muted", wrap=True))
         fields = box(column(form, last, margin=16, gap=14), "card")
-        self.setLayout(column(title, cards, fields, STRETCH, margin=(24, 16), gap=12))
+        self.setLayout(column(head, cards, fields, STRETCH, margin=(24, 16), gap=12))
         for signal in (
             *(self._goals.idToggled, self._more.toggled, self.numbers["steps"].valueChanged),
             *(self.source.currentIndexChanged, self.origin.currentIndexChanged),
@@ -236,7 +236,7 @@ class Setup(QWidget):
 def _caption(text: str) -> QWidget:
     """Level with the text of the field beside it."""
     caption = label(text)
-    caption.setContentsMargins(0, 5, 0, 0)
+    caption.setContentsMargins(0, 2, 0, 0)
     return caption
 
 
@@ -250,6 +250,7 @@ def _choice(texts: dict[str, str]) -> QComboBox:
 
 def _number(least: int, most: int) -> QSpinBox:
     """One below `least` stands for the default."""
-    field = QSpinBox(minimum=least - 1, maximum=most, specialValueText="Default")
+    field = QSpinBox(minimum=least - 1, maximum=most)
+    field.setSpecialValueText("Default")
     field.setFixedWidth(170)
     return field
