@@ -36,7 +36,7 @@ OMNIGLOT = {
         _from_conv4("relation", 1500),
         _from_conv4("imp", 1500, validations=3, conv4_rate=3e-4),
         _from_conv4("gnn", 600),
-        _from_conv4("black-box", 600),
+        _from_conv4("black-box", 1000),
         _by_descent("maml", 300),
         _by_descent("fomaml", 300),
         _by_descent("caml", 300),

@@ -80,8 +80,7 @@ class BlackBox(Learner[Reading]):
         if ways > SLOTS:
             raise InputError(f"The method black-box takes at most {SLOTS} classes, not {ways}.")
         slots = (torch.randperm if self.training else torch.arange)(SLOTS)[:ways].to(classes)
-        labels = functional.one_hot(slots[classes], SLOTS)
-        tokens = torch.cat([self.features(examples), labels], 1)
+        tokens = self._tokens(examples, functional.one_hot(slots[classes], SLOTS))
         step = max(1, FLOATS_AT_ONCE // self.floats_per_query(len(examples), ways))
         memories = []
         for block in self.blocks:
@@ -102,8 +101,11 @@ class BlackBox(Learner[Reading]):
             "class_scores": logits[0],
         }
 
+    def _tokens(self, vectors: Tensor, labels: Tensor) -> Tensor:
+        return torch.cat([functional.normalize(self.features(vectors)), labels], 1)
+
     def _answer(self, state: Reading, queries: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = functional.pad(self.features(queries), (0, SLOTS))
+        tokens = self._tokens(queries, queries.new_zeros(len(queries), SLOTS))
         for block, memory in zip(self.blocks, state.memories, strict=True):
             tokens, attention = block(tokens, *memory)
         return self.log_scale.exp() * self.read_out(tokens)[:, state.slots], attention

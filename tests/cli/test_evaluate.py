@@ -1,0 +1,73 @@
+import re
+import zipfile
+
+import numpy as np
+import pytest
+
+from fewshot_studio.cli import run
+from fewshot_studio.methods import LEARNERS, create_method
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.training.episodes import Labelled
+from fewshot_studio.training.evaluation import draw_episodes, evaluate
+from tests.support import clusters, shared, write_class_folders
+
+
+@pytest.fixture
+def colours(tmp_path):
+    write_class_folders(tmp_path / "colours", count=4)
+    return tmp_path / "colours"
+
+
+def test_each_method_and_size_gets_a_line_and_a_broken_file_is_named_once(colours, capsys):
+    (colours / "red" / "broken.png").write_bytes(b"not an image")
+    options = "--encoder pixels --method knn --method logistic --shots 1 --shots 3 --episodes 5"
+    assert run(["evaluate", str(colours), *options.split()]) == 0
+    printed = capsys.readouterr()
+    assert [line.split() for line in printed.out.splitlines()] == [
+        [method, "3-way", shots, "100.0", "±", "0.0"]
+        for method in ("knn", "logistic")
+        for shots in ("1-shot", "3-shot")
+    ]
+    assert printed.err.count("broken.png") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--ways 4", "need 4 classes"),
+        ("--shots 4", "at least 5 images"),
+        ("--method maml", "Meta-train it"),
+        ("--method nearest", "no method named"),
+        ("--classes classes.txt", "'purple', which is no folder"),
+        ("--classes absent.txt", "absent.txt"),
+    ],
+)
+def test_mistakes_get_one_line(colours, options, cause, capsys, monkeypatch):
+    monkeypatch.chdir(colours)
+    (colours / "classes.txt").write_text("red\r\n\r\npurple\r\n")
+    assert run(["evaluate", str(colours), "--encoder", "pixels", *options.split()]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_meaningless_labels_score_chance_within_the_interval():
+    vectors, classes = clusters(4, 200)
+    data = Labelled(vectors, np.random.default_rng(0).permutation(classes))
+    score = evaluate(
+        create_method("prototypical"), Pool(vectors), draw_episodes(data, 4, 1, 5, 200)
+    )
+    assert 0.005 < score.interval < 0.03
+    assert score.accuracy == pytest.approx(0.25, abs=2 * score.interval)
+
+
+def test_every_shipped_conv4_tells_unseen_characters_apart(tmp_path, capsys):
+    with zipfile.ZipFile(shared("data/omniglot.zip")) as archive:
+        wanted = [
+            name for name in archive.namelist() if name.startswith("omniglot/ULOG/character0")
+        ]
+        archive.extractall(tmp_path, wanted)
+    methods = [f"--method={name}" for name in LEARNERS]
+    folder = str(tmp_path / "omniglot" / "ULOG")
+    assert run(["evaluate", folder, "--encoder=conv4-omniglot", "--episodes=10", *methods]) == 0
+    scores = [float(score) for score in re.findall(r"([\d.]+) ±", capsys.readouterr().out)]
+    assert len(scores) == len(LEARNERS) and min(scores) > 75
