@@ -96,7 +96,7 @@ def curves(seeds: int, tail: float) -> Table:
             if turn in BUDGETS:
                 note(table, f"{STUDIO}, {turn}", name, balanced(user.sorted(), user.truth))
                 note(table, f"{MARGIN}, {turn}", name, balanced(chances.argmax(1), user.truth))
-                for _ in range(4):
+                for _ in range(16 if turn == 8 else 2):
                     rows = rng.permutation(len(user.truth))[: turn * user.classes]
                     guesses = logistic(user, rows).argmax(axis=1)
                     note(table, f"{RANDOM}, {turn}", name, balanced(guesses, user.truth))
@@ -219,7 +219,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--audits", type=int, default=100, help="for each pool")
+    parser.add_argument("--audits", type=int, default=84, help="for each pool")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     targets = {name: met for part in options.parts for name, met in PARTS[part](options).items()}

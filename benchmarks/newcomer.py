@@ -99,7 +99,7 @@ class Newcomer:
                     if is_last:  # The grid moved on to the next row.
                         self.spent[self.stage] += 1
                         grid.verticalScrollBar().setValue(top)
-                    self.settle()
+            self.settle()
             rest = [image for image in grid.page() if session.catalog.remaining[image]]
             if all(self._is_right(image) for image in rest):
                 self.press(grid, "Ctrl+Return")

@@ -242,7 +242,9 @@ class Assistant:
         self, lesson: _Lesson, features: Floats, probabilities: Callable[[slice], Floats]
     ) -> Forecast:
         other = None if isinstance(self._method, Auto) else probabilities
-        return make_forecast(lesson.judge, features, lesson.classes, self._unwanted(lesson), other)
+        return make_forecast(
+            lesson.judge, features, lesson.classes, len(self), self._unwanted(lesson), other
+        )
 
     def _forget(self) -> None:
         self._lesson: _Lesson | None = None

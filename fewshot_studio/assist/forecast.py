@@ -14,7 +14,7 @@ from fewshot_studio.methods.pool import softmax
 NOVEL = 0.5
 """Above this novelty, an image is shown as unlike every class."""
 
-_SCORES_AT_ONCE = 160_000
+_SCORES_AT_ONCE = 80_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def make_forecast(
     judge: Judge,
     features: Floats,
     classes: Ints,
+    pool_size: int,
     unwanted: Floats | None = None,
     other_method: Callable[[slice], Floats] | None = None,
 ) -> Forecast:
@@ -62,7 +63,7 @@ def make_forecast(
         support[part], familiarity[part] = verdict.support, verdict.familiarity
         if unwanted is not None:
             familiarity[part] -= 2 * np.maximum(features[part] @ unwanted - 0.1, 0)
-    novelty = 0.5 + 0.5 * np.tanh(2.5 * (_novelty_bar(judge) - familiarity))
+    novelty = 0.5 + 0.5 * np.tanh(2.5 * (_novelty_bar(judge, pool_size) - familiarity))
     # Coverage matters most at first; doubt takes over as the classes fill.
     focus = float(np.clip(len(judge.fit.classes) / len(classes) - 3, 2, 10))
     rarity = (np.bincount(best) + 1).astype(np.float32) ** -0.7
@@ -81,11 +82,14 @@ def sharpen(chances: Floats, power: float) -> Floats:
     return softmax(power * np.log(chances + 1e-6))
 
 
-def _novelty_bar(judge: Judge) -> float:
+def _novelty_bar(judge: Judge, pool_size: int) -> float:
     """The familiarity below which an image is novel. Few examples may fall below it themselves."""
     fit = judge.fit
+    # Features are centred, so examples that are much of the pool push all the rest away from them.
+    push = float((fit.examples @ fit.known).sum()) / max(pool_size - len(fit.classes), 1)
+    bar = FAMILIAR - float(np.clip(push - 0.2, 0, 1)) / 3
     if not (rows := np.bincount(fit.classes)[fit.classes] > 2).any():
-        return FAMILIAR
+        return bar
     best, score, _ = top_two(fit.held_out[rows])
     familiarity = fit.familiarity(best, score, fit.held_out_known[rows])
-    return min(FAMILIAR, float(np.quantile(familiarity, 0.25)))
+    return min(bar, float(np.quantile(familiarity, 0.25)))

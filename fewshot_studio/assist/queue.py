@@ -28,8 +28,8 @@ def shortlist(need: Floats, luck: Floats, size: int = SHORTLIST) -> tuple[Ints, 
 
 def crowding(features: Floats, stands_for: Floats) -> Floats:
     """About how many images are like each row, if each row `stands_for` that many of the pool."""
-    alike = np.maximum(features @ features.T, 0)
-    return (alike * alike * alike) @ stands_for + 0.01
+    alike = features @ features.T
+    return _cubed_times(np.maximum(alike, 0, out=alike), stands_for) + 0.01
 
 
 def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) -> Ints:
@@ -50,14 +50,27 @@ def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) ->
     # After many labels little is unexplained, and one pick would no longer deter its look-alikes.
     ties *= max(1, 0.5 / ties.diagonal().mean())
     picks: list[int] = []
-    scratch = np.empty_like(ties)
     for _ in range(min(count, len(candidates))):
         doubt = ties.diagonal() + NOISE
-        np.abs(ties, out=scratch)
-        scratch *= ties
-        scratch *= ties
-        worth = scratch @ need / doubt
+        worth = _cubed_times(ties, need) / doubt
         worth[picks] = -1
         picks.append(pick := int(worth.argmax()))
-        ties -= np.outer(ties[pick] / doubt[pick], ties[pick], out=scratch)
+        learnt = ties[pick] / np.sqrt(doubt[pick])
+        for block in _blocks(len(ties)):
+            ties[block] -= learnt[block, None] * learnt
     return np.array(picks, np.int64)
+
+
+def _blocks(count: int) -> list[slice]:
+    """Rows few enough to stay in the processor's cache from one operation to the next."""
+    return [slice(start, start + 64) for start in range(0, count, 64)]
+
+
+def _cubed_times(matrix: Floats, vector: Floats) -> Floats:
+    """|matrix|³ @ vector."""
+    product = np.empty(len(matrix), np.float32)
+    for block in _blocks(len(matrix)):
+        cubed = np.abs(matrix[block])
+        cubed *= cubed * cubed
+        product[block] = cubed @ vector
+    return product

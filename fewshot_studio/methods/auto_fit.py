@@ -15,6 +15,7 @@ FAMILIAR = 0.12
 
 _SOFTNESS = 0.1
 _LIFT = 0.25
+_CREEP = 0.1
 _PRIOR_TRUST = 0.9
 _PRIOR_INTERCEPT = 0.3
 _INTERCEPT_DOUBT = 1.3
@@ -65,9 +66,7 @@ class Fit:
             self.final = Scorer(
                 prior.weights + self._gain @ rest, prior.bias + self._bias_gain @ rest
             )
-        # The penalty shrinks a class's scores more, the fewer examples it has.
-        lift = _LIFT * targets.sum(axis=0) ** -0.5
-        self.final = Scorer(self.final.weights, self.final.bias + lift - lift.mean())
+        self.final = Scorer(self.final.weights, self.final.bias + self._lift(core))
 
     def familiarity(self, best: Ints, score: Floats, known: Floats) -> Floats:
         """From the best class's score, less its intercept, which every image gets for nothing."""
@@ -76,6 +75,18 @@ class Fit:
     def influence(self, feature: Floats) -> Floats:
         """(n,): how much of each example's label goes into the plain scores of one image."""
         return feature @ self._gain + self._bias_gain
+
+    def _lift(self, core: Floats) -> Floats:
+        """(classes,): offsets two biases against small classes. Both fade as labels grow.
+
+        The penalty shrinks a class's scores more, the fewer examples it has; and the pool's soft
+        labels let a large class creep over its neighbours.
+        """
+        lift = _LIFT * np.bincount(self.classes) ** -0.5
+        shares = np.bincount(self.final(core).argmax(axis=1), minlength=self.count) / len(core)
+        fading = min(3 * self.count / len(self.classes), 1) ** 0.5
+        lift -= _CREEP * fading * np.log(shares + 0.15 / self.count)
+        return (lift - lift.mean()).astype(np.float32)
 
     def _prior(self, core: Floats, targets: Floats) -> Scorer:
         shares = softmax(self.final(core) / _SOFTNESS)
