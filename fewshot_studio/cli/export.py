@@ -14,7 +14,9 @@ from fewshot_studio.project.exchange import Include
 def export(
     project: Annotated[Path, typer.Argument(help="A project file.")],
     out: Annotated[Path, typer.Argument(help="The file or folder to write.")],
-    format: Annotated[str, typer.Option(help=f"One of {', '.join(FORMATS)}.")] = "csv",
+    format: Annotated[
+        str, typer.Option(help=f"One of {', '.join(FORMATS)}; or onnx, for the classifier.")
+    ] = "csv",
     include: Annotated[
         str, typer.Option(help="suggestions, for every image; accepted, with labels; or labels.")
     ] = "suggestions",
@@ -23,6 +25,9 @@ def export(
 ) -> None:
     """Write a project's labels for other tools. Nothing is deleted or overwritten."""
     with Project.open(project) as opened, showing_progress() as progress:
+        if format.lower() == "onnx" or out.suffix.lower() == ".onnx":
+            note(opened.export_classifier(out, progress).summary())
+            return
         report = opened.exchange.export(
             out,
             format.lower(),

@@ -14,6 +14,7 @@ from fewshot_studio.encoders.registry import load_encoder
 from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.images import Source
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.store.files import ImageFile
 
 _IMAGES_A_TASK = 64
 _TASKS_A_THREAD = 3
@@ -53,14 +54,14 @@ class Cluster(Machine):
         self._signatures[encoder] = self._result(future)
         return self._signatures[encoder]
 
-    def embed(self, encoder: str, sources: Sequence[Source]) -> Generator[Batch, None, None]:
-        starts = list(range(0, len(sources), _IMAGES_A_TASK))[::-1]
+    def embed(self, encoder: str, files: Sequence[ImageFile]) -> Generator[Batch, None, None]:
+        starts = list(range(0, len(files), _IMAGES_A_TASK))[::-1]
         running: dict[Any, int] = {}
         while starts or running:
             room = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
             while starts and len(running) < room:
                 start = starts.pop()
-                chunk = sources[start : start + _IMAGES_A_TASK]
+                chunk = [file.source for file in files[start : start + _IMAGES_A_TASK]]
                 running[self._submit(_embed, encoder, self._signatures[encoder], chunk)] = start
             if not (finished := self._finished(list(running))):
                 yield Batch([], np.empty((0, 0), np.float32), {})  # A chance to cancel.

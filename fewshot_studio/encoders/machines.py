@@ -8,8 +8,9 @@ from PIL import Image
 from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.pipeline import Batch, embed
 from fewshot_studio.encoders.registry import load_encoder
-from fewshot_studio.images import Source
+from fewshot_studio.images.thumbnails import TILE, keep_thumbnail
 from fewshot_studio.progress import OnProgress
+from fewshot_studio.store.files import ImageFile
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,21 @@ class Machine:
     least_round = 128
     """How many images to hand over between looks for new examples, which go first."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_thumbnails: bool = False) -> None:
+        """With `keeps_thumbnails`, one slow decode serves both the encoder and the grid."""
         self._loaded: dict[str, Encoder] = {}
+        self._keeps_thumbnails = keeps_thumbnails
 
     def load(self, encoder: str, progress: OnProgress) -> Signature:
         self._loaded[encoder] = load_encoder(encoder, progress)
         return Signature.of(self._loaded[encoder])
 
-    def embed(self, encoder: str, sources: Sequence[Source]) -> Generator[Batch, None, None]:
+    def embed(self, encoder: str, files: Sequence[ImageFile]) -> Generator[Batch, None, None]:
         """After `load`. Batches may come in any order, and may be empty."""
-        return embed(self._loaded[encoder], sources)
+
+        def keep(place: int, decoded: Image.Image) -> None:
+            if (key := files[place].content_key) and max(decoded.size) >= TILE:
+                keep_thumbnail(decoded, key)
+
+        sources = [file.source for file in files]
+        return embed(self._loaded[encoder], sources, keep if self._keeps_thumbnails else None)

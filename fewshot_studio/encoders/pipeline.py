@@ -1,8 +1,9 @@
 """Files to embeddings, with decoding running ahead of inference."""
 
 import os
+import time
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,8 @@ from fewshot_studio.encoders.registry import join, load_encoder
 from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.progress import OnProgress, ignore_progress
 
+_SECONDS_A_SLOW_DECODE = 0.02
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -27,16 +30,29 @@ class Batch:
     runtime: str = ""
 
 
-def embed(encoder: Encoder, images: Iterable[Source | Image.Image]) -> Generator[Batch, None, None]:
-    """Embed `images` in order, holding at most two batches. One that fails affects no other."""
+def embed(
+    encoder: Encoder,
+    images: Iterable[Source | Image.Image],
+    reuse: Callable[[int, Image.Image], object] | None = None,
+) -> Generator[Batch, None, None]:
+    """Embed `images` in order, holding at most two batches. One that fails affects no other.
 
-    def prepare(image: Source | Image.Image) -> NDArray[np.generic]:
-        if isinstance(image, Source):
-            return encoder.prepare(load_image(image, at_least=encoder.side))
-        return encoder.prepare(image.convert("RGB"))
+    `reuse` is handed each image that was slow to decode, with its place, from any thread.
+    """
+
+    def prepare(place: int, image: Source | Image.Image) -> NDArray[np.generic]:
+        if not isinstance(image, Source):
+            return encoder.prepare(image.convert("RGB"))
+        started = time.thread_time()
+        decoded = load_image(image, at_least=encoder.side)
+        was_slow = time.thread_time() - started > _SECONDS_A_SLOW_DECODE
+        prepared = encoder.prepare(decoded)
+        if reuse and was_slow:
+            reuse(place, decoded)
+        return prepared
 
     threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "decode")
-    submitted = ((place, threads.submit(prepare, image)) for place, image in enumerate(images))
+    submitted = ((n, threads.submit(prepare, n, image)) for n, image in enumerate(images))
     try:
         ahead = deque(islice(submitted, encoder.batch_size))
         while ahead:

@@ -30,7 +30,7 @@ class Runtime(Protocol):
 
 
 class Pretrained(Encoder):
-    """`changes`, if given, edits the network once it is built, and `changes_name` identifies them."""
+    """`changes` edits the network once it is built, and `changes_name` identifies them."""
 
     def __init__(
         self,
@@ -57,7 +57,8 @@ class Pretrained(Encoder):
         self.runtime = self._runtime.description
         return vectors
 
-    def _build(self) -> "nn.Module":
+    def build(self) -> "nn.Module":
+        """A new torch network, from uint8 images (n, side, side, 3) to embeddings."""
         from fewshot_studio.encoders.networks import FromBytes, build_body
 
         body = build_body(self._folder)
@@ -70,7 +71,7 @@ class Pretrained(Encoder):
         if (device := best_device()) == "cpu":
             identity = f"{self.weights} {self.preprocessing} {self._folder.config}"
             try:
-                return OpenVinoRuntime(self._build, identity, self.side)
+                return OpenVinoRuntime(self.build, identity, self.side)
             except StudioError:
                 raise
             except Exception:
@@ -79,4 +80,4 @@ class Pretrained(Encoder):
                 note = " (OpenVINO failed)"
         from fewshot_studio.encoders.torch_runtime import TorchRuntime
 
-        return TorchRuntime(self._build(), device, note)
+        return TorchRuntime(self.build(), device, note)

@@ -9,7 +9,8 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QThread, QTimer
+from PySide6.QtCore import QEvent, QObject, QThread, QTimer
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from fewshot_studio.errors import StudioError
@@ -65,12 +66,27 @@ def start(path: Path | None) -> Window:
     return window
 
 
+class _OpenRequests(QObject):
+    """macOS hands over a double-clicked project as an event, not as an argument."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._window.open_path(Path(event.file()))
+        return isinstance(event, QFileOpenEvent)
+
+
 def run(path: Path | None) -> int:
     application = QApplication(sys.argv[:1])
     application.setApplicationName(TITLE)
     application.setDesktopFileName("fewshot-studio")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Every edit is on disk, so Ctrl+C is safe.
     window = start(path)
+    if sys.platform == "darwin":
+        application.installEventFilter(_OpenRequests(window))
     status = application.exec()
     window.close_project()
     return status

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.machines import Machine
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import AddReport, EmbedReport, Project, browse, ingest, sample, scans
 from fewshot_studio.project.suggestions import Evidence, Outlook
@@ -35,7 +36,7 @@ def add_sample(project: Project, progress: OnProgress) -> dict[str, int]:
 
 def embed(project: Project, progress: OnProgress) -> EmbedReport:
     started = time.monotonic()
-    report = project.embedder.embed(progress)
+    report = project.embedder.embed(progress, Machine(keeps_thumbnails=True))
     # A short run is mostly loading, which says nothing of the pace.
     if report.embedded >= 200 and project.encoder in encoders.ENCODERS:
         cost = encoders.ENCODERS[project.encoder].cost * report.embedded
@@ -63,6 +64,10 @@ def offline_encoders(project: Project, progress: OnProgress) -> list[str]:
 
 def save_copy(project: Project, progress: OnProgress, path: Path) -> None:
     project.save_copy(path)
+
+
+def export_classifier(project: Project, progress: OnProgress, path: Path) -> str:
+    return project.export_classifier(path, progress).summary()
 
 
 def back_up(project: Project, progress: OnProgress) -> None:

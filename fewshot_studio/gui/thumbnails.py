@@ -10,10 +10,11 @@ from PySide6.QtGui import QImage, QPixmap
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import load_image, thumbnail
+from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile
 
-SIZES = (96, 256, 512)
+SIZES = (96, TILE, 512)
 LARGE = 1024
 """For the inspector. From here up, pictures are not kept on disk."""
 FULL = 8192
@@ -117,10 +118,8 @@ class Thumbnails(QObject):
 
 
 def _picture(file: ImageFile, size: int) -> Image.Image:
-    if size < LARGE and file.fingerprint:
-        return thumbnail(
-            file.source, f"{file.fingerprint.sha256.hex()}{file.source.crop or ''}", size
-        )
+    if size < LARGE and file.content_key:
+        return thumbnail(file.source, file.content_key, size)
     picture = load_image(file.source, at_least=size * 3 // 4)
     side = min(size, 6000)  # One such picture and a page of tiles fit in the memory allowed.
     picture.thumbnail((side, side))

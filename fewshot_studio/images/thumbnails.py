@@ -12,6 +12,9 @@ from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.source import Source
 from fewshot_studio.locations import cache_folder
 
+TILE = 256
+"""The size that the grid uses most."""
+
 
 def thumbnail(source: Source, key: str, size: int) -> Image.Image:
     """The image within `size` by `size` pixels, never enlarged, in mode "RGB".
@@ -22,11 +25,15 @@ def thumbnail(source: Source, key: str, size: int) -> Image.Image:
     with suppress(OSError), Image.open(_cached(key, size), formats=["JPEG"]) as cached:
         cached.load()
         return cached
-    image = load_image(source, at_least=size)
-    image.thumbnail((size, size), Image.Resampling.BICUBIC)
+    return keep_thumbnail(load_image(source, at_least=size), key, size)
+
+
+def keep_thumbnail(decoded: Image.Image, key: str, size: int = TILE) -> Image.Image:
+    """Shrink `decoded` in place, and keep it as what `thumbnail` gives for this key and size."""
+    decoded.thumbnail((size, size), Image.Resampling.BICUBIC)
     with suppress(OSError):  # A full or read-only cache only costs time.
-        _keep(image, _cached(key, size))
-    return image
+        _keep(decoded, _cached(key, size))
+    return decoded
 
 
 def _cached(key: str, size: int) -> Path:

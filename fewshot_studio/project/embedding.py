@@ -144,7 +144,7 @@ class Embedder:
 
     def _embed_round(
         self,
-        run: Callable[[list[Source]], Generator[Batch, None, None]],
+        run: Callable[[list[ImageFile]], Generator[Batch, None, None]],
         space: Space,
         ids: Ints,
         report: EmbedReport,
@@ -155,7 +155,7 @@ class Embedder:
         images = list(self._store.files.get(ids))
         waiting: list[Batch] = []
         done, written = 0, time.monotonic()
-        with closing(run([image.source for image in images])) as batches:
+        with closing(run(images)) as batches:
             for batch in batches:
                 waiting.append(batch)
                 done += len(batch.places) + len(batch.failures)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from fewshot_studio.project.assist import Assist
     from fewshot_studio.project.audit import Audit
     from fewshot_studio.project.exchange import Exchange, ImportReport
+    from fewshot_studio.project.takeaway import ClassifierReport
 
 log = logging.getLogger(__name__)
 Paths = PathLike | Iterable[PathLike]
@@ -298,6 +299,14 @@ class Project:
         return self.exchange.export(
             target, format, include=include, link=link, val_share=val_share, progress=progress
         )
+
+    def export_classifier(
+        self, target: PathLike, progress: OnProgress | None = None
+    ) -> "ClassifierReport":
+        """One ONNX file, from an image to each class's probability. Never overwrites."""
+        from fewshot_studio.project.takeaway import export_classifier
+
+        return export_classifier(self, absolute(target), progress or ignore_progress)
 
     def import_labels(
         self, path: PathLike, *, unverified: bool = False, progress: OnProgress | None = None

@@ -41,6 +41,11 @@ class ImageFile:
         """How the API names the image. A crop's path ends in its box."""
         return self.source.address
 
+    @property
+    def content_key(self) -> str | None:
+        """Names the pixels, wherever the file is."""
+        return self.fingerprint and f"{self.fingerprint.sha256.hex()}{self.source.crop or ''}"
+
 
 @dataclass(frozen=True)
 class NewImage:

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from fewshot_studio import Project, StudioError
+from fewshot_studio.encoders import pipeline
+from fewshot_studio.encoders.machines import Machine
 from fewshot_studio.errors import Cancelled
+from fewshot_studio.images import thumbnail
 from tests.support import clusters, write_class_folders, write_image, write_mixed_folder
 
 
@@ -40,6 +43,15 @@ def test_identical_files_are_embedded_once(project, tmp_path):
     project.add_images(first.parent)
     assert project.embed().embedded == 1
     assert project.embeddings()[1].shape == (2, 768)
+
+
+def test_one_slow_decode_serves_encoder_and_thumbnail(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "_SECONDS_A_SLOW_DECODE", -1)
+    project.add_images(path := write_image(tmp_path / "large.png", size=(600, 300)))
+    project.embedder.embed(lambda _: None, Machine(keeps_thumbnails=True))
+    [file] = project.store.files.get([1])
+    path.unlink()
+    assert thumbnail(file.source, file.content_key, 256).size == (256, 128)
 
 
 def test_switching_and_joining_encoders_keeps_labels_and_embeddings(project, tmp_path):

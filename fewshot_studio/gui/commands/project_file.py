@@ -23,6 +23,16 @@ def install(workspace: Workspace) -> None:
         job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
         session.jobs.start(job)
 
+    def export_classifier(path: Path) -> None:
+        job = Job("embed", tasks.export_classifier, (path,), "Exporting the classifier")
+        job.on_done = partial(session.notices.show, "export")
+        job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
+        session.jobs.start(job)
+
+    def ask_classifier() -> None:
+        name, kind = f"{project.path.stem}.onnx", "ONNX models (*.onnx)"
+        dialogs.ask_new_file(workspace, "Export the classifier", name, kind, export_classifier)
+
     def reveal(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         session.said.emit(str(folder))
@@ -37,6 +47,7 @@ def install(workspace: Workspace) -> None:
             Command(
                 "File", 1, "Look for new and moved files", workspace.intake.rescan, ("Shift+F5",)
             ),
+            Command("File", 3, "Export the classifier…", ask_classifier),
             Command("File", 3, "Save a copy…", ask, ("Ctrl+Shift+S",)),
             Command("File", 3, "Show project folder", partial(reveal, project.path.parent)),
             Command(

@@ -1,0 +1,1 @@
+"""A project's classifier as one ONNX file. Importing anything in here loads torch."""

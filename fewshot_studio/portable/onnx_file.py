@@ -1,0 +1,101 @@
+"""Joins resizing, towers and a head into one graph."""
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import onnx
+import torch
+from onnx import TensorProto, helper
+from torch import Tensor, nn
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn import functional
+
+from fewshot_studio.portable.heads import Head
+from fewshot_studio.portable.towers import Tower
+
+_OPSET = 18  # The first whose Resize filters as Pillow does.
+_AS_PILLOW = {"antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
+
+
+class _Classifier(nn.Module):
+    def __init__(self, towers: Sequence[Tower], head: Head) -> None:
+        super().__init__()
+        self.towers, self.head = nn.ModuleList(tower.network for tower in towers), head
+
+    def forward(self, *resized: Tensor) -> Tensor:
+        parts = [
+            tower(pixels.round().clamp(0, 255))
+            for tower, pixels in zip(self.towers, resized, strict=True)
+        ]
+        joined = parts[0] if len(parts) == 1 else torch.cat([*map(functional.normalize, parts)], 1)
+        return self.head(joined)[0]
+
+
+def build(towers: Sequence[Tower], head: Head, metadata: Mapping[str, str]) -> bytes:
+    """A model from `image`, uint8 (height, width, 3), to `probabilities`, (classes,)."""
+    names = [f"resized_{number}" for number in range(len(towers))]
+    model = _exported(
+        _Classifier(towers, head).eval(),
+        {
+            name: torch.full((1, t.side, t.side, 3), 128.0)
+            for name, t in zip(names, towers, strict=True)
+        },
+    )
+    graph = model.graph
+    del graph.input[:]
+    graph.input.append(
+        helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3])
+    )
+    resizing = [
+        _node("Cast", ["image"], "floats", to=TensorProto.FLOAT),
+        _node("Constant", [], "first_axis", value_ints=[0]),
+        _node("Unsqueeze", ["floats", "first_axis"], "batch"),
+        _node("Transpose", ["batch"], "planes", perm=[0, 3, 1, 2]),
+    ]
+    for name, tower in zip(names, towers, strict=True):
+        size, small = f"{name}_size", f"{name}_planes"
+        resizing += [
+            _node("Constant", [], size, value_ints=[1, 3, tower.side, tower.side]),
+            _node("Resize", ["planes", "", "", size], small, mode=tower.resampling, **_AS_PILLOW),
+            _node("Transpose", [small], name, perm=[0, 2, 3, 1]),
+        ]
+    for node in reversed(resizing):
+        graph.node.insert(0, node)
+    helper.set_model_props(model, dict(metadata))
+    return model.SerializeToString()
+
+
+@torch.no_grad()
+def _exported(classifier: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        # Running it on real tensors turns all that a method has fitted into constants.
+        simpler = {torch.ops.aten._cdist_forward.default: _distances}
+        trace = make_fx(classifier, simpler, _error_on_data_dependent_ops=False)
+        traced = trace(*inputs.values())
+        traced.graph.eliminate_dead_code()
+        traced.recompile()
+        program = torch.onnx.export(
+            traced.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=["probabilities"],
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # Stack traces, with this machine's paths.
+    return model
+
+
+def _distances(these: Tensor, those: Tensor, power: float, _: object) -> Tensor:
+    """`torch.cdist`, which ONNX lacks."""
+    return (these[:, None] - those).abs().pow(power).sum(2).pow(1 / power)
+
+
+def _node(kind: str, inputs: list[str], output: str, **attributes: Any) -> onnx.NodeProto:
+    return helper.make_node(kind, inputs, [output], **attributes)
