@@ -28,6 +28,9 @@ class Known:
 
 ENCODERS = {
     "dinov2-small": Known("A good choice for most photos", 1, "facebook/dinov2-small", 88),
+    "dinov2-small-meta": Known(
+        "DINOv2-small, meta-trained on everyday objects", 1, "facebook/dinov2-small", 88
+    ),
     "dinov2-base": Known("A larger DINOv2", 3.8, "facebook/dinov2-base", 346),
     "siglip-base": Known("Also understands text", 3, "google/siglip-base-patch16-224", 813),
     "resnet18": Known("Quick, and less accurate", 0.3, "timm/resnet18.a1_in1k", 47),
