@@ -84,7 +84,10 @@ class Newcomer:
     def sort_pages(self, until) -> None:
         self.stage, session, grid = "Sort", self.session, self.workspace.grid
         while session.catalog.remaining.any() and not until():
-            if self.workspace.arrangement.is_stale:
+            if (
+                self.workspace.arrangement.is_stale
+                or not session.catalog.remaining[grid.page()].any()
+            ):
                 self.press(grid, "F5")
                 self.settle()
             grid.viewport().repaint()
@@ -96,6 +99,7 @@ class Newcomer:
                     is_last = place == grid.geometry_now().page()[-1]
                     top = grid.verticalScrollBar().value()
                     self.give(grid, self.names[image])
+                    QTest.qWait(400)  # Two letters at the speed of typing would begin a name.
                     if is_last:  # The grid moved on to the next row.
                         self.spent[self.stage] += 1
                         grid.verticalScrollBar().setValue(top)

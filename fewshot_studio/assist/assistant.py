@@ -71,7 +71,8 @@ class Assistant:
         self._stand_ins: Mapping[int, Ints] = {}
         self._space: Space | None = None
         self._studied = 0
-        self._forget()
+        self._lesson: _Lesson | None = None
+        self._forecast: Forecast | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -247,8 +248,7 @@ class Assistant:
         )
 
     def _forget(self) -> None:
-        self._lesson: _Lesson | None = None
-        self._forecast: Forecast | None = None
+        self._lesson = self._forecast = None
 
     def _study(self, growth: float, progress: OnProgress) -> None:
         if len(self) > growth * self._studied:

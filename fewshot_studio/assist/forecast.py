@@ -63,7 +63,8 @@ def make_forecast(
         support[part], familiarity[part] = verdict.support, verdict.familiarity
         if unwanted is not None:
             familiarity[part] -= 2 * np.maximum(features[part] @ unwanted - 0.1, 0)
-    novelty = 0.5 + 0.5 * np.tanh(2.5 * (_novelty_bar(judge, pool_size) - familiarity))
+    shortfall = _novelty_bar(judge, pool_size) - familiarity
+    novelty = (0.5 + 0.5 * np.tanh(2.5 * shortfall)).astype(np.float32, copy=False)
     # Coverage matters most at first; doubt takes over as the classes fill.
     focus = float(np.clip(len(judge.fit.classes) / len(classes) - 3, 2, 10))
     rarity = (np.bincount(best) + 1).astype(np.float32) ** -0.7

@@ -100,9 +100,9 @@ class Fit:
 def ridge_gain(inputs: Floats) -> Floats:
     """(EᵀE + noise)⁻¹Eᵀ, which maps targets to weights, by the form with the smaller inverse."""
     count, width = inputs.shape
-    if count < width:
-        return inputs.T @ np.linalg.inv(inputs @ inputs.T + NOISE * np.eye(count, dtype=np.float32))
-    return np.linalg.inv(inputs.T @ inputs + NOISE * np.eye(width, dtype=np.float32)) @ inputs.T
+    gram = inputs @ inputs.T if count < width else inputs.T @ inputs
+    inverse = np.linalg.inv(gram + NOISE * np.eye(len(gram), dtype=np.float32)).astype(np.float32)
+    return inputs.T @ inverse if count < width else inverse @ inputs.T
 
 
 def _bias_gain(examples: Floats, targets: Floats, gain: Floats) -> Floats:

@@ -83,8 +83,8 @@ def _caption(painter: QPainter, area: QRectF, session: Session, image: int, stat
         tint = QColor(shown.colour)
         tint.setAlphaF(0.25)
         painting.fill(painter, area, tint, 5)
-        words = {Status.ACCEPTED: ("accepted", "≈"), Status.UNVERIFIED: ("unverified", "?")}
-        _named(painter, area, shown, words[status][area.width() < 150])
+        marks = {Status.ACCEPTED: ("accepted", "≈"), Status.UNVERIFIED: ("unverified", "?")}
+        _named(painter, area, shown, marks[status][area.width() < 150])
 
 
 def _named(painter: QPainter, area: QRectF, shown: Class, remark: str) -> None:
