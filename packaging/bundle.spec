@@ -1,5 +1,6 @@
 """The application as a folder: `pyinstaller packaging/bundle.spec`. See docs/installing.md."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -39,11 +40,26 @@ analysis = Analysis(
     hiddenimports=[
         *hooks.collect_submodules("fewshot_studio", lambda name: ".migrations" not in name),
         *hooks.collect_submodules("imagecodecs"),
+        *hooks.collect_submodules("onnxscript.function_libs.torch_lib"),
         *hooks.collect_submodules("openvino.frontend.pytorch"),
     ],
+    module_collection_mode={"onnxscript": "pyz+py"},  # It compiles its own source.
     excludes=["openvino_telemetry", "tkinter", "matplotlib", "IPython", "pytest", "PyQt5", "PyQt6"],
 )
 modules = PYZ(analysis.pure)
+
+
+def slimmed(binaries):
+    """Without OpenVINO's other devices, and with links where conda has links, not second copies."""
+    first = {}
+    for place, source, kind in sorted(binaries, key=lambda entry: len(Path(entry[0]).parts)):
+        if any(device in Path(place).name for device in ("intel_gpu", "intel_npu")):
+            continue
+        original = first.setdefault(Path(source).resolve(), place)
+        if kind == "BINARY" and original != place and sys.platform == "linux":
+            yield place, os.path.relpath(original, Path(place).parent), "SYMLINK"
+        else:
+            yield place, source, kind
 
 
 def program(name, console):
@@ -52,7 +68,7 @@ def program(name, console):
 
 # On Windows and macOS, one program cannot serve both the terminal and the desktop.
 programs = [program(NAME, True)] + ([] if sys.platform == "linux" else [program(TITLE, False)])
-folder = COLLECT(*programs[::-1], analysis.binaries, analysis.datas, name=NAME)
+folder = COLLECT(*programs[::-1], list(slimmed(analysis.binaries)), analysis.datas, name=NAME)
 
 if sys.platform == "darwin":
     project = {"CFBundleTypeName": f"{TITLE} project", "CFBundleTypeExtensions": ["fewshot"]}

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 from fewshot_studio import __version__
 from fewshot_studio.errors import StudioError
@@ -31,8 +30,7 @@ def run(arguments: list[str]) -> int:
     )
     for command in COMMANDS:
         name = command.replace("-", "_")
-        if find_spec(f"{__name__}.{name}"):
-            app.command(command)(getattr(import_module(f"{__name__}.{name}"), name))
+        app.command(command)(getattr(import_module(f"{__name__}.{name}"), name))
     try:
         return app(arguments, prog_name="fewshot-studio", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):

@@ -1,7 +1,11 @@
 """What the window asks its workers to do. Imports no Qt, because the workers load it."""
 
+import functools
+import os
 import time
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.machines import Machine
@@ -10,6 +14,8 @@ from fewshot_studio.project import AddReport, EmbedReport, Project, browse, inge
 from fewshot_studio.project.suggestions import Evidence, Outlook
 from fewshot_studio.store import backups
 from fewshot_studio.store.database import Ints
+
+_IMAGES_WORTH_THREADS = 20_000
 
 
 def open_project(path: Path) -> Project:
@@ -48,6 +54,7 @@ def look(
     project: Project, progress: OnProgress, view: browse.View, settled: bool
 ) -> tuple[Outlook, Ints]:
     """`settled` says that no more embeddings are on their way."""
+    _use_threads(len(project.store.catalog.status) > _IMAGES_WORTH_THREADS)
     if settled:
         project.assist.prepare(progress)
     outlook = project.assist.outlook()
@@ -72,6 +79,12 @@ def export_classifier(project: Project, progress: OnProgress, path: Path) -> str
 
 def back_up(project: Project, progress: OnProgress) -> None:
     backups.make(project.store.database)
+
+
+@functools.lru_cache(1)
+def _use_threads(several: bool) -> None:
+    """On a busy machine, the threads of a small matrix product mostly wait for each other."""
+    threadpool_limits(os.cpu_count() if several else 1, "blas")
 
 
 def _counts(report: AddReport) -> dict[str, int]:

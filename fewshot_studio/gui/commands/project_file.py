@@ -58,7 +58,7 @@ def install(workspace: Workspace) -> None:
                 0,
                 "Encoder and method…",
                 lambda: dialogs.show(ModelDialog(workspace)),
-                ("Ctrl+M",),
+                ("Ctrl+,",),
             ),
         ]
     )
