@@ -143,7 +143,7 @@ def measure_playground(workspace: Workspace) -> None:
         for name in names:
             sandbox.look_at(name)
             settle(workspace)
-            show(f"{group.split()[0]}: {name}", timed(move, count=20))
+            show(f"{group}: {name}", timed(move, count=20))
 
 
 def settle(workspace: Workspace) -> None:

@@ -1,4 +1,4 @@
-"""The lab's study with `conv4-omniglot`, inside its training domain and outside it.
+"""The Lab's default study with `conv4-omniglot`, inside its training domain and outside it.
 
 python -m benchmarks.properties omniglot digits
 
@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks import image_sets, omniglot
 from fewshot_studio.images import Source
 from fewshot_studio.lab import findings
+from fewshot_studio.lab.families import HEADLINE
 from fewshot_studio.lab.gallery import MOST_CLASSES, Gallery
 from fewshot_studio.lab.report import write_report
 from fewshot_studio.lab.study import run_study
@@ -38,7 +39,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="A folder for the reports.")
     arguments = parser.parse_args()
     for name in arguments.images:
-        study = run_study(galleries[name](), episodes=EPISODES)
+        study = run_study(galleries[name](), HEADLINE, EPISODES)
         headings, rows = findings.table(study)
         print(name, findings.verdict(study), findings.caveats(study))
         for cells in [headings, *rows]:

@@ -77,7 +77,7 @@ NON_PARAMETRIC = Family(
     ),
     ((0, 2), (1, 3), (2, 4), (3, 4), (4, 5)),
     (
-        "Neighbours are expressive; one mean is not.",
+        "Neighbours have it; one mean does not.",
         "Consistent if the embedding loses nothing.",
         "Distances give a ready measure of doubt.",
     ),

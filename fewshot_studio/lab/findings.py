@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import PurePath
 from typing import Any
 
@@ -114,9 +115,9 @@ def _consistency(study: Study) -> Section:
         falling = [
             name
             for name, curve in curves.items()
-            if any(_above(earlier, ends[name]) for earlier in curve.values())
+            if any(_falls(*pair) for pair in combinations(curve.values(), 2))
         ]
-        words += f" More examples made {_listed(falling)} worse." if falling else ""
+        words += f" On the way, more examples made {_listed(falling)} worse." if falling else ""
         found.append(words + _contest(ends, "maml", "black-box"))
     x = Axis.through("Examples of each class", shots, logarithmic=True)
     y = _accuracy_axis(*domains.values())
@@ -242,9 +243,9 @@ def _extremes(measures: Mapping[str, Measure]) -> tuple[str, str]:
     return ranked[0], ranked[-1]
 
 
-def _above(one: Measure, other: Measure) -> bool:
-    """By more than the interval of their difference, for measures from different episodes."""
-    return one.value - other.value > (one.interval**2 + other.interval**2) ** 0.5
+def _falls(earlier: Measure, later: Measure) -> bool:
+    """Many pairs are tried, so a fall must exceed its interval by some points."""
+    return earlier.value - later.value > 3 + (earlier.interval**2 + later.interval**2) ** 0.5
 
 
 def _contest(measures: Mapping[str, Measure], favourite: str, other: str) -> str:

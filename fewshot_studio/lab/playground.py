@@ -59,7 +59,7 @@ PRESETS = {
     "A wrong label": Preset(
         "One circle lies among the squares. With k = 1 it gets an island, and with k = 5 it is "
         "outvoted. A mean hardly notices it.",
-        ((0, -0.5, 0.1, 0.35, 8), (1, 0.5, -0.1, 0.42, 9), (0, 0.52, -0.33, 0.0, 1)),
+        ((0, -0.5, 0.1, 0.35, 8), (1, 0.5, -0.1, 0.42, 9), (0, 0.62, -0.1, 0.0, 1)),
     ),
     "Uneven examples": Preset(
         "Twenty circles against two squares. A mean ignores the counts; methods that add up votes "

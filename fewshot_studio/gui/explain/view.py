@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -10,6 +11,8 @@ from fewshot_studio.gui.explain.parts import Clusters, Fan, Scores
 from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import column, label
+
+_ADDED_UP = ("influence", "attention", "edge")
 
 
 class ExplanationView(QWidget):
@@ -29,7 +32,7 @@ class ExplanationView(QWidget):
 
     def tell(self, story: Story) -> None:
         self.story, told = story, story.explanation
-        self.summary.setText(told.summary)
+        self.summary.setText(told.summary + _dissent(story))
         fields: dict[str, tuple[str, Callable[[], QWidget]]] = {
             "example_scores": (told.example_measure, self._fan),
             "losses": ("loss at each inner step", _losses),
@@ -62,6 +65,17 @@ class ExplanationView(QWidget):
         fan = Fan()
         fan.chosen.connect(self.chosen)
         return fan
+
+
+def _dissent(story: Story) -> str:
+    """Says so when the examples that count most, taken together, are not of the answer's class."""
+    scores, measure = story.explanation.example_scores, story.explanation.example_measure
+    if scores is None or not len(scores) or not any(word in measure for word in _ADDED_UP):
+        return ""
+    favoured = int(np.bincount(story.example_classes, scores).argmax())
+    if favoured == story.likeliest[0]:
+        return ""
+    return f" Here the examples' weights alone would favour {story.classes[favoured].name[:40]}."
 
 
 def _losses() -> QWidget:

@@ -99,7 +99,7 @@ class Tiles(QWidget):
                     self._draw(painter, tile, self.areas[tile.key])
             if self.hasFocus() and self._cursor < len(self.areas):
                 area = list(self.areas.values())[self._cursor]
-                painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("text"), 2, 4)
+                painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("accent"), 2, 4)
 
     def _draw(self, painter: QPainter, tile: Tile, area: QRectF) -> None:
         if tile.image is None:
@@ -113,7 +113,7 @@ class Tiles(QWidget):
             corner = area.bottomRight() - QPointF(15, 15)
             painting.key_chip(painter, QRectF(corner, area.bottomRight()), tile.wrong)
         if tile.key == self.current:
-            painting.outline(painter, area.adjusted(-1.5, -1.5, 1.5, 1.5), colour("accent"), 2.5, 6)
+            painting.outline(painter, area.adjusted(-1.5, -1.5, 1.5, 1.5), colour("text"), 2.5, 6)
 
     def _choose(self, place: int) -> None:
         self._cursor, (key, area) = place, list(self.areas.items())[place]

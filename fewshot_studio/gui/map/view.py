@@ -23,6 +23,7 @@ class MapView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._session = session = workspace.session
+        self._intake = workspace.intake
         self.layouts = Layouts(session, workspace.intake, self)
         self.canvas = canvas = Canvas(session)
         self.setFocusProxy(canvas)
@@ -142,7 +143,7 @@ class MapView(QWidget):
         self.hint.setText(hint)
 
     def _empty_words(self) -> tuple[str, str]:
-        if not self._session.catalog.present.any():
+        if not self._session.catalog.present.any() and not self._intake.is_busy:
             return "No images yet", "Drop a folder of images here, or choose File > Add folder."
         if not self._session.outlook.embedded.any():
             return "Waiting for embeddings…", "Each image appears here once it is embedded."
