@@ -6,7 +6,6 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from fewshot_studio import __version__
 from fewshot_studio.errors import InputError
 from fewshot_studio.lab import findings, svg
 from fewshot_studio.lab.charts import Chart, Lines, figure
@@ -58,7 +57,7 @@ def page(study: Study) -> str:
 <section><h2>The methods</h2>
 {_table(["Method", "How it decides"], descriptions, "words")}
 {f'<p class="muted">Not measured: {missing}.</p>' if missing else ""}</section>
-<p class="muted">Few-Shot Studio {__version__}, seed {study.seed}, {duration(study.seconds)}.
+<p class="muted">Made by Few-Shot Studio in {duration(study.seconds)}, with seed {study.seed}.
 Episodes reuse these images, so the intervals do not cover other images of the same classes.</p>
 </main></html>
 """
