@@ -32,6 +32,8 @@ def main() -> None:
     parser.add_argument("--labels", type=int, default=20, help="for each class")
     parser.add_argument("--images", type=int, help="score only this many")
     parser.add_argument("--encoder", default="dinov2-small")
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--blocks", type=int)
     parser.add_argument("--flips", default="mirror")
     parser.add_argument("--keep", type=Path, help="save the project, with both embeddings, here")
     options = parser.parse_args()
@@ -54,7 +56,9 @@ def main() -> None:
         project.embed()
         before = score(project, truth)
         started = time.monotonic(), time.process_time()
-        run = project.training.fine_tune(flips=options.flips)
+        run = project.training.fine_tune(
+            steps=options.steps, blocks=options.blocks, flips=options.flips
+        )
         wall, processor = time.monotonic() - started[0], time.process_time() - started[1]
         project.training.adopt(run.number)
         project.embed()

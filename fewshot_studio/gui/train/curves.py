@@ -29,7 +29,7 @@ class Chart(QWidget):
         plot.showGrid(y=True, alpha=0.2)
         plot.getPlotItem().layout.setContentsMargins(0, 6, 14, 0)
         for side in ("left", "bottom"):
-            plot.getAxis(side).setStyle(maxTickLevel=0)
+            plot.getAxis(side).setStyle(maxTickLevel=0, hideOverlappingLabels=False)
         if self._is_share:
             plot.getAxis("left").setTicks([[(n / 4, f"{n / 4:.0%}") for n in range(5)]])
         self._raw, self.training, self.held_out = (plot.plot(antialias=True) for _ in range(3))
