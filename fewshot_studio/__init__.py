@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fewshot_studio.errors import StudioError
+from fewshot_studio.version import __version__
 
 if TYPE_CHECKING:
     from fewshot_studio.classifier import FewShotClassifier
     from fewshot_studio.project import Project
 
-__version__ = "0.1.0"
-__all__ = ["FewShotClassifier", "Project", "StudioError"]
+__all__ = ["FewShotClassifier", "Project", "StudioError", "__version__"]
 
 # Loaded on first use: scikit-learn alone takes longer to import than the window takes to open.
 _LAZY = {"FewShotClassifier": "classifier", "Project": "project"}

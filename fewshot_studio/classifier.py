@@ -75,7 +75,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """Write the examples' embeddings and the settings, as safetensors."""
         check_is_fitted(self)
         settings = [self.method, self._encoder_name(), self.classes_.tolist()]
-        arrays = {"examples": np.ascontiguousarray(self._examples), "numbers": self._numbers}
+        arrays: dict[str, NDArray[Any]] = {
+            "examples": self._examples.copy(),
+            "numbers": self._numbers,
+        }
         Path(path).write_bytes(save(arrays, {_FORMAT: json.dumps(settings)}))
 
     @classmethod

@@ -32,7 +32,7 @@ def install(extras: str) -> None:
     except (subprocess.CalledProcessError, SystemExit):
         sys.exit("Error: this Python cannot make environments. On Debian or Ubuntu, run: "
                  "sudo apt install python3-venv")  # fmt: skip
-    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "-e", f".{extras}"]
+    pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "-e", f".{extras}"]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("Error: pip could not install the studio, for the reason above.")
     subprocess.call([PYTHON, "-m", "compileall", "-q", "fewshot_studio"], cwd=ROOT)

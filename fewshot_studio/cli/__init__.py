@@ -3,8 +3,8 @@
 import sys
 from importlib import import_module
 
-from fewshot_studio import __version__
 from fewshot_studio.errors import StudioError
+from fewshot_studio.version import __version__
 
 COMMANDS = ("sort", "embed", "import-labels", "export", "compare", "train", "evaluate", "doctor")
 """Each is the function of that name, in the module of that name."""

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio import __version__, encoders
+from fewshot_studio import encoders
 from fewshot_studio.cli.qt_libraries import window_problem
 from fewshot_studio.encoders.device import best_device
 from fewshot_studio.errors import ProjectError
@@ -16,6 +16,7 @@ from fewshot_studio.locations import cache_folder, data_folder
 from fewshot_studio.project import Project
 from fewshot_studio.store import backups
 from fewshot_studio.store.database import DAMAGED
+from fewshot_studio.version import __version__
 
 _LIBRARIES = ("PySide6_Essentials", "torch", "transformers", "openvino", "pillow", "scikit-learn")
 

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_studio import __version__
 from fewshot_studio.locations import cache_folder
+from fewshot_studio.version import __version__
 
 if TYPE_CHECKING:
     from torch import nn

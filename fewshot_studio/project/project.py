@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
     from fewshot_studio.project.assist import Assist
     from fewshot_studio.project.audit import Audit
-    from fewshot_studio.project.exchange import Exchange, ImportReport
+    from fewshot_studio.project.exchange import Exchange, ImportReport, Include
     from fewshot_studio.project.takeaway import ClassifierReport
 
 log = logging.getLogger(__name__)
@@ -290,7 +290,7 @@ class Project:
         target: PathLike,
         format: str = "csv",
         *,
-        include: str = "suggestions",
+        include: "Include" = "suggestions",
         link: bool = False,
         val_share: float = 0.2,
         progress: OnProgress | None = None,
@@ -306,7 +306,7 @@ class Project:
         """One ONNX file, from an image to each class's probability. Never overwrites."""
         from fewshot_studio.project.takeaway import export_classifier
 
-        return export_classifier(self, absolute(target), progress or ignore_progress)
+        return export_classifier(self, absolute(Path(target)), progress or ignore_progress)
 
     def import_labels(
         self, path: PathLike, *, unverified: bool = False, progress: OnProgress | None = None

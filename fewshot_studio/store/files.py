@@ -44,7 +44,9 @@ class ImageFile:
     @property
     def content_key(self) -> str | None:
         """Names the pixels, wherever the file is."""
-        return self.fingerprint and f"{self.fingerprint.sha256.hex()}{self.source.crop or ''}"
+        if self.fingerprint is None:
+            return None
+        return f"{self.fingerprint.sha256.hex()}{self.source.crop or ''}"
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ class SortView(QWidget):
         )
 
         self._hint, self._count = ElidedLabel("muted"), label(role="muted")
-        size = QSlider(Qt.Orientation.Horizontal, minimum=SMALLEST, maximum=LARGEST)
+        size = QSlider(Qt.Orientation.Horizontal)
+        size.setRange(SMALLEST, LARGEST)
         size.setValue(self.grid.tile_size)
         size.setFixedWidth(80)
         size.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -1,0 +1,55 @@
+"""What holds for every command and control."""
+
+from collections import Counter
+
+from PySide6.QtGui import QAccessible
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QScrollBar,
+    QWidget,
+)
+
+from tests.gui.support import dialog, press, settle
+
+CONTROLS = (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+)
+
+
+def unnamed_controls(window):
+    for widget in window.findChildren(QWidget):
+        is_part = isinstance(widget, QScrollBar | QHeaderView) or isinstance(
+            widget.parent(), CONTROLS
+        )
+        if isinstance(widget, CONTROLS) and widget.isVisible() and not is_part:
+            interface = QAccessible.queryAccessibleInterface(widget)
+            if not (widget.accessibleName() or interface.text(QAccessible.Text.Name)):
+                yield widget
+
+
+def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, workspace):
+    for tab in range(workspace.tabs.count()):
+        workspace.tabs.setCurrentIndex(tab)
+        settle(qtbot, workspace)
+        assert window.size().toTuple() == (1280, 720), workspace.tabs.tabText(tab)
+        assert not list(unnamed_controls(window)), workspace.tabs.tabText(tab)
+
+    keys = Counter(key for command in window.menus.all.values() for key in command.keys)
+    assert [key for key, count in keys.items() if count > 1] == []
+
+    window.menus.named("Commands and keys…").trigger()
+    QTest.keyClicks(search := dialog(window).search, "progress")
+    press(search, "Return")
+    assert workspace.tabs.tabText(workspace.tabs.currentIndex()) == "Progress"
