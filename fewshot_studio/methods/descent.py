@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import torch
 from torch import Tensor
 
+_MOST_HALVINGS = 5
+_ROUNDING = 1e-5
+
 
 def descend(
     start: Sequence[Tensor],
@@ -12,11 +15,13 @@ def descend(
     rates: Sequence[Tensor],
     steps: int,
     second_order: bool,
+    back_off: bool = False,
 ) -> Iterator[tuple[list[Tensor], float]]:
     """Take gradient steps. After each, yield the new values and the loss before the step.
 
     The loss comes as parts to be summed, so that only one batch's graph is held at a time.
     Unless `second_order`, the gradients count as constants when the result is differentiated.
+    With `back_off`, a step that would raise the loss is halved until it does not, or dropped.
     """
     values = list(start)
     for _ in range(steps):
@@ -27,5 +32,10 @@ def descend(
                 slopes = torch.autograd.grad(part, at, create_graph=second_order)
                 gradients = [sum_ + slope for sum_, slope in zip(gradients, slopes, strict=True)]
                 loss += part.item()
-        values = [v - rate * g for v, rate, g in zip(values, rates, gradients, strict=True)]
+        moves = [rate * gradient for rate, gradient in zip(rates, gradients, strict=True)]
+        for halvings in range(_MOST_HALVINGS + 1):
+            moved = [v - move / 2**halvings for v, move in zip(values, moves, strict=True)]
+            if not back_off or sum(part.item() for part in loss_parts(moved)) <= loss + _ROUNDING:
+                values = moved
+                break
         yield values, loss

@@ -13,7 +13,7 @@ from torch.nn import functional
 from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
-from fewshot_studio.methods.learner import FLOATS_AT_ONCE, Learner
+from fewshot_studio.methods.learner import FLOATS_AT_ONCE, LEAST_WIDTH, Learner
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.methods.weights import load_learner
 
@@ -31,6 +31,9 @@ class LearnedMethod(Method):
             if setting not in learner.settings:
                 raise InputError(f"The method {learner.name} has no setting {setting!r}.")
             setattr(learner, setting, value)
+        # Rates that suit the training images can diverge on others. Points in a plane hold no
+        # such surprises, and keep the plain steps.
+        learner.backs_off = learner.width >= LEAST_WIDTH
         self.learner = learner.eval()
         self.name = learner.name
         self.reads = "vectors" if learner.conv4 is None else learner.reads

@@ -49,6 +49,8 @@ class Learner(nn.Module, ABC, Generic[State]):
     """A factor on the default learning rate."""
     most_examples: int | None = None
     """How many examples it reads in use, where each costs too much to read them all."""
+    backs_off = False
+    """Whether inner steps are shortened when they would raise the loss. Never in training."""
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__()

@@ -90,6 +90,7 @@ class Leo(Learner[Solution]):
             [self.log_code_rates.exp()],
             self.steps,
             self.training,
+            self.backs_off,
         ):
             codes.append(code)
             losses.append(before / len(counts))
@@ -97,7 +98,7 @@ class Leo(Learner[Solution]):
         losses.append(loss(weights[0]).item() / len(counts))
         rates = [self.log_weight_rates.exp()]
         for tuned, _ in descend(
-            weights, lambda at: [loss(at[0])], rates, self.steps, self.training
+            weights, lambda at: [loss(at[0])], rates, self.steps, self.training, self.backs_off
         ):
             weights = tuned
         return Solution(weights[0], codes, losses, divergence)

@@ -94,6 +94,7 @@ class Maml(Learner[Adapted]):
                 [self._head_rate(step, len(means)), *rates.values()],
                 1,
                 self.second_order and self.training,
+                self.backs_off,
             )
             state = state._replace(weights=weights, losses=[*state.losses, loss])
         return state

@@ -103,7 +103,7 @@ def draw_episode(members: list[Ints], shape: Shape, rng: np.random.Generator) ->
     ways = min(int(rng.integers(shape.ways[0], shape.ways[1] + 1)), len(members))
     # Log-uniform, because the step from one example to two matters more than nine to ten.
     span = np.log([shape.shots[0], shape.shots[1] + 1])
-    drawn = np.exp(rng.uniform(*span, size=ways if rng.random() < 0.5 else 1))
+    drawn = np.exp(rng.uniform(span[0], span[1], size=ways if rng.random() < 0.5 else 1))
     shots = np.broadcast_to(np.clip(drawn.astype(int), *shape.shots), ways)
     support, query = [], []
     for chosen, wanted in zip(rng.choice(len(members), ways, False), shots, strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files
-from fewshot_studio.methods.base import Method
+from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
@@ -84,7 +84,7 @@ def embed_classes(
     parts = []
     for part in encoders.parts_of(encoder):
         loaded = encoders.load_encoder(part, progress)
-        vectors = {}
+        vectors: dict[int, Floats] = {}
         for batch in encoders.embed(loaded, (Source(path) for path, _ in files)):
             vectors.update(zip(batch.places, batch.vectors, strict=True))
             skipped.update((files[place][0], why) for place, why in batch.failures.items())

@@ -241,6 +241,6 @@ def _accuracy(logits: Tensor, truth: Tensor) -> float:
 def _fingerprint(plan: MetaPlan, *sets: Labelled) -> str:
     digest = hashlib.sha256(repr(plan).encode())
     for labelled in sets:
-        digest.update(np.ascontiguousarray(labelled.inputs))
-        digest.update(np.unique(labelled.classes, return_inverse=True)[1])
+        digest.update(np.ascontiguousarray(labelled.inputs).data)
+        digest.update(np.unique(labelled.classes, return_inverse=True)[1].data)
     return digest.hexdigest()

@@ -184,6 +184,13 @@ def test_the_meta_gradient_of_a_quadratic(steps, second_order):
     close(start.grad, factor * (adapted.detach() - target))
 
 
+@pytest.mark.parametrize(("rate", "end"), [(0.5, 0.5), (3.0, -0.5), (1000.0, 1.0)])
+def test_a_step_that_overshoots_is_halved_or_dropped(rate, end):
+    start, rates = [torch.tensor(1.0)], [torch.tensor(rate)]
+    ((values, _),) = descend(start, lambda at: [at[0] ** 2 / 2], rates, 1, False, back_off=True)
+    assert values[0].item() == end
+
+
 def test_maml_meta_gradient_matches_finite_differences_and_first_order_does_not():
     maml, fomaml, given = stirred("maml"), stirred("fomaml"), task()
     fomaml.load_state_dict(maml.state_dict())

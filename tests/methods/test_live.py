@@ -1,11 +1,15 @@
 """Every method as a project's live method and in the estimator, with the shipped Conv-4s."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from fewshot_studio import FewShotClassifier, Project
-from fewshot_studio.methods import METHODS
+from fewshot_studio.encoders import load_encoder
+from fewshot_studio.methods import METHODS, create_method, encoder_for
+from fewshot_studio.project.sample import digits
 
 STROKES = {
     "cross": [[(20, 20), (80, 80)], [(80, 20), (20, 80)]],
@@ -54,3 +58,13 @@ def test_a_saved_classifier_answers_as_it_did(name, drawings, tmp_path):
     model.save(tmp_path / "model")
     loaded = FewShotClassifier.load(tmp_path / "model")
     np.testing.assert_allclose(loaded.predict_proba(others), model.predict_proba(others), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["maml", "caml", "leo"])
+def test_inner_steps_never_raise_the_loss_on_digits_unlike_the_training_characters(name):
+    names, images = zip(*islice(digits(), 100), strict=True)
+    encoder = load_encoder(encoder_for(name, "conv4-omniglot"))
+    examples = encoder.encode(np.stack([encoder.prepare(image) for image in images]))
+    classes = np.unique(names, return_inverse=True)[1]
+    method = create_method(name, "conv4-omniglot").fit(examples[classes < 5], classes[classes < 5])
+    assert (np.diff(method.explain(examples[0]).losses) < 1e-4).all()
