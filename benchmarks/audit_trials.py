@@ -53,7 +53,7 @@ def run(repeats: int) -> dict[str, bool]:
     pools[NEARLY_RIGHT] = nearly_right_pool()
     found = {name: through_the_api(*pool, repeats) for name, pool in pools.items()}
     for size, error in ((300, 0.05), (SIZE, 0.03), (SIZE, 0.051)):
-        found[f"{size:,}, errors at random"] = worst_case(size, error, 10 * repeats)
+        found[f"{size:,} with {error:.1%} wrong at random"] = worst_case(size, error, 10 * repeats)
     print("\n| Pool | Right | Audits | Checks, mean | Checks, most | Accepted, mean | Broken |")
     print("|---" * 7 + "|")
     for name, (right, trials) in found.items():

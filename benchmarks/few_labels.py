@@ -219,7 +219,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--audits", type=int, default=84, help="for each pool")
+    parser.add_argument("--audits", type=int, default=25, help="for each pool")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     targets = {name: met for part in options.parts for name, met in PARTS[part](options).items()}

@@ -1,10 +1,10 @@
 """Key presses and clicks that a faultless user needs to sort a set from nothing, in the window.
 
-    python -m benchmarks.newcomer [SET] [--groups]
+    python -m benchmarks.newcomer [SET]
 
 The user follows the window's own offers: pages of the queue until it offers an audit, the audit,
-then whatever is left. With --groups, groups are named first, for as long as they bring new
-classes. The letters of new class names are counted apart. Needs a display, or Qt's offscreen one.
+then whatever is left. The letters of class names are counted apart. Needs a display, or Qt's
+offscreen one.
 """
 
 import argparse
@@ -56,7 +56,7 @@ class Newcomer:
         return page
 
     def type_name(self, field, name: str) -> None:
-        self.spent[self.stage if self.session.catalog.find_class(name) else "Names"] += len(name)
+        self.spent["Names"] += len(name)
         QTest.keyClicks(field, name)
         self.press(field, "Return")
 
@@ -67,19 +67,6 @@ class Newcomer:
             self.press(view, "/")
             [picker] = [p for p in self.workspace.findChildren(ClassPicker) if p.isVisible()]
             self.type_name(picker.field, name)
-
-    def name_groups(self) -> None:
-        self.stage = "Groups"
-        page = self.show_tab("Groups")
-        while names := [self.names[image] for image in page.model.ids]:
-            name = max(names, key=names.count)
-            if self.session.catalog.find_class(name):
-                break
-            for place in (place for place, other in enumerate(names) if other != name):
-                self.click(page.sheet, page.sheet.area(place))
-            self.type_name(page.field, name)
-            self.settle()
-        self.show_tab("Sort")
 
     def sort_pages(self, until) -> None:
         self.stage, session, grid = "Sort", self.session, self.workspace.grid
@@ -127,7 +114,6 @@ class Newcomer:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", nargs="?", default="aerial")
-    parser.add_argument("--groups", action="store_true")
     options = parser.parse_args()
     names = photo_vectors(options.set).classes.tolist()
     with tempfile.TemporaryDirectory() as scratch, User(*numbered(options.set)) as user:
@@ -138,8 +124,6 @@ def main() -> None:
         window.show()
         newcomer = Newcomer(window.show_project(user.project), names)
         newcomer.settle()
-        if options.groups:
-            newcomer.name_groups()
         offer = newcomer.workspace.findChild(Summary).audit
         newcomer.sort_pages(until=offer.isVisible)
         if offer.isVisible():
