@@ -62,8 +62,12 @@ def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
     drop(workspace.window(), [*write_mixed_folder(tmp_path / "more", 40, seed=5000)])
     settle(qtbot, workspace)
     before, page = project.labels(), paths_of(workspace, grid.page())
+    grid.go_to(len(page) - 1)
+    press(grid, "1")  # Correcting the last tile must not scroll unchecked ones into the page.
     press(grid, "Ctrl+Return")
     assert set(project.labels()) == {*before, *page}
+    assert not set(paths_of(workspace, grid.page())) & set(page)
+    press(grid, "Ctrl+Z")
     press(grid, "Ctrl+Z")
     assert project.labels() == before
 

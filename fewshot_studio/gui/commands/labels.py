@@ -94,7 +94,17 @@ class Labelling(QObject):
         self._arrangement.is_in_use = True
         if place is not None and self._workspace.tabs.currentIndex() == 0:
             removed = len(order) - len(self._arrangement.ids)
-            self._workspace.grid.go_to(place + 1 - max(removed, 0))
+            self._move_on(place + 1 - max(removed, 0))
+
+    def _move_on(self, place: int) -> None:
+        """The page turns whole, and only when done, or Ctrl+Enter would take unchecked tiles."""
+        grid, session = self._workspace.grid, self._session
+        if not grid.isVisible() or place != grid.geometry_now().page().stop:
+            grid.go_to(place)
+        elif (session.catalog.status[grid.page()] == Status.UNLABELLED.value).any():
+            session.said.emit("Saved. Ctrl+Enter confirms the rest of this page and turns it.")
+        else:
+            grid.go_to(place, to_top=True)
 
     def _on_typed(self, character: str) -> None:
         last, self._last_key = self._last_key, None

@@ -31,7 +31,7 @@ class Inspector(QScrollArea):
         self.evidence: Evidence | None = None
         self._shows_all = False
         self.picture, self.bars, self.nearest = Picture(session), Bars(session), Examples(session)
-        self._state = ElidedLabel("heading")
+        self._state = ElidedLabel("heading", Qt.TextElideMode.ElideMiddle)
         self._name = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
         self._more = button("", self._toggle_all, "link")
         self.remarks = column(gap=4)
