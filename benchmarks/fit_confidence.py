@@ -144,7 +144,7 @@ def collect():
 def report(terms, rivals, traits, right, labelled, kinds):
     # Groups leave whole classes unseen, which no confidence can foresee. They count for less.
     coefficients = fit(terms, rivals, traits, right, np.where(kinds == "groups", 0.3, 1))
-    print("COEFFICIENTS =", coefficients.round(2).tolist())
+    print("COEFFICIENTS =", coefficients.T.round(2).tolist())
     expected = expit(odds(coefficients, terms, rivals, traits)[0]).mean(axis=1)
     misses = logit((right.sum(axis=1) + 0.5) / (QUERIES + 1)) - logit(expected)
     print("Labels, and the 5% and 95% points of the estimate's miss in log odds:")

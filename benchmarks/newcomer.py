@@ -83,13 +83,8 @@ class Newcomer:
                 if not shown or shown.name != self.names[image]:
                     if session.selection.current != image:
                         self.click(grid.viewport(), grid.geometry_now().area(place))
-                    is_last = place == grid.geometry_now().page()[-1]
-                    top = grid.verticalScrollBar().value()
                     self.give(grid, self.names[image])
                     QTest.qWait(400)  # Two letters at the speed of typing would begin a name.
-                    if is_last:  # The grid moved on to the next row.
-                        self.spent[self.stage] += 1
-                        grid.verticalScrollBar().setValue(top)
             self.settle()
             rest = [image for image in grid.page() if session.catalog.remaining[image]]
             if all(self._is_right(image) for image in rest):

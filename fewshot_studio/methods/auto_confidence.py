@@ -14,16 +14,26 @@ from fewshot_studio.methods.auto_fit import FAMILIAR, Fit
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import softmax, unit
 
-# Rows: the log of the plain scores' sharpness; the best class's bonus; its gains with the final
-# margin and with `strangeness`. Columns: the terms of `evidence`.
+# A line for each term of `evidence`. Along it: the log of the plain scores' sharpness; the best
+# class's bonus; its gains with the final margin and with `strangeness`.
 COEFFICIENTS = np.array(
     [
-        [1.17, -0.14, -0.16, -1.06, -0.28, 0.79, -0.14, -0.29, -0.3, 0.51, 0.32, -0.06, -0.07],
-        [1.53, 0.11, 0.18, -1.27, -0.82, 0.27, -0.19, -0.22, -0.22, 0.13, 0.24, -0.22, -0.15],
-        [1.59, 0.15, 0.47, -0.68, -0.47, 0.01, -0.75, -0.27, -0.04, 0.17, 0.17, -0.24, -0.43],
-        [0.21, 0.02, 0.08, -0.4, -0.38, -0.2, -0.15, -0.06, 0.19, -0.19, -0.08, 0.05, -0.08],
+        [1.38, 1.45, 1.74, 0.37],
+        [-0.11, 0.06, 0.09, 0.13],
+        [-0.16, 0.16, 0.48, 0.06],
+        [-1.02, -1.19, -0.68, -0.4],
+        [-0.34, -0.74, -0.55, -0.4],
+        [0.73, 0.24, -0.12, -0.19],
+        [-0.03, -0.1, -0.81, -0.15],
+        [-0.23, -0.2, -0.23, -0.04],
+        [-0.11, -0.1, 0.01, 0.14],
+        [0.34, 0.2, 0.15, -0.35],
+        [0.1, 0.15, 0.06, -0.1],
+        [0.0, -0.29, -0.34, 0.09],
+        [-0.08, -0.18, -0.45, -0.11],
+        [0.47, 0.1, 0.21, 0.05],
     ]
-)
+).T
 
 _PROBES = 400
 _FOLDS = 4
@@ -42,6 +52,7 @@ def evidence(fit: Fit, core: Floats, trusted: bool = True) -> Floats:
     # Examples that came in tight groups predict each other far better than they do the rest.
     own = fit.held_out[np.arange(len(paired)), fit.classes][paired]
     shift = (own.sum() - len(own) * first.mean()) / (len(own) + 10) if known else 0
+    validated = 3 * _cross_validated(fit, probes, paired) if known else 0
     return np.array(
         [
             1,
@@ -54,9 +65,10 @@ def evidence(fit: Fit, core: Floats, trusted: bool = True) -> Floats:
             3 * (best != final_best).mean(),
             2 * np.minimum(first - second, 1).mean(),
             2 * np.minimum(final_first - final_second, 1).mean(),
-            3 * _cross_validated(fit, probes, paired) if known else 0,
+            validated,
             3 * closest.mean(),
             3 * (familiarity < FAMILIAR).mean(),
+            min(validated, 0),  # Near chance, confidence falls faster than a line would have it.
         ],
         np.float32,
     )

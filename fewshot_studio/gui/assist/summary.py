@@ -21,7 +21,7 @@ POOR = (
 REMEDIES = {"Stronger encoder…": "Encoder and method…", "Fine-tune…": "Fine-tune the encoder…"}
 """Each button's text, and its command."""
 _OPEN = (Status.UNLABELLED, Status.SKIPPED)
-_WORTH_AUDITING = 0.93
+_WORTH_AUDITING = 0.96  # Sooner, each error that it meets costs more checks than labels would.
 _FEWEST_TO_AUDIT = 200
 
 

@@ -61,6 +61,10 @@ class SortView(QWidget):
         arrangement = self._arrangement
         if arrangement.is_stale and not arrangement.is_in_use and not self._intake.is_busy:
             return "The images are ready. Refresh (F5) puts the most telling ones first."
+        if not (left := self._session.catalog.remaining.sum()):
+            return "Everything is sorted. Export (Ctrl+E) writes a table or class folders."
+        if arrangement.is_stale and left <= len(self.grid.page()):
+            return f"{counted(left, 'image')} to go. Refresh (F5) gathers what is left."
         if not self._session.catalog.classes:
             return "Type a name to give the selected image its class."
         if self._arrangement.view.class_id is not None:

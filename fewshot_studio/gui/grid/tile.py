@@ -22,7 +22,7 @@ def describe(session: Session, image: int) -> str:
         return "Skipped" if status is Status.SKIPPED else waiting
     if status is Status.UNLABELLED and session.outlook.is_novel(image):
         return "Unlike any class"
-    sure = painting.percent(session.outlook.confidence[image])
+    sure = _sureness(session, image) or "the only class"
     return {
         Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
         Status.SKIPPED: f"Skipped. Suggested: {shown.name}, {sure}",
@@ -78,13 +78,19 @@ def _caption(painter: QPainter, area: QRectF, session: Session, image: int, stat
         painting.fill(painter, area, colour("notice"), 5)
         painting.write(painter, area, "Unlike any class", colour("text"), painting.CENTRE)
     elif status is Status.UNLABELLED:
-        _named(painter, area, shown, painting.percent(session.outlook.confidence[image]))
+        _named(painter, area, shown, _sureness(session, image))
     else:
         tint = QColor(shown.colour)
         tint.setAlphaF(0.25)
         painting.fill(painter, area, tint, 5)
         marks = {Status.ACCEPTED: ("accepted", "≈"), Status.UNVERIFIED: ("unverified", "?")}
         _named(painter, area, shown, marks[status][area.width() < 150])
+
+
+def _sureness(session: Session, image: int) -> str:
+    """With a single class, 100% would mean nothing."""
+    has_rivals = len(session.catalog.classes) > 1
+    return painting.percent(session.outlook.confidence[image]) if has_rivals else ""
 
 
 def _named(painter: QPainter, area: QRectF, shown: Class, remark: str) -> None:

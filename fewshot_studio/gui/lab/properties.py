@@ -133,6 +133,8 @@ class Properties(QWidget):
             self._on_progress(self.job.progress or Progress("Starting"))
         elif problem:
             self.message.say("Nothing could be measured", problem)
+        elif outline is None:
+            self.message.say("Reading the images…", "You can press Measure when that is done.")
         else:
             self.message.say("Three properties, measured on the chosen images", _INVITATION)
 
