@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from fewshot_studio.gui import preferences
 from fewshot_studio.gui.actions import Actions, Command
@@ -23,6 +23,7 @@ from fewshot_studio.gui.widgets import STRETCH, box, column, row
 from fewshot_studio.project import Project
 
 SORT = "Sort"
+_Policy = QSizePolicy.Policy
 
 
 class Workspace(QWidget):
@@ -139,6 +140,9 @@ class Workspace(QWidget):
         if title not in self._pages:
             self._pages[title] = self._builders[title]()
             self._stack.addWidget(self._pages[title])
+        for page in self._pages.values():  # A wide page must not widen the window once hidden.
+            policy = _Policy.Preferred if page is self._pages[title] else _Policy.Ignored
+            page.setSizePolicy(policy, policy)
         self._stack.setCurrentWidget(self._pages[title])
         self._pages[title].setFocus()
         for panel in (self.class_panel, self.inspector):

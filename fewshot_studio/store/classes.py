@@ -16,7 +16,7 @@ KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
 # Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
 _COLOURS = (
     "#e69f00 #56b4e9 #009e73 #cc79a7 #0072b2 #d55e00 #f0e442 #aa4499 "
-    "#44aa99 #999933 #882255 #6655cc #ddcc77 #117733 #ee8866 #aaaaff"
+    "#6655cc #999933 #882255 #ddcc77 #117733 #ee8866 #aaaaff #44aa99"
 )
 
 

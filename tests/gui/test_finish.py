@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLineEdit,
     QScrollBar,
+    QTabBar,
     QWidget,
 )
 
@@ -40,8 +41,12 @@ def unnamed_controls(window):
 
 
 def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, workspace):
-    for tab in range(workspace.tabs.count()):
+    for tab in [*range(workspace.tabs.count()), 0]:
         workspace.tabs.setCurrentIndex(tab)
+        for inner in window.findChildren(QTabBar):
+            if inner.isVisible() and inner is not workspace.tabs:
+                for page in range(inner.count()):
+                    inner.setCurrentIndex(page)
         settle(qtbot, workspace)
         assert window.size().toTuple() == (1280, 720), workspace.tabs.tabText(tab)
         assert not list(unnamed_controls(window)), workspace.tabs.tabText(tab)

@@ -75,7 +75,11 @@ class Summary(QWidget):
         for part, is_shown in shown.items():
             part.setVisible(is_shown)
         self.setHidden(not any(shown.values()))
-        if not (estimate and estimate.poor):
+        # Half-embedded images and unreviewed labels say little about the encoder.
+        is_early = (
+            self._workspace.intake.is_busy or Status.UNVERIFIED.value in session.catalog.status
+        )
+        if is_early or not (estimate and estimate.poor):
             session.notices.hide("poor")
         elif self._warned_of != session.model:
             self._warned_of = session.model

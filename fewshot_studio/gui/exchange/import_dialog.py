@@ -81,7 +81,9 @@ class ImportDialog(QDialog):
         self.tabs.currentChanged.connect(self._show_rows)
         self.table = Table("Rows", ("Row", "Name", "Class", "Image, or what is wrong"), 210)
         self._meaning = label(role="muted", wrap=True)
-        self.unverified = QCheckBox("These labels may be wrong: let me review them, doubtful first")
+        self.unverified = QCheckBox(
+            "Import as unverified: some may be wrong, so let me review them"
+        )
         self.suggestions = QCheckBox()
         self._import = button("Import", self.import_labels, "primary")
         self._import.setDefault(True)
@@ -148,7 +150,7 @@ class ImportDialog(QDialog):
         self._job, before, self.glance = None, self.glance, glance
         self._show_options(glance, before)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
-        found = f"{glance.format}: {usable:,} of {counted(total, 'row')} can be imported."
+        found = f"{glance.format}: {usable:,} of {counted(total, 'row')} match an image."
         self.state.setText(first_notes([found, *glance.notes]) if glance.format else "")
         self.problem.setText(shown(glance.problem))
         self.problem.setVisible(bool(glance.problem))
