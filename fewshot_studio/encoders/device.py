@@ -11,7 +11,7 @@ def best_device() -> str:
     """`cuda`, `mps` or `cpu`. FEWSHOT_STUDIO_DEVICE overrides the choice."""
     if chosen := os.environ.get("FEWSHOT_STUDIO_DEVICE"):
         return chosen
-    # Importing torch takes seconds, and with a converted model the CPU path has no other use for it.
+    # Importing torch takes seconds, and the CPU path with a converted model never needs it.
     if sys.platform != "darwin" and not _has_nvidia_driver():
         return "cpu"
     import torch
