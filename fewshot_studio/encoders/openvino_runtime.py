@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_studio.encoders import int8
 from fewshot_studio.locations import cache_folder
 from fewshot_studio.version import __version__
 
@@ -45,12 +46,12 @@ class OpenVinoRuntime:
     def __init__(self, build: "Callable[[], nn.Module]", identity: str, side: int) -> None:
         openvino = import_openvino()
         core = openvino.Core()
-        key = hashlib.sha256(f"{identity} {openvino.__version__} {__version__}".encode())
-        folder = cache_folder("converted") / key.hexdigest()[:32]
-        if not folder.exists():
-            _convert(build(), side, folder)
         has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         hint, precision = ("bf16", "bfloat16") if has_bf16 else ("f32", "float32")
+        key = hashlib.sha256(f"{identity} {hint} {openvino.__version__} {__version__}".encode())
+        folder = cache_folder("converted") / key.hexdigest()[:32]
+        if not folder.exists():
+            _convert(build(), side, folder, has_bf16)
         settings = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "INFERENCE_PRECISION_HINT": hint,
@@ -58,10 +59,9 @@ class OpenVinoRuntime:
         }
         self._lock = threading.Lock()
         expected = np.fromfile(folder / "probe", np.float32)
-        for tries_int8 in (True, False):
-            model = core.read_model(folder / "model.xml")
-            is_int8 = tries_int8 and _make_linear_layers_int8(model)
+        for is_int8 in ((folder / "int8.xml").exists(), False):
             try:
+                model = core.read_model(folder / ("int8.xml" if is_int8 else "float.xml"))
                 self._requests = openvino.AsyncInferQueue(
                     core.compile_model(model, "CPU", settings)
                 )
@@ -89,8 +89,8 @@ def _keep_output(request: Any, place: tuple[dict[int, NDArray[np.float32]], int]
     outputs[index] = request.get_output_tensor(0).data[0].astype(np.float32)
 
 
-def _probe(side: int) -> NDArray[np.uint8]:
-    coarse = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 6, 3), np.uint8))
+def _probe(side: int, blots: int = 6) -> NDArray[np.uint8]:
+    coarse = Image.fromarray(np.random.default_rng(0).integers(0, 256, (blots, blots, 3), np.uint8))
     return np.array(coarse.resize((side, side), Image.Resampling.BICUBIC))[None]
 
 
@@ -100,24 +100,7 @@ def _check(found: NDArray[np.float32], expected: NDArray[np.float32]) -> None:
         raise RuntimeError(f"The result differs from torch's: their cosine is {cosine:.3f}.")
 
 
-def _make_linear_layers_int8(model: Any) -> bool:
-    """Given int8 weights, OpenVINO quantises activations as they come, with no calibration."""
-    ops, changed = import_openvino().opset13, False
-    for node in model.get_ops():
-        if node.get_type_name() != "MatMul" or not node.get_attributes()["transpose_b"]:
-            continue
-        source = node.input_value(1).get_node()
-        if source.get_type_name() == "Constant" and len(source.shape) == 2:
-            weights = source.data
-            scales = np.abs(weights).max(axis=1, keepdims=True).clip(1e-12) / 127
-            whole = ops.constant(np.rint(weights / scales).astype(np.int8))
-            restored = ops.multiply(ops.convert(whole, "f32"), ops.constant(scales))
-            node.input(1).replace_source_output(restored.output(0))
-            changed = True
-    return changed
-
-
-def _convert(network: "nn.Module", side: int, folder: Path) -> None:
+def _convert(network: "nn.Module", side: int, folder: Path, has_bf16: bool) -> None:
     import torch
 
     openvino, example = import_openvino(), torch.tensor(_probe(side))
@@ -127,7 +110,14 @@ def _convert(network: "nn.Module", side: int, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         written = Path(scratch, "model")
         written.mkdir()
-        openvino.save_model(model, written / "model.xml", compress_to_fp16=False)
+        openvino.save_model(model, written / "float.xml", compress_to_fp16=False)
+        if int8.linear_layers(model):
+            if has_bf16:
+                int8.quantise_weights(openvino, model)
+            else:
+                probes = np.concatenate([_probe(side, blots) for blots in (2, 7, 20, 70)])
+                int8.convolve_in_int8(openvino, model, probes)
+            openvino.save_model(model, written / "int8.xml", compress_to_fp16=False)
         expected.tofile(written / "probe")
         with suppress(OSError):  # Another process converted the same model meanwhile.
             written.rename(folder)

@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from fewshot_studio import encoders
-from fewshot_studio.encoders import openvino_runtime, pretrained
+from fewshot_studio.encoders import int8, openvino_runtime, pretrained
 from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.networks import quiet_transformers
 from fewshot_studio.encoders.torch_runtime import TorchRuntime
@@ -60,18 +60,18 @@ def test_our_dinov2_gives_what_transformers_gives_whatever_the_batch(tiny_dinov2
     np.testing.assert_allclose(encoder.encode(IMAGES[3:4]), vectors[3:4], atol=0.02)
 
 
-def test_int8_that_computes_wrongly_on_this_machine_is_not_used(tiny_dinov2, monkeypatch):
-    def spoil(model):
+def test_int8_that_computes_wrongly_on_this_machine_is_not_used(tiny_dinov2, tmp_path, monkeypatch):
+    def spoil(openvino, model, *_):
         for node in model.get_ops():
             if node.get_type_name() == "Constant" and list(node.shape) == [32, 32]:
                 noise = np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32)
-                node.output(0).replace(ops.constant(noise).output(0))
-        return True
+                node.output(0).replace(openvino.opset13.constant(noise).output(0))
 
-    ops = openvino_runtime.import_openvino().opset13
     monkeypatch.setattr(pretrained, "best_device", lambda: "cpu")
     assert "int8" in pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0])).runtime
-    monkeypatch.setattr(openvino_runtime, "_make_linear_layers_int8", spoil)
+    monkeypatch.setattr(openvino_runtime, "cache_folder", lambda _: tmp_path)
+    monkeypatch.setattr(int8, "quantise_weights", spoil)
+    monkeypatch.setattr(int8, "convolve_in_int8", spoil)
     encoder = pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0]))
     assert encoder.runtime in ("OpenVINO bfloat16 on CPU", "OpenVINO float32 on CPU")
     assert cosines(encoder.encode(IMAGES), tiny_dinov2[1]).min() > 0.99
