@@ -22,5 +22,6 @@ def test_a_linear_layer_in_int8_stays_close(tokens, form):
     else:
         int8.convolve_in_int8(openvino, model, tokens[1:, 0])
     assert not int8.linear_layers(model)
-    found, exact = openvino.compile_model(model, "CPU")(tokens[0])[0], tokens[0] @ weights.T
+    run = openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    found, exact = run(tokens[0])[0], tokens[0] @ weights.T
     assert 0 < np.linalg.norm(found - exact) / np.linalg.norm(exact) < 0.04

@@ -100,6 +100,7 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
     def wait_for(heading):
         qtbot.waitUntil(lambda: why.isVisible() and why.heading.text() == heading, timeout=PATIENCE)
 
+    press(workspace.grid, "Right")  # An untouched page starts over when the method changes.
     paths = {colour: path for path, colour in truth.items()}
     for colour, path in paths.items():
         session.selection.set(ids_of(workspace, [path]))
