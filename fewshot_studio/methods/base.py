@@ -45,8 +45,8 @@ class Method(ABC):
     Feature maps and pixels arrive flattened.
     """
 
-    name: ClassVar[str]
-    reads: ClassVar[Literal["vectors", "feature maps", "pixels"]] = "vectors"
+    name: str
+    reads: Literal["vectors", "feature maps", "pixels"] = "vectors"
     transductive: ClassVar[bool] = False
     """Whether a query's answer may depend on the other queries in its batch."""
 

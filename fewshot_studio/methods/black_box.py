@@ -1,6 +1,6 @@
 """A black-box learner, after SNAIL (Mishra and others 2018): a transformer reads the task."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -83,7 +83,7 @@ class BlackBox(Learner[Reading]):
         tokens = self._tokens(examples, functional.one_hot(slots[classes], SLOTS))
         step = max(1, FLOATS_AT_ONCE // self.floats_per_query(len(examples), ways))
         memories = []
-        for block in self.blocks:
+        for block in cast("list[Block]", self.blocks):
             memories.append((block.key(tokens), block.value(tokens)))
             if len(memories) < _BLOCKS:
                 tokens = torch.cat([block(part, *memories[-1])[0] for part in tokens.split(step)])
