@@ -2,8 +2,8 @@
 
 Those sets are easy for the encoder, so tasks are made harder in the ways that real ones are:
 classes of several looks, uneven sizes, clutter from unrelated images, wrong labels and
-near-duplicates. Prints the coefficients, and the widths of the accuracy interval in
-`assist/review.py`.
+near-duplicates. One task in five is made up. Prints the coefficients, and the widths of the
+accuracy interval in `assist/review.py`.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from fewshot_studio.assist.assistant import UNLABELLED, Assistant
 from fewshot_studio.assist.groups import look_alikes
 from fewshot_studio.methods.auto_confidence import strangeness, top_two
 
-TASKS = 300
+TASKS = 750
 MOST_CLASSES = 16
 QUERIES = 60
 PENALTY = 1e-3
@@ -49,6 +49,17 @@ def make_task(vectors, truth, rng):
         images = images[copies] + 0.2 * np.hypot(1, clutter) * jitter
         classes = classes[copies]
     return images.astype(np.float32), np.unique(classes, return_inverse=True)[1]
+
+
+def made_up_task(rng):
+    """Gaussian clusters of any width, round or with a few long axes, as other encoders give."""
+    count, width = rng.choice([2, 3, 4, 6, 8, 12]), rng.choice([16, 64, 256, 768])
+    looks, axes = rng.choice([1, 1, 2, 4]), np.arange(1, width + 1) ** -rng.choice([0, 0.3, 0.6])
+    look = rng.integers(count * looks, size=rng.choice([300, 600]))
+    spread = rng.uniform(0.45, 1.15) * (np.sum(axes**2) ** 2 / np.sum(axes**4)) ** 0.25
+    images = rng.normal(size=(count * looks, width))[look]
+    images += spread * rng.normal(size=images.shape)
+    return (axes * images).astype(np.float32), look % count
 
 
 def label_sets(assistant, truth, rng):
@@ -130,7 +141,7 @@ def collect():
     seen, sets = [], [numbered(name) for name in META_TRAIN_SETS]
     for number in range(TASKS):
         rng = np.random.default_rng(number)
-        vectors, truth = make_task(*sets[number % 3], rng)
+        vectors, truth = make_task(*sets[number % 3], rng) if number % 5 else made_up_task(rng)
         assistant = Assistant(vectors)
         for kind, labels in label_sets(assistant, truth, rng):
             if rng.random() < (0.3 if kind == "queue" else 0.55):

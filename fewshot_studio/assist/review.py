@@ -14,8 +14,8 @@ from fewshot_studio.methods.pool import unit
 # By the number of labels: how far the true accuracy fell below and above the estimate, in log
 # odds, in nine of ten tasks of `benchmarks.fit_confidence`.
 _LABELS = (5, 18, 55, 250)
-_BELOW = (1.7, 1.3, 1.4, 1.0)
-_ABOVE = (2.6, 2.2, 1.4, 2.0)
+_BELOW = (1.5, 1.4, 1.5, 1.2)
+_ABOVE = (2.5, 1.9, 1.4, 1.6)
 
 _POOR = 0.75
 _CURVE_POINTS = 16

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.methods.auto_fit import FAMILIAR, Fit
+from fewshot_studio.methods.auto_space import nearest
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import softmax, unit
 
@@ -18,20 +19,24 @@ from fewshot_studio.methods.pool import softmax, unit
 # class's bonus; its gains with the final margin and with `strangeness`.
 COEFFICIENTS = np.array(
     [
-        [1.38, 1.45, 1.74, 0.37],
-        [-0.11, 0.06, 0.09, 0.13],
-        [-0.16, 0.16, 0.48, 0.06],
-        [-1.02, -1.19, -0.68, -0.4],
-        [-0.34, -0.74, -0.55, -0.4],
-        [0.73, 0.24, -0.12, -0.19],
-        [-0.03, -0.1, -0.81, -0.15],
-        [-0.23, -0.2, -0.23, -0.04],
-        [-0.11, -0.1, 0.01, 0.14],
-        [0.34, 0.2, 0.15, -0.35],
-        [0.1, 0.15, 0.06, -0.1],
-        [0.0, -0.29, -0.34, 0.09],
-        [-0.08, -0.18, -0.45, -0.11],
-        [0.47, 0.1, 0.21, 0.05],
+        [-0.08, 0.64, 1.89, -0.84],
+        [-0.18, 0.14, 0.07, 0.07],
+        [-0.21, 0.2, 0.57, 0.03],
+        [-0.17, -0.48, -0.33, -0.15],
+        [0.01, -0.18, -0.29, -0.15],
+        [0.24, 0.0, -0.21, -0.21],
+        [0.11, -0.15, -0.71, -0.07],
+        [-0.18, -0.38, -0.5, -0.11],
+        [-0.14, -0.0, 0.03, 0.11],
+        [0.82, 0.7, 0.43, 0.07],
+        [-0.08, 0.21, 0.25, -0.14],
+        [-0.12, -0.22, -0.07, -0.03],
+        [-0.07, -0.26, -0.42, 0.06],
+        [0.36, 0.05, 0.22, 0.02],
+        [0.12, 0.13, 0.14, 0.22],
+        [0.03, -0.07, -0.29, 0.11],
+        [0.27, 0.82, 0.65, 0.25],
+        [0.36, -0.7, -0.59, 0.07],
     ]
 ).T
 
@@ -53,6 +58,7 @@ def evidence(fit: Fit, core: Floats, trusted: bool = True) -> Floats:
     own = fit.held_out[np.arange(len(paired)), fit.classes][paired]
     shift = (own.sum() - len(own) * first.mean()) / (len(own) + 10) if known else 0
     validated = 3 * _cross_validated(fit, probes, paired) if known else 0
+    beside, likeness = nearest(unit(probes), unit(probes), 3, skip_self=len(probes) > 3)
     return np.array(
         [
             1,
@@ -69,6 +75,10 @@ def evidence(fit: Fit, core: Floats, trusted: bool = True) -> Floats:
             3 * closest.mean(),
             3 * (familiarity < FAMILIAR).mean(),
             min(validated, 0),  # Near chance, confidence falls faster than a line would have it.
+            3 * (final_best[beside] != final_best[:, None]).mean(),
+            3 * likeness[:, 0].mean(),
+            np.log(fit.count) / 2,
+            6 * closest.std(),
         ],
         np.float32,
     )
