@@ -3,7 +3,7 @@
 Labels chosen by the queue are the hard and the unusual ones, so how well they predict each other
 understates the accuracy on the rest. The main evidence is therefore taken on the pool itself: two
 halves of the labels are fitted apart, and the more they agree there, the more often they are right.
-How that evidence maps to confidence was fitted once, on tasks made from the meta-train sets, by
+How that evidence maps to confidence was fitted once, on tasks that use no test set, by
 `python -m benchmarks.fit_confidence`.
 """
 
