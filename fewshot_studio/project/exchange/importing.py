@@ -60,6 +60,7 @@ class ImportReport:
 
     def summary(self) -> str:
         parts = [
+            (self.unverified, "{:,} unverified"),
             (len(self.changed), "{:,} had another class"),
             (len(self.added), "added " + counted(len(self.added), "image")),
             (len(self.new_classes), "made " + counted(len(self.new_classes), "class", "classes")),
