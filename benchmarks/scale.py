@@ -141,7 +141,7 @@ def in_the_window(file: Path) -> Figures:
     usable = until(lambda: len(workspace.arrangement.ids), started)
     suggested = until(lambda: session.outlook.embedded.any(), started)
     keys, fresh = [], []
-    for _ in range(7):
+    for _ in range(15):
         longest_stall(lambda: not session.jobs.has())
         before, pressed = session.outlook, time.perf_counter()
         keys.append(timed(press))

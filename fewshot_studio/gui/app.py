@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QEvent, QObject, QThread, QTimer
-from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtGui import QFileOpenEvent, QPixmapCache
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from fewshot_studio.errors import StudioError
@@ -55,6 +55,9 @@ def start(path: Path | None) -> Window:
     window = Window()
     report_errors(window)
     window.show()
+    QPixmapCache.setCacheLimit(96 << 10)  # Kilobytes: two pages of tiles on a 4K screen.
+    # Each call into Qt may hand the interpreter to a thumbnail thread for this long.
+    sys.setswitchinterval(0.0005)
     # The collector would otherwise destroy Qt objects on whichever thread set it off.
     gc.disable()
     gc.freeze()

@@ -68,7 +68,11 @@ class Jobs(QObject):
             self._waiting.append(job)
         else:
             self._waiting[place] = job
-        self._advance(job.worker)
+        if job.worker == LIVE:
+            # The edit that called for this job is painted before the worker takes the cores.
+            QTimer.singleShot(0, self, partial(self._advance, LIVE))
+        else:
+            self._advance(job.worker)
         return job
 
     def has(self, task: Callable[..., Any] | None = None) -> bool:
@@ -99,7 +103,7 @@ class Jobs(QObject):
             self._waiting.remove(job)
             if name not in self.workers:
                 hear = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
-                self.workers[name] = Worker(self._opener, hear, nice=0 if name == LIVE else 10)
+                self.workers[name] = Worker(self._opener, hear, nice=5 if name == LIVE else 15)
             self.running[name] = job
             self.workers[name].submit(job.task, *job.arguments)
             self.changed.emit()

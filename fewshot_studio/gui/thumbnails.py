@@ -7,11 +7,13 @@ from contextlib import suppress
 from PIL import Image
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ids
 from fewshot_studio.store.files import ImageFile
 
 SIZES = (96, TILE, 512)
@@ -20,6 +22,7 @@ LARGE = 1024
 FULL = 8192
 _MEMORY = 256 << 20
 _WAITING = 400
+_FILES = 2000
 _Key = tuple[int, int]
 
 
@@ -33,29 +36,33 @@ class Thumbnails(QObject):
         self._store = store
         self._pixmaps: OrderedDict[_Key, QPixmap] = OrderedDict()
         self._bytes = 0
-        self._files: OrderedDict[int, ImageFile] = OrderedDict()
+        self._files: dict[int, ImageFile] = {}
         self._contents = store.catalog.content_id
         self._wanted: OrderedDict[_Key, int] = OrderedDict()
         self._decoding: set[_Key] = set()
         self._condition = threading.Condition()
         self._closed = False
         self._soon = QTimer(self, interval=25, singleShot=True)
-        self._soon.timeout.connect(self.ready)
+        self._soon.timeout.connect(self._announce)
+        self._lacking: set[QWidget] = set()
         self._decoded.connect(self._keep, Qt.ConnectionType.QueuedConnection)
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(2)]
         for thread in self._threads:
             thread.start()
 
-    def get(self, image: int, size: float) -> QPixmap | None:
+    def get(self, image: int, size: float, asker: QWidget | None = None) -> QPixmap | None:
         """A picture at least `size` pixels on its longer side.
 
         Until `ready`, it is a smaller one or None. It is null if the file cannot be read.
+        An `asker` that had to wait is repainted, and need not listen for every other picture.
         """
         content = int(self._contents[image]) if image < len(self._contents) else 0
         key = content, next((each for each in (*SIZES, LARGE) if each >= size), FULL)
         if key in self._pixmaps:
             self._pixmaps.move_to_end(key)
             return self._pixmaps[key]
+        if asker:
+            self._lacking.add(asker)
         with self._condition:
             if content and key not in self._decoding:
                 self._wanted[key] = int(image)
@@ -67,12 +74,15 @@ class Thumbnails(QObject):
         return next((each for each in others if each is not None and not each.isNull()), None)
 
     def file(self, image: int) -> ImageFile:
-        if (known := self._files.get(image)) is None:
-            [known] = self._store.files.get([image])
-            self._files[image] = known
-            if len(self._files) > _WAITING:
-                self._files.popitem(last=False)
-        return known
+        self.look_up([image])
+        return self._files[image]
+
+    def look_up(self, images: Ids) -> None:
+        """Lets `file` answer for a page of images after a single query."""
+        if unknown := [image for image in images if image not in self._files]:
+            if len(self._files) > _FILES:
+                self._files.clear()
+            self._files.update((each.id, each) for each in self._store.files.get(unknown))
 
     def files_changed(self) -> None:
         """What could not be read is tried again."""
@@ -88,6 +98,11 @@ class Thumbnails(QObject):
         for thread in self._threads:
             thread.join()
         self._soon.stop()
+
+    def _announce(self) -> None:
+        while self._lacking:
+            self._lacking.pop().update()
+        self.ready.emit()
 
     def _work(self) -> None:
         while True:

@@ -7,6 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
@@ -24,6 +25,8 @@ def serve(orders: Connection, reports: Connection, opener: Callable[[], Any], ni
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if nice and hasattr(os, "nice"):
         os.nice(nice)
+        with suppress(AttributeError, OSError):  # On Linux, waking must not interrupt the window.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     tasks: queue.SimpleQueue[tuple[bytes, threading.Event]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders, tasks), daemon=True).start()
     subject = None

@@ -246,3 +246,4 @@ def test_a_large_project_shows_tiles_before_its_suggestions(qtbot, window, tmp_p
     settle(qtbot, workspace)
     assert (workspace.grid.page() == plain[: len(workspace.grid.page())]).all()
     assert workspace.arrangement.is_stale
+    assert workspace.session.selection.current == plain[0]

@@ -34,7 +34,6 @@ class ClassList(QListView):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        session.thumbnails.ready.connect(self.viewport().update)
 
     def class_at(self, index: QModelIndex) -> Class | None:
         return self.classes.classes[index.row()] if index.isValid() else None

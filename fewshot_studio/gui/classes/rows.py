@@ -64,6 +64,7 @@ class ClassRows(QStyledItemDelegate):
         examples = self._model.newest_examples(shown)[: int((area.width() + 3) // (side + 3))]
         for place, image in enumerate(examples):
             frame = QRectF(area.left() + place * (side + 3), area.top(), side, side)
-            painting.picture(painter, frame, self._session.thumbnails.get(image, 96), 4, cover=True)
+            picture = self._session.thumbnails.get(image, 96, self._view.viewport())
+            painting.picture(painter, frame, picture, 4, cover=True)
         if not examples and area.width() > 100:
             painting.write(painter, area, "Drop examples here", colour("faint"))

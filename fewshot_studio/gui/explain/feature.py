@@ -47,7 +47,6 @@ class Why(QWidget):
         self._pause = QTimer(self, interval=_MILLISECONDS_OF_PAUSE, singleShot=True)
         self._pause.timeout.connect(self._ask)
         self.view.chosen.connect(lambda image: session.selection.set([image]))
-        session.thumbnails.ready.connect(self.update)
         session.selection.changed.connect(self._ask_soon)
         session.outlook_changed.connect(self._ask_soon)
 
@@ -77,7 +76,7 @@ class Why(QWidget):
         self.setVisible(account is not None)
         self.setEnabled(True)
         if account:
-            story = story_of(account, known, partial(session.thumbnails.get, size=96))
+            story = story_of(account, known, partial(session.thumbnails.get, size=96, asker=self))
             answer = story.classes[story.likeliest[0]].name
             self.heading.setText(f"Why {account.method} says {answer}")
             self.view.tell(story)

@@ -63,6 +63,7 @@ class Arrangement(QObject):
         self.look()
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             self.ids, self._is_provisional = self._plain_order(), True
+            QTimer.singleShot(0, self, self.restarted.emit)  # Once the grid is there to hear it.
 
     def show(self, view: View) -> None:
         self.view = view

@@ -90,6 +90,8 @@ class Grid(QAbstractScrollArea):
             painter.fillRect(event.rect(), colour("canvas"))
             painting.smooth(painter)
             places = geometry.on_screen()
+            showing = ids[places.start : places.stop]
+            self._session.thumbnails.look_up(showing[self._session.shown_classes(showing) < 0])
             # The newest request is decoded first, so the top left is asked for last.
             for place in reversed(places):
                 area, image = geometry.area(place), ids[place]

@@ -1,7 +1,7 @@
 """Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QPointF, QRectF, QSize
+from PySide6.QtGui import QColor, QPainter, QPixmap, QPixmapCache
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.geometry import CAPTION
@@ -35,22 +35,8 @@ def draw(
     painter: QPainter, area: QRectF, session: Session, image: int, focused: bool, stack: int = 1
 ) -> None:
     """A tile may stand for a `stack` of near-duplicates."""
-    status, selection = Status(session.catalog.status[image]), session.selection
-    painting.fill(painter, area, colour("panel"), _RADIUS)
-    frame = area.adjusted(3, 3, -3, -CAPTION)
-    pixmap = session.thumbnails.get(image, frame.width() * painter.device().devicePixelRatio())
-    painter.setOpacity(0.4 if status in (Status.SKIPPED, Status.NO_CLASS) else 1)
-    painting.picture(painter, frame, pixmap, _RADIUS - 2)
-    painter.setOpacity(1)
-    if pixmap is not None and pixmap.isNull():
-        problem = "File is missing" if session.catalog.missing[image] else "No picture"
-        painting.write(painter, frame, problem, colour("muted"), painting.CENTRE)
-    if stack > 1:
-        badge = QRectF(frame.right() - 46, frame.top() + 4, 42, 20)
-        painting.fill(painter, badge, QColor("#1b1f27"), 10)
-        painting.write(painter, badge, f"×{stack}", QColor("white"), painting.CENTRE, bold=True)
-    caption = QRectF(area.left() + 3, frame.bottom() + 3, area.width() - 6, CAPTION - 6)
-    _caption(painter, caption, session, image, status)
+    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, stack))
+    selection = session.selection
     is_current = image == selection.current
     if image in selection:
         ink = colour("accent" if focused else "faint")
@@ -59,6 +45,52 @@ def draw(
         )
     elif is_current:
         painting.outline(painter, area, colour("faint"), 1, _RADIUS)
+
+
+def _face(painter: QPainter, area: QRectF, session: Session, image: int, stack: int) -> QPixmap:
+    """Drawn once for each way that it looks, since a label or a scroll changes few tiles."""
+    size, ratio = QSize(int(area.width()), int(area.height())), painter.device().devicePixelRatio()
+    picture = session.thumbnails.get(image, (size.width() - 6) * ratio)
+    looks = (
+        (size, ratio, colour("canvas").name(), stack, session.catalog.missing[image]),
+        (describe(session, image), None if picture is None else picture.cacheKey()),
+        session.class_of(image) or session.thumbnails.file(image).path.name,
+    )
+    if not QPixmapCache.find(key := repr(looks), face := QPixmap()):
+        face = QPixmap(size * ratio)
+        face.setDevicePixelRatio(ratio)
+        face.fill(colour("canvas"))
+        with QPainter(face) as brush:
+            painting.smooth(brush)
+            brush.setFont(painter.font())
+            _paint(brush, QRectF(QPointF(), size), session, image, picture, stack)
+        QPixmapCache.insert(key, face)
+    return face
+
+
+def _paint(
+    painter: QPainter,
+    area: QRectF,
+    session: Session,
+    image: int,
+    picture: QPixmap | None,
+    stack: int,
+) -> None:
+    status = Status(session.catalog.status[image])
+    painting.fill(painter, area, colour("panel"), _RADIUS)
+    frame = area.adjusted(3, 3, -3, -CAPTION)
+    painter.setOpacity(0.4 if status in (Status.SKIPPED, Status.NO_CLASS) else 1)
+    painting.picture(painter, frame, picture, _RADIUS - 2)
+    painter.setOpacity(1)
+    if picture is not None and picture.isNull():
+        problem = "File is missing" if session.catalog.missing[image] else "No picture"
+        painting.write(painter, frame, problem, colour("muted"), painting.CENTRE)
+    if stack > 1:
+        badge = QRectF(frame.right() - 46, frame.top() + 4, 42, 20)
+        painting.fill(painter, badge, QColor("#1b1f27"), 10)
+        painting.write(painter, badge, f"×{stack}", QColor("white"), painting.CENTRE, bold=True)
+    caption = QRectF(area.left() + 3, frame.bottom() + 3, area.width() - 6, CAPTION - 6)
+    _caption(painter, caption, session, image, status)
 
 
 def _caption(painter: QPainter, area: QRectF, session: Session, image: int, status: Status) -> None:

@@ -22,8 +22,8 @@ class Picture(QWidget):
         self.setAccessibleName("The current image")
         self.setToolTip(tooltip("Click, or press Space, for a large view"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        session.thumbnails.ready.connect(self.update)
         session.selection.changed.connect(self.update)
+        session.changed.connect(self.update)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.setFixedHeight(round(self.width() * 0.75))
@@ -38,7 +38,7 @@ class Picture(QWidget):
             if image := self._session.selection.current:
                 size = min(self.width() * self.devicePixelRatio(), LARGE)
                 painting.picture(
-                    painter, QRectF(self.rect()), self._session.thumbnails.get(image, size), 8
+                    painter, QRectF(self.rect()), self._session.thumbnails.get(image, size, self), 8
                 )
 
 
@@ -96,7 +96,6 @@ class Examples(QWidget):
         self.examples: Sequence[tuple[int, float]] = []
         self.setAccessibleName("Examples")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        session.thumbnails.ready.connect(self.update)
 
     def show_examples(self, examples: Sequence[tuple[int, float]]) -> None:
         self.examples = examples
@@ -118,7 +117,7 @@ class Examples(QWidget):
                 area = self._area(place)
                 frame = area.adjusted(0, 0, 0, -self._CAPTION)
                 painting.picture(
-                    painter, frame, self._session.thumbnails.get(image, 256), 5, cover=True
+                    painter, frame, self._session.thumbnails.get(image, 256, self), 5, cover=True
                 )
                 line = QRectF(area.left(), frame.bottom() + 3, area.width(), 18)
                 if shown := self._session.class_of(image):
