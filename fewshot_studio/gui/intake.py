@@ -30,7 +30,7 @@ class Intake(QObject):
         self._session = session
         self._halted = False
         self._has_more = False
-        self._file_changes = session.catalog.file_changes
+        self._file_changes, self._removals = session.catalog.file_changes, session.catalog.removals
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.resume)
 
@@ -95,7 +95,9 @@ class Intake(QObject):
     def _on_change(self) -> None:
         catalog = self._session.catalog
         is_new = catalog.file_changes != self._file_changes
-        self._file_changes = catalog.file_changes
+        if not is_new and catalog.removals == self._removals:
+            return
+        self._file_changes, self._removals = catalog.file_changes, catalog.removals
         # Undo and redo can bring back images that were never embedded.
         waiting = catalog.present & ~catalog.missing & ~self._session.outlook.embedded
         if is_new or waiting.sum() > self._session.project.store.files.skipped_count():

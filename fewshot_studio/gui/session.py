@@ -16,7 +16,7 @@ from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import Project
 from fewshot_studio.project.suggestions import Outlook
-from fewshot_studio.store import Catalog, Class, backups
+from fewshot_studio.store import Catalog, Class, Status, backups
 from fewshot_studio.store.database import Ints
 
 _MILLISECONDS_A_POLL = 500
@@ -72,7 +72,7 @@ class Session(QObject):
             if catalog.file_changes != self.catalog.file_changes:
                 self.thumbnails.files_changed()
             self.catalog, self.outlook = catalog, self.outlook.sized(len(catalog.status))
-            if not catalog.present[self.selection.ids].all():
+            if (catalog.status[self.selection.ids] == Status.REMOVED.value).any():
                 self.selection.set(self.selection.ids[catalog.present[self.selection.ids]])
             self.changed.emit()
         if model != self.model:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -72,11 +73,12 @@ class StatusBar(QWidget):
 
     def _draw(self) -> None:
         session, catalog = self._session, self._session.catalog
-        accepted = (catalog.status == Status.ACCEPTED.value).sum()
-        self.counts.setText(
-            f"{catalog.labelled.sum():,} labelled  ·  {accepted:,} accepted  ·  "
-            f"{catalog.remaining.sum():,} remaining"
-        )
+        kinds = {
+            "labelled": catalog.labelled,
+            "accepted": catalog.status == Status.ACCEPTED.value,
+            "remaining": catalog.remaining,
+        }
+        self.counts.setText("  ·  ".join(f"{np.count_nonzero(m):,} {k}" for k, m in kinds.items()))
         encoder, method = session.model
         runtime = str(session.project.store.settings.get("runtime", ""))
         name = (encoder or "own vectors").replace("\\", "/").rpartition("/")[2][:30]

@@ -54,6 +54,8 @@ class Catalog:
         self._database = database
         self.generation = 0
         """Rises whenever images, classes or labels change."""
+        self.removals = 0
+        """Rises whenever an image is removed or brought back."""
         self._version = (-1, -1, -1)
         self._is_tentative = self._is_torn = False
         self._forget()
@@ -212,6 +214,7 @@ class Catalog:
         """Work out the status and class of these images."""
         status = _resized(self.status, len(self._images), 0)
         class_id = _resized(self.class_id, len(self._images), -1)
+        was_gone = status[ids] == Status.REMOVED.value
         status[ids], class_id[ids] = Status.UNLABELLED.value, -1
         said = ids[self.current_row[ids] >= 0]
         rows = self.current_row[said]
@@ -222,6 +225,7 @@ class Catalog:
         status[gone], class_id[gone] = Status.REMOVED.value, -1
         self.status, self.class_id = status, class_id
         self.content_id, self.missing = self._images["content"], self._images["missing"]
+        self.removals += bool((was_gone != (status[ids] == Status.REMOVED.value)).any())
         self.generation += 1
 
 

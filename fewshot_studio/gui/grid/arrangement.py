@@ -51,6 +51,7 @@ class Arrangement(QObject):
         self._is_provisional = False
         self._embedded_at_start = 0
         self._held = 0
+        self._removals = session.catalog.removals
         self._seen = np.zeros(0, bool)
         self._round = 0
         self._first_round_of_view = 0
@@ -123,7 +124,9 @@ class Arrangement(QObject):
             self._throttle.start()
 
     def _on_change(self) -> None:
-        if not (present := self._session.catalog.present[self.ids]).all():
+        catalog, removals = self._session.catalog, self._removals
+        self._removals = catalog.removals
+        if removals != catalog.removals and not (present := catalog.present[self.ids]).all():
             self.ids, self._held = self.ids[present], int(present[: self._held].sum())
             self.changed.emit()
         self.look()

@@ -1,5 +1,6 @@
 """The Sort tab: filters, the grid or what to do when it is empty, and a line of key hints."""
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
@@ -61,7 +62,7 @@ class SortView(QWidget):
         arrangement = self._arrangement
         if arrangement.is_stale and not arrangement.is_in_use and not self._intake.is_busy:
             return "The images are ready. Refresh (F5) puts the most telling ones first."
-        if not (left := self._session.catalog.remaining.sum()):
+        if not (left := int(np.count_nonzero(self._session.catalog.remaining))):
             return "Everything is sorted. Export (Ctrl+E) writes a table or class folders."
         if arrangement.is_stale and left <= len(self.grid.page()):
             return f"{counted(left, 'image')} to go. Refresh (F5) gathers what is left."
