@@ -74,10 +74,11 @@ class Inspector(QScrollArea):
     def _take(self, evidence: Evidence | None) -> None:
         self.evidence = evidence
         self._draw()
+        self._draw_evidence()
 
     def _toggle_all(self) -> None:
         self._shows_all = not self._shows_all
-        self._draw()
+        self._draw_evidence()
 
     def _draw(self) -> None:
         session, evidence = self._session, self.evidence
@@ -87,10 +88,12 @@ class Inspector(QScrollArea):
         self._name.setText(path.name if path else "")
         self._name.setToolTip(tooltip(str(path or "")))
         self._evidence.setVisible(evidence is not None and image is not None)
-        if evidence:
+
+    def _draw_evidence(self) -> None:
+        if evidence := self.evidence:
             rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
             self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.distances)
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
-            known = len(session.catalog.status)
+            known = len(self._session.catalog.status)
             self.nearest.show_examples([each for each in evidence.nearest if each[0] < known])
