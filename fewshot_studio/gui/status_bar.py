@@ -73,8 +73,10 @@ class StatusBar(QWidget):
 
     def _draw(self) -> None:
         session, catalog = self._session, self._session.catalog
+        unverified = catalog.status == Status.UNVERIFIED.value
         kinds = {
-            "labelled": catalog.labelled,
+            "labelled": catalog.labelled & ~unverified,
+            **({"unverified": unverified} if unverified.any() else {}),
             "accepted": catalog.status == Status.ACCEPTED.value,
             "remaining": catalog.remaining,
         }

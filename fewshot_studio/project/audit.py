@@ -14,6 +14,7 @@ from sqlalchemy import insert, select, update
 
 from fewshot_studio.assist.audit import AuditTest, check_terms
 from fewshot_studio.errors import InputError
+from fewshot_studio.project.exchange import reviewing
 from fewshot_studio.project.ingest import PathLike, source_of
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ints
@@ -47,7 +48,7 @@ class Outcome:
                 f"{counted(self.accepted, 'accepted image')} are wrong."
             )
         if self.checks:
-            return f"Nothing is accepted: the checks did not show an error rate under {bound}."
+            return f"Nothing is accepted: the checks could not rule out an error rate of {bound}."
         return f"Nothing is accepted: too few images were checked, or left, to prove {bound}."
 
 
@@ -69,7 +70,7 @@ class AuditResult:
         return Outcome(self.max_error, self.confidence, *figures).promise
 
 
-def start(project: "Project", max_error: float, confidence: float) -> "Audit":
+def start(project: "Project", max_error: float, confidence: float, unverified: bool) -> "Audit":
     """An unfinished audit on the same terms goes on. One on other terms is dropped."""
     check_terms(max_error, confidence)
     earlier = current(project)
@@ -78,20 +79,25 @@ def start(project: "Project", max_error: float, confidence: float) -> "Audit":
     project.assist.prepare()
     outlook, store = project.assist.outlook(), project.store
     ids = np.flatnonzero(store.catalog.remaining[: len(outlook.best)] & (outlook.best >= 0))
-    if not len(ids):
+    claims, _, doubt = reviewing.order(project) if unverified else (ids[:0], None, np.zeros(0))
+    if not len(ids) + len(claims):
         raise InputError(
             "There are no suggestions to audit. That takes examples, and embedded images to sort."
         )
     trust = outlook.confidence[ids] - outlook.is_novel(ids) - 0.01 * outlook.novelty[ids]
-    ids = ids[np.argsort(-trust, kind="stable")]
-    plan = np.stack([ids, outlook.best[ids], _random_order(len(ids))])
+    # An imported label that the others bear out has two witnesses, where a suggestion has one.
+    trust = np.append(trust, np.where(doubt <= 0, 1 - doubt, -2))
+    guesses = np.append(outlook.best[ids], store.catalog.class_id[claims])
+    ranked = np.argsort(-trust, kind="stable")
+    plan = np.stack([np.append(ids, claims)[ranked], guesses[ranked], _random_order(len(ranked))])
+    summary = {"unverified": claims.tolist()}
     with store.history.edit("Audit") as edit:
         drop = update(audits).where(audits.c.state == "open").values(state="dropped", plan=b"")
         edit.connection.execute(drop)
         row = {"max_error": max_error, "confidence": confidence, "time": time.time()}
+        state = {"state": "open", "step_id": edit.step, "summary": summary}
         made = edit.connection.execute(
-            insert(audits).values(row),
-            {"state": "open", "step_id": edit.step, "summary": {}, "plan": plan.astype("<i4").data},
+            insert(audits).values(row | state), {"plan": plan.astype("<i4").data}
         )
     return Audit(store, made.lastrowid)
 
@@ -134,6 +140,7 @@ class Audit:
         self.confidence: float = row.confidence
         self._step: int = row.step_id
         self._images, self._suggested, self._order = np.frombuffer(row.plan, "<i4").reshape(3, -1)
+        self._was_unverified = np.isin(self._images, row.summary.get("unverified", []))
         self._rank = np.zeros(self._images.max(initial=0) + 1, np.int64)
         self._rank[self._images] = np.arange(len(self._images))
         self._test = AuditTest(self._order, self.max_error, self.confidence)
@@ -211,15 +218,24 @@ class Audit:
     def take_back(self) -> None:
         """Withdraw the latest answer, for a slip of the hand."""
         if self._state() == "open" and (answers := self._answers()):
+            rank = self._rank[image := list(answers)[-1]]
             with self._store.history.extend(self._step, to_top=True) as edit:
-                edit.set([list(answers)[-1]], Status.UNLABELLED, audit=self.id)
+                if self._was_unverified[rank]:
+                    edit.set([image], Status.UNVERIFIED, int(self._suggested[rank]), self.id)
+                else:
+                    edit.set([image], Status.UNLABELLED, audit=self.id)
             self._catch_up()
 
     def acceptable(self) -> Ints:
         """The ranks that stopping now would accept."""
         self._catch_up()
         catalog = self._store.catalog
-        free = catalog.remaining[self._images] & (catalog.follow(self._suggested) >= 0)
+        suggested = catalog.follow(self._suggested)
+        stands = (catalog.status[self._images] == Status.UNVERIFIED.value) & (
+            catalog.class_id[self._images] == suggested
+        )
+        free = np.where(self._was_unverified, stands, catalog.remaining[self._images])
+        free &= suggested >= 0
         return self._test.accepted(np.flatnonzero(~free).tolist())
 
     def _write_answer(self, image: int, label: str | None) -> None:
@@ -241,7 +257,7 @@ class Audit:
         history = self._store.catalog.history
         answers: dict[int, int] = {}
         for image, class_id, status, *_ in history[history["audit"] == self.id].tolist():
-            if status == Status.UNLABELLED:
+            if status in (Status.UNLABELLED, Status.UNVERIFIED):
                 answers.pop(image, None)
             elif status != Status.ACCEPTED:
                 answers[image] = class_id

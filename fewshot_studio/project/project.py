@@ -265,11 +265,16 @@ class Project:
         self.assist.prepare(progress or ignore_progress)
         return self.store.files.paths(self.assist.queue(count))
 
-    def start_audit(self, max_error: float = 0.05, confidence: float = 0.95) -> "Audit":
-        """Freeze the suggestions, and begin the checks that bound their error rate."""
+    def start_audit(
+        self, max_error: float = 0.05, confidence: float = 0.95, *, unverified: bool = False
+    ) -> "Audit":
+        """Freeze the suggestions, and begin the checks that bound their error rate.
+
+        With `unverified`, imported labels that await review are audited along with them.
+        """
         from fewshot_studio.project import audit
 
-        return audit.start(self, max_error, confidence)
+        return audit.start(self, max_error, confidence, unverified)
 
     def current_audit(self) -> "Audit | None":
         """The audit that was started and not finished, perhaps before a restart."""

@@ -95,3 +95,26 @@ def test_bad_requests_are_refused(pool):
     project.undo(), project.undo()
     with pytest.raises(InputError, match="no suggestions"):
         project.start_audit()
+
+
+def test_unverified_labels_are_audited_on_request_and_never_lost(pool, tmp_path):
+    project, truth = pool
+    claims = {path: truth[path] for path in list(project.suggestions())[::2]}
+    wrong = next(iter(claims))
+    claims[wrong] = next(name for name in truth.values() if name != truth[wrong])
+    table = tmp_path / "claims.csv"
+    table.write_text("path,label\n" + "".join(f"{p},{name}\n" for p, name in claims.items()))
+    project.import_labels(table, unverified=True)
+    assert not finish(project.start_audit(0.2), truth).accepted.keys() & claims.keys()
+    project.undo()
+
+    audit = project.start_audit(0.2, unverified=True)
+    while (path := audit.next()) not in claims:
+        audit.answer(path, truth[path])
+    audit.answer(path, "a slip")
+    audit.take_back()
+    assert audit.next() == path
+    assert {each.path: each.label for each in project.exchange.to_review()} == claims
+    result = finish(audit, truth)
+    assert len(result.accepted) == 288 - result.checks
+    assert all(name == claims.get(path, truth[path]) for path, name in result.accepted.items())

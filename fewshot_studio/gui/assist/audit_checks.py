@@ -64,7 +64,9 @@ class Checks(QWidget):
         checks, more = audit.checks, audit.checks_to_go
         self._bar.setRange(0, max(checks + more, 1))
         self._bar.setValue(checks)
-        self.count.setText(f"{counted(checks, 'check')} done, and at least {more:,} to go.")
+        self.count.setText(
+            f"{counted(checks, 'check')} done, and {more:,} to go if none finds an error."
+        )
         self._back.setEnabled(checks > 0)
         if (classes := list(self._session.catalog.classes.values())) != self._classes:
             self._classes = classes

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QStackedWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QStackedWidget
 
 from fewshot_studio.assist.audit import fewest_checks, most_checks
 from fewshot_studio.gui.assist import tasks
@@ -17,6 +18,7 @@ from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import audit
 from fewshot_studio.project.browse import View
+from fewshot_studio.store import Status
 from fewshot_studio.wording import counted
 
 _HOW = (
@@ -37,19 +39,27 @@ class AuditPage(QStackedWidget):
         self._is_busy = False
         self.max_error = self._share("Highest error rate", 0.1, 50, 5)
         self.confidence = self._share("Confidence", 50, 99.9, 95)
-        form = QFormLayout()
-        for field in (self.max_error, self.confidence):
-            form.addRow(field.accessibleName(), field)
+        self.unverified = QCheckBox()
+        self.unverified.setChecked(True)
+        self.unverified.setAccessibleName("Audit the unverified labels too")
+        self.unverified.toggled.connect(self._draw_terms)
+        form = QGridLayout()
+        form.setColumnStretch(2, 1)
+        for place, field in enumerate((self.max_error, self.confidence)):
+            form.addWidget(label(field.accessibleName()), place, 0)
+            form.addWidget(field, place, 1)
             field.valueChanged.connect(self._draw_terms)
+        form.addWidget(self.unverified, 2, 0, 1, 3)
         self.outcome, self._tally = label(role="heading", wrap=True), label(role="muted", wrap=True)
         self._show_accepted = button("Show the accepted", partial(self._show, "Accepted"))
-        rest = button("Show what is left", partial(self._show, View().state))
+        self._rest = rest = button("Show what is left", partial(self._show, View().state))
         self._result = box(
             column(self.outcome, self._tally, row(self._show_accepted, rest, STRETCH), margin=20),
             "card",
         )
         self.forecast, self.problem = label(wrap=True), label(role="error", wrap=True)
         self.start = button("Start the audit", self._start, "primary")
+        self.start.setAutoDefault(True)
         terms = column(
             label("Audit and accept", "title"), label(_HOW, wrap=True), form, self.forecast,
             label(_LIMITS, "muted", wrap=True), row(self.start, self.problem, STRETCH),
@@ -80,7 +90,8 @@ class AuditPage(QStackedWidget):
 
     def _start(self) -> None:
         if self.start.isEnabled():
-            self._run("Freezing the suggestions", tasks.start_audit, *self._chosen())
+            terms = *self._chosen(), self.unverified.isChecked()
+            self._run("Freezing the suggestions", tasks.start_audit, *terms)
 
     def _finish(self) -> None:
         self._run("Accepting", tasks.finish_audit)
@@ -109,9 +120,10 @@ class AuditPage(QStackedWidget):
         store, shown = self._session.project.store, self.checks.audit
         if (number := audit.open_audit_id(store)) is None:
             self.setCurrentWidget(self._terms)
-            self.setFocusProxy(self.max_error)
             self._draw_result()
             self._draw_terms()
+            # A number field would keep Ctrl+Z and Ctrl+E to itself.
+            self.setFocusProxy(self.start if self.start.isEnabled() else self._terms)
         else:
             self.setCurrentWidget(self.checks)
             self.setFocusProxy(self.checks)
@@ -131,6 +143,7 @@ class AuditPage(QStackedWidget):
                 "The whole audit is one undo step."
             )
             self._show_accepted.setVisible(last.accepted > 0)
+            self._rest.setVisible(bool(self._session.catalog.remaining.any()))
 
     def _draw_terms(self) -> None:
         if not self._terms.isVisible():
@@ -139,24 +152,31 @@ class AuditPage(QStackedWidget):
         chances = session.outlook.confidence[
             session.catalog.remaining & (session.outlook.best >= 0)
         ]
-        count = len(chances)
+        claims = int(np.count_nonzero(session.catalog.status == Status.UNVERIFIED.value))
+        self.unverified.setText(f"Audit the {counted(claims, 'unverified label')} too")
+        self.unverified.setVisible(claims > 0)
+        count = len(chances) + claims * self.unverified.isChecked()
         fewest = fewest_checks(count, max_error, confidence)
         self.start.setEnabled(fewest is not None)
-        if not session.catalog.remaining.any():
+        if not count and not session.catalog.remaining.any():
             words = "Nothing is left to sort. File > Export writes the result."
         elif not count:
             words = "There are no suggestions yet. Label a few images of each class first."
         elif fewest is None:
             words = (
                 f"{counted(count, 'image')} left: too few for an audit to save any work. "
-                "Confirm them in Sort, a page at a time."
+                "Confirm them in Sort, a page at a time, or allow a higher error rate."
             )
         else:
             most = min(most_checks(max_error, confidence), count)
-            words = f"{count:,} suggestions take {fewest:,} to {most:,} checks."
-            words += f" About {percent(chances.mean())} look right."
-            if 1 - chances.mean() > 2 * max_error:
-                words += " More labels first would let the audit accept more."
+            words = f"{count:,} images take {fewest:,} to {most:,} checks."
+            if len(chances):
+                words += f" About {percent(chances.mean())} of the suggestions look right."
+            if (1 - chances).sum() > max_error * count:
+                words += (
+                    " That may be too few to accept anything: label more in Sort first, or allow "
+                    "a higher error rate."
+                )
         self.forecast.setText(words)
 
     def _show(self, state: str) -> None:

@@ -74,9 +74,11 @@ def standing(project: Project, progress: OnProgress) -> Standing:
     return Standing(assist.learning_curve(), check, ids, contradicted, 2 * learnt > len(ids))
 
 
-def start_audit(project: Project, progress: OnProgress, max_error: float, sure: float) -> None:
+def start_audit(
+    project: Project, progress: OnProgress, max_error: float, sure: float, unverified: bool
+) -> None:
     project.assist.prepare(progress)
-    project.start_audit(max_error, sure)
+    project.start_audit(max_error, sure, unverified=unverified)
 
 
 def finish_audit(project: Project, progress: OnProgress) -> None:

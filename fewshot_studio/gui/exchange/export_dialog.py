@@ -41,7 +41,7 @@ _SHORT = 120
 _INCLUDES: dict[Include, str] = {
     "suggestions": "Every image: labels, accepted and suggestions",
     "accepted": "Labels and accepted",
-    "labels": "Labels only",
+    "labels": "Labels only, unverified ones included",
 }
 
 

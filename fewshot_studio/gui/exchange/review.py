@@ -26,14 +26,16 @@ class Review(QObject):
         self._ids: Ints = np.zeros(0, np.int64)
         self._rivals: Ints = np.zeros(0, np.int64)
         """By image id: the class that looks likelier than its label, or -1."""
-        self._left = -1
+        self._shown = ""
         self.remark = label(role="error", wrap=True)
         workspace.inspector.remarks.addWidget(self.remark)
         self.remark.hide()
         self._session.outlook_changed.connect(self._start_if_embedded)
         self._session.selection.changed.connect(self._remark_on_current)
         self._session.changed.connect(self._on_change)
+        self._session.changed.connect(self._rank_again)
         workspace.arrangement.view_changed.connect(self._on_view)
+        workspace.tabs.currentChanged.connect(self._on_tab)
 
     def has_unverified(self) -> bool:
         return bool((self._session.catalog.status == Status.UNVERIFIED.value).any())
@@ -63,14 +65,35 @@ class Review(QObject):
             session.jobs.start(Job(tasks.WORKER, tasks.review_order, (), title, self._begin))
 
     def _begin(self, found: tuple[Ints, Ints]) -> None:
-        self._session.refresh()
-        self._ids, rivals = found
-        self._rivals = np.full(len(self._session.catalog.status), -1)
-        self._rivals[self._ids] = rivals
-        self._left = -1
+        self._take(*found)
+        self._shown = ""
         self._workspace.show_tab(SORT)
         self._workspace.arrangement.show_only(self._ids, TITLE)
         self._on_change()
+
+    def _rank_again(self) -> None:
+        """Each correction may expose a wrong label that it had been vouching for."""
+        if len(self._ids):
+            job = Job(tasks.WORKER, tasks.review_order, on_done=self._go_on, latest_only=True)
+            self._session.jobs.start(job)
+
+    def _go_on(self, found: tuple[Ints, Ints]) -> None:
+        if len(self._ids) and len(found[0]):
+            self._take(*found)
+            self._workspace.arrangement.reorder(self._ids)
+            self._on_change()
+
+    def _take(self, ids: Ints, rivals: Ints) -> None:
+        self._session.refresh()
+        self._ids, self._rivals = ids, np.full(len(self._session.catalog.status), -1)
+        self._rivals[ids] = rivals
+
+    def _on_tab(self) -> None:
+        """The notice names keys that mean something else in other tabs."""
+        if len(self._ids):
+            self._session.notices.hide(TOPIC)
+            self._shown = ""
+            self._on_change()
 
     def _on_view(self) -> None:
         if self._workspace.arrangement.view.title != TITLE and len(self._ids):
@@ -79,18 +102,20 @@ class Review(QObject):
 
     def _on_change(self) -> None:
         self._remark_on_current()
-        waiting = self._ids[self._session.catalog.status[self._ids] == Status.UNVERIFIED.value]
-        is_dismissed = self._left >= 0 and TOPIC not in self._session.notices.shown
-        if not len(self._ids) or len(waiting) == self._left or (is_dismissed and len(waiting)):
+        if not len(self._ids) or self._workspace.tabs.currentIndex():
             return
-        self._left, doubtful = len(waiting), int((self._rivals[waiting] >= 0).sum())
+        waiting = self._ids[self._session.catalog.status[self._ids] == Status.UNVERIFIED.value]
+        doubtful = int((self._rivals[waiting] >= 0).sum())
         text = (
-            f"{self._left:,} to review; {doubtful:,} doubtful. "
+            f"{len(waiting):,} to review; {doubtful:,} doubtful. "
             "Enter confirms, and a class key corrects."
-            if self._left
+            if len(waiting)
             else "Every label is reviewed."
         )
-        self._session.notices.show(TOPIC, text, {"What changed…": self.show_report})
+        is_dismissed = self._shown and TOPIC not in self._session.notices.shown
+        if text != self._shown and not (is_dismissed and len(waiting)):
+            self._shown = text
+            self._session.notices.show(TOPIC, text, {"What changed…": self.show_report})
 
     def _remark_on_current(self) -> None:
         image, catalog = self._session.selection.current or 0, self._session.catalog

@@ -78,6 +78,11 @@ class Arrangement(QObject):
     def show_only(self, ids: Ids, title: str) -> None:
         self.show(replace(self.view, only=tuple(map(int, ids)), title=title))
 
+    def reorder(self, ids: Ids) -> None:
+        """Replace the fixed list, without moving the tiles that are held."""
+        self.view = replace(self.view, only=tuple(map(int, ids)))
+        self.look()
+
     def refresh(self) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
         self._is_provisional = False

@@ -26,7 +26,7 @@ def describe(session: Session, image: int) -> str:
     return {
         Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
         Status.SKIPPED: f"Skipped. Suggested: {shown.name}, {sure}",
-        Status.ACCEPTED: f"Accepted without a look: {shown.name}",
+        Status.ACCEPTED: f"Accepted: {shown.name}",
         Status.UNVERIFIED: f"Unverified label: {shown.name}",
     }.get(status, f"Labelled: {shown.name}")
 

@@ -85,7 +85,7 @@ def report(store: Store) -> ReviewReport:
     imported = np.full(len(catalog.status), -1)
     imported[claims["image"]] = catalog.follow(claims["class"])  # The last claim stands.
     waiting = catalog.status == Status.UNVERIFIED.value
-    settled = (imported >= 0) & ~waiting
+    settled = (imported >= 0) & ~waiting & (catalog.status != Status.ACCEPTED.value)
     changed = np.flatnonzero(settled & (imported != catalog.class_id))
     names = {class_id: each.name for class_id, each in catalog.classes.items()}
     return ReviewReport(
