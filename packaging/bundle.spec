@@ -20,6 +20,13 @@ NAME, TITLE = "fewshot-studio", "Few-Shot Studio"
 if torch.version.cuda:
     sys.exit("This torch brings gigabytes of CUDA. Build from a CPU one; see docs/installing.md.")
 
+# PyInstaller imports OpenVINO to study it, and OpenVINO would report that import to Intel.
+guard = Path(CONF["workpath"], "guard")
+guard.mkdir(exist_ok=True)
+(guard / "openvino_telemetry.py").write_text("raise ImportError('No telemetry.')\n")
+sys.path.insert(0, str(guard))
+os.environ["PYTHONPATH"] = os.pathsep.join([str(guard), *filter(None, [os.getenv("PYTHONPATH")])])
+
 icon = str(Path(CONF["workpath"], "icon.png"))
 drawing = QImageReader(str(ROOT / "resources" / "icon.svg"))
 drawing.setScaledSize(QSize(512, 512))
