@@ -16,6 +16,7 @@ def embed(
     project: Annotated[Path, typer.Argument(help="A project file; made if IMAGES are given.")],
     images: Annotated[list[Path] | None, typer.Argument(help="Files or folders to add.")] = None,
     encoder: Annotated[str | None, typer.Option(help="Switch the project to this encoder.")] = None,
+    method: Annotated[str | None, typer.Option(help="Switch the project to this method.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(help="A Dask scheduler's address; its workers do the embedding.")
     ] = None,
@@ -31,6 +32,8 @@ def embed(
     with opened, showing_progress() as progress:
         if encoder:
             opened.set_encoder(encoder)
+        if method:
+            opened.set_method(method)
         scans.run_queued(opened.store, progress)
         opened.add_images(images or [], progress)
         report = opened.embed(progress, scheduler=scheduler)

@@ -41,7 +41,7 @@ def sort(
             if encoder or method or project:
                 raise InputError(
                     "A saved project sorts with its own encoder and method. "
-                    "Leave out --encoder, --method and --project."
+                    "Leave out --encoder, --method and --project; `embed` changes a project's own."
                 )
             with Project.open(examples) as opened:
                 report = sorting.sort_past(opened, images, out, progress)

@@ -130,7 +130,10 @@ def _train_project(
         project.training.adopt(number)
         with showing_progress() as progress:
             project.embed(progress)
-        note(f"The project now uses run {number}. The Train tab can go back.")
+        note(
+            f"The project now uses run {number}, with the method {project.method}. "
+            "The Train tab can go back."
+        )
 
 
 def _run_to_resume(project: "Project", goal: Goal, new_conv4: bool, options: dict[str, Any]) -> int:

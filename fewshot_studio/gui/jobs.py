@@ -16,7 +16,9 @@ from fewshot_studio.progress import Progress, TimeLeft
 
 log = logging.getLogger(__name__)
 LIVE = "assist"
-"""The worker that answers each label. All others yield the processor to it and to the window."""
+"""The worker that answers each label. It yields the processor to the window alone."""
+PLAYGROUND = "playground"
+"""It follows a drag, and ranks with `LIVE`. All other workers yield to both."""
 _MILLISECONDS_TO_STOP = 3000
 
 
@@ -103,7 +105,8 @@ class Jobs(QObject):
             self._waiting.remove(job)
             if name not in self.workers:
                 hear = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
-                self.workers[name] = Worker(self._opener, hear, nice=5 if name == LIVE else 15)
+                nice = 5 if name in (LIVE, PLAYGROUND) else 15
+                self.workers[name] = Worker(self._opener, hear, nice)
             self.running[name] = job
             self.workers[name].submit(job.task, *job.arguments)
             self.changed.emit()

@@ -89,15 +89,17 @@ def run_study(
     pools = {name: [gallery.pool(name, progress, each) for each in domains] for name in chosen}
     lists = [*tasks.merged.values(), *[*tasks.growing.values()] * len(domains), tasks.calibration]
     for_each = sum(map(len, lists)) + len(tasks.labelling)
-    count = _Counter(progress, len(chosen) * for_each + len(ORDERS) * len(INNER_STEPS))
     results = {}
-    for name, method in chosen.items():
+    for place, (name, method) in enumerate(chosen.items(), 1):
+        # A stage each, since one method's pace says nothing about the next one's.
+        count = _Counter(progress, f"Measuring {name} (method {place} of {len(chosen)})", for_each)
         with _threads(method.reads == "pixels"):
             results[name] = _measure(method, pools[name], tasks, count)
     # The order of the gradient is the only difference, so both train over the same inputs.
     reader = next((name for name in ORDERS if name in chosen), None)
     pool = pools[reader][0] if reader else gallery.pool("auto", progress)
     source = _source_of(chosen[reader]) if reader else pool.vectors.shape[1]
+    count = _Counter(progress, "Timing meta-training", len(ORDERS) * len(INNER_STEPS))
     with _threads(isinstance(source, str)):
         training = {
             name: {
@@ -127,12 +129,12 @@ def run_study(
 class _Counter:
     """Reports progress as the items of each list that it is given are taken."""
 
-    def __init__(self, progress: OnProgress, total: int) -> None:
-        self._progress, self._done, self._total = progress, 0, total
+    def __init__(self, progress: OnProgress, stage: str, total: int) -> None:
+        self._progress, self._stage, self._done, self._total = progress, stage, 0, total
 
     def __call__(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
-            self._progress(Progress("Measuring episodes", self._done, self._total))
+            self._progress(Progress(self._stage, self._done, self._total))
             self._done += 1
             yield item
 

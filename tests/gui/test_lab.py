@@ -116,7 +116,7 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, workspace, truth, tm
     assert not page.ticks["maml"].isEnabled()
     page.episodes.setValue(1000)
     click(page, "Measure")
-    qtbot.waitUntil(lambda: page.message.heading.text() == "Measuring episodes…", timeout=PATIENCE)
+    qtbot.waitUntil(lambda: "(method 1 of" in page.message.heading.text(), timeout=PATIENCE)
     click(page, "Cancel")
     settle(qtbot, workspace)
     assert page.results is None

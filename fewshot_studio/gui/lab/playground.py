@@ -74,7 +74,9 @@ class Playground(QWidget):
         self._scene.setText(preset)
         self._advice.setText(PRESETS[preset].advice)
         self.plane.held = None
+        self.sandbox.regions.clear()  # The last scene's colours would pass for this one's.
         self.sandbox.place(*PRESETS[preset].points())
+        self._draw_all()
 
     def _miniatures(self) -> QGridLayout:
         grid = QGridLayout()

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.jobs import PLAYGROUND, Job
 from fewshot_studio.gui.lab import tasks
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
@@ -16,7 +16,6 @@ from fewshot_studio.methods.base import Floats, Ints
 
 MOST_POINTS = 100
 _FINE, _COARSE = 44, 28
-_WORKER = "playground"
 
 
 class Sandbox(QObject):
@@ -92,7 +91,7 @@ class Sandbox(QObject):
         name = self.focus if is_due else min(self._stale, key=lambda each: each == self.focus)
         self._stale.remove(name)
         self._was_focus = name == self.focus
-        job = Job(_WORKER, tasks.regions, self._arguments(name))
+        job = Job(PLAYGROUND, tasks.regions, self._arguments(name))
         job.on_done = job.on_failure = partial(self._take, name)
         self._jobs.start(job)
 

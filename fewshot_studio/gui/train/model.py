@@ -98,7 +98,8 @@ class RunsModel(QObject):
     def adopt(self, run: Run) -> None:
         with self._session.editing():
             self._training.adopt(run.number)
-        self._announce(f"The project now uses run {run.number}.")
+        method = self._session.project.method
+        self._announce(f"The project now uses run {run.number}, with the method {method}.")
 
     def go_back(self, run: Run) -> None:
         with self._session.editing():
