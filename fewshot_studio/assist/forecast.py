@@ -14,6 +14,7 @@ from fewshot_studio.methods.pool import softmax
 NOVEL = 0.5
 """Above this novelty, an image is shown as unlike every class."""
 
+_SURE = 0.95  # An image that `auto` is this sure of is not novel.
 _SCORES_AT_ONCE = 80_000
 
 
@@ -53,6 +54,7 @@ def make_forecast(
     best = np.empty(len(features), np.int64)
     confidence, margin, entropy, familiarity, support = np.empty((5, len(features)), np.float32)
     step = max(_SCORES_AT_ONCE // max(len(classes), 40), 512)
+    bar = _novelty_bar(judge, pool_size)
     for start in range(0, len(features), step):
         part = slice(start, start + step)
         verdict = judge.judge(features[part])
@@ -61,9 +63,12 @@ def make_forecast(
         margin[part] = confidence[part] - second
         entropy[part] = np.abs((chances * np.log2(chances + 1e-30)).sum(axis=1))
         support[part], familiarity[part] = verdict.support, verdict.familiarity
+        if len(classes) > 2:  # With fewer rivals, winning clearly proves little.
+            sure = verdict.probabilities.max(axis=1) if other_method else confidence[part]
+            np.maximum(familiarity[part], bar + 0.01, out=familiarity[part], where=sure > _SURE)
         if unwanted is not None:
             familiarity[part] -= 2 * np.maximum(features[part] @ unwanted - 0.1, 0)
-    shortfall = _novelty_bar(judge, pool_size) - familiarity
+    shortfall = bar - familiarity
     novelty = (0.5 + 0.5 * np.tanh(2.5 * shortfall)).astype(np.float32, copy=False)
     # Coverage matters most at first; doubt takes over as the classes fill.
     focus = float(np.clip(len(judge.fit.classes) / len(classes) - 3, 2, 10))

@@ -147,3 +147,22 @@ def test_a_pasted_picture_is_saved_and_sorted(qtbot, workspace, tmp_path):
     settle(qtbot, workspace)
     [pasted] = (tmp_path / "colours pasted images").iterdir()
     assert workspace.session.class_of(ids_of(workspace, [pasted])[0]).name == "blue"
+
+
+def test_a_suggestion_that_changes_on_screen_is_marked(qtbot, workspace):
+    session, grid = workspace.session, workspace.grid
+    press(grid, "Right")
+    grid.viewport().repaint()
+    page = grid.page()
+    before = session.shown_classes(page)
+    assert not grid.first_sight.changed
+    red = session.catalog.find_class("red").id
+    with session.editing() as project:
+        project.editor.label((session.catalog.class_id == red).nonzero()[0], "crimson")
+    settle(qtbot, workspace)
+    grid.viewport().repaint()
+    assert set(page[before == red]) == grid.first_sight.changed.intersection(page) != set()
+    press(grid, "F5")
+    settle(qtbot, workspace)
+    grid.viewport().repaint()
+    assert not grid.first_sight.changed

@@ -17,6 +17,7 @@ from fewshot_studio.gui import painting, preferences
 from fewshot_studio.gui.drops import SELECTION
 from fewshot_studio.gui.grid import tile
 from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.grid.first_sight import FirstSight
 from fewshot_studio.gui.grid.geometry import GAP, Geometry
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
@@ -37,6 +38,7 @@ class Grid(QAbstractScrollArea):
         self._session, self._arrangement = session, arrangement
         self._selection = session.selection
         self.tile_size = min(max(preferences.read("tile size", 140), SMALLEST), LARGEST)
+        self.first_sight = FirstSight(session)
         self._anchor = 0
         self._pressed: QPointF | None = None
         self._laid_out = self.geometry_now()
@@ -92,11 +94,14 @@ class Grid(QAbstractScrollArea):
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
             self._session.thumbnails.look_up(showing[self._session.shown_classes(showing) < 0])
+            self.first_sight.look(showing)
             # The newest request is decoded first, so the top left is asked for last.
             for place in reversed(places):
                 area, image = geometry.area(place), ids[place]
                 stacked = self._arrangement.stacks.size(image)
                 tile.draw(painter, area, self._session, image, self.hasFocus(), stacked)
+                if image in self.first_sight.changed:
+                    tile.mark_changed(painter, area)
         self._arrangement.note_on_screen(places.stop, self.page())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -196,6 +201,7 @@ class Grid(QAbstractScrollArea):
         self.viewport().update()
 
     def _start_at_top(self) -> None:
+        self.first_sight.forget()
         self._lay_out()
         self.verticalScrollBar().setValue(0)
         if self.isVisible() or not len(self._selection.ids):

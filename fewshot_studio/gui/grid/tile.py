@@ -47,6 +47,13 @@ def draw(
         painting.outline(painter, area, colour("faint"), 1, _RADIUS)
 
 
+def mark_changed(painter: QPainter, area: QRectF) -> None:
+    width = painter.fontMetrics().horizontalAdvance("changed") + 14
+    badge = QRectF(area.left() + 6, area.bottom() - CAPTION - 22, width, 19)
+    painting.fill(painter, badge, colour("notice"), 5)
+    painting.write(painter, badge, "changed", colour("text"), painting.CENTRE)
+
+
 def _face(painter: QPainter, area: QRectF, session: Session, image: int, stack: int) -> QPixmap:
     """Drawn once for each way that it looks, since a label or a scroll changes few tiles."""
     size, ratio = QSize(int(area.width()), int(area.height())), painter.device().devicePixelRatio()
