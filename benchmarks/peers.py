@@ -1,8 +1,8 @@
 """Loads our exports in the tools that they are for, and compares what those read.
 
-    python -m venv /tmp/peers
-    /tmp/peers/bin/pip install datasets label-studio-sdk torchvision ultralytics fiftyone
-    python -m benchmarks.peers /tmp/peers/bin/python
+    python -m venv ../peers
+    ../peers/bin/pip install datasets label-studio-sdk torchvision ultralytics fiftyone
+    python -m benchmarks.peers ../peers/bin/python
 
 The peers run in that interpreter, with their telemetry off and every connection refused.
 """

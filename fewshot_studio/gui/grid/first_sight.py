@@ -15,7 +15,8 @@ class FirstSight:
         """`ids` are on screen. All others are forgotten."""
         catalog = self._session.catalog
         ids = ids[catalog.awaits_class(ids)]
-        now = dict(zip(ids.tolist(), self._session.shown_classes(ids).tolist(), strict=True))
+        classes: list[int] = self._session.shown_classes(ids).tolist()
+        now = dict(zip(ids.tolist(), classes, strict=True))
         self._classes = {i: self._classes.get(i, shown) for i, shown in now.items() if shown >= 0}
         self.changed = {i for i, first in self._classes.items() if first != now[i]}
 
