@@ -33,10 +33,8 @@ def convolve_in_int8(openvino: Any, model: Any, probes: NDArray[np.uint8]) -> No
     A few channels are far larger than the rest whatever the image, so `probes` reveal them, and
     part of their excess moves into the weights (SmoothQuant, Xiao et al. 2023).
     """
-    ops, layers = (
-        openvino.opset13,
-        [each for each in linear_layers(model) if _has_many_tokens(each)],
-    )
+    ops = openvino.opset13
+    layers = [each for each in linear_layers(model) if _has_many_tokens(each)]
     for layer, spread in zip(layers, _spreads(openvino, model, layers, probes), strict=True):
         weights = layer.input_value(1).get_node().data
         shift = (spread + 0.3 * np.median(spread) + 1e-6) ** _MOVED

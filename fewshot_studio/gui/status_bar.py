@@ -73,7 +73,7 @@ class StatusBar(QWidget):
 
     def _draw(self) -> None:
         session, catalog = self._session, self._session.catalog
-        unverified = catalog.status == Status.UNVERIFIED.value
+        unverified = catalog.unverified
         kinds = {
             "labelled": catalog.labelled & ~unverified,
             **({"unverified": unverified} if unverified.any() else {}),

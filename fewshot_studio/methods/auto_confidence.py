@@ -58,7 +58,8 @@ def evidence(fit: Fit, core: Floats, trusted: bool = True) -> Floats:
     own = fit.held_out[np.arange(len(paired)), fit.classes][paired]
     shift = (own.sum() - len(own) * first.mean()) / (len(own) + 10) if known else 0
     validated = 3 * _cross_validated(fit, probes, paired) if known else 0
-    beside, likeness = nearest(unit(probes), unit(probes), 3, skip_self=len(probes) > 3)
+    directions = unit(probes)
+    beside, likeness = nearest(directions, directions, 3, skip_self=len(probes) > 3)
     return np.array(
         [
             1,

@@ -231,9 +231,7 @@ class Audit:
         self._catch_up()
         catalog = self._store.catalog
         suggested = catalog.follow(self._suggested)
-        stands = (catalog.status[self._images] == Status.UNVERIFIED.value) & (
-            catalog.class_id[self._images] == suggested
-        )
+        stands = catalog.unverified[self._images] & (catalog.class_id[self._images] == suggested)
         free = np.where(self._was_unverified, stands, catalog.remaining[self._images])
         free &= suggested >= 0
         return self._test.accepted(np.flatnonzero(~free).tolist())

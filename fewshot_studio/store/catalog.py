@@ -70,6 +70,11 @@ class Catalog:
         return (self.status >= Status.PERSON.value) & (self.status <= Status.UNVERIFIED.value)
 
     @property
+    def unverified(self) -> NDArray[np.bool_]:
+        """The examples that are still to be reviewed."""
+        return self.status == Status.UNVERIFIED.value
+
+    @property
     def remaining(self) -> NDArray[np.bool_]:
         """Images that still await a class."""
         return self.awaits_class(slice(None))

@@ -18,7 +18,6 @@ from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import audit
 from fewshot_studio.project.browse import View
-from fewshot_studio.store import Status
 from fewshot_studio.wording import counted
 
 _HOW = (
@@ -52,11 +51,9 @@ class AuditPage(QStackedWidget):
         form.addWidget(self.unverified, 2, 0, 1, 3)
         self.outcome, self._tally = label(role="heading", wrap=True), label(role="muted", wrap=True)
         self._show_accepted = button("Show the accepted", partial(self._show, "Accepted"))
-        self._rest = rest = button("Show what is left", partial(self._show, View().state))
-        self._result = box(
-            column(self.outcome, self._tally, row(self._show_accepted, rest, STRETCH), margin=20),
-            "card",
-        )
+        self._rest = button("Show what is left", partial(self._show, View().state))
+        offers = row(self._show_accepted, self._rest, STRETCH)
+        self._result = box(column(self.outcome, self._tally, offers, margin=20), "card")
         self.forecast, self.problem = label(wrap=True), label(role="error", wrap=True)
         self.start = button("Start the audit", self._start, "primary")
         self.start.setAutoDefault(True)
@@ -152,7 +149,7 @@ class AuditPage(QStackedWidget):
         chances = session.outlook.confidence[
             session.catalog.remaining & (session.outlook.best >= 0)
         ]
-        claims = int(np.count_nonzero(session.catalog.status == Status.UNVERIFIED.value))
+        claims = int(np.count_nonzero(session.catalog.unverified))
         self.unverified.setText(f"Audit the {counted(claims, 'unverified label')} too")
         self.unverified.setVisible(claims > 0)
         count = len(chances) + claims * self.unverified.isChecked()

@@ -76,9 +76,7 @@ class Summary(QWidget):
             part.setVisible(is_shown)
         self.setHidden(not any(shown.values()))
         # Half-embedded images and unreviewed labels say little about the encoder.
-        is_early = (
-            self._workspace.intake.is_busy or Status.UNVERIFIED.value in session.catalog.status
-        )
+        is_early = self._workspace.intake.is_busy or session.catalog.unverified.any()
         if is_early or not (estimate and estimate.poor):
             session.notices.hide("poor")
         elif self._warned_of != session.model:

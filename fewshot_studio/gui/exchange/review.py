@@ -38,7 +38,7 @@ class Review(QObject):
         workspace.tabs.currentChanged.connect(self._on_tab)
 
     def has_unverified(self) -> bool:
-        return bool((self._session.catalog.status == Status.UNVERIFIED.value).any())
+        return bool(self._session.catalog.unverified.any())
 
     def had_unverified(self) -> bool:
         return bool((self._session.catalog.history["status"] == Status.UNVERIFIED.value).any())
@@ -57,7 +57,7 @@ class Review(QObject):
         if not self._is_waiting or TOPIC not in session.notices.shown:  # Dismissing it cancels.
             self._is_waiting = False
             return
-        embedded = session.outlook.embedded[session.catalog.status == Status.UNVERIFIED.value]
+        embedded = session.outlook.embedded[session.catalog.unverified]
         if embedded.all() or not self._workspace.intake.is_busy:
             self._is_waiting = False
             session.notices.hide(TOPIC)

@@ -50,7 +50,7 @@ class ReviewReport:
 def order(project: "Project") -> tuple[Ints, Ints, Floats]:
     """The unverified images, most doubtful first; each one's rival class or -1; and its doubt."""
     catalog = project.store.catalog
-    waiting = np.flatnonzero(catalog.status == Status.UNVERIFIED.value)
+    waiting = np.flatnonzero(catalog.unverified)
     examples = np.flatnonzero(catalog.labelled)
     examples = examples[project.embedder.embedded()[examples]]
     doubt, rival = np.full(len(catalog.status), np.nan, np.float32), catalog.class_id.copy()
@@ -84,7 +84,7 @@ def report(store: Store) -> ReviewReport:
     claims = claims[np.isin(claims["step"], done)]
     imported = np.full(len(catalog.status), -1)
     imported[claims["image"]] = catalog.follow(claims["class"])  # The last claim stands.
-    waiting = catalog.status == Status.UNVERIFIED.value
+    waiting = catalog.unverified
     settled = (imported >= 0) & ~waiting & (catalog.status != Status.ACCEPTED.value)
     changed = np.flatnonzero(settled & (imported != catalog.class_id))
     names = {class_id: each.name for class_id, each in catalog.classes.items()}
