@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.image_sets import TEST_SETS
 from benchmarks.simulated_user import User, numbered
-from fewshot_studio.assist.audit import AuditTest
+from fewshot_studio.engine.audit import AuditTest
 
 MAX_ERROR, CONFIDENCE = 0.05, 0.95
 SIZE = 3000

@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 
 from benchmarks.image_sets import META_TRAIN_SETS
 from benchmarks.simulated_user import numbered
-from fewshot_studio.assist.assistant import UNLABELLED, Assistant
-from fewshot_studio.assist.groups import look_alikes
+from fewshot_studio.engine.assistant import UNLABELLED, Assistant
+from fewshot_studio.engine.groups import look_alikes
 from fewshot_studio.methods.auto_confidence import strangeness, top_two
 
 TASKS = 750

@@ -14,7 +14,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.images import absolute, class_folders
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from fewshot_studio.store import Status
 
 SELECTION = "application/x-fewshot-studio-selection"

@@ -13,7 +13,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import Progress
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from fewshot_studio.store import Status
 from fewshot_studio.wording import counted
 

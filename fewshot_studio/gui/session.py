@@ -15,7 +15,7 @@ from fewshot_studio.gui.selection import Selection
 from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import Project
-from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.store import Catalog, Class, Status, backups
 from fewshot_studio.store.database import Ints
 

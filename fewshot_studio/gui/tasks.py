@@ -10,8 +10,10 @@ from threadpoolctl import threadpool_limits
 from fewshot_studio import encoders
 from fewshot_studio.encoders.machines import Machine
 from fewshot_studio.progress import OnProgress
-from fewshot_studio.project import AddReport, EmbedReport, Project, browse, ingest, sample, scans
-from fewshot_studio.project.suggestions import Evidence, Outlook
+from fewshot_studio.project import AddReport, EmbedReport, Project
+from fewshot_studio.project.insight import browse
+from fewshot_studio.project.insight.suggestions import Evidence, Outlook
+from fewshot_studio.project.library import ingest, sample, scans
 from fewshot_studio.store import backups
 from fewshot_studio.store.database import Ints
 

@@ -25,7 +25,8 @@ from fewshot_studio.gui.widgets import menu_text
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.images import absolute
 from fewshot_studio.locations import bundled
-from fewshot_studio.project import Project, sample
+from fewshot_studio.project import Project
+from fewshot_studio.project.library import sample
 
 TITLE = "Few-Shot Studio"
 

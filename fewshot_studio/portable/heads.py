@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, tensor
 from torch.nn.functional import normalize
 
-from fewshot_studio.assist.assistant import Assistant
+from fewshot_studio.engine.assistant import Assistant
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import auto_confidence
 from fewshot_studio.methods.auto import Judge

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlalchemy import insert, select, update
 
-from fewshot_studio.assist.audit import AuditTest, check_terms
+from fewshot_studio.engine.audit import AuditTest, check_terms
 from fewshot_studio.errors import InputError
 from fewshot_studio.project.exchange import reviewing
-from fewshot_studio.project.ingest import PathLike, source_of
+from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.schema import audits, steps

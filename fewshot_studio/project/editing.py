@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.project.ingest import Intake, PathLike, source_of
+from fewshot_studio.project.library.ingest import Intake, PathLike, source_of
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ids
 from fewshot_studio.wording import counted

@@ -17,20 +17,20 @@ from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.images import absolute
 from fewshot_studio.methods import METHODS, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project import ingest, scans
 from fewshot_studio.project.editing import Editor
-from fewshot_studio.project.embedding import Embedder, EmbedReport
-from fewshot_studio.project.ingest import AddReport, PathLike
-from fewshot_studio.project.suggestions import Suggestion, Suggestions
-from fewshot_studio.project.training import TRAINED, Training
+from fewshot_studio.project.insight.suggestions import Suggestion, Suggestions
+from fewshot_studio.project.library import ingest, scans
+from fewshot_studio.project.library.embedding import Embedder, EmbedReport
+from fewshot_studio.project.library.ingest import AddReport, PathLike
+from fewshot_studio.project.training.models import TRAINED, Training
 from fewshot_studio.store import Class, Status, Store, backups, project_file
 
 if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
-    from fewshot_studio.project.assist import Assist
     from fewshot_studio.project.audit import Audit
     from fewshot_studio.project.exchange import Exchange, ImportReport, Include
-    from fewshot_studio.project.takeaway import ClassifierReport
+    from fewshot_studio.project.exchange.classifier_file import ClassifierReport
+    from fewshot_studio.project.insight.assist import Assist
 
 log = logging.getLogger(__name__)
 Paths = PathLike | Iterable[PathLike]
@@ -249,7 +249,7 @@ class Project:
 
     @cached_property
     def assist(self) -> "Assist":
-        from fewshot_studio.project.assist import Assist
+        from fewshot_studio.project.insight.assist import Assist
 
         return Assist(self)
 
@@ -309,7 +309,7 @@ class Project:
         self, target: PathLike, progress: OnProgress | None = None
     ) -> "ClassifierReport":
         """One ONNX file, from an image to each class's probability. Never overwrites."""
-        from fewshot_studio.project.takeaway import export_classifier
+        from fewshot_studio.project.exchange.classifier_file import export_classifier
 
         return export_classifier(self, absolute(Path(target)), progress or ignore_progress)
 

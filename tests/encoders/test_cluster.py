@@ -10,7 +10,7 @@ from distributed import LocalCluster
 from fewshot_studio import Project, StudioError, cli
 from fewshot_studio.encoders import cluster as cluster_module
 from fewshot_studio.errors import Cancelled
-from fewshot_studio.project import embedding
+from fewshot_studio.project.library import embedding
 from tests.support import write_mixed_folder
 
 

@@ -5,7 +5,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
-from fewshot_studio.project.ingest import ids_for
+from fewshot_studio.project.library.ingest import ids_for
 
 PATIENCE = 120_000
 """Milliseconds. Generous, because workers start slowly on a busy machine."""

@@ -11,7 +11,7 @@ from fewshot_studio.gui.assist.summary import Summary
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.model_dialog import PRESETS, ModelDialog
 from fewshot_studio.project import audit
-from tests.assist.support import (
+from tests.engine.support import (
     captioned_project,
     look_with_colour_words,
     own_project,

@@ -7,9 +7,9 @@ from fewshot_studio import Project
 from fewshot_studio.gui.explain.feature import Why, story_of
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.methods import METHODS
-from fewshot_studio.project import sample
-from fewshot_studio.project.explain import explain
-from fewshot_studio.project.ingest import ids_for
+from fewshot_studio.project.insight.explain import explain
+from fewshot_studio.project.library import sample
+from fewshot_studio.project.library.ingest import ids_for
 from tests.gui.support import PATIENCE, ids_of, press
 
 SHOWN = {

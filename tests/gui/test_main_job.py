@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 
 from fewshot_studio import Project, exchange
 from fewshot_studio.gui.window import Window
-from fewshot_studio.project import sample
+from fewshot_studio.project.library import sample
 from tests.gui.support import click, dialog, drop, export_csv, paths_of, press, settle
 from tests.support import shared, write_class_folders
 

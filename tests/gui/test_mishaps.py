@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.gui import app
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from tests.gui.support import PATIENCE, click, dialog, drop, press, settle
 from tests.support import write_class_folders, write_mixed_folder
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from fewshot_studio import FewShotClassifier, Project
 from fewshot_studio.encoders import load_encoder
 from fewshot_studio.methods import METHODS, create_method, encoder_for
-from fewshot_studio.project.sample import digits
+from fewshot_studio.project.library.sample import digits
 
 STROKES = {
     "cross": [[(20, 20), (80, 80)], [(80, 20), (20, 80)]],

@@ -11,7 +11,7 @@ from PIL import Image
 
 from fewshot_studio import Project, StudioError, cli
 from fewshot_studio.methods import METHODS
-from fewshot_studio.project import sample
+from fewshot_studio.project.library import sample
 from tests.support import shared, write_class_folders, write_mixed_folder
 
 onnxruntime.disable_telemetry_events()

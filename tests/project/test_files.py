@@ -10,7 +10,7 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.progress import ignore_progress
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from tests.support import write_class_folders, write_image
 
 

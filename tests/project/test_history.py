@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
-from fewshot_studio.project.ingest import ids_for
+from fewshot_studio.project.library.ingest import ids_for
 from fewshot_studio.store import Status
 from tests.support import write_image
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fewshot_studio import Project
-from fewshot_studio.assist.layout import Neighbours, Principal
+from fewshot_studio.engine.layout import Neighbours, Principal
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.project import map
+from fewshot_studio.project.insight import map
 from tests.support import clusters
 
 

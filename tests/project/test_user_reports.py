@@ -20,7 +20,7 @@ from PIL import Image, ImageDraw
 
 from fewshot_studio import Project
 from fewshot_studio.errors import Cancelled
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from tests.support import write_class_folders, write_image
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QStackedWidget
 
-from fewshot_studio.assist.audit import fewest_checks, most_checks
+from fewshot_studio.engine.audit import fewest_checks, most_checks
 from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.assist.audit_checks import Checks
 from fewshot_studio.gui.jobs import LIVE, Job
@@ -17,7 +17,7 @@ from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project import audit
-from fewshot_studio.project.browse import View
+from fewshot_studio.project.insight.browse import View
 from fewshot_studio.wording import counted
 
 _HOW = (

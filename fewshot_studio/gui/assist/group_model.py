@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_studio.assist.groups import LARGEST_GROUP
+from fewshot_studio.engine.groups import LARGEST_GROUP
 from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session

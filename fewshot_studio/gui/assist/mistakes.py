@@ -13,7 +13,7 @@ from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
-from fewshot_studio.project.assist import Doubted
+from fewshot_studio.project.insight.assist import Doubted
 
 
 class MistakesDialog(QDialog):

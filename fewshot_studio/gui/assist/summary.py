@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from fewshot_studio.assist.groups import SMALLEST_GROUP
-from fewshot_studio.assist.review import Estimate
+from fewshot_studio.engine.groups import SMALLEST_GROUP
+from fewshot_studio.engine.review import Estimate
 from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio.assist import review
-from fewshot_studio.assist.review import CrossCheck, Estimate
+from fewshot_studio.engine import review
+from fewshot_studio.engine.review import CrossCheck, Estimate
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
-    from fewshot_studio.project.assist import Doubted
+    from fewshot_studio.project.insight.assist import Doubted
 
 LOOK_ALIKES, NEW_CLASSES, DUPLICATES = KINDS = (
     "Look-alikes",

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.project.browse import View
+from fewshot_studio.project.insight.browse import View
 
 
 def install(workspace: Workspace) -> None:

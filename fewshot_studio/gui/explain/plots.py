@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 
-from fewshot_studio.assist.layout import principal_axes
+from fewshot_studio.engine.layout import principal_axes
 from fewshot_studio.gui.explain.story import Story, number
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.methods.pool import unit

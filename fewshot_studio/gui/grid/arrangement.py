@@ -18,9 +18,9 @@ from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.project import browse
-from fewshot_studio.project.browse import View
-from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.project.insight import browse
+from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
 

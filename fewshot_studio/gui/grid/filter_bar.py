@@ -7,7 +7,7 @@ from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, box, button, restyle, row, styled, tooltip
-from fewshot_studio.project import browse
+from fewshot_studio.project.insight import browse
 
 
 class FilterBar(QWidget):

@@ -10,7 +10,7 @@ from fewshot_studio.gui.grid.grid import LARGEST, SMALLEST, Grid
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, column, label, row, tooltip
-from fewshot_studio.project.browse import View
+from fewshot_studio.project.insight.browse import View
 from fewshot_studio.wording import counted
 
 

@@ -19,7 +19,7 @@ from fewshot_studio.gui.widgets import (
     row,
     tooltip,
 )
-from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.project.insight.suggestions import Evidence
 
 _FEW_BARS = 6
 

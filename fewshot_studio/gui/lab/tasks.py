@@ -13,7 +13,7 @@ from fewshot_studio.lab.study import Study, run_study
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
-from fewshot_studio.project.lab import labels_gallery, sample_gallery
+from fewshot_studio.project.training.galleries import labels_gallery, sample_gallery
 from fewshot_studio.training.episodes import Episode
 
 

@@ -12,7 +12,7 @@ from fewshot_studio.gui.map.overlay import Overlay
 from fewshot_studio.gui.map.scene import BY_CLASS, Scene
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.project.insight.suggestions import Evidence
 
 _ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Left: (-1, 0),

@@ -13,7 +13,7 @@ from fewshot_studio.gui.map.scene import RAMP, SCALES
 from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.project.insight.suggestions import Evidence
 
 LINKED_PROTOTYPES = 3
 _MOST_PROTOTYPES = 150

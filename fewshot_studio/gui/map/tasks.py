@@ -2,8 +2,9 @@
 
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress
-from fewshot_studio.project import Project, map
-from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.project import Project
+from fewshot_studio.project.insight import map
+from fewshot_studio.project.insight.suggestions import Evidence
 
 
 def principal(project: Project, progress: OnProgress) -> Floats:

@@ -15,7 +15,7 @@ from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, Scene
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.project.suggestions import Evidence
+from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.wording import counted
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.theme import colour, theme
 from fewshot_studio.gui.widgets import STRETCH, column, label, row, styled
-from fewshot_studio.project.runs import Curve
+from fewshot_studio.project.training.runs import Curve
 
 _HELD_OUT = "#d9730d"
 _SMOOTHED_OVER = 7

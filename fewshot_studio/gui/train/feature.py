@@ -8,7 +8,7 @@ from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.train.model import RunsModel, State
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.project.runs import Run
+from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import Goal
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.train import tasks
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.progress import Progress
-from fewshot_studio.project.runs import Curve, Run
+from fewshot_studio.project.training.runs import Curve, Run
 from fewshot_studio.training.recipe import Goal
 
 WORKER = "train"

@@ -10,7 +10,7 @@ from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.train.curves import Chart
 from fewshot_studio.gui.train.model import RunsModel, State
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
-from fewshot_studio.project.runs import Run
+from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import TRAINING_STAGES
 from fewshot_studio.wording import counted, duration
 

@@ -10,7 +10,7 @@ from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
-from fewshot_studio.project.ingest import PathLike
+from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.store.database import Ids
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.duplicates import near_duplicates
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.store import Catalog, Status, Store
 from fewshot_studio.store.database import Ids, Ints, chunks
 from fewshot_studio.store.files import ImageFile

@@ -12,7 +12,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.images import Source
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.ingest import Examined, Intake
+from fewshot_studio.project.library.ingest import Examined, Intake
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks

@@ -16,8 +16,8 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
-from fewshot_studio.project.ingest import PathLike
-from fewshot_studio.project.runs import TRAINED, Curve, Run, Runs
+from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.training.runs import TRAINED, Curve, Run, Runs
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.recipe import NEW_CONV4, TRAINING_STAGES, Goal, Recipe

@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewshot_studio.assist.assistant import UNLABELLED, Assistant
-from fewshot_studio.assist.groups import look_alikes, near_duplicates
 from fewshot_studio.encoders import text
+from fewshot_studio.engine.assistant import UNLABELLED, Assistant
+from fewshot_studio.engine.groups import look_alikes, near_duplicates
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.project import browse
-from fewshot_studio.project.ingest import ids_for
-from tests.assist.support import captioned_project, colour_words, own_project, some_of_each
+from fewshot_studio.project.insight import browse
+from fewshot_studio.project.library.ingest import ids_for
+from tests.engine.support import captioned_project, colour_words, own_project, some_of_each
 from tests.support import clusters
 
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from fewshot_studio.assist.audit import AuditTest, chance_of_score, fewest_checks
+from fewshot_studio.engine.audit import AuditTest, chance_of_score, fewest_checks
 
 
 def play(wrong, rng, max_error=0.05, confidence=0.95):

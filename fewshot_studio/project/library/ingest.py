@@ -12,7 +12,7 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, probe
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.renames import follow_renames, likeliest
+from fewshot_studio.project.library.renames import follow_renames, likeliest
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage

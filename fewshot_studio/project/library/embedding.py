@@ -18,7 +18,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
 from fewshot_studio.methods import encoder_for
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.ingest import Intake, PathLike, source_of
+from fewshot_studio.project.library.ingest import Intake, PathLike, source_of
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.files import ImageFile, NewImage
 from fewshot_studio.store.vectors import Space

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.progress import ignore_progress
-from fewshot_studio.project.embedding import scattered
-from fewshot_studio.project.suggestions import Outlook
+from fewshot_studio.project.insight.suggestions import Outlook
+from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.store import Catalog, Status, Store
 from fewshot_studio.store.database import Ints
 

@@ -6,7 +6,7 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import audit as audits
-from tests.assist.support import own_project, some_of_each
+from tests.engine.support import own_project, some_of_each
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from sqlalchemy import delete, insert, select
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.ingest import (
+from fewshot_studio.project.library.ingest import (
     MISSING,
     AddReport,
     Examined,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_studio.assist.assistant import NO_CLASS, SKIPPED, UNLABELLED, Assistant
-from fewshot_studio.assist.queue import shortlist
+from fewshot_studio.engine.assistant import NO_CLASS, SKIPPED, UNLABELLED, Assistant
+from fewshot_studio.engine.queue import shortlist
 from fewshot_studio.methods.auto import Judge
 from fewshot_studio.methods.auto_fit import Fit
 from fewshot_studio.methods.base import Floats, Ints

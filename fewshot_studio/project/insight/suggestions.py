@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.assist.forecast import NOVEL
-from fewshot_studio.project.ingest import source_of
+from fewshot_studio.engine.forecast import NOVEL
+from fewshot_studio.project.library.ingest import source_of
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.files import Files

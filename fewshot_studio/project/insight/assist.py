@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.assist import review
-from fewshot_studio.assist.review import Estimate
+from fewshot_studio.engine import review
+from fewshot_studio.engine.review import Estimate
 from fewshot_studio.errors import InputError
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.assist_link import AssistLink
-from fewshot_studio.project.ingest import PathLike, ids_for
+from fewshot_studio.project.insight.suggester import Suggester
+from fewshot_studio.project.library.ingest import PathLike, ids_for
 from fewshot_studio.store.database import Ids, Ints
 
 _SETTLED = "reviewed labels"
@@ -43,7 +43,7 @@ class Doubted:
     evidence: Ints
 
 
-class Assist(AssistLink):
+class Assist(Suggester):
     """Covers the images that are embedded."""
 
     def probabilities(self, path: PathLike) -> dict[str, float]:

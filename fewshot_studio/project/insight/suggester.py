@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.assist.assistant import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Assistant
-from fewshot_studio.assist.groups import look_alikes, near_duplicates
+from fewshot_studio.engine.assistant import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Assistant
+from fewshot_studio.engine.groups import look_alikes, near_duplicates
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Method
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.suggestions import Evidence, Outlook
-from fewshot_studio.project.words import Words
+from fewshot_studio.project.insight.suggestions import Evidence, Outlook
+from fewshot_studio.project.insight.text_search import Words
 from fewshot_studio.store import Status
 from fewshot_studio.store.database import Ids, Ints
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _CODES = {Status.ACCEPTED: ACCEPTED, Status.SKIPPED: SKIPPED, Status.NO_CLASS: NO_CLASS}
 
 
-class AssistLink:
+class Suggester:
     """Each call first catches up with the project file."""
 
     def __init__(self, project: "Project") -> None:

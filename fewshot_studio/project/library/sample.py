@@ -8,7 +8,7 @@ from PIL import Image
 
 from fewshot_studio.locations import data_folder
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project import scans
+from fewshot_studio.project.library import scans
 from fewshot_studio.store import Status, Store
 
 ENCODER = "conv4-omniglot"

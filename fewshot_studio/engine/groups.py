@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.assist.assistant import UNLABELLED, Assistant
-from fewshot_studio.assist.forecast import NOVEL
-from fewshot_studio.assist.queue import most_telling, shortlist
+from fewshot_studio.engine.assistant import UNLABELLED, Assistant
+from fewshot_studio.engine.forecast import NOVEL
+from fewshot_studio.engine.queue import most_telling, shortlist
 from fewshot_studio.methods.auto_space import nearest
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.pool import Pool, unit

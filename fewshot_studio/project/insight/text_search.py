@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewshot_studio.assist import words
-from fewshot_studio.assist.assistant import Assistant
 from fewshot_studio.encoders import text
+from fewshot_studio.engine import text_likeness as words
+from fewshot_studio.engine.assistant import Assistant
 from fewshot_studio.errors import EncoderUnavailableError
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fewshot_studio.assist.forecast import Forecast, make_forecast, matching_sharpness, sharpen
-from fewshot_studio.assist.queue import crowding, most_telling, shortlist
+from fewshot_studio.engine.forecast import Forecast, make_forecast, matching_sharpness, sharpen
+from fewshot_studio.engine.queue import crowding, most_telling, shortlist
 from fewshot_studio.methods.auto import Auto, Judge
 from fewshot_studio.methods.auto_fit import ridge_gain
 from fewshot_studio.methods.auto_space import CORE_SIZE, Space

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from fewshot_studio.assist.layout import SAMPLE_SIZE, Layout, Neighbours, Principal
+from fewshot_studio.engine.layout import SAMPLE_SIZE, Layout, Neighbours, Principal
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
-from fewshot_studio.project.embedding import scattered
+from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.project import Project
 from fewshot_studio.store.database import Ints
 

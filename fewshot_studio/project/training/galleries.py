@@ -7,7 +7,7 @@ from PIL import Image
 
 from fewshot_studio.lab.gallery import Gallery, numbered, sampled
 from fewshot_studio.methods import METHODS
-from fewshot_studio.project import sample
+from fewshot_studio.project.library import sample
 from fewshot_studio.project.project import Project
 
 

@@ -1,0 +1,1 @@
+"""What the labels and the pool say about each image."""

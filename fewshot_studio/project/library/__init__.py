@@ -1,0 +1,1 @@
+"""Images into a project: scans, moved files and embeddings."""

@@ -1,0 +1,1 @@
+"""Training runs, trained models and galleries for the Lab."""
