@@ -11,10 +11,10 @@ import typer
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import sorting
 from fewshot_studio.project.library import scans
+from fewshot_studio.staging import check_new_file
 from fewshot_studio.wording import counted
 
 

@@ -4,10 +4,10 @@ from fewshot_studio.exchange.matching import Match, Outcome, match_rows
 from fewshot_studio.exchange.reading import LABEL_SUFFIXES, ReadOptions, read
 from fewshot_studio.exchange.records import ExportReport, Record, Status
 from fewshot_studio.exchange.rows import LabelFile, Row
-from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.exchange.table import ColumnError
 from fewshot_studio.exchange.text import EncodingError
 from fewshot_studio.exchange.writing import FORMATS, check_export, write
+from fewshot_studio.staging import check_new_file
 
 __all__ = [
     "FORMATS",

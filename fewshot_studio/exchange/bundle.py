@@ -14,8 +14,8 @@ from fewshot_studio.exchange.csv_file import write_rows
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import COLUMNS, Record
-from fewshot_studio.exchange.staging import new_file, new_folder
 from fewshot_studio.images import UnreadableImage, is_plain, load_image, probe
+from fewshot_studio.staging import new_file, new_folder
 
 MANIFEST = "manifest.csv"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from fewshot_studio.exchange.cells import escape
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.records import COLUMNS
-from fewshot_studio.exchange.staging import new_file, open_text
+from fewshot_studio.staging import new_file, open_text
 
 
 def write(job: Job) -> None:

@@ -11,8 +11,8 @@ from fewshot_studio.exchange.markup import parse_xml, to_xml
 from fewshot_studio.exchange.names import class_folder_names
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.rows import LabelFile, Row, make_row
-from fewshot_studio.exchange.staging import new_file
 from fewshot_studio.images import UnreadableImage, upright_size
+from fewshot_studio.staging import new_file
 
 ANNOTATIONS = "annotations.xml"
 _ATTRIBUTES = ("status", "confidence", "path", "sha256", "group", "error_bound", "audit_confidence")

@@ -10,9 +10,9 @@ from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.rows import LabelFile, Row, make_row
-from fewshot_studio.exchange.staging import new_file, open_text
 from fewshot_studio.exchange.text import as_dict, as_list
 from fewshot_studio.images import find_files
+from fewshot_studio.staging import new_file, open_text
 
 
 def write(job: Job) -> None:

@@ -12,8 +12,8 @@ from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import Names, class_folder_names
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.rows import LabelFile, make_row
-from fewshot_studio.exchange.staging import new_folder
 from fewshot_studio.images import class_folders, find_files
+from fewshot_studio.staging import new_folder
 
 _SPLITS = {"train", "val", "valid", "validation", "test"}
 _UNLABELLED = "_unlabeled"  # FiftyOne's folder for images without a class.

@@ -13,9 +13,9 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.bundle import data_set
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.rows import LabelFile, Row, make_row
-from fewshot_studio.exchange.staging import open_text
 from fewshot_studio.exchange.table import Columns, find_label_key
 from fewshot_studio.exchange.text import as_dict, as_list, parse_json
+from fewshot_studio.staging import open_text
 
 TITLE = "Hugging Face imagefolder"
 

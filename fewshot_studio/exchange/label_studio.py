@@ -16,8 +16,8 @@ from fewshot_studio.exchange.markup import to_xml
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import COLUMNS, Record
 from fewshot_studio.exchange.rows import LabelFile, Row, make_row
-from fewshot_studio.exchange.staging import new_file, open_text
 from fewshot_studio.exchange.text import as_dict, as_list
+from fewshot_studio.staging import new_file, open_text
 
 _TASKS_A_FILE = 50_000
 _UPLOAD_PREFIX = re.compile(r"/upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)$")

@@ -8,9 +8,9 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.records import ExportReport, Records
-from fewshot_studio.exchange.staging import check_new_file
 from fewshot_studio.images import absolute
 from fewshot_studio.progress import OnProgress, ignore_progress
+from fewshot_studio.staging import check_new_file
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from fewshot_studio.exchange.bundle import Bundle, fresh_folder
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.markup import legal
 from fewshot_studio.exchange.records import Record
-from fewshot_studio.exchange.staging import flush, move_new, new_folder, partial_path
 from fewshot_studio.images import RAW_SUFFIXES
 from fewshot_studio.progress import Progress
+from fewshot_studio.staging import new_folder, staged
 
 BRANCH = "Few-Shot Studio"
 
@@ -136,19 +136,12 @@ def _contents(sidecar: Path) -> bytes | None:
 
 def _put(sidecar: Path, before: bytes | None, after: bytes) -> None:
     sidecar = sidecar.resolve()
-    partial = partial_path(sidecar.parent)
-    try:
+    with staged(sidecar, replace=before is not None, durable=before is not None) as partial:
         partial.write_bytes(after)
-        if before is None:
-            move_new(partial, sidecar)
-            return
-        flush(partial)
-        if sidecar.read_bytes() != before:
-            raise OSError(0, "another program has just changed it")
-        shutil.copymode(sidecar, partial)
-        partial.replace(sidecar)
-    finally:
-        partial.unlink(missing_ok=True)
+        if before is not None:
+            if sidecar.read_bytes() != before:
+                raise OSError(0, "another program has just changed it")
+            shutil.copymode(sidecar, partial)
 
 
 def _leaf(label: str) -> str:

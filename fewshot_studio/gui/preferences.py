@@ -1,12 +1,12 @@
 """What the window remembers between runs, as JSON: Qt's own settings may hold pickles."""
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fewshot_studio.locations import data_folder
+from fewshot_studio.staging import staged
 
 T = TypeVar("T")
 _RECENT = 10
@@ -18,10 +18,9 @@ def read(key: str, default: T) -> T:
 
 
 def write(key: str, value: object) -> None:
-    with suppress(OSError):  # A full disk must not stop the work in hand.
-        scratch = _file().with_suffix(f".{os.getpid()}")
+    # A full disk must not stop the work in hand.
+    with suppress(OSError), staged(_file(), durable=False) as scratch:
         scratch.write_text(json.dumps({**_all(), key: value}, indent=1))
-        scratch.replace(_file())
 
 
 def recent_projects() -> list[Path]:

@@ -1,8 +1,6 @@
 """Small copies of images, kept in the user's cache folder."""
 
 import hashlib
-import io
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from PIL import Image
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.source import Source
 from fewshot_studio.locations import cache_folder
+from fewshot_studio.staging import staged
 
 TILE = 256
 """The size that the grid uses most."""
@@ -31,23 +30,12 @@ def thumbnail(source: Source, key: str, size: int) -> Image.Image:
 def keep_thumbnail(decoded: Image.Image, key: str, size: int = TILE) -> Image.Image:
     """Shrink `decoded` in place, and keep it as what `thumbnail` gives for this key and size."""
     decoded.thumbnail((size, size), Image.Resampling.BICUBIC)
-    with suppress(OSError):  # A full or read-only cache only costs time.
-        _keep(decoded, _cached(key, size))
+    # A full or read-only cache only costs time.
+    with suppress(OSError), staged(_cached(key, size), durable=False) as partial:
+        decoded.save(partial, "JPEG", quality=90, subsampling=0)
     return decoded
 
 
 def _cached(key: str, size: int) -> Path:
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
     return cache_folder("thumbnails") / name[:2] / f"{name[2:]}-{size}.jpg"
-
-
-def _keep(image: Image.Image, path: Path) -> None:
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=90, subsampling=0)
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.part")
-    try:
-        partial.write_bytes(encoded.getvalue())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

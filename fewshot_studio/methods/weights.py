@@ -12,6 +12,7 @@ from fewshot_studio.encoders.learned_file import Header, read_header
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS
 from fewshot_studio.methods.learner import Learner
+from fewshot_studio.staging import staged
 
 
 def new_learner(method: str, source: int | str) -> Learner[Any]:
@@ -38,7 +39,6 @@ def load_learner(file: Path) -> tuple[Learner[Any], Header]:
 
 def write_tensors(file: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
     """Replace `file` in one step, so that a crash leaves the old one whole."""
-    partial = file.with_suffix(".partial")
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    partial.write_bytes(save(on_cpu, metadata))
-    partial.replace(file)
+    with staged(file) as partial:
+        partial.write_bytes(save(on_cpu, metadata))

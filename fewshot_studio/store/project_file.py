@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Table
 
+from fewshot_studio import staging
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
@@ -22,26 +23,9 @@ _LARGE = {schema.contents: 2000, schema.images: 1000, schema.labels: 4000, schem
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """An empty scratch file that becomes `path` if all goes well. Never overwrites."""
-    scratch = path.with_name(f".fewshot-{uuid.uuid4().hex[:12]}.fewshot-partial")
-    try:
-        _refuse_existing(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with staging.new_file(path, ProjectError) as scratch:
         scratch.touch()
-        try:
-            yield scratch
-            with scratch.open("rb+") as stream:
-                os.fsync(stream.fileno())
-            _refuse_existing(path)
-            scratch.rename(path)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise ProjectError(f"{path} cannot be written: {error.strerror}.") from error
-
-
-def _refuse_existing(path: Path) -> None:
-    if os.path.lexists(path):
-        raise ProjectError(f"{path} already exists. Open it, or choose another name.")
+        yield scratch
 
 
 def create(path: Path, settings: dict[str, object]) -> None:

@@ -16,9 +16,9 @@ from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.exchange import FORMATS, Record, match_rows, read, write
 from fewshot_studio.exchange.cells import escape, unescape
 from fewshot_studio.exchange.names import class_folder_names, folded
-from fewshot_studio.exchange.staging import partial_path
 from fewshot_studio.exchange.ultralytics import validation_images
 from fewshot_studio.images import Source, content_hash
+from fewshot_studio.staging import partial_path
 from tests.support import write_image
 
 CLASSES = ["../up", "a/b", "a_b", "x: y", "CON", "Fox", "fox", "=1+1", "'=x", "007", "NA", '<é&">']

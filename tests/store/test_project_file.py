@@ -187,7 +187,7 @@ def test_a_read_only_project_can_be_read_and_refuses_changes(file_mode, folder_m
         with as_an_ordinary_user(), Project.open(path) as project:
             with pytest.raises(ProjectError, match="read-only"):
                 project.add_class("new")
-            with pytest.raises(ProjectError, match="cannot be written: Permission denied"):
+            with pytest.raises(ProjectError, match="Cannot write"):
                 Project.create(folder / "new.fewshot", encoder=None)
             assert project.labels() == saved[1]
         assert contents(folder) == before

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QDialog, QTableView, QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange.csv_file import write_rows
-from fewshot_studio.exchange.staging import new_file
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
+from fewshot_studio.staging import new_file
 
 Rows = Sequence[Sequence[str]]
 _Index = QModelIndex | QPersistentModelIndex

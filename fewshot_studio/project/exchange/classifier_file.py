@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio import encoders
+from fewshot_studio import encoders, staging
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import staging
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.version import __version__
 from fewshot_studio.wording import counted

@@ -9,9 +9,9 @@ from sqlalchemy import select
 
 from fewshot_studio.exchange.csv_file import write_rows
 from fewshot_studio.exchange.doubt import doubts
-from fewshot_studio.exchange.staging import new_file
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.staging import new_file
 from fewshot_studio.store import Status, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.schema import steps

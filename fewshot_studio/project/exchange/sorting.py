@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio import encoders
+from fewshot_studio import encoders, staging
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import ExportReport, Record, csv_file, staging
+from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.images import Source, absolute, find_files
 from fewshot_studio.progress import OnProgress, Progress

@@ -12,6 +12,7 @@ import numpy as np
 
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.locations import cache_folder
+from fewshot_studio.staging import staged
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training.recipe import Outcome, Recipe
@@ -119,10 +120,8 @@ class Runs:
             raise InputError(f"Training run {run.number} has not finished. Resume it first.")
         file = self.workplace(run) / f"{Path(run.file).stem}.safetensors"
         if not file.exists():
-            file.parent.mkdir(exist_ok=True)
-            partial = file.with_name(f"{uuid.uuid4().hex}.partial")
-            partial.write_bytes(self._artifacts.data(f"run weights/{run.number}") or b"")
-            partial.replace(file)
+            with staged(file) as partial:
+                partial.write_bytes(self._artifacts.data(f"run weights/{run.number}") or b"")
         return file.parent
 
     def _parsed(self, details: dict[str, Any]) -> Run:

@@ -1,4 +1,4 @@
-"""Write under a hidden name, then rename: an export appears whole or not at all."""
+"""Write under a hidden name, then rename: a file or folder appears whole or not at all."""
 
 import os
 import shutil
@@ -9,37 +9,53 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from fewshot_studio.errors import InputError
+from fewshot_studio.errors import InputError, StudioError
 
 _ABANDONED_AFTER = 2 * 24 * 3600
 
 
-def check_new_file(target: Path) -> None:
+def check_new_file(target: Path, error: type[StudioError] = InputError) -> None:
     """Raise now what `new_file` would raise later, ahead of long work."""
     if os.path.lexists(target):
-        raise InputError(f"{target} already exists and is never overwritten. Choose another name.")
+        raise error(f"{target} already exists and is never overwritten. Choose another name.")
     folder = next(parent for parent in target.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir():
-        raise InputError(f"Cannot write {target}: {folder} is not a folder.")
+        raise error(f"Cannot write {target}: {folder} is not a folder.")
     if not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write {target}: the folder {folder} is read-only.")
+        raise error(f"Cannot write {target}: the folder {folder} is read-only.")
 
 
 @contextmanager
-def new_file(target: Path) -> Iterator[Path]:
-    """A path to write, which becomes `target` if the block ends well."""
-    check_new_file(target)
+def new_file(target: Path, error: type[StudioError] = InputError) -> Iterator[Path]:
+    """A path to write, which becomes `target` if the block ends well. Never overwrites.
+
+    Whatever stops it is raised as `error`, in words for the user.
+    """
+    check_new_file(target, error)
     _sweep(target.parent)
+    with _naming_failures(target, error), staged(target, replace=False) as partial:
+        yield partial
+
+
+@contextmanager
+def staged(target: Path, *, replace: bool = True, durable: bool = True) -> Iterator[Path]:
+    """A path to write, which becomes `target` if the block ends well. Raises plain `OSError`s.
+
+    A file that can be made again need not be `durable`, which saves a wait for the disk.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(target.parent)
-    with _naming_failures(target):
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            yield partial
-            flush(partial)
-            move_new(partial, target)
-        finally:
-            with suppress(OSError):
-                partial.unlink()
+    try:
+        yield partial
+        if durable:
+            _flush(partial)
+        if replace:
+            partial.replace(target)
+        else:
+            _move_new(partial, target)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager
@@ -66,12 +82,12 @@ def partial_path(folder: Path) -> Path:
     return folder / f".fewshot-{uuid.uuid4().hex[:12]}.fewshot-partial"
 
 
-def flush(path: Path) -> None:
+def _flush(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 
 
-def move_new(source: Path, target: Path) -> None:
+def _move_new(source: Path, target: Path) -> None:
     """Rename, but raise `FileExistsError` where a rename would replace."""
     try:
         os.link(source, target, follow_symlinks=False)
@@ -84,7 +100,7 @@ def move_new(source: Path, target: Path) -> None:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove what an export that was killed days ago left hidden here."""
+    """Remove what a process that was killed days ago left hidden here."""
     with suppress(OSError):
         for partial in folder.glob(".fewshot-*.fewshot-partial"):
             if time.time() - partial.lstat().st_mtime > _ABANDONED_AFTER:
@@ -102,15 +118,15 @@ def _staging_place(target: Path) -> Path:
 def _merge(source: Path, target: Path) -> None:
     """Folders go first, so that a manifest never lists an image that has yet to arrive."""
     if not (source.is_dir() and target.is_dir()):
-        move_new(source, target)
+        _move_new(source, target)
         return
     for entry in sorted(source.iterdir(), key=Path.is_file):
         _merge(entry, target / entry.name)
 
 
 @contextmanager
-def _naming_failures(target: Path) -> Iterator[None]:
+def _naming_failures(target: Path, kind: type[StudioError] = InputError) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
+        raise kind(f"Cannot write {target}: {error.strerror or error}.") from error
