@@ -30,10 +30,24 @@ class Explanation:
     class_measure: str = ""
     class_scores: Floats | None = None
     """(classes,): distances, relation scores or logits."""
+    attention: Floats | None = None
+    """(layers, examples): the query's attention in each block or read. Rows sum to one."""
+    edges: Floats | None = None
+    """(layers, nodes, nodes): how much the row's node hears from the column's. The nodes are the
+    examples, then the unlabelled images, then the query. Large graphs are left out."""
     clusters: Ints | None = None
     """(examples,): the cluster that each example joined."""
+    cluster_stages: Ints | None = None
+    """(3, nodes): each node's cluster at the start, once new clusters have begun, and at the end.
+    Nodes are as in `edges`. A node that has no cluster yet has -1."""
+    cluster_classes: Ints | None = None
+    """(clusters,): each cluster's class, or -1 if it has only unlabelled images."""
+    relation_maps: Floats | None = None
+    """(classes, side, side): what each part of the image adds to each class's relation score."""
     losses: Floats | None = None
     """(steps + 1,): the loss on the examples before each inner step and after the last."""
+    step_probabilities: Floats | None = None
+    """(steps + 1, classes): the query's probabilities at the same moments."""
     latent_path: Floats | None = None
     """(steps + 1, classes, latents): each class's code along the inner steps."""
 
@@ -49,6 +63,8 @@ class Method(ABC):
     reads: Literal["vectors", "feature maps", "pixels"] = "vectors"
     transductive: ClassVar[bool] = False
     """Whether a query's answer may depend on the other queries in its batch."""
+    reads_unlabelled = False
+    """Whether `fit_with_unlabelled` makes use of its unlabelled images."""
 
     @abstractmethod
     def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
@@ -65,6 +81,12 @@ class Method(ABC):
     @abstractmethod
     def explain(self, query: Floats) -> Explanation:
         """Why the one query (d,) got its probabilities."""
+
+    def fit_with_unlabelled(
+        self, examples: Floats, classes: Ints, unlabelled: Floats, pool: Pool | None = None
+    ) -> Self:
+        """`fit`, for a task that also has `unlabelled` images (u, d). Most methods ignore them."""
+        return self.fit(examples, classes, pool)
 
     def fit_pool(self, pool: Pool, rows: Ints, classes: Ints) -> Self:
         """`fit`, for examples that are the given `rows` of `pool`."""

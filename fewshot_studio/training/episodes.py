@@ -1,6 +1,6 @@
 """Labelled data, and the few-shot tasks that are drawn from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +15,17 @@ _HELD_OUT_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Episode:
-    """Rows of the data, disjoint between support and query, with classes numbered from 0."""
+    """Rows of the data, disjoint between support and query, with classes numbered from 0.
+
+    In a batch, the rows have a first axis of tasks, and the tasks share `classes` and `truth`.
+    """
 
     support: Ints
     classes: Ints
     query: Ints
     truth: Ints
+    unlabelled: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Further images of the same classes."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Shape:
     shots: tuple[int, int] = (1, 10)
     queries: int = 5
     """For each class."""
+    unlabelled: tuple[int, int] = (0, 0)
+    """For each class, from what the support and the queries leave."""
 
     def __post_init__(self) -> None:
         if not 2 <= self.ways[0] <= self.ways[1]:
@@ -86,9 +93,20 @@ class Labelled:
 
     def episode(self, shape: Shape, rng: np.random.Generator) -> Episode:
         """Draw a task from one group."""
+        return draw_episode(self._draw_group(rng), shape, rng)
+
+    def batch(self, shape: Shape, tasks: int, rng: np.random.Generator) -> Episode:
+        """Draw a batch of tasks from one group."""
+        return draw_batch(self._draw_group(rng), shape, tasks, rng)
+
+    def inputs_of(self, batch: Episode, rng: np.random.Generator) -> NDArray[Any]:
+        """(tasks, images, ...): each task's support, then its unlabelled images and its queries."""
+        return self.inputs[np.hstack([batch.support, batch.unlabelled, batch.query])]
+
+    def _draw_group(self, rng: np.random.Generator) -> list[Ints]:
         sizes = np.array([len(members) for members in self._members_by_group])
         group = rng.choice(len(sizes), p=sizes / sizes.sum()) if len(sizes) > 1 else 0
-        return draw_episode(self._members_by_group[group], shape, rng)
+        return self._members_by_group[group]
 
     @cached_property
     def _members_by_group(self) -> list[list[Ints]]:
@@ -100,21 +118,32 @@ class Labelled:
 
 def draw_episode(members: list[Ints], shape: Shape, rng: np.random.Generator) -> Episode:
     """A task from classes with these rows. Where shots may vary, half have uneven examples."""
+    one = draw_batch(members, shape, 1, rng)
+    return Episode(one.support[0], one.classes, one.query[0], one.truth, one.unlabelled[0])
+
+
+def draw_batch(members: list[Ints], shape: Shape, tasks: int, rng: np.random.Generator) -> Episode:
+    """Tasks of one size, each with classes and images of its own, to be computed together."""
     ways = min(int(rng.integers(shape.ways[0], shape.ways[1] + 1)), len(members))
     # Log-uniform, because the step from one example to two matters more than nine to ten.
     span = np.log([shape.shots[0], shape.shots[1] + 1])
     drawn = np.exp(rng.uniform(span[0], span[1], size=ways if rng.random() < 0.5 else 1))
     shots = np.broadcast_to(np.clip(drawn.astype(int), *shape.shots), ways)
-    support, query = [], []
-    for chosen, wanted in zip(rng.choice(len(members), ways, False), shots, strict=True):
-        rows = rng.permutation(members[chosen])
-        count = min(wanted, len(rows) - 1)
-        support.append(rows[:count])
-        query.append(rows[count : count + shape.queries])
-    return Episode(*_shuffled(support, rng), *_shuffled(query, rng))
+    least, most = shape.unlabelled
+    extra = int(rng.integers(least, most + 1)) if most else 0
+    chosen = np.array([rng.choice(len(members), ways, False) for _ in range(tasks)])
+    support, query, unlabelled = [], [], []
+    for classes, wanted in zip(chosen.T, shots, strict=True):
+        size = min(len(members[number]) for number in classes)
+        rows = np.array([rng.permutation(members[number])[:size] for number in classes])
+        count = min(wanted, size - 1)
+        support.append(rows[:, :count])
+        query.append(rows[:, count : count + shape.queries])
+        unlabelled.append(rows[:, count + shape.queries :][:, :extra])
+    return Episode(*_shuffled(support, rng), *_shuffled(query, rng), _shuffled(unlabelled, rng)[0])
 
 
 def _shuffled(rows_by_class: list[Ints], rng: np.random.Generator) -> tuple[Ints, Ints]:
-    classes = np.repeat(np.arange(len(rows_by_class)), [len(rows) for rows in rows_by_class])
+    classes = np.repeat(np.arange(len(rows_by_class)), [rows.shape[1] for rows in rows_by_class])
     order = rng.permutation(len(classes))
-    return np.concatenate(rows_by_class)[order], classes[order]
+    return np.hstack(rows_by_class)[:, order], classes[order]

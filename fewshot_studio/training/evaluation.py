@@ -28,10 +28,16 @@ class Score:
 
 
 def draw_episodes(
-    data: Labelled, ways: int, shots: int, queries: int, count: int, seed: int = 0
+    data: Labelled,
+    ways: int,
+    shots: int,
+    queries: int,
+    count: int,
+    seed: int = 0,
+    unlabelled: int = 0,
 ) -> Iterator[Episode]:
     """Episodes of exactly these ways and shots, from the classes that have enough images."""
-    shape = Shape((ways, ways), (shots, shots), queries)
+    shape = Shape((ways, ways), (shots, shots), queries, (unlabelled, unlabelled))
     large_enough = [rows for rows in data.members if len(rows) > shots]
     if len(large_enough) < ways:
         raise InputError(
@@ -53,7 +59,11 @@ def evaluate(
     accuracies = []
     for done, episode in enumerate(episodes):
         progress(Progress(f"Evaluating {method.name}", done, len(episodes)))
-        method.fit_pool(pool, episode.support, episode.classes)
+        if len(episode.unlabelled) and method.reads_unlabelled:
+            examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
+            method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
+        else:
+            method.fit_pool(pool, episode.support, episode.classes)
         predicted = method.predict_pool(pool, episode.query).argmax(axis=1)
         accuracies.append(np.mean(predicted == episode.truth))
     spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
