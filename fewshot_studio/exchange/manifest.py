@@ -1,0 +1,102 @@
+"""The list that an exported folder holds of its files, and of the image that each is a copy of."""
+
+import csv
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from fewshot_studio.exchange.cells import unescape
+from fewshot_studio.images import Source
+
+MANIFEST = "manifest.csv"
+Entry = dict[str, str]
+
+
+class Manifest:
+    """What all the exports into `folder` put there. Empty if the folder is no export."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.names: list[str] = []
+        """The manifest files, oldest first."""
+        self.entries: dict[str, Entry] = {}
+        """The columns of our CSV, by the copy's path from the folder. Later exports win."""
+        for number in range(1, 10_000):
+            path = folder / (f"manifest-{number}.csv" if number > 1 else MANIFEST)
+            try:
+                self._read(path)
+            except OSError:
+                break
+            except (UnicodeError, csv.Error):
+                continue  # Someone else's file of the same name.
+
+    def entry(self, file: str) -> Entry | None:
+        """The entry of a copy, also if someone has since moved it to another folder."""
+        if file in self.entries:
+            return self.entries[file]
+        moved = self._gone.get(file.rpartition("/")[2], [])
+        if len(moved) > 1:
+            moved = [entry for entry in moved if _same_size(self.folder / file, entry)]
+        return moved[0] if len(moved) == 1 and _same_size(self.folder / file, moved[0]) else None
+
+    @cached_property
+    def _gone(self) -> dict[str, list[Entry]]:
+        by_name = defaultdict(list)
+        for file, entry in self.entries.items():
+            if not (self.folder / file).exists():
+                by_name[file.rpartition("/")[2]].append(entry)
+        return by_name
+
+    def _read(self, path: Path) -> None:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.DictReader(file, restval="")
+            if {"path", "label", "status", "file"} <= set(rows.fieldnames or ()):
+                self.names.append(path.name)
+                for row in rows:
+                    entry = {key: unescape(value) for key, value in row.items() if key}
+                    if _is_inside(PurePosixPath(entry["file"])):
+                        self.entries.pop(entry["file"], None)
+                        self.entries[entry["file"]] = entry
+
+
+class Copies:
+    """Tells which files an export made. Each folder is looked at once."""
+
+    def __init__(self) -> None:
+        self._above: dict[Path, list[Manifest]] = {}
+
+    def original(self, path: Path) -> Path | None:
+        """The file that `path` is an exported copy of, if it is one."""
+        for manifest in self._manifests(path.parent):
+            if entry := manifest.entry(path.relative_to(manifest.folder).as_posix()):
+                original = original_of(entry)
+                return None if original == path else original
+        return None
+
+    def _manifests(self, folder: Path) -> list[Manifest]:
+        if folder not in self._above:
+            own = Manifest(folder)
+            above = self._manifests(folder.parent) if folder.parent != folder else []
+            self._above[folder] = [own, *above] if own.entries else above
+        return self._above[folder]
+
+
+def original_of(entry: Entry) -> Path:
+    spelt = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda byte: chr(int(byte[1], 16)), entry["path"])
+    return Source.parse(spelt).path
+
+
+def _same_size(copy: Path, entry: Entry) -> bool:
+    """False only where the sizes show that `copy` is another picture."""
+    original = original_of(entry)
+    if "#xywh=" in entry["path"] or copy.suffix != original.suffix:
+        return True
+    try:
+        return copy.stat().st_size == original.stat().st_size
+    except OSError:
+        return True
+
+
+def _is_inside(file: PurePosixPath) -> bool:
+    return len(file.parts) > 1 and not file.is_absolute() and ".." not in file.parts
