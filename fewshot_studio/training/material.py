@@ -1,12 +1,13 @@
 """Turns class folders or labels into what a training run reads."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.errors import InputError
@@ -50,14 +51,15 @@ def from_folder(
     return data
 
 
-def thinned(data: Labelled, most: int, seed: int) -> Labelled:
-    """About `most` images at random, taken from the largest classes, in their old order."""
+def thinned(data: Labelled, most: int, seed: int, keep: Set[Source] = frozenset()) -> Labelled:
+    """About `most` images at random, and those to `keep`. The largest classes lose the rest."""
     order = np.random.default_rng([seed, 4]).permutation(len(data.classes))
     order = order[np.argsort(data.classes[order], kind="stable")]
     _, starts, sizes = np.unique(data.classes[order], return_index=True, return_counts=True)
     place_in_class = np.arange(len(order)) - np.repeat(starts, sizes)
     kept = order[np.argsort(place_in_class, kind="stable")][: max(most, ONE_IN * len(sizes))]
-    return data.take(np.sort(kept))
+    wanted = np.flatnonzero([source in keep for source in data.inputs])
+    return data.take(np.union1d(kept, wanted))
 
 
 def decoded(
@@ -84,15 +86,23 @@ def decoded(
                 yield row, image
 
 
-def hold_out_images(
-    data: Labelled, families: Sequence[Hashable], seed: int
-) -> tuple[Labelled, Labelled]:
-    """Images to train on, and about a fifth of each class to test on.
+def hold_out_images(data: Labelled, held: Set[Source], seed: int) -> tuple[Labelled, Labelled]:
+    """Images to train on, and those to test on: `held`, or else about a fifth of each class.
 
-    Images of one family, such as the frames of one video, stay on the same side where the classes
-    allow it. Otherwise the test would reward remembering them.
+    The crops of one file stay on the same side where the classes allow it.
     """
-    _, numbers, sizes = np.unique(data.classes, return_inverse=True, return_counts=True)
+    chosen = np.array([source in held for source in data.inputs])
+    for families in ([source.path for source in data.inputs], list(data.inputs)):
+        chosen = chosen if chosen.any() else held_out(data.classes, families, seed)
+    return data.take(np.flatnonzero(~chosen)), data.take(np.flatnonzero(chosen))
+
+
+def held_out(classes: NDArray[Any], families: Sequence[Hashable], seed: int) -> NDArray[np.bool_]:
+    """About a fifth of each class, in whole families. A class keeps at least half its images.
+
+    A family is images that are too alike to test each other, such as the frames of a burst.
+    """
+    _, numbers, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     wanted = np.minimum(sizes // ONE_IN, max(_MOST_HELD_OUT // len(sizes), 1))
     members: dict[Hashable, list[int]] = {}
     for row in np.random.default_rng([seed, 5]).permutation(len(numbers)).tolist():
@@ -103,6 +113,4 @@ def hold_out_images(
         if (more[taken < wanted] > 0).any() and (taken + more <= sizes // 2).all():
             held[rows] = True
             taken += more
-    if not held.any() and len(members) < len(numbers):
-        return hold_out_images(data, range(len(numbers)), seed)
-    return data.take(np.flatnonzero(~held)), data.take(np.flatnonzero(held))
+    return held

@@ -141,6 +141,8 @@ class Outcome:
     """For a method: what `auto`, which needs no training, scores on tasks of the same kind."""
     too_small: list[str] = field(default_factory=list)
     """The classes that had too few images to take a full part."""
+    is_rough: bool = False
+    """Whether held-out labels may be unchecked, or near copies of those that were trained on."""
 
     @property
     def verdict(self) -> str:
@@ -164,6 +166,10 @@ class Outcome:
             f"Of {self.images:,} held-out labels, auto got {before:,} right before training "
             f"and {after:,} after."
         ]
+        if self.is_rough:
+            sentences.append(
+                "This is a rough test: too few labels were given one by one, to separate units."
+            )
         # At most this many answers differ. A fair coin would split them to within its square root.
         differing = min(2 * self.images - before - after, self.images)
         if 0 < abs(after - before) < 2 * differing**0.5:

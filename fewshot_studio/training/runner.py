@@ -1,7 +1,7 @@
 """Carries out a `Recipe`: the one way in for the window, the command line and projects."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,15 +38,15 @@ def train(
     folder: Path,
     progress: OnProgress = ignore_progress,
     on_skipped: OnSkipped = lambda path, reason: None,
-    families: Mapping[Source, Hashable] | None = None,
+    held: Set[Source] = frozenset(),
 ) -> Outcome:
     """Train on `data`, which has vectors if `recipe.reads_vectors` and otherwise `Source`s.
 
-    The weights and checkpoints go to `folder`; the same call again resumes. `families` names the
-    images that are too alike to test each other. By default these are the crops of one file.
+    The weights and checkpoints go to `folder`; the same call again resumes. Fine-tuning is
+    scored on the images in `held`, or else on a fifth of the files.
     """
     try:
-        outcome = _train(recipe, data, folder, progress, on_skipped, families or {})
+        outcome = _train(recipe, data, folder, progress, on_skipped, held)
     except torch.OutOfMemoryError as error:
         raise StudioError(
             "The GPU ran out of memory. Close other programs that use it, train fewer blocks or "
@@ -61,7 +61,7 @@ def _train(
     folder: Path,
     progress: OnProgress,
     on_skipped: OnSkipped,
-    families: Mapping[Source, Hashable],
+    held: Set[Source],
 ) -> Outcome:
     recipe.check(Counter(data.classes.tolist()).values())
     if recipe.reads_vectors:
@@ -70,11 +70,11 @@ def _train(
         data = material.thinned(data, _MOST_FOR_CONV4, recipe.seed)
         return _train_method(recipe, _pixels(recipe, data, progress, on_skipped), folder, progress)
     most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
-    data = material.thinned(data, most, recipe.seed)
+    data = material.thinned(data, most, recipe.seed, held)
     readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
     data = data.take(np.array(readable, np.int64))
     recipe.check(Counter(data.classes.tolist()).values())
-    return _train_encoder(recipe, data, folder, progress, families)
+    return _train_encoder(recipe, data, folder, progress, held)
 
 
 def _train_encoder(
@@ -82,14 +82,13 @@ def _train_encoder(
     data: Labelled,
     folder: Path,
     progress: OnProgress,
-    families: Mapping[Source, Hashable],
+    held: Set[Source],
 ) -> Outcome:
     plan = TuningPlan(
         str(recipe.encoder), None, recipe.length, flips=recipe.flips, seed=recipe.seed
     )
     if recipe.goal == "fine-tune":
-        names = [families.get(source, source.path) for source in data.inputs]
-        training, validation = material.hold_out_images(data, names, recipe.seed)
+        training, validation = material.hold_out_images(data, held, recipe.seed)
     else:
         plan = replace(plan, shape=_shape(recipe, ENCODER_EPISODES), blocks=2)
         training, validation = data.hold_out(recipe.seed)

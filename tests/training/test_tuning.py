@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from fewshot_studio import encoders
 from fewshot_studio.encoders import tuned
 from fewshot_studio.errors import Cancelled, InputError, StudioError
+from fewshot_studio.images import Source
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.training import frozen_cache, material, runner, tuning
 from fewshot_studio.training.adapters import adapt
@@ -210,11 +212,13 @@ def test_encoders_that_cannot_be_fine_tuned_are_refused(encoder):
 
 
 def test_a_family_stays_on_one_side_unless_that_leaves_nothing_to_test():
-    data = Labelled(np.arange(60), np.arange(60) // 30)
-    training, held = material.hold_out_images(data, data.inputs // 3, seed=0)
-    assert Counter(held.classes.tolist()) == {0: 6, 1: 6}
-    assert set(training.inputs // 3).isdisjoint(held.inputs // 3)
-    assert len(material.hold_out_images(data, data.classes, seed=0)[1].inputs) == 12
+    classes, families = np.arange(60) // 30, np.arange(60) // 3
+    held = material.held_out(classes, families, seed=0)
+    assert Counter(classes[held].tolist()) == {0: 6, 1: 6}
+    assert set(families[held]).isdisjoint(families[~held])
+    assert not material.held_out(classes, classes, seed=0).any()
+    crops = {Source(Path(f"{n // 30}.png"), (n, 0, n + 1, 1)): n // 30 for n in range(60)}
+    assert len(material.hold_out_images(material.of_sources(crops), set(), 0)[1].inputs) == 12
 
 
 def test_thinning_spares_small_classes():

@@ -4,7 +4,6 @@ import os
 import shutil
 import time
 from collections import Counter
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,14 +89,14 @@ class Training:
             return run
         recipe, workplace = self._located(run.recipe), self._runs.workplace(run)
         skipped: dict[Path, str] = {}
-        families: dict[Source, Hashable] = {}
+        held: set[Source] = set()
         if run.folder is None:
-            data, families = self._labelled(run, recipe)
+            data, held = self._labelled(run, recipe)
         else:
             data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
         recorder = _Recorder(self._runs, run, progress)
         try:
-            outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, families)
+            outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, held)
         finally:
             recorder.save()
         if run.folder is None:
@@ -208,16 +207,19 @@ class Training:
         ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
         return np.column_stack([ids, catalog.class_id[ids]])
 
-    def _labelled(self, run: Run, recipe: Recipe) -> tuple[Labelled, dict[Source, Hashable]]:
+    def _labelled(self, run: Run, recipe: Recipe) -> tuple[Labelled, set[Source]]:
+        from fewshot_studio.training.material import held_out
+
         ids, classes = self._runs.labels(run).T
         if recipe.reads_vectors:
             if self._project.encoder != run.encoder:
                 raise InputError(f"Choose the encoder {run.encoder} again to resume this run.")
             kept = self._project.embedder.embedded()[ids]
-            return Labelled(self._project.embedder.load(ids[kept]), classes[kept]), {}
+            return Labelled(self._project.embedder.load(ids[kept]), classes[kept]), set()
         images = list(self._store.files.get(ids))
         data = Labelled(np.fromiter((image.source for image in images), object), classes)
-        return data, {image.source: image.group for image in images if image.group}
+        families = [image.group or image.path for image in images]
+        return data, set(data.inputs[held_out(classes, families, recipe.seed)])
 
     def _class_name(self, class_id: int) -> str:
         found = self._store.catalog.classes.get(class_id)
