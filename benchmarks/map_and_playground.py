@@ -22,6 +22,7 @@ from fewshot_studio import Project
 from fewshot_studio.gui.window import Window
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.lab.families import GROUPS
+from fewshot_studio.labelling.decisions import Decision, Verb
 
 CLASSES, WIDTH = 10, 384
 
@@ -81,7 +82,9 @@ def measure_map(workspace: Workspace) -> None:
     def label(number: int) -> None:
         before = session.outlook
         with session.editing() as project:
-            project.editor.label([1000 + number], f"class {(999 + number) % CLASSES}")
+            project.decide(
+                Decision(Verb.NAME, [1000 + number], f"class {(999 + number) % CLASSES}")
+            )
         wait(lambda: session.outlook.confidence is not before.confidence)
         canvas.viewport().repaint()
 

@@ -147,6 +147,7 @@ def main() -> int:
     import numpy as np
 
     from fewshot_studio import Project
+    from fewshot_studio.labelling.decisions import Decision, Verb
     from tests.support import clusters, write_image
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -163,7 +164,9 @@ def main() -> int:
             project.add_embeddings(paths, vectors)
             project.label({paths[n]: CLASSES[truth[n]] for n in range(len(paths)) if n % 5 < 3})
             accepted = np.arange(4, len(paths) + 1, 5)
-            project.editor.accept(accepted, project.store.catalog.class_id[accepted - 1])
+            project.decide(
+                Decision(Verb.ACCEPT, accepted, shown=project.store.catalog.class_id[accepted - 1])
+            )
             for format in options.only:
                 project.export(scratch / format, format)
         homes = dict.fromkeys(("HOME", "HF_HOME", "YOLO_CONFIG_DIR"), name)

@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from fewshot_studio import Project
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.store import backups
 
 
@@ -51,7 +52,9 @@ def vectors(scratch: Path, count: int, memory: bool) -> None:
         array = np.random.default_rng(0).standard_normal((count, 16), np.float32)
         adding = seconds(lambda: project.add_embeddings(paths, array))
         for number in range(20):
-            project.editor.label(np.arange(1 + number, count + 1, 20), f"class {number}")
+            project.decide(
+                Decision(Verb.NAME, np.arange(1 + number, count + 1, 20), f"class {number}")
+            )
         paths.clear()
     opening = seconds(lambda: Project.open(path).close())
     with Project.open(path, keep_backups=False) as project:
@@ -59,7 +62,10 @@ def vectors(scratch: Path, count: int, memory: bool) -> None:
         def shown(edit: Callable[[], object]) -> float:
             return seconds(lambda: (edit(), project.store.catalog), time.perf_counter)
 
-        labels = [shown(lambda n=n: project.editor.label([n], "class 0")) for n in range(1, 41)]
+        labels = [
+            shown(lambda n=n: project.decide(Decision(Verb.NAME, [n], "class 0")))
+            for n in range(1, 41)
+        ]
         undo = statistics.median(shown(project.undo) for _ in range(10))
         label = statistics.median(labels)
         print(

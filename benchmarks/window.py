@@ -51,6 +51,7 @@ def importing(count: int, scratch: Path, encoder: str) -> None:
     from benchmarks.stalls import longest_stall
     from fewshot_studio import Project
     from fewshot_studio.gui import app
+    from fewshot_studio.labelling.decisions import Decision, Verb
 
     photos = (image_sets.labelled(n) for n in image_sets.TEST_SETS + image_sets.META_TRAIN_SETS)
     drawings = (path for _ in [0] for path in image_sets.folder("omniglot").rglob("*.png"))
@@ -71,7 +72,9 @@ def importing(count: int, scratch: Path, encoder: str) -> None:
         if len(workspace.arrangement.ids) and time.perf_counter() - labelled > 1:
             labelled = time.perf_counter()
             with session.editing() as project:
-                project.editor.label(session.selection.ids, str(session.selection.current % 5))
+                project.decide(
+                    Decision(Verb.NAME, session.selection.ids, str(session.selection.current % 5))
+                )
             workspace.grid.step(1)
 
     stall = longest_stall(lambda: not session.jobs.has(), work)

@@ -14,8 +14,8 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.images import absolute, class_folders
+from fewshot_studio.labelling import Origin
 from fewshot_studio.project.library import scans
-from fewshot_studio.store import Status
 
 SELECTION = "application/x-fewshot-studio-selection"
 """Marks a drag of the selected tiles."""
@@ -89,9 +89,9 @@ class Drops:
             prompt = "Which class are these images examples of?"
             dialogs.ask_text(self._parent, "Add examples", prompt, partial(self.as_examples, paths))
         elif len(paths) == 1 and class_folders(paths[0]):
-            self._intake.add(scans.from_class_folders(paths[0]), Status.IMPORT)
+            self._intake.add(scans.from_class_folders(paths[0]), Origin.IMPORT)
         else:
-            self._intake.add([(path, path.name) for path in paths], Status.IMPORT)
+            self._intake.add([(path, path.name) for path in paths], Origin.IMPORT)
 
     def _images_among(self, paths: list[Path]) -> list[Path]:
         """Other files go to their handlers."""

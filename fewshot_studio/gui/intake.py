@@ -11,10 +11,10 @@ from fewshot_studio.gui import tasks
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.labelling import Origin
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library import scans
-from fewshot_studio.store import Status
 from fewshot_studio.wording import counted
 
 _TOPIC = "embed"
@@ -45,9 +45,9 @@ class Intake(QObject):
         if self._session.catalog.present.any():
             self._read_files(tasks.check_files, "")
 
-    def add(self, wanted: scans.Wanted, status: Status = Status.PERSON) -> None:
+    def add(self, wanted: scans.Wanted, origin: Origin = Origin.PERSON) -> None:
         with self._session.editing() as project:
-            scans.enqueue(project.store, wanted, status)
+            scans.enqueue(project.store, wanted, origin)
         self._halted = False
         self._read_files(tasks.scan, "Adding images")
 

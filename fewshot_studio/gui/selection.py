@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.labelling import Ids, Ints
 
 
 class Selection(QObject):

@@ -14,10 +14,10 @@ from fewshot_studio.gui.notices import Notices
 from fewshot_studio.gui.selection import Selection
 from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.labelling import Ints
 from fewshot_studio.project import Project
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.store import Catalog, Class, Status, backups
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store import Aside, Catalog, Class, backups
 
 _MILLISECONDS_A_POLL = 500
 
@@ -39,7 +39,7 @@ class Session(QObject):
         super().__init__(parent)
         self.project = project
         self.catalog: Catalog = project.store.catalog
-        self.outlook = Outlook.blank(len(self.catalog.status))
+        self.outlook = Outlook.blank(self.catalog.size)
         """Always as long as the catalog's arrays, and a moment behind them."""
         self.model = project.encoder, project.method
         self.jobs = Jobs(project.path, self)
@@ -71,8 +71,8 @@ class Session(QObject):
         if catalog.generation != self.catalog.generation:
             if catalog.file_changes != self.catalog.file_changes:
                 self.thumbnails.files_changed()
-            self.catalog, self.outlook = catalog, self.outlook.sized(len(catalog.status))
-            if (catalog.status[self.selection.ids] == Status.REMOVED.value).any():
+            self.catalog, self.outlook = catalog, self.outlook.sized(catalog.size)
+            if (catalog.aside[self.selection.ids] == Aside.REMOVED.value).any():
                 self.selection.set(self.selection.ids[catalog.present[self.selection.ids]])
             self.changed.emit()
         if model != self.model:
@@ -81,7 +81,7 @@ class Session(QObject):
 
     def set_outlook(self, outlook: Outlook) -> None:
         self.refresh()
-        self.outlook = outlook.sized(len(self.catalog.status))
+        self.outlook = outlook.sized(self.catalog.size)
         self.outlook_changed.emit()
 
     def class_of(self, image: int) -> Class | None:

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, row, styled, tooltip
-from fewshot_studio.store import Status
 from fewshot_studio.wording import duration
 
 _MILLISECONDS_A_REMARK = 8000
@@ -77,7 +76,7 @@ class StatusBar(QWidget):
         kinds = {
             "labelled": catalog.labelled & ~unverified,
             **({"unverified": unverified} if unverified.any() else {}),
-            "accepted": catalog.status == Status.ACCEPTED.value,
+            "accepted": catalog.accepted,
             "remaining": catalog.remaining,
         }
         self.counts.setText("  ·  ".join(f"{np.count_nonzero(m):,} {k}" for k, m in kinds.items()))

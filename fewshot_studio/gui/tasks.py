@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.machines import Machine
+from fewshot_studio.labelling import Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import AddReport, EmbedReport, Project
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.suggestions import Evidence, Outlook
 from fewshot_studio.project.library import ingest, sample, scans
 from fewshot_studio.store import backups
-from fewshot_studio.store.database import Ints
 
 _IMAGES_WORTH_THREADS = 20_000
 
@@ -56,7 +56,7 @@ def look(
     project: Project, progress: OnProgress, view: browse.View, settled: bool
 ) -> tuple[Outlook, Ints]:
     """`settled` says that no more embeddings are on their way."""
-    _use_threads(len(project.store.catalog.status) > _IMAGES_WORTH_THREADS)
+    _use_threads(project.store.catalog.size > _IMAGES_WORTH_THREADS)
     if settled:
         project.assist.prepare(progress)
     outlook = project.assist.outlook()

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
+from fewshot_studio.labelling import Ids
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ids
 from fewshot_studio.store.files import ImageFile
 
 SIZES = (96, TILE, 512)

@@ -16,7 +16,7 @@ from fewshot_studio.engine.audit import AuditTest, check_terms
 from fewshot_studio.errors import InputError
 from fewshot_studio.project.exchange import reviewing
 from fewshot_studio.project.library.ingest import PathLike, source_of
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Aside, Origin, Standing, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.schema import audits, steps
 from fewshot_studio.wording import counted
@@ -167,7 +167,7 @@ class Audit:
         with self._store.history.extend(self._step, to_top=True) as edit:
             ranks = self.acceptable()
             classes = edit.catalog.follow(self._suggested[ranks])
-            edit.set(self._images[ranks], Status.ACCEPTED, classes, self.id)
+            edit.give(self._images[ranks], classes, Standing.ACCEPTED, Origin.ENGINE, self.id)
             summary = {"checks": self.checks, "errors": self.errors, "accepted": len(ranks)}
             done = {"state": "finished", "summary": summary, "plan": b""}
             edit.connection.execute(update(audits).where(audits.c.id == self.id), done)
@@ -176,7 +176,7 @@ class Audit:
         if self._state() == "open" and self.next_image() is None:
             self.stop()
         catalog = self._store.catalog
-        ids = np.flatnonzero(catalog.status == Status.ACCEPTED.value)
+        ids = np.flatnonzero(catalog.accepted)
         ids = ids[catalog.history["audit"][catalog.current_row[ids]] == self.id]
         names = [catalog.classes[each].name for each in catalog.class_id[ids].tolist()]
         accepted = dict(zip(self._store.files.paths(ids), names, strict=True))
@@ -221,9 +221,10 @@ class Audit:
             rank = self._rank[image := list(answers)[-1]]
             with self._store.history.extend(self._step, to_top=True) as edit:
                 if self._was_unverified[rank]:
-                    edit.set([image], Status.UNVERIFIED, int(self._suggested[rank]), self.id)
+                    was = int(self._suggested[rank])
+                    edit.give([image], was, Standing.UNVERIFIED, Origin.IMPORT, self.id)
                 else:
-                    edit.set([image], Status.UNLABELLED, audit=self.id)
+                    edit.set_aside([image], Aside.NO, self.id)
             self._catch_up()
 
     def acceptable(self) -> Ints:
@@ -239,9 +240,9 @@ class Audit:
     def _write_answer(self, image: int, label: str | None) -> None:
         with self._store.history.extend(self._step, to_top=True) as edit:
             if label is None:
-                edit.set([image], Status.NO_CLASS, audit=self.id)
+                edit.set_aside([image], Aside.NO_CLASS, self.id)
             else:
-                edit.set([image], Status.PERSON, edit.class_named(label), self.id)
+                edit.give([image], edit.class_named(label), Standing.LABEL, Origin.PERSON, self.id)
         self._catch_up()
 
     def _state(self) -> str:
@@ -254,11 +255,12 @@ class Audit:
         """In the order given: each checked image's class, or -1."""
         history = self._store.catalog.history
         answers: dict[int, int] = {}
-        for image, class_id, status, *_ in history[history["audit"] == self.id].tolist():
-            if status in (Status.UNLABELLED, Status.UNVERIFIED):
-                answers.pop(image, None)
-            elif status != Status.ACCEPTED:
+        rows = history[history["audit"] == self.id][["image", "class", "standing", "aside"]]
+        for image, class_id, standing, aside in rows.tolist():
+            if standing == Standing.LABEL or aside == Aside.NO_CLASS:
                 answers[image] = class_id
+            elif standing != Standing.ACCEPTED:
+                answers.pop(image, None)
         return answers
 
     def _catch_up(self) -> None:

@@ -15,15 +15,17 @@ from fewshot_studio import encoders
 from fewshot_studio.encoders.cluster import Cluster
 from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.images import absolute
+from fewshot_studio.labelling.decisions import Decision, Verb, decide
 from fewshot_studio.methods import METHODS, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.editing import Editor
+from fewshot_studio.project.by_path import name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion, Suggestions
 from fewshot_studio.project.library import ingest, scans
 from fewshot_studio.project.library.embedding import Embedder, EmbedReport
 from fewshot_studio.project.library.ingest import AddReport, PathLike
 from fewshot_studio.project.training.models import TRAINED, Training
-from fewshot_studio.store import Class, Status, Store, backups, project_file
+from fewshot_studio.store import Class, Origin, Store, backups, project_file
+from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
@@ -45,7 +47,6 @@ class Project:
 
     def __init__(self, store: Store, *, keep_backups: bool = True) -> None:
         self.store = store
-        self.editor = Editor(store)
         self.embedder = Embedder(self)
         self.training = Training(self)
         self._keep_backups = keep_backups
@@ -139,13 +140,13 @@ class Project:
     ) -> AddReport:
         """Add files, and folders at any depth. With `label`, they are that class's examples."""
         wanted = [(absolute(Path(path)), label) for path in _listed(paths)]
-        scan = scans.begin(self.store, wanted, Status.PERSON, undoable=False)
+        scan = scans.begin(self.store, wanted, Origin.PERSON, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 
     def add_examples(self, folder: PathLike, progress: OnProgress | None = None) -> AddReport:
         """Each folder in `folder` becomes a class, and its images that class's examples."""
         wanted = scans.from_class_folders(absolute(Path(folder)))
-        scan = scans.begin(self.store, wanted, Status.IMPORT, undoable=False)
+        scan = scans.begin(self.store, wanted, Origin.IMPORT, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 
     def add_embeddings(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
@@ -158,7 +159,7 @@ class Project:
 
     def remove_images(self, paths: Paths) -> None:
         """Take images out of the project, as one undo step. Their files stay."""
-        self.editor.remove(ingest.ids_for(self.store, _listed(paths)))
+        self._decide(Verb.REMOVE, paths)
 
     def images(self) -> list[Path]:
         return self.store.files.paths(np.flatnonzero(self.store.catalog.present))
@@ -221,22 +222,30 @@ class Project:
 
     def label(self, labels: Mapping[Any, str | None]) -> None:
         """{path: class name}. Makes new classes and adds new files; None clears a label."""
-        self.editor.label_paths(labels)
+        name_paths(self.store, labels, at_once=False)
+
+    def confirm(self, labels: Mapping[Any, str]) -> None:
+        """Like `label`, for classes taken in bulk. They are examples, which an audit can check."""
+        name_paths(self.store, labels, at_once=True)
+
+    def decide(self, decision: Decision) -> Ints:
+        """Commit an answer that names images by id, and give the ids that it changed."""
+        return decide(self.store, decision)
 
     def labels(self) -> dict[Path, str]:
-        """Labels that a person gave or imported; never accepted suggestions."""
+        """The examples: labels, confirmed classes and imports, but no accepted suggestions."""
         return self._class_names(self.store.catalog.labelled)
 
     def accepted(self) -> dict[Path, str]:
-        return self._class_names(self.store.catalog.status == Status.ACCEPTED.value)
+        return self._class_names(self.store.catalog.accepted)
 
     def skip(self, paths: Paths) -> None:
         """Keep unlabelled images out of `next_to_label`."""
-        self.editor.skip(ingest.ids_for(self.store, _listed(paths)))
+        self._decide(Verb.SKIP, paths)
 
     def mark_no_class(self, paths: Paths) -> None:
         """Say that images belong to none of the classes."""
-        self.editor.mark_no_class(ingest.ids_for(self.store, _listed(paths)))
+        self._decide(Verb.NO_CLASS, paths)
 
     def undo(self) -> str | None:
         """What was undone, or None if there was nothing to undo."""
@@ -318,6 +327,9 @@ class Project:
     ) -> "ImportReport":
         """One undo step. Rows that match no image are listed in the report."""
         return self.exchange.import_labels(path, unverified=unverified, progress=progress)
+
+    def _decide(self, verb: Verb, paths: Paths) -> None:
+        self.decide(Decision(verb, ingest.ids_for(self.store, _listed(paths))))
 
     def _class_names(self, chosen: NDArray[np.bool_]) -> dict[Path, str]:
         catalog, ids = self.store.catalog, np.flatnonzero(chosen)

@@ -7,15 +7,16 @@ from pathlib import Path
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import backups, project_file, schema
 from fewshot_studio.store.artifacts import Artifacts
-from fewshot_studio.store.catalog import Catalog, Status
+from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database
 from fewshot_studio.store.files import Files
 from fewshot_studio.store.history import History
 from fewshot_studio.store.settings import Settings
+from fewshot_studio.store.states import Aside, Origin, Standing
 from fewshot_studio.store.vectors import Vectors
 
-__all__ = ["Catalog", "Class", "Status", "Store"]
+__all__ = ["Aside", "Catalog", "Class", "Origin", "Standing", "Store"]
 
 
 class Store:

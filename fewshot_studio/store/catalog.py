@@ -1,6 +1,5 @@
 """The current classes and labels, replayed from the project's history into arrays."""
 
-import enum
 from typing import Any
 
 import numpy as np
@@ -8,28 +7,21 @@ from numpy.typing import NDArray
 
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.states import Aside, Standing
 
-
-class Status(enum.IntEnum):
-    """What was last said of an image. Files hold the names, so never rename one."""
-
-    UNLABELLED = 0
-    PERSON = 1
-    IMPORT = 2
-    UNVERIFIED = 3
-    """An imported label that is still to be reviewed."""
-    ACCEPTED = 4
-    SKIPPED = 5
-    NO_CLASS = 6
-    REMOVED = 7
-
-
-HISTORY = np.dtype(
-    [("image", "i8"), ("class", "i8"), ("status", "i1"), ("step", "i8"), ("audit", "i4")]
-)
+_HISTORY_COLUMNS = {
+    "image": ("image_id", "i8"),
+    "class": ("coalesce(class_id, -1)", "i8"),
+    "step": ("step_id", "i8"),
+    "audit": ("coalesce(audit_id, 0)", "i4"),
+    "standing": ("standing", "i1"),
+    "origin": ("origin", "i1"),
+    "aside": ("aside", "i1"),
+    "reviewed": ("reviewed", "?"),
+}
+HISTORY = np.dtype([(name, kind) for name, (_, kind) in _HISTORY_COLUMNS.items()])
 _IMAGE = np.dtype([("id", "i8"), ("content", "i8"), ("missing", "?"), ("step", "i8")])
 _NONE = np.zeros(0, np.int64)
-_STATUS_NUMBER = " ".join(f"WHEN '{status.name.lower()}' THEN {status.value}" for status in Status)
 
 
 class Catalog:
@@ -40,7 +32,9 @@ class Catalog:
 
     classes: dict[int, Class]
     """The classes that exist, in order of creation."""
-    status: NDArray[np.int8]
+    standing: NDArray[np.int8]
+    origin: NDArray[np.int8]
+    aside: NDArray[np.int8]
     class_id: Ints
     """The class of each label and accepted image; otherwise -1."""
     content_id: Ints
@@ -61,28 +55,49 @@ class Catalog:
         self._forget()
 
     @property
+    def size(self) -> int:
+        """The length of an array that is indexed by image id."""
+        return len(self.standing)
+
+    @property
     def present(self) -> NDArray[np.bool_]:
-        return self.status != Status.REMOVED.value
+        return self.aside != Aside.REMOVED.value
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
-        """The examples: labels from a person or an import, never accepted suggestions."""
-        return (self.status >= Status.PERSON.value) & (self.status <= Status.UNVERIFIED.value)
+        """The examples: every image with a class but the accepted ones."""
+        return self.standing >= Standing.UNVERIFIED.value
+
+    @property
+    def accepted(self) -> NDArray[np.bool_]:
+        return self.standing == Standing.ACCEPTED.value
 
     @property
     def unverified(self) -> NDArray[np.bool_]:
         """The examples that are still to be reviewed."""
-        return self.status == Status.UNVERIFIED.value
+        return self.standing == Standing.UNVERIFIED.value
 
     @property
     def remaining(self) -> NDArray[np.bool_]:
-        """Images that still await a class."""
+        """Images that still await a class, the skipped ones included."""
         return self.awaits_class(slice(None))
 
     def awaits_class(self, ids: Ints | slice) -> NDArray[np.bool_]:
         """`remaining`, for a few images."""
-        status = self.status[ids]
-        return (status == Status.UNLABELLED.value) | (status == Status.SKIPPED.value)
+        has_none = self.standing[ids] == Standing.NONE.value
+        return has_none & (self.aside[ids] <= Aside.SKIPPED.value)
+
+    def is_reviewed(self, ids: Ints) -> NDArray[np.bool_]:
+        """For examples: whether a person gave or kept the label knowing that it was doubted."""
+        return self.history["reviewed"][self.current_row[ids]]
+
+    def is_done(self, steps: Ints) -> NDArray[np.bool_]:
+        """Whether each step is in force, and not undone."""
+        return ~np.isin(steps, self._undone)
+
+    def names_ever(self) -> set[tuple[int, str]]:
+        """Each class id with every name that it has had, deleted classes included."""
+        return {(row[0], row[1]) for row in self._class_rows}
 
     @property
     def file_changes(self) -> int:
@@ -91,7 +106,7 @@ class Catalog:
 
     def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
         """Whether the step that added each image has been undone."""
-        return np.isin(self._images["step"][ids], self._undone)
+        return ~self.is_done(self._images["step"][ids])
 
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
@@ -116,7 +131,8 @@ class Catalog:
     def _forget(self) -> None:
         self._images = np.zeros(1, _IMAGE)
         self.history = self._room = np.zeros(0, HISTORY)
-        self.status, self.class_id = np.zeros(1, np.int8), np.full(1, -1)
+        self.standing = self.origin = self.aside = np.zeros(1, np.int8)
+        self.class_id = np.full(1, -1)
         self.current_row = np.full(1, -1)
         self._undone: Ints = np.zeros(0, np.int64)
         self._class_rows: list[Any] = []
@@ -163,16 +179,8 @@ class Catalog:
         return np.flatnonzero(touched)
 
     def _read_labels(self) -> Ints:
-        status = f"CASE source {_STATUS_NUMBER} ELSE 0 END"
         ids, *columns = self._database.integers(
-            [
-                "id",
-                "image_id",
-                "coalesce(class_id, -1)",
-                status,
-                "step_id",
-                "coalesce(audit_id, 0)",
-            ],
+            ["id", *(column for column, _ in _HISTORY_COLUMNS.values())],
             f"labels WHERE id > {self._last_label}",
         )
         if not len(ids):
@@ -188,7 +196,7 @@ class Catalog:
         return columns[0]
 
     def _take_up(self, rows: Ints) -> None:
-        rows = rows[~np.isin(self.history["step"][rows], self._undone)]
+        rows = rows[self.is_done(self.history["step"][rows])]
         np.maximum.at(self.current_row, self.history["image"][rows], rows)
 
     def _read_classes(self) -> bool:
@@ -216,21 +224,25 @@ class Catalog:
             self._becomes[class_id] = target if target in self.classes else -1
 
     def _derive(self, ids: Ints) -> None:
-        """Work out the status and class of these images."""
-        status = _resized(self.status, len(self._images), 0)
-        class_id = _resized(self.class_id, len(self._images), -1)
-        was_gone = status[ids] == Status.REMOVED.value
-        status[ids], class_id[ids] = Status.UNLABELLED.value, -1
+        """Work out the class and state of these images."""
+        size = len(self._images)
+        standing, origin, aside = (
+            _resized(each, size, 0) for each in (self.standing, self.origin, self.aside)
+        )
+        class_id = _resized(self.class_id, size, -1)
+        was_gone = aside[ids] == Aside.REMOVED.value
+        standing[ids] = origin[ids] = aside[ids] = 0
+        class_id[ids] = -1
         said = ids[self.current_row[ids] >= 0]
         rows = self.current_row[said]
-        given = self.history["class"][rows]
-        class_id[said] = classes = self.follow(given)
-        status[said] = np.where((given >= 0) & (classes < 0), 0, self.history["status"][rows])
+        class_id[said] = classes = self.follow(self.history["class"][rows])
+        standing[said] = np.where(classes < 0, 0, self.history["standing"][rows])
+        origin[said], aside[said] = self.history["origin"][rows], self.history["aside"][rows]
         gone = ids[self.is_taken_back(ids) | (self._images["id"][ids] == 0)]
-        status[gone], class_id[gone] = Status.REMOVED.value, -1
-        self.status, self.class_id = status, class_id
+        standing[gone], aside[gone], class_id[gone] = 0, Aside.REMOVED.value, -1
+        self.standing, self.origin, self.aside, self.class_id = standing, origin, aside, class_id
         self.content_id, self.missing = self._images["content"], self._images["missing"]
-        self.removals += bool((was_gone != (status[ids] == Status.REMOVED.value)).any())
+        self.removals += bool((was_gone != (aside[ids] == Aside.REMOVED.value)).any())
         self.generation += 1
 
 

@@ -7,43 +7,91 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, func, insert, select, update
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes as rules
 from fewshot_studio.store import schema
-from fewshot_studio.store.catalog import Catalog, Status
+from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
-from fewshot_studio.store.database import Database, Ids
+from fewshot_studio.store.database import Database, Ids, Ints
 from fewshot_studio.store.schema import class_versions, steps
+from fewshot_studio.store.states import Aside, Origin, Standing
 
 
 class Edit:
     """Writes into one undo step, inside one transaction."""
 
-    def __init__(self, connection: Connection, catalog: Catalog, step: int) -> None:
-        self.connection, self.step = connection, step
+    def __init__(
+        self, connection: Connection, catalog: Catalog, description: str, step: int | None = None
+    ) -> None:
+        self.connection, self._description, self._step = connection, description, step
         self.catalog = copy.copy(catalog)
         """As it was when the edit began."""
         self._classes = {each.name: each for each in catalog.classes.values()}
+        self._put_back: Ints = np.zeros(0, np.int64)
 
-    def set(
-        self, images: Ids, status: Status, classes: Ids | int = -1, audit: int | None = None
-    ) -> None:
-        """Give images a status, and one class or a class each."""
-        ids = np.asarray(images, np.int64)
-        source, now = status.name.lower(), time.time()
-        rows = [
-            (image, class_id if class_id >= 0 else None, source, self.step, now, audit)
-            for image, class_id in zip(
-                ids.tolist(), np.broadcast_to(classes, ids.shape).tolist(), strict=True
+    @property
+    def step(self) -> int:
+        """Made when first needed, so that an edit that writes nothing costs nobody their redo."""
+        if self._step is None:
+            row = {"description": self._description, "time": time.time(), "state": "done"}
+            position = _new_top(self.connection)
+            self._step = self.connection.execute(
+                insert(steps), row | {"position": position}
+            ).lastrowid
+        return self._step
+
+    @property
+    def has_step(self) -> bool:
+        return self._step is not None
+
+    def describe(self, description: str) -> None:
+        """Name the step anew, once it is known what it did."""
+        self._description = description
+        if self.has_step:
+            self.connection.execute(
+                update(steps).where(steps.c.id == self._step), {"description": description}
             )
-        ]
-        if rows:
+
+    def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
+        """Each image's class, `Standing` and `Aside` when the edit began.
+
+        Those that the edit added or put back have no class, and are not aside.
+        """
+        catalog = self.catalog
+        known = np.where(ids < catalog.size, ids, 0)
+        is_new = catalog.is_taken_back(known) | (known != ids) | np.isin(ids, self._put_back)
+        aside = np.where(is_new, np.int8(Aside.NO), catalog.aside[known])
+        return catalog.class_id[known], catalog.standing[known], aside
+
+    def give(
+        self,
+        images: Ids,
+        classes: Ids | int,
+        standing: Standing,
+        origin: Origin,
+        audit: int | None = None,
+        reviewed: bool = False,
+    ) -> None:
+        """Give images one class, or a class each. `labelling` holds the rules for doing so."""
+        each = np.broadcast_to(classes, len(images)).tolist()
+        self._append(images, each, (audit, int(standing), int(origin), 0, reviewed))
+
+    def set_aside(self, images: Ids, aside: Aside, audit: int | None = None) -> None:
+        """Take images' classes away. With `Aside.NO` they await a class again."""
+        if aside is Aside.NO:
+            self._put_back = np.append(self._put_back, images)
+        self._append(images, [None] * len(images), (audit, 0, Origin.PERSON.value, int(aside), 0))
+
+    def _append(self, images: Ids, classes: list[int | None], rest: tuple[object, ...]) -> None:
+        if len(images):
+            rest = (self.step, time.time(), *rest)
             self.connection.exec_driver_sql(
-                "INSERT INTO labels (image_id, class_id, source, step_id, time, audit_id) "
-                "VALUES (?, ?, ?, ?, ?, ?)",
-                rows,
+                "INSERT INTO labels (image_id, class_id, step_id, time, audit_id, standing, "
+                "origin, aside, reviewed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(*pair, *rest) for pair in zip(np.asarray(images).tolist(), classes, strict=True)],
             )
 
     def class_named(self, name: object) -> int:
@@ -113,10 +161,8 @@ class History:
         self._catch_up()
         with self._database.write() as connection:
             self._catalog.refresh()
-            row = {"description": description, "time": time.time(), "state": "done"}
-            made = connection.execute(insert(steps), {**row, "position": _new_top(connection)})
-            yield Edit(connection, self._catalog, made.lastrowid)
-        self.edits += 1
+            yield (edit := Edit(connection, self._catalog, description))
+        self.edits += edit.has_step
 
     @contextmanager
     def extend(self, step: int, *, to_top: bool = False) -> Iterator[Edit]:
@@ -126,7 +172,7 @@ class History:
             self._catalog.refresh()
             if to_top:
                 _move_to_top(connection, step)
-            yield Edit(connection, self._catalog, step)
+            yield Edit(connection, self._catalog, "", step)
         self.edits += 1
 
     def state(self, step: int) -> str:

@@ -25,7 +25,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 APPLICATION_ID = int.from_bytes(b"FwSh")
 
 
@@ -149,10 +149,13 @@ labels = Table(
     _id(),
     _needs("image_id", ForeignKey("images.id")),
     Column("class_id", ForeignKey("classes.id")),
-    _needs("source", Text),  # a `Status`, in lower case
     _needs("step_id", ForeignKey("steps.id")),
     _needs("time", Float),
     Column("audit_id", ForeignKey("audits.id")),
+    _needs("standing", Integer),  # these three are defined in `states`
+    _needs("origin", Integer),
+    _needs("aside", Integer),
+    _needs("reviewed", Boolean),  # given by a person who knew that the label was doubted
 )
 
 spaces = Table(

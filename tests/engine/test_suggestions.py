@@ -7,6 +7,7 @@ from fewshot_studio.encoders import text
 from fewshot_studio.engine.assistant import UNLABELLED, Assistant
 from fewshot_studio.engine.groups import look_alikes, near_duplicates
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.project.insight import browse
@@ -139,7 +140,7 @@ def test_accepted_images_are_never_learnt_from(tmp_path):
     with project:
         project.label(some_of_each(truth, 2))
         before = dict(project.suggestions().items())
-        project.editor.accept(ids_for(project.store, list(before)[:60]), [4] * 60)
+        project.decide(Decision(Verb.ACCEPT, ids_for(project.store, list(before)[:60]), shown=4))
         assert dict(project.suggestions().items()) == dict(list(before.items())[60:])
 
 

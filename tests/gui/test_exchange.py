@@ -10,6 +10,7 @@ from fewshot_studio.gui.exchange import export_dialog
 from fewshot_studio.gui.exchange.export_dialog import ExportDialog
 from fewshot_studio.gui.exchange.import_dialog import ImportDialog
 from fewshot_studio.gui.exchange.report import Report
+from fewshot_studio.labelling.decisions import Decision, Verb
 from tests.gui.support import click, dialog, drop, ids_of, paths_of, press, settle
 
 
@@ -54,8 +55,12 @@ def preview(qtbot, window, workspace, tmp_path):
 def test_export_writes_what_was_chosen_and_never_overwrites(export, workspace, truth, tmp_path):
     first, second, *_ = ids_of(workspace, truth)
     with workspace.session.editing() as project:
-        project.editor.accept(
-            [first], workspace.session.shown_classes(ids_of(workspace, truth)[:1])
+        project.decide(
+            Decision(
+                Verb.ACCEPT,
+                [first],
+                shown=workspace.session.shown_classes(ids_of(workspace, truth)[:1]),
+            )
         )
     export(tmp_path / "all")
     rows = rows_of(tmp_path / "all.csv")

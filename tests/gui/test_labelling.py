@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 from fewshot_studio.gui.commands import labels
+from fewshot_studio.labelling.decisions import Decision, Verb
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
 
@@ -158,7 +159,9 @@ def test_a_suggestion_that_changes_on_screen_is_marked(qtbot, workspace):
     assert not grid.first_sight.changed
     red = session.catalog.find_class("red").id
     with session.editing() as project:
-        project.editor.label((session.catalog.class_id == red).nonzero()[0], "crimson")
+        project.decide(
+            Decision(Verb.NAME, (session.catalog.class_id == red).nonzero()[0], "crimson")
+        )
     settle(qtbot, workspace)
     grid.viewport().repaint()
     assert set(page[before == red]) == grid.first_sight.changed.intersection(page) != set()

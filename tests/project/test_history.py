@@ -12,20 +12,21 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.library.ingest import ids_for
-from fewshot_studio.store import Status
+from fewshot_studio.store import Standing
 from tests.support import write_image
 
 IMAGES, ADDED = 5, 3
 images = st.integers(0, IMAGES - 1)
 names = st.sampled_from(["fox", "Fox", "007"])
-STRENGTH = {None: 0, Status.ACCEPTED: 1, Status.UNVERIFIED: 2, Status.IMPORT: 3, Status.PERSON: 3}
 
 
 @dataclass
 class Model:
     present: set = field(default_factory=lambda: set(range(ADDED)))
     classes: list = field(default_factory=list)
+    imported: set = field(default_factory=set)
     said: dict = field(default_factory=dict)
     """{image: (status, class name)}"""
 
@@ -64,23 +65,35 @@ class Editing(RuleBasedStateMachine):
         self.future.clear()
         return self.model
 
-    @rule(given=st.dictionaries(images, st.none() | names, min_size=1, max_size=3))
-    def label(self, given):
+    def step_to(self, after):
+        """An action that changes nothing makes no step."""
+        if after != self.model:
+            self.step(True, lambda: None)
+            self.model = after
+
+    @rule(
+        given=st.dictionaries(images, st.none() | names, min_size=1, max_size=3), bulk=st.booleans()
+    )
+    def label(self, given, bulk):
         labels = {self.paths[image]: name for image, name in given.items()}
-        model = self.step(True, lambda: self.project.label(labels))
+        (self.project.confirm if bulk else self.project.label)(labels)
+        after, standing = copy.deepcopy(self.model), Standing.CONFIRMED if bulk else Standing.LABEL
         for image, name in given.items():
-            model.present.add(image)
-            model.said.pop(image, None)
+            after.present.add(image)
+            held, held_name = after.said.pop(image, (0, None))
             if name:
-                model.give(image, Status.PERSON, name)
+                after.give(image, max(standing, held * (held_name == name)), name)
+        self.step_to(after)
 
     @rule(image=images, name=names)
     def accept(self, image, name):
         if image in self.model.present - set(self.model.said) and name in self.model.classes:
             store = self.project.store
             ids, classes = ids_for(store, [self.paths[image]]), [store.catalog.find_class(name).id]
-            model = self.step(True, lambda: self.project.editor.accept(ids, classes))
-            model.give(image, Status.ACCEPTED, name)
+            model = self.step(
+                True, lambda: self.project.decide(Decision(Verb.ACCEPT, ids, shown=classes))
+            )
+            model.give(image, Standing.ACCEPTED, name)
 
     @rule(image=images)
     def remove(self, image):
@@ -111,22 +124,21 @@ class Editing(RuleBasedStateMachine):
 
     @rule(rows=st.dictionaries(images, names, max_size=3), unverified=st.booleans())
     def import_labels(self, rows, unverified):
+        """Only claims that are new. Repeated ones have tests of their own."""
+        rows = {i: name for i, name in rows.items() if i not in self.model.imported}
         lines = [f"{self.paths[image]},{name}" for image, name in rows.items()]
         (table := self.folder / "labels.csv").write_text(
             "\n".join(["path,label", "no.png,x", *lines])
         )
         self.project.import_labels(table, unverified=unverified)
-        status, after = (
-            Status.UNVERIFIED if unverified else Status.IMPORT,
-            copy.deepcopy(self.model),
-        )
+        after = copy.deepcopy(self.model)
+        standing = Standing.UNVERIFIED if unverified else Standing.LABEL
         for image, name in sorted(rows.items(), key=lambda row: row[1]):
-            held, held_name = after.said.get(image, (None, None))
-            if STRENGTH[status] >= STRENGTH[held] + (held_name == name):
-                after.give(image, status, name)
-        if after != self.model:
-            self.step(True, lambda: None)
-            self.model = after
+            held, held_name = after.said.get(image, (0, None))
+            if standing >= held + (held_name == name):
+                after.give(image, standing, name)
+                after.imported.add(image)
+        self.step_to(after)
 
     @rule(times=st.integers(1, 3))
     def undo(self, times):
@@ -161,7 +173,7 @@ class Editing(RuleBasedStateMachine):
             self.paths[image]: name for image, (_, name) in model.said.items()
         }
         ids = ids_for(project.store, [self.paths[image] for image in model.said])
-        assert catalog.status[ids].tolist() == [status for status, _ in model.said.values()]
+        assert catalog.standing[ids].tolist() == [status for status, _ in model.said.values()]
 
     def teardown(self):
         try:

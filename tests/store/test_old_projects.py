@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fewshot_studio import Project
-from fewshot_studio.store import Status, schema
+from fewshot_studio.store import schema
 from tests.store.fixture.make import described
 
 KEPT = sorted(Path(__file__).with_name("fixture").glob("*.zip"))
@@ -19,10 +19,7 @@ def test_a_project_of_the_newest_format_is_kept():
 def test_a_kept_project_opens_as_it_was_and_goes_on(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
-    assert {status for status, *_ in expected["images"].values()} >= set(Status) - {
-        Status.REMOVED,
-        Status.UNLABELLED,
-    }
+    assert {status for status, *_ in expected["images"].values()} >= {1, 2, 3, 4, 5, 6}
     with Project.open(tmp_path / "project.fewshot") as project:
         assert described(project) == expected
         assert project.store.artifacts.data("note") == b"\x00\xff"

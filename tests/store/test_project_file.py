@@ -44,7 +44,8 @@ def run_sql(path, *statements):
 def structure(path):
     """Each table's and index's clauses, in no particular order."""
     rows = run_sql(path, "SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
-    return {name: sql and sorted(re.split(r",?\s*\n\s*", sql)) for name, sql in rows}
+    # SQLite quotes the name of a table that was rebuilt.
+    return {n: sql and sorted(re.split(r",?\s*\n\s*", sql.replace('"', ""))) for n, sql in rows}
 
 
 def test_the_migrations_make_the_schema(saved, tmp_path):

@@ -14,8 +14,8 @@ from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.viewer import ZoomView
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
+from fewshot_studio.labelling import Class
 from fewshot_studio.project.audit import Audit
-from fewshot_studio.store import Class
 from fewshot_studio.wording import counted
 
 

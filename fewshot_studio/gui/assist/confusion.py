@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from fewshot_studio.gui.assist.tasks import Standing
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import tooltip
-from fewshot_studio.store import Class
+from fewshot_studio.labelling import Class
 from fewshot_studio.wording import counted
 
 _Role = Qt.ItemDataRole

@@ -11,8 +11,8 @@ from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.store import Class
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Class, Ints
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.wording import counted
 
 _NOTHING: Ints = np.zeros(0, np.int64)
@@ -92,7 +92,7 @@ class GroupModel(QObject):
         if not len(chosen := self.chosen):
             return
         with self._session.editing() as project:
-            project.editor.label(chosen, name)
+            project.decide(Decision(Verb.NAME, chosen, name, at_once=True))
             self._named.append(_Named(self.ids, self.left_out, chosen))
             self.ids = _NOTHING
         self._session.said.emit(

@@ -23,7 +23,7 @@ from fewshot_studio.gui.widgets import (
     row,
 )
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.store.classes import MAX_NAME_LENGTH
+from fewshot_studio.labelling import MAX_NAME_LENGTH
 from fewshot_studio.wording import counted
 
 _Key = Qt.Key

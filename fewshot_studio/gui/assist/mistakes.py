@@ -13,6 +13,7 @@ from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.insight.assist import Doubted
 
 
@@ -95,9 +96,7 @@ class MistakesDialog(QDialog):
         changes = name != self._class_name(current.given)
         try:
             with self._session.editing() as project:
-                if changes:
-                    project.editor.label([current.image], name)
-                project.assist.settle([current.image])
+                project.decide(Decision(Verb.NAME, [current.image], name, reviews=True))
         except StudioError as error:
             dialogs.tell(self, str(error))
         else:
@@ -107,9 +106,8 @@ class MistakesDialog(QDialog):
     def _go_back(self) -> None:
         if self._changed:
             with self._session.editing() as project:
-                project.assist.settle([self.doubted[len(self._changed) - 1].image], False)
-                if self._changed.pop():
-                    project.undo()
+                self._changed.pop()
+                project.undo()
             self._draw()
 
     def _class_name(self, class_id: int) -> str:

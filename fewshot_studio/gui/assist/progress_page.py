@@ -14,7 +14,7 @@ from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.theme import colour, theme
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Ints
 from fewshot_studio.wording import counted
 
 _FLATTERED = "The encoder was trained on these labels, so this page flatters. An audit does not."

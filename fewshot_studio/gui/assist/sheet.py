@@ -11,7 +11,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.thumbnails import LARGE
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.labelling import Ids, Ints
 
 _GAP = 6
 

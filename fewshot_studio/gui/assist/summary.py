@@ -12,7 +12,6 @@ from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import box, button, column, label, styled, tooltip
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.store import Status
 
 POOR = (
     "Suggestions are poor: the encoder can barely tell these classes apart. More labels help "
@@ -20,7 +19,6 @@ POOR = (
 )
 REMEDIES = {"Stronger encoder…": "Encoder and method…", "Fine-tune…": "Fine-tune the encoder…"}
 """Each button's text, and its command."""
-_OPEN = (Status.UNLABELLED, Status.SKIPPED)
 _WORTH_AUDITING = 0.96  # Sooner, each error that it meets costs more checks than labels would.
 _FEWEST_TO_AUDIT = 200
 
@@ -100,7 +98,7 @@ def remark(session: Session) -> QWidget:
 
     def draw() -> None:
         image, outlook = session.selection.current or 0, session.outlook
-        holder.setVisible(bool(outlook.best[image] >= 0 and session.catalog.status[image] in _OPEN))
+        holder.setVisible(bool(outlook.best[image] >= 0 and session.catalog.remaining[image]))
         figures.setText(
             f"Margin\xa0{outlook.margin[image]:.2f} · Entropy\xa0{outlook.entropy[image]:.2f} · "
             f"Novelty\xa0{outlook.novelty[image]:.2f}"

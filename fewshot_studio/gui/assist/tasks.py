@@ -7,9 +7,9 @@ import numpy as np
 
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import CrossCheck, Estimate
+from fewshot_studio.labelling import Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
-from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.project.insight.assist import Doubted
@@ -49,7 +49,7 @@ def groups(project: Project, progress: OnProgress, kind: str, without: Ints) -> 
 def stacks(project: Project, progress: OnProgress) -> Ints:
     """By image id: the number of its stack of near-duplicates, from 1, or else 0."""
     found = project.assist.stack_ids()
-    numbers = np.zeros(len(project.store.catalog.status), np.int64)
+    numbers = np.zeros(project.store.catalog.size, np.int64)
     for number, ids in enumerate(found, 1):
         numbers[ids] = number
     return numbers

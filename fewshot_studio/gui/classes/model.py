@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import tooltip
-from fewshot_studio.store import Class, Status
+from fewshot_studio.labelling import Class
 from fewshot_studio.wording import counted
 
 Index = QModelIndex | QPersistentModelIndex
@@ -64,7 +64,7 @@ class ClassModel(QAbstractListModel):
             self._examples = np.flatnonzero(catalog.labelled)
             groups = (
                 catalog.class_id[self._examples],
-                catalog.class_id[catalog.status == Status.ACCEPTED.value],
+                catalog.class_id[catalog.accepted],
                 catalog.follow(self._session.outlook.best[catalog.remaining]),
             )
             self._tallies = np.stack([np.bincount(ids + 1, minlength=size)[1:] for ids in groups])

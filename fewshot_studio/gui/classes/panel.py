@@ -12,8 +12,8 @@ from fewshot_studio.gui.classes.rows import ClassRows
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, styled
+from fewshot_studio.labelling import Class
 from fewshot_studio.project.insight.browse import View
-from fewshot_studio.store import Class
 
 
 class ClassList(QListView):

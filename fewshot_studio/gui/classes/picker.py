@@ -14,8 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_studio.gui.widgets import column, label
-from fewshot_studio.store import Class
-from fewshot_studio.store.classes import MAX_NAME_LENGTH
+from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
 
 _SHOWN = 50
 _NAME = Qt.ItemDataRole.UserRole

@@ -8,7 +8,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.classes.model import ClassModel, Index
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.store import Class
+from fewshot_studio.labelling import Class
 
 ROOMY, MEDIUM, COMPACT = 84, 52, 32
 

@@ -11,8 +11,8 @@ from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling import Class
 from fewshot_studio.project import Project
-from fewshot_studio.store import Class
 
 
 class ClassEditing(QObject):

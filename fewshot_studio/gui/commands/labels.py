@@ -12,9 +12,8 @@ from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.project.editing import Editor
-from fewshot_studio.store import Class, Status
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.labelling import Class, Ids, Ints
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.wording import counted
 
 _SECONDS_WITHIN_A_WORD = 0.35
@@ -50,8 +49,8 @@ class Labelling(QObject):
         on_selection = partial(Command, enabled=lambda: len(self._selection.ids), on_images=True)
         in_grid = partial(Command, "Label", 1, enabled=grid.isVisible, on_images=True)
 
-        def edit(change: Callable[[Editor, Ids], None]) -> Callable[[], None]:
-            return partial(self._change, change)
+        def edit(verb: Verb) -> Callable[[], None]:
+            return partial(self._change, partial(Decision, verb))
 
         return [
             Command(
@@ -69,16 +68,18 @@ class Labelling(QObject):
             in_grid("Confirm page", self._confirm_page, ("Ctrl+Return", "Ctrl+Enter")),
             in_grid("Confirm down to here", self._confirm_above, ("Shift+Return", "Shift+Enter")),
             on_selection("Label", 1, "Accept without a look", self._accept, ("Alt+Return",)),
-            on_selection("Label", 2, "Skip", edit(Editor.skip), (".",)),
-            on_selection("Label", 2, "None of the classes", edit(Editor.mark_no_class), (",",)),
-            on_selection("Label", 2, "Clear label", edit(Editor.clear), ("Backspace", "Del")),
-            on_selection("Label", 3, "Remove from project", edit(Editor.remove), ("Shift+Del",)),
+            on_selection("Label", 2, "Skip", edit(Verb.SKIP), (".",)),
+            on_selection("Label", 2, "None of the classes", edit(Verb.NO_CLASS), (",",)),
+            on_selection("Label", 2, "Clear label", edit(Verb.CLEAR), ("Backspace", "Del")),
+            on_selection("Label", 3, "Remove from project", edit(Verb.REMOVE), ("Shift+Del",)),
         ]  # fmt: skip
 
     def label(self, name: str) -> None:
-        self._change(lambda editor, ids: editor.label(ids, name))
+        self._change(
+            lambda ids: Decision(Verb.NAME, ids, name, at_once=len(self._selection.ids) > 1)
+        )
 
-    def _change(self, change: Callable[[Editor, Ids], None], ids: Ints | None = None) -> None:
+    def _change(self, change: Callable[[Ids], Decision], ids: Ints | None = None) -> None:
         """Edit the selection, or `ids`, and move on to the next tile."""
         ids, self._last_key = self._selection.ids if ids is None else ids, None
         order, history = self._arrangement.ids, self._session.project.store.history
@@ -88,7 +89,7 @@ class Labelling(QObject):
             place = max(np.flatnonzero(np.isin(order, ids)).tolist(), default=None)
         edits = history.edits
         with self._session.editing() as project:
-            change(project.editor, self._arrangement.stacks.unfold(ids))
+            project.decide(change(self._arrangement.stacks.unfold(ids)))
         if history.edits != edits:
             self._session.said.emit(f"{history.next_undo()}: saved. Ctrl+Z undoes it.")
         self._arrangement.is_in_use = True
@@ -101,7 +102,7 @@ class Labelling(QObject):
         grid, session = self._workspace.grid, self._session
         if not grid.isVisible() or place != grid.geometry_now().page().stop:
             grid.go_to(place)
-        elif (session.catalog.status[grid.page()] == Status.UNLABELLED.value).any():
+        elif session.catalog.awaits_class(grid.page()).any():
             session.said.emit("Saved. Ctrl+Enter confirms the rest of this page and turns it.")
         else:
             grid.go_to(place, to_top=True)
@@ -156,16 +157,14 @@ class Labelling(QObject):
         catalog = self._session.catalog
         if self._workspace.viewer.isVisible() or len(ids) == 1:
             self._arrangement.note_seen([self._selection.current or 0])
-        settled = [Status.PERSON.value, Status.IMPORT.value, Status.NO_CLASS.value]
-        if len(ids) > 1:
-            settled.append(Status.SKIPPED.value)
         open_ids = self._with_suggestions_shown(ids)
-        open_ids = open_ids[~np.isin(catalog.status[open_ids], settled)]
         classes, seen = self._session.shown_classes(open_ids), self._arrangement.were_seen(open_ids)
         if len(open_ids) and (classes < 0).all():
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return
-        self._change(lambda editor, _: editor.confirm(open_ids, classes, seen), ids)
+        self._change(
+            lambda _: Decision(Verb.AGREE, open_ids, None, classes, len(ids) > 1, seen), ids
+        )
         if unseen := int((~seen & (classes >= 0) & catalog.awaits_class(open_ids)).sum()):
             self._session.said.emit(
                 f"{counted(unseen, 'image')} had not been on screen: marked as accepted, "
@@ -189,7 +188,7 @@ class Labelling(QObject):
 
     def _accept(self) -> None:
         ids = self._with_suggestions_shown(self._selection.ids)
-        self._change(lambda editor, _: editor.accept(ids, self._session.shown_classes(ids)))
+        self._change(lambda _: Decision(Verb.ACCEPT, ids, shown=self._session.shown_classes(ids)))
 
     def _with_suggestions_shown(self, ids: Ints) -> Ints:
         """`ids` and their stacks. In bulk, images that show as unlike any class are left out."""

@@ -175,7 +175,7 @@ class ExportDialog(QDialog):
 
     def _count(self) -> None:
         catalog, included = self._session.catalog, self._included()
-        wanted = np.full(len(catalog.status), not self.selected_only.isChecked())
+        wanted = np.full(catalog.size, not self.selected_only.isChecked())
         wanted[self._selected] = True
         for name, choice in self.include.items():
             count = int(wanted[chosen_images(catalog, name)].sum())

@@ -9,9 +9,8 @@ from fewshot_studio.gui.exchange.report import Report
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.widgets import label
 from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.labelling import Ints, Standing
 from fewshot_studio.project.exchange import ReviewReport
-from fewshot_studio.store import Status
-from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
 
 TOPIC = "review"
@@ -41,7 +40,7 @@ class Review(QObject):
         return bool(self._session.catalog.unverified.any())
 
     def had_unverified(self) -> bool:
-        return bool((self._session.catalog.history["status"] == Status.UNVERIFIED.value).any())
+        return bool((self._session.catalog.history["standing"] == Standing.UNVERIFIED.value).any())
 
     def start(self) -> None:
         self._is_waiting = True
@@ -85,7 +84,7 @@ class Review(QObject):
 
     def _take(self, ids: Ints, rivals: Ints) -> None:
         self._session.refresh()
-        self._ids, self._rivals = ids, np.full(len(self._session.catalog.status), -1)
+        self._ids, self._rivals = ids, np.full(self._session.catalog.size, -1)
         self._rivals[ids] = rivals
 
     def _on_tab(self) -> None:
@@ -104,7 +103,7 @@ class Review(QObject):
         self._remark_on_current()
         if not len(self._ids) or self._workspace.tabs.currentIndex():
             return
-        waiting = self._ids[self._session.catalog.status[self._ids] == Status.UNVERIFIED.value]
+        waiting = self._ids[self._session.catalog.standing[self._ids] == Standing.UNVERIFIED.value]
         doubtful = int((self._rivals[waiting] >= 0).sum())
         text = (
             f"{len(waiting):,} to review; {doubtful:,} doubtful. "
@@ -119,7 +118,7 @@ class Review(QObject):
 
     def _remark_on_current(self) -> None:
         image, catalog = self._session.selection.current or 0, self._session.catalog
-        is_open = image < len(self._rivals) and catalog.status[image] == Status.UNVERIFIED
+        is_open = image < len(self._rivals) and catalog.standing[image] == Standing.UNVERIFIED
         rival = catalog.classes.get(int(self._rivals[image])) if is_open else None
         self.remark.setText(f"The other labels point to “{rival.name}”." if rival else "")
         self.remark.setVisible(rival is not None)

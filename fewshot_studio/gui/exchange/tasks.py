@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ColumnError, EncodingError, ExportReport, Outcome, ReadOptions
+from fewshot_studio.labelling import Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ReviewReport, reviewing
-from fewshot_studio.store.database import Ints
 
 WORKER = "exchange"
 ROWS_SHOWN = 1000

@@ -9,7 +9,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.story import Story, number
 from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.store import Class
+from fewshot_studio.labelling import Class
 
 _SHOWN_CLASSES = 3
 

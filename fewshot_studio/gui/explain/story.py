@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtGui import QPixmap
 
+from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Explanation, Ints
-from fewshot_studio.store import Class
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.labelling import Ids, Ints
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.browse import View
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
 
 _NO_STACKS: Ints = np.zeros(1, np.int64)
@@ -121,7 +121,7 @@ class Arrangement(QObject):
         return None
 
     def _grow_seen(self) -> None:
-        if shortfall := len(self._session.catalog.status) - len(self._seen):
+        if shortfall := self._session.catalog.size - len(self._seen):
             self._seen = np.pad(self._seen, (0, shortfall))
 
     def _look_soon(self) -> None:

@@ -1,7 +1,7 @@
 """Remembers what the tiles on screen first suggested, so that a change does not go unseen."""
 
 from fewshot_studio.gui.session import Session
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Ints
 
 
 class FirstSight:

@@ -22,7 +22,7 @@ from fewshot_studio.gui.grid.geometry import GAP, Geometry
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import keep_scroll_room, tooltip
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Ints
 
 SMALLEST, LARGEST = 84, 420
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier

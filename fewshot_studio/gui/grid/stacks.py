@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Ints
 
 
 class Stacks:

@@ -7,27 +7,32 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.geometry import CAPTION
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour, ink_on
-from fewshot_studio.store import Class, Status
+from fewshot_studio.labelling import Aside, Class, Standing
 
 _RADIUS = 7
 
 
+def _status(session: Session, image: int) -> str:
+    aside = Aside(session.catalog.aside[image])
+    return (aside or Standing(session.catalog.standing[image])).name
+
+
 def describe(session: Session, image: int) -> str:
     """The image's state in words."""
-    status, shown = Status(session.catalog.status[image]), session.class_of(image)
-    if status is Status.NO_CLASS:
+    status, shown = _status(session, image), session.class_of(image)
+    if status == "NO_CLASS":
         return "None of the classes"
     if shown is None:
         waiting = "No suggestion yet" if session.outlook.embedded[image] else "Not embedded yet"
-        return "Skipped" if status is Status.SKIPPED else waiting
-    if status is Status.UNLABELLED and session.outlook.is_novel(image):
+        return "Skipped" if status == "SKIPPED" else waiting
+    if status == "NONE" and session.outlook.is_novel(image):
         return "Unlike any class"
     sure = _sureness(session, image) or "the only class"
     return {
-        Status.UNLABELLED: f"Suggested: {shown.name}, {sure}",
-        Status.SKIPPED: f"Skipped. Suggested: {shown.name}, {sure}",
-        Status.ACCEPTED: f"Accepted: {shown.name}",
-        Status.UNVERIFIED: f"Unverified label: {shown.name}",
+        "NONE": f"Suggested: {shown.name}, {sure}",
+        "SKIPPED": f"Skipped. Suggested: {shown.name}, {sure}",
+        "ACCEPTED": f"Accepted: {shown.name}",
+        "UNVERIFIED": f"Unverified label: {shown.name}",
     }.get(status, f"Labelled: {shown.name}")
 
 
@@ -83,10 +88,10 @@ def _paint(
     picture: QPixmap | None,
     stack: int,
 ) -> None:
-    status = Status(session.catalog.status[image])
+    status = _status(session, image)
     painting.fill(painter, area, colour("panel"), _RADIUS)
     frame = area.adjusted(3, 3, -3, -CAPTION)
-    painter.setOpacity(0.4 if status in (Status.SKIPPED, Status.NO_CLASS) else 1)
+    painter.setOpacity(0.4 if status in ("SKIPPED", "NO_CLASS") else 1)
     painting.picture(painter, frame, picture, _RADIUS - 2)
     painter.setOpacity(1)
     if picture is not None and picture.isNull():
@@ -100,29 +105,29 @@ def _paint(
     _caption(painter, caption, session, image, status)
 
 
-def _caption(painter: QPainter, area: QRectF, session: Session, image: int, status: Status) -> None:
+def _caption(painter: QPainter, area: QRectF, session: Session, image: int, status: str) -> None:
     shown = session.class_of(image)
-    if shown is None or status is Status.SKIPPED:
-        words = {Status.SKIPPED: "Skipped", Status.NO_CLASS: "None of the classes"}
+    if shown is None or status == "SKIPPED":
+        words = {"SKIPPED": "Skipped", "NO_CLASS": "None of the classes"}
         text = words.get(status) or session.thumbnails.file(image).path.name
         painting.write(painter, area.adjusted(4, 0, -4, 0), text, colour("muted"))
-    elif status in (Status.PERSON, Status.IMPORT):
+    elif status in ("LABEL", "CONFIRMED"):
         background = QColor(shown.colour)
         painting.fill(painter, area, background, 5)
         painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink_on(background))
         painting.write(
             painter, area.adjusted(23, 0, -4, 0), shown.name, ink_on(background), bold=True
         )
-    elif status is Status.UNLABELLED and session.outlook.is_novel(image):
+    elif status == "NONE" and session.outlook.is_novel(image):
         painting.fill(painter, area, colour("notice"), 5)
         painting.write(painter, area, "Unlike any class", colour("text"), painting.CENTRE)
-    elif status is Status.UNLABELLED:
+    elif status == "NONE":
         _named(painter, area, shown, _sureness(session, image))
     else:
         tint = QColor(shown.colour)
         tint.setAlphaF(0.25)
         painting.fill(painter, area, tint, 5)
-        marks = {Status.ACCEPTED: ("accepted", "≈"), Status.UNVERIFIED: ("unverified", "?")}
+        marks = {"ACCEPTED": ("accepted", "≈"), "UNVERIFIED": ("unverified", "?")}
         _named(painter, area, shown, marks[status][area.width() < 150])
 
 

@@ -95,5 +95,5 @@ class Inspector(QScrollArea):
             self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.distances)
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
-            known = len(self._session.catalog.status)
+            known = self._session.catalog.size
             self.nearest.show_examples([each for each in evidence.nearest if each[0] < known])

@@ -15,8 +15,8 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab import bench
 from fewshot_studio.lab.bench import Answer
+from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Ints
-from fewshot_studio.store import Class
 from fewshot_studio.training.episodes import Episode
 
 FEWEST_METHODS, MOST_METHODS = 2, 4

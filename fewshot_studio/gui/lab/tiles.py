@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.store import Class
+from fewshot_studio.labelling import Class
 
 _GAP, _CHIP, _TITLE, _EDGE = 4, 24, 21, 3
 _STEPS: dict[int, int] = {

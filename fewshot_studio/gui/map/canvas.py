@@ -194,7 +194,7 @@ class Canvas(pg.GraphicsView):
         frame, session = self.frame, self._session
         ratio = painter.device().devicePixelRatio()
         if self._points is None or self._points[0] != (frame, ratio):
-            selected = np.zeros(len(session.catalog.status), bool)
+            selected = np.zeros(session.catalog.size, bool)
             selected[session.selection.ids] = True
             self._points = (frame, ratio), *frame.points(selected, ratio)
         painter.fillRect(self.viewport().rect(), colour("panel"))

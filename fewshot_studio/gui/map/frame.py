@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage, QPainter, QPolygonF
 from fewshot_studio.gui.map.raster import Raster
 from fewshot_studio.gui.map.scene import Scene
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.store.database import Ints
+from fewshot_studio.labelling import Ints
 
 TILE = 56
 _MARGIN = TILE // 2

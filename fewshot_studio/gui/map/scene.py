@@ -9,9 +9,8 @@ from PySide6.QtGui import QColor
 from fewshot_studio.gui.map.raster import Pixels, faded
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
+from fewshot_studio.labelling import Aside, Ints
 from fewshot_studio.methods.base import Floats
-from fewshot_studio.store import Status
-from fewshot_studio.store.database import Ints
 
 BY_CLASS, BY_UNCERTAINTY, BY_NOVELTY = "Class", "Uncertainty", "Novelty"
 SCALES = {BY_UNCERTAINTY: ("sure", "unsure"), BY_NOVELTY: ("like a class", "like none")}
@@ -36,7 +35,7 @@ class Scene:
     @classmethod
     def of(cls, session: Session, points: Floats, colouring: str) -> "Scene":
         catalog, outlook = session.catalog, session.outlook
-        count = min(len(points), len(catalog.status))
+        count = min(len(points), catalog.size)
         ids = np.flatnonzero(catalog.present[:count] & ~np.isnan(points[:count, 0]))
         if colouring == BY_CLASS:
             colours = _class_colours(session, ids)
@@ -68,7 +67,7 @@ def _class_colours(session: Session, ids: Ints) -> Pixels:
     classes = session.shown_classes(ids)
     is_guess = catalog.awaits_class(ids) & (classes >= 0)
     strength = np.where(is_guess, session.outlook.confidence[ids] ** 2, 1)
-    strength[catalog.status[ids] == Status.NO_CLASS.value] = 0
+    strength[catalog.aside[ids] == Aside.NO_CLASS.value] = 0
     return faded(table[classes], _FAINTEST + (1 - _FAINTEST) * strength)
 
 

@@ -12,7 +12,7 @@ from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.duplicates import near_duplicates
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.store import Catalog, Status, Store
+from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints, chunks
 from fewshot_studio.store.files import ImageFile
 from fewshot_studio.store.schema import audits
@@ -26,10 +26,10 @@ Include = Literal["labels", "accepted", "suggestions"]
 
 _CHUNK = 900
 _STATUSES: dict[int, exchange.Status] = {
-    Status.PERSON: "label",
-    Status.IMPORT: "label",
-    Status.UNVERIFIED: "unverified",
-    Status.ACCEPTED: "accepted",
+    Standing.LABEL: "label",
+    Standing.CONFIRMED: "label",
+    Standing.UNVERIFIED: "unverified",
+    Standing.ACCEPTED: "accepted",
 }
 
 
@@ -60,8 +60,8 @@ class Records:
         if len(unlabelled) and project.embedder.embedded()[unlabelled].any():
             project.assist.prepare(progress)
             outlook = project.assist.outlook()
-        self._outlook = outlook.sized(len(catalog.status))
-        suggested = self._outlook.best[: len(catalog.status)]
+        self._outlook = outlook.sized(catalog.size)
+        suggested = self._outlook.best[: catalog.size]
         self._classes = np.where(catalog.remaining, suggested, catalog.class_id)
         # The method's figures are for its best class, which an accepted one may no longer be.
         self._is_judged = (self._classes == suggested) & (suggested >= 0) & ~catalog.labelled
@@ -75,7 +75,7 @@ class Records:
         for number, ids in enumerate(chunks(self._ids, _CHUNK)):
             self._progress(Progress("Exporting", number * _CHUNK, len(self)))
             columns = (
-                self._classes, self._catalog.status, self._is_judged,
+                self._classes, self._catalog.standing, self._is_judged,
                 self._outlook.confidence, self._outlook.novelty,
             )  # fmt: skip
             yield from map(

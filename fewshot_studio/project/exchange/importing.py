@@ -11,18 +11,16 @@ from sqlalchemy import insert
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.images import Source
+from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import Examined, Intake
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.schema import audits
 from fewshot_studio.wording import counted
 
-# An import never puts a weaker claim in place of a stronger one.
-_STRENGTH = {Status.ACCEPTED: 1, Status.UNVERIFIED: 2}
-_STRENGTH |= dict.fromkeys((Status.IMPORT, Status.PERSON, Status.NO_CLASS), 3)
 _ROW_ORDER = ("suggestion", "accepted", "unverified", "label")
 
 
@@ -156,10 +154,10 @@ def _weight(row: Row) -> int:
     return -1 if row.label is None else _ROW_ORDER.index(row.status)
 
 
-def _status(row: Row, unverified: bool) -> Status:
+def _standing(row: Row, unverified: bool) -> Standing:
     if row.status == "accepted":
-        return Status.ACCEPTED
-    return Status.IMPORT if row.status == "label" and not unverified else Status.UNVERIFIED
+        return Standing.ACCEPTED
+    return Standing.LABEL if row.status == "label" and not unverified else Standing.UNVERIFIED
 
 
 def _write_labels(
@@ -170,38 +168,35 @@ def _write_labels(
     report: ImportReport,
 ) -> None:
     catalog = edit.catalog
-    batches: dict[tuple[Status, float | None, float | None], dict[int, str]] = defaultdict(dict)
-    for image, (source, row) in rows.items():
+    batches: dict[tuple[Standing, float | None, float | None], dict[int, str]] = defaultdict(dict)
+    for image, (_, row) in rows.items():
         if row.label is None:
             report.without_class += row.crop is None
-            continue
-        if row.status == "suggestion" and not suggestions:
+        elif row.status == "suggestion" and not suggestions:
             report.suggestions += 1
-            continue
-        known = image < len(catalog.status)
-        before = catalog.classes.get(catalog.class_id[image]) if known else None
-        held = _STRENGTH.get(Status(catalog.status[image]), 0) if known else 0
-        status = _status(row, unverified)
-        if before and before.name == row.label and held >= _STRENGTH[status]:
-            report.unchanged += 1
-        elif held > _STRENGTH[status]:
-            kept = f"labelled “{before.name}”" if before else "set aside"
-            report.skip(row, f"The image is already {kept}, and stays so.")
         else:
-            bound = (row.error_bound, row.audit_confidence)
-            batches[status, *(bound if status == Status.ACCEPTED else (None, None))][image] = (
-                row.label
-            )
-            report.labelled.append(source.address)
-            report.unverified += status == Status.UNVERIFIED
-            if before and before.name != row.label:
-                report.changed.append((source.address, before.name, row.label))
-    names = sorted({name for batch in batches.values() for name in batch.values()})
-    report.new_classes = [name for name in names if not catalog.find_class(name)]
-    classes = {name: edit.class_named(name) for name in names}
-    for (status, error_bound, confidence), batch in batches.items():
+            standing, bound = _standing(row, unverified), (row.error_bound, row.audit_confidence)
+            key = standing, *(bound if standing == Standing.ACCEPTED else (None, None))
+            batches[key][image] = row.label
+    made = set()
+    for (standing, error_bound, confidence), batch in batches.items():
         audit = _record_audit(edit, error_bound, confidence) if error_bound and confidence else None
-        edit.set(list(batch), status, [classes[name] for name in batch.values()], audit)
+        fates = claim(edit, list(batch), list(batch.values()), standing, audit=audit)
+        held = edit.state_of(np.array(list(batch)))[0].tolist()
+        for (image, name), fate, class_id in zip(batch.items(), fates, held, strict=True):
+            (source, row), before = rows[image], catalog.classes.get(class_id)
+            if fate == Fate.KNOWN:
+                report.unchanged += 1
+            elif fate != Fate.TAKEN:
+                kept = f"labelled “{before.name}”" if before else "set aside"
+                report.skip(row, f"The image is already {kept}, and stays so.")
+            else:
+                made.add(name)
+                report.labelled.append(source.address)
+                report.unverified += standing == Standing.UNVERIFIED
+                if before and before.name != name:
+                    report.changed.append((source.address, before.name, name))
+    report.new_classes = sorted(name for name in made if not catalog.find_class(name))
 
 
 def _record_audit(edit: Edit, max_error: float, confidence: float) -> int:

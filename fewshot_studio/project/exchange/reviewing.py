@@ -12,7 +12,7 @@ from fewshot_studio.exchange.doubt import doubts
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.staging import new_file
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.schema import steps
 
@@ -53,7 +53,7 @@ def order(project: "Project") -> tuple[Ints, Ints, Floats]:
     waiting = np.flatnonzero(catalog.unverified)
     examples = np.flatnonzero(catalog.labelled)
     examples = examples[project.embedder.embedded()[examples]]
-    doubt, rival = np.full(len(catalog.status), np.nan, np.float32), catalog.class_id.copy()
+    doubt, rival = np.full(catalog.size, np.nan, np.float32), catalog.class_id.copy()
     if len(waiting) and len(examples):
         vectors = project.embedder.load(examples)
         doubt[examples], rival[examples] = doubts(vectors, catalog.class_id[examples])
@@ -80,12 +80,12 @@ def report(store: Store) -> ReviewReport:
     catalog = store.catalog
     with store.database.read() as connection:
         done = connection.scalars(select(steps.c.id).where(steps.c.state == "done")).all()
-    claims = catalog.history[catalog.history["status"] == Status.UNVERIFIED.value]
+    claims = catalog.history[catalog.history["standing"] == Standing.UNVERIFIED.value]
     claims = claims[np.isin(claims["step"], done)]
-    imported = np.full(len(catalog.status), -1)
+    imported = np.full(catalog.size, -1)
     imported[claims["image"]] = catalog.follow(claims["class"])  # The last claim stands.
     waiting = catalog.unverified
-    settled = (imported >= 0) & ~waiting & (catalog.status != Status.ACCEPTED.value)
+    settled = (imported >= 0) & ~waiting & ~catalog.accepted
     changed = np.flatnonzero(settled & (imported != catalog.class_id))
     names = {class_id: each.name for class_id, each in catalog.classes.items()}
     return ReviewReport(

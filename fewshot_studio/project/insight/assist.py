@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.decisions import Decision, Verb, decide
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.insight.suggester import Suggester
 from fewshot_studio.project.library.ingest import PathLike, ids_for
 from fewshot_studio.store.database import Ids, Ints
-
-_SETTLED = "reviewed labels"
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,9 @@ class Assist(Suggester):
 
     def keep_labels(self, paths: Iterable[PathLike]) -> None:
         """Vouch for labels, so that they leave `likely_mistakes` until they next change."""
-        self.settle(ids_for(self._project.store, paths))
+        ids = ids_for(store := self._project.store, paths)
+        ids = ids[store.catalog.labelled[ids]]
+        decide(store, Decision(Verb.AGREE, ids, shown=store.catalog.class_id[ids], reviews=True))
 
     def confusion(self) -> dict[tuple[str, str], list[Path]]:
         """{(label, the class that the other labels point to): examples}."""
@@ -124,15 +125,7 @@ class Assist(Suggester):
         return [Doubted(*values) for values in zip(*columns, strict=True)]
 
     def unsettled(self, ids: Ints) -> NDArray[np.bool_]:
-        store = self._project.store
-        return ~np.isin(store.catalog.current_row[ids], store.settings.get(_SETTLED, []))
-
-    def settle(self, ids: Ids, settled: bool = True) -> None:
-        """Note that the images' present labels were reviewed, or that they were not."""
-        store, change = self._project.store, np.union1d if settled else np.setdiff1d
-        with store.database.write():
-            rows = change(store.settings.get(_SETTLED, []), store.catalog.current_row[ids])
-            store.settings.update({_SETTLED: rows.astype(int).tolist()})
+        return ~self._project.store.catalog.is_reviewed(ids)
 
     def _paths(self, ids: Ids) -> list[Path]:
         return self._project.store.files.paths(ids)

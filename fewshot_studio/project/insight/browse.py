@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.library.embedding import scattered
-from fewshot_studio.store import Catalog, Status, Store
+from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
@@ -51,17 +51,14 @@ class Scene:
     view: View
 
 
-def _has(status: Status) -> Callable[[Scene], NDArray[np.bool_]]:
-    return lambda scene: scene.catalog.status == status.value
-
-
 STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
     "To sort": lambda scene: scene.catalog.remaining,
     "Labelled": lambda scene: scene.catalog.labelled,
-    "Accepted": _has(Status.ACCEPTED),
-    "Unverified": _has(Status.UNVERIFIED),
-    "Skipped": _has(Status.SKIPPED),
-    "None of the classes": _has(Status.NO_CLASS),
+    "Confirmed": lambda scene: scene.catalog.standing == Standing.CONFIRMED.value,
+    "Accepted": lambda scene: scene.catalog.accepted,
+    "Unverified": lambda scene: scene.catalog.unverified,
+    "Skipped": lambda scene: scene.catalog.aside == Aside.SKIPPED.value,
+    "None of the classes": lambda scene: scene.catalog.aside == Aside.NO_CLASS.value,
     "Missing files": lambda scene: scene.catalog.present & scene.catalog.missing,
     "All images": lambda scene: scene.catalog.present,
 }
@@ -88,7 +85,7 @@ def _order_of(keys: Ints) -> Ints:
 
 def _by_queue(scene: Scene, ids: Ints) -> Ints:
     queue = scene.project.assist.queue(QUEUE_LENGTH)
-    scores = scene.outlook.margin + (scene.catalog.status != Status.UNLABELLED.value)
+    scores = scene.outlook.margin + ((scene.catalog.standing | scene.catalog.aside) != 0)
     queue = queue[queue < len(scores)]
     scores[queue] = np.arange(-len(queue), 0)
     return _by(scores, scene, ids)
@@ -97,7 +94,7 @@ def _by_queue(scene: Scene, ids: Ints) -> Ints:
 @functools.lru_cache(1)
 def _names(store: Store, file_changes: int) -> tuple[NDArray[Any], Ints]:
     """By image id: each name in lower case, and its rank as a file manager sorts, 2 before 10."""
-    found = store.files.names(np.arange(1, len(store.catalog.status)))
+    found = store.files.names(np.arange(1, store.catalog.size))
     names = ["", *(name.casefold().encode(errors="replace").decode() for name in found)]
     keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
     ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
@@ -126,7 +123,7 @@ ORDERS: dict[str, Callable[[Scene, Ints], Ints]] = {
 def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
     """The ids of the view's images, in order."""
     catalog = project.store.catalog
-    scene = Scene(project, catalog, outlook.sized(len(catalog.status)), view)
+    scene = Scene(project, catalog, outlook.sized(catalog.size), view)
     if view.only is not None:
         ids = np.array(view.only, np.int64)
         return ids[catalog.present[ids]]

@@ -19,7 +19,7 @@ _AT_ONCE = 10_000
 def principal_points(project: Project, progress: OnProgress = ignore_progress) -> Floats:
     """PCA: (image ids, 2), with NaN for images that are not embedded."""
     ids = _embedded(project)
-    points = np.full((len(project.store.catalog.status), 2), np.nan, np.float32)
+    points = np.full((project.store.catalog.size, 2), np.nan, np.float32)
     if len(ids):
         layout = Principal(project.embedder.load(ids[:SAMPLE_SIZE]))
         points[ids[:SAMPLE_SIZE]] = layout.points

@@ -13,13 +13,13 @@ from fewshot_studio.methods.base import Method
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.insight.suggestions import Evidence, Outlook
 from fewshot_studio.project.insight.text_search import Words
-from fewshot_studio.store import Status
+from fewshot_studio.store import Aside
 from fewshot_studio.store.database import Ids, Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
 
-_CODES = {Status.ACCEPTED: ACCEPTED, Status.SKIPPED: SKIPPED, Status.NO_CLASS: NO_CLASS}
+_CODES = {Aside.SKIPPED: SKIPPED, Aside.NO_CLASS: NO_CLASS}
 
 
 class Suggester:
@@ -67,8 +67,9 @@ class Suggester:
             self._assistant.set_method(self.create_method())
             self._method = method
         labels = np.where(catalog.labelled, catalog.class_id, UNLABELLED)
-        for status, code in _CODES.items():
-            labels[catalog.status == status.value] = code
+        labels[catalog.accepted] = ACCEPTED
+        for aside, code in _CODES.items():
+            labels[catalog.aside == aside.value] = code
         self._assistant.set_labels(labels[self.ids])
         self._words.stand_in_for(list(catalog.classes.values()), progress)
         return self._assistant
@@ -85,7 +86,7 @@ class Suggester:
 
     def outlook(self) -> Outlook:
         assistant = self.sync()
-        outlook = Outlook.blank(len(self._project.store.catalog.status))
+        outlook = Outlook.blank(self._project.store.catalog.size)
         outlook.embedded[self.ids] = True
         forecast = assistant.forecast()
         for name in ("best", "confidence", "novelty", "margin", "entropy"):
@@ -117,7 +118,7 @@ class Suggester:
     def likeness(self, image: int) -> NDArray[np.float32]:
         """By image id: the cosine to `image`, or minus infinity where there is no embedding."""
         assistant = self.sync()
-        likeness = np.full(len(self._project.store.catalog.status), -np.inf, np.float32)
+        likeness = np.full(self._project.store.catalog.size, -np.inf, np.float32)
         if (row := self.row_of(image)) is not None:
             likeness[self.ids] = assistant.likeness(row)
         return likeness
@@ -125,7 +126,7 @@ class Suggester:
     def text_likeness(self, text: str, progress: OnProgress) -> NDArray[np.float32]:
         """By image id: the cosine to a description, or minus infinity."""
         self.sync(progress)
-        likeness = np.full(len(self._project.store.catalog.status), -np.inf, np.float32)
+        likeness = np.full(self._project.store.catalog.size, -np.inf, np.float32)
         likeness[self.ids] = self._words.likeness([text.strip()], progress)[:, 0]
         return likeness
 

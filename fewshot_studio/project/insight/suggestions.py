@@ -78,7 +78,7 @@ class Suggestions(Mapping[Path, Suggestion]):
 
     def __init__(self, store: Store, outlook: Outlook) -> None:
         catalog = store.catalog
-        self._store, self._outlook = store, outlook.sized(len(catalog.status))
+        self._store, self._outlook = store, outlook.sized(catalog.size)
         self._names = {each.id: each.name for each in catalog.classes.values()}
         self._suggested = catalog.remaining & (catalog.follow(self._outlook.best) >= 0)
 

@@ -13,7 +13,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, probe
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.renames import follow_renames, likeliest
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
 from fewshot_studio.store.history import Edit
@@ -197,10 +197,10 @@ class Intake:
             store.files.set_step(never_added.tolist(), edit.step if edit else None)
             removed = gone[~store.catalog.present[gone]]
             if edit:
-                edit.set(removed, Status.UNLABELLED)
+                edit.set_aside(removed, Aside.NO)
             elif len(removed):
                 with store.history.edit("Put images back") as own:
-                    own.set(removed, Status.UNLABELLED)
+                    own.set_aside(removed, Aside.NO)
         return gone
 
 

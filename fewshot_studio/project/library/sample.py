@@ -9,7 +9,7 @@ from PIL import Image
 from fewshot_studio.locations import data_folder
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import scans
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Origin, Store
 
 ENCODER = "conv4-omniglot"
 NAMES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "zero")
@@ -39,4 +39,4 @@ def enqueue(store: Store, progress: OnProgress) -> None:
         parent.mkdir(parents=True, exist_ok=True)
         image.save(parent / f"digit-{done:04}.png")
     wanted = [(folder / "examples" / name, name) for name in NAMES]
-    scans.enqueue(store, [*wanted, (folder / "digits", None)], Status.IMPORT)
+    scans.enqueue(store, [*wanted, (folder / "digits", None)], Origin.IMPORT)

@@ -21,7 +21,7 @@ from fewshot_studio.project.library.ingest import (
     checking_files,
     missing_paths,
 )
-from fewshot_studio.store import Status, Store
+from fewshot_studio.store import Origin, Standing, Store
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.schema import scans
 
@@ -37,7 +37,7 @@ class Scan:
     items: Sequence[tuple[Path, int]]
     """Files and folders, each with a class id or -1."""
     step: int | None = None
-    status: Status = Status.PERSON
+    origin: Origin = Origin.PERSON
     undoable: bool = False
     """Whether undoing the step also takes the images out of the project."""
     restore: bool = True
@@ -56,7 +56,7 @@ def from_class_folders(folder: Path) -> Wanted:
     return [(path, name) for name, path in named.items()]
 
 
-def begin(store: Store, wanted: Wanted, status: Status, undoable: bool) -> Scan:
+def begin(store: Store, wanted: Wanted, origin: Origin, undoable: bool) -> Scan:
     """Make the classes and the undo step that the scan will write to."""
     names = list(dict.fromkeys(name for _, name in wanted if name is not None))
     if not names and not undoable:
@@ -64,7 +64,7 @@ def begin(store: Store, wanted: Wanted, status: Status, undoable: bool) -> Scan:
     with store.history.edit("Add examples" if names else "Add images") as edit:
         ids = {name: edit.class_named(name) for name in names}
         items = [(path, -1 if name is None else ids[name]) for path, name in wanted]
-        return Scan(items, edit.step, status, undoable)
+        return Scan(items, edit.step, origin, undoable)
 
 
 def run(store: Store, scan: Scan, progress: OnProgress) -> AddReport:
@@ -90,11 +90,11 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
     return report
 
 
-def enqueue(store: Store, wanted: Wanted, status: Status = Status.PERSON) -> None:
+def enqueue(store: Store, wanted: Wanted, origin: Origin = Origin.PERSON) -> None:
     """Record an undoable scan for `run_queued`. Reads no image, so it returns at once."""
     with store.database.write() as connection:
-        scan = begin(store, wanted, status, undoable=True)
-        request = {"items": [(str(p), c) for p, c in scan.items], "source": status.name.lower()}
+        scan = begin(store, wanted, origin, undoable=True)
+        request = {"items": [(str(p), c) for p, c in scan.items], "origin": origin.name.lower()}
         connection.execute(insert(scans), {"step_id": scan.step, "request": request})
 
 
@@ -132,7 +132,7 @@ def _load(store: Store, scan_id: int) -> Scan:
     if row is None:
         return Scan([])
     items = [(Path(path), class_id) for path, class_id in row.request["items"]]
-    return Scan(items, row.step_id, Status[row.request["source"].upper()], undoable=True)
+    return Scan(items, row.step_id, Origin[row.request["origin"].upper()], undoable=True)
 
 
 def _dequeue(store: Store, scan_id: int) -> None:
@@ -161,7 +161,7 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
 
     catalog = store.catalog
     # A scan that resumes must not label again what the user has since corrected.
-    labelled_before = np.zeros(len(catalog.status) + 1, bool)
+    labelled_before = np.zeros(catalog.size + 1, bool)
     labelled_before[catalog.history["image"][catalog.history["step"] == scan.step]] = True
     intake, is_checked, done, written = Intake(store, report), False, 0, 0.0
 
@@ -176,7 +176,7 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
             ids = intake.write(examined, root, edit if scan.undoable else None)
             if class_id >= 0:
                 ids = ids[(ids > 0) & ~labelled_before.take(ids, mode="clip")]
-                edit.set(ids, scan.status, class_id)
+                edit.give(ids, class_id, Standing.LABEL, scan.origin)
         return True
 
     for (root, class_id), sources in found.items():

@@ -1,0 +1,10 @@
+"""The labelling core: it hands out questions and takes decisions. It has no Qt.
+
+The window reads a project's state through the types that are named here.
+"""
+
+from fewshot_studio.store import Aside, Catalog, Class, Origin, Standing
+from fewshot_studio.store.classes import MAX_NAME_LENGTH
+from fewshot_studio.store.database import Ids, Ints
+
+__all__ = ["MAX_NAME_LENGTH", "Aside", "Catalog", "Class", "Ids", "Ints", "Origin", "Standing"]

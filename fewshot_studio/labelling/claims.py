@@ -1,0 +1,83 @@
+"""When a class that comes from a file or a folder takes the place of what an image has."""
+
+import enum
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.store import Aside, Origin, Standing
+from fewshot_studio.store.classes import checked_name
+from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.history import Edit
+
+
+class Fate(enum.IntEnum):
+    """What became of a claim."""
+
+    TAKEN = 0
+    KNOWN = 1
+    """The image has that class already, at least as firmly."""
+    WEAKER = 2
+    """The image has another class more firmly, or a person said that it has none."""
+    OVERRULED = 3
+    """The same claim was imported before, and a later decision stands."""
+
+
+def claim(
+    edit: Edit,
+    images: Ids,
+    names: Sequence[str],
+    standing: Standing,
+    *,
+    rereading: bool = False,
+    audit: int | None = None,
+) -> NDArray[np.int8]:
+    """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
+
+    A claim never replaces a firmer one. A claim that was imported before is no news: it undoes
+    neither a person's later decision nor the renaming, merging or deleting of its class. With
+    `rereading`, as when the same examples are sorted again, it undoes no later import either.
+    Only the classes that some image takes are made.
+    """
+    ids, catalog = np.asarray(images, np.int64), edit.catalog
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    named = np.array([numbers[name] for name in names], np.int64)
+    checked = [checked_name(name) for name in numbers]
+    wanted = np.array([each.id if (each := catalog.find_class(n)) else -2 for n in checked], int)
+    held, firmness, aside = edit.state_of(ids)
+    firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
+
+    fates = np.full(len(ids), Fate.TAKEN, np.int8)
+    fates[firmness > standing] = Fate.WEAKER
+    earlier = _earlier_claims(edit, ids, named, checked)
+    if len(repeated := np.flatnonzero(earlier >= 0)):
+        rows = catalog.current_row[ids[repeated]]
+        stands = (catalog.history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
+        differs = held[repeated] != wanted[named[repeated]]
+        fates[repeated[(stands | rereading) & differs]] = Fate.OVERRULED
+    fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
+
+    taken = fates == Fate.TAKEN
+    for number in sorted(set(named[taken].tolist()), key=checked.__getitem__):
+        wanted[number] = edit.class_named(checked[number])
+    edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT, audit)
+    return fates
+
+
+def _earlier_claims(edit: Edit, ids: Ints, named: Ints, names: list[str]) -> Ints:
+    """For each image: the last row of the history that imported the same name for it, or -1."""
+    catalog = edit.catalog
+    earlier = np.full(len(ids), -1)
+    if not len(known := np.flatnonzero(catalog.current_row.take(ids, mode="clip") >= 0)):
+        return earlier
+    history = catalog.history
+    rows = np.flatnonzero((history["origin"] == Origin.IMPORT) & np.isin(history["image"], ids))
+    rows = rows[catalog.is_done(history["step"][rows])]
+    places = dict(zip(ids[known].tolist(), known.tolist(), strict=True))
+    ever_named = catalog.names_ever()
+    columns = (rows, history["image"][rows], history["class"][rows])
+    for row, image, class_id in zip(*(each.tolist() for each in columns), strict=True):
+        if (class_id, names[named[places[image]]]) in ever_named:
+            earlier[places[image]] = row
+    return earlier

@@ -1,0 +1,115 @@
+"""What a person said about some images, and the rules that turn it into their new state."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.store import Aside, Origin, Standing, Store
+from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.history import Edit
+from fewshot_studio.wording import counted
+
+
+class Verb(enum.Enum):
+    """What was said. The value names the undo step."""
+
+    NAME = "Label"
+    """They are of the class `name`, which may be new."""
+    AGREE = "Confirm"
+    """Each is of the class that it showed."""
+    ACCEPT = "Accept"
+    """Take the classes that they showed, without a look."""
+    SKIP = "Skip"
+    NO_CLASS = "Set aside"
+    CLEAR = "Clear"
+    REMOVE = "Remove"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An answer, with exactly what was on screen when it was given."""
+
+    verb: Verb
+    images: Ids
+    """Every image that it covers, with all the frames of a unit."""
+    name: str | None = None
+    shown: Ids | int = -1
+    """The class id that each image showed, or -1."""
+    at_once: bool = False
+    """It covers several units, which were not judged one by one."""
+    seen: NDArray[np.bool_] | bool = True
+    """Whether each image had been on screen."""
+    reviews: bool = False
+    """The person was told that the label is doubted, so it is not doubted again."""
+    audit: int | None = None
+    """The audit that asked."""
+
+
+def decide(store: Store, decision: Decision) -> Ints:
+    """Commit a decision as one undo step, and give the images that it changed.
+
+    One that changes nothing makes no step.
+    """
+    with store.history.edit(decision.verb.value) as edit:
+        changed = apply(edit, decision)
+        edit.describe(f"{decision.verb.value} {counted(len(changed), 'image')}")
+    return changed
+
+
+def apply(edit: Edit, decision: Decision) -> Ints:
+    """`decide`, as part of a larger step. The images may have been added in that step."""
+    ids = np.asarray(decision.images, np.int64)
+    if not len(ids):
+        return ids
+    if decision.verb in _ASIDE:
+        return _set_aside(edit, decision, ids)
+    return _give_classes(edit, decision, ids)
+
+
+_ASIDE = {
+    Verb.SKIP: Aside.SKIPPED,
+    Verb.NO_CLASS: Aside.NO_CLASS,
+    Verb.CLEAR: Aside.NO,
+    Verb.REMOVE: Aside.REMOVED,
+}
+
+
+def _set_aside(edit: Edit, decision: Decision, ids: Ints) -> Ints:
+    _, standing, aside = edit.state_of(ids)
+    wanted = _ASIDE[decision.verb]
+    if decision.verb is Verb.SKIP:  # Skipping never takes a class away.
+        changes = (standing == Standing.NONE) & (aside == Aside.NO)
+    else:
+        changes = (standing != Standing.NONE) | (aside != wanted) | (decision.audit is not None)
+    edit.set_aside(ids := ids[changes & (aside != Aside.REMOVED)], wanted, decision.audit)
+    return ids
+
+
+def _give_classes(edit: Edit, decision: Decision, ids: Ints) -> Ints:
+    held, standing, aside = edit.state_of(ids)
+    given = np.full(len(ids), Standing.CONFIRMED if decision.at_once else Standing.LABEL)
+    if decision.verb is Verb.NAME:
+        classes = np.full(len(ids), edit.class_named(decision.name))
+        # Naming overrules anything, but never weakens the same class.
+        changes = (classes != held) | (given > standing)
+    else:
+        # A class that was shown may since have been merged or deleted.
+        classes = edit.catalog.follow(np.broadcast_to(decision.shown, ids.shape))
+        given[~np.broadcast_to(decision.seen, ids.shape)] = Standing.ACCEPTED
+        if decision.verb is Verb.ACCEPT:
+            given[:] = Standing.ACCEPTED
+        # Agreeing overrules nothing that a person said, nor an example of another class.
+        is_free = (aside == Aside.NO) | ((aside == Aside.SKIPPED) & (not decision.at_once))
+        is_free &= (standing <= Standing.ACCEPTED) | (classes == held)
+        changes = is_free & (classes >= 0) & (given > standing)
+    reviewed = decision.reviews and not decision.at_once
+    if reviewed or decision.audit is not None:  # That they were asked about is news in itself.
+        changes |= (classes >= 0) & (classes == held) & (given == standing)
+    changes &= aside != Aside.REMOVED
+    for level in np.unique(given[changes]).tolist():
+        chosen = changes & (given == level)
+        origin = Origin.ENGINE if level == Standing.ACCEPTED else Origin.PERSON
+        edit.give(ids[chosen], classes[chosen], Standing(level), origin, decision.audit, reviewed)
+    return ids[changes]

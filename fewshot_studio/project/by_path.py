@@ -1,0 +1,34 @@
+"""Turns {path: class name}, as scripts give it, into decisions."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.decisions import Decision, Verb, apply
+from fewshot_studio.project.library.ingest import Intake, PathLike, source_of
+from fewshot_studio.store import Store
+from fewshot_studio.store.classes import checked_name
+from fewshot_studio.wording import counted
+
+
+def name_paths(store: Store, names: Mapping[PathLike, str | None], *, at_once: bool) -> None:
+    """One undo step. None clears a class, and a file that is not yet in the project is added."""
+    sources = [source_of(path) for path in names]
+    ids = store.files.find(sources)
+    absent = np.flatnonzero(~store.catalog.present[ids])
+    intake = Intake(store)
+    examined = intake.examine([sources[place] for place in absent])
+    for each in examined:
+        if isinstance(each.found, str) and not each.known:
+            raise InputError(f"{each.source.address} is not in the project. {each.found}")
+    verb = "Confirm" if at_once else "Label"
+    with store.history.edit(f"{verb} {counted(len(ids), 'image')}") as edit:
+        if examined:
+            ids[absent] = intake.write(examined, edit=edit)
+        members: dict[str | None, list[int]] = defaultdict(list)
+        for image, name in dict(zip(ids.tolist(), names.values(), strict=True)).items():
+            members[None if name is None else checked_name(name)].append(image)
+        for name, images in members.items():
+            apply(edit, Decision(Verb.NAME if name else Verb.CLEAR, images, name, at_once=at_once))
