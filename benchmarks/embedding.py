@@ -99,7 +99,7 @@ def float32_on_our_pixels(encoder: str, folder: ModelFolder) -> peers.Embed:
     @torch.inference_mode()
     def embed(paths: Sequence[Path]) -> np.ndarray:
         pixels = torch.tensor(np.stack([prepare(load_image(Source(p), 224)) for p in paths]))
-        pixels = (pixels / 255 - torch.tensor(folder.mean)) / torch.tensor(folder.std)
+        pixels = (pixels / 255 - torch.tensor(folder.feed.mean)) / torch.tensor(folder.feed.std)
         return torch.cat([model(x) for x in pixels.permute(0, 3, 1, 2).split(8)]).numpy()
 
     return embed

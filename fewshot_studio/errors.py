@@ -23,3 +23,9 @@ class WeightsMissingError(StudioError):
 
 class Cancelled(Exception):
     """Raised from a progress callback to stop the work. What was committed stays."""
+
+
+def first_line(error: BaseException) -> str:
+    """The start of a library's message, to quote inside one of ours."""
+    sentence = str(error).strip().partition("\n")[0].partition(". ")[0]
+    return sentence.rstrip(".") or type(error).__name__

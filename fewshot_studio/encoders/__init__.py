@@ -1,11 +1,13 @@
 """Image to embedding. Importing this package loads no network library."""
 
 from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import embed, embed_joined
 from fewshot_studio.encoders.registry import (
     DEFAULT_ENCODER,
     ENCODERS,
     checked_name,
+    gives_patches,
     join,
     load_encoder,
     parts_of,
@@ -16,9 +18,11 @@ __all__ = [
     "DEFAULT_ENCODER",
     "ENCODERS",
     "Encoder",
+    "Patches",
     "checked_name",
     "embed",
     "embed_joined",
+    "gives_patches",
     "join",
     "load_encoder",
     "parts_of",

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_studio.encoders.patches import Patches
+
 
 class Encoder(ABC):
     """Image to embedding. An image's embedding does not depend on its batch, beyond rounding."""
@@ -27,3 +29,9 @@ class Encoder(ABC):
     @abstractmethod
     def encode(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
         """Stacked inputs (n, ...) to embeddings (n, d)."""
+
+    def encode_with_patches(
+        self, batch: NDArray[np.generic]
+    ) -> tuple[NDArray[np.float32], Patches | None]:
+        """The embeddings, and the images' patches if this encoder gives any."""
+        return self.encode(batch), None

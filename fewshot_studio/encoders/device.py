@@ -2,28 +2,59 @@
 
 import ctypes
 import functools
+import logging
 import os
 import sys
+import warnings
+from typing import NamedTuple
+
+from fewshot_studio.errors import first_line
+
+log = logging.getLogger(__name__)
+
+
+class Device(NamedTuple):
+    name: str
+    """`cuda`, `mps` or `cpu`."""
+    idle_gpu: str = ""
+    """Why this machine's GPU is not used, if it has one."""
+
+
+def best_device() -> str:
+    return choose_device().name
 
 
 @functools.cache
-def best_device() -> str:
-    """`cuda`, `mps` or `cpu`. FEWSHOT_STUDIO_DEVICE overrides the choice."""
-    if chosen := os.environ.get("FEWSHOT_STUDIO_DEVICE"):
-        return chosen
+def choose_device() -> Device:
+    """A GPU that passes a trial, or else the CPU. FEWSHOT_STUDIO_DEVICE names the one to try."""
     # Importing torch takes seconds, and the CPU path with a converted model never needs it.
-    if sys.platform != "darwin" and not _has_nvidia_driver():
-        return "cpu"
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    name = os.environ.get("FEWSHOT_STUDIO_DEVICE") or _gpu_present() or "cpu"
+    if name == "cpu" or not (problem := _problem_with(name)):
+        return Device(name)
+    log.warning("The GPU is not used, so the CPU does the work: %s.", problem)
+    return Device("cpu", problem)
 
 
-def _has_nvidia_driver() -> bool:
+def _gpu_present() -> str | None:
+    if sys.platform == "darwin":
+        return "mps"
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return False
-    return True
+        return None
+    return "cuda"
+
+
+def _problem_with(name: str) -> str | None:
+    """`torch.cuda.is_available()` only counts devices, even those too old or too full to use."""
+    import torch
+
+    if name.startswith("cuda") and not torch.backends.cuda.is_built():
+        return "this torch was built without CUDA (see docs/installing.md)"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            square = torch.ones(8, 8, device=name)
+            (square @ square).relu().cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return first_line(error)
+    return None

@@ -1,7 +1,8 @@
-"""DINOv2 (Oquab et al. 2023), cut down to what the class token needs.
+"""DINOv2 (Oquab et al. 2023).
 
-The last block computes only the class token, and position embeddings are resized once, when the
-weights load. Blocks can be run on their own, so that fine-tuning can cache the frozen ones.
+Position embeddings are resized once, when the weights load. Blocks can be run on their own, so
+that fine-tuning can cache the frozen ones. Where no patches are wanted, the last block computes
+only the class token.
 """
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fewshot_studio.encoders.model_folder import ModelFolder
+from fewshot_studio.encoders.patches import GRID, KEPT, WIDTH
 
 
 class Block(nn.Module):
@@ -49,6 +51,7 @@ class Dinov2(nn.Module):
         config = folder.config
         width, patch = config["hidden_size"], config["patch_size"]
         eps, grid = config["layer_norm_eps"], folder.side // patch
+        self.width, self.grid = width, grid
         with torch.device("meta"):
             self.patches = nn.Conv2d(3, width, patch, stride=patch)
             self.class_token = nn.Parameter(torch.empty(1, 1, width))
@@ -62,15 +65,6 @@ class Dinov2(nn.Module):
         weights = {_our_name(name): tensor.float() for name, tensor in stored.items()}
         weights["positions"] = _resized(weights["positions"], grid)
         self.load_state_dict({name: weights[name] for name in self.state_dict()}, assign=True)
-
-    @staticmethod
-    def fits(folder: ModelFolder) -> bool:
-        config = folder.config
-        return (
-            config.get("architectures") == ["Dinov2Model"]
-            and not config.get("use_swiglu_ffn")
-            and (folder.path / "model.safetensors").exists()
-        )
 
     def tokens(self, images: Tensor, depth: int) -> Tensor:
         """The tokens that enter block `depth`."""
@@ -89,6 +83,42 @@ class Dinov2(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.finish(self.tokens(images, 0), 0)
+
+
+class WithPatches(nn.Module):
+    """Normalised images to class tokens, and the features and places of their `Patches`."""
+
+    def __init__(self, body: Dinov2) -> None:
+        super().__init__()
+        self.body = body
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        tokens = self.body.norm(self.body.tokens(images, len(self.body.blocks)))
+        return tokens[:, 0], *kept_patches(tokens[:, 1:], self.body.grid, self.body.width)
+
+
+def kept_patches(tokens: Tensor, side: int, width: int) -> tuple[Tensor, Tensor]:
+    """The features and places of `Patches`, from patch tokens (n, side * side, width)."""
+    patches = functional.normalize(tokens.float(), dim=2)
+    chosen = _most_distinct(patches)
+    kept = patches.gather(1, chosen[:, :, None].expand(-1, -1, width))
+    # Adding channels up in groups is a projection that needs no matrix.
+    kept = functional.pad(kept, (0, -width % WIDTH)).unflatten(2, (-1, WIDTH)).sum(2)
+    features = (kept * 127 / kept.abs().amax(2, keepdim=True).clamp_min(1e-6)).round()
+    cells = (torch.arange(side, device=chosen.device) * 2 + 1) * GRID // (2 * side)
+    return features, (cells[:, None] * GRID + cells).flatten()[chosen]
+
+
+def _most_distinct(patches: Tensor) -> Tensor:
+    """Indices (n, KEPT). Each is the patch least like the most typical one and those before it."""
+    cosines = patches @ patches.transpose(1, 2)
+    last = cosines.mean(2).argmax(1, keepdim=True)
+    closest, chosen = torch.full_like(cosines[:, 0], -1), []
+    for _ in range(KEPT):
+        row = cosines.gather(1, last[:, :, None].expand(-1, -1, cosines.shape[2]))[:, 0]
+        closest = torch.maximum(closest, row)
+        chosen.append(last := closest.argmin(1, keepdim=True))
+    return torch.cat(chosen, dim=1)
 
 
 _RENAMED = {

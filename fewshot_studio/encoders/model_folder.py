@@ -1,11 +1,13 @@
-"""What a timm or transformers model folder says about itself, read without loading torch."""
+"""What a timm or transformers model folder says about itself."""
 
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fewshot_studio.encoders.feed import Feed, checked_against_processor
 from fewshot_studio.errors import InputError
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -16,31 +18,43 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 class ModelFolder:
     path: Path
     config: dict[str, Any]
-    side: int
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
 
     @classmethod
     def read(cls, path: Path) -> "ModelFolder":
         if not any(path.glob("*.safetensors")):
             raise InputError(f"{path} is not a model folder: it has no .safetensors weights.")
-        config = _json(path / "config.json")
-        if timm := config.get("pretrained_cfg"):
-            return cls(
-                path, config, timm["input_size"][-1], tuple(timm["mean"]), tuple(timm["std"])
-            )
-        processor = _json(path / "preprocessor_config.json")
+        return cls(path, _json(path / "config.json"))
+
+    @cached_property
+    def feed(self) -> Feed:
+        if timm := self.config.get("pretrained_cfg"):
+            return Feed(timm["input_size"][-1], tuple(timm["mean"]), tuple(timm["std"]))
+        processor = _json(self.path / "preprocessor_config.json")
         cropped = processor.get("do_center_crop", True) and processor.get("crop_size")
         size = cropped or processor.get("size") or 224
-        side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
-        mean = processor.get("image_mean") or _IMAGENET_MEAN
-        return cls(
-            path, config, side, tuple(mean), tuple(processor.get("image_std") or _IMAGENET_STD)
+        stated = Feed(
+            size if isinstance(size, int) else size.get("height") or size["shortest_edge"],
+            tuple(processor.get("image_mean") or _IMAGENET_MEAN),
+            tuple(processor.get("image_std") or _IMAGENET_STD),
         )
+        return stated if self.is_dinov2 else checked_against_processor(stated, self.path)
+
+    @property
+    def side(self) -> int:
+        return self.feed.side
 
     @property
     def is_timm(self) -> bool:
         return "pretrained_cfg" in self.config
+
+    @property
+    def is_dinov2(self) -> bool:
+        """Whether the studio's own DINOv2 network can run it, which also gives patches."""
+        return (
+            self.config.get("architectures") == ["Dinov2Model"]
+            and not self.config.get("use_swiglu_ffn")
+            and (self.path / "model.safetensors").exists()
+        )
 
     def digest(self) -> str:
         """SHA-256 over the weight files' own SHA-256 sums."""

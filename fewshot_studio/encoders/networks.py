@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from fewshot_studio.encoders.dinov2 import Dinov2
 from fewshot_studio.encoders.model_folder import ModelFolder
-from fewshot_studio.errors import InputError
+from fewshot_studio.errors import InputError, first_line
 
 
 class FromBytes(nn.Module):
@@ -20,12 +20,13 @@ class FromBytes(nn.Module):
 
     def __init__(self, body: nn.Module, folder: ModelFolder) -> None:
         super().__init__()
-        self.body = body
-        self.register_buffer("mean", 255 * torch.tensor(folder.mean).view(1, 3, 1, 1))
-        self.register_buffer("std", 255 * torch.tensor(folder.std).view(1, 3, 1, 1))
+        self.body, self._blue_first = body, folder.feed.blue_first
+        self.register_buffer("mean", 255 * torch.tensor(folder.feed.mean).view(1, 3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(folder.feed.std).view(1, 3, 1, 1))
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.body((images.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std)
+    def forward(self, images: Tensor) -> Any:
+        planes = images.permute(0, 3, 1, 2).to(self.mean.dtype)
+        return self.body(((planes.flip(1) if self._blue_first else planes) - self.mean) / self.std)
 
 
 def build_body(folder: ModelFolder) -> nn.Module:
@@ -33,9 +34,9 @@ def build_body(folder: ModelFolder) -> nn.Module:
     try:
         if folder.is_timm:
             return _timm(folder)
-        return Dinov2(folder) if Dinov2.fits(folder) else _Transformers(folder)
+        return Dinov2(folder) if folder.is_dinov2 else _Transformers(folder)
     except (ValueError, KeyError, RuntimeError, OSError, SafetensorError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise InputError(f"{folder.path} cannot be loaded as an image model: {cause}") from error
 
 

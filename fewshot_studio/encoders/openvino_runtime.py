@@ -17,12 +17,13 @@ from PIL import Image
 
 from fewshot_studio.encoders import int8
 from fewshot_studio.locations import cache_folder
-from fewshot_studio.version import __version__
 
 if TYPE_CHECKING:
     from torch import nn
 
 log = logging.getLogger(__name__)
+_FORM = 2
+"""Raise this when the networks or their conversion change, so that cached ones are made anew."""
 _LEAST_COSINE = 0.98
 # Each run of this many activations gets its own scale, so an outlier coarsens only its own run.
 _GROUP = 128
@@ -48,7 +49,7 @@ class OpenVinoRuntime:
         core = openvino.Core()
         has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         hint, precision = ("bf16", "bfloat16") if has_bf16 else ("f32", "float32")
-        key = hashlib.sha256(f"{identity} {hint} {openvino.__version__} {__version__}".encode())
+        key = hashlib.sha256(f"{identity} {hint} {openvino.__version__} {_FORM}".encode())
         folder = cache_folder("converted") / key.hexdigest()[:32]
         if not folder.exists():
             _convert(build(), side, folder, has_bf16)
@@ -66,7 +67,7 @@ class OpenVinoRuntime:
                     core.compile_model(model, "CPU", settings)
                 )
                 self._requests.set_callback(_keep_output)
-                _check(self.run(_probe(side))[0], expected)
+                _check(self.run(_probe(side))[0][0], expected)
                 break
             except RuntimeError:
                 if not is_int8:
@@ -75,18 +76,19 @@ class OpenVinoRuntime:
         self.batch_size = 8 * len(self._requests)
         self.description = f"OpenVINO {'int8 and ' if is_int8 else ''}{precision} on CPU"
 
-    def run(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
-        outputs: dict[int, NDArray[np.float32]] = {}
+    def run(self, batch: NDArray[np.generic]) -> list[NDArray[np.float32]]:
+        outputs: dict[int, list[NDArray[np.float32]]] = {}
         with self._lock:
             for index in range(len(batch)):
                 self._requests.start_async(batch[index : index + 1], (outputs, index))
             self._requests.wait_all()
-        return np.stack([outputs[index] for index in range(len(batch))])
+        in_order = (outputs[index] for index in range(len(batch)))
+        return [np.stack(each) for each in zip(*in_order, strict=True)]
 
 
-def _keep_output(request: Any, place: tuple[dict[int, NDArray[np.float32]], int]) -> None:
+def _keep_output(request: Any, place: tuple[dict[int, list[NDArray[np.float32]]], int]) -> None:
     outputs, index = place
-    outputs[index] = request.get_output_tensor(0).data[0].astype(np.float32)
+    outputs[index] = [tensor.data[0].astype(np.float32) for tensor in request.output_tensors]
 
 
 def _probe(side: int, blots: int = 6) -> NDArray[np.uint8]:
@@ -105,7 +107,8 @@ def _convert(network: "nn.Module", side: int, folder: Path, has_bf16: bool) -> N
 
     openvino, example = import_openvino(), torch.tensor(_probe(side))
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        expected = network.eval()(example).numpy()
+        outputs = network.eval()(example)
+        expected = (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
         model = openvino.convert_model(network, example_input=example, input=example.shape)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         written = Path(scratch, "model")

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.registry import join, load_encoder
 from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.progress import OnProgress, ignore_progress
 
 _SECONDS_A_SLOW_DECODE = 0.02
+_NOT_FINITE = "The encoder gave NaN or infinity for this image."
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Batch:
     vectors: NDArray[np.float32]
     failures: dict[int, str]
     runtime: str = ""
+    patches: Patches | None = None
 
 
 def embed(
@@ -64,13 +67,21 @@ def embed(
                 except UnreadableImage as error:
                     failures[place] = str(error)
             ahead.extend(islice(submitted, encoder.batch_size))
-            if inputs:
-                vectors = encoder.encode(np.stack(list(inputs.values())))
-                yield Batch(list(inputs), vectors, failures, encoder.runtime)
-            else:
-                yield Batch([], np.empty((0, 0), np.float32), failures)
+            yield _encoded(encoder, inputs, failures)
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def _encoded(
+    encoder: Encoder, inputs: dict[int, NDArray[np.generic]], failures: dict[int, str]
+) -> Batch:
+    if not inputs:
+        return Batch([], np.empty((0, 0), np.float32), failures)
+    vectors, patches = encoder.encode_with_patches(np.stack(list(inputs.values())))
+    places, sound = np.array(list(inputs)), np.isfinite(vectors).all(axis=1)
+    failures |= dict.fromkeys(places[~sound].tolist(), _NOT_FINITE)
+    patches = patches and patches[sound]
+    return Batch(places[sound].tolist(), vectors[sound], failures, encoder.runtime, patches)
 
 
 def embed_joined(
@@ -78,15 +89,19 @@ def embed_joined(
     images: Sequence[Source | Image.Image],
     progress: OnProgress = ignore_progress,
 ) -> Batch:
-    """All of `images` at once, with the encoder that joins `parts`."""
-    found: list[dict[int, NDArray[np.float32]]] = []
-    failures: dict[int, str] = {}
-    for part in parts:
-        found.append({})
-        for batch in embed(load_encoder(part, progress), images):
-            found[-1].update(zip(batch.places, batch.vectors, strict=True))
-            failures |= batch.failures
+    """All of `images` at once, with the encoder that joins `parts`.
+
+    The patches are those of the first part that gives any.
+    """
+    found = [list(embed(load_encoder(part, progress), images)) for part in parts]
+    failures = {n: why for batches in found for each in batches for n, why in each.failures.items()}
     if not (places := [place for place in range(len(images)) if place not in failures]):
         return Batch([], np.empty((0, 0), np.float32), failures)
-    vectors = join([np.stack([rows[place] for place in places]) for rows in found])
-    return Batch(places, vectors, failures)
+    vectors, patches = [], None
+    for batches in found:
+        filled = [batch for batch in batches if batch.places]
+        kept = np.isin(np.concatenate([batch.places for batch in filled]), places)
+        vectors.append(np.concatenate([batch.vectors for batch in filled])[kept])
+        if patches is None and (given := [each.patches for each in filled if each.patches]):
+            patches = Patches.stacked(given)[kept]
+    return Batch(places, join(vectors), failures, patches=patches)

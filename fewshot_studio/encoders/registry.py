@@ -78,6 +78,15 @@ def works_offline(name: str) -> bool:
     return all(map(hub.cached_folder, repositories))
 
 
+def gives_patches(name: str) -> bool:
+    """Whether a single encoder is on this machine and gives `Patches`. It is not loaded."""
+    try:
+        base = tuned.base_of(name) if tuned.claims(name) else name
+        return works_offline(base) and model_folder(base).is_dinov2
+    except InputError:
+        return False
+
+
 def model_folder(name: str, progress: OnProgress = ignore_progress) -> ModelFolder:
     """The files of a single pretrained encoder, downloaded if need be."""
     if repository := repository_of(name):

@@ -13,8 +13,10 @@ from safetensors.torch import save_file
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders import int8, openvino_runtime, pretrained
+from fewshot_studio.encoders.device import Device, choose_device
+from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.encoders.model_folder import ModelFolder
-from fewshot_studio.encoders.networks import quiet_transformers
+from fewshot_studio.encoders.networks import FromBytes, quiet_transformers
 from fewshot_studio.encoders.torch_runtime import TorchRuntime
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
@@ -67,7 +69,7 @@ def test_int8_that_computes_wrongly_on_this_machine_is_not_used(tiny_dinov2, tmp
                 noise = np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32)
                 node.output(0).replace(openvino.opset13.constant(noise).output(0))
 
-    monkeypatch.setattr(pretrained, "best_device", lambda: "cpu")
+    monkeypatch.setattr(pretrained, "choose_device", lambda: Device("cpu"))
     assert "int8" in pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0])).runtime
     monkeypatch.setattr(openvino_runtime, "cache_folder", lambda _: tmp_path)
     monkeypatch.setattr(int8, "quantise_weights", spoil)
@@ -81,10 +83,10 @@ def test_torch_takes_over_and_says_so_when_the_tuned_runtime_fails(tiny_dinov2, 
     def broken(*_):
         raise RuntimeError("illegal instruction")
 
-    monkeypatch.setattr(pretrained, "best_device", lambda: "cpu")
+    monkeypatch.setattr(pretrained, "choose_device", lambda: Device("cpu"))
     monkeypatch.setattr(pretrained, "OpenVinoRuntime", broken)
     encoder = pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0]))
-    assert encoder.runtime == "torch float32 on CPU (OpenVINO failed)"
+    assert encoder.runtime == "torch float32 on CPU"
     np.testing.assert_allclose(encoder.encode(IMAGES), tiny_dinov2[1], atol=1e-4)
 
 
@@ -109,6 +111,32 @@ def test_any_transformers_image_model_serves(tmp_path):
     vectors = encoders.load_encoder(str(saved(model, tmp_path))).encode(IMAGES)
     with torch.no_grad():
         assert cosines(vectors, model.vit(NORMALISED).last_hidden_state[:, 0].numpy()).min() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("MobileViT", {"size": 40, "crop_size": 32}),
+        ("EfficientNet", {"size": 32, "image_std": [0.4, 0.5, 0.6], "include_top": True}),
+        ("EfficientNet", {"size": 32, "rescale_offset": True, "rescale_factor": 1 / 127.5}),
+        ("ViT", {"size": 32, "do_normalize": False}),
+        ("ViT", {"size": 32}),
+    ],
+)
+def test_pixels_reach_a_model_as_its_own_processor_would_give_them(kind, settings, tmp_path):
+    transformers = quiet_transformers()
+    getattr(transformers, f"{kind}Config")().save_pretrained(tmp_path)
+    processor = getattr(transformers, f"{kind}ImageProcessor")(**settings)
+    processor.save_pretrained(tmp_path)
+    (tmp_path / "model.safetensors").touch()
+    image = Image.new("RGB", (32, 32), (200, 90, 30))
+    expected = processor(images=image, return_tensors="pt").pixel_values
+    for _ in ("measured", "cached"):
+        folder = ModelFolder.read(tmp_path)
+        found = FromBytes(torch.nn.Identity(), folder)(torch.tensor(np.array(image))[None])
+        torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+        # Embeddings stored under the right preprocessing stay valid.
+        assert (CORRECTED in str(folder.feed)) == (settings != {"size": 32})
 
 
 def test_a_timm_model_serves(tmp_path):
@@ -140,25 +168,74 @@ def test_pickled_or_damaged_weights_are_refused(tiny_dinov2, tmp_path):
 
 
 class Cramped(torch.nn.Module):
-    """Runs out of memory on more than `room` images."""
+    """Runs out of memory on more than two images."""
 
-    def __init__(self, room):
+    def __init__(self, error):
         super().__init__()
-        self.room = room
+        self.error = error
 
     def forward(self, images):
-        if len(images) > (self.room if images.device.type == "cpu" else 0):
-            raise torch.OutOfMemoryError
+        if len(images) > 2:
+            raise self.error
         return images.flatten(1)[:, :4]
 
 
-def test_out_of_memory_halves_the_batch_and_then_moves_to_the_cpu():
-    runtime = TorchRuntime(Cramped(2), "cpu")
-    np.testing.assert_array_equal(runtime.run(IMAGES), IMAGES.reshape(5, -1)[:, :4])
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")],
+)
+def test_running_out_of_memory_halves_the_batch(error):
+    runtime = TorchRuntime(Cramped(error), "cpu")
+    np.testing.assert_array_equal(runtime.run(IMAGES)[0], IMAGES.reshape(5, -1)[:, :4])
     assert runtime.batch_size == 2
-    runtime = TorchRuntime(Cramped(8), "meta")
-    np.testing.assert_array_equal(runtime.run(IMAGES), IMAGES.reshape(5, -1)[:, :4])
-    assert runtime.description == "torch float32 on CPU (the GPU ran out of memory)"
+
+
+def test_float16_that_overflows_gives_way_to_float32():
+    layer, batch = torch.nn.Linear(2, 2), np.full((3, 2), 1e6, np.float32)
+    runtime = TorchRuntime(layer, "cpu", float16=True)
+    runtime.run(batch / 1e6)
+    assert "float16" in runtime.description
+    np.testing.assert_allclose(runtime.run(batch)[0], layer(torch.tensor(batch)).detach())
+    assert "float32" in runtime.description
+
+
+def test_an_image_whose_vector_is_not_finite_is_skipped(monkeypatch):
+    encoder = encoders.load_encoder("pixels")
+    monkeypatch.setattr(encoder, "encode", lambda b: np.where(b[:, 0, 0], b[:, 0, 0], np.nan))
+    found = encoders.embed_joined(["pixels"], [Image.new("L", (2, 2), n) for n in (1, 0, 2)])
+    assert (found.places, found.vectors[:, 0].tolist()) == ([0, 2], [1, 2])
+    assert "NaN" in found.failures[1]
+
+
+def test_a_gpu_that_fails_its_trial_is_not_chosen(monkeypatch, caplog):
+    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cuda:99")
+    device = choose_device.__wrapped__()
+    assert device.name == "cpu"
+    assert device.idle_gpu and device.idle_gpu in caplog.text
+
+
+@pytest.mark.parametrize("device", ["meta", "cuda:99"], ids=["at work", "while loading"])
+def test_the_cpu_takes_over_from_a_gpu_that_fails_and_says_so(device, tiny_dinov2, monkeypatch):
+    if device != "meta" and not torch.backends.cuda.is_built():
+        pytest.skip("this torch has no CUDA")
+    monkeypatch.setattr(pretrained, "choose_device", lambda: Device(device))
+    encoder = pretrained.Pretrained(ModelFolder.read(tiny_dinov2[0]))
+    assert cosines(encoder.encode(IMAGES), tiny_dinov2[1]).min() > 0.99
+    assert "on CPU (the GPU is not used: " in encoder.runtime
+
+
+def test_a_small_flaw_is_among_the_patches_kept(dinov2):
+    grain = np.random.default_rng(0).normal(140, 12, (2, 224, 224, 1)).repeat(3, axis=3)
+    grain[0, 156:166, 58:68] = grain[1, 30:40, 184:194] = (250, 30, 30)
+    encoder = encoders.load_encoder("dinov2-small")
+    _, patches = encoder.encode_with_patches(grain.astype(np.uint8))
+    assert patches.features.shape == (2, 32, 128)
+    assert [len(set(places)) for places in patches.places] == [32, 32]
+    flaws = [
+        patches.places[n].tolist().index(at) for n, at in enumerate((11 * 16 + 4, 2 * 16 + 13))
+    ]
+    features = patches.features / np.linalg.norm(patches.features, axis=2, keepdims=True)
+    assert (features[1] @ features[0, flaws[0]]).argmax() == flaws[1]
 
 
 def test_a_file_that_fails_in_a_batch_gives_no_neighbour_its_vector(tmp_path):
