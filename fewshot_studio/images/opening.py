@@ -79,11 +79,11 @@ def _common_formats() -> tuple[str, ...]:
 @cache
 def _other_formats() -> tuple[str, ...]:
     """A fixed list, because some of Pillow's other plugins start outside programs."""
-    import pi_heif
+    import pillow_heif
 
     for plugin in _PLUGINS.values():
         import_module(f"PIL.{plugin}ImagePlugin")
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return (*_PLUGINS, "HEIF")
 
 
