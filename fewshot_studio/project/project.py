@@ -30,6 +30,7 @@ from fewshot_studio.store.database import Ints
 if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
     from fewshot_studio.project.audit import Audit
+    from fewshot_studio.project.collection import Collection, UnitsReport
     from fewshot_studio.project.exchange import Exchange, ImportReport, Include
     from fewshot_studio.project.exchange.classifier_file import ClassifierReport
     from fewshot_studio.project.insight.assist import Assist
@@ -253,6 +254,44 @@ class Project:
 
     def redo(self) -> str | None:
         return self.store.history.redo()
+
+    # Fields, units, tags and notes. `collection` has more.
+
+    @cached_property
+    def collection(self) -> "Collection":
+        from fewshot_studio.project.collection import Collection
+
+        return Collection(self)
+
+    def fields(self, path: PathLike) -> dict[str, Any]:
+        """`taken` (a datetime), `camera`, the folders and the user's columns, where it has them."""
+        return self.collection.fields(path)
+
+    def set_units(self, gap: float | None = None, by: str | None = None) -> "UnitsReport":
+        """Decide images together: bursts with at most `gap` seconds between frames, or the images
+        that share the field `by`. With neither, there are no units.
+        """
+        return self.collection.set_units(gap, by)
+
+    def units(self) -> list[list[Path]]:
+        """Each unit's frames in time order, lone images included. Empty if no units are set."""
+        return self.collection.units()
+
+    def tag(self, name: str, said: Mapping[Any, bool | None]) -> None:
+        """{path: True or False}. Makes the tag if it is new; None clears."""
+        self.collection.tag(name, said)
+
+    def tags(self) -> dict[Path, set[str]]:
+        """The tags that are True, for each image that has any."""
+        return self.collection.tags()
+
+    def tag_suggestions(self, name: str, progress: OnProgress | None = None) -> dict[Path, float]:
+        """The probability of a yes, for each undecided image. Empty until the tag has a yes."""
+        return self.collection.tag_suggestions(name, progress)
+
+    def note(self, path: PathLike, text: str | None, *, unit: bool = False) -> None:
+        """None clears. With `unit`, it goes to every frame of the image's unit."""
+        self.collection.note(path, text, unit=unit)
 
     # Suggestions
 

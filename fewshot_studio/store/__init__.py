@@ -7,13 +7,19 @@ from pathlib import Path
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import backups, project_file, schema
 from fewshot_studio.store.artifacts import Artifacts
+from fewshot_studio.store.captures import Captures
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database
+from fewshot_studio.store.facts import Facts
+from fewshot_studio.store.fields import Fields
 from fewshot_studio.store.files import Files
 from fewshot_studio.store.history import History
+from fewshot_studio.store.notes import Notes
+from fewshot_studio.store.places import Places
 from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.states import Aside, Origin, Standing
+from fewshot_studio.store.tags import Tags
 from fewshot_studio.store.vectors import Vectors
 
 __all__ = ["Aside", "Catalog", "Class", "Origin", "Standing", "Store"]
@@ -31,6 +37,9 @@ class Store:
         self.vectors = Vectors(database)
         self.settings = Settings(database)
         self.artifacts = Artifacts(database)
+        self.places, self.captures = Places(database, self.files.roots), Captures(database)
+        self.facts = facts = Facts(database)
+        self.fields, self.tags, self.notes = Fields(self), Tags(facts), Notes(facts)
         try:
             if project_file.checked_revision(database) != schema.REVISION:
                 backups.before_upgrade(database)

@@ -1,4 +1,4 @@
-"""Which file each image is: its path, content and group."""
+"""Which file each image is: its path and content."""
 
 import functools
 import itertools
@@ -32,9 +32,9 @@ class ImageFile:
     source: Source
     fingerprint: Fingerprint | None
     """None for an image that came as a vector."""
-    group: str | None
     missing: bool
     root: int
+    group = None
 
     @property
     def path(self) -> Path:
@@ -54,7 +54,6 @@ class NewImage:
     source: Source
     root: int
     fingerprint: Fingerprint | None
-    group: str | None = None
 
 
 class Files:
@@ -126,8 +125,7 @@ class Files:
             statement = insert(images).values(change=_next_change(connection), step_id=step)
             ids = itertools.count(first)
             for chunk in chunks(new):
-                rows = zip(chunk, self._rows(chunk), strict=True)
-                values = [{**row, "id": next(ids), "group": image.group} for image, row in rows]
+                values = [{**row, "id": next(ids)} for row in self._rows(chunk)]
                 connection.execute(statement, values)
         return np.arange(first, first + len(new))
 
@@ -138,9 +136,6 @@ class Files:
 
     def set_missing(self, missing: Mapping[int, bool]) -> None:
         self._update({image: {"missing": value} for image, value in missing.items()})
-
-    def set_groups(self, groups: Mapping[int, str | None]) -> None:
-        self._update({image: {"group": group} for image, group in groups.items()})
 
     def set_step(self, ids: Iterable[int], step: int | None) -> None:
         self._update({image: {"step_id": step} for image in ids})
@@ -167,9 +162,7 @@ class Files:
                 connection.execute(insert(skipped).prefix_with("OR REPLACE"), rows)
 
     def _where(self, condition: Any) -> list[ImageFile]:
-        columns = images.c[
-            "id", "root_id", "path", "crop", "group", "missing", "size", "modified_ns"
-        ]
+        columns = images.c["id", "root_id", "path", "crop", "missing", "size", "modified_ns"]
         query = select(*columns, contents.c.sha256).join_from(images, contents).where(condition)
         with self._database.read() as connection:
             self.roots.refresh()
@@ -180,11 +173,10 @@ class Files:
                 image,
                 Source(folder(root) / path, _crop(crop)),
                 Fingerprint(sha256, size, time) if sha256 else None,
-                group,
                 missing,
                 root,
             )
-            for image, root, path, crop, group, missing, size, time, sha256 in rows
+            for image, root, path, crop, missing, size, time, sha256 in rows
         ]
 
     def _rows(self, new: Sequence[NewImage]) -> list[dict[str, Any]]:

@@ -183,7 +183,7 @@ class History:
     def drop_if_empty(self, step: int) -> None:
         """Take a step that changed nothing out of the undo order."""
         with self._database.write() as connection:
-            for table in (class_versions, schema.labels, schema.images):
+            for table in (class_versions, schema.labels, schema.images, schema.facts):
                 found = select(table.c.id).where(table.c.step_id == step)
                 if connection.scalar(found.order_by(table.c.id.desc()).limit(1)):
                     return

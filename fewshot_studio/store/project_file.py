@@ -17,6 +17,7 @@ from fewshot_studio.store.settings import Settings
 MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_WHOLE_BYTES = 64 << 20  # Damage in a larger file is reported when it is reached.
 _LARGE = {schema.contents: 2000, schema.images: 1000, schema.labels: 4000, schema.embeddings: 500}
+_LARGE |= {schema.captures: 4000, schema.fact_values: 2000, schema.facts: 4000}
 """The tables that are copied in parts, and the rows in a part."""
 
 

@@ -121,7 +121,6 @@ images = Table(
     _needs("path", FileText),  # under the root, with forward slashes
     _needs("crop", Text),
     _needs("content_id", ForeignKey("contents.id"), index=True),
-    Column("group", FileText),
     Column("size", Integer),
     Column("modified_ns", Integer),
     _needs("missing", Boolean),
@@ -156,6 +155,45 @@ labels = Table(
     _needs("origin", Integer),
     _needs("aside", Integer),
     _needs("reviewed", Boolean),  # given by a person who knew that the label was doubted
+)
+
+cameras = Table("cameras", metadata, _id(), _needs("name", FileText, unique=True))
+
+captures = Table(
+    "captures",
+    metadata,
+    _id(),
+    _needs("content_id", ForeignKey("contents.id"), unique=True),
+    Column("taken", Integer),  # milliseconds from 1970 on the camera's clock
+    Column("camera_id", ForeignKey("cameras.id")),
+)
+
+fact_names = Table(
+    "fact_names",
+    metadata,
+    _id(),
+    _needs("kind", Text),  # a `facts.Kind`
+    _needs("name", Text),
+    UniqueConstraint("kind", "name"),
+)
+
+fact_values = Table(
+    "fact_values",
+    metadata,
+    _id(),
+    _needs("name_id", ForeignKey("fact_names.id")),
+    _needs("text", FileText),
+    UniqueConstraint("name_id", "text"),
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    _id(),
+    _needs("name_id", ForeignKey("fact_names.id"), index=True),
+    Column("image_id", ForeignKey("images.id")),  # none for a fact of the whole project
+    Column("value_id", ForeignKey("fact_values.id")),  # none clears the value
+    Column("step_id", ForeignKey("steps.id")),  # none for a group from the first format
 )
 
 spaces = Table(

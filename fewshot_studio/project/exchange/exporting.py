@@ -66,6 +66,7 @@ class Records:
         # The method's figures are for its best class, which an accepted one may no longer be.
         self._is_judged = (self._classes == suggested) & (suggested >= 0) & ~catalog.labelled
         self._duplicates = _duplicates(project, self._ids, self._classes, progress) if split else {}
+        self._groups = project.store.fields.column("group")
         self._bounds = _audit_bounds(project.store)
 
     def __len__(self) -> int:
@@ -105,7 +106,7 @@ class Records:
             confidence=1.0 if status == "label" else confidence if judged else None,
             novelty=novelty if judged else None,
             sha256=image.fingerprint.sha256 if image.fingerprint else None,
-            group=image.group,
+            group=self._groups.of([image.id])[0],
             duplicates=self._duplicates.get(image.id),
             error_bound=error_bound,
             audit_confidence=audit_confidence,

@@ -16,7 +16,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import Examined, Intake
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.classes import checked_name
-from fewshot_studio.store.database import Ints, chunks
+from fewshot_studio.store.database import chunks
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.schema import audits
 from fewshot_studio.wording import counted
@@ -138,11 +138,12 @@ def apply(
                 if image
             }
             _write_labels(edit, taken, unverified, suggestions, report)
-            if not report.labelled and not report.added:
+            groups = {image: row.group for image, (_, row) in taken.items() if row.group}
+            regrouped = store.fields.set(edit, "group", list(groups), list(groups.values()))
+            if not report.labelled and not report.added and not regrouped:
                 raise _NothingChanged  # An empty step would still cost the user their redo.
     except _NothingChanged:
         pass
-    _write_groups(store, ids, list(rows.values()))
     return report
 
 
@@ -204,8 +205,3 @@ def _record_audit(edit: Edit, max_error: float, confidence: float) -> int:
     terms = {"max_error": max_error, "confidence": confidence, "time": time.time()}
     row = {**terms, "state": "imported", "summary": {}, "plan": b""}
     return edit.connection.execute(insert(audits), row).lastrowid
-
-
-def _write_groups(store: Store, ids: Ints, rows: list[Row]) -> None:
-    pairs = zip(ids.tolist(), rows, strict=True)
-    store.files.set_groups({image: row.group for image, row in pairs if image and row.group})

@@ -12,6 +12,7 @@ from sqlalchemy import delete, insert, select
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import (
     MISSING,
     AddReport,
@@ -195,6 +196,8 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
             yield Progress("Adding images", done, total)
         if root and scan.restore:
             store.files.roots.ensure(root, whole=True)  # Even if it held nothing new, this time.
+    yield from captures.reading(store)
+    arrivals.note(store)
     if is_checked:
         report.missing = missing_paths(store)
     if scan.step is not None and not scan.undoable:

@@ -22,6 +22,8 @@ _SOURCES = {
 
 def upgrade() -> None:
     _split_sources()
+    _add_captures()
+    _add_facts()
 
 
 def _split_sources() -> None:
@@ -46,3 +48,55 @@ def _split_sources() -> None:
         request = json.loads(text)
         request["origin"] = request.pop("source")
         run("UPDATE scans SET request = ? WHERE step_id = ?", (json.dumps(request), step))
+
+
+def _add_captures() -> None:
+    """They start empty, and are filled when the files are next checked."""
+    _create("cameras", sa.Column("name", sa.Text, nullable=False, unique=True))
+    _create(
+        "captures",
+        sa.Column(
+            "content_id", sa.Integer, sa.ForeignKey("contents.id"), nullable=False, unique=True
+        ),
+        sa.Column("taken", sa.Integer),
+        sa.Column("camera_id", sa.Integer, sa.ForeignKey("cameras.id")),
+    )
+
+
+def _add_facts() -> None:
+    """Each image's group becomes its field `group`."""
+    _create(
+        "fact_names",
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.UniqueConstraint("kind", "name"),
+    )
+    _create(
+        "fact_values",
+        sa.Column("name_id", sa.Integer, sa.ForeignKey("fact_names.id"), nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.UniqueConstraint("name_id", "text"),
+    )
+    _create(
+        "facts",
+        sa.Column(
+            "name_id", sa.Integer, sa.ForeignKey("fact_names.id"), nullable=False, index=True
+        ),
+        sa.Column("image_id", sa.Integer, sa.ForeignKey("images.id")),
+        sa.Column("value_id", sa.Integer, sa.ForeignKey("fact_values.id")),
+        sa.Column("step_id", sa.Integer, sa.ForeignKey("steps.id")),
+    )
+    run = op.get_bind().exec_driver_sql
+    grouped = """FROM images WHERE "group" != ''"""
+    run(f"INSERT INTO fact_names SELECT 1, 'field', 'group' {grouped} LIMIT 1")
+    run(f'INSERT INTO fact_values (name_id, text) SELECT DISTINCT 1, "group" {grouped}')
+    run(
+        "INSERT INTO facts (name_id, image_id, value_id) SELECT 1, images.id, fact_values.id "
+        'FROM images JOIN fact_values ON name_id = 1 AND text = "group"'
+    )
+    with op.batch_alter_table("images") as images:
+        images.drop_column("group")
+
+
+def _create(table: str, *parts: sa.schema.SchemaItem) -> None:
+    op.create_table(table, sa.Column("id", sa.Integer, primary_key=True), *parts)

@@ -1,0 +1,275 @@
+"""`project.collection`: fields, units, tags, notes and counts. Each change is one undo step."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling import decisions, units
+from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.progress import OnProgress, ignore_progress
+from fewshot_studio.project.collection import browsing, counts, learning, search
+from fewshot_studio.project.collection.counts import Tally
+from fewshot_studio.project.collection.news import News, news
+from fewshot_studio.project.library import captures
+from fewshot_studio.project.library.ingest import PathLike, ids_for
+from fewshot_studio.store.database import Ints
+from fewshot_studio.store.tags import UNDECIDED, YES
+from fewshot_studio.wording import counted
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class UnitsReport:
+    images: int
+    units: int
+    """Each image that is alone counts as one."""
+    several: int
+    """The units with more than one frame."""
+    warnings: tuple[str, ...]
+    """Where the clocks could not be trusted, and what was done there."""
+
+    def summary(self) -> str:
+        images = counted(self.images, "image")
+        if not self.several:
+            return f"{images}, each decided on its own."
+        return f"{images} in {counted(self.units, 'unit')}; {self.several:,} of several frames."
+
+
+class Collection:
+    def __init__(self, project: "Project") -> None:
+        self._project, self._store = project, project.store
+        self._read_at: object = None
+
+    # Fields
+
+    def fields(self, path: PathLike) -> dict[str, Any]:
+        ids = ids_for(self._store, [path])
+        self.read_captures()
+        return self._store.fields.rows(ids)[0]
+
+    def describe(self, path: PathLike) -> dict[str, Any]:
+        """An image's fields, and its tags, count and note if it has any."""
+        store, ids = self._store, ids_for(self._store, [path])
+        tags = ", ".join(name for name, said in store.tags.rows(ids)[0].items() if said)
+        more = {
+            "tags": tags or None,
+            "count": store.notes.counts(ids)[0],
+            "note": store.notes.texts(ids)[0],
+        }
+        return self.fields(path) | {name: said for name, said in more.items() if said is not None}
+
+    def set_field(self, name: str, values: Mapping[Any, object]) -> None:
+        """{path: value}. None clears."""
+        with self._store.history.edit("Set field") as edit:
+            self._store.fields.set(edit, name, ids_for(self._store, values), [*values.values()])
+
+    def delete_field(self, name: str) -> None:
+        with self._store.history.edit("Delete field") as edit:
+            self._store.fields.delete(edit, name)
+
+    def read_captures(self, progress: OnProgress | None = None) -> None:
+        """Read the EXIF that is still unread, as in a project of an older release."""
+        if self._read_at != self._store.database.version():
+            for step in captures.reading(self._store):
+                (progress or ignore_progress)(step)
+            self._read_at = self._store.database.version()
+
+    def find(self, query: str = "", order: str | None = None) -> list[Path]:
+        """The images that match a line such as `site:north is:night`, sorted by a field."""
+        self.read_captures()
+        ids = np.flatnonzero(search.matching(self._store, query, self.classes))
+        if order:
+            ids = ids[np.argsort(browsing.image_ranks(self._store, order)[ids], kind="stable")]
+        return self._store.files.paths(ids)
+
+    # Units
+
+    def set_units(self, gap: float | None = None, by: str | None = None) -> UnitsReport:
+        report = self.try_units(gap, by)
+        rule = units.checked_rule(self._store, gap, by)
+        with self._store.history.edit("Set units" if rule else "Remove units") as edit:
+            units.set_rule(self._store, edit, rule)
+        for warning in report.warnings:
+            log.warning("%s", warning)
+        return report
+
+    def try_units(self, gap: float | None = None, by: str | None = None) -> UnitsReport:
+        """What `set_units` would give. Changes nothing."""
+        rule = units.checked_rule(self._store, gap, by)
+        self.read_captures()
+        with self._store.database.lock:
+            ids = np.flatnonzero(self._store.catalog.present)
+            found = units.units_of(self._store, rule)
+        sizes = found.size[found.leaders(ids)]
+        return UnitsReport(len(ids), len(sizes), int((sizes > 1).sum()), found.warnings)
+
+    def proposed_gap(self) -> float | None:
+        """The gap that shows this project's bursts, if it seems to have some and has no units."""
+        self.read_captures()
+        return None if units.rule_of(self._store) else units.telling_gap(self._store)
+
+    def units(self) -> list[list[Path]]:
+        store = self._store
+        if not units.rule_of(store):
+            return []
+        ids = np.flatnonzero(store.catalog.present)
+        found = units.units_of(store)
+        ids = ids[np.argsort(store.places.current().rank[ids])]
+        paths = iter(store.files.paths(found.whole(ids)))
+        return [[next(paths) for _ in range(size)] for size in found.size[found.leaders(ids)]]
+
+    # Tags
+
+    def tag(self, name: str, said: Mapping[Any, bool | None]) -> None:
+        with self._store.history.edit(f"Tag {counted(len(said), 'image')}") as edit:
+            self._store.tags.set(edit, name, ids_for(self._store, said), [*said.values()])
+
+    def tag_names(self) -> list[str]:
+        return self._store.tags.names()
+
+    def tags(self) -> dict[Path, set[str]]:
+        store, found = self._store, dict[int, set[str]]()
+        with store.database.read():
+            for name in store.tags.names():
+                is_tagged = (store.tags.said(name) == YES) & store.catalog.present
+                for image in np.flatnonzero(is_tagged).tolist():
+                    found.setdefault(image, set()).add(name)
+        return dict(zip(store.files.paths(list(found)), found.values(), strict=True))
+
+    def tag_suggestions(self, name: str, progress: OnProgress | None = None) -> dict[Path, float]:
+        name = self._store.tags.existing(name)
+        chances = learning.tag_chances(self._project, name, progress or ignore_progress)
+        is_open = self._store.tags.said(name)[: len(chances)] == UNDECIDED
+        ids = np.flatnonzero(is_open & ~np.isnan(chances))
+        return dict(zip(self._store.files.paths(ids), chances[ids].tolist(), strict=True))
+
+    def next_to_tag(self, name: str, count: int = 10) -> list[Path]:
+        """The images whose yes or no would teach the tag most."""
+        name = self._store.tags.existing(name)
+        chances = learning.tag_chances(self._project, name)
+        return self._store.files.paths(learning.tag_queue(self._project, name, chances, count))
+
+    def rename_tag(self, name: str, new_name: str) -> None:
+        with self._store.history.edit("Rename tag") as edit:
+            self._store.tags.rename(edit, name, new_name)
+
+    def delete_tag(self, name: str) -> None:
+        with self._store.history.edit("Delete tag") as edit:
+            self._store.tags.delete(edit, name)
+
+    # Notes and counts
+
+    def note(self, path: PathLike, text: str | None, *, unit: bool = False) -> None:
+        """None clears. With `unit`, it goes to every frame of the image's unit."""
+        ids = self._frames(path, unit)
+        with self._store.history.edit("Write note") as edit:
+            self._store.notes.set_texts(edit, ids, [text] * len(ids))
+
+    def count(self, path: PathLike, number: int | None, *, unit: bool = False) -> None:
+        """How many individuals an image shows. None clears."""
+        ids = self._frames(path, unit)
+        with self._store.history.edit("Set count") as edit:
+            self._store.notes.set_counts(edit, ids, [number] * len(ids))
+
+    def notes(self) -> dict[Path, str]:
+        ids = self._present(self._store.notes.text_column.codes >= 0)
+        return dict(
+            zip(self._store.files.paths(ids), self._store.notes.text_column.of(ids), strict=True)
+        )
+
+    def counts(self) -> dict[Path, int]:
+        ids = self._present(self._store.notes.count_column.codes >= 0)
+        numbers = map(int, self._store.notes.count_column.of(ids))
+        return dict(zip(self._store.files.paths(ids), numbers, strict=True))
+
+    # Splitting a class
+
+    def propose_split(
+        self, name: str, parts: int = 2, progress: OnProgress | None = None
+    ) -> list[list[Path]]:
+        """The images that have or are suggested this class, in parts of look-alikes.
+
+        The largest part comes first, and in each part the most typical image.
+        """
+        return [self._store.files.paths(ids) for ids in self._division(name, parts, progress)]
+
+    def split_class(self, name: str, into: Sequence[str]) -> None:
+        """Name the parts that `propose_split` gives, in its order.
+
+        The class's examples move to their part's class, as confirmed; a part that has none takes
+        its most typical unit. Accepted images await a class again. The old class goes unless it
+        names a part, or still has images.
+        """
+        if isinstance(into, str) or len(set(into)) < len(into):
+            raise InputError("Give a list of different names, one for each part.")
+        parts = self._division(name, len(into), None)
+        with self._store.history.edit("Split class") as edit:
+            old, catalog = edit.existing_class(name), edit.catalog
+            left = catalog.class_id == old.id
+            for new, ids in zip(into, parts, strict=False):
+                examples = ids[catalog.labelled[ids] & left[ids]]
+                # A part with no example could never be suggested.
+                moving = examples if len(examples) else units.units_of(self._store).frames(ids[0])
+                decisions.apply(edit, Decision(Verb.NAME, moving, new, at_once=True))
+                decisions.apply(edit, Decision(Verb.CLEAR, np.setdiff1d(ids[left[ids]], moving)))
+                left[ids] = False
+            if not left.any() and old.id not in map(edit.class_named, into):
+                edit.delete_class(old)
+
+    # Results
+
+    def whats_new(self, progress: OnProgress | None = None) -> News:
+        """Take in and embed what has been put in the project's folders, and say what it is."""
+        first_new = self._store.catalog.size
+        self._project.rescan(progress)
+        if self._project.encoder:
+            self._project.embed(progress)
+        return news(self._project, first_new, self.classes(progress))
+
+    def tally(self, by: str | None = None, where: str = "") -> list[Tally]:
+        """The units of each class, for each value of the field `by`. Suggestions count too."""
+        self.read_captures()
+        classes = self.classes()
+        return counts.tally(
+            self._store, classes, search.matching(self._store, where, lambda: classes), by
+        )
+
+    def plot(self, tallies: Iterable[Tally], by: str | None = None) -> str:
+        """A bar chart of `tally`'s rows, as SVG."""
+        colours = {each.name: each.colour for each in self._store.catalog.classes.values()}
+        return counts.plot(
+            [*tallies], colours, by, "units" if units.rule_of(self._store) else "images"
+        )
+
+    def classes(self, progress: OnProgress | None = None) -> Ints:
+        """By image id: its class, or else its suggestion, or -1."""
+        if not (catalog := self._store.catalog).remaining.any():
+            return catalog.class_id
+        self._project.assist.prepare(progress or ignore_progress)
+        best, catalog = self._project.assist.outlook(), self._store.catalog
+        suggested = catalog.follow(best.sized(catalog.size).best)
+        return np.where(catalog.remaining, suggested, catalog.class_id)
+
+    def _division(self, name: str, parts: int, progress: OnProgress | None) -> list[Ints]:
+        if (known := self._store.catalog.find_class(name)) is None:
+            raise InputError(f"There is no class named {name!r}.")
+        classes = self.classes(progress)
+        return learning.division(
+            self._project, classes, known.id, parts, progress or ignore_progress
+        )
+
+    def _frames(self, path: PathLike, unit: bool) -> Ints:
+        ids = ids_for(self._store, [path])
+        return units.units_of(self._store).whole(ids) if unit else ids
+
+    def _present(self, chosen: np.ndarray) -> Ints:
+        return np.flatnonzero(chosen & self._store.catalog.present[: len(chosen)])

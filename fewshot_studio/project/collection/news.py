@@ -1,0 +1,90 @@
+"""What the next card brought: how many images, of which classes, and whether they look familiar."""
+
+import mimetypes
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewshot_studio.labelling.units import unit_classes, units_of
+from fewshot_studio.methods.pool import unit
+from fewshot_studio.store.database import Ints
+from fewshot_studio.wording import counted
+
+if TYPE_CHECKING:
+    from fewshot_studio.project import Project
+
+_SAMPLE = 1500
+_FEWEST_EXAMPLES = 6
+_UNUSUALLY_FAR = 0.05
+"""An image is unlike the examples if only this share of old images lie as far from them."""
+_WARN_FROM = 0.4
+
+
+@dataclass(frozen=True)
+class News:
+    images: int
+    classes: dict[str, int]
+    """The new units that each class is suggested for."""
+    unlike: int
+    """About how many of the new images look unlike the examples."""
+    videos: int
+    """The videos in the project's folders. They are not read."""
+
+    @property
+    def looks_unlike(self) -> bool:
+        return self.unlike >= max(_WARN_FROM * self.images, 3)
+
+    def summary(self) -> str:
+        parts = [
+            f"Found {counted(self.images, 'new image')}." if self.images else "Nothing is new."
+        ]
+        if self.classes:
+            common = sorted(self.classes.items(), key=lambda item: -item[1])
+            listed = ", ".join(f"{count:,} {name}" for name, count in common[:5])
+            parts.append(f"Suggested: {listed}{', and others' * (len(common) > 5)}.")
+        if self.looks_unlike:
+            parts.append(
+                f"{self.unlike / self.images:.0%} of them look unlike your examples, so label "
+                "a few before you trust their suggestions."
+            )
+        if self.videos:
+            parts.append(f"{counted(self.videos, 'video was', 'videos were')} not read.")
+        return " ".join(parts)
+
+
+def news(project: "Project", first_new: int, classes: Ints) -> News:
+    """Of the images from this id on. `classes` holds each image's label or suggestion."""
+    store = project.store
+    catalog, units = store.catalog, units_of(store)
+    new = first_new + np.flatnonzero(catalog.present[first_new : len(classes)])
+    given = unit_classes(units, classes, catalog)[units.leaders(new)]
+    ids, counts = np.unique(given[given >= 0], return_counts=True)
+    by_name = {
+        catalog.classes[i].name: n for i, n in zip(ids.tolist(), counts.tolist(), strict=True)
+    }
+    unlike = round(len(new) * _share_unlike(project, first_new)) if len(new) else 0
+    kinds = (mimetypes.guess_type(path)[0] or "" for path, _ in store.files.skipped())
+    videos = sum(kind.startswith("video") for kind in kinds)
+    return News(len(new), by_name, unlike, videos)
+
+
+def _share_unlike(project: "Project", first_new: int) -> float:
+    """Compares how far the new images lie from the examples with how far the old ones do."""
+    embedded, rng = project.embedder.embedded(), np.random.default_rng(0)
+    is_new = np.arange(len(embedded)) >= first_new
+    is_example = project.store.catalog.labelled[: len(embedded)]
+    examples, old, new = (
+        np.sort(rng.permutation(np.flatnonzero(embedded & each))[:_SAMPLE])
+        for each in (is_example & ~is_new, ~is_new, is_new)
+    )
+    if len(examples) < _FEWEST_EXAMPLES or not len(new):
+        return 0.0
+    leader, known = units_of(project.store).leader, unit(project.embedder.load(examples))
+
+    def nearness(ids: Ints) -> np.ndarray:
+        likeness = unit(project.embedder.load(ids)) @ known.T
+        likeness[leader[ids][:, None] == leader[examples]] = -1  # Its own unit proves nothing.
+        return likeness.max(axis=1)
+
+    return float((nearness(new) < np.quantile(nearness(old), _UNUSUALLY_FAR)).mean())

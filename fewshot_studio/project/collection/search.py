@@ -1,0 +1,170 @@
+"""Finds images by a line such as `not class:empty site:north is:night is:new`.
+
+An image must match every term. `not` or a minus sign turns a term round, commas offer several
+values, and quotes keep spaces and commas in a name or a value.
+"""
+
+import functools
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.project.collection import browsing
+from fewshot_studio.project.library import arrivals
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ints
+from fewshot_studio.store.facts import Column, Kind, as_number
+from fewshot_studio.store.tags import YES
+from fewshot_studio.store.times import parse_times
+
+Mask = NDArray[np.bool_]
+
+NIGHT = "20..5"
+
+_QUOTED = r'"(?:[^"]|"")*"?'
+_TERM = re.compile(
+    rf'(-(?=\S)|[Nn]ot\s+)?(?:({_QUOTED}|[^\s":=]+)[:=] ?)?((?:{_QUOTED}|,\s+|[^\s"])*)'
+)
+_VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class _Term:
+    is_negated: bool
+    name: str | None
+    values: list[str]
+    """As typed, with their quotes."""
+
+
+def term(name: str, value: str) -> str:
+    """The term that finds exactly this value."""
+    return f"{_quoted(name)}:{_quoted(value)}"
+
+
+def uses_classes(query: str) -> bool:
+    return any((each.name or "").lower() == "class" for each in _terms(query))
+
+
+def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
+    """By image id. `classes` gives each image's label or suggestion, if a term needs them."""
+    with store.database.lock:
+        found = store.catalog.present.copy()
+        for each in _terms(query):
+            masks = (_matching(store, each.name, value, classes) for value in each.values)
+            mask = functools.reduce(operator.or_, (mask[: len(found)] for mask in masks))
+            found &= ~mask if each.is_negated else mask
+        return found
+
+
+def _terms(query: str) -> list[_Term]:
+    terms = []
+    for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', query)):
+        values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
+        if values := [value for value in values if _unquoted(value)]:  # Or it is being typed.
+            terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
+    return terms
+
+
+def _quoted(text: str) -> str:
+    is_plain = re.fullmatch(r"\w[\w/-]*", text)
+    return text if is_plain else '"' + text.replace('"', '""') + '"'
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'"((?:[^"]|"")*)"?', lambda found: found[1].replace('""', '"'), text)
+
+
+def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], Ints]) -> Mask:
+    value = _unquoted(typed)
+    match name and name.lower():
+        case None:
+            return store.places.current().containing(value) | _in_notes(store, value)
+        case "note":
+            return _in_notes(store, value)
+        case "class":
+            names = {each.name: each.id for each in store.catalog.classes.values()}
+            return np.isin(classes(), [names[n] for n in _named(value, list(names), "class")])
+        case "tag":
+            tags = _named(value, store.tags.names(), "tag")
+            return np.any([store.tags.said(tag) == YES for tag in tags], axis=0)
+        case "has":
+            return _has(store, value)
+        case "is":
+            return _is(store, value.lower())
+    assert name
+    column = browsing.column(store, name)
+    return column.spread(_fitting(column, typed, wraps=name.lower() == "hour"), False)
+
+
+def _named(wanted: str, names: list[str], noun: str) -> list[str]:
+    found = [wanted] if wanted in names else [n for n in names if n.casefold() == wanted.casefold()]
+    if not found:
+        raise InputError(f"There is no {noun} named {wanted!r}.")
+    return found
+
+
+def _in_notes(store: Store, text: str) -> Mask:
+    notes = store.notes.text_column
+    return notes.spread(np.strings.find(notes.folded, text.casefold()) >= 0, False)
+
+
+def _has(store: Store, name: str) -> Mask:
+    if name.lower() == "note":
+        return store.notes.text_column.codes >= 0
+    if name.lower() == "tag":
+        nothing = store.facts.column(Kind.TAG, "").codes >= 0
+        return np.any([nothing, *(store.tags.said(t) == YES for t in store.tags.names())], axis=0)
+    return browsing.column(store, name).codes >= 0
+
+
+def _is(store: Store, what: str) -> Mask:
+    catalog = store.catalog
+    if what == "new":
+        return np.arange(catalog.size) >= arrivals.first_new(store)
+    if what in ("labelled", "labeled"):
+        return catalog.labelled
+    if what not in ("night", "day"):
+        raise InputError(f"After “is:” comes new, night, day or labelled, not {what!r}.")
+    hours = browsing.column(store, "hour")
+    return hours.spread(_fitting(hours, NIGHT, wraps=True) == (what == "night"), False)
+
+
+def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
+    """Along the column's values: those that equal the typed one, or lie in its range."""
+    for sign, compare in _COMPARISONS.items():
+        if typed.startswith(sign):
+            return compare(*_comparable(column, _unquoted(typed.removeprefix(sign))))
+    if found := re.fullmatch(rf'({_QUOTED}|[^"]*?)\.\.({_QUOTED}|[^"]*)', typed):
+        ends = zip((">=", "<="), found.groups(), strict=True)
+        low, high = (_fitting(column, s + end, False) if end else True for s, end in ends)
+        crosses_midnight = wraps and as_number(found[1]) > as_number(found[2])
+        return np.broadcast_to(low | high if crosses_midnight else low & high, len(column.values))
+    text = _unquoted(typed).casefold()
+    if column.values.dtype.kind == "M":
+        return operator.eq(*_comparable(column, text))
+    if typed.endswith("*"):
+        return np.strings.startswith(column.folded, text[:-1])
+    # A well named 01 is not the well 1, unless no value is spelt as it was typed.
+    exact = column.folded == text
+    return exact if exact.any() or np.isnan(as_number(text)) else column.numbers == as_number(text)
+
+
+def _comparable(column: Column, text: str) -> tuple[Any, Any]:
+    """The column's values and a typed one, as the same kind of thing."""
+    if column.values.dtype.kind == "M":
+        # A day or a month stands for all the times in it.
+        if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+            time = np.datetime64(text)
+        else:
+            unit = ("D", "m", "s")[min(text.count(":"), 2)]
+            time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
+        return column.values.astype(time.dtype), time
+    number = as_number(text)
+    return (column.folded, text.casefold()) if np.isnan(number) else (column.numbers, number)

@@ -1,0 +1,165 @@
+"""Fields: each image's capture time, camera and folders, and the columns of the user's tables.
+
+A value that the user gave stands above the one from the file, so a table can mend a wrong clock.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.store.captures import Captured
+from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.facts import Column, Kind, checked_name, checked_text, texts_array
+from fewshot_studio.store.history import Edit
+from fewshot_studio.store.places import Placed
+from fewshot_studio.store.times import parse_times
+
+if TYPE_CHECKING:
+    from fewshot_studio.store import Store
+
+T = TypeVar("T")
+
+TAKEN, CAMERA, FOLDER = "taken", "camera", "folder"
+MAX_FIELDS = 1000
+_LEVEL = re.compile(r"folder([1-9]\d?)")
+"""`folder1` is the folder that was added, `folder2` the one inside it, and so on."""
+
+
+def is_built_in(name: str) -> bool:
+    return name in (TAKEN, CAMERA, FOLDER) or bool(_LEVEL.fullmatch(name))
+
+
+class Fields:
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self._made: dict[object, tuple[tuple[Any, ...], Any]] = {}
+
+    def names(self) -> list[str]:
+        """The fields that have a value. Of the folders' levels, only those that vary."""
+        with self._store.database.lock:
+            return [*self.remembered(Fields, self._names, self._store.database.version())]
+
+    def given(self) -> list[str]:
+        """The fields in which the user gave a value."""
+        return self._store.facts.names(Kind.FIELD)
+
+    def existing(self, name: object) -> str:
+        """The field's name as the project spells it."""
+        text = self._spelt(name)
+        if not is_built_in(text) and text not in self.given():
+            known = ", ".join(self.names()) or "none yet"
+            raise InputError(f"There is no field named {name!r}. The fields are: {known}.")
+        return text
+
+    def column(self, name: str) -> Column:
+        """`taken` holds times, to the second. Every other field holds text."""
+        if name == TAKEN:
+            return self.remembered(name, _in_seconds, self.times())
+        given = self._store.facts.column(Kind.FIELD, name)
+        if name == CAMERA:
+            return self.remembered(name, _cameras, given, *self._captured())
+        if is_built_in(name):
+            return self.remembered(name, _folders, given, self._store.places.current(), name)
+        return given
+
+    def times(self) -> NDArray[np.datetime64]:
+        """Each image's capture time in milliseconds, or NaT."""
+        given = self._store.facts.column(Kind.FIELD, TAKEN)
+        return self.remembered(_times, _times, given, *self._captured())
+
+    def rows(self, ids: Ids, names: Sequence[str] | None = None) -> list[dict[str, Any]]:
+        """Each image's fields, without those in which it has no value."""
+        rows: list[dict[str, Any]] = [{} for _ in range(len(ids))]
+        for name in self.names() if names is None else names:
+            for row, value in zip(rows, self.column(name).of(ids), strict=True):
+                if value is not None:
+                    row[name] = value
+        return rows
+
+    def set(self, edit: Edit, name: object, ids: Ids, values: Sequence[object]) -> int:
+        """None or an empty text clears what the user gave. Returns how many images changed."""
+        text, facts = self._spelt(name), self._store.facts
+        if len(given := self.given()) >= MAX_FIELDS and text not in given:
+            raise InputError(f"A project holds at most {MAX_FIELDS:,} fields.")
+        new = parse_times(values) if text == TAKEN else [checked_text(value) for value in values]
+        ids = np.asarray(ids, np.int64)
+        # A value that only repeats the file's is not stored, and so goes on following the file.
+        places = [p for p, old in enumerate(self.column(text).of(ids)) if new[p] != old]
+        texts = [checked_text(new[place]) for place in places]
+        return facts.set(edit, Kind.FIELD, text, ids[places], texts)
+
+    def delete(self, edit: Edit, name: object) -> None:
+        """Clear what the user gave in this field."""
+        self._store.facts.clear(edit, Kind.FIELD, self.existing(name))
+
+    def remembered(self, key: object, make: Callable[..., T], *sources: Any) -> T:
+        """`make(*sources)`, worked out again only when a source has changed."""
+        with self._store.database.lock:
+            before, made = self._made.get(key, ((), None))
+            if len(before) != len(sources) or not all(map(_is_same, before, sources)):
+                made = make(*sources)
+            self._made[key] = sources, made
+            return made  # type: ignore[return-value]
+
+    def _names(self, _version: object) -> list[str]:
+        present = self._store.catalog.present
+
+        def kinds(name: str) -> int:
+            codes = self.column(name).codes[: len(present)][present]
+            return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
+
+        names = [name for name in (TAKEN, CAMERA, FOLDER) if kinds(name)]
+        if (depth := max(map(len, self._store.places.current().folders), default=0)) > 1:
+            names += [f"folder{n}" for n in range(1, depth + 1) if kinds(f"folder{n}") > 1]
+        return list(dict.fromkeys(names + self.given()))
+
+    def _captured(self) -> tuple[Any, ...]:
+        with self._store.database.read():
+            return self._store.captures.current(), self._store.catalog.content_id
+
+    def _spelt(self, name: object) -> str:
+        text = checked_name(name, "field")
+        if is_built_in(text.lower()):
+            return text.lower()
+        return next((each for each in self.given() if each.casefold() == text.casefold()), text)
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if old is new:
+        return True
+    return np.array_equal(old, new) if isinstance(new, np.ndarray) else bool(old == new)
+
+
+def _times(given: Column, captured: Captured, contents: Ints) -> NDArray[np.datetime64]:
+    times = captured.taken[contents]
+    mended = np.flatnonzero(given.codes[: len(times)] >= 0)
+    times[mended] = given.values.astype("M8[ms]")[given.codes[mended]]
+    return times
+
+
+def _in_seconds(times: NDArray[np.datetime64]) -> Column:
+    return Column.from_array(times.astype("M8[s]"), ~np.isnat(times))
+
+
+def _cameras(given: Column, captured: Captured, contents: Ints) -> Column:
+    return _overlaid(given, captured.camera[contents], captured.cameras.tolist())
+
+
+def _folders(given: Column, placed: Placed, name: str) -> Column:
+    level = int(name.removeprefix(FOLDER) or 0)
+    texts = ["/".join(parts[level - 1 : level] if level else parts) for parts in placed.folders]
+    return _overlaid(given, placed.folder, texts)
+
+
+def _overlaid(given: Column, codes: Ints, texts: list[str]) -> Column:
+    """The user's values over those from the files. An empty text is no value."""
+    distinct = dict.fromkeys(text for text in (*texts, *given.values.tolist()) if text)
+    places = {text: place for place, text in enumerate(distinct)}
+    merged = np.array([*(places.get(text, -1) for text in texts), -1])[codes]
+    mended = np.flatnonzero(given.codes[: len(merged)] >= 0)
+    merged[mended] = np.array([places[t] for t in given.values], np.int64)[given.codes[mended]]
+    return Column(merged, texts_array(distinct))

@@ -1,0 +1,105 @@
+"""Each image's folder and file name, as arrays by image id."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import func, select
+
+from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.roots import Roots
+from fewshot_studio.store.schema import images
+
+_ROWS_A_READ = 50_000
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    folder: Ints
+    """Each image's place in `folders`. Two images share it only if they lie in the same folder."""
+    folders: list[tuple[str, ...]]
+    """The parts of each folder's path, from the name of the folder that was added."""
+    names: NDArray[Any]
+    """Each image's file name, in lower case."""
+
+    @cached_property
+    def rank(self) -> Ints:
+        """Each image's place in a file manager's order: by folder, then by name."""
+        folders = natural_ranks(np.array([_folded("/".join(f)) for f in self.folders], object))
+        order = np.lexsort((natural_ranks(self.names), np.append(folders, -1)[self.folder]))
+        return np.argsort(order)
+
+    def containing(self, text: str) -> NDArray[np.bool_]:
+        """The images with this text in their folder's path or file name, in any letter case."""
+        wanted = _folded(text).replace("\\", "/")
+        folders = [_folded("/".join(parts)) + "/" for parts in self.folders]
+        found = np.array([*(wanted in each for each in folders), False])[self.folder]
+        end, slash, start = wanted.rpartition("/")
+        if not slash:
+            return found | (np.strings.find(self.names, wanted) >= 0)
+        leads_in = np.array([*(each.endswith(f"{end}/") for each in folders), False])
+        return found | (leads_in[self.folder] & np.strings.startswith(self.names, start))
+
+
+def natural_ranks(texts: NDArray[Any]) -> Ints:
+    """Each text's place when sorted with 2 before 10. Equal texts share a place."""
+    listed = texts.tolist()
+    order = sorted(set(listed), key=lambda t: (_DIGITS.sub(lambda d: d[0].zfill(20), t), t))
+    places = dict(zip(order, range(len(order)), strict=True))
+    return np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
+
+
+def _folded(text: str) -> str:
+    return text.casefold().encode(errors="replace").decode()
+
+
+class Places:
+    def __init__(self, database: Database, roots: Roots) -> None:
+        self._database, self._roots = database, roots
+        self._rollbacks = -1
+
+    def current(self) -> Placed:
+        """The same object for as long as no image is added or moved."""
+        with self._database.lock:
+            if self._rollbacks != self._database.rollbacks:
+                self._rollbacks, self._change = self._database.rollbacks, 0
+                self._known = Placed(np.full(1, -1), [], np.array([""], np.dtypes.StringDType()))
+                self._under_roots: dict[tuple[int, str], int] = {}
+                self._on_disk: dict[PurePath, tuple[int, int]] = {}
+            with self._database.read() as connection:
+                change = connection.scalar(select(func.max(images.c.change))) or 0
+                last = connection.scalar(select(func.max(images.c.id))) or 0
+            if change != self._change:
+                self._known, self._change = self._caught_up(last), change
+            return self._known
+
+    def _caught_up(self, last: int) -> Placed:
+        more = last + 1 - len(self._known.folder)
+        folder = np.append(self._known.folder, np.full(more, -1))
+        names = np.append(self._known.names, np.full(more, "", np.dtypes.StringDType()))
+        query = select(*images.c["id", "root_id", "path"]).where(images.c.change > self._change)
+        for start in range(1, last + 1, _ROWS_A_READ):
+            part = images.c.id.between(start, min(start + _ROWS_A_READ - 1, last))
+            with self._database.read() as connection:
+                self._roots.refresh()
+                rows = connection.execute(query.where(part)).all()
+            split = [(root, *path.rpartition("/")) for _, root, path in rows]
+            ids = [row[0] for row in rows]
+            folder[ids] = [self._folder_code(root, inside) for root, inside, _, _ in split]
+            names[ids] = [_folded(each[3]) for each in split]
+        return Placed(folder, self._short_paths(), names)
+
+    def _folder_code(self, root: int, inside: str) -> int:
+        if (code := self._under_roots.get((root, inside))) is None:
+            new = len(self._on_disk), len(PurePath(inside).parts) + 1
+            code, _ = self._on_disk.setdefault(PurePath(self._roots.folder(root), inside), new)
+            self._under_roots[root, inside] = code
+        return code
+
+    def _short_paths(self) -> list[tuple[str, ...]]:
+        return [path.parts[-depth:] for path, (_, depth) in self._on_disk.items()]

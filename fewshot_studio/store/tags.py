@@ -1,0 +1,67 @@
+"""Tags: for each image a yes, a no, or nothing said."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.store.database import Ids
+from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
+from fewshot_studio.store.history import Edit
+
+YES, NO, UNDECIDED = 1, 0, -1
+_STORED = {True: "yes", False: "no", None: None}
+
+
+class Tags:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+
+    def names(self) -> list[str]:
+        """In the order of their making."""
+        return self._facts.names(Kind.TAG)
+
+    def existing(self, name: object) -> str:
+        if (text := checked_name(name, "tag")) not in self.names():
+            raise InputError(f"There is no tag named {name!r}.")
+        return text
+
+    def said(self, name: str) -> NDArray[np.int8]:
+        """`YES`, `NO` or `UNDECIDED`, by image id."""
+        column = self._facts.column(Kind.TAG, name)
+        said = column.spread((column.values == _STORED[True]).astype(np.int8), UNDECIDED)
+        said[PROJECT] = UNDECIDED
+        return said
+
+    def rows(self, ids: Ids) -> list[dict[str, bool]]:
+        """Each image's tags that were decided, either way."""
+        rows: list[dict[str, bool]] = [{} for _ in range(len(ids))]
+        for name in self.names():
+            for row, text in zip(rows, self._facts.column(Kind.TAG, name).of(ids), strict=True):
+                if text is not None:
+                    row[name] = text == _STORED[True]
+        return rows
+
+    def set(
+        self, edit: Edit, name: object, ids: Ids, said: bool | Sequence[bool | None] | None
+    ) -> int:
+        """Makes the tag if it is new. None clears. Returns how many images changed."""
+        text = checked_name(name, "tag")
+        each = [said] * len(ids) if said is None or np.isscalar(said) else list(said)  # type: ignore[arg-type]
+        for value in each:
+            if value not in (True, False, None):
+                raise InputError(f"A tag is True, False or None, not {value!r}.")
+        self._facts.set(edit, Kind.TAG, text, [PROJECT], ["exists"])
+        return self._facts.set(edit, Kind.TAG, text, ids, [_STORED[value] for value in each])
+
+    def rename(self, edit: Edit, name: object, new_name: object) -> None:
+        if (new := checked_name(new_name, "tag")) in self.names():
+            raise InputError(f"There is already a tag named {new!r}.")
+        column = self._facts.column(Kind.TAG, self.existing(name))
+        ids = np.flatnonzero(column.codes >= 0)
+        self._facts.set(edit, Kind.TAG, new, ids, column.of(ids))
+        self.delete(edit, name)
+
+    def delete(self, edit: Edit, name: object) -> None:
+        self._facts.clear(edit, Kind.TAG, self.existing(name))

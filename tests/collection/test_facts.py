@@ -1,0 +1,169 @@
+"""Fields, tags, notes and counts: writing, finding, undoing and keeping them."""
+
+import shutil
+import xml.etree.ElementTree as ET
+from datetime import datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fewshot_studio import Project
+from fewshot_studio.errors import InputError
+from fewshot_studio.project.collection import browsing, counts, search
+from fewshot_studio.store.times import parse_times
+from tests.collection.support import DAWN, card
+
+HOUR = 3600
+
+
+@pytest.fixture
+def shots(project, tmp_path):
+    """At 04:00, 12:00 and 23:00 in the north; at 04:00 the next day and untimed in the south."""
+    found = card(tmp_path / "traps" / "north", [0, 8 * HOUR, 19 * HOUR])
+    found += card(tmp_path / "traps" / "south side", [24 * HOUR, None], serial="B2")
+    project.add_images(tmp_path / "traps")
+    return found
+
+
+def test_an_image_has_its_time_camera_and_folders(project, shots):
+    assert project.fields(shots[0]) == {
+        "taken": DAWN, "camera": "Trap T1 A1", "folder": "traps/north", "folder2": "north",
+    }  # fmt: skip
+    assert "taken" not in project.fields(shots[4])
+
+
+def test_a_given_time_mends_the_clock_until_it_is_undone(project, shots):
+    project.collection.set_field("Taken", {shots[0]: "31.3.2024 2:05 PM", shots[4]: DAWN})
+    assert project.fields(shots[0])["taken"] == datetime(2024, 3, 31, 14, 5)
+    assert project.collection.find(order="taken")[:2] == [shots[0], shots[4]]
+    project.undo()
+    assert project.fields(shots[0])["taken"] == DAWN
+
+
+def test_dates_are_read_as_typed_or_refused():
+    day = datetime(2024, 4, 3, 9, 5)
+    for text in ("2024-04-03T09:05:00+02:00", "2024:04:03 09:05:00", "3 April 2024, 9:05"):
+        assert parse_times([text, ""]) == [day, None]
+    assert parse_times(["03/04/2024 09:05", "13/04/2024"])[0] == day
+    assert parse_times(["4/3/24 9:05 am", "4/13/24"])[0] == day
+    with pytest.raises(InputError, match="day or the month"):
+        parse_times(["03/04/2024"])
+    with pytest.raises(InputError, match="not a date"):
+        parse_times(["2024-02-31"])
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("", "01234"),
+        ("not class:empty folder2:north is:night", "2"),
+        ('folder2:"South side" -has:taken', "4"),
+        ("is:day", "1"),
+        ("hour:22..4", "023"),
+        ("taken:2024-05-01", "012"),
+        ('taken:>"2024-05-01 12:00"', "23"),
+        ("date:2024-05-02.. month:2024-05", "3"),
+        ("depth:>=9", "12"),
+        ("depth:2.0,10", "02"),
+        ("depth: 2, 10", "02"),
+        ("camera:trap*", "01234"),
+        ("COLLAR", "1"),
+        ("north/img_3", "2"),
+        ("tag:blurred", "3"),
+        ("-has:tag count:>1", "1"),
+        ("depth:", "01234"),
+    ],
+)
+def test_a_search_combines_fields_classes_tags_and_notes(project, shots, query, expected):
+    project.label(dict(zip(shots, ["empty", "fox", "fox", "fox", "empty"], strict=True)))
+    project.collection.set_field("depth", dict(zip(shots, ["2", "9,5", 10], strict=False)))
+    project.tag("blurred", {shots[3]: True, shots[2]: False})
+    project.note(shots[1], "Collar visible")
+    project.collection.count(shots[1], 2)
+    assert project.collection.find(query) == [shots[int(place)] for place in expected]
+
+
+def test_any_value_is_found_by_its_term_and_stays_text(project, shots):
+    project.label(dict.fromkeys(shots, "<b>&"))
+    for place, value in enumerate(['a "b", c', ">1..2*", "=1+1", "<i>\x07", "'; DROP TABLE facts"]):
+        project.collection.set_field("my: field", {shots[place]: value})
+        assert project.collection.find(search.term("my: field", value)) == [shots[place]]
+    tallies = project.collection.tally("my: field")
+    assert "\n'=1+1," in counts.as_csv(tallies, "my: field")
+    assert "<b>&" in ET.fromstring(project.collection.plot(tallies, "my: field")).itertext()
+
+
+def test_mistakes_are_named_and_change_nothing(project, shots, tmp_path):
+    for mistake, message in [
+        (lambda: project.collection.find("sight:north"), "no field named 'sight'"),
+        (lambda: project.collection.find("class:wolf"), "no class named 'wolf'"),
+        (lambda: project.tag("a", {shots[0]: True, shots[1]: "no"}), "True, False or None"),
+        (lambda: project.tag("a", {tmp_path / "absent.jpg": True}), "not in the project"),
+        (lambda: project.tag(" ", {shots[0]: True}), "A tag needs a name"),
+        (lambda: project.tag_suggestions("a"), "no tag named"),
+        (lambda: project.collection.count(shots[0], 1.5), "whole number"),
+        (lambda: project.note(shots[0], "x" * 40_000), "at most"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            mistake()
+    assert (project.collection.tag_names(), project.undo()) == ([], None)
+
+
+def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
+    shots = card(tmp_path / "line", list(range(16)))
+    project.add_images(tmp_path / "line")
+    project.collection.set_field("size", {path: 16 - n for n, path in enumerate(shots)})
+    assert project.collection.find(order="size") == shots[::-1]
+    codes, legend, is_ordered = browsing.colouring(project.store, "size")
+    assert (legend[0], legend[-1], is_ordered) == ("1 to 2", "15 to 16", True)
+    assert sorted(codes.tolist()) == [-1, *sorted([*range(8)] * 2)]
+
+
+def test_a_tag_is_renamed_and_deleted_with_its_noes(project, shots):
+    project.tag("blur", {shots[0]: True, shots[1]: False})
+    project.collection.rename_tag("blur", "blurred")
+    assert project.store.tags.rows([1, 2, 3]) == [{"blurred": True}, {"blurred": False}, {}]
+    project.collection.delete_tag("blurred")
+    assert (project.tags(), project.collection.tag_names()) == ({}, [])
+    project.undo()
+    assert project.tags() == {shots[0]: {"blurred"}}
+
+
+def test_everything_follows_a_move_and_a_copy(project, shots, tmp_path):
+    project.collection.set_field("site", dict.fromkeys(shots[:2], "A"))
+    project.set_units(by="site")
+    project.tag("blurred", {shots[0]: True})
+    project.note(shots[0], "two cubs", unit=True)
+    shutil.move(tmp_path / "traps" / "north", tmp_path / "traps" / "moved")
+    project.rescan()
+    project.save_copy(tmp_path / "copy.fewshot")
+    moved = [tmp_path / "traps" / "moved" / path.name for path in shots[:2]]
+    with Project.open(tmp_path / "copy.fewshot") as copy:
+        assert copy.units()[0] == moved
+        assert copy.tags() == {moved[0]: {"blurred"}}
+        assert copy.collection.notes() == dict.fromkeys(moved, "two cubs")
+        assert (copy.fields(moved[0])["taken"], copy.fields(moved[0])["folder2"]) == (DAWN, "moved")
+
+
+def test_another_process_sees_the_same_after_any_edits_and_undos(project, shots):
+    writes = st.tuples(st.integers(0, 4), st.sampled_from(["a", "b", None]))
+    done, undone = [{}], []
+
+    @settings(max_examples=12)
+    @given(st.lists(writes | st.sampled_from(["undo", "redo"]), max_size=8))
+    def check(actions):
+        for action in actions:
+            if action == "undo" and project.undo():
+                undone.append(done.pop())
+            elif action == "redo" and project.redo():
+                done.append(undone.pop())
+            elif isinstance(action, tuple) and done[-1].get(shots[action[0]]) != action[1]:
+                project.note(shots[action[0]], action[1])
+                done.append(done[-1] | {shots[action[0]]: action[1]})
+                undone.clear()
+            expected = {path: text for path, text in done[-1].items() if text}
+            assert project.collection.notes() == other.collection.notes() == expected
+
+    with Project.open(project.path, keep_backups=False) as other:
+        check()

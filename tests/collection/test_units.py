@@ -1,0 +1,162 @@
+from collections import defaultdict
+from datetime import datetime
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks import image_sets
+from fewshot_studio import Project
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling import units
+from tests.collection.support import card, shoot
+from tests.support import shared
+
+
+def bursts(project, folder, gap=60):
+    project.add_images(folder)
+    warnings = " ".join(project.set_units(gap=gap).warnings)
+    return [unit for unit in project.units() if len(unit) > 1], warnings
+
+
+def test_a_burst_is_frames_close_in_time_and_is_undone(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 61, 122, 500, 500], start=8)
+    project.add_images(tmp_path / "card")
+    assert project.units() == []
+    report = project.set_units(gap=60)
+    assert project.units() == [a[:3], [a[3]], a[4:]]
+    assert (report.units, report.several, report.warnings) == (3, 2, ())
+    project.remove_images(a[1])
+    assert project.units() == [[a[0]], [a[2]], [a[3]], a[4:]]
+    project.undo()
+    assert (project.undo(), project.units()) == ("Set units", [])
+    project.redo()
+    later = card(tmp_path / "card", [530], start=14)
+    project.rescan()
+    with Project.open(project.path) as again:
+        assert again.units()[-1] == a[4:] + later
+
+
+def test_equal_clocks_in_other_folders_or_cameras_do_not_join(project, tmp_path):
+    one = card(tmp_path / "one" / "DCIM", [0, 1])
+    two = card(tmp_path / "two" / "DCIM", [0, 1])
+    other = [shoot(two[0].with_name(f"IMG_{n}b.jpg"), n - 1, serial="B2") for n in (1, 2)]
+    project.add_images(one[0].parent)
+    assert bursts(project, two[0].parent) == ([one, two, other], "")
+    assert len(set(units.unit_names(project.store, np.arange(1, 7)))) == 3
+
+
+def test_two_cameras_with_no_serial_in_one_folder_are_told_apart_by_name(project, tmp_path):
+    times = [0, 1, 900, 2000]
+    north, south = (
+        [shoot(tmp_path / "all" / f"{site}_{n}.jpg", t, serial="") for n, t in enumerate(times)]
+        for site in ("north", "south")
+    )
+    found, warnings = bursts(project, tmp_path / "all")
+    assert found == [north[:2], south[:2]]
+    assert "Kept apart" in warnings
+
+
+def test_a_clock_that_was_set_back_does_not_join_old_and_new(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2, 1, 2, 3])
+    found, warnings = bursts(project, tmp_path / "card")
+    assert found == [a[:3], a[3:]]
+    assert "reset" in warnings
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [None] * 3,
+        ["0000:00:00 00:00:00"] * 3,
+        [datetime(2000, 1, 1, 0, 0, n) for n in range(3)],
+        [datetime(2019, 1, 1)] * 3,
+        [77] * 11,
+    ],
+)
+def test_a_missing_or_stopped_clock_joins_nothing_and_says_so(project, tmp_path, times):
+    card(tmp_path / "card", times)
+    found, warnings = bursts(project, tmp_path / "card")
+    assert not found
+    assert f"left alone: {len(times)} images in card" in warnings
+
+
+def test_names_that_say_nothing_of_time_join_by_the_clock_and_say_so(project, tmp_path):
+    a = card(tmp_path / "card", [900, 2, 901, 1, 0])
+    found, warnings = bursts(project, tmp_path / "card")
+    assert found == [[a[0], a[2]], [a[4], a[3], a[1]]]
+    assert "clock alone" in warnings
+
+
+def test_units_by_a_field_follow_its_values(project, tmp_path):
+    a = card(tmp_path / "line", [5, 0, 9, 7])
+    project.add_images(tmp_path / "line")
+    with pytest.raises(InputError, match="no field named 'part'"):
+        project.set_units(by="part")
+    with pytest.raises(InputError, match="gap"):
+        project.set_units(gap=-1)
+    project.collection.set_field("Part", {a[0]: "007", a[1]: "007", a[2]: "7"})
+    project.set_units(by="part")
+    assert project.units() == [[a[1], a[0]], [a[2]], [a[3]]]
+    project.collection.set_field("part", {a[3]: 7})
+    assert project.units()[1] == [a[3], a[2]]
+
+
+def test_exported_unit_names_restore_the_units(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 500, 900])
+    project.add_images(tmp_path / "card")
+    store, ids = project.store, np.arange(1, 5)
+    with store.history.edit("Import") as edit:
+        units.restore(store, edit, ids, ["x", "x", "y", "z"])
+    assert units.rule_of(store) == units.Rule(gap=60)
+    with store.history.edit("Import") as edit:
+        units.restore(store, edit, ids[2:], ["y", "y"])
+    assert project.units() == [a[:2], a[2:]]
+
+
+def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2, 500, 501, 502, 900])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.label(dict(zip(a, ["Empty", "fox", "Empty", "hare", "fox", "fox", "fox"], strict=True)))
+    project.collection.count(a[3], 2)
+    project.collection.count(a[4], 3)
+    [fox] = project.collection.tally()
+    assert (fox.label, fox.units, fox.images, fox.count, fox.unchecked) == ("fox", 3, 7, 5, 0)
+
+
+def test_stacks_join_lone_images_and_never_merge_bursts():
+    found = units.Units.sharing(np.array([-1, 0, 0, -1, -1, 1, 1]), -np.arange(7))
+    found = found.joined([[1, 3, 4, 5]])
+    assert [frames.tolist() for frames in found.groups()] == [[2, 1], [4, 3], [6, 5]]
+    assert found.whole([5, 0, 6]).tolist() == [6, 5, 0]
+
+
+def test_bursts_are_proposed_but_a_steady_stream_is_not(project, tmp_path):
+    card(tmp_path / "stream", list(range(0, 200, 5)))
+    project.add_images(tmp_path / "stream")
+    assert project.collection.proposed_gap() is None
+    card(tmp_path / "trap", [0, 1, 900, 901, 2000, 2001])
+    project.add_images(tmp_path / "trap")
+    assert project.collection.proposed_gap() == 2
+
+
+def test_real_bursts_agree_with_the_capture_times(project):
+    shared("data/camtrap-tundra.zip")
+    folder, shots = image_sets.folder("camtrap-tundra"), defaultdict(list)
+    for path in sorted(folder.rglob("*.JPG")):
+        with Image.open(path) as image:
+            stamp = image.getexif().get_ifd(0x8769)[0x9003]
+        shots[path.parent].append((datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S"), path))
+    expected = []
+    for frames in shots.values():
+        before = datetime.min
+        for taken, path in sorted(frames):
+            expected += [[]] * ((taken - before).total_seconds() > 60)
+            expected[-1].append(path)
+            before = taken
+    project.add_images(folder)
+    assert project.collection.proposed_gap() == 60
+    assert project.set_units(gap=60).warnings == ()
+    assert project.units() == expected
+    assert len({project.fields(unit[0])["camera"] for unit in expected}) == 3
