@@ -2,6 +2,10 @@
 
 import json
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,14 +15,22 @@ from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, UnreadableImage, absolute
+from fewshot_studio.images import Scale, Source, UnreadableImage, absolute, as_rgb, shared_scale
 from fewshot_studio.methods import create_method, encoder_for
+from fewshot_studio.staging import staged
 
 _FORMAT = "fewshot-studio classifier 1"
+_RECIPE = "how the examples were embedded"
+
+_BLOCK = 48
+_PICTURE = (str, os.PathLike, Image.Image)
+Pictures = list[Source | Image.Image]
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):
@@ -35,6 +47,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the class names, sorted, in the order of `predict_proba`'s columns.
+    n_features_in_ : the width of an embedding.
     """
 
     def __init__(
@@ -45,26 +58,33 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         method = create_method(self.method, self._encoder_name())
-        inputs, names = _listed(X), np.asarray(y if hasattr(y, "shape") else list(y))
-        if not len(inputs) or names.shape != (len(inputs),):
+        inputs, names = _inputs(X), self._names(y)
+        if not (count := _count(inputs)) or len(names) != count:
             raise InputError(
-                f"fit needs examples and one class name for each, not {len(inputs)} examples "
-                f"and {names.size} names."
+                f"fit needs examples and one class name for each, not {count} examples "
+                f"and {len(names)} names."
             )
-        examples = self._embedded(inputs)
+        scale, recipes = Scale(), []
+        if pictures := _pictures(inputs):
+            scale, recipes = shared_scale(pictures), self._current_recipes()
+            inputs = self._embedded(pictures, scale)
+        examples = self._checked(inputs, reset=True)
         self.classes_, self._numbers = np.unique(names, return_inverse=True)
         self._examples, self._fitted = examples, method.fit(examples, self._numbers)
+        self._scale = scale
+        self._recipes: list[str] | None = recipes
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """(n, classes). Each row sums to one."""
         check_is_fitted(self)
-        if not len(inputs := _listed(X)):
+        if not _count(inputs := _inputs(X)):
             return np.empty((0, len(self.classes_)))
-        queries, width = self._embedded(inputs), self._examples.shape[1]
-        if queries.shape[1] != width:
-            raise InputError(f"The examples have {width} numbers each, not {queries.shape[1]}.")
-        probabilities = self._fitted.predict_proba(queries).astype(np.float64)
+        if pictures := _pictures(inputs):
+            self._check_same_encoder()
+            inputs = self._embedded(pictures, self._scale)
+        queries = self._checked(inputs, reset=False)
+        probabilities = self._probabilities(queries).astype(np.float64)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -79,7 +99,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             "examples": self._examples.copy(),
             "numbers": self._numbers,
         }
-        Path(path).write_bytes(save(arrays, {_FORMAT: json.dumps(settings)}))
+        recipe = [self._scale.ranges, self._recipes]
+        data = save(arrays, {_FORMAT: json.dumps(settings), _RECIPE: json.dumps(recipe)})
+        with staged(Path(path)) as partial:
+            partial.write_bytes(data)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -87,35 +110,100 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         try:
             with safe_open(os.fspath(path), "numpy") as file:
                 method, encoder, classes = json.loads(file.metadata()[_FORMAT])
+                ranges, recipes = json.loads(file.metadata().get(_RECIPE, "[[], null]"))
+                scale = Scale.of(ranges)
                 examples = file.get_tensor("examples")
                 names = np.array(classes)[file.get_tensor("numbers")]
         except (SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a saved FewShotClassifier.") from error
-        return cls(method, encoder).fit(examples, names)
+        loaded = cls(method, encoder).fit(examples, names)
+        loaded._scale, loaded._recipes = scale, recipes
+        return loaded
+
+    def _probabilities(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:
+        """In blocks of one size, so that not even a row's rounding depends on the other rows."""
+        if self._fitted.transductive:
+            return self._fitted.predict_proba(queries)
+        rows = np.arange(len(queries) + -len(queries) % _BLOCK).reshape(-1, _BLOCK) % len(queries)
+        found = [self._fitted.predict_proba(queries[block]) for block in rows]
+        return np.concatenate(found)[: len(queries)]
 
     def _encoder_name(self) -> str | None:
         return None if self.encoder is None else encoders.checked_name(self.encoder)
 
-    def _embedded(self, inputs: Any) -> NDArray[np.float32]:
-        if not isinstance(inputs[0], str | os.PathLike | Image.Image):
-            vectors = np.asarray(inputs, np.float32)
-            if vectors.ndim != 2 or not np.isfinite(vectors).all():
-                raise InputError("Embeddings must be finite numbers, one row an image.")
-            return vectors
+    def _parts(self) -> list[str]:
         if (name := self._encoder_name()) is None:
             raise InputError("With encoder=None, give embeddings in place of images.")
-        images = [
-            each if isinstance(each, Image.Image) else Source.parse(absolute(Path(each)))
-            for each in inputs
+        return [encoder_for(self.method, part) for part in encoders.parts_of(name)]
+
+    def _current_recipes(self) -> list[str]:
+        loaded = map(encoders.load_encoder, self._parts())
+        return [f"{encoder.weights}, {encoder.preprocessing}" for encoder in loaded]
+
+    def _check_same_encoder(self) -> None:
+        now = self._current_recipes()
+        if self._recipes is None:  # Files of release 0.1 do not say.
+            changed = any(CORRECTED in recipe for recipe in now)
+        else:
+            changed = self._recipes not in ([], now)
+        if changed:
+            raise InputError(
+                f"The encoder {self.encoder} no longer gives the embeddings that this classifier "
+                "was fitted on. Fit it again on its examples."
+            )
+
+    def _embedded(self, pictures: Pictures, scale: Scale) -> NDArray[np.float32]:
+        scaled = [
+            replace(each, scale=scale) if isinstance(each, Source) else as_rgb(each, scale)
+            for each in pictures
         ]
-        parts = [encoder_for(self.method, part) for part in encoders.parts_of(name)]
-        found = encoders.embed_joined(parts, images)
+        found = encoders.embed_joined(self._parts(), scaled)
         for place, reason in found.failures.items():
-            raise UnreadableImage(f"{inputs[place]}: {reason}")
+            raise UnreadableImage(f"{getattr(scaled[place], 'address', place)}: {reason}")
         return found.vectors
 
+    def _checked(self, vectors: Any, reset: bool) -> NDArray[np.float32]:
+        width = "" if reset else f" The examples have {self.n_features_in_} numbers each."
+        with _explained(f"Embeddings must be finite numbers, one row an image.{width}"):
+            return validate_data(self, vectors, dtype=np.float32, reset=reset, copy=reset)
 
-def _listed(inputs: Any) -> Any:
-    if isinstance(inputs, str | os.PathLike | Image.Image):
+    def _names(self, y: Any) -> NDArray[Any]:
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        with _explained("y must hold one class name for each example."):
+            names = column_or_1d(y if hasattr(y, "__array__") else list(y), warn=True)
+            with warnings.catch_warnings(action="ignore"):  # One example a class is usual here.
+                check_classification_targets(names)
+        return names
+
+
+@contextmanager
+def _explained(rule: str) -> Iterator[None]:
+    """Makes scikit-learn's complaints about the input `InputError`s."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{rule} {error}") from error
+
+
+def _inputs(X: Any) -> Any:
+    """A list, or else something with a shape, such as an array or a data frame."""
+    if isinstance(X, _PICTURE):
         raise InputError("Give a list of images, even for one.")
-    return np.asarray(inputs) if hasattr(inputs, "shape") else list(inputs)
+    return X if hasattr(X, "shape") else np.asarray(X) if hasattr(X, "__array__") else list(X)
+
+
+def _count(inputs: Any) -> int:
+    return len(inputs) if isinstance(inputs, list) else inputs.shape[0]
+
+
+def _pictures(inputs: Any) -> Pictures:
+    """The images that `inputs` name, or none if they are embeddings."""
+    if not isinstance(inputs, list) and len(inputs.shape) != 1:
+        return []
+    if not all(isinstance(each, _PICTURE) for each in inputs):
+        return []
+    return [
+        each if isinstance(each, Image.Image) else Source.parse(absolute(Path(each)))
+        for each in inputs
+    ]

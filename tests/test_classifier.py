@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from PIL import Image
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from fewshot_studio import FewShotClassifier, StudioError
+from fewshot_studio.encoders.pixels import Pixels
 from tests.support import clusters, write_class_folders, write_mixed_folder
 
 
@@ -24,11 +24,30 @@ def test_paths_images_and_a_saved_copy_agree(tmp_path):
 
 
 @pytest.mark.parametrize("method", ["auto", "knn", "logistic", "prototypical"])
-def test_it_is_a_scikit_learn_estimator(method):
-    model = FewShotClassifier(method, encoder=None)
-    assert cross_val_score(model, *clusters(count=9), cv=3).min() > 0.9
-    with pytest.raises(NotFittedError):
-        clone(model.fit(*clusters())).predict(clusters()[0])
+def test_it_passes_scikit_learns_estimator_checks(method):
+    results = check_estimator(FewShotClassifier(method), on_fail=None, on_skip=None)
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    assert sum(r["status"] == "passed" for r in results) > 50
+
+
+def test_deep_images_that_differ_in_brightness_are_told_apart_also_after_saving(tmp_path):
+    rng, levels = np.random.default_rng(0), [20_000, 21_000] * 6
+    images = [Image.fromarray(rng.normal(n, 80, (32, 32)).astype(np.uint16)) for n in levels]
+    paths = [tmp_path / f"{number}.png" for number in range(len(images))]
+    for image, path in zip(images, paths, strict=True):
+        image.save(path)
+    FewShotClassifier("prototypical", "pixels").fit(paths[:6], levels[:6]).save(tmp_path / "a")
+    loaded = FewShotClassifier.load(tmp_path / "a")
+    assert loaded.score(paths[6:], levels[6:]) == loaded.score(images[6:], levels[6:]) == 1
+
+
+def test_images_are_refused_once_the_encoder_has_changed(tmp_path, monkeypatch):
+    examples = write_class_folders(tmp_path)
+    model = FewShotClassifier(encoder="pixels").fit(list(examples), examples.values())
+    model.save(tmp_path / "model")
+    monkeypatch.setattr(Pixels, "weights", "others")
+    with pytest.raises(StudioError, match="Fit it again"):
+        FewShotClassifier.load(tmp_path / "model").predict(examples)
 
 
 def test_cross_validation_takes_paths(tmp_path):
@@ -43,7 +62,7 @@ def test_mistakes_are_named(tmp_path):
     (text := tmp_path / "text.jpg").write_text("no image")
     for call, words in [
         (lambda: model.fit(vectors, classes[1:]), "200 examples and 199 names"),
-        (lambda: model.predict(vectors[:, :5]), "32 numbers each, not 5"),
+        (lambda: model.predict(vectors[:, :5]), "32 numbers each. X has 5"),
         (lambda: model.predict(vectors * np.nan), "finite"),
         (lambda: model.predict([text]), r"text\.jpg"),
         (lambda: model.predict(text), "list of images"),

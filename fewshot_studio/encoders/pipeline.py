@@ -15,7 +15,7 @@ from PIL import Image
 from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.registry import join, load_encoder
-from fewshot_studio.images import Source, UnreadableImage, load_image
+from fewshot_studio.images import Scale, Source, UnreadableImage, as_rgb, load_image
 from fewshot_studio.progress import OnProgress, ignore_progress
 
 _SECONDS_A_SLOW_DECODE = 0.02
@@ -45,7 +45,7 @@ def embed(
 
     def prepare(place: int, image: Source | Image.Image) -> NDArray[np.generic]:
         if not isinstance(image, Source):
-            return encoder.prepare(image.convert("RGB"))
+            return encoder.prepare(as_rgb(image, Scale()))
         started = time.thread_time()
         decoded = load_image(image, at_least=encoder.side)
         was_slow = time.thread_time() - started > _SECONDS_A_SLOW_DECODE

@@ -2,9 +2,16 @@
 
 from fewshot_studio.images.checking import content_hash, is_plain, probe
 from fewshot_studio.images.finding import absolute, class_folders, find_files
-from fewshot_studio.images.loading import load_image, upright_size
+from fewshot_studio.images.loading import (
+    as_rgb,
+    load_image,
+    on_one_scale,
+    shared_scale,
+    upright_size,
+)
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage
 from fewshot_studio.images.raw import RAW_SUFFIXES
+from fewshot_studio.images.scale import Scale
 from fewshot_studio.images.source import Crop, Source
 from fewshot_studio.images.thumbnails import thumbnail
 
@@ -12,15 +19,19 @@ __all__ = [
     "MAX_PIXELS",
     "RAW_SUFFIXES",
     "Crop",
+    "Scale",
     "Source",
     "UnreadableImage",
     "absolute",
+    "as_rgb",
     "class_folders",
     "content_hash",
     "find_files",
     "is_plain",
     "load_image",
+    "on_one_scale",
     "probe",
+    "shared_scale",
     "thumbnail",
     "upright_size",
 ]

@@ -16,11 +16,11 @@ _PALE = 224
 _DARK_GROUND = (64, 64, 64)
 
 
-def to_srgb(image: Image.Image, file: BinaryIO) -> Image.Image:
-    """`image`, which was decoded from `file`, in mode "RGB"."""
+def to_srgb(image: Image.Image, file: BinaryIO | None, to_bytes: deep.ToBytes) -> Image.Image:
+    """`image`, which was decoded from `file` if there is one, in mode "RGB"."""
     info = image.info
-    coding = hdr.coding(image, file)
-    image, alpha = _split_alpha(image)
+    coding = hdr.coding(image, file) if file else None
+    image, alpha = _split_alpha(image, to_bytes)
     if coding:
         image = hdr.to_srgb(image.convert("RGB"), *coding)
     elif isinstance(profile := info.get("icc_profile"), bytes):
@@ -39,13 +39,15 @@ def _is_deliberate(gamma: float) -> bool:
     return gamma > 0 and gamma != 1 and abs(gamma - 0.4545) > 0.01
 
 
-def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+def _split_alpha(
+    image: Image.Image, to_bytes: deep.ToBytes
+) -> tuple[Image.Image, Image.Image | None]:
     """The colours in mode L, RGB, CMYK or LAB, and the opacity if there is any."""
-    if image.mode == "F" or image.mode.startswith("I"):
+    if deep.is_deep(image):
         samples = np.asarray(image)
         clear = image.info.get("transparency")
         alpha = None if clear is None else Image.fromarray(samples != clear).convert("L")
-        return Image.fromarray(deep.to_bytes(samples)), alpha
+        return Image.fromarray(to_bytes(samples)), alpha
     if image.has_transparency_data:
         grey = image.mode in ("1", "L", "LA")
         image = image.convert("LA" if grey else "RGBA")

@@ -1,64 +1,49 @@
-"""Scientific images: more than eight bits a sample, floats, or more than four channels."""
+"""Scientific images: more than eight bits a sample, floats, or channels that are no colours."""
 
+import colorsys
 import logging
+import math
 import os
 import re
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage, check_size
+from fewshot_studio.images.scale import usual_top
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _KNOWN_START = re.compile(rb"\x89PNG|GIF8|RIFF....WEBP|....ftyp(avi[fs]|hei[cx]|mif1)", re.DOTALL)
 _JPEG_FRAMES = (0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
-_SENSOR_RANGES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
-_FEWEST_LEVELS = 32
-_NO_DATA = 1e30
-_SAMPLED = 1_000_000
+_MOST_UNNAMED_CHANNELS = 8
+_PAGE_OF_A_DOCUMENT = 2
 
 
-def to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
-    """Samples of any depth as 0 to 255.
+class ToBytes(Protocol):
+    """`Scale.to_bytes`, or something that measures the samples on their way there."""
 
-    They are divided by the smallest usual range that holds them (0 to 1 for floats; 8, 10, 12, 14
-    or 16 bits), which keeps a dim image dimmer than a bright one from the same sensor. What fits no
-    such range, or would be left too flat to see, is stretched instead.
-    """
-    if samples.dtype == np.uint8:
-        return samples
-    low, high = _range(samples)
-    scaled = np.empty(samples.shape, np.uint8)
-    rows = max(_SAMPLED // samples[0].size, 1)
-    for start in range(0, len(samples), rows):
-        band = np.clip(samples[start : start + rows].astype(np.float64), low, high)
-        scaled[start : start + rows] = np.nan_to_num((band - low) * (255 / (high - low)) + 0.5)
-    return scaled
+    def __call__(self, samples: NDArray[Any], by_channel: bool = False) -> NDArray[np.uint8]: ...
 
 
-def _range(samples: NDArray[Any]) -> tuple[float, float]:
-    step = max(round((samples.size / _SAMPLED) ** 0.5), 1)
-    values = samples[::step, ::step].astype(np.float64).ravel()
-    values = values[np.abs(values) < _NO_DATA]
-    if not values.size:
-        return 0, 1
-    # A few hot or dead pixels must not set the scale.
-    low, high = np.quantile(values, (0.0005, 0.9995), method="nearest")
-    if low == high:
-        low, high = values.min(), values.max()
-    top = _usual_top(high, samples.dtype)
-    if low == high:
-        return 0, top or high
-    if top is None or low < 0 or 255 * (high - low) / top < _FEWEST_LEVELS:
-        return low, high
-    return 0, top
+def is_deep(image: Image.Image) -> bool:
+    """Whether Pillow holds the samples as they are, in more than eight bits."""
+    return image.mode == "F" or image.mode.startswith("I")
 
 
-def _usual_top(high: float, dtype: np.dtype[Any]) -> int | None:
-    extra = {"f": (1,), "i": (2**15 - 1,)}.get(dtype.kind, ())
-    return min((top for top in (*_SENSOR_RANGES, *extra) if high <= top), default=None)
+def needs_own_decoder(image: Image.Image, file: BinaryIO) -> bool:
+    """Whether Pillow would drop bits or channels of the opened `image`."""
+    if loses_depth(image):
+        return True
+    if image.format != "TIFF" or not (image.mode == "L" or is_deep(image)):
+        return False
+    if image.getexif().get(ExifTags.Base.SamplesPerPixel, 1) > 1:
+        return True
+    if not getattr(image, "is_animated", False):
+        return False
+    with _open_tiff(file) as tiff:
+        return len(_channel_pages(tiff)) > 1
 
 
 def loses_depth(image: Image.Image) -> bool:
@@ -70,19 +55,19 @@ def loses_depth(image: Image.Image) -> bool:
     return False
 
 
-def decode(file: BinaryIO, header: Image.Image | None) -> Image.Image:
+def decode(file: BinaryIO, header: Image.Image | None, to_bytes: ToBytes) -> Image.Image:
     """An 8-bit image from a file that Pillow cannot open (no `header`) or would cut short."""
     file.seek(0)
     start = file.read(12)
     file.seek(0)
     if start.startswith(_TIFF_STARTS):
-        image = _tiff(file)
+        image = _tiff(file, to_bytes)
     elif header is not None:
         import imagecodecs
 
-        image = _from_samples(imagecodecs.png_decode(file.read()), has_alpha=True)
+        image = _from_samples(imagecodecs.png_decode(file.read()), to_bytes, has_alpha=True)
     elif start.startswith(b"\xff\xd8\xff"):
-        image = _deep_jpeg(file)
+        image = _deep_jpeg(file, to_bytes)
     elif _KNOWN_START.match(start):
         raise UnreadableImage("The image is damaged or truncated.")
     else:
@@ -93,7 +78,7 @@ def decode(file: BinaryIO, header: Image.Image | None) -> Image.Image:
     return image
 
 
-def _deep_jpeg(file: BinaryIO) -> Image.Image:
+def _deep_jpeg(file: BinaryIO, to_bytes: ToBytes) -> Image.Image:
     """A 12-bit JPEG. Its decoder neither limits the size nor minds a missing end, so we do."""
     import imagecodecs
 
@@ -103,49 +88,94 @@ def _deep_jpeg(file: BinaryIO) -> Image.Image:
             check_size(int.from_bytes(segment[7:9]), int.from_bytes(segment[5:7]))
             file.seek(0)
             if (data := file.read()).endswith(b"\xff\xd9"):
-                return _from_samples(imagecodecs.jpeg8_decode(data), has_alpha=False)
+                return _from_samples(imagecodecs.jpeg8_decode(data) << 16 - segment[4], to_bytes)
             break
         file.seek(int.from_bytes(segment[2:4]) - 7, os.SEEK_CUR)
     raise UnreadableImage("The image is damaged or truncated.")
 
 
-def _tiff(file: BinaryIO) -> Image.Image:
+def _open_tiff(file: BinaryIO) -> Any:
     import tifffile
 
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    with tifffile.TiffFile(file) as tiff:
+    return tifffile.TiffFile(file, offset=0)
+
+
+def _channel_pages(tiff: Any) -> list[Any]:
+    """The pages that make up the first picture: one, or one for each of its channels.
+
+    ImageJ and OME files say which pages are channels. Elsewhere a few grey pages of one size are
+    taken for channels, unless they are marked as the pages of a document.
+    """
+    first = tiff.pages.first
+    is_document = first.subfiletype & _PAGE_OF_A_DOCUMENT or "PageNumber" in first.tags
+    spans_files = len(set(re.findall(r'FileName="(.*?)"', tiff.ome_metadata or ""))) > 1
+    if first.samplesperpixel > 1 or first.bitspersample < 8 or spans_files:
+        return [first]
+    series = tiff.series[0]
+    axes, shape = series.axes[:-2], series.shape[:-2]
+    if axes in ("I", "Q") and shape[0] <= _MOST_UNNAMED_CHANNELS and not is_document:
+        axes = "C"
+    if "C" not in axes or len(series) != math.prod(shape):
+        return [first]
+    axis = axes.index("C")
+    return [series[channel * math.prod(shape[axis + 1 :])] for channel in range(shape[axis])]
+
+
+def _tiff(file: BinaryIO, to_bytes: ToBytes) -> Image.Image:
+    from tifffile import PHOTOMETRIC as kinds
+
+    with _open_tiff(file) as tiff:
         if not tiff.pages:
             raise UnreadableImage("The file is truncated: it holds no image.")
-        page = tiff.pages.first
-        check_size(page.imagewidth, page.imagelength)
-        if page.size > 4 * MAX_PIXELS:
-            raise UnreadableImage(f"The image has {page.size:,} samples, too many to read.")
-        kinds = tifffile.PHOTOMETRIC
-        if page.photometric not in (kinds.MINISWHITE, kinds.MINISBLACK, kinds.RGB):
+        first, pages = tiff.pages.first, _channel_pages(tiff)
+        check_size(first.imagewidth, first.imagelength)
+        if (size := first.size * len(pages)) > 4 * MAX_PIXELS:
+            raise UnreadableImage(f"The image has {size:,} samples, too many to read.")
+        if first.photometric not in (kinds.MINISWHITE, kinds.MINISBLACK, kinds.RGB):
             raise UnreadableImage("This kind of TIFF cannot be read.")
-        planes = page.asarray(squeeze=False)[:, 0]
-        samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+        if any(page is None for page in pages):
+            raise UnreadableImage("The file is truncated: a channel is missing.")
+        planes = np.concatenate([page.asarray(squeeze=False)[:, 0] for page in pages])
+        samples = np.moveaxis(planes, 0, -1).reshape(first.imagelength, first.imagewidth, -1)
         image = _from_samples(
             samples,
-            has_alpha=page.extrasamples in ((1,), (2,)),
-            inverted=page.photometric == kinds.MINISWHITE,
+            to_bytes,
+            has_alpha=first.extrasamples in ((1,), (2,)),
+            inverted=first.photometric == kinds.MINISWHITE,
+            are_colours=first.photometric == kinds.RGB,
         )
-        image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
+        image.getexif()[ExifTags.Base.Orientation] = int(first.tags.valueof("Orientation", 1))
     return image
 
 
-def _from_samples(samples: NDArray[Any], has_alpha: bool, inverted: bool = False) -> Image.Image:
-    """One channel is grey; of more, the first three are red, green and blue."""
+def _from_samples(
+    samples: NDArray[Any],
+    to_bytes: ToBytes,
+    has_alpha: bool = False,
+    inverted: bool = False,
+    are_colours: bool = True,
+) -> Image.Image:
+    """One channel is grey. Of more, the first three are red, green and blue."""
     samples = np.atleast_3d(samples)
     alpha = None
     if has_alpha and samples.shape[2] in (2, 4):
         samples, alpha = samples[..., :-1], samples[..., -1]
-    colours = to_bytes(samples[..., :3])
+    if are_colours or samples.shape[2] == 1:
+        colours = to_bytes(samples[..., :3])
+    else:
+        colours = _blended(to_bytes(samples, by_channel=True))
     if inverted:
         colours = 255 - colours
-    if colours.shape[2] == 2:
-        colours = np.pad(colours, ((0, 0), (0, 0), (0, 1)))
     image = Image.fromarray(colours[..., 0] if colours.shape[2] == 1 else colours)
-    if alpha is not None and alpha.any() and (opaque := _usual_top(alpha.max(), alpha.dtype)):
+    if alpha is not None and alpha.any() and (opaque := usual_top(alpha.max(), alpha.dtype)):
         image.putalpha(Image.fromarray((alpha * np.float32(255 / opaque) + 0.5).astype(np.uint8)))
     return image
+
+
+def _blended(channels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The channels in red, green, blue, yellow, cyan, magenta and then the hues between those."""
+    hues = [n / 3 + n // 3 / 6 + n // 6 * 0.103 for n in range(channels.shape[2])]
+    tints = np.array([colorsys.hsv_to_rgb(hue % 1, 1, 1) for hue in hues], np.float32)
+    tints /= np.maximum(tints.sum(axis=0), 1)
+    return np.stack([(row @ tints + 0.5).astype(np.uint8) for row in channels])

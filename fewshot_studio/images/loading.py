@@ -1,17 +1,26 @@
 """Decode any supported file to upright sRGB."""
 
 import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from fewshot_studio.images import deep, raw
 from fewshot_studio.images.colour import to_srgb
 from fewshot_studio.images.opening import TRUNCATED, UnreadableImage, open_header, reading
+from fewshot_studio.images.scale import Range, Scale, ranges_in
 from fewshot_studio.images.source import Crop, Source
 from fewshot_studio.images.wholeness import is_whole
 
+_MOST_LOOKED_AT = 256
+_MOST_MEASURED = 96
+_MOST_SAMPLES = 400_000_000
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -32,9 +41,9 @@ def load_image(source: Source, at_least: int | None = None) -> Image.Image:
     if at_least and source.crop:
         at_least = math.ceil(at_least / max(min(source.crop[2:]), 1e-6))
     with reading(source.path) as file:
-        image = _decode(file, source.path, at_least)
+        image = _decode(file, source.path, at_least, source.scale.to_bytes)
         orientation = _orientation(image)
-        image = to_srgb(image, file)
+        image = to_srgb(image, file, source.scale.to_bytes)
         if orientation in _TURNS:
             image = image.transpose(_TURNS[orientation])
     if image.format not in (None, "JPEG", "PNG"):
@@ -53,14 +62,60 @@ def upright_size(source: Source) -> tuple[int, int]:
     return load_image(source).size
 
 
-def _decode(file: BinaryIO, path: Path, at_least: int | None) -> Image.Image:
+def as_rgb(image: Image.Image, scale: Scale) -> Image.Image:
+    """An image that is already in memory, with its colours as `load_image` would give them."""
+    return to_srgb(image, None, scale.to_bytes)
+
+
+def shared_scale(images: Sequence[Source | Image.Image], known: Scale = Scale()) -> Scale:  # noqa: B008
+    """The `known` scale, widened to suit `images`. Of many, only an even spread is read."""
+    seen: list[tuple[str, Range]] = []
+    work = 0
+
+    def measure(samples: NDArray[Any], by_channel: bool = False) -> NDArray[np.uint8]:
+        nonlocal work
+        seen.extend(ranges_in(samples, by_channel))
+        work += max(samples.size, _MOST_SAMPLES // _MOST_MEASURED)
+        return np.zeros(samples.shape, np.uint8)
+
+    # Steps of the golden ratio keep any first part spread out, whatever pattern the order has.
+    for place in np.argsort(np.arange(len(images)) * 0.6180339887 % 1)[:_MOST_LOOKED_AT]:
+        if work >= _MOST_SAMPLES:
+            break
+        if isinstance(image := images[place], Source):
+            with suppress(UnreadableImage), reading(image.path) as file:
+                _measure_file(file, image.path, measure)
+        elif deep.is_deep(image):
+            measure(np.asarray(image))
+    return known.including(seen)
+
+
+def on_one_scale(sources: Iterable[Source]) -> list[Source]:
+    """`sources`, each with the scale that suits them all."""
+    scale = shared_scale(sources := list(sources))
+    return [replace(source, scale=scale) for source in sources]
+
+
+def _measure_file(file: BinaryIO, path: Path, measure: deep.ToBytes) -> None:
+    if raw.is_raw(file, path):
+        return
+    image = open_header(file)
+    if image is None or deep.needs_own_decoder(image, file):
+        deep.decode(file, image, measure)
+    elif deep.is_deep(image):
+        measure(np.asarray(image))
+
+
+def _decode(
+    file: BinaryIO, path: Path, at_least: int | None, to_bytes: deep.ToBytes
+) -> Image.Image:
     if raw.is_raw(file, path):
         return raw.develop(file, at_least)
     image = open_header(file)
     if image is not None and is_whole(image, file) is False:
         raise UnreadableImage(TRUNCATED)
-    if image is None or deep.loses_depth(image):
-        return deep.decode(file, image)
+    if image is None or deep.needs_own_decoder(image, file):
+        return deep.decode(file, image, to_bytes)
     if at_least:
         image.draft(None, (at_least, at_least))
     image.load()

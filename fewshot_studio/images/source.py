@@ -1,9 +1,11 @@
 """What an image is read from: a file, or a box within one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+
+from fewshot_studio.images.scale import Scale
 
 Crop = tuple[float, float, float, float]
 """Left, top, width and height, as fractions of the upright image."""
@@ -18,6 +20,8 @@ class Source:
 
     path: Path
     crop: Crop | None = None
+    scale: Scale = field(default=Scale(), compare=False, repr=False)
+    """How to show samples of more than eight bits. It does not change which image this is."""
 
     @property
     def address(self) -> Path:

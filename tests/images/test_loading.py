@@ -13,7 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from fewshot_studio.images import Source, UnreadableImage, load_image, probe, thumbnail
+from fewshot_studio.images import (
+    Source,
+    UnreadableImage,
+    load_image,
+    on_one_scale,
+    probe,
+    shared_scale,
+    thumbnail,
+)
 from tests.support import write_image
 
 RAMP = np.linspace(0, 1, 64 * 64).reshape(64, 64)
@@ -92,14 +100,67 @@ def test_scientific_data_is_visible(samples, tmp_path):
     assert np.abs(pixels(tmp_path / "a.tif")[..., 0] - RAMP * 255).max() < 4
 
 
-@pytest.mark.parametrize("planar", ["contig", "separate"])
-def test_a_many_band_tiff_shows_its_first_three(planar, tmp_path):
-    bands = np.dstack([RAMP, 1 - RAMP, *[RAMP.T] * 4]) * 4095
-    bands = bands if planar == "contig" else np.moveaxis(bands, 2, 0)
-    tifffile.imwrite(
-        tmp_path / "a.tif", bands.astype(np.uint16), photometric="minisblack", planarconfig=planar
-    )
-    assert pixels(tmp_path / "a.tif")[0, 0].tolist() == [0, 255, 0]
+def written(folder, arrays, **options):
+    for number, samples in enumerate(arrays):
+        tifffile.imwrite(folder / f"{number}.tif", samples, **options)
+    return [Source(folder / f"{number}.tif") for number in range(len(arrays))]
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        [(RAMP * top).astype(np.uint16) for top in (1000, 4000, 16_000, 64_000)],
+        [(level + 200 * RAMP).astype(np.uint16) for level in (29_000, 29_100, 29_300)],
+        [(level + 200 * RAMP).astype(np.uint16) for level in (1000, 9000, 60_000)],
+        [(level + RAMP).astype(np.float32) for level in (-5, -4, 3)],
+        [np.dstack([RAMP * top] * 3).astype(np.uint16) for top in (1000, 4000)],
+    ],
+    ids=["gain", "thermal", "far apart", "floats", "colour"],
+)
+def test_on_one_scale_brightness_differs_and_the_faintest_image_still_shows(arrays, tmp_path):
+    shown = [np.asarray(load_image(each)) for each in on_one_scale(written(tmp_path, arrays))]
+    assert np.diff([each.mean() for each in shown]).min() > 7
+    for each in shown:
+        assert np.corrcoef(each[..., 0].ravel(), RAMP.ravel())[0, 1] > 0.99
+
+
+def test_a_scale_is_widened_only_for_images_well_outside_it(tmp_path):
+    arrays = [(RAMP * top).astype(np.uint16) for top in (3000, 500, 4200, 40_000)]
+    first, dim, slightly_over, bright = written(tmp_path, arrays)
+    scale = shared_scale([first, Source(write_image(tmp_path / "photo.jpg")), Source(tmp_path)])
+    assert scale.ranges == (("uint16", 0, 4095),)
+    assert shared_scale([dim, slightly_over], scale) == scale
+    assert shared_scale([bright], scale).ranges == (("uint16", 0, 65535),)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("count", [2, 3, 5])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "metadata": {"axes": "CYX"}},
+        {"ome": True, "metadata": {"axes": "CYX"}, "photometric": "minisblack"},
+        {"metadata": None, "photometric": "minisblack"},
+        {"photometric": "minisblack", "planarconfig": "separate"},
+    ],
+    ids=["ImageJ", "OME", "bare pages", "bands"],
+)
+def test_every_channel_shows_in_a_colour_of_its_own(options, count, dtype, tmp_path):
+    arrays = [(one[:, None, None] * RAMP * 250).astype(dtype) for one in np.eye(count)]
+    sources = on_one_scale(written(tmp_path, arrays, **options))
+    corners = [load_image(source).getpixel((63, 63)) for source in sources]
+    assert len(set(corners)) == count
+    assert min(map(max, corners)) > 60
+
+
+def test_of_a_film_a_stack_or_a_document_only_the_first_picture_shows(tmp_path):
+    stack = np.zeros((2, 4, 3, 8, 8), np.uint8)
+    stack[0, 0] = np.array([10, 20, 30])[:, None, None]
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "TZCYX"})
+    tifffile.imwrite(tmp_path / "b.tif", stack[0, 0], imagej=True, metadata={"axes": "ZYX"})
+    tifffile.imwrite(tmp_path / "c.tif", stack[0, 0], photometric="minisblack", subfiletype=2)
+    found = [pixels(tmp_path / f"{name}.tif")[0, 0].tolist() for name in "abc"]
+    assert found == [[10, 20, 30], [10, 10, 10], [10, 10, 10]]
 
 
 @pytest.mark.parametrize("ink", [0, 255])
