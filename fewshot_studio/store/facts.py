@@ -134,6 +134,10 @@ class Facts:
             ever = [name for of_kind, name in self._names if of_kind == kind]
             return [name for name in ever if self.column(kind, name).codes.max() >= 0]
 
+    def revision(self) -> int:
+        """Rises with each write. Undo and redo raise the catalog's generation instead."""
+        return int(self._database.run("SELECT coalesce(max(id), 0) FROM facts")[0][0])
+
     def column(self, kind: Kind, name: str) -> Column:
         """The same object for as long as nothing in it changes."""
         with self._database.read():

@@ -28,11 +28,15 @@ class Placed:
     """Each image's file name, in lower case."""
 
     @cached_property
-    def rank(self) -> Ints:
-        """Each image's place in a file manager's order: by folder, then by name."""
+    def order(self) -> Ints:
+        """All ids in a file manager's order: by folder, then by name."""
         folders = natural_ranks(np.array([_folded("/".join(f)) for f in self.folders], object))
-        order = np.lexsort((natural_ranks(self.names), np.append(folders, -1)[self.folder]))
-        return np.argsort(order)
+        return np.lexsort((natural_ranks(self.names), np.append(folders, -1)[self.folder]))
+
+    @cached_property
+    def rank(self) -> Ints:
+        """Each image's place in `order`."""
+        return np.argsort(self.order)
 
     def containing(self, text: str) -> NDArray[np.bool_]:
         """The images with this text in their folder's path or file name, in any letter case."""

@@ -8,6 +8,7 @@ from PIL import Image
 from benchmarks import image_sets
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
+from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.labelling import units
 from tests.collection.support import card, shoot
 from tests.support import shared
@@ -141,6 +142,14 @@ def test_bursts_are_proposed_but_a_steady_stream_is_not(project, tmp_path):
     assert project.collection.proposed_gap() == 2
 
 
+def test_sites_are_told_from_classes(tmp_path):
+    for place, name in enumerate(("north", "south")):
+        card(tmp_path / "sites" / name / "2024", [0, 1, 500], start=1001)
+        card(tmp_path / "classes" / name, [0, 1, 500], start=1001 + 3 * place)
+    assert holds_cards(tmp_path / "sites")
+    assert not holds_cards(tmp_path / "classes")
+
+
 def test_real_bursts_agree_with_the_capture_times(project):
     shared("data/camtrap-tundra.zip")
     folder, shots = image_sets.folder("camtrap-tundra"), defaultdict(list)
@@ -155,6 +164,7 @@ def test_real_bursts_agree_with_the_capture_times(project):
             expected += [[]] * ((taken - before).total_seconds() > 60)
             expected[-1].append(path)
             before = taken
+    assert holds_cards(folder)
     project.add_images(folder)
     assert project.collection.proposed_gap() == 60
     assert project.set_units(gap=60).warnings == ()

@@ -90,7 +90,9 @@ def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], 
             return _in_notes(store, value)
         case "class":
             names = {each.name: each.id for each in store.catalog.classes.values()}
-            return np.isin(classes(), [names[n] for n in _named(value, list(names), "class")])
+            wanted, given = _named(value, list(names), "class"), classes()
+            found = np.isin(given, [names[each] for each in wanted])
+            return np.pad(found, (0, store.catalog.size - len(given)))
         case "tag":
             tags = _named(value, store.tags.names(), "tag")
             return np.any([store.tags.said(tag) == YES for tag in tags], axis=0)

@@ -1,7 +1,5 @@
 """Which images a view shows, and in what order."""
 
-import functools
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.progress import ignore_progress
+from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.library.embedding import scattered
-from fewshot_studio.store import Aside, Catalog, Standing, Store
+from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
 
 QUEUE_LENGTH = 30
+BY_FIELD = "By "
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class View:
     class_id: int | None = None
     """Only images labelled, accepted or suggested as this class."""
     name: str = ""
-    """Only images with this in their file or folder name, in any letter case."""
+    """Only images that match this search. `collection.search` has its rules."""
     order: str = "Label next"
-    """A key of `ORDERS`."""
+    """A key of `ORDERS`, or `BY_FIELD` and a field's name."""
     like: int | None = None
     """The image that the order "Most alike" compares with."""
     text: str = ""
@@ -49,6 +49,11 @@ class Scene:
     catalog: Catalog
     outlook: Outlook
     view: View
+
+    def classes(self) -> Ints:
+        """Each image's class, or else its suggestion."""
+        catalog = self.catalog
+        return np.where(catalog.remaining, self.outlook.best[: catalog.size], catalog.class_id)
 
 
 STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
@@ -91,19 +96,18 @@ def _by_queue(scene: Scene, ids: Ints) -> Ints:
     return _by(scores, scene, ids)
 
 
-@functools.lru_cache(1)
-def _names(store: Store, file_changes: int) -> tuple[NDArray[Any], Ints]:
-    """By image id: each name in lower case, and its rank as a file manager sorts, 2 before 10."""
-    found = store.files.names(np.arange(1, store.catalog.size))
-    names = ["", *(name.casefold().encode(errors="replace").decode() for name in found)]
-    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-    ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
-    return np.array(names, np.dtypes.StringDType()), ranks
-
-
 def _by_name(scene: Scene, ids: Ints) -> Ints:
-    _, ranks = _names(scene.project.store, scene.catalog.file_changes)
-    return ids[np.argsort(ranks[ids])]
+    order = scene.project.store.places.current().order
+    is_shown = np.zeros(len(order), bool)
+    is_shown[ids] = True
+    return order[is_shown[order]]
+
+
+def _by_field(scene: Scene, ids: Ints) -> Ints:
+    """Images with the same value are in order of their names."""
+    ids = _by_name(scene, ids)
+    ranks = browsing.image_ranks(scene.project.store, scene.view.order.removeprefix(BY_FIELD))
+    return ids[_order_of(ranks[ids])]
 
 
 def _by_likeness(scene: Scene, ids: Ints) -> Ints:
@@ -129,12 +133,10 @@ def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
         return ids[catalog.present[ids]]
     shown = STATES[view.state](scene)
     if view.class_id is not None:
-        classes = np.where(catalog.remaining, scene.outlook.best, catalog.class_id)
-        shown = shown & (classes == view.class_id)
+        shown = shown & (scene.classes() == view.class_id)
+    if view.name.strip():
+        shown = shown & search.matching(project.store, view.name, scene.classes)[: len(shown)]
     ids = np.flatnonzero(shown)
-    if wanted := view.name.strip().casefold():
-        names, _ = _names(project.store, catalog.file_changes)
-        ids = ids[np.strings.find(names[ids], wanted) >= 0]
     if view.text.strip():
         return _by(-project.assist.text_likeness(view.text, ignore_progress), scene, ids)
-    return ORDERS[view.order](scene, ids)
+    return ORDERS.get(view.order, _by_field)(scene, ids)
