@@ -6,7 +6,11 @@ from importlib import import_module
 from fewshot_studio.errors import StudioError
 from fewshot_studio.version import __version__
 
-COMMANDS = ("sort", "embed", "import-labels", "export", "compare", "train", "evaluate", "doctor")
+COMMANDS = (
+    "sort", "embed", "import-labels", "export",
+    "whats-new", "units", "find", "tag", "note", "split", "counts", "undo",
+    "compare", "train", "evaluate", "doctor",
+)  # fmt: skip
 """Each is the function of that name, in the module of that name."""
 
 _HELP = """Sort images from a few examples of each class.

@@ -1,0 +1,28 @@
+"""`fewshot-studio counts`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import showing_progress
+from fewshot_studio.project import Project
+from fewshot_studio.project.collection.counts import as_csv
+from fewshot_studio.staging import new_file
+
+
+def counts(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    by: Annotated[str | None, typer.Option(help="A field; or date, month or hour.")] = None,
+    where: Annotated[str, typer.Option(help="Count only what this search finds.")] = "",
+    plot: Annotated[Path | None, typer.Option(help="An SVG file to draw them in.")] = None,
+) -> None:
+    """Print each class's units, images and individuals as CSV. Suggestions count too."""
+    with Project.open(project) as opened, showing_progress() as progress:
+        opened.collection.read_captures(progress)
+        tallies = opened.collection.tally(by, where)
+        if plot:
+            with new_file(plot) as scratch:
+                scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")
+    sys.stdout.write(as_csv(tallies, by))

@@ -1,0 +1,19 @@
+"""`fewshot-studio find`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.project import Project
+
+
+def find(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    query: Annotated[str, typer.Argument(help="Such as 'not class:empty is:night'.")] = "",
+    order: Annotated[str | None, typer.Option(help="The field to sort by.")] = None,
+) -> None:
+    """Print the images that match a search by field, class, tag or note."""
+    with Project.open(project) as opened:
+        for path in opened.collection.find(query, order):
+            print(path)

@@ -1,0 +1,29 @@
+"""`fewshot-studio split`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.project import Project
+from fewshot_studio.wording import counted
+
+
+def split(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    name: Annotated[str, typer.Argument(help="The class to split.")],
+    into: Annotated[list[str] | None, typer.Argument(help="A name for each part.")] = None,
+    parts: Annotated[int, typer.Option(help="How many parts to propose.")] = 2,
+) -> None:
+    """Propose how a class divides. Run it again with a name for each part to split it."""
+    with Project.open(project) as opened, showing_progress() as progress:
+        if opened.encoder:
+            opened.embed(progress)
+        if into:
+            opened.collection.split_class(name, into)
+            note(f"Split {name} into {', '.join(into)}.")
+            return
+        for place, paths in enumerate(opened.collection.propose_split(name, parts, progress)):
+            print(f"Part {place + 1}, {counted(len(paths), 'image')}. The most typical:")
+            print(*(f"  {path}" for path in paths[:5]), sep="\n")

@@ -1,0 +1,20 @@
+"""`fewshot-studio undo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewshot_studio.cli.console import note
+from fewshot_studio.project import Project
+
+
+def undo(
+    project: Annotated[Path, typer.Argument(help="A project file.")],
+    redo: Annotated[bool, typer.Option("--redo", help="Make the change again instead.")] = False,
+) -> None:
+    """Take back the project's last change, wherever it was made."""
+    with Project.open(project) as opened:
+        step = opened.redo() if redo else opened.undo()
+    verb = "redo" if redo else "undo"
+    note(f"{verb.capitalize()}ne: {step}." if step else f"There is nothing to {verb}.")

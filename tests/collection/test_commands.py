@@ -1,0 +1,67 @@
+import shlex
+
+import pytest
+
+from fewshot_studio import cli
+from tests.collection.support import card
+
+
+@pytest.fixture
+def run(project, tmp_path, capsys, monkeypatch):
+    foxes = card(tmp_path / "traps" / "north", [0, 1, 900, 2000])
+    hares = card(tmp_path / "traps" / "south", [0, 50_000, 60_000], colour="blue")
+    project.add_images(tmp_path / "traps")
+    project.embed()
+    project.label({foxes[0]: "fox", hares[0]: "hare"})
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        name, *rest = shlex.split(line)
+        assert cli.run([name, "p.fewshot", *rest]) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_units_notes_and_counts(run, tmp_path):
+    assert "7 images in 6 units" in run("units --gap 60")
+    said = run("note traps/north/IMG_2.jpg 'two cubs' --count 2 --unit")
+    assert "taken: 2024-05-01 04:00:01" in said
+    assert "count: 2\nnote: two cubs" in said
+    assert run("find cubs").split() == [f"{tmp_path}/traps/north/IMG_{n}.jpg" for n in (1, 2)]
+    assert run("counts --by folder2 --plot counts.svg").splitlines() == [
+        "folder2,class,units,images,count,unchecked",
+        "north,fox,3,4,4,2",
+        "south,hare,3,3,3,2",
+    ]
+    assert ">north<" in (tmp_path / "counts.svg").read_text()
+    assert "already exists" in run("counts --plot counts.svg", 1)
+    assert "no field named 'sight'" in run("units --by sight", 1)
+    assert "each decided on its own" in run("units --off")
+    assert "Undone: Remove units" in run("undo")
+    assert "6 units" in run("units")
+
+
+def test_tags_and_splitting(run, project):
+    run("tag red traps/north/IMG_1.jpg")
+    run("tag red traps/south/IMG_1.jpg --no")
+    assert ["north" in line for line in run("tag red").splitlines()] == [True] * 3 + [False] * 2
+    project.merge_class("hare", "fox")
+    first, second = run("split fox").split("Part 2")
+    assert "south" not in first
+    assert "north" not in second
+    run("split fox red blue")
+    assert [each.name for each in project.classes()] == ["red", "blue"]
+    assert {path.parent.name: name for path, name in project.labels().items()} == {
+        "north": "red", "south": "blue",
+    }  # fmt: skip
+    run("undo")
+    assert set(project.labels().values()) == {"fox"}
+
+
+def test_whats_new(run, tmp_path):
+    assert "Nothing is new" in run("whats-new")
+    card(tmp_path / "traps" / "east", [0, 900], colour="blue")
+    (tmp_path / "traps" / "east" / "IMG_3.MP4").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(99))
+    assert "2 new images. Suggested: 2 hare. 1 video was not read." in run("whats-new")
+    assert run("find is:new").count("east") == len(run("find is:new").splitlines()) == 2

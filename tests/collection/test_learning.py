@@ -1,0 +1,68 @@
+"""Tag suggestions, splitting a class and the next card, on made-up vectors."""
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.project.collection.news import news
+from tests.support import clusters
+
+
+@pytest.fixture
+def pool(tmp_path):
+    """A project with ten clusters of thirty images, their paths, and each one's cluster."""
+    vectors, truth = clusters(classes=10, count=30, spread=0.7)
+    paths = np.array([tmp_path / f"{n}.jpg" for n in range(len(truth))])
+    with Project.create(tmp_path / "p.fewshot", encoder=None, keep_backups=False) as project:
+        project.add_embeddings(paths, vectors)
+        yield project, paths, truth
+
+
+@pytest.mark.parametrize("tagged", [1, 5])
+def test_five_and_five_find_a_tag_and_how_common_it_is(pool, tagged):
+    project, paths, truth = pool
+    has_it = truth < tagged
+    for answer in (False, True):
+        rows = np.flatnonzero(has_it == answer)
+        project.tag("t", dict.fromkeys(paths[rows[:: len(rows) // 5]], answer))
+        assert bool(project.tag_suggestions("t")) == answer  # Noes alone suggest nothing.
+    chances = project.tag_suggestions("t")
+    assert len(chances) == 290
+    wanted = np.array([has_it[int(path.stem)] for path in chances])
+    assert ((np.array([*chances.values()]) > 0.5) == wanted).mean() > 0.9
+    assert np.mean([*chances.values()]) == pytest.approx(wanted.mean(), abs=0.12)
+    assert len(project.tags()) == 5
+
+
+def test_the_queue_asks_about_different_undecided_images_one_a_unit(pool):
+    project, paths, truth = pool
+    project.collection.set_field("pair", {path: n // 2 for n, path in enumerate(paths)})
+    project.set_units(by="pair")
+    project.tag("t", {paths[0]: True, paths[1]: True})
+    asked = [int(path.stem) for path in project.collection.next_to_tag("t", 200)]
+    assert sorted(n // 2 for n in asked) == [*range(1, 150)]
+    assert len(set(truth[asked[:10]])) >= 8
+
+
+def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):
+    project, paths, truth = pool
+    project.label({path: "ab" if n < 2 else "rest" for path, n in zip(paths, truth, strict=True)})
+    assert {frozenset(part) for part in project.collection.propose_split("ab")} == {
+        frozenset(paths[:30]), frozenset(paths[30:60]),
+    }  # fmt: skip
+    project.collection.set_field("part", dict.fromkeys(paths[28:31], "x"))
+    project.set_units(by="part")
+    project.collection.split_class("ab", ["ab", "b"])
+    assert [path for path, name in project.labels().items() if name == "b"] == [*paths[31:60]]
+
+
+@pytest.mark.parametrize(("seed", "warns"), [(0, False), (1, True)])
+def test_the_next_card_warns_only_if_it_looks_unlike_the_examples(pool, tmp_path, seed, warns):
+    project, paths, truth = pool
+    project.label(dict(zip(paths[::10], map(str, truth[::10]), strict=True)))
+    vectors, _ = clusters(classes=10, count=4, spread=0, seed=seed)
+    vectors += np.random.default_rng(9).normal(0, 0.7, vectors.shape)
+    project.add_embeddings([tmp_path / f"new {n}.jpg" for n in range(40)], vectors)
+    found = news(project, 301, project.collection.classes())
+    assert (found.images, sum(found.classes.values())) == (40, 40)
+    assert ("unlike" in found.summary()) == warns
