@@ -21,19 +21,28 @@ _COMPANIONS = {
     "py", "safetensors", "sqlite", "tfw", "thm", "toml", "tsv", "txt", "url", "xls", "xlsx", "xml",
     "xmp", "yaml", "yml",
 }  # fmt: skip
+_VIDEOS = {
+    "3gp", "asf", "avi", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "webm",
+    "wmv",
+}  # fmt: skip
 
 
-def find_files(paths: Iterable[str | Path], on_error: OnError | None = None) -> Iterator[Path]:
+def find_files(
+    paths: Iterable[str | Path],
+    on_error: OnError | None = None,
+    on_link: Callable[[Path], object] | None = None,
+) -> Iterator[Path]:
     """The given files, and the files under the given folders in name order.
 
     Paths are absolute, with links left as they are. System litter is left out, and so are sidecars
     and tables that lie inside a folder. A path that does not exist is passed on, for `probe` to
-    report. `on_error` hears of each folder that cannot be listed.
+    report. `on_error` hears of each folder that cannot be listed, and `on_link` of each link to a
+    folder that is followed.
     """
     for given in paths:
         path = absolute(given)
         if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied
-            yield from _walk(path, on_error)
+            yield from _walk(path, on_error, on_link)
         elif not _is_litter(path.name):
             yield path
 
@@ -53,11 +62,30 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 - Path.resolve follows links
 
 
-def _walk(root: Path, on_error: OnError | None) -> Iterator[Path]:
-    covered = {root.resolve()}
+def folder_identity(folder: str | Path) -> object:
+    """Equal for all spellings of one folder. None if it is not there."""
+    try:
+        status = os.stat(folder)  # noqa: PTH116 - making a Path takes longer than the call
+    except OSError:
+        return None
+    # Some network drives give every folder the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix[1:].lower() in _VIDEOS
+
+
+def _walk(
+    root: Path, on_error: OnError | None, on_link: Callable[[Path], object] | None
+) -> Iterator[Path]:
+    covered, entered = {root.resolve()}, set[object]()
     stack: list[tuple[Path, Iterator[os.DirEntry[str]]]] = []
 
     def enter(folder: Path) -> None:
+        if (identity := folder_identity(folder) or folder) in entered:
+            return
+        entered.add(identity)
         try:
             stack.append((folder, iter(_entries(folder))))
         except OSError as error:
@@ -71,7 +99,11 @@ def _walk(root: Path, on_error: OnError | None) -> Iterator[Path]:
             stack.pop()
         elif _is_open_folder(entry):
             path = folder / entry.name
-            if not entry.is_symlink() or _claim(path, root, covered):
+            if not entry.is_symlink():
+                enter(path)
+            elif _claim(path, root, covered):
+                if on_link:
+                    on_link(path)
                 enter(path)
         elif _may_be_image(entry):
             yield folder / entry.name

@@ -21,10 +21,15 @@ def thumbnail(source: Source, key: str, size: int) -> Image.Image:
     `key` names the content and the crop, so a thumbnail outlives a move or loss of its file.
     Raises `UnreadableImage`. Safe to call from several threads and processes.
     """
+    kept = kept_thumbnail(key, size)
+    return kept or keep_thumbnail(load_image(source, at_least=size), key, size)
+
+
+def kept_thumbnail(key: str, size: int = TILE) -> Image.Image | None:
     with suppress(OSError), Image.open(_cached(key, size), formats=["JPEG"]) as cached:
         cached.load()
         return cached
-    return keep_thumbnail(load_image(source, at_least=size), key, size)
+    return None
 
 
 def keep_thumbnail(decoded: Image.Image, key: str, size: int = TILE) -> Image.Image:

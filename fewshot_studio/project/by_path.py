@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-import numpy as np
-
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.project.library.ingest import Intake, PathLike, source_of
+from fewshot_studio.project.library.ingest import Intake, PathLike, source_of, unsettled
 from fewshot_studio.store import Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.wording import counted
@@ -17,7 +15,7 @@ def name_paths(store: Store, names: Mapping[PathLike, str | None], *, at_once: b
     """One undo step. None clears a class, and a file that is not yet in the project is added."""
     sources = [source_of(path) for path in names]
     ids = store.files.find(sources)
-    absent = np.flatnonzero(~store.catalog.present[ids])
+    absent = unsettled(store, ids)
     intake = Intake(store)
     examined = intake.examine([sources[place] for place in absent])
     for each in examined:

@@ -8,10 +8,10 @@ read holds up writers, so large reads go in chunks.
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ Ids = Sequence[int] | Ints
 T = TypeVar("T")
 
 BUSY_SECONDS = 30.0
+_SETTINGS = (
+    "trusted_schema = OFF",
+    "synchronous = EXTRA",
+    "fullfsync = ON",  # On macOS a plain fsync leaves the data in the drive's cache.
+    "cache_size = -8192",
+    "cache_spill = 4096",  # A write keeps readers out only once it has changed 64 MB.
+)
 _VARIABLES = 900  # Under the lowest limit that SQLite builds put on one statement.
 
 
@@ -42,33 +49,28 @@ class Database:
     """Opens an existing SQLite file. Threads take turns; transactions nest."""
 
     def __init__(self, path: Path, *, foreign_keys: bool = True, named: Path | None = None) -> None:
-        """`named` is the file that messages speak of, where `path` is only a scratch file."""
-        self.path, self._named = path, named or path
+        """`named` is the project's own path, where `path` is only a scratch file for it."""
+        self.file, self.path = path, named or path
         self.lock = threading.RLock()
         self.rollbacks = 0
-        """Counts failed writes. What was cached during one may never have been committed."""
+        """Rises with each failed write and each new connection. Both can leave a cache wrong."""
         self._mode: str | None = None
         self._changes_before = 0
         self.closed = False
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
             raise ProjectError(f"There is no project at {path}.")
+        self._foreign_keys = foreign_keys
+        self._on_close: Callable[[], object] | None = None
         with self._translated():
-            self._raw = sqlite3.connect(
-                path,
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            try:
-                self._raw.execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
-                self._raw.execute("PRAGMA trusted_schema = OFF")
-                self._raw.execute("PRAGMA synchronous = EXTRA")
-                self._raw.execute("PRAGMA cache_size = -65536")
-            except sqlite3.Error:
-                self._raw.close()
-                raise
-            engine = create_engine("sqlite://", creator=lambda: self._raw, poolclass=StaticPool)
-            self._connection = engine.connect()
+            self._connect()
+
+    @classmethod
+    def standing_in(cls, file: Path, project: Path, on_close: Callable[[], object]) -> Self:
+        """A scratch file that is read in place of a read-only project, and refuses changes too."""
+        database = cls(file, named=project)
+        database.run("PRAGMA query_only = ON")
+        database._on_close = on_close
+        return database
 
     def read(self) -> AbstractContextManager[Connection]:
         """A consistent view of the file. Keep it short."""
@@ -112,12 +114,60 @@ class Database:
                 self._raw.execute(f"PRAGMA busy_timeout = {round(BUSY_SECONDS * 1000)}")
             return False
 
+    def is_writable(self) -> bool:
+        """Found by trying, as permissions do not tell on every kind of drive."""
+        with self.lock, self._translated():
+            try:
+                self._raw.execute("BEGIN")
+                self._raw.execute("PRAGMA user_version = 0")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF not in _REFUSALS:
+                    raise
+                return False
+            finally:
+                self._raw.rollback()
+            return True
+
+    def follow_move(self) -> bool:
+        """Go on with the file if it was renamed or moved while open. False if it is gone."""
+        with self.lock, self._translated():
+            if self._mode or _is_file(self.file, self._status):
+                return True
+            places = (each for each in _places(self.file.parent) if _is_file(each, self._status))
+            if (found := next(places, None)) is None:
+                return False
+            # SQLite names its journal after the path, so it refuses to write under the old one.
+            old = self._connection, self._raw
+            self.file = self.path = found
+            self._connect()
+            self.rollbacks += 1  # The new connection counts changes afresh, so caches must go.
+            for each in old:
+                each.close()
+            return True
+
     def close(self) -> None:
         with self.lock:
             if not self.closed:
                 self.closed = True
                 self._connection.close()
                 self._raw.close()
+                if self._on_close:
+                    self._on_close()
+
+    def _connect(self) -> None:
+        self._status = self.file.stat()
+        raw = sqlite3.connect(
+            self.file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            raw.execute(f"PRAGMA foreign_keys = {int(self._foreign_keys)}")
+            for setting in _SETTINGS:
+                raw.execute(f"PRAGMA {setting}")
+        except sqlite3.Error:
+            raw.close()
+            raise
+        engine = create_engine("sqlite://", creator=lambda: raw, poolclass=StaticPool)
+        self._raw, self._connection = raw, engine.connect()
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[Connection]:
@@ -126,6 +176,8 @@ class Database:
                 assert self._mode == "IMMEDIATE" or mode == "DEFERRED", "a write inside a read"
                 yield self._connection
                 return
+            if mode == "IMMEDIATE" and not self.follow_move():
+                raise ProjectError(_GONE.format(self.path))
             self._mode, self._changes_before = mode, self._raw.total_changes
             try:
                 self._connection.exec_driver_sql(f"BEGIN {mode}")
@@ -150,8 +202,24 @@ class Database:
             problem = _PROBLEMS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
             if problem is None:
                 raise
-            holder = _holder(self._named) if "{holder}" in problem else ""
-            raise ProjectError(problem.format(self._named, holder=holder)) from error
+            holder = _holder(self.path) if "{holder}" in problem else ""
+            raise ProjectError(problem.format(self.path, holder=holder)) from error
+
+
+def _is_file(path: Path, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(path.stat(), status)
+    except OSError:
+        return False
+
+
+def _places(folder: Path) -> Iterator[Path]:
+    """Where an open file may have gone: its folder, or anywhere that Linux tells of."""
+    with suppress(OSError):
+        yield from folder.iterdir()
+    for descriptor in Path("/proc/self/fd").glob("*"):
+        with suppress(OSError):
+            yield descriptor.readlink()
 
 
 def _holder(path: Path) -> str:
@@ -168,7 +236,12 @@ def _holder(path: Path) -> str:
 
 DAMAGED = "{} is damaged, and was left as it is. `fewshot-studio doctor` shows where backups are."
 NOT_A_PROJECT = "{} is not a Few-Shot Studio project."
-_READ_ONLY = "{} or its folder is read-only, or it was moved while open. Nothing was changed."
+_READ_ONLY = "{} or its folder is read-only. Nothing was changed."
+_GONE = (
+    "{} was moved away or deleted while open, so nothing was changed. "
+    "Close it, which makes a backup, and open it where it is now."
+)
+_REFUSALS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM, sqlite3.SQLITE_CANTOPEN)
 _PROBLEMS = {
     sqlite3.SQLITE_BUSY: "{holder} is holding {}. Try again when it has finished.",
     sqlite3.SQLITE_CANTOPEN: "{} cannot be opened or written. Check its folder's permissions.",

@@ -3,20 +3,23 @@
 import functools
 import itertools
 import os
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from fewshot_studio.images import Crop, Source
+from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
-from fewshot_studio.store.roots import Roots
-from fewshot_studio.store.schema import contents, images, skipped
+from fewshot_studio.store.roots import Aliases, Roots
+from fewshot_studio.store.schema import contents, images, skipped, steps
+from fewshot_studio.store.signatures import Signatures
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,16 @@ class Fingerprint:
     sha256: bytes
     size: int
     modified_ns: int
+    changed_ns: int | None
+    """When the file was last renamed or written, which no tool sets back. None in format 0001."""
+
+    @classmethod
+    def of(cls, sha256: bytes, status: os.stat_result) -> Self:
+        return cls(sha256, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def fits_file(self, path: Path) -> bool | None:
+        """Whether the file is untouched, going by its size and times. None if it is not there."""
+        return _fits(path, self.size, self.modified_ns, self.changed_ns)
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class Files:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.roots = Roots(database)
+        self.signatures = Signatures(database)
 
     def get(self, ids: Ids) -> Iterator[ImageFile]:
         """The images in the order given, read a chunk at a time."""
@@ -81,43 +95,55 @@ class Files:
             found = {image: f"{tops[root]}/{path}" for image, root, path in rows}
             yield from (found[image] for image in chunk)
 
-    def stamps(self, ids: Ids) -> list[tuple[int, str, tuple[int, int] | None]]:
-        """For a chunk of images: the id, path, and size and time, of each that came as a file.
-
-        A file that was missing has no size and time.
-        """
-        columns = images.c["id", "root_id", "path", "size", "modified_ns", "missing"]
-        query = select(*columns).where(images.c.id.in_(ids), images.c.size.is_not(None))
-        with self._database.read() as connection:
-            self.roots.refresh()
-            rows = connection.execute(query).all()
-        return [
-            (image, f"{self.roots.folder(root)}/{path}", None if missing else (size, time))
-            for image, root, path, size, time, missing in rows
-        ]
+    def changed_on_disk(self, ids: Ids) -> tuple[list[int], list[int]]:
+        """The images whose files were touched or are back, and those whose files have just gone."""
+        columns = images.c["id", "root_id", "path", "missing", "size", "modified_ns", "changed_ns"]
+        query = select(*columns).where(images.c.size.is_not(None))
+        touched, gone = [], []
+        for chunk in chunks(ids):
+            with self._database.read() as connection:
+                self.roots.refresh()
+                rows = connection.execute(query.where(images.c.id.in_(chunk))).all()
+            for image, root, path, missing, *stamp in rows:
+                fits = _fits(f"{self.roots.folder(root)}/{path}", *stamp)
+                if fits is None and not missing:
+                    gone.append(image)
+                elif fits is not None and (missing or not fits):
+                    touched.append(image)
+        return touched, gone
 
     def with_content(self, hashes: Sequence[bytes]) -> Iterator[ImageFile]:
         for chunk in chunks(hashes):
             yield from self._where(contents.c.sha256.in_(chunk))
 
-    def find(self, sources: Sequence[Source]) -> Ints:
-        """Each image's id, removed ones included, or 0 where the project never had it."""
-        self.roots.refresh()
+    def find(self, sources: Sequence[Source], aliases: Aliases | None = None) -> Ints:
+        """Each image's id, removed ones included, or 0 where the project never had it.
+
+        A folder may be spelt in any way that leads to it.
+        """
         ids = np.zeros(len(sources), np.int64)
-        wanted: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        above = functools.cache(lambda folder: list(self.roots.above(folder)))
-        for place, source in enumerate(sources):
-            folder, name = os.path.split(source.path)
-            for root, start in above(folder):
-                wanted[root][start + name].append(place)
-        for root, places in wanted.items():
-            query = select(images.c.id, images.c.path, images.c.crop)
-            for chunk in chunks(list(places)):
-                with self._database.read() as connection:
-                    found = query.where(images.c.root_id == root, images.c.path.in_(chunk))
-                    for image, tail, crop in connection.execute(found):
-                        ids[[p for p in places[tail] if _crop_text(sources[p]) == crop]] = image
+        for place, image, crop in self._matches([each.path for each in sources], aliases):
+            if _crop_text(sources[place]) == crop:
+                ids[place] = image
         return ids
+
+    def at(
+        self, paths: Collection[Path], aliases: Aliases | None = None
+    ) -> dict[Path, list[ImageFile]]:
+        """For each of these files that the project has: its whole image, its crops, or both."""
+        listed, held = list(paths), defaultdict(list)
+        matches = sorted(self._matches(listed, aliases))
+        for (place, *_), image in zip(matches, self.get([m[1] for m in matches]), strict=True):
+            held[listed[place]].append(image)
+        return dict(held)
+
+    def spoken_of(self, catalog: Catalog) -> NDArray[np.bool_]:
+        """By image id: whether it ever had a label or a fact, even one that was undone."""
+        spoken_of = np.zeros(catalog.size, bool)
+        spoken_of[catalog.history["image"]] = True
+        [ids] = self._database.integers(["image_id"], "facts WHERE image_id < ?", catalog.size)
+        spoken_of[ids] = True
+        return spoken_of
 
     def add(self, new: Sequence[NewImage], step: int | None = None) -> Ints:
         with self._database.write() as connection:
@@ -131,8 +157,28 @@ class Files:
 
     def replace(self, new: Mapping[int, NewImage]) -> None:
         """Give images another place or content. Their labels stay."""
-        with self._database.write():
-            self._update(dict(zip(new, self._rows(list(new.values())), strict=True)))
+        if new:
+            with self._database.write():
+                self._update(dict(zip(new, self._rows(list(new.values())), strict=True)))
+
+    def vacate(self, old: Sequence[ImageFile]) -> dict[int, Path]:
+        """Free these images' paths for others. They get paths that name no file."""
+        numbers = {image.source.path: image.id for image in old}
+        moved = {}
+        for image in old:
+            path = image.source.path
+            vacant = path.with_name(f"{path.stem} (replaced {numbers[path]}){path.suffix}")
+            source = Source(vacant, image.source.crop)
+            moved[image.id] = NewImage(source, image.root, image.fingerprint)
+        self.replace(moved)
+        return {image: new.source.path for image, new in moved.items()}
+
+    def retire(self, ids: Collection[int]) -> None:
+        """Take images out of the project for good, as if their adding had been undone."""
+        if ids:
+            row = {"description": "", "time": time.time(), "position": 0, "state": "abandoned"}
+            with self._database.write() as connection:
+                self.set_step(ids, connection.execute(insert(steps), row).lastrowid)
 
     def set_missing(self, missing: Mapping[int, bool]) -> None:
         self._update({image: {"missing": value} for image, value in missing.items()})
@@ -150,19 +196,48 @@ class Files:
             rows = connection.execute(select(skipped).order_by(skipped.c.path))
             return [(Path(path), reason) for path, reason in rows]
 
-    def skipped_count(self) -> int:
-        return int(self._database.run("SELECT count(*) FROM skipped")[0][0])
+    def skipped_count(self, reason: str | None = None) -> int:
+        query = select(func.count()).select_from(skipped)
+        with self._database.read() as connection:
+            return connection.scalar(query.filter_by(reason=reason) if reason else query) or 0
 
     def note_skipped(self, failed: Iterable[tuple[Path, str]], fine: Iterable[Path] = ()) -> None:
         rows = [{"path": str(path), "reason": reason} for path, reason in failed]
         with self._database.write() as connection:
-            for chunk in chunks([str(path) for path in fine] if self.skipped_count() else []):
+            is_any = connection.scalar(select(skipped.c.path).limit(1))
+            for chunk in chunks([str(path) for path in fine] if is_any else []):
                 connection.execute(delete(skipped).where(skipped.c.path.in_(chunk)))
             if rows:
                 connection.execute(insert(skipped).prefix_with("OR REPLACE"), rows)
 
+    def _matches(
+        self, paths: Sequence[Path], aliases: Aliases | None
+    ) -> Iterator[tuple[int, int, str]]:
+        """(place in `paths`, image id, crop) for each image of these files."""
+        self.roots.refresh()
+        unmatched = np.ones(len(paths), bool)
+        for spelling in (self.roots, aliases or Aliases(self.roots)):
+            above = functools.cache(functools.partial(_once, spelling.above))
+            wanted: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+            for place in np.flatnonzero(unmatched).tolist():
+                folder, name = os.path.split(paths[place])
+                for root, start in above(folder):
+                    wanted[root][start + name].append(place)
+            query = select(images.c.id, images.c.path, images.c.crop)
+            for root, places in wanted.items():
+                for chunk in chunks(list(places)):
+                    with self._database.read() as connection:
+                        found = query.where(images.c.root_id == root, images.c.path.in_(chunk))
+                        rows = connection.execute(found).all()
+                    for image, tail, crop in rows:
+                        for place in places[tail]:
+                            unmatched[place] = False
+                            yield place, image, crop
+
     def _where(self, condition: Any) -> list[ImageFile]:
-        columns = images.c["id", "root_id", "path", "crop", "missing", "size", "modified_ns"]
+        columns = images.c[
+            "id", "root_id", "path", "crop", "missing", "size", "modified_ns", "changed_ns"
+        ]
         query = select(*columns, contents.c.sha256).join_from(images, contents).where(condition)
         with self._database.read() as connection:
             self.roots.refresh()
@@ -172,11 +247,11 @@ class Files:
             ImageFile(
                 image,
                 Source(folder(root) / path, _crop(crop)),
-                Fingerprint(sha256, size, time) if sha256 else None,
+                Fingerprint(sha256, *stamp) if sha256 else None,
                 missing,
                 root,
             )
-            for image, root, path, crop, missing, size, time, sha256 in rows
+            for image, root, path, crop, missing, *stamp, sha256 in rows
         ]
 
     def _rows(self, new: Sequence[NewImage]) -> list[dict[str, Any]]:
@@ -189,6 +264,7 @@ class Files:
                 "content_id": content,
                 "size": image.fingerprint and image.fingerprint.size,
                 "modified_ns": image.fingerprint and image.fingerprint.modified_ns,
+                "changed_ns": image.fingerprint and image.fingerprint.changed_ns,
                 "missing": False,
             }
             for image, content in zip(new, self._contents(new), strict=True)
@@ -224,6 +300,19 @@ class Files:
                     statement.values(change=_next_change(connection)),
                     [{**values, "image": int(image)} for image, values in changes.items()],
                 )
+
+
+def _once(above: Callable[[str], Iterable[tuple[int, str]]], folder: str) -> list[tuple[int, str]]:
+    return list(dict.fromkeys(above(folder)))
+
+
+def _fits(path: str | Path, size: int, modified_ns: int, changed_ns: int | None) -> bool | None:
+    try:
+        now = os.stat(path)  # noqa: PTH116 - making a Path takes longer than the call
+    except OSError:
+        return None
+    is_alike = now.st_size == size and now.st_mtime_ns == modified_ns
+    return is_alike and changed_ns in (None, now.st_ctime_ns)
 
 
 def _next_change(connection: Connection) -> int:

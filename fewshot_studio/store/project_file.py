@@ -2,23 +2,34 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Table
 
 from fewshot_studio import staging
 from fewshot_studio.errors import ProjectError
+from fewshot_studio.locations import cache_folder
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
 from fewshot_studio.store.settings import Settings
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_WHOLE_BYTES = 64 << 20  # Damage in a larger file is reported when it is reached.
-_LARGE = {schema.contents: 2000, schema.images: 1000, schema.labels: 4000, schema.embeddings: 500}
-_LARGE |= {schema.captures: 4000, schema.fact_values: 2000, schema.facts: 4000}
-"""The tables that are copied in parts, and the rows in a part."""
+_LARGE = {
+    schema.contents: 2000,
+    schema.images: 1000,
+    schema.labels: 4000,
+    schema.embeddings: 500,
+    schema.captures: 4000,
+    schema.fact_values: 2000,
+    schema.facts: 4000,
+    schema.patches: 200,
+    schema.signatures: 500,
+}
+"""The tables that only grow and are copied in parts, and the rows in a part."""
 
 
 @contextmanager
@@ -33,6 +44,26 @@ def create(path: Path, settings: dict[str, object]) -> None:
     with new_file(path) as scratch, closing(Database(scratch, named=path)) as database:
         make_tables(database)
         Settings(database).update({"id": uuid.uuid4().hex, **settings})
+
+
+def open_newest(path: Path, before_upgrade: Callable[[Database], object]) -> tuple[Database, bool]:
+    """The project, and whether it was upgraded. A read-only one is read through a copy."""
+    database = Database(path)
+    try:
+        if checked_revision(database) == schema.REVISION:
+            return database, False
+        if database.is_writable():
+            before_upgrade(database)
+            upgrade(path)
+            return database, True
+        folder = TemporaryDirectory(dir=cache_folder("read-only"))
+        copy_whole(database, file := Path(folder.name, path.name))
+        upgrade(file)
+        database.close()
+        return Database.standing_in(file, path, folder.cleanup), False
+    except BaseException:
+        database.close()
+        raise
 
 
 def make_tables(database: Database) -> None:
@@ -82,28 +113,37 @@ def upgrade(path: Path) -> None:
 
 
 def copy(database: Database, path: Path, *, as_backup: bool = False) -> None:
-    """A consistent copy of an open file. A backup has no embeddings, and the same identity.
-
-    One long read would hold up every writer. So the large tables go first, a part at a time, and a
-    last, short transaction takes the small ones and whatever was written meanwhile.
-    """
-    tables = [
-        t for t in schema.metadata.sorted_tables if not as_backup or t is not schema.embeddings
-    ]
+    """A consistent copy of an open file. A backup keeps the project's identity."""
+    database.follow_move()
     with new_file(path) as scratch:
         try:
             with closing(Database(scratch, foreign_keys=False, named=database.path)) as target:
                 make_tables(target)
-                target.run("ATTACH CAST(? AS TEXT) AS live", os.fsencode(database.path))
-                _fill(target, tables)
-                target.run("DETACH live")
+                catch_up(target, database, as_backup)
                 if not as_backup:
                     Settings(target).update({"id": uuid.uuid4().hex})
         except ProjectError as error:
             raise ProjectError(f"No copy was made at {path}. {error}") from error
 
 
-def _fill(target: Database, tables: list[Table]) -> None:
+def copy_whole(database: Database, path: Path) -> None:
+    """A copy of any format, through the open connection. It holds up writers until it is done."""
+    with new_file(path) as scratch:
+        database.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(scratch))
+
+
+def catch_up(target: Database, database: Database, as_backup: bool) -> None:
+    """Bring an empty file, or an earlier copy, up to date. A backup omits what can be made again.
+
+    One long read would hold up every writer. So the large tables go first, a part at a time, and a
+    last transaction takes the small ones and whatever was written meanwhile. An earlier copy is
+    brought up to date in that transaction alone, so that it is whole at every moment.
+    """
+    remade = {schema.patches, schema.signatures}
+    if Settings(database).get("encoder") is not None:
+        remade.add(schema.embeddings)
+    tables = [each for each in schema.metadata.sorted_tables if not (as_backup and each in remade)]
+
     def take(table: Table, rows: str = "") -> int:
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
         target.run(
@@ -116,12 +156,18 @@ def _fill(target: Database, tables: list[Table]) -> None:
         [(last,)] = target.run(f"SELECT coalesce(max(id), 0) FROM main.{table.name}")
         return f"WHERE id > {last} ORDER BY id"
 
-    [(change,)] = target.run("SELECT coalesce(max(change), 0) FROM live.images")
-    for table in (each for each in tables if each in _LARGE):
-        while take(table, f"{newer(table)} LIMIT {_LARGE[table]}") == _LARGE[table]:
-            pass
+    target.run("ATTACH CAST(? AS TEXT) AS live", os.fsencode(database.file))
+    [(change,)] = target.run("SELECT max(change) FROM main.images")
+    if change is None:
+        [(change,)] = target.run("SELECT coalesce(max(change), 0) FROM live.images")
+        for table in (each for each in tables if each in _LARGE):
+            while take(table, f"{newer(table)} LIMIT {_LARGE[table]}") == _LARGE[table]:
+                pass
     target.run("BEGIN")
     for table in tables:
+        if table not in _LARGE:
+            target.run(f"DELETE FROM main.{table.name}")
         take(table, newer(table) if table in _LARGE else "")
     take(schema.images, f"WHERE change > {change}")
     target.run("COMMIT")
+    target.run("DETACH live")

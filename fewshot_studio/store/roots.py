@@ -1,11 +1,13 @@
 """The folders that image paths are relative to, wherever they are today."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 from sqlalchemy import Connection, insert, select, update
 
+from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.store.database import Database
 from fewshot_studio.store.schema import images, roots
 
@@ -35,6 +37,11 @@ class Roots:
 
     def folder(self, root_id: int) -> str:
         return self._folders[root_id]
+
+    @property
+    def folders(self) -> Mapping[int, str]:
+        """By id, oldest first."""
+        return self._folders
 
     def above(self, folder: str) -> Iterator[tuple[int, str]]:
         """Each root that holds `folder`, nearest first, with what its files' paths start with."""
@@ -100,6 +107,41 @@ class Roots:
             return path  # Perhaps on a drive that is unplugged: both spellings stay as they are.
         self._moved[root_id] = max(found, key=found.__getitem__)
         return self._moved[root_id]
+
+
+class Aliases:
+    """Finds the other spellings of a folder, such as links to it, that lie under a root.
+
+    It remembers the disk as it first saw it, so keep one only for the length of a job.
+    """
+
+    def __init__(self, roots: Roots) -> None:
+        self._roots = roots
+        self._indexed = 0
+        self._by_identity: dict[object, list[str]] = {}
+        self._ancestors: dict[str, list[tuple[object, str]]] = {}
+
+    def above(self, folder: str) -> Iterator[tuple[int, str]]:
+        """As `Roots.above`, for the other spellings."""
+        if folder not in self._ancestors:
+            real = Path(os.path.realpath(folder))
+            self._ancestors[folder] = (
+                [
+                    (identity, os.path.relpath(real, each))
+                    for each in (real, *real.parents)
+                    if (identity := folder_identity(each))
+                ]
+                if folder_identity(folder)
+                else []
+            )
+        if self._ancestors[folder] and self._indexed < len(folders := self._roots.folders):
+            for root in islice(folders.values(), self._indexed, None):
+                self._by_identity.setdefault(folder_identity(root), []).append(root)
+            self._indexed = len(folders)
+        for identity, tail in self._ancestors[folder]:
+            for root in self._by_identity.get(identity, ()):
+                if (other := os.path.normpath(f"{root}/{tail}")) != folder:
+                    yield from self._roots.above(other)
 
 
 def _likeness(path: Path, size: int | None) -> int:

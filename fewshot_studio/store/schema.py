@@ -123,6 +123,7 @@ images = Table(
     _needs("content_id", ForeignKey("contents.id"), index=True),
     Column("size", Integer),
     Column("modified_ns", Integer),
+    Column("changed_ns", Integer),
     _needs("missing", Boolean),
     Column("step_id", ForeignKey("steps.id")),  # the step that added it, if that can be undone
     _needs("change", Integer, index=True),  # rises with each write, for readers to catch up by
@@ -217,6 +218,25 @@ embeddings = Table(
     _needs("vector", LargeBinary),  # little-endian float32
     UniqueConstraint("space_id", "content_id"),
     Index(None, "space_id", "id", "content_id"),  # lists what is new without reading a vector
+)
+
+patches = Table(
+    "patches",
+    metadata,
+    _id(),
+    _needs("space_id", ForeignKey("spaces.id")),
+    _needs("content_id", ForeignKey("contents.id")),
+    _needs("data", LargeBinary),  # as the encoder packed them
+    UniqueConstraint("space_id", "content_id"),
+    Index(None, "space_id", "id", "content_id"),
+)
+
+signatures = Table(
+    "signatures",
+    metadata,
+    _id(),
+    _needs("sha256", LargeBinary, unique=True),
+    _needs("data", LargeBinary),  # see `images.likeness`
 )
 
 scans = Table(

@@ -1,17 +1,15 @@
 """Embeddings, each stored once for its content, under the exact recipe that made it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
 
-from fewshot_studio.store.database import Database, Ids, Ints, chunks
-from fewshot_studio.store.schema import spaces
-
-_NEWER = (
-    "(SELECT id, content_id FROM embeddings WHERE space_id = ? AND id > ? ORDER BY id LIMIT 50000)"
-)
+from fewshot_studio.store.blobs import Blobs, Bytes
+from fewshot_studio.store.database import Database, Ids, Ints
+from fewshot_studio.store.schema import embeddings, patches, spaces
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Space:
 class Vectors:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: dict[int, tuple[int, NDArray[np.bool_]]] = {}
+        self._blobs = Blobs(database, embeddings.c.vector)
 
     def space(self, encoder: str) -> Space | None:
         """The space that the encoder last wrote to."""
@@ -50,49 +48,38 @@ class Vectors:
         return Space(known, encoder, weights, preprocessing, width)
 
     def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
-        """Which of the contents are embedded. Not for use inside a write."""
-        if space is None:
-            return np.zeros(len(content_ids), bool)
-        last, known = self._known.get(space.id, (0, np.zeros(0, bool)))
-        while True:
-            ids, new = self._database.integers(["id", "content_id"], _NEWER, space.id, last)
-            if not len(ids):
-                break
-            last, known = int(ids.max()), _grown(known, new)
-            known[new] = True
-        known = _grown(known, content_ids)
-        self._known[space.id] = last, known
-        return known[content_ids]
+        """Which of the contents are embedded."""
+        return self._blobs.has(space.id, content_ids) if space else np.zeros(len(content_ids), bool)
 
     def put(
         self, space: Space, content_ids: Ids, vectors: NDArray[np.float32], runtime: str
     ) -> None:
-        ids, vectors = np.asarray(content_ids, np.int64), np.asarray(vectors, "<f4")
-        assert len(ids) == len(vectors)
-        with self._database.write() as connection:
-            for places in chunks(range(len(ids))):
-                connection.exec_driver_sql(
-                    "INSERT OR IGNORE INTO embeddings (space_id, content_id, runtime, vector) "
-                    "VALUES (?, ?, ?, ?)",
-                    [(space.id, int(ids[n]), runtime, vectors[n].tobytes()) for n in places],
-                )
+        vectors = np.ascontiguousarray(vectors, "<f4").reshape(len(content_ids), space.width)
+        if not np.isfinite([vectors.min(initial=0), vectors.max(initial=0)]).all():
+            raise ValueError("A vector that holds NaN or infinity is never stored.")
+        self._blobs.put(space.id, content_ids, vectors.view(np.uint8), runtime=runtime)
 
     def load(self, space: Space, content_ids: Ints) -> NDArray[np.float32]:
         """(n, width), for contents that are embedded."""
-        vectors = np.empty((len(content_ids), space.width), np.float32)
-        done = 0
-        for chunk in chunks(content_ids):
-            query = (
-                "SELECT content_id, vector FROM embeddings "
-                f"WHERE space_id = ? AND content_id IN ({','.join('?' * len(chunk))})"
-            )
-            found = dict(self._database.run(query, space.id, *chunk))
-            flat = np.frombuffer(b"".join(found[content] for content in chunk), "<f4")
-            vectors[done : done + len(chunk)] = flat.reshape(len(chunk), -1)
-            done += len(chunk)
-        return vectors
+        return self._blobs.load(space.id, content_ids).reshape(-1, 4 * space.width).view("<f4")
+
+    def stream(self, space: Space, content_ids: Ints) -> Iterator[tuple[Ints, NDArray[np.float32]]]:
+        """`load` in small read-only blocks, each with its places in `content_ids`."""
+        for places, block in self._blobs.stream(space.id, content_ids):
+            yield places, block.view("<f4")
 
 
-def _grown(known: NDArray[np.bool_], ids: Ints) -> NDArray[np.bool_]:
-    shortfall = int(ids.max(initial=0)) + 1 - len(known)
-    return np.pad(known, (0, shortfall)) if shortfall > 0 else known
+class Patches:
+    """Patch features as the encoder packed them: one row of bytes for each content."""
+
+    def __init__(self, database: Database) -> None:
+        self._blobs = Blobs(database, patches.c.data)
+
+    def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
+        return self._blobs.has(space.id, content_ids) if space else np.zeros(len(content_ids), bool)
+
+    def put(self, space: Space, content_ids: Ids, rows: Bytes) -> None:
+        self._blobs.put(space.id, content_ids, rows)
+
+    def load(self, space: Space, content_ids: Ints) -> Bytes:
+        return self._blobs.load(space.id, content_ids)

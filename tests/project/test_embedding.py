@@ -98,3 +98,29 @@ def test_own_vectors_need_no_files_and_bad_ones_change_nothing(tmp_path):
                 project.add_embeddings(names, array)
         assert project.embeddings()[0] == paths
         np.testing.assert_array_equal(project.embeddings()[1], vectors)
+
+
+def test_a_vector_that_is_not_finite_is_never_stored(project):
+    space = project.store.vectors.use_space("pixels", "", "", 2)
+    for bad in (np.nan, np.inf, -np.inf):
+        with pytest.raises(ValueError, match="never stored"):
+            project.store.vectors.put(space, [1, 2], np.array([[0, 1], [2, bad]]), "")
+
+
+def test_a_file_that_is_replaced_before_its_turn_lends_no_vector(project, tmp_path):
+    project.label({(path := write_image(tmp_path / "a.png")): "old"})
+    write_image(path, "blue")
+    project.embedder.embed(lambda progress: None)
+    assert (project.embeddings()[0], path in project.labels()) == ([path], False)
+
+
+@pytest.mark.parametrize("step", [1, 2, 7, -1])
+def test_vectors_are_read_back_in_any_order_and_with_repeats(step, tmp_path):
+    vectors = np.random.default_rng(0).integers(0, 3, (300, 5)).astype(np.float32)
+    with Project.create(tmp_path / "own.fewshot", None, keep_backups=False) as project:
+        project.add_embeddings([tmp_path / f"{n}.jpg" for n in range(300)], vectors)
+        ids = np.append(np.delete(np.arange(1, 301), [20, 90])[::step], [5, 5])
+        assert np.array_equal(project.embedder.load(ids), vectors[ids - 1])
+        blocks = list(project.embedder.stream(ids))
+        assert sum(len(places) for places, _ in blocks) == len(ids)
+        assert all(np.array_equal(block, vectors[ids[places] - 1]) for places, block in blocks)

@@ -1,16 +1,22 @@
 """The project follows its files as people move, rename, edit and delete them."""
 
+import cProfile
 import os
+import pstats
 import shutil
 import sys
+import time
 
 import numpy as np
 import pytest
+from PIL import Image, ImageEnhance
 
 from fewshot_studio import Project
 from fewshot_studio.errors import Cancelled, InputError
+from fewshot_studio.images.thumbnails import TILE, thumbnail
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.library import scans
+from fewshot_studio.project.library.sightings import VIDEO
 from tests.support import write_class_folders, write_image
 
 
@@ -107,7 +113,7 @@ def test_labels_follow_pictures_that_take_each_others_names(renames, notice, pro
     report = project.add_images(photos) if notice == "add again" else project.rescan()
     assert (by_content(project), report.missing, project.skipped()) == (before, [], [])
     assert sorted(project.images()) == sorted(photos.glob("*/*"))
-    assert project.embed().embedded == len(project.images()) - 6
+    assert project.embed().embedded == (len(project.images()) - 6) * ("embed" not in notice)
 
 
 def test_a_picture_that_another_overwrote_is_missing_and_lends_no_label(project, photos):
@@ -116,15 +122,155 @@ def test_a_picture_that_another_overwrote_is_missing_and_lends_no_label(project,
     assert (project.labels()[photos / "red/0.png"], project.labels()[missing]) == ("red 1", "red 0")
 
 
-def test_a_changed_file_keeps_its_label_and_is_embedded_again(project, photos):
+def test_a_retouched_file_keeps_its_label_and_is_embedded_again(project, photos):
     labels, (paths, before) = project.labels(), project.embeddings()
-    write_image(edited := photos / "red/0.png", "blue", seed=9)
+    brighten(edited := photos / "red/0.png")
     os.utime(photos / "red/1.png", (1, 1))
     assert project.embed().embedded == 1
     differs = (project.embeddings()[1] != before).any(axis=1)
     assert ([paths[n] for n in np.flatnonzero(differs)], project.labels()) == ([edited], labels)
-    write_image(edited, "green", seed=9)
-    assert project.rescan().changed == [edited]
+    original = shutil.copy(edited, photos / "original.png")
+    brighten(edited)
+    report = project.rescan()
+    assert (report.changed, report.added, project.labels()) == ([edited], [original], labels)
+
+
+def brighten(path):
+    with Image.open(path) as image:
+        ImageEnhance.Brightness(image).enhance(0.9).save(path)
+
+
+@pytest.mark.parametrize("notice", ["rescan", "embed", "add_images"])
+def test_a_different_picture_under_an_old_name_starts_unlabelled(notice, project, photos, tmp_path):
+    before = by_content(project)
+    project.label({f"{photos}/red/0.png#xywh=0.0,0.0,0.5,0.5": "corner"})
+    old = shutil.copy(name := photos / "red/0.png", tmp_path / "archive.png")
+    write_image(name, seed=9)
+    getattr(project, notice)(*[photos] * (notice == "add_images"))
+    assert name in project.images()
+    assert not any(
+        path.name.startswith("0.png") for path in project.labels() if "red" in path.parts
+    )
+    assert len(project.add_images(old).relinked) == 2
+    labels = project.labels()
+    assert (labels[old], len(labels), project.skipped()) == ("red 0", len(before) + 1, [])
+
+
+def test_a_replaced_picture_of_which_nothing_was_said_just_goes(project, photos):
+    project.add_images(path := write_image(photos / "card.png", seed=8))
+    write_image(path, seed=9)
+    report = project.rescan()
+    assert (report.added, report.missing, len(project.images())) == ([path], [], 7)
+
+
+def test_a_label_given_by_path_goes_to_the_picture_that_is_there_now(project, photos):
+    write_image(path := photos / "red/0.png", seed=9)
+    project.label({path: "new"})
+    [old] = project.rescan().missing
+    assert (project.labels()[path], project.labels()[old]) == ("new", "red 0")
+
+
+def test_a_swap_is_noticed_though_sizes_and_dates_are_equal(project, photos):
+    a, b = (write_image(photos / f"{n}.bmp", seed=50 + n) for n in range(2))
+    for path in (a, b):
+        os.utime(path, (1, 1))
+    project.label({a: "a", b: "b"})
+    time.sleep(0.02)  # The system's clock for files ticks slowly.
+    for old, new in ((a, photos / "x"), (b, a), (photos / "x", b)):
+        old.rename(new)
+    project.embed()
+    assert (project.labels()[a], project.labels()[b]) == ("b", "a")
+
+
+@pytest.mark.parametrize("known_by", ["a signature", "a thumbnail", "nothing"])
+def test_a_picture_with_no_stored_signature(known_by, project, photos):
+    edited, replaced = photos / "red/0.png", photos / "red/1.png"
+    project.store.database.run("DELETE FROM signatures")  # As a released project has none.
+    if known_by == "a signature":
+        project.embed()
+    for image in project.store.files.get([5, 6]) if known_by == "a thumbnail" else ():
+        thumbnail(image.source, image.content_key, TILE)
+    brighten(edited)
+    write_image(replaced, seed=9)
+    with pytest.MonkeyPatch.context() as patch:
+        if known_by == "nothing":
+            patch.setenv("FEWSHOT_STUDIO_CACHE", str(photos.parent / "cache"))
+        project.rescan()
+    labels = project.labels()
+    assert (edited in labels, replaced in labels) == (known_by != "nothing", False)
+    assert len(labels) == 6
+
+
+def test_labels_reach_the_copies_when_the_originals_are_deleted(project, photos, tmp_path):
+    before = by_content(project)
+    project.label({f"{photos}/blue/0.png#xywh=0.0,0.0,0.5,0.5": "corner"})
+    project.add_images(copies := shutil.copytree(photos, tmp_path / "copies"))
+    project.label({copies / "red/0.png": "red 0", copies / "red/1.png": "otherwise"})
+    shutil.rmtree(photos)
+    assert project.rescan().missing == [photos / "red/1.png"]  # The two labels disagree.
+    labels = project.labels()
+    assert (labels[copies / "red/1.png"], len(project.images())) == ("otherwise", 8)
+    assert labels[copies / "blue/0.png#xywh=0.0,0.0,0.5,0.5"] == "corner"
+    assert [project.undo(), project.undo()] == ["Label 2 images", "Label 1 image"]
+    project.rescan()
+    assert (by_content(project), project.skipped()) == (before, [])
+
+
+@pytest.mark.parametrize("identical", [False, True])
+def test_relinking_a_moved_folder_takes_work_in_proportion(identical, tmp_path):
+    def work(count):
+        folder = tmp_path / f"{count}/old"
+        picture = write_image(tmp_path / "one.png", size=(2, 2)).read_bytes()
+        folder.mkdir(parents=True)
+        for n in range(count):
+            (folder / f"{n}.png").write_bytes(picture + (b"" if identical else b"%d" % n))
+        with Project.create(folder.with_name("p"), "pixels", keep_backups=False) as project:
+            project.add_images(folder)
+            names = [path.name for path in project.images()]
+            folder.rename(moved := folder.with_name("new"))
+            project.rescan()
+            calls = cProfile.Profile()
+            assert len(calls.runcall(project.add_images, moved).relinked) == count
+            assert [path.name for path in project.images()] == names
+            return pstats.Stats(calls).total_calls
+
+    assert work(200) < 4.5 * work(50)
+
+
+@pytest.mark.parametrize("first", ["real", "link", "inner link", "both"])
+def test_two_spellings_of_a_folder_add_its_images_once(first, tmp_path):
+    paths = write_class_folders(real := tmp_path / "real")
+    (link := tmp_path / "link").symlink_to(real)
+    (outer := tmp_path / "outer").mkdir()
+    (outer / "a").symlink_to(real / "red")
+    (outer / "b").symlink_to(real)
+    given = {"real": [real], "link": [link], "inner link": [outer], "both": [link, real, outer]}
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        for folders in (given[first], [real], [link / "red"], [outer], [link]):
+            project.add_images(folders)
+        project.label({link / "red/0.png": "a", real / "blue/0.png": "b"})
+        write_image(real / "red/new.png", seed=9)
+        assert len(project.rescan().added) == 1
+        found = sorted(path.resolve() for path in project.images())
+        assert found == sorted([*paths, real / "red/new.png"])
+        assert len(project.labels()) == 2
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_an_export_or_links_in_the_source_folder_do_not_double_the_pool(link, project, photos):
+    before = project.images()
+    project.export(photos / "sorted", "folders", link=link)
+    (photos / "again").symlink_to(photos / "red")
+    (photos / "best.png").symlink_to(photos / "red/0.png")
+    assert (project.rescan().added, project.add_images(photos).added) == ([], [])
+    assert project.images() == before
+
+
+def test_videos_are_counted_as_not_read(project, photos):
+    (photos / "clip.AVI").write_bytes(b"RIFF\0\0\0\0AVI ")
+    (photos / "notes.pdf").write_bytes(b"%PDF")
+    assert len(project.rescan().skipped) == 2
+    assert project.store.files.skipped_count(VIDEO) == 1
 
 
 def test_rescan_takes_new_files_but_not_what_was_taken_out(project, photos, tmp_path):

@@ -13,6 +13,7 @@ The rest of the list is tested where it lies:
 
 import csv
 import os
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -104,9 +105,10 @@ def test_a_drop_of_many_photos_is_queued_without_a_look_at_them(project, tmp_pat
     """What the window does for a drop. A worker does the rest, and shows images as it goes."""
     paths = [write_image(tmp_path / f"in/{n}.png", seed=n, size=(4, 4)) for n in range(200)]
     with monkeypatch.context() as patch:
-        for name in ("stat", "scandir"):
-            patch.setattr(os, name, None)
+        patch.setattr(os, "scandir", None)
+        patch.setattr(os, "stat", Mock(wraps=os.stat))
         scans.enqueue(project.store, [(path, None) for path in paths * 65])
+        assert os.stat.call_count < 10
     assert project.images() == []
     seen = []
 

@@ -295,6 +295,91 @@ def test_closing_after_an_edit_makes_a_backup_that_opens_as_a_project(saved):
         assert project.embed().embedded == 6
 
 
+def test_a_change_by_a_worker_is_backed_up_on_closing(saved, tmp_path):
+    path, labels = saved
+    (table := tmp_path / "labels.csv").write_text(f"path,label\n{next(iter(labels))},imported\n")
+    with Project.open(path) as window, Project.open(path, keep_backups=False) as worker:
+        worker.import_labels(table)
+        folder = backups.folder_of(window.store.database)
+    with Project.open(*folder.iterdir()) as backup:
+        assert "imported" in backup.labels().values()
+
+
+def test_other_projects_never_push_out_a_backup(saved):
+    with Project.open(saved[0]) as project:
+        for number in range(150):
+            (old := data_folder("backups") / f"other-{number}/old.fewshot").parent.mkdir()
+            old.touch()
+        backups.make(project.store.database)
+    assert len(list(data_folder("backups").glob("*/old.fewshot"))) == 150
+
+
+def rows_of(path):
+    tables = set(schema.metadata.tables) - {"settings"}
+    return {name: sorted(run_sql(path, f"SELECT * FROM {name}"), key=repr) for name in tables}
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_backup_of_own_vectors_holds_every_table(is_large, tmp_path, monkeypatch):
+    monkeypatch.setattr(backups, "_LARGE_BYTES", 0 if is_large else 2**40)
+    paths = [tmp_path / f"{n}.jpg" for n in range(6)]
+    with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
+        project.add_embeddings(paths[:4], np.eye(6)[:4])
+        project.store.artifacts.put("model", {}, b"1")
+        folder = backups.folder_of(project.store.database)
+    fork = shutil.copy(project.path, tmp_path / "fork")
+    with Project.open(project.path) as project:
+        project.add_embeddings(paths[3:], np.ones((3, 6)))
+        project.label({paths[0]: "a"})
+        project.tag("blurred", {paths[1]: True})
+        project.store.artifacts.remove("model")
+    made = sorted(folder.iterdir())
+    assert (len(made), rows_of(made[-1])) == (1 if is_large else 2, rows_of(project.path))
+
+    # A copy that went its own way is not mixed into the backup that they once shared.
+    kept = rows_of(made[-1])
+    with Project.open(shutil.copy(fork, project.path)) as project:
+        project.label({paths[2]: "b"})
+    assert (rows_of(made[-1]), rows_of(max(folder.iterdir()))) == (kept, rows_of(project.path))
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["home/renamed.fewshot", "elsewhere.fewshot"])
+def test_a_project_that_is_renamed_while_open_goes_on(name, saved, tmp_path):
+    if "/" not in name and sys.platform != "linux":
+        pytest.skip("only Linux tells where an open file has gone")
+    path, labels = saved
+    first, second, *_ = labels
+    with Project.open(path) as project, Project.open(path) as worker:
+        project.label({first: "before"})
+        path.rename(renamed := tmp_path / name)
+        worker.label({second: "after"})
+        assert (project.labels()[second], project.undo()) == ("after", "Label 1 image")
+        assert (project.path, project.redo()) == (renamed, "Label 1 image")
+    for file in (renamed, *data_folder("backups").glob("*/*")):
+        with Project.open(file) as again:
+            assert again.labels() == {**labels, first: "before", second: "after"}
+    assert not path.exists()
+
+
+@posix_only
+def test_a_project_that_is_deleted_while_open_is_whole_in_its_backup(saved):
+    path, labels = saved
+    with Project.open(path) as project:
+        project.add_class("kept")
+        path.unlink()
+        with pytest.raises(ProjectError, match="deleted while open"):
+            project.add_class("refused")
+    with Project.open(*data_folder("backups").glob("*/*")) as backup:
+        assert (backup.labels(), backup.classes()[-1].name) == (labels, "kept")
+        assert len(backup.embeddings()[0]) == 6
+
+
+def test_commits_ask_macos_for_a_full_flush(saved):
+    with Project.open(saved[0]) as project:
+        assert project.store.database.run("PRAGMA fullfsync") == [(1,)]
+
+
 def test_backups_rotate_and_a_burst_does_not_push_out_the_old_ones(saved):
     with Project.open(saved[0]) as project:
         made = []

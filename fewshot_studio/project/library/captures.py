@@ -28,13 +28,5 @@ def reading(store: Store) -> Iterator[Progress]:
 
 def _is_as_recorded(image: ImageFile) -> bool:
     """A file that is away, or may be another picture by now, waits until it has been checked."""
-    if image.fingerprint is None:  # It came as a vector, and need have no file.
-        return True
-    try:
-        status = image.source.path.stat()
-    except OSError:
-        return False
-    return (status.st_size, status.st_mtime_ns) == (
-        image.fingerprint.size,
-        image.fingerprint.modified_ns,
-    )
+    # One that came as a vector need have no file.
+    return image.fingerprint is None or bool(image.fingerprint.fits_file(image.source.path))

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import astuple, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,13 +18,12 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
 from fewshot_studio.methods import encoder_for
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.ingest import Intake, PathLike, source_of
+from fewshot_studio.project.library.ingest import Intake, PathLike, restore_images, source_of
+from fewshot_studio.project.library.scans import SPREAD_SAMPLE
+from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.files import ImageFile, NewImage
 from fewshot_studio.store.vectors import Space
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 OWN = "own vectors"
 MAX_WIDTH = 100_000
@@ -48,17 +47,18 @@ def scattered(ids: Ints) -> Ints:
 class Embedder:
     """`project.embedder`. The parts of a joined encoder are stored apart, so each can be reused."""
 
-    def __init__(self, project: "Project") -> None:
-        self._project, self._store = project, project.store
+    def __init__(self, project: Any) -> None:
+        self._store: Store = project.store
+        self._locate: Callable[[str], str] = lambda name: project.training.locate(name)
 
     def parts(self) -> dict[str, str]:
         """For each part of the encoder: the name it is stored under, and the name that loads it."""
-        project, parts = self._project, {}
-        if (encoder := project.encoder) is None:
+        settings, parts = self._store.settings, {}
+        if (encoder := settings.get("encoder")) is None:
             return {OWN: OWN}
         for part in encoders.parts_of(encoder):
-            located = project.training.locate(part)
-            loadable = encoder_for(project.method, located)
+            located = self._locate(part)
+            loadable = encoder_for(settings.get("method"), located)
             parts[loadable.replace(located, part)] = loadable
         return parts
 
@@ -79,10 +79,19 @@ class Embedder:
         contents = self._store.catalog.content_id[ids]
         return encoders.join([self._store.vectors.load(s, contents) for s in spaces if s])
 
+    def stream(self, ids: Ints) -> Iterator[tuple[Ints, NDArray[np.float32]]]:
+        """`load` in small blocks, each with its places in `ids`, in the order quickest to read."""
+        first, *others = (space for space in self.spaces() if space)
+        vectors, contents = self._store.vectors, self._store.catalog.content_id[ids]
+        for places, block in vectors.stream(first, contents):
+            rest = [vectors.load(space, contents[places]) for space in others]
+            yield places, encoders.join([block, *rest])
+
     def embed(self, progress: OnProgress, machine: Machine | None = None) -> EmbedReport:
         """Examples first. Images that another process adds meanwhile are embedded too."""
         report, machine = EmbedReport(), machine or Machine()
         failed: list[int] = []
+        reread: set[int] = set()
         loaded: dict[str, Space] = {}
         done = 0
         while (parts := self.parts()) != {OWN: OWN}:
@@ -95,6 +104,8 @@ class Embedder:
                 break
             total, size = done + left, max(machine.least_round, left // 200)
             progress(Progress("Embedding", done, total))
+            if self._follow_files(np.concatenate([ids[:size] for ids in lacking.values()]), reread):
+                continue
             # The parts advance together, so that suggestions can start early.
             for turn, (name, ids) in enumerate(lacking.items()):
                 run = partial(machine.embed, parts[name])
@@ -111,7 +122,7 @@ class Embedder:
 
     def add(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
         store = self._store
-        if self._project.encoder is not None:
+        if store.settings.get("encoder") is not None:
             raise InputError("To use your own vectors, create the project with encoder=None.")
         sources = [source_of(path) for path in paths]
         space = store.vectors.space(OWN)
@@ -128,18 +139,28 @@ class Embedder:
             images = [NewImage(source, roots[source.path.parent], None) for source in sources]
             known, new = np.flatnonzero(ids), np.flatnonzero(ids == 0)
             store.files.replace({ids[place]: images[place] for place in known})
-            Intake(store).restore(ids[known], None)
+            restore_images(store, ids[known], None)
             ids[new] = store.files.add([images[place] for place in new])
             store.vectors.put(space, store.catalog.content_id[ids], vectors, "")
 
+    def _follow_files(self, ids: Ints, reread: set[int]) -> bool:
+        """Whether files have changed. One picture's vector must not be stored as another's."""
+        files = self._store.files
+        if touched := sorted(set(files.changed_on_disk(ids)[0]) - reread):
+            reread.update(touched)
+            intake = Intake(self._store)
+            intake.write(intake.examine([i.source for i in files.get(touched)]), restore=False)
+        return bool(touched)
+
     def _lacking(self, name: str, failed: list[int]) -> Ints:
-        """One image for each content that needs embedding, examples first."""
+        """One image for each content that needs embedding: examples, then a drop's sample."""
         catalog, vectors = self._store.catalog, self._store.vectors
         wanted = catalog.present & ~catalog.missing
         wanted[failed] = False
         labelled, contents = catalog.labelled, catalog.content_id
         ids = np.flatnonzero(wanted & ~vectors.has(vectors.space(name), contents))
-        ids = ids[np.lexsort((scattered(ids), ~labelled[ids]))]
+        first, stop = self._store.settings.get(SPREAD_SAMPLE, (0, 0))
+        ids = ids[np.lexsort((scattered(ids), (ids < first) | (ids >= stop), ~labelled[ids]))]
         return ids[np.sort(np.unique(contents[ids], return_index=True)[1])]
 
     def _embed_round(

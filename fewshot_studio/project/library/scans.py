@@ -3,49 +3,51 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, insert, select
+from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, class_folders, find_files
+from fewshot_studio.images import Source, class_folders
+from fewshot_studio.labelling.claims import claim
+from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
-from fewshot_studio.project.library.ingest import (
-    MISSING,
-    AddReport,
-    Examined,
-    Intake,
-    check_files,
-    checking_files,
-    missing_paths,
-)
-from fewshot_studio.store import Origin, Standing, Store
-from fewshot_studio.store.database import chunks
-from fewshot_studio.store.schema import scans
+from fewshot_studio.project.library.ingest import AddReport, Examined, Intake, check_files
+from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
+from fewshot_studio.project.library.reconciling import MISSING
+from fewshot_studio.store import Aside, Catalog, Origin, Standing, Store
+from fewshot_studio.store.classes import checked_name
+from fewshot_studio.store.database import Ints, chunks
+from fewshot_studio.store.history import Edit
 
 Wanted = Sequence[tuple[Path, str | None]]
 """Files and folders, each with the class that its images are examples of, or None."""
 
+SPREAD_SAMPLE = "spread sample"
+"""The setting that holds the range of ids of the last large drop's sample."""
+
+_SAMPLE = 400
 _BATCH = 64
 _SECONDS_A_WRITE = 0.15
 
 
 @dataclass(frozen=True)
 class Scan:
-    items: Sequence[tuple[Path, int]]
-    """Files and folders, each with a class id or -1."""
+    items: Sequence[Item]
     step: int | None = None
     origin: Origin = Origin.PERSON
     undoable: bool = False
     """Whether undoing the step also takes the images out of the project."""
     restore: bool = True
+    """Whether images that the user removed, or whose adding was undone, come back."""
 
     @property
     def makes_examples(self) -> bool:
-        return any(class_id >= 0 for _, class_id in self.items)
+        return any(item.name for item in self.items)
 
 
 def from_class_folders(folder: Path) -> Wanted:
@@ -59,12 +61,19 @@ def from_class_folders(folder: Path) -> Wanted:
 
 def begin(store: Store, wanted: Wanted, origin: Origin, undoable: bool) -> Scan:
     """Make the classes and the undo step that the scan will write to."""
-    names = list(dict.fromkeys(name for _, name in wanted if name is not None))
+    named = [(path, None if name is None else checked_name(name)) for path, name in wanted]
+    names = list(dict.fromkeys(name for _, name in named if name))
     if not names and not undoable:
-        return Scan([(path, -1) for path, _ in wanted])
+        return Scan([Item(path) for path, _ in wanted])
     with store.history.edit("Add examples" if names else "Add images") as edit:
-        ids = {name: edit.class_named(name) for name in names}
-        items = [(path, -1 if name is None else ids[name]) for path, name in wanted]
+        # Reading the same folders again must not bring back a class that was renamed or deleted.
+        former = {name for _, name in edit.catalog.names_ever() if origin is Origin.IMPORT}
+        ids: dict[str | None, int] = {
+            name: edit.class_named(name)
+            for name in names
+            if name not in former or edit.catalog.find_class(name)
+        }
+        items = [Item(path, name, ids.get(name, -1)) for path, name in named]
         return Scan(items, edit.step, origin, undoable)
 
 
@@ -81,7 +90,7 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
     folders = {
         path for root, path in store.files.roots.whole_folders().items() if root not in unwanted
     }
-    items = [(folder, -1) for folder in sorted(folders) if _is_folder(folder)]
+    items = [Item(folder) for folder in sorted(folders) if is_folder(folder)]
     report = run(store, Scan(items, restore=False), progress)
     check_files(store, report, progress)
     gone = [
@@ -93,16 +102,16 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
 
 def enqueue(store: Store, wanted: Wanted, origin: Origin = Origin.PERSON) -> None:
     """Record an undoable scan for `run_queued`. Reads no image, so it returns at once."""
-    with store.database.write() as connection:
+    with store.database.write():
         scan = begin(store, wanted, origin, undoable=True)
-        request = {"items": [(str(p), c) for p, c in scan.items], "origin": origin.name.lower()}
-        connection.execute(insert(scans), {"step_id": scan.step, "request": request})
+        assert scan.step
+        items = [(str(item.path), item.class_id, item.name) for item in scan.items]
+        store.scans.add(scan.step, {"items": items, "origin": origin.name.lower()})
 
 
 def queued(store: Store) -> list[int]:
     """Each scan is known by its undo step."""
-    with store.database.read() as connection:
-        return list(connection.scalars(select(scans.c.step_id).order_by(scans.c.step_id)))
+    return store.scans.steps()
 
 
 def clear_queue(store: Store) -> None:
@@ -127,78 +136,117 @@ def run_queued(store: Store, progress: OnProgress) -> AddReport:
     return report
 
 
-def _load(store: Store, scan_id: int) -> Scan:
-    with store.database.read() as connection:
-        row = connection.execute(select(scans).where(scans.c.step_id == scan_id)).first()
-    if row is None:
+def _load(store: Store, step: int) -> Scan:
+    if (request := store.scans.request(step)) is None:
         return Scan([])
-    items = [(Path(path), class_id) for path, class_id in row.request["items"]]
-    return Scan(items, row.step_id, Origin[row.request["origin"].upper()], undoable=True)
+    items = [Item(Path(path), name, class_id) for path, class_id, name in request["items"]]
+    return Scan(items, step, Origin[request["origin"].upper()], undoable=True)
 
 
-def _dequeue(store: Store, scan_id: int) -> None:
-    with store.database.write() as connection:
-        if connection.execute(delete(scans).where(scans.c.step_id == scan_id)).rowcount:
-            store.history.drop_if_empty(scan_id)
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where access is denied
+def _dequeue(store: Store, step: int) -> None:
+    with store.database.write():
+        if store.scans.remove(step):
+            store.history.drop_if_empty(step)
 
 
 def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
-    found: dict[tuple[Path | None, int], list[Source]] = {}
-    unlisted: list[tuple[Path, str]] = []
-    total = 0
-    for path, class_id in scan.items:
-        sources = found.setdefault((path if _is_folder(path) else None, class_id), [])
-        for file in find_files([path], on_error=lambda *failure: unlisted.append(failure)):
-            sources.append(Source(file))
-            if (total := total + 1) % 1000 == 0:
-                yield Progress("Finding images", total)
-    if unlisted:
-        store.files.note_skipped(unlisted)
-        report.skipped += unlisted
-
-    catalog = store.catalog
-    # A scan that resumes must not label again what the user has since corrected.
-    labelled_before = np.zeros(catalog.size + 1, bool)
-    labelled_before[catalog.history["image"][catalog.history["step"] == scan.step]] = True
-    intake, is_checked, done, written = Intake(store, report), False, 0, 0.0
-
-    def write(examined: list[Examined], root: Path | None, class_id: int) -> bool:
-        """Whether the scan is still wanted."""
-        if scan.step is None:
-            intake.write(examined, root, restore=scan.restore)
-            return True
-        with store.history.extend(scan.step) as edit:
-            if store.history.state(scan.step) == "abandoned":
-                return False
-            ids = intake.write(examined, root, edit if scan.undoable else None)
-            if class_id >= 0:
-                ids = ids[(ids > 0) & ~labelled_before.take(ids, mode="clip")]
-                edit.give(ids, class_id, Standing.LABEL, scan.origin)
-        return True
-
-    for (root, class_id), sources in found.items():
+    groups = yield from listing(store, scan.items, report, only_new=not scan.restore)
+    total = sum(len(group.sources) for group in groups)
+    if scan.origin is Origin.IMPORT:
+        groups = [replace(group, class_id=_class_before(store, group)) for group in groups]
+    # Only the window shows images while they are still being added.
+    sample, groups = _split_off_sample(groups) if scan.undoable else ([], groups)
+    intake, done, written = Intake(store, report), 0, 0.0
+    if sample:
+        first = store.catalog.size
+        count = sum(len(group.sources) for group in sample)
+        store.settings.update({SPREAD_SAMPLE: (first, first + count)})
+    for group in (*sample, *groups):
         waiting: list[Examined] = []
-        for batch in chunks(sources, _BATCH):
+        for batch in chunks(group.sources, _BATCH):
             waiting += intake.examine(batch)
-            if intake.suspects_renames and not is_checked:
-                yield from checking_files(store, report)
-                intake, is_checked = Intake(store, report), True
-                waiting = intake.examine([each.source for each in waiting])
-            if batch[-1] is sources[-1] or time.monotonic() - written > _SECONDS_A_WRITE:
-                if not write(waiting, root, class_id):
+            if batch[-1] is group.sources[-1] or time.monotonic() - written > _SECONDS_A_WRITE:
+                if not _write(store, scan, group, intake, waiting):
                     return
                 waiting, written = [], time.monotonic()
             done += len(batch)
             yield Progress("Adding images", done, total)
-        if root and scan.restore:
-            store.files.roots.ensure(root, whole=True)  # Even if it held nothing new, this time.
+        if group.root and scan.restore:
+            store.files.roots.ensure(group.root, whole=True)  # Even if it held nothing new.
     yield from captures.reading(store)
     arrivals.note(store)
-    if is_checked:
-        report.missing = missing_paths(store)
     if scan.step is not None and not scan.undoable:
         store.history.drop_if_empty(scan.step)
+
+
+def _split_off_sample(groups: list[Listed]) -> tuple[list[Listed], list[Listed]]:
+    """Evenly spaced files from a large drop, so that the first page covers it, and the rest."""
+    stride = sum(len(group.sources) for group in groups if not group.name) // _SAMPLE
+    if stride < 3:
+        return [], groups
+    sample, rest, passed = [], [], 0
+    for group in groups:
+        sources = list(group.sources)
+        if not group.name:
+            chosen = slice(-passed % stride, None, stride)
+            sample.append(replace(group, sources=sources[chosen]))
+            passed += len(sources)
+            del sources[chosen]
+        rest.append(replace(group, sources=sources))
+    return sample, rest
+
+
+def _class_before(store: Store, group: Listed) -> int:
+    """The class that the folder was read into before, whatever has become of it since."""
+    catalog = store.catalog
+    namesakes = [class_id for class_id, name in catalog.names_ever() if name == group.name]
+    if set(namesakes) <= {group.class_id}:
+        return group.class_id
+    rows = _imports(catalog, store.files.find(group.sources))
+    classes = rows["class"][np.isin(rows["class"], namesakes)]
+    return int(classes[-1]) if len(classes) else group.class_id
+
+
+def _imports(catalog: Catalog, ids: Ints) -> NDArray[Any]:
+    """The rows of the history, not undone, in which these images were given imported labels."""
+    rows = catalog.history[np.isin(catalog.history["image"], ids)]
+    return rows[(rows["origin"] == Origin.IMPORT) & catalog.is_done(rows["step"])]
+
+
+def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[Examined]) -> bool:
+    """Whether the scan is still wanted."""
+    if scan.step is None:
+        intake.write(files, group.root, restore=scan.restore)
+        return True
+    with store.history.extend(scan.step) as edit:
+        if store.history.state(scan.step) == "abandoned":
+            return False
+        if scan.origin is Origin.IMPORT:  # That an example was removed is a later decision too.
+            known = np.array([each.known.id if each.known else 0 for each in files])
+            is_removed = edit.state_of(known)[2] == Aside.REMOVED
+            is_removed &= np.isin(known, _imports(edit.catalog, known[is_removed])["image"])
+            files = [each for each, out in zip(files, is_removed, strict=True) if not out]
+        ids = intake.write(files, group.root, edit, undoable=scan.undoable)
+        if group.name:
+            _label(edit, scan, group, np.unique(ids[ids > 0]))
+    return True
+
+
+def _label(edit: Edit, scan: Scan, group: Listed, ids: Ints) -> None:
+    assert group.name
+    catalog, history = edit.catalog, edit.catalog.history
+    # A scan that resumes, or runs long, leaves alone what was decided since it began.
+    ids = np.setdiff1d(ids, history["image"][history["step"] >= edit.step])
+    name = group.name
+    if group.class_id >= 0:
+        if (became := catalog.classes.get(int(catalog.follow(np.array(group.class_id))))) is None:
+            return
+        name = became.name
+    if scan.origin is Origin.PERSON:
+        apply(edit, Decision(Verb.NAME, ids, name))
+    else:
+        # A claim is known as an old one by the folder's name; a new one goes to what that became.
+        earlier = _imports(catalog, ids)
+        is_reread = np.isin(ids, earlier["image"][earlier["class"] == group.class_id])
+        names = [group.name if again else name for again in is_reread]
+        claim(edit, ids, names, Standing.LABEL, rereading=True)

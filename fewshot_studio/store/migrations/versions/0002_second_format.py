@@ -23,7 +23,9 @@ _SOURCES = {
 def upgrade() -> None:
     _split_sources()
     _add_captures()
+    _add_signatures_and_patches()
     _add_facts()
+    _name_scanned_classes()
 
 
 def _split_sources() -> None:
@@ -96,6 +98,36 @@ def _add_facts() -> None:
     )
     with op.batch_alter_table("images") as images:
         images.drop_column("group")
+
+
+def _add_signatures_and_patches() -> None:
+    """They start empty, and are filled as files are checked and embedded."""
+    op.add_column("images", sa.Column("changed_ns", sa.Integer))
+    _create(
+        "signatures",
+        sa.Column("sha256", sa.LargeBinary, nullable=False, unique=True),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+    _create(
+        "patches",
+        sa.Column("space_id", sa.Integer, sa.ForeignKey("spaces.id"), nullable=False),
+        sa.Column("content_id", sa.Integer, sa.ForeignKey("contents.id"), nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+        sa.UniqueConstraint("space_id", "content_id"),
+    )
+    op.create_index(
+        op.f("ix_patches_space_id_id_content_id"), "patches", ["space_id", "id", "content_id"]
+    )
+
+
+def _name_scanned_classes() -> None:
+    """A queued scan's folders get their class's name beside its id."""
+    run = op.get_bind().exec_driver_sql
+    names = {row.class_id: row.name for row in run("SELECT * FROM class_versions ORDER BY id")}
+    for step, text in run("SELECT step_id, request FROM scans").all():
+        request = json.loads(text)
+        request["items"] = [(path, each, names.get(each)) for path, each in request["items"]]
+        run("UPDATE scans SET request = ? WHERE step_id = ?", (json.dumps(request), step))
 
 
 def _create(table: str, *parts: sa.schema.SchemaItem) -> None:

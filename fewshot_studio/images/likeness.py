@@ -1,0 +1,202 @@
+"""Tells a retouched or re-saved picture from a different one, without the old file.
+
+A signature is a picture's capture time and a 32 by 32 grey copy. Two pictures are the same if
+one change of tone, after a turn or a crop, explains every cell of that copy. Overall likeness is
+not enough, because frames from a fixed camera differ only where the animal is.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from fewshot_studio.images.loading import load_image
+from fewshot_studio.images.opening import open_header, reading
+from fewshot_studio.images.source import Source
+
+Cells = NDArray[np.float64]
+Box = tuple[float, float, float, float]
+"""Left, top, width and height, in cells of the old picture."""
+Part = tuple[float, float, float, float]
+"""Left, top, right and bottom, in pixels of the new picture."""
+
+SIDE = 32
+_HUES = 4
+_DECODED = 4 * SIDE
+_HEADER = struct.Struct("<If")
+_SMALLEST_CROP = 0.5
+_FLAT = 1.5
+_NOISE = 4.0
+_RETOUCHED_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Signature:
+    moment: int
+    """A checksum of the capture time, or 0 if the file has none."""
+    aspect: float
+    grey: Cells
+    chroma: Cells
+
+    @classmethod
+    def of(cls, picture: Image.Image, moment: int) -> Self:
+        cells = _shrunk(picture, (SIDE, SIDE))
+        chroma = cells[..., 1:].reshape(_HUES, SIDE // _HUES, _HUES, -1, 2).mean((1, 3)).round()
+        return cls(moment, picture.width / picture.height, cells[..., 0], chroma)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        cells = np.frombuffer(data, np.uint8, offset=_HEADER.size).astype(float)
+        grey, chroma = np.split(cells, [SIDE * SIDE])
+        moment, aspect = _HEADER.unpack_from(data)
+        return cls(moment, aspect, grey.reshape(SIDE, SIDE), chroma.reshape(_HUES, _HUES, 2))
+
+    def __bytes__(self) -> bytes:
+        cells = np.append(self.grey, self.chroma).astype(np.uint8)
+        return _HEADER.pack(self.moment, self.aspect) + cells.tobytes()
+
+
+def signature(path: Path) -> bytes:
+    """Raises `UnreadableImage`."""
+    return bytes(Signature.of(_picture(path), capture_moment(path)))
+
+
+def is_same_picture(old: bytes, path: Path) -> bool:
+    """Whether the file shows the picture that had the signature `old`. Raises `UnreadableImage`."""
+    picture, before = _picture(path), Signature.from_bytes(old)
+    now = Signature.of(picture, capture_moment(path))
+    if before.moment and now.moment and before.moment != now.moment:
+        # Taken at another time, unless only the camera's clock was corrected.
+        return bool(np.array_equal(before.grey, now.grey))
+    # A capture time in common leaves room for a caption or a healed spot.
+    spare = _RETOUCHED_SHARE if before.moment and now.moment else 0
+    for turn in (None, *Image.Transpose):
+        turned = picture if turn is None else picture.transpose(turn)
+        keeps_colour = _keeps_colour(before, Signature.of(turned, 0))
+        if keeps_colour and _is_toned(before.grey, turned, None, spare):
+            return True
+    return _is_crop(before, picture, spare)
+
+
+def capture_moment(path: Path) -> int:
+    with reading(path) as file:
+        try:
+            image = open_header(file)
+            tags = image.getexif().get_ifd(ExifTags.IFD.Exif) if image else {}
+        except Exception:  # Damaged metadata is no reason to refuse the pixels.
+            return 0
+    time = "".join(filter(str.isdigit, str(tags.get(ExifTags.Base.DateTimeOriginal, ""))))
+    return zlib.crc32(time.encode()) if time.strip("0") else 0
+
+
+def _picture(path: Path) -> Image.Image:
+    return load_image(Source(path), at_least=_DECODED)
+
+
+def _keeps_colour(old: Signature, new: Signature) -> bool:
+    """False if a strong colour has become another. A picture with no detail has nothing else."""
+    a, b = old.chroma - 128, new.chroma - 128
+    if min(old.grey.std(), new.grey.std()) < _FLAT:
+        return bool(max(np.abs(a - b).max(), np.abs(old.grey - new.grey).max()) < _NOISE)
+    strengths = np.linalg.norm([a, b], axis=-1)
+    turned = (a * b).sum(-1) < 0.7 * strengths.prod(0)
+    return not (turned & (strengths.min(0) > 20)).any()
+
+
+def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float) -> bool:
+    """Whether one tone curve makes the old cells into this part of the picture, within noise.
+
+    The worst `spare` share of the cells is not counted.
+    """
+    cells = _shrunk(picture, old.shape, part)
+    new, colour = cells[..., 0], np.linalg.norm(cells[..., 1:] - 128, axis=-1)
+    if min(old.std(), new.std()) < _FLAT:
+        return bool(np.abs(old - new).max() < _NOISE)
+    if _correlation(old, new) < 0.8:
+        return False
+    powers = np.vander(((old - old.mean()) / old.std()).ravel(), 4)
+    off = np.abs(powers @ np.linalg.lstsq(powers, new.ravel())[0] - new.ravel())
+    # Sharpening and resampling show most beside an edge.
+    around = sliding_window_view(np.pad(old, 1, "edge"), (3, 3))
+    allowed = _NOISE + 0.15 * np.ptp(around, axis=(2, 3))
+    # Colour channels clip one by one, so vivid cells and strong changes follow no single curve.
+    allowed += 0.3 * colour + 0.35 * np.abs(old - new).mean()
+    return bool((off > allowed.ravel()).mean() <= spare)
+
+
+def _shrunk(picture: Image.Image, shape: tuple[int, ...], part: Part | None = None) -> Cells:
+    """(rows, columns, 3): brightness, and two channels of colour."""
+    small = picture.resize((shape[1], shape[0]), Image.Resampling.BILINEAR, part)
+    return np.asarray(small.convert("YCbCr"), float)
+
+
+def _correlation(a: Cells, b: Cells) -> float:
+    a, b = a - a.mean(), b - b.mean()
+    return float((a * b).sum() / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
+
+
+def _is_crop(old: Signature, picture: Image.Image, spare: float) -> bool:
+    picture.thumbnail((2 * _DECODED, 2 * _DECODED))
+    grey = picture.convert("L")
+
+    def overlap(box: Box) -> tuple[Cells, Part]:
+        """The old cells that lie well inside the box, and the new picture's part for them."""
+        left, top = (max(int(np.ceil(start + 0.5)), 0) for start in box[:2])
+        right, bottom = (min(int(box[n] + box[n + 2] - 0.5), SIDE) for n in (0, 1))
+        across, down = grey.width / box[2], grey.height / box[3]
+        part = (
+            (left - box[0]) * across,
+            (top - box[1]) * down,
+            (right - box[0]) * across,
+            (bottom - box[1]) * down,
+        )
+        return old.grey[top:bottom, left:right], part
+
+    def fit(box: Box) -> float:
+        cells, part = overlap(box)
+        new = grey.resize((cells.shape[1], cells.shape[0]), Image.Resampling.BILINEAR, part)
+        return _correlation(cells, np.asarray(new, float))
+
+    score, box = max(_placings(old, grey), default=(0, (0, 0, 0, 0)))
+    if score < 0.7:
+        return False
+    score = fit(box)
+    for step in (0.4, 0.4, 0.2, 0.2, 0.1, 0.1, 0.05):
+        for x, y, growth in product((-step, 0, step), repeat=3):
+            wider, taller = growth, growth * box[3] / box[2]
+            near = (
+                box[0] + x - wider / 2,
+                box[1] + y - taller / 2,
+                box[2] + wider,
+                box[3] + taller,
+            )
+            if (better := fit(near)) > score:
+                score, box = better, near
+    # A fixed camera's other frames fit best uncropped, and must not pass by losing their rim.
+    cells, part = overlap(box)
+    return min(box[2:]) < SIDE - 0.5 and _is_toned(cells, picture, part, spare)
+
+
+def _placings(old: Signature, grey: Image.Image) -> Iterator[tuple[float, Box]]:
+    """For each size that a crop may have: where it fits best, to the nearest cell, and how well."""
+    shape = grey.width / grey.height / old.aspect
+    for side in range(SIDE, int(_SMALLEST_CROP * SIDE), -1):
+        width, height = side * min(shape, 1), side / max(shape, 1)
+        if min(width, height) < _SMALLEST_CROP * SIDE:
+            return
+        size = round(width), round(height)
+        cells = np.asarray(grey.resize(size, Image.Resampling.BILINEAR), float)
+        cells = cells - cells.mean()
+        windows = sliding_window_view(old.grey, cells.shape)
+        spread = windows.std(axis=(2, 3)) * cells.std() * cells.size + 1e-9
+        scores = np.einsum("yxij,ij->yx", windows, cells) / spread
+        top, left = divmod(int(scores.argmax()), scores.shape[1])
+        yield float(scores.max()), (left, top, width, height)

@@ -1,0 +1,78 @@
+"""When a file is deleted and a copy of it is in the project, the copy takes over its labels."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.project.library.matching import PathsByHash
+from fewshot_studio.store import Aside, Catalog, Standing, Store
+from fewshot_studio.store.files import ImageFile, NewImage
+
+
+def hand_over_to_copies(store: Store) -> list[Path]:
+    """Join each missing image with a copy, unless their labels disagree. Returns the new paths.
+
+    The one with the firmer label lives on at the copy's path, with its history and undo.
+    """
+    if not (pairs := _pairs(store)):
+        return []
+    files = store.files
+    with store.history.edit("Join copies") as edit:
+        held, catalog = files.at({*pairs, *pairs.values()}), edit.catalog
+        moves: dict[ImageFile, NewImage] = {}
+        heirs: dict[ImageFile, int] = {}
+        for was, path in pairs.items():
+            copies = {image.source.crop: image for image in held.get(path, ())}
+            for image in held.get(was, ()) if copies else ():
+                copy, other = copies.get(image.source.crop), held[path][0]
+                if not (image.missing and catalog.present[image.id]):
+                    continue
+                if copy is None or _covers(catalog, image.id, copy.id):
+                    source = replace(image.source, path=path)
+                    moves[image] = NewImage(source, other.root, other.fingerprint)
+                    heirs |= {copy: image.id} if copy else {}
+                elif _covers(catalog, copy.id, image.id):
+                    heirs[image] = copy.id
+        files.note_skipped([], [image.path for image in (*moves, *heirs) if image.missing])
+        store.facts.copy(edit, [image.id for image in heirs], list(heirs.values()))
+        files.vacate(list(heirs))
+        files.retire([image.id for image in heirs])
+        files.replace({image.id: to for image, to in moves.items()})
+    return [to.source.address for to in moves.values()]
+
+
+def _pairs(store: Store) -> dict[Path, Path]:
+    """Missing files, each with a copy. Labelled ones choose first, and prefer unlabelled copies."""
+    catalog = store.catalog
+    gone, here = catalog.present & catalog.missing, catalog.present & ~catalog.missing
+    here &= np.isin(catalog.content_id, catalog.content_id[gone])
+    if not here.any():
+        return {}
+    gone &= np.isin(catalog.content_id, catalog.content_id[here])
+
+    def hashes(chosen: NDArray[np.bool_]) -> dict[Path, bytes]:
+        images = store.files.get(np.flatnonzero(chosen))
+        return {each.source.path: each.fingerprint.sha256 for each in images if each.fingerprint}
+
+    labelled, pairs, copies = catalog.standing > Standing.NONE, dict[Path, Path](), PathsByHash()
+    for wanting, offered in ((labelled, ~labelled), (labelled, labelled), (~labelled, False)):
+        for path, sha256 in hashes(here & offered).items():
+            copies.add(sha256, path)
+        wanted = hashes(gone & wanting)
+        pairs |= copies.take({path: wanted[path] for path in wanted if path not in pairs})
+    # A file with crops may be offered twice, but takes over from one file only.
+    return {was: path for path, was in {path: was for was, path in pairs.items()}.items()}
+
+
+def _covers(catalog: Catalog, image: int, other: int) -> bool:
+    """Whether nothing that a person decided is lost if `image` stands for both."""
+    if not (catalog.present[image] and catalog.present[other]):
+        return False
+    firm, other_firm = (
+        Standing.LABEL if catalog.aside[each] == Aside.NO_CLASS else catalog.standing[each]
+        for each in (image, other)
+    )
+    agree = catalog.class_id[image] == catalog.class_id[other]
+    return bool(firm >= other_firm and (agree or other_firm <= Standing.ACCEPTED))

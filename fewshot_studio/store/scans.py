@@ -1,0 +1,30 @@
+"""The scans that are queued. Each is known by its undo step."""
+
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from fewshot_studio.store.database import Database
+from fewshot_studio.store.schema import scans
+
+
+class Scans:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, step: int, request: dict[str, Any]) -> None:
+        with self._database.write() as connection:
+            connection.execute(insert(scans), {"step_id": step, "request": request})
+
+    def steps(self) -> list[int]:
+        with self._database.read() as connection:
+            return list(connection.scalars(select(scans.c.step_id).order_by(scans.c.step_id)))
+
+    def request(self, step: int) -> dict[str, Any] | None:
+        with self._database.read() as connection:
+            return connection.scalar(select(scans.c.request).where(scans.c.step_id == step))
+
+    def remove(self, step: int) -> bool:
+        """Whether it was queued."""
+        with self._database.write() as connection:
+            return bool(connection.execute(delete(scans).where(scans.c.step_id == step)).rowcount)

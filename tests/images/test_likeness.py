@@ -1,0 +1,76 @@
+import csv
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageDraw
+
+from benchmarks import image_sets
+from benchmarks.same_picture import EDITS
+from fewshot_studio.images import Source, load_image
+from fewshot_studio.images.likeness import is_same_picture, signature
+from tests.support import shared
+
+
+def scene(seed=0):
+    blots = np.random.default_rng(seed).integers(60, 190, (9, 12, 3), np.uint8)
+    return Image.fromarray(blots).resize((480, 360), Image.Resampling.BICUBIC)
+
+
+def with_animal(picture):
+    ImageDraw.Draw(picture).ellipse((200, 150, 222, 166), (25, 20, 20))
+    return picture
+
+
+@pytest.fixture
+def same(tmp_path):
+    def save(picture, taken):
+        exif = Image.Exif()
+        if taken:
+            exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2020:01:01 {taken}"
+        picture.save(tmp_path / "picture.jpg", exif=exif, quality=85)
+        return tmp_path / "picture.jpg"
+
+    def same(old, new, times=(None, None)):
+        return is_same_picture(signature(save(old, times[0])), save(new, times[1]))
+
+    return same
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_picture_is_the_same_and_an_edited_other_is_not(edit, same):
+    assert same(scene(), EDITS[edit](scene()))
+    assert not same(scene(), EDITS[edit](scene(1)))
+
+
+def test_a_frame_of_the_same_scene_with_a_small_animal_is_another_picture(same):
+    assert not same(scene(), with_animal(scene()))
+    assert not same(with_animal(scene()), scene())
+
+
+def test_the_capture_time_decides_close_cases(same):
+    darker = EDITS["darker"](scene())
+    assert not same(scene(), darker, ("10:00:00", "10:00:01"))
+    assert same(scene(), darker, ("10:00:00", None))
+    assert same(scene(), scene(), ("10:00:00", "11:00:00"))  # Only the clock was corrected.
+    assert same(with_animal(scene()), scene(), ("10:00:00", "10:00:00"))  # A spot was healed.
+    assert not same(scene(), scene(1), ("10:00:00", "10:00:00"))
+
+
+def test_plain_pictures_are_told_apart_by_colour(same):
+    red, green = (Image.new("RGB", (40, 40), colour) for colour in ((200, 40, 40), (40, 120, 40)))
+    assert same(red, red.resize((20, 20)))
+    assert not same(red, green)
+
+
+def test_real_camera_trap_frames_of_another_class_are_other_pictures(same):
+    shared("data/camtrap-tundra.zip")
+    folder = image_sets.folder("camtrap-tundra")
+    with (folder.with_name("camtrap-tundra-truth.csv")).open() as table:
+        rows = list(csv.DictReader(table))
+    changes = [(a, b) for a, b in pairwise(rows) if a["label"] != b["label"]][::4]
+    assert changes
+    for pair in changes:
+        old, new = (load_image(Source(folder / row["path"]), at_least=180) for row in pair)
+        assert not same(old, new)
+        assert same(old, EDITS["darker"](old))
