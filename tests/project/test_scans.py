@@ -29,6 +29,7 @@ def test_adding_examples_again_leaves_later_decisions_standing(project, examples
     project.remove_images(examples / "green/0.png")
     before = project.labels(), project.images()
     project.add_examples(examples)
+    scans.add_new(project.store, [examples], ignore_progress)
     assert (project.labels(), project.images()) == before
     assert project.undo() == "Remove 1 image"
 

@@ -19,7 +19,7 @@ from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import AddReport, Examined, Intake, check_files
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import MISSING
-from fewshot_studio.store import Aside, Catalog, Origin, Standing, Store
+from fewshot_studio.store import Catalog, Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.history import Edit
@@ -82,6 +82,11 @@ def run(store: Store, scan: Scan, progress: OnProgress) -> AddReport:
     for step in _advance(store, scan, report):
         progress(step)
     return report
+
+
+def add_new(store: Store, paths: Sequence[Path], progress: OnProgress) -> AddReport:
+    """Add files and folders, but leave out the images that the user has removed."""
+    return run(store, Scan([Item(path) for path in paths], origin=Origin.IMPORT), progress)
 
 
 def rescan(store: Store, progress: OnProgress) -> AddReport:
@@ -215,17 +220,18 @@ def _imports(catalog: Catalog, ids: Ints) -> NDArray[Any]:
 
 def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[Examined]) -> bool:
     """Whether the scan is still wanted."""
+    if scan.origin is Origin.IMPORT:  # That an image was removed is a later decision too.
+        catalog, known = store.catalog, np.array([f.known.id if f.known else 0 for f in files])
+        is_removed = (known > 0) & ~catalog.present[known] & ~catalog.is_taken_back(known)
+        if group.name:
+            is_removed &= np.isin(known, _imports(catalog, known[is_removed])["image"])
+        files = [each for each, out in zip(files, is_removed, strict=True) if not out]
     if scan.step is None:
         intake.write(files, group.root, restore=scan.restore)
         return True
     with store.history.extend(scan.step) as edit:
         if store.history.state(scan.step) == "abandoned":
             return False
-        if scan.origin is Origin.IMPORT:  # That an example was removed is a later decision too.
-            known = np.array([each.known.id if each.known else 0 for each in files])
-            is_removed = edit.state_of(known)[2] == Aside.REMOVED
-            is_removed &= np.isin(known, _imports(edit.catalog, known[is_removed])["image"])
-            files = [each for each, out in zip(files, is_removed, strict=True) if not out]
         ids = intake.write(files, group.root, edit, undoable=scan.undoable)
         if group.name:
             _label(edit, scan, group, np.unique(ids[ids > 0]))
