@@ -147,7 +147,7 @@ def in_the_window(file: Path) -> Figures:
         keys.append(timed(press))
         fresh.append(until(lambda before=before: session.outlook is not before, pressed))
     for _ in keys:
-        workspace.run("Undo")
+        workspace.run("undo")
     workspace.arrangement.adjust(order="File name")
     longest_stall(lambda: not session.jobs.has())
     bar = grid.verticalScrollBar()

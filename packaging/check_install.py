@@ -24,7 +24,7 @@ def check(scratch: Path) -> None:
     window = Window()
     window.show()
     assert not window.windowIcon().pixmap(32).isNull()
-    window.menus.named("Open the sample").trigger()
+    window.menus.action("project.sample").trigger()
     assert window.workspace
     session, deadline = window.workspace.session, time.monotonic() + 300
     while session.jobs.has() and time.monotonic() < deadline:

@@ -15,9 +15,11 @@ MENUS = ("File", "Edit", "Label", "Class", "View", "Review", "Model", "Help")
 
 @dataclass(frozen=True)
 class Command:
+    id: str
+    """What code calls it by, such as "class.rename"."""
     menu: str
-    group: int
-    """Groups appear in this order, with a line between."""
+    section: int
+    """Sections appear in this order, with a line between."""
     text: str
     run: Callable[[], object]
     keys: tuple[str, ...] = ()
@@ -57,8 +59,8 @@ class Actions(QObject):
         self.all = {action: each for action, each in self.all.items() if action.parent() != owner}
         self._fill()
 
-    def named(self, text: str) -> QAction:
-        return next(action for action, command in self.all.items() if command.text == text)
+    def action(self, id_: str) -> QAction:
+        return next(action for action, command in self.all.items() if command.id == id_)
 
     def run(self, command: Command) -> None:
         try:
@@ -81,12 +83,12 @@ class Actions(QObject):
     def fill(self, menu: QMenu, name: str) -> None:
         """Add the actions of the menu of that name."""
         listed = [item for item in self.all.items() if item[1].menu == name]
-        group = None
-        for action, command in sorted(listed, key=lambda item: item[1].group):
-            if group not in (None, command.group):
+        section = None
+        for action, command in sorted(listed, key=lambda item: item[1].section):
+            if section not in (None, command.section):
                 menu.addSeparator()
             menu.addAction(action)
-            group = command.group
+            section = command.section
 
     def _fill(self) -> None:
         for name, menu in self.menus.items():

@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.errors import EncoderUnavailableError
-from fewshot_studio.gui import tasks
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
@@ -15,6 +14,7 @@ from fewshot_studio.labelling import Origin
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library import scans
+from fewshot_studio.tasks import library as tasks
 from fewshot_studio.wording import counted
 
 _TOPIC = "embed"

@@ -9,10 +9,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from fewshot_studio.gui.tasks import open_project
 from fewshot_studio.jobs.messages import Died, Failed, Finished, Message, Stopped
 from fewshot_studio.jobs.worker import Worker
 from fewshot_studio.progress import Progress, TimeLeft
+from fewshot_studio.tasks.library import open_project
 
 log = logging.getLogger(__name__)
 LIVE = "assist"

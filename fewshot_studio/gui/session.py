@@ -8,18 +8,18 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.gui import tasks
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.notices import Notices
 from fewshot_studio.gui.selection import Selection
 from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.labelling import Ints
+from fewshot_studio.labelling import Aside, Catalog, Class, Ints
 from fewshot_studio.project import Project
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.store import Aside, Catalog, Class, backups
+from fewshot_studio.tasks import library as tasks
 
 _MILLISECONDS_A_POLL = 500
+_MILLISECONDS_A_BACKUP = 600_000
 
 
 class Session(QObject):
@@ -45,13 +45,13 @@ class Session(QObject):
         self.jobs = Jobs(project.path, self)
         self.notices = Notices(self)
         self.selection = Selection(self)
-        self.thumbnails = Thumbnails(project.store, self)
+        self.thumbnails = Thumbnails(project, self)
         self._version = project.store.database.version()
         self._backed_up_edits = 0
         self.jobs.failed.connect(self.offer_retry)
         self._timers = [
             self._every(_MILLISECONDS_A_POLL, self._poll),
-            self._every(backups.APART_SECONDS * 1000, self._back_up),
+            self._every(_MILLISECONDS_A_BACKUP, self._back_up),
         ]
 
     @contextmanager

@@ -1,5 +1,6 @@
 """Every command and key, searchable. Enter runs the chosen command."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -29,11 +30,12 @@ class ShortcutSheet(QDialog):
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows = [QTreeWidgetItem(self.table, ["", *words]) for words in _OTHER_KEYS.items()]
         listed = sorted(
-            actions.all.items(), key=lambda item: (MENUS.index(item[1].menu), item[1].group)
+            actions.all.items(), key=lambda item: (MENUS.index(item[1].menu), item[1].section)
         )
         for action, command in listed:
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             self._rows.append(QTreeWidgetItem(self.table, [command.menu, command.text, keys]))
+            self._rows[-1].setData(0, Qt.ItemDataRole.UserRole, command.id)
         self.setLayout(column(self.search, self.table, margin=14))
         self.resize(640, 560)
         self.search.textChanged.connect(self._filter)
@@ -49,4 +51,4 @@ class ShortcutSheet(QDialog):
     def _run(self) -> None:
         if (item := self.table.currentItem()) and item.text(0) and not item.isHidden():
             self.accept()
-            self._actions.named(item.text(1)).trigger()
+            self._actions.action(item.data(0, Qt.ItemDataRole.UserRole)).trigger()

@@ -84,6 +84,6 @@ def install(workspace: Workspace) -> None:
         link.setVisible(count > 0)
 
     workspace.status_bar.links.addWidget(link)
-    workspace.add_commands([Command("File", 1, "Skipped files…", show)])
+    workspace.add_commands([Command("project.skipped", "File", 1, "Skipped files…", show)])
     session.outlook_changed.connect(draw)
     draw()

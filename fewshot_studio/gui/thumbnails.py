@@ -12,9 +12,8 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
-from fewshot_studio.labelling import Ids
-from fewshot_studio.store import Store
-from fewshot_studio.store.files import ImageFile
+from fewshot_studio.labelling import Ids, ImageFile
+from fewshot_studio.project import Project
 
 SIZES = (96, TILE, 512)
 LARGE = 1024
@@ -31,9 +30,9 @@ class Thumbnails(QObject):
     """Pictures have arrived since the last time."""
     _decoded = Signal(object, QImage)
 
-    def __init__(self, store: Store, parent: QObject) -> None:
+    def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)
-        self._store = store
+        self._store = store = project.store
         self._pixmaps: OrderedDict[_Key, QPixmap] = OrderedDict()
         self._bytes = 0
         self._files: dict[int, ImageFile] = {}

@@ -30,9 +30,9 @@ class Welcome(QWidget):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = row(
             STRETCH,
-            button("Choose a folder…", partial(run, "Add folder…"), "primary"),
-            button("Try the sample", partial(run, "Open the sample"), tip="Handwritten digits"),
-            button("Open a project…", partial(run, "Open project…")),
+            button("Choose a folder…", partial(run, "add.folder"), "primary"),
+            button("Try the sample", partial(run, "project.sample"), tip="Handwritten digits"),
+            button("Open a project…", partial(run, "project.open")),
             STRETCH,
         )
         self._target = box(column(logo, 6, *texts[1:], 14, buttons, margin=(64, 52)), "drop")

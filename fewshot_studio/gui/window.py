@@ -43,7 +43,7 @@ class Window(QMainWindow):
         self.menus.add(self._commands(), self)
         self._recent = QMenu(self)
         self._recent.aboutToShow.connect(self._list_recent)
-        self.menus.named("Open recent").setMenu(self._recent)
+        self.menus.action("project.recent").setMenu(self._recent)
         self.welcome = Welcome(self._run, self.open_path, self.windowIcon())
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
@@ -136,27 +136,56 @@ class Window(QMainWindow):
         files = partial(dialogs.ask_files, self, "Add images", self.add)
         classes = folder("A folder with a folder for each class", self._add_classes)
         return [
-            Command("File", 0, "New project…", new, ("Ctrl+N",)),
-            Command("File", 0, "Open project…", open_, ("Ctrl+O",)),
-            Command("File", 0, "Open recent", self._list_recent, (), preferences.recent_projects),
-            Command("File", 0, "Open the sample", self._open_sample),
-            Command("File", 1, "Add folder…", folder("Images to sort", self.add), ("Ctrl+D",)),
-            Command("File", 1, "Add images…", files, ("Ctrl+Shift+D",)),
-            Command("File", 1, "Add class folders…", classes),
+            Command("project.new", "File", 0, "New project…", new, ("Ctrl+N",)),
+            Command("project.open", "File", 0, "Open project…", open_, ("Ctrl+O",)),
             Command(
-                "File", 8, "Close project", self.close_project, ("Ctrl+W",), self._project_path
+                "project.recent",
+                "File",
+                0,
+                "Open recent",
+                self._list_recent,
+                (),
+                preferences.recent_projects,
             ),
-            Command("File", 9, "Quit", self.close, ("Ctrl+Q",)),
-            Command("Edit", 1, "Paste images", self._paste, ("Ctrl+V",)),
+            Command("project.sample", "File", 0, "Open the sample", self._open_sample),
+            Command(
+                "add.folder",
+                "File",
+                1,
+                "Add folder…",
+                folder("Images to sort", self.add),
+                ("Ctrl+D",),
+            ),
+            Command("add.images", "File", 1, "Add images…", files, ("Ctrl+Shift+D",)),
+            Command("add.classes", "File", 1, "Add class folders…", classes),
+            Command(
+                "project.close",
+                "File",
+                8,
+                "Close project",
+                self.close_project,
+                ("Ctrl+W",),
+                self._project_path,
+            ),
+            Command("quit", "File", 9, "Quit", self.close, ("Ctrl+Q",)),
+            Command("add.pasted", "Edit", 1, "Paste images", self._paste, ("Ctrl+V",)),
             *(
-                Command("View", 9, f"{name} colours", partial(_set_scheme, name))
+                Command(
+                    f"colours.{name.lower()}",
+                    "View",
+                    9,
+                    f"{name} colours",
+                    partial(_set_scheme, name),
+                )
                 for name in SCHEMES
             ),
-            Command("Help", 0, "Commands and keys…", self._show_shortcuts, ("F1", "Ctrl+/")),
+            Command(
+                "help.keys", "Help", 0, "Commands and keys…", self._show_shortcuts, ("F1", "Ctrl+/")
+            ),
         ]
 
-    def _run(self, text: str) -> None:
-        self.menus.named(text).trigger()
+    def _run(self, command_id: str) -> None:
+        self.menus.action(command_id).trigger()
 
     def _project_path(self) -> Path | None:
         return self.workspace.session.project.path if self.workspace else None

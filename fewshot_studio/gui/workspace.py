@@ -39,10 +39,10 @@ class Workspace(QWidget):
         self.drops = Drops(self, self.intake)
         self.sort_view = SortView(session, self.arrangement, self.intake)
         self.grid = self.sort_view.grid
-        self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "Add class…"))
+        self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "class.add"))
         self.inspector = Inspector(session)
         self.viewer = Viewer(session, self.grid.step, self.toggle_viewer)
-        self.status_bar = StatusBar(session, partial(self.run, "Encoder and method…"))
+        self.status_bar = StatusBar(session, partial(self.run, "model.choose"))
 
         self._builders: dict[str, Callable[[], QWidget]] = {}
         self._wide_tabs: set[str] = set()
@@ -78,16 +78,16 @@ class Workspace(QWidget):
             for view in self._image_views if self.menus.all[action].on_images else ():
                 view.addAction(action)
 
-    def run(self, text: str) -> None:
-        """Run the command with this text."""
-        self.menus.run(self.menus.all[self.menus.named(text)])
+    def run(self, command_id: str) -> None:
+        self.menus.run(self.menus.all[self.menus.action(command_id)])
 
     def add_tab(self, title: str, build: Callable[[], QWidget], *, wide: bool = False) -> None:
         """`build` is called when the tab is first shown. A `wide` tab hides the side panels."""
         self._builders[title] = build
         self._wide_tabs |= {title} if wide else set()
         key = f"Ctrl+{self.tabs.addTab(title) + 1}"
-        self.add_commands([Command("View", 0, title, partial(self.show_tab, title), (key,))])
+        show = partial(self.show_tab, title)
+        self.add_commands([Command(f"tab.{title.lower()}", "View", 0, title, show, (key,))])
 
     def show_tab(self, title: str) -> QWidget:
         self.tabs.setCurrentIndex(list(self._builders).index(title))

@@ -96,6 +96,10 @@ class Project:
     def path(self) -> Path:
         return self.store.path
 
+    @property
+    def backup_folder(self) -> Path:
+        return backups.folder_of(self.store.database)
+
     def save_copy(self, path: PathLike) -> None:
         """A whole copy, safe to make while the project is in use. Never overwrites."""
         copy = absolute(Path(path))

@@ -63,7 +63,7 @@ def paths_of(workspace, ids):
 
 
 def export_csv(qtbot, workspace, target):
-    workspace.run("Export…")
+    workspace.run("export")
     asked = dialog(workspace)
     asked.target.setText(str(target))
     click(asked, "Export")

@@ -5,12 +5,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QRadioButton
 
 from fewshot_studio import Project
-from fewshot_studio.gui import tasks
 from fewshot_studio.gui.assist.mistakes import MistakesDialog
 from fewshot_studio.gui.assist.summary import Summary
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.model_dialog import PRESETS, ModelDialog
 from fewshot_studio.project import audit
+from fewshot_studio.tasks import library as tasks
 from tests.engine.support import (
     captioned_project,
     look_with_colour_words,
@@ -110,12 +110,12 @@ def test_near_duplicates_stack_and_take_one_label(qtbot, show, tmp_path):
     project.add_class("ant")
     workspace = show(project)
     copies = ids_of(workspace, list(truth)[:3])
-    workspace.run("Name near-duplicates")
+    workspace.run("ask.duplicates")
     settle(qtbot, workspace)
     assert sorted(workspace.show_tab("Groups").model.ids) == sorted(copies)
 
     workspace.show_tab("Sort")
-    workspace.run("Stack near-duplicates")
+    workspace.run("view.stack")
     settle(qtbot, workspace)
     [top] = np.intersect1d(workspace.arrangement.ids, copies)
     assert (len(workspace.arrangement.ids), workspace.arrangement.stacks.size(top)) == (28, 3)
@@ -212,7 +212,7 @@ def test_an_audit_is_blind_survives_a_restart_and_is_one_undo_step(qtbot, show, 
     accepted = project.accepted()
     assert len(accepted) > 240 and accepted.items() <= truth.items()
     assert f"at most 20% of the {len(accepted)} accepted images" in page.outcome.text()
-    workspace.run("Undo")
+    workspace.run("undo")
     assert (project.labels(), project.accepted()) == (labels, {})
     assert audit.last_outcome(project.store) is None and not page.outcome.isVisible()
 
@@ -221,7 +221,7 @@ def test_text_finds_images_and_class_names_give_suggestions(qtbot, show, tmp_pat
     monkeypatch.setattr(tasks, "look", look_with_colour_words)
     project, truth = captioned_project(tmp_path)
     workspace = show(project)
-    workspace.run("Search by text")
+    workspace.run("view.search")
     field = workspace.sort_view.filters.text
     QTest.keyClicks(field, "something green")
     press(field, "Return")

@@ -101,7 +101,7 @@ def test_export_writes_what_was_chosen_and_never_overwrites(export, workspace, t
     assert (tmp_path / "taken.csv").read_text() == "mine"
     asked.reject()
     export(tmp_path / "colours labels.csv")
-    workspace.run("Export…")
+    workspace.run("export")
     assert dialog(workspace).target.text() == str(tmp_path / "colours labels 2.csv")
 
 
@@ -133,7 +133,7 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     report.save(saved := project.path.with_name("skipped.csv"))
     assert [row["Row"] for row in rows_of(saved)] == ["line 3 (gone.png)", "line 4 (0.png)"]
     report.accept()
-    workspace.run("Undo")
+    workspace.run("undo")
     assert project.labels() == before
 
     asked = preview("[1, 2", "broken.json")

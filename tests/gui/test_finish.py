@@ -54,7 +54,7 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, wor
     keys = Counter(key for command in window.menus.all.values() for key in command.keys)
     assert [key for key, count in keys.items() if count > 1] == []
 
-    window.menus.named("Commands and keys…").trigger()
+    window.menus.action("help.keys").trigger()
     QTest.keyClicks(search := dialog(window).search, "progress")
     press(search, "Return")
     assert workspace.tabs.tabText(workspace.tabs.currentIndex()) == "Progress"

@@ -27,7 +27,7 @@ def choose_tile(tiles, key):
 def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspace):
     lab = workspace.show_tab("Lab")
     lab.pages["Three families"].grab()
-    workspace.run("Playground")
+    workspace.run("lab.page2")
     page = lab.pages["Playground"]
     sandbox, plane = page.sandbox, page.plane
     page.load("Empty")

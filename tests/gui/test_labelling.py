@@ -90,7 +90,7 @@ def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
 
 def test_classes_are_added_renamed_merged_and_deleted_with_undo(qtbot, window, workspace, tmp_path):
     project, classes = workspace.session.project, workspace.class_panel.list
-    workspace.run("Add class…")
+    workspace.run("class.add")
     type_in(window, "<b>pink & co</b>")
     example = write_image(tmp_path / "pink.png", seed=77)
     drop(classes.viewport(), [example], classes.visualRect(classes.classes.index(3)).center())
@@ -103,20 +103,20 @@ def test_classes_are_added_renamed_merged_and_deleted_with_undo(qtbot, window, w
     assert all(each.textFormat() == Qt.TextFormat.PlainText for each in showing)
 
     classes.setCurrentIndex(classes.classes.index(3))
-    workspace.run("Rename…")
+    workspace.run("class.rename")
     type_in(window, "rose")
     assert classes.classes.index(3).data() == "rose"
     assert workspace.sort_view.filters.class_.findText("rose") > 0
 
     classes.setCurrentIndex(classes.classes.index(3))
-    workspace.run("Merge into…")
+    workspace.run("class.merge")
     type_in(window, "red")
     assert project.labels()[example] == "red"
     classes.setCurrentIndex(classes.classes.index(0))
-    workspace.run("Delete class")
+    workspace.run("class.delete")
     assert names(workspace) == ["green", "red"]
     for _ in range(2):
-        workspace.run("Undo")
+        workspace.run("undo")
     assert names(workspace) == ["blue", "green", "red", "rose"]
     assert project.labels()[example] == "rose"
 
@@ -128,7 +128,7 @@ def test_filters_orders_and_the_inspector(qtbot, workspace, truth):
 
     workspace.arrangement.adjust(name="GREEN", order="File name")
     assert [path.name for path in shown()] == [f"green-{n}.png" for n in range(5)]
-    workspace.run("Images like this one")
+    workspace.run("view.alike")
     assert [truth[path] for path in shown()[:5]] == ["green"] * 5
 
     settle(qtbot, workspace)
@@ -143,7 +143,7 @@ def test_filters_orders_and_the_inspector(qtbot, workspace, truth):
 
 def test_a_pasted_picture_is_saved_and_sorted(qtbot, workspace, tmp_path):
     QGuiApplication.clipboard().setImage(QImage(str(write_image(tmp_path / "a.png", "blue", 9))))
-    workspace.run("Paste images")
+    workspace.run("add.pasted")
     QGuiApplication.clipboard().clear()
     settle(qtbot, workspace)
     [pasted] = (tmp_path / "colours pasted images").iterdir()

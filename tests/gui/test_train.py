@@ -46,7 +46,7 @@ def test_start_label_meanwhile_cancel_resume_adopt_and_go_back(qtbot, window, tm
     workspace = window.show_project(project := Project.open(tmp_path / "tints.fewshot"))
     encoder, vectors = project.encoder, project.embeddings()[1]
     settle(qtbot, workspace)
-    workspace.run("Fine-tune the encoder…")
+    workspace.run("train.fine_tune")
     tab = workspace.show_tab("Train")
     assert tab.setup.readiness.text() == "Ready: 24 images in 4 classes."
     start(tab, STEPS)

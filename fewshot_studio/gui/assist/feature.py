@@ -47,7 +47,7 @@ def install(workspace: Workspace) -> None:
         if (field := workspace.sort_view.filters.text).isVisible():
             field.setFocus()
         else:
-            offer = {"Choose an encoder…": partial(workspace.run, "Encoder and method…")}
+            offer = {"Choose an encoder…": partial(workspace.run, "model.choose")}
             question = "Searching by text needs the encoder siglip-base, which Accurate includes."
             dialogs.choose(workspace, question, offer)
 
@@ -59,16 +59,44 @@ def install(workspace: Workspace) -> None:
     workspace.add_tab(AUDIT, audit_page, wide=True)
     workspace.class_panel.sections.addWidget(summary.Summary(workspace))
     workspace.inspector.remarks.addWidget(summary.remark(session))
-    review = partial(Command, "Review")
     workspace.add_commands(
         [
-            review(0, "Name groups", partial(show_groups, tasks.LOOK_ALIKES)),
-            review(0, "Possible new classes", partial(show_groups, tasks.NEW_CLASSES)),
-            review(0, "Name near-duplicates", partial(show_groups, tasks.DUPLICATES)),
-            review(1, "Show progress", partial(workspace.show_tab, PROGRESS)),
-            review(1, "Review likely mistakes…", review_mistakes, ("Ctrl+M",)),
-            review(2, "Audit and accept…", partial(workspace.show_tab, AUDIT)),
-            Command("View", 2, "Search by text", search, ("Ctrl+Shift+F",)),
-            Command("View", 3, "Stack near-duplicates", arrangement.toggle_stacks, words=stacking),
+            Command(
+                "ask.look_alikes",
+                "Review",
+                0,
+                "Name groups",
+                partial(show_groups, tasks.LOOK_ALIKES),
+            ),
+            Command(
+                "ask.new_classes",
+                "Review",
+                0,
+                "Possible new classes",
+                partial(show_groups, tasks.NEW_CLASSES),
+            ),
+            Command(
+                "ask.duplicates",
+                "Review",
+                0,
+                "Name near-duplicates",
+                partial(show_groups, tasks.DUPLICATES),
+            ),
+            Command(
+                "show.progress", "Review", 1, "Show progress", partial(workspace.show_tab, PROGRESS)
+            ),
+            Command(
+                "ask.mistakes", "Review", 1, "Review likely mistakes…", review_mistakes, ("Ctrl+M",)
+            ),
+            Command("audit", "Review", 2, "Audit and accept…", partial(workspace.show_tab, AUDIT)),
+            Command("view.search", "View", 2, "Search by text", search, ("Ctrl+Shift+F",)),
+            Command(
+                "view.stack",
+                "View",
+                3,
+                "Stack near-duplicates",
+                arrangement.toggle_stacks,
+                words=stacking,
+            ),
         ]
     )

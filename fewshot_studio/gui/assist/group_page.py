@@ -64,7 +64,7 @@ class GroupPage(QWidget):
                 STRETCH,
                 button("Look again", model.restart),
                 button("Go to Sort", partial(workspace.show_tab, SORT)),
-                button("Audit the rest", partial(workspace.run, "Audit and accept…")),
+                button("Audit the rest", partial(workspace.run, "audit")),
                 STRETCH,
             )
         )

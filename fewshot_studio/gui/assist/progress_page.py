@@ -34,7 +34,7 @@ class ProgressPage(QWidget):
         self.plot.setAccessibleName("Estimated accuracy against labels")
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
-        audit = button("Audit and accept…", partial(workspace.run, "Audit and accept…"))
+        audit = button("Audit and accept…", partial(workspace.run, "audit"))
         curve = column(
             self.headline, self._detail, self.advice, self._remedies, margin=16
         )  # fmt: skip
@@ -43,7 +43,7 @@ class ProgressPage(QWidget):
 
         self.confusion = Confusion()
         self.confusion.chosen.connect(self._show_images)
-        self.mistakes = button("", partial(workspace.run, "Review likely mistakes…"))
+        self.mistakes = button("", partial(workspace.run, "ask.mistakes"))
         self.mistakes.hide()
         legend = "A row is a label; a column is what the other labels point to. Click a cell."
         matrix = column(

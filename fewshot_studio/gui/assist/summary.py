@@ -17,7 +17,7 @@ POOR = (
     "Suggestions are poor: the encoder can barely tell these classes apart. More labels help "
     "slowly. A stronger encoder or fine-tuning may help more."
 )
-REMEDIES = {"Stronger encoder…": "Encoder and method…", "Fine-tune…": "Fine-tune the encoder…"}
+REMEDIES = {"Stronger encoder…": "model.choose", "Fine-tune…": "train.fine_tune"}
 """Each button's text, and its command."""
 _WORTH_AUDITING = 0.96  # Sooner, each error that it meets costs more checks than labels would.
 _FEWEST_TO_AUDIT = 200
@@ -34,10 +34,12 @@ class Summary(QWidget):
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self._warned_of: object = None
-        self.accuracy = button("", partial(workspace.run, "Show progress"), "link")
-        self.novel = button("", partial(workspace.run, "Possible new classes"), "link")
-        self.groups = button("Name groups of look-alikes", partial(workspace.run, "Name groups"))
-        self.audit = button("", partial(workspace.run, "Audit and accept…"))
+        self.accuracy = button("", partial(workspace.run, "show.progress"), "link")
+        self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
+        self.groups = button(
+            "Name groups of look-alikes", partial(workspace.run, "ask.look_alikes")
+        )
+        self.audit = button("", partial(workspace.run, "audit"))
         parts = column(self.accuracy, self.novel, self.groups, self.audit, margin=8, gap=3)
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)

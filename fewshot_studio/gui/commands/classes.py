@@ -26,23 +26,37 @@ class ClassEditing(QObject):
         self._list.customContextMenuRequested.connect(self._pop_up)
 
     def commands(self) -> list[Command]:
-        def on_class(group: int, text: str, run: Callable[[Class], None], *keys: str) -> Command:
+        def on_class(
+            id_: str, section: int, text: str, run: Callable[[Class], None], *keys: str
+        ) -> Command:
             choose = partial(self._with_class, text.rstrip("…"), run)
             return Command(
-                "Class", group, text, choose, keys, lambda: self._session.catalog.classes
+                id_, "Class", section, text, choose, keys, lambda: self._session.catalog.classes
             )
 
         return [
-            Command("Class", 0, "Add class…", self._add, ("Ctrl+K",)),
-            on_class(1, "Add examples…", self._add_examples, "Ctrl+Shift+K"),
-            on_class(1, "Paste as examples", self._paste_examples, "Ctrl+Shift+V"),
-            on_class(2, "Show its suggestions", partial(self._show, "To sort"), "Ctrl+G"),
-            on_class(2, "Show its examples", partial(self._show, "Labelled"), "Ctrl+Shift+G"),
-            on_class(3, "Rename…", self._rename, "F2"),
-            on_class(3, "Change colour…", self._recolour),
-            on_class(3, "Change key…", self._rekey),
-            on_class(4, "Merge into…", self._merge),
-            on_class(4, "Delete class", self._delete),
+            Command("class.add", "Class", 0, "Add class…", self._add, ("Ctrl+K",)),
+            on_class("class.examples", 1, "Add examples…", self._add_examples, "Ctrl+Shift+K"),
+            on_class("class.paste", 1, "Paste as examples", self._paste_examples, "Ctrl+Shift+V"),
+            on_class(
+                "class.show_suggestions",
+                2,
+                "Show its suggestions",
+                partial(self._show, "To sort"),
+                "Ctrl+G",
+            ),
+            on_class(
+                "class.show_examples",
+                2,
+                "Show its examples",
+                partial(self._show, "Labelled"),
+                "Ctrl+Shift+G",
+            ),
+            on_class("class.rename", 3, "Rename…", self._rename, "F2"),
+            on_class("class.colour", 3, "Change colour…", self._recolour),
+            on_class("class.key", 3, "Change key…", self._rekey),
+            on_class("class.merge", 4, "Merge into…", self._merge),
+            on_class("class.delete", 4, "Delete class", self._delete),
         ]
 
     def _pop_up(self, point: QPoint) -> None:

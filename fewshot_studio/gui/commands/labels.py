@@ -47,32 +47,74 @@ class Labelling(QObject):
     def commands(self) -> list[Command]:
         history, grid = self._session.project.store.history, self._workspace.grid
         on_selection = partial(Command, enabled=lambda: len(self._selection.ids), on_images=True)
-        in_grid = partial(Command, "Label", 1, enabled=grid.isVisible, on_images=True)
+        in_grid = partial(Command, enabled=grid.isVisible, on_images=True)
 
         def edit(verb: Verb) -> Callable[[], None]:
             return partial(self._change, partial(Decision, verb))
 
         return [
             Command(
-                "Edit", 0, "Undo", partial(self._travel, "Undid", history.undo), ("Ctrl+Z",),
-                history.next_undo, words=lambda: f"Undo {history.next_undo() or ''}",
+                "undo",
+                "Edit",
+                0,
+                "Undo",
+                partial(self._travel, "Undid", history.undo),
+                ("Ctrl+Z",),
+                history.next_undo,
+                words=lambda: f"Undo {history.next_undo() or ''}",
             ),
             Command(
-                "Edit", 0, "Redo", partial(self._travel, "Redid", history.redo),
+                "redo",
+                "Edit",
+                0,
+                "Redo",
+                partial(self._travel, "Redid", history.redo),
                 ("Ctrl+Shift+Z", "Ctrl+Y"),
-                history.next_redo, words=lambda: f"Redo {history.next_redo() or ''}",
+                history.next_redo,
+                words=lambda: f"Redo {history.next_redo() or ''}",
             ),
-            Command("Edit", 2, "Select all", self._select_all, ("Ctrl+A",), on_images=True),
-            on_selection("Label", 0, "Choose class…", self._pick, ("/",)),
-            on_selection("Label", 1, "Confirm", self._confirm_selection, ("Return", "Enter")),
-            in_grid("Confirm page", self._confirm_page, ("Ctrl+Return", "Ctrl+Enter")),
-            in_grid("Confirm down to here", self._confirm_above, ("Shift+Return", "Shift+Enter")),
-            on_selection("Label", 1, "Accept without a look", self._accept, ("Alt+Return",)),
-            on_selection("Label", 2, "Skip", edit(Verb.SKIP), (".",)),
-            on_selection("Label", 2, "None of the classes", edit(Verb.NO_CLASS), (",",)),
-            on_selection("Label", 2, "Clear label", edit(Verb.CLEAR), ("Backspace", "Del")),
-            on_selection("Label", 3, "Remove from project", edit(Verb.REMOVE), ("Shift+Del",)),
-        ]  # fmt: skip
+            Command(
+                "select.all", "Edit", 2, "Select all", self._select_all, ("Ctrl+A",), on_images=True
+            ),
+            on_selection("answer.name", "Label", 0, "Choose class…", self._pick, ("/",)),
+            on_selection(
+                "answer.agree", "Label", 1, "Confirm", self._confirm_selection, ("Return", "Enter")
+            ),
+            in_grid(
+                "answer.page",
+                "Label",
+                1,
+                "Confirm page",
+                self._confirm_page,
+                ("Ctrl+Return", "Ctrl+Enter"),
+            ),
+            in_grid(
+                "answer.above",
+                "Label",
+                1,
+                "Confirm down to here",
+                self._confirm_above,
+                ("Shift+Return", "Shift+Enter"),
+            ),
+            on_selection(
+                "answer.accept", "Label", 1, "Accept without a look", self._accept, ("Alt+Return",)
+            ),
+            on_selection("answer.skip", "Label", 2, "Skip", edit(Verb.SKIP), (".",)),
+            on_selection(
+                "answer.none", "Label", 2, "None of the classes", edit(Verb.NO_CLASS), (",",)
+            ),
+            on_selection(
+                "answer.clear", "Label", 2, "Clear label", edit(Verb.CLEAR), ("Backspace", "Del")
+            ),
+            on_selection(
+                "answer.remove",
+                "Label",
+                3,
+                "Remove from project",
+                edit(Verb.REMOVE),
+                ("Shift+Del",),
+            ),
+        ]
 
     def label(self, name: str) -> None:
         self._change(

@@ -6,12 +6,12 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from fewshot_studio.gui import dialogs, tasks
+from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.model_dialog import ModelDialog
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.store import backups
+from fewshot_studio.tasks import library as tasks
 
 
 def install(workspace: Workspace) -> None:
@@ -45,15 +45,27 @@ def install(workspace: Workspace) -> None:
     workspace.add_commands(
         [
             Command(
-                "File", 1, "Look for new and moved files", workspace.intake.rescan, ("Shift+F5",)
+                "project.rescan",
+                "File",
+                1,
+                "Look for new and moved files",
+                workspace.intake.rescan,
+                ("Shift+F5",),
             ),
-            Command("File", 3, "Export the classifier…", ask_classifier),
-            Command("File", 3, "Save a copy…", ask, ("Ctrl+Shift+S",)),
-            Command("File", 3, "Show project folder", partial(reveal, project.path.parent)),
+            Command("export.classifier", "File", 3, "Export the classifier…", ask_classifier),
+            Command("project.copy", "File", 3, "Save a copy…", ask, ("Ctrl+Shift+S",)),
             Command(
-                "File", 3, "Show backups", lambda: reveal(backups.folder_of(project.store.database))
+                "project.folder",
+                "File",
+                3,
+                "Show project folder",
+                partial(reveal, project.path.parent),
             ),
             Command(
+                "project.backups", "File", 3, "Show backups", lambda: reveal(project.backup_folder)
+            ),
+            Command(
+                "model.choose",
                 "Model",
                 0,
                 "Encoder and method…",

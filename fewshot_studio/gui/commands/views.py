@@ -38,17 +38,51 @@ def install(workspace: Workspace) -> None:
     def has_image() -> object:
         return session.selection.current
 
-    by_class = partial(Command, "View", 2, enabled=lambda: session.catalog.classes, on_images=True)
+    by_class = partial(Command, enabled=lambda: session.catalog.classes, on_images=True)
     workspace.add_commands(
         [
-            Command("View", 1, "Large view", workspace.toggle_viewer, ("Space",), has_image, True),
-            Command("View", 1, "Larger", partial(zoom, 1.25), ("Ctrl++", "Ctrl+=")),
-            Command("View", 1, "Smaller", partial(zoom, 0.8), ("Ctrl+-",)),
-            Command("View", 2, "Refresh order", arrangement.refresh, ("F5", "Ctrl+R")),
-            by_class("Next class's list", partial(show_next_class, 1), ("]",)),
-            by_class("Previous class's list", partial(show_next_class, -1), ("[",)),
-            Command("View", 2, "Images like this one", show_alike, ("Ctrl+L",), has_image),
-            Command("View", 2, "Find by file name", partial(focus, filters.name), ("Ctrl+F",)),
-            Command("View", 2, "Clear filters", partial(show, View()), ("Ctrl+0",)),
+            Command(
+                "view.large",
+                "View",
+                1,
+                "Large view",
+                workspace.toggle_viewer,
+                ("Space",),
+                has_image,
+                True,
+            ),
+            Command("view.larger", "View", 1, "Larger", partial(zoom, 1.25), ("Ctrl++", "Ctrl+=")),
+            Command("view.smaller", "View", 1, "Smaller", partial(zoom, 0.8), ("Ctrl+-",)),
+            Command(
+                "view.refresh", "View", 2, "Refresh order", arrangement.refresh, ("F5", "Ctrl+R")
+            ),
+            by_class(
+                "view.next_class",
+                "View",
+                2,
+                "Next class's list",
+                partial(show_next_class, 1),
+                ("]",),
+            ),
+            by_class(
+                "view.previous_class",
+                "View",
+                2,
+                "Previous class's list",
+                partial(show_next_class, -1),
+                ("[",),
+            ),
+            Command(
+                "view.alike", "View", 2, "Images like this one", show_alike, ("Ctrl+L",), has_image
+            ),
+            Command(
+                "view.find",
+                "View",
+                2,
+                "Find by file name",
+                partial(focus, filters.name),
+                ("Ctrl+F",),
+            ),
+            Command("view.all", "View", 2, "Clear filters", partial(show, View()), ("Ctrl+0",)),
         ]
     )

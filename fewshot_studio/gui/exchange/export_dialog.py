@@ -206,5 +206,5 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:
-    again = {"Export…": partial(workspace.run, "Export…")}
+    again = {"Export…": partial(workspace.run, "export")}
     workspace.session.notices.show(TOPIC, shown(failure.message), again)

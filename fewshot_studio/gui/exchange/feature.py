@@ -28,13 +28,20 @@ def install(workspace: Workspace) -> None:
     folder = partial(dialogs.ask_folder, workspace, "Class folders, or a data set", preview)
     workspace.add_commands(
         [
-            Command("File", 2, "Import labels…", file, ("Ctrl+I",)),
-            Command("File", 2, "Import labels from a folder…", folder),
-            Command("File", 2, "Export…", export, ("Ctrl+E",)),
+            Command("import.file", "File", 2, "Import labels…", file, ("Ctrl+I",)),
+            Command("import.folder", "File", 2, "Import labels from a folder…", folder),
+            Command("export", "File", 2, "Export…", export, ("Ctrl+E",)),
             Command(
-                "Review", 5, "Review unverified labels", review.start, (), review.has_unverified
+                "ask.unverified",
+                "Review",
+                5,
+                "Review unverified labels",
+                review.start,
+                (),
+                review.has_unverified,
             ),
             Command(
+                "review.report",
                 "Review",
                 5,
                 "What the review changed…",

@@ -87,5 +87,5 @@ def install(workspace: Workspace) -> None:
     workspace.inspector.sections.addWidget(why)
     scroll = partial(workspace.inspector.ensureWidgetVisible, why, 0, 12)
     workspace.add_commands(
-        [Command("View", 1, "Why this class?", scroll, ("Alt+W",), why.isVisible)]
+        [Command("view.why", "View", 1, "Why this class?", scroll, ("Alt+W",), why.isVisible)]
     )

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from fewshot_studio.gui import tasks
 from fewshot_studio.gui.assist import tasks as assist_tasks
 from fewshot_studio.gui.grid.stacks import Stacks
 from fewshot_studio.gui.intake import Intake
@@ -22,6 +21,7 @@ from fewshot_studio.labelling import Ids, Ints
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.browse import View
 from fewshot_studio.project.insight.suggestions import Outlook
+from fewshot_studio.tasks import library as tasks
 from fewshot_studio.wording import counted
 
 _NO_STACKS: Ints = np.zeros(1, np.int64)

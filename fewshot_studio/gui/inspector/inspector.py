@@ -3,7 +3,6 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
-from fewshot_studio.gui import tasks
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.jobs import LIVE, Job
@@ -20,6 +19,7 @@ from fewshot_studio.gui.widgets import (
     tooltip,
 )
 from fewshot_studio.project.insight.suggestions import Evidence
+from fewshot_studio.tasks import library as tasks
 
 _FEW_BARS = 6
 

@@ -30,13 +30,39 @@ def install(workspace: Workspace) -> None:
         return workspace.tabs.tabText(workspace.tabs.currentIndex()) == LAB
 
     workspace.add_tab(LAB, build, wide=True)
-    command = partial(Command, "Model", 6)
     pages = enumerate((FAMILIES, PLAYGROUND, SIDE_BY_SIDE, PROPERTIES), 1)
     workspace.add_commands(
         [
-            *(command(title, partial(page, title), (f"Alt+{key}",)) for key, title in pages),
-            command("New episode", lambda: page(SIDE_BY_SIDE).comparison.draw(), (), is_shown),
-            command("Measure the methods", lambda: page(PROPERTIES).measure(), (), is_shown),
-            command("Save the Lab's picture…", lambda: lab().save(), (), is_shown),
+            *(
+                Command(f"lab.page{key}", "Model", 6, title, partial(page, title), (f"Alt+{key}",))
+                for key, title in pages
+            ),
+            Command(
+                "lab.episode",
+                "Model",
+                6,
+                "New episode",
+                lambda: page(SIDE_BY_SIDE).comparison.draw(),
+                (),
+                is_shown,
+            ),
+            Command(
+                "lab.measure",
+                "Model",
+                6,
+                "Measure the methods",
+                lambda: page(PROPERTIES).measure(),
+                (),
+                is_shown,
+            ),
+            Command(
+                "lab.save",
+                "Model",
+                6,
+                "Save the Lab's picture…",
+                lambda: lab().save(),
+                (),
+                is_shown,
+            ),
         ]
     )

@@ -14,8 +14,7 @@ from fewshot_studio.gui.lab import tasks
 from fewshot_studio.gui.lab.tasks import Choice, Outline
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.labelling import Class
-from fewshot_studio.store.classes import free_colour, free_key
+from fewshot_studio.labelling import Class, free_colour, free_key
 
 WORKER = "lab"
 _ENOUGH_EXAMPLES = 10

@@ -57,9 +57,9 @@ def install(workspace: Workspace) -> None:
         dialogs.choose(workspace, question, {"Delete": partial(delete, run)})
 
     def delete(run: Run) -> None:
-        workspace.menus.run(Command("Model", 0, "Delete", partial(model.delete, run)))
+        workspace.menus.run(Command("", "Model", 0, "Delete", partial(model.delete, run)))
 
-    def on_run(text: str, action: Callable[[Run], object], *states: State) -> Command:
+    def on_run(id_: str, text: str, action: Callable[[Run], object], *states: State) -> Command:
         """Acts on the chosen run if it is in one of `states`, or else on the newest that is."""
 
         def target() -> Run | None:
@@ -68,20 +68,40 @@ def install(workspace: Workspace) -> None:
             runs = [model.chosen, *reversed(model.runs.values())]
             return next((run for run in runs if run and model.state(run) in states), None)
 
-        return Command("Model", 6, text, lambda: (run := target()) and action(run), (), target)
+        return Command(id_, "Model", 6, text, lambda: (run := target()) and action(run), (), target)
 
     workspace.add_tab(TRAIN, build, wide=True)
     stopped = State.STOPPED, State.FAILED
     workspace.add_commands(
         [
-            Command("Model", 5, "Fine-tune the encoder…", partial(set_up, "fine-tune")),
-            Command("Model", 5, "Meta-train the encoder…", partial(set_up, "meta-train encoder")),
-            Command("Model", 5, "Meta-train a method…", partial(set_up, "meta-train method")),
-            on_run("Cancel training", model.cancel, State.RUNNING, State.WAITING),
-            on_run("Resume training", model.resume, *stopped),
-            on_run("Adopt what was trained", model.adopt, State.FINISHED),
-            on_run("Go back to before training", model.go_back, State.ADOPTED),
-            on_run("Delete training run…", confirm_deletion, State.FINISHED, *stopped),
+            Command(
+                "train.fine_tune",
+                "Model",
+                5,
+                "Fine-tune the encoder…",
+                partial(set_up, "fine-tune"),
+            ),
+            Command(
+                "train.encoder",
+                "Model",
+                5,
+                "Meta-train the encoder…",
+                partial(set_up, "meta-train encoder"),
+            ),
+            Command(
+                "train.method",
+                "Model",
+                5,
+                "Meta-train a method…",
+                partial(set_up, "meta-train method"),
+            ),
+            on_run("train.cancel", "Cancel training", model.cancel, State.RUNNING, State.WAITING),
+            on_run("train.resume", "Resume training", model.resume, *stopped),
+            on_run("train.adopt", "Adopt what was trained", model.adopt, State.FINISHED),
+            on_run("train.go_back", "Go back to before training", model.go_back, State.ADOPTED),
+            on_run(
+                "train.delete", "Delete training run…", confirm_deletion, State.FINISHED, *stopped
+            ),
         ]
     )
     session.wants_training.connect(partial(set_up, "meta-train method"))

@@ -36,11 +36,11 @@ class RunPage(QWidget):
         self._buttons = {
             button(text, partial(run_command, command), role): states
             for text, command, role, states in (
-                ("Cancel", "Cancel training", "", (State.RUNNING, State.WAITING)),
-                ("Resume", "Resume training", "primary", stopped),
-                ("Adopt", "Adopt what was trained", "primary", (State.FINISHED,)),
-                ("Go back", "Go back to before training", "", (State.ADOPTED,)),
-                ("Delete…", "Delete training run…", "", (State.FINISHED, *stopped)),
+                ("Cancel", "train.cancel", "", (State.RUNNING, State.WAITING)),
+                ("Resume", "train.resume", "primary", stopped),
+                ("Adopt", "train.adopt", "primary", (State.FINISHED,)),
+                ("Go back", "train.go_back", "", (State.ADOPTED,)),
+                ("Delete…", "train.delete", "", (State.FINISHED, *stopped)),
             )
         }
         words = column(self.headline, self._bar, self.advice, STRETCH, gap=6)

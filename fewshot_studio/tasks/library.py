@@ -1,4 +1,4 @@
-"""What the window asks its workers to do. Imports no Qt, because the workers load it."""
+"""Reading, embedding and keeping the project's images."""
 
 import functools
 import os
