@@ -18,7 +18,7 @@ from fewshot_studio.images.scale import Range, Scale, ranges_in
 from fewshot_studio.images.source import Crop, Source
 from fewshot_studio.images.wholeness import is_whole
 
-_MOST_LOOKED_AT = 256
+MOST_LOOKED_AT = 256
 _MOST_MEASURED = 96
 _MOST_SAMPLES = 400_000_000
 _TURNS = {
@@ -79,7 +79,7 @@ def shared_scale(images: Sequence[Source | Image.Image], known: Scale = Scale())
         return np.zeros(samples.shape, np.uint8)
 
     # Steps of the golden ratio keep any first part spread out, whatever pattern the order has.
-    for place in np.argsort(np.arange(len(images)) * 0.6180339887 % 1)[:_MOST_LOOKED_AT]:
+    for place in np.argsort(np.arange(len(images)) * 0.6180339887 % 1)[:MOST_LOOKED_AT]:
         if work >= _MOST_SAMPLES:
             break
         if isinstance(image := images[place], Source):

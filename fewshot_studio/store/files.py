@@ -14,12 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from fewshot_studio.images import Crop, Source
+from fewshot_studio.images import Crop, Scale, Source
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.roots import Aliases, Roots
 from fewshot_studio.store.schema import contents, images, skipped, steps
+from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.signatures import Signatures
+
+SCALE = "scale"
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class ImageFile:
         """Names the pixels, wherever the file is."""
         if self.fingerprint is None:
             return None
-        return f"{self.fingerprint.sha256.hex()}{self.source.crop or ''}"
+        return f"{self.fingerprint.sha256.hex()}{self.source.crop or ''}{self.source.scale}"
 
 
 @dataclass(frozen=True)
@@ -234,6 +237,10 @@ class Files:
                             unmatched[place] = False
                             yield place, image, crop
 
+    def scale(self) -> Scale:
+        """The one scale on which the project's images of more than eight bits are shown."""
+        return Scale.of(Settings(self._database).get(SCALE, ()))
+
     def _where(self, condition: Any) -> list[ImageFile]:
         columns = images.c[
             "id", "root_id", "path", "crop", "missing", "size", "modified_ns", "changed_ns"
@@ -242,11 +249,12 @@ class Files:
         with self._database.read() as connection:
             self.roots.refresh()
             rows: Sequence[Any] = connection.execute(query).all()
+        scale = self.scale()
         folder = functools.cache(lambda root: Path(self.roots.folder(root)))
         return [
             ImageFile(
                 image,
-                Source(folder(root) / path, _crop(crop)),
+                Source(folder(root) / path, _crop(crop), scale),
                 Fingerprint(sha256, *stamp) if sha256 else None,
                 missing,
                 root,

@@ -1,14 +1,17 @@
 import shutil
+from dataclasses import astuple
 
 import numpy as np
 import pytest
+import tifffile
 
 from fewshot_studio import Project, StudioError
 from fewshot_studio.encoders import pipeline
 from fewshot_studio.encoders.machines import Machine
+from fewshot_studio.encoders.pixels import Pixels
 from fewshot_studio.errors import Cancelled
-from fewshot_studio.images import thumbnail
-from tests.support import clusters, write_class_folders, write_image, write_mixed_folder
+from fewshot_studio.images import Source, thumbnail
+from tests.support import clusters, shared, write_class_folders, write_image, write_mixed_folder
 
 
 @pytest.fixture
@@ -66,6 +69,68 @@ def test_switching_and_joining_encoders_keeps_labels_and_embeddings(project, tmp
     assert project.embed().embedded == 0
     np.testing.assert_array_equal(project.embeddings()[1], pixels)
     assert project.labels() == examples
+
+
+def write_deep(folder, levels):
+    rng = np.random.default_rng(levels)
+    folder.mkdir()
+    for number, level in enumerate(levels):
+        tifffile.imwrite(folder / f"{number}.tif", rng.normal(level, 50, (32, 32)).astype("u2"))
+    return folder
+
+
+def test_deep_images_share_one_scale_and_a_wider_one_embeds_all_again(project, tmp_path):
+    def brightness():
+        return project.embeddings()[1].mean(axis=1)
+
+    project.add_images(write_deep(tmp_path / "a", [20_000, 21_000]))
+    project.embed()
+    dim, bright = brightness()
+    assert bright - dim > 0.5
+    project.add_images(write_deep(tmp_path / "b", [20_500]))
+    assert project.embed().embedded == 1
+    assert brightness()[2] == pytest.approx((dim + bright) / 2, abs=0.01)
+    project.add_images(write_deep(tmp_path / "c", [30_000]))
+    assert project.embed().embedded == 4
+    assert np.argsort(brightness()).tolist() == [0, 2, 1, 3]
+    [file] = project.store.files.get([2])
+    shown = np.mean(thumbnail(file.source, file.content_key, 64)) / 255
+    outside = project.embedder.embed_outside([Source(file.path)], print).vectors.mean()
+    assert [shown, outside] == pytest.approx([brightness()[1]] * 2, abs=0.01)
+
+
+def test_stored_embeddings_stay_until_others_would_be_compared_with_them(
+    project, tmp_path, monkeypatch
+):
+    project.add_images(list(write_mixed_folder(tmp_path / "images", 1)))
+    project.embed()
+    monkeypatch.setattr(Pixels, "preprocessing", "another")
+    assert project.embed().embedded == 0
+    assert project.embedder.embed(print, current=True).embedded == 3
+
+
+def test_channels_stored_as_pages_all_count(project):
+    project.add_images(shared("cases/channels-as-pages/input"))
+    project.embed()
+    assert np.abs(np.diff(project.embeddings()[1], axis=0)).max() > 0.1
+
+
+def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
+    paths = list(write_mixed_folder(tmp_path / "images", 1))
+    with Project.create(tmp_path / "a.fewshot") as project:
+        project.add_images(paths)
+        store, ids = project.store, np.arange(1, 4)
+        signature = Machine().load("dinov2-small", print)
+        space = store.vectors.use_space("dinov2-small", *astuple(signature))
+        store.vectors.put(space, store.catalog.content_id[ids[:2]], np.ones((2, 384)), "")
+        assert project.embedder.load_patches(ids[:2]) is None
+        assert project.embed().embedded == 1
+        assert (project.embeddings()[1][:2] == 1).all()
+        sources = [image.source for image in store.files.get(ids)]
+        expected = project.embedder.embed_outside(sources, print).patches
+        found = project.embedder.load_patches(ids)
+        np.testing.assert_array_equal(found.features, expected.features)
+        np.testing.assert_array_equal(found.places, expected.places)
 
 
 def test_no_example_or_a_single_class_works(project, tmp_path):

@@ -1,9 +1,9 @@
 """Embeds what is missing, and reads embeddings back."""
 
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fewshot_studio import encoders
-from fewshot_studio.encoders.machines import Machine
+from fewshot_studio.encoders.machines import Machine, Signature
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import Batch
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source
+from fewshot_studio.images import Source, shared_scale
+from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import encoder_for
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import Intake, PathLike, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.files import ImageFile, NewImage
+from fewshot_studio.store.files import SCALE, ImageFile, NewImage
 from fewshot_studio.store.vectors import Space
 
 OWN = "own vectors"
@@ -87,18 +89,50 @@ class Embedder:
             rest = [vectors.load(space, contents[places]) for space in others]
             yield places, encoders.join([block, *rest])
 
-    def embed(self, progress: OnProgress, machine: Machine | None = None) -> EmbedReport:
-        """Examples first. Images that another process adds meanwhile are embedded too."""
+    def has_patches(self) -> NDArray[np.bool_]:
+        """By image id. Those embedded by release 0.1 get theirs when `embed` next runs."""
+        has, contents = self._store.patches.has, self._store.catalog.content_id
+        return np.any([has(space, contents) for space in self.spaces()], axis=0)
+
+    def load_patches(self, ids: Ints) -> Patches | None:
+        """From the first part of the encoder that has them for all of these images."""
+        patches, contents = self._store.patches, self._store.catalog.content_id[ids]
+        for space in filter(None, self.spaces()):
+            if len(ids) and patches.has(space, contents).all():
+                return Patches.from_rows(patches.load(space, contents))
+        return None
+
+    def embed_outside(self, sources: Sequence[Source], progress: OnProgress) -> Batch:
+        """Embeddings of images that stay outside the project. First call `embed(current=True)`."""
+        scale = self._store.files.scale()
+        scaled = [replace(source, scale=scale) for source in sources]
+        return encoders.embed_joined(list(self.parts().values()), scaled, progress)
+
+    def embed(
+        self, progress: OnProgress, machine: Machine | None = None, current: bool = False
+    ) -> EmbedReport:
+        """Examples first. Images that another process adds meanwhile are embedded too.
+
+        Stored embeddings stay in use until new ones are needed beside them, or `current` is set.
+        Then, if the encoder or the scale of the images has changed, all are made again.
+        """
         report, machine = EmbedReport(), machine or Machine()
         failed: list[int] = []
         reread: set[int] = set()
         loaded: dict[str, Space] = {}
-        done = 0
+        done = measured = 0
         while (parts := self.parts()) != {OWN: OWN}:
-            for name in [n for n in parts if n not in loaded and len(self._lacking(n, failed))]:
-                signature = machine.load(parts[name], progress)
-                loaded[name] = self._store.vectors.use_space(name, *astuple(signature))
-            lacking = {name: self._lacking(name, failed) for name in parts if name in loaded}
+            lacking = {name: self._lacking(name, parts[name], failed) for name in parts}
+            newest = max(int(ids.max(initial=0)) for ids in lacking.values())
+            if newest > measured:
+                wanted = np.unique(np.concatenate(list(lacking.values())))
+                if self._widen_scale(wanted[wanted > measured]):
+                    loaded, current = {}, True
+                measured = newest
+            if due := [n for n in parts if n not in loaded and (current or len(lacking[n]))]:
+                loaded |= {n: self._space(n, machine.load(parts[n], progress)) for n in due}
+                continue
+            lacking = {name: ids for name, ids in lacking.items() if name in loaded}
             left = max(map(len, lacking.values()), default=0)
             if not left:
                 break
@@ -152,14 +186,35 @@ class Embedder:
             intake.write(intake.examine([i.source for i in files.get(touched)]), restore=False)
         return bool(touched)
 
-    def _lacking(self, name: str, failed: list[int]) -> Ints:
-        """One image for each content that needs embedding: examples, then a drop's sample."""
-        catalog, vectors = self._store.catalog, self._store.vectors
+    def _widen_scale(self, ids: Ints) -> bool:
+        """Whether these images, which are about to be embedded, needed another scale."""
+        store, known = self._store, self._store.files.scale()
+        if store.settings.get(SCALE) is None:
+            ids = np.flatnonzero(store.catalog.present)
+        some = ids[np.argsort(scattered(ids))[:MOST_LOOKED_AT]]
+        scale = shared_scale([image.source for image in store.files.get(some)], known)
+        store.settings.update({SCALE: scale.ranges})
+        return scale != known
+
+    def _space(self, name: str, signature: Signature) -> Space:
+        preprocessing = f"{signature.preprocessing}{self._store.files.scale()}"
+        return self._store.vectors.use_space(
+            name, signature.weights, preprocessing, signature.width
+        )
+
+    def _lacking(self, name: str, loadable: str, failed: list[int]) -> Ints:
+        """One image for each content that needs embedding: examples, then a drop's sample.
+
+        Once there are none, those that lack only their patches.
+        """
+        store, catalog = self._store, self._store.catalog
         wanted = catalog.present & ~catalog.missing
         wanted[failed] = False
-        labelled, contents = catalog.labelled, catalog.content_id
-        ids = np.flatnonzero(wanted & ~vectors.has(vectors.space(name), contents))
-        first, stop = self._store.settings.get(SPREAD_SAMPLE, (0, 0))
+        labelled, contents, space = catalog.labelled, catalog.content_id, store.vectors.space(name)
+        ids = np.flatnonzero(wanted & ~store.vectors.has(space, contents))
+        if not len(ids) and encoders.gives_patches(loadable):
+            ids = np.flatnonzero(wanted & ~store.patches.has(space, contents))
+        first, stop = store.settings.get(SPREAD_SAMPLE, (0, 0))
         ids = ids[np.lexsort((scattered(ids), (ids < first) | (ids >= stop), ~labelled[ids]))]
         return ids[np.sort(np.unique(contents[ids], return_index=True)[1])]
 
@@ -195,14 +250,17 @@ class Embedder:
         report: EmbedReport,
     ) -> None:
         store = self._store
+        is_new = ~store.vectors.has(space, contents)  # The others only get their patches.
         with store.database.write():
             for batch in batches:
                 if batch.places:
                     store.vectors.put(space, contents[batch.places], batch.vectors, batch.runtime)
                     report.runtime = batch.runtime
-                skipped = [(images[place].path, why) for place, why in batch.failures.items()]
+                if batch.patches:
+                    store.patches.put(space, contents[batch.places], batch.patches.to_rows())
+                skipped = [(images[n].path, why) for n, why in batch.failures.items() if is_new[n]]
                 store.files.note_skipped(skipped, [images[place].path for place in batch.places])
-                report.embedded += len(batch.places)
+                report.embedded += int(is_new[batch.places].sum())
                 report.skipped += skipped
             store.settings.update({"runtime": report.runtime})
 
