@@ -9,7 +9,7 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, class_folders, find_files
+from fewshot_studio.images import Source, class_folders, find_files, on_one_scale
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
@@ -90,12 +90,13 @@ def embed_classes(
 ) -> tuple[Labelled, dict[Path, str]]:
     """The images under each class's folder, embedded; and why any files were skipped."""
     files = [(path, name) for name, folder in folders.items() for path in find_files([folder])]
+    sources = on_one_scale(Source(path) for path, _ in files)
     skipped: dict[Path, str] = {}
     parts = []
     for part in encoders.parts_of(encoder):
         loaded = encoders.load_encoder(part, progress)
         vectors: dict[int, Floats] = {}
-        for batch in encoders.embed(loaded, (Source(path) for path, _ in files)):
+        for batch in encoders.embed(loaded, sources):
             vectors.update(zip(batch.places, batch.vectors, strict=True))
             skipped.update((files[place][0], why) for place, why in batch.failures.items())
             progress(Progress("Embedding", len(vectors), len(files)))

@@ -40,7 +40,7 @@ def export_classifier(project: "Project", target: Path, progress: OnProgress) ->
     staging.check_new_file(target)
     if project.encoder is None:
         raise InputError("This project holds your own vectors, so it has no encoder to export.")
-    project.embedder.embed(progress)
+    project.embedder.embed(progress, current=True)
     assistant = project.assist.prepare(progress)
     if not len(assistant.classes):
         raise InputError("There is no classifier to export until a class has an example.")
