@@ -2,7 +2,7 @@
 
     python -m benchmarks.few_labels [PART ...] [--seeds 10] [--plot docs/images/learning-curve.png]
 
-The true labels answer the queue and the audits. Each seed shuffles a set and leaves a tenth of it
+The true labels answer the queue. Each seed shuffles a set and leaves a tenth of it
 out, because the queue itself holds no chance. Exits with status 1 if a target is missed.
 """
 
@@ -15,7 +15,6 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import audit_trials
 from benchmarks.image_sets import TEST_SETS
 from benchmarks.simulated_user import User, numbered
 from fewshot_studio.methods.pool import Pool, unit
@@ -208,18 +207,13 @@ def mistakes(options) -> dict[str, bool]:
     }
 
 
-def audit(options) -> dict[str, bool]:
-    return audit_trials.run(options.audits)
-
-
-PARTS = {part.__name__: part for part in (queue, examples, calibration, novelty, mistakes, audit)}
+PARTS = {part.__name__: part for part in (queue, examples, calibration, novelty, mistakes)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--audits", type=int, default=25, help="for each pool")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     targets = {name: met for part in options.parts for name, met in PARTS[part](options).items()}

@@ -55,9 +55,3 @@ class User(ExitStack):
         classes = self.truth.copy()
         classes[rows] = guesses
         return classes
-
-    def audit(self, max_error: float = 0.05, confidence: float = 0.95):
-        audit = self.project.start_audit(max_error, confidence)
-        while (path := audit.next()) is not None:
-            audit.answer(path, self.name(path))
-        return audit.result()

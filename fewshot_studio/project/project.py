@@ -318,21 +318,35 @@ class Project:
         return self.store.files.paths(self.assist.queue(count))
 
     def start_audit(
-        self, max_error: float = 0.05, confidence: float = 0.95, *, unverified: bool = False
+        self,
+        max_error: float = 0.05,
+        confidence: float = 0.95,
+        *,
+        of: str = "accepted",
+        unverified: bool = False,
+        max_missed: Mapping[str, int] | None = None,
     ) -> "Audit":
-        """Freeze the suggestions, and begin the checks that bound their error rate.
+        """Begin the questions that bound the error of the "table", or of the "accepted" images.
 
-        With `unverified`, imported labels that await review are audited along with them.
+        An audit of the table works from no labels, and `max_missed` limits the images of a class
+        that it leaves under other names. With `unverified`, an audit of the accepted images
+        covers the imported labels that await review too.
         """
         from fewshot_studio.project import audit
 
-        return audit.start(self, max_error, confidence, unverified)
+        return audit.start_audit(self, max_error, confidence, of, unverified, max_missed or {})
 
     def current_audit(self) -> "Audit | None":
         """The audit that was started and not finished, perhaps before a restart."""
         from fewshot_studio.project import audit
 
-        return audit.current(self)
+        return audit.current_audit(self)
+
+    def audit_report(self, target: PathLike, progress: OnProgress | None = None) -> None:
+        """One HTML file on the latest finished audit, as it holds now. Never overwrites."""
+        from fewshot_studio.labelling.audit.report import write_report
+
+        write_report(self.store, absolute(Path(target)), progress or ignore_progress)
 
     # Other tools' formats
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import backups, project_file
 from fewshot_studio.store.artifacts import Artifacts
+from fewshot_studio.store.audits import Audits
 from fewshot_studio.store.captures import Captures
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
@@ -38,6 +39,7 @@ class Store:
         self.scans = Scans(database)
         self.settings = Settings(database)
         self.artifacts = Artifacts(database)
+        self.audits = Audits(database)
         self.places, self.captures = Places(database, self.files.roots), Captures(database)
         self.facts = facts = Facts(database)
         self.fields, self.tags, self.notes = Fields(self), Tags(facts), Notes(facts)

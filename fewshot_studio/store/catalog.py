@@ -111,6 +111,11 @@ class Catalog:
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
 
+    @property
+    def becomes(self) -> Ints:
+        """`follow`, for every class id that there has been. The last entry takes -1 to -1."""
+        return self._becomes
+
     def follow(self, class_ids: Ints) -> Ints:
         """What each class has become: itself, the class it was merged into, or -1."""
         return self._becomes[class_ids]

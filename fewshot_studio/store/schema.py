@@ -143,6 +143,18 @@ audits = Table(
     _needs("plan", LargeBinary),
 )
 
+audit_rounds = Table(
+    "audit_rounds",
+    metadata,
+    _id(),
+    _needs("audit_id", ForeignKey("audits.id")),
+    _needs("kind", Text),
+    _needs("time", Integer),  # how many rows `labels` had
+    _needs("account", Integer),
+    _needs("plan", JSON),
+    _needs("arrays", LargeBinary),  # a NumPy .npz file of plain numbers
+)
+
 labels = Table(
     "labels",
     metadata,

@@ -4,12 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QRadioButton
 
-from fewshot_studio import Project
 from fewshot_studio.gui.assist.mistakes import MistakesDialog
 from fewshot_studio.gui.assist.summary import Summary
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.model_dialog import PRESETS, ModelDialog
-from fewshot_studio.project import audit
 from fewshot_studio.tasks import library as tasks
 from tests.engine.support import (
     captioned_project,
@@ -177,44 +175,6 @@ def test_poor_suggestions_point_to_a_stronger_encoder_with_its_cost(qtbot, works
     chooser.encoder.setCurrentText("conv4-omniglot")
     click(chooser, "Apply")
     assert (project.encoder, project.labels()) == ("conv4-omniglot", labels)
-
-
-def test_an_audit_is_blind_survives_a_restart_and_is_one_undo_step(qtbot, show, window, tmp_path):
-    project, truth = own_project(tmp_path, classes=3, count=100)
-    project.label(labels := some_of_each(truth, 8))
-    workspace = show(project)
-    click(workspace, "Audit and accept the rest")
-    page = workspace.show_tab("Audit")
-    page.max_error.setValue(20)
-    click(page, "Start the audit")
-    settle(qtbot, workspace)
-    assert not workspace.inspector.isVisible() and not workspace.class_panel.isVisible()
-
-    def answer():
-        name = truth[paths_of(workspace, [page.checks.view.image])[0]]
-        press(page.checks, workspace.session.catalog.find_class(name).key)
-
-    asked = page.checks.view.image
-    for keys in (",", "Ctrl+Z"):
-        press(page.checks, keys)
-    assert (page.checks.view.image, page.checks.audit.checks) == (asked, 0)
-    answer()
-    asked = page.checks.view.image
-    window.close_project()
-    workspace = show(project := Project.open(project.path))
-    click(workspace, "Continue the audit")
-    page = workspace.show_tab("Audit")
-    assert (page.checks.view.image, page.checks.audit.checks) == (asked, 1)
-
-    while page.isEnabled():
-        answer()
-    settle(qtbot, workspace)
-    accepted = project.accepted()
-    assert len(accepted) > 240 and accepted.items() <= truth.items()
-    assert f"at most 20% of the {len(accepted)} accepted images" in page.outcome.text()
-    workspace.run("undo")
-    assert (project.labels(), project.accepted()) == (labels, {})
-    assert audit.last_outcome(project.store) is None and not page.outcome.isVisible()
 
 
 def test_text_finds_images_and_class_names_give_suggestions(qtbot, show, tmp_path, monkeypatch):

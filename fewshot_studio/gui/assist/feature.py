@@ -1,4 +1,4 @@
-"""Plugs groups, progress, mistakes, the audit and text search into a workspace."""
+"""Plugs groups, progress, mistakes and text search into a workspace."""
 
 from functools import partial
 from typing import TYPE_CHECKING, cast
@@ -13,7 +13,7 @@ from fewshot_studio.gui.workspace import SORT, Workspace
 if TYPE_CHECKING:
     from fewshot_studio.gui.assist.group_page import GroupPage
 
-GROUPS, PROGRESS, AUDIT = "Groups", "Progress", "Audit"
+GROUPS, PROGRESS = "Groups", "Progress"
 
 
 def install(workspace: Workspace) -> None:
@@ -28,11 +28,6 @@ def install(workspace: Workspace) -> None:
         from fewshot_studio.gui.assist.progress_page import ProgressPage
 
         return ProgressPage(workspace)
-
-    def audit_page() -> QWidget:
-        from fewshot_studio.gui.assist.audit_page import AuditPage
-
-        return AuditPage(workspace)
 
     def show_groups(kind: str) -> None:
         cast("GroupPage", workspace.show_tab(GROUPS)).model.restart(kind)
@@ -56,7 +51,6 @@ def install(workspace: Workspace) -> None:
 
     workspace.add_tab(GROUPS, groups_page)
     workspace.add_tab(PROGRESS, progress_page, wide=True)
-    workspace.add_tab(AUDIT, audit_page, wide=True)
     workspace.class_panel.sections.addWidget(summary.Summary(workspace))
     workspace.inspector.remarks.addWidget(summary.remark(session))
     workspace.add_commands(
@@ -88,7 +82,6 @@ def install(workspace: Workspace) -> None:
             Command(
                 "ask.mistakes", "Review", 1, "Review likely mistakes…", review_mistakes, ("Ctrl+M",)
             ),
-            Command("audit", "Review", 2, "Audit and accept…", partial(workspace.show_tab, AUDIT)),
             Command("view.search", "View", 2, "Search by text", search, ("Ctrl+Shift+F",)),
             Command(
                 "view.stack",

@@ -34,12 +34,10 @@ class ProgressPage(QWidget):
         self.plot.setAccessibleName("Estimated accuracy against labels")
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
-        audit = button("Audit and accept…", partial(workspace.run, "audit"))
         curve = column(
             self.headline, self._detail, self.advice, self._remedies, margin=16
         )  # fmt: skip
         curve.addWidget(self.plot, 1)
-        curve.addLayout(row(audit, STRETCH))
 
         self.confusion = Confusion()
         self.confusion.chosen.connect(self._show_images)

@@ -19,8 +19,6 @@ POOR = (
 )
 REMEDIES = {"Stronger encoder…": "model.choose", "Fine-tune…": "train.fine_tune"}
 """Each button's text, and its command."""
-_WORTH_AUDITING = 0.96  # Sooner, each error that it meets costs more checks than labels would.
-_FEWEST_TO_AUDIT = 200
 
 
 def interval(estimate: Estimate) -> str:
@@ -39,8 +37,7 @@ class Summary(QWidget):
         self.groups = button(
             "Name groups of look-alikes", partial(workspace.run, "ask.look_alikes")
         )
-        self.audit = button("", partial(workspace.run, "audit"))
-        parts = column(self.accuracy, self.novel, self.groups, self.audit, margin=8, gap=3)
+        parts = column(self.accuracy, self.novel, self.groups, margin=8, gap=3)
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)
         self._draw(None)
@@ -51,26 +48,19 @@ class Summary(QWidget):
         self._session.jobs.start(job)
 
     def _draw(self, estimate: Estimate | None) -> None:
-        from fewshot_studio.project.audit import open_audit_id
-
         session = self._session
         remaining = session.catalog.remaining
         novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
         left = int((remaining & session.outlook.embedded).sum())
-        is_auditing = open_audit_id(session.project.store) is not None
-        is_good = estimate and estimate.accuracy >= _WORTH_AUDITING and left >= _FEWEST_TO_AUDIT
-        is_exploring = not is_auditing and (estimate is None or novel > 0.1 * left)
-        offers_audit = is_auditing or bool(is_good and not is_exploring)
+        is_exploring = estimate is None or novel > 0.1 * left
         if estimate:
             self.accuracy.setText(f"About {percent(estimate.accuracy)} suggested right")
             self.accuracy.setToolTip(tooltip(f"An estimate; likely {interval(estimate)}."))
         self.novel.setText(f"{novel:,} unlike any class")
-        self.audit.setText("Continue the audit" if is_auditing else "Audit and accept the rest")
         shown = {
             self.accuracy: estimate is not None,
             self.novel: novel >= SMALLEST_GROUP,
             self.groups: is_exploring and left >= 10 * SMALLEST_GROUP,
-            self.audit: offers_audit,
         }
         for part, is_shown in shown.items():
             part.setVisible(is_shown)

@@ -72,15 +72,3 @@ def standing(project: Project, progress: OnProgress) -> Standing:
     learnt = np.isin(ids, project.training.learnt()).sum()
     contradicted = int((assist.unsettled(ids) & (check.doubt > 0)).sum())
     return Standing(assist.learning_curve(), check, ids, contradicted, 2 * learnt > len(ids))
-
-
-def start_audit(
-    project: Project, progress: OnProgress, max_error: float, sure: float, unverified: bool
-) -> None:
-    project.assist.prepare(progress)
-    project.start_audit(max_error, sure, unverified=unverified)
-
-
-def finish_audit(project: Project, progress: OnProgress) -> None:
-    if audit := project.current_audit():
-        audit.stop()

@@ -1,7 +1,9 @@
 """The second format."""
 
+import io
 import json
 
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
@@ -22,6 +24,7 @@ _SOURCES = {
 
 def upgrade() -> None:
     _split_sources()
+    _add_audit_rounds()
     _add_captures()
     _add_signatures_and_patches()
     _add_facts()
@@ -132,3 +135,35 @@ def _name_scanned_classes() -> None:
 
 def _create(table: str, *parts: sa.schema.SchemaItem) -> None:
     op.create_table(table, sa.Column("id", sa.Integer, primary_key=True), *parts)
+
+
+def _add_audit_rounds() -> None:
+    """An unfinished audit's random order becomes a round of checks, up to its first gap."""
+    rounds = op.create_table(
+        "audit_rounds",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("audit_id", sa.Integer, sa.ForeignKey("audits.id"), nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("time", sa.Integer, nullable=False),
+        sa.Column("account", sa.Integer, nullable=False),
+        sa.Column("plan", sa.JSON, nullable=False),
+        sa.Column("arrays", sa.LargeBinary, nullable=False),
+    )
+    run = op.get_bind().exec_driver_sql
+    for audit, began, plan in run("SELECT id, time, plan FROM audits WHERE state = 'open'").all():
+        images, guesses, order = np.frombuffer(plan, "<i4").reshape(3, -1)
+        asked = run("SELECT image_id FROM labels WHERE audit_id = ?", (audit,)).scalars().all()
+        drawn = order[: np.append(np.isin(images[order], asked), False).argmin() + 1]
+        np.savez_compressed(
+            packed := io.BytesIO(),
+            steps=np.diff(images, prepend=0).astype("<i4"),
+            guesses=guesses,
+            weights=np.ones(len(images), np.uint8),
+            drawn=drawn,
+            risks=np.full(len(drawn), 0.02, np.float32),
+        )
+        earlier = "SELECT count(*) FROM labels WHERE time < ? AND audit_id IS NOT ?"
+        row = {"audit_id": audit, "kind": "check", "time": run(earlier, (began, audit)).scalar()}
+        rest = {"account": 0, "plan": {"looks": 100, "error": 0.01}, "arrays": packed.getvalue()}
+        op.bulk_insert(rounds, [row | rest])
+    run("UPDATE audits SET plan = x''")

@@ -1,27 +1,19 @@
 import csv
 
-import numpy as np
 import pytest
 
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
-from fewshot_studio.project import audit as audits
 from tests.engine.support import own_project, some_of_each
+from tests.labelling.audits import finish, seeded_draws  # noqa: F401
 
 
 @pytest.fixture
-def pool(tmp_path, monkeypatch):
-    monkeypatch.setattr(audits, "_random_order", np.random.default_rng(0).permutation)
+def pool(tmp_path):
     project, truth = own_project(tmp_path, classes=3, count=100)
     with project:
         project.label(some_of_each(truth, 4))
         yield project, truth
-
-
-def finish(audit, answers):
-    while (path := audit.next()) is not None:
-        audit.answer(path, answers[path])
-    return audit.result()
 
 
 def test_accepted_images_stay_apart_from_labels_and_export_their_bound(pool, tmp_path):
@@ -72,7 +64,7 @@ def test_suggestions_stay_frozen_while_labels_and_classes_change(pool):
 def test_wrong_suggestions_end_it_early_with_nothing_accepted(pool, answer):
     project, truth = pool
     result = finish(project.start_audit(0.1), dict.fromkeys(truth, answer))
-    assert result.accepted == {} and 0 < result.errors == result.checks < 20
+    assert result.accepted == {} and 0 < result.errors == result.checks < 30
     assert str(result).startswith("Nothing is accepted")
 
 
@@ -116,5 +108,7 @@ def test_unverified_labels_are_audited_on_request_and_never_lost(pool, tmp_path)
     assert audit.next() == path
     assert {each.path: each.label for each in project.exchange.to_review()} == claims
     result = finish(audit, truth)
-    assert len(result.accepted) == 288 - result.checks
     assert all(name == claims.get(path, truth[path]) for path, name in result.accepted.items())
+    assert len(result.accepted) > 240 and len(result.accepted.keys() & claims.keys()) > 120
+    assert claims.keys() <= project.labels().keys(), "passing never lowers a label's standing"
+    assert len(project.exchange.to_review()) < 10

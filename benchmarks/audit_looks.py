@@ -1,0 +1,75 @@
+"""How many images a faultless person looks at, from no labels to a bound of 5% at 95%.
+
+    python -m benchmarks.audit_looks [--seeds 5] [POOL ...]
+
+A pool is a photo set, or a number of easy made-up vectors. Each seed shuffles the pool. The last
+column is how often, from a third of the way on, the forecast of looks left was within twofold.
+"""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+
+from benchmarks.image_sets import TEST_SETS
+from benchmarks.simulated_user import User, numbered
+from fewshot_studio.labelling.audit import flow
+from fewshot_studio.store.audits import Kind
+
+
+def easy_pool(size: int):
+    """Ten clusters that hardly overlap."""
+    random = np.random.default_rng(0)
+    truth = random.integers(10, size=size)
+    return random.normal(size=(10, 64))[truth] + 1.2 * random.normal(size=(size, 64)), truth
+
+
+def one_run(vectors, truth, seed: int) -> dict[str, float]:
+    random = np.random.default_rng(seed)
+    flow.random_source, order = lambda: random, random.permutation(len(truth))
+    with User(vectors[order], truth[order]) as user:
+        user.project.store.database.run("PRAGMA synchronous = OFF")
+        audit, forecasts, kinds = user.project.start_audit(of="table"), [], Counter()
+        while (path := audit.next()) is not None:
+            forecasts.append(audit.checks_to_go)
+            kinds[audit.flow.due()[0]] += 1
+            audit.answer(path, user.name(path))
+        result, table = audit.result(), user.project.labels() | user.project.accepted()
+        wrong = len(truth) - sum(name == user.name(path) for path, name in table.items())
+    looks = len(forecasts)
+    ratios = (np.array(forecasts) / np.arange(looks, 0, -1))[looks // 3 :]
+    return {
+        "looks": looks,
+        "checks": kinds[Kind.CHECK],
+        "taught": kinds[Kind.TEACH],
+        "wrong": wrong / len(truth),
+        "bounded": result.max_wrong <= 0.05 * len(truth),
+        "foreseen": np.mean((ratios >= 0.5) & (ratios <= 2)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pools", nargs="*", default=TEST_SETS)
+    parser.add_argument("--seeds", type=int, default=5)
+    options, shares = parser.parse_args(), []
+    print("| Pool | Looks, mean | Most | Teaching | Checks | Wrong, most | Bounded | Foreseen |")
+    print("|---" * 8 + "|")
+    for name in options.pools:
+        vectors, truth = easy_pool(int(name)) if name.isdigit() else numbered(name)
+        runs = [one_run(vectors, truth, seed) for seed in range(options.seeds)]
+        found = {key: np.array([run[key] for run in runs]) for key in runs[0]}
+        looks, size = found["looks"], len(truth)
+        shares += list(looks / size)
+        print(
+            f"| {name} | {looks.mean():,.0f} ({looks.mean() / size:.1%}) "
+            f"| {looks.max():,} ({looks.max() / size:.1%}) | {found['taught'].mean():.0f} "
+            f"| {found['checks'].mean():.0f} | {found['wrong'].max():.1%} "
+            f"| {found['bounded'].sum()} of {len(runs)} | {found['foreseen'].mean():.0%} |",
+            flush=True,
+        )
+    print(f"\nLooked at: {np.mean(shares):.1%} in the mean, {max(shares):.1%} at worst.")
+
+
+if __name__ == "__main__":
+    main()

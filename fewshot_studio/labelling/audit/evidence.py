@@ -1,0 +1,225 @@
+"""What random checks prove about a table of classes, over plain arrays.
+
+A guess's *exposure* is the sum, over all draws so far, of the chance that its image was drawn
+while it had that guess. Let H be the total exposure of the wrong guesses, which is unknown, and K
+the number of draws that met one. For any b between 0 and 1, b^K exp((1 - b) H) is a
+supermartingale, however the guesses and the chances were chosen from what came before. So by
+Ville's inequality H stays under `allowance(K)` at all times, and only as many guesses can be wrong
+as fit under that. docs/audit.md gives the argument in full.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.store.audits import Round
+from fewshot_studio.store.database import Ints
+
+Reals = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+NO_CLASS, UNANSWERED = -1, -2
+# Values of b, and their weights in the mixture. A low one gains most while no error is met.
+_BETS = np.array([0.22, 0.45, 0.7, 0.88, 0.97])
+_STAKES = np.array([0.7, 0.22, 0.05, 0.02, 0.01])
+_FIRST_SHARE = 0.95
+
+
+@lru_cache(maxsize=4096)
+def allowance(errors: int, risk: float) -> float:
+    """The exposure of wrong guesses that meeting only `errors` of them rules out."""
+    starts = np.log(_STAKES) + errors * np.log(_BETS) + math.log(risk)
+    # Newton's method on a convex function, from above, so every step is on the safe side.
+    exposure = float((-starts / (1 - _BETS)).min())
+    for _ in range(8):
+        terms = np.exp(starts + (1 - _BETS) * exposure)
+        exposure -= float(math.log(terms.sum()) * terms.sum() / (terms @ (1 - _BETS)))
+    return exposure
+
+
+def share_of_risk(account: int) -> float:
+    """Accounts 0, 1, 2 and so on divide the risk, and their shares add up to 1."""
+    return (1 - _FIRST_SHARE) / (account * (account + 1)) if account else _FIRST_SHARE
+
+
+def draw(weights: NDArray[np.uint8], count: int, random: np.random.Generator) -> Ints:
+    """Places drawn one after another without replacement, each in proportion to its weight."""
+    possible = np.flatnonzero(weights)
+    times = random.exponential(size=len(possible)) / weights[possible]
+    first = np.argpartition(times, count)[:count] if count < len(times) else np.arange(len(times))
+    return possible[first[np.argsort(times[first])]]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The table, and what the person has said. Times count the label rows written before."""
+
+    table: Ints
+    """By image id: its class, or -1."""
+    unsure: Bools
+    """By image id: it is in the table, and the person has not decided it."""
+    answers: Ints
+    """By image id: the class as the person gave it, `NO_CLASS` or `UNANSWERED`."""
+    answered_at: Ints
+    """By image id: the time of that answer, or -1."""
+    becomes: Ints
+    """By class id: itself, the class that it was merged into, or -1. The last entry is -1."""
+    split_at: Ints
+    """By class id: when a new class last took over part of its meaning, or -1."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A draw that counts. One that was passed over counts as an error."""
+
+    image: int
+    guess: int
+    answer: int
+    account: int
+    time: int
+
+    @property
+    def is_error(self) -> bool:
+        return self.answer != self.guess
+
+
+@dataclass
+class Account:
+    """The evidence from one round on. Errors of earlier rounds do not weigh on it."""
+
+    number: int
+    risk: float
+    exposure: Reals
+    """By image id: that of its class in the table. Zero for images that are decided."""
+    refuted: Reals
+    """By image id: the exposure of its guesses that the person's answer showed to be wrong."""
+    errors: list[Check]
+
+
+class Evidence:
+    """Every figure holds with the given confidence at all times, whatever happened between."""
+
+    def __init__(self, rounds: Sequence[Round], facts: Facts, confidence: float) -> None:
+        self.facts, self._risk = facts, 1 - confidence
+        self.checks: list[Check] = []
+        self.waiting: list[int] = []
+        """The images drawn for the latest account that still need an answer, in order."""
+        self.outdated = 0
+        """How many of those had a class that has since gone or been split."""
+        self.accounts = [self.blank_account(0)]
+        answered = [facts.answered_at[each.asked] >= each.time for each in rounds]
+        last = max((place for place, given in enumerate(answered) if given.any()), default=-1)
+        for place, (each, given) in enumerate(zip(rounds, answered, strict=True)):
+            if each.account > self.accounts[-1].number:
+                self.accounts.append(self.blank_account(each.account))
+                self.waiting, self.outdated = [], 0
+            if len(open_places := each.drawn[~given & facts.unsure[each.asked]]):
+                self.waiting += each.images[open_places].tolist()
+                self.outdated += int((~self._kept(each, open_places)).sum())
+            if place <= last:  # The draws after the last answer have not happened yet.
+                self._add(each, given[: None if place < last else np.flatnonzero(given)[-1] + 1])
+
+    def blank_account(self, number: int) -> Account:
+        size = len(self.facts.table)
+        return Account(number, self._risk * share_of_risk(number), *np.zeros((2, size)), [])
+
+    def most_wrong(self, among: Bools | None = None) -> int:
+        """The most images of the table, or of those `among` it, that can be wrong."""
+        ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
+        return min(
+            _most(ladder, len(account.errors), account.refuted.sum(), account.risk)
+            for account, ladder in zip(self.accounts, ladders, strict=True)
+        )
+
+    def most_missed(self, class_id: int) -> int:
+        """The most images of the class that the table can hold under another name, or none."""
+        ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id))
+        return min(
+            _most(ladder, *self.misses_met(account, class_id), account.risk)
+            for account, ladder in zip(self.accounts, ladders, strict=True)
+        )
+
+    def misses_met(self, account: Account, class_id: int) -> tuple[int, float]:
+        """The errors that may be misses of the class, and the exposure of its known misses."""
+        errors = sum(self._may_be(each, class_id) for each in account.errors)
+        known = np.flatnonzero(account.refuted)
+        is_of_class = self.facts.becomes[self.facts.answers[known]] == class_id
+        return errors, float(account.refuted[known[is_of_class]].sum())
+
+    def count(self, class_id: int) -> tuple[int, int, int]:
+        """The class's images in the table, and the least and most that it can truly have.
+
+        The true count differs by no more than the errors that take from the class or add to it.
+        """
+        facts, slacks = self.facts, []
+        for account, ladder in zip(self.accounts, self._ladders, strict=True):
+            errors = sum(
+                self._may_be(each, class_id) or facts.becomes[each.guess] == class_id
+                for each in account.errors
+            )
+            slacks.append(_most(ladder, errors, 0.0, account.risk))
+        count, unsure = (int(each[class_id + 1]) for each in self._sizes)
+        others = len(self._ladders[0]) - unsure
+        return count, count - min(unsure, *slacks), count + min(others, *slacks)
+
+    def _may_be(self, check: Check, class_id: int) -> bool:
+        """Whether the checked image can be of the class, for all that its answer says now."""
+        if check.answer < 0:
+            return check.answer == UNANSWERED
+        answer = self.facts.becomes[check.answer]
+        return bool(answer == class_id or self.facts.split_at[answer] >= check.time)
+
+    @cached_property
+    def _sizes(self) -> list[Ints]:
+        shifted, room = self.facts.table + 1, len(self.facts.becomes)
+        return [np.bincount(each, minlength=room) for each in (shifted, shifted[self.facts.unsure])]
+
+    @cached_property
+    def _ladders(self) -> list[Reals]:
+        return self._ladders_of(self.facts.unsure)
+
+    def _ladders_of(self, images: Bools) -> list[Reals]:
+        """For each account, the least exposure that 1, 2, 3 and so on of the images can have."""
+        return [np.cumsum(np.sort(each.exposure[images])) for each in self.accounts]
+
+    def _kept(self, each: Round, places: Ints | slice) -> Bools:
+        """Whether guesses kept their meaning, so that one that is wrong now was wrong then."""
+        guesses = self.facts.becomes[each.guesses[places]]
+        return (guesses >= 0) & (self.facts.split_at[guesses] < each.time)
+
+    def _add(self, each: Round, given: Bools) -> None:
+        """Count the round's first draws, of which those `given` have an answer."""
+        facts, images, drawn = self.facts, each.images, each.drawn[: len(given)]
+        weights = each.weights.astype(np.float64)
+        left = weights.sum() - np.cumsum(weights[drawn]) + weights[drawn]
+        per_weight = np.cumsum(1 / left)
+        exposure = weights * per_weight[-1]
+        exposure[drawn] = weights[drawn] * per_weight
+
+        exposure *= self._kept(each, slice(None))
+        guesses = facts.becomes[each.guesses]
+        stands = facts.unsure[images] & (facts.table[images] == guesses)
+        decided = np.flatnonzero(facts.answered_at[images] >= each.time)
+        refuted = decided[facts.becomes[facts.answers[images[decided]]] != guesses[decided]]
+
+        answers = np.where(given, facts.answers[images[drawn]], UNANSWERED)
+        found = zip(
+            *(a.tolist() for a in (images[drawn], each.guesses[drawn], answers)), strict=True
+        )
+        checks = [Check(*values, each.account, each.time) for values in found]
+        self.checks += checks
+        for account in self.accounts:
+            account.exposure[images] += exposure * stands
+            account.refuted[images[refuted]] += exposure[refuted]
+            account.errors += [check for check in checks if check.is_error]
+
+
+def _most(ladder: Reals, errors: int, refuted: float, risk: float) -> int:
+    """How many of the least exposed guesses fit under the allowance, beside those `refuted`."""
+    # With no room left the unlikely has happened, and the refuted guesses are not relied on.
+    room = allowance(errors, risk)
+    return int(np.searchsorted(ladder, room - refuted if room > refuted else room, "right"))

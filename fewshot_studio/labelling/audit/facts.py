@@ -1,0 +1,90 @@
+"""Reads from the label history what the person has decided, and which classes changed meaning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fewshot_studio.labelling.audit.evidence import UNANSWERED, Bools, Facts
+from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store.audits import Round
+from fewshot_studio.store.database import Ints
+
+
+def facts_of(catalog: Catalog, checks: Sequence[Round]) -> Facts:
+    """The table is the classes that are stored. `checks` are all the rounds of checks so far."""
+    is_decided = (catalog.standing == Standing.LABEL) | (catalog.aside == Aside.NO_CLASS)
+    answered_at = np.where(is_decided, catalog.current_row, -1)
+    # Removing an image does not withdraw what was said of it.
+    removed = np.flatnonzero((catalog.aside == Aside.REMOVED) & (catalog.current_row >= 0))
+    before = earlier_rows(catalog, catalog.current_row[removed])
+    said = catalog.history[before]
+    was_decided = (said["standing"] == Standing.LABEL) | (said["aside"] == Aside.NO_CLASS)
+    answered_at[removed] = np.where(was_decided, before, -1)
+
+    answers, known = np.full(catalog.size, UNANSWERED), np.flatnonzero(answered_at >= 0)
+    answers[known] = catalog.history["class"][answered_at[known]]
+    split_at = _splits(catalog, checks)
+    # A label that is older than the split of its class may belong to either part.
+    unsure = catalog.present & (~is_decided | (answered_at < split_at[catalog.class_id]))
+    return Facts(catalog.class_id, unsure, answers, answered_at, catalog.becomes, split_at)
+
+
+def earlier_rows(catalog: Catalog, rows: Ints) -> Ints:
+    """For each row of the history, the one in force for its image before it, or -1."""
+    if not len(rows):
+        return rows
+    images, wanted = catalog.history["image"], np.zeros(catalog.size, bool)
+    wanted[images[rows]] = True
+    kept = np.flatnonzero(wanted[images])
+    kept = kept[catalog.is_done(catalog.history["step"][kept])]
+    keys = np.sort(images[kept] * len(images) + kept)
+    places = np.searchsorted(keys, images[rows] * len(images) + rows) - 1
+    image, row = np.divmod(keys[places], len(images))
+    return np.where((places >= 0) & (image == images[rows]), row, -1)
+
+
+def births(catalog: Catalog) -> Ints:
+    """By class id: the first row of the history that gave an image that class."""
+    rows = np.flatnonzero(_gives_example(catalog))
+    first = np.full(len(catalog.becomes), len(catalog.history))
+    np.minimum.at(first, catalog.follow(catalog.history["class"][rows]), rows)
+    return first
+
+
+def _gives_example(catalog: Catalog) -> Bools:
+    history = catalog.history
+    return (history["standing"] >= Standing.UNVERIFIED) & catalog.is_done(history["step"])
+
+
+def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
+    """By class id: the birth of the latest class that took over part of its meaning, or -1.
+
+    A new class does so when it takes a label that is older than itself. Once checks have been
+    made, so does any class that is begun outside an audit, from whichever classes it takes images.
+    """
+    history, born = catalog.history, births(catalog)
+    rows = np.flatnonzero(_gives_example(catalog))
+    rows = rows[catalog.follow(history["class"][rows]) >= 0]
+    taker, images = catalog.follow(history["class"][rows]), history["image"][rows]
+    birth = born[taker]
+    is_late = (history["audit"][birth] == 0) & (history["audit"][rows] == 0)
+    is_late &= birth >= (checks[0].time if checks else len(history))
+    matters = is_late | (np.bincount(history["image"])[images] > 1)
+    rows, taker, images, birth, is_late = (
+        a[matters] for a in (rows, taker, images, birth, is_late)
+    )
+
+    before = earlier_rows(catalog, rows)
+    giver = np.where(before >= 0, history["class"][before], -1)
+    takes_label = (history["standing"][before] == Standing.LABEL) & (before >= 0) & (before < birth)
+    unstored = np.flatnonzero(is_late & (giver < 0))
+    for each in checks if len(unstored) else ():
+        guesses = np.full(catalog.size, -1)
+        guesses[each.images] = each.guesses
+        places = unstored[(each.time <= birth[unstored]) & (guesses[images[unstored]] >= 0)]
+        giver[places] = guesses[images[places]]
+
+    giver, split_at = catalog.follow(giver), np.full(len(born), -1)
+    splits = (takes_label | is_late) & (giver >= 0) & (giver != taker)
+    np.maximum.at(split_at, giver[splits], birth[splits])
+    return split_at

@@ -1,0 +1,191 @@
+"""Chooses the next round of questions: to teach, to correct the doubtful, or to check blind.
+
+Nothing here bears on whether the bound is true, only on how soon it is reached.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from fewshot_studio.labelling.audit import planning
+from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
+from fewshot_studio.labelling.audit.planning import Plan
+from fewshot_studio.labelling.audit.situation import FEW, Situation
+from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE
+from fewshot_studio.store import Standing
+from fewshot_studio.store.audits import Kind, Round
+from fewshot_studio.store.database import Ints
+
+# The engine is consulted once a round. A round adds this share to the examples.
+_GROWTH = 0.12
+_FEWEST_DRAWS, _MOST_DRAWS = 12, 60
+# The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
+_DOUBTED, _UNDOUBTED = 0.5, 0.01
+
+
+class Adviser(Protocol):
+    """What the guide asks of the engine. Arrays are by image id."""
+
+    def guesses(self) -> tuple[Ints, Reals]:
+        """Each image's likeliest class or -1, and the chance that it is wrong."""
+
+    def doubted(self) -> Ints:
+        """The examples that the other examples contradict."""
+
+    def queue(self, count: int) -> Ints:
+        """The images whose labels would teach the most."""
+
+    def likeness(self, image: int) -> Reals:
+        """How like `image` each image is, or minus infinity."""
+
+
+@dataclass(frozen=True)
+class _Course:
+    plan: Plan
+    account: Account
+    ranked: Ints
+    """The images that bear on the goal, the likeliest errors that can be asked about first."""
+
+
+def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) -> Round | None:
+    """None when an audit of the accepted images has no prospect of passing."""
+    guesses, risks = guesses_of(now, adviser)
+    renewed = replace(now, guesses=guesses)  # A guess that changes loses its exposure.
+    frame, account = np.flatnonzero(now.covered & (guesses >= 0)), now.evidence.accounts[-1].number
+
+    def made(kind: Kind, images: Ints, drawn: Ints, **plan: Any) -> Round:
+        weights, chances = np.zeros(len(images), np.uint8), risks[images[drawn]].astype(np.float32)
+        time = len(now.catalog.history)
+        return Round(
+            kind, now.audit, time, account, images, guesses[images], weights, drawn, chances, plan
+        )
+
+    def asking(kind: Kind, asked: Ints, looks: float) -> Round:
+        # Once there are checks, each round holds the guesses that ending would accept.
+        images = np.union1d(asked, frame if now.own_checks else asked)
+        return made(kind, images, np.searchsorted(images, asked), looks=looks)
+
+    if len(found := _look_alikes(now, adviser)):
+        return asking(Kind.SEARCH, found, now.looks_left() + len(found))
+    if renewed.is_proved:
+        images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
+        return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
+    chances = np.where(guesses < 0, 1.0, planning.recalibrated(risks, *_outcomes(now)))
+    if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
+        chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
+    # An audit of the accepted images goes on for as long as some luck would see it through.
+    if (course := _best_course(renewed, chances) or _best_course(renewed, chances / 3)) is None:
+        return None
+    plan, ranked = course.plan, course.ranked
+    if now.terms.of == ACCEPTED:
+        frame = np.sort(ranked[plan.cut :])
+    elif direct := _direct_questions(renewed, course, adviser):
+        return asking(*direct, plan.looks)
+
+    # The least exposed guesses are the likeliest to be drawn, so that all come level.
+    had, bears = course.account.exposure[frame], np.isin(frame, ranked)
+    lack = np.maximum(max(plan.level, 1.1 * had[bears].min()) - had, 0) * bears
+    weights = np.ceil(255 * (lack / lack.max())).astype(np.uint8)
+    count = min(int(np.clip(plan.checks / 3, _FEWEST_DRAWS, _MOST_DRAWS)), math.ceil(plan.checks))
+    drawn = draw(weights, max(count, 1), random)
+    check = made(Kind.CHECK, frame, drawn, looks=plan.checks, error=plan.error)
+    return replace(check, account=course.account.number, weights=weights)
+
+
+def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
+    """Each image's class as things stand, and the chance that it is wrong."""
+    catalog, (best, risks) = now.catalog, adviser.guesses()
+    best, risks = catalog.follow(best[: catalog.size]), risks[: catalog.size]
+    if now.terms.of == ACCEPTED and now.own_checks:
+        # Its guesses stay as they were frozen, but none may swallow a class that has turned up.
+        frozen = np.full(catalog.size, -1)
+        frozen[now.own[-1].images] = catalog.follow(now.own[-1].guesses)
+        frozen[np.isin(best, now.classes_since(now.own_checks[0].time))] = -1
+        best, risks = frozen, np.where(best == frozen, risks, np.maximum(1 - risks, 0.5))
+    is_kept = (catalog.standing >= Standing.UNVERIFIED) | ((best < 0) & catalog.accepted)
+    risks = np.where(is_kept, _UNDOUBTED, risks)
+    if (is_kept & now.askable).any():
+        doubted = adviser.doubted()
+        risks[doubted[~now.was_shown[doubted]]] = _DOUBTED
+    return np.where(is_kept, catalog.class_id, best), risks
+
+
+def _direct_questions(
+    now: Situation, course: _Course, adviser: Adviser
+) -> tuple[Kind, Ints] | None:
+    """The images to teach with or to correct, unless it is time for checks."""
+    plan, ranked = course.plan, course.ranked
+    size = max(FEW, round(_GROWTH * np.count_nonzero(now.examples >= 0)))
+    # In a large pool, what an answer teaches counts for more than the one image that it corrects.
+    if _is_exploring(now) or (plan.cut and len(ranked) > 40 * plan.looks):
+        queue = adviser.queue(size)
+        if len(queue := queue[now.askable[queue]]):
+            return Kind.TEACH, queue
+    unguessed = ranked[now.facts.table[ranked] < 0]
+    if plan.cut > (2 if now.own_checks and not len(unguessed) else 0):
+        return Kind.CORRECT, ranked[: min(plan.cut, size)]
+    is_hopeless = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
+    if is_hopeless or (len(unguessed) and now.is_within_budget):
+        return Kind.TEACH, unguessed[:size]
+    return None
+
+
+def _best_course(now: Situation, chances: Reals) -> _Course | None:
+    """The cheapest plan, with the present account or a new one."""
+    evidence, terms = now.evidence, now.terms
+    images = np.flatnonzero(now.covered & ((now.facts.table >= 0) | (terms.of == TABLE)))
+    can_cut = now.askable[images] | (terms.of == ACCEPTED)
+    images = images[np.argsort(-chances[images] - can_cut, kind="stable")]
+    latest, courses = evidence.accounts[-1], []
+    accounts = [] if evidence.outdated > FEW else [latest]
+    if latest.errors or not accounts:
+        accounts.append(evidence.blank_account(latest.number + 1))
+    for account in accounts:
+        goal, ranked, share = now.goal(account, images)
+        risks, exposure = share * chances[ranked], account.exposure[ranked]
+        if terms.of == TABLE:
+            labels, most_cut = int((now.examples >= 0).sum()), int(now.askable[ranked].sum())
+            plan = planning.cheapest(goal, risks, exposure, most_cut, labels)
+            plan = plan or Plan(most_cut, len(ranked) - most_cut, 8.0, float(risks.mean()))
+        else:
+            left = terms.most_checks - len(now.answered)
+            plan = planning.cheapest(goal, risks, exposure, len(ranked), None, left)
+            if plan is None or plan.looks > 0.9 * len(ranked):
+                continue
+        courses.append(_Course(plan, account, ranked))
+    return min(courses, key=lambda each: each.plan.looks, default=None)
+
+
+def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
+    """For each guess that was put to the person: its risk, whether it was wrong, and its weight."""
+    catalog, parts = now.catalog, [np.zeros((2, 0))]
+    for each in now.rounds:
+        asked, guesses = each.asked, catalog.follow(each.guesses[each.drawn])
+        is_known = (now.facts.answered_at[asked] >= each.time) | now.was_shown[asked]
+        is_known &= (guesses >= 0) & catalog.present[asked]
+        parts.append(np.stack([each.risks, now.examples[asked] != guesses])[:, is_known])
+    risks, was_wrong = np.concatenate(parts, axis=1)
+    age = np.arange(len(risks))[::-1]
+    return risks, was_wrong > 0, np.exp(-age / (20 + 0.4 * len(risks)))
+
+
+def _is_exploring(now: Situation) -> bool:
+    """Whether there are too few examples to trust the engine, or classes are still turning up."""
+    examples = np.flatnonzero(now.examples >= 0)
+    in_order = now.examples[examples[np.argsort(now.catalog.current_row[examples])]]
+    firsts = np.unique(in_order, return_index=True)[1]
+    wanted = max(18, 2 * len(firsts), 1.5 * firsts.max(initial=0))
+    return not now.own_checks and len(examples) < min(wanted, 4 * len(firsts) + 30)
+
+
+def _look_alikes(now: Situation, adviser: Adviser) -> Ints:
+    """For each class among the leads, the undecided images that are most like them."""
+    found = []
+    for class_id in np.unique(now.examples[now.leads]).tolist():
+        leads = now.leads[now.examples[now.leads] == class_id].tolist()
+        likeness = np.max([adviser.likeness(each)[: len(now.askable)] for each in leads], axis=0)
+        others = np.flatnonzero(now.askable & np.isfinite(likeness))
+        found += others[np.argsort(-likeness[others])[:FEW]].tolist()
+    return np.array(list(dict.fromkeys(found)), np.int64)

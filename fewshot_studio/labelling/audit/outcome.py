@@ -1,0 +1,55 @@
+"""An audit in figures and words, for the API, the window and the report."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_studio.labelling.audit.bounds import Bound, bound_now, percent
+from fewshot_studio.labelling.audit.situation import Situation
+from fewshot_studio.labelling.audit.terms import TABLE, Terms
+from fewshot_studio.store.audits import AuditRow
+from fewshot_studio.wording import counted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    terms: Terms
+    is_open: bool
+    bound: Bound
+    checks: int
+    errors: int
+    """Of the blind checks that the bound rests on, those of earlier audits included."""
+    counts: dict[int, tuple[int, int, int]]
+    """By class id: its images in the table, and the fewest and most that it can truly have."""
+
+    @property
+    def share(self) -> float:
+        count = len(self.bound.images)
+        return self.bound.max_wrong / count if count else 1.0
+
+    @property
+    def is_met(self) -> bool:
+        return bool(self.bound.max_wrong <= self.terms.budget(len(self.bound.images)))
+
+    @property
+    def promise(self) -> str:
+        rate = percent(self.terms.max_error)
+        if self.is_open and self.terms.of != TABLE:
+            return f"The audit is under way, after {counted(self.checks, 'check')}."
+        if len(self.bound.images):
+            return str(self.bound)
+        if self.checks:
+            return f"Nothing is accepted: the checks could not rule out an error rate of {rate}."
+        return f"Nothing is accepted: too few images were checked, or left, to prove {rate}."
+
+
+def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = True) -> Outcome:
+    terms, evidence = now.terms, now.evidence
+    if is_open:
+        images = np.flatnonzero(now.catalog.present if terms.of == TABLE else now.frame)
+        bound = Bound(terms.of, images, now.reach[0], terms.max_error, terms.confidence)
+    else:
+        bound = bound_now(now, row)
+    errors = sum(each.is_error for each in evidence.checks)
+    counted_classes = {each: evidence.count(each) for each in now.catalog.classes if counts}
+    return Outcome(terms, is_open, bound, len(evidence.checks), errors, counted_classes)

@@ -1,0 +1,174 @@
+"""An audit as one HTML page that needs no other file, no network and no script."""
+
+import io
+import time
+from base64 import b64encode
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.images import UnreadableImage, thumbnail
+from fewshot_studio.images.thumbnails import TILE
+from fewshot_studio.labelling.audit.bounds import percent, stored_situation
+from fewshot_studio.labelling.audit.flow import latest_finished
+from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
+from fewshot_studio.labelling.audit.situation import Situation
+from fewshot_studio.labelling.audit.terms import TABLE
+from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.staging import check_new_file, new_file
+from fewshot_studio.store import Store
+from fewshot_studio.store.audits import Kind
+from fewshot_studio.store.files import ImageFile
+from fewshot_studio.wording import counted
+
+_SAMPLES, _MOST_SAMPLES, _MOST_ERRORS = 8, 1000, 48
+_SIDE = 144
+
+
+def write_report(store: Store, target: Path, progress: OnProgress) -> None:
+    """Of the latest audit that has ended, as it holds for the project now. Never overwrites."""
+    check_new_file(target)
+    if (row := latest_finished(store)) is None:
+        raise InputError("There is nothing to report yet. Finish or stop an audit first.")
+    now = stored_situation(store, row)
+    page = _Page(store, now, outcome_of(now, row, is_open=False), progress).html()
+    with new_file(target) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace")
+
+
+class _Page:
+    def __init__(
+        self, store: Store, now: Situation, outcome: Outcome, progress: OnProgress
+    ) -> None:
+        self._store, self._now, self._outcome, self._progress = store, now, outcome, progress
+        self._by_size = sorted(outcome.counts, key=lambda each: -outcome.counts[each][0])
+
+    def html(self) -> str:
+        title = escape(self._store.path.stem)
+        style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+        return f"""<!DOCTYPE html><html lang="en"><meta charset="utf-8">
+<meta name="generator" content="Few-Shot Studio">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title><style>{style}</style>
+<main><h1>{title}</h1><p class="muted">Sorted with Few-Shot Studio. {time.strftime("%Y-%m-%d")}.</p>
+<section><p class="promise">{escape(self._outcome.promise)}</p><p>{self._work()}</p></section>
+<section><h2>Counts</h2>{self._counts()}</section>
+<section><h2>How the bound was reached</h2>{self._method()}</section>
+<section><h2>Errors found</h2>{self._errors()}</section>
+<section><h2>Samples</h2><p class="muted">Taken at random from each class of the table.</p>
+{self._samples()}</section></main></html>
+"""
+
+    def _work(self) -> str:
+        now = self._now
+        unsure, unsorted = now.facts.unsure, now.facts.unsure & (now.facts.table < 0)
+        words = (
+            f"Of the {counted(now.size, 'image')}, {now.size - int(unsure.sum()):,} were labelled "
+            f"one by one or imported as sound. The other {int(unsure.sum()):,} were suggested, "
+            "confirmed by the page or imported unverified."
+        )
+        if unsorted.any() and now.terms.of == TABLE:
+            words += f" {int(unsorted.sum()):,} of those have no class yet, and count as wrong."
+        return words
+
+    def _counts(self) -> str:
+        counts, rows = self._outcome.counts, []
+        widest = max((high for _, _, high in counts.values()), default=1) or 1
+        for class_id in self._by_size:
+            count, low, high = counts[class_id]
+            place = f"left:{low / widest:.1%};width:{(high - low) / widest:.1%}"
+            bar = f'<b style="width:{count / widest:.1%}"></b><i style="{place}"></i>'
+            cells = (self._name(class_id), f"{count:,}", f"{low:,}", f"{high:,}")
+            rows.append(f'<tr><td>{"<td>".join(cells)}<td class="bar"><div>{bar}</div>')
+        asked = (each for each in self._now.terms.missed if each in counts)
+        misses = "".join(
+            f"<p>At most {self._now.evidence.most_missed(each):,} images of “{self._name(each)}” "
+            "are in the table under another name.</p>"
+            for each in asked
+        )
+        return (
+            "<table><tr><th>Class<th>In the table<th>Truly, at least<th>At most<th>"
+            f'{"".join(rows)}</table>{misses}<p class="muted">Each range holds with '
+            f"{percent(self._now.terms.confidence)} confidence.</p>"
+        )
+
+    def _method(self) -> str:
+        outcome = self._outcome
+        if not outcome.checks:
+            return (
+                "<p>Every image that nobody labelled and no check speaks for counts as wrong.</p>"
+            )
+        return f"""<p>The studio recorded its guesses, then drew
+{counted(outcome.checks, "image")} at random and asked for each one's class without showing its
+guess. {outcome.errors:,} of those guesses proved wrong. Had more of the table been wrong than the
+bound says, so few errors would have turned up with a chance of under
+{percent(1 - outcome.terms.confidence)}.</p>
+<p>The bound rests on these checks alone, and not on how sure the studio was. It allows for stopping
+at a lucky moment, for starting again, and for the edits made up to the date above. It takes the
+labels that a person gave, and those imported as sound, as the truth.</p>"""
+
+    def _errors(self) -> str:
+        now, parts = self._now, []
+        blind: dict[int, int] = {}
+        others: dict[int, int] = {}
+        for each in now.rounds:
+            asked, guesses = each.asked, now.catalog.follow(each.guesses[each.drawn])
+            was_wrong = (now.facts.answered_at[asked] >= each.time) & now.catalog.present[asked]
+            was_wrong &= (guesses >= 0) & (guesses != now.catalog.class_id[asked])
+            if each.kind is not Kind.TEACH:
+                pairs = zip(asked[was_wrong].tolist(), guesses[was_wrong].tolist(), strict=True)
+                (blind if each.kind is Kind.CHECK else others).update(pairs)
+        for where, found in (("In blind checks", blind), ("Among the doubtful", others)):
+            shown = self._store.files.get(list(found)[-_MOST_ERRORS:])
+            figures = "".join(
+                self._figure(
+                    image,
+                    f"<b>{self._name(now.catalog.class_id[image.id])}</b><br>"
+                    f"was taken for {self._name(found[image.id])}",
+                )
+                for image in shown
+            )
+            more = f" The last {_MOST_ERRORS} are shown." if len(found) > _MOST_ERRORS else ""
+            mended = " They are corrected in the table." if found else ""
+            parts.append(
+                f"<p>{where}: {counted(len(found), 'error')}.{mended}{more}</p>"
+                f'<div class="pictures">{figures}</div>'
+            )
+        return "".join(parts)
+
+    def _samples(self) -> str:
+        table, classes, parts = self._now.facts.table, self._by_size[:_MOST_SAMPLES], []
+        count = min(_SAMPLES, _MOST_SAMPLES // max(len(classes), 1))
+        shuffled = np.random.default_rng(0).permutation(len(table))
+        table = table[shuffled]
+        for done, class_id in enumerate(classes):
+            self._progress(Progress("Writing the report", done, len(classes)))
+            images = self._store.files.get(shuffled[table == class_id][:count])
+            if figures := "".join(self._figure(each, escape(each.path.name)) for each in images):
+                parts.append(
+                    f'<h3>{self._name(class_id)}</h3><div class="pictures">{figures}</div>'
+                )
+        return "".join(parts)
+
+    def _figure(self, image: ImageFile, caption: str) -> str:
+        name = escape(image.path.name)
+        return (
+            f'<figure title="{name}">{_picture(image)}<figcaption>{caption}</figcaption></figure>'
+        )
+
+    def _name(self, class_id: int) -> str:
+        found = self._now.catalog.classes.get(class_id)
+        return escape(found.name) if found else "No class"
+
+
+def _picture(image: ImageFile) -> str:
+    try:
+        small = thumbnail(image.source, image.content_key or str(image.path), TILE)
+    except UnreadableImage:
+        return '<div class="absent">No picture</div>'
+    small.thumbnail((_SIDE, _SIDE))
+    small.save(packed := io.BytesIO(), "JPEG", quality=80)
+    return f'<img alt="" src="data:image/jpeg;base64,{b64encode(packed.getvalue()).decode()}">'

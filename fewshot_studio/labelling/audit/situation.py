@@ -1,0 +1,210 @@
+"""Where an audit stands, worked out from the project file alone."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewshot_studio.labelling.audit import planning
+from fewshot_studio.labelling.audit.evidence import Account, Bools, Evidence, Facts
+from fewshot_studio.labelling.audit.facts import births, facts_of
+from fewshot_studio.labelling.audit.planning import Goal
+from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
+from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store.audits import Kind, Round
+from fewshot_studio.store.database import Ints
+
+# A class with no more examples than this is rare, and the engine may overlook its other images.
+FEW = 6
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Arrays are by image id."""
+
+    audit: int
+    terms: Terms
+    catalog: Catalog
+    rounds: list[Round]
+    """Those of every audit."""
+    guesses: Ints | None = None
+    """What ending now would accept, if not the guesses of the audit's latest round."""
+
+    @cached_property
+    def checks(self) -> list[Round]:
+        return [each for each in self.rounds if each.kind is Kind.CHECK]
+
+    @cached_property
+    def own(self) -> list[Round]:
+        return [each for each in self.rounds if each.audit == self.audit]
+
+    @cached_property
+    def own_checks(self) -> list[Round]:
+        return [each for each in self.own if each.kind is Kind.CHECK]
+
+    @cached_property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.catalog.present))
+
+    @cached_property
+    def facts(self) -> Facts:
+        """With the table that ending now would leave."""
+        catalog, guesses = self.catalog, self.guesses
+        stored = facts_of(catalog, self.checks)
+        if guesses is None:
+            guesses = np.full(catalog.size, -1)
+            for each in self.own[-1:] if self.own_checks else ():
+                guesses[each.images] = catalog.follow(each.guesses)
+        is_open = stored.unsure & (catalog.standing <= Standing.ACCEPTED) & (guesses >= 0)
+        return replace(stored, table=np.where(is_open, guesses, stored.table))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.checks, self.facts, self.terms.confidence)
+
+    @cached_property
+    def covered(self) -> Bools:
+        """The undecided images that this audit may put its bound on."""
+        if self.terms.of == TABLE:
+            return self.facts.unsure
+        return self.catalog.remaining | (self.catalog.unverified & self.terms.unverified)
+
+    @cached_property
+    def askable(self) -> Bools:
+        """Those that are worth asking about other than by chance."""
+        catalog = self.catalog
+        return self.covered & (catalog.aside == Aside.NO) & ~catalog.missing & ~self.was_shown
+
+    @cached_property
+    def was_shown(self) -> Bools:
+        """The images that were confirmed in answer to an audit."""
+        catalog = self.catalog
+        shown = catalog.standing == Standing.CONFIRMED
+        shown[shown] = catalog.history["audit"][catalog.current_row[shown]] > 0
+        return shown
+
+    @cached_property
+    def examples(self) -> Ints:
+        """Each example's class, and -1 for the other images."""
+        return np.where(self.catalog.labelled, self.catalog.class_id, -1)
+
+    @cached_property
+    def frame(self) -> Bools:
+        """With `ACCEPTED`: the images that the checks are about."""
+        chosen = np.zeros(self.catalog.size, bool)
+        for each in self.own_checks[-1:]:
+            chosen[each.images] = True
+        return chosen & self.covered & (self.facts.table >= 0)
+
+    @cached_property
+    def reach(self) -> tuple[int, int]:
+        """The most images that can be wrong, and of how many."""
+        if self.terms.of == TABLE:
+            return self.evidence.most_wrong(), self.size
+        return self.evidence.most_wrong(self.frame), int(self.frame.sum())
+
+    @cached_property
+    def is_within_budget(self) -> bool:
+        wrong, count = self.reach
+        return bool(count and wrong <= self.terms.budget(count))
+
+    @cached_property
+    def unmet_class(self) -> int | None:
+        """A class whose misses are not yet bounded as was asked."""
+        for class_id, most in self.terms.missed.items():
+            if class_id in self.catalog.classes and self.evidence.most_missed(class_id) > most:
+                return class_id
+        return None
+
+    @property
+    def is_proved(self) -> bool:
+        return self.is_within_budget and self.unmet_class is None
+
+    def classes_since(self, time: int) -> Ints:
+        """The classes that got their first example at that time or later."""
+        born = births(self.catalog)[:-1]
+        return np.flatnonzero((born >= time) & (born < len(self.catalog.history)))
+
+    @cached_property
+    def leads(self) -> Ints:
+        """Examples of rare classes that turned up since the checks began and the last search."""
+        if not self.own_checks or not self.askable.any():
+            return np.zeros(0, np.int64)
+        searches = [each.time for each in self.own if each.kind is Kind.SEARCH]
+        since, classes = max([self.own_checks[0].time, *searches]), self.examples
+        found = np.flatnonzero((self.facts.answered_at >= since) & (classes >= 0))
+        found = found[np.bincount(classes[classes >= 0])[classes[found]] <= FEW]
+        # One that the engine foresaw is no sign of others that it overlooks.
+        foreseen = np.full(len(classes), -1)
+        foreseen[self.own[-1].images] = self.catalog.follow(self.own[-1].guesses)
+        is_search = self.own[-1].kind is Kind.SEARCH
+        found = found[self.facts.answered_at[found] >= self.own[-1].time]
+        return found if is_search else found[foreseen[found] != classes[found]]
+
+    @cached_property
+    def is_finished(self) -> bool:
+        """The bound is proved, every image that can have a class has one, and no class is owed."""
+        if not self.covered.any():
+            return True
+        if not self.is_proved:
+            return False
+        if not self.own_checks:
+            return not (self.covered & (self.facts.table < 0)).any()
+        last = self.own[-1]
+        is_owed = last.kind is Kind.SEARCH or len(self.classes_since(last.time)) or len(self.leads)
+        return not is_owed
+
+    @cached_property
+    def due(self) -> tuple[Kind, Ints] | None:
+        """What has been asked and not yet answered."""
+        evidence, catalog = self.evidence, self.catalog
+        if self.is_finished:
+            return None
+        # Checks of classes that are gone would all fail. A new account is cheaper.
+        if evidence.waiting and not self.is_proved and evidence.outdated <= FEW:
+            return Kind.CHECK, np.array(evidence.waiting)
+        for each in self.own[-2:]:
+            asked = each.asked
+            is_open = self.askable[asked] | (catalog.current_row[asked] < each.time)
+            if each.kind is not Kind.CHECK and len(asked := asked[is_open & self.covered[asked]]):
+                return each.kind, asked
+        return None
+
+    @cached_property
+    def answered(self) -> list[bool]:
+        """For each blind check that this audit had answered, whether it met an error."""
+        audit_of, answered_at = self.catalog.history["audit"], self.facts.answered_at
+        made = (each for each in self.evidence.checks if answered_at[each.image] >= each.time)
+        return [each.is_error for each in made if audit_of[answered_at[each.image]] == self.audit]
+
+    def looks_left(self) -> int:
+        """About how many more images the person will see."""
+        if self.is_finished:
+            return 0
+        undecided = int(self.covered.sum())
+        if not self.own:
+            return undecided
+        last, pending = self.own[-1], len(self.due[1]) if self.due else 0
+        if self.is_proved:
+            return max(pending, FEW * len(self.leads), 1)
+        looks = last.plan["looks"] - len(last.drawn) + pending
+        if last.kind is Kind.CHECK:
+            account = self.evidence.accounts[-1]
+            goal, images, share = self.goal(account, last.images[self.covered[last.images]])
+            risks = np.full(len(images), share * last.plan["error"])
+            if plan := planning.cheapest(goal, risks, np.sort(account.exposure[images]), 0):
+                looks = min(plan.looks, 2 * last.plan["looks"] + 60)
+        return min(max(math.ceil(looks), 1), undecided)
+
+    def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
+        """What to prove next, the `images` that bear on it, and the share of errors that do."""
+        terms, met = self.terms, (len(account.errors), float(account.refuted.sum()))
+        if terms.of == ACCEPTED:
+            return Goal(terms.budget, *met, account.risk), images, 1.0
+        if not self.is_within_budget or (wanted := self.unmet_class) is None:
+            return Goal(lambda _: terms.budget(self.size), *met, account.risk), images, 1.0
+        met = self.evidence.misses_met(account, wanted)
+        share = float((self.examples == wanted).sum() / max((self.examples >= 0).sum(), 1))
+        others = images[self.facts.table[images] != wanted]
+        return Goal(lambda _: terms.missed[wanted], *met, account.risk), others, share

@@ -1,0 +1,200 @@
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.audit import true_bounds
+from tests.engine.support import own_project, some_of_each
+from tests.labelling.audits import answer, finish, seeded_draws  # noqa: F401
+from tests.support import clusters, write_mixed_folder
+
+
+@pytest.fixture
+def pool(tmp_path):
+    project, truth = own_project(tmp_path, classes=3, count=100)
+    with project:
+        project.store.database.run("PRAGMA synchronous = OFF")
+        yield project, truth
+
+
+@pytest.fixture
+def audited(pool):
+    project, truth = pool
+    finish(audit := project.start_audit(0.2, of="table"), truth)
+    return project, truth, audit
+
+
+def wrong(project, truth):
+    table = project.labels() | project.accepted()
+    return sum(table.get(path) != truth[path] for path in project.images())
+
+
+def exported_bounds(project):
+    return {str(each.share) for each in true_bounds(project.store)} or {""}
+
+
+def test_it_goes_from_no_labels_to_a_whole_table_with_its_bound_and_counts(pool):
+    project, truth = pool
+    audit = project.start_audit(0.1, of="table")
+    assert audit.bound == 1
+    assert answer(audit, truth) < 80
+    result = audit.result()
+    assert project.labels() | project.accepted() == truth and result.accepted == project.accepted()
+    assert 0 < result.max_wrong <= 30 and audit.bound == result.max_wrong / 300
+    assert all(
+        70 <= low < count == 100 < high <= 130 for count, low, high in result.counts.values()
+    )
+    assert 0 < result.max_missed("ant") <= 30
+    assert str(result).startswith(f"With 95% confidence, at most {result.max_wrong} of the 300 ")
+    assert exported_bounds(project) == {"0.1"}
+
+
+def test_stopping_gives_the_bound_reached_and_tightening_builds_on_it(pool):
+    project, truth = pool
+    audit = project.start_audit(0.1, of="table")
+    answer(audit, truth, until=lambda: audit.checks == 15)
+    reached = audit.bound
+    audit.stop()
+    assert 0.1 < reached == audit.result().max_wrong / 300 < 0.4 and wrong(project, truth) == 0
+    assert reached <= float(*exported_bounds(project)) < reached + 0.001
+    assert answer(project.start_audit(0.5, of="table"), truth) == 0
+    assert 0 < finish(project.start_audit(0.1, of="table"), truth).checks < 25
+
+
+def test_another_process_sees_the_same_question_bound_and_forecast(pool):
+    project, truth = pool
+    audit = project.start_audit(0.1, of="table")
+    answer(audit, truth, until=lambda: audit.checks == 5)
+    with Project.open(project.path) as other:
+        same = other.current_audit()
+        assert (same.next(), same.bound) == (audit.next(), audit.bound)
+        assert same.checks_to_go == audit.checks_to_go
+
+
+def test_starting_again_meets_the_same_draws(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 8))
+    audit = project.start_audit(0.2, of="table")
+    first = audit.next()
+    audit.answer(first, truth[first])
+    audit.take_back()
+    assert (audit.next(), audit.checks) == (first, 0)
+    project.undo()
+    assert project.current_audit() is None
+    assert project.start_audit(0.3, of="table").next() == first
+
+
+def test_a_check_that_is_removed_unanswered_counts_as_an_error(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 8))
+    audit = project.start_audit(0.2, of="table")
+    audit.answer(seen := audit.next(), truth[seen])
+    project.remove_images([seen, audit.next()])
+    assert finish(audit, truth).max_wrong <= 59
+    assert sum(check.is_error for check in audit.flow.now.evidence.checks) == 1
+
+
+def test_splitting_a_class_takes_the_bound_off_the_export_until_it_is_topped_up(audited):
+    project, truth, audit = audited
+    truth |= dict.fromkeys([path for path in truth if truth[path] == "ant"][::2], "wasp")
+    project.label({next(p for p in project.accepted() if truth[p] == "wasp"): "wasp"})
+    assert audit.result().max_wrong >= 99 and exported_bounds(project) == {""}
+    result = finish(project.start_audit(0.2, of="table"), truth)
+    assert wrong(project, truth) <= result.max_wrong <= 60 and exported_bounds(project) == {"0.2"}
+
+
+def test_small_edits_leave_what_still_holds_and_large_ones_nothing(audited):
+    project, _, audit = audited
+    before, ants = (
+        audit.result().max_wrong,
+        [p for p, c in project.accepted().items() if c == "ant"],
+    )
+    project.rename_class("cow", "calf")
+    project.remove_images(ants[0])
+    assert audit.result().max_wrong == before and len(true_bounds(project.store)) == 1
+    project.confirm(dict.fromkeys(ants[1:11], "bee"))
+    assert audit.result().max_wrong == before + 10
+    assert float(*exported_bounds(project)) >= (before + 10) / 299
+    project.confirm(dict.fromkeys(ants[11:], "bee"))
+    assert exported_bounds(project) == {""}
+
+
+def test_new_images_are_topped_up_by_checking_mostly_them(audited, tmp_path):
+    project, truth, _ = audited
+    paths, vectors = project.embeddings()
+    new = {tmp_path / f"new-{path.name}": truth[path] for path in paths}
+    project.add_embeddings(new, vectors + np.random.default_rng(0).normal(0, 0.3, vectors.shape))
+    assert exported_bounds(project) == {""}
+    before = project.labels()
+    assert finish(project.start_audit(0.1, of="table"), truth | new).max_wrong <= 60
+    asked = project.labels().keys() - before.keys()
+    assert len(asked & new.keys()) > 1.5 * len(asked - new.keys())
+
+
+@pytest.mark.parametrize("of", ["table", "accepted"])
+def test_a_class_that_turns_up_during_the_checks_is_not_swallowed(tmp_path, of):
+    vectors, numbers = clusters(classes=3, count=150)
+    kept = (numbers < 2) | (np.cumsum(numbers == 2) <= 20)
+    project, truth = own_project(tmp_path, vectors[kept], numbers[kept])
+    with project:
+        project.store.database.run("PRAGMA synchronous = OFF")
+        project.label(some_of_each(truth, 12, ["ant", "bee"]))
+        audit = project.start_audit(0.1, 0.999, of=of)
+        answer(audit, truth, until=lambda: audit.checks == 1)
+        project.label(some_of_each(truth, 1, ["cow"]))
+        audit.stop() if of == "table" else finish(audit, truth)
+        assert len(project.accepted()) > 150 and project.accepted().items() <= truth.items()
+
+
+def test_it_goes_on_until_a_class_has_no_more_misses_than_asked(audited):
+    project, truth, audit = audited
+    assert audit.result().max_missed("ant") > 15
+    result = finish(project.start_audit(0.2, of="table", max_missed={"ant": 15}), truth)
+    assert result.max_missed("ant") <= 15 and result.checks < 50
+    with pytest.raises(InputError, match="no class named"):
+        project.start_audit(of="table", max_missed={"yak": 1})
+
+
+def test_it_ends_with_the_bound_when_the_engine_knows_nothing(tmp_path):
+    random = np.random.default_rng(0)
+    project, truth = own_project(tmp_path, random.normal(size=(60, 8)), random.integers(3, size=60))
+    with project:
+        result = finish(project.start_audit(0.1, of="table"), truth)
+        assert wrong(project, truth) <= result.max_wrong <= 6
+
+
+def test_an_unfinished_audit_of_the_first_format_goes_on_with_its_checks(tmp_path):
+    """The file was written by the release, 10 checks into an audit of 144 suggestions."""
+    shutil.unpack_archive(Path(__file__).with_name("unfinished-audit-0001.zip"), tmp_path)
+    with Project.open(tmp_path / "own.fewshot") as project:
+        truth = {path: path.stem.split("-")[0] for path in project.images()}
+        audit = project.current_audit()
+        assert (audit.checks, audit.max_error) == (10, 0.2)
+        assert audit.next().name == (tmp_path / "next.txt").read_text()
+        result = finish(audit, truth)
+        assert len(result.accepted) == 144 - result.checks and result.checks < 25
+        assert project.undo() == "Audit" and len(project.labels()) == 6
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
+    truth = write_mixed_folder(tmp_path / "photos", count=20)
+    truth = {path: name.replace("red", "<script>") for path, name in truth.items()}
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "photos")
+        project.embed()
+        with pytest.raises(InputError, match="nothing to report"):
+            project.audit_report(tmp_path / "report.html")
+        audit = project.start_audit(0.3, of="table")
+        answer(audit, truth, until=lambda: audit.checks == 1)
+        audit.answer(audit.next(), None)
+        result = finish(audit, truth)
+        project.audit_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert str(result) in page and "In blind checks: 1 error." in page
+    assert "<td>&lt;script&gt;<td>{}<td>{}<td>{}".format(*result.counts["<script>"]) in page
+    assert "<script" not in page and page.count("<img") >= 3 * 8 + 1
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
