@@ -3,12 +3,12 @@
 import argparse
 import os
 import sqlite3
-import statistics
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,9 @@ from PIL import Image
 
 from fewshot_studio import Project
 from fewshot_studio.labelling.decisions import Decision, Verb
-from fewshot_studio.store import backups
+from fewshot_studio.store.database import chunks
+
+WIDTH = 384
 
 
 def seconds(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
@@ -34,51 +36,55 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     return peak / 1e6
 
 
-def plain_commit(scratch: Path) -> float:
-    with closing(sqlite3.connect(scratch / "plain.db", isolation_level=None)) as plain:
+def plain_load(path: Path, count: int) -> None:
+    """The peer for loading vectors: a row at a time, straight into an array."""
+    with closing(sqlite3.connect(path)) as plain:
+        array = np.empty((count, WIDTH), np.float32)
+        for content, vector in plain.execute("SELECT content_id, vector FROM embeddings"):
+            array[content - 1] = np.frombuffer(vector, "<f4")
+
+
+def fill(path: Path, count: int) -> None:
+    """A project of `count` vectors, with a label on one in a hundred."""
+    rng = np.random.default_rng(0)
+    with Project.create(path, encoder=None, keep_backups=False) as project:
+        for ids in chunks(range(count), 50_000):
+            paths = [path.parent / f"site {n // 1000}" / f"{n % 1000}.jpg" for n in ids]
+            project.add_embeddings(paths, rng.random((len(ids), WIDTH), np.float32))
+        for number in range(20):
+            project.decide(Decision(Verb.NAME, np.arange(1 + number, count, 2000), f"{number}"))
+
+
+def vectors(path: Path) -> None:
+    project = Project.open(path)
+    opening = seconds(lambda: Project.open(path).close())
+    ids = np.flatnonzero(project.store.catalog.present)
+    loading = seconds(lambda: project.embedder.load(np.flatnonzero(project.embedder.embedded())))
+    peer = seconds(lambda: plain_load(path, len(ids)))
+    print(
+        f"{len(ids):,} images: open {opening:.2f} s, load the vectors {loading:.2f} s "
+        f"({peer / loading:.1f} times as fast as row by row)"
+    )
+    with closing(sqlite3.connect(path.with_suffix(".db"), isolation_level=None)) as plain:
         plain.execute("PRAGMA synchronous = EXTRA")
         plain.execute("CREATE TABLE IF NOT EXISTS labels (image, class)")
-        insert = "INSERT INTO labels VALUES (1, 1)"
-        return statistics.median(
-            seconds(lambda: plain.execute(insert), time.perf_counter) for _ in range(40)
-        )
 
+        def label(image: int) -> object:
+            project.decide(Decision(Verb.NAME, [image], f"{time.time_ns() % 20}"))
+            return project.store.catalog
 
-def vectors(scratch: Path, count: int, memory: bool) -> None:
-    """The worst case for the history: every image has a label."""
-    path = scratch / f"{count}.fewshot"
-    with Project.create(path, encoder=None, keep_backups=False) as project:
-        paths = [scratch / f"site {n // 1000}" / f"{n % 1000}.jpg" for n in range(count)]
-        array = np.random.default_rng(0).standard_normal((count, 16), np.float32)
-        adding = seconds(lambda: project.add_embeddings(paths, array))
-        for number in range(20):
-            project.decide(
-                Decision(Verb.NAME, np.arange(1 + number, count + 1, 20), f"class {number}")
-            )
-        paths.clear()
-    opening = seconds(lambda: Project.open(path).close())
-    with Project.open(path, keep_backups=False) as project:
-
-        def shown(edit: Callable[[], object]) -> float:
-            return seconds(lambda: (edit(), project.store.catalog), time.perf_counter)
-
-        labels = [
-            shown(lambda n=n: project.decide(Decision(Verb.NAME, [n], "class 0")))
-            for n in range(1, 41)
-        ]
-        undo = statistics.median(shown(project.undo) for _ in range(10))
-        label = statistics.median(labels)
-        print(
-            f"{count:,} images: add_embeddings {adding:.1f} s, open {opening:.2f} s, label "
-            f"{1000 * label:.1f} ms (slowest of 40: {1000 * max(labels):.1f}; "
-            f"{label / plain_commit(scratch):.1f} plain commits), undo {1000 * undo:.0f} ms, "
-            f"backup {seconds(lambda: backups.make(project.store.database)):.1f} s, "
-            f"CSV export {seconds(lambda: project.export(scratch / f'{count}.csv')):.2f} s",
-            flush=True,
-        )
-        if memory:
-            peak = peak_megabytes(lambda: project.export(scratch / f"{count} again.csv"))
-            print(f"  the export's peak memory: {peak:.0f} MB")
+        commit = partial(plain.execute, "INSERT INTO labels VALUES (1, 1)")
+        pairs = [(partial(label, image), commit) for image in range(1, 301)]
+        times = [[1000 * seconds(work, time.perf_counter) for work in pair] for pair in pairs]
+    for share in (50, 99):
+        ours, theirs = np.percentile(times, share, axis=0)
+        print(f"  {share} labels in 100 take {ours:.1f} ms at most; plain commits {theirs:.1f} ms")
+    first = seconds(project.close)
+    project = Project.open(path)
+    project.undo()
+    print(
+        f"  close with the day's first backup {first:.2f} s, later {seconds(project.close):.2f} s"
+    )
 
 
 def files(scratch: Path, count: int, memory: bool) -> None:
@@ -102,14 +108,15 @@ def files(scratch: Path, count: int, memory: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--images", type=int, nargs="*", default=[100_000, 1_000_000])
     parser.add_argument("--files", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--memory", action="store_true", help="also trace memory, which is slow")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         os.environ["FEWSHOT_STUDIO_DATA"] = name
         for count in options.images:
-            vectors(Path(name), count, options.memory)
+            fill(path := Path(name, f"{count}.fewshot"), count)
+            vectors(path)
         for count in options.files:
             files(Path(name), count, options.memory)
 

@@ -1,0 +1,88 @@
+"""Work that was under way in an earlier release goes on. `fixture/make_under_way.py` made it."""
+
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageEnhance
+
+from fewshot_studio import FewShotClassifier, Project
+from fewshot_studio.errors import ProjectError
+from tests.store.test_project_file import as_an_ordinary_user
+from tests.support import write_image
+
+KEPT = sorted(Path(__file__).with_name("fixture").glob("under-way/*.zip"))
+
+
+@pytest.fixture(params=KEPT, ids=lambda archive: archive.stem)
+def expected(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return json.loads((tmp_path / "expected.json").read_text())
+
+
+def colour(path):
+    return path.name.split("-")[0]
+
+
+def test_an_open_audit_goes_on_from_its_next_check(expected, tmp_path):
+    with Project.open(tmp_path / "audit.fewshot") as project:
+        assert project.labels() == {tmp_path / p: c for p, c in expected["labels"].items()}
+        audit = project.current_audit()
+        assert audit.next().name == expected["next"]
+        while (path := audit.next()) is not None:
+            audit.answer(path, colour(path))
+        assert audit.result().accepted
+        assert all(name == colour(path) for path, name in project.accepted().items())
+
+
+def test_a_trained_method_gives_the_same_suggestions(expected, tmp_path):
+    with Project.open(tmp_path / "trained.fewshot") as project:
+        [run] = project.training.runs()
+        curve = project.training.curve(run.number)
+        assert [run.number, run.outcome.after, len(curve)] == expected["run"]
+        found = {path: each.label for path, each in project.suggestions().items()}
+        assert found == {tmp_path / path: name for path, name in expected["trained"].items()}
+        project.training.go_back(run.number)
+        assert project.method == "auto"
+
+
+@pytest.mark.parametrize("method", ["auto", "prototypical", "logistic"])
+def test_a_saved_classifier_loads(method, expected, tmp_path):
+    paths = sorted(tmp_path.glob("images/*"))
+    model = FewShotClassifier.load(tmp_path / f"{method}.safetensors")
+    assert list(model.predict(paths)) == [colour(path) for path in paths]
+
+
+def test_labels_follow_their_pictures_from_the_first_opening_on(expected, tmp_path):
+    edited, replaced, *_ = (tmp_path / path for path in expected["labels"])
+    with Project.open(tmp_path / "audit.fewshot") as project:
+        project.rescan()
+        with Image.open(edited) as image:
+            ImageEnhance.Brightness(image).enhance(0.9).save(edited)
+        write_image(replaced, colour(replaced), 99, (8, 8))
+        project.rescan()
+        assert (edited in project.labels(), replaced in project.labels()) == (True, False)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_read_only_project_opens_and_exports_without_being_changed(
+    expected, tmp_path, monkeypatch
+):
+    with Project.open(shutil.copy(tmp_path / "audit.fewshot", tmp_path / "warm.fewshot")) as warm:
+        warm.export(tmp_path / "warm.csv")  # An ordinary user may be unable to import modules.
+    with tempfile.TemporaryDirectory() as name:
+        archive, out = shutil.copytree(tmp_path, Path(name, "archive")), Path(name, "out")
+        out.mkdir()
+        monkeypatch.setenv("FEWSHOT_STUDIO_CACHE", str(out))
+        before = (path := archive / "audit.fewshot").read_bytes()
+        for each, mode in ((Path(name), 0o755), (out, 0o777), (path, 0o444), (archive, 0o555)):
+            each.chmod(mode)
+        with as_an_ordinary_user(), Project.open(path) as project:
+            assert project.labels() == {archive / p: c for p, c in expected["labels"].items()}
+            assert project.export(out / "all.csv").written == 75
+            with pytest.raises(ProjectError, match="read-only"):
+                project.add_class("new")
+        assert (path.read_bytes(), list(out.glob("read-only/*"))) == (before, [])
