@@ -20,7 +20,7 @@ from fewshot_studio.methods import METHODS, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.by_path import name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion, Suggestions
-from fewshot_studio.project.library import ingest, scans
+from fewshot_studio.project.library import ingest, scans, signing
 from fewshot_studio.project.library.embedding import Embedder, EmbedReport
 from fewshot_studio.project.library.ingest import AddReport, PathLike
 from fewshot_studio.project.training.models import TRAINED, Training
@@ -48,7 +48,7 @@ class Project:
 
     def __init__(self, store: Store, *, keep_backups: bool = True) -> None:
         self.store = store
-        self.embedder = Embedder(self)
+        self.embedder = Embedder(store, lambda encoder: self.training.locate(encoder))
         self.training = Training(self)
         self._keep_backups = keep_backups
 
@@ -71,13 +71,16 @@ class Project:
 
     @classmethod
     def open(cls, path: PathLike, *, keep_backups: bool = True) -> Self:
-        return cls(Store(absolute(Path(path))), keep_backups=keep_backups)
+        store = Store(absolute(Path(path)))
+        if store.was_upgraded:
+            signing.sign_labelled(store)
+        return cls(store, keep_backups=keep_backups)
 
     def close(self) -> None:
-        """Backs the project up first, if it was edited."""
+        """Backs the project up first, if it was changed."""
         try:
-            if self._keep_backups and self.store.history.edits and not self.store.database.closed:
-                backups.make(self.store.database)
+            if self._keep_backups and not self.store.database.closed:
+                self.store.back_up()
         except (StudioError, OSError) as error:
             log.warning("No backup was made: %s", error)
         finally:

@@ -59,7 +59,6 @@ def test_a_saved_classifier_loads(method, expected, tmp_path):
 def test_labels_follow_their_pictures_from_the_first_opening_on(expected, tmp_path):
     edited, replaced, *_ = (tmp_path / path for path in expected["labels"])
     with Project.open(tmp_path / "audit.fewshot") as project:
-        project.rescan()
         with Image.open(edited) as image:
             ImageEnhance.Brightness(image).enhance(0.9).save(edited)
         write_image(replaced, colour(replaced), 99, (8, 8))

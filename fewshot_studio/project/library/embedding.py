@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -49,9 +48,9 @@ def scattered(ids: Ints) -> Ints:
 class Embedder:
     """`project.embedder`. The parts of a joined encoder are stored apart, so each can be reused."""
 
-    def __init__(self, project: Any) -> None:
-        self._store: Store = project.store
-        self._locate: Callable[[str], str] = lambda name: project.training.locate(name)
+    def __init__(self, store: Store, locate: Callable[[str], str]) -> None:
+        """`locate` gives the name that loads an encoder, which for a trained one is a folder."""
+        self._store, self._locate = store, locate
 
     def parts(self) -> dict[str, str]:
         """For each part of the encoder: the name it is stored under, and the name that loads it."""
