@@ -1,10 +1,12 @@
 """Standard questions. None blocks: each calls back, so workers and tests carry on meanwhile."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
+from PySide6.QtWidgets import QCompleter, QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
+from shiboken6 import isValid
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import preferences
@@ -16,6 +18,11 @@ PROJECT_FILES = "Few-Shot Studio projects (*.fewshot)"
 def show(dialog: QDialog) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
+
+
+def while_open(dialog: QDialog, then: Callable[[Any], object]) -> Callable[[Any], object]:
+    """For a job's answer, which may come after its dialog has gone."""
+    return lambda answer: isValid(dialog) and then(answer)
 
 
 def tell(parent: QWidget | None, message: str, details: str = "") -> None:
@@ -39,7 +46,12 @@ def choose(parent: QWidget, question: str, answers: Mapping[str, Callable[[], ob
 
 
 def ask_text(
-    parent: QWidget, title: str, prompt: str, then: Callable[[str], object], text: str = ""
+    parent: QWidget,
+    title: str,
+    prompt: str,
+    then: Callable[[str], object],
+    text: str = "",
+    choices: Sequence[str] = (),
 ) -> None:
     """Stays open, showing the message, while `then` refuses the text."""
     dialog = QDialog(parent)
@@ -48,6 +60,10 @@ def ask_text(
     field, problem = QLineEdit(text), label(role="error", wrap=True)
     field.setAccessibleName(prompt)
     field.selectAll()
+    if choices:
+        field.setCompleter(
+            QCompleter(choices, field, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive)
+        )
 
     def submit() -> None:
         try:

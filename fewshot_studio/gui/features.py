@@ -2,6 +2,7 @@
 
 from fewshot_studio.gui import skipped
 from fewshot_studio.gui.assist import feature as assist
+from fewshot_studio.gui.collection import feature as collection
 from fewshot_studio.gui.commands import classes, labels, project_file, views
 from fewshot_studio.gui.exchange import feature as exchange
 from fewshot_studio.gui.explain import feature as explain
@@ -18,6 +19,7 @@ _FEATURES = (
     skipped,
     assist,
     exchange,
+    collection,
     map_,
     explain,
     lab,

@@ -21,6 +21,7 @@ _TOPIC = "embed"
 
 
 class Intake(QObject):
+    files_read = Signal()
     embedded_more = Signal()
     finished = Signal()
     """No more embeddings are on their way."""
@@ -39,11 +40,11 @@ class Intake(QObject):
         return any(map(self._session.jobs.has, (tasks.embed, tasks.scan, tasks.add_sample)))
 
     def start(self) -> None:
-        """Take up whatever was under way when the project was last closed."""
+        """Take up what was under way when the project was closed, and what is new since."""
         if scans.queued(self._session.project.store):
             self._read_files(tasks.scan, "Adding images")
         if self._session.catalog.present.any():
-            self._read_files(tasks.check_files, "")
+            self._read_files(tasks.rescan, "")
 
     def add(self, wanted: scans.Wanted, origin: Origin = Origin.PERSON) -> None:
         with self._session.editing() as project:
@@ -64,16 +65,16 @@ class Intake(QObject):
 
     def _read_files(self, task: Callable[..., Any], title: str) -> None:
         job = Job("files", task, title=title, latest_only=True)
-        job.on_done = partial(self._on_files_read, task)
+        job.on_done = partial(self._on_files_read, bool(title))
         if task in (tasks.scan, tasks.add_sample):
             job.on_cancel = self._on_scan_cancelled
         self._session.jobs.start(job)
 
-    def _on_files_read(self, task: Callable[..., Any], counts: dict[str, int]) -> None:
+    def _on_files_read(self, was_asked_for: bool, counts: dict[str, int]) -> None:
         session = self._session
         session.refresh()
         news = [f"{count:,} {name}" for name, count in counts.items() if count]
-        if news or task is not tasks.check_files:
+        if news or was_asked_for:
             session.said.emit(
                 f"Images: {', '.join(news)}." if news else "No new images were found."
             )
@@ -85,6 +86,7 @@ class Intake(QObject):
             )
         elif not (session.catalog.missing & session.catalog.present).any():
             session.notices.hide("missing")
+        self.files_read.emit()
         self._embed()
 
     def _on_scan_cancelled(self) -> None:

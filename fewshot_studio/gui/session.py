@@ -47,6 +47,7 @@ class Session(QObject):
         self.selection = Selection(self)
         self.thumbnails = Thumbnails(project, self)
         self._version = project.store.database.version()
+        self._facts = project.store.facts.revision()
         self._backed_up_edits = 0
         self.jobs.failed.connect(self.offer_retry)
         self._timers = [
@@ -67,8 +68,10 @@ class Session(QObject):
             if (version := project.store.database.version()) == self._version:
                 return
             catalog, model = project.store.catalog, (project.encoder, project.method)
+            facts = project.store.facts.revision()
         self._version = version
-        if catalog.generation != self.catalog.generation:
+        if (catalog.generation, facts) != (self.catalog.generation, self._facts):
+            self._facts = facts
             if catalog.file_changes != self.catalog.file_changes:
                 self.thumbnails.files_changed()
             self.catalog, self.outlook = catalog, self.outlook.sized(catalog.size)

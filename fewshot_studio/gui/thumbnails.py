@@ -7,7 +7,7 @@ from contextlib import suppress
 from PIL import Image
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import load_image, thumbnail
@@ -28,7 +28,7 @@ _Key = tuple[int, int]
 class Thumbnails(QObject):
     ready = Signal()
     """Pictures have arrived since the last time."""
-    _decoded = Signal(object, QImage)
+    _decoded = Signal(object, QImage, object)
 
     def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)
@@ -41,6 +41,8 @@ class Thumbnails(QObject):
         self._decoding: set[_Key] = set()
         self._condition = threading.Condition()
         self._closed = False
+        self._curve: list[int] | None = None
+        self._outdated: set[_Key] = set()
         self._soon = QTimer(self, interval=25, singleShot=True)
         self._soon.timeout.connect(self._announce)
         self._lacking: set[QWidget] = set()
@@ -57,7 +59,7 @@ class Thumbnails(QObject):
         """
         content = int(self._contents[image]) if image < len(self._contents) else 0
         key = content, next((each for each in (*SIZES, LARGE) if each >= size), FULL)
-        if key in self._pixmaps:
+        if key in self._pixmaps and key not in self._outdated:
             self._pixmaps.move_to_end(key)
             return self._pixmaps[key]
         if asker:
@@ -69,8 +71,15 @@ class Thumbnails(QObject):
                 if len(self._wanted) > _WAITING:
                     self._wanted.popitem(last=False)
                 self._condition.notify()
-        others = (self._pixmaps.get((content, each)) for each in (LARGE, *SIZES[::-1]))
+        others = (self._pixmaps.get((content, each)) for each in (key[1], LARGE, *SIZES[::-1]))
         return next((each for each in others if each is not None and not each.isNull()), None)
+
+    def set_curve(self, curve: list[int] | None) -> None:
+        """Draw each of the 256 levels as another, or with None as it is."""
+        self._curve, self._outdated = curve, set(self._pixmaps)
+        for widget in QApplication.allWidgets():
+            widget.update()
+        self._soon.start()
 
     def file(self, image: int) -> ImageFile:
         self.look_up([image])
@@ -111,16 +120,20 @@ class Thumbnails(QObject):
                     return
                 key, image = self._wanted.popitem()
                 self._decoding.add(key)
-            decoded = QImage()
+            decoded, curve = QImage(), self._curve
             with suppress(StudioError):
                 [file] = self._store.files.get([image])
-                decoded = _as_qimage(_picture(file, key[1]))
-            self._decoded.emit(key, decoded)
+                picture = _picture(file, key[1])
+                decoded = _as_qimage(picture.point(curve * 3) if curve else picture)
+            self._decoded.emit(key, decoded, curve)
 
-    def _keep(self, key: _Key, decoded: QImage) -> None:
+    def _keep(self, key: _Key, decoded: QImage, curve: list[int] | None) -> None:
         if self._closed:
             return
+        if (old := self._pixmaps.get(key)) is not None:
+            self._bytes -= 4 * old.width() * old.height()
         self._pixmaps[key] = QPixmap.fromImage(decoded)
+        (self._outdated.discard if curve == self._curve else self._outdated.add)(key)
         self._bytes += 4 * decoded.width() * decoded.height()
         with self._condition:
             self._decoding.discard(key)

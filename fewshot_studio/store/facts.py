@@ -134,6 +134,13 @@ class Facts:
             ever = [name for of_kind, name in self._names if of_kind == kind]
             return [name for name in ever if self.column(kind, name).codes.max() >= 0]
 
+    def spelling(self, kind: Kind, name: str) -> str | None:
+        """The name among `names` that differs from this one in letter case at most."""
+        with self._database.read():
+            self._refresh()
+            alike = [n for k, n in self._names if k == kind and n.casefold() == name.casefold()]
+            return next((n for n in alike if self.column(kind, n).codes.max() >= 0), None)
+
     def revision(self) -> int:
         """Rises with each write. Undo and redo raise the catalog's generation instead."""
         return int(self._database.run("SELECT coalesce(max(id), 0) FROM facts")[0][0])

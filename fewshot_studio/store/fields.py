@@ -47,10 +47,13 @@ class Fields:
         """The fields in which the user gave a value."""
         return self._store.facts.names(Kind.FIELD)
 
+    def is_given(self, name: str) -> bool:
+        return self._store.facts.spelling(Kind.FIELD, name) is not None
+
     def existing(self, name: object) -> str:
         """The field's name as the project spells it."""
         text = self._spelt(name)
-        if not is_built_in(text) and text not in self.given():
+        if not is_built_in(text) and not self.is_given(text):
             known = ", ".join(self.names()) or "none yet"
             raise InputError(f"There is no field named {name!r}. The fields are: {known}.")
         return text
@@ -83,7 +86,7 @@ class Fields:
     def set(self, edit: Edit, name: object, ids: Ids, values: Sequence[object]) -> int:
         """None or an empty text clears what the user gave. Returns how many images changed."""
         text, facts = self._spelt(name), self._store.facts
-        if len(given := self.given()) >= MAX_FIELDS and text not in given:
+        if not self.is_given(text) and len(self.given()) >= MAX_FIELDS:
             raise InputError(f"A project holds at most {MAX_FIELDS:,} fields.")
         new = parse_times(values) if text == TAKEN else [checked_text(value) for value in values]
         ids = np.asarray(ids, np.int64)
@@ -125,7 +128,7 @@ class Fields:
         text = checked_name(name, "field")
         if is_built_in(text.lower()):
             return text.lower()
-        return next((each for each in self.given() if each.casefold() == text.casefold()), text)
+        return self._store.facts.spelling(Kind.FIELD, text) or text
 
 
 def _is_same(old: Any, new: Any) -> bool:

@@ -15,6 +15,8 @@ from fewshot_studio.store.roots import Roots
 from fewshot_studio.store.schema import images
 
 _ROWS_A_READ = 50_000
+# One text is several times quicker to read than rows. No path has two slashes in a row.
+_JOINED = "group_concat(id), group_concat(root_id), CAST(group_concat(path, '//') AS BLOB)"
 _DIGITS = re.compile(r"\d+")
 
 
@@ -86,16 +88,18 @@ class Places:
         more = last + 1 - len(self._known.folder)
         folder = np.append(self._known.folder, np.full(more, -1))
         names = np.append(self._known.names, np.full(more, "", np.dtypes.StringDType()))
-        query = select(*images.c["id", "root_id", "path"]).where(images.c.change > self._change)
-        for start in range(1, last + 1, _ROWS_A_READ):
-            part = images.c.id.between(start, min(start + _ROWS_A_READ - 1, last))
-            with self._database.read() as connection:
+        for start in range(0, last, _ROWS_A_READ):
+            part = f"images WHERE id > {start} AND id <= {min(start + _ROWS_A_READ, last)}"
+            part += f" AND change > {self._change}" if self._change else ""
+            with self._database.read():
                 self._roots.refresh()
-                rows = connection.execute(query.where(part)).all()
-            split = [(root, *path.rpartition("/")) for _, root, path in rows]
-            ids = [row[0] for row in rows]
-            folder[ids] = [self._folder_code(root, inside) for root, inside, _, _ in split]
-            names[ids] = [_folded(each[3]) for each in split]
+                [(*numbers, paths)] = self._database.run(f"SELECT {_JOINED} FROM {part}")
+            if paths is None:
+                continue
+            ids, roots = (np.fromstring(text, np.int64, sep=",") for text in numbers)
+            split = [p.rpartition("/") for p in paths.decode("utf-8", "surrogatepass").split("//")]
+            folder[ids] = [*map(self._folder_code, roots.tolist(), (each[0] for each in split))]
+            names[ids] = _folded("/".join(each[2] for each in split)).split("/")
         return Placed(folder, self._short_paths(), names)
 
     def _folder_code(self, root: int, inside: str) -> int:

@@ -14,7 +14,7 @@ from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import AddReport, EmbedReport, Project
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.suggestions import Evidence, Outlook
-from fewshot_studio.project.library import ingest, sample, scans
+from fewshot_studio.project.library import sample, scans
 from fewshot_studio.store import backups
 
 _IMAGES_WORTH_THREADS = 20_000
@@ -26,11 +26,6 @@ def open_project(path: Path) -> Project:
 
 def scan(project: Project, progress: OnProgress) -> dict[str, int]:
     return _counts(scans.run_queued(project.store, progress))
-
-
-def check_files(project: Project, progress: OnProgress) -> dict[str, int]:
-    ingest.check_files(project.store, report := AddReport(), progress)
-    return _counts(report)
 
 
 def rescan(project: Project, progress: OnProgress) -> dict[str, int]:

@@ -1,12 +1,23 @@
 """The controls that choose which images the grid shows, and their order."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.grid.search_box import SearchBox
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel, box, button, restyle, row, styled, tooltip
+from fewshot_studio.gui.widgets import (
+    ElidedLabel,
+    box,
+    button,
+    column,
+    label,
+    restyle,
+    row,
+    styled,
+    tooltip,
+)
 from fewshot_studio.project.insight import browse
 
 
@@ -23,12 +34,9 @@ class FilterBar(QWidget):
         self.state.addItems(list(browse.STATES))
         self.order.setPlaceholderText("Best fit")
         self.order.addItems(list(browse.ORDERS))
-        self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
-        self.name.setAccessibleName("Filter by file name")
-        self.name.setMinimumWidth(70)
-        self._typing = QTimer(self, interval=200, singleShot=True)
-        self._typing.timeout.connect(self._filter_by_name)
-        self.name.textEdited.connect(lambda: self._typing.start())
+        self.name, self._problem = SearchBox(session, arrangement), label(role="error", wrap=True)
+        self._problem.hide()
+        self.name.problem.connect(self._show_problem)
         self.name.returnPressed.connect(self.done)
         self.text = QLineEdit(placeholderText="Search by text", clearButtonEnabled=True)
         self.text.setAccessibleName("Search by text")
@@ -49,7 +57,8 @@ class FilterBar(QWidget):
         listed.addWidget(self._title, 1)
         self._list = box(listed)
         self._filters = box(row(self.state, self.class_, self.order, self.name, self.text, gap=6))
-        styled(self, row(self._filters, self._list, self._refresh, margin=(10, 7), gap=6), "bar")
+        line = row(self._filters, self._list, self._refresh, gap=6)
+        styled(self, column(line, self._problem, margin=(10, 7), gap=4), "bar")
         session.changed.connect(self._on_change)
         arrangement.view_changed.connect(self._show_view)
         arrangement.changed.connect(self._show_staleness)
@@ -66,8 +75,9 @@ class FilterBar(QWidget):
         choice.setToolTip(tooltip(name))
         return choice
 
-    def _filter_by_name(self) -> None:
-        self._arrangement.adjust(name=self.name.text())
+    def _show_problem(self, problem: str) -> None:
+        self._problem.setText(problem)
+        self._problem.setVisible(bool(problem))
 
     def _search(self) -> None:
         self._arrangement.adjust(text=self.text.text().strip())
@@ -106,12 +116,12 @@ class FilterBar(QWidget):
         self._refresh.setVisible(view.only is None)
         self._title.setText(view.title)
         self.state.setCurrentText(view.state)
+        self.order.removeItem(len(browse.ORDERS))
+        if view.order not in browse.ORDERS:
+            self.order.addItem(view.order)
         self.order.setCurrentIndex(-1 if view.text else self.order.findText(view.order))
         self.text.setText(view.text)
         self.class_.setCurrentIndex(max(self.class_.findData(view.class_id), 0))
-        if self.name.text() != view.name and not self._typing.isActive():
-            with QSignalBlocker(self.name):
-                self.name.setText(view.name)
 
     def _show_staleness(self) -> None:
         restyle(self._refresh, "role", "primary" if self._arrangement.is_stale else "")

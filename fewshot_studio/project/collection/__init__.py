@@ -95,9 +95,7 @@ class Collection:
 
     def set_units(self, gap: float | None = None, by: str | None = None) -> UnitsReport:
         report = self.try_units(gap, by)
-        rule = units.checked_rule(self._store, gap, by)
-        with self._store.history.edit("Set units" if rule else "Remove units") as edit:
-            units.set_rule(self._store, edit, rule)
+        units.choose_rule(self._store, units.checked_rule(self._store, gap, by))
         for warning in report.warnings:
             log.warning("%s", warning)
         return report

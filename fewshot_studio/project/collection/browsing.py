@@ -29,7 +29,7 @@ def field_names(store: Store) -> list[str]:
 def column(store: Store, name: str) -> Column:
     """A field, a part of the capture time, or the count. Raises if there is none of that name."""
     lower = name.strip().lower()
-    if lower not in map(str.lower, store.fields.given()):
+    if not store.fields.is_given(lower):
         if lower == COUNT:
             return store.notes.count_column
         if lower in PARTS_OF_TIME:

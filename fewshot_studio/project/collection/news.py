@@ -1,6 +1,5 @@
 """What the next card brought: how many images, of which classes, and whether they look familiar."""
 
-import mimetypes
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from fewshot_studio.labelling.units import unit_classes, units_of
 from fewshot_studio.methods.pool import unit
+from fewshot_studio.project.library.sightings import VIDEO
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
 
@@ -64,9 +64,7 @@ def news(project: "Project", first_new: int, classes: Ints) -> News:
         catalog.classes[i].name: n for i, n in zip(ids.tolist(), counts.tolist(), strict=True)
     }
     unlike = round(len(new) * _share_unlike(project, first_new)) if len(new) else 0
-    kinds = (mimetypes.guess_type(path)[0] or "" for path, _ in store.files.skipped())
-    videos = sum(kind.startswith("video") for kind in kinds)
-    return News(len(new), by_name, unlike, videos)
+    return News(len(new), by_name, unlike, store.files.skipped_count(VIDEO))
 
 
 def _share_unlike(project: "Project", first_new: int) -> float:

@@ -1,0 +1,125 @@
+"""The current image's fields, tags, count and note, and the dialog that writes the last two."""
+
+from PySide6.QtWidgets import QDialog, QLineEdit, QSizePolicy, QSpinBox
+
+from fewshot_studio.errors import StudioError
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling import Ints
+from fewshot_studio.tasks import collection as tasks
+from fewshot_studio.wording import counted
+
+_MOST_LINES, _LONGEST_LINE = 12, 300
+_NO_COUNT = -1
+
+
+class NoteDialog(QDialog):
+    """Writes only what was changed, so that a count for many images leaves their notes alone."""
+
+    def __init__(self, workspace: Workspace, ids: Ints) -> None:
+        super().__init__(workspace)
+        self._session, self._ids = workspace.session, ids
+        self.setWindowTitle("Note and count")
+        self.setMinimumWidth(420)
+        notes = self._session.project.store.notes
+        texts = [text for text in dict.fromkeys(notes.texts(ids)) if text]
+        counts = [count for count in notes.counts(ids) if count is not None]
+        self.note = QLineEdit(texts[0] if len(texts) == 1 else "", accessibleName="Note")
+        self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
+        self.count = QSpinBox(minimum=_NO_COUNT, maximum=10**9, specialValueText=" ")
+        self.count.setAccessibleName("Count")
+        self.count.setValue(max(counts, default=_NO_COUNT))
+        self._before = self.note.text(), self.count.value()
+        self._problem = label(role="error", wrap=True)
+        save = button("Save", self._save, "primary")
+        save.setDefault(True)
+        self.setLayout(
+            column(
+                label(f"Note on {counted(len(ids), 'image')}"), self.note,
+                row(label("How many are there?"), self.count, STRETCH), self._problem,
+                row(STRETCH, button("Cancel", self.reject), save),
+                margin=16,
+            )
+        )  # fmt: skip
+
+    def _save(self) -> None:
+        text, count, size = self.note.text(), self.count.value(), len(self._ids)
+        try:
+            with (
+                self._session.editing() as project,
+                project.store.history.edit("Write note") as edit,
+            ):
+                if text != self._before[0]:
+                    project.store.notes.set_texts(edit, self._ids, [text] * size)
+                if count != self._before[1]:
+                    number = None if count == _NO_COUNT else count
+                    project.store.notes.set_counts(edit, self._ids, [number] * size)
+        except StudioError as error:
+            self._problem.setText(str(error))
+        else:
+            self.accept()
+
+
+def selected_frames(workspace: Workspace) -> Ints:
+    return workspace.arrangement.stacks.unfold(workspace.session.selection.ids)
+
+
+def lines(details: tasks.Details) -> tuple[str, str]:
+    """What the user said of the image, and its fields."""
+    said = {
+        "Tags": ", ".join(name for name, yes in details.tags.items() if yes) or None,
+        "Count": details.count,
+        "Note": details.note,
+    }
+    fields = dict(details.fields)
+    taken, camera = fields.pop("taken", None), fields.pop("camera", None)
+    known = [str(each) for each in (taken, camera) if each]
+    known += [f"{name}: {value}" for name, value in fields.items()]
+    if len(known) > _MOST_LINES:
+        known[_MOST_LINES:] = [f"and {counted(len(known) - _MOST_LINES, 'more field')}"]
+    return (
+        "\n".join(
+            f"{name}: {value}"[:_LONGEST_LINE] for name, value in said.items() if value is not None
+        ),
+        "\n".join(line[:_LONGEST_LINE] for line in known),
+    )
+
+
+def install(workspace: Workspace) -> None:
+    session = workspace.session
+    labels = label(wrap=True), label(role="muted", wrap=True)
+    for each in labels:
+        each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        each.hide()
+        workspace.inspector.remarks.addWidget(each)
+
+    def draw(details: tasks.Details | None) -> None:
+        if details is None or details.image == session.selection.current:
+            for each, text in zip(labels, lines(details) if details else ("", ""), strict=True):
+                each.setText(text)
+                each.setVisible(bool(text))
+
+    def ask() -> None:
+        if image := session.selection.current:
+            session.jobs.start(Job(LIVE, tasks.details, (image,), on_done=draw, latest_only=True))
+        else:
+            draw(None)
+
+    def write() -> None:
+        dialogs.show(NoteDialog(workspace, selected_frames(workspace)))
+
+    session.selection.changed.connect(ask)
+    session.changed.connect(ask)
+    note = Command(
+        "note",
+        "Label",
+        5,
+        "Note and count…",
+        write,
+        ("Ctrl+J",),
+        lambda: len(session.selection.ids),
+    )
+    workspace.add_commands([note])

@@ -1,0 +1,189 @@
+"""The tags under the classes, and the commands that tag the selection."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from fewshot_studio.gui import dialogs, drops
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.collection.details import selected_frames
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
+from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.labelling import Ints
+from fewshot_studio.project.collection import Collection
+from fewshot_studio.project.collection.search import term
+from fewshot_studio.project.insight.browse import View
+from fewshot_studio.tasks import collection as tasks
+from fewshot_studio.wording import counted
+
+_KEYED, _ROWS_SHOWN = 9, 7
+_NAME = 1
+
+
+class TagList(QTreeWidget):
+    """Selected tiles can be dropped on a row."""
+
+    def __init__(self, tag: Callable[[str], object]) -> None:
+        super().__init__(columnCount=3, rootIsDecorated=False, headerHidden=True, acceptDrops=True)
+        self._tag = tag
+        self.setAccessibleName("Tags")
+        self.setStyleSheet("QTreeView { border: none; background: transparent; margin: 0 8px }")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
+
+    def show_counts(self, counts: dict[str, tuple[int, int]]) -> None:
+        scrolled = self.verticalScrollBar().value()
+        self.clear()
+        for place, (name, (yes, no)) in enumerate(counts.items(), 1):
+            item = QTreeWidgetItem(
+                self, [f"⇧{place}" * (place <= _KEYED), name, f"{yes:,} yes · {no:,} no"]
+            )
+            item.setToolTip(_NAME, tooltip(f"{name}\nClick to teach it. Right-click for more."))
+            for part in (0, 2):
+                item.setForeground(part, colour("muted"))
+        self.setFixedHeight(max(self.sizeHintForRow(0), 1) * min(len(counts), _ROWS_SHOWN) + 4)
+        self.verticalScrollBar().setValue(scrolled)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        if event.mimeData().hasFormat(drops.SELECTION):
+            self.setCurrentItem(self.itemAt(event.position().toPoint()))
+            drops.accept(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if item := self.itemAt(event.position().toPoint()):
+            drops.accept(event)
+            self._tag(item.text(_NAME))
+
+
+class TagPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._session = workspace, workspace.session
+        self._tags = workspace.session.project.store.tags
+        self._counts: dict[str, tuple[int, int]] = {}
+        self.list = TagList(partial(self._say, True))
+        add = button("+ Add", self._add, "link", "Add a tag")
+        header = row(label("Tags", "heading"), STRETCH, add, margin=(14, 5))
+        self.setLayout(column(header, self.list, 8, gap=0))
+        self.hide()
+        for signal in (self.list.itemClicked, self.list.itemActivated):
+            signal.connect(lambda item: self.teach(item.text(_NAME)))
+        self.list.customContextMenuRequested.connect(self._pop_up)
+        self._session.changed.connect(self._ask)
+        self._ask()
+
+    def commands(self) -> list[Command]:
+        def on_selection(id_: str, text: str, said: bool | None, *keys: str) -> Command:
+            run = partial(self._with_tag, text, partial(self._say, said))
+            return Command(
+                id_,
+                "Label",
+                5,
+                text,
+                run,
+                keys,
+                lambda: len(self._session.selection.ids) and (said or self._counts),
+            )
+
+        def on_tag(id_: str, text: str, run: Callable[[str], object]) -> Command:
+            choose = partial(self._with_tag, text, lambda name: run(self._tags.existing(name)))
+            return Command(id_, "Class", 8, text, choose, enabled=lambda: self._counts)
+
+        return [
+            on_selection("tag.yes", "Tag…", True, "Ctrl+T"),
+            on_selection("tag.no", "Say no to a tag…", False, "Ctrl+Shift+T"),
+            on_selection("tag.clear", "Clear a tag…", None),
+            on_tag("tag.teach", "Teach a tag…", self.teach),
+        ]
+
+    def toggle(self, number: int) -> None:
+        """Yes to the tag with this number, or no if every selected image has it."""
+        if len(ids := selected_frames(self._workspace)) and 0 < number <= len(self._counts):
+            name = [*self._counts][number - 1]
+            self._say(not (self._tags.said(name)[ids] > 0).all(), name)
+
+    def teach(self, name: str) -> None:
+        self._show_likely(name)
+
+    def _ask(self) -> None:
+        if self._counts or self._tags.names():
+            self._session.jobs.start(
+                Job(LIVE, tasks.tag_counts, on_done=self._draw, latest_only=True)
+            )
+
+    def _draw(self, counts: dict[str, tuple[int, int]]) -> None:
+        if counts != self._counts or [*counts] != [*self._counts]:
+            self._counts = counts
+            self.list.show_counts(counts)
+            self.setVisible(bool(counts))
+
+    def _with_tag(self, title: str, then: Callable[[str], object]) -> None:
+        prompt = "Which tag? An image can have any number, such as “blurred” or “juvenile”."
+        dialogs.ask_text(self._workspace, title.rstrip("…"), prompt, then, choices=[*self._counts])
+
+    def _add(self) -> None:
+        def add(name: str) -> None:
+            with self._session.editing() as project:
+                project.tag(name, {})
+
+        dialogs.ask_text(self._workspace, "Add tag", "Name", add)
+
+    def _say(self, said: bool | None, name: str) -> None:
+        ids = selected_frames(self._workspace)
+        name = name if said else self._tags.existing(name)
+        with self._session.editing() as project, project.store.history.edit("Tag") as edit:
+            self._tags.set(edit, name, ids, said)
+        answer = {True: "yes", False: "no", None: "undecided"}[said]
+        self._session.said.emit(
+            f"{name}: {answer} for {counted(len(ids), 'image')}. Ctrl+Z undoes it."
+        )
+
+    def _pop_up(self, point: QPoint) -> None:
+        if not (item := self.list.itemAt(point) or self.list.currentItem()):
+            return
+        menu, name = QMenu(self), item.text(_NAME)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        rename = partial(self._edit, Collection.rename_tag, name)
+        menu.addAction("Teach it", partial(self.teach, name))
+        menu.addAction("Show the images that have it", partial(self._show_tagged, name))
+        menu.addAction("Show those that probably do", partial(self._show_likely, name))
+        menu.addSeparator()
+        menu.addAction(
+            "Rename…", lambda: dialogs.ask_text(self, "Rename tag", "Name", rename, name)
+        )
+        menu.addAction("Delete tag", partial(self._edit, Collection.delete_tag, name))
+        menu.popup(self.list.mapToGlobal(point))
+
+    def _edit(self, change: Callable[..., object], *arguments: str) -> None:
+        with self._session.editing() as project:
+            change(project.collection, *arguments)
+
+    def _show_tagged(self, name: str) -> None:
+        self._workspace.show_tab(SORT)
+        self._workspace.arrangement.show(
+            View("All images", name=term("tag", name), order="File name")
+        )
+
+    def _show_likely(self, name: str) -> None:
+        def show(ids: Ints) -> None:
+            self._workspace.show_tab(SORT)
+            self._workspace.arrangement.show_only(ids, f"Probably “{name}”, the likeliest first")
+
+        self._session.jobs.start(Job(LIVE, tasks.likely_tagged, (name,), on_done=show))
+
+
+def install(workspace: Workspace) -> None:
+    panel = TagPanel(workspace)
+    workspace.class_panel.sections.insertWidget(0, panel)
+    workspace.add_commands(panel.commands())

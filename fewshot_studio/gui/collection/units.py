@@ -1,0 +1,152 @@
+"""Choosing the units, and the offer to decide bursts at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QRadioButton
+
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling.units import USUAL_GAP, Rule, choose_rule, rule_of
+from fewshot_studio.project.collection import UnitsReport
+from fewshot_studio.project.collection.browsing import COUNT, PARTS_OF_TIME
+from fewshot_studio.tasks import collection as tasks
+
+_OFFER, _CLOCKS = "bursts", "clocks"
+_QUESTION = "Which images are decided together? A unit is one tile, and takes one key."
+_DECLINED, _WARNED = "bursts declined", "clock warnings shown"
+
+
+def apply(session: Session, rule: Rule) -> None:
+    with session.editing() as project:
+        choose_rule(project.store, rule)
+
+
+class UnitsDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._session = session = workspace.session
+        self._rule = rule = rule_of(session.project.store)
+        self.setWindowTitle("Units")
+        self.setMinimumWidth(480)
+        self.alone = QRadioButton("Each image on its own", checked=not rule)
+        self.bursts = QRadioButton("Bursts, with frames at most", checked=rule.gap is not None)
+        self.shared = QRadioButton("Images with the same", checked=bool(rule) and rule.gap is None)
+        self.gap = QDoubleSpinBox(maximum=86_400, decimals=0, suffix=" s", accessibleName="Gap")
+        self.gap.setValue(USUAL_GAP if rule.gap is None else rule.gap)
+        self.field = QComboBox(accessibleName="Field", placeholderText="field", minimumWidth=140)
+        self.outcome, self._warnings = label(wrap=True), label(role="error", wrap=True)
+        ok = button("OK", self._apply, "primary")
+        ok.setDefault(True)
+        self.setLayout(
+            column(
+                label(_QUESTION, wrap=True),
+                self.alone, row(self.bursts, self.gap, label("apart"), STRETCH),
+                row(self.shared, self.field, STRETCH), 4, self.outcome, self._warnings, STRETCH,
+                row(STRETCH, button("Cancel", self.reject), ok),
+                margin=16,
+            )
+        )  # fmt: skip
+        self.gap.valueChanged.connect(self.bursts.click)
+        self.field.activated.connect(self.shared.click)
+        for choice in (self.alone, self.bursts, self.shared):
+            choice.clicked.connect(self._choose)
+        self.shared.setEnabled(False)
+        self._ask(self._list_fields, tasks.field_values)
+        self._preview()
+
+    def _ask(self, then: Callable[[Any], None], task: Callable[..., Any], *arguments: Any) -> None:
+        done = dialogs.while_open(self, then)
+        self._session.jobs.start(Job(LIVE, task, arguments, on_done=done, latest_only=True))
+
+    def _list_fields(self, values: dict[str, list[str]]) -> None:
+        names = [name for name in values if name not in (*PARTS_OF_TIME, COUNT, "taken")]
+        given = self._session.project.store.fields.given()
+        self.field.addItems(sorted(names, key=lambda name: name not in given))
+        self.field.setCurrentIndex(max(self.field.findText(self._rule.by or ""), 0))
+        self.shared.setEnabled(bool(names))
+
+    def _choose(self) -> None:
+        gap = self.gap.value() if self.bursts.isChecked() else None
+        self._rule = Rule(
+            gap, self.field.currentText() or None if self.shared.isChecked() else None
+        )
+        self._preview()
+
+    def _preview(self) -> None:
+        self._ask(self._show, tasks.try_units, self._rule)
+
+    def _show(self, report: UnitsReport) -> None:
+        self.outcome.setText(report.summary())
+        self._warnings.setText("\n".join(report.warnings))
+        self.adjustSize()
+
+    def _apply(self) -> None:
+        apply(self._session, self._rule)
+        self.accept()
+
+
+class BurstWatcher(QObject):
+    """Offers bursts until that is taken or dismissed, and tells each doubt about clocks once."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self._session = workspace, workspace.session
+        self._store = workspace.session.project.store
+        self._is_offering = False
+        self._checked: object = None
+        workspace.intake.files_read.connect(self._check)
+        self._session.changed.connect(self._on_change)
+        self._session.notices.changed.connect(self._on_notices)
+
+    def _on_change(self) -> None:
+        if rule_of(self._store):
+            self._session.notices.hide(_OFFER)
+            if not self._workspace.intake.is_busy:
+                self._check()
+
+    def _check(self) -> None:
+        state = rule_of(self._store), self._session.catalog.file_changes
+        if state == self._checked:
+            return
+        self._checked = state
+        if state[0]:
+            self._session.jobs.start(Job("files", tasks.clock_warnings, on_done=self._warn))
+        elif not self._store.settings.get(_DECLINED):
+            self._session.jobs.start(Job("files", tasks.proposed_bursts, on_done=self._offer))
+
+    def _offer(self, proposal: tuple[float, UnitsReport] | None) -> None:
+        if proposal and not rule_of(self._store):
+            gap, report = proposal
+            offers = {"Decide each burst at once": partial(apply, self._session, Rule(gap))}
+            text = (
+                f"These photos hold {report.several:,} bursts, with frames at most {gap:g} s apart."
+            )
+            self._session.notices.show(_OFFER, text, offers)
+            self._is_offering = True
+
+    def _warn(self, warnings: tuple[str, ...]) -> None:
+        if [*warnings] != self._store.settings.get(_WARNED, []):
+            self._store.settings.update({_WARNED: warnings})
+            if warnings:
+                offers = {"Units…": partial(self._workspace.run, "units")}
+                self._session.notices.show(_CLOCKS, "\n".join(warnings), offers)
+            else:
+                self._session.notices.hide(_CLOCKS)
+
+    def _on_notices(self) -> None:
+        if self._is_offering and _OFFER not in self._session.notices.shown:
+            self._is_offering = False
+            self._store.settings.update({_DECLINED: True})
+
+
+def install(workspace: Workspace) -> None:
+    BurstWatcher(workspace)
+    choose = Command("units", "Edit", 4, "Units…", lambda: dialogs.show(UnitsDialog(workspace)))
+    workspace.add_commands([choose])

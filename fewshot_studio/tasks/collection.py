@@ -1,0 +1,93 @@
+"""Fields, units, tags and counts, as the window asks for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling import units
+from fewshot_studio.progress import OnProgress
+from fewshot_studio.project import Project
+from fewshot_studio.project.collection import UnitsReport, browsing, learning, search
+from fewshot_studio.project.collection.counts import Tally
+from fewshot_studio.project.collection.news import News, news
+from fewshot_studio.store.database import Ints
+from fewshot_studio.store.fields import CAMERA, TAKEN, is_built_in
+from fewshot_studio.store.tags import NO, UNDECIDED, YES
+
+_LISTED_VALUES = 40
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the inspector says of an image, beyond its class."""
+
+    image: int
+    fields: dict[str, object]
+    tags: dict[str, bool]
+    note: str | None
+    count: int | None
+
+
+def details(project: Project, progress: OnProgress, image: int) -> Details:
+    store = project.store
+    # The folders are left out: the file's path shows them, and they are slow to list at first.
+    names = [TAKEN, CAMERA, *(name for name in store.fields.given() if not is_built_in(name))]
+    [fields], [tags] = store.fields.rows([image], names), store.tags.rows([image])
+    return Details(image, fields, tags, *store.notes.texts([image]), *store.notes.counts([image]))
+
+
+def tag_counts(project: Project, progress: OnProgress) -> dict[str, tuple[int, int]]:
+    """Each tag's yeses and noes."""
+    store = project.store
+    with store.database.read():
+        said = {name: store.tags.said(name)[store.catalog.present] for name in store.tags.names()}
+    return {name: (int((s == YES).sum()), int((s == NO).sum())) for name, s in said.items()}
+
+
+def likely_tagged(project: Project, progress: OnProgress, name: str) -> Ints:
+    """The undecided images that probably have the tag, the likeliest first."""
+    chances = learning.tag_chances(project, name, progress)
+    is_open = project.store.tags.said(name)[: len(chances)] == UNDECIDED
+    ids = np.flatnonzero(is_open & (chances >= 0.5))
+    return ids[np.argsort(-chances[ids], kind="stable")]
+
+
+def field_values(project: Project, progress: OnProgress) -> dict[str, list[str]]:
+    """Each field in which images differ, with its values if they are few enough to list."""
+    project.collection.read_captures(progress)
+    store = project.store
+    values = {name: browsing.values_in_use(store, name)[1] for name in browsing.field_names(store)}
+    return {name: each if len(each) <= _LISTED_VALUES else [] for name, each in values.items()}
+
+
+def search_problem(project: Project, progress: OnProgress, query: str) -> str:
+    """What is wrong with a search, if anything."""
+    try:
+        search.matching(project.store, query, lambda: project.store.catalog.class_id)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def try_units(project: Project, progress: OnProgress, rule: units.Rule) -> UnitsReport:
+    return project.collection.try_units(rule.gap, rule.by)
+
+
+def proposed_bursts(project: Project, progress: OnProgress) -> tuple[float, UnitsReport] | None:
+    gap = project.collection.proposed_gap()
+    return None if gap is None else (gap, project.collection.try_units(gap))
+
+
+def clock_warnings(project: Project, progress: OnProgress) -> tuple[str, ...]:
+    return units.units_of(project.store).warnings
+
+
+def whats_new(project: Project, progress: OnProgress, first_new: int) -> News:
+    is_taught = np.any(project.store.catalog.labelled[:first_new])
+    classes = project.collection.classes(progress) if is_taught else project.store.catalog.class_id
+    return news(project, first_new, classes)
+
+
+def tally(project: Project, progress: OnProgress, by: str | None, where: str) -> list[Tally]:
+    return project.collection.tally(by, where)

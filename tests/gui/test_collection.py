@@ -1,0 +1,108 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+
+from fewshot_studio import Project
+from fewshot_studio.gui.collection.tags import TagPanel
+from tests.collection.support import card
+from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
+
+SMOOTH = Qt.TransformationMode.SmoothTransformation
+
+
+@pytest.fixture
+def traps(qtbot, window, tmp_path):
+    """A project opens, and a second card has been put in its folder since it was closed."""
+    old = card(tmp_path / "traps" / "north", [0, 1, 900, 901, 2000, 2001])
+    old += card(tmp_path / "traps" / "west", [0], colour="blue")
+    project = Project.create(tmp_path / "traps.fewshot", encoder="pixels")
+    project.add_images(tmp_path / "traps")
+    project.embed()
+    project.label({old[0]: "fox", old[-1]: "empty"})
+    new = card(tmp_path / "traps" / "south", [30_000, None], colour="blue")
+    workspace = window.show_project(project)
+    settle(qtbot, workspace)
+    return workspace, project, old, new
+
+
+def shown_text(widget):
+    return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
+
+
+def test_a_camera_trap_job(qtbot, traps):
+    workspace, project, old, new = traps
+    assert "Found 2 new images. Suggested: 2 empty." in shown_text(workspace)
+    click(workspace, "Show them")
+    settle(qtbot, workspace)
+    assert set(paths_of(workspace, workspace.arrangement.ids)) == set(new)
+
+    click(workspace, "Decide each burst at once")
+    settle(qtbot, workspace)
+    assert project.units()[:3] == [old[:2], old[2:4], old[4:6]]
+    assert "No capture time, so left alone: 1 image in traps/south." in shown_text(workspace)
+
+    search = workspace.sort_view.filters.name
+    search.selectAll()
+    qtbot.keyClicks(search, "sight:north")
+    qtbot.waitUntil(lambda: "no field named 'sight'" in shown_text(workspace), timeout=PATIENCE)
+    workspace.run("view.all")
+    search.more.trigger()
+    qtbot.waitUntil(lambda: bool(QApplication.activePopupWidget()), timeout=PATIENCE)
+    menu = QApplication.activePopupWidget()
+    next(each for each in menu.actions() if each.text() == "By day").trigger()
+    menu.close()
+    settle(qtbot, workspace)
+    assert (search.text(), paths_of(workspace, workspace.arrangement.ids)) == ("is:day", new[:1])
+
+    workspace.run("view.all")
+    workspace.run("counts")
+    settle(qtbot, workspace)
+    table = dialog(workspace).table
+    assert [[table.topLevelItem(n).text(c) for c in range(3)] for n in range(2)] == [
+        ["fox", "3", "6"], ["empty", "3", "3"],
+    ]  # fmt: skip
+    dialog(workspace).close()
+
+    workspace.run("units")
+    dialog(workspace).alone.click()
+    settle(qtbot, workspace)
+    assert dialog(workspace).outcome.text() == "9 images, each decided on its own."
+    click(dialog(workspace), "OK")
+    assert project.units() == []
+
+
+def test_tags_notes_and_light(qtbot, workspace, truth):
+    session, panel = workspace.session, workspace.findChild(TagPanel)
+    project, path = session.project, next(iter(truth))
+    assert not panel.isVisible()
+    [image] = ids_of(workspace, [path])
+    session.selection.set([image])
+    press(workspace.grid, "Ctrl+T")
+    qtbot.keyClicks(dialog(workspace).findChild(QLineEdit), "<b>blurred")
+    click(dialog(workspace), "OK")
+    press(workspace.grid, "Ctrl+J")
+    dialog(workspace).count.setValue(2)
+    qtbot.keyClicks(dialog(workspace).note, "collar")
+    press(dialog(workspace).note, "Return")
+    settle(qtbot, workspace)
+    assert (project.tags(), panel.isVisible()) == ({path: {"<b>blurred"}}, True)
+    assert "Tags: <b>blurred\nCount: 2\nNote: collar" in shown_text(workspace.inspector)
+    workspace.run("undo")
+    settle(qtbot, workspace)
+    assert "collar" not in shown_text(workspace.inspector)
+
+    def lightness():
+        picture = session.thumbnails.get(image, 96)
+        return (
+            picture.toImage().scaled(1, 1, mode=SMOOTH).pixelColor(0, 0).lightness()
+            if picture
+            else 0
+        )
+
+    qtbot.waitUntil(lambda: lightness() > 0)
+    before, file = lightness(), path.read_bytes()
+    workspace.run("view.brighten")
+    qtbot.waitUntil(lambda: lightness() > before + 20)
+    workspace.run("view.brighten")
+    qtbot.waitUntil(lambda: abs(lightness() - before) < 5)
+    assert path.read_bytes() == file
