@@ -338,6 +338,7 @@ def test_a_backup_of_own_vectors_holds_every_table(is_large, tmp_path, monkeypat
 
     # A copy that went its own way is not mixed into the backup that they once shared.
     kept = rows_of(made[-1])
+    os.utime(made[0], (1, 1))  # Or the three would count as one burst.
     with Project.open(shutil.copy(fork, project.path)) as project:
         project.label({paths[2]: "b"})
     assert (rows_of(made[-1]), rows_of(max(folder.iterdir()))) == (kept, rows_of(project.path))

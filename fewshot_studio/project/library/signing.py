@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.images import UnreadableImage, likeness
+from fewshot_studio.images import UnreadableImage, content_hash, likeness
 from fewshot_studio.images.thumbnails import kept_thumbnail
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import chunks
@@ -40,7 +40,7 @@ def sign_labelled(store: Store) -> None:
     def sign(image: ImageFile) -> dict[bytes, bytes]:
         path, was = image.source.path, image.fingerprint
         with suppress(UnreadableImage):
-            if was and time.monotonic() < deadline and was.fits_file(path):
+            if was and time.monotonic() < deadline and content_hash(path) == was.sha256:
                 return {was.sha256: likeness.signature(path)}
         return {}
 
