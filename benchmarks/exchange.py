@@ -37,7 +37,7 @@ def images(scratch: Path) -> None:
 
 def tables(scratch: Path, count: int) -> None:
     paths = [scratch / f"site {n // 1000}" / f"IMG_{n % 1000}.jpg" for n in range(count)]
-    records = [exchange.Record(Source(path), f"class {n % 20}") for n, path in enumerate(paths)]
+    records = [exchange.Record(str(path), f"class {n % 20}") for n, path in enumerate(paths)]
     ours, theirs = scratch / f"ours-{count}.csv", scratch / f"theirs-{count}.csv"
     writing = seconds(lambda: exchange.write(records, ours))
     theirs.write_text("File;Class\n" + "".join(f"D:\\{p.parent.name}\\{p.name};a\n" for p in paths))

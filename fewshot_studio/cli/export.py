@@ -18,10 +18,17 @@ def export(
         str, typer.Option(help=f"One of {', '.join(FORMATS)}; or onnx, for the classifier.")
     ] = "csv",
     include: Annotated[
-        str, typer.Option(help="suggestions, for every image; accepted, with labels; or labels.")
-    ] = "suggestions",
+        str | None,
+        typer.Option(
+            help="suggestions, for every image; accepted, with labels; or labels. "
+            "[default: suggestions, but accepted for huggingface and ultralytics]"
+        ),
+    ] = None,
     link: Annotated[bool, typer.Option("--link", help="Link images instead of copying.")] = False,
     val_share: Annotated[float, typer.Option(help="The share of images that go to val.")] = 0.2,
+    keep_folders: Annotated[
+        bool, typer.Option("--keep-folders", help="Keep the site folders within class folders.")
+    ] = False,
 ) -> None:
     """Write a project's labels for other tools. Nothing is deleted or overwritten."""
     with Project.open(project) as opened, showing_progress() as progress:
@@ -31,9 +38,10 @@ def export(
         report = opened.exchange.export(
             out,
             format.lower(),
-            include=cast(Include, include.lower()),
+            include=cast(Include | None, include and include.lower()),
             link=link,
             val_share=val_share,
+            keep_folders=keep_folders,
             progress=progress,
         )
     note_skipped(report.skipped)

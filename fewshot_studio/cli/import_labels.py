@@ -6,15 +6,12 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import ColumnError, EncodingError
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ImportReport
 
-_FILE_HELP = (
-    "A CSV, TSV or xlsx table; a Label Studio, FiftyOne, Hugging Face, CVAT or MegaDetector file; "
-    "or a folder of class folders."
-)
+_FILE_HELP = "A table, another tool's label file, or a folder. It may hold fields and no classes."
 
 
 def import_labels(
@@ -30,7 +27,11 @@ def import_labels(
         bool, typer.Option("--dry-run", help="Show how the rows match, and change nothing.")
     ] = False,
     file_column: Annotated[str | None, typer.Option(help="The header of the file names.")] = None,
-    label_column: Annotated[str | None, typer.Option(help="The header of the classes.")] = None,
+    label_column: LabelColumn = None,
+    tags: Annotated[
+        bool | None,
+        typer.Option(help="Take the labels as tags. [default: if many images have several]"),
+    ] = None,
     encoding: Annotated[str | None, typer.Option(help="For a table that is not Unicode.")] = None,
     min_confidence: Annotated[
         float | None, typer.Option(min=0, max=1, help="Leave out MegaDetector boxes below this.")
@@ -38,19 +39,16 @@ def import_labels(
 ) -> None:
     """Read labels into a project, as one undo step. Rows that match no image are listed."""
     with Project.open(project) as opened, showing_progress() as progress:
-        try:
+        with naming_flags():
             preview = opened.exchange.preview(
                 file,
                 file_column=file_column,
                 label_column=label_column,
                 encoding=encoding,
                 min_confidence=min_confidence,
+                tags=tags,
                 progress=progress,
             )
-        except ColumnError as error:
-            raise InputError(f"{error} See --file-column and --label-column.") from None
-        except EncodingError as error:
-            raise InputError(f"{error} See --encoding.") from None
         if dry_run:
             _show_preview(preview)
             return
@@ -76,7 +74,7 @@ def _show_preview(preview: ImportPreview) -> None:
     for match in preview.matches:
         if not match.source:
             note(f"{match.outcome.title()}: {match.row.where} ({match.row.name}): {match.reason}")
-    for line in preview.notes:
+    for line in [*preview.reading(), *preview.notes]:
         note(line)
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
     note(f"{preview.file.format}: {counts or 'no rows'}.")

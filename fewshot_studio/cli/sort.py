@@ -9,18 +9,19 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import read_examples
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import sorting
-from fewshot_studio.project.library import scans
 from fewshot_studio.staging import check_new_file
 from fewshot_studio.wording import counted
 
 
 def sort(
     examples: Annotated[
-        Path, typer.Argument(help="A folder with a folder for each class, or a saved project.")
+        Path, typer.Argument(help="Class folders, a labelled data set, or a saved project.")
     ],
     images: Annotated[Path, typer.Argument(help="The folder to sort, at any depth.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist.")],
@@ -29,6 +30,12 @@ def sort(
     project: Annotated[
         Path | None, typer.Option(help="Keep the work in this project, new or not.")
     ] = None,
+    label_column: LabelColumn = None,
+    gap: Annotated[
+        float | None,
+        typer.Option(min=0, help="Sort bursts whole: the most seconds between frames."),
+    ] = None,
+    by: Annotated[str | None, typer.Option(help="Sort images that share this field whole.")] = None,
 ) -> None:
     """Suggest a class for each image, and write a table of them.
 
@@ -40,21 +47,25 @@ def sort(
     check_new_file(out)
     with showing_progress() as progress:
         if examples.is_file():
-            if encoder or method or project:
+            if encoder or method or project or label_column or by or gap is not None:
                 raise InputError(
-                    "A saved project sorts with its own encoder and method. "
-                    "Leave out --encoder, --method and --project; `embed` changes a project's own."
+                    "A saved project sorts with its own encoder and method, one image at a time. "
+                    "Give only --out; `embed` changes a project's encoder and method."
                 )
             with Project.open(examples) as opened:
                 report = sorting.sort_past(opened, images, out, progress)
         else:
-            scans.from_class_folders(examples)  # A wrong folder must not leave a project behind.
+            with naming_flags():  # A wrong folder must not leave a project behind.
+                read_examples(examples, label_column)
             with _project(project, encoder, method) as opened:
-                opened.add_examples(examples, progress)
-                report = sorting.sort_within(opened, images, out, progress)
+                added = opened.exchange.add_examples(examples, progress, label_column)
+                report = sorting.sort_within(opened, images, out, progress, gap, by)
+                report.skipped = list(dict(added.skipped + report.skipped).items())
                 for name in opened.classes_without_examples():
                     note(f"The class {name} has no example, so no image was given to it.")
     note_skipped(report.skipped)
+    for line in report.notes:
+        note(line)
     note(f"Sorted {counted(report.written, 'image')} into {report.path}.")
 
 

@@ -1,30 +1,38 @@
-"""Labels in and out, one format a file. Nothing here knows of projects."""
+"""Labels in and out, one format a file. Nothing here knows of projects.
 
+In: a file becomes a `Table`, `table_labels` gives its columns meaning, and `matching` ties its
+rows to images. Out: a writer is given `Record`s.
+"""
+
+from fewshot_studio.exchange.folder_reading import NoClassesError, examples_in, read, read_examples
+from fewshot_studio.exchange.job import WriteOptions
 from fewshot_studio.exchange.matching import Match, Outcome, match_rows
-from fewshot_studio.exchange.reading import LABEL_SUFFIXES, ReadOptions, read
+from fewshot_studio.exchange.reading import LABEL_SUFFIXES
 from fewshot_studio.exchange.records import ExportReport, Record, Status
-from fewshot_studio.exchange.rows import LabelFile, Row
-from fewshot_studio.exchange.table import ColumnError
+from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.text import EncodingError
 from fewshot_studio.exchange.writing import FORMATS, check_export, write
-from fewshot_studio.staging import check_new_file
 
 __all__ = [
     "FORMATS",
     "LABEL_SUFFIXES",
+    "NO_CLASS",
     "ColumnError",
     "EncodingError",
     "ExportReport",
     "LabelFile",
     "Match",
+    "NoClassesError",
     "Outcome",
     "ReadOptions",
     "Record",
     "Row",
     "Status",
+    "WriteOptions",
     "check_export",
-    "check_new_file",
+    "examples_in",
     "match_rows",
     "read",
+    "read_examples",
     "write",
 ]

@@ -6,18 +6,18 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.csv_file import write_rows
+from fewshot_studio.exchange.csv_file import write_cells
 from fewshot_studio.exchange.job import Job
+from fewshot_studio.exchange.manifest import MANIFEST
 from fewshot_studio.exchange.names import Names
-from fewshot_studio.exchange.records import COLUMNS, Record
+from fewshot_studio.exchange.records import Record
 from fewshot_studio.images import UnreadableImage, is_plain, load_image, probe
 from fewshot_studio.staging import new_file, new_folder
-
-MANIFEST = "manifest.csv"
 
 
 class Bundle:
@@ -32,15 +32,16 @@ class Bundle:
         self.names: dict[str, Names] = defaultdict(Names)
         self._job = job
         self._convert = convert
-        self._link = job.link and job.target.suffix.lower() != ".zip"
+        self._link = job.options.link and job.target.suffix.lower() != ".zip"
         self._placed: list[tuple[Record, str]] = []
 
     def add(self, record: Record, folder: str, stem: str | None = None) -> str | None:
         """Copy or link the image into `folder`. Returns its path from the root, None if skipped."""
-        path = record.source.path
+        source = replace(record.source, scale=self._job.options.scale)
+        path = source.path
         try:
-            redraw = record.source.crop or (self._convert and not is_plain(path))
-            image = load_image(record.source) if redraw else None
+            redraw = source.crop or (self._convert and not is_plain(path))
+            image = load_image(source) if redraw else None
             if not redraw and not (path.is_file() and os.access(path, os.R_OK)):
                 probe(path)
         except (UnreadableImage, OSError) as error:
@@ -67,8 +68,11 @@ class Bundle:
         if self._job.records and not self._placed:
             path, reason = self._job.report.skipped[-1]
             raise InputError(f"No image could be exported. {path}: {reason}")
-        rows = ({**record.fields(), "file": file} for record, file in self._placed)
-        write_rows(self.root / name, (*COLUMNS, "file"), rows)
+        # `file` keeps its place after the columns that manifests have always had.
+        header = list(self._job.columns)
+        header.insert(place := header.index("exported_label"), "file")
+        rows = ((record.cells(), file) for record, file in self._placed)
+        write_cells(self.root / name, header, ((*c[:place], file, *c[place:]) for c, file in rows))
 
 
 @contextmanager

@@ -1,35 +1,54 @@
-"""Our own CSV: one row an image. `table` reads it back."""
+"""Our own CSV: one row an image. `table_labels` reads it back."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from fewshot_studio.exchange.cells import escape
 from fewshot_studio.exchange.job import Job
-from fewshot_studio.exchange.records import COLUMNS
-from fewshot_studio.staging import new_file, open_text
+from fewshot_studio.staging import new_file
+
+_AT_ONCE = 2000
 
 
 def write(job: Job) -> None:
-    """In one pass, holding one record at a time."""
-
-    def rows() -> Iterator[Mapping[str, object]]:
-        for record in job.each():
-            job.report.statuses[record.status] += 1
-            yield record.fields()
-
     with new_file(job.target) as partial:
-        job.report.written = write_rows(partial, COLUMNS, rows())
+        write_cells(partial, job.columns, job.rows())
 
 
-def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
-    """Write a new file in which no cell is a formula. Returns the number of rows."""
-    count = 0
-    with open_text(path) as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        for row in rows:
-            cells = (row[column] for column in columns)
-            writer.writerow([escape(cell) if isinstance(cell, str) else cell for cell in cells])
-            count += 1
+def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
+    """`write_cells`, for rows that name their cells."""
+    return write_cells(path, header, ([row[name] for name in header] for row in rows))
+
+
+def write_cells(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    """Write a new file in which no cell is a formula. Returns the number of rows.
+
+    It starts with a byte order mark if it is not all ASCII. Excel would garble it otherwise.
+    """
+    rows, count, is_marked = chain([header], rows), -1, False
+    with path.open("x+b") as file:
+        while part := list(islice(rows, _AT_ONCE)):
+            text = io.StringIO()
+            csv.writer(text).writerows(zip(*map(_escaped, zip(*part, strict=True)), strict=True))
+            data = text.getvalue().encode(errors="backslashreplace")
+            if not is_marked and not data.isascii():
+                file.seek(0)
+                data, is_marked = "\ufeff".encode() + file.read() + data, True
+                file.seek(0)
+            file.write(data)
+            count += len(part)
     return count
+
+
+def _escaped(column: Sequence[Any]) -> Sequence[Any]:
+    risky = {cell for cell in set(column) if isinstance(cell, str) and not _is_plain(cell[:1])}
+    changed = {cell: escape(cell) for cell in risky}
+    return [changed.get(cell, cell) for cell in column] if changed else column
+
+
+def _is_plain(first: str) -> bool:
+    return first == "/" or first.isalnum()

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.bundle import data_set
+from fewshot_studio.exchange.headers import Dialect
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.markup import parse_xml, to_xml
-from fewshot_studio.exchange.names import class_folder_names
-from fewshot_studio.exchange.records import Record
-from fewshot_studio.exchange.rows import LabelFile, Row, make_row
+from fewshot_studio.exchange.records import EXAMPLES, Record
+from fewshot_studio.exchange.table import Entry, Table
 from fewshot_studio.images import UnreadableImage, upright_size
 from fewshot_studio.staging import new_file
 
 ANNOTATIONS = "annotations.xml"
-_ATTRIBUTES = ("status", "confidence", "path", "sha256", "group", "error_bound", "audit_confidence")
+_DIALECT = Dialect("CVAT", files=("file",), labels=("label",), repeats=False)
 
 
 def write(job: Job) -> None:
@@ -25,26 +26,26 @@ def write(job: Job) -> None:
             partial.write_bytes(_annotations(job, named))
     else:
         # The folders are mirrored, so that CVAT's own export can be matched by path.
-        root = job.common_folder()
-        parents = {record.source.path.parent.relative_to(root) for record in job.records}
-        safe = class_folder_names(part for parent in parents for part in parent.parts)
+        mirrored = job.mirrored_folders()
         with data_set(job) as bundle:
             placed = []
             for record in job.each():
-                parts = record.source.path.parent.relative_to(root).parts
-                if file := bundle.add(record, "/".join(["images", *(safe[p] for p in parts)])):
+                if file := bundle.add(record, f"images{mirrored[record.source.path.parent]}"):
                     placed.append((record, file.removeprefix("images/")))
             (bundle.root / ANNOTATIONS).write_bytes(_annotations(job, placed))
     job.report.notes.append("A CVAT task must have these classes as labels before you upload.")
 
 
-def read(data: bytes, path: Path) -> LabelFile:
+def table_of(data: bytes, path: Path) -> Table:
     root = parse_xml(data, path.name)
     if root.tag != "annotations" or root.find("image") is None:
         raise InputError(f"{path.name} is XML, but not in the format “CVAT for images”.")
-    rows = [_row(image, number) for number, image in enumerate(root.iterfind("image"))]
+    entries = [_entry(image, number) for number, image in enumerate(root.iterfind("image"))]
     images = path.parent / "images"
-    return LabelFile("CVAT", images if images.is_dir() else path.parent, rows)
+    table = Table.of_entries(path, entries, _DIALECT, folder=images if images.is_dir() else None)
+    if root.find("image/tag[@source='file']") is not None and not table.is_ours:
+        table.notes.append("Tags that were uploaded to CVAT and never touched are suggestions.")
+    return table
 
 
 def _annotations(job: Job, named: Iterable[tuple[Record, str]]) -> bytes:
@@ -56,7 +57,7 @@ def _annotations(job: Job, named: Iterable[tuple[Record, str]]) -> bytes:
     for name in job.classes:
         label = _add_texts(SubElement(labels, "label"), name=name, type="tag")
         attributes = SubElement(label, "attributes")
-        for attribute in _ATTRIBUTES:
+        for attribute in (each for each in job.columns if each != "label"):
             _add_texts(
                 SubElement(attributes, "attribute"),
                 name=attribute, mutable="False", input_type="text", default_value="", values="",
@@ -88,26 +89,38 @@ def _add_texts(parent: Element, **texts: str) -> Element:
 
 
 def _add_tag(image: Element, record: Record) -> None:
-    source = "manual" if record.status in ("label", "unverified") else "auto"
+    source = "manual" if record.status in EXAMPLES else "auto"
     tag = SubElement(image, "tag", label=str(record.label), source=source)
-    for name, value in record.fields().items():
-        if name in _ATTRIBUTES and value is not None:
+    for name, value in record.filled_columns().items():
+        if name != "label":
             SubElement(tag, "attribute", name=name).text = str(value)
 
 
-def _row(image: Element, number: int) -> Row:
-    where, name = f"image {image.get('id', number)}", image.get("name", "")
-    tags = image.findall("tag")
-    if not tags and len(image):
-        return Row(where, (name,), problem="It has shapes, but no tag for the whole image.")
-    manual = [tag for tag in tags if tag.get("source") != "auto"]
-    extras = {a.get("name", ""): a.text for tag in tags for a in tag.iterfind("attribute")}
-    labels = [tag.get("label") for tag in manual or tags]
-    status = extras.pop("status", None)
-    if manual:
-        return make_row(
-            where, [name], labels, extras, "unverified" if status == "unverified" else "label"
+def _entry(image: Element, number: int) -> Entry:
+    """CVAT marks every uploaded tag `source="file"`, so our status travels as an attribute."""
+    where, tags = f"image {image.get('id', number)}", image.findall("tag")
+    values: dict[str, Any] = {"file": image.get("name")}
+    if image.get("subset", "default") != "default":
+        values["subset"] = image.get("subset")
+    if not tags:
+        return Entry(
+            where, values, "It has shapes, but no tag for the whole image." * bool(len(image))
         )
-    return make_row(
-        where, [name], labels, extras, "accepted" if status == "accepted" else "suggestion"
-    )
+
+    def attributes(tag: Element) -> dict[str, str]:
+        return {each.get("name", ""): each.text or "" for each in tag.iterfind("attribute")}
+
+    def is_persons(tag: Element) -> bool:
+        said = attributes(tag)
+        if said.get("exported_label"):
+            return said["exported_label"] != tag.get("label")
+        return tag.get("source") not in ("auto", "file")
+
+    persons = [tag for tag in tags if is_persons(tag)]
+    for tag in tags:
+        values = {name: text for name, text in attributes(tag).items() if text} | values
+    values["label"] = list(dict.fromkeys(tag.get("label", "") for tag in persons or tags))
+    if "status" in values and "path" in values and "exported_label" not in values:
+        values["exported_label"] = values["label"]
+    is_stated = len(values["label"]) == 1 and "exported_label" in values
+    return Entry(where, values, status="label" if persons else None if is_stated else "suggestion")

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_studio.exchange.bundle import data_set
+from fewshot_studio.exchange.headers import Dialect
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import Record
-from fewshot_studio.exchange.rows import LabelFile, Row, make_row
+from fewshot_studio.exchange.table import Entry, Table
 from fewshot_studio.exchange.text import as_dict, as_list
 from fewshot_studio.images import find_files
 from fewshot_studio.staging import new_file, open_text
+
+_DIALECT = Dialect("FiftyOne", files=("file",), labels=("label",), repeats=False)
 
 
 def write(job: Job) -> None:
@@ -34,17 +37,17 @@ def recognises(document: Any) -> bool:
     return isinstance(as_dict(document).get("labels"), dict)
 
 
-def read(document: dict[str, Any], path: Path) -> LabelFile:
+def table_of(document: dict[str, Any], path: Path) -> Table:
     data = path.parent / "data"
     files = defaultdict(list)
     for file in find_files([data] if data.is_dir() else []):
         files[file.relative_to(data).with_suffix("").as_posix()].append(str(file))
     classes = as_list(document.get("classes"))
-    rows = [
-        _row(f"entry {number}", files[key] if len(files[key]) == 1 else [key], value, classes)
+    entries = [
+        _entry(f"entry {number}", files[key][0] if len(files[key]) == 1 else key, value, classes)
         for number, (key, value) in enumerate(document["labels"].items(), 1)
     ]
-    return LabelFile("FiftyOne", data, rows)
+    return Table.of_entries(path, entries, _DIALECT, folder=data)
 
 
 def _write_labels(path: Path, classes: list[str], records: dict[str, Record]) -> None:
@@ -52,9 +55,9 @@ def _write_labels(path: Path, classes: list[str], records: dict[str, Record]) ->
     labels: dict[str, Any] = dict.fromkeys(records)
     for key, record in records.items():
         if record.label is not None:
-            fields = {name: value for name, value in record.fields().items() if value is not None}
+            fields = record.filled_columns()
             # FiftyOne spreads attributes over a label that has `label` and `confidence` already.
-            fields["exported_label"] = fields.pop("label")
+            del fields["label"]
             confidence = fields.pop("confidence", None)
             number = numbers[record.label]
             labels[key] = {"label": number, "confidence": confidence, "attributes": fields}
@@ -62,21 +65,21 @@ def _write_labels(path: Path, classes: list[str], records: dict[str, Record]) ->
         json.dump({"classes": classes, "labels": labels}, file, indent=1)
 
 
-def _row(where: str, names: list[str], value: Any, classes: list[Any]) -> Row:
-    labels, extras = [], {}
-    for entry in as_list(value):
-        label = entry
-        if isinstance(entry, dict):
-            label = entry.get("label")
-            extras = as_dict(entry.get("attributes")) | {"confidence": entry.get("confidence")}
-            if "exported_label" in extras:
-                extras["label"] = extras["exported_label"]
+def _entry(where: str, file: str, value: Any, classes: list[Any]) -> Entry:
+    labels, values = [], {"file": file}
+    for each in as_list(value):
+        label = each
+        if isinstance(each, dict):
+            label = each.get("label")
+            values = (
+                as_dict(each.get("attributes")) | {"confidence": each.get("confidence")} | values
+            )
         if classes and isinstance(label, int | float):
             if label not in range(len(classes)):
-                return Row(where, tuple(names), problem=f"There is no class number {label}.")
+                return Entry(where, values, f"There is no class number {label}.")
             label = classes[int(label)]
         elif classes and isinstance(label, str) and label.isdigit() and label not in classes:
             problem = f"“{label}” is not among the classes. A class number takes no quotes."
-            return Row(where, tuple(names), problem=problem)
+            return Entry(where, values, problem)
         labels.append(label)
-    return make_row(where, names, labels, extras)
+    return Entry(where, {**values, "label": labels})

@@ -1,67 +1,91 @@
 """A folder for each class."""
 
-import csv
 import filecmp
-import re
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path
 
-from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.bundle import MANIFEST, Bundle, data_set, listing
-from fewshot_studio.exchange.cells import unescape
+from fewshot_studio.exchange import headers as known
+from fewshot_studio.exchange.bundle import Bundle, data_set, listing
 from fewshot_studio.exchange.job import Job
-from fewshot_studio.exchange.names import Names, class_folder_names
+from fewshot_studio.exchange.manifest import MANIFEST, Manifest, original_of
+from fewshot_studio.exchange.names import Names, class_folder_names, safe_name
 from fewshot_studio.exchange.records import Record
-from fewshot_studio.exchange.rows import LabelFile, make_row
-from fewshot_studio.images import class_folders, find_files
+from fewshot_studio.exchange.table import Entry, Table
+from fewshot_studio.images import class_folders
 from fewshot_studio.staging import new_folder
 
-_SPLITS = {"train", "val", "valid", "validation", "test"}
-_UNLABELLED = "_unlabeled"  # FiftyOne's folder for images without a class.
-
-Entries = dict[str, dict[str, str]]
+TITLE = "Class folders"
 
 
 def write(job: Job) -> None:
     """Into a folder that has files, add only the images that are not there yet."""
     job.drop_unclassed()
+    earlier = Manifest(job.target)
     if job.target.suffix.lower() == ".zip":
         with data_set(job, convert=False) as bundle:
-            _fill(job, bundle, {})
+            _fill(job, bundle, earlier)
         return
     with new_folder(job.target) as root:
         bundle = Bundle(job, root, convert=False)
-        _fill(job, bundle, _manifest_entries(job.target))
+        _fill(job, bundle, earlier)
         bundle.write_manifest(Names(listing(job.target)).file(MANIFEST))
 
 
-def read(folder: Path) -> LabelFile:
-    """Folders that an export had to rename get their classes' names back from its manifest."""
-    entries = _manifest_entries(folder)
-    renamed = _folder_classes(entries)
-    rows = []
-    for name, class_folder in _class_folders(folder):
-        label = None if name == _UNLABELLED and name not in renamed else renamed.get(name, name)
-        for path in find_files([class_folder]):
-            file = path.relative_to(folder).as_posix()
-            rows.append(make_row(file, [file], [label], entries.get(file)))
-    if not rows:
-        raise InputError(f"{folder} holds no class folders with images, and no label file.")
-    return LabelFile("Class folders", folder, rows)
+def class_level(manifest: Manifest) -> int | None:
+    """Which part of an exported file's path is its class. None if the export has no such part."""
+    pairs = {(tuple(file.split("/")[:-1]), e["label"]) for file, e in manifest.entries.items()}
+    for level in (1, 0) if pairs else ():
+        if level and any(len(parts) != 2 or parts[0] not in ("train", "val") for parts, _ in pairs):
+            continue
+        if all(label and parts[level].startswith(safe_name(label)) for parts, label in pairs):
+            return level
+    return None
 
 
-def _fill(job: Job, bundle: Bundle, earlier: Entries) -> None:
+def table_of(manifest: Manifest, level: int, files: Iterable[Path]) -> Table:
+    """Exported class folders as they are now: a copy that was moved has a new class."""
+    classes = _folder_classes(manifest, level)
+    newest = {entry["path"]: file for file, entry in manifest.entries.items()}
+    originals = {original_of(entry) for entry in manifest.entries.values()}
+    originals -= {manifest.folder / file for file in manifest.entries}
+    files = [path.relative_to(manifest.folder) for path in files if path not in originals]
+    standing = {file.parts[level] for file in files if len(file.parts) > level + 1}
+    entries = []
+    for file in files:
+        if len(file.parts) <= level + 1:
+            continue
+        name, folder = file.as_posix(), file.parts[level]
+        label = classes.get(folder) or (
+            "" if known.UNLABELLED.fullmatch(known.key(folder)) else folder
+        )
+        values, problem = dict(manifest.entry(name) or {}), ""
+        if values:
+            was = values["file"].split("/")[level]
+            is_renamed = was not in standing and folder not in classes
+            values["exported_label"] = label if is_renamed else values["label"]
+            if name in manifest.entries and newest[values["path"]] != name:
+                problem = "It is left from an earlier export."
+        values |= {"label": label, "file": str(manifest.folder / file)}
+        entries.append(Entry(name, {"exported_label": "", **values}, problem))
+    dialect = known.Dialect(TITLE, files=("file",))
+    return Table.of_entries(manifest.folder, entries, dialect, folder=manifest.folder)
+
+
+def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
     classes = job.classes
+    earlier = manifest.entries if class_level(manifest) == 0 else {}
     usable = class_folders(job.target).keys() & classes if job.target.is_dir() else set()
-    known = {label: name for name, label in _folder_classes(earlier).items()}
+    used = {label: name for name, label in _folder_classes(manifest, 0).items() if earlier}
     taken = [MANIFEST, *(name for name in listing(job.target) if name not in usable)]
-    folders = class_folder_names(classes, known, taken)
-    for name in folders.values():
-        bundle.names[name] = Names(listing(job.target / name))
+    folders = class_folder_names(classes, used, taken)
+    mirrored = job.mirrored_folders() if job.options.keep_folders else {}
     exported = {(entry["path"], entry["label"]): file for file, entry in earlier.items()}
     present: set[str] = set()
     for record in job.each():
-        folder = folders[str(record.label)]
-        file = exported.get((str(record.source.address), str(record.label)))
+        folder = folders[str(record.label)] + mirrored.get(record.source.path.parent, "")
+        if folder not in bundle.names:
+            bundle.names[folder] = Names(listing(job.target / folder))
+        file = exported.get((record.path, str(record.label)))
         file = file or f"{folder}/{record.source.path.name}"
         if file not in present and _is_there(record, job.target / file, file in earlier):
             present.add(file)
@@ -70,7 +94,7 @@ def _fill(job: Job, bundle: Bundle, earlier: Entries) -> None:
             bundle.add(record, folder)
     if present:
         job.report.notes.append(f"Already there, and not copied again: {len(present):,}.")
-    labels = {str(record.source.address): record.label for record in job.records}
+    labels = {record.path: record.label for record in job.records}
     for file, entry in earlier.items():
         label = labels.get(entry["path"], entry["label"])
         if label != entry["label"] and (job.target / file).exists():
@@ -86,35 +110,5 @@ def _is_there(record: Record, copy: Path, listed: bool) -> bool:
         return False
 
 
-def _class_folders(folder: Path) -> list[tuple[str, Path]]:
-    """The class folders, looking through `train`, `val` and `test` where only those are there."""
-    top = class_folders(folder)
-    if top and {name.lower() for name in top} <= _SPLITS:
-        inner = [class_folders(split) for split in top.values()]
-        if all(inner):
-            return [item for classes in inner for item in classes.items()]
-    return list(top.items())
-
-
-def _manifest_entries(folder: Path) -> Entries:
-    """The rows of the folder's manifests, by exported file. Later exports win."""
-    entries: Entries = {}
-    names = [name for name in listing(folder) if re.fullmatch(r"manifest(-\d+)?\.csv", name)]
-    for name in sorted(names, key=lambda name: (len(name), name)):
-        try:
-            with (folder / name).open(encoding="utf-8-sig", newline="") as file:
-                rows = csv.DictReader(file, restval="")
-                if {"path", "label", "status", "file"} <= set(rows.fieldnames or ()):
-                    cleaned = ({k: unescape(v) for k, v in row.items() if k} for row in rows)
-                    entries.update((row["file"], row) for row in cleaned)
-        except (OSError, UnicodeError, csv.Error):
-            continue  # Someone else's file of the same name.
-    return {file: row for file, row in entries.items() if _is_inside(PurePosixPath(file))}
-
-
-def _is_inside(file: PurePosixPath) -> bool:
-    return len(file.parts) > 1 and not file.is_absolute() and ".." not in file.parts
-
-
-def _folder_classes(entries: Entries) -> dict[str, str]:
-    return {PurePosixPath(file).parent.name: row["label"] for file, row in entries.items()}
+def _folder_classes(manifest: Manifest, level: int) -> dict[str, str]:
+    return {file.split("/")[level]: entry["label"] for file, entry in manifest.entries.items()}

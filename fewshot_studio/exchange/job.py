@@ -2,14 +2,33 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.records import ExportReport, Record, Records
+from fewshot_studio.exchange.names import class_folder_names
+from fewshot_studio.exchange.records import COLUMNS, ExportReport, Record, Records
+from fewshot_studio.images import Scale
 from fewshot_studio.progress import OnProgress, Progress
 
 _REPORTS = 1000
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    link: bool = False
+    """Link images instead of copying them."""
+    val_share: float = 0.2
+    keep_folders: bool = False
+    """Within each class folder, keep the folders that the images are in."""
+    project: str = ""
+    """The project's id, which tells its XMP keywords from another project's."""
+    background: str | None = None
+    """The class that says that there is nothing in an image, which a unit's other classes beat."""
+    scale: Scale = field(default_factory=Scale)
+    """For images of more than eight bits that are written as PNG."""
 
 
 @dataclass
@@ -18,9 +37,13 @@ class Job:
 
     records: Records
     report: ExportReport
-    link: bool
-    val_share: float
+    options: WriteOptions
     progress: OnProgress
+
+    @cached_property
+    def columns(self) -> list[str]:
+        first = next(iter(self.records), None)
+        return [*COLUMNS, *(first.extras if first else ())]
 
     @property
     def target(self) -> Path:
@@ -33,12 +56,20 @@ class Job:
     def each(self) -> Iterator[Record]:
         """The records, with progress reported."""
         total = len(self.records)
-        step = min(total // _REPORTS + 1, 50)
+        step = total // _REPORTS + 1
         for done, record in enumerate(self.records):
             if done % step == 0:
                 self.progress(Progress("Exporting", done, total))
             yield record
         self.progress(Progress("Exporting", total, total))
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """For a table of all the records: each one's cells, counted as written."""
+        report = self.report
+        for record in self.each():
+            report.statuses[record.status] += 1
+            yield record.cells()
+        report.written = report.statuses.total()
 
     def skip(self, record: Record, reason: str) -> None:
         self.report.skipped.append((record.source.address, reason))
@@ -60,11 +91,24 @@ class Job:
         except ValueError:
             raise InputError("This format needs all the images to be on one drive.") from None
 
-    def drop_unclassed(self) -> None:
-        """For formats that have no place for an image without a class."""
+    def mirrored_folders(self) -> dict[Path, str]:
+        """Each image folder's safe path from their common one, such as "/site/2024"."""
+        root = self.common_folder()
+        folders = {record.source.path.parent for record in self.records}
+        parts = {folder: folder.relative_to(root).parts for folder in folders}
+        safe = class_folder_names(part for each in parts.values() for part in each)
+        return {
+            folder: "".join(f"/{safe[part]}" for part in each) for folder, each in parts.items()
+        }
+
+    def drop_unclassed(self, unless: str = "") -> None:
+        """For formats that have no place for an image without a class, `unless` it has this."""
+        kept = []
         for record in self.records:
-            if record.label is None:
+            if record.label is None and not record.extras.get(unless):
                 self.skip(record, "It has no class yet.")
-        self.records = [record for record in self.records if record.label is not None]
-        if not self.records:
+            else:
+                kept.append(record)
+        if not kept:
             raise InputError("There is nothing to export: no image has a class yet.")
+        self.records = kept

@@ -2,7 +2,7 @@
 
 import json
 import os
-import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,22 +11,17 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement
 
 from fewshot_studio.exchange.bundle import data_set, listing
+from fewshot_studio.exchange.headers import LABEL_STUDIO
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.markup import to_xml
 from fewshot_studio.exchange.names import Names
-from fewshot_studio.exchange.records import COLUMNS, Record
-from fewshot_studio.exchange.rows import LabelFile, Row, make_row
+from fewshot_studio.exchange.records import EXAMPLES, Record, Status
+from fewshot_studio.exchange.table import Entry, Table
 from fewshot_studio.exchange.text import as_dict, as_list
 from fewshot_studio.staging import new_file, open_text
 
 _TASKS_A_FILE = 50_000
-_UPLOAD_PREFIX = re.compile(r"/upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)$")
 _IMAGE_KEYS = ("image", "img", "image_url", "url", "ocr", "captioning")
-_FLAT_KEYS = ("label", "choice", "class", "choices", "category")
-_BOOKKEEPING = {
-    "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement",
-    "relpath", *COLUMNS,
-}  # fmt: skip
 
 
 def write(job: Job) -> None:
@@ -56,26 +51,40 @@ def write(job: Job) -> None:
 
 
 def recognises(document: Any) -> bool:
-    return any(_image(_data(as_dict(task))) for task in as_list(document))
+    """Its full JSON. The flat exports, JSON-MIN and CSV, are plain tables."""
+    return any(_image(as_dict(as_dict(task).get("data"))) for task in as_list(document))
 
 
-def read(document: Any, path: Path) -> LabelFile:
-    tasks = map(as_dict, as_list(document))
-    rows = [_row(task, f"task {task.get('id', n)}") for n, task in enumerate(tasks, 1)]
-    return LabelFile("Label Studio", path.parent, rows)
+def table_of(document: Any, path: Path) -> Table:
+    """A column for each question that was answered, beside those of the tasks' data."""
+    entries, questions = [], {}
+    for number, task in enumerate(map(as_dict, as_list(document)), 1):
+        data = dict(as_dict(task.get("data")))
+        data["image"] = _image(data)
+        if "status" in data and "sha256" in data:  # One of ours. Its class is in the answers.
+            data["exported_label"] = data.get("exported_label", data.get("label"))
+            data["label"] = None
+        answers, status, problem = _answers(task)
+        questions.update(answers)
+        entries.append(Entry(f"task {task.get('id', number)}", data | answers, problem, status))
+    if any("exported_label" in entry.values for entry in entries) and "label" in questions:
+        questions = {}
+    dialect = replace(
+        LABEL_STUDIO, files=("relpath", "image"), answers=tuple(questions) or ("label",)
+    )
+    return Table.of_entries(path, entries, dialect)
 
 
 def _task(record: Record, file: str) -> dict[str, Any]:
-    fields = {key: value for key, value in record.fields().items() if value is not None}
     url = f"/data/local-files/?d={quote(os.fsencode(file))}"
-    task: dict[str, Any] = {"data": {"image": url, **fields}}
+    task: dict[str, Any] = {"data": {"image": url, **record.filled_columns()}}
     value = {"choices": [record.label]}
     result = [{"from_name": "label", "to_name": "image", "type": "choices", "value": value}]
-    if record.status in ("label", "unverified"):
+    if record.status in EXAMPLES:
         task["annotations"] = [{"result": result}]
     elif record.label is not None:
         prediction = {"model_version": f"fewshot-studio-{record.status}", "result": result}
-        score = {} if record.confidence is None else {"score": fields["confidence"]}
+        score = {} if record.confidence is None else {"score": record.confidence}
         task["predictions"] = [prediction | score]
     return task
 
@@ -97,53 +106,39 @@ def _config(classes: list[str]) -> bytes:
     return to_xml(view)
 
 
-def _data(task: dict[str, Any]) -> dict[str, Any]:
-    """A flattened export has the data's keys in the task itself."""
-    return as_dict(task.get("data")) or task
-
-
 def _image(data: dict[str, Any]) -> str | None:
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
     links = (text for text in texts.values() if text.startswith("/data/") or "://" in text)
     return next((texts[key] for key in _IMAGE_KEYS if key in texts), None) or next(links, None)
 
 
-def _row(task: dict[str, Any], where: str) -> Row:
-    data = _data(task)
-    image = _image(data)
-    uploaded = _UPLOAD_PREFIX.search(image or "")
-    names = [data.get("relpath"), uploaded[1] if uploaded else None, image]
-    # A person's annotation is a label, whatever the task went out as.
-    reviewed = data if data.get("status") == "unverified" else data | {"status": None}
-    if data is task:
-        keys = [key for key in _FLAT_KEYS if key in task][:1] or [
-            key for key, value in task.items() if key not in _BOOKKEEPING and value != image
-        ]
-        if len(keys) > 1:
-            problem = f"Its class could be {' or '.join(keys)}. Export as full JSON instead."
-            return replace(make_row(where, names, []), problem=problem)
-        answer = task[keys[0]] if keys else None
-        labels = as_list(answer.get("choices", answer) if isinstance(answer, dict) else answer)
-        annotated = "annotator" in task or "annotation_id" in task
-        return make_row(where, names, labels, data | {"status": None} if annotated else data)
+def _answers(task: dict[str, Any]) -> tuple[dict[str, list[Any]], Status | None, str]:
+    """The task's choices by question, how sure they are, and what is wrong with them."""
     annotations = map(as_dict, as_list(task.get("annotations", task.get("completions"))))
-    kept = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    if labels := _choices([a for a in kept if a.get("ground_truth")] or kept):
-        return make_row(where, names, labels, reviewed)
-    predictions = [as_dict(prediction) for prediction in as_list(task.get("predictions"))][-1:]
-    accepted = data.get("status") == "accepted"
-    return make_row(
-        where, names, _choices(predictions), data, "accepted" if accepted else "suggestion"
-    )
+    kept = [each for each in annotations if not each.get("was_cancelled") and _choices(each)]
+    kept = [each for each in kept if each.get("ground_truth")] or kept
+    if not kept:
+        predictions = as_list(task.get("predictions"))
+        guess = _choices(as_dict(predictions[-1])) if predictions else {}
+        return guess, "suggestion" if guess else None, ""
+    answers: dict[str, list[Any]] = {}
+    for question, labels in (pair for each in kept for pair in _choices(each).items()):
+        if answers.setdefault(question, labels) != labels:
+            return answers, None, f"Its annotators disagree on “{question}”."
+    # Predictions that were turned into annotations in bulk took nobody any time.
+    if all(each.get("parent_prediction") and not each.get("lead_time") for each in kept):
+        return answers, "suggestion", ""
+    return answers, "label", ""
 
 
-def _choices(annotations: list[dict[str, Any]]) -> list[Any]:
-    results = (as_dict(r) for annotation in annotations for r in as_list(annotation.get("result")))
-    labels = []
-    for value in (as_dict(result.get("value")) for result in results):
+def _choices(annotation: dict[str, Any]) -> dict[str, list[Any]]:
+    found = defaultdict(list)
+    for result in map(as_dict, as_list(annotation.get("result"))):
+        value = as_dict(result.get("value"))
         if "x" not in value and "points" not in value:  # Those describe a region, not the image.
-            labels += as_list(value.get("choices"))
-            labels += [
-                leaf for branch in as_list(value.get("taxonomy")) for leaf in as_list(branch)[-1:]
-            ]
-    return labels
+            leaves = (
+                leaf for path in as_list(value.get("taxonomy")) for leaf in as_list(path)[-1:]
+            )
+            for label in (*as_list(value.get("choices")), *leaves):
+                found[str(result.get("from_name", "label"))].append(label)
+    return {question: sorted(labels, key=str) for question, labels in found.items()}

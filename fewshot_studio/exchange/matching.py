@@ -5,17 +5,18 @@ images, or disagrees with another row, is never guessed at.
 """
 
 # Paths are strings here: `Path` objects would take most of the time of a large import.
-# ruff: noqa: PTH113, PTH118, PTH120
+# ruff: noqa: PTH113, PTH118, PTH120, PTH202
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import dirname, isfile, join, normpath
+from os.path import dirname, getsize, isfile, join, normpath
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from fewshot_studio.exchange.paths import PathIndex, spellings, split
+from fewshot_studio.exchange.marks import strongest
+from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash, probe
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
@@ -23,7 +24,8 @@ from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 Outcome = Literal["matched", "new", "missing", "ambiguous", "unusable"]
 """A "new" row names an image that is on disk but was not among the known ones."""
 
-_FEW = 100
+_FEW = 20
+"""A name that more images have than this is not looked into."""
 
 
 @dataclass(slots=True)
@@ -37,10 +39,20 @@ class Match:
 
 
 def match_rows(
-    labels: LabelFile, known: Mapping[Path, bytes | None], progress: OnProgress = ignore_progress
+    labels: LabelFile,
+    known: Mapping[Path, bytes | None],
+    progress: OnProgress = ignore_progress,
+    roots: Collection[Path] = (),
+    beyond: bool = True,
+    sizes: Collection[int] | None = None,
 ) -> list[Match]:
-    """One match for each row. `known` has each image file's SHA-256, where it has one."""
-    matcher = _Matcher(labels.folder, known)
+    """One match for each row.
+
+    `known` has each image file's SHA-256, where it has one, and `roots` are the folders that they
+    were added with. With `beyond`, a row may also name a file that is on disk but not known.
+    `sizes` are those of the known files: a file of another size is not read to look for its twin.
+    """
+    matcher = _Matcher(labels, known, roots, beyond, sizes)
     matches = []
     for done, row in enumerate(labels.rows):
         if done % 200 == 0:
@@ -52,10 +64,18 @@ def match_rows(
 
 
 class _Matcher:
-    def __init__(self, folder: Path, known: Mapping[Path, bytes | None]) -> None:
-        self._folder = str(folder)
-        self._digests = known
+    def __init__(
+        self,
+        labels: LabelFile,
+        known: Mapping[Path, bytes | None],
+        roots: Collection[Path],
+        beyond: bool,
+        sizes: Collection[int] | None,
+    ) -> None:
+        self._folder, self._sites, self._beyond = str(labels.folder), labels.sites, beyond
+        self._digests, self._sizes, self._probes = known, sizes, labels.root is None
         self._known = {str(path): path for path in known}
+        self._roots = {split(f"{root}/file")[:-1] for root in roots}
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
@@ -70,19 +90,28 @@ class _Matcher:
         spelt = [_without_crop(text, row.crop) for name in row.names for text in spellings(name)]
         places = [(normpath(join(self._folder, text)), crop) for text, crop in spelt]
         for place, crop in places:
-            if path := self._known.get(place):
+            path = self._known.get(place)
+            if path and (not row.sha256 or self._digests[path] in (None, row.sha256)):
                 self._best_depth[dirname(place)] = len(place)
                 return Match(row, "matched", Source(path, crop))
-        on_disk = next((Source(Path(place), crop) for place, crop in places if isfile(place)), None)
-        try:
-            digest = row.sha256 or (content_hash(on_disk.path) if on_disk and self._known else None)
-            if digest in self._by_content:
-                return Match(row, "matched", Source(self._twin(digest, spelt[0][0]), spelt[0][1]))
-            if on_disk:
-                probe(on_disk.path)
-                return Match(row, "new", on_disk)
-        except UnreadableImage as error:
-            return Match(row, "unusable", reason=str(error))
+        if row.sha256 and row.sha256 in self._by_content:
+            return Match(row, "matched", Source(self._twin(row.sha256, spelt[0][0]), spelt[0][1]))
+        for place, crop in places if self._beyond else ():
+            if place in self._known or not isfile(place):
+                continue
+            try:
+                is_original = row.sha256 and place == places[0][0]
+                may_be_twin = self._sizes is None or getsize(place) in self._sizes
+                digest = content_hash(Path(place)) if is_original or may_be_twin else None
+                if is_original and digest != row.sha256:
+                    continue  # Another picture has taken its name.
+                if digest in self._by_content:
+                    return Match(row, "matched", Source(self._twin(digest, place), crop))
+                if self._probes:  # A whole folder's files are left for the import to check.
+                    probe(Path(place))
+                return Match(row, "new", Source(Path(place), crop))
+            except (UnreadableImage, OSError) as error:
+                return Match(row, "unusable", reason=str(error))
         matches = (self._by_ending(row, text, crop) for text, crop in spelt)
         first = next(matches)
         if first.outcome != "missing":
@@ -97,15 +126,23 @@ class _Matcher:
 
     def _twin(self, digest: bytes | None, name: str) -> Path:
         """Of the files with this content, the one that is named most like `name`."""
-        named = (self._known[place] for place in self._index.longest_ending(split(name))[0][:_FEW])
+        named = (self._known[place] for place in self._index.longest_ending(split(name))[0][:100])
         return next((p for p in named if self._digests[p] == digest), self._by_content[digest])
 
     def _by_ending(self, row: Row, name: str, crop: Crop | None) -> Match:
         parts = split(name)
         found, depth = self._index.longest_ending(parts)
+        if depth < 2 and (uploaded := self._index.uploaded(name)):
+            found, depth, parts = uploaded, 1, parts[-1:]
         if not found:
             return Match(row, "missing", reason="No image has this name.")
-        if 1 < len(found) < _FEW:
+        if len(found) > 1 and row.places:
+            found = self._index.below(found, row.places)
+        fitting = [place for place in found[:_FEW] if self._fits(row, parts, depth, place)]
+        if not fitting:
+            return Match(row, "missing", reason=_elsewhere(found[0]))
+        found = fitting + found[_FEW:]
+        if 1 < len(found) <= _FEW:
             spelt = PureWindowsPath(name).name
             paths = {place: self._known[place] for place in found}
             found = [place for place, p in paths.items() if spelt in (p.name, p.stem)] or found
@@ -113,8 +150,6 @@ class _Matcher:
             reason = f"It fits {len(found):,} images, such as {found[0]} and {found[1]}."
             return Match(row, "ambiguous", reason=reason)
         [place] = found
-        if depth == 1 < len(parts) and parts[-2] in self._index.folders:
-            return Match(row, "missing", reason=_elsewhere(place))
         if row.sha256 and self._digests[self._known[place]]:
             return Match(row, "missing", reason=f"{place} has this name, but other content.")
         match = Match(row, "matched", Source(self._known[place], crop))
@@ -123,6 +158,23 @@ class _Matcher:
             match.reason = "Matched by the end of its path."
             self._loose.append((match, place, depth))
         return match
+
+    def _fits(self, row: Row, parts: Parts, depth: int, place: str) -> bool:
+        """Whether nothing that the row says of the image's folders contradicts `place`.
+
+        The two paths agree in their last `depth` parts. They may differ above the folder that was
+        added, which can have moved, unless the row names another folder that we know there.
+        """
+        own = split(place)
+        if depth < len(parts):
+            if any(own[:end] in self._roots for end in range(len(own) - depth)):
+                return False
+            if self._index.has_folder(parts[-depth - 1], depth):
+                return False
+        if absent := self._sites.intersection(row.places).difference(own):
+            other_sites = self._sites.intersection(own).difference(row.places)
+            return not (other_sites or any(map(self._index.has_folder, absent)))
+        return True
 
 
 def _without_crop(name: str, crop: Crop | None) -> tuple[str, Crop | None]:
@@ -133,17 +185,20 @@ def _without_crop(name: str, crop: Crop | None) -> tuple[str, Crop | None]:
 
 
 def _elsewhere(place: str) -> str:
-    return f"Only {place} has this name, and it is in another folder."
+    return f"{place} has this name, but it is in another folder."
 
 
 def _flag_disagreements(matches: list[Match]) -> None:
-    """Rows that give one image different classes. A person's row outranks a suggestion."""
+    """Rows that give one image different classes. A person's row outranks a guess."""
     by_image = defaultdict(list)
     for match in matches:
         if match.source and match.row.label is not None:
             by_image[match.source].append(match)
     for claims in by_image.values():
-        rivals = [match for match in claims if match.row.status != "suggestion"] or claims
+        if len(claims) == 1:
+            continue
+        surest = strongest(match.row.status for match in claims)
+        rivals = [match for match in claims if match.row.status == surest]
         rows = {match.row.label: match.row for match in rivals}
         if len(rows) > 1:
             first, second, *_ = rows.values()

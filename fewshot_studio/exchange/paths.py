@@ -17,6 +17,9 @@ Parts = tuple[str, ...]
 _SPELT_OUT = re.compile(r"\\u(dc[89a-f][0-9a-f]|00[01][0-9a-f])")
 _URL = re.compile(r"([a-z][a-z0-9+]+)://[^/]*(/[^?]*)", re.IGNORECASE)
 _SERVED = re.compile(r"/local-files/?\?d=([^&]*)")
+_UPLOADED = re.compile(
+    r"(?:^|/)upload/(?:\d+/)?(?:[0-9a-f]{8}-([^/]+)|([^/]+?)(?:_[A-Za-z0-9]{7})?(\.\w+))$"
+)
 
 
 def spellings(name: str) -> list[str]:
@@ -45,6 +48,10 @@ def _split_folder(folder: str) -> Parts:
     return tuple(part for part in folded(folder).split("/") if part not in ("", ".", ".."))
 
 
+def _as_uploaded(name: str) -> str:
+    return re.sub(r"[^-\w.]", "", folded(unquote(name)).strip().replace(" ", "_"))
+
+
 class PathIndex:
     """Finds paths by their last parts, whatever the letter case, with or without the suffix."""
 
@@ -52,10 +59,46 @@ class PathIndex:
         self._paths = paths
         self._by_ending: dict[tuple[int, bool], dict[Parts, list[str]]] = {}
 
+    def uploaded(self, name: str) -> list[str]:
+        """The paths that Label Studio may have renamed to `name` when they were uploaded."""
+        if not (match := _UPLOADED.search(name)):
+            return []
+        whole = self._by_upload.get(_as_uploaded(name.rpartition("/")[2]))
+        return whole or self._by_upload.get(_as_uploaded(match[1] or match[2] + match[3]), [])
+
+    def below(self, paths: list[str], folders: Parts) -> list[str]:
+        """Those of `paths` that lie below each of the `folders` that any of them lies below."""
+        for name in folders:
+            paths = list(self._below.get(name, set()).intersection(paths)) or paths
+        return sorted(paths)
+
+    def has_folder(self, name: str, height: int | None = None) -> bool:
+        """Whether a folder has this folded name; with `height`, that many levels above a file."""
+        heights = self._folder_heights.get(name, ())
+        return bool(heights) if height is None else height in heights
+
     @cached_property
-    def folders(self) -> set[str]:
-        """The folded names of the folders that images lie directly in."""
-        return {part for path in self._paths for part in split(path)[-2:-1]}
+    def _folder_heights(self) -> dict[str, set[int]]:
+        heights = defaultdict(set)
+        for parts in {split(path)[:-1] for path in self._paths}:
+            for height, name in enumerate(reversed(parts), 1):
+                heights[name].add(height)
+        return heights
+
+    @cached_property
+    def _below(self) -> dict[str, set[str]]:
+        below = defaultdict(set)
+        for path in self._paths:
+            for name in split(path)[:-1]:
+                below[name].add(path)
+        return below
+
+    @cached_property
+    def _by_upload(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self._paths:
+            index[_as_uploaded(split(path)[-1])].append(path)
+        return index
 
     def longest_ending(self, parts: Parts) -> tuple[list[str], int]:
         """The paths that share the most of their ending with `parts`, and how many parts."""

@@ -1,58 +1,71 @@
 """What writers are given, and what they report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 from fewshot_studio.images import Source
 from fewshot_studio.wording import counted
 
-Status = Literal["label", "unverified", "accepted", "suggestion", "none"]
-"""Where a record's class came from. "none" is an image with no class at all."""
-_WORDS: dict[Status, str] = {
-    "label": "labelled",
-    "unverified": "unverified",
-    "accepted": "accepted",
-    "suggestion": "suggested",
-    "none": "with no class",
-}
+Status = Literal["label", "confirmed", "unverified", "accepted", "suggestion", "none"]
+"""How a record got its class, the surest first. "none" is an image with no class at all."""
+STATUSES: tuple[Status, ...] = get_args(Status)
+EXAMPLES = STATUSES[:3]
+"""The statuses that the engine learns from. The next two are its guesses."""
+_WORDS = ("labelled", "confirmed", "unverified", "accepted", "suggested", "with no class")
+
+COLUMNS = (
+    "path", "label", "confidence", "status", "novelty", "group", "sha256", "error_bound",
+    "audit_confidence", "exported_label",
+)  # fmt: skip
+"""Every export has these. `exported_label` repeats `label`, so that an import can see an edit."""
+OWN_COLUMNS = (*COLUMNS, "aside", "unit", "count", "tags", "not_tags", "note")
+"""With those that follow where a project uses them. Its fields come last."""
+FIELD_PREFIX = "field:"
+"""Heads a field whose name would be taken for one of our columns."""
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One image on its way out."""
+class Record(NamedTuple):
+    """One image on its way out. It starts with `COLUMNS`, in their order."""
 
-    source: Source
+    path: str
+    """The image's address."""
     label: str | None
-    status: Status = "label"
     confidence: float | None = None
+    status: Status = "label"
     novelty: float | None = None
-    sha256: bytes | None = None
     group: str | None = None
-    duplicates: int | None = None
-    """A number shared by images that are near-duplicates of each other. None if not known."""
+    sha256: str | None = None
     error_bound: float | None = None
     audit_confidence: float | None = None
-    """For an accepted image: its audit held the error under `error_bound` with this confidence."""
+    """An audit holds the error under `error_bound` with this confidence."""
+    extras: Mapping[str, Any] = {}
+    """Its further columns. All the records of an export have the same ones, in one order."""
+    duplicates: int | None = None
+    """A number shared by images that are near-duplicates of each other. None if not known."""
 
-    def fields(self) -> dict[str, str | float | None]:
+    @property
+    def source(self) -> Source:
+        return Source.parse(self.path)
+
+    def cells(self) -> tuple[Any, ...]:
+        """Its row of our CSV."""
+        return (*self[:9], self.label, *self.extras.values())
+
+    def columns(self) -> dict[str, Any]:
         """The columns of our CSV. Other formats carry them under the same names.
 
         A byte of a file name that is not UTF-8 is spelt `\\udcXX`, which `matching` reads back.
         """
-        return {
-            "path": str(self.source.address).encode(errors="backslashreplace").decode(),
-            "label": self.label,
-            "confidence": _rounded(self.confidence),
-            "status": self.status,
-            "novelty": _rounded(self.novelty),
-            "group": self.group,
-            "sha256": self.sha256.hex() if self.sha256 else None,
-            "error_bound": self.error_bound,
-            "audit_confidence": self.audit_confidence,
-        }
+        path = self.path.encode(errors="backslashreplace").decode()
+        more = {k: str(v) if isinstance(v, datetime) else v for k, v in self.extras.items()}
+        return dict(zip(COLUMNS, (path, *self[1:9], self.label), strict=True)) | more
+
+    def filled_columns(self) -> dict[str, Any]:
+        return {name: value for name, value in self.columns().items() if value is not None}
 
 
 class Records(Protocol):
@@ -78,13 +91,10 @@ class ExportReport:
     """How many of the images written are of each kind."""
 
     def summary(self) -> str:
-        kinds = [f"{self.statuses[s]:,} {word}" for s, word in _WORDS.items() if self.statuses[s]]
+        kinds = [
+            f"{self.statuses[status]:,} {word}"
+            for status, word in zip(STATUSES, _WORDS, strict=True)
+            if self.statuses[status]
+        ]
         listed = f" ({', '.join(kinds)})" if kinds else ""
         return f"Exported {counted(self.written, 'image')}{listed} to {self.path}."
-
-
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(float(value), 6)
-
-
-COLUMNS = tuple(Record(Source(Path()), None).fields())

@@ -1,22 +1,52 @@
-"""What readers give."""
+"""What readers are given, and what they give."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
 
+from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.images import Crop
 
-_CONTROL = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff]")
-_STATUSES: dict[str, Status] = {
-    **{status: status for status in get_args(Status)},
-    **dict.fromkeys(("suggested", "predicted", "prediction"), "suggestion"),
-}
+NO_CLASS = "none"
+"""As `label_column`: read no classes, and take every column as a field."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file may not say about itself."""
+
+    file_column: str | None = None
+    label_column: str | None = None
+    """Where the classes are: a header, a folder level such as "folder 2", or `NO_CLASS`."""
+    encoding: str | None = None
+    min_confidence: float | None = None
+    """MegaDetector boxes below this are left out. By default, the file's own advice, or 0.2."""
+    tags: bool | None = None
+    """Whether the labels are tags. By default they are if many images have several."""
+    project: str | None = None
+    """The reading project's id, to tell its own XMP keywords from another project's."""
+
+
+class ColumnError(InputError):
+    """More than one reading fits, or none does. Another `file_column` or `label_column` may."""
+
+    def __init__(self, message: str, headers: Sequence[str] = (), choices: Sequence[str] = ()):
+        super().__init__(message)
+        self.headers = [header.strip() for header in headers if header.strip()]
+        self.choices = list(choices) or self.headers
+        """The values that `label_column` can take."""
+
+
+def unclear(
+    name: str, fitting: Sequence[str], headers: Sequence[str], choices: Sequence[str]
+) -> ColumnError:
+    listed = ", ".join(f"“{choice}”" for choice in [*fitting[:12], NO_CLASS])
+    message = f"{name} does not say which is the class column. Choose from: {listed}."
+    return ColumnError(message, headers, choices)
+
+
+@dataclass(slots=True)
 class Row:
     """One image as a label file speaks of it."""
 
@@ -28,12 +58,18 @@ class Row:
     status: Status = "label"
     crop: Crop | None = None
     sha256: bytes | None = None
-    group: str | None = None
-    confidence: float | None = None
-    error_bound: float | None = None
-    audit_confidence: float | None = None
     problem: str = ""
     """Why the row cannot be used, if it cannot."""
+    untouched: bool = False
+    """Whether it comes from one of our exports, with the class that it left with."""
+    places: tuple[str, ...] = ()
+    """Its site, camera or split, which may tell apart images of one name."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, bool] = field(default_factory=dict)
+    note: str | None = None
+    count: int | None = None
+    unit: str | None = None
+    aside: str | None = None
 
     @property
     def name(self) -> str:
@@ -51,63 +87,40 @@ class LabelFile:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     headers: list[str] = field(default_factory=list)
-    """A table's headers, and below, the two that were read."""
+    """The values that `file_column` can take."""
+    choices: list[str] = field(default_factory=list)
+    """The values that `label_column` can take."""
     file_column: str | None = None
     label_column: str | None = None
+    """Where the classes were read from. None if nowhere."""
+    as_tags: bool = False
+    sites: set[str] = field(default_factory=set)
+    """The rows' `places` other than splits. An image under one is not from another."""
     min_confidence: float | None = None
     """For a file of boxes: the confidence below which they were left out."""
+    root: Path | None = None
+    """The folder of images that was read, if it was one."""
+    class_folders: dict[str, Path] = field(default_factory=dict)
+    """Filled if the whole reading is that each of these folders is a class."""
+
+    @property
+    def fields(self) -> list[str]:
+        return list({name: None for row in self.rows for name in row.fields})
 
 
-def make_row(
-    where: str,
-    names: list[Any],
-    labels: list[Any],
-    extras: Mapping[str, Any] | None = None,
-    status: Status = "label",
-) -> Row:
-    """A row from all the classes that an image was given, and any of our own columns beside them.
-
-    A stated status counts only while the label is the one that it was stated for: a label that
-    someone has since changed in the other tool is theirs.
-    """
-    extras = extras or {}
-    given = tuple(name for name in (extras.get("path"), *names) if name and isinstance(name, str))
-    if not all(label is None or isinstance(label, str | int | float) for label in labels):
-        return Row(where, given, problem="Its class is not text.")
-    classes = list(dict.fromkeys(text for label in labels if (text := _text(label))))
-    if not given:
-        return Row(where, given, next(iter(classes), None), problem="It names no image.")
-    if len(classes) > 1:
-        return Row(where, given, problem=f"It has several classes: {', '.join(classes)}.")
-    label = classes[0] if classes else None
-    if label and _CONTROL.search(label):
-        return Row(where, given, problem="Its class holds a line break or a control character.")
-    if status == "label" and _text(extras.get("label", label)) == label:
-        status = _STATUSES.get(_text(extras.get("status")).lower(), status)
-    digest = _text(extras.get("sha256"))
-    return Row(
-        where,
-        given,
-        label,
-        "label" if status == "none" else status,
-        sha256=bytes.fromhex(digest) if re.fullmatch(r"[0-9a-fA-F]{64}", digest) else None,
-        group=_text(extras.get("group")) or None,
-        confidence=_share(extras.get("confidence")),
-        error_bound=_share(extras.get("error_bound")),
-        audit_confidence=_share(extras.get("audit_confidence")),
+def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
+    """Several sheets or files as one. Their rows' names must all start from `folder`."""
+    first = next((part for part in parts if part.label_column), parts[0])
+    return LabelFile(
+        first.format,
+        folder,
+        [row for part in parts for row in part.rows],
+        list({note: None for part in parts for note in part.notes}),
+        list({header: None for part in parts for header in part.headers}),
+        list({choice: None for part in parts for choice in part.choices}),
+        first.file_column,
+        first.label_column,
+        any(part.as_tags for part in parts),
+        set().union(*(part.sites for part in parts)),
+        first.min_confidence,
     )
-
-
-def _text(value: object) -> str:
-    return "" if value is None else str(value).rstrip("\0").strip()
-
-
-def _share(value: object) -> float | None:
-    """A number from 0 to 1, with either decimal mark."""
-    if not (text := _text(value)):
-        return None
-    try:
-        share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
-    except ValueError:
-        return None
-    return share if 0 <= share <= 1 else None

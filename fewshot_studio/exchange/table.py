@@ -1,220 +1,203 @@
-"""Find the header and the columns of a table, as people lay one out."""
+"""A table of text. Every format that is read becomes one, and `table_labels` gives it meaning."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
-from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.cells import unescape
-from fewshot_studio.exchange.records import COLUMNS
-from fewshot_studio.exchange.rows import LabelFile, Row, make_row
+from fewshot_studio.exchange import headers as known
+from fewshot_studio.exchange.cells import cell_text, members, unescape
+from fewshot_studio.exchange.headers import Dialect, key
+from fewshot_studio.exchange.records import Status
+from fewshot_studio.exchange.rows import ColumnError, ReadOptions
 
 TOP_LINES = 60
 """How many filled lines are searched for the header."""
 
-# Headers in order of preference, as `_key` spells them. Two from one set are ambiguous.
-_FILE_HEADERS = (
-    {"path", "filepath", "fullpath", "absolutepath", "imagepath", "imgpath", "filepaths", "fname"},
-    {"file", "filename", "filenames", "imagefile", "imagefilename", "imagename", "imgname"},
-    {"image", "images", "img", "photo", "picture", "relativepath", "relpath", "url", "imageurl"},
-    {"imageid", "imgid", "photoid", "name"},
-    {"id"},
-)  # fmt: skip
-_LABEL_HEADERS = (
-    {"label", "labels", "labelname", "class", "classes", "classname", "classlabel"},
-    {"category", "categoryname", "species", "tag", "tags", "choice", "classification", "target"},
-    {"annotation", "type", "groundtruth", "truth", "diagnosis", "commonname", "scientificname"},
+IMAGE_SUFFIX = (
+    r"\.(?:jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|dng|nef|cr[23]|arw|raf|orf)"
 )
-_FOLDER_HEADERS = {"folder", "directory", "dir", "relativepath", "folderpath", "subfolder", "path"}
-_MEASURES = {"confidence", "score", "novelty", "sha256", "size", "date", "id", "index", "notes"}
-_EXTRAS = {re.sub("_", "", name): name for name in COLUMNS if name not in ("path", "label")}
-_IMAGE_NAME = re.compile(
-    r"\.(jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|dng|nef|cr[23]|arw|raf|orf)"
-    r"($|[#?])",
-    re.IGNORECASE,
-)
-_SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+_IMAGE_NAME = re.compile(rf"{IMAGE_SUFFIX}\s*($|[#?])", re.IGNORECASE)
+_COLUMN_TYPES = {"[t]", "[f]"}  # EcoTaxa's second line.
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The headers that the user chose, where the table's own do not tell."""
-
-    file: str | None = None
-    label: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Line:
     """A row of cells that is not empty."""
 
     where: str
-    cells: Sequence[str]
+    cells: list[str]
     problem: str = ""
     dates: tuple[int, ...] = ()
     """The cells that the spreadsheet holds as dates."""
-    separated: bool = True
-    """Whether it was split at separators, so that a stray one shifts its cells."""
+    status: Status | None = None
+    """What the format says of the line's class, outside its cells."""
 
 
-class ColumnError(InputError):
-    """It is not clear which columns hold the files and the classes."""
+@dataclass(slots=True)
+class Entry:
+    """A line of a format that names each of its values, as JSON does."""
 
-    def __init__(self, message: str, headers: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.headers = [header.strip() for header in headers if header.strip()]
-
-
-def read_lines(lines: Iterable[Line], columns: Columns, name: str, into: LabelFile) -> None:
-    """Add the rows under the header. A table of only file names and classes needs no header."""
-    lines = iter(lines)
-    top = list(islice(lines, TOP_LINES))
-    position = _find_header(top, columns)
-    if position is None:
-        first = next((n for n, line in enumerate(top) if _image_cells(line)), None)
-        filled = {n for line in top[first:] for n, cell in enumerate(line.cells) if cell.strip()}
-        if first is None or len(filled) != 2:
-            headers = max((line.cells for line in top[:5]), key=len, default=())
-            raise ColumnError(
-                f"{name} has no header that names a file column and a class column, "
-                "such as “path” and “label”.",
-                headers,
-            )
-        file = _image_cells(top[first])[0]
-        layout = _Layout((), file, (filled - {file}).pop(), None, {}, max(filled) + 1)
-        into.rows += layout.rows(chain(top[first:], lines))
-        return
-    layout = _lay_out(top[position].cells, top[position + 1 :], columns, name)
-    header = layout.header[layout.label].strip()
-    if not columns.label and _key(header) not in _LABEL_HEADERS[0]:
-        into.notes.append(f"The classes were read from the column “{header}”.")
-    into.rows += layout.rows(chain(top[position + 1 :], lines))
-    into.headers = [cell.strip() for cell in layout.header if cell.strip()]
-    into.file_column, into.label_column = layout.header[layout.file].strip(), header
+    where: str
+    values: Mapping[str, Any]
+    problem: str = ""
+    status: Status | None = None
 
 
-def _find_header(top: Sequence[Line], columns: Columns) -> int | None:
+@dataclass
+class Table:
+    path: Path
+    headers: list[str]
+    lines: list[Line]
+    """Each has a cell for each header."""
+    dialect: Dialect = known.PLAIN
+    folder: Path | None = None
+    """What relative names start from, if not the table's own folder."""
+    notes: list[str] = field(default_factory=list)
+    _values: dict[int, set[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.dialect is known.PLAIN:
+            among = [known.LABEL_STUDIO] if self.is_ours else known.DIALECTS
+            fitting = (each for each in among if set(each.signs.split()) <= set(self.keys))
+            self.dialect = next(fitting, known.PLAIN)
+        if not self.is_ours:
+            self._unpack()
+
+    @classmethod
+    def of_entries(
+        cls, path: Path, entries: Iterable[Entry], dialect: Dialect = known.PLAIN, **more: Any
+    ) -> Self:
+        entries = list(entries)
+        names = list({name: None for entry in entries for name in entry.values})
+        if len(names) > 2000:
+            raise ColumnError(f"{path.name} has {len(names):,} different keys, so it is no table.")
+        lines = [
+            Line(e.where, [cell_text(e.values.get(n)) for n in names], e.problem, (), e.status)
+            for e in entries
+        ]
+        return cls(path, names, lines, dialect, **more)
+
+    @classmethod
+    def of_lines(cls, path: Path, lines: list[Line], options: ReadOptions, separated: bool) -> Self:
+        """The lines under the header. `separated` says that a stray separator shifts cells."""
+        top = lines[:TOP_LINES]
+        position = _find_header(top, options)
+        if position is None:
+            first = next((n for n, line in enumerate(top) if _image_cells(line)), None)
+            width = max((_filled_width(line) for line in top[first or 0 :]), default=0)
+            if first is None or width < 2:
+                raise ColumnError(
+                    f"{path.name} has no header that names a file column and a class column, "
+                    "such as “path” and “label”.",
+                    max((line.cells for line in top[:5]), key=len, default=()),
+                )
+            header, body = [""] * width, lines[first:]
+        else:
+            header = top[position].cells
+            body = [line for line in lines[position + 1 :] if line.cells != header]
+            if body and {cell.strip() for cell in body[0].cells} - {""} <= _COLUMN_TYPES:
+                del body[0]
+        width = len(header)
+        for line in body:
+            if len(line.cells) != width:
+                if separated and _filled_width(line) > width:
+                    line.problem = line.problem or (
+                        "It has more cells than the header. "
+                        "Put quotes around text with a separator."
+                    )
+                line.cells = (line.cells + [""] * width)[:width]
+        if position is None:
+            header = [f"column {number}" for number in range(1, width + 1)]
+        return cls(path, [unescape(cell.strip()) for cell in header], body)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(header) for header in self.headers]
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is one of our exports, perhaps back from another tool."""
+        keys = set(self.keys)
+        return "exportedlabel" in keys or {"path", "label", "status", "sha256"} <= keys
+
+    def column(self, number: int) -> list[str]:
+        return [line.cells[number] for line in self.lines]
+
+    def values(self, number: int) -> set[str]:
+        """The different things that a column holds, without the empty cell."""
+        if number not in self._values:
+            self._values[number] = {cell.strip() for cell in set(self.column(number))} - {""}
+        return self._values[number]
+
+    def names_images(self, number: int) -> bool:
+        return any(_IMAGE_NAME.search(line.cells[number]) for line in self.lines[:TOP_LINES])
+
+    def _unpack(self) -> None:
+        """Give each key of a column of JSON objects a column of its own."""
+        for number, header in enumerate(list(self.headers)):
+            start = next((c for line in self.lines if (c := line.cells[number])), "")
+            if not start.startswith("{") or re.fullmatch(self.dialect.ignored, key(header)):
+                continue
+            objects = [_object(cell) for cell in self.column(number)]
+            if None in objects or members(start) != (start,):
+                continue
+            for name in list({name: None for each in objects for name in each or ()})[:200]:
+                self.headers.append(f"{header}.{name}" if name in self.headers else name)
+                for line, each in zip(self.lines, objects, strict=True):
+                    line.cells.append(cell_text((each or {}).get(name)))
+            for line in self.lines:
+                line.cells[number] = ""
+        self.__dict__.pop("keys", None)
+
+
+def resemblance(top: Sequence[Line], options: ReadOptions) -> tuple[int, int, int]:
+    """How much lines look like a label table. The right separator scores highest."""
+    position = _find_header(top, options)
+    split = [line for line in top if len(line.cells) > 1]
+    score = 0 if position is None else _header_score(top[position], options)
+    return score, sum(bool(_image_cells(line)) for line in split), len(split)
+
+
+def _find_header(top: Sequence[Line], options: ReadOptions) -> int | None:
     """The position of the line that looks most like a header, above the first image."""
-    files = {_key(columns.file)} if columns.file else set().union(*_FILE_HEADERS)
-    labels = {_key(columns.label)} if columns.label else set().union(*_LABEL_HEADERS)
     best, best_score = None, 0
     for position, line in enumerate(top):
-        keys = {_key(cell) for cell in line.cells} - {""}
-        if len(keys) < 2:
+        if _filled_width(line) < 2 or sum(bool(cell.strip()) for cell in line.cells) < 2:
             continue
         if _image_cells(line):
             return best
         following = top[position + 1 : position + 2]
-        score = 2 * bool(keys & files) + 2 * bool(keys & labels)
+        score = _header_score(line, options)
         score += any(_image_cells(below) and len(below.cells) > 1 for below in following)
         if score > best_score:
             best, best_score = position, score
     return best if best_score > 1 else None
 
 
-def resemblance(top: Sequence[Line], columns: Columns) -> tuple[int, int, int]:
-    """How much lines look like a label table. The right separator scores highest."""
-    position = _find_header(top, columns)
-    keys = set() if position is None else {_key(cell) for cell in top[position].cells}
-    known = sum(bool(keys & set().union(*headers)) for headers in (_FILE_HEADERS, _LABEL_HEADERS))
-    split = [line for line in top if len(line.cells) > 1]
-    return known, sum(bool(_image_cells(line)) for line in split), len(split)
+def _header_score(line: Line, options: ReadOptions) -> int:
+    keys = {key(cell) for cell in line.cells[:300]} - {""}
+    files = any(pattern.fullmatch(each) for pattern in known.FILES for each in keys)
+    files = files or key(options.file_column or "") in keys
+    labels = any(known.CLASS.fullmatch(each) or known.MAYBE_CLASS.fullmatch(each) for each in keys)
+    labels = labels or key(options.label_column or "") in keys
+    return 3 * files + 2 * labels or 2 * any(map(known.MAYBE_FILE.fullmatch, keys))
 
 
-def find_label_key(headers: Sequence[str], columns: Columns, name: str) -> str:
-    others = [n for n, header in enumerate(headers) if header != "file_name"]
-    return headers[_choose(headers, others, columns.label, _LABEL_HEADERS, "class", name)]
+def _image_cells(line: Line) -> bool:
+    return any(map(_IMAGE_NAME.search, line.cells))
 
 
-@dataclass(frozen=True)
-class _Layout:
-    header: Sequence[str]
-    file: int
-    label: int
-    folder: int | None
-    extras: dict[str, int]
-    width: int
-    copy: int | None = None
-    """In an export's manifest, the column of the exported file."""
-
-    def rows(self, lines: Iterable[Line]) -> Iterator[Row]:
-        for line in lines:
-            if line.cells != self.header:
-                yield self._row(line)
-
-    def _row(self, line: Line) -> Row:
-        cells = [*line.cells, *[""] * (self.width - len(line.cells))]
-        name, label = unescape(cells[self.file]), unescape(cells[self.label].strip())
-        if self.folder is not None and (folder := cells[self.folder].strip()) and name.strip():
-            name = name if re.search(r"[/\\]", name) else f"{folder}/{name.strip()}"
-        extras = {extra: unescape(cells[n]) for extra, n in self.extras.items()}
-        names = [name if name.strip() else None, None if self.copy is None else cells[self.copy]]
-        row = make_row(line.where, names, [label], extras)
-        problem = line.problem
-        if line.separated and any(cell.strip() for cell in cells[self.width :]):
-            problem = "It has more cells than the header. Put quotes around text with a separator."
-        elif self.label in line.dates or self.file in line.dates:
-            problem = "The spreadsheet turned a cell into a date. Format it as text."
-        elif _SHEET_ERROR.fullmatch(label):
-            problem = f"Its class is the spreadsheet error {label}."
-        return replace(row, problem=problem) if problem else row
+def _filled_width(line: Line) -> int:
+    return max((n for n, cell in enumerate(line.cells, 1) if cell.strip()), default=0)
 
 
-def _lay_out(header: Sequence[str], body: Sequence[Line], columns: Columns, name: str) -> _Layout:
-    keys = [_key(cell) for cell in header]
-    named = [n for n, key in enumerate(keys) if key]
-    with_images = sorted({n for line in body for n in _image_cells(line) if n < len(header)})
-    among = with_images if with_images and not columns.file else named
-    file = _choose(header, among, columns.file, _FILE_HEADERS, "file", name, sole=bool(with_images))
-    others = [n for n in named if n != file]
-    folder = next((n for n in others if keys[n] in _FOLDER_HEADERS and n not in with_images), None)
-    extras = {_EXTRAS[keys[n]]: n for n in others if keys[n] in _EXTRAS}
-    if not columns.label:
-        # In a table of two columns, "folder", "group" or "status" is the class.
-        measures = [n for n in others if keys[n] in _MEASURES]
-        aside = measures if len(others) == 1 else [*measures, folder, *extras.values()]
-        others = [n for n in others if n not in aside]
-    label = _choose(header, others, columns.label, _LABEL_HEADERS, "class", name)
-    return _Layout(
-        header,
-        file,
-        label,
-        None if folder == label else folder,
-        {extra: n for extra, n in extras.items() if n != label},
-        len(header),
-        copy=keys.index("file") if keys[file] == "path" and "file" in keys else None,
-    )
-
-
-def _choose(
-    header: Sequence[str],
-    among: list[int],
-    chosen: str | None,
-    preferences: Iterable[set[str]],
-    role: str,
-    name: str,
-    sole: bool = True,
-) -> int:
-    """The column for `role`. With `sole`, the only candidate will do whatever its header."""
-    for wanted in [{_key(chosen)}] if chosen else preferences:
-        found = [n for n in among if _key(header[n]) in wanted]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            both = " and ".join(f"“{header[n].strip()}”" for n in found)
-            raise ColumnError(f"{name} has {both}. Choose the {role} column.", header)
-    if sole and not chosen and len(among) == 1:
-        return among[0]
-    fault = f"has no column “{chosen}”" if chosen else f"does not say which is the {role} column"
-    listed = ", ".join(cell.strip() for cell in header[:20] if cell.strip())
-    raise ColumnError(f"{name} {fault}. Choose from: {listed}.", header)
-
-
-def _key(header: str) -> str:
-    """A header without its letter case, spacing, punctuation or a remark in brackets."""
-    return re.sub(r"(?<=\S)\s*\([^()]*\)\s*$|[\W_]", "", header[:200].casefold())
-
-
-def _image_cells(line: Line) -> list[int]:
-    return [n for n, cell in enumerate(line.cells) if _IMAGE_NAME.search(cell.strip())]
+def _object(cell: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(cell or "{}")
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

@@ -59,3 +59,12 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, list):
         return value
     return [] if value is None else [value]
+
+
+def cased_file(folder: Path, name: str) -> Path | None:
+    """The file `name` within `folder`, whatever the letter case of its last part."""
+    path = folder / name
+    if Path(name).is_absolute() or ".." in Path(name).parts or not path.parent.is_dir():
+        return None
+    alike = (each for each in path.parent.iterdir() if each.name.lower() == path.name.lower())
+    return path if path.is_file() else next(filter(Path.is_file, alike), None)

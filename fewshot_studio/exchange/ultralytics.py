@@ -9,11 +9,14 @@ from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import class_folder_names
 from fewshot_studio.exchange.records import Record
 
+_SEEN = ("label", "confirmed")
+"""The statuses that may be in `val`."""
+
 
 def write(job: Job) -> None:
     job.drop_unclassed()
     folders = class_folder_names(job.classes)
-    held_out = validation_images(list(job.records), job.val_share)
+    held_out = validation_images(list(job.records), job.options.val_share)
     if unseen := sum(record.duplicates is None for record in job.records):
         job.report.notes.append(
             f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
@@ -22,7 +25,9 @@ def write(job: Job) -> None:
         filled: set[tuple[str, str]] = set()
         for number, record in enumerate(job.each()):
             split, label = "val" if number in held_out else "train", str(record.label)
-            if bundle.add(record, f"{split}/{folders[label]}"):
+            if split == "val" and record.status not in _SEEN:
+                job.skip(record, "Its class is a guess, and it is related to an image in val.")
+            elif bundle.add(record, f"{split}/{folders[label]}"):
                 filled.add((split, label))
         # Classes are numbered by folder, so both splits must have them all.
         for label in sorted({label for _, label in filled}):
@@ -30,23 +35,34 @@ def write(job: Job) -> None:
                 (bundle.root / split / folders[label]).mkdir(parents=True, exist_ok=True)
                 if (split, label) not in filled:
                     job.report.notes.append(
-                        f"“{label}” has no image in {split}: it has too few unrelated images."
+                        f"“{label}” has no image in {split}: too few unrelated images are labelled."
                     )
 
 
 def validation_images(records: list[Record], share: float) -> set[int]:
-    """The positions to hold out: about `share` of each class, and never the whole of one."""
-    totals = Counter(record.label for record in records)
+    """The positions to keep out of training.
+
+    They hold about `share` of the images of each class that a person has seen, and never all of
+    those. A guess is never validated on, so a family with guesses loses them if it is taken. One is
+    taken only for a class that would have nothing in `val`.
+    """
+    totals = Counter(record.label for record in records if record.status in _SEEN)
     wanted = {label: max(share * total, 1) for label, total in totals.items()}
     held: Counter[str | None] = Counter()
     chosen: set[int] = set()
+
+    def guesses(family: list[int]) -> int:
+        return sum(records[number].status not in _SEEN for number in family)
+
     left = sorted(_related(records), key=lambda family: _shuffle_key(records[family[0]]))
     for filling_gaps in (False, True):
         passed = []
         for family in left:
-            counts = Counter(records[number].label for number in family)
+            counts = Counter(records[n].label for n in family if records[n].status in _SEEN)
             if filling_gaps:
                 useful = any(not held[label] for label in counts)
+            elif guesses(family):
+                useful = False
             else:
                 useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
             if useful and all(held[c] + n < totals[c] for c, n in counts.items()):
@@ -54,12 +70,12 @@ def validation_images(records: list[Record], share: float) -> set[int]:
                 chosen.update(family)
             else:
                 passed.append(family)
-        left = sorted(passed, key=len)
+        left = sorted(passed, key=lambda family: (guesses(family), len(family)))
     return chosen
 
 
 def _related(records: list[Record]) -> list[list[int]]:
-    """Families of images joined by a group, a file, their content or a near-duplicate."""
+    """Families of images joined by a unit, a group, a file, their content or a near-duplicate."""
     leaders = list(range(len(records)))
 
     def leader(number: int) -> int:
@@ -70,8 +86,9 @@ def _related(records: list[Record]) -> list[list[int]]:
 
     first: dict[Hashable, int] = {}
     for number, record in enumerate(records):
-        for tie in (record.group, record.source.path, record.sha256, record.duplicates):
-            if tie is not None:
+        unit, file = record.extras.get("unit"), record.source.path
+        for tie in enumerate((unit, record.group, file, record.sha256, record.duplicates)):
+            if tie[1] is not None:
                 leaders[leader(number)] = leader(first.setdefault(tie, number))
     families = defaultdict(list)
     for number in range(len(records)):
@@ -79,6 +96,6 @@ def _related(records: list[Record]) -> list[list[int]]:
     return list(families.values())
 
 
-def _shuffle_key(record: Record) -> bytes:
+def _shuffle_key(record: Record) -> str:
     """An order that looks random, and is the same for every export."""
-    return record.sha256 or hashlib.sha256(bytes(record.source.path)).digest()
+    return record.sha256 or hashlib.sha256(bytes(record.source.path)).hexdigest()

@@ -10,37 +10,44 @@ from typing import Any
 import openpyxl
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.rows import LabelFile
-from fewshot_studio.exchange.table import ColumnError, Columns, Line, read_lines
+from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, joined
+from fewshot_studio.exchange.table import Line, Table
+from fewshot_studio.exchange.table_labels import read_table
 
-_WIDEST = 256
+_WIDEST = 2000
 
 
-def read(path: Path, columns: Columns) -> LabelFile:
+def read(path: Path, options: ReadOptions) -> LabelFile:
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            return _read_sheets(book, path, columns)
+            return _read_sheets(book, path, options)
     except InputError:
         raise
     except Exception as error:  # openpyxl meets a damaged workbook with errors of every kind.
         raise InputError(f"{path.name} is a damaged workbook ({error}).") from error
 
 
-def _read_sheets(book: Any, path: Path, columns: Columns) -> LabelFile:
+def _read_sheets(book: Any, path: Path, options: ReadOptions) -> LabelFile:
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    result, failures = LabelFile("Table", path.parent, []), []
+    parts, failures = [], {}
     for sheet in sheets:
-        prefix = f"{sheet.title}, " if len(sheets) > 1 else ""
+        lines = list(_lines(sheet, f"{sheet.title}, " if len(sheets) > 1 else ""))
         try:
-            read_lines(_lines(sheet, prefix), columns, path.name, result)
+            parts.append(read_table(Table.of_lines(path, lines, options, separated=False), options))
         except ColumnError as error:
-            failures.append(error)
-            if error.headers:
-                result.notes.append(f"The sheet “{sheet.title}” is not a label table.")
-    if failures and not result.rows:
-        raise max(failures, key=lambda error: len(error.headers))
-    return result
+            failures[sheet.title] = error
+    # A sheet that names images but no clear class is asked about, unless another sheet has classes.
+    unclear = [error for error in failures.values() if NO_CLASS in error.choices]
+    if not parts or (unclear and not any(part.label_column for part in parts)):
+        raise max(unclear or failures.values(), key=lambda error: len(error.headers))
+    whole = joined(parts, path.parent)
+    whole.notes += [
+        f"The sheet “{title}” was not read: {error}"
+        for title, error in failures.items()
+        if error.headers
+    ]
+    return whole
 
 
 def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
@@ -49,7 +56,7 @@ def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
         cells = [_text(cell) for cell in row[:_WIDEST]]
         if any(cell.strip() for cell in cells):
             dates = (n for n, cell in enumerate(row) if isinstance(cell.value, datetime.date))
-            yield Line(f"{prefix}row {number}", cells, dates=tuple(dates), separated=False)
+            yield Line(f"{prefix}row {number}", cells, dates=tuple(dates))
 
 
 def _text(cell: Any) -> str:

@@ -5,8 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import csv_file
-from fewshot_studio.exchange.job import Job
+from fewshot_studio.exchange.job import Job, WriteOptions
 from fewshot_studio.exchange.records import ExportReport, Records
 from fewshot_studio.images import absolute
 from fewshot_studio.progress import OnProgress, ignore_progress
@@ -24,22 +23,34 @@ class Format:
     """A target with this suffix is one file that points at the images where they are."""
     copies: bool = True
     """Whether it can be a folder with the images in it."""
+    include: str = "suggestions"
+    """What it takes by default. A set to train on takes no plain suggestions."""
+    streams: bool = False
+    """Whether it is always one table, written without holding all the records."""
 
 
 FORMATS = {
     "csv": Format(
         "CSV table", "One row for each image, for spreadsheets and scripts.",
-        "csv_file", ".csv", copies=False,
+        "csv_file", ".csv", copies=False, streams=True,
+    ),
+    "xlsx": Format(
+        "Excel workbook", "The same table, with every name kept as text.",
+        "xlsx", ".xlsx", copies=False, streams=True,
+    ),
+    "units": Format(
+        "Table of units", "One row for each burst or other unit: class, times, count and fields.",
+        "units", ".csv", copies=False, streams=True,
     ),
     "folders": Format("Class folders", "A folder of images for each class.", "folders"),
     "huggingface": Format(
         "Hugging Face imagefolder", "Images with metadata.jsonl, for the datasets library.",
-        "huggingface",
+        "huggingface", include="accepted",
     ),
     "ultralytics": Format(
         "Ultralytics train and val",
-        "Class folders in two splits. Groups and near-duplicates stay on one side.",
-        "ultralytics",
+        "Class folders in two splits. Related images stay on one side, and val has no guesses.",
+        "ultralytics", include="accepted",
     ),
     "label-studio": Format(
         "Label Studio", "Tasks with annotations and predictions, and a labelling set-up.",
@@ -63,7 +74,10 @@ def check_export(target: Path, format: str, val_share: float) -> None:
         raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
     if not 0 < val_share < 1:
         raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
-    if format == "csv" or target.suffix.lower() in (FORMATS[format].suffix or ".zip", ".zip"):
+    if FORMATS[format].streams or target.suffix.lower() in (
+        FORMATS[format].suffix or ".zip",
+        ".zip",
+    ):
         check_new_file(target)
 
 
@@ -71,22 +85,17 @@ def write(
     records: Records,
     target: str | Path,
     format: str = "csv",
-    *,
-    link: bool = False,
-    val_share: float = 0.2,
+    options: WriteOptions | None = None,
     progress: OnProgress = ignore_progress,
 ) -> ExportReport:
-    """Write `records` to the file or folder `target`. Nothing is deleted or overwritten.
-
-    With `link`, images are linked instead of copied. `val_share` is for formats with splits.
-    """
-    check_export(Path(target), format, val_share)
-    report = ExportReport(absolute(target))
-    if format == "csv":
-        csv_file.write(Job(records, report, link, val_share, progress))
-        return report
-    job = Job(list(records), report, link, val_share, progress)
+    """Write `records` to the file or folder `target`. Nothing is deleted or overwritten."""
+    options = options or WriteOptions()
+    check_export(Path(target), format, options.val_share)
+    report, streams = ExportReport(absolute(target)), FORMATS[format].streams
+    job = Job(records if streams else list(records), report, options, progress)
     import_module(f"{__package__}.{FORMATS[format].module}").write(job)
+    if streams:
+        return report
     left_out = {path for path, _ in report.skipped}
     report.statuses.update(
         each.status for each in job.records if not left_out or each.source.address not in left_out

@@ -1,88 +1,82 @@
 """XMP sidecars beside the original images, merged into those that exist.
 
-Our keywords live under one branch, `Few-Shot Studio|<status>|<class>`, and only that branch is
-ever changed. The target folder gets a manifest, and each changed sidecar as it was before.
+Our keywords live under one branch, `Few-Shot Studio|<status>|<class>`, and a project changes only
+its own. The target folder gets a manifest, and each changed sidecar as it was before.
 """
 
+import json
 import shutil
 from collections import defaultdict
 from pathlib import Path
-from xml.dom.minidom import Document, Element
-from xml.parsers.expat import ExpatError
-
-from defusedxml.minidom import parseString
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import sidecar
 from fewshot_studio.exchange.bundle import Bundle, fresh_folder
+from fewshot_studio.exchange.cells import listed
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.markup import legal
 from fewshot_studio.exchange.records import Record
+from fewshot_studio.exchange.sidecar import BRANCH, TAG, Claim, items, set_items
 from fewshot_studio.images import RAW_SUFFIXES
 from fewshot_studio.progress import Progress
 from fewshot_studio.staging import new_folder, staged
 
-BRANCH = "Few-Shot Studio"
-
-_NAMESPACES = {
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
-    "dc": "http://purl.org/dc/elements/1.1/",
-    "lr": "http://ns.adobe.com/lightroom/1.0/",
-    "digiKam": "http://www.digikam.org/ns/1.0/",
-    "fewshot": "urn:fewshot-studio:xmp:1/",
-}
-_RDF = _NAMESPACES["rdf"]
-_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'.encode()
-_TREES = (("lr:hierarchicalSubject", "Bag", "|"), ("digiKam:TagsList", "Seq", "/"))
-_LARGEST = 64 * 2**20
-
 
 def write(job: Job) -> None:
-    job.drop_unclassed()
+    job.drop_unclassed(unless="tags")
     sidecars: dict[Path, list[Record]] = defaultdict(list)
     for record in job.each():
         if record.source.path.is_file():
-            for sidecar in _sidecars(record.source.path):
-                sidecars[sidecar].append(record)
+            for file in _sidecars(record.source.path):
+                sidecars[file].append(record)
         else:
             job.skip(record, "The file does not exist.")
     changes = _prepare(job, sidecars)
     job.report.notes.append("The sidecars are beside the images. This folder lists them.")
-    for done, (sidecar, (before, after)) in enumerate(changes.items()):
+    for done, (file, (before, after)) in enumerate(changes.items()):
         job.progress(Progress("Writing sidecars", done, len(changes)))
         try:
-            _put(sidecar, before, after)
+            _put(file, before, after)
         except OSError as error:
-            for record in sidecars[sidecar]:
-                job.skip(record, f"{sidecar.name} cannot be written: {error.strerror}.")
+            for record in sidecars[file]:
+                job.skip(record, f"{file.name} cannot be written: {error.strerror}.")
     failed = {path for path, _ in job.report.skipped}
     job.report.written = sum(record.source.address not in failed for record in job.records)
     if not job.report.written:
         raise InputError(f"No sidecar could be written. {job.report.skipped[-1][1]}")
 
 
-def merge(sidecar: bytes | None, records: list[Record]) -> bytes:
-    """The sidecar with our branch set to the records' classes, and all else as it was."""
-    document = parseString(sidecar or _EMPTY)
-    if not document.getElementsByTagNameNS(_RDF, "RDF"):
-        raise ValueError("it holds no RDF")
-    pairs = sorted({(record.status, legal(str(record.label))) for record in records})
-    flat = _items(document, "dc:subject")
-    ours_before = _items(document, "fewshot:addedSubjects")
-    theirs = [keyword for keyword in flat if keyword not in ours_before]
-    ours = list(dict.fromkeys(label for _, label in pairs if label not in theirs))
-    _set_items(document, "dc:subject", "Bag", theirs + ours)
-    _set_items(document, "fewshot:addedSubjects", "Bag", ours)
-    trees = {name: _items(document, name) for name, _, _ in _TREES}
-    for name, container, separator in _TREES:
-        kept = [item for item in trees[name] if item.split(separator)[0] != BRANCH]
-        if not trees[name]:
-            # Programs read only the first list that they find, so a new one repeats the others.
-            other = next(tree for tree in _TREES if tree[0] != name)
-            paths = [item.split(other[2]) for item in trees[other[0]]]
-            paths += [[keyword] for keyword in theirs if all(keyword not in p for p in paths)]
-            kept = [separator.join(path) for path in paths if path[0] != BRANCH]
-        added = [separator.join((BRANCH, status, _leaf(label))) for status, label in pairs]
-        _set_items(document, name, container, kept + added)
+def merge(data: bytes | None, records: list[Record], project: str, classes: set[str]) -> bytes:
+    """The sidecar with this project's keywords for these images set, and all else as it was.
+
+    A keyword of ours that no project owns is taken to be this one's if it names one of `classes`.
+    """
+    document = sidecar.parse(data)
+    images = {legal(Path(record.path).name): record for record in records}
+    claims = [
+        claim
+        for claim in sidecar.claims(document)
+        if not (claim.project == project and claim.image in images)
+        and (claim.image or claim.name not in classes)
+    ]
+    for image, record in images.items():
+        named = [(TAG, tag) for tag in listed(record.extras.get("tags") or "")]
+        named += [(record.status, record.label)] if record.label is not None else []
+        claims += [Claim(project, image, status, legal(name)) for status, name in named]
+    claims.sort()
+    ours_before = items(document, "fewshot:addedSubjects")
+    theirs = [keyword for keyword in items(document, "dc:subject") if keyword not in ours_before]
+    paths = [path for path in sidecar.keywords(document) if path[0] != BRANCH]
+    ours = list(dict.fromkeys(claim.name for claim in claims if claim.name not in theirs))
+    set_items(document, "dc:subject", "Bag", theirs + ours)
+    set_items(document, "fewshot:addedSubjects", "Bag", ours)
+    set_items(document, "fewshot:claims", "Bag", [json.dumps(c) for c in claims if c.image])
+    for name, container, separator in sidecar.TREES:
+        # Programs read only the first list that they find, so a new one repeats the others.
+        before = items(document, name) or [separator.join(path) for path in paths]
+        kept = [item for item in before if item.split(separator)[0] != BRANCH]
+        added = dict.fromkeys(separator.join(claim.keyword) for claim in claims)
+        set_items(document, name, container, [*kept, *added])
     return document.toxml(encoding="utf-8")
 
 
@@ -101,99 +95,36 @@ def _prepare(
     job: Job, sidecars: dict[Path, list[Record]]
 ) -> dict[Path, tuple[bytes | None, bytes]]:
     """Write the manifest and the backups. Returns each sidecar to change, before and after."""
-    changes = {}
+    changes, classes = {}, set(job.classes)
     job.report.path = fresh_folder(job.target)
     with new_folder(job.target) as root:
         bundle = Bundle(job, root, convert=False)
-        for done, (sidecar, records) in enumerate(sidecars.items()):
+        for done, (file, records) in enumerate(sidecars.items()):
             job.progress(Progress("Merging sidecars", done, len(sidecars)))
             try:
-                before = _contents(sidecar)
-                after = merge(before, records)
-            except (OSError, ValueError, LookupError, ExpatError, RecursionError) as error:
+                before = sidecar.contents(file)
+                after = merge(before, records, job.options.project, classes)
+            except sidecar.UNREADABLE as error:
                 for record in records:
-                    job.skip(record, f"{sidecar.name} is left alone, being unreadable ({error}).")
+                    job.skip(record, f"{file.name} is left alone, being unreadable ({error}).")
                 continue
             if before != after:
-                changes[sidecar] = before, after
+                changes[file] = before, after
                 if before:
-                    backup = root / "before" / bundle.names["before"].file(sidecar.name)
+                    backup = root / "before" / bundle.names["before"].file(file.name)
                     backup.parent.mkdir(exist_ok=True)
                     backup.write_bytes(before)
             for record in records:
-                bundle.enter(record, str(sidecar))
+                bundle.enter(record, str(file))
         bundle.write_manifest()
     return changes
 
 
-def _contents(sidecar: Path) -> bytes | None:
-    if not sidecar.is_file():
-        return None
-    if sidecar.stat().st_size > _LARGEST:
-        raise ValueError(f"it is over {_LARGEST >> 20} MB")
-    return sidecar.read_bytes()
-
-
-def _put(sidecar: Path, before: bytes | None, after: bytes) -> None:
-    sidecar = sidecar.resolve()
-    with staged(sidecar, replace=before is not None, durable=before is not None) as partial:
+def _put(file: Path, before: bytes | None, after: bytes) -> None:
+    file = file.resolve()
+    with staged(file, replace=before is not None, durable=before is not None) as partial:
         partial.write_bytes(after)
         if before is not None:
-            if sidecar.read_bytes() != before:
+            if file.read_bytes() != before:
                 raise OSError(0, "another program has just changed it")
-            shutil.copymode(sidecar, partial)
-
-
-def _leaf(label: str) -> str:
-    """Both separators would start a new level of the tree."""
-    return label.replace("|", "¦").replace("/", "∕")
-
-
-def _descriptions(document: Document) -> list[Element]:
-    rdf = document.getElementsByTagNameNS(_RDF, "RDF")[0]
-    return [node for node in rdf.childNodes if isinstance(node, Element)]
-
-
-def _property(document: Document, name: str) -> Element | None:
-    """The image's own property, not one of the same name within a face region or a history."""
-    prefix, local = name.split(":")
-    for description in _descriptions(document):
-        for node in description.childNodes:
-            if isinstance(node, Element) and (node.namespaceURI, node.localName) == (
-                _NAMESPACES[prefix],
-                local,
-            ):
-                return node
-    return None
-
-
-def _items(document: Document, name: str) -> list[str]:
-    if (node := _property(document, name)) is None:
-        return []
-    items = node.getElementsByTagNameNS(_RDF, "li") or [node]
-    texts = ("".join(child.nodeValue or "" for child in item.childNodes) for item in items)
-    return [text for text in texts if text.strip()]
-
-
-def _set_items(document: Document, name: str, container: str, items: list[str]) -> None:
-    if items == _items(document, name):
-        return
-    new = _element(document, name, declare=(name.split(":")[0], "rdf"))
-    holder = new.appendChild(_element(document, f"rdf:{container}"))
-    for item in items:
-        holder.appendChild(_element(document, "rdf:li")).appendChild(document.createTextNode(item))
-    if (old := _property(document, name)) is not None and old.parentNode is not None:
-        old.parentNode.replaceChild(new, old)
-        return
-    if not _descriptions(document):
-        description = _element(document, "rdf:Description", declare=("rdf",))
-        description.setAttribute("rdf:about", "")
-        document.getElementsByTagNameNS(_RDF, "RDF")[0].appendChild(description)
-    _descriptions(document)[0].appendChild(new)
-
-
-def _element(document: Document, name: str, declare: tuple[str, ...] = ()) -> Element:
-    element = document.createElementNS(_NAMESPACES[name.split(":")[0]], name)
-    for prefix in declare:
-        element.setAttribute(f"xmlns:{prefix}", _NAMESPACES[prefix])
-    return element
+            shutil.copymode(file, partial)

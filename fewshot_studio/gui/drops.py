@@ -11,11 +11,12 @@ from PySide6.QtGui import QDropEvent, QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import LABEL_SUFFIXES
+from fewshot_studio.exchange.levels import Levels
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
-from fewshot_studio.images import absolute, class_folders
+from fewshot_studio.images import absolute
 from fewshot_studio.labelling import Origin
-from fewshot_studio.project.library import scans
 
 SELECTION = "application/x-fewshot-studio-selection"
 """Marks a drag of the selected tiles."""
@@ -59,37 +60,30 @@ class Drops:
         self._parent, self._intake = parent, intake
         self.handlers: dict[str, Callable[[Path], object]] = {}
         """By lower-case suffix: what to do with a dropped file that is no image."""
+        self.take_folder: Callable[[Path, bool], object] = lambda *_: None
+        """Reads a folder that may hold labels. It is told whether it was given as classes."""
 
     def to_sort(self, paths: list[Path]) -> None:
-        """Sub-folders may be classes or only dates and places, so the user is asked."""
-        if not (paths := self._images_among(paths)):
-            return
-        plain = partial(self._intake.add, [(path, None) for path in paths])
-        names = list(class_folders(paths[0])) if len(paths) == 1 and paths[0].is_dir() else []
-        if len(names) < 2:
-            plain()
-            return
-        listed = ", ".join(names[:4]) + (", …" if len(names) > 4 else "")
-        dialogs.choose(
-            self._parent,
-            f"“{paths[0].name}” holds {len(names):,} folders: {listed}\n\n"
-            "Is each folder a class, with its images as examples?",
-            {"Yes, make classes": partial(self.as_classes, paths), "No, sort them all": plain},
-        )
+        paths = self._images_among(paths)
+        if len(paths) == 1 and _may_hold_labels(paths[0]):
+            self.take_folder(paths[0], False)
+        elif paths:
+            self._intake.add([(path, None) for path in paths])
 
     def as_examples(self, paths: list[Path], name: str) -> None:
         if paths := self._images_among(paths):
             self._intake.add([(path, name) for path in paths])
 
     def as_classes(self, paths: list[Path]) -> None:
-        """One folder of folders makes a class of each; otherwise each folder is a class."""
+        """One folder is read for its classes; of several, each is a class."""
         if not (paths := self._images_among(paths)):
             return
         if not all(path.is_dir() for path in paths):
             prompt = "Which class are these images examples of?"
             dialogs.ask_text(self._parent, "Add examples", prompt, partial(self.as_examples, paths))
-        elif len(paths) == 1 and class_folders(paths[0]):
-            self._intake.add(scans.from_class_folders(paths[0]), Origin.IMPORT)
+        elif (len(paths) == 1 and _may_hold_labels(paths[0])) or _are_splits(paths):
+            for path in paths:
+                self.take_folder(path, True)
         else:
             self._intake.add([(path, path.name) for path in paths], Origin.IMPORT)
 
@@ -99,3 +93,15 @@ class Drops:
         for path in others[:1]:
             self.handlers[path.suffix.lower()](path)
         return [path for path in paths if path not in others]
+
+
+def _may_hold_labels(folder: Path) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(e.name.lower().endswith(LABEL_SUFFIXES) or e.is_dir() for e in entries)
+    except OSError:
+        return False
+
+
+def _are_splits(folders: list[Path]) -> bool:
+    return len(folders) > 1 and not Levels.of((folder.name,) for folder in folders).depth

@@ -31,13 +31,15 @@ def claim(
     standing: Standing,
     *,
     rereading: bool = False,
-    audit: int | None = None,
+    exported: bool = False,
 ) -> NDArray[np.int8]:
     """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
 
     A claim never replaces a firmer one. A claim that was imported before is no news: it undoes
     neither a person's later decision nor the renaming, merging or deleting of its class. With
     `rereading`, as when the same examples are sorted again, it undoes no later import either.
+    With `exported`, it is an untouched row of one of our exports. If the image once had that class
+    here, the row only tells of that time, and the class that the image has now stands.
     Only the classes that some image takes are made.
     """
     ids, catalog = np.asarray(images, np.int64), edit.catalog
@@ -50,7 +52,11 @@ def claim(
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER
-    earlier = _earlier_claims(edit, ids, named, checked)
+    if exported:
+        was_so = _earlier_claims(edit, ids, named, checked, list(Origin)) >= 0
+        is_decided = firmness >= min(standing, Standing.UNVERIFIED)
+        fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED
+    earlier = _earlier_claims(edit, ids, named, checked, [Origin.IMPORT])
     if len(repeated := np.flatnonzero(earlier >= 0)):
         rows = catalog.current_row[ids[repeated]]
         stands = (catalog.history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
@@ -61,18 +67,20 @@ def claim(
     taken = fates == Fate.TAKEN
     for number in sorted(set(named[taken].tolist()), key=checked.__getitem__):
         wanted[number] = edit.class_named(checked[number])
-    edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT, audit)
+    edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
     return fates
 
 
-def _earlier_claims(edit: Edit, ids: Ints, named: Ints, names: list[str]) -> Ints:
-    """For each image: the last row of the history that imported the same name for it, or -1."""
+def _earlier_claims(
+    edit: Edit, ids: Ints, named: Ints, names: list[str], origins: list[Origin]
+) -> Ints:
+    """For each image: the last row of the history that gave it the same name, or -1."""
     catalog = edit.catalog
     earlier = np.full(len(ids), -1)
     if not len(known := np.flatnonzero(catalog.current_row.take(ids, mode="clip") >= 0)):
         return earlier
     history = catalog.history
-    rows = np.flatnonzero((history["origin"] == Origin.IMPORT) & np.isin(history["image"], ids))
+    rows = np.flatnonzero(np.isin(history["origin"], origins) & np.isin(history["image"], ids))
     rows = rows[catalog.is_done(history["step"][rows])]
     places = dict(zip(ids[known].tolist(), known.tolist(), strict=True))
     ever_named = catalog.names_ever()

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
     from fewshot_studio.project.audit import Audit
     from fewshot_studio.project.collection import Collection, UnitsReport
-    from fewshot_studio.project.exchange import Exchange, ImportReport, Include
+    from fewshot_studio.project.exchange import Exchange, ImportReport
     from fewshot_studio.project.exchange.classifier_file import ClassifierReport
     from fewshot_studio.project.insight.assist import Assist
 
@@ -151,11 +151,15 @@ class Project:
         scan = scans.begin(self.store, wanted, Origin.PERSON, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 
-    def add_examples(self, folder: PathLike, progress: OnProgress | None = None) -> AddReport:
-        """Each folder in `folder` becomes a class, and its images that class's examples."""
-        wanted = scans.from_class_folders(absolute(Path(folder)))
-        scan = scans.begin(self.store, wanted, Origin.IMPORT, undoable=False)
-        return scans.run(self.store, scan, progress or ignore_progress)
+    def add_examples(
+        self,
+        folder: PathLike,
+        progress: OnProgress | None = None,
+        *,
+        label_column: str | None = None,
+    ) -> AddReport:
+        """Add class folders or a labelled data set. `label_column` settles an unclear one."""
+        return self.exchange.add_examples(folder, progress, label_column)
 
     def add_embeddings(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
         """One row for each path, whose file need not exist. A known path gets the new vector."""
@@ -359,20 +363,9 @@ class Project:
 
         return Exchange(self)
 
-    def export(
-        self,
-        target: PathLike,
-        format: str = "csv",
-        *,
-        include: "Include" = "suggestions",
-        link: bool = False,
-        val_share: float = 0.2,
-        progress: OnProgress | None = None,
-    ) -> "ExportReport":
-        """Never overwrites. `include` is "labels", "accepted" (too) or "suggestions" (all)."""
-        return self.exchange.export(
-            target, format, include=include, link=link, val_share=val_share, progress=progress
-        )
+    def export(self, target: PathLike, format: str = "csv", **options: Any) -> "ExportReport":
+        """Never overwrites. The options are those of `exchange.export`."""
+        return self.exchange.export(target, format, **options)
 
     def export_classifier(
         self, target: PathLike, progress: OnProgress | None = None
@@ -382,11 +375,13 @@ class Project:
 
         return export_classifier(self, absolute(Path(target)), progress or ignore_progress)
 
-    def import_labels(
-        self, path: PathLike, *, unverified: bool = False, progress: OnProgress | None = None
-    ) -> "ImportReport":
-        """One undo step. Rows that match no image are listed in the report."""
-        return self.exchange.import_labels(path, unverified=unverified, progress=progress)
+    def import_labels(self, path: PathLike, **options: Any) -> "ImportReport":
+        """One undo step. The options are those of `exchange.import_labels`."""
+        return self.exchange.import_labels(path, **options)
+
+    def import_fields(self, path: PathLike, **options: Any) -> "ImportReport":
+        """Take each column of a table as a field of the images that it names. One undo step."""
+        return self.exchange.import_labels(path, label_column="none", **options)
 
     def _decide(self, verb: Verb, paths: Paths) -> None:
         self.decide(Decision(verb, ingest.ids_for(self.store, _listed(paths))))

@@ -1,6 +1,8 @@
 import csv
+import hashlib
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -43,8 +45,36 @@ def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):
     assert cli.run(["sort", "kept.fewshot", "new", "--out", "new.csv"]) == 0
     assert "blue-9.png" in capsys.readouterr().err
     assert {row["path"]: row["label"] for row in rows_of(tmp_path / "new.csv")} == new
+    for row in rows_of(tmp_path / "new.csv"):
+        assert row["sha256"] == hashlib.sha256(Path(row["path"]).read_bytes()).hexdigest()
     with Project.open("kept.fewshot") as project:
         assert len(project.images()) == 6 + len(truth)
+
+
+@pytest.mark.parametrize("examples", ["examples", "download"])
+def test_sorting_again_leaves_later_decisions_standing(examples, tmp_path, truth):
+    write_class_folders(tmp_path / "download/train")
+    command = f"sort {examples} images --encoder pixels --project p.fewshot --out".split()
+    assert cli.run([*command, "first.csv"]) == 0
+    with Project.open("p.fewshot") as project:
+        project.label({next(iter(project.labels())): "teal"})
+        project.rename_class("red", "rose")
+        before = project.labels()
+    assert cli.run([*command, "second.csv"]) == 0
+    with Project.open("p.fewshot") as project:
+        assert project.labels() == before
+        assert "red" not in [each.name for each in project.classes()]
+
+
+def test_an_unclear_folder_stops_with_the_choices_and_the_flag(tmp_path, truth, capsys):
+    for site in ("ridge", "marsh"):
+        write_class_folders(tmp_path / "survey" / site, count=1, seed=len(site) + ord(site[0]))
+    command = ["sort", "survey", "images", "--encoder", "pixels", "--out", "a.csv"]
+    assert cli.run(command) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "“level 2” (blue, green, red)" in line and "--label-column" in line
+    assert cli.run([*command, "--label-column", "level 2"]) == 0
+    assert {row["path"]: row["label"] for row in rows_of(tmp_path / "a.csv")} == truth
 
 
 @pytest.mark.parametrize(

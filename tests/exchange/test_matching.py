@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fewshot_studio.exchange import LabelFile, Row, match_rows
+from fewshot_studio.exchange import LabelFile, Row, match_rows, read
 from fewshot_studio.images import content_hash
 from tests.support import write_image
 
@@ -12,9 +12,9 @@ ROOT = Path("/photos").absolute()
 KNOWN = dict.fromkeys(ROOT / name for name in NAMES)
 
 
-def match(*rows, folder=Path("/tables"), known=KNOWN):
+def match(*rows, folder=Path("/tables"), known=KNOWN, roots=()):
     rows = [Row(f"line {n}", (name,), label) for n, (name, label) in enumerate(rows, 2)]
-    return match_rows(LabelFile("Table", folder, rows), known)
+    return match_rows(LabelFile("Table", folder, rows), known, roots=roots)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,8 @@ def match(*rows, folder=Path("/tables"), known=KNOWN):
         ("s3://bucket/site2/1.jpg?signature=1", "site2/1.jpg"),
         ("/data/local-files/?d=site2/1.jpg", "site2/1.jpg"),
         ("A.png", "x/A.png"),
+        ("/data/upload/3/0a1b2c3d-Café_3.JPG", "site1/Café 3.JPG"),
+        ("/data/upload/2_Xy7AbCd.jpg", "site1/2.jpg"),
     ],
 )
 def test_a_name_finds_its_image(name, expected):
@@ -67,6 +69,32 @@ def test_a_bare_name_beside_the_table_is_not_ambiguous():
 def test_a_row_for_a_site_that_the_project_lacks_does_not_label_another_sites_image():
     found = match(("D:/site3/2.jpg", "fox"), ("D:/site1/1.jpg", "deer"))
     assert [m.outcome for m in found] == ["missing", "matched"]
+
+
+def test_a_match_never_contradicts_the_path_below_the_folder_that_was_added():
+    known = dict.fromkeys([ROOT / "north/100MEDIA/1.jpg"])
+    names = ("south/100MEDIA/1.jpg", "x/1.jpg", "D:/old/north/100MEDIA/1.jpg", "100MEDIA/1.jpg")
+    outcomes = [match((name, "fox"), known=known, roots=[ROOT])[0].outcome for name in names]
+    assert outcomes == ["missing", "missing", "matched", "matched"]
+
+
+def test_a_site_column_tells_apart_images_of_one_name(tmp_path):
+    lines = ["1.jpg,site2,owl", "1.jpg,site3,bat", "2.jpg,site3,bat", "1.jpg,SITE1,wren"]
+    (tmp_path / "a.csv").write_text("\n".join(["file,Station,label", *lines]))
+    found = {
+        m.source.path: m.row.label for m in match_rows(read(tmp_path / "a.csv"), KNOWN) if m.source
+    }
+    assert found == {ROOT / "site2/1.jpg": "owl", ROOT / "site1/1.jpg": "wren"}
+
+
+def test_an_exported_row_follows_its_picture_and_not_its_name():
+    known = {ROOT / "a.jpg": b"second", ROOT / "b.jpg": b"first", ROOT / "c.jpg": b"new"}
+    rows = [
+        Row("", (str(ROOT / n),), "fox", sha256=h)
+        for n, h in (("a.jpg", b"first"), ("c.jpg", b"old"))
+    ]
+    swapped, replaced = match_rows(LabelFile("Table", ROOT, rows), known)
+    assert (swapped.source.path, replaced.outcome) == (ROOT / "b.jpg", "missing")
 
 
 def test_rows_that_disagree_are_both_held_back():

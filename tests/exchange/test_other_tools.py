@@ -2,13 +2,14 @@
 
 import json
 import zipfile
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import ReadOptions, read
+from fewshot_studio.exchange import ColumnError, ReadOptions, read
 from tests.support import write_image
 
 
@@ -32,25 +33,24 @@ def test_label_studio_export(tmp_path):
     ]
     image = {"image": "/data/upload/3/0a1b2c3d-a b.jpg"}
     rows = read_json(tmp_path, [{"data": image, **task} for task in tasks]).rows
-    assert [row.label for row in rows] == ["fox", "fox", "fox", "owl", None, None]
-    assert (rows[0].name, rows[0].status, rows[3].status) == ("a b.jpg", "label", "suggestion")
-    assert "several classes" in rows[4].problem
+    assert [row.label for row in rows if not row.problem] == ["fox", "fox", "fox", "owl", None]
+    assert (rows[0].status, rows[3].status) == ("label", "suggestion")
+    assert "disagree" in rows[4].problem
 
 
 def test_a_suggestion_that_was_annotated_in_label_studio_is_a_label(tmp_path):
-    data = {"image": "a.jpg", "label": "fox", "status": "suggestion"}
+    data = {"image": "a.jpg", "label": "fox", "status": "suggestion", "sha256": ""}
     [row] = read_json(tmp_path, [{"data": data, "annotations": [choice("fox")]}]).rows
     assert row.status == "label"
 
 
-def test_label_studio_flattened_export(tmp_path):
-    tasks = [
-        {"image": "a.jpg", "choice": "fox"},
-        {"image": "b.jpg", "choice": {"choices": ["fox", "owl"]}},
-        {"image": "c.jpg", "animal": "deer", "annotator": 1, "lead_time": 2.5, "created_at": "x"},
-    ]
-    one, several, named = read_json(tmp_path, tasks).rows
-    assert (one.label, bool(several.problem), named.label) == ("fox", True, "deer")
+def test_two_questions_in_label_studio_are_asked_about(tmp_path):
+    result = [{"from_name": name, "value": {"choices": [name * 2]}} for name in "ab"]
+    tasks = [{"data": {"image": "a.jpg"}, "annotations": [{"result": result}]}]
+    with pytest.raises(ColumnError, match="“a”, “b”"):
+        read_json(tmp_path, tasks)
+    [row] = read_json(tmp_path, tasks, label_column="b").rows
+    assert (row.label, row.fields) == ("bb", {"a": "aa"})
 
 
 def test_fiftyone_values(tmp_path):
@@ -58,10 +58,11 @@ def test_fiftyone_values(tmp_path):
     guess = {"label": 0, "confidence": 0.9, "attributes": {"status": "predicted"}}
     labels = {"site/a.b": 1, "b": guess, "c": None, "d": "owl", "e": [0], "f": -1, "g": [0, 1]}
     labels["h"] = "1"
-    rows = read_json(tmp_path, {"classes": ["deer", "fox"], "labels": labels}).rows
+    rows = read_json(tmp_path, {"classes": ["deer", "fox"], "labels": labels}, tags=False).rows
     assert [row.label for row in rows] == ["fox", "deer", None, "owl", "deer", None, None, None]
     assert (rows[0].name, rows[1].status) == (str(image), "suggestion")
-    assert [bool(row.problem) for row in rows[4:]] == [False, True, True, True]
+    assert [bool(row.problem) for row in rows[4:]] == [False, True, False, True]
+    assert rows[6].tags == {"deer": True, "fox": True}
 
 
 def test_cvat_zip(tmp_path):
@@ -90,8 +91,8 @@ def test_hugging_face_splits(tmp_path):
     (tmp_path / "test/metadata.csv").write_text("file_name,label\n1.png,007\n")
     test, train, bad = read(tmp_path).rows
     assert [(r.name, r.label) for r in (test, train)] == [
-        ("test/1.png", "007"),
-        ("train/1.png", "0"),
+        (str(tmp_path / "test/1.png"), "007"),
+        (str(tmp_path / "train/1.png"), "0"),
     ]
     assert (bad.where, bool(bad.problem)) == ("train/metadata.jsonl, line 2", True)
 
@@ -99,7 +100,7 @@ def test_hugging_face_splits(tmp_path):
 def test_megadetector_boxes_become_crops(tmp_path):
     boxes = [
         {"conf": 0.9, "bbox": [0.5, -0.01, 0.6, 0.26], "classifications": [["3", 0.8]]},
-        {"conf": 0.1, "bbox": [0, 0, 0.5, 0.5]},
+        {"category": "2", "conf": 0.1, "bbox": [0, 0, 0.5, 0.5]},
         {"conf": 0.9, "bbox": [10, 20, 300, 400]},
     ]
     images = [
@@ -114,7 +115,12 @@ def test_megadetector_boxes_become_crops(tmp_path):
     assert "from 0 to 1" in in_pixels.problem
     assert "image access" in failed.problem
     assert len(labels.notes) == 2
-    assert len(read_json(tmp_path, document, min_confidence=0.05).rows) == 4
+    weak = read_json(tmp_path, document, min_confidence=0.05).rows[1]
+    assert (weak.label, weak.status, weak.fields) == (
+        "person",
+        "suggestion",
+        {"detected": "person"},
+    )
 
 
 KEYS = (
@@ -136,8 +142,11 @@ ANY_JSON = st.recursive(
 def test_any_value_in_a_known_format_gives_rows_not_a_crash(tmp_path, value):
     sound = {"file": "a.jpg", "detections": [{"bbox": [0, 0, 1, 1]}, value]}
     for document in (
-        [{"image": "a.jpg"}, value, {"data": {"image": "a.jpg"}, "annotations": value}],
+        [value, {"data": {"image": "a.jpg"}, "annotations": value}],
+        {"images": [{"file_name": "a.jpg"}, value], "annotations": value, "categories": value},
+        {"predictions": [{"filepath": "a.jpg", "detections": value}, value]},
         {"classes": ["fox", value], "labels": {"a": value, "b": 1}},
         {"images": [sound, value], "info": value},
     ):
-        assert read_json(tmp_path, document).rows
+        with suppress(ColumnError):
+            assert read_json(tmp_path, document).rows

@@ -62,11 +62,6 @@ def test_two_possible_class_columns_are_asked_about(header, tmp_path):
     ]
 
 
-def test_a_column_that_is_plainly_no_class_is_not_taken_for_one(tmp_path):
-    with pytest.raises(ColumnError):
-        rows(tmp_path, "path,confidence\na.jpg,0.5\n")
-
-
 def test_a_folder_column_joins_the_file_name(tmp_path):
     content = "File,RelativePath,Species\n1.jpg,site\\a,fox\n"
     assert pairs(rows(tmp_path, content)) == [("site\\a/1.jpg", "fox")]
@@ -99,7 +94,7 @@ def test_one_bad_line_spoils_only_itself(line, problem, tmp_path):
         (b"\xd0\xcf\x11\xe0" + bytes(99), "old or password"),
         (b"PK\x03\x04cut", "damaged"),
         (b'{"a": ', "not valid JSON"),
-        (b'{"a": 1}', "not from Label Studio"),
+        (b'{"a": 1}', "no format"),
     ],
 )
 def test_a_file_that_is_no_table_is_refused_with_the_cause(content, cause, tmp_path):

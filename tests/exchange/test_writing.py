@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,16 +12,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fewshot_studio.errors import Cancelled, InputError
-from fewshot_studio.exchange import FORMATS, Record, match_rows, read, write
+from fewshot_studio.exchange import FORMATS, Record, WriteOptions, match_rows, read, write
 from fewshot_studio.exchange.cells import escape, unescape
 from fewshot_studio.exchange.names import class_folder_names, folded
 from fewshot_studio.exchange.ultralytics import validation_images
-from fewshot_studio.images import Source, content_hash
+from fewshot_studio.images import content_hash
 from fewshot_studio.staging import partial_path
 from tests.support import write_image
 
 CLASSES = ["../up", "a/b", "a_b", "x: y", "CON", "Fox", "fox", "=1+1", "'=x", "007", "NA", '<é&">']
-STATUSES = ["label", "unverified", "accepted", "suggestion"]
+STATUSES = ["label", "unverified", "accepted", "suggestion", "confirmed"]
 
 
 @pytest.fixture
@@ -31,11 +30,8 @@ def records(tmp_path):
     made = []
     for number, label in enumerate(CLASSES * 2):
         path = write_image(tmp_path / f"photos/site {number}/1.png", seed=number)
-        status = STATUSES[number % 4]
-        bound = 0.05 if status == "accepted" else None
-        made.append(
-            Record(Source(path), label, status, 0.5, sha256=content_hash(path), error_bound=bound)
-        )
+        status = STATUSES[number % 5]
+        made.append(Record(str(path), label, 0.5, status, sha256=content_hash(path).hex()))
     return made
 
 
@@ -44,26 +40,31 @@ def contents(folder):
 
 
 def read_back(path, records):
-    matches = match_rows(read(path), {r.source.path: r.sha256 for r in records})
-    return {m.source: (m.row.label, m.row.status, m.row.error_bound) for m in matches}
+    matches = match_rows(read(path), {r.source.path: bytes.fromhex(r.sha256) for r in records})
+    return {m.source: (m.row.label, m.row.status) for m in matches if m.source}
 
 
 def as_written(records):
-    return {r.source: (r.label, r.status, r.error_bound) for r in records}
+    return {r.source: (r.label, r.status) for r in records}
 
 
 @pytest.mark.parametrize(
     ("format", "name"),
     [
         *((name, "out") for name, format in FORMATS.items() if format.copies),
-        *((name, f"out{format.suffix}") for name, format in FORMATS.items() if format.suffix),
+        *(
+            (name, f"out{format.suffix}")
+            for name, format in FORMATS.items()
+            if format.suffix and name != "units"
+        ),
+        ("huggingface", "out.zip"),
         ("cvat", "out.zip"),
     ],
 )
 def test_every_export_reads_back_unchanged(format, name, records, tmp_path):
     odd = "caf\udce9\x01.png" if sys.platform == "linux" else "café.png"
     path = write_image(tmp_path / "photos" / odd, "blue")
-    records.append(Record(Source(path), "fox", sha256=content_hash(path)))
+    records.append(Record(str(path), "fox", sha256=content_hash(path).hex()))
     report = write(records, tmp_path / name, format)
     assert (report.written, report.skipped) == (len(records), [])
     assert read_back(report.path, records) == as_written(records)
@@ -71,7 +72,7 @@ def test_every_export_reads_back_unchanged(format, name, records, tmp_path):
 
 @pytest.mark.parametrize("format", ["csv", "folders", "huggingface", "label-studio", "cvat"])
 def test_crops_read_back_as_crops(format, records, tmp_path):
-    crops = [replace(r, source=Source(r.source.path, (0.5, 0, 0.5, 0.25))) for r in records[:2]]
+    crops = [r._replace(path=f"{r.path}#xywh=0.5,0.0,0.5,0.25") for r in records[:2]]
     write(crops, tmp_path / "out", format)
     assert read_back(tmp_path / "out", crops) == as_written(crops)
     if format != "csv":
@@ -80,7 +81,7 @@ def test_crops_read_back_as_crops(format, records, tmp_path):
 
 def test_the_csv_reads_plainly_and_holds_no_formula(records, tmp_path):
     write(records, tmp_path / "a.csv")
-    with (tmp_path / "a.csv").open(encoding="utf-8", newline="") as file:
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     assert header[:3] == ["path", "label", "confidence"]
     assert rows[0][:4] == [str(records[0].source.path), "../up", "0.5", "label"]
@@ -114,7 +115,7 @@ def test_equal_file_names_in_one_class_are_both_exported(records, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "photos"]
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if name != "csv"])
+@pytest.mark.parametrize("format", [name for name in FORMATS if not FORMATS[name].streams])
 @pytest.mark.parametrize("has_files", [True, False])
 def test_exporting_three_times_deletes_and_overwrites_nothing(format, has_files, records, tmp_path):
     if has_files:
@@ -128,18 +129,17 @@ def test_exporting_three_times_deletes_and_overwrites_nothing(format, has_files,
 
 def test_class_folders_are_topped_up_and_stale_copies_are_named(records, tmp_path):
     write(records[:2], tmp_path / "out", "folders")
-    records[0] = replace(records[0], label="owl")
+    records[0] = records[0]._replace(label="owl")
     report = write(records, tmp_path / "out", "folders")
     assert len(list((tmp_path / "out").glob("*/*.png"))) == len(records) + 1
     assert "_._up/1.png" in report.notes[-1]
-    (tmp_path / "out/_._up/1.png").unlink()
     assert read_back(tmp_path / "out", records) == as_written(records)
 
 
 def test_a_copy_moved_to_another_class_folder_reads_back_as_a_label(records, tmp_path):
     write(records[:4], tmp_path / "out", "folders")
     (tmp_path / "out/x_ y/1.png").rename(tmp_path / "out/_._up/moved.png")
-    assert read_back(tmp_path / "out", records)[records[3].source] == ("../up", "label", None)
+    assert read_back(tmp_path / "out", records)[records[3].source] == ("../up", "label")
 
 
 def test_an_existing_file_is_refused(records, tmp_path):
@@ -183,7 +183,7 @@ def test_a_full_disk_is_named_and_leaves_nothing(records, tmp_path, monkeypatch)
 @pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_links_lead_to_the_originals_and_missing_images_are_listed(records, tmp_path):
     records[0].source.path.unlink()
-    report = write(records, tmp_path / "out", "folders", link=True)
+    report = write(records, tmp_path / "out", "folders", WriteOptions(link=True))
     assert report.skipped == [(records[0].source.path, "The file does not exist.")]
     links = {path.readlink() for path in (tmp_path / "out").glob("*/*")}
     assert links == {record.source.path for record in records[1:]}
@@ -191,7 +191,7 @@ def test_links_lead_to_the_originals_and_missing_images_are_listed(records, tmp_
 
 def test_hugging_face_files_carry_no_split_words_and_rare_formats_become_png(tmp_path):
     path = write_image(tmp_path / "test_1.jp2")
-    write([Record(Source(path), "train")], tmp_path / "out", "huggingface")
+    write([Record(str(path), "train")], tmp_path / "out", "huggingface")
     line = json.loads((tmp_path / "out/train/metadata.jsonl").read_text())
     assert (line["file_name"], line["label"]) == ("0000001.png", "train")
     assert Image.open(tmp_path / "out/train/0000001.png").format == "PNG"
@@ -208,14 +208,14 @@ def test_torchvision_loads_class_folders(records, tmp_path):
 def test_related_images_stay_on_one_side_of_the_split():
     records = [
         Record(
-            Source(Path(f"/{n}.jpg")),
+            f"/{n}.jpg",
             "ab"[n % 2],
             group=f"burst {n // 5}",
             duplicates=n % 100 if n % 50 == 0 else None,
         )
         for n in range(200)
     ]
-    records += [Record(Source(Path(f"/rare/{n}.jpg")), label) for n, label in enumerate("cdd")]
+    records += [Record(f"/rare/{n}.jpg", label) for n, label in enumerate("cdd")]
     held = validation_images(records, 0.2)
     for tie in ("group", "duplicates"):
         sides = [

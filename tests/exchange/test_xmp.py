@@ -1,7 +1,6 @@
 from xml.etree import ElementTree
 
-from fewshot_studio.exchange import Record, write
-from fewshot_studio.images import Source
+from fewshot_studio.exchange import ReadOptions, Record, WriteOptions, read, write
 from tests.support import write_image
 
 THEIRS = """<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
@@ -17,8 +16,9 @@ def keywords(sidecar, name):
     return [item.text for item in ElementTree.parse(sidecar).findall(f".//{{*}}{name}//{{*}}li")]
 
 
-def export(image, label, status="label"):
-    return write([Record(Source(image), label, status)], image.parent / "report", "xmp")
+def export(image, label, status="label", project="p"):
+    records = [Record(str(image), label, status=status)]
+    return write(records, image.parent / "report", "xmp", WriteOptions(project=project))
 
 
 def test_a_new_sidecar_has_all_three_lists(tmp_path):
@@ -42,8 +42,24 @@ def test_merging_changes_only_our_own_keywords(tmp_path):
     assert not (tmp_path / "a.jpg.xmp").exists()
 
 
+def test_two_projects_keep_each_others_keywords(tmp_path):
+    image = write_image(tmp_path / "a.jpg")
+    for project, label in (("animals", "fox"), ("weather", "snow"), ("animals", "owl")):
+        export(image, label, project=project)
+    assert sorted(keywords(tmp_path / "a.jpg.xmp", "subject")) == ["owl", "snow"]
+    assert [row.label for row in read(tmp_path, ReadOptions(project="weather")).rows] == ["snow"]
+
+
+def test_a_raw_and_jpeg_pair_keep_each_others_keywords(tmp_path):
+    (raw := tmp_path / "a.nef").write_bytes(b"raw")
+    export(raw, "fox")
+    export(write_image(tmp_path / "a.jpg"), "owl")
+    assert sorted(keywords(tmp_path / "a.xmp", "subject")) == ["fox", "owl"]
+    assert {row.name[-3:]: row.label for row in read(tmp_path).rows} == {"nef": "fox", "jpg": "owl"}
+
+
 def test_a_damaged_sidecar_is_left_alone_and_listed(tmp_path):
-    records = [Record(Source(write_image(tmp_path / f"{n}.jpg")), "fox") for n in "ab"]
+    records = [Record(str(write_image(tmp_path / f"{n}.jpg")), "fox") for n in "ab"]
     (tmp_path / "a.xmp").write_text(THEIRS[:200])
     report = write(records, tmp_path / "report", "xmp")
     assert (report.written, [path.name for path, _ in report.skipped]) == (1, ["a.jpg"])

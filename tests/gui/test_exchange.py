@@ -12,6 +12,7 @@ from fewshot_studio.gui.exchange.import_dialog import ImportDialog
 from fewshot_studio.gui.exchange.report import Report
 from fewshot_studio.labelling.decisions import Decision, Verb
 from tests.gui.support import click, dialog, drop, ids_of, paths_of, press, settle
+from tests.support import write_class_folders
 
 
 def rows_of(path):
@@ -78,7 +79,7 @@ def test_export_writes_what_was_chosen_and_never_overwrites(export, workspace, t
     export(tmp_path / "two.csv", selected=True)
     assert len(rows_of(tmp_path / "two.csv")) == 2
 
-    for format in FORMATS.keys() - {"csv"}:
+    for format in (name for name, each in FORMATS.items() if not each.streams):
         export(tmp_path / format, format)
         assert len(rows_of(tmp_path / format / "manifest.csv")) == 21, format
     export(tmp_path / "linked", "folders", layout=export_dialog.LINKS)
@@ -115,12 +116,13 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     assert "which is the class column" in asked.problem.text()
     choose(asked.label_column, "Colour")
     settle(qtbot, workspace)
-    assert [asked.tabs.tabText(n) for n in (0, 2, 3)] == [
+    assert [asked.tabs.tabText(n) for n in (0, 1, 3, 4)] == [
+        "Classes  1",
         "Matched  1",
         "Missing  1",
         "Ambiguous  1",
     ]
-    asked.tabs.setCurrentIndex(2)
+    asked.tabs.setCurrentIndex(3)
     assert asked.table.rows == [("line 3", "gone.png", "x", "No image has this name.")]
     assert project.labels() == before
 
@@ -146,12 +148,40 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     boxes = [{"conf": conf, "bbox": [conf / 2, 0, 0.5, 1]} for conf in (0.1, 0.9)]
     images = [{"file": "images/red-0.png", "detections": boxes}]
     asked = preview(json.dumps({"images": images}), "md.json")
-    assert (len(asked.table.rows), asked.confidence.value()) == (1, 0.2)
+    assert (asked.glance.counts.total(), asked.confidence.value()) == (1, 0.2)
     asked.confidence.setValue(0.05)
     settle(qtbot, workspace)
     click(asked, "Import")
     settle(qtbot, workspace)
     assert workspace.session.catalog.remaining.sum() == 17
+
+
+def test_a_dropped_folder_shows_its_reading_which_can_be_changed(
+    qtbot, window, workspace, tmp_path
+):
+    project, truth = workspace.session.project, {}
+    before = project.labels()
+    for site in ("marsh", "ridge"):
+        truth |= write_class_folders(tmp_path / "survey" / site, count=1, seed=ord(site[0]))
+    assert drop(window, [tmp_path / "survey"])
+    settle(qtbot, workspace)
+    asked = dialog(window, ImportDialog)
+    assert "“level 1” (marsh, ridge)" in asked.problem.text()
+    choose(asked.label_column, "level 2")
+    settle(qtbot, workspace)
+    assert "blue, green, red (6 labels, 0 guesses)" in asked.state.text()
+    assert [tile.pixmap().isNull() for _, tile in asked.samples.tiles] == [False] * 6
+    click(asked, "Use these labels")
+    settle(qtbot, workspace)
+    assert project.labels() == before | truth
+    assert project.fields(next(iter(truth)))["folder2"] == "marsh"
+
+    write_class_folders(tmp_path / "more", seed=50)
+    drop(window, [tmp_path / "more"])
+    settle(qtbot, workspace)
+    press(dialog(window, ImportDialog), "Return")  # Folders are never classes by default.
+    settle(qtbot, workspace)
+    assert (project.labels(), len(project.images())) == (before | truth, 33)
 
 
 def test_unverified_labels_are_reviewed_doubtful_first(qtbot, preview, workspace, truth, tmp_path):

@@ -64,9 +64,9 @@ def busy(project, tmp_path):
     project.exchange.import_labels(
         table(
             tmp_path,
-            "path,label,status,group,error_bound,audit_confidence\nred-0.png,'=red,label,g,,\n"
-            "blue-0.png,blue,,,,\ngreen-0.png,green,unverified,,,\n"
-            "red-1.png,'=red,accepted,,0.05,0.95\n",
+            "path,label,status,group\nred-0.png,'=red,label,g\n"
+            "blue-0.png,blue,,\ngreen-0.png,green,unverified,\n"
+            "red-1.png,'=red,accepted,\n",
         )
     )
     return project
@@ -86,7 +86,7 @@ def test_the_user_chooses_what_is_exported_and_each_row_says_what_it_is(busy, tm
     }
     suggestion = busy.suggestions()[tmp_path / "photos/blue-1.png"]
     assert float(rows["blue-1.png"]["confidence"]) == pytest.approx(suggestion.confidence, abs=1e-5)
-    assert (rows["red-1.png"]["error_bound"], rows["red-0.png"]["group"]) == ("0.05", "g")
+    assert rows["red-0.png"]["group"] == "g"
     with pytest.raises(InputError, match="Include one of"):
         busy.exchange.export(tmp_path / "x.csv", include="some")
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QUrl
@@ -23,7 +24,6 @@ from PySide6.QtWidgets import (
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import FORMATS, ExportReport, check_export
 from fewshot_studio.gui import dialogs, preferences
-from fewshot_studio.gui.exchange import tasks
 from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report, shown
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
@@ -31,6 +31,7 @@ from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project.exchange import Include
 from fewshot_studio.project.exchange.exporting import chosen_images
+from fewshot_studio.tasks import exchange as tasks
 from fewshot_studio.wording import counted
 
 TOPIC = "export"
@@ -41,7 +42,7 @@ _SHORT = 120
 _INCLUDES: dict[Include, str] = {
     "suggestions": "Every image: labels, accepted and suggestions",
     "accepted": "Labels and accepted",
-    "labels": "Labels only, unverified ones included",
+    "labels": "Labels only, with confirmed and unverified ones",
 }
 
 
@@ -61,10 +62,10 @@ class ExportDialog(QDialog):
         group = QButtonGroup(self)
         for choice in self.include.values():
             group.addButton(choice)
-        self.include["suggestions"].setChecked(True)
         self._selected = self._session.selection.ids
         self.selected_only = QCheckBox(f"Only the {len(self._selected):,} selected images")
         self.val_share = QSpinBox(minimum=1, maximum=99, value=20, suffix=" % of each class")
+        self.keep_folders = QCheckBox("Keep the images' own folders, such as sites, in each class")
         self.target = QLineEdit()
         self.target.setAccessibleName("Save as")
         self._caution, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
@@ -76,6 +77,7 @@ class ExportDialog(QDialog):
         form.addRow("", self._summary)
         form.addRow("Images", column(*self.include.values(), self.selected_only, gap=6))
         form.addRow("Written as", self.layout_)
+        form.addRow("", self.keep_folders)
         form.addRow("Validation", self.val_share)
         form.addRow("Save as", row(self.target, button("Choose…", self._choose)))
         form.addRow("", self._caution)
@@ -107,6 +109,7 @@ class ExportDialog(QDialog):
             "include": self._included(),
             "link": self.layout_.currentText() == LINKS,
             "val_share": share,
+            "keep_folders": self.keep_folders.isChecked(),
             "ids": self._selected if self.selected_only.isChecked() else None,
         }
         job = Job(tasks.WORKER, tasks.export, (target, options), "Exporting")
@@ -144,6 +147,8 @@ class ExportDialog(QDialog):
         self.layout_.addItems(layouts)
         self._form.setRowVisible(self.layout_, bool(layouts))
         self._form.setRowVisible(self.val_share, name == "ultralytics")
+        self._form.setRowVisible(self.keep_folders, name == "folders")
+        self.include[cast(Include, chosen.include)].setChecked(True)
         self._rename()
 
     def _rename(self) -> None:

@@ -7,7 +7,7 @@ from fewshot_studio.exchange import LABEL_SUFFIXES
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.exchange.export_dialog import ExportDialog
-from fewshot_studio.gui.exchange.import_dialog import ImportDialog
+from fewshot_studio.gui.exchange.import_dialog import ImportDialog, take_folder
 from fewshot_studio.gui.exchange.review import Review
 from fewshot_studio.gui.widgets import button
 from fewshot_studio.gui.workspace import Workspace
@@ -19,7 +19,7 @@ def install(workspace: Workspace) -> None:
     review = Review(workspace)
 
     def preview(path: Path) -> None:
-        dialogs.show(ImportDialog(workspace, path, review.start))
+        dialogs.show(ImportDialog(workspace, path))
 
     def export() -> None:
         dialogs.show(ExportDialog(workspace))
@@ -28,7 +28,7 @@ def install(workspace: Workspace) -> None:
     folder = partial(dialogs.ask_folder, workspace, "Class folders, or a data set", preview)
     workspace.add_commands(
         [
-            Command("import.file", "File", 2, "Import labels…", file, ("Ctrl+I",)),
+            Command("import.file", "File", 2, "Import labels or fields…", file, ("Ctrl+I",)),
             Command("import.folder", "File", 2, "Import labels from a folder…", folder),
             Command("export", "File", 2, "Export…", export, ("Ctrl+E",)),
             Command(
@@ -52,4 +52,5 @@ def install(workspace: Workspace) -> None:
         ]
     )
     workspace.toolbar.addWidget(button("Export", export, tip="Write a table or folders (Ctrl+E)"))
+    workspace.drops.take_folder = partial(take_folder, workspace)
     workspace.drops.handlers.update(dict.fromkeys(LABEL_SUFFIXES, preview))

@@ -1,21 +1,41 @@
-"""Shows how a label file's rows match the images, before anything is changed."""
+"""Shows how a label file or folder is read, and lets the person change that, before any import."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDoubleSpinBox, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
 
-from fewshot_studio.exchange import Outcome, ReadOptions
+from fewshot_studio.exchange import NO_CLASS, Outcome
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.exchange import tasks
 from fewshot_studio.gui.exchange.report import Report, Table, first_notes, shown
-from fewshot_studio.gui.exchange.tasks import Glance, Imported
+from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    box,
+    button,
+    column,
+    label,
+    restyle,
+    row,
+)
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
+from fewshot_studio.labelling import Origin
+from fewshot_studio.tasks import exchange as tasks
+from fewshot_studio.tasks.exchange import Glance, Imported
 from fewshot_studio.wording import counted
 
 TOPIC = "import"
@@ -38,163 +58,247 @@ _ENCODINGS = {
     "Korean (cp949)": "cp949",
     "Old Mac (mac_roman)": "mac_roman",
 }
+_PICTURES_A_JOB = 18
+
+
+def take_folder(workspace: Workspace, folder: Path, as_classes: bool) -> None:
+    """Add a dropped folder. If it says something about its images, that is shown first.
+
+    With `as_classes` the person has said that it holds classes, so plain ones are not asked about.
+    """
+
+    def take(glance: Glance) -> None:
+        if as_classes and glance.class_folders:
+            _add_class_folders(workspace, glance)
+        elif glance.is_only_images and not as_classes:
+            workspace.intake.add([(folder, None)])
+        elif glance.is_only_images and not glance.choices:
+            workspace.intake.add([(folder, folder.name)], Origin.IMPORT)
+        else:
+            dialogs.show(ImportDialog(workspace, folder, glance, is_unasked=not as_classes))
+
+    job = Job(tasks.WORKER, tasks.preview, (folder, {}), "Reading the folder", take)
+    workspace.session.jobs.start(job)
 
 
 class ImportDialog(QDialog):
-    def __init__(self, workspace: Workspace, path: Path, review: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        path: Path,
+        glance: Glance | None = None,
+        is_unasked: bool = False,
+    ) -> None:
+        """`is_unasked` says that the folder was given as images to sort, and not as labels."""
         super().__init__(workspace)
-        self._workspace, self._path, self._review = workspace, path, review
+        self._workspace, self._path, self._is_unasked = workspace, path, is_unasked
         self._job: Job | None = None
-        self._min_confidence: float | None = None
+        self._chosen: dict[str, Any] = {}
+        """The reading's options that the person has set. Those only found may differ by sheet."""
         self.glance = Glance()
-        self.setWindowTitle("Import labels")
-        self.resize(880, 580)
+        self.setWindowTitle("Add a folder" if is_unasked else "Import labels")
+        self.resize(880, 660)
         title = ElidedLabel("heading", Qt.TextElideMode.ElideMiddle)
-        title.setText(shown(path.name))
+        title.setText(shown(f"Does “{path.name}” hold labels?" if is_unasked else path.name))
         self.state, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
-
-        self.file_column, self.label_column, self.encoding = (
-            QComboBox(placeholderText="Choose…", minimumContentsLength=14) for _ in range(3)
-        )
-        for text, name in _ENCODINGS.items():
-            self.encoding.addItem(text, name)
-        for choice in (self.file_column, self.label_column, self.encoding):
-            choice.activated.connect(self.read)
-        self.confidence = QDoubleSpinBox(maximum=1, singleStep=0.05)
-        self.confidence.setKeyboardTracking(False)
-        self.confidence.valueChanged.connect(self._on_confidence)
-        named = {
-            self.file_column: "File names",
-            self.label_column: "Classes",
-            self.encoding: "Encoding",
-            self.confidence: "Least confidence of a box",
-        }
-        self._options: dict[QWidget, QWidget] = {}
-        for field, text in named.items():
-            field.setAccessibleName(text)
-            self._options[field] = box(row(label(text), field))
+        self._options = self._make_options()
 
         self.tabs = QTabBar(expanding=False)
-        self.tabs.setAccessibleName("Rows by outcome")
-        for outcome in _OUTCOMES:
-            self.tabs.addTab(outcome.title())
-        self.tabs.currentChanged.connect(self._show_rows)
+        self.tabs.setAccessibleName("The classes, and the rows by outcome")
+        for text in ("Classes", *_OUTCOMES):
+            self.tabs.addTab(text.title())
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.samples = Samples()
         self.table = Table("Rows", ("Row", "Name", "Class", "Image, or what is wrong"), 210)
+        self._pages = QStackedWidget()
+        for page in (self.samples, self.table):
+            self._pages.addWidget(page)
         self._meaning = label(role="muted", wrap=True)
-        self.unverified = QCheckBox(
-            "Import as unverified: some may be wrong, so let me review them"
-        )
+        self.unverified = QCheckBox("Some of these labels may be wrong, so let me review them")
         self.suggestions = QCheckBox()
-        self._import = button("Import", self.import_labels, "primary")
-        self._import.setDefault(True)
-        undo = label("An import is one undo step.", "muted")
+        self._import = button("Use these labels" if is_unasked else "Import", self.import_labels)
+        self._sort = button("No, sort them all", self._sort_all)
+        undo = label("One undo takes it all back.", "muted")
         layout = column(
             column(title, self.state, self.problem, gap=2),
             row(*self._options.values(), STRETCH, gap=16),
-            column(row(self.tabs, STRETCH), self.table, gap=0),
+            column(row(self.tabs, STRETCH), self._pages, gap=0),
             self._meaning,
             self.unverified,
             self.suggestions,
-            row(undo, STRETCH, button("Cancel", self.reject), self._import),
+            row(undo, STRETCH, button("Cancel", self.reject), self._sort, self._import),
             margin=18,
             gap=10,
         )
         self.setLayout(layout)
-        self.finished.connect(self._stop_reading)
-        self._take(self.glance)
-        self.read()
+        self._sort.setVisible(is_unasked)
+        self.finished.connect(self._stop)
+        self._take(glance or self.glance)
+        if not glance:
+            self.read()
 
     def read(self) -> None:
         """Make the preview, with the choices so far."""
-        self._stop_reading()
         self.state.setText("Reading…")
         self._import.setEnabled(False)
-        job = self._job = Job(tasks.WORKER, tasks.preview, (self._path, self._read_options()))
-        job.on_done = self._take
+        job = Job(tasks.WORKER, tasks.preview, (self._path, dict(self._chosen)), "", self._take)
         job.on_failure = lambda failure: self._take(Glance(problem=failure.message))
         job.on_cancel = self.reject
-        self._workspace.session.jobs.start(job)
+        self._start(job)
 
     def import_labels(self) -> None:
-        how = {
+        self.accept()
+        if self.glance.class_folders and not self.unverified.isChecked():
+            _add_class_folders(self._workspace, self.glance)
+            return
+        options = self._chosen | {
             "unverified": self.unverified.isChecked(),
             "suggestions": self.suggestions.isChecked(),
         }
-        arguments = (self._path, self._read_options(), how)
-        job = Job(tasks.WORKER, tasks.import_labels, arguments, "Importing labels")
-        job.on_done = partial(_announce, self._workspace, self._review)
+        job = Job(tasks.WORKER, tasks.import_labels, (self._path, options), "Importing labels")
+        job.on_done = partial(_announce, self._workspace)
         job.on_failure = partial(_report_failure, self._workspace)
         self._workspace.session.notices.hide(TOPIC)
         self._workspace.session.jobs.start(job)
+
+    def _sort_all(self) -> None:
         self.accept()
+        self._workspace.intake.add([(self._path, None)])
 
-    def _read_options(self) -> ReadOptions:
-        return ReadOptions(
-            self.file_column.currentData(),
-            self.label_column.currentData(),
-            self.encoding.currentData(),
-            self._min_confidence,
+    def _make_options(self) -> dict[QWidget, QWidget]:
+        """Each control of the reading, with the box that holds it and its caption."""
+        self.label_column, self.file_column, self.encoding = (
+            QComboBox(placeholderText="Choose…", minimumContentsLength=14) for _ in range(3)
         )
+        for text, name in _ENCODINGS.items():
+            self.encoding.addItem(text, name)
+        for option in ("label_column", "file_column", "encoding"):
+            choice = getattr(self, option)
+            choice.activated.connect(lambda _, o=option, c=choice: self._choose(o, c.currentData()))
+        self.as_tags = QCheckBox("Take them as tags")
+        self.as_tags.setToolTip("An image has one class, but any number of tags.")
+        self.as_tags.clicked.connect(lambda: self._choose("tags", self.as_tags.isChecked()))
+        self.confidence = QDoubleSpinBox(maximum=1, singleStep=0.05)
+        self.confidence.setKeyboardTracking(False)
+        self.confidence.valueChanged.connect(partial(self._choose, "min_confidence"))
+        captions = {
+            self.label_column: "Classes are in",
+            self.as_tags: "",
+            self.file_column: "File names are in",
+            self.encoding: "Encoding",
+            self.confidence: "Least confidence of a box",
+        }
+        for control, text in captions.items():
+            control.setAccessibleName(text)
+        return {c: box(row(label(text), c)) if text else c for c, text in captions.items()}
 
-    def _on_confidence(self, value: float) -> None:
-        self._min_confidence = value
+    def _choose(self, option: str, value: object) -> None:
+        self._chosen[option] = value
         self.read()
 
-    def _stop_reading(self) -> None:
+    def _start(self, job: Job) -> None:
+        self._stop()
+        self._job = self._workspace.session.jobs.start(job)
+
+    def _stop(self) -> None:
         if job := self._job:
             self._job = job.on_done = job.on_cancel = None
             job.on_failure = lambda _: None
             self._workspace.session.jobs.cancel(job)
 
     def _take(self, glance: Glance) -> None:
-        self._job, before, self.glance = None, self.glance, glance
-        self._show_options(glance, before)
+        self._job, self.glance = None, glance
+        self._show_options(glance)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
         found = f"{glance.format}: {usable:,} of {counted(total, 'row')} match an image."
-        self.state.setText(first_notes([found, *glance.notes]) if glance.format else "")
+        lines = [found] * (not glance.is_from_folders) + glance.notes
+        self.state.setText(first_notes(lines) if glance.format else "")
         self.problem.setText(shown(glance.problem))
         self.problem.setVisible(bool(glance.problem))
-        for place, outcome in enumerate(_OUTCOMES):
-            self.tabs.setTabText(place, f"{outcome.title()}  {glance.counts[outcome]:,}")
-        filled = [place for place, outcome in enumerate(_OUTCOMES) if glance.counts[outcome]]
-        self.tabs.setCurrentIndex(filled[0] if filled else 0)
-        self._show_rows()
-        self.suggestions.setText(
-            f"Take its {counted(glance.suggestions, 'suggestion')} too, as labels to review"
-        )
+        amounts = [glance.kinds, *(glance.counts[outcome] for outcome in _OUTCOMES)]
+        titles = ["Tags" if glance.as_tags else "Classes", *map(str.title, _OUTCOMES)]
+        for place, (text, amount) in enumerate(zip(titles, amounts, strict=True)):
+            self.tabs.setTabText(place, f"{text}  {amount:,}")
+            self.tabs.setTabVisible(place, amount > 0)
+        self.tabs.setCurrentIndex(next((n for n, amount in enumerate(amounts) if amount), 0))
+        self.samples.show_samples(glance.samples)
+        self._show_tab()
+        self.unverified.setVisible(any(not each.is_tag and each.labels for each in glance.samples))
+        guesses = counted(glance.suggestions, "guess", "guesses")
+        self.suggestions.setText(f"Take its {guesses} too, as labels to review")
         self.suggestions.setVisible(glance.suggestions > 0)
         self._import.setEnabled(usable > 0)
+        # Folders of sites look just like folders of classes, so Enter never takes them unasked.
+        is_doubtful = (
+            self._is_unasked and not self._chosen and (glance.is_from_folders or not usable)
+        )
+        for choice, is_default in ((self._sort, is_doubtful), (self._import, not is_doubtful)):
+            choice.setDefault(is_default)
+            restyle(choice, "role", "primary" if is_default else "")
+        self._load_pictures(0)
 
-    def _show_options(self, glance: Glance, before: Glance) -> None:
-        columns = {self.file_column: glance.file_column, self.label_column: glance.label_column}
-        for choice, header in columns.items():
-            if glance.headers != before.headers:
-                choice.clear()
-                for each in glance.headers:
-                    choice.addItem(shown(each), each)
-            # A column that was only found is not passed on as a choice: another sheet may differ.
-            choice.setPlaceholderText(shown(header or "Choose…"))
-            self._options[choice].setVisible(bool(glance.headers))
-        chosen = self.encoding.currentIndex() >= 0
-        self._options[self.encoding].setVisible(glance.wants_encoding or chosen)
+    def _load_pictures(self, start: int) -> None:
+        def take(pictures: list[bytes]) -> None:
+            self._job = None
+            self.samples.fill(start, pictures)
+            self._load_pictures(start + len(pictures))
+
+        if images := [source for source, _ in self.samples.tiles[start : start + _PICTURES_A_JOB]]:
+            side = round(SIDE * self.devicePixelRatioF())
+            self._start(Job(tasks.WORKER, tasks.pictures, (images, side), "", take))
+
+    def _show_options(self, glance: Glance) -> None:
+        found = glance.label_column or (NO_CLASS if glance.format else None)
+        for choice, values, current in (
+            (self.file_column, glance.headers, glance.file_column),
+            (self.label_column, glance.choices, found),
+        ):
+            choice.clear()
+            for value in values:
+                choice.addItem(shown(_worded(value)), value)
+            choice.setCurrentIndex(choice.findData(current))
+            self._options[choice].setVisible(len(values) > 1)
+        self.as_tags.setChecked(glance.as_tags)
+        self.as_tags.setVisible(
+            bool(glance.label_column and glance.choices) and not glance.is_from_folders
+        )
+        self._options[self.encoding].setVisible(glance.wants_encoding or "encoding" in self._chosen)
         self._options[self.confidence].setVisible(glance.min_confidence is not None)
         self.confidence.blockSignals(True)
         self.confidence.setValue(glance.min_confidence or 0)
         self.confidence.blockSignals(False)
 
-    def _show_rows(self) -> None:
-        outcome = list(_OUTCOMES)[self.tabs.currentIndex()]
-        rows, count = self.glance.rows.get(outcome, []), self.glance.counts[outcome]
-        self.table.show_rows(rows)
-        more = f" The first {len(rows):,} are shown." if count > len(rows) else ""
-        self._meaning.setText(_OUTCOMES[outcome] + more if count else "")
+    def _show_tab(self) -> None:
+        glance, place = self.glance, self.tabs.currentIndex()
+        self._pages.setCurrentIndex(int(place > 0))
+        if place > 0:
+            outcome = list(_OUTCOMES)[place - 1]
+            rows, count = glance.rows.get(outcome, []), glance.counts[outcome]
+            self.table.show_rows(rows)
+            more = f" The first {len(rows):,} are shown." if count > len(rows) else ""
+            self._meaning.setText(_OUTCOMES[outcome] + more if count else "")
+        else:
+            is_cut = glance.kinds > len(glance.samples)
+            self._meaning.setText(f"The largest {len(glance.samples)} are shown." * is_cut)
 
 
-def _announce(workspace: Workspace, review: Callable[[], object], done: Imported) -> None:
+def _worded(choice: str) -> str:
+    return "Nowhere: there are only fields" if choice == NO_CLASS else choice
+
+
+def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
+    """As a scan, so that the first examples count while the rest are being read."""
+    wanted = [(path, name) for name, path in glance.class_folders.items()]
+    workspace.intake.add(wanted, Origin.IMPORT)
+
+
+def _announce(workspace: Workspace, done: Imported) -> None:
     workspace.session.refresh()
     if not workspace.arrangement.is_in_use:
         workspace.arrangement.refresh()
-    offers: dict[str, Callable[[], object]] = {"Review them": review} if done.has_unverified else {}
+    offers: dict[str, Callable[[], object]] = {}
+    if done.has_unverified:
+        offers["Review them"] = partial(workspace.run, "ask.unverified")
     if done.rows:
         text = first_notes([done.summary, *done.notes])
         report = partial(Report, workspace, "Import report", text, ("Row", "Result"), done.rows)

@@ -1,17 +1,24 @@
 """Labels into and out of a project."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from fewshot_studio import exchange
+from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, ReadOptions
+from fewshot_studio.labelling import units
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
+from fewshot_studio.project.library import ingest, scans
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.store import Origin
 from fewshot_studio.store.database import Ids
+from fewshot_studio.wording import counted
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -30,25 +37,51 @@ class Exchange:
         target: PathLike,
         format: str = "csv",
         *,
-        include: Include = "suggestions",
+        include: Include | None = None,
         link: bool = False,
         val_share: float = 0.2,
+        keep_folders: bool = False,
         ids: Ids | None = None,
         progress: OnProgress | None = None,
     ) -> ExportReport:
         """Write a file or folder in one of `exchange.FORMATS`. Never deletes or overwrites.
 
-        `include` is "labels", "accepted" (those too) or "suggestions" (every image). With `link`,
-        images are linked instead of copied. `ids` limits the export to some images.
+        `include` is "labels", "accepted" (those too) or "suggestions" (every image). By default
+        it is "suggestions", but "accepted" for the formats that are made to train on. With `link`,
+        images are linked instead of copied. With `keep_folders`, class folders keep the images'
+        own folders within them. `ids` limits the export to some images.
         """
-        progress = progress or ignore_progress
+        project, store, progress = self._project, self._project.store, progress or ignore_progress
+        format = "xlsx" if format == "csv" and Path(target).suffix.lower() == ".xlsx" else format
         exchange.check_export(Path(target), format, val_share)
-        records = exporting.Records(self._project, include, ids, format == "ultralytics", progress)
-        report = exchange.write(
-            records, Path(target), format, link=link, val_share=val_share, progress=progress
+        kind = exchange.FORMATS[format]
+        exporting.chosen_images(store.catalog, wanted := include or kind.include)
+        ingest.check_files(store, ingest.AddReport(), progress)  # Names may have been swapped.
+        catalog = store.catalog
+        among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
+        chosen = np.intersect1d(exporting.chosen_images(catalog, wanted), among)
+        gone = chosen[catalog.missing[chosen] & (not kind.streams)]
+        records = exporting.Records(
+            project, np.setdiff1d(chosen, gone), format == "ultralytics", progress
         )
-        if include == "suggestions":
-            report.notes += exporting.unembedded_note(self._project, ids)
+        if len(gone) and not len(records):
+            raise InputError("No image could be exported: their files are missing.")
+        background = catalog.classes.get(units.background_class(catalog))
+        options = exchange.WriteOptions(
+            link,
+            val_share,
+            keep_folders,
+            str(store.settings.get("id")),
+            background.name if background else None,
+            store.files.scale(),
+        )
+        report = exchange.write(records, Path(target), format, options, progress)
+        report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
+        report.notes += units.units_of(store).warnings
+        if wanted == "suggestions":
+            report.notes += exporting.unembedded_note(project, chosen)
+        elif not include and (left := int(catalog.remaining[among].sum())):
+            report.notes.append(f"Left out, as nobody has decided them: {counted(left, 'image')}.")
         return report
 
     def preview(
@@ -59,12 +92,19 @@ class Exchange:
         label_column: str | None = None,
         encoding: str | None = None,
         min_confidence: float | None = None,
+        tags: bool | None = None,
         progress: OnProgress | None = None,
     ) -> ImportPreview:
-        """Read a label file or folder and match its rows to images. Changes nothing."""
-        options = ReadOptions(file_column, label_column, encoding, min_confidence)
+        """Read a label file or folder and match its rows to images. Changes nothing.
+
+        `label_column` says where the classes are, if that is unclear: a header, a level of
+        folders such as "level 2", or "none". `tags` says whether the labels are tags.
+        """
+        store = self._project.store
+        identity = str(store.settings.get("id"))
+        options = ReadOptions(file_column, label_column, encoding, min_confidence, tags, identity)
         labels = exchange.read(Path(path), options)
-        return importing.preview(self._project.store, labels, progress or ignore_progress)
+        return importing.preview(store, labels, progress or ignore_progress)
 
     def import_labels(
         self,
@@ -73,16 +113,39 @@ class Exchange:
         unverified: bool = False,
         suggestions: bool = False,
         progress: OnProgress | None = None,
+        **reading: Any,
     ) -> ImportReport:
         """Take the rows that match, as one undo step. Images on disk that are new are added.
 
         With `unverified`, the labels await review and replace no label that is already there.
         Rows marked as suggestions are left out, or with `suggestions` come in as unverified.
+        `reading` takes the options of `preview`.
         """
         if not isinstance(labels, ImportPreview):
-            labels = self.preview(labels, progress=progress)
-        store = self._project.store
-        return importing.apply(store, labels, unverified, suggestions, progress or ignore_progress)
+            labels = self.preview(labels, progress=progress, **reading)
+        return importing.apply(
+            self._project.store,
+            labels,
+            progress or ignore_progress,
+            "Import labels" if labels.file.label_column else "Import fields",
+            unverified=unverified,
+            suggestions=suggestions,
+        )
+
+    def add_examples(
+        self, folder: PathLike, progress: OnProgress | None = None, label_column: str | None = None
+    ) -> ingest.AddReport:
+        """Add a folder of examples, read as `import_labels` reads it. Later decisions stand."""
+        store, progress = self._project.store, progress or ignore_progress
+        labels = exchange.read_examples(Path(folder), label_column)
+        if labels.class_folders:
+            wanted = [(path, name) for name, path in labels.class_folders.items()]
+            return scans.run(store, scans.begin(store, wanted, Origin.IMPORT, False), progress)
+        preview = importing.preview(store, labels, progress)
+        report = importing.apply(store, preview, progress, "Add examples", rereading=True)
+        unmatched = [match for match in preview.matches if not match.source]
+        skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]
+        return ingest.AddReport(report.added, skipped)
 
     def to_review(self, count: int | None = None) -> list[Doubt]:
         """Unverified labels, the most doubtful first. Labelling an image settles it."""

@@ -1,21 +1,24 @@
 """A project's images as records for the writers."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, get_args
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
-from sqlalchemy import select
+from numpy.typing import NDArray
 
-from fewshot_studio import exchange
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Record
+from fewshot_studio.exchange.cells import list_text
+from fewshot_studio.exchange.columns import field_header
 from fewshot_studio.exchange.duplicates import near_duplicates
-from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.labelling import units
+from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.progress import OnProgress
+from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.store import Catalog, Standing, Store
-from fewshot_studio.store.database import Ids, Ints, chunks
-from fewshot_studio.store.files import ImageFile
-from fewshot_studio.store.schema import audits
+from fewshot_studio.store import Catalog, Standing, Store, listing
+from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
 
 if TYPE_CHECKING:
@@ -24,114 +27,135 @@ if TYPE_CHECKING:
 Include = Literal["labels", "accepted", "suggestions"]
 """Each takes in those before it."""
 
-_CHUNK = 900
-_STATUSES: dict[int, exchange.Status] = {
-    Standing.LABEL: "label",
-    Standing.CONFIRMED: "label",
-    Standing.UNVERIFIED: "unverified",
-    Standing.ACCEPTED: "accepted",
-}
+Column = Callable[[slice], list[Any]]
+"""Gives the cells of a run of the export's rows."""
+
+_AT_ONCE = 9000
 
 
-def chosen_images(catalog: Catalog, include: Include) -> Ints:
+def chosen_images(catalog: Catalog, include: str) -> Ints:
     if include not in get_args(Include):
         raise InputError(f"Include one of {', '.join(get_args(Include))}, not “{include}”.")
     masks = {"labels": catalog.labelled, "accepted": catalog.class_id >= 0}
     return np.flatnonzero(masks.get(include, catalog.present))
 
 
-class Records:
-    """The images as they are now. Each is read when it is asked for."""
+def has_rivals(catalog: Catalog) -> bool:
+    """Whether two classes have examples. With one, a confidence would say nothing."""
+    return len(np.unique(catalog.class_id[catalog.labelled])) > 1
 
-    def __init__(
-        self,
-        project: "Project",
-        include: Include,
-        ids: Ids | None,
-        split: bool,
-        progress: OnProgress,
-    ) -> None:
-        self._store, self._progress = project.store, progress
-        self._catalog = catalog = project.store.catalog
-        chosen = chosen_images(catalog, include)
-        self._ids = chosen if ids is None else np.intersect1d(chosen, np.asarray(ids, np.int64))
-        outlook = Outlook.blank(0)
-        unlabelled = self._ids[~catalog.labelled[self._ids]]
-        if len(unlabelled) and project.embedder.embedded()[unlabelled].any():
+
+class Records:
+    """The images as they are now, in the order of their paths. Each is read when asked for."""
+
+    def __init__(self, project: "Project", ids: Ints, split: bool, progress: OnProgress) -> None:
+        self._store = store = project.store
+        self._ids = ids = listing.in_path_order(store, ids)
+        catalog, outlook = store.catalog, Outlook.blank(0)
+        if project.embedder.embedded()[ids[~catalog.labelled[ids]]].any():
             project.assist.prepare(progress)
             outlook = project.assist.outlook()
-        self._outlook = outlook.sized(catalog.size)
-        suggested = self._outlook.best[: catalog.size]
-        self._classes = np.where(catalog.remaining, suggested, catalog.class_id)
+        outlook = outlook.sized(catalog.size)
+        suggested, standing = outlook.best[ids], catalog.standing[ids]
+        classes = np.where(catalog.remaining[ids], suggested, catalog.class_id[ids])
         # The method's figures are for its best class, which an accepted one may no longer be.
-        self._is_judged = (self._classes == suggested) & (suggested >= 0) & ~catalog.labelled
-        self._duplicates = _duplicates(project, self._ids, self._classes, progress) if split else {}
-        self._groups = project.store.fields.column("group")
-        self._bounds = _audit_bounds(project.store)
+        is_judged = (classes == suggested) & (suggested >= 0) & ~catalog.labelled[ids]
+        confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
+        confidence[standing == Standing.LABEL] = 1
+        statuses = {standing: status for status, standing in STANDINGS.items()}
+        names = {each.id: each.name for each in catalog.classes.values()}
+        error_bound, audit_confidence = _bounds(store, ids)
+        groups = store.fields.column("group")
+        self._label = _coded(classes, names)
+        self._figures = (
+            _numbers(confidence if has_rivals(catalog) else np.full(len(ids), np.nan)),
+            _coded(np.where(classes < 0, -1, standing), {-1: "none", 0: "suggestion"} | statuses),
+            _numbers(np.where(is_judged, outlook.novelty[ids], np.nan)),
+            lambda run: groups.of(ids[run]),
+        )
+        self._bound = _numbers(error_bound), _numbers(audit_confidence)
+        self._extras = _extras(store, ids)
+        self._duplicates = _duplicates(project, ids, classes, progress) if split else {}
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def __iter__(self) -> Iterator[Record]:
-        for number, ids in enumerate(chunks(self._ids, _CHUNK)):
-            self._progress(Progress("Exporting", number * _CHUNK, len(self)))
+        for start in range(0, len(self), _AT_ONCE):
+            run = slice(start, start + _AT_ONCE)
+            paths, hashes = listing.addresses(self._store, self._ids[run])
+            extras = zip(*(column(run) for column in self._extras.values()), strict=True)
             columns = (
-                self._classes, self._catalog.standing, self._is_judged,
-                self._outlook.confidence, self._outlook.novelty,
-            )  # fmt: skip
-            yield from map(
-                self._record, self._store.files.get(ids), *(c[ids].tolist() for c in columns)
+                paths,
+                self._label(run),
+                *(column(run) for column in self._figures),
+                hashes,
+                *(column(run) for column in self._bound),
+                map(dict, map(zip, repeat(self._extras), extras)) if self._extras else repeat({}),
+                map(self._duplicates.get, self._ids[run].tolist()),
             )
-
-    def _record(
-        self,
-        image: ImageFile,
-        class_id: int,
-        said: int,
-        judged: bool,
-        confidence: float,
-        novelty: float,
-    ) -> Record:
-        catalog = self._catalog
-        named = catalog.classes.get(class_id)
-        status = _STATUSES.get(said, "suggestion") if named else "none"
-        audit = (
-            catalog.history["audit"][catalog.current_row[image.id]] if status == "accepted" else 0
-        )
-        error_bound, audit_confidence = self._bounds.get(audit, (None, None))
-        return Record(
-            image.source,
-            named.name if named else None,
-            status,
-            confidence=1.0 if status == "label" else confidence if judged else None,
-            novelty=novelty if judged else None,
-            sha256=image.fingerprint.sha256 if image.fingerprint else None,
-            group=self._groups.of([image.id])[0],
-            duplicates=self._duplicates.get(image.id),
-            error_bound=error_bound,
-            audit_confidence=audit_confidence,
-        )
+            yield from map(Record._make, zip(*columns, strict=False))
 
 
-def unembedded_note(project: "Project", ids: Ids | None) -> list[str]:
-    waiting = project.store.catalog.remaining
-    waiting &= ~project.embedder.embedded()[: len(waiting)]
-    count = int((waiting if ids is None else waiting[np.asarray(ids, np.int64)]).sum())
-    text = f"Not embedded, and so without a suggestion: {counted(count, 'image')}."
-    return [text] if count else []
+def unembedded_note(project: "Project", ids: Ids) -> list[str]:
+    waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
+    text = f"Not embedded, and so without a suggestion: {counted(int(waiting.sum()), 'image')}."
+    return [text] if waiting.any() else []
 
 
-def _audit_bounds(store: Store) -> dict[int, tuple[float, float]]:
-    with store.database.read() as connection:
-        rows = connection.execute(select(audits.c.id, audits.c.max_error, audits.c.confidence))
-        return {audit: (max_error, confidence) for audit, max_error, confidence in rows}
+def _coded(codes: NDArray[Any], texts: dict[Any, Any]) -> Column:
+    plain = {int(code): text for code, text in texts.items()}
+    return lambda run: list(map(plain.get, codes[run].tolist()))
+
+
+def _numbers(values: NDArray[Any]) -> Column:
+    return lambda run: np.where(
+        np.isnan(values[run]), np.array(None), values[run].astype(float).round(6)
+    ).tolist()
+
+
+def _extras(store: Store, ids: Ints) -> dict[str, Column]:
+    """The columns that follow the fixed ones: only those in which some image has a value."""
+    extras: dict[str, Column] = {}
+
+    def add(name: str, column: Any) -> None:
+        if (column.codes[ids] >= 0).any():
+            extras[name] = lambda run: column.of(ids[run])
+
+    if (aside := store.catalog.aside[ids]).any():
+        extras["aside"] = _coded(aside, {code: word for word, code in ASIDES.items()})
+    if (unit_names := units.unit_names(store, ids)) is not None:
+        extras["unit"] = unit_names.__getitem__
+    if (store.notes.count_column.codes[ids] >= 0).any():
+        extras["count"] = lambda run: store.notes.counts(ids[run])
+    if tags := np.array(store.tags.names(), object).tolist():
+        said = np.stack([store.tags.said(name)[ids] for name in tags], axis=1)
+        kinds, codes = np.unique(said, axis=0, return_inverse=True)
+        for column, answer in (("tags", 1), ("not_tags", 0)):
+            lists = ([tags[n] for n in np.flatnonzero(kind == answer)] for kind in kinds)
+            extras[column] = _coded(
+                codes.ravel(), dict(enumerate(list_text(x) or None for x in lists))
+            )
+    add("note", store.notes.text_column)
+    for name in store.fields.names():
+        if name != "group":
+            add(field_header(name), store.fields.column(name))
+    return extras
+
+
+def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
+    """For each image, the error bound that holds for it now, and that bound's confidence."""
+    bounds = np.full((2, store.catalog.size), np.nan)
+    for bound in true_bounds(store):
+        bounds[:, bound.images] = [[bound.share], [bound.confidence]]
+    return bounds[:, ids]
 
 
 def _duplicates(
-    project: "Project", chosen: Ints, classes: Ints, progress: OnProgress
+    project: "Project", ids: Ints, classes: Ints, progress: OnProgress
 ) -> dict[int, int]:
-    ids = chosen[project.embedder.embedded()[chosen] & (classes[chosen] >= 0)]
-    if not len(ids):
+    usable = project.embedder.embedded()[ids] & (classes >= 0)
+    if not usable.any():
         return {}
-    chains = near_duplicates(project.embedder.load(ids), classes[ids], progress)
-    return dict(zip(ids.tolist(), chains.tolist(), strict=True))
+    chains = near_duplicates(project.embedder.load(ids[usable]), classes[usable], progress)
+    return dict(zip(ids[usable].tolist(), chains.tolist(), strict=True))

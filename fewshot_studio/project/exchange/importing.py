@@ -1,27 +1,27 @@
 """Matched rows into the project, as one undo step."""
 
-import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import insert
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
+from fewshot_studio.exchange.records import STATUSES
+from fewshot_studio.exchange.spelling import join_spellings
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.ingest import Examined, Intake
+from fewshot_studio.project.exchange.facts import write_facts
+from fewshot_studio.project.exchange.statuses import STANDINGS
+from fewshot_studio.project.library.ingest import Examined, Intake, unsettled
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.history import Edit
-from fewshot_studio.store.schema import audits
 from fewshot_studio.wording import counted
-
-_ROW_ORDER = ("suggestion", "accepted", "unverified", "label")
 
 
 @dataclass
@@ -30,10 +30,39 @@ class ImportPreview:
 
     file: LabelFile
     matches: list[Match]
-    notes: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.file.notes
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those that have an image."""
+        return [match.row for match in self.matches if match.source]
 
     def counts(self) -> Counter[Outcome]:
         return Counter(match.outcome for match in self.matches)
+
+    def reading(self) -> list[str]:
+        """Sentences on what was taken for a class, a tag and a field, and how sure the rows are."""
+        rows, source = self.rows, self.file.label_column
+        classes = Counter(row.label for row in rows if row.label)
+        tags = Counter(name for row in rows for name, has in row.tags.items() if has)
+        sentences = []
+        if classes:
+            kinds = Counter(row.status for row in rows if row.label)
+            sure = kinds["label"] + kinds["confirmed"]
+            amounts = [counted(sure, "label"), f"{kinds['unverified']:,} unverified"]
+            amounts = amounts[: 1 + bool(kinds["unverified"])]
+            amounts.append(counted(kinds["accepted"] + kinds["suggestion"], "guess", "guesses"))
+            origin = f", from “{source}”" if source else ""
+            sentences.append(f"Classes{origin}: {_some(classes)} ({', '.join(amounts)}).")
+        else:
+            sentences.append("No classes were read.")
+        sentences += [f"Tags: {_some(tags)}."] * bool(tags)
+        if fields := self.file.fields:
+            sentences.append(f"Fields: {_some(Counter(fields))}.")
+        return sentences
 
 
 @dataclass
@@ -54,6 +83,9 @@ class ImportReport:
     without_class: int = 0
     suggestions: int = 0
     """Rows that were left out for being suggestions."""
+    fields: list[str] = field(default_factory=list)
+    """The fields in which some image got a new value. Also "note" and "count"."""
+    tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
@@ -62,103 +94,112 @@ class ImportReport:
             (len(self.changed), "{:,} had another class"),
             (len(self.added), "added " + counted(len(self.added), "image")),
             (len(self.new_classes), "made " + counted(len(self.new_classes), "class", "classes")),
+            (len(self.tags), "set " + counted(len(self.tags), "tag")),
+            (len(self.fields), "filled " + counted(len(self.fields), "field")),
             (self.unchanged, "{:,} already had their class"),
             (self.without_class, counted(self.without_class, "row") + " gave no class"),
             (self.suggestions, "left out " + counted(self.suggestions, "suggestion")),
             (len(self.skipped), "skipped " + counted(len(self.skipped), "row")),
         ]
-        rest = "".join(f"; {text.format(count)}" for count, text in parts if count)
-        return f"Labelled {counted(len(self.labelled), 'image')}{rest}."
+        said = [text.format(count) for count, text in parts if count]
+        if self.labelled or not (self.fields or self.tags):
+            said.insert(0, f"labelled {counted(len(self.labelled), 'image')}")
+        text = "; ".join(said)
+        return f"{text[0].upper()}{text[1:]}."
 
     def skip(self, row: Row, reason: str) -> None:
-        named = row.name and row.name != row.where
+        named = row.name and not row.name.endswith(row.where)
         self.skipped.append((f"{row.where} ({row.name})" if named else row.where, reason))
 
 
 def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPreview:
     catalog = store.catalog
-    known = {
-        image.source.path: image.fingerprint.sha256 if image.fingerprint else None
-        for image in store.files.get(np.flatnonzero(catalog.present))
-    }
+    known: dict[Path, bytes | None] = {}
+    sizes = set()
+    for image in store.files.get(np.flatnonzero(catalog.present)):
+        known[image.source.path] = image.fingerprint.sha256 if image.fingerprint else None
+        sizes.add(image.fingerprint.size if image.fingerprint else -1)
+    join_spellings(labels, [each.name for each in catalog.classes.values()])
     names: dict[str, tuple[str, str]] = {}
-    for label in {row.label for row in labels.rows if row.label is not None}:
-        try:
-            names[label] = checked_name(label), ""
-        except InputError as error:
-            names[label] = f"{label[:40]}…", str(error)
-    for place, row in enumerate(labels.rows):
-        if row.label is not None and names[row.label] != (row.label, ""):
-            label, problem = names[row.label]
-            labels.rows[place] = replace(row, label=label, problem=row.problem or problem)
-    matches = match_rows(labels, known, progress)
-    spellings = defaultdict(set)
-    for name in {m.row.label for m in matches if m.source and m.row.label}.union(
-        each.name for each in catalog.classes.values()
-    ):
-        spellings[name.casefold()].add(f"“{name}”")
-    notes = labels.notes + [
-        f"{' and '.join(sorted(alike))} differ only in letter case, and stay separate classes."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
-    return ImportPreview(labels, matches, notes)
+    for row in labels.rows:
+        if row.label is not None:
+            if row.label not in names:
+                names[row.label] = _checked(row.label)
+            row.label, problem = names[row.label]
+            row.problem = row.problem or problem
+    roots = list(store.files.roots.whole_folders().values())
+    return ImportPreview(labels, match_rows(labels, known, progress, roots, sizes=sizes))
 
 
 def apply(
-    store: Store, preview: ImportPreview, unverified: bool, suggestions: bool, progress: OnProgress
+    store: Store,
+    preview: ImportPreview,
+    progress: OnProgress,
+    step: str = "Import labels",
+    *,
+    unverified: bool = False,
+    suggestions: bool = False,
+    rereading: bool = False,
 ) -> ImportReport:
-    report = ImportReport(notes=list(preview.notes))
-    rows: dict[Source, Row] = {}
+    """`step` names the undo step. For `rereading`, see `claims.claim`."""
+    report = ImportReport(notes=[*preview.reading(), *preview.notes])
+    by_source: dict[Source, list[Row]] = defaultdict(list)
     for match in preview.matches:
         if match.source is None:
             report.skip(match.row, match.reason)
         else:
-            rows[match.source] = max(rows.get(match.source, match.row), match.row, key=_weight)
-    sources = list(rows)
+            by_source[match.source].append(match.row)
+    sources = list(by_source)
     ids = store.files.find(sources)
-    absent = np.flatnonzero(~store.catalog.present[ids])
+    if rereading:  # An image that the person removed stays out.
+        kept = store.catalog.present[ids] | store.catalog.is_taken_back(ids) | (ids == 0)
+        sources, ids = list(compress(sources, kept)), ids[kept]
+    absent = unsettled(store, ids)
     intake = Intake(store)
     examined: list[Examined] = []
     for chunk in chunks([sources[place] for place in absent], 256):
         progress(Progress("Adding images", len(examined), len(absent)))
         examined += intake.examine(chunk)
-    try:
-        with store.history.edit("Import labels") as edit:
-            if examined:
-                ids[absent] = intake.write(examined, edit=edit)
-            for place, each in zip(absent, examined, strict=True):
-                if isinstance(each.found, str):
-                    ids[place] = 0
-                    report.skip(rows[each.source], each.found)
-            report.added = intake.report.added + intake.report.relinked
-            taken = {
-                image: (source, row)
-                for image, (source, row) in zip(ids.tolist(), rows.items(), strict=True)
-                if image
-            }
-            _write_labels(edit, taken, unverified, suggestions, report)
-            groups = {image: row.group for image, (_, row) in taken.items() if row.group}
-            regrouped = store.fields.set(edit, "group", list(groups), list(groups.values()))
-            if not report.labelled and not report.added and not regrouped:
-                raise _NothingChanged  # An empty step would still cost the user their redo.
-    except _NothingChanged:
-        pass
+    # A folder is watched for new images if all that its rows speak of lies inside it.
+    root = preview.file.root
+    root = root if root and examined and all(s.path.is_relative_to(root) for s in sources) else None
+    with store.history.edit(step) as edit:
+        if examined:
+            ids[absent] = intake.write(examined, root, edit=edit)
+        for place, each in zip(absent, examined, strict=True):
+            if isinstance(each.found, str):
+                ids[place] = 0
+                report.skip(by_source[each.source][0], each.found)
+        report.added = intake.report.added + intake.report.relinked
+        found = [
+            (image, source) for image, source in zip(ids.tolist(), sources, strict=True) if image
+        ]
+        surest = {image: (source, min(by_source[source], key=_doubt)) for image, source in found}
+        if preview.file.label_column and not preview.file.as_tags:
+            _write_labels(edit, surest, unverified, suggestions, rereading, report)
+        facts = [(image, row) for image, source in found for row in by_source[source]]
+        report.fields, report.tags, failures = write_facts(store, edit, facts)
+        if failures and not preview.file.label_column:
+            raise InputError(failures[0])
+        report.notes += failures
     return report
 
 
-class _NothingChanged(Exception):
-    pass
+def _some(counts: Counter[str], most: int = 6) -> str:
+    more = f" and {len(counts) - most:,} more" if len(counts) > most else ""
+    return ", ".join(name for name, _ in counts.most_common(most)) + more
 
 
-def _weight(row: Row) -> int:
-    return -1 if row.label is None else _ROW_ORDER.index(row.status)
+def _checked(label: str) -> tuple[str, str]:
+    """The class's name, and what is wrong with it."""
+    try:
+        return checked_name(label), ""
+    except InputError as error:
+        return f"{label[:40]}…", str(error)
 
 
-def _standing(row: Row, unverified: bool) -> Standing:
-    if row.status == "accepted":
-        return Standing.ACCEPTED
-    return Standing.LABEL if row.status == "label" and not unverified else Standing.UNVERIFIED
+def _doubt(row: Row) -> int:
+    return STATUSES.index("none" if row.label is None else row.status)
 
 
 def _write_labels(
@@ -166,31 +207,33 @@ def _write_labels(
     rows: dict[int, tuple[Source, Row]],
     unverified: bool,
     suggestions: bool,
+    rereading: bool,
     report: ImportReport,
 ) -> None:
     catalog = edit.catalog
-    batches: dict[tuple[Standing, float | None, float | None], dict[int, str]] = defaultdict(dict)
+    batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
     for image, (_, row) in rows.items():
         if row.label is None:
-            report.without_class += row.crop is None
+            report.without_class += row.crop is None and not row.tags
         elif row.status == "suggestion" and not suggestions:
             report.suggestions += 1
         else:
-            standing, bound = _standing(row, unverified), (row.error_bound, row.audit_confidence)
-            key = standing, *(bound if standing == Standing.ACCEPTED else (None, None))
-            batches[key][image] = row.label
+            standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
+            standing = min(standing, Standing.UNVERIFIED) if unverified else standing
+            batches[standing, row.untouched][image] = row.label
     made = set()
-    for (standing, error_bound, confidence), batch in batches.items():
-        audit = _record_audit(edit, error_bound, confidence) if error_bound and confidence else None
-        fates = claim(edit, list(batch), list(batch.values()), standing, audit=audit)
+    for (standing, exported), batch in batches.items():
+        names = list(batch.values())
+        fates = claim(edit, list(batch), names, standing, rereading=rereading, exported=exported)
         held = edit.state_of(np.array(list(batch)))[0].tolist()
         for (image, name), fate, class_id in zip(batch.items(), fates, held, strict=True):
             (source, row), before = rows[image], catalog.classes.get(class_id)
             if fate == Fate.KNOWN:
                 report.unchanged += 1
             elif fate != Fate.TAKEN:
-                kept = f"labelled “{before.name}”" if before else "set aside"
-                report.skip(row, f"The image is already {kept}, and stays so.")
+                kept = f"labelled “{before.name}”" if before else "without a class"
+                since = "has since been" if fate == Fate.OVERRULED else "is already"
+                report.skip(row, f"The image {since} {kept}, and stays so.")
             else:
                 made.add(name)
                 report.labelled.append(source.address)
@@ -198,10 +241,3 @@ def _write_labels(
                 if before and before.name != name:
                     report.changed.append((source.address, before.name, name))
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))
-
-
-def _record_audit(edit: Edit, max_error: float, confidence: float) -> int:
-    """The terms on which the rows were accepted elsewhere, so that they go out with them again."""
-    terms = {"max_error": max_error, "confidence": confidence, "time": time.time()}
-    row = {**terms, "state": "imported", "summary": {}, "plan": b""}
-    return edit.connection.execute(insert(audits), row).lastrowid

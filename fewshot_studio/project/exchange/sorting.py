@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio import encoders, staging
+from fewshot_studio import staging
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS
-from fewshot_studio.images import Source, absolute, find_files
+from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.exchange import exporting
+from fewshot_studio.project.library import scans
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -20,10 +22,22 @@ if TYPE_CHECKING:
 _CHUNK = 512
 
 
-def sort_within(project: "Project", images: Path, out: Path, progress: OnProgress) -> ExportReport:
-    """Add `images` to the project, so that the method learns from them, and write their rows."""
+def sort_within(
+    project: "Project",
+    images: Path,
+    out: Path,
+    progress: OnProgress,
+    gap: float | None = None,
+    by: str | None = None,
+) -> ExportReport:
+    """Add `images` to the project, so that the method learns from them, and write their rows.
+
+    `gap` and `by` set the project's units first.
+    """
     _check_examples(project)
-    project.add_images(images, progress)
+    scans.add_new(project.store, [absolute(images)], progress)
+    if gap is not None or by:
+        project.set_units(gap=gap, by=by)
     project.embed(progress)
     _check_examples(project, embedded=True)
     ids = project.store.files.find([Source(path) for path in find_files([images])])
@@ -40,13 +54,13 @@ def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress)
     _check_examples(project)
     if project.encoder is None:
         raise InputError(f"{project.path} holds your own vectors, so it cannot read new images.")
-    project.embedder.embed(progress)
+    project.embedder.embed(progress, current=True)
     _check_examples(project, embedded=True)
     report = ExportReport(absolute(out))
     files = find_files([images], lambda *failure: report.skipped.append(failure))
     with staging.new_file(report.path) as partial:
         records = _judged(project, files, report.skipped, progress)
-        report.written = csv_file.write_rows(partial, COLUMNS, (each.fields() for each in records))
+        report.written = csv_file.write_cells(partial, COLUMNS, map(Record.cells, records))
         if not report.written:
             raise _nothing_in(images, report.skipped)
     return report
@@ -56,17 +70,24 @@ def _judged(
     project: "Project", files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
 ) -> Iterator[Record]:
     assistant, classes = project.assist.prepare(progress), project.store.catalog.classes
-    parts = list(project.embedder.parts().values())
+    is_measured = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):
-        found = encoders.embed_joined(parts, chunk, progress)
+        found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
             forecast = assistant.forecast_new(found.vectors)
             for row, place in enumerate(found.places):
                 name = classes[int(forecast.best[row])].name
-                confidence, novelty = float(forecast.confidence[row]), float(forecast.novelty[row])
-                yield Record(chunk[place], name, "suggestion", confidence, novelty)
+                path = chunk[place].path
+                try:
+                    sha256 = content_hash(path).hex()
+                except UnreadableImage as error:
+                    skipped.append((path, str(error)))
+                    continue
+                confidence = round(float(forecast.confidence[row]), 6) if is_measured else None
+                novelty = round(float(forecast.novelty[row]), 6)
+                yield Record(str(path), name, confidence, "suggestion", novelty, sha256=sha256)
         done += len(chunk)
         progress(Progress(f"Sorted {done:,} images"))
 

@@ -1,0 +1,250 @@
+"""Decide what each column of a table is for, and ask where several fit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fewshot_studio.exchange import headers as known
+from fewshot_studio.exchange.cells import number
+from fewshot_studio.exchange.headers import key
+from fewshot_studio.exchange.marks import Marks, marks_in
+from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
+from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, unclear
+from fewshot_studio.exchange.table import TOP_LINES, Table
+
+FLAGS = "columns of 0 and 1"
+"""As `label_column`: each such column is a class or a tag."""
+
+OUR_FILE_COLUMNS = ("path", "file", "filename", "image")
+"""In our exports: the original, and what each format calls its copy."""
+
+_OWN = {key(name): name for name in OWN_COLUMNS if name not in ("path", "label", "status", "group")}
+_ONLY_OURS = {"aside", "unit", "not_tags", "novelty", "error_bound", "audit_confidence"}
+_DATE = re.compile(r"\d{1,4}[-/.:]\d\d?[-/.:]\d{1,4}([ T].*)?")
+_SPLIT = re.compile(f"{known.SPLIT_WORD}|unassigned", re.IGNORECASE)
+_LINK = re.compile(r"\s*(/data/(upload|local-files)|[a-z][a-z0-9+]+://)", re.IGNORECASE)
+
+
+@dataclass
+class Columns:
+    """The columns of a table by what they hold, each given by its position."""
+
+    files: list[int]
+    """The most telling first."""
+    is_ours: bool
+    folder: int | None = None
+    label: int | None = None
+    flags: list[int] = field(default_factory=list)
+    own: dict[str, int] = field(default_factory=dict)
+    """Those that mean what one of our own columns does, by its name."""
+    marks: dict[int, Marks] = field(default_factory=dict)
+    fields: dict[str, int] = field(default_factory=dict)
+    choices: list[str] = field(default_factory=list)
+
+
+def choose(table: Table, options: ReadOptions) -> Columns:
+    keys = table.keys
+    is_ours = table.is_ours
+    columns = Columns(_files(table, options.file_column, is_ours), is_ours)
+    rest = [n for n, each in enumerate(keys) if each and n not in columns.files]
+    rest = [n for n in rest if keys[n] in table.dialect.labels or not _is_ignored(table, n)]
+    flags = [n for n in rest if _is_flag(table, n)]
+    columns.choices = [table.headers[n] for n in rest if table.values(n)]
+    columns.choices += [FLAGS] * (len(flags) > 1) + [NO_CLASS]
+    chosen = _chosen(table, rest, options.label_column, columns.choices)
+    free = [n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) == 1)]
+    flags = [n for n in flags if n in free]
+    if chosen is not None:
+        columns.label = chosen
+    elif options.label_column == FLAGS:
+        columns.flags = flags
+    elif not options.label_column:
+        _find_classes(table, free, flags, columns)
+    if is_ours:
+        free = [n for n in free if keys[n] != "label"]
+    elif columns.label is None and not columns.flags:  # Then there is nothing to be sure of.
+        free = sorted({*free, *columns.marks, *[columns.own.pop("confidence", -1)]} - {-1})
+        columns.marks = {}
+    free = [n for n in free if n != columns.label and n not in columns.flags and table.values(n)]
+    for n in free:
+        if known.TAGS.fullmatch(keys[n]) and not table.headers[n].startswith(FIELD_PREFIX):
+            columns.own.setdefault("tags", n)
+        elif is_ours or not (table.names_images(n) or re.fullmatch(r"id|unnamed\d*", keys[n])):
+            columns.fields.setdefault(table.headers[n].removeprefix(FIELD_PREFIX), n)
+    return columns
+
+
+def field_header(name: str) -> str:
+    """The header under which an export can carry a field, and `choose` finds it again."""
+    taken = (*map(key, OWN_COLUMNS), *OUR_FILE_COLUMNS, "", "annotationid")
+    is_taken = key(name) in taken or known.TAGS.fullmatch(key(name))
+    return FIELD_PREFIX + name if is_taken or name.startswith(FIELD_PREFIX) else name
+
+
+def is_split(table: Table, n: int) -> bool:
+    values = table.values(n)
+    named = known.SPLIT.fullmatch(table.keys[n])
+    return bool(named or (0 < len(values) < 6 and all(map(_SPLIT.fullmatch, values))))
+
+
+def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
+    keys, name = table.keys, table.path.name
+    if chosen:
+        if key(chosen) not in keys:
+            raise _no_column(table, chosen, table.headers)
+        return [keys.index(key(chosen))]
+    stated = OUR_FILE_COLUMNS if is_ours else table.dialect.files
+    if found := [keys.index(each) for each in stated if each in keys]:
+        return found
+    images = [n for n, each in enumerate(keys) if each and table.names_images(n)]
+    telling = [n for n in images if _has_folders(table, n)]
+    for among in (telling, images) if images else (range(len(keys)),):
+        for pattern in known.FILES:
+            found = [n for n in among if pattern.fullmatch(keys[n])]
+            if len(found) == 1:
+                return found
+    if len(images) == 1:
+        return images
+    likely = [n for n, each in enumerate(keys) if known.MAYBE_FILE.fullmatch(each)]
+    if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
+        return likely[:1]
+    listed = ", ".join(f"“{header}”" for header in table.headers[:20] if header)
+    message = f"{name} does not say which is the file column. Choose from: {listed}."
+    raise ColumnError(message, table.headers)
+
+
+def _has_folders(table: Table, n: int) -> bool:
+    cells = (line.cells[n] for line in table.lines[:TOP_LINES])
+    return any(re.search(r"[/\\]", cell) and not _LINK.match(cell) for cell in cells)
+
+
+def _is_ignored(table: Table, n: int) -> bool:
+    is_answer = table.headers[n] in table.dialect.answers
+    return not is_answer and bool(re.fullmatch(table.dialect.ignored, table.keys[n]))
+
+
+def _chosen(table: Table, among: list[int], chosen: str | None, choices: list[str]) -> int | None:
+    if not chosen:
+        return None
+    exact = [n for n in among if table.headers[n] == chosen]
+    if found := exact or [n for n in among if table.keys[n] == key(chosen)]:
+        return found[0]
+    if chosen not in choices:
+        raise _no_column(table, chosen, choices)
+    return None
+
+
+def _no_column(table: Table, chosen: str, choices: Sequence[str]) -> ColumnError:
+    listed = ", ".join(f"“{choice}”" for choice in choices[:20] if choice)
+    message = f"{table.path.name} has no column “{chosen}”. Choose from: {listed}."
+    return ColumnError(message, table.headers, choices)
+
+
+def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
+    """Note the column if it helps to find the image or to judge its class."""
+    name, header = table.keys[n], table.headers[n]
+    if header.startswith(FIELD_PREFIX) or header in table.dialect.answers:
+        return False
+    own = _OWN.get(name)
+    if own in _ONLY_OURS and not columns.is_ours:
+        own = None
+    if not columns.is_ours:
+        if known.CONFIDENCE.fullmatch(name) and _are_shares(table, n):
+            own = "confidence"
+        elif known.NOTE.fullmatch(name):
+            own = "note"
+        elif known.COUNT.fullmatch(name) and not alone:
+            own = "count"
+        elif own in ("tags", "count"):
+            own = None
+        elif known.FOLDER.fullmatch(name) and not alone and not table.names_images(n):
+            if columns.folder is None or name == "relativepath":
+                columns.folder = n
+            return True
+    if own and own not in columns.own:
+        columns.own[own] = n
+        return True
+    if columns.is_ours and name != "status":
+        return False
+    if (marks := marks_in(name, table.values(n))) is not None:
+        columns.marks[n] = marks
+    return (marks is not None and not known.WHO.fullmatch(name)) or columns.is_ours
+
+
+def _find_classes(table: Table, free: list[int], flags: list[int], columns: Columns) -> None:
+    keys, dialect = table.keys, table.dialect
+    for stated in ("label",) * (columns.is_ours and not dialect.answers) + dialect.labels:
+        if stated in keys:
+            columns.label = keys.index(stated)
+            return
+    filled = [n for n in free if table.values(n)]
+    if any(map(known.RANK.fullmatch, keys)) and "genus" in keys:
+        filled = [n for n in filled if keys[n] != "class"]
+    guesses = [n for n in filled if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]
+    filled = [n for n in filled if n not in guesses or n in flags]
+    unknown = [n for n in filled if n not in flags and _may_be_class(table, n)]
+    sure = [n for n in filled if known.CLASS.fullmatch(keys[n])]
+    is_clear = True
+    if dialect.answers:
+        fitting = [n for n in free if table.headers[n] in dialect.answers]
+    elif sure and dialect is known.LABEL_STUDIO:
+        fitting = sorted({*sure, *unknown})
+    elif sure:
+        like = [n for n in filled if known.LIKE_CLASS.fullmatch(keys[n])]
+        fitting = _distinct(table, sorted({*sure, *like}))
+    elif len(flags) > 1:
+        if len(flags) > 2 or not unknown:
+            columns.flags = flags
+            return
+        fitting, is_clear = unknown, False
+    else:
+        fitting = _distinct(table, unknown + [n for n in flags if _may_be_class(table, n)])
+        fitting = fitting or guesses
+        if fitting and not (guesses or known.MAYBE_CLASS.fullmatch(keys[fitting[0]])):
+            # An unknown header is the class only in a table that is about nothing else.
+            is_clear = not any(_is_field(keys[n]) and n not in columns.marks for n in filled)
+            is_clear &= len(table.values(fitting[0])) < max(20, 0.8 * len(table.lines))
+    if len(fitting) > 1 or not is_clear:
+        named = [table.headers[n] for n in fitting] + [FLAGS] * (len(flags) > 1)
+        raise unclear(table.path.name, named, table.headers, columns.choices)
+    columns.label = next(iter(fitting), None)
+
+
+def _distinct(table: Table, among: list[int]) -> list[int]:
+    """Without the columns of numbers that only count off the names in another column."""
+    numbers = [n for n in among if all(number(value) is not None for value in table.values(n))]
+
+    def repeats(n: int, names: int) -> bool:
+        pairs = {
+            (a.strip(), b.strip()) for a, b in zip(*map(table.column, (n, names)), strict=True)
+        }
+        return 1 < len(pairs - {("", "")}) == len(table.values(n)) == len(table.values(names))
+
+    worded = [n for n in among if n not in numbers]
+    return [n for n in among if n in worded or not any(repeats(n, other) for other in worded)]
+
+
+def _is_field(name: str) -> bool:
+    return bool(known.SITE.fullmatch(name) or known.FIELD.fullmatch(name))
+
+
+def _may_be_class(table: Table, n: int) -> bool:
+    name, values = table.keys[n], table.values(n)
+    if _is_field(name) or known.MEASURE.fullmatch(name) or known.BOX.fullmatch(name):
+        return False
+    if is_split(table, n) or table.names_images(n) or all(map(_DATE.fullmatch, values)):
+        return False
+    amounts = [number(value) for value in values]
+    return None in amounts or all(amount % 1 == 0 for amount in amounts if amount is not None)
+
+
+def _is_flag(table: Table, n: int) -> bool:
+    values = table.values(n)
+    if not 0 < len(values) < 8 or re.fullmatch(r"column\d+|id|index|unnamed\d*", table.keys[n]):
+        return False
+    return {value.lower() for value in values} - {"-1", "-1.0"} <= known.YES | known.NO
+
+
+def _are_shares(table: Table, n: int) -> bool:
+    most = 1 if table.keys[n] == "score" else 100
+    return all(0 <= (number(value) or 0) <= most for value in table.values(n))

@@ -1,0 +1,181 @@
+"""What the headers and words of other people's tables mean. This file is data.
+
+Headers are spelt as `key` gives them, and patterns must match the whole key.
+"""
+
+import re
+from dataclasses import dataclass
+
+from fewshot_studio.exchange.records import STATUSES, Status
+
+
+def key(header: str) -> str:
+    """A header without its letter case, spacing, punctuation or a remark in brackets."""
+    return re.sub(r"(?<=\S)\s*\([^()]*\)\s*$|[\W_]", "", header[:200].casefold())
+
+
+def _any(words: str, before: str = "", after: str = "") -> re.Pattern[str]:
+    return re.compile(f"{before}(?:{'|'.join(words.split())}){after}")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The table of one tool."""
+
+    title: str
+    signs: str = ""
+    """The headers that it is known by."""
+    files: tuple[str, ...] = ()
+    """The columns that name the image, the most telling first."""
+    labels: tuple[str, ...] = ()
+    """The classes are in the first of these columns that the table has."""
+    answers: tuple[str, ...] = ()
+    """Or they are in one of these, and the user must say which."""
+    ignored: str = ""
+    """A pattern for the headers that are the tool's own bookkeeping."""
+    repeats: bool | None = None
+    """Whether an image has a row for each thing in it. None if the rows must show that."""
+    one_class: bool = False
+    """Whether the labels are classes however many images have several."""
+
+
+PLAIN = Dialect("Table")
+LABEL_STUDIO = Dialect(
+    "Label Studio",
+    "annotationid",
+    ignored="id|annotationid|annotator|createdat|updatedat|leadtime|agreement",
+    repeats=False,
+)
+DIALECTS = (
+    LABEL_STUDIO,
+    Dialect(
+        "EcoTaxa", "objectid objectannotationcategory",
+        files=("imgfilename", "objectid"), labels=("objectannotationcategory",),
+        ignored="img.*|process.*|acq.*|object(?!annotationstatus|lat$|lon$|date|time|depth).*",
+    ),
+    Dialect(
+        "Wildlife Insights", "deploymentid class order commonname",
+        files=("location", "filename"), labels=("commonname",),
+        ignored="projectid|imageid|witaxonid|isblank|license|boundingboxes|highlighted",
+        repeats=True, one_class=True,
+    ),
+    Dialect(
+        "AddaxAI", "relativepath label humanverified", labels=("label",),
+        ignored="datatype|bbox.*|file(height|width)", repeats=True, one_class=True,
+    ),
+    Dialect(
+        "Open Images", "imageid labelname confidence", files=("imageid",), labels=("labelname",),
+        ignored="[xy](min|max)|[xy]click.*|is.*", repeats=True,
+    ),
+    Dialect(
+        "VGG Image Annotator", "filename regioncount regionid",
+        ignored="filesize|region(count|id|shapeattributes)", repeats=True,
+    ),
+)  # fmt: skip
+
+# File columns, in order of preference.
+FILES = (
+    _any("path filepaths? fullpath absolutepath imagepath imgpath fname"),
+    _any("file filenames? imagefile imagefilename imgfilename imagename imgname"),
+    _any("images? img photo picture relativepath relpath url imageurl"),
+    _any("imageid imgid photoid fileid name"),
+    _any("id"),
+)
+MAYBE_FILE = _any(".+id id.+ .*path .*file .*filename")
+FOLDER = _any("folder directory dir relativepath absolutepath folderpath subfolder path")
+
+# Class columns. One that only may be a class gives way to one that surely is.
+CLASS = _any(
+    "labels? labelname class classes classname classlabel category categoryname species breed "
+    "choices? classification target groundtruth truth diagnosis commonname scientificname taxon"
+)
+LIKE_CLASS = _any("label class category species", ".*", r"(name|id|idx|index|\d)?")
+MAYBE_CLASS = _any("tags? keywords? annotation type")
+GUESS = _any(
+    "pred predicted predictions? suggest(ed|ion) guess auto model machine ai ml top1",
+    after="(label|class|category|species|name)?",
+)
+TAGS = _any("tags? keywords?")
+PLURAL = _any("tags keywords labels classes categories")
+RANK = _any("phylum order")
+"""Beside one of these, "class" is a rank of the taxonomy."""
+
+# Fields. A site may also be the name of a folder, and so may a split.
+_ID = "(id|name|no|nr|number|code)?"
+SITE = _any(
+    "site station locations? locality places? plot transect deployment camera cam trap subset "
+    "patient slide plate batch session",
+    after=_ID,
+)
+SPLIT = _any("split set fold partition")
+FIELD = _any(
+    "group burst sequence seq event visit unit lot well subject specimen sample part serial line "
+    "shift operator photographer author owner observer licen[cs]e credit source region country "
+    "habitat season weather video view scene survey project device sensor lens make model "
+    "folder\\d*",
+    after=_ID,
+)
+MEASURE = _any(
+    r"id index idx unnamed\d* row size filesize bytes width height md5 hash url link caption "
+    "description text .*date.* .*time(stamp)? taken year month day hour lat(itude)? lon(gitude)? "
+    "lng elevation altitude depth temp(erature)? annotator"
+)
+BOX = _any("[xy](min|max|1|2) bbox.*")
+"""A table with such a column has a row for each box."""
+CONFIDENCE = _any(
+    "confidence conf score prob probability certainty",
+    "(label|class|prediction|classification|model|top1)?",
+)
+NOTE = _any("notes? comments? remarks?")
+COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")
+
+# Marks of doubt.
+YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "t", "wahr", "vrai", "ja", "oui"}
+NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falsch", "faux", "nein", "non"}
+STATUS = _any("status state", "(object)?(annotation|label|review|verification|validation)?")
+STATUS_WORDS: dict[str, Status] = {
+    **{status: status for status in STATUSES if status != "none"},
+    **dict.fromkeys(("validated", "verified", "reviewed", "checked", "approved"), "label"),
+    **dict.fromkeys(
+        ("dubious", "doubtful", "uncertain", "unsure", "unconfirmed", "unreviewed", "unchecked",
+         "unvalidated", "pending", "draft", "tentative", "needsreview", "toreview", "needsid",
+         "notverified", "notreviewed"),
+        "unverified",
+    ),
+    **dict.fromkeys(
+        ("suggested", "predicted", "prediction", "auto", "automatic", "machine", "model", "guess"),
+        "suggestion",
+    ),
+    **dict.fromkeys(("rejected", "discarded"), "none"),
+}  # fmt: skip
+VERIFIED = _any(
+    "verified validated reviewed checked confirmed approved",
+    "(is|human|manually|expert|user)?",
+    "(by.*)?",
+)
+UNSURE = _any("uncertain unsure doubtful dubious needsreview unverified", "(is)?")
+PREDICTED = _any("predicted prediction auto automatic pseudo pseudolabel", "(is)?")
+WHO = _any(
+    "source origin method annotator (labell?ed|identified|classified|annotated|created)by",
+    "(label|annotation|classification)?",
+)
+MACHINE = _any(
+    "machine.* .*model.* computervision ai ml auto automat(ic|ed) predict.* .*classifier "
+    ".*detector.* speciesnet.* algorithm pseudo.*"
+)
+PERSON = _any("person human manual expert")
+
+# Folder names, as `key` gives them.
+SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval|pred|holdout"
+UNLABELLED = _any("unlabell?ed unsorted tosort tolabel")
+CONTAINER = _any("images? imgs? jpe?gimages data media files")
+CARD_FOLDER = _any(
+    r"dcim \d{3}(media|canon|eos.*|nikon|nc.*|nd\d+|msdcf|gopro|apple|andro|olymp|pana|fuji|"
+    r"ek\d+|recnx|btcf|cudde|stlth|mfcam|sycam|dscim|photo)"
+)
+DATE_FOLDER = _any(r"(19|20)\d\d([01]\d([0-3]\d)?)? [0-3]\d[0-3]\d(19|20)\d\d")
+SITE_FOLDER = _any(
+    "site station location loc plot transect deployment camera cam trap patient slide batch "
+    "session day week run",
+    after=r"([a-z]?\d+[a-z]?|[a-rt-z])",
+)

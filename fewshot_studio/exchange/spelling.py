@@ -1,0 +1,55 @@
+"""Join the spellings of a class that are plainly the same."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection
+
+from fewshot_studio.exchange.rows import LabelFile
+
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
+
+
+def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFile:
+    """Change the rows, and say so in the notes. The `existing` classes keep their spelling.
+
+    Odd spaces go, `1.0` is `1` beside a `1`, and `fox?` is an unverified `fox` beside a `fox`.
+    `007` and `7` stay apart, and so do `Fox` and `fox`.
+    """
+    fixed = {*existing, *(row.label for row in labels.rows if row.untouched and row.label)}
+    given = {row.label for row in labels.rows if row.label} - fixed
+    usual = {_tidy(name): _tidy(name) for name in given} | {_tidy(name): name for name in fixed}
+    usual |= {name: name for name in fixed}
+    joins, doubted = {}, set()
+    for name in sorted(given):
+        tidy = _tidy(name)
+        if (whole := _WHOLE.fullmatch(tidy)) and whole[1] in usual:
+            tidy = whole[1]
+        elif tidy.endswith("?") and tidy.rstrip("? ") in usual:
+            tidy = tidy.rstrip("? ")
+            doubted.add(name)
+        if usual[tidy] != name:
+            joins[name] = usual[tidy]
+    for row in labels.rows if joins else ():
+        if row.label in joins:
+            if row.label in doubted and row.status in ("label", "confirmed"):
+                row.status = "unverified"
+            row.label = joins[row.label] or None
+    for name, joined in joins.items():
+        how = "an unverified " * (name in doubted)
+        spaces = ", with other spaces," if _tidy(name) == _tidy(joined) else ""
+        labels.notes.append(f"“{name}”{spaces} was read as {how}“{joined}”.")
+    cases = defaultdict(set)
+    for name in fixed | {joins.get(name, name) for name in given}:
+        cases[name.casefold()].add(name)
+    labels.notes += [
+        f"“{'” and “'.join(sorted(alike))}” differ only in letter case, and stay separate classes."
+        for alike in cases.values()
+        if len(alike) > 1 and not alike <= fixed
+    ]
+    return labels
+
+
+def _tidy(name: str) -> str:
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())

@@ -1,0 +1,258 @@
+"""The one reader of tables: from cells to each image's class or tags, status and fields."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from fewshot_studio.exchange import headers as known
+from fewshot_studio.exchange.cells import (
+    NOT_TEXT,
+    list_separator,
+    listed,
+    members,
+    number,
+    unescape,
+)
+from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
+from fewshot_studio.exchange.marks import strongest, weakest
+from fewshot_studio.exchange.names import folded
+from fewshot_studio.exchange.records import Status
+from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
+from fewshot_studio.exchange.table import Line, Table
+from fewshot_studio.wording import counted
+
+MANY = 0.1
+"""If more than this share of the images have several labels, the labels are tags."""
+MOST_FIELDS = 30
+"""A wider table of labels keeps as fields only the columns whose headers are known as such."""
+
+_CONTROL = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff]")
+_SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+_SHA256 = re.compile(r"[0-9a-fA-F]{64}")
+_GAPS = ("nan", "NaN", "<NA>")
+
+Said = dict[str, bool]
+"""The labels of one row: True for those that the image has, False for those that it has not."""
+
+
+def read_table(table: Table, options: ReadOptions) -> LabelFile:
+    columns = choose(table, options)
+    labels = LabelFile(
+        table.dialect.title,
+        table.folder or table.path.parent,
+        [],
+        list(table.notes),
+        [] if table.dialect.files else [header for header in table.headers if header],
+        columns.choices,
+        table.headers[columns.files[0]],
+    )
+    if columns.flags or columns.label is not None:
+        labels.label_column = FLAGS if columns.label is None else table.headers[columns.label]
+        if len(columns.fields) > MOST_FIELDS and not columns.is_ours:
+            _thin_fields(table, columns, labels)
+    reader = _LineReader(table, columns)
+    claims = _gathered([reader.read(line) for line in table.lines], table, columns)
+    labels.sites = {folded(value) for n in reader.sites for value in table.values(n)}
+    several = sum(sum(said.values()) > 1 for _, said in claims)
+    if options.tags is None:
+        labelled = sum(any(said.values()) for _, said in claims)
+        labels.as_tags = several > MANY * labelled and not table.dialect.one_class
+    else:
+        labels.as_tags = options.tags
+    labels.rows = [_settled(row, said, labels.as_tags) for row, said in claims]
+    if several and not labels.as_tags:
+        labels.notes.append(
+            f"Several labels, and so tags in place of a class: {counted(several, 'image')}."
+        )
+    if reader.doubted:
+        labels.notes.append(
+            f"A confidence under 1, and so unverified: {counted(reader.doubted, 'row')}."
+        )
+    return labels
+
+
+class _LineReader:
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self._table, self._columns = table, columns
+        keys, label = table.keys, columns.label
+        facts = [] if columns.is_ours else list(columns.fields.values())
+        self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
+        self._places = self.sites + [n for n in facts if is_split(table, n)]
+        self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
+        self._is_guessed = label is not None and bool(known.GUESS.fullmatch(keys[label]))
+        is_flat = table.dialect is known.LABEL_STUDIO
+        self._studio = [
+            n for n, k in enumerate(keys) if is_flat and k in ("annotationid", "leadtime")
+        ]
+        self._labels_in = cache(self._splitter(label))
+        self._tags_in = cache(
+            listed if columns.is_ours else self._splitter(columns.own.get("tags"))
+        )
+        self.doubted = 0
+
+    def read(self, line: Line) -> tuple[Row, Said]:
+        columns, cells = self._columns, line.cells
+        own = {name: text for name, n in columns.own.items() if (text := _text(cells[n]))}
+        row = Row(line.where, self._names(cells), problem=line.problem)
+        said = self._said(row, line, own)
+        if not row.names:
+            row.problem = row.problem or "It names no image."
+        elif columns.label in line.dates or columns.files[0] in line.dates:
+            row.problem = "The spreadsheet turned a cell into a date. Format it as text."
+        if _SHA256.fullmatch(digest := own.get("sha256", "")):
+            row.sha256 = bytes.fromhex(digest)
+        if self._places:
+            row.places = tuple(folded(text) for n in self._places if (text := cells[n].strip()))
+        row.fields = {name: text for name, n in columns.fields.items() if (text := _text(cells[n]))}
+        if "tags" in own or "not_tags" in own:
+            row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)
+            row.tags |= dict.fromkeys(self._tags_in(own.get("tags", "")), True)
+        if "count" in own and (count := number(own["count"])) is not None and 0 <= count < 1e9:
+            row.count = int(count)
+        row.note, row.unit, row.aside = own.get("note"), own.get("unit"), own.get("aside")
+        return row, said
+
+    def _names(self, cells: Sequence[str]) -> tuple[str, ...]:
+        names = [unescape(cells[n]) for n in self._columns.files if cells[n].strip()]
+        if names and (n := self._columns.folder) is not None and (folder := cells[n].strip()):
+            names[0] = names[0] if re.search(r"[/\\]", names[0]) else f"{folder}/{names[0].strip()}"
+        return tuple(names)
+
+    def _said(self, row: Row, line: Line, own: dict[str, str]) -> Said:
+        """The row's labels. Sets its status, and its problem if a label is no name."""
+        columns, cells = self._columns, line.cells
+        if columns.label is None:
+            ticks = ((self._table.headers[n], cells[n].strip().lower()) for n in columns.flags)
+            said = {
+                name: tick in known.YES
+                for name, tick in ticks
+                if (tick in known.YES or tick in known.NO)
+                and not known.UNLABELLED.fullmatch(known.key(name))
+            }
+        else:
+            text = _text(cells[columns.label])
+            if "exported_label" in columns.own:
+                row.untouched = text == own.get("exported_label", "")
+            elif columns.is_ours:
+                row.untouched = True
+            if row.untouched:
+                said = {text: True} if text else {}
+            else:
+                said = dict.fromkeys(self._labels_in(text), True)
+            if NOT_TEXT in said:
+                row.problem = row.problem or "Its class is not text."
+            elif _SHEET_ERROR.fullmatch(text) and not row.untouched:
+                row.problem = f"Its class is the spreadsheet error {text}."
+            elif not row.untouched and any(map(_CONTROL.search, said)):
+                row.problem = row.problem or "Its class holds a line break or a control character."
+        confidence = number(own["confidence"]) if "confidence" in own else None
+        status = self._status(row, line, bool(said), confidence)
+        row.status = "label" if status == "none" else status
+        return dict.fromkeys(said, False) if status == "none" else said
+
+    def _status(self, row: Row, line: Line, has_class: bool, confidence: float | None) -> Status:
+        """How sure the row is. "none" says that the image does not have its labels."""
+        columns, cells = self._columns, line.cells
+        said = {n: s for n, marks in columns.marks.items() if (s := marks.get(cells[n].strip()))}
+        if columns.is_ours and row.untouched:
+            stated = weakest(said.values()) if said else "label"
+            # In Label Studio's flat exports, a guess that a person has submitted has these filled.
+            is_submitted = self._studio and all(cells[n].strip() for n in self._studio)
+            if stated in ("accepted", "suggestion") and (line.status == "label" or is_submitted):
+                stated = "label"
+            row.untouched = stated in said.values() or not has_class
+            return stated
+        if columns.is_ours:
+            return line.status or "label"
+        if line.status == "label" or any(said.get(n) == "label" for n in self._checks):
+            return "label"
+        marks = [*said.values(), *[line.status] * bool(line.status)]
+        if self._is_guessed and not said:
+            marks.append("suggestion")
+        if confidence == 0 and "label" not in marks:
+            return "none"
+        if not marks and confidence is not None and confidence not in (1, 100):
+            self.doubted += 1
+            return "unverified"
+        return weakest(mark for mark in [*marks, "label"] if mark)
+
+    def _splitter(self, n: int | None) -> Callable[[str], tuple[str, ...]]:
+        separator = None
+        if n is not None and not self._columns.is_ours:
+            plural = bool(known.PLURAL.fullmatch(self._table.keys[n]))
+            separator = list_separator(self._table.values(n), plural)
+        return lambda text: (
+            () if text in _GAPS else listed(text, separator) if separator else members(text)
+        )
+
+
+def _text(cell: str) -> str:
+    return unescape(cell.rstrip("\0").strip()) if cell else cell
+
+
+def _thin_fields(table: Table, columns: Columns, labels: LabelFile) -> None:
+    patterns = (known.SITE, known.SPLIT, known.FIELD)
+    kept = {
+        name: n
+        for name, n in columns.fields.items()
+        if any(pattern.fullmatch(table.keys[n]) for pattern in patterns)
+    }
+    left = len(columns.fields) - len(kept)
+    labels.notes.append(f"{left:,} more columns are left out. Import fields to take them all.")
+    columns.fields = kept
+
+
+def _gathered(
+    claims: list[tuple[Row, Said]], table: Table, columns: Columns
+) -> list[tuple[Row, Said]]:
+    """One claim for each image, if the table has a row for each thing in an image.
+
+    In other tables, two rows with different classes contradict each other, and stay apart.
+    """
+    repeats = False if columns.is_ours else table.dialect.repeats
+    if repeats is False:
+        return claims
+    by_image: dict[object, list[tuple[Row, Said]]] = defaultdict(list)
+    for place, (row, said) in enumerate(claims):
+        by_image[place if row.problem else (row.names, row.places)].append((row, said))
+    if len(by_image) == len(claims):
+        return claims
+    if repeats is None:
+        header = "" if columns.label is None else table.keys[columns.label]
+        several = sum(
+            len({name for _, said in rows for name in said}) > 1 for rows in by_image.values()
+        )
+        is_long = several > 1 and 2 * several >= len(by_image)
+        is_long |= bool(known.TAGS.fullmatch(header)) or any(map(known.BOX.fullmatch, table.keys))
+        is_judged = any(known.WHO.fullmatch(k) or k in ("rater", "user") for k in table.keys)
+        if not is_long or is_judged:
+            return claims
+    return [_as_one(rows) for rows in by_image.values()]
+
+
+def _as_one(claims: list[tuple[Row, Said]]) -> tuple[Row, Said]:
+    """The surest rows speak for the image."""
+    if len(claims) == 1:
+        return claims[0]
+    status = strongest(
+        [row.status for row, said in claims if any(said.values())] or [claims[0][0].status]
+    )
+    kept = [(row, said) for row, said in claims if row.status == status]
+    whole = dict(sorted((pair for _, said in kept for pair in said.items()), key=lambda p: p[1]))
+    first = kept[0][0]
+    counts = [row.count for row, _ in kept if row.count is not None]
+    first.count = sum(counts) if counts else None
+    return first, whole
+
+
+def _settled(row: Row, said: Said, as_tags: bool) -> Row:
+    """A tag has no status, so a guess never becomes one."""
+    present = [name for name, has in said.items() if has]
+    if not as_tags and len(present) < 2:
+        row.label = present[0] if present else None
+    elif row.status == "label":
+        row.tags = {**row.tags, **(said if as_tags else dict.fromkeys(present, True))}
+    elif present and not row.problem:
+        row.problem = f"Its labels are guesses, and a guess is no tag: {', '.join(present)}."
+    return row

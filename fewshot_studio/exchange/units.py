@@ -1,0 +1,77 @@
+"""A table with a row for each unit, such as the burst of one visit by an animal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from fewshot_studio.exchange import csv_file
+from fewshot_studio.exchange.cells import list_text, listed
+from fewshot_studio.exchange.job import Job
+from fewshot_studio.exchange.marks import strongest
+from fewshot_studio.exchange.records import EXAMPLES, OWN_COLUMNS, Record
+from fewshot_studio.staging import new_file
+
+HEADER = (
+    "unit", "class", "status", "start", "end", "frames", "count", "other_classes", "tags", "note",
+    "first_image",
+)  # fmt: skip
+
+
+def write(job: Job) -> None:
+    """As a workbook if the target is named as one."""
+    units: dict[Any, list[Record]] = defaultdict(list)
+    for record in job.each():
+        unit = record.extras.get("unit")
+        units[(record.path,) if unit is None else unit].append(record)
+        job.report.statuses[record.status] += 1
+    fields = [name for name in job.columns if name not in (*OWN_COLUMNS, "taken")]
+    header = [*HEADER, "group", *(f"field:{name}" if name in HEADER else name for name in fields)]
+    rows = (
+        _row(number if isinstance(unit, tuple) else unit, frames, fields, job.options.background)
+        for number, (unit, frames) in enumerate(units.items(), 1)
+    )
+    with new_file(job.target) as partial:
+        if job.target.suffix.lower() == ".xlsx":
+            from fewshot_studio.exchange import xlsx  # openpyxl is slow to import.
+
+            xlsx.write_cells(partial, header, rows)
+        else:
+            csv_file.write_cells(partial, header, rows)
+    job.report.written = job.report.statuses.total()
+    job.report.notes.append(f"The table has a row for each of {len(units):,} units.")
+
+
+def _row(
+    unit: Any, frames: list[Record], fields: Sequence[str], background: str | None
+) -> list[Any]:
+    def filled(name: str) -> list[Any]:
+        return [value for frame in frames if (value := frame.extras.get(name)) is not None]
+
+    sizes = Counter(frame.label for frame in frames if frame.label is not None)
+    decided = {frame.label for frame in frames if frame.status in EXAMPLES}
+    # An animal that is in one frame beats the empty frames around it.
+    classes = sorted(
+        sizes, key=lambda name: (name == background, name not in decided, -sizes[name])
+    )
+    label, times = next(iter(classes), None), filled("taken")
+    first = min(frames, key=lambda frame: (str(frame.extras.get("taken")), frame.path))
+    return [
+        unit,
+        label,
+        strongest(frame.status for frame in frames if frame.label == label),
+        min(times, default=None),
+        max(times, default=None),
+        len(frames),
+        max(filled("count"), default=None),
+        list_text([name for name in classes[1:] if name != background]) or None,
+        list_text(sorted({tag for tags in filled("tags") for tag in listed(tags)})) or None,
+        _joined(filled("note")),
+        first.path,
+        _joined([frame.group for frame in frames if frame.group is not None]),
+        *(_joined(filled(name)) for name in fields),
+    ]
+
+
+def _joined(values: list[Any]) -> Any:
+    distinct = list(dict.fromkeys(values))
+    return "; ".join(map(str, distinct)) if len(distinct) > 1 else next(iter(distinct), None)

@@ -1,0 +1,164 @@
+"""Folders as people and data sets lay them out. The files need not be images to be read."""
+
+import json
+
+import pytest
+from PIL import Image
+
+from fewshot_studio.exchange import ColumnError, NoClassesError, ReadOptions, examples_in, read
+
+
+def lay_out(folder, paths, files=None):
+    for name in paths.split():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    for name, text in (files or {}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+def classes(folder, label_column=None):
+    found = examples_in(folder, label_column)
+    return {path.stem: name for name, paths in found.items() for path in paths}
+
+
+def sidecar(*keywords):
+    items = "".join(f"<r:li>{keyword}</r:li>" for keyword in keywords)
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+        '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<r:Description xmlns:lr="http://ns.adobe.com/lightroom/1.0/">'
+        f"<lr:hierarchicalSubject><r:Bag>{items}</r:Bag></lr:hierarchicalSubject>"
+        "</r:Description></r:RDF></x:xmpmeta>"
+    )
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "owl/a.jpg wren/b.jpg cover.jpg",
+        "owl/more/a.jpg wren/b.jpg",
+        "owl/2023/a.jpg wren/2024-05-01/b.jpg",
+        "owl/site1/a.jpg wren/site2/b.jpg",
+        "train/owl/a.jpg valid/wren/b.jpg",
+        "Training/owl/a.jpg Testing/wren/b.jpg",
+        "train/owl/a.jpg train/wren/b.jpg test/x.jpg",
+        "train/owl/a.jpg val/wren/b.jpg single_prediction/x.jpg",
+        "birds/train_set/owl/a.jpg birds/test_set/wren/b.jpg",
+        "birds_train/owl/a.jpg birds_test/wren/b.jpg",
+        "seg_train/seg_train/owl/a.jpg seg_test/seg_test/wren/b.jpg seg_pred/seg_pred/x.jpg",
+        "train/owl/images/a.jpg train/wren/images/b.jpg val/images/x.jpg",
+        "owl/train/a.jpg wren/test/b.jpg",
+        "download/images/owl/a.jpg download/images/wren/b.jpg docs/paper.pdf",
+        "owl/a.jpg wren/b.jpg _unlabeled/x.jpg Unsorted/y.jpg",
+        "Cam01/owl/a.jpg Cam02/wren/b.jpg",
+        "2023/Site_A/owl/a.jpg 2024/Site_B/wren/b.jpg",
+    ],
+)
+def test_the_level_that_holds_the_classes_is_found(paths, tmp_path):
+    assert classes(lay_out(tmp_path, paths)) == {"a": "owl", "b": "wren"}
+
+
+@pytest.mark.parametrize("names", ["train bus", "flask test_tube", "train test car", "c0 c1", "7"])
+def test_classes_that_sound_like_something_else_are_classes(names, tmp_path):
+    lay_out(tmp_path, " ".join(f"{name}/{name}.jpg" for name in names.split()))
+    assert classes(tmp_path) == {name: name for name in names.split()}
+    assert list(read(tmp_path).class_folders) == sorted(names.split())
+
+
+@pytest.mark.parametrize(
+    ("paths", "level"),
+    [
+        ("ridge/owl/a.jpg ridge/wren/b.jpg marsh/owl/a.jpg marsh/wren/b.jpg", "level 2"),
+        ("owl/day/a.jpg owl/night/a.jpg wren/day/b.jpg wren/night/b.jpg", "Level 1"),
+        ("train/owl/a.jpg train/wren/b.jpg new/x.jpg", "level 2"),
+    ],
+)
+def test_two_levels_that_fit_are_asked_about(paths, level, tmp_path):
+    with pytest.raises(ColumnError, match=r"“level 1” \(.*“level 2” \(") as caught:
+        read(lay_out(tmp_path, paths))
+    assert caught.value.choices == ["level 1", "level 2", "none"]
+    assert classes(tmp_path, level) == {"a": "owl", "b": "wren"}
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "north/100MEDIA/a.jpg south/100MEDIA/b.jpg",
+        "hill_1/2020/a.jpg hill_2/2020/b.jpg",
+        "Site1/a.jpg Site_2/b.jpg",
+        "images/a.jpg masks/a.png",
+    ],
+)
+def test_places_and_dates_never_become_classes_unasked(paths, tmp_path):
+    with pytest.raises(ColumnError):
+        read(lay_out(tmp_path, paths))
+    assert not any(row.label for row in read(tmp_path, ReadOptions(label_column="none")).rows)
+
+
+@pytest.mark.parametrize("paths", ["a.jpg", "train/a.jpg test/b.jpg", "images/a.jpg"])
+def test_a_folder_without_classes_says_so(paths, tmp_path):
+    with pytest.raises(NoClassesError):
+        read(lay_out(tmp_path, paths))
+
+
+def labelme(name, flag):
+    return json.dumps({"imagePath": f"..\\north\\{name}", "flags": {flag: True, "bat": False}})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"labels.csv": "id,Species\na,owl\nb,wren\n"},
+        {"meta/train.txt": "file label\nnorth/a.jpg owl\nsouth/b.jpg wren\n"},
+        {
+            "north/_classes.csv": "filename, owl, wren\na.jpg, 1, 0\n",
+            "south/_classes.csv": "filename, owl, wren\nb.jpg, 0, 1\n",
+            "sample_submission.csv": "id,label\nx,owl\n",
+        },
+        {"north/a.jpg.xmp": sidecar("Species|Birds|owl"), "south/b.xmp": sidecar("Species|wren")},
+        {
+            "notes/a.json": labelme("a.jpg", "owl"),
+            "notes/b.json": labelme("b.jpg", "wren").replace("north", "south"),
+        },
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_a_label_file_among_the_images_is_preferred_to_the_folders(files, tmp_path):
+    lay_out(tmp_path, "north/a.jpg south/b.jpg south/x.jpg", files)
+    assert classes(tmp_path) == {"a": "owl", "b": "wren"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"sites.csv": "path,site\nowl/a.jpg,ridge\nwren/b.jpg,marsh\n"},
+        {"tags.csv": "path,wet,dark\nowl/a.jpg,1,1\nwren/b.jpg,0,1\n"},
+        {"train.txt": "owl/a.jpg 0\nwren/b.jpg 1\n"},
+        {"some.csv": "path,label\nowl/a.jpg,owl\n"},
+        {"wide.csv": "path,Art,Wetter\nowl/a.jpg,owl,nass\nwren/b.jpg,wren,nass\n"},
+        {"result.csv": "path,label\n/elsewhere/1.jpg,bat\n"},
+        {"LICENSE.txt": "owl/a.jpg CC-BY by Someone\n", "notes.txt": "Two birds.\n"},
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_other_tables_leave_class_folders_their_meaning(files, tmp_path):
+    assert classes(lay_out(tmp_path, "owl/a.jpg wren/b.jpg", files)) == {"a": "owl", "b": "wren"}
+
+
+def test_a_table_and_folders_that_both_fit_are_asked_about(tmp_path):
+    lay_out(tmp_path, "owl/a.jpg wren/b.jpg", {"t.csv": "path,Wetter\na.jpg,nass\nb.jpg,klar\n"})
+    with pytest.raises(ColumnError, match=r"“Wetter”, “level 1” \(owl, wren\)"):
+        read(tmp_path)
+    assert classes(tmp_path, "Wetter") == {"a": "nass", "b": "klar"}
+    assert classes(tmp_path, "level 1") == {"a": "owl", "b": "wren"}
+    assert read(tmp_path, ReadOptions(label_column="level 1")).fields == ["Wetter"]
+
+
+def test_keywords_within_the_photos_are_read(tmp_path):
+    for name, species in (("a", "owl"), ("b", "wren")):
+        packet = sidecar(f"Species|{species}", "Sex|female", "darktable|format|jpg").encode()
+        Image.new("RGB", (8, 8)).save(tmp_path / f"{name}.jpg", xmp=packet)
+    assert classes(tmp_path) == {"a": "owl", "b": "wren"}
+    assert read(tmp_path).fields == ["Sex"]

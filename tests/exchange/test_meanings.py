@@ -1,0 +1,196 @@
+"""What a table's columns are taken to mean, and when the person is asked."""
+
+import json
+
+import pytest
+
+from fewshot_studio.exchange import ColumnError, ReadOptions, read
+from fewshot_studio.exchange.spelling import join_spellings
+
+
+def table(tmp_path, text, name="t.csv", **options):
+    text = text.replace(" / ", "\n") if isinstance(text, str) else json.dumps(text)
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return join_spellings(read(tmp_path / name, ReadOptions(**options)))
+
+
+def said(labels):
+    return [(row.label, row.status) for row in labels.rows if row.label and not row.problem]
+
+
+def tags(labels):
+    return [sorted(name for name, has in row.tags.items() if has) for row in labels.rows]
+
+
+SURE_THEN_GUESS = [("owl", "label"), ("wren", "suggestion")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,status / a.jpg,owl,Validated / b.jpg,wren,predicted",
+        "file,label,Reviewed? / a.jpg,owl,yes / b.jpg,wren,no",
+        "file,label,confidence,is_verified / a.jpg,owl,0.4,TRUE / b.jpg,wren,0.9,FALSE",
+        "file,label,labelled_by / a.jpg,owl,Kim / b.jpg,wren,model",
+        "file,label,source,checked / a.jpg,owl,model,1 / b.jpg,wren,model,0",
+        "file,prediction,verified / a.jpg,owl,1 / b.jpg,wren,0",
+        "object_id,object_annotation_status,object_annotation_category,object_area"
+        " / [t],[t],[t],[f] / a,validated,owl,3 / b,predicted,wren,4",
+        "deployment_id,filename,identified_by,class,order,genus,species,common_name"
+        " / d,a.jpg,Kim,Aves,S,Bubo,bubo,owl / d,b.jpg,Computer vision,Aves,P,T,t,wren",
+        "absolute_path,relative_path,label,confidence,human_verified / C:/x,a.jpg,owl,0.9,True"
+        " / C:/x,a.jpg,owl,0.5,True / C:/x,b.jpg,wren,0.9,False",
+        "ImageID,Source,LabelName,Confidence / a,verification,owl,1 / a,verification,bat,0"
+        " / b,machine,wren,0.8 / c,verification,bat,0",
+    ],
+)
+def test_a_files_own_mark_of_doubt_is_kept(text, tmp_path):
+    assert said(table(tmp_path, text)) == SURE_THEN_GUESS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,confidence / a.jpg,owl,1 / b.jpg,owl,0.6",
+        "file,label,status / a.jpg,owl, / b.jpg,owl,dubious",
+        "file,label,unsure / a.jpg,owl, / b.jpg,owl,x",
+        "file,label / a.jpg,owl / b.jpg,owl?",
+    ],
+)
+def test_a_doubted_label_is_unverified(text, tmp_path):
+    assert said(table(tmp_path, text)) == [("owl", "label"), ("owl", "unverified")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "isic_id,diagnosis / a,owl / b,wren",
+        "file,label,class_name / a.jpg,0,owl / b.jpg,1,wren",
+        "file,label,predicted_label,site / a.jpg,owl,bat,x / b.jpg,wren,bat,y",
+        "file,class,order,genus,species / a.jpg,Aves,S,Bubo,owl / b.jpg,Aves,P,T,wren",
+        "image,owl,wren,Unlabeled / a,1.0,0.0,0 / b,0.0,1.0,0 / c,0,0,1",
+        "file;owl;wren / a.jpg;TRUE;FALSE / b.jpg;;x",
+        "my photos/a 1.jpg owl / b.jpg   wren",
+        "TRAIN,gs://x/a.jpg,owl / TEST,gs://x/b.jpg,wren",
+        'file,labels / a.jpg,[\'owl\'] / b.jpg,"[""wren""]" / c.jpg,[] / d.jpg,nan',
+        'file,more / a.jpg,"{""bird"":""owl""}" / b.jpg,"{""bird"":{""wren"":true}}" / c.jpg,{}',
+        'image,bird,annotation_id,annotator / a.jpg,owl,1,1 / b.jpg,"{""choices"":[""wren""]}",2,1',
+    ],
+)
+def test_the_class_is_found_however_the_table_holds_it(text, tmp_path):
+    assert said(table(tmp_path, text)) == [("owl", "label"), ("wren", "label")]
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        ("file,category,species / a.jpg,bird,owl / b.jpg,bird,wren", "species"),
+        ("file,label,corrected label / a.jpg,bat,owl / b.jpg,wren,wren", "corrected label"),
+        ("file,site,bird / a.jpg,x,owl / b.jpg,y,wren", "bird"),
+        ("image,choice,bird,annotation_id / a.jpg,day,owl,1 / b.jpg,day,wren,2", "bird"),
+        ("a.jpg,3,owl / b.jpg,3,wren", "column 3"),
+    ],
+)
+def test_where_several_columns_fit_the_person_is_asked(text, choice, tmp_path):
+    with pytest.raises(ColumnError, match=f"“{choice}”"):
+        table(tmp_path, text)
+    assert [label for label, _ in said(table(tmp_path, text, label_column=choice))] == [
+        "owl",
+        "wren",
+    ]
+
+
+@pytest.mark.parametrize("header", ["site", "group", "Camera ID", "patient", "date", "confidence"])
+def test_a_table_of_metadata_gives_fields_and_no_classes(header, tmp_path):
+    labels = table(tmp_path, f"path,{header} / a.jpg,0.5 / b.jpg,1")
+    assert said(labels) == []
+    assert [row.fields for row in labels.rows] == [{header: "0.5"}, {header: "1"}]
+
+
+def test_spellings_are_joined_only_where_they_are_plainly_the_same(tmp_path):
+    names = ["1", "1.0", "red\u00a0fox", "red  fox\u200b", "007", "7", "1.10", "1.1", "Owl", "owl"]
+    labels = table(
+        tmp_path, "file,label / " + " / ".join(f"{n}.jpg,{x}" for n, x in enumerate(names))
+    )
+    assert [row.label for row in labels.rows] == ["1", "1", "red fox", "red fox", *names[4:]]
+    assert "“1.0” was read as “1”." in labels.notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,wet,dark / a.jpg,1,1 / b.jpg,0,1 / c.jpg,1,0",
+        "file,label / a.jpg,wet;dark / b.jpg,dark / c.jpg,wet",
+        "file,tags / a.jpg,wet dark / b.jpg,dark / c.jpg,wet",
+        'file,labels / a.jpg,"wet, dark" / b.jpg,dark / c.jpg,wet',
+        "file,label / a.jpg,\"['wet', 'dark']\" / b.jpg,['dark'] / c.jpg,['wet']",
+        "file,tag / a.jpg,wet / a.jpg,dark / b.jpg,dark / c.jpg,wet",
+    ],
+)
+def test_several_labels_an_image_are_tags(text, tmp_path):
+    labels = table(tmp_path, text)
+    assert (said(labels), tags(labels)) == ([], [["dark", "wet"], ["dark"], ["wet"]])
+    assert len(said(table(tmp_path, text, tags=False))) == 2
+
+
+@pytest.mark.parametrize("names", [["red fox", "fox", "red deer"], ["bolt, bent", "bolt", "a;b"]])
+def test_punctuation_in_a_name_makes_no_list(names, tmp_path):
+    rows = " / ".join(f'{n}.jpg,"{name}"' for n, name in enumerate(names))
+    assert [label for label, _ in said(table(tmp_path, f"file,label / {rows}"))] == names
+
+
+def test_a_rare_second_species_is_tags_and_the_rest_stay_classes(tmp_path):
+    images = [{"id": n, "file_name": f"{n}.jpg", "location": "ridge"} for n in range(20)]
+    boxes = [{"image_id": n, "category_id": 5} for n in (*range(19), 1)]
+    boxes += [{"image_id": 0, "category_id": 6}, {"image_id": 19, "category_id": 6, "score": 0.7}]
+    names = [{"id": 5, "name": "owl"}, {"id": 6, "name": "wren"}]
+    labels = table(
+        tmp_path, {"images": images, "annotations": boxes, "categories": names}, "c.json"
+    )
+    assert said(labels) == [("owl", "label")] * 18 + [("wren", "suggestion")]
+    assert (tags(labels)[0], labels.fields) == (["owl", "wren"], ["location"])
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"a.jpg": "owl", "b.jpg": "wren"},
+        [{"filename": "a.jpg", "label": "owl"}, {"filename": "b.jpg", "label": ["wren"]}],
+        {
+            "a.jpg1": {"filename": "a.jpg", "regions": [], "file_attributes": {"bird": "owl"}},
+            "b.jpg1": {"filename": "b.jpg", "regions": [], "file_attributes": {"bird": "wren"}},
+        },
+    ],
+)
+def test_json_that_is_a_table_is_read_as_one(document, tmp_path):
+    assert said(table(tmp_path, document, "t.json")) == [("owl", "label"), ("wren", "label")]
+
+
+def test_speciesnet_gives_guesses_in_both_its_formats(tmp_path):
+    name = "0;aves;;;;;bird"
+    predictions = [
+        {"filepath": "a.jpg", "prediction": name},
+        {"filepath": "b.jpg", "detections": [{"processed_classification": {"class": name}}]},
+        {"filepath": "c.jpg", "failures": ["CLASSIFIER"], "prediction": "0;no cv result"},
+    ]
+    labels = table(tmp_path, {"predictions": predictions}, "p.json")
+    assert said(labels) == [("bird", "suggestion")] * 2
+    assert "CLASSIFIER" in labels.rows[2].problem
+
+
+def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
+    times = ["10:00:00Z", "12:00:05+02:00", "11:00:00Z", "12:00:00Z"]
+    media = [f"m{n},d,2026-01-01T{time},x/{n}.jpg" for n, time in enumerate(times)]
+    (tmp_path / "media.csv").write_text(
+        "\n".join(["mediaID,deploymentID,timestamp,filePath", *media])
+    )
+    labels = table(
+        tmp_path,
+        "observationID,deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,"
+        "count,classificationMethod"
+        " / 1,d,,2026-01-01T10:00:00Z,2026-01-01T10:00:05Z,animal,Bubo bubo,2,human"
+        " / 2,d,m2,,,blank,,,machine / 3,d,m3,,,unclassified,,,",
+        "observations.csv",
+    )
+    assert said(labels) == [("Bubo bubo", "label")] * 2 + [("blank", "suggestion")]
+    assert [row.count for row in labels.rows] == [2, 2, None, None]

@@ -1,0 +1,287 @@
+"""Whatever goes out and comes back untouched is what it was, and an edit is a label."""
+
+import csv
+import json
+import random
+import re
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.project.library.ingest import ids_for
+from tests.collection.support import card
+from tests.support import COLOURS, write_image
+
+NAMES = ["007", "7", "1.0", "1", "NA", "nan", "=1+1", "'=x", "a/b", "a;b", "['x']", "train", "лиса"]
+NAMES += ["Fox", "fox", "fox?", "red\u00a0fox", "_unlabeled", "#N/A", '{"a": 1}', "x, y"]
+TARGETS = [
+    ("csv", "out.csv"), ("xlsx", "out.xlsx"), ("folders", "out"), ("huggingface", "out"),
+    ("ultralytics", "out"), ("label-studio", "out"), ("label-studio", "out.json"),
+    ("fiftyone", "out"), ("fiftyone", "out.json"), ("cvat", "out.zip"), ("cvat", "out.xml"),
+    ("xmp", "photos"),
+]  # fmt: skip
+
+
+def make(tmp_path, name):
+    project = Project.create(tmp_path / f"{name}.fewshot", encoder="pixels", keep_backups=False)
+    project.add_images(tmp_path / "photos")
+    return project
+
+
+def state(project):
+    catalog, classes = project.store.catalog, project.labels() | project.accepted()
+    standing = catalog.standing[ids_for(project.store, classes)].tolist()
+    return dict(zip(classes, zip(classes.values(), standing, strict=True), strict=True))
+
+
+def accept(project, path, name):
+    shown = project.store.catalog.find_class(name).id
+    project.decide(Decision(Verb.ACCEPT, ids_for(project.store, [path]), shown=shown))
+
+
+def random_project(tmp_path, seed):
+    """Images of each status, with awkward classes, whose names repeat between sites."""
+    chance = random.Random(seed)
+    paths = [
+        write_image(
+            tmp_path / f"photos/s {n % 3}/{n // 3}.png", chance.choice([*COLOURS]), n, (9, 9)
+        )
+        for n in range(18)
+    ]
+    chance.shuffle(paths)
+    names = chance.sample(NAMES, 7)
+    project = make(tmp_path, "first")
+    project.label(dict(zip(paths, names, strict=False)))
+    project.confirm({path: chance.choice(names) for path in paths[7:9]})
+    with (tmp_path / "theirs.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = [
+            (path, name, name, "unverified") for path, name in zip(paths[9:11], names, strict=False)
+        ]
+        csv.writer(file).writerows([("path", "label", "exported_label", "status"), *rows])
+    project.import_labels(tmp_path / "theirs.csv")
+    for path in paths[11:13]:
+        accept(project, path, chance.choice(names))
+    project.mark_no_class(paths[13])
+    project.embed()
+    return project
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_random_project_goes_out_and_in_with_no_class_or_status_changed(seed, tmp_path):
+    with random_project(tmp_path, seed) as project:
+        before = state(project)
+        assert len({standing for _, standing in before.values()}) == 4
+        for number, (format, name) in enumerate(TARGETS):
+            target = tmp_path / f"{number}{name}"
+            left_out = dict(project.export(target, format, include="suggestions").skipped)
+            assert format == "ultralytics" or not left_out.keys() & before
+            source = tmp_path / name if format == "xmp" else target
+            report = project.import_labels(source)
+            assert (state(project), report.added, report.skipped) == (before, [], []), format
+            with make(tmp_path, f"other {number}") as other:
+                other.import_labels(source)
+                assert state(other) == {p: s for p, s in before.items() if p not in left_out}, (
+                    format
+                )
+                assert len(other.images()) == 18
+
+
+@pytest.fixture
+def project(tmp_path):
+    """`red/0` and `blue/0` are labels, `red/1` is confirmed, and `blue/1` is accepted."""
+    for colour in ("red", "blue"):
+        for n in range(4):
+            write_image(tmp_path / f"photos/{colour}/{n}.png", colour, n, (9, 9))
+    with make(tmp_path, "p") as project:
+        project.label({tmp_path / f"photos/{c}/0.png": c for c in ("red", "blue")})
+        project.confirm({tmp_path / "photos/red/1.png": "red"})
+        accept(project, tmp_path / "photos/blue/1.png", "blue")
+        project.embed()
+        yield project
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list({name: None for row in rows for name in row}))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def changes(project, before):
+    return {
+        f"{p.parent.name}/{p.stem}": now
+        for p, now in state(project).items()
+        if before.get(p) != now
+    }
+
+
+def test_an_edited_row_is_a_label_and_an_untouched_one_undoes_no_later_decision(project, tmp_path):
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    assert [row["status"] for row in rows[:3]] == ["label", "accepted", "suggestion"]
+    rows[1]["label"] = rows[2]["label"] = "violet"
+    project.label({tmp_path / "photos/red/0.png": "pink"})
+    project.rename_class("blue", "navy")
+    before = state(project)
+    project.import_labels(save(tmp_path / "b.csv", rows))
+    assert changes(project, before) == {"blue/1": ("violet", 4), "blue/2": ("violet", 4)}
+
+
+def test_cvat_calls_every_uploaded_tag_a_file_and_no_guess_becomes_a_label(project, tmp_path):
+    before = state(project)
+    text = project.export(tmp_path / "a.xml", "cvat").path.read_text()
+    text = re.sub('source="[a-z]+"', 'source="file"', text)
+    (tmp_path / "bare.xml").write_text(re.sub("<attribute name.*", "", text))
+    (tmp_path / "b.xml").write_text('label="pink"'.join(text.rsplit('label="red"', 1)))
+    project.import_labels(tmp_path / "bare.xml")
+    project.import_labels(tmp_path / "b.xml")
+    assert changes(project, before) == {"red/3": ("pink", 4)}
+
+
+@pytest.mark.parametrize("name", ["flat.csv", "flat.json"])
+def test_label_studios_flat_exports_keep_our_guesses_guesses(name, project, tmp_path):
+    before = state(project)
+    rows = []
+    for number, task in enumerate(
+        json.loads(project.export(tmp_path / "a.json", "label-studio").path.read_text())
+    ):
+        done = "annotations" in task or number == 7  # A person agreed with the last guess.
+        rows.append(
+            task["data"]
+            | {
+                "id": number,
+                "annotator": 1 if done else "",
+                "annotation_id": number if done else None,
+            }
+            | {"lead_time": 2.5 if number == 7 else None}
+        )
+    if name == "flat.csv":
+        save(tmp_path / name, rows)
+    else:
+        (tmp_path / name).write_text(json.dumps(rows))
+    project.import_labels(tmp_path / name)
+    assert changes(project, before) == {"red/3": ("red", 4)}
+
+
+def test_exported_class_folders_given_as_examples_keep_their_guesses_guesses(project, tmp_path):
+    project.export(out := tmp_path / "out", "folders", keep_folders=True)
+    (out / "blue").rename(out / "navy")
+    (out / "pink").mkdir()
+    shutil.move(out / "red/red/3.png", out / "pink")
+    with make(tmp_path, "other") as other:
+        other.add_examples(out)
+        assert changes(other, {}) == {
+            "blue/0": ("navy", 4), "blue/1": ("navy", 1),
+            "red/0": ("red", 4), "red/1": ("red", 3), "red/3": ("pink", 4),
+        }  # fmt: skip
+
+
+def test_sets_to_train_on_hold_no_suggestion_and_val_holds_no_guess(project, tmp_path):
+    def statuses(name, format, side="", **options):
+        rows = rows_of(project.export(tmp_path / name, format, **options).path / "manifest.csv")
+        return {row["status"] for row in rows if row["file"].startswith(side)}
+
+    project.label({write_image(tmp_path / f"more/{n}.png", "green", n): "green" for n in range(5)})
+    for format in ("huggingface", "ultralytics"):
+        assert statuses(format, format) == {"label", "confirmed", "accepted"}
+    seen = statuses("all", "ultralytics", "val", include="suggestions", val_share=0.9)
+    assert {"label"} <= seen <= {"label", "confirmed"}
+
+
+def test_an_export_checks_the_files_first(project, tmp_path):
+    red, blue = (tmp_path / f"photos/{colour}/0.png" for colour in ("red", "blue"))
+    pictures = {"red": red.read_bytes(), "blue": blue.read_bytes()}
+    red.rename(tmp_path / "held")
+    blue.rename(red)
+    (tmp_path / "held").rename(blue)
+    write_image(tmp_path / "photos/red/1.png", "green", size=(64, 30))
+    project.export(out := tmp_path / "out", "folders", include="labels")
+    assert {path.parent.name: path.read_bytes() for path in out.glob("*/*")} == pictures
+    assert len(list(out.glob("*/*"))) == 2
+
+
+@pytest.mark.parametrize("inside", ["photos/sorted", "photos"])
+def test_class_folders_exported_into_the_source_do_not_double_the_pool(inside, project, tmp_path):
+    project.rename_class("red", "rose")
+    project.export(tmp_path / inside, "folders")
+    project.rescan()
+    assert len(project.images()) == 8
+
+
+def test_one_class_claims_no_confidence(project, tmp_path):
+    project.delete_class("blue")
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    assert {(row["label"], row["confidence"]) for row in rows} == {("red", "")}
+
+
+def test_the_csv_has_a_byte_order_mark_only_where_excel_needs_one(project, tmp_path):
+    assert project.export(tmp_path / "a.csv").path.read_bytes().startswith(b"path,")
+    project.rename_class("red", "赤")
+    assert project.export(tmp_path / "b.csv").path.read_bytes().startswith(b"\xef\xbb\xbfpath,")
+
+
+@pytest.fixture
+def survey(tmp_path):
+    """Two bursts of three at one site and one of two at another, with all that can be said."""
+    paths = card(tmp_path / "photos/ridge", [0, 1, 2, 900, 901, 902])
+    paths += card(tmp_path / "photos/marsh", [0, 1])
+    with make(tmp_path, "p") as project:
+        project.label(
+            dict(zip(paths, ["empty", "fox", "empty"] + ["empty"] * 3 + ["fox"] * 2, strict=True))
+        )
+        table = [{"path": p, "Site": p.parent.name, "status": "007", "count": 2} for p in paths[:2]]
+        project.import_fields(save(tmp_path / "sites.csv", table))
+        project.set_units(gap=60)
+        project.tag("wet; dark", {paths[0]: True, paths[1]: False})
+        project.tag("=young", {paths[0]: True})
+        project.note(paths[1], '=collar, "red"\nleft ear')
+        yield project
+
+
+@pytest.mark.parametrize(("format", "name"), [*TARGETS[:4], *TARGETS[6:10]])
+def test_fields_tags_notes_counts_and_units_go_out_and_come_back(format, name, survey, tmp_path):
+    survey.export(tmp_path / name, format)
+    with make(tmp_path, "other") as other:
+        other.import_labels(tmp_path / name)
+        ours, theirs = (
+            rows_of(p.export(tmp_path / f"{p.path.stem}.csv").path) for p in (survey, other)
+        )
+        assert theirs == ours
+        assert {"tags", "not_tags", "note", "count", "unit", "taken", "Site", "field:status"} < set(
+            ours[0]
+        )
+        assert other.units() == survey.units()
+        other.undo()
+        assert (other.labels(), any(other.tags().values())) == ({}, False)
+
+
+def test_the_unit_table_keeps_an_animal_that_is_in_one_frame(survey, tmp_path):
+    rows = rows_of(survey.export(tmp_path / "visits.csv", "units").path)
+    columns = ("class", "start", "end", "frames", "count", "Site")
+    assert [tuple(row[name] for name in columns) for row in rows] == [
+        ("fox", "2024-05-01 04:00:00", "2024-05-01 04:00:01", "2", "", ""),
+        ("fox", "2024-05-01 04:00:00", "2024-05-01 04:00:02", "3", "2", "ridge"),
+        ("empty", "2024-05-01 04:15:00", "2024-05-01 04:15:02", "3", "", ""),
+    ]
+
+
+def test_a_workbook_keeps_text_as_text(survey, tmp_path):
+    sheet = openpyxl.load_workbook(survey.export(tmp_path / "a.xlsx").path).active
+    cells = {cell.value: cell.data_type for row in sheet.iter_rows() for cell in row}
+    assert (cells["007"], cells['=collar, "red"\nleft ear'], cells[2]) == ("s", "s", "n")
+
+
+def test_a_split_keeps_a_unit_on_one_side(survey, tmp_path):
+    survey.label(dict.fromkeys(survey.images(), "fox"))
+    rows = rows_of(survey.export(tmp_path / "out", "ultralytics").path / "manifest.csv")
+    sides = {(row["unit"], Path(row["file"]).parts[0]) for row in rows}
+    assert (len(sides), {side for _, side in sides}) == (3, {"train", "val"})
