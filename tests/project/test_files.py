@@ -216,6 +216,17 @@ def test_labels_reach_the_copies_when_the_originals_are_deleted(project, photos,
     assert (by_content(project), project.skipped()) == (before, [])
 
 
+def test_a_picture_that_is_saved_in_another_format_keeps_its_label(project, photos):
+    with Image.open(photos / "red/0.png") as image:
+        image.save(converted := photos / "red/0.jpg", quality=95)
+    other = write_image(photos / "red/1.jpg", seed=9)
+    for name in ("0.png", "1.png"):
+        (photos / "red" / name).unlink()
+    report = project.rescan()
+    assert (report.relinked, report.missing) == ([converted], [photos / "red/1.png"])
+    assert (project.labels()[converted], other in project.labels()) == ("red 0", False)
+
+
 @pytest.mark.parametrize("identical", [False, True])
 def test_relinking_a_moved_folder_takes_work_in_proportion(identical, tmp_path):
     def work(count):

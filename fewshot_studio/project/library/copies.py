@@ -1,12 +1,16 @@
 """When a file is deleted and a copy of it is in the project, the copy takes over its labels."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.images import UnreadableImage
+from fewshot_studio.images.likeness import is_same_picture
 from fewshot_studio.project.library.matching import PathsByHash
+from fewshot_studio.project.library.signing import signatures_of
 from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
@@ -16,7 +20,9 @@ def hand_over_to_copies(store: Store) -> list[Path]:
 
     The one with the firmer label lives on at the copy's path, with its history and undo.
     """
-    if not (pairs := _pairs(store)):
+    pairs = _identical(store)
+    pairs |= _converted(store, pairs)
+    if not pairs:
         return []
     files = store.files
     with store.history.edit("Join copies") as edit:
@@ -43,7 +49,7 @@ def hand_over_to_copies(store: Store) -> list[Path]:
     return [to.source.address for to in moves.values()]
 
 
-def _pairs(store: Store) -> dict[Path, Path]:
+def _identical(store: Store) -> dict[Path, Path]:
     """Missing files, each with a copy. Labelled ones choose first, and prefer unlabelled copies."""
     catalog = store.catalog
     gone, here = catalog.present & catalog.missing, catalog.present & ~catalog.missing
@@ -64,6 +70,22 @@ def _pairs(store: Store) -> dict[Path, Path]:
         pairs |= copies.take({path: wanted[path] for path in wanted if path not in pairs})
     # A file with crops may be offered twice, but takes over from one file only.
     return {was: path for path, was in {path: was for was, path in pairs.items()}.items()}
+
+
+def _converted(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
+    """Missing examples, each with the same picture saved beside it under another suffix."""
+    catalog, files = store.catalog, store.files
+    pairs: dict[Path, Path] = {}
+    taken = set(paired.values())
+    for image, other in files.namesakes(np.flatnonzero(catalog.labelled & catalog.missing)):
+        was, path = image.source.path, other.source.path
+        if was in paired or was in pairs or path in taken or not catalog.present[other.id]:
+            continue
+        with suppress(UnreadableImage):
+            if any(is_same_picture(old, path) for old in signatures_of(store, [image]).values()):
+                pairs[was] = path
+                taken.add(path)
+    return pairs
 
 
 def _covers(catalog: Catalog, image: int, other: int) -> bool:

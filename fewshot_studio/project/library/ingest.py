@@ -162,7 +162,8 @@ def check_files(store: Store, report: AddReport, progress: OnProgress) -> None:
             if any(map(_is_other_content, examined)):
                 raise
     with suppress(ProjectError):
-        report.relinked += hand_over_to_copies(store)
+        report.relinked += (heirs := hand_over_to_copies(store))
+        report.added = sorted(set(report.added).difference(heirs)) if heirs else report.added
         for step in captures.reading(store):
             progress(step)
     sign_labelled(store)
