@@ -11,11 +11,9 @@ import typer
 from fewshot_studio import encoders
 from fewshot_studio.cli.qt_libraries import window_problem
 from fewshot_studio.encoders.device import best_device
-from fewshot_studio.errors import ProjectError
 from fewshot_studio.locations import cache_folder, data_folder
 from fewshot_studio.project import Project
-from fewshot_studio.store import backups
-from fewshot_studio.store.database import DAMAGED
+from fewshot_studio.store import backups, project_file
 from fewshot_studio.version import __version__
 
 _LIBRARIES = ("PySide6_Essentials", "torch", "transformers", "openvino", "pillow", "scikit-learn")
@@ -48,8 +46,7 @@ def doctor(
 def _check(path: Path) -> None:
     with Project.open(path) as project:
         database, catalog = project.store.database, project.store.catalog
-        if database.run("PRAGMA integrity_check(1)") != [("ok",)]:
-            raise ProjectError(DAMAGED.format(project.path))
+        project_file.check_whole(database)
         _show("Project", f"{project.path} is sound")
         _show("Encoder, method", f"{project.encoder}, {project.method}")
         _show(

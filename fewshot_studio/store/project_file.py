@@ -97,6 +97,12 @@ def checked_revision(database: Database) -> str:
     return str(revision)
 
 
+def check_whole(database: Database) -> None:
+    """Read every page and index, which takes long in a large file, and raise if one is damaged."""
+    if database.run("PRAGMA integrity_check(1)") != [("ok",)]:
+        raise ProjectError(DAMAGED.format(database.path))
+
+
 def upgrade(path: Path) -> None:
     """Bring the file to the newest format in one transaction."""
     from alembic import command

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, class_folders
+from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.progress import OnProgress, Progress
@@ -48,15 +47,6 @@ class Scan:
     @property
     def makes_examples(self) -> bool:
         return any(item.name for item in self.items)
-
-
-def from_class_folders(folder: Path) -> Wanted:
-    """Each sub-folder as a class, and loose files as images to sort."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
-    if not (named := class_folders(folder)):
-        raise InputError(f"{folder} has no class folders. Put each class's examples in a folder.")
-    return [(path, name) for name, path in named.items()]
 
 
 def begin(store: Store, wanted: Wanted, origin: Origin, undoable: bool) -> Scan:
