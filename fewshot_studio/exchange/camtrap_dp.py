@@ -37,6 +37,8 @@ def table_of(document: Any, path: Path, options: ReadOptions) -> Table:
     deployments, media, observations = (
         _rows(path, files[name], f"{name.removesuffix('s')}ID", options) for name in TABLES
     )
+    if not media:
+        raise InputError(f"{files['media']} lists no files.")
     sites = {row.get("deploymentid"): row.get("locationname") for row in deployments}
     seen = _observed(media, observations)
     entries = []

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import warnings
 from collections import defaultdict
@@ -37,9 +38,10 @@ def number(cell: str) -> float | None:
     """With either decimal mark. A percentage is given as a share."""
     text = cell.strip().replace(",", ".")
     try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         return None
+    return value if math.isfinite(value) else None
 
 
 def members(cell: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.headers import key
-from fewshot_studio.exchange.marks import Marks, marks_in
+from fewshot_studio.exchange.marks import Marks, marks_in, tick
 from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, unclear
 from fewshot_studio.exchange.table import TOP_LINES, Table
@@ -153,7 +153,7 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
             own = "confidence"
         elif known.NOTE.fullmatch(name):
             own = "note"
-        elif known.COUNT.fullmatch(name) and not alone:
+        elif known.COUNT.fullmatch(name) and not alone and _are_counts(table, n):
             own = "count"
         elif own in ("tags", "count"):
             own = None
@@ -193,7 +193,9 @@ def _find_classes(table: Table, free: list[int], flags: list[int], columns: Colu
         like = [n for n in filled if known.LIKE_CLASS.fullmatch(keys[n])]
         fitting = _distinct(table, sorted({*sure, *like}))
     elif len(flags) > 1:
-        if len(flags) > 2 or not unknown:
+        # A column that is nearly all 0 and 1 is a class with a slip in it, and is not passed over.
+        has_slip = any(tick(line.cells[n]) is False for n in unknown for line in table.lines[:9])
+        if not unknown or (len(flags) > 2 and not has_slip):
             columns.flags = flags
             return
         fitting, is_clear = unknown, False
@@ -230,7 +232,12 @@ def _is_field(name: str) -> bool:
 
 def _may_be_class(table: Table, n: int) -> bool:
     name, values = table.keys[n], table.values(n)
-    if _is_field(name) or known.MEASURE.fullmatch(name) or known.BOX.fullmatch(name):
+    if (
+        _is_field(name)
+        or known.MEASURE.fullmatch(name)
+        or known.COUNT.fullmatch(name)
+        or known.BOX.fullmatch(name)
+    ):
         return False
     if is_split(table, n) or table.names_images(n) or all(map(_DATE.fullmatch, values)):
         return False
@@ -242,7 +249,14 @@ def _is_flag(table: Table, n: int) -> bool:
     values = table.values(n)
     if not 0 < len(values) < 8 or re.fullmatch(r"column\d+|id|index|unnamed\d*", table.keys[n]):
         return False
-    return {value.lower() for value in values} - {"-1", "-1.0"} <= known.YES | known.NO
+    ticks = {tick(value) for value in values if value.lower() not in known.GAPS}
+    return bool(ticks) and None not in ticks
+
+
+def _are_counts(table: Table, n: int) -> bool:
+    """Not so if a number has a separator, which may mark thousands or decimals."""
+    whole = re.compile(r"\d{1,9}([.,]0)?")
+    return all(whole.fullmatch(v) or v.lower() in known.GAPS for v in table.values(n))
 
 
 def _are_shares(table: Table, n: int) -> bool:

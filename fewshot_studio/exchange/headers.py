@@ -130,8 +130,9 @@ NOTE = _any("notes? comments? remarks?")
 COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")
 
 # Marks of doubt.
-YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "t", "wahr", "vrai", "ja", "oui"}
-NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falsch", "faux", "nein", "non"}
+YES = {"true", "yes", "y", "x", "t", "wahr", "vrai", "ja", "oui"}
+NO = {"false", "no", "n", "f", "falsch", "faux", "nein", "non"}
+GAPS = {"", "na", "n/a", "nan", "<na>", "null", "none", "#n/a", "-", "?", "-1", "-1.0"}
 STATUS = _any("status state", "(object)?(annotation|label|review|verification|validation)?")
 STATUS_WORDS: dict[str, Status] = {
     **{status: status for status in STATUSES if status != "none"},

@@ -43,7 +43,7 @@ def read_file(path: Path, options: ReadOptions) -> LabelFile:
     if suffix == ".xmp":
         return read_table(keywords.table_of_sidecar(path, options), options)
     text = read_text(path, options.encoding)
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in (".jsonl", ".ndjson") and not re.match(r"\s*\[", text):
         return read_table(documents.json_lines(text, path), options)
     if suffix != ".json" and not re.match(r'\s*(\[\s*)?\{\s*"', text):
         table = delimited.read(text, path, options)

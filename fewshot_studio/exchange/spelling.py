@@ -8,13 +8,15 @@ from collections.abc import Collection
 from fewshot_studio.exchange.rows import LabelFile
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_WIDE = re.compile("[\uff01-\uff5e]")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
 def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFile:
     """Change the rows, and say so in the notes. The `existing` classes keep their spelling.
 
-    Odd spaces go, `1.0` is `1` beside a `1`, and `fox?` is an unverified `fox` beside a `fox`.
+    Odd spaces go. Beside a `1`, `1.0` is `1`. Beside a `fox`, so are `fox.` and `ｆｏｘ`, and
+    `fox?` is an unverified `fox`.
     `007` and `7` stay apart, and so do `Fox` and `fox`.
     """
     fixed = {*existing, *(row.label for row in labels.rows if row.untouched and row.label)}
@@ -24,11 +26,12 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
     joins, doubted = {}, set()
     for name in sorted(given):
         tidy = _tidy(name)
-        if (whole := _WHOLE.fullmatch(tidy)) and whole[1] in usual:
+        plain = unicodedata.normalize("NFKC", tidy) if _WIDE.search(tidy) else tidy
+        if (whole := _WHOLE.fullmatch(plain)) and whole[1] in usual:
             tidy = whole[1]
-        elif tidy.endswith("?") and tidy.rstrip("? ") in usual:
-            tidy = tidy.rstrip("? ")
-            doubted.add(name)
+        elif plain.rstrip("?. ") in usual:
+            tidy = plain.rstrip("?. ")
+            doubted |= {name} if plain.endswith("?") else set()
         if usual[tidy] != name:
             joins[name] = usual[tidy]
     for row in labels.rows if joins else ():

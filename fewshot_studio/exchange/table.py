@@ -101,6 +101,8 @@ class Table:
             body = [line for line in lines[position + 1 :] if line.cells != header]
             if body and {cell.strip() for cell in body[0].cells} - {""} <= _COLUMN_TYPES:
                 del body[0]
+            if body and key(body[-1].cells[0]) in ("total", "totals", "sum", "grandtotal"):
+                del body[-1]
         width = len(header)
         for line in body:
             if len(line.cells) != width:
@@ -139,18 +141,25 @@ class Table:
     def _unpack(self) -> None:
         """Give each key of a column of JSON objects a column of its own."""
         for number, header in enumerate(list(self.headers)):
-            start = next((c for line in self.lines if (c := line.cells[number])), "")
-            if not start.startswith("{") or re.fullmatch(self.dialect.ignored, key(header)):
+            cells = self.column(number)
+            braced = sum(cell.lstrip().startswith("{") for cell in cells[:TOP_LINES])
+            if not braced or re.fullmatch(self.dialect.ignored, key(header)):
                 continue
-            objects = [_object(cell) for cell in self.column(number)]
-            if None in objects or members(start) != (start,):
+            objects = [_object(cell) for cell in cells]
+            first = next((c.strip() for c, each in zip(cells, objects, strict=True) if each), "")
+            if 2 * objects.count(None) > sum(map(bool, cells)) or members(first) not in (
+                (first,),
+                (),
+            ):
                 continue
             for name in list({name: None for each in objects for name in each or ()})[:200]:
                 self.headers.append(f"{header}.{name}" if name in self.headers else name)
                 for line, each in zip(self.lines, objects, strict=True):
                     line.cells.append(cell_text((each or {}).get(name)))
-            for line in self.lines:
+            for line, each in zip(self.lines, objects, strict=True):
                 line.cells[number] = ""
+                if each is None:
+                    line.problem = line.problem or f"Its “{header}” is not a JSON object."
         self.__dict__.pop("keys", None)
 
 
@@ -197,7 +206,7 @@ def _filled_width(line: Line) -> int:
 
 def _object(cell: str) -> dict[str, Any] | None:
     try:
-        value = json.loads(cell or "{}")
+        value = json.loads(cell.strip() or "{}")
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

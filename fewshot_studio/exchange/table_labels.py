@@ -15,7 +15,7 @@ from fewshot_studio.exchange.cells import (
     unescape,
 )
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
-from fewshot_studio.exchange.marks import strongest, weakest
+from fewshot_studio.exchange.marks import strongest, tick, weakest
 from fewshot_studio.exchange.names import folded
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
@@ -89,6 +89,8 @@ class _LineReader:
         self._tags_in = cache(
             listed if columns.is_ours else self._splitter(columns.own.get("tags"))
         )
+        named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
+        self._flags = {n: table.headers[n] for n in named}
         self.doubted = 0
 
     def read(self, line: Line) -> tuple[Row, Said]:
@@ -123,13 +125,8 @@ class _LineReader:
         """The row's labels. Sets its status, and its problem if a label is no name."""
         columns, cells = self._columns, line.cells
         if columns.label is None:
-            ticks = ((self._table.headers[n], cells[n].strip().lower()) for n in columns.flags)
-            said = {
-                name: tick in known.YES
-                for name, tick in ticks
-                if (tick in known.YES or tick in known.NO)
-                and not known.UNLABELLED.fullmatch(known.key(name))
-            }
+            ticks = ((name, tick(cells[n])) for n, name in self._flags.items())
+            said = {name: has for name, has in ticks if has is not None}
         else:
             text = _text(cells[columns.label])
             if "exported_label" in columns.own:

@@ -69,6 +69,7 @@ def test_a_doubted_label_is_unverified(text, tmp_path):
         "file,label,predicted_label,site / a.jpg,owl,bat,x / b.jpg,wren,bat,y",
         "file,class,order,genus,species / a.jpg,Aves,S,Bubo,owl / b.jpg,Aves,P,T,wren",
         "image,owl,wren,Unlabeled / a,1.0,0.0,0 / b,0.0,1.0,0 / c,0,0,1",
+        "image,owl,wren / a,1.0E+00,NA / b,0,1 / Total,1,1",
         "file;owl;wren / a.jpg;TRUE;FALSE / b.jpg;;x",
         "my photos/a 1.jpg owl / b.jpg   wren",
         "TRAIN,gs://x/a.jpg,owl / TEST,gs://x/b.jpg,wren",
@@ -105,6 +106,15 @@ def test_a_table_of_metadata_gives_fields_and_no_classes(header, tmp_path):
     labels = table(tmp_path, f"path,{header} / a.jpg,0.5 / b.jpg,1")
     assert said(labels) == []
     assert [row.fields for row in labels.rows] == [{header: "0.5"}, {header: "1"}]
+
+
+def test_a_slip_in_a_cell_never_changes_what_the_other_rows_mean(tmp_path):
+    labels = table(tmp_path, 'file,more / a.jpg,"{""bird"":""owl""}" / b.jpg,"{""bird"":"')
+    assert (said(labels), "JSON" in labels.rows[1].problem) == ([("owl", "label")], True)
+    with pytest.raises(ColumnError, match="“owl”"):
+        table(tmp_path, "file,owl,wren,bat,fox / a.jpg,0,1,0,0 / b.jpg,l,0,0,0")
+    [row] = table(tmp_path, 'file,label,count / a.jpg,owl,"1,200"').rows
+    assert (row.count, row.fields) == (None, {"count": "1,200"})
 
 
 def test_spellings_are_joined_only_where_they_are_plainly_the_same(tmp_path):

@@ -9,6 +9,7 @@ from fewshot_studio import exchange
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, ReadOptions
 from fewshot_studio.labelling import units
+from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
@@ -77,7 +78,7 @@ class Exchange:
         )
         report = exchange.write(records, Path(target), format, options, progress)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
-        report.notes += units.units_of(store).warnings
+        report.notes += [*units.units_of(store).warnings, *map(str, true_bounds(store))]
         if wanted == "suggestions":
             report.notes += exporting.unembedded_note(project, chosen)
         elif not include and (left := int(catalog.remaining[among].sum())):
