@@ -16,10 +16,10 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 
+from fewshot_studio.images.capture import read_capture
 from fewshot_studio.images.loading import load_image
-from fewshot_studio.images.opening import open_header, reading
 from fewshot_studio.images.source import Source
 
 Cells = NDArray[np.float64]
@@ -66,13 +66,13 @@ class Signature:
 
 def signature(path: Path) -> bytes:
     """Raises `UnreadableImage`."""
-    return bytes(Signature.of(_picture(path), capture_moment(path)))
+    return bytes(Signature.of(_picture(path), _moment(path)))
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:
     """Whether the file shows the picture that had the signature `old`. Raises `UnreadableImage`."""
     picture, before = _picture(path), Signature.from_bytes(old)
-    now = Signature.of(picture, capture_moment(path))
+    now = Signature.of(picture, _moment(path))
     if before.moment and now.moment and before.moment != now.moment:
         # Taken at another time, unless only the camera's clock was corrected.
         return bool(np.array_equal(before.grey, now.grey))
@@ -86,15 +86,10 @@ def is_same_picture(old: bytes, path: Path) -> bool:
     return _is_crop(before, picture, spare)
 
 
-def capture_moment(path: Path) -> int:
-    with reading(path) as file:
-        try:
-            image = open_header(file)
-            tags = image.getexif().get_ifd(ExifTags.IFD.Exif) if image else {}
-        except Exception:  # Damaged metadata is no reason to refuse the pixels.
-            return 0
-    time = "".join(filter(str.isdigit, str(tags.get(ExifTags.Base.DateTimeOriginal, ""))))
-    return zlib.crc32(time.encode()) if time.strip("0") else 0
+def _moment(path: Path) -> int:
+    """To the second, because some editors drop the fraction."""
+    taken = read_capture(path).taken
+    return zlib.crc32(taken.isoformat(timespec="seconds").encode()) if taken else 0
 
 
 def _picture(path: Path) -> Image.Image:
