@@ -79,6 +79,8 @@ def start_audit(
     terms = Terms(max_error, confidence, of, unverified and of == ACCEPTED, missed)
     if not catalog.present.any():
         raise InputError("There are no images to audit.")
+    if catalog.remaining.any() and not project.embedder.embedded().any():
+        raise InputError("No image is embedded yet. Call `embed` before an audit.")
     if terms.of == ACCEPTED and not (earlier and Terms.of_row(earlier) == terms):
         has_claims = terms.unverified and catalog.unverified.any()
         if (

@@ -1,3 +1,4 @@
+import csv
 import re
 import shutil
 from pathlib import Path
@@ -34,7 +35,11 @@ def wrong(project, truth):
 
 
 def exported_bounds(project):
-    return {str(each.share) for each in true_bounds(project.store)} or {""}
+    project.export(target := project.path.with_name("out.csv"))
+    with target.open(encoding="utf-8-sig") as file:
+        bounds = {row["error_bound"] for row in csv.DictReader(file)}
+    target.unlink()
+    return bounds
 
 
 def test_it_goes_from_no_labels_to_a_whole_table_with_its_bound_and_counts(pool):
@@ -96,6 +101,31 @@ def test_a_check_that_is_removed_unanswered_counts_as_an_error(pool):
     project.remove_images([seen, audit.next()])
     assert finish(audit, truth).max_wrong <= 59
     assert sum(check.is_error for check in audit.flow.now.evidence.checks) == 1
+
+
+def test_labelling_images_afterwards_never_raises_the_bound(pool):
+    project, truth = pool
+    audit = project.start_audit(of="table")
+    answer(audit, truth, until=lambda: audit.checks == 8)
+    audit.stop()
+    before, unasked = audit.result().max_wrong, audit.flow.now.evidence.waiting
+    project.label({path: truth[path] for path in project.store.files.paths(unasked[2:])})
+    assert len(unasked) > 2 and audit.result().max_wrong <= before
+
+
+def test_an_answer_confirms_its_unit_and_leaves_the_other_frames_open_to_checks(pool, tmp_path):
+    project, truth = pool
+    ordered = sorted(truth, key=truth.get)
+    rows = "".join(f"{path},{place // 4}\n" for place, path in enumerate(ordered))
+    (tmp_path / "parts.csv").write_text("path,part\n" + rows)
+    project.import_fields(tmp_path / "parts.csv")
+    project.set_units(by="part")
+    audit = project.start_audit(0.2, of="table")
+    audit.answer(first := audit.next(), truth[first])
+    assert len(project.labels()) == 4 and audit.bound == 299 / 300
+    audit.take_back()
+    assert project.labels() == {} and audit.next() == first
+    assert answer(audit, truth) < 40 and wrong(project, truth) == 0
 
 
 def test_splitting_a_class_takes_the_bound_off_the_export_until_it_is_topped_up(audited):

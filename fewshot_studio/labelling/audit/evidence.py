@@ -27,6 +27,7 @@ NO_CLASS, UNANSWERED = -1, -2
 _BETS = np.array([0.22, 0.45, 0.7, 0.88, 0.97])
 _STAKES = np.array([0.7, 0.22, 0.05, 0.02, 0.01])
 _FIRST_SHARE = 0.95
+_GAP = 25  # About how many right answers make up for one error.
 
 
 @lru_cache(maxsize=4096)
@@ -111,17 +112,21 @@ class Evidence:
         self.outdated = 0
         """How many of those had a class that has since gone or been split."""
         self.accounts = [self.blank_account(0)]
-        answered = [facts.answered_at[each.asked] >= each.time for each in rounds]
-        last = max((place for place, given in enumerate(answered) if given.any()), default=-1)
-        for place, (each, given) in enumerate(zip(rounds, answered, strict=True)):
+        answered, worth = [facts.answered_at[each.asked] >= each.time for each in rounds], [[0]]
+        for each, given in zip(rounds, answered, strict=True):
+            waits = ~given & facts.unsure[each.asked] & (each.account == rounds[-1].account)
+            self.waiting += each.asked[waits].tolist()
+            self.outdated += int((~self._kept(each, each.drawn[waits])).sum())
+            worth.append(given - _GAP * waits)
+        # The bound holds after any number of draws. An image that was labelled out of turn does
+        # not make the draws before it count, and one that was cleared does not void those after.
+        left = int(np.concatenate(worth).cumsum().argmax())
+        for each, given in zip(rounds, answered, strict=True):
             if each.account > self.accounts[-1].number:
                 self.accounts.append(self.blank_account(each.account))
-                self.waiting, self.outdated = [], 0
-            if len(open_places := each.drawn[~given & facts.unsure[each.asked]]):
-                self.waiting += each.images[open_places].tolist()
-                self.outdated += int((~self._kept(each, open_places)).sum())
-            if place <= last:  # The draws after the last answer have not happened yet.
-                self._add(each, given[: None if place < last else np.flatnonzero(given)[-1] + 1])
+            if len(counted := given[:left]):
+                self._add(each, counted)
+            left -= len(counted)
 
     def blank_account(self, number: int) -> Account:
         size = len(self.facts.table)

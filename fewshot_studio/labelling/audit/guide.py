@@ -123,12 +123,13 @@ def _direct_questions(
         queue = adviser.queue(size)
         if len(queue := queue[now.askable[queue]]):
             return Kind.TEACH, queue
+    # Images that are not embedded have no guess, and are wrong until the person names them.
     unguessed = ranked[now.facts.table[ranked] < 0]
-    if plan.cut > (2 if now.own_checks and not len(unguessed) else 0):
-        return Kind.CORRECT, ranked[: min(plan.cut, size)]
-    is_hopeless = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
-    if is_hopeless or (len(unguessed) and now.is_within_budget):
+    is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
+    if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
+    if plan.cut > (2 if now.own_checks else 0):
+        return Kind.CORRECT, ranked[: min(plan.cut, size)]
     return None
 
 
