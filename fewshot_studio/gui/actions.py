@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
@@ -25,9 +25,20 @@ class Command:
     keys: tuple[str, ...] = ()
     enabled: Callable[[], object] | None = None
     on_images: bool = False
-    """Its keys work only in views of images, because elsewhere they type or press things."""
+    """Its keys work only in views of images, because elsewhere they type or press things.
+
+    `Keys` handles them. They are no shortcuts of the menu, which on macOS would take them first.
+    """
     words: Callable[[], str] | None = None
     """Gives the menu's text, where that depends on the moment."""
+
+    def is_enabled(self) -> bool:
+        return self.enabled is None or bool(self.enabled())
+
+    @property
+    def key_text(self) -> str:
+        key = QKeySequence(self.keys[0] if self.keys else "")
+        return key.toString(QKeySequence.SequenceFormat.NativeText)
 
 
 class Actions(QObject):
@@ -42,18 +53,16 @@ class Actions(QObject):
             menu.aboutToShow.connect(self.show_state)
             menu.aboutToHide.connect(self.enable_all)
 
-    def add(self, commands: Iterable[Command], owner: QObject) -> list[QAction]:
-        added = []
+    def add(self, commands: Iterable[Command], owner: QObject) -> None:
         for command in commands:
             action = QAction(command.text, owner)
-            action.setShortcuts([QKeySequence(key) for key in command.keys])
             if command.on_images:
-                action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+                action.setText(f"{command.text}\t{command.key_text}")
+            else:
+                action.setShortcuts([QKeySequence(key) for key in command.keys])
             action.triggered.connect(lambda _=False, command=command: self.run(command))
             self.all[action] = command
-            added.append(action)
         self._fill()
-        return added
 
     def remove(self, owner: QObject) -> None:
         self.all = {action: each for action, each in self.all.items() if action.parent() != owner}
@@ -64,7 +73,7 @@ class Actions(QObject):
 
     def run(self, command: Command) -> None:
         try:
-            if command.enabled is None or command.enabled():
+            if command.is_enabled():
                 command.run()
         except StudioError as error:
             dialogs.tell(self._window, str(error))
@@ -72,7 +81,7 @@ class Actions(QObject):
     def show_state(self) -> None:
         """Only an open menu needs to know what is enabled, so nothing is tracked between times."""
         for action, command in self.all.items():
-            action.setEnabled(command.enabled is None or bool(command.enabled()))
+            action.setEnabled(command.is_enabled())
             if command.words:
                 action.setText(command.words())
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -12,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from fewshot_studio.jobs.messages import Died, Failed, Finished, Message, Stopped
 from fewshot_studio.jobs.worker import Worker
 from fewshot_studio.progress import Progress, TimeLeft
+from fewshot_studio.project import Project
 from fewshot_studio.tasks.library import open_project
 
 log = logging.getLogger(__name__)
@@ -51,9 +51,9 @@ class Jobs(QObject):
     failed = Signal(Job, Failed)
     _heard = Signal(str, int, object)
 
-    def __init__(self, project: Path, parent: QObject) -> None:
+    def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)
-        self._opener = partial(open_project, project)
+        self._project = project
         self.workers: dict[str, Worker] = {}
         self.running: dict[str, Job] = {}
         self._waiting: list[Job] = []
@@ -106,7 +106,7 @@ class Jobs(QObject):
             if name not in self.workers:
                 hear = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
                 nice = 5 if name in (LIVE, PLAYGROUND) else 15
-                self.workers[name] = Worker(self._opener, hear, nice)
+                self.workers[name] = Worker(partial(open_project, self._project.path), hear, nice)
             self.running[name] = job
             self.workers[name].submit(job.task, *job.arguments)
             self.changed.emit()

@@ -14,11 +14,16 @@ from fewshot_studio.gui.selection import Selection
 from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.labelling import Aside, Catalog, Class, Ints
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.labelling.questions import Question
+from fewshot_studio.labelling.units import Units
 from fewshot_studio.project import Project
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.tasks import library as tasks
+from fewshot_studio.tasks.asking import Snapshot
 
 _MILLISECONDS_A_POLL = 500
+_MILLISECONDS_A_FRAME = 600
 _MILLISECONDS_A_BACKUP = 600_000
 
 
@@ -26,12 +31,14 @@ class Session(QObject):
     """Quick edits run here, inside `editing`. Everything slow goes to `jobs`."""
 
     changed = Signal()
-    """Images, classes or labels changed, here or in another process."""
+    """Images, classes, labels, tags or fields changed, here or in another process."""
     model_changed = Signal()
     """The encoder or the method changed."""
     outlook_changed = Signal()
     wants_training = Signal(str)
     """The user chose this method, which has no weights for the encoder, and wants to train it."""
+    flipped = Signal()
+    """Each unit shows its next frame."""
     said = Signal(str)
     """A passing remark for the status bar."""
 
@@ -41,17 +48,22 @@ class Session(QObject):
         self.catalog: Catalog = project.store.catalog
         self.outlook = Outlook.blank(self.catalog.size)
         """Always as long as the catalog's arrays, and a moment behind them."""
+        self.units: Units | None = None
+        self.page = Page(self, Question(is_list=True))
+        """The question on screen."""
+        self._flips = 0
         self.model = project.encoder, project.method
-        self.jobs = Jobs(project.path, self)
+        self.jobs = Jobs(project, self)
         self.notices = Notices(self)
         self.selection = Selection(self)
         self.thumbnails = Thumbnails(project, self)
         self._version = project.store.database.version()
         self._facts = project.store.facts.revision()
-        self._backed_up_edits = 0
+        self._backed_up = self._version
         self.jobs.failed.connect(self.offer_retry)
         self._timers = [
             self._every(_MILLISECONDS_A_POLL, self._poll),
+            self._every(_MILLISECONDS_A_FRAME, self._flip),
             self._every(_MILLISECONDS_A_BACKUP, self._back_up),
         ]
 
@@ -82,10 +94,23 @@ class Session(QObject):
             self.model = model
             self.model_changed.emit()
 
-    def set_outlook(self, outlook: Outlook) -> None:
+    def take(self, snapshot: Snapshot) -> bool:
+        """Take the worker's suggestions and units. Returns whether the units are other ones."""
         self.refresh()
-        self.outlook = outlook.sized(self.catalog.size)
+        old, new = (units.leader if units else () for units in (self.units, snapshot.units))
+        self.outlook, self.units = snapshot.outlook.sized(self.catalog.size), snapshot.units
         self.outlook_changed.emit()
+        return not np.array_equal(old, new)
+
+    def frame_of(self, tile: int) -> tuple[int, int, int]:
+        """The image that a tile shows at this moment, its place in the unit, and their number."""
+        frames = self.page.frames(tile)
+        place = self._flips % len(frames)
+        return int(frames[place]), place, len(frames)
+
+    def selected_images(self) -> Ints:
+        """The selection, with every frame of its units."""
+        return self.page.covered(self.page.tiles(self.selection.ids))[0]
 
     def class_of(self, image: int) -> Class | None:
         """The image's label, accepted class or suggestion."""
@@ -113,6 +138,11 @@ class Session(QObject):
         timer.start()
         return timer
 
+    def _flip(self) -> None:
+        if self.units:
+            self._flips += 1
+            self.flipped.emit()
+
     def _poll(self) -> None:
         try:
             if not self.project.store.database.is_busy():
@@ -121,6 +151,6 @@ class Session(QObject):
             self.notices.show("project", str(error))
 
     def _back_up(self) -> None:
-        if (edits := self.project.store.history.edits) != self._backed_up_edits:
-            self._backed_up_edits = edits
+        if self._version != self._backed_up:
+            self._backed_up = self._version
             self.jobs.start(Job("files", tasks.back_up, latest_only=True))

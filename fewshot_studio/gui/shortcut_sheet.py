@@ -1,7 +1,6 @@
 """Every command and key, searchable. Enter runs the chosen command."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fewshot_studio.gui.actions import MENUS, Actions
@@ -9,6 +8,7 @@ from fewshot_studio.gui.widgets import column
 
 _OTHER_KEYS = {
     "Label the selection with a class": "The key on the class",
+    "Turn a tag on or off": "Shift with the tag's digit",
     "Move between images": "Arrows, Page Up, Page Down, Home, End",
     "Select a range": "Shift with arrows or a click",
     "Add to the selection": "Ctrl with a click",
@@ -32,9 +32,10 @@ class ShortcutSheet(QDialog):
         listed = sorted(
             actions.all.items(), key=lambda item: (MENUS.index(item[1].menu), item[1].section)
         )
-        for action, command in listed:
-            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            self._rows.append(QTreeWidgetItem(self.table, [command.menu, command.text, keys]))
+        for _, command in listed:
+            self._rows.append(
+                QTreeWidgetItem(self.table, [command.menu, command.text, command.key_text])
+            )
             self._rows[-1].setData(0, Qt.ItemDataRole.UserRole, command.id)
         self.setLayout(column(self.search, self.table, margin=14))
         self.resize(640, 560)

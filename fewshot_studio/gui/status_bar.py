@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, row, styled, tooltip
+from fewshot_studio.labelling import Standing
 from fewshot_studio.wording import duration
 
 _MILLISECONDS_A_REMARK = 8000
@@ -72,14 +73,15 @@ class StatusBar(QWidget):
 
     def _draw(self) -> None:
         session, catalog = self._session, self._session.catalog
-        unverified = catalog.unverified
         kinds = {
-            "labelled": catalog.labelled & ~unverified,
-            **({"unverified": unverified} if unverified.any() else {}),
+            "labelled": catalog.standing == Standing.LABEL.value,
+            "confirmed": catalog.standing == Standing.CONFIRMED.value,
+            "unverified": catalog.unverified,
             "accepted": catalog.accepted,
             "remaining": catalog.remaining,
         }
-        self.counts.setText("  ·  ".join(f"{np.count_nonzero(m):,} {k}" for k, m in kinds.items()))
+        counts = {word: np.count_nonzero(mask) for word, mask in kinds.items()}
+        self.counts.setText("  ·  ".join(f"{n:,} {word}" for word, n in counts.items() if n))
         encoder, method = session.model
         runtime = str(session.project.store.settings.get("runtime", ""))
         name = (encoder or "own vectors").replace("\\", "/").rpartition("/")[2][:30]

@@ -3,33 +3,31 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from fewshot_studio.gui import preferences
 from fewshot_studio.gui.actions import Actions, Command
 from fewshot_studio.gui.classes.panel import ClassPanel
 from fewshot_studio.gui.drops import Drops
-from fewshot_studio.gui.grid.arrangement import Arrangement
-from fewshot_studio.gui.grid.sort_view import SortView
+from fewshot_studio.gui.grid.arrangement import BROWSE, Arrangement
 from fewshot_studio.gui.inspector.inspector import Inspector
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.notices import NoticeBar
+from fewshot_studio.gui.question.keys import Keys
+from fewshot_studio.gui.question.view import QuestionView
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.status_bar import StatusBar
 from fewshot_studio.gui.viewer import Viewer
 from fewshot_studio.gui.widgets import STRETCH, box, column, row
 from fewshot_studio.project import Project
+from fewshot_studio.tasks.asking import Asking
 
 SORT = "Sort"
 _Policy = QSizePolicy.Policy
 
 
 class Workspace(QWidget):
-    typed = Signal(str)
-    """A plain character was typed in a view of images."""
-
     def __init__(self, project: Project, actions: Actions) -> None:
         super().__init__()
         self.menus = actions
@@ -37,8 +35,10 @@ class Workspace(QWidget):
         self.intake = Intake(session)
         self.arrangement = Arrangement(session, self.intake)
         self.drops = Drops(self, self.intake)
-        self.sort_view = SortView(session, self.arrangement, self.intake)
-        self.grid = self.sort_view.grid
+        self.keys = Keys(actions, self)
+        kinds = partial(self.pop_up, "Review")
+        self.question_view = QuestionView(session, self.arrangement, self.intake, kinds)
+        self.grid = self.question_view.grid
         self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "class.add"))
         self.inspector = Inspector(session)
         self.viewer = Viewer(session, self.grid.step, self.toggle_viewer)
@@ -47,7 +47,6 @@ class Workspace(QWidget):
         self._builders: dict[str, Callable[[], QWidget]] = {}
         self._wide_tabs: set[str] = set()
         self._pages: dict[str, QWidget] = {}
-        self._image_views: list[QWidget] = []
         self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.tabs.setAccessibleName("Views")
@@ -57,26 +56,41 @@ class Workspace(QWidget):
         """Beside the tabs, for the few buttons that finish a job."""
         header = box(row(self.tabs, STRETCH, self.toolbar, margin=(8, 0)), "bar")
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        centre = box(column(header, self._stack, NoticeBar(session.notices), gap=0))
+        centre = box(column(self._stack, NoticeBar(session.notices), gap=0))
         for place, panel in enumerate((self.class_panel, centre, self.inspector)):
             self._splitter.addWidget(panel)
             self._splitter.setStretchFactor(place, int(panel is centre))
         self._splitter.setSizes(preferences.read("panels", [250, 730, 300]))
-        layout = column(self._splitter, self.status_bar, gap=0)
-        layout.setStretch(0, 1)
+        layout = column(header, self._splitter, self.status_bar, gap=0)
+        layout.setStretch(1, 1)
         self.setLayout(layout)
 
         self.tabs.currentChanged.connect(self._show_page)
-        self.add_tab(SORT, lambda: self.sort_view)
+        self.add_tab(SORT, lambda: self.question_view)
         self.add_image_view(self.grid)
         self.add_image_view(self.viewer.view)
         self.grid.opened.connect(self.toggle_viewer)
         self.inspector.picture.clicked.connect(self.toggle_viewer)
 
     def add_commands(self, commands: Iterable[Command]) -> None:
-        for action in self.menus.add(commands, self):
-            for view in self._image_views if self.menus.all[action].on_images else ():
-                view.addAction(action)
+        self.menus.add(commands, self)
+
+    def add_question(
+        self,
+        command_id: str,
+        section: int,
+        title: str,
+        asking: Asking,
+        keys: tuple[str, ...] = (),
+        enabled: Callable[[], object] | None = None,
+    ) -> None:
+        """Offer a kind of question in the Review menu. It needs no widget and no key handling."""
+        ask = partial(self.ask, asking, title)
+        self.add_commands([Command(command_id, "Review", section, title, ask, keys, enabled)])
+
+    def ask(self, asking: Asking, title: str = BROWSE) -> None:
+        self.show_tab(SORT)
+        self.arrangement.ask(asking, title)
 
     def run(self, command_id: str) -> None:
         self.menus.run(self.menus.all[self.menus.action(command_id)])
@@ -96,9 +110,7 @@ class Workspace(QWidget):
 
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""
-        self._image_views.append(view)
-        view.installEventFilter(self)
-        view.addActions([action for action, each in self.menus.all.items() if each.on_images])
+        view.installEventFilter(self.keys)
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         view.customContextMenuRequested.connect(partial(self.pop_up, "Label", view))
 
@@ -119,14 +131,6 @@ class Workspace(QWidget):
             self.viewer.draw()
             self.viewer.setFocus()
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent):
-            held = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
-            if event.text().isalnum() and not event.modifiers() & held:
-                self.typed.emit(event.text())
-                return True
-        return False
-
     def close_project(self) -> None:
         if all(sizes := self._splitter.sizes()):
             preferences.write("panels", sizes)
@@ -143,6 +147,8 @@ class Workspace(QWidget):
         for page in self._pages.values():  # A wide page must not widen the window once hidden.
             policy = _Policy.Preferred if page is self._pages[title] else _Policy.Ignored
             page.setSizePolicy(policy, policy)
+        if self.arrangement.is_in_front != (title == SORT):
+            self.arrangement.set_in_front(title == SORT)
         self._stack.setCurrentWidget(self._pages[title])
         self._pages[title].setFocus()
         for panel in (self.class_panel, self.inspector):

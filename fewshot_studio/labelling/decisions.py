@@ -25,6 +25,8 @@ class Verb(enum.Enum):
     NO_CLASS = "Set aside"
     CLEAR = "Clear"
     REMOVE = "Remove"
+    TAG = "Tag"
+    """They have the tag `name` where `shown` is 1, and do not where it is 0."""
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,29 @@ def decide(store: Store, decision: Decision) -> Ints:
     One that changes nothing makes no step.
     """
     with store.history.edit(decision.verb.value) as edit:
-        changed = apply(edit, decision)
+        changed = (
+            _tag(store, edit, decision) if decision.verb is Verb.TAG else apply(edit, decision)
+        )
         edit.describe(f"{decision.verb.value} {counted(len(changed), 'image')}")
     return changed
 
 
 def apply(edit: Edit, decision: Decision) -> Ints:
-    """`decide`, as part of a larger step. The images may have been added in that step."""
+    """`decide` about classes, as part of a larger step. That step may have added the images."""
     ids = np.asarray(decision.images, np.int64)
     if not len(ids):
         return ids
     if decision.verb in _ASIDE:
         return _set_aside(edit, decision, ids)
     return _give_classes(edit, decision, ids)
+
+
+def _tag(store: Store, edit: Edit, decision: Decision) -> Ints:
+    ids = np.asarray(decision.images, np.int64)
+    said = np.broadcast_to(decision.shown, ids.shape)
+    changes = store.tags.said(store.tags.existing(decision.name))[ids] != said
+    store.tags.set(edit, decision.name, ids[changes], (said[changes] > 0).tolist())
+    return ids[changes]
 
 
 _ASIDE = {
@@ -101,8 +113,7 @@ def _give_classes(edit: Edit, decision: Decision, ids: Ints) -> Ints:
         if decision.verb is Verb.ACCEPT:
             given[:] = Standing.ACCEPTED
         # Agreeing overrules nothing that a person said, nor an example of another class.
-        is_free = (aside == Aside.NO) | ((aside == Aside.SKIPPED) & (not decision.at_once))
-        is_free &= (standing <= Standing.ACCEPTED) | (classes == held)
+        is_free = (aside <= Aside.SKIPPED) & ((standing <= Standing.ACCEPTED) | (classes == held))
         changes = is_free & (classes >= 0) & (given > standing)
     reviewed = decision.reviews and not decision.at_once
     if reviewed or decision.audit is not None:  # That they were asked about is news in itself.

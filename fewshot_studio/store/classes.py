@@ -12,6 +12,7 @@ from fewshot_studio.errors import InputError
 MAX_NAME_LENGTH = 500
 MAX_CLASSES = 10_000
 KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
+_RARE_INITIALS = "qxzjykuv"
 
 # Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
 _COLOURS = (
@@ -64,6 +65,13 @@ def free_colour(others: Collection[Class]) -> str:
 
 
 def free_key(name: str, others: Iterable[Class]) -> str:
-    """A digit while there is one, then a letter of the name, then any letter."""
-    free = set(KEYS).difference(other.key for other in others)
-    return next((key for key in KEYS[:10] + name.lower() + KEYS if key in free), "")
+    """A digit while there is one, then a letter that few words begin with, or else none.
+
+    A letter that is a key labels at once, so it cannot begin a name that is being typed.
+    """
+    taken, initials = {""}, {name[:1].lower()}
+    for other in others:
+        taken.add(other.key)
+        initials.add(other.name[:1].lower())
+    letters = [letter for letter in _RARE_INITIALS if letter not in initials]
+    return next((key for key in (*KEYS[:10], *letters) if key not in taken), "")

@@ -22,7 +22,7 @@ from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project import Project
-from fewshot_studio.project.exchange import ImportPreview
+from fewshot_studio.project.exchange import ImportPreview, ReviewReport
 
 WORKER = "exchange"
 ROWS_SHOWN = 1000
@@ -174,3 +174,7 @@ def _samples(preview: ImportPreview) -> list[Sample]:
         spread = images[:: max(len(images) // PICTURES_A_CLASS, 1)][:PICTURES_A_CLASS]
         samples.append(Sample(name, is_tag, labels, len(images) - labels, [s for s, _ in spread]))
     return sorted(samples, key=lambda each: (each.is_tag, -each.labels - each.guesses, each.name))
+
+
+def review_report(project: Project, progress: OnProgress) -> ReviewReport:
+    return project.exchange.review_report()

@@ -1,23 +1,14 @@
 """Reading, embedding and keeping the project's images."""
 
-import functools
-import os
 import time
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from fewshot_studio import encoders
 from fewshot_studio.encoders.machines import Machine
-from fewshot_studio.labelling import Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import AddReport, EmbedReport, Project
-from fewshot_studio.project.insight import browse
-from fewshot_studio.project.insight.suggestions import Evidence, Outlook
 from fewshot_studio.project.library import sample, scans
 from fewshot_studio.store import backups
-
-_IMAGES_WORTH_THREADS = 20_000
 
 
 def open_project(path: Path) -> Project:
@@ -47,21 +38,6 @@ def embed(project: Project, progress: OnProgress) -> EmbedReport:
     return report
 
 
-def look(
-    project: Project, progress: OnProgress, view: browse.View, settled: bool
-) -> tuple[Outlook, Ints]:
-    """`settled` says that no more embeddings are on their way."""
-    _use_threads(project.store.catalog.size > _IMAGES_WORTH_THREADS)
-    if settled:
-        project.assist.prepare(progress)
-    outlook = project.assist.outlook()
-    return outlook, browse.arrange(project, view, outlook)
-
-
-def evidence(project: Project, progress: OnProgress, image: int) -> Evidence | None:
-    return project.assist.evidence(image)
-
-
 def offline_encoders(project: Project, progress: OnProgress) -> list[str]:
     return [name for name in encoders.ENCODERS if encoders.works_offline(name)]
 
@@ -76,12 +52,6 @@ def export_classifier(project: Project, progress: OnProgress, path: Path) -> str
 
 def back_up(project: Project, progress: OnProgress) -> None:
     backups.make(project.store.database)
-
-
-@functools.lru_cache(1)
-def _use_threads(several: bool) -> None:
-    """On a busy machine, the threads of a small matrix product mostly wait for each other."""
-    threadpool_limits(os.cpu_count() if several else 1, "blas")
 
 
 def _counts(report: AddReport) -> dict[str, int]:

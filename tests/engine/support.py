@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_studio import Project
 from fewshot_studio.encoders import text
-from fewshot_studio.tasks.library import look
+from fewshot_studio.tasks.asking import look
 from tests.support import COLOURS, clusters, write_mixed_folder
 
 NAMES = ["ant", "bee", "cow", "dog", "eel", "fox"]

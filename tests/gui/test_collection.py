@@ -41,7 +41,7 @@ def test_a_camera_trap_job(qtbot, traps):
     assert project.units()[:3] == [old[:2], old[2:4], old[4:6]]
     assert "No capture time, so left alone: 1 image in traps/south." in shown_text(workspace)
 
-    search = workspace.sort_view.filters.name
+    search = workspace.question_view.filters.name
     search.selectAll()
     qtbot.keyClicks(search, "sight:north")
     qtbot.waitUntil(lambda: "no field named 'sight'" in shown_text(workspace), timeout=PATIENCE)

@@ -195,13 +195,13 @@ def test_unverified_labels_are_reviewed_doubtful_first(qtbot, preview, workspace
     session = workspace.session
     assert len(workspace.arrangement.ids) == 15
     assert paths_of(workspace, [session.selection.current]) == [wrong]
-    assert "15 to review; 1 doubtful" in session.notices.shown["review"].text
+    assert "15 to review; 1 doubtful" in workspace.question_view.reason.text()
 
     press(workspace.grid, session.catalog.find_class("green").key)
     press(workspace.grid, "Return")
-    assert "13 to review; 0 doubtful" in session.notices.shown["review"].text
     settle(qtbot, workspace)
-    click(workspace, "What changed…")
+    assert "13 to review; 0 doubtful" in workspace.question_view.reason.text()
+    workspace.run("review.report")
     settle(qtbot, workspace)
     report = dialog(workspace, Report)
     assert report.summary.text() == "Confirmed 1 label and changed 1. Still to review: 13."

@@ -5,8 +5,6 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
-from fewshot_studio.gui.commands import labels
-from fewshot_studio.labelling.decisions import Decision, Verb
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
 
@@ -42,18 +40,6 @@ def test_keys_label_confirm_skip_and_clear(qtbot, window, workspace, truth):
     press(workspace.viewer.view, "1")
     assert project.labels()[shown[5]] == "blue"
     assert workspace.viewer.view.image == ids_of(workspace, [shown[6]])[0]
-
-
-def test_a_typed_name_that_starts_with_a_class_key_is_a_name(window, workspace, truth, monkeypatch):
-    monkeypatch.setattr(labels, "_SECONDS_WITHIN_A_WORD", 600)
-    with workspace.session.editing() as project:
-        project.set_class_key("red", "r")
-    shown = paths_of(workspace, workspace.arrangement.ids)
-    for key in "rri":
-        press(workspace.grid, key)
-    type_in(window, "ver")
-    new = {path: name for path, name in project.labels().items() if path in truth}
-    assert new == {shown[0]: "red", shown[1]: "river"}
 
 
 def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
@@ -106,7 +92,7 @@ def test_classes_are_added_renamed_merged_and_deleted_with_undo(qtbot, window, w
     workspace.run("class.rename")
     type_in(window, "rose")
     assert classes.classes.index(3).data() == "rose"
-    assert workspace.sort_view.filters.class_.findText("rose") > 0
+    assert workspace.question_view.filters.class_.findText("rose") > 0
 
     classes.setCurrentIndex(classes.classes.index(3))
     workspace.run("class.merge")
@@ -148,24 +134,3 @@ def test_a_pasted_picture_is_saved_and_sorted(qtbot, workspace, tmp_path):
     settle(qtbot, workspace)
     [pasted] = (tmp_path / "colours pasted images").iterdir()
     assert workspace.session.class_of(ids_of(workspace, [pasted])[0]).name == "blue"
-
-
-def test_a_suggestion_that_changes_on_screen_is_marked(qtbot, workspace):
-    session, grid = workspace.session, workspace.grid
-    press(grid, "Right")
-    grid.viewport().repaint()
-    page = grid.page()
-    before = session.shown_classes(page)
-    assert not grid.first_sight.changed
-    red = session.catalog.find_class("red").id
-    with session.editing() as project:
-        project.decide(
-            Decision(Verb.NAME, (session.catalog.class_id == red).nonzero()[0], "crimson")
-        )
-    settle(qtbot, workspace)
-    grid.viewport().repaint()
-    assert set(page[before == red]) == grid.first_sight.changed.intersection(page) != set()
-    press(grid, "F5")
-    settle(qtbot, workspace)
-    grid.viewport().repaint()
-    assert not grid.first_sight.changed

@@ -9,8 +9,7 @@ from fewshot_studio.engine.review import Estimate
 from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent
-from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import box, button, column, label, styled, tooltip
+from fewshot_studio.gui.widgets import button, column, styled, tooltip
 from fewshot_studio.gui.workspace import Workspace
 
 POOR = (
@@ -73,30 +72,3 @@ class Summary(QWidget):
             self._warned_of = session.model
             offers = {text: partial(self._workspace.run, run) for text, run in REMEDIES.items()}
             session.notices.show("poor", POOR, offers if session.model[0] else {})
-
-
-def remark(session: Session) -> QWidget:
-    """The current suggestion's margin, entropy and novelty."""
-    figures = label(role="muted", wrap=True)
-    figures.setAccessibleName("Margin, entropy and novelty")
-    figures.setToolTip(
-        tooltip(
-            "Margin: the best class's chance less the second's.\n"
-            "Entropy: the spread of the chances; 0 bits is certain.\n"
-            "Novelty: from 0 to 1; above 0.5, the image is unlike any class."
-        )
-    )
-    holder = box(column(figures))
-
-    def draw() -> None:
-        image, outlook = session.selection.current or 0, session.outlook
-        holder.setVisible(bool(outlook.best[image] >= 0 and session.catalog.remaining[image]))
-        figures.setText(
-            f"Margin\xa0{outlook.margin[image]:.2f} · Entropy\xa0{outlook.entropy[image]:.2f} · "
-            f"Novelty\xa0{outlook.novelty[image]:.2f}"
-        )
-
-    for signal in (session.selection.changed, session.outlook_changed):
-        signal.connect(draw)
-    holder.hide()
-    return holder

@@ -1,4 +1,4 @@
-"""Type-ahead for a class: a few letters and Enter."""
+"""Type-ahead for a class. Enter takes the text as it was typed, and Tab completes it."""
 
 from collections.abc import Callable, Iterable
 
@@ -17,6 +17,7 @@ from fewshot_studio.gui.widgets import column, label
 from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
 
 _SHOWN = 50
+_KEYS = "Enter takes the marked row  ·  Tab completes"
 _NAME = Qt.ItemDataRole.UserRole
 
 
@@ -43,7 +44,6 @@ class ClassPicker(QDialog):
         prompt: str,
         classes: Iterable[Class],
         then: Callable[[str], object],
-        *,
         allow_new: bool = False,
         typed: str = "",
     ) -> None:
@@ -61,7 +61,13 @@ class ClassPicker(QDialog):
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.setSpacing(2)
         self.setLayout(
-            column(label(prompt, "section", wrap=True), self.field, self._list, margin=14)
+            column(
+                label(prompt, "section", wrap=True),
+                self.field,
+                self._list,
+                label(_KEYS * allow_new, "muted"),
+                margin=14,
+            )
         )
         self.resize(340, 320)
         self.field.textChanged.connect(self._fill)
@@ -73,6 +79,10 @@ class ClassPicker(QDialog):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             return QApplication.sendEvent(self._list, event)
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            if event.key() == Qt.Key.Key_Tab:
+                self._complete()
+            return event.key() == Qt.Key.Key_Tab
         return False
 
     def _fill(self) -> None:
@@ -84,12 +94,18 @@ class ClassPicker(QDialog):
             swatch.fill(QColor(each.colour))
             self._add(QListWidgetItem(QIcon(swatch), each.name), each.name)
         if self._allow_new and typed and not (found and found[0].name == typed):
-            self._add(QListWidgetItem(f"New class “{typed}”"), typed)
-        self._list.setCurrentRow(0)
+            # Only a class that is spelt the same, letter case aside, comes before the typed text.
+            is_known = bool(found) and found[0].name.casefold() == typed.casefold()
+            self._add(QListWidgetItem(f"New class “{typed}”"), typed, int(is_known))
+        self._list.setCurrentRow(0 if typed else -1)
 
-    def _add(self, item: QListWidgetItem, name: str) -> None:
+    def _add(self, item: QListWidgetItem, name: str, place: int = _SHOWN) -> None:
         item.setData(_NAME, name)
-        self._list.addItem(item)
+        self._list.insertItem(place, item)
+
+    def _complete(self) -> None:
+        for best in matches(self._classes, self.field.text().strip())[:1]:
+            self.field.setText(best.name)
 
     def _take(self) -> None:
         if item := self._list.currentItem():

@@ -63,10 +63,6 @@ class NoteDialog(QDialog):
             self.accept()
 
 
-def selected_frames(workspace: Workspace) -> Ints:
-    return workspace.arrangement.stacks.unfold(workspace.session.selection.ids)
-
-
 def lines(details: tasks.Details) -> tuple[str, str]:
     """What the user said of the image, and its fields."""
     said = {
@@ -109,7 +105,7 @@ def install(workspace: Workspace) -> None:
             draw(None)
 
     def write() -> None:
-        dialogs.show(NoteDialog(workspace, selected_frames(workspace)))
+        dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))
 
     session.selection.changed.connect(ask)
     session.changed.connect(ask)

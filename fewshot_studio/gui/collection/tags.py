@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, 
 
 from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
-from fewshot_studio.gui.collection.details import selected_frames
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
@@ -107,12 +106,6 @@ class TagPanel(QWidget):
             on_tag("tag.teach", "Teach a tag…", self.teach),
         ]
 
-    def toggle(self, number: int) -> None:
-        """Yes to the tag with this number, or no if every selected image has it."""
-        if len(ids := selected_frames(self._workspace)) and 0 < number <= len(self._counts):
-            name = [*self._counts][number - 1]
-            self._say(not (self._tags.said(name)[ids] > 0).all(), name)
-
     def teach(self, name: str) -> None:
         self._show_likely(name)
 
@@ -140,7 +133,7 @@ class TagPanel(QWidget):
         dialogs.ask_text(self._workspace, "Add tag", "Name", add)
 
     def _say(self, said: bool | None, name: str) -> None:
-        ids = selected_frames(self._workspace)
+        ids = self._session.selected_images()
         name = name if said else self._tags.existing(name)
         with self._session.editing() as project, project.store.history.edit("Tag") as edit:
             self._tags.set(edit, name, ids, said)
@@ -171,9 +164,7 @@ class TagPanel(QWidget):
 
     def _show_tagged(self, name: str) -> None:
         self._workspace.show_tab(SORT)
-        self._workspace.arrangement.show(
-            View("All images", name=term("tag", name), order="File name")
-        )
+        self._workspace.ask(View("All images", name=term("tag", name), order="File name"))
 
     def _show_likely(self, name: str) -> None:
         def show(ids: Ints) -> None:

@@ -1,9 +1,12 @@
 """Changing what the grid shows."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.encoders.text import reads_text
+from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.project.insight.browse import View
@@ -11,7 +14,7 @@ from fewshot_studio.project.insight.browse import View
 
 def install(workspace: Workspace) -> None:
     arrangement, grid, session = workspace.arrangement, workspace.grid, workspace.session
-    filters = workspace.sort_view.filters
+    filters, show = workspace.question_view.filters, workspace.ask
 
     def zoom(factor: float) -> None:
         if workspace.viewer.isVisible():
@@ -19,9 +22,12 @@ def install(workspace: Workspace) -> None:
         else:
             grid.set_tile_size(round(grid.tile_size * factor))
 
-    def show(view: View) -> None:
-        workspace.show_tab(SORT)
-        arrangement.show(view)
+    def show_frames() -> None:
+        frames = session.page.frames(session.selection.current or 0)
+        show(replace(arrangement.view, only=tuple(frames.tolist()), title="The frames of one unit"))
+
+    def stacking() -> str:
+        return f"{'Unstack' if arrangement.is_stacking else 'Stack'} near-duplicates"
 
     def show_alike() -> None:
         show(View(arrangement.view.state, order="Most alike", like=session.selection.current))
@@ -32,8 +38,19 @@ def install(workspace: Workspace) -> None:
         show(View(arrangement.view.state, ids[place % len(ids)], order="Most confident"))
 
     def focus(control: QWidget) -> None:
-        workspace.show_tab(SORT)
+        workspace.show_tab(SORT) if arrangement.is_browsing else show(View())
         control.setFocus()
+
+    def search() -> None:
+        if reads_text(session.model[0] or ""):
+            focus(filters.text)
+        else:
+            offer = {"Choose an encoder…": partial(workspace.run, "model.choose")}
+            question = "Searching by text needs the encoder siglip-base, which Accurate includes."
+            dialogs.choose(workspace, question, offer)
+
+    def has_frames() -> bool:
+        return len(session.page.frames(session.selection.current or 0)) > 1
 
     def has_image() -> object:
         return session.selection.current
@@ -84,5 +101,17 @@ def install(workspace: Workspace) -> None:
                 ("Ctrl+F",),
             ),
             Command("view.all", "View", 2, "Clear filters", partial(show, View()), ("Ctrl+0",)),
+            Command("view.search", "View", 2, "Search by text", search, ("Ctrl+Shift+F",)),
+            Command(
+                "view.frames", "View", 3, "Show each frame", show_frames, ("Ctrl+U",), has_frames
+            ),
+            Command(
+                "view.stack",
+                "View",
+                3,
+                "Stack near-duplicates",
+                arrangement.toggle_stacks,
+                words=stacking,
+            ),
         ]
     )

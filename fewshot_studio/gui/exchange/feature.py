@@ -6,9 +6,9 @@ from pathlib import Path
 from fewshot_studio.exchange import LABEL_SUFFIXES
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.exchange import review
 from fewshot_studio.gui.exchange.export_dialog import ExportDialog
 from fewshot_studio.gui.exchange.import_dialog import ImportDialog, take_folder
-from fewshot_studio.gui.exchange.review import Review
 from fewshot_studio.gui.widgets import button
 from fewshot_studio.gui.workspace import Workspace
 
@@ -16,8 +16,6 @@ _KINDS = f"Label files ({' '.join(f'*{suffix}' for suffix in LABEL_SUFFIXES)});;
 
 
 def install(workspace: Workspace) -> None:
-    review = Review(workspace)
-
     def preview(path: Path) -> None:
         dialogs.show(ImportDialog(workspace, path))
 
@@ -31,24 +29,7 @@ def install(workspace: Workspace) -> None:
             Command("import.file", "File", 2, "Import labels or fields…", file, ("Ctrl+I",)),
             Command("import.folder", "File", 2, "Import labels from a folder…", folder),
             Command("export", "File", 2, "Export…", export, ("Ctrl+E",)),
-            Command(
-                "ask.unverified",
-                "Review",
-                5,
-                "Review unverified labels",
-                review.start,
-                (),
-                review.has_unverified,
-            ),
-            Command(
-                "review.report",
-                "Review",
-                5,
-                "What the review changed…",
-                review.show_report,
-                (),
-                review.had_unverified,
-            ),
+            review.command(workspace),
         ]
     )
     workspace.toolbar.addWidget(button("Export", export, tip="Write a table or folders (Ctrl+E)"))

@@ -1,7 +1,7 @@
-"""Which images the grid holds, in what order. Also asks for fresh suggestions after each change.
+"""Which question is on screen, and the order of its tiles. It asks again after each change.
 
-Tiles that have been on screen stay where they are until the user changes the view or refreshes it.
-The rest follow the newest suggestions, so the order stays live and nothing is seen to move.
+In a list, tiles that have been on screen stay where they are until the user refreshes it. The rest
+follow the newest suggestions, so the order stays live and nothing is seen to move.
 """
 
 from dataclasses import replace
@@ -11,22 +11,23 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from fewshot_studio.gui.assist import tasks as assist_tasks
-from fewshot_studio.gui.grid.stacks import Stacks
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.labelling import Ids, Ints
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.browse import View
-from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.tasks import library as tasks
-from fewshot_studio.wording import counted
+from fewshot_studio.tasks import asking as tasks
+from fewshot_studio.tasks.asking import Asking, Snapshot
 
-_NO_STACKS: Ints = np.zeros(1, np.int64)
+BROWSE = "Browse and sort"
+_NONE: Ints = np.zeros(0, np.int64)
 # A larger project opens in a plain order, rather than wait for its suggestions.
 _SLOW_TO_STUDY = 3000
+_PAGES_KEPT = 20
 
 
 class Arrangement(QObject):
@@ -34,95 +35,146 @@ class Arrangement(QObject):
     restarted = Signal()
     """The order is new from the top."""
     view_changed = Signal()
+    """Another kind of question was chosen, or other filters."""
 
     def __init__(self, session: Session, intake: Intake) -> None:
         super().__init__(session)
         self._session, self._intake = session, intake
-        self.view = View()
-        self.ids: Ints = np.zeros(0, np.int64)
+        self.asking: Asking = View()
+        self.title = BROWSE
+        self.ids = _NONE
+        """The tiles, in order."""
         self.is_loading = True
         self.is_stale = False
         """Whether refreshing would change tiles that are being held in place."""
         self.is_in_use = False
         """Whether the user has begun to work through this order."""
-        self.is_pointed_at = False
         self.is_stacking = False
-        self.stacks = Stacks(_NO_STACKS)
+        self.is_in_front = True
+        """Whether its tab is the current one."""
+        self._question_behind = Question()
+        self._passed = _NONE
+        self._earlier: list[tuple[Question, Ints]] = []
+        """The last pages, each with what had been passed before it, for undo to go back to."""
         self._is_provisional = False
-        self._embedded_at_start = 0
-        self._held = 0
+        self._embedded_at_start = self._held = 0
+        self._round = self._first_round_of_view = 0
         self._removals = session.catalog.removals
-        self._seen = np.zeros(0, bool)
-        self._round = 0
-        self._first_round_of_view = 0
         self._throttle = QTimer(self, interval=1000, singleShot=True)
         self._throttle.timeout.connect(self.look)
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(self._look_soon)
-        intake.finished.connect(self._on_embedded)
+        intake.finished.connect(lambda: self.look() if self.is_in_use else self.refresh())
         self.look()
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
-            self.ids, self._is_provisional = self._plain_order(), True
+            session.page = Page(session, self._plain_question())
+            self.ids, self._is_provisional = session.page.question.images, True
             QTimer.singleShot(0, self, self.restarted.emit)  # Once the grid is there to hear it.
 
-    def show(self, view: View) -> None:
-        self.view = view
-        self.view_changed.emit()
+    @property
+    def is_browsing(self) -> bool:
+        return isinstance(self.asking, View)
+
+    @property
+    def view(self) -> View:
+        return self.asking if isinstance(self.asking, View) else View()
+
+    @property
+    def is_between_pages(self) -> bool:
+        return self.is_loading and not self._session.page.question.is_list
+
+    def ask(self, asking: Asking, title: str = BROWSE) -> None:
+        """Show another kind of question."""
+        if type(asking) is not type(self.asking):
+            self._start(Question())  # No key may answer the old question under the new title.
+        self.asking, self.title, self._passed, self._earlier = asking, title, _NONE, []
         self.refresh()
+        self.view_changed.emit()
 
     def adjust(self, **changes: Any) -> None:
-        """Change part of the view, leaving any fixed list."""
-        self.show(replace(self.view, only=None, title="", **changes))
+        """Browse with other filters, leaving any fixed list."""
+        self.ask(replace(self.view, only=None, title="", **changes))
 
     def show_only(self, ids: Ids, title: str) -> None:
-        self.show(replace(self.view, only=tuple(map(int, ids)), title=title))
-
-    def reorder(self, ids: Ids) -> None:
-        """Replace the fixed list, without moving the tiles that are held."""
-        self.view = replace(self.view, only=tuple(map(int, ids)))
-        self.look()
+        self.ask(replace(self.view, only=tuple(map(int, ids)), title=title))
 
     def refresh(self) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
         self._is_provisional = False
         self.look()
 
+    def next_question(self, passed: Ints = _NONE) -> None:
+        """Leave a page. What was answered on it, and `passed`, is not asked about again."""
+        page = self._session.page
+        self._earlier = [*self._earlier[-_PAGES_KEPT:], (page.question, self._passed)]
+        self._passed = np.unique(np.concatenate([self._passed, page.answered(), passed]))
+        self.refresh()
+
+    def pass_over(self) -> None:
+        question = self._session.page.question
+        if not (question.is_list or question.blind or self.is_loading):
+            self.next_question(question.images)
+
+    def return_to(self, images: Ints) -> None:
+        """Undo or redo changed these images. Bring back the page that asked about them."""
+        page = self._session.page
+        page.reopen(images)
+        is_here = np.isin(page.question.images, images).any() and not self.is_loading
+        if page.question.is_list or is_here:
+            return
+        if self._earlier and np.isin(self._earlier[-1][0].images, images).any():
+            question, self._passed = self._earlier.pop()
+            if question.audit is None:  # An audit knows for itself what comes next.
+                self._first_round_of_view = self._round + 1
+                self._start(question)
+                self.is_in_use = True
+                return
+        self.refresh()
+
+    def set_in_front(self, is_in_front: bool) -> None:
+        """Another view of the images shows the newest suggestions, and answers no question."""
+        session = self._session
+        if not is_in_front:
+            self._question_behind = session.page.question
+            session.page = Page(session, Question(is_list=True, by_frame=True))
+        elif self._question_behind.is_list:
+            session.page = Page(session, self._question_behind)
+        else:
+            self._start(Question())
+        self.is_in_front = is_in_front
+        if is_in_front:
+            self.look() if self.is_in_use else self.refresh()
+
     def toggle_stacks(self) -> None:
         """Show one tile for each stack of near-duplicates, or every image again."""
         self.is_stacking = not self.is_stacking
-        self._find_stacks()
+        self.refresh()
 
     def look(self) -> None:
-        """Ask for fresh suggestions, and for the order that follows from them."""
+        """Ask for fresh suggestions, and for the question that follows from them."""
         self._round += 1
-        job = Job(LIVE, tasks.look, (self.view, not self._intake.is_busy), latest_only=True)
+        asking = self.asking if self._wants_question() else None
+        arguments = asking, self._passed, self.is_stacking, not self._intake.is_busy
+        job = Job(LIVE, tasks.look, arguments, latest_only=True)
         job.on_done, job.on_failure = partial(self._on_look, self._round), self._on_failure
         self._session.jobs.start(job)
 
-    def note_on_screen(self, stop: int, whole: Ints) -> None:
-        """Tiles up to the place `stop` are now held, and the images `whole` showed in full."""
+    def hold(self, stop: int) -> None:
+        """The tiles up to the place `stop` have been on screen."""
         self._held = max(self._held, stop)
-        self.note_seen(whole)
-
-    def note_seen(self, ids: Ids) -> None:
-        self._grow_seen()
-        self._seen[ids] = True
-
-    def were_seen(self, ids: Ints) -> np.ndarray:
-        self._grow_seen()
-        return self._seen[ids]
 
     def place_of(self, image: int | None) -> int | None:
-        # The image is nearly always among those held, which spares a search of the whole.
-        for ids in (self.ids[: self._held], self.ids):
-            if image and len(places := np.flatnonzero(ids == image)):
-                return int(places[0])
-        return None
+        return next(iter(self.places_of(np.array([image or 0])).tolist()), None)
 
-    def _grow_seen(self) -> None:
-        if shortfall := self._session.catalog.size - len(self._seen):
-            self._seen = np.pad(self._seen, (0, shortfall))
+    def places_of(self, images: Ints) -> Ints:
+        # They are nearly always among those held, which spares a search of the whole.
+        places = np.flatnonzero(np.isin(self.ids[: self._held], images))
+        return places if len(places) == len(images) else np.flatnonzero(np.isin(self.ids, images))
+
+    def _wants_question(self) -> bool:
+        is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
+        return is_open and self.is_in_front
 
     def _look_soon(self) -> None:
         if not self._throttle.isActive():
@@ -136,69 +188,51 @@ class Arrangement(QObject):
             self.changed.emit()
         self.look()
 
-    def _find_stacks(self) -> None:
-        if self.is_stacking:
-            job = Job(LIVE, assist_tasks.stacks, title="Finding near-duplicates", latest_only=True)
-            job.on_done = self._on_stacks
-            self._session.jobs.start(job)
-        else:
-            self._on_stacks(_NO_STACKS)
-
-    def _on_stacks(self, numbers: Ints) -> None:
-        self.stacks = Stacks(numbers if self.is_stacking else _NO_STACKS)
-        if self.is_stacking:
-            found = counted(int(numbers.max()), "stack")
-            self._session.said.emit(f"{found} of near-duplicates. A label goes to the whole stack.")
-        self.refresh()
-
-    def _on_embedded(self) -> None:
-        if self.is_in_use or self.is_pointed_at:
-            self.look()
-        else:
-            self.refresh()
-
-    def _on_look(self, round_: int, result: tuple[Outlook, Ints]) -> None:
-        outlook, order = result
-        self._session.notices.hide(LIVE)
-        self._session.set_outlook(outlook)
+    def _on_look(self, round_: int, snapshot: Snapshot) -> None:
+        session, question = self._session, snapshot.question
+        session.notices.hide(LIVE)
+        has_other_units = session.take(snapshot)
         # Until the user begins, the first page is chosen anew as embeddings arrive.
-        has_doubled = outlook.embedded.sum() > 2 * self._embedded_at_start
-        if has_doubled and not self.is_in_use and not self.is_pointed_at:
+        has_doubled = snapshot.outlook.embedded.sum() > 2 * self._embedded_at_start
+        if has_doubled and not self.is_in_use and question and question.is_list:
             self.is_loading = True
-        if round_ >= self._first_round_of_view:
-            self._take(order[self._session.catalog.present[order]])
+        if question and round_ >= self._first_round_of_view and self._wants_question():
+            self.is_loading |= has_other_units and not self._intake.is_busy
+            self._take(question)
 
     def _on_failure(self, failure: Failed) -> None:
         """Without suggestions, labelling still works."""
-        session = self._session
-        session.notices.show(LIVE, failure.message, {"Try again": self.look})
-        if self.is_loading or not len(self.ids):
-            self._take(self._plain_order())
+        self._session.notices.show(LIVE, failure.message, {"Try again": self.refresh})
+        if self.is_in_front and (self.is_loading or not len(self.ids)):
+            self._take(self._plain_question() if self.is_browsing else Question())
 
-    def _plain_order(self) -> Ints:
+    def _plain_question(self) -> Question:
         session = self._session
         scene = browse.Scene(session.project, session.catalog, session.outlook, self.view)
-        return browse.shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
+        ids = browse.shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
+        return Question(ids, is_list=True)
 
-    def _take(self, order: Ints) -> None:
-        if self._is_provisional and (self.is_in_use or self.is_pointed_at):
+    def _take(self, question: Question) -> None:
+        if self._is_provisional and self.is_in_use:
             self.is_loading = False
         self._is_provisional = False
         if self.is_loading or not len(self.ids):
-            self.ids, self._held = self._fold(order), 0
-            self._embedded_at_start = int(self._session.outlook.embedded.sum())
-            self.is_loading = self.is_stale = self.is_in_use = False
-            self.restarted.emit()
-        else:
-            held = self.ids[: self._held]
-            rest = order[~np.isin(order, held, kind="table")]
-            self.ids = self._fold(np.concatenate([held, rest]))
-            self.is_stale = not np.array_equal(held, order[: len(held)])
+            self._start(question)
+            return
+        (page := self._session.page).follow(question)
+        held, order = self.ids[: self._held], self._present(question.images)
+        self.ids = page.tiles(np.concatenate([held, order[~np.isin(order, held, kind="table")]]))
+        self.is_stale = not np.array_equal(held, page.tiles(order[: 8 * len(held)])[: len(held)])
         self.changed.emit()
 
-    def _fold(self, order: Ints) -> Ints:
-        """A fixed list shows every image."""
-        if self.is_stacking and self.view.only is None:
-            return self.stacks.fold(order)
-        self.stacks.fold(order[:0])
-        return order
+    def _start(self, question: Question) -> None:
+        session = self._session
+        session.page = Page(session, question)
+        self.ids, self._held = session.page.tiles(self._present(question.images)), 0
+        self._embedded_at_start = int(session.outlook.embedded.sum())
+        self.is_loading = self.is_stale = self.is_in_use = False
+        self.restarted.emit()
+        self.changed.emit()
+
+    def _present(self, ids: Ints) -> Ints:
+        return ids[self._session.catalog.present[ids]]

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from PySide6.QtCore import QPointF, QRectF
 
 GAP = 10
 CAPTION = 28
+_SHAPE = 0.86
 
 
 @dataclass(frozen=True)
@@ -16,11 +18,14 @@ class Geometry:
     width: int
     height: int
     top: int
-    tile_size: int
+    tile_size: int | None
+    """None makes the tiles as large as they can be with all of them in view."""
     count: int
 
-    @property
+    @cached_property
     def columns(self) -> int:
+        if self.tile_size is None:
+            return max(range(1, max(self.count, 1) + 1), key=self._fitting_width)
         return max(round((self.width - GAP) / (self.tile_size + GAP)), 1)
 
     @property
@@ -29,7 +34,8 @@ class Geometry:
 
     @property
     def row_height(self) -> int:
-        return round(self.tile_width * 0.86) + CAPTION + GAP
+        height = round(self.tile_width * _SHAPE) + CAPTION + GAP
+        return height if self.tile_size else max(min(height, self._room(self.columns)), 1)
 
     @property
     def total_height(self) -> int:
@@ -59,6 +65,13 @@ class Geometry:
         """Tiles that show whole, or the top row if none does."""
         first = -((GAP - self.top) // self.row_height)
         return self._rows(first, max((self.top + self.height) // self.row_height, first + 1))
+
+    def _room(self, columns: int) -> int:
+        """The height that each row may have if all are to show."""
+        return (self.height - GAP) // max(math.ceil(self.count / columns), 1)
+
+    def _fitting_width(self, columns: int) -> float:
+        return min(self.width / columns - GAP, (self._room(columns) - CAPTION - GAP) / _SHAPE)
 
     def _rows(self, start: int, stop: int) -> range:
         return range(max(start, 0) * self.columns, min(stop * self.columns, self.count))

@@ -17,7 +17,6 @@ from fewshot_studio.gui import painting, preferences
 from fewshot_studio.gui.drops import SELECTION
 from fewshot_studio.gui.grid import tile
 from fewshot_studio.gui.grid.arrangement import Arrangement
-from fewshot_studio.gui.grid.first_sight import FirstSight
 from fewshot_studio.gui.grid.geometry import GAP, Geometry
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
@@ -38,7 +37,6 @@ class Grid(QAbstractScrollArea):
         self._session, self._arrangement = session, arrangement
         self._selection = session.selection
         self.tile_size = min(max(preferences.read("tile size", 140), SMALLEST), LARGEST)
-        self.first_sight = FirstSight(session)
         self._anchor = 0
         self._pressed: QPointF | None = None
         self._laid_out = self.geometry_now()
@@ -49,14 +47,18 @@ class Grid(QAbstractScrollArea):
         arrangement.changed.connect(self._lay_out)
         arrangement.restarted.connect(self._start_at_top)
         self._selection.changed.connect(self._on_selection)
-        for signal in (session.changed, session.outlook_changed, session.thumbnails.ready):
+        for signal in (
+            session.changed,
+            session.outlook_changed,
+            session.flipped,
+            session.thumbnails.ready,
+        ):
             signal.connect(self.viewport().update)
 
     def geometry_now(self) -> Geometry:
         size, top = self.viewport().size(), self.verticalScrollBar().value()
-        return Geometry(
-            size.width(), size.height(), top, self.tile_size, len(self._arrangement.ids)
-        )
+        tile_size = self.tile_size if self._session.page.question.is_list else None
+        return Geometry(size.width(), size.height(), top, tile_size, len(self._arrangement.ids))
 
     def page(self) -> Ints:
         places = self.geometry_now().page()
@@ -75,7 +77,8 @@ class Grid(QAbstractScrollArea):
         place = min(max(place, 0), len(ids) - 1)
         self._anchor = min(self._anchor, len(ids) - 1) if extend else place
         low, high = sorted((self._anchor, place))
-        self._selection.set(ids[low : high + 1], ids[place])
+        is_together = self._session.page.question.together and not extend
+        self._selection.set(self._selection.ids if is_together else ids[low : high + 1], ids[place])
         area, bar = self.geometry_now().area(place), self.verticalScrollBar()
         if to_top or area.top() < GAP:
             bar.setValue(bar.value() + int(area.top()) - GAP)
@@ -93,16 +96,12 @@ class Grid(QAbstractScrollArea):
             painting.smooth(painter)
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
-            self._session.thumbnails.look_up(showing[self._session.shown_classes(showing) < 0])
-            self.first_sight.look(showing)
+            (page := self._session.page).show(showing, self.page())
+            self._session.thumbnails.look_up(showing[page.proposals(showing) < 0])
             # The newest request is decoded first, so the top left is asked for last.
             for place in reversed(places):
-                area, image = geometry.area(place), ids[place]
-                stacked = self._arrangement.stacks.size(image)
-                tile.draw(painter, area, self._session, image, self.hasFocus(), stacked)
-                if image in self.first_sight.changed:
-                    tile.mark_changed(painter, area)
-        self._arrangement.note_on_screen(places.stop, self.page())
+                tile.draw(painter, geometry.area(place), self._session, ids[place], self.hasFocus())
+        self._arrangement.hold(places.stop)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
@@ -117,7 +116,9 @@ class Grid(QAbstractScrollArea):
         }
         backwards = (_Key.Key_Left, _Key.Key_Up, _Key.Key_PageUp, _Key.Key_Home)
         steps |= dict(zip(backwards, [-step for step in steps.values()], strict=True))
-        if (key := _Key(event.key())) in steps:
+        if (key := _Key(event.key())) == _Key.Key_PageDown and geometry.tile_size is None:
+            self._arrangement.pass_over()
+        elif key in steps:
             self._note_use()
             self.step(steps[key], extend=bool(event.modifiers() & _Modifier.ShiftModifier))
         elif key == _Key.Key_Escape:
@@ -135,14 +136,15 @@ class Grid(QAbstractScrollArea):
             self._selection.set(self._arrangement.ids[low : high + 1], image)
             return
         self._anchor = place
-        if modifiers & _Modifier.ControlModifier:
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if modifiers & _Modifier.ControlModifier or (
+            is_left and self._session.page.question.together
+        ):
             self._selection.toggle(image)
         else:
             # A press within the selection may be the start of dragging all of it.
             self._selection.set(self._selection.ids if image in self._selection else [image], image)
-            self._pressed = (
-                event.position() if event.button() == Qt.MouseButton.LeftButton else None
-            )
+            self._pressed = event.position() if is_left else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._pressed is None or (current := self._selection.current) is None:
@@ -181,8 +183,6 @@ class Grid(QAbstractScrollArea):
                 text = f"{name}\n{tile.describe(self._session, image)}"
                 QToolTip.showText(event.globalPos(), tooltip(text), self)
             return True
-        if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._arrangement.is_pointed_at = event.type() == QEvent.Type.Enter
         return super().viewportEvent(event)
 
     def _note_use(self) -> None:
@@ -201,11 +201,10 @@ class Grid(QAbstractScrollArea):
         self.viewport().update()
 
     def _start_at_top(self) -> None:
-        self.first_sight.forget()
         self._lay_out()
         self.verticalScrollBar().setValue(0)
-        if self.isVisible() or not len(self._selection.ids):
-            self._selection.set(self._arrangement.ids[:1])
+        ids = self._arrangement.ids
+        self._selection.set(ids if self._session.page.question.together else ids[:1])
         self._anchor = 0
 
     def _on_selection(self) -> None:

@@ -1,5 +1,9 @@
 """Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
 
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPixmapCache
 
@@ -7,139 +11,153 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.geometry import CAPTION
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour, ink_on
+from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.labelling import Aside, Class, Standing
+from fewshot_studio.labelling.page import UNLIKE_ANY
 
 _RADIUS = 7
+_ASIDE = {Aside.SKIPPED: "Skipped", Aside.NO_CLASS: "None of the classes", Aside.REMOVED: "Removed"}
+_MARKS = {
+    Standing.ACCEPTED: ("accepted", "≈"),
+    Standing.UNVERIFIED: ("unverified", "?"),
+    Standing.CONFIRMED: ("confirmed", "✓"),
+}
 
 
-def _status(session: Session, image: int) -> str:
-    aside = Aside(session.catalog.aside[image])
-    return (aside or Standing(session.catalog.standing[image])).name
+@dataclass(frozen=True)
+class Caption:
+    """What a tile says of its image."""
+
+    sentence: str
+    style: Literal["plain", "notice", "suggestion", "tinted", "solid"]
+    text: str
+    shown: Class | None = None
+    remarks: tuple[str, str] = ("", "")
+    """A long one for wide tiles, and a short one."""
 
 
 def describe(session: Session, image: int) -> str:
     """The image's state in words."""
-    status, shown = _status(session, image), session.class_of(image)
-    if status == "NO_CLASS":
-        return "None of the classes"
-    if shown is None:
-        waiting = "No suggestion yet" if session.outlook.embedded[image] else "Not embedded yet"
-        return "Skipped" if status == "SKIPPED" else waiting
-    if status == "NONE" and session.outlook.is_novel(image):
-        return "Unlike any class"
-    sure = _sureness(session, image) or "the only class"
-    return {
-        "NONE": f"Suggested: {shown.name}, {sure}",
-        "SKIPPED": f"Skipped. Suggested: {shown.name}, {sure}",
-        "ACCEPTED": f"Accepted: {shown.name}",
-        "UNVERIFIED": f"Unverified label: {shown.name}",
-    }.get(status, f"Labelled: {shown.name}")
+    return caption_of(session, image).sentence
 
 
-def draw(
-    painter: QPainter, area: QRectF, session: Session, image: int, focused: bool, stack: int = 1
-) -> None:
-    """A tile may stand for a `stack` of near-duplicates."""
-    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, stack))
-    selection = session.selection
-    is_current = image == selection.current
-    if image in selection:
-        ink = colour("accent" if focused else "faint")
-        painting.outline(
-            painter, area.adjusted(-1, -1, 1, 1), ink, 3.5 if is_current else 2.5, _RADIUS
-        )
+def caption_of(session: Session, image: int) -> Caption:
+    page, catalog = session.page, session.catalog
+    if tag := page.question.tag:
+        return _tag_caption(session, image, tag)
+    if page.question.blind and not page.is_answered(image):
+        return Caption("A random check, with no guess in sight", "plain", "")
+    if words := _ASIDE.get(Aside(catalog.aside[image])):
+        return Caption(words, "plain", words)
+    [proposal] = page.proposals([image])
+    if proposal == UNLIKE_ANY:
+        return Caption("Unlike any class", "notice", "Unlike any class")
+    if (shown := catalog.classes.get(proposal)) is None:
+        waiting = "No suggestion" if session.outlook.embedded[image] else "Not read yet"
+        return Caption(waiting, "plain", session.thumbnails.file(image).path.name)
+    standing = Standing(catalog.standing[image] * (catalog.class_id[image] == shown.id))
+    if standing is Standing.LABEL:
+        return Caption(f"Labelled: {shown.name}", "solid", shown.name, shown)
+    if marks := _MARKS.get(standing):
+        return Caption(f"{marks[0].title()}: {shown.name}", "tinted", shown.name, shown, marks)
+    sure = _sureness(session, image, shown)
+    sentence = ", ".join(filter(None, [f"Suggested: {shown.name}", sure]))
+    return Caption(sentence, "suggestion", shown.name, shown, (sure, sure))
+
+
+def _tag_caption(session: Session, image: int, tag: str) -> Caption:
+    if (said := session.project.store.tags.said(tag)[image]) >= 0:
+        text = tag if said else f"not {tag}"
+        return Caption(f"Tagged: {text}", "solid", text)
+    chance = session.page.chance(image)
+    text = f"{tag}?" if chance >= 0.5 else f"not {tag}?"
+    sure = "" if np.isnan(chance) else painting.percent(max(chance, 1 - chance))
+    return Caption(f"{text} {sure}", "notice" if chance >= 0.5 else "plain", f"{text} {sure}")
+
+
+def _sureness(session: Session, image: int, shown: Class) -> str:
+    """The engine's confidence is in its best class, and means nothing with a single class."""
+    is_meant = session.outlook.best[image] == shown.id and len(session.catalog.classes) > 1
+    return painting.percent(session.outlook.confidence[image]) if is_meant else ""
+
+
+def draw(painter: QPainter, area: QRectF, session: Session, image: int, focused: bool) -> None:
+    selection, page = session.selection, session.page
+    is_current, is_selected = image == selection.current, image in selection
+    is_left_out = page.question.together and not is_selected
+    painter.setOpacity(0.3 if is_left_out else 1)
+    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image))
+    painter.setOpacity(1)
+    if is_left_out:
+        _badge(painter, area, "left out")
+    elif page.has_changed(image):
+        _badge(painter, area, "changed")
+    elif rival := session.catalog.classes.get(page.rival(image)):
+        _badge(painter, area, f"or {rival.name}?")
+    ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
+    if is_selected:
+        painting.outline(painter, around, ink, 3.5 if is_current else 2, _RADIUS)
     elif is_current:
-        painting.outline(painter, area, colour("faint"), 1, _RADIUS)
+        painting.outline(painter, around, colour("muted"), 1.5, _RADIUS)
 
 
-def mark_changed(painter: QPainter, area: QRectF) -> None:
-    width = painter.fontMetrics().horizontalAdvance("changed") + 14
+def _badge(painter: QPainter, area: QRectF, text: str) -> None:
+    width = min(painter.fontMetrics().horizontalAdvance(text) + 14, area.width() - 12)
     badge = QRectF(area.left() + 6, area.bottom() - CAPTION - 22, width, 19)
     painting.fill(painter, badge, colour("notice"), 5)
-    painting.write(painter, badge, "changed", colour("text"), painting.CENTRE)
+    painting.write(painter, badge, text, colour("text"), painting.CENTRE)
 
 
-def _face(painter: QPainter, area: QRectF, session: Session, image: int, stack: int) -> QPixmap:
+def _face(painter: QPainter, area: QRectF, session: Session, image: int) -> QPixmap:
     """Drawn once for each way that it looks, since a label or a scroll changes few tiles."""
     size, ratio = QSize(int(area.width()), int(area.height())), painter.device().devicePixelRatio()
-    picture = session.thumbnails.get(image, (size.width() - 6) * ratio)
-    looks = (
-        (size, ratio, colour("canvas").name(), stack, session.catalog.missing[image]),
-        (describe(session, image), None if picture is None else picture.cacheKey()),
-        session.class_of(image) or session.thumbnails.file(image).path.name,
-    )
-    if not QPixmapCache.find(key := repr(looks), face := QPixmap()):
-        face = QPixmap(size * ratio)
-        face.setDevicePixelRatio(ratio)
-        face.fill(colour("canvas"))
-        with QPainter(face) as brush:
-            painting.smooth(brush)
-            brush.setFont(painter.font())
-            _paint(brush, QRectF(QPointF(), size), session, image, picture, stack)
-        QPixmapCache.insert(key, face)
+    frame, place, count = session.frame_of(image)
+    picture = session.thumbnails.get(frame, min((size.width() - 6) * ratio, LARGE))
+    caption, counter = caption_of(session, image), f"{place + 1}/{count}" * (count > 1)
+    problem = "File is missing" if session.catalog.missing[frame] else "No picture"
+    is_faint = bool(session.catalog.aside[image])
+    looks = size, ratio, colour("canvas").name(), caption, counter, problem, is_faint
+    key = repr((looks, None if picture is None else picture.cacheKey()))
+    if QPixmapCache.find(key, face := QPixmap()):
+        return face
+    face = QPixmap(size * ratio)
+    face.setDevicePixelRatio(ratio)
+    face.fill(colour("canvas"))
+    with QPainter(face) as brush:
+        painting.smooth(brush)
+        brush.setFont(painter.font())
+        whole = QRectF(QPointF(), size)
+        painting.fill(brush, whole, colour("panel"), _RADIUS)
+        inner = whole.adjusted(3, 3, -3, -CAPTION)
+        brush.setOpacity(0.4 if is_faint else 1)
+        painting.picture(brush, inner, picture, _RADIUS - 2)
+        brush.setOpacity(1)
+        if picture is not None and picture.isNull():
+            painting.write(brush, inner, problem, colour("muted"), painting.CENTRE)
+        if counter:
+            badge = QRectF(inner.right() - 54, inner.top() + 4, 50, 20)
+            painting.fill(brush, badge, QColor("#1b1f27"), 10)
+            painting.write(brush, badge, counter, QColor("white"), painting.CENTRE, bold=True)
+        _write(brush, QRectF(3, inner.bottom() + 3, whole.width() - 6, CAPTION - 6), caption)
+    QPixmapCache.insert(key, face)
     return face
 
 
-def _paint(
-    painter: QPainter,
-    area: QRectF,
-    session: Session,
-    image: int,
-    picture: QPixmap | None,
-    stack: int,
-) -> None:
-    status = _status(session, image)
-    painting.fill(painter, area, colour("panel"), _RADIUS)
-    frame = area.adjusted(3, 3, -3, -CAPTION)
-    painter.setOpacity(0.4 if status in ("SKIPPED", "NO_CLASS") else 1)
-    painting.picture(painter, frame, picture, _RADIUS - 2)
-    painter.setOpacity(1)
-    if picture is not None and picture.isNull():
-        problem = "File is missing" if session.catalog.missing[image] else "No picture"
-        painting.write(painter, frame, problem, colour("muted"), painting.CENTRE)
-    if stack > 1:
-        badge = QRectF(frame.right() - 46, frame.top() + 4, 42, 20)
-        painting.fill(painter, badge, QColor("#1b1f27"), 10)
-        painting.write(painter, badge, f"×{stack}", QColor("white"), painting.CENTRE, bold=True)
-    caption = QRectF(area.left() + 3, frame.bottom() + 3, area.width() - 6, CAPTION - 6)
-    _caption(painter, caption, session, image, status)
-
-
-def _caption(painter: QPainter, area: QRectF, session: Session, image: int, status: str) -> None:
-    shown = session.class_of(image)
-    if shown is None or status == "SKIPPED":
-        words = {"SKIPPED": "Skipped", "NO_CLASS": "None of the classes"}
-        text = words.get(status) or session.thumbnails.file(image).path.name
-        painting.write(painter, area.adjusted(4, 0, -4, 0), text, colour("muted"))
-    elif status in ("LABEL", "CONFIRMED"):
-        background = QColor(shown.colour)
-        painting.fill(painter, area, background, 5)
-        painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink_on(background))
-        painting.write(
-            painter, area.adjusted(23, 0, -4, 0), shown.name, ink_on(background), bold=True
-        )
-    elif status == "NONE" and session.outlook.is_novel(image):
+def _write(painter: QPainter, area: QRectF, caption: Caption) -> None:
+    hue = QColor(caption.shown.colour) if caption.shown else colour("accent")
+    if caption.style == "solid":
+        painting.fill(painter, area, hue, 5)
+        painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink_on(hue))
+        painting.write(painter, area.adjusted(23, 0, -4, 0), caption.text, ink_on(hue), bold=True)
+    elif caption.style == "notice":
         painting.fill(painter, area, colour("notice"), 5)
-        painting.write(painter, area, "Unlike any class", colour("text"), painting.CENTRE)
-    elif status == "NONE":
-        _named(painter, area, shown, _sureness(session, image))
+        painting.write(painter, area, caption.text, colour("text"), painting.CENTRE)
+    elif caption.shown is None:
+        painting.write(painter, area.adjusted(4, 0, -4, 0), caption.text, colour("muted"))
     else:
-        tint = QColor(shown.colour)
-        tint.setAlphaF(0.25)
-        painting.fill(painter, area, tint, 5)
-        marks = {"ACCEPTED": ("accepted", "≈"), "UNVERIFIED": ("unverified", "?")}
-        _named(painter, area, shown, marks[status][area.width() < 150])
-
-
-def _sureness(session: Session, image: int) -> str:
-    """With a single class, 100% would mean nothing."""
-    has_rivals = len(session.catalog.classes) > 1
-    return painting.percent(session.outlook.confidence[image]) if has_rivals else ""
-
-
-def _named(painter: QPainter, area: QRectF, shown: Class, remark: str) -> None:
-    painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), shown)
-    used = painting.write(
-        painter, area.adjusted(0, 0, -4, 0), remark, colour("muted"), painting.RIGHT
-    )
-    painting.write(painter, area.adjusted(25, 0, -used - 7, 0), shown.name, colour("text"))
+        hue.setAlphaF(0.3 * (caption.style == "tinted"))
+        painting.fill(painter, area, hue, 5)
+        painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), caption.shown)
+        remark, inner = caption.remarks[area.width() < 170], area.adjusted(25, 0, -4, 0)
+        used = painting.write(painter, inner, remark, colour("muted"), painting.RIGHT)
+        painting.write(painter, inner.adjusted(0, 0, -used - 3, 0), caption.text, colour("text"))

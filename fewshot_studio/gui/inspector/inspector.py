@@ -19,7 +19,7 @@ from fewshot_studio.gui.widgets import (
     tooltip,
 )
 from fewshot_studio.project.insight.suggestions import Evidence
-from fewshot_studio.tasks import library as tasks
+from fewshot_studio.tasks import asking as tasks
 
 _FEW_BARS = 6
 
@@ -44,9 +44,13 @@ class Inspector(QScrollArea):
                 heading, self.bars, self._more, label("Nearest examples", "section"), self.nearest
             )
         )
+        room = self._evidence.sizePolicy()
+        room.setRetainSizeWhenHidden(True)
+        self._evidence.setSizePolicy(room)
+        self._sections = box(self.sections)
         named = column(self._state, self._name, self.remarks, gap=2)
         parts = column(
-            self.picture, named, self._evidence, self.sections, STRETCH, margin=12, gap=12
+            self.picture, named, self._evidence, self._sections, STRETCH, margin=12, gap=12
         )
         self.setWidget(box(parts, "panel"))
         self.setProperty("role", "panel")
@@ -56,7 +60,7 @@ class Inspector(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         keep_scroll_room(self)
-        session.changed.connect(self._draw)
+        session.changed.connect(lambda: self._take(None))
         session.selection.changed.connect(self._ask)
         session.outlook_changed.connect(self._ask)
         self._draw()
@@ -87,7 +91,9 @@ class Inspector(QScrollArea):
         self._state.setText(describe(session, image) if image else "No image selected")
         self._name.setText(path.name if path else "")
         self._name.setToolTip(tooltip(str(path or "")))
-        self._evidence.setVisible(evidence is not None and image is not None)
+        is_blind = session.page.question.blind
+        self._evidence.setVisible(evidence is not None and evidence.image == image and not is_blind)
+        self._sections.setHidden(is_blind)
 
     def _draw_evidence(self) -> None:
         if evidence := self.evidence:

@@ -24,6 +24,7 @@ class Picture(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
         session.changed.connect(self.update)
+        session.flipped.connect(self.update)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.setFixedHeight(round(self.width() * 0.75))
@@ -38,7 +39,10 @@ class Picture(QWidget):
             if image := self._session.selection.current:
                 size = min(self.width() * self.devicePixelRatio(), LARGE)
                 painting.picture(
-                    painter, QRectF(self.rect()), self._session.thumbnails.get(image, size, self), 8
+                    painter,
+                    QRectF(self.rect()),
+                    self._session.thumbnails.get(self._session.frame_of(image)[0], size, self),
+                    8,
                 )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sqlalchemy import select
 
 from fewshot_studio.exchange.csv_file import write_rows
 from fewshot_studio.exchange.doubt import doubts
@@ -14,7 +13,6 @@ from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.staging import new_file
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.schema import steps
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
@@ -78,10 +76,8 @@ def queue(project: "Project", count: int | None) -> list[Doubt]:
 
 def report(store: Store) -> ReviewReport:
     catalog = store.catalog
-    with store.database.read() as connection:
-        done = connection.scalars(select(steps.c.id).where(steps.c.state == "done")).all()
     claims = catalog.history[catalog.history["standing"] == Standing.UNVERIFIED.value]
-    claims = claims[np.isin(claims["step"], done)]
+    claims = claims[catalog.is_done(claims["step"])]
     imported = np.full(catalog.size, -1)
     imported[claims["image"]] = catalog.follow(claims["class"])  # The last claim stands.
     waiting = catalog.unverified

@@ -124,6 +124,16 @@ class Assist(Suggester):
         )
         return [Doubted(*values) for values in zip(*columns, strict=True)]
 
+    def doubts(self) -> tuple[Ints, Ints]:
+        """Examples, the most doubtful first, each with a likelier class than its own or -1."""
+        check = review.cross_check(self.prepare())
+        return self.ids[check.rows], np.where(check.doubt > 0, check.expected, -1)
+
+    def witnesses(self, image: int, class_id: int) -> Ints:
+        """The examples of a class that are most like an image."""
+        assistant, rows = self.prepare(), np.array([self.row_of(image)])
+        return self.ids[review.witnesses(assistant, rows, np.array([class_id]))[0]]
+
     def unsettled(self, ids: Ints) -> NDArray[np.bool_]:
         return ~self._project.store.catalog.is_reviewed(ids)
 

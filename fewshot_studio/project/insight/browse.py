@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
@@ -39,6 +40,11 @@ class View:
     """A fixed list of images, shown in this order in place of all the above."""
     title: str = ""
     """Says what `only` is a list of."""
+
+    def ask(self, project: "Project", passed: Ints) -> Question:
+        """Browsing is the plainest kind of question."""
+        ids = arrange(project, self, project.assist.outlook())
+        return Question(ids, is_list=True, by_frame=self.only is not None)
 
 
 @dataclass(frozen=True)

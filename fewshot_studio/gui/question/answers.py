@@ -1,0 +1,232 @@
+"""Turns keys, menu commands and drops into decisions, and moves on to what is next."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QObject
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.gui import dialogs, drops
+from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling import Class, Ints
+from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.wording import counted
+
+
+class Answers(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self._session = workspace, workspace.session
+        self._selection, self._arrangement = self._session.selection, workspace.arrangement
+        self._grid = workspace.grid
+        workspace.keys.typed.connect(self._on_typed)
+        workspace.keys.shifted.connect(self._on_shifted)
+        workspace.class_panel.list.dropped.connect(self._on_drop)
+
+    def commands(self) -> list[Command]:
+        history, can_turn = self._session.project.store.history, self._can_turn
+
+        def answer(
+            id_: str, section: int, text: str, run: Callable[[], object] | Verb, *keys: str
+        ) -> Command:
+            run = partial(self._say, run) if isinstance(run, Verb) else run
+            is_enabled = can_turn if section == 2 else self._can_answer
+            return Command(f"answer.{id_}", "Label", section, text, run, keys, is_enabled, True)
+
+        return [
+            Command(
+                "undo", "Edit", 0, "Undo", partial(self._travel, "Undid", history.undo),
+                ("Ctrl+Z",), history.next_undo, words=lambda: f"Undo {history.next_undo() or ''}",
+            ),
+            Command(
+                "redo", "Edit", 0, "Redo", partial(self._travel, "Redid", history.redo),
+                ("Ctrl+Shift+Z", "Ctrl+Y"), history.next_redo,
+                words=lambda: f"Redo {history.next_redo() or ''}",
+            ),
+            Command("select.all", "Edit", 2, "Select all", self._all, ("Ctrl+A",), on_images=True),
+            Command(
+                "select.toggle", "Edit", 2, "Select or leave out this image", self._toggle,
+                ("Shift+Space",), lambda: self._selection.current, True,
+            ),
+            answer("name", 0, "Choose class…", self._pick, "/"),
+            answer("agree", 1, "Confirm", self._agree, "Return"),
+            answer("accept", 1, "Accept without a look", Verb.ACCEPT, "Alt+Return"),
+            answer("page", 2, "Confirm page", self._confirm_page, "Ctrl+Return"),
+            answer("above", 2, "Confirm down to here", self._confirm_above, "Shift+Return"),
+            answer("skip", 3, "Skip", Verb.SKIP, "."),
+            answer("none", 3, "None of the classes", Verb.NO_CLASS, ","),
+            answer("clear", 3, "Clear label", Verb.CLEAR, "Backspace", "Del"),
+            answer("remove", 4, "Remove from project", Verb.REMOVE, "Shift+Del"),
+        ]  # fmt: skip
+
+    @property
+    def _page(self) -> Page:
+        return self._session.page
+
+    def _can_answer(self) -> bool:
+        """Between two pages, a key would answer about an image that has not been seen."""
+        return len(self._selection.ids) > 0 and not self._arrangement.is_between_pages
+
+    def _can_turn(self) -> bool:
+        return self._grid.isVisible() and not self._arrangement.is_between_pages
+
+    def _on_typed(self, character: str) -> None:
+        if not self._can_answer():
+            return
+        classes = self._session.catalog.classes.values()
+        if keyed := next((each for each in classes if each.key == character.lower()), None):
+            self._say(Verb.NAME, keyed.name)
+        elif character.isalpha():
+            self._pick(character)
+        else:
+            self._session.said.emit(f"No class has the key {character}. Press / to type a name.")
+
+    def _on_shifted(self, digit: str) -> None:
+        """The tag of that number. With no such tag, Shift is only how the digit is typed."""
+        tags, tiles = self._session.project.store.tags, self._selection.ids
+        if (place := (int(digit) - 1) % 10) >= len(names := tags.names()):
+            self._on_typed(digit)
+        elif self._can_answer():
+            decision = self._page.tag_decision(names[place], tiles, tags.said(names[place]))
+            self._commit(tiles, decision, moves_on=names[place] == self._page.question.tag)
+
+    def _on_drop(self, data: QMimeData, target: Class | None) -> None:
+        if data.hasFormat(drops.SELECTION):
+            self._say(Verb.NAME, target.name) if target else self._pick()
+            return
+        paths = drops.paths_in(data, self._session.project.path)
+        if target:
+            self._workspace.drops.as_examples(paths, target.name)
+        else:
+            self._workspace.drops.as_classes(paths)
+
+    def _pick(self, typed: str = "") -> None:
+        """The name goes to the tiles that are selected now, whatever happens while it is typed."""
+        tiles, classes = self._selection.ids, self._session.catalog.classes.values()
+        self._arrangement.is_in_use = True
+        prompt = f"Label {counted(len(self._page.decision(Verb.NAME, tiles).images), 'image')} as"
+        name = partial(self._say, Verb.NAME, tiles=tiles)
+        dialogs.show(ClassPicker(self._workspace, prompt, classes, name, True, typed))
+
+    def _say(self, verb: Verb, name: str | None = None, tiles: Ints | None = None) -> None:
+        tiles = self._selection.ids if tiles is None else tiles
+        try:
+            decision = self._page.decision(verb, tiles, name)
+        except InputError as error:
+            self._session.said.emit(str(error))
+        else:
+            self._commit(tiles, decision)
+
+    def _agree(self) -> None:
+        """Where no class is on show there is nothing to agree with, so it asks for one."""
+        if self._has_proposal(self._selection.ids):
+            self._say(Verb.AGREE)
+        else:
+            self._pick()
+
+    def _has_proposal(self, tiles: Ints) -> bool:
+        return bool(self._page.question.tag or (self._page.proposals(tiles) >= 0).any())
+
+    def _confirm_page(self) -> None:
+        question, tiles = self._page.question, self._grid.page()
+        if question.together or question.blind:
+            self._agree()
+        elif self._confirm(tiles):
+            if question.is_list:
+                self._turn()
+            elif not self._arrangement.is_loading:
+                self._arrangement.next_question()
+
+    def _confirm_above(self) -> None:
+        place = self._arrangement.place_of(self._selection.current)
+        if self._page.question.blind:
+            self._pick()
+        elif place is not None and self._confirm(self._arrangement.ids[: place + 1]):
+            self._move_on(self._arrangement.ids[place : place + 1])
+
+    def _confirm(self, tiles: Ints) -> bool:
+        """Whether nothing among the tiles needs another look."""
+        self._grid.viewport().repaint()  # What is confirmed has been drawn.
+        if not self._has_proposal(tiles):
+            self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
+            return False
+        changed = int(self._page.has_changed(tiles).sum())
+        self._commit(tiles, self._page.confirmation(tiles), moves_on=False)
+        if changed:
+            self._session.said.emit(
+                f"Confirmed, but for {counted(changed, 'suggestion')} that changed while on "
+                "screen. Check what is left, and confirm again."
+            )
+        return not changed
+
+    def _commit(self, tiles: Ints, decision: Decision, moves_on: bool = True) -> None:
+        session, page = self._session, self._page
+        places = self._arrangement.places_of(tiles)
+        with session.editing() as project:
+            changed = project.decide(decision)
+            page.note(tiles, decision)
+        self._arrangement.is_in_use = True
+        self._grid.viewport().update()
+        if len(changed):
+            unseen = int(session.catalog.accepted[changed].sum()) * (decision.verb is Verb.AGREE)
+            accepted = f" {unseen:,} had not been on screen, and are only accepted." * bool(unseen)
+            step = project.store.history.next_undo()
+            session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")
+        if moves_on and len(places) and self._arrangement.is_in_front:
+            self._move_on(tiles, places)
+
+    def _move_on(self, tiles: Ints, places: Ints | None = None) -> None:
+        """A page turns whole, and only when done, or Ctrl+Enter would take unchecked tiles."""
+        arrangement, grid, page = self._arrangement, self._grid, self._page
+        places = arrangement.places_of(tiles) if places is None else places
+        place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
+        if not page.question.is_list:
+            left = np.flatnonzero(~page.is_answered(arrangement.ids))
+            if page.question.together or not len(left):
+                arrangement.next_question()
+            else:
+                grid.go_to(min(place, len(arrangement.ids) - 1))
+        elif not grid.isVisible() or place != grid.geometry_now().page().stop:
+            grid.go_to(place)
+        elif self._is_open(grid.page()):
+            self._session.said.emit("Saved. Ctrl+Enter confirms the rest of this page.")
+        else:
+            self._turn()
+
+    def _is_open(self, tiles: Ints) -> bool:
+        return not self._page.is_answered(tiles).all()
+
+    def _turn(self) -> None:
+        """At the end of a list, whatever is left of it is gathered."""
+        if (after := self._grid.geometry_now().page().stop) < len(self._arrangement.ids):
+            self._grid.go_to(after, to_top=True)
+        elif self._arrangement.is_stale or not self._is_open(self._grid.page()):
+            self._arrangement.refresh()
+
+    def _all(self) -> None:
+        self._arrangement.is_in_use = True
+        self._selection.set(self._arrangement.ids, self._selection.current)
+
+    def _toggle(self) -> None:
+        self._arrangement.is_in_use = True
+        self._selection.toggle(self._selection.current or 0)
+
+    def _travel(self, verb: str, flip: Callable[[], str | None]) -> None:
+        """Undo or redo, and go back to the images that it changed."""
+        before = self._session.catalog.current_row
+        with self._session.editing():
+            description = flip()
+        self._session.said.emit(f"{verb}: {description}")
+        changed = np.flatnonzero(before != self._session.catalog.current_row[: len(before)])
+        self._arrangement.return_to(changed)
+        places = self._arrangement.places_of(changed)
+        if len(places) and not self._page.question.together:
+            self._grid.go_to(int(places.min()))
+
+
+def install(workspace: Workspace) -> None:
+    workspace.add_commands(Answers(workspace).commands())

@@ -1,0 +1,65 @@
+"""The key handler for every view of images, so that a key means the same everywhere."""
+
+import sys
+
+from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+
+from fewshot_studio.gui.actions import Actions, Command
+
+_Modifier = Qt.KeyboardModifier
+_HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
+# The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
+_TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
+_DIGITS = dict(zip(_TOP_ROW.get(sys.platform, range(10, 20)), "1234567890", strict=True))
+
+
+def digit_of(event: QKeyEvent) -> str | None:
+    """The digit of a key by its place, whatever the keyboard's layout writes there."""
+    code = event.nativeVirtualKey() if sys.platform == "darwin" else event.nativeScanCode()
+    is_digit = Qt.Key.Key_0 <= event.key() <= Qt.Key.Key_9
+    return _DIGITS.get(code) or (chr(event.key()) if is_digit else None)
+
+
+class Keys(QObject):
+    """An event filter. A key that is held down counts once: the next image has not been seen."""
+
+    typed = Signal(str)
+    """A letter or digit."""
+    shifted = Signal(str)
+    """A digit with Shift."""
+
+    def __init__(self, actions: Actions, parent: QObject) -> None:
+        super().__init__(parent)
+        self._actions = actions
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.KeyPress or not isinstance(event, QKeyEvent):
+            return False
+        is_plain, digit = not event.modifiers() & _HELD, digit_of(event)
+        is_shifted = _Modifier.ShiftModifier in event.modifiers()
+        # Shift with a digit key is how some layouts write "/".
+        command = None if is_plain and digit and not is_shifted else self._command_for(event)
+        if not command and not (is_plain and (digit or event.text().isalnum())):
+            return False
+        if event.isAutoRepeat():
+            return True
+        if command:
+            self._actions.run(command)
+        elif digit and is_shifted:
+            self.shifted.emit(digit)
+        else:
+            self.typed.emit(digit or event.text())
+        return True
+
+    def _command_for(self, event: QKeyEvent) -> Command | None:
+        modifiers = event.modifiers() & ~_Modifier.KeypadModifier
+        key = Qt.Key.Key_Return if event.key() == Qt.Key.Key_Enter else Qt.Key(event.key())
+        pressed = QKeySequence(QKeyCombination(modifiers, key))
+        sign = event.text().strip() if not modifiers & _HELD else ""
+        for command in self._actions.all.values():
+            keys = command.keys if command.on_images else ()
+            is_pressed = sign in keys or any(QKeySequence(each) == pressed for each in keys)
+            if is_pressed and command.is_enabled():
+                return command
+        return None

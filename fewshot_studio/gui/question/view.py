@@ -1,0 +1,142 @@
+"""The question page: what is asked, its tiles or why there are none, and the keys that answer."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QSlider, QWidget
+
+from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.grid.filter_bar import FilterBar
+from fewshot_studio.gui.grid.grid import LARGEST, SMALLEST, Grid
+from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.question.evidence import EvidenceStrip
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    box,
+    button,
+    column,
+    label,
+    menu_text,
+    row,
+    tooltip,
+)
+from fewshot_studio.project.insight.browse import View
+from fewshot_studio.wording import counted
+
+
+class QuestionView(QWidget):
+    def __init__(
+        self,
+        session: Session,
+        arrangement: Arrangement,
+        intake: Intake,
+        offer_kinds: Callable[[QWidget, QPoint], object],
+    ) -> None:
+        super().__init__()
+        self._session, self._arrangement, self._intake = session, arrangement, intake
+        self.grid = Grid(session, arrangement)
+        self.filters = FilterBar(session, arrangement)
+        self.filters.done.connect(self.grid.setFocus)
+        self.setFocusProxy(self.grid)
+
+        self.kind = button(
+            "",
+            lambda: offer_kinds(self.kind, self.kind.rect().bottomLeft()),
+            tip="Choose what the studio asks",
+        )
+        self.prompt, self.reason = ElidedLabel("heading"), ElidedLabel("muted")
+        self._next = button("Next", arrangement.pass_over, tip="Leave these for later (Page Down)")
+        header = row(self.kind, self._next, margin=(10, 6), gap=12)
+        header.insertLayout(1, column(self.prompt, self.reason, gap=0), 1)
+        self.evidence = EvidenceStrip(session)
+
+        self._heading, self._advice = label(role="heading"), label(role="muted", wrap=True)
+        for text in (self._heading, self._advice):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.ending = column()
+        """In the middle of an empty page, for what other parts of the window offer next."""
+        middle = column(STRETCH, self._heading, self._advice, self.ending, STRETCH, margin=24)
+        self.grid.viewport().setLayout(middle)
+
+        self.hint, self._count = ElidedLabel("muted"), label(role="muted")
+        self._size = size = QSlider(Qt.Orientation.Horizontal)
+        size.setRange(SMALLEST, LARGEST)
+        size.setValue(self.grid.tile_size)
+        size.setFixedWidth(80)
+        size.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        size.setAccessibleName("Tile size")
+        size.setToolTip(tooltip("Tile size"))
+        size.valueChanged.connect(self.grid.set_tile_size)
+        self.grid.resized.connect(size.setValue)
+        footer = row(self._count, size, margin=(12, 5))
+        footer.insertWidget(0, self.hint, 1)
+        parts = box(header, "bar"), self.filters, self.grid, self.evidence, box(footer, "footer")
+        self.setLayout(column(*parts, gap=0))
+        for signal in (arrangement.changed, arrangement.view_changed, session.changed):
+            signal.connect(self._draw)
+        session.selection.changed.connect(self._draw_count)
+        self._draw()
+
+    def _draw(self) -> None:
+        arrangement, question = self._arrangement, self._session.page.question
+        shown, is_browsing = len(arrangement.ids), arrangement.is_browsing
+        self.kind.setText(menu_text(f"{arrangement.title}  ▾"))
+        self.filters.setVisible(is_browsing)
+        self.prompt.setText(question.prompt if shown else "")
+        self.reason.setText(question.reason if shown else "")
+        self._next.setVisible(bool(shown) and not question.is_list and not question.blind)
+        self._size.setVisible(question.is_list)
+        self.evidence.show_rows(question.evidence)
+        heading, advice = ("", "") if shown else self._empty_words()
+        for text, words in ((self._heading, heading), (self._advice, advice)):
+            text.setText(words)
+            text.setVisible(bool(words))
+        self.hint.setText(self._key_hint() if shown else "")
+        self._draw_count()
+
+    def _draw_count(self) -> None:
+        shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
+        noun = "tile" if self._session.units else "image"
+        self._count.setText(
+            f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, noun)
+        )
+
+    def _key_hint(self) -> str:
+        question = self._session.page.question
+        if question.tag:
+            number = self._session.project.store.tags.names().index(question.tag) + 1
+            hints = [
+                f"Shift+{number % 10} turns the tag on or off",
+                "Enter agrees",
+                "Ctrl+Enter the page",
+            ]
+        elif question.together:
+            hints = ["A click leaves one out", "A class key or a typed name labels the rest"]
+        elif not self._session.catalog.classes:
+            hints = ["Type a name to give the selected image its class"]
+        elif question.blind:
+            hints = ["Press its class's key", "/ types a name", ", for none of the classes"]
+        elif len(self._arrangement.ids) == 1:
+            hints = ["Enter agrees", "A class key corrects", "/ types a name", ". skips"]
+        elif self._arrangement.view.class_id is not None:
+            hints = ["Shift+Enter confirms down to the selected one", "A class key corrects"]
+        else:
+            hints = ["Class key labels", "/ types a name", "Enter agrees", "Ctrl+Enter the page"]
+        return "  ·  ".join(hints)
+
+    def _empty_words(self) -> tuple[str, str]:
+        catalog, arrangement = self._session.catalog, self._arrangement
+        question, view = self._session.page.question, arrangement.view
+        if self._intake.is_busy and not (arrangement.is_browsing and catalog.remaining.any()):
+            return "Reading your images…", "Questions follow as soon as there are enough."
+        if not catalog.present.any():
+            return "No images yet", "Drop a folder of images here, or choose File > Add folder."
+        if arrangement.is_loading:
+            return "Loading…", ""
+        if not arrangement.is_browsing:
+            return question.prompt, question.reason
+        if view.state == View().state and not catalog.remaining.any():
+            return "Nothing is left to sort", "File > Export writes a table or class folders."
+        return "No images match", "Change the filters above, or choose View > Clear filters."

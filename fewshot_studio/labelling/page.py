@@ -1,0 +1,217 @@
+"""A question as it is on screen: what each tile shows, and the decision that an answer makes.
+
+A tile keeps the suggestion that it first showed, so that what a person checked is what is saved.
+It changes only when it had none, or when a class is made or lost. It then counts as changed, and
+is left out of the next confirmation of many tiles.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.labelling.questions import Question, Suggested
+from fewshot_studio.labelling.units import Units
+from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store.database import Ids, Ints
+
+NO_PROPOSAL = -1
+UNLIKE_ANY = -2
+_TILE = np.dtype(
+    [
+        *[(name, "i4") for name in ("kept", "asked", "rival")],
+        ("chance", "f4"),
+        *[(name, "?") for name in ("is_kept", "seen", "changed", "answered")],
+    ]
+)
+_BLANK = np.array((NO_PROPOSAL, NO_PROPOSAL, -1, np.nan, False, False, False, False), _TILE)
+
+
+class State(Protocol):
+    """The project as it is now. The suggestions' arrays are as long as the catalog's."""
+
+    @property
+    def catalog(self) -> Catalog: ...
+    @property
+    def outlook(self) -> Suggested: ...
+    @property
+    def units(self) -> Units | None:
+        """None if every image stands alone."""
+
+
+class Page:
+    """Tiles are known by the id of the image that heads them."""
+
+    def __init__(self, state: State, question: Question) -> None:
+        self._state = state
+        self._taught = set(np.unique(state.catalog.class_id[state.catalog.labelled]).tolist())
+        self._all: NDArray[Any] = np.zeros(0, _TILE)
+        self.follow(question)
+
+    def follow(self, question: Question) -> None:
+        """Take a newer form of the question. What was shown and answered stays."""
+        self.question, ids = question, question.images
+        given = {"asked": question.proposals, "rival": question.rivals, "chance": question.chances}
+        for name, values in given.items():
+            if values is not None:
+                is_free = ~self._tiles["seen"][ids] | (name == "rival")
+                self._tiles[name][ids[is_free]] = values[is_free]
+
+    def tiles(self, ids: Ints) -> Ints:
+        """The first of `ids` from each unit."""
+        if not (units := self._units):
+            return ids
+        leaders = np.where(ids < len(units.leader), units.leader.take(ids, mode="clip"), ids)
+        return ids[np.sort(np.unique(leaders, return_index=True)[1])]
+
+    def frames(self, tile: int) -> Ints:
+        """The images that a tile stands for, in time order."""
+        return units.frames(tile) if (units := self._units) else np.array([tile])
+
+    def proposals(self, tiles: Ids) -> Ints:
+        """What each tile shows: a class id, `NO_PROPOSAL` or `UNLIKE_ANY`."""
+        ids, catalog = np.asarray(tiles, np.int64), self._state.catalog
+        known = self._tiles[ids]
+        if self.question.proposals is None:
+            guesses = np.where(known["is_kept"], known["kept"], self._suggestions(ids))
+            guesses = np.where(catalog.accepted[ids], catalog.class_id[ids], guesses)
+        else:
+            guesses = known["asked"]
+        guesses = np.where(guesses >= 0, catalog.follow(np.maximum(guesses, -1)), guesses)
+        is_example = catalog.standing[ids] > Standing.ACCEPTED
+        shown = np.where(is_example, catalog.class_id[ids], guesses)
+        is_hidden = (catalog.aside[ids] != Aside.NO) | (self.question.blind & ~known["answered"])
+        return np.where(is_hidden, NO_PROPOSAL, shown)
+
+    def rival(self, tile: int) -> int:
+        """A class that looks likelier than the one that the tile shows, or -1."""
+        known, ids = self._tiles[tile], np.array([tile])
+        if self.question.blind or known["answered"]:
+            return -1
+        is_held = known["is_kept"] and self._state.catalog.awaits_class(ids)[0]
+        rival = self._suggestions(ids)[0] if is_held else known["rival"]
+        return int(rival) if rival >= 0 and rival != self.proposals(ids)[0] else -1
+
+    def chance(self, tile: int) -> float:
+        """For a tag's question: the chance of yes that the tile shows, or NaN."""
+        return float(self._tiles["chance"][tile])
+
+    def has_changed(self, tiles: Ids | int) -> NDArray[np.bool_]:
+        return self._tiles["changed"][tiles] & ~self._tiles["answered"][tiles]
+
+    def is_answered(self, tiles: Ids | int) -> NDArray[np.bool_]:
+        return self._tiles["answered"][tiles]
+
+    def show(self, tiles: Ints, whole: Ids) -> None:
+        """`tiles` are about to be drawn, and those in `whole` can be seen in full."""
+        known, catalog = self._tiles, self._state.catalog
+        known["seen"][whole] = True
+        if self.question.proposals is not None or self.question.tag:
+            return
+        best = self._state.outlook.best
+        if new := {each for each in catalog.classes.keys() - self._taught if (best == each).any()}:
+            self._taught |= new
+            known["is_kept"] = False
+        is_kept = known["is_kept"][tiles] & (
+            catalog.follow(np.maximum(known["kept"][tiles], -1)) >= 0
+        )
+        ids = tiles[~is_kept & catalog.awaits_class(tiles)]
+        before, now = known["kept"][ids], self._suggestions(ids)
+        known["changed"][ids] |= (now >= 0) & (before != NO_PROPOSAL) & (before != now)
+        known["kept"][ids], known["is_kept"][ids] = now, now >= 0
+
+    def decision(self, verb: Verb, tiles: Ids, name: str | None = None) -> Decision:
+        """The decision for an answer about tiles, with all the frames that it covers."""
+        question, ids = self.question, self.tiles(np.asarray(tiles, np.int64))
+        if question.blind and verb not in (Verb.NAME, Verb.NO_CLASS, Verb.REMOVE):
+            raise InputError("A check needs a class, or “none of the classes” (the comma key).")
+        at_once = len(ids) > 1
+        if verb is Verb.AGREE and at_once:
+            return self.confirmation(ids)
+        return self._decision(verb, ids, at_once, name)
+
+    def confirmation(self, tiles: Ints) -> Decision:
+        """Agree with many tiles. Those that have changed are left for another look."""
+        if self.question.blind:
+            return self.decision(Verb.AGREE, tiles)
+        ids = tiles[~self._tiles["changed"][tiles] & ~self.is_answered(tiles)]
+        return self._decision(Verb.AGREE, ids, at_once=True)
+
+    def tag_decision(self, tag: str, tiles: Ids, said: NDArray[np.int8]) -> Decision:
+        """Turn a tag off if all the tiles show it, and otherwise on. `said` is by image id."""
+        ids = self.tiles(np.asarray(tiles, np.int64))
+        is_proposed = (tag == self.question.tag) & (self._tiles["chance"][ids] >= 0.5)
+        is_on = np.where(said[ids] < 0, is_proposed, said[ids] > 0)
+        return Decision(Verb.TAG, self.covered(ids)[0], tag, shown=int(not is_on.all()))
+
+    def note(self, tiles: Ids, decision: Decision) -> None:
+        """An answer about `tiles` was committed as `decision`."""
+        if decision.verb is not Verb.TAG or decision.name == self.question.tag:
+            self._tiles["answered"][decision.images] = decision.verb is not Verb.CLEAR
+        if decision.verb is Verb.AGREE:
+            self._tiles["changed"][tiles] = False
+
+    def reopen(self, images: Ids) -> None:
+        """What was said of these images has been undone."""
+        self._tiles["answered"][images] = False
+
+    def answered(self) -> Ints:
+        return np.flatnonzero(self._tiles["answered"])
+
+    @property
+    def _units(self) -> Units | None:
+        return None if self.question.by_frame else self._state.units
+
+    @property
+    def _tiles(self) -> NDArray[Any]:
+        if (lacking := self._state.catalog.size - len(self._all)) > 0:
+            self._all = np.append(self._all, np.full(lacking, _BLANK))
+        return self._all
+
+    def _suggestions(self, ids: Ints) -> Ints:
+        catalog, outlook = self._state.catalog, self._state.outlook
+        return np.where(outlook.is_novel(ids), UNLIKE_ANY, catalog.follow(outlook.best[ids]))
+
+    def _decision(self, verb: Verb, ids: Ints, at_once: bool, name: str | None = None) -> Decision:
+        question, agrees = self.question, verb in (Verb.AGREE, Verb.ACCEPT)
+        if question.tag and verb is Verb.AGREE:
+            ids = ids[~self.is_answered(ids) & (self._tiles["seen"][ids] | (not at_once))]
+            images, owners = self.covered(ids)
+            said = (self._tiles["chance"][ids] >= 0.5).astype(np.int64)
+            return Decision(Verb.TAG, images, question.tag, said[owners])
+        shown = self.proposals(ids)
+        if agrees:
+            ids, shown = ids[shown >= 0], shown[shown >= 0]
+        images, owners = self.covered(ids)
+        seen = self._tiles["seen"][ids][owners] if at_once else True
+        return Decision(
+            verb,
+            images,
+            name,
+            np.maximum(shown, -1)[owners],
+            at_once,
+            seen,
+            question.reviews,
+            question.audit,
+        )
+
+    def covered(self, ids: Ints) -> tuple[Ints, Ints]:
+        """The frames that an answer about tiles covers, and each one's place among the tiles.
+
+        A frame that was decided by itself stays as it is, unless its unit is being corrected.
+        """
+        units, catalog = self._units, self._state.catalog
+        if not units or not len(ids):
+            return ids, np.arange(len(ids))
+        places = np.arange(len(ids))
+        is_known = ids < len(units.leader)  # The rest were added a moment ago.
+        images = np.append(units.whole(ids[is_known]), ids[~is_known])
+        owners = np.repeat(places[is_known], units.size[ids[is_known]])
+        owners = np.append(owners, places[~is_known])
+        is_firm = (catalog.standing[images] == Standing.LABEL) | (
+            catalog.aside[images] == Aside.NO_CLASS
+        )
+        stays = is_firm & catalog.awaits_class(ids)[owners] & (self.question.tag is None)
+        return images[~stays], owners[~stays]

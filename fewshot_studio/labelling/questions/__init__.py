@@ -1,0 +1,77 @@
+"""What the studio asks. Each kind of question is one file here, with one `ask` method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ids, Ints
+
+
+@dataclass(frozen=True)
+class Question:
+    """Some images, a proposal for each or none, and why they are asked about."""
+
+    images: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """In order. A unit shows as one tile, that of its first image here."""
+    prompt: str = ""
+    reason: str = ""
+    """With no images: why there is nothing to ask."""
+    proposals: Ints | None = None
+    """A class id or -1 for each image. By default, the engine's suggestions."""
+    rivals: Ints | None = None
+    """For each image, a class that looks likelier than the one that it has, or -1."""
+    evidence: Sequence[tuple[str, Ints]] = ()
+    """Rows of images to compare with, each under a heading."""
+    is_list: bool = False
+    """A long list, whose unseen part follows each decision. Otherwise it is one page, which fits
+    the screen and stays as it is until it is answered."""
+    together: bool = False
+    """The page starts selected, so that one key names it all."""
+    by_frame: bool = False
+    """Units are not folded: each image has its own tile."""
+    blind: bool = False
+    """No class or guess may be in sight, and the question cannot be skipped."""
+    reviews: bool = False
+    """It says that the labels are doubted, so a label that is kept is not doubted again."""
+    audit: int | None = None
+    tag: str | None = None
+    """It asks for this tag, and not for a class."""
+    chances: NDArray[np.float32] | None = None
+    """With `tag`: for each image the chance of yes, or NaN. From 0.5 on, yes is proposed."""
+
+
+class Suggested(Protocol):
+    """The engine's suggestions, by image id."""
+
+    @property
+    def best(self) -> Ints: ...
+    @property
+    def novelty(self) -> NDArray[np.float32]: ...
+    def is_novel(self, ids: Ints) -> NDArray[np.bool_]: ...
+
+
+class Adviser(Protocol):
+    """What questions ask of the engine, by image id."""
+
+    def outlook(self) -> Suggested: ...
+    def group_ids(self, count: int, novel: bool, without: Ids) -> list[Ints]: ...
+    def stack_ids(self) -> list[Ints]: ...
+    def doubts(self) -> tuple[Ints, Ints]: ...
+    def witnesses(self, image: int, class_id: int) -> Ints: ...
+
+
+class Source(Protocol):
+    """A project, as questions see it.
+
+    A kind of question has the method `ask(source, passed) -> Question`, where `passed` holds the
+    images that the person has dealt with or passed over since choosing that kind.
+    """
+
+    @property
+    def store(self) -> Store: ...
+    @property
+    def assist(self) -> Adviser: ...

@@ -1,0 +1,203 @@
+"""Every kind of question on the one page, with the same keys."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.labelling import Standing
+from tests.engine.support import own_project, some_of_each
+from tests.gui.support import dialog, ids_of, paths_of, press, settle
+from tests.support import clusters
+
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+@pytest.fixture
+def show(qtbot, window):
+    def show(project, command="ask.browse"):
+        workspace = window.show_project(project)
+        workspace.run(command)
+        settle(qtbot, workspace)
+        workspace.grid.viewport().repaint()
+        return workspace
+
+    return show
+
+
+def type_name(workspace, text):
+    field = dialog(workspace, ClassPicker).field
+    QTest.keyClicks(field, text)
+    press(field, "Return")
+
+
+def strike(widget, key, text, scan_code=0, repeat=False):
+    event = QKeyEvent(QEvent.Type.KeyPress, key, PLAIN, scan_code, 0, 0, text, repeat)
+    QApplication.sendEvent(widget, event)
+
+
+def standings(workspace, paths):
+    return set(workspace.session.catalog.standing[ids_of(workspace, paths)].tolist())
+
+
+def test_keys_label_what_was_meant(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=3, count=40)
+    project.label(before := some_of_each(truth, 2))
+    project.add_class("unripe")
+    project.set_class_key("ant", "a")
+    project.set_class_key("bee", "b")
+    workspace = show(project)
+    grid, shown = workspace.grid, paths_of(workspace, workspace.arrangement.ids)
+
+    def new_labels():
+        return [name for path in shown if (name := project.labels().get(path))]
+
+    strike(grid, Qt.Key.Key_3, "3")
+    for _ in range(45):
+        strike(grid, Qt.Key.Key_3, "3", repeat=True)
+    assert new_labels() == ["cow"], "A key that is held down labels once"
+    QTest.keyClicks(grid, "ab")
+    assert new_labels() == ["cow", "ant", "bee"], "Two quick letters are two labels"
+    strike(grid, Qt.Key.Key_QuoteDbl, '"', scan_code=12)  # French
+    strike(grid, 0x160, "š", scan_code=12)  # Czech
+    assert new_labels()[3:] == ["cow", "cow"]
+
+    press(grid, "r")
+    type_name(workspace, "ipe")
+    press(grid, "/")
+    type_name(workspace, "unr")
+    press(grid, "/")
+    type_name(workspace, "co\t")
+    assert new_labels()[5:] == ["ripe", "unr", "cow"], "Only Tab completes"
+    assert standings(workspace, shown[:8]) == {Standing.LABEL}
+
+    grid.go_to(8)
+    workspace.session.selection.set(workspace.arrangement.ids[8:])
+    press(grid, "3")
+    assert standings(workspace, shown[8:]) == {Standing.CONFIRMED}
+    assert len(project.labels()) == len(before) + len(shown)
+
+
+def test_a_page_is_saved_as_it_was_shown(qtbot, show, tmp_path):
+    vectors, classes = clusters(classes=2, count=60, spread=0.1)
+    project, truth = own_project(tmp_path, vectors, classes)
+    # Both classes have an example among the bees, so one more label turns their suggestions.
+    ants, bees = list(truth)[:60], list(truth)[60:]
+    project.label({ants[0]: "ant", ants[1]: "ant", bees[0]: "bee"})
+    workspace = show(project)
+    session, grid = workspace.session, workspace.grid
+    page = grid.page()
+    checked = session.page.proposals(page)
+    with session.editing():
+        project.label(
+            dict.fromkeys([p for p in bees[:30] if p not in paths_of(workspace, page)], "ant")
+        )
+    settle(qtbot, workspace)
+    grid.viewport().repaint()
+    assert (session.shown_classes(page) != checked).any()
+    press(grid, "Ctrl+Return")
+    assert session.catalog.class_id[page].tolist() == np.maximum(checked, -1).tolist()
+    assert set(session.catalog.standing[page[checked >= 0]]) == {Standing.CONFIRMED}
+
+
+def test_an_unseen_class_is_asked_for_and_offered_as_look_alikes(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=4, count=30)
+    project.label(before := some_of_each(truth, 5, ["ant", "bee", "cow"]))
+    workspace = show(project)
+    [dog] = ids_of(workspace, list(truth)[-1:])
+    assert describe(workspace.session, dog) == "Unlike any class"
+    workspace.session.selection.set([dog])
+    press(workspace.grid, "Return")
+    dialog(workspace, ClassPicker).reject()
+    assert project.labels() == before
+    for keys in ("Ctrl+A", "Return"):
+        press(workspace.grid, keys)
+    assert {truth[path] for path in project.suggestions()} == {"dog"}
+
+    workspace.run("ask.new_classes")
+    settle(qtbot, workspace)
+    assert {truth[path] for path in paths_of(workspace, workspace.arrangement.ids)} == {"dog"}
+
+
+def test_look_alikes_take_one_key_without_their_odd_ones(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=3, count=70)
+    keys = {name: project.add_class(name).key for name in ("ant", "bee", "cow")}
+    workspace = show(project, "ask.look_alikes")
+    grid, alike = workspace.grid, paths_of(workspace, workspace.arrangement.ids)
+    [name] = {truth[path] for path in alike}
+    assert len(grid.page()) == len(alike), "All are in view"
+    second = grid.geometry_now().area(1).center().toPoint()
+    QTest.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=second)
+    for key in ("Right", "Shift+Space", keys[name], keys[name]):
+        press(grid, key)
+    assert project.labels() == dict.fromkeys([alike[0], *alike[3:]], name)
+    assert standings(workspace, project.labels()) == {Standing.CONFIRMED}
+    assert [each.name for each in project.classes()] == list(keys)
+
+    settle(qtbot, workspace)
+    press(grid, "Ctrl+Z")
+    assert (project.labels(), paths_of(workspace, workspace.arrangement.ids)) == ({}, alike)
+    for _ in range(12):
+        if len(workspace.arrangement.ids):
+            press(grid, keys[truth[paths_of(workspace, workspace.arrangement.ids)[0]]])
+            settle(qtbot, workspace)
+    assert len(project.labels()) > 200 and project.labels().items() <= truth.items()
+
+
+def test_a_stack_of_near_duplicates_is_labelled_and_corrected_whole(qtbot, show, tmp_path):
+    vectors, classes = clusters(classes=2, count=15, spread=1.5)
+    vectors[[1, 2]] = vectors[0] + 0.01
+    project, truth = own_project(tmp_path, vectors, classes)
+    project.add_class("ant")
+    project.add_class("bee")
+    workspace = show(project, "ask.duplicates")
+    copies = ids_of(workspace, list(truth)[:3])
+    assert sorted(workspace.arrangement.ids) == sorted(copies)
+
+    workspace.run("view.stack")
+    for state, key, name in (("To sort", "1", "ant"), ("Labelled", "2", "bee")):
+        workspace.arrangement.adjust(state=state)
+        settle(qtbot, workspace)
+        [top] = np.intersect1d(workspace.arrangement.ids, copies)
+        workspace.session.selection.set([top])
+        press(workspace.grid, key)
+        assert project.labels() == dict.fromkeys(list(truth)[:3], name)
+    assert standings(workspace, project.labels()) == {Standing.LABEL}
+
+
+def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=3, count=40)
+    labels = some_of_each(truth, 12)
+    first, *_, second = labels
+    project.label(before := {**labels, first: "bee", second: "ant"})
+    workspace = show(project, "ask.mistakes")
+
+    def answer(keys):
+        press(workspace.grid, keys)
+        settle(qtbot, workspace)
+        return paths_of(workspace, workspace.arrangement.ids)
+
+    [doubted] = paths_of(workspace, workspace.arrangement.ids)
+    _, (_, witnesses) = workspace.question_view.evidence.rows
+    assert {truth[path] for path in paths_of(workspace, witnesses)} == {truth[doubted]}
+    key = workspace.session.catalog.find_class(truth[doubted]).key
+    assert answer(key) == list({first, second} - {doubted})
+    assert answer("Ctrl+Z") == [doubted] and project.labels() == before
+    answer(key)
+    assert answer("Return") == []
+    assert project.labels() == {**before, doubted: truth[doubted]}
+    assert project.assist.likely_mistakes() == []
+
+
+def test_the_tabs_stay_where_they_are(workspace):
+    def corner():
+        QApplication.processEvents()
+        return workspace.tabs.mapTo(workspace, workspace.tabs.rect().topLeft())
+
+    before = corner()
+    workspace.show_tab("Train")
+    assert corner() == before
