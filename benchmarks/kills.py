@@ -18,6 +18,7 @@ import numpy as np
 
 from fewshot_studio import Project
 from fewshot_studio.exchange import FORMATS
+from fewshot_studio.labelling.units import rule_of
 from tests.support import write_class_folders, write_mixed_folder
 
 
@@ -51,6 +52,30 @@ class Labelling(Activity):
         for number in range(done):
             committed |= self.given(number)
         assert project.labels() in (committed, committed | self.given(done))
+
+
+class Describing(Activity):
+    """Rounds write a field, a tag, a note and the units in turn, each with the round's number."""
+
+    rounds = 16
+
+    def round(self, project: Project, number: int) -> None:
+        writes = (
+            lambda: project.collection.set_field("round", dict.fromkeys(self.paths, number)),
+            lambda: project.tag(str(number), dict.fromkeys(self.paths, True)),
+            lambda: project.note(self.paths[0], str(number)),
+            lambda: project.set_units(gap=number),
+        )
+        writes[number % len(writes)]()
+
+    def check(self, project: Project, done: int) -> None:
+        [field] = {project.fields(path).get("round") for path in self.paths}
+        [tags] = {frozenset(project.tags().get(path, ())) for path in self.paths}
+        found = [field, *tags, *project.collection.notes().values(), rule_of(project.store).gap]
+        written = {int(number) for number in found if number is not None}
+        assert written in (
+            {n for n in range(count) if n % 4 == 1 or n >= count - 4} for count in (done, done + 1)
+        )
 
 
 class Importing(Activity):
@@ -198,7 +223,7 @@ def main() -> int:
             base.embed()
             for format in FORMATS.keys() - {"xmp"}:  # So that children start with all imports done.
                 base.export(scratch / "warm" / format, format)
-            kinds = (Labelling, Importing, Embedding, Exporting)
+            kinds = (Labelling, Describing, Importing, Embedding, Exporting)
             activities = [kind(base, scratch / "work") for kind in kinds]
         for activity in activities:
             seconds, tally = run(activity, base.path, None)[0], Counter[str]()
