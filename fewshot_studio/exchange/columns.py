@@ -32,6 +32,7 @@ class Columns:
     files: list[int]
     """The most telling first."""
     is_ours: bool
+    is_by_site: bool = False
     folder: int | None = None
     label: int | None = None
     flags: list[int] = field(default_factory=list)
@@ -46,6 +47,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     keys = table.keys
     is_ours = table.is_ours
     columns = Columns(_files(table, options.file_column, is_ours), is_ours)
+    columns.is_by_site = _is_site(table, columns.files[0])
     rest = [n for n, each in enumerate(keys) if each and n not in columns.files]
     rest = [n for n in rest if keys[n] in table.dialect.labels or not _is_ignored(table, n)]
     flags = [n for n in rest if _is_flag(table, n)]
@@ -58,7 +60,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
         columns.label = chosen
     elif options.label_column == FLAGS:
         columns.flags = flags
-    elif not options.label_column:
+    elif not options.label_column and not columns.is_by_site:
         _find_classes(table, free, flags, columns)
     if is_ours:
         free = [n for n in free if keys[n] != "label"]
@@ -108,9 +110,17 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     likely = [n for n, each in enumerate(keys) if known.MAYBE_FILE.fullmatch(each)]
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
+    sites = [n for n in range(len(keys)) if _is_site(table, n)]
+    if not images and sites and len(table.values(sites[0])) == len(table.lines):
+        return sites[:1]
     listed = ", ".join(f"“{header}”" for header in table.headers[:20] if header)
     message = f"{name} does not say which is the file column. Choose from: {listed}."
     raise ColumnError(message, table.headers)
+
+
+def _is_site(table: Table, n: int) -> bool:
+    is_named = known.SITE.fullmatch(table.keys[n]) or known.SHARED.fullmatch(table.keys[n])
+    return bool(is_named) and not table.dialect.files and not table.names_images(n)
 
 
 def _has_folders(table: Table, n: int) -> bool:

@@ -1,6 +1,7 @@
 """CVAT for images 1.1. A class is a tag on the image; `source="auto"` marks a suggestion."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
@@ -41,6 +42,8 @@ def table_of(data: bytes, path: Path) -> Table:
     if root.tag != "annotations" or root.find("image") is None:
         raise InputError(f"{path.name} is XML, but not in the format “CVAT for images”.")
     entries = [_entry(image, number) for number, image in enumerate(root.iterfind("image"))]
+    if {entry.values["subset"] for entry in entries} <= {"default", None}:
+        entries = [replace(each, values={**each.values, "subset": None}) for each in entries]
     images = path.parent / "images"
     table = Table.of_entries(path, entries, _DIALECT, folder=images if images.is_dir() else None)
     if root.find("image/tag[@source='file']") is not None and not table.is_ours:
@@ -99,9 +102,7 @@ def _add_tag(image: Element, record: Record) -> None:
 def _entry(image: Element, number: int) -> Entry:
     """CVAT marks every uploaded tag `source="file"`, so our status travels as an attribute."""
     where, tags = f"image {image.get('id', number)}", image.findall("tag")
-    values: dict[str, Any] = {"file": image.get("name")}
-    if image.get("subset", "default") != "default":
-        values["subset"] = image.get("subset")
+    values: dict[str, Any] = {"file": image.get("name"), "subset": image.get("subset")}
     if not tags:
         return Entry(
             where, values, "It has shapes, but no tag for the whole image." * bool(len(image))
@@ -118,7 +119,7 @@ def _entry(image: Element, number: int) -> Entry:
 
     persons = [tag for tag in tags if is_persons(tag)]
     for tag in tags:
-        values = {name: text for name, text in attributes(tag).items() if text} | values
+        values |= {n: text for n, text in attributes(tag).items() if text and not values.get(n)}
     values["label"] = list(dict.fromkeys(tag.get("label", "") for tag in persons or tags))
     if "status" in values and "path" in values and "exported_label" not in values:
         values["exported_label"] = values["label"]

@@ -16,7 +16,7 @@ from fewshot_studio.exchange.manifest import Copies, Manifest
 from fewshot_studio.exchange.reading import read_file
 from fewshot_studio.exchange.records import EXAMPLES
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, Row, joined
-from fewshot_studio.exchange.spelling import join_spellings
+from fewshot_studio.exchange.spelling import join_spellings, tidy
 from fewshot_studio.exchange.table import IMAGE_SUFFIX
 from fewshot_studio.exchange.table_labels import read_table
 from fewshot_studio.images import RAW_SUFFIXES, absolute, class_folders, find_files
@@ -76,6 +76,11 @@ def examples_in(folder: Path, label_column: str | None = None) -> dict[str, list
     return dict(sorted(found.items()))
 
 
+def _is_plain_class(folder: Path) -> bool:
+    is_unlabelled = known.UNLABELLED.fullmatch(known.key(folder.name))
+    return folder.name == tidy(folder.name) and not is_unlabelled and not Manifest(folder).entries
+
+
 class _Folder:
     def __init__(self, folder: Path) -> None:
         self._folder, self._manifest = folder, Manifest(folder)
@@ -112,9 +117,7 @@ class _Folder:
         is_plain = all(own == left for own, left in self._levels.parts.items())
         if level == 0 and is_plain and not tables and not self._manifest.entries:
             named = class_folders(self._folder)
-            is_copies = {name for name, path in named.items() if Manifest(path).entries}
-            if not is_copies and not any(known.UNLABELLED.fullmatch(known.key(n)) for n in named):
-                whole.class_folders = named
+            whole.class_folders = named if all(map(_is_plain_class, named.values())) else {}
         return self._finished(whole)
 
     def _without_copies(self, files: list[Path]) -> list[Path]:
@@ -184,11 +187,15 @@ class _Folder:
     def _add_folder_classes(self, whole: LabelFile, level: int) -> None:
         usable = [row for row in whole.rows if not row.problem]
         spoken = {row.names[-1] for row in usable if row.label or row.untouched}
-        for path in self._files:
-            if str(path) not in spoken and (label := self._class_of(path, level)):
-                whole.rows.append(self._row(path, label))
         if not any(row.label for row in usable):
             whole.label_column, whole.as_tags = self._choices[level], False
+        bare = {row.names[-1]: row for row in usable if row.status == "label"}
+        for path in self._files:
+            if str(path) not in spoken and (label := self._class_of(path, level)):
+                if row := bare.get(str(path)):
+                    row.label = label
+                else:
+                    whole.rows.append(self._row(path, label))
         whole.notes += [
             f"The folders {self._sample(other)} are kept as a field."
             for other in range(self._levels.depth)
@@ -202,7 +209,7 @@ class _Folder:
         """Images that nothing speaks of are there to be sorted."""
         spoken = {name for row in whole.rows if not row.problem for name in row.names}
         spoken |= {str(self._folder / file) for file in self._manifest.entries}
-        whole.rows += [self._row(path, None) for path in self._images if str(path) not in spoken]
+        whole.rows += [self._row(path, None) for path in self._files if str(path) not in spoken]
         whole.choices = [c for c in whole.choices if c != NO_CLASS] + [*self._choices, NO_CLASS]
         whole.root = self._folder
         return whole

@@ -107,6 +107,8 @@ SITE = _any(
     "patient slide plate batch session",
     after=_ID,
 )
+SHARED = _any("group part serial lot well subject specimen sample folder", after=_ID)
+"""Like a site, these can head the first column of a table about many images at a time."""
 SPLIT = _any("split set fold partition")
 FIELD = _any(
     "group burst sequence seq event visit unit lot well subject specimen sample part serial line "

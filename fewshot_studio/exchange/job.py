@@ -25,8 +25,6 @@ class WriteOptions:
     """Within each class folder, keep the folders that the images are in."""
     project: str = ""
     """The project's id, which tells its XMP keywords from another project's."""
-    background: str | None = None
-    """The class that says that there is nothing in an image, which a unit's other classes beat."""
     scale: Scale = field(default_factory=Scale)
     """For images of more than eight bits that are written as PNG."""
 

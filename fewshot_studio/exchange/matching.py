@@ -119,9 +119,16 @@ class _Matcher:
         return next((match for match in matches if match.outcome != "missing"), first)
 
     def withdraw_outbid(self) -> None:
-        """`b/1.jpg` is not `a/1.jpg` if other rows name the folder `a` better."""
+        """`b/1.jpg` is not `a/1.jpg` if other rows name the folder `a` better.
+
+        Nor is it if `a` was added, and other rows call the folders that were added by their names.
+        """
+        best = self._best_depth
+        names_roots = any(n > (self._height(split(f"{f}/file")) or n) for f, n in best.items())
         for match, place, depth in self._loose:
-            if depth < self._best_depth[dirname(place)]:
+            if depth < best[dirname(place)] or (
+                names_roots and depth == self._height(split(place))
+            ):
                 match.outcome, match.source, match.reason = "missing", None, _elsewhere(place)
 
     def _twin(self, digest: bytes | None, name: str) -> Path:
@@ -159,6 +166,10 @@ class _Matcher:
             self._loose.append((match, place, depth))
         return match
 
+    def _height(self, own: Parts) -> int:
+        """How many parts of a path lie below the folder that was added. 0 if none was."""
+        return next((len(own) - end for end in range(len(own)) if own[:end] in self._roots), 0)
+
     def _fits(self, row: Row, parts: Parts, depth: int, place: str) -> bool:
         """Whether nothing that the row says of the image's folders contradicts `place`.
 
@@ -167,7 +178,7 @@ class _Matcher:
         """
         own = split(place)
         if depth < len(parts):
-            if any(own[:end] in self._roots for end in range(len(own) - depth)):
+            if depth < self._height(own):
                 return False
             if self._index.has_folder(parts[-depth - 1], depth):
                 return False

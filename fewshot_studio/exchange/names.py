@@ -23,6 +23,14 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def split_in(name: str) -> str | None:
+    """The split that a file's or folder's name speaks of: "train", "val" or "test"."""
+    found = re.search(
+        r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?=set|label|[^a-z]|$)", folded(name)
+    )
+    return found[1] if found else None
+
+
 class Names:
     """Hands out the names within one folder, no two alike."""
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
-from fewshot_studio.exchange.names import folded
+from fewshot_studio.exchange.names import folded, split_in
 
 Parts = tuple[str, ...]
 
@@ -88,9 +88,12 @@ class PathIndex:
     @cached_property
     def _below(self) -> dict[str, set[str]]:
         below = defaultdict(set)
+        by_folder = defaultdict(list)
         for path in self._paths:
-            for name in split(path)[:-1]:
-                below[name].add(path)
+            by_folder[split(path)[:-1]].append(path)
+        for parts, paths in by_folder.items():
+            for name in {*parts, *filter(None, map(split_in, parts[-2:]))}:
+                below[name].update(paths)
         return below
 
     @cached_property

@@ -24,6 +24,8 @@ COLUMNS = (
 """Every export has these. `exported_label` repeats `label`, so that an import can see an edit."""
 OWN_COLUMNS = (*COLUMNS, "aside", "unit", "count", "tags", "not_tags", "note")
 """With those that follow where a project uses them. Its fields come last."""
+UNIT_CLASS = "unit_class"
+"""For the table of units only: the class of the record's whole unit."""
 FIELD_PREFIX = "field:"
 """Heads a field whose name would be taken for one of our columns."""
 

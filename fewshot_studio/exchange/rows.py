@@ -94,6 +94,8 @@ class LabelFile:
     label_column: str | None = None
     """Where the classes were read from. None if nowhere."""
     as_tags: bool = False
+    is_by_site: bool = False
+    """Whether each row names a site or the like, and so speaks of all its images."""
     sites: set[str] = field(default_factory=set)
     """The rows' `places` other than splits. An image under one is not from another."""
     min_confidence: float | None = None
@@ -121,6 +123,7 @@ def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
         first.file_column,
         first.label_column,
         any(part.as_tags for part in parts),
+        all(part.is_by_site for part in parts),
         set().union(*(part.sites for part in parts)),
         first.min_confidence,
     )

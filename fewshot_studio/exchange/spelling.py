@@ -21,19 +21,19 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
     """
     fixed = {*existing, *(row.label for row in labels.rows if row.untouched and row.label)}
     given = {row.label for row in labels.rows if row.label} - fixed
-    usual = {_tidy(name): _tidy(name) for name in given} | {_tidy(name): name for name in fixed}
+    usual = {tidy(name): tidy(name) for name in given} | {tidy(name): name for name in fixed}
     usual |= {name: name for name in fixed}
     joins, doubted = {}, set()
     for name in sorted(given):
-        tidy = _tidy(name)
-        plain = unicodedata.normalize("NFKC", tidy) if _WIDE.search(tidy) else tidy
+        spelt = tidy(name)
+        plain = unicodedata.normalize("NFKC", spelt) if _WIDE.search(spelt) else spelt
         if (whole := _WHOLE.fullmatch(plain)) and whole[1] in usual:
-            tidy = whole[1]
+            spelt = whole[1]
         elif plain.rstrip("?. ") in usual:
-            tidy = plain.rstrip("?. ")
+            spelt = plain.rstrip("?. ")
             doubted |= {name} if plain.endswith("?") else set()
-        if usual[tidy] != name:
-            joins[name] = usual[tidy]
+        if usual[spelt] != name:
+            joins[name] = usual[spelt]
     for row in labels.rows if joins else ():
         if row.label in joins:
             if row.label in doubted and row.status in ("label", "confirmed"):
@@ -41,7 +41,7 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
             row.label = joins[row.label] or None
     for name, joined in joins.items():
         how = "an unverified " * (name in doubted)
-        spaces = ", with other spaces," if _tidy(name) == _tidy(joined) else ""
+        spaces = ", with other spaces," if tidy(name) == tidy(joined) else ""
         labels.notes.append(f"“{name}”{spaces} was read as {how}“{joined}”.")
     cases = defaultdict(set)
     for name in fixed | {joins.get(name, name) for name in given}:
@@ -54,5 +54,6 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
     return labels
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
+    """The name with single plain spaces, and nothing invisible."""
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())

@@ -16,7 +16,7 @@ from fewshot_studio.exchange.cells import (
 )
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, weakest
-from fewshot_studio.exchange.names import folded
+from fewshot_studio.exchange.names import folded, split_in
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
@@ -47,6 +47,7 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
         columns.choices,
         table.headers[columns.files[0]],
     )
+    labels.is_by_site = columns.is_by_site
     if columns.flags or columns.label is not None:
         labels.label_column = FLAGS if columns.label is None else table.headers[columns.label]
         if len(columns.fields) > MOST_FIELDS and not columns.is_ours:
@@ -79,6 +80,8 @@ class _LineReader:
         facts = [] if columns.is_ours else list(columns.fields.values())
         self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
         self._places = self.sites + [n for n in facts if is_split(table, n)]
+        # `train.csv` is about `train/1.jpg`, and not `test/1.jpg`.
+        self._split = tuple(filter(None, [split_in(table.path.stem)]))
         self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
         self._is_guessed = label is not None and bool(known.GUESS.fullmatch(keys[label]))
         is_flat = table.dialect is known.LABEL_STUDIO
@@ -106,6 +109,7 @@ class _LineReader:
             row.sha256 = bytes.fromhex(digest)
         if self._places:
             row.places = tuple(folded(text) for n in self._places if (text := cells[n].strip()))
+        row.places += self._split
         row.fields = {name: text for name, n in columns.fields.items() if (text := _text(cells[n]))}
         if "tags" in own or "not_tags" in own:
             row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)

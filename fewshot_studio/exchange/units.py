@@ -1,6 +1,6 @@
 """A table with a row for each unit, such as the burst of one visit by an animal."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +8,7 @@ from fewshot_studio.exchange import csv_file
 from fewshot_studio.exchange.cells import list_text, listed
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.marks import strongest
-from fewshot_studio.exchange.records import EXAMPLES, OWN_COLUMNS, Record
+from fewshot_studio.exchange.records import OWN_COLUMNS, UNIT_CLASS, Record
 from fewshot_studio.staging import new_file
 
 HEADER = (
@@ -24,10 +24,10 @@ def write(job: Job) -> None:
         unit = record.extras.get("unit")
         units[(record.path,) if unit is None else unit].append(record)
         job.report.statuses[record.status] += 1
-    fields = [name for name in job.columns if name not in (*OWN_COLUMNS, "taken")]
+    fields = [name for name in job.columns if name not in (*OWN_COLUMNS, "taken", UNIT_CLASS)]
     header = [*HEADER, "group", *(f"field:{name}" if name in HEADER else name for name in fields)]
     rows = (
-        _row(number if isinstance(unit, tuple) else unit, frames, fields, job.options.background)
+        _row(number if isinstance(unit, tuple) else unit, frames, fields)
         for number, (unit, frames) in enumerate(units.items(), 1)
     )
     with new_file(job.target) as partial:
@@ -41,29 +41,22 @@ def write(job: Job) -> None:
     job.report.notes.append(f"The table has a row for each of {len(units):,} units.")
 
 
-def _row(
-    unit: Any, frames: list[Record], fields: Sequence[str], background: str | None
-) -> list[Any]:
+def _row(unit: Any, frames: list[Record], fields: Sequence[str]) -> list[Any]:
     def filled(name: str) -> list[Any]:
         return [value for frame in frames if (value := frame.extras.get(name)) is not None]
 
-    sizes = Counter(frame.label for frame in frames if frame.label is not None)
-    decided = {frame.label for frame in frames if frame.status in EXAMPLES}
-    # An animal that is in one frame beats the empty frames around it.
-    classes = sorted(
-        sizes, key=lambda name: (name == background, name not in decided, -sizes[name])
-    )
-    label, times = next(iter(classes), None), filled("taken")
+    label, times = frames[0].extras.get(UNIT_CLASS, frames[0].label), filled("taken")
+    others = sorted({frame.label for frame in frames if frame.label and frame.label != label})
     first = min(frames, key=lambda frame: (str(frame.extras.get("taken")), frame.path))
     return [
         unit,
         label,
-        strongest(frame.status for frame in frames if frame.label == label),
+        strongest([*(frame.status for frame in frames if frame.label == label), "none"]),
         min(times, default=None),
         max(times, default=None),
         len(frames),
         max(filled("count"), default=None),
-        list_text([name for name in classes[1:] if name != background]) or None,
+        list_text(others) or None,
         list_text(sorted({tag for tags in filled("tags") for tag in listed(tags)})) or None,
         _joined(filled("note")),
         first.path,

@@ -71,7 +71,7 @@ class Glance:
 
     @property
     def is_from_folders(self) -> bool:
-        return self.format == FOLDERS
+        return self.format == FOLDERS or (self.label_column or "").startswith("level ")
 
 
 @dataclass(frozen=True)

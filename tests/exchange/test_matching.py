@@ -78,6 +78,23 @@ def test_a_match_never_contradicts_the_path_below_the_folder_that_was_added():
     assert outcomes == ["missing", "missing", "matched", "matched"]
 
 
+def test_rows_that_name_the_added_folders_show_that_another_name_is_another_site():
+    known = dict.fromkeys([ROOT / "north/1.jpg", ROOT / "east/2.jpg"])
+    rows, roots = (
+        [("D:/south/1.jpg", "fox"), ("D:/east/2.jpg", "owl")],
+        [ROOT / "north", ROOT / "east"],
+    )
+    assert [m.outcome for m in match(*rows, known=known, roots=roots)] == ["missing", "matched"]
+    assert match(rows[0], known=known, roots=roots)[0].outcome == "matched"
+
+
+def test_a_table_named_after_a_split_is_about_that_split(tmp_path):
+    (tmp_path / "trainLabels.csv").write_text("id,label\n1,fox\n")
+    known = dict.fromkeys([ROOT / "test_images/1.jpg", ROOT / "train_images/1.jpg"])
+    [found] = match_rows(read(tmp_path / "trainLabels.csv"), known)
+    assert found.source.path == ROOT / "train_images/1.jpg"
+
+
 def test_a_site_column_tells_apart_images_of_one_name(tmp_path):
     lines = ["1.jpg,site2,owl", "1.jpg,site3,bat", "2.jpg,site3,bat", "1.jpg,SITE1,wren"]
     (tmp_path / "a.csv").write_text("\n".join(["file,Station,label", *lines]))

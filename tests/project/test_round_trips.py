@@ -200,6 +200,7 @@ def test_sets_to_train_on_hold_no_suggestion_and_val_holds_no_guess(project, tmp
 def test_an_export_checks_the_files_first(project, tmp_path):
     red, blue = (tmp_path / f"photos/{colour}/0.png" for colour in ("red", "blue"))
     pictures = {"red": red.read_bytes(), "blue": blue.read_bytes()}
+    table = project.export(tmp_path / "before.csv").path
     red.rename(tmp_path / "held")
     blue.rename(red)
     (tmp_path / "held").rename(blue)
@@ -207,6 +208,7 @@ def test_an_export_checks_the_files_first(project, tmp_path):
     project.export(out := tmp_path / "out", "folders", include="labels")
     assert {path.parent.name: path.read_bytes() for path in out.glob("*/*")} == pictures
     assert len(list(out.glob("*/*"))) == 2
+    assert project.import_labels(table).changed == []
 
 
 @pytest.mark.parametrize("inside", ["photos/sorted", "photos"])
@@ -262,6 +264,20 @@ def test_fields_tags_notes_counts_and_units_go_out_and_come_back(format, name, s
         assert other.units() == survey.units()
         other.undo()
         assert (other.labels(), any(other.tags().values())) == ({}, False)
+
+
+def test_an_empty_project_gets_the_same_bursts_from_the_table_alone(survey, tmp_path):
+    with Project.create(tmp_path / "empty.fewshot", encoder="pixels") as empty:
+        empty.import_labels(survey.export(tmp_path / "a.csv").path)
+        assert sorted(empty.units()) == sorted(survey.units())
+        assert sorted(empty.store.fields.given()) == ["Site", "status"]
+
+
+def test_a_table_of_sites_gives_its_fields_to_each_sites_images(survey, tmp_path):
+    (tmp_path / "a.csv").write_text("Station;Plants\nMarsh;reed\nridge;moss\nlake;none\n")
+    report = survey.import_labels(tmp_path / "a.csv")
+    found = {(path.parent.name, survey.fields(path)["Plants"]) for path in survey.images()}
+    assert (found, len(report.skipped)) == ({("marsh", "reed"), ("ridge", "moss")}, 1)
 
 
 def test_the_unit_table_keeps_an_animal_that_is_in_one_frame(survey, tmp_path):

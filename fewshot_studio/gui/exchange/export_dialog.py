@@ -188,7 +188,7 @@ class ExportDialog(QDialog):
             if name == included:
                 self._export.setEnabled(count > 0)
         waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
-        caution = "Each image is marked with its kind. No file is overwritten."
+        caution = "Each image is marked with how it got its class. No file is overwritten."
         if waiting and included == "suggestions":
             caution += f"\nWithout a suggestion yet, and so a class: {counted(waiting, 'image')}."
         self._caution.setText(caution)

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_studio.exchange import NO_CLASS, Outcome
+from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.exchange.report import Report, Table, first_notes, shown
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
@@ -103,7 +104,7 @@ class ImportDialog(QDialog):
         self.state, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
         self._options = self._make_options()
 
-        self.tabs = QTabBar(expanding=False)
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("The classes, and the rows by outcome")
         for text in ("Classes", *_OUTCOMES):
             self.tabs.addTab(text.title())
@@ -211,17 +212,21 @@ class ImportDialog(QDialog):
         self._show_options(glance)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
         found = f"{glance.format}: {usable:,} of {counted(total, 'row')} match an image."
-        lines = [found] * (not glance.is_from_folders) + glance.notes
+        lines = [found] * (glance.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.format else "")
         self.problem.setText(shown(glance.problem))
         self.problem.setVisible(bool(glance.problem))
+        self.state.setVisible(not glance.problem)
+        restyle(self.problem, "role", "" if glance.choices else "error")  # A question is no fault.
         amounts = [glance.kinds, *(glance.counts[outcome] for outcome in _OUTCOMES)]
-        titles = ["Tags" if glance.as_tags else "Classes", *map(str.title, _OUTCOMES)]
+        kinds = dict.fromkeys("tags" if each.is_tag else "classes" for each in glance.samples)
+        titles = [" and ".join(kinds).capitalize(), *map(str.title, _OUTCOMES)]
         for place, (text, amount) in enumerate(zip(titles, amounts, strict=True)):
             self.tabs.setTabText(place, f"{text}  {amount:,}")
             self.tabs.setTabVisible(place, amount > 0)
         self.tabs.setCurrentIndex(next((n for n, amount in enumerate(amounts) if amount), 0))
-        self.samples.show_samples(glance.samples)
+        hint = "Choose where the classes are, to see their images." * bool(glance.choices)
+        self.samples.show_samples(glance.samples, hint)
         self._show_tab()
         self.unverified.setVisible(any(not each.is_tag and each.labels for each in glance.samples))
         guesses = counted(glance.suggestions, "guess", "guesses")

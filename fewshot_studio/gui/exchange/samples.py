@@ -22,8 +22,8 @@ class Samples(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.tiles: list[tuple[Source, QLabel]] = []
 
-    def show_samples(self, samples: Sequence[Sample]) -> None:
-        """The tiles stay blank until `fill`."""
+    def show_samples(self, samples: Sequence[Sample], hint: str) -> None:
+        """The tiles stay blank until `fill`. With no samples, `hint` is shown."""
         grid, self.tiles = QGridLayout(), []
         grid.setContentsMargins(12, 10, 12, 10)
         grid.setHorizontalSpacing(4)
@@ -45,6 +45,8 @@ class Samples(QScrollArea):
                 tile.setScaledContents(True)
                 grid.addWidget(tile, place, number + 1)
                 self.tiles += [(source, tile) for source in sample.images[number : number + 1]]
+        if not samples:
+            grid.addWidget(label(hint, "muted"), 0, 0, Qt.AlignmentFlag.AlignCenter)
         page = QWidget()
         page.setLayout(column(grid, STRETCH))
         self.setWidget(page)

@@ -62,18 +62,14 @@ class Exchange:
         among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
         chosen = np.intersect1d(exporting.chosen_images(catalog, wanted), among)
         gone = chosen[catalog.missing[chosen] & (not kind.streams)]
-        records = exporting.Records(
-            project, np.setdiff1d(chosen, gone), format == "ultralytics", progress
-        )
+        records = exporting.Records(project, np.setdiff1d(chosen, gone), format, progress)
         if len(gone) and not len(records):
             raise InputError("No image could be exported: their files are missing.")
-        background = catalog.classes.get(units.background_class(catalog))
         options = exchange.WriteOptions(
             link,
             val_share,
             keep_folders,
             str(store.settings.get("id")),
-            background.name if background else None,
             store.files.scale(),
         )
         report = exchange.write(records, Path(target), format, options, progress)

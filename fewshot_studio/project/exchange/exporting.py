@@ -12,6 +12,7 @@ from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
 from fewshot_studio.exchange.duplicates import near_duplicates
+from fewshot_studio.exchange.records import UNIT_CLASS
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress
@@ -48,7 +49,7 @@ def has_rivals(catalog: Catalog) -> bool:
 class Records:
     """The images as they are now, in the order of their paths. Each is read when asked for."""
 
-    def __init__(self, project: "Project", ids: Ints, split: bool, progress: OnProgress) -> None:
+    def __init__(self, project: "Project", ids: Ints, format: str, progress: OnProgress) -> None:
         self._store = store = project.store
         self._ids = ids = listing.in_path_order(store, ids)
         catalog, outlook = store.catalog, Outlook.blank(0)
@@ -75,7 +76,14 @@ class Records:
         )
         self._bound = _numbers(error_bound), _numbers(audit_confidence)
         self._extras = _extras(store, ids)
-        self._duplicates = _duplicates(project, ids, classes, progress) if split else {}
+        if format == "units":
+            by_image = np.full(catalog.size, -1)
+            by_image[ids] = classes
+            of_units = units.unit_classes(units.units_of(store), by_image, catalog)
+            self._extras[UNIT_CLASS] = _coded(of_units[ids], names)
+        self._duplicates = (
+            _duplicates(project, ids, classes, progress) if format == "ultralytics" else {}
+        )
 
     def __len__(self) -> int:
         return len(self._ids)

@@ -1,7 +1,7 @@
 """Matched rows into the project, as one undo step."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
@@ -16,10 +16,18 @@ from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
-from fewshot_studio.project.library.ingest import Examined, Intake, unsettled
+from fewshot_studio.project.library import arrivals, captures
+from fewshot_studio.project.library.ingest import (
+    AddReport,
+    Examined,
+    Intake,
+    check_files,
+    unsettled,
+)
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
+from fewshot_studio.store.fields import FOLDER, TAKEN
 from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
@@ -113,6 +121,7 @@ class ImportReport:
 
 
 def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPreview:
+    check_files(store, AddReport(), progress)  # A row follows its picture, wherever that is now.
     catalog = store.catalog
     known: dict[Path, bytes | None] = {}
     sizes = set()
@@ -127,6 +136,8 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
                 names[row.label] = _checked(row.label)
             row.label, problem = names[row.label]
             row.problem = row.problem or problem
+    if labels.is_by_site:
+        labels.rows = [each for row in labels.rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
     return ImportPreview(labels, match_rows(labels, known, progress, roots, sizes=sizes))
 
@@ -177,12 +188,35 @@ def apply(
         surest = {image: (source, min(by_source[source], key=_doubt)) for image, source in found}
         if preview.file.label_column and not preview.file.as_tags:
             _write_labels(edit, surest, unverified, suggestions, rereading, report)
+        if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
+            _read_captures(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
         report.fields, report.tags, failures = write_facts(store, edit, facts)
         if failures and not preview.file.label_column:
             raise InputError(failures[0])
         report.notes += failures
+    if examined:
+        _read_captures(store, progress)
+        arrivals.note(store)
     return report
+
+
+def _read_captures(store: Store, progress: OnProgress) -> None:
+    for step in captures.reading(store):
+        progress(step)
+
+
+def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
+    """A site's row, once for each image that has the site as a field, or else as a folder."""
+    header, site = (labels.file_column or "").casefold(), row.name.strip().casefold()
+    named = [name for name in store.fields.given() if name.casefold() == header]
+    column = store.fields.column(named[0] if named else FOLDER)
+    fits = [site in ([text] if named else text.split("/")) for text in column.folded.tolist()]
+    present = store.catalog.present
+    ids = np.flatnonzero(column.spread(np.array(fits, bool), False)[: len(present)] & present)
+    if row.problem or not len(ids):
+        return [replace(row, problem=row.problem or "No image has this as a folder or a field.")]
+    return [replace(row, names=(str(path),)) for path in store.files.paths(ids)]
 
 
 def _some(counts: Counter[str], most: int = 6) -> str:
