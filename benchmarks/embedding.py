@@ -1,7 +1,9 @@
 """Files to embeddings, beside other ways of getting them.
 
-python -m benchmarks.embedding speed [--encoder siglip-base] [--peers transformers]
+python -m benchmarks.embedding speed [--encoder siglip-base] [--peers transformers] [--small-only]
 python -m benchmarks.embedding accuracy
+
+On a busy machine, run `speed` on one core (`taskset -c 0`) and read the processor time.
 """
 
 import argparse
@@ -58,24 +60,34 @@ def large_photos(count: int) -> list[Path]:
     return made
 
 
-def speed(encoder: str, chosen: list[str], rounds: int, count: int) -> None:
+def _clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def speed(encoder: str, chosen: list[str], rounds: int, count: int, small_only: bool) -> None:
     repository = encoders.ENCODERS[encoder].repository
     ways = {name: PEERS[name](repository) for name in chosen} | {"ours": ours(encoder)}
     runtime = encoders.load_encoder(encoder).runtime
-    small = list(image_sets.labelled("flowers"))[::3][:count]
-    for title, paths in (("Small photos", small), ("12 megapixels", large_photos(count // 3))):
-        rates: dict[str, list[float]] = {name: [] for name in ways}
+    sets = {"Small photos": list(image_sets.labelled("flowers"))[::3][:count]}
+    if not small_only:
+        sets["12 megapixels"] = large_photos(count // 3)
+    for title, paths in sets.items():
+        seconds: dict[str, list[np.ndarray]] = {name: [] for name in ways}
         for embed in ways.values():
             embed(paths[: peers.BATCH])
         for _ in range(rounds):
             for name, embed in ways.items():
-                started = time.perf_counter()
+                started = _clocks()
                 embed(paths)
-                rates[name].append(len(paths) / (time.perf_counter() - started))
+                seconds[name].append(_clocks() - started)
         print(f"{title}, median of {rounds} rounds of {len(paths)}; ours is {runtime}")
-        for name, each in rates.items():
-            ratio = np.median(np.divide(each, rates[chosen[0]]))
-            print(f"  {name:14}{np.median(each):6.1f} images/s {ratio:6.2f} x {chosen[0]}")
+        for name, each in seconds.items():
+            rate, by_processor = len(paths) / np.median(each, axis=0)
+            ratios = np.median(np.divide(seconds[chosen[0]], each), axis=0)
+            print(
+                f"  {name:14}{rate:6.1f} images/s, {ratios[0]:.2f} x {chosen[0]}; "
+                f"by processor time {by_processor:.1f}/s, {ratios[1]:.2f} x"
+            )
     limit = peers.matrix_limit(torch.bfloat16 if "bfloat16" in runtime else torch.float32)
     print(f"Matrix limit: {limit / 1e9:.0f} GFLOP/s, {limit / peers.operations(repository):.1f}/s")
 
@@ -134,9 +146,16 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--images", type=int, default=192, help="for speed, a multiple of 48")
+    parser.add_argument("--small-only", action="store_true")
     arguments = parser.parse_args()
     if arguments.what == "speed":
-        speed(arguments.encoder, arguments.peers, arguments.rounds, arguments.images)
+        speed(
+            arguments.encoder,
+            arguments.peers,
+            arguments.rounds,
+            arguments.images,
+            arguments.small_only,
+        )
     else:
         accuracy(arguments.encoder, arguments.images)
 

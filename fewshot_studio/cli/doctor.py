@@ -10,13 +10,13 @@ import typer
 
 from fewshot_studio import encoders
 from fewshot_studio.cli.qt_libraries import window_problem
-from fewshot_studio.encoders.device import best_device
+from fewshot_studio.encoders import device
 from fewshot_studio.locations import cache_folder, data_folder
 from fewshot_studio.project import Project
 from fewshot_studio.store import backups, project_file
 from fewshot_studio.version import __version__
 
-_LIBRARIES = ("PySide6_Essentials", "torch", "transformers", "openvino", "pillow", "scikit-learn")
+_LIBRARIES = ("PySide6_Essentials", "transformers", "openvino", "pillow", "scikit-learn")
 
 
 def doctor(
@@ -32,7 +32,7 @@ def doctor(
         except metadata.PackageNotFoundError:
             _show(library, "not installed")
     _show("Window", window_problem() or "ready")
-    _show("Device", best_device())
+    _show("Device", device.summary())
     for name, known in encoders.ENCODERS.items():
         ready = encoders.works_offline(name)
         _show(name, "ready" if ready else f"downloads on first use ({known.megabytes} MB)")

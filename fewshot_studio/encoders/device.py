@@ -35,6 +35,23 @@ def choose_device() -> Device:
     return Device("cpu", problem)
 
 
+def summary() -> str:
+    """Which build of torch is installed, and what it will run on."""
+    import torch
+
+    device = choose_device()
+    build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
+    if device.idle_gpu:
+        use = f"The CPU does the work, and the GPU is idle: {device.idle_gpu}."
+    elif device.name != "cpu":
+        use = f"The GPU does the work ({device.name})."
+    elif torch.version.cuda and not _gpu_present():
+        use = "There is no NVIDIA GPU, so a build for the CPU would save several gigabytes."
+    else:
+        use = "The CPU does the work."
+    return f"torch {torch.__version__}, built {build}. {use}"
+
+
 def _gpu_present() -> str | None:
     if sys.platform == "darwin":
         return "mps"
@@ -50,7 +67,7 @@ def _problem_with(name: str) -> str | None:
     import torch
 
     if name.startswith("cuda") and not torch.backends.cuda.is_built():
-        return "this torch was built without CUDA (see docs/installing.md)"
+        return "it needs a torch built for CUDA (see docs/installing.md)"
     try:
         with warnings.catch_warnings(action="ignore"):
             square = torch.ones(8, 8, device=name)
