@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.pretrain import halve
 from fewshot_studio.locations import bundled
-from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.meta_plan import MetaPlan
@@ -18,19 +18,19 @@ from fewshot_studio.training.meta_plan import MetaPlan
 SHAPE = Shape((2, 4), (2, 12), 12)
 POINTS_A_CLASS = 30
 PLANS = {
-    plan.method: replace(plan, shape=SHAPE, normalise=False, validations=4, validation_episodes=200)
+    plan.method: replace(plan, shape=SHAPE, normalise=False, validations=2)
     for plan in (
-        MetaPlan("siamese", 3000, learning_rate=5e-3),
-        MetaPlan("matching", 2000, learning_rate=2e-3),
-        MetaPlan("relation", 4000),
+        MetaPlan("siamese", 800, pace=2),
+        MetaPlan("matching", 600),
+        MetaPlan("relation", 1500, pace=2),
         # A low rate leaves the plane unbent, so its threshold runs from prototypes to neighbours.
-        MetaPlan("imp", 1000, learning_rate=1e-6),
-        MetaPlan("gnn", 1500),
-        MetaPlan("black-box", 3000, learning_rate=1e-3),
-        MetaPlan("maml", 2500),
-        MetaPlan("fomaml", 2500, learning_rate=1e-3),
-        MetaPlan("caml", 2500),
-        MetaPlan("leo", 2000),
+        MetaPlan("imp", 1000, tasks=1, pace=3e-4),
+        MetaPlan("gnn", 400),
+        MetaPlan("black-box", 1000),
+        MetaPlan("maml", 600),
+        MetaPlan("fomaml", 600, pace=0.5),
+        MetaPlan("caml", 1600),
+        MetaPlan("leo", 600),
     )
 }
 
@@ -40,12 +40,13 @@ They read points in the square from −1 to 1, and are of no use on images.
 
 - **Data:** made by the recipe. Each of 1,500 scenes has 4 classes, and each class is 1 to 3 round
   or long Gaussian clusters. No label is wrong.
-- **Training:** 2 to 4-way, 2 to 12-shot episodes, from random weights, with seed 0.
-- **Validation:** 200 such episodes from 200 other scenes. The best of 4 checks is kept.
+- **Training:** steps of four (`imp`: one) 2 to 4-way, 2 to 12-shot episodes,
+  from random weights, with seed 0.
+- **Validation:** 100 such episodes from 200 other scenes. The better of 2 checks is kept.
 - **Command:** `python -m benchmarks.playground_weights`
 - **Stored** as float16. `knn`, `prototypical`, `logistic` and `auto` need no weights.
 
-| Method | Episodes | Accuracy before (%) | After (%) | Seconds on one AMD EPYC core |
+| Method | Steps | Accuracy before (%) | After (%) | Seconds on one AMD EPYC core |
 |---|---|---|---|---|
 """
 
@@ -73,10 +74,9 @@ def main() -> None:
     card = CARD
     for method, plan in PLANS.items():
         result = meta_train(training, plan, folder, validation)
-        learner, header = load_learner(result.file)
-        write_tensors(result.file, learner.half().state_dict(), header.metadata())
+        halve(result.file)
         line = (
-            f"| `{method}` | {plan.episodes:,} | {100 * result.before:.1f} | "
+            f"| `{method}` | {plan.steps:,} | {100 * result.before:.1f} | "
             f"{100 * result.after:.1f} | {result.seconds:.0f} |"
         )
         print(line, flush=True)

@@ -1,7 +1,7 @@
 """The recipes behind the shipped weights of the meta-trained methods, and their cards.
 
-python -m benchmarks.pretrain conv4-omniglot prototypical matching
-python -m benchmarks.pretrain dinov2-small maml
+python -m benchmarks.pretrain conv4-omniglot maml matching
+python -m benchmarks.pretrain dinov2-small leo
 """
 
 import argparse
@@ -12,43 +12,72 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import image_sets, omniglot
+from benchmarks.method_tasks import Distracted, with_clutter
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.locations import bundled
+from fewshot_studio.methods import LEARNERS
+from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
-from fewshot_studio.training.episodes import Labelled, Shape
+from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
 from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
 
+SHIPPED = bundled("pretrained") / "conv4-omniglot"
 ONE_SHOT = Shape((20, 20), (1, 1), 5)
-_plan = partial(MetaPlan, validation_shape=ONE_SHOT, validation_episodes=200)
-_from_conv4 = partial(_plan, shape=Shape((20, 40), (1, 3), 2), validations=2, conv4_rate=1e-4)
-_by_descent = partial(
-    _plan, shape=Shape((5, 20), (1, 2), 3), validations=1, validation_episodes=100, conv4_rate=3e-5
-)
+_plan = partial(MetaPlan, validation_shape=ONE_SHOT, validation_episodes=60, validations=4)
+_by_descent = partial(_plan, shape=Shape((10, 20), (1, 1), 2), tasks=2, inner_steps=1)
 
-OMNIGLOT = {
+END_TO_END = (
+    _plan("prototypical", 16000, Shape((60, 60), (1, 1), 2), tasks=1),
+    _plan(
+        "imp",
+        1500,
+        Shape((20, 40), (1, 3), 2),
+        tasks=1,
+        start_from=file_of(SHIPPED, "prototypical"),
+    ),
+    _by_descent("maml", 2000),
+    _by_descent("fomaml", 5500),
+    _by_descent("caml", 4000),
+)
+ON_A_FROZEN_CONV4 = (
+    _plan("siamese", 1000, Shape((5, 20), (1, 1), 3)),
+    _plan("matching", 2500, Shape((5, 10), (1, 3), 3), tasks=16),
+    _plan("relation", 4000, Shape((5, 20), (1, 2), 2), tasks=2),
+    _plan("gnn", 1200, Shape((5, 15), (1, 2), 3, (0, 5)), tasks=3),
+    _plan("black-box", 2500, Shape((5, 20), (1, 5), 3), tasks=6),
+    _plan("leo", 800, Shape((5, 20), (1, 5), 3), tasks=8),
+)
+OMNIGLOT = {plan.method: plan for plan in END_TO_END} | {
+    plan.method: replace(plan, start_from=file_of(SHIPPED, plan.method))
+    for plan in ON_A_FROZEN_CONV4
+}
+
+_on_photos = partial(
+    MetaPlan,
+    shape=Shape((2, 20), (1, 10), 4),
+    encoder="dinov2-small",
+    validation_episodes=60,
+    validations=2,
+)
+PHOTOS = {
     plan.method: plan
     for plan in (
-        _plan("prototypical", 16000, Shape((60, 60), (1, 1), 2)),
-        _from_conv4("siamese", 1000),
-        _from_conv4("matching", 600),
-        _from_conv4("relation", 1500),
-        _from_conv4("imp", 1500, validations=3, conv4_rate=3e-4),
-        _from_conv4("gnn", 600),
-        _from_conv4("black-box", 1000),
-        _by_descent("maml", 300),
-        _by_descent("fomaml", 300),
-        _by_descent("caml", 300),
-        _from_conv4("leo", 600),
+        _on_photos("siamese", 400, tasks=1, pace=0.3),
+        _on_photos("matching", 300, tasks=2, pace=0.3),
+        _on_photos("relation", 1500, tasks=3),
+        _on_photos("imp", 2000, tasks=1, pace=0.5),
+        _on_photos("gnn", 300, shape=Shape((2, 10), (1, 5), 3, (0, 4)), tasks=2),
+        _on_photos("black-box", 1200, tasks=4),
+        _on_photos("maml", 500, tasks=2, pace=0.5),
+        _on_photos("fomaml", 200, tasks=2, pace=0.5),
+        _on_photos("caml", 600, tasks=2, pace=0.5),
+        _on_photos("leo", 300, tasks=3),
     )
 }
-
-PHOTOS = {
-    method: MetaPlan(method, 2000, Shape((2, 20), (1, 10), 4), learning_rate=5e-5, validations=4)
-    for method in OMNIGLOT
-    if method != "prototypical"
-}
+RESHUFFLED = ("siamese", "matching", "relation", "gnn", "black-box")
+"""Their own layers are large enough to learn the few photo classes by heart."""
 
 OMNIGLOT_DATA = (
     "Omniglot (Lake, Salakhutdinov and Tenenbaum; MIT licence): the 1,028 training characters of "
@@ -60,58 +89,56 @@ PHOTO_DATA = (
     "stated) and CIFAR-100 (Krizhevsky; no licence stated): four fifths of their 280 classes, "
     "plain and with other classes' embeddings added as clutter"
 )
+FROZEN = (
+    "random layers, on a frozen Conv-4 that the command takes from this file. That Conv-4 is the "
+    "one of `prototypical.safetensors` (973 s), tuned for at most 1,500 episodes on the same "
+    "characters. The time below leaves it out"
+)
+HELD_OUT_CHARACTERS = "the 172 validation characters"
 
 
-def train_on_omniglot(method: str, folder: Path) -> None:
-    plan = OMNIGLOT[method]
-    start = "random weights"
-    if method != "prototypical":
-        plan = replace(plan, start_from=file_of(folder, "prototypical"))
-        start = "the Conv-4 of `prototypical.safetensors`, trained on the same characters"
-    training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
+def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
+    data, start = OMNIGLOT_DATA, "random weights"
+    if plan.start_from and plan.start_from.stem == plan.method:
+        training, validation = (omniglot.embedded(plan.start_from, s) for s in ("train", "val"))
+        start = FROZEN
+    else:
+        training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
+        start = "the Conv-4 of `prototypical.safetensors`" if plan.start_from else start
+    if plan.method == "matching":
+        training = Distracted(training.inputs, training.classes, share=0.5)
+        validation = Distracted(validation.inputs, validation.classes, share=0.5)
+        data += ". Half of the episodes, in validation too, have a distracting background"
+    if plan.method in ("siamese", "gnn"):
+        character, turns = np.divmod(training.classes, 4)
+        training = replace(training, groups=4 * omniglot.alphabets("train")[character] + turns)
+        data += ". An episode's characters come from one alphabet"
     result = meta_train(training, plan, folder, validation, show)
-    write_card(plan, result, OMNIGLOT_DATA, start, "the 172 validation characters")
+    write_card(plan, result, data, start, HELD_OUT_CHARACTERS)
 
 
-def train_on_photos(method: str, folder: Path) -> None:
+def train_on_photos(plan: MetaPlan, folder: Path) -> None:
     sets = {name: photo_vectors(name) for name in image_sets.META_TRAIN_SETS}
-    data = Labelled(
+    joined = Labelled(
         np.concatenate([part.inputs for part in sets.values()]),
         np.array([f"{name}/{c}" for name, part in sets.items() for c in part.classes]),
         np.array([name for name, part in sets.items() for _ in part.classes]),
     )
-    plan = replace(PHOTOS[method], encoder="dinov2-small", validation_episodes=200)
-    training, validation = map(with_clutter, data.hold_out(plan.seed))
+    training, validation = map(with_clutter, joined.hold_out(plan.seed))
+    data = PHOTO_DATA
+    if plan.method in RESHUFFLED:
+        training = Reshuffled(training.inputs, training.classes, training.groups)
+        data += ". Each batch has its dimensions shuffled"
     result = meta_train(training, plan, folder, validation, show)
-    write_card(plan, result, PHOTO_DATA, "a frozen DINOv2-small", "the other fifth of the classes")
+    halve(result.file)
+    start = "random layers, on a frozen DINOv2-small"
+    write_card(plan, result, data, start, "the other fifth of the classes")
 
 
-def with_clutter(data: Labelled) -> Labelled:
-    """`data`, and copies in which each vector has an image of a few other classes added to it.
-
-    DINOv2 tells these sets' classes apart too easily. In users' photos, the background often
-    varies more than the subject, and the copies teach the methods to expect that.
-    """
-    assert data.groups is not None
-    rng = np.random.default_rng(0)
-    parts = [data]
-    for group in np.unique(data.groups):
-        rows = np.flatnonzero(data.groups == group)
-        others = np.unique(data.classes[data.groups != group])
-        for copy, strength in enumerate((0.6, 0.8, 1.0)):
-            clutter = np.flatnonzero(np.isin(data.classes, rng.choice(others, 8, replace=False)))
-            parts.append(
-                Labelled(
-                    data.inputs[rows] + strength * data.inputs[rng.choice(clutter, len(rows))],
-                    np.char.add(data.classes[rows], f" {copy}"),
-                    np.full(len(rows), f"{group} {copy}"),
-                )
-            )
-    return Labelled(
-        np.concatenate([part.inputs for part in parts]),
-        np.concatenate([part.classes for part in parts]),
-        np.concatenate([part.groups for part in parts]),
-    )
+def halve(file: Path) -> None:
+    """Store the weights as float16."""
+    learner, header = load_learner(file)
+    write_tensors(file, learner.half().state_dict(), header.metadata())
 
 
 def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:
@@ -122,12 +149,12 @@ def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_o
 - **Started from:** {start}.
 - **Command:** `python -m benchmarks.pretrain {encoder} {plan.method}`
 - **Seed:** {plan.seed}.
-- **Training:** {plan.episodes:,} episodes, {describe(plan.shape)}.
-- **Time:** {result.seconds:.0f} s on one AMD EPYC core with AVX-512 bf16.
+- **Training:** {plan.steps:,} steps of {plan.tasks} episodes, {describe(plan.shape)}.
+- **Time:** {result.seconds:.0f} s on one busy AMD EPYC core with AVX2, in float32.
 - **Validation:** {plan.validation_episodes} episodes on {held_out}, \
 {describe(plan.validation_shape or plan.shape)}. {result.before:.1%} before training and \
 {result.after:.1%} with these weights, the best of {plan.validations} checks \
-(episode {result.episode:,}).
+(step {result.step:,}).
 - **Test scores:** in `docs/methods.md`. No test class was used to train or to choose weights.
 """
     result.file.with_suffix(".md").write_text(card, encoding="utf-8")
@@ -135,8 +162,10 @@ def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_o
 
 
 def describe(shape: Shape) -> str:
-    ways, shots = (" to ".join(map(str, sorted(set(span)))) for span in (shape.ways, shape.shots))
-    return f"{ways}-way {shots}-shot"
+    spans = (shape.ways, shape.shots, shape.unlabelled)
+    ways, shots, unlabelled = (" to ".join(map(str, sorted(set(span)))) for span in spans)
+    extra = f", with {unlabelled} unlabelled images a class" if shape.unlabelled[1] else ""
+    return f"{ways}-way {shots}-shot{extra}"
 
 
 def show(progress: Progress) -> None:
@@ -146,14 +175,18 @@ def show(progress: Progress) -> None:
 
 
 def main() -> None:
-    recipes = {"conv4-omniglot": train_on_omniglot, "dinov2-small": train_on_photos}
+    recipes = {
+        "conv4-omniglot": (train_on_omniglot, OMNIGLOT),
+        "dinov2-small": (train_on_photos, PHOTOS),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("encoder", choices=recipes)
-    parser.add_argument("methods", nargs="+", choices=OMNIGLOT)
+    parser.add_argument("methods", nargs="+", choices=LEARNERS)
     parser.add_argument("--out", type=Path, default=bundled("pretrained"))
     arguments = parser.parse_args()
+    train, plans = recipes[arguments.encoder]
     for method in arguments.methods:
-        recipes[arguments.encoder](method, arguments.out / arguments.encoder)
+        train(plans[method], arguments.out / arguments.encoder)
 
 
 if __name__ == "__main__":

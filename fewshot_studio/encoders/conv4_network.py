@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -21,6 +21,10 @@ from fewshot_studio.errors import InputError
 
 Modulation = Sequence[tuple[Tensor, Tensor]]
 """For each block, a scale and a shift (images, filters) to apply after normalisation."""
+Statistics = list[tuple[Tensor, Tensor]]
+"""For each block, the variance and the mean to normalise with. An empty list is filled from the
+images that it is passed with, which also move the running statistics."""
+_STATISTICS_RATE = 0.05
 
 
 class Conv4(nn.Module):
@@ -28,42 +32,64 @@ class Conv4(nn.Module):
 
     For speed on a CPU, the first block strides in place of pooling, and the others pool before
     they normalise. The last pools over the whole map and has no ReLU, so its vectors are centred.
+    With `strided`, as in the MAML paper, every block strides, which takes a third of the time.
     """
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: Kind, strided: bool = False) -> None:
         super().__init__()
-        self.kind = kind
+        self.kind, self.strided = kind, strided
         self.shape = SHAPES[kind]
+        stride = 2 if strided else 1
         self.convolutions = nn.ModuleList(
             [nn.Conv2d(self.shape[2], FILTERS, 5, stride=2, padding=2, bias=False)]
-            + [nn.Conv2d(FILTERS, FILTERS, 3, padding=1, bias=False) for _ in range(3)]
+            + [nn.Conv2d(FILTERS, FILTERS, 3, stride, padding=1, bias=False) for _ in range(3)]
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(FILTERS) for _ in range(4))
 
-    def forward(self, pixels: Tensor, modulation: Modulation | None = None) -> Tensor:
+    def forward(
+        self,
+        pixels: Tensor,
+        modulation: Modulation | None = None,
+        statistics: Statistics | None = None,
+    ) -> Tensor:
         """(n, pixels) to (n, filters)."""
-        pooled = self._last_maps(pixels, modulation).amax((2, 3), keepdim=True)
-        return self._normalise(3, pooled, modulation).flatten(1).float() / FILTERS**0.5
+        pooled = self._last_maps(pixels, modulation, statistics).amax((2, 3), keepdim=True)
+        return self._normalise(3, pooled, modulation, statistics).flatten(1).float() / FILTERS**0.5
 
     def maps(self, pixels: Tensor) -> Tensor:
         """(n, pixels) to flattened maps (n, filters * 3 * 3), without the last pooling."""
-        maps = functional.adaptive_max_pool2d(self._last_maps(pixels, None), MAP_SIDE)
+        maps = functional.adaptive_max_pool2d(self._last_maps(pixels, None, None), MAP_SIDE)
         return self.norms[3](maps).relu().flatten(1).float() / (FILTERS**0.5 * MAP_SIDE / 2)
 
-    def _last_maps(self, pixels: Tensor, modulation: Modulation | None) -> Tensor:
-        maps = pixels.view(-1, *self.shape).permute(0, 3, 1, 2)
-        maps = self._normalise(0, self.convolutions[0](maps), modulation).relu()
-        for block in (1, 2):
-            maps = functional.max_pool2d(self.convolutions[block](maps), 2)
-            maps = self._normalise(block, maps, modulation).relu()
+    def _last_maps(
+        self, pixels: Tensor, modulation: Modulation | None, statistics: Statistics | None
+    ) -> Tensor:
+        maps = pixels.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+        for block in range(3):
+            maps = self.convolutions[block](maps)
+            if block and not self.strided:
+                maps = functional.max_pool2d(maps, 2)
+            maps = self._normalise(block, maps, modulation, statistics).relu()
         return self.convolutions[3](maps)
 
-    def _normalise(self, block: int, maps: Tensor, modulation: Modulation | None) -> Tensor:
-        maps = self.norms[block](maps)
-        if modulation is None:
-            return maps
-        scale, shift = modulation[block]
-        return maps * scale[:, :, None, None] + shift[:, :, None, None]
+    def _normalise(
+        self, block: int, maps: Tensor, modulation: Modulation | None, statistics: Statistics | None
+    ) -> Tensor:
+        norm: Any = self.norms[block]
+        if statistics is None and modulation is None:
+            return norm(maps)
+        if statistics is not None and len(statistics) == block:
+            mean = maps.mean((0, 2, 3))
+            statistics.append(((maps - mean[:, None, None]).square().mean((0, 2, 3)), mean))
+            norm.running_var.lerp_(statistics[block][0].detach(), _STATISTICS_RATE)
+            norm.running_mean.lerp_(mean.detach(), _STATISTICS_RATE)
+        variance, mean = statistics[block] if statistics else (norm.running_var, norm.running_mean)
+        scale = norm.weight * (variance + norm.eps).rsqrt()
+        shift = norm.bias - mean * scale
+        if modulation is not None:
+            gamma, beta = modulation[block]
+            scale, shift = gamma * scale, gamma * shift + beta
+        return maps * scale[..., None, None] + shift[..., None, None]
 
 
 def load_conv4(file: Path) -> Conv4:
@@ -71,7 +97,7 @@ def load_conv4(file: Path) -> Conv4:
     header = read_header(file)
     if header is None or header.source not in SHAPES:
         raise InputError(f"{file} does not hold a Conv-4.")
-    network = Conv4(header.source)
+    network = Conv4(header.source, header.strided)
     try:
         saved = load_file(file)
         network.load_state_dict({name: saved[f"conv4.{name}"] for name in network.state_dict()})

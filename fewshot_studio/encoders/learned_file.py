@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from fewshot_studio.errors import InputError
 
 _KEY = "fewshot-studio method"
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,15 @@ class Header:
     """The encoder that made the vectors, if known."""
     normalise: bool
     """Whether vectors are centred on the pool's mean and scaled to length one."""
+    strided: bool = False
+    """Whether its Conv-4 strides in place of pooling."""
+    most_ways: int | None = None
+    most_shots: int | None = None
+    """The largest episodes that it was trained on, if known."""
+    format: int = _FORMAT
 
     def metadata(self) -> dict[str, str]:
-        return {_KEY: json.dumps({"format": _FORMAT, **asdict(self)})}
+        return {_KEY: json.dumps(asdict(self))}
 
 
 def file_of(folder: Path, method: str) -> Path:
@@ -39,7 +45,7 @@ def read_header(file: Path) -> Header | None:
     try:
         with safe_open(file, "numpy") as opened:
             fields = json.loads((opened.metadata() or {})[_KEY])
-        if fields.pop("format") == _FORMAT:
+        if fields["format"] <= _FORMAT:
             return Header(**fields)
     except (OSError, SafetensorError, KeyError, ValueError, TypeError, AttributeError):
         return None

@@ -16,8 +16,8 @@ def descend(
     steps: int,
     second_order: bool,
     back_off: bool = False,
-) -> Iterator[tuple[list[Tensor], float]]:
-    """Take gradient steps. After each, yield the new values and the loss before the step.
+) -> Iterator[list[Tensor]]:
+    """Take gradient steps. After each, yield the new values.
 
     The loss comes as parts to be summed, so that only one batch's graph is held at a time.
     Unless `second_order`, the gradients count as constants when the result is differentiated.
@@ -38,4 +38,4 @@ def descend(
             if not back_off or sum(part.item() for part in loss_parts(moved)) <= loss + _ROUNDING:
                 values = moved
                 break
-        yield values, loss
+        yield values

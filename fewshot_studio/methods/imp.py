@@ -1,4 +1,9 @@
-"""Infinite Mixture Prototypes (Allen, Shelhamer, Shin and Tenenbaum 2019)."""
+"""Infinite Mixture Prototypes (Allen, Shelhamer, Shin and Tenenbaum 2019).
+
+Departures from the paper: the threshold has the sign of the official code, with α = 0.1. An example
+is compared with all of its class's clusters, as in the paper, where the code compares it with the
+first. Examples never join a cluster that an unlabelled image began.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -9,8 +14,10 @@ from torch import Tensor
 from fewshot_studio.encoders.conv4 import Kind
 from fewshot_studio.methods.learner import (
     Learner,
+    Task,
     class_best,
     class_means,
+    cross_entropy,
     features_for,
     log_parameter,
     squared_distances,
@@ -23,14 +30,19 @@ _EMPTY = 1e-3
 class Clusters(NamedTuple):
     means: Tensor
     classes: Tensor
-    """(clusters,)"""
-    joined: Tensor
-    """(n,): the cluster that each example mostly belongs to."""
+    """(clusters,). Those that unlabelled images began come last, and have no class or mean."""
+    stages: Tensor
+    """(3, images): each image's cluster at the start, once new ones have begun, and at the end."""
 
 
 class InfiniteMixture(Learner[Clusters]):
-    """Each class is as many clusters as its examples call for, and the nearest cluster wins."""
+    """Each class is as many clusters as its examples call for, and the nearest cluster wins.
 
+    An unlabelled image joins the clusters near it, and so moves them. One that is far from all
+    begins a cluster of no class, which keeps it and its like away from the classes.
+    """
+
+    reads_unlabelled = True
     name = "imp"
     settings = ("threshold",)
     summary = "Each class has as many clusters as its examples need, and the nearest cluster wins."
@@ -53,45 +65,79 @@ class InfiniteMixture(Learner[Clusters]):
         )
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Clusters:
-        features = self.features(examples)
+        """One task at a time, as each has its own number of clusters."""
+        features, unlabelled = self.features(examples).tensor_split([len(classes)])
         prototypes = class_means(features, classes).detach()
         threshold = (
             self.inferred_threshold(prototypes) if self.threshold is None else self.threshold
         )
-        means: list[Tensor] = []
+        stages = classes.new_full((3, len(examples)), -1)
+        centres, sums, sizes = [], [], []
         owners: list[int] = []
-        joined = torch.empty_like(classes)
         for number, prototype in enumerate(prototypes):
-            mine = classes == number
-            members = features[mine]
-            shares = self._assign(members.detach(), prototype, threshold)
-            joined[mine] = len(owners) + shares.argmax(1)
-            means.append((shares / shares.sum(0)).T @ members)
-            owners += [number] * shares.shape[1]
-        centres = self.keep_length(torch.cat(means), features)
-        return Clusters(centres, classes.new_tensor(owners), joined)
+            rows = (classes == number).nonzero()[:, 0]
+            found, began, shares = self._cluster(features[rows], prototype[None], threshold)
+            kept = shares.sum(0) > _EMPTY
+            places = len(owners) + (kept.cumsum(0) - 1).clamp_min(0)
+            stages[:, rows] = places[torch.stack([0 * began, began, shares.argmax(1)])]
+            centres.append(found[kept])
+            sums.append(shares[:, kept].T @ features[rows])
+            sizes.append(shares[:, kept].sum(0))
+            owners += [number] * len(centres[-1])
+        total, size, strangers = torch.cat(sums), torch.cat(sizes), 0
+        if len(unlabelled):
+            known = self.keep_length(torch.cat(centres), features)
+            found, began, shares = self._cluster(unlabelled, known, threshold)
+            stages[1:, len(classes) :] = torch.stack([began, shares.argmax(1)])
+            shares, strangers = shares[:, : len(owners)], len(found) - len(owners)
+            total, size = total + shares.T @ unlabelled, size + shares.sum(0)
+        means = self.keep_length(total / size[:, None], features)
+        return Clusters(means, classes.new_tensor(owners + [-1] * strangers), stages)
 
     def logits(self, state: Clusters, queries: Tensor) -> Tensor:
         return -self._distances(state, queries) / (2 * self.log_variance.exp())
 
+    def objective(self, task: Task) -> tuple[Tensor, Tensor]:
+        if task.support.ndim == 2:
+            return super().objective(task)
+        states = [self.adapt(support, task.classes) for support in task.support]
+        logits = torch.stack(list(map(self.logits, states, task.query)))
+        return cross_entropy(logits, task.truth), logits
+
     def explain(self, state: Clusters, query: Tensor) -> dict[str, Any]:
+        nearest = squared_distances(self.features(query), state.means).argmin()
+        of_query = torch.tensor([[-1], [-1], [int(nearest)]])
         return {
             "class_measure": "squared distance to the nearest cluster",
             "class_scores": self._distances(state, query)[0],
-            "clusters": state.joined,
+            "clusters": state.stages[2, state.stages[0] >= 0],
+            "cluster_stages": torch.cat([state.stages, of_query], 1),
+            "cluster_classes": state.classes,
         }
 
     def _distances(self, state: Clusters, queries: Tensor) -> Tensor:
-        return -class_best(-squared_distances(self.features(queries), state.means), state.classes)
+        distances = squared_distances(self.features(queries), state.means)
+        return -class_best(-distances, state.classes[: len(state.means)])
 
     @torch.no_grad()
-    def _assign(self, members: Tensor, prototype: Tensor, threshold: float) -> Tensor:
-        """Soft assignments (members, clusters) of one class's examples."""
-        distances = [(members - prototype).square().sum(1)]
-        covered = distances[0] <= threshold
+    def _cluster(
+        self, members: Tensor, centres: Tensor, threshold: float
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each member in turn begins a cluster if it is too far from all that there are.
+
+        Returns every cluster's centre, the cluster that each member began or was first near, and
+        soft assignments (members, clusters).
+        """
+        distances = [squared_distances(members, centres)]
+        nearest, began = distances[0].min(1)
+        covered, founders = nearest <= threshold, []
         for member in (~covered).nonzero()[:, 0].tolist():
             if not covered[member]:
-                distances.append((members - members[member]).square().sum(1))
-                covered |= distances[-1] <= threshold
-        shares = (-torch.stack(distances, 1) / (2 * self.log_variance.exp())).softmax(1)
-        return shares[:, shares.sum(0) > _EMPTY]
+                distances.append((members - members[member]).square().sum(1, keepdim=True))
+                joins = ~covered & (distances[-1][:, 0] <= threshold)
+                joins[member] = True
+                began[joins] = len(centres) + len(founders)
+                covered |= joins
+                founders.append(member)
+        shares = (-torch.cat(distances, 1) / (2 * self.log_variance.exp())).softmax(1)
+        return torch.cat([centres, members[founders]]), began, shares

@@ -1,5 +1,6 @@
 """What the networks of all meta-trained methods share."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from fewshot_studio.encoders.conv4 import FILTERS, Kind
 from fewshot_studio.encoders.conv4_network import Conv4
 
 State = TypeVar("State")
+Layer = TypeVar("Layer", bound=nn.Module)
 
 FLOATS_AT_ONCE = 1 << 23
 """The size of the largest intermediate result. Work is cut into batches that keep to it."""
@@ -23,7 +25,7 @@ LEAST_WIDTH = 32
 
 
 class Task(NamedTuple):
-    """An episode as tensors."""
+    """An episode as tensors. In a batch, `support` and `query` have a first axis of tasks."""
 
     support: Tensor
     classes: Tensor
@@ -35,18 +37,25 @@ class Learner(nn.Module, ABC, Generic[State]):
     """A differentiable few-shot method: `adapt` to the examples, then give `logits` for queries.
 
     It is built either over vectors of a given width or with a Conv-4 of its own. Parameters whose
-    names start with `log_` are scales, which training moves faster than weights.
+    names start with `log_` are scales, which training moves faster than weights. Inputs may
+    have a first axis of tasks, which share their `classes`; shapes below leave it out.
     """
 
     name: ClassVar[str]
     reads: ClassVar[Literal["vectors", "feature maps", "pixels"]] = "vectors"
     """What `adapt` and `logits` take when there is a Conv-4."""
+    strided: ClassVar[bool] = False
+    """Whether a new Conv-4 strides in place of pooling."""
+    reads_unlabelled = False
+    """Whether `adapt` takes unlabelled images, as further rows after the examples."""
     settings: ClassVar[tuple[str, ...]] = ()
     """Attributes that may be changed after training."""
     summary: ClassVar[str]
     """One sentence on how to read `explain`."""
     pace: ClassVar[float] = 1.0
     """A factor on the default learning rate."""
+    warm_up_share: ClassVar[float] = 0.0
+    """The share of training that goes first to `warm_up_objective`."""
     most_examples: int | None = None
     """How many examples it reads in use, where each costs too much to read them all."""
     backs_off = False
@@ -56,7 +65,7 @@ class Learner(nn.Module, ABC, Generic[State]):
         super().__init__()
         self.source = source
         self.width = source if isinstance(source, int) else FILTERS
-        self.conv4 = None if isinstance(source, int) else Conv4(source)
+        self.conv4 = None if isinstance(source, int) else Conv4(source, self.strided)
 
     def embed(self, inputs: Tensor) -> Tensor:
         """The encoder's part: pixels to what the method reads. Vectors pass through."""
@@ -76,24 +85,22 @@ class Learner(nn.Module, ABC, Generic[State]):
     def explain(self, state: State, query: Tensor) -> dict[str, Any]:
         """The optional fields of an `Explanation`, for one query (1, d)."""
 
+    def step_logits(self, state: State, queries: Tensor) -> Tensor | None:
+        """(steps + 1, m, classes): before each inner step and after the last, if it has steps."""
+        return None
+
     def objective(self, task: Task) -> tuple[Tensor, Tensor]:
         """The loss that meta-training lowers, and the queries' logits."""
         logits = self.logits(self.adapt(task.support, task.classes), task.query)
-        return functional.cross_entropy(logits, task.truth), logits
-
-    def warm_up_share(self, conv4_is_trained: bool) -> float:
-        """The share of training that goes first to `warm_up_objective`."""
-        return 0.0
+        return cross_entropy(logits, task.truth), logits
 
     def warm_up_objective(self, task: Task) -> tuple[Tensor, Tensor]:
         """`objective`, for the parts that must be trained before the rest."""
         return self.objective(task)
 
     def start_from(self, conv4: Conv4) -> None:
-        """Take the weights of a trained Conv-4."""
-        for module in self.modules():
-            if isinstance(module, Conv4):
-                module.load_state_dict(conv4.state_dict())
+        """Take a copy of a trained Conv-4."""
+        self.conv4 = copy.deepcopy(conv4)
 
     def keep_length(self, means: Tensor, members: Tensor) -> Tensor:
         """Means of a pretrained encoder's vectors, stretched to the usual length of `members`.
@@ -103,7 +110,7 @@ class Learner(nn.Module, ABC, Generic[State]):
         """
         if self.conv4 is not None or self.width < LEAST_WIDTH:
             return means
-        return functional.normalize(means) * members.norm(dim=1).mean()
+        return unit(means) * members.norm(dim=-1, keepdim=True).mean(-2, keepdim=True)
 
     def floats_per_query(self, examples: int, ways: int) -> int:
         """Roughly the memory that `logits` needs for each query."""
@@ -132,9 +139,9 @@ class Features(nn.Module):
         hidden = self.inner(vectors)
         if modulation is not None:
             hidden = hidden * modulation[0] + modulation[1]
-        padded = functional.pad(vectors, (0, self.width - vectors.shape[1]))
+        padded = functional.pad(vectors, (0, self.width - vectors.shape[-1]))
         features = padded + self.outer(hidden.relu())
-        return functional.normalize(features) if self.unit else features
+        return unit(features) if self.unit else features
 
 
 def features_for(source: int | Kind, unit: bool = False) -> tuple[nn.Module, int]:
@@ -152,10 +159,15 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
-def identity(layer: nn.Linear) -> nn.Linear:
-    """`layer`, set to pass on its first inputs unchanged until it is trained."""
-    nn.init.eye_(zeroed(layer).weight)
+def randomised(layer: Layer, spread: float) -> Layer:
+    """`layer`, with normal random weights of this standard deviation and no bias to start with."""
+    for name, parameter in layer.named_parameters():
+        nn.init.normal_(parameter, std=spread if name == "weight" else 0.0)
     return layer
+
+
+def unit(vectors: Tensor) -> Tensor:
+    return functional.normalize(vectors, dim=-1)
 
 
 def log_parameter(value: float, *shape: int) -> nn.Parameter:
@@ -167,25 +179,42 @@ def ways_of(classes: Tensor) -> int:
     return int(classes.max()) + 1
 
 
+def class_sums(values: Tensor, classes: Tensor) -> Tensor:
+    """(m, n) for items of classes (n,) to (m, classes)."""
+    sums = values.new_zeros(*values.shape[:-1], ways_of(classes))
+    return sums.index_add(values.ndim - 1, classes, values)
+
+
 def class_means(vectors: Tensor, classes: Tensor) -> Tensor:
     """(n, d) of classes (n,) to (classes, d)."""
-    sums = vectors.new_zeros(ways_of(classes), vectors.shape[1]).index_add(0, classes, vectors)
-    return sums / classes.bincount()[:, None]
+    sums = vectors.new_zeros(*vectors.shape[:-2], ways_of(classes), vectors.shape[-1])
+    return sums.index_add(-2, classes, vectors) / classes.bincount()[:, None]
 
 
 def class_best(scores: Tensor, classes: Tensor) -> Tensor:
     """Scores (m, n) for items of classes (n,) to each class's highest, (m, classes)."""
-    lowest = scores.new_full((len(scores), ways_of(classes)), -torch.inf)
-    return lowest.scatter_reduce(1, classes.expand_as(scores), scores, "amax")
+    lowest = scores.new_full((*scores.shape[:-1], ways_of(classes)), -torch.inf)
+    return lowest.scatter_reduce(scores.ndim - 1, classes.expand_as(scores), scores, "amax")
 
 
 def squared_distances(queries: Tensor, others: Tensor) -> Tensor:
     """(m, d) and (n, d) to (m, n)."""
-    lengths = queries.square().sum(1, keepdim=True) + others.square().sum(1)
-    return (lengths - 2 * queries @ others.T).clamp_min(0)
+    lengths = queries.square().sum(-1, keepdim=True) + others.square().sum(-1).unsqueeze(-2)
+    return (lengths - 2 * queries @ others.transpose(-1, -2)).clamp_min(0)
 
 
-def balanced_loss(logits: Tensor, classes: Tensor, counts: Tensor) -> Tensor:
-    """These examples' part of a cross-entropy in which every class counts alike."""
-    losses = functional.cross_entropy(logits, classes, reduction="none")
-    return (losses / counts[classes]).sum() / len(counts)
+def cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    """The mean loss of logits (m, classes)."""
+    return _losses(logits, truth).mean()
+
+
+def loss_over_classes(logits: Tensor, classes: Tensor, counts: Tensor) -> Tensor:
+    """These examples' part of the sum, over classes and tasks, of each class's mean loss.
+
+    As it is a sum, the gradient for one class does not fade as classes or tasks multiply.
+    """
+    return (_losses(logits, classes) / counts[classes]).sum()
+
+
+def _losses(logits: Tensor, truth: Tensor) -> Tensor:
+    return -logits.log_softmax(-1)[..., torch.arange(len(truth)), truth]

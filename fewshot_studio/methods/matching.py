@@ -1,22 +1,26 @@
-"""Matching Networks (Vinyals and others 2016), with full context embeddings."""
+"""Matching Networks (Vinyals and others 2016), with full context embeddings.
+
+Departures from the paper: the LSTMs add to the embedding through a linear map. The query takes what
+it read as input, not as hidden state. Cosines have a learned scale, without which no answer could
+be confident. Full context is on for Omniglot too.
+"""
 
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import Kind
 from fewshot_studio.methods.learner import (
     MOST_COMPARED,
     Learner,
+    class_sums,
     features_for,
     log_parameter,
-    ways_of,
-    zeroed,
+    randomised,
+    unit,
 )
 
-_HIDDEN = 48
 _READS = 3
 
 
@@ -39,36 +43,47 @@ class Matching(Learner[Memory]):
     )
     most_examples = MOST_COMPARED
 
-    def __init__(self, source: int | Kind) -> None:
+    def __init__(self, source: int | Kind, hidden: int = 64) -> None:
         super().__init__(source)
         self.features, width = features_for(source, unit=True)
-        self.example_lstm = nn.LSTM(width, _HIDDEN, bidirectional=True)
-        self.example_out = zeroed(nn.Linear(2 * _HIDDEN, width, bias=False))
-        self.query_lstm = nn.LSTMCell(2 * width, _HIDDEN)
-        self.query_out = zeroed(nn.Linear(_HIDDEN, width, bias=False))
+        self.example_lstm = nn.LSTM(width, hidden, batch_first=True, bidirectional=True)
+        self.example_out = randomised(nn.Linear(2 * hidden, width, bias=False), 0.3 / width**0.5)
+        self.query_lstm = nn.LSTMCell(2 * width, hidden)
+        self.query_out = randomised(nn.Linear(hidden, width, bias=False), 0.3 / width**0.5)
+        for name, weight in self.named_parameters():
+            if "weight_ih" in name:
+                nn.init.normal_(weight, std=0.4)
         self.log_scale = log_parameter(12.0)
+        self.log_read_scale = log_parameter(4.0)
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Memory:
         features = self.features(examples)
         context, _ = self.example_lstm(features)
-        return Memory(functional.normalize(features + self.example_out(context)), classes)
+        return Memory(unit(features + self.example_out(context)), classes)
 
-    def attention(self, state: Memory, queries: Tensor) -> Tensor:
-        """(m, n), after the query has read the examples several times."""
-        features = self.features(queries)
-        attention, carried = self._attend(features, state), None
+    def attention(self, state: Memory, queries: Tensor) -> list[Tensor]:
+        """Each (m, n): in each of the query's reads of the examples, and then for its answer."""
+        refined = features = self.features(queries)
+        attentions, carried = [], None
         for _ in range(_READS):
-            carried = self.query_lstm(torch.cat([features, attention @ state.keys], 1), carried)
-            attention = self._attend(features + self.query_out(carried[0]), state)
-        return attention
+            attentions.append(_attend(refined, state.keys, self.log_read_scale))
+            read = torch.cat([features, attentions[-1] @ state.keys], -1)
+            carried = self.query_lstm(read.flatten(0, -2), carried)
+            refined = features + self.query_out(carried[0]).view_as(features)
+        return [*attentions, _attend(refined, state.keys, self.log_scale)]
 
     def logits(self, state: Memory, queries: Tensor) -> Tensor:
-        attention = self.attention(state, queries)
-        shares = attention.new_zeros(len(queries), ways_of(state.classes))
-        return shares.index_add(1, state.classes, attention).clamp_min(1e-30).log()
+        shares = class_sums(self.attention(state, queries)[-1], state.classes)
+        return shares.clamp_min(1e-30).log()
 
     def explain(self, state: Memory, query: Tensor) -> dict[str, Any]:
-        return {"example_measure": "attention", "example_scores": self.attention(state, query)[0]}
+        attention = torch.cat(self.attention(state, query))
+        return {
+            "example_measure": "attention",
+            "example_scores": attention[-1],
+            "attention": attention,
+        }
 
-    def _attend(self, queries: Tensor, state: Memory) -> Tensor:
-        return (self.log_scale.exp() * functional.normalize(queries) @ state.keys.T).softmax(1)
+
+def _attend(queries: Tensor, keys: Tensor, log_scale: Tensor) -> Tensor:
+    return (log_scale.exp() * unit(queries) @ keys.transpose(-1, -2)).softmax(-1)

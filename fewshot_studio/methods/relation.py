@@ -1,4 +1,9 @@
-"""Relation Networks (Sung and others 2018): a learned comparator in place of a distance."""
+"""Relation Networks (Sung and others 2018): a learned comparator in place of a distance.
+
+Departures from the paper: a class's maps are averaged, not summed, so that any number of examples
+works. Maps are 3×3, and the comparator has one convolution and three dense layers, with no batch
+normalisation.
+"""
 
 from typing import Any
 
@@ -7,7 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import MAP_SIDE, Kind
-from fewshot_studio.methods.learner import LEAST_WIDTH, Learner, Task, class_means, log_parameter
+from fewshot_studio.methods.learner import (
+    LEAST_WIDTH,
+    Learner,
+    Task,
+    class_means,
+    log_parameter,
+    randomised,
+)
 
 _HIDDEN = 32
 
@@ -39,8 +51,11 @@ class Relation(Learner[Tensor]):
             nn.LeakyReLU(),
             nn.Linear(8, 1),
         )
-        self.log_scale = log_parameter(10.0)
-        self._start_sensitive_to_differences()
+        self.log_scale = log_parameter(1.0)
+        for half in (self.class_half, self.query_half):
+            randomised(half, 0.5)
+        for layer in self.comparator[1::2]:
+            randomised(layer, layer.in_features**-0.5)
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Tensor:
         means = self.keep_length(class_means(examples, classes), examples)
@@ -48,8 +63,8 @@ class Relation(Learner[Tensor]):
 
     def score_logits(self, state: Tensor, queries: Tensor) -> Tensor:
         """(m, classes): the relation scores before their sigmoid."""
-        pairs = self._convolve(self.query_half, queries)[:, None] + state
-        return self.log_scale.exp() * self.comparator(pairs)[:, :, 0]
+        pairs = self._convolve(self.query_half, queries).unsqueeze(-2) + state.unsqueeze(-3)
+        return self._compare(pairs)
 
     def logits(self, state: Tensor, queries: Tensor) -> Tensor:
         return functional.logsigmoid(self.score_logits(state, queries))
@@ -57,32 +72,27 @@ class Relation(Learner[Tensor]):
     def objective(self, task: Task) -> tuple[Tensor, Tensor]:
         """Squared error against one-hot targets."""
         logits = self.logits(self.adapt(task.support, task.classes), task.query)
-        targets = functional.one_hot(task.truth, logits.shape[1])
-        return (logits.exp() - targets).square().sum(1).mean(), logits
+        targets = functional.one_hot(task.truth, logits.shape[-1])
+        return (logits.exp() - targets).square().sum(-1).mean(), logits
 
     def explain(self, state: Tensor, query: Tensor) -> dict[str, Any]:
-        scores = self.score_logits(state, query)[0].sigmoid()
-        return {"class_measure": "relation score", "class_scores": scores}
+        """A cell's part in a score is its activations times the score's slope along them."""
+        with torch.enable_grad():
+            pairs = (self._convolve(self.query_half, query) + state).detach().requires_grad_()
+            scores = self._compare(pairs)
+            (slopes,) = torch.autograd.grad(scores.sum(), pairs)
+        return {
+            "class_measure": "relation score",
+            "class_scores": scores.sigmoid(),
+            "relation_maps": (slopes * pairs).view(len(pairs), -1, self.side, self.side).sum(1),
+        }
 
     def floats_per_query(self, examples: int, ways: int) -> int:
         return 2 * ways * self.pair_width
 
     def _convolve(self, half: nn.Conv2d, maps: Tensor) -> Tensor:
-        return half(maps.view(len(maps), self.width, self.side, self.side)).flatten(1)
+        convolved = half(maps.reshape(-1, self.width, self.side, self.side))
+        return convolved.reshape(*maps.shape[:-1], self.pair_width)
 
-    @torch.no_grad()
-    def _start_sensitive_to_differences(self) -> None:
-        """From random weights, the comparator takes some 100,000 episodes to learn to subtract."""
-        directions = nn.init.orthogonal_(torch.empty(self.class_half.out_channels // 2, self.width))
-        if len(directions) == self.width:
-            directions = torch.eye(self.width)
-        for half, sign in ((self.class_half, 1), (self.query_half, -1)):
-            for parameter in half.parameters():
-                parameter.zero_()
-            middle = half.weight[:, :, self.side // 2, self.side // 2]
-            middle.copy_(sign * torch.cat([directions, -directions]))
-        means = ((self.pair_width / 2) ** -0.5, 1 / _HIDDEN, -1 / 8)
-        for layer, mean in zip(list(self.comparator)[1::2], means, strict=True):
-            weight, bias = layer.parameters()
-            weight.normal_(mean, abs(mean) / 4)
-            bias.fill_(0.5 if mean < 0 else 0.0)
+    def _compare(self, pairs: Tensor) -> Tensor:
+        return self.log_scale.exp() * self.comparator(pairs)[..., 0]

@@ -1,4 +1,8 @@
-"""Siamese networks (Koch, Zemel and Salakhutdinov 2015): is this pair the same or different?"""
+"""Siamese networks (Koch, Zemel and Salakhutdinov 2015): is this pair the same or different?
+
+Departures from the paper: it reads Conv-4 at 28 pixels, as in Vinyals' comparison, not Koch's
+larger network. Pairs come from episodes. With several examples, a class scores its best pair.
+"""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +17,6 @@ from fewshot_studio.methods.learner import (
     Learner,
     Task,
     class_best,
-    identity,
     log_parameter,
 )
 
@@ -37,11 +40,12 @@ class Siamese(Learner[Examples]):
         super().__init__(source)
         self.units = max(self.width, LEAST_WIDTH)
         self.layer = nn.Linear(self.width, self.units)
+        nn.init.orthogonal_(self.layer.weight)
         if self.units == self.width:
-            identity(self.layer)
+            nn.init.zeros_(self.layer.bias)
         self.log_gain = log_parameter(0.7 * self.width**0.5)
-        self.alpha = nn.Parameter(-torch.ones(self.units))
-        self.log_margin = log_parameter(0.14)
+        self.alpha = nn.Parameter(0.3 * torch.randn(self.units))
+        self.log_margin = log_parameter(0.03)
         self.log_scale = log_parameter(70.0)
 
     @property
@@ -56,7 +60,7 @@ class Siamese(Learner[Examples]):
         alpha = self.alpha * self.log_scale.exp() / self.units
         # As two L1 distances, the sum needs no array of every pair's differences.
         raising, lowering = (
-            torch.cdist((codes * alpha)[:, units], (others * alpha)[:, units], p=1)
+            torch.cdist((codes * alpha)[..., units], (others * alpha)[..., units], p=1)
             for units in (alpha > 0, alpha <= 0)
         )
         return self.bias + raising - lowering
@@ -71,8 +75,9 @@ class Siamese(Learner[Examples]):
         """Binary cross-entropy on pairs, with same and different ones counting alike."""
         pairs = self.pair_logits(self.encode(task.query), self.encode(task.support))
         same = task.truth[:, None] == task.classes
-        loss = functional.softplus(-pairs[same]).mean() + functional.softplus(pairs[~same]).mean()
-        return loss / 2, class_best(pairs, task.classes)
+        losses = functional.softplus(torch.where(same, -pairs, pairs))
+        loss = (losses[..., same].mean() + losses[..., ~same].mean()) / 2
+        return loss, class_best(pairs, task.classes)
 
     def explain(self, state: Examples, query: Tensor) -> dict[str, Any]:
         return {

@@ -8,9 +8,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from fewshot_studio.encoders.conv4_network import Conv4
 from fewshot_studio.encoders.learned_file import Header, read_header
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods import LEARNERS
+from fewshot_studio.methods import LEARNERS, first_format
 from fewshot_studio.methods.learner import Learner
 from fewshot_studio.staging import staged
 
@@ -30,11 +31,32 @@ def load_learner(file: Path) -> tuple[Learner[Any], Header]:
     if header is None:
         raise InputError(f"{file} is not the weights of a meta-trained method.")
     try:
-        learner = new_learner(header.method, header.source)
-        learner.load_state_dict(load_file(file))
+        learner, tensors = new_learner(header.method, header.source), load_file(file)
+        if header.format == 1:
+            learner, tensors = first_format.upgraded(learner, tensors)
+        if learner.conv4 is not None:
+            learner.conv4 = Conv4(learner.conv4.kind, header.strided)
+        learner.load_state_dict(tensors)
     except (RuntimeError, KeyError, SafetensorError) as error:
         raise InputError(f"{file} does not hold the weights that it says it does.") from error
     return learner.eval(), header
+
+
+def save_learner(
+    file: Path,
+    learner: Learner[Any],
+    encoder: str = "",
+    normalise: bool = False,
+    most_ways: int | None = None,
+    most_shots: int | None = None,
+) -> None:
+    """Write the weights, under a `Header` with these fields."""
+    conv4 = learner.conv4
+    reads, strided = ("vectors", False) if conv4 is None else (learner.reads, conv4.strided)
+    header = Header(
+        learner.name, learner.source, reads, encoder, normalise, strided, most_ways, most_shots
+    )
+    write_tensors(file, learner.state_dict(), header.metadata())
 
 
 def write_tensors(file: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:

@@ -13,10 +13,10 @@ from torch.nn import functional
 from fewshot_studio.encoders import conv4, tuned
 from fewshot_studio.encoders.conv4_network import load_conv4
 from fewshot_studio.encoders.dinov2 import Dinov2
-from fewshot_studio.encoders.learned_file import Header, file_of
+from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.encoders.networks import FromBytes, build_body
 from fewshot_studio.encoders.registry import model_folder
-from fewshot_studio.methods.weights import new_learner, write_tensors
+from fewshot_studio.methods.weights import new_learner, save_learner, write_tensors
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.training.tuning_plan import TuningPlan
 
@@ -175,5 +175,4 @@ class _Conv4(Adapted):
         tuned.merge(self.changes(), network)
         learner = new_learner("prototypical", self._kind)
         learner.start_from(network)
-        header = Header(learner.name, self._kind, learner.reads, "", False)
-        write_tensors(file_of(folder, learner.name), learner.state_dict(), header.metadata())
+        save_learner(file_of(folder, learner.name), learner)

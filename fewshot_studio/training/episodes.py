@@ -116,6 +116,19 @@ class Labelled:
         return [members for members in found.values() if len(members) > 1] or [self.members]
 
 
+@dataclass(frozen=True)
+class Reshuffled(Labelled):
+    """Vectors, of which each batch has its dimensions in a new order, with new signs.
+
+    Distances stay as they are, so a large network cannot get by on remembering a few classes.
+    """
+
+    def inputs_of(self, batch: Episode, rng: np.random.Generator) -> NDArray[Any]:
+        width = self.inputs.shape[1]
+        signs = rng.choice(np.array([-1, 1], np.float32), width)
+        return super().inputs_of(batch, rng).take(rng.permutation(width), axis=2) * signs
+
+
 def draw_episode(members: list[Ints], shape: Shape, rng: np.random.Generator) -> Episode:
     """A task from classes with these rows. Where shots may vary, half have uneven examples."""
     one = draw_batch(members, shape, 1, rng)

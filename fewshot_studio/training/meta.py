@@ -1,27 +1,28 @@
-"""Meta-training: draw a task, adapt to its support, predict its queries, update."""
+"""Meta-training: draw a batch of tasks, adapt to each support, predict the queries, update."""
 
 import copy
 import hashlib
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import SHAPES
 from fewshot_studio.encoders.conv4_network import Conv4, load_conv4
 from fewshot_studio.encoders.device import best_device
-from fewshot_studio.encoders.learned_file import Header, file_of
+from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods.learner import Learner, Task
-from fewshot_studio.methods.weights import new_learner, write_tensors
+from fewshot_studio.methods.learner import Features, Learner, Task, cross_entropy, unit
+from fewshot_studio.methods.weights import new_learner, save_learner
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.augment import distort
-from fewshot_studio.training.episodes import Episode, Labelled
+from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
 from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
 
@@ -29,6 +30,9 @@ STAGE = "Meta-training"
 _CURVE_POINTS = 200
 _CHECKPOINT_SECONDS = 20
 _SCALE_RATE = 0.01
+_MOST_RATE = 3e-3
+_DECAY = 3e-4
+"""The share of a matrix that a step at the peak rate takes away."""
 
 
 def meta_train(
@@ -71,8 +75,8 @@ class _Run:
         self.learner = _starting_learner(data, plan).to(self.device)
         self.best = copy.deepcopy(self.learner)
         self.normalise = plan.normalise and self.learner.conv4 is None
-        self.warm_up = int(plan.episodes * self.learner.warm_up_share(bool(plan.start_from)))
-        self.optimiser = torch.optim.Adam(_parameter_groups(self.learner, plan), foreach=True)
+        self.warm_up = int(plan.steps * self.learner.warm_up_share)
+        self.optimiser = torch.optim.AdamW(_parameter_groups(self.learner, plan), fused=True)
         self.checkpoint = Checkpoint(
             self.file.with_suffix(".checkpoint"),
             _fingerprint(plan, data, validation),
@@ -90,10 +94,10 @@ class _Run:
             standing.before = values["validation_accuracy"]
             standing.curve.append((0, values))
         for done, values in standing.curve:
-            self.progress(Progress(STAGE, done, plan.episodes, values))
+            self.progress(Progress(STAGE, done, plan.steps, values))
         saved = time.monotonic()
         recent: list[tuple[float, float]] = []
-        while standing.done < plan.episodes:
+        while standing.done < plan.steps:
             recent.append(self._step(standing.done))
             standing.done += 1
             standing.seconds = time.process_time() - started
@@ -110,16 +114,18 @@ class _Run:
         return self._save()
 
     def _step(self, number: int) -> tuple[float, float]:
-        """One episode, which depends on the seed and its number alone. Returns loss, accuracy."""
+        """One batch, which depends on the seed and its number alone. Returns loss, accuracy."""
         rng = np.random.default_rng([self.plan.seed, 1, number])
         torch.manual_seed(int(rng.integers(1 << 31)))
         warming = number < self.warm_up
-        first, last = (0, self.warm_up) if warming else (self.warm_up, self.plan.episodes)
+        first, last = (0, self.warm_up) if warming else (self.warm_up, self.plan.steps)
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * _rate_share((number - first + 0.5) / (last - first))
         self.learner.train()
-        task = self._task(self.data, self.data.episode(self.plan.shape, rng))
-        loss, logits = (self.learner.warm_up_objective if warming else self.learner.objective)(task)
+        task = self._batch(self.data, self.plan.shape, self.plan.tasks, rng)
+        objective = self.learner.warm_up_objective if warming else self.learner.objective
+        with _inner_steps(self.learner, self.plan.inner_steps):
+            loss, logits = objective(task)
         self.optimiser.zero_grad()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), 2.0).isfinite():
@@ -127,7 +133,7 @@ class _Run:
         return loss.item(), _accuracy(logits, task.truth)
 
     def _report(self, recent: list[tuple[float, float]]) -> None:
-        done, total = self.standing.done, self.plan.episodes
+        done, total = self.standing.done, self.plan.steps
         values = {}
         if _is_due(done, total, _CURVE_POINTS):
             loss, accuracy = np.mean(recent, axis=0).tolist()
@@ -155,36 +161,42 @@ class _Run:
         shape = self.plan.validation_shape or self.plan.shape
         scores = []
         for _ in range(self.plan.validation_episodes):
-            self.progress(Progress(STAGE, self.standing.done, self.plan.episodes))
-            task = self._task(self.validation, self.validation.episode(shape, rng))
-            logits = self.learner.logits(self.learner.adapt(task.support, task.classes), task.query)
-            loss = functional.cross_entropy(logits, task.truth).item()
+            self.progress(Progress(STAGE, self.standing.done, self.plan.steps))
+            task = self._batch(self.validation, shape, 1, rng)
+            state = self.learner.adapt(task.support[0], task.classes)
+            logits = self.learner.logits(state, task.query[0])
+            loss = cross_entropy(logits, task.truth).item()
             scores.append((loss, _accuracy(logits, task.truth)))
         loss, accuracy = np.mean(scores, axis=0).tolist()
         return {"validation_loss": loss, "validation_accuracy": accuracy}
 
-    def _task(self, data: Labelled, episode: Episode) -> Task:
-        rows = np.concatenate([episode.support, episode.query])
-        inputs = torch.tensor(data.inputs[rows], device=self.device).float()
-        if self.learner.conv4 is not None:
-            pixels = distort(inputs / 255) if self.learner.training else inputs / 255
+    def _batch(self, data: Labelled, shape: Shape, tasks: int, rng: np.random.Generator) -> Task:
+        batch = data.batch(shape, tasks, rng)
+        inputs = torch.tensor(data.inputs_of(batch, rng), device=self.device).float()
+        if inputs.ndim > 3:
+            pixels = inputs.flatten(0, 1) / 255
+            pixels = distort(pixels) if self.learner.training else pixels
             with torch.autocast(self.device.type, torch.bfloat16, _has_bfloat16(self.device)):
-                inputs = self.learner.embed(pixels.flatten(1))
+                inputs = self.learner.embed(pixels.flatten(1)).unflatten(0, (tasks, -1))
         elif self.normalise:
             # The episode's images stand in for the pool that a project centres on.
-            inputs = functional.normalize(inputs - inputs.mean(0))
-        support, query = inputs.split([len(episode.support), len(episode.query)])
+            inputs = unit(inputs - inputs.mean(1, keepdim=True))
+        support, query = inputs.tensor_split([-len(batch.truth)], 1)
         classes, truth = (
-            torch.tensor(numbers, device=self.device)
-            for numbers in (episode.classes, episode.truth)
+            torch.tensor(numbers, device=self.device) for numbers in (batch.classes, batch.truth)
         )
         return Task(support, classes, query, truth)
 
     def _save(self) -> MetaResult:
-        best, standing = self.best, self.standing
-        reads = "vectors" if best.conv4 is None else best.reads
-        header = Header(self.plan.method, best.source, reads, self.plan.encoder, self.normalise)
-        write_tensors(self.file, best.state_dict(), header.metadata())
+        standing, shape = self.standing, self.plan.shape
+        save_learner(
+            self.file,
+            self.best,
+            self.plan.encoder,
+            self.normalise,
+            most_ways=shape.ways[1],
+            most_shots=shape.shots[1],
+        )
         self.checkpoint.file.unlink(missing_ok=True)
         return MetaResult(
             self.file, standing.before, standing.best, standing.best_episode, standing.seconds
@@ -192,29 +204,56 @@ class _Run:
 
 
 def _starting_learner(data: Labelled, plan: MetaPlan) -> Learner[Any]:
-    kinds = {shape: kind for kind, shape in SHAPES.items()}
-    is_vectors = data.inputs.ndim == 2
-    source = data.inputs.shape[1] if is_vectors else kinds[data.inputs.shape[1:]]
-    learner = new_learner(plan.method, source)
-    if plan.start_from:
-        conv4 = load_conv4(plan.start_from)
-        if conv4.kind != source:
-            raise InputError(f"{plan.start_from} is a Conv-4 for {conv4.kind}; these are not.")
-        learner.start_from(conv4)
+    kind = {shape: kind for kind, shape in SHAPES.items()}.get(data.inputs.shape[1:])
+    if not plan.start_from:
+        return new_learner(plan.method, kind or data.inputs.shape[1])
+    conv4 = load_conv4(plan.start_from)
+    if kind not in (None, conv4.kind):
+        raise InputError(f"{plan.start_from} is a Conv-4 for {conv4.kind}; these are not.")
+    learner = new_learner(plan.method, conv4.kind)
+    learner.start_from(conv4)
     return learner
 
 
+@contextmanager
+def _inner_steps(learner: Any, steps: int | None) -> Iterator[None]:
+    if steps is None or "steps" not in learner.settings:
+        yield
+        return
+    in_use, learner.steps = learner.steps, steps
+    try:
+        yield
+    finally:
+        learner.steps = in_use
+
+
 def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, Any]]:
-    """Adam moves a matrix in proportion to its width, so wide ones get a lower rate."""
-    own_rate = plan.learning_rate or learner.pace * min(3e-3, 0.04 / learner.width)
-    conv4_rate = plan.conv4_rate or (3e-4 if plan.start_from else 3e-3)
-    in_conv4 = {p for m in learner.modules() if isinstance(m, Conv4) for p in m.parameters()}
-    groups: dict[float, list[Tensor]] = {}
+    """A peak rate and a decay for each tensor.
+
+    Adam moves every number equally far, so a matrix gets a rate in proportion to its starting
+    weights. Its decay wears those random weights away.
+    """
+
+    def inside(kind: type[torch.nn.Module]) -> set[Tensor]:
+        return {p for m in learner.modules() if isinstance(m, kind) for p in m.parameters()}
+
+    in_conv4, in_features, pace = inside(Conv4), inside(Features), learner.pace * plan.pace
+    groups = []
     for name, parameter in learner.named_parameters():
-        is_scale = any(part.startswith("log_") for part in name.split("."))
-        rate = _SCALE_RATE if is_scale else conv4_rate if parameter in in_conv4 else own_rate
-        groups.setdefault(rate, []).append(parameter)
-    return [{"params": parameters, "peak": rate} for rate, parameters in groups.items()]
+        rate, decay = pace * _MOST_RATE, 0.0
+        if any(part.startswith("log_") for part in name.split(".")):
+            rate = _SCALE_RATE
+        elif parameter in in_conv4:
+            is_trained = plan.start_from and name.startswith("conv4.")
+            rate = plan.conv4_rate or _MOST_RATE / (10 if is_trained else 1)
+        elif parameter in in_features:
+            rate = pace * min(_MOST_RATE, 0.04 / learner.width)
+        elif parameter.ndim > 1:
+            size = parameter.square().mean().sqrt().item()
+            rate = pace * max(0.02 * size, min(_MOST_RATE, 0.1 / parameter[0].numel()))
+            decay = _DECAY / rate
+        groups.append({"params": [parameter], "peak": rate, "weight_decay": decay})
+    return groups
 
 
 def _rate_share(elapsed: float) -> float:
@@ -223,7 +262,7 @@ def _rate_share(elapsed: float) -> float:
 
 
 def _is_due(done: int, total: int, times: int) -> bool:
-    """True `times` times in a run, evenly spaced and ending with its last episode."""
+    """True `times` times in a run, evenly spaced and ending with its last step."""
     return done * times // total > (done - 1) * times // total
 
 
@@ -235,7 +274,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 
 def _accuracy(logits: Tensor, truth: Tensor) -> float:
-    return (logits.argmax(1) == truth).float().mean().item()
+    return (logits.argmax(-1) == truth).float().mean().item()
 
 
 def _fingerprint(plan: MetaPlan, *sets: Labelled) -> str:

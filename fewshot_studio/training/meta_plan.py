@@ -10,15 +10,20 @@ from fewshot_studio.training.episodes import Shape
 @dataclass(frozen=True)
 class MetaPlan:
     method: str
-    episodes: int = 2000
+    steps: int = 2000
     shape: Shape = field(default_factory=Shape)
     seed: int = 0
-    learning_rate: float | None = None
-    """The peak rate for the method's own weights. By default it falls with their width."""
+    tasks: int = 4
+    """How many episodes each step computes together."""
+    pace: float = 1.0
+    """A factor on the learning rates of the method's own weights."""
     conv4_rate: float | None = None
     """The peak rate for Conv-4's weights. By default it is lower after `start_from`."""
+    inner_steps: int | None = None
+    """For the gradient methods: how many to take in training, if not as many as in use."""
     start_from: Path | None = None
-    """A saved method whose Conv-4 is the starting point."""
+    """A saved method whose Conv-4 is the starting point. If the data is not pixels but what that
+    Conv-4 makes of them, the Conv-4 stays as it is."""
     encoder: str = ""
     """The name of the encoder that made the vectors, to be recorded with the weights."""
     normalise: bool = True
@@ -30,7 +35,7 @@ class MetaPlan:
     """How many times to validate."""
 
     def __post_init__(self) -> None:
-        if min(self.episodes, self.validation_episodes, self.validations) < 1:
+        if min(self.steps, self.tasks, self.validation_episodes, self.validations) < 1:
             raise InputError("Meta-training needs at least 1 episode.")
 
 
@@ -42,7 +47,7 @@ class MetaResult:
     """Accuracy on the held-out classes before training, from 0 to 1."""
     after: float
     """The same, with the saved weights."""
-    episode: int
-    """The episode after which they were taken."""
+    step: int
+    """The step after which they were taken."""
     seconds: float
     """Processor time, over all sittings."""

@@ -10,6 +10,7 @@ import torch
 
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
+from fewshot_studio.encoders.device import best_device
 from fewshot_studio.errors import StudioError
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
@@ -17,7 +18,7 @@ from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
 from fewshot_studio.training.adapters import conv4_file
-from fewshot_studio.training.episodes import Labelled, Shape
+from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
 from fewshot_studio.training.evaluation import evaluate
 from fewshot_studio.training.material import OnSkipped
 from fewshot_studio.training.meta import meta_train
@@ -30,6 +31,8 @@ _MOST_FOR_CONV4 = 100_000
 _IMAGES_A_STEP = 40
 _LEAST_FOR_TUNING = 1000
 _LOOKED_AT = 50
+_WITHOUT_A_DISTANCE = ("black-box", "relation")
+"""These would learn a user's few classes by heart sooner than learn to compare."""
 
 
 def train(
@@ -98,17 +101,24 @@ def _train_encoder(
 
 
 def _train_method(recipe: Recipe, data: Labelled, folder: Path, progress: OnProgress) -> Outcome:
-    plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed)
+    tasks = 8 if best_device() == "cuda" else 2
+    plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed, tasks)
     if recipe.reads_vectors:
         plan = replace(plan, encoder=recipe.encoder or "")
-    elif recipe.encoder != NEW_CONV4:
-        plan = replace(plan, start_from=conv4_file(str(recipe.encoder)))
+    else:
+        start = None if recipe.encoder == NEW_CONV4 else conv4_file(str(recipe.encoder))
+        plan = replace(plan, start_from=start, inner_steps=1)
+    if recipe.method == "gnn":
+        shape = replace(plan.shape, unlabelled=(0, 3))
+        plan = replace(plan, shape=shape, validation_shape=plan.shape)
     training, validation = data.hold_out(recipe.seed)
     auto = None
     if recipe.reads_vectors:
         rng = np.random.default_rng([recipe.seed, 2])
         episodes = [validation.episode(plan.shape, rng) for _ in range(plan.validation_episodes)]
         auto = evaluate(create_method("auto"), Pool(validation.inputs), episodes, progress).accuracy
+        if recipe.method in _WITHOUT_A_DISTANCE:
+            training = Reshuffled(training.inputs, training.classes, training.groups)
     result = meta_train(training, plan, folder, validation, progress)
     images, classes = len(validation.classes), len(validation.members)
     return Outcome(result.before, result.after, images, classes, auto)

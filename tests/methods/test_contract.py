@@ -104,6 +104,30 @@ def test_inner_steps_lower_the_loss_on_examples_that_overlap(name):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
+def test_every_part_of_an_explanation_is_numbered_as_the_task_was_given(name):
+    examples, classes, queries, _, pool = task(name, "conv4-omniglot")
+    method, count = create_method(name, "conv4-omniglot"), len(classes)
+    why = method.fit_with_unlabelled(examples, classes, queries[1:], pool).explain(queries[0])
+    renumbered = np.array([2, 0, 1])
+    method.fit_with_unlabelled(examples[::-1], renumbered[classes][::-1], queries[:0:-1], pool)
+    other = method.explain(queries[0])
+    nodes = np.r_[np.arange(count)[::-1], count + np.arange(len(queries) - 1)[::-1], -1]
+    if why.attention is not None:
+        close(other.attention[:, ::-1], why.attention)
+    if why.edges is not None:
+        close(other.edges[:, nodes[:, None], nodes], why.edges)
+    if why.cluster_stages is not None:
+        close(other.cluster_stages[:, nodes], why.cluster_stages)
+        close(why.cluster_classes[why.clusters], classes)
+    if why.relation_maps is not None:
+        close(other.relation_maps[renumbered], why.relation_maps)
+    if why.step_probabilities is not None:
+        close(other.step_probabilities[:, renumbered], why.step_probabilities)
+        close(method.step_proba(queries[:1])[:, 0], other.step_probabilities)
+    close(other.probabilities[renumbered], why.probabilities)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
 def test_use_leaves_weights_and_running_statistics_unchanged(name):
     examples, classes, queries, _, pool = task(name, "conv4-omniglot")
     used, fresh = (create_method(name, "conv4-omniglot") for _ in range(2))

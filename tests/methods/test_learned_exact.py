@@ -7,9 +7,10 @@ import torch
 from torch.nn import functional
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.methods import LEARNERS
 from fewshot_studio.methods.black_box import SLOTS
 from fewshot_studio.methods.descent import descend
-from fewshot_studio.methods.learner import Task, balanced_loss, class_means
+from fewshot_studio.methods.learner import Task, class_means, loss_over_classes
 from fewshot_studio.methods.weights import new_learner
 
 WIDTH = 8
@@ -47,6 +48,16 @@ def meta_gradients(learner, task):
     learner.train().zero_grad()
     learner.objective(task)[0].backward()
     return {name: p.grad for name, p in learner.named_parameters() if p.grad is not None}
+
+
+@pytest.mark.parametrize("method", LEARNERS)
+def test_a_batch_of_tasks_gives_each_the_answers_that_it_gets_alone(method):
+    learner, tasks = stirred(method), [task(), task(), task()]
+    support, _, query, _ = map(torch.stack, zip(*tasks, strict=True))
+    loss, logits = learner.objective(Task(support, CLASSES, query, TRUTH))
+    alone = [learner.objective(one) for one in tasks]
+    close(logits, torch.stack([logits for _, logits in alone]))
+    close(loss, torch.stack([loss for loss, _ in alone]).mean())
 
 
 def test_siamese_is_symmetric_and_an_identical_pair_scores_the_bias():
@@ -87,6 +98,8 @@ def test_one_shot_plain_matching_equals_prototypical():
     matching, prototypical = new_learner("matching", 32), new_learner("prototypical", 32)
     support, query = functional.normalize(torch.randn(8, 32)).split(4)
     given = Task(support, torch.arange(4), query, torch.arange(4))
+    for layer in (matching.example_out, matching.query_out):
+        torch.nn.init.zeros_(layer.weight)
     prototypical.log_scale.data = matching.log_scale - math.log(2)
     close(logits_of(matching, given).exp(), logits_of(prototypical, given).softmax(1))
 
@@ -139,17 +152,32 @@ def test_imp_infers_two_clusters_only_for_the_class_that_has_two():
     classes = torch.tensor([0] * 8 + [1] * 4)
     clusters = new_learner("imp", 2).adapt(centres + 0.05 * torch.randn(12, 2), classes)
     assert clusters.classes.tolist() == [0, 0, 1]
-    assert clusters.joined.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+    assert clusters.stages[2].tolist() == [0] * 4 + [1] * 4 + [2] * 4
+
+
+def test_imp_moves_a_cluster_towards_unlabelled_images_near_it_and_not_towards_far_ones():
+    imp = new_learner("imp", 2)
+    imp.threshold = 1.0
+    images = torch.tensor([[0.0, 0], [3, 0], [0, 0.5], [0, 9], [0, 9.5]])
+    clusters = imp.adapt(images, torch.tensor([0, 1]))
+    close(clusters.means, torch.tensor([[0, 0.25], [3, 0]]))
+    assert clusters.classes.tolist() == [0, 1, -1]
+    assert clusters.stages.tolist() == [[0, 1, -1, -1, -1], [0, 1, 0, 2, 2], [0, 1, 0, 2, 2]]
 
 
 def test_gnn_adjacency_rows_sum_to_one_with_a_zero_diagonal():
-    gnn, examples = stirred("gnn"), task().support
-    links = gnn.links(examples, examples, own_rows=torch.arange(len(examples)))
-    for edges, nodes in zip(gnn.edges, gnn.adapt(examples, CLASSES), strict=True):
-        weights = edges(nodes.features, nodes.features, links)
-        adjacency = torch.zeros(len(examples), len(examples)).scatter(1, links, weights)
-        close(adjacency.sum(1), torch.ones(len(examples)))
-        assert not adjacency.diagonal().any()
+    gnn, given = stirred("gnn"), task()
+    edges = gnn.explain(gnn.adapt(given.support, CLASSES), given.query[:1])["edges"]
+    close(edges[:-1].sum(2), torch.ones(2, len(CLASSES) + 1))
+    assert not edges.diagonal(dim1=1, dim2=2).any()
+
+
+def test_gnn_edges_see_labels_and_unlabelled_nodes_change_the_answer():
+    gnn, given = stirred("gnn"), task()
+    first, relabelled = (gnn.adapt(given.support, c).edges[0] for c in (CLASSES, CLASSES.flip(0)))
+    assert not torch.allclose(first, relabelled)
+    more = given._replace(support=torch.cat([given.support, torch.rand(3, WIDTH)]))
+    assert not torch.allclose(logits_of(gnn, more), logits_of(gnn, given))
 
 
 @pytest.mark.parametrize("method", ["gnn", "black-box"])
@@ -178,7 +206,7 @@ def test_the_meta_gradient_of_a_quadratic(steps, second_order):
     def loss_parts(values):
         return [curvature * (values[0] - support) ** 2 / 2]
 
-    *_, ([adapted], _) = descend([start], loss_parts, [torch.tensor(rate)], steps, second_order)
+    *_, [adapted] = descend([start], loss_parts, [torch.tensor(rate)], steps, second_order)
     ((adapted - target) ** 2 / 2).backward()
     factor = (1 - rate * curvature) ** steps if second_order else 1
     close(start.grad, factor * (adapted.detach() - target))
@@ -187,7 +215,7 @@ def test_the_meta_gradient_of_a_quadratic(steps, second_order):
 @pytest.mark.parametrize(("rate", "end"), [(0.5, 0.5), (3.0, -0.5), (1000.0, 1.0)])
 def test_a_step_that_overshoots_is_halved_or_dropped(rate, end):
     start, rates = [torch.tensor(1.0)], [torch.tensor(rate)]
-    ((values, _),) = descend(start, lambda at: [at[0] ** 2 / 2], rates, 1, False, back_off=True)
+    (values,) = descend(start, lambda at: [at[0] ** 2 / 2], rates, 1, False, back_off=True)
     assert values[0].item() == end
 
 
@@ -206,12 +234,20 @@ def test_maml_meta_gradient_matches_finite_differences_and_first_order_does_not(
 def test_maml_adapts_every_weight_of_conv4_whatever_the_batch_size(monkeypatch):
     torch.set_default_dtype(torch.float32)
     maml, given = stirred("maml", "drawings"), task(28 * 28)
-    _, *adapted = maml.adapt(given.support, CLASSES).weights
+    _, _, *adapted = maml.adapt(given.support, CLASSES).path[-1]
     pairs = zip(adapted, maml.conv4.parameters(), strict=True)
     assert not any(torch.equal(after, before) for after, before in pairs)
     whole = logits_of(maml, given)
     monkeypatch.setattr("fewshot_studio.methods.maml.FLOATS_AT_ONCE", 2 * 64 * 28 * 28)
     close(logits_of(maml, given), whole, atol=1e-3, rtol=1e-3)
+
+
+def test_the_start_of_maml_knows_nothing_of_the_examples():
+    maml, given = stirred("maml"), task()
+    other = given._replace(support=torch.rand_like(given.support))
+    assert not torch.allclose(logits_of(maml, given), logits_of(maml, other))
+    maml.steps = 0
+    close(logits_of(maml, given), logits_of(maml, other))
 
 
 def test_caml_without_modulation_is_maml():
@@ -248,7 +284,7 @@ def test_a_latent_step_of_leo_moves_the_weights_through_the_decoder():
     first, second = leo.adapt(given.support, CLASSES).codes
     weights = leo.decoder(first).detach().requires_grad_()
     logits = leo.log_scale.exp() * leo.features(given.support) @ weights.T
-    (3 * balanced_loss(logits, CLASSES, CLASSES.bincount())).backward()
+    loss_over_classes(logits, CLASSES, CLASSES.bincount()).backward()
     decoder = leo.decoder.weight
     step = -decoder @ leo.log_code_rates.exp().diag() @ decoder.T @ weights.grad.T
     close(leo.decoder(second) - weights, step.T)

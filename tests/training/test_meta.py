@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 
 from fewshot_studio.encoders import load_encoder
 from fewshot_studio.errors import Cancelled, WeightsMissingError
+from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS, create_method, encoder_for
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training import meta
@@ -15,9 +16,9 @@ from fewshot_studio.training.meta_plan import MetaPlan
 from tests.support import clusters
 
 
-def plan_for(method, episodes, **changes):
+def plan_for(method, steps, tasks=1, **changes):
     shape = Shape((4, 4), (1, 1), 3)
-    return MetaPlan(method, episodes, shape, validation_episodes=8, validations=2, **changes)
+    return MetaPlan(method, steps, shape, 0, tasks, validation_episodes=8, validations=2, **changes)
 
 
 def hidden_in_noise():
@@ -36,8 +37,8 @@ def drawings():
 @pytest.mark.parametrize("method", LEARNERS)
 def test_every_method_learns_to_ignore_noise_and_its_saved_weights_keep_that(method, tmp_path):
     data = hidden_in_noise()
-    rate = 0.001 if method == "black-box" else 0.01
-    plan = replace(plan_for(method, 120, learning_rate=rate), shape=Shape((10, 10), (1, 1), 4))
+    steps = {"black-box": 250, "relation": 250}.get(method, 100)
+    plan = replace(plan_for(method, steps, tasks=2, pace=3), shape=Shape((10, 10), (1, 1), 4))
     result = meta.meta_train(data, plan, tmp_path)
     assert result.after > result.before + 0.1
     _, unseen = data.hold_out(plan.seed)
@@ -56,6 +57,14 @@ def test_a_conv4_trained_end_to_end_serves_as_an_encoder(method, tmp_path):
         assert score.accuracy > 0.6
     with pytest.raises(WeightsMissingError):
         create_method("leo", folder)
+
+
+def test_a_conv4_stays_as_it_is_under_a_method_that_trains_on_its_vectors(tmp_path):
+    start, data = bundled("pretrained") / "conv4-omniglot" / "prototypical.safetensors", drawings()
+    vectors = Labelled(load_encoder("conv4-omniglot").encode(data.inputs), data.classes)
+    meta.meta_train(vectors, plan_for("gnn", 3, start_from=start), tmp_path)
+    trained = load_encoder(encoder_for("gnn", str(tmp_path)))
+    np.testing.assert_array_equal(trained.encode(data.inputs), vectors.inputs)
 
 
 def test_a_folder_trained_over_another_encoder_stands_for_that_encoder(tmp_path):
