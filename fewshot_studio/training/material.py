@@ -97,20 +97,28 @@ def hold_out_images(data: Labelled, held: Set[Source], seed: int) -> tuple[Label
     return data.take(np.flatnonzero(~chosen)), data.take(np.flatnonzero(chosen))
 
 
-def held_out(classes: NDArray[Any], families: Sequence[Hashable], seed: int) -> NDArray[np.bool_]:
+def held_out(
+    classes: NDArray[Any],
+    families: Sequence[Hashable],
+    seed: int,
+    is_sound: NDArray[np.bool_] | None = None,
+) -> NDArray[np.bool_]:
     """About a fifth of each class, in whole families. A class keeps at least half its images.
 
-    A family is images that are too alike to test each other, such as the frames of a burst.
+    A family is images that are too alike to test each other, such as the frames of a burst. With
+    `is_sound`, only those images count and are returned, but their whole families are given up.
     """
     _, numbers, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    sound = np.ones(len(numbers), bool) if is_sound is None else is_sound
     wanted = np.minimum(sizes // ONE_IN, max(_MOST_HELD_OUT // len(sizes), 1))
     members: dict[Hashable, list[int]] = {}
     for row in np.random.default_rng([seed, 5]).permutation(len(numbers)).tolist():
         members.setdefault(families[row], []).append(row)
-    held, taken = np.zeros(len(numbers), bool), np.zeros_like(sizes)
+    held, taken, lost = np.zeros(len(numbers), bool), np.zeros_like(sizes), np.zeros_like(sizes)
     for rows in members.values():
-        more = np.bincount(numbers[rows], minlength=len(sizes))
-        if (more[taken < wanted] > 0).any() and (taken + more <= sizes // 2).all():
+        more = np.bincount(numbers[rows][sound[rows]], minlength=len(sizes))
+        cost = np.bincount(numbers[rows], minlength=len(sizes))
+        if (more[taken < wanted] > 0).any() and (lost + cost <= sizes // 2).all():
             held[rows] = True
-            taken += more
-    return held
+            taken, lost = taken + more, lost + cost
+    return held & sound

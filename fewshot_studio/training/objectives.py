@@ -14,7 +14,7 @@ from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode, Labelled, Shape
 
 BATCH = 16
-_MOST_EXAMPLES = 400
+MOST_EXAMPLES = 400
 _MOST_VALIDATED = 400
 _VALIDATION_EPISODES = 500
 _NO_ROWS = np.empty(0, np.int64)
@@ -68,7 +68,7 @@ class OwnClasses(Objective):
         super().__init__()
         names, numbers = np.unique(training.classes, return_inverse=True)
         self._members = [training.inputs[numbers == number] for number in range(len(names))]
-        examples = [rows[: max(_MOST_EXAMPLES // len(names), 2)] for rows in self._members]
+        examples = [rows[: max(MOST_EXAMPLES // len(names), 2)] for rows in self._members]
         self._classes = np.repeat(np.arange(len(names)), [len(rows) for rows in examples])
         self._truth = np.searchsorted(names, validation.classes)
         self.held_out = len(validation.inputs)

@@ -16,7 +16,7 @@ from torch.nn import functional
 from fewshot_studio.encoders.device import best_device
 from fewshot_studio.methods.base import Ints
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
-from fewshot_studio.training.adapters import adapt
+from fewshot_studio.training.adapters import Adapted, adapt
 from fewshot_studio.training.attention import PlainAttention
 from fewshot_studio.training.episodes import Episode, Labelled
 from fewshot_studio.training.frozen_cache import FrozenCache, Key
@@ -25,7 +25,7 @@ from fewshot_studio.training.objectives import BATCH, FewShotTasks, Objective, O
 from fewshot_studio.training.tuning_plan import TuningPlan, TuningResult
 
 _CURVE_POINTS = 60
-_VALIDATIONS = 5
+VALIDATIONS = 5
 _MOST_VIEWS = 16
 _MOST_PLANNED = 10_000
 _CHECKPOINT_SECONDS = 20
@@ -61,23 +61,21 @@ class _Run:
         progress: OnProgress,
     ) -> None:
         self.plan, self.folder, self.progress = plan, folder, progress
-        self.device = torch.device(best_device())
-        self.precision = _low_precision(self.device)
+        self.hardware = hardware = Hardware()
+        self.device = hardware.device
         progress(Progress("Preparing the encoder"))
         torch.manual_seed(plan.seed)
-        self.encoder = adapt(plan, progress)
-        self.encoder.move(self.device, self.precision)
+        self.encoder = hardware.adapted(plan, progress)
         sources = [*training.inputs, *validation.inputs]
         self.cache = FrozenCache(sources, self.encoder, self._front, plan)
         self.objective = self._objective(training, validation).to(self.device)
-        # A new view costs more than a step on it, so there are only so many that each is reused.
         drawn = self.objective.draw(np.random.default_rng(plan.seed))
-        uses = plan.steps * (len(drawn.support) + len(drawn.query)) // len(training.inputs)
-        self.views = min(max(uses // 2, 1), _MOST_VIEWS)
+        uses = plan.steps * (len(drawn.support) + len(drawn.query))
+        self.views = views_for(uses, len(training.inputs))
         self.learning = nn.ModuleList([self.encoder.adapters, self.objective])
         self.optimiser = torch.optim.Adam(self.learning.parameters(), foreach=True)
         self.scaler = torch.amp.GradScaler(
-            self.device.type, enabled=self.precision == torch.float16
+            self.device.type, enabled=hardware.precision == torch.float16
         )
         described = [plan, *(s.address.name for s in sources), *training.classes.tolist()]
         fingerprint = hashlib.sha256(repr(described).encode()).hexdigest()
@@ -190,7 +188,7 @@ class _Run:
         """Comes before a step, so that a run that is cancelled in here does it on resuming."""
         done, total, curve = self.standing.done, self.plan.steps, self.standing.curve
         is_done = curve[-1][0] == done and "validation_loss" in curve[-1][1]
-        if _is_due(done, total, _VALIDATIONS) and not is_done:
+        if _is_due(done, total, VALIDATIONS) and not is_done:
             values = self._validate(self._embed_plain(self.objective.judged))
             curve.append((done, values))
             self.progress(Progress(self.objective.stage, done, total, values))
@@ -211,16 +209,29 @@ class _Run:
         return torch.cat(vectors)
 
     def _front(self, pixels: Tensor) -> Tensor:
-        with self._autocast():
+        with self.hardware.autocast():
             return self.encoder.front(pixels.to(self.device))
 
     def _embed(self, keys: list[Key]) -> Tensor:
         fronts = self.cache.take(keys).to(self.device)
-        with self._autocast():
+        with self.hardware.autocast():
             return self.encoder.back(fronts).float()
 
+
+class Hardware:
+    """The device to train on, and the 16-bit type that it computes in, if it has one."""
+
+    def __init__(self) -> None:
+        self.device = torch.device(best_device())
+        self.precision = _low_precision(self.device)
+
+    def adapted(self, plan: TuningPlan, progress: OnProgress) -> Adapted:
+        encoder = adapt(plan, progress)
+        encoder.move(self.device, self.precision)
+        return encoder
+
     @contextmanager
-    def _autocast(self) -> Iterator[None]:
+    def autocast(self) -> Iterator[None]:
         kind, is_low = self.device.type, self.precision is not None
         attention = PlainAttention() if is_low and kind == "cpu" else nullcontext()
         with torch.autocast(kind, self.precision, enabled=is_low), attention:
@@ -234,6 +245,11 @@ def _low_precision(device: torch.device) -> torch.dtype | None:
         return torch.bfloat16 if has_bfloat16 else torch.float16
     is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if is_fast else None
+
+
+def views_for(uses: int, images: int) -> int:
+    """A new view of an image costs more than a step on it, so each is used about twice or more."""
+    return min(max(uses // images // 2, 1), _MOST_VIEWS)
 
 
 def _is_due(done: int, total: int, times: int) -> bool:

@@ -1,10 +1,14 @@
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from fewshot_studio import Project
 from fewshot_studio.errors import Cancelled, InputError, WeightsMissingError
+from fewshot_studio.images import Source
+from fewshot_studio.project.training.runs import Runs
 from tests.support import clusters
 from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
 
@@ -30,7 +34,8 @@ def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project
     assert (project.encoder, run.outcome.images, run.done) == (encoder, 4, 5)
     assert len(project.training.learnt()) == 0
     project.training.adopt(run.number)
-    assert set(project.store.files.paths(project.training.learnt())) == set(project.labels())
+    learnt = set(project.store.files.paths(project.training.learnt()))
+    assert (len(learnt), learnt < set(project.labels())) == (20, True)
     assert project.embed().embedded == 32
     assert not np.allclose(project.embeddings()[1], before, atol=1e-3)
     assert len(project.suggestions()) == 8
@@ -138,3 +143,65 @@ def test_a_deleted_runs_number_is_never_used_again(project):
     assert [project.training.create("fine-tune").number] == [2]
     with pytest.raises(InputError, match="no training run 1"):
         project.set_encoder("trained:1")
+
+
+def test_held_out_labels_are_checked_ones_and_their_units_are_not_trained_on(project, truth):
+    more = write_tints(project.path.parent / "more", classes=4, count=24, seed=1)
+    project.label(dict.fromkeys(truth))
+    project.confirm({path: name for path, name in more.items() if int(path.stem[2:]) % 4})
+    project.label({path: name for path, name in more.items() if not int(path.stem[2:]) % 4})
+    part_of = {path: f"{name} {int(path.stem[2:]) // 2}" for path, name in more.items()}
+    with project.store.history.edit("Set parts") as edit:
+        ids = project.store.files.find([Source(path) for path in part_of])
+        project.store.fields.set(edit, "part", ids, list(part_of.values()))
+    project.set_units(by="part")
+    project.embed()
+    run, runs = project.training.create("fine-tune"), Runs(project.store)
+    held = project.store.files.paths(runs.held(run))
+    trained = set(project.store.files.paths(runs.labels(run)[:, 0])) - set(held)
+    assert Counter(more[path] for path in held) == dict.fromkeys(set(more.values()), 2)
+    assert all(int(path.stem[2:]) % 4 == 0 for path in held)
+    assert {part_of[path] for path in held}.isdisjoint(part_of[path] for path in trained)
+    assert len(trained) == 96 - 2 * len(held)
+
+
+def test_a_copy_of_a_held_out_image_is_not_trained_on(project, truth):
+    originals = project.labels()
+    for path in originals:
+        Image.open(path).save(path.with_suffix(".bmp"))
+    project.label({path.with_suffix(".bmp"): name for path, name in originals.items()})
+    project.embed()
+    run, runs = project.training.create("fine-tune"), Runs(project.store)
+    held = project.store.files.paths(runs.held(run))
+    trained = set(project.store.files.paths(runs.labels(run)[:, 0])) - set(held)
+    assert held
+    assert {p.with_suffix("") for p in held}.isdisjoint(p.with_suffix("") for p in trained)
+
+
+def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(project):
+    training, encoder = project.training, project.encoder
+    assert training.offer() is None
+    more = write_tints(project.path.parent / "more", classes=4, count=15, seed=1)
+    project.confirm(more | project.labels())
+    project.embed()
+    assert (training.can_challenge(), training.offer()) == (True, None)
+    unchecked = training.resume(training.challenge(steps=2).number)
+    assert (unchecked.outcome.is_rough, project.encoder) == (True, encoder)
+    training.delete(unchecked.number)
+
+    project.label(more)
+    offer = training.offer()
+    assert (offer.held, offer.trained, offer.seconds > 0) == (16, 68, True)
+    run = training.resume(training.challenge(steps=150).number)
+    assert run.outcome.after > run.outcome.before
+    assert (project.encoder, len(training.learnt())) == (run.encoder, offer.trained)
+    project.embed()
+    assert training.offer() is None
+
+    # One step cannot beat the encoder that is now in use, on labels that neither has seen.
+    project.label(write_tints(project.path.parent / "later", classes=4, count=8, seed=2))
+    project.embed()
+    second = training.resume(training.challenge(steps=1).number)
+    assert not np.isin(Runs(project.store).held(second), training.learnt()).any()
+    assert second.outcome.after < second.outcome.before
+    assert project.encoder == run.encoder

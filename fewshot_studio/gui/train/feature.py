@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.train.model import RunsModel, State
+from fewshot_studio.gui.train.offers import Offers
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import Goal
@@ -47,10 +48,10 @@ def install(workspace: Workspace) -> None:
         run = model.runs[number]
         if built and built[0].isVisible() and model.chosen == run:
             return
-        news = f"failed: {model.failures.get(number)}"
-        if outcome := run.outcome:
-            news = f"has finished: {outcome.before:.0%} right before, {outcome.after:.0%} after."
-        session.notices.show(_TOPIC, f"Training run {number} {news}", {"Show": partial(show, run)})
+        offers = {"Show": partial(show, run)}
+        if model.state(run) is State.ADOPTED:
+            offers["Go back"] = partial(model.go_back, run)
+        session.notices.show(_TOPIC, _news(model, run), offers)
 
     def confirm_deletion(run: Run) -> None:
         question = f"Delete training run {run.number} and what it has learnt? Labels are kept."
@@ -106,7 +107,21 @@ def install(workspace: Workspace) -> None:
     )
     session.wants_training.connect(partial(set_up, "meta-train method"))
     model.ended.connect(report)
+    Offers(session, workspace.intake, model)
     if runs := model.interrupted():
         text = f"Training run {runs[0].number} was interrupted. It can carry on where it stopped."
         session.notices.show(_TOPIC, text, {"Resume": partial(resume, runs)})
     model.changed.connect(lambda: session.notices.hide(_TOPIC) if model.jobs else None)
+
+
+def _news(model: RunsModel, run: Run) -> str:
+    if (failure := model.failures.get(run.number)) or not (outcome := run.outcome):
+        return f"Training run {run.number} failed: {failure}"
+    if not run.challenges:
+        scores = f"{outcome.before:.0%} right before, {outcome.after:.0%} after"
+        return f"Training run {run.number} has finished: {scores}."
+    before, after = (round(share * outcome.images) for share in (outcome.before, outcome.after))
+    scores = f"It got {after} of {outcome.images} held-out labels right, against {before} before."
+    if model.state(run) is State.ADOPTED:
+        return f"The studio now uses the fine-tuned encoder. {scores}"
+    return f"Fine-tuning has finished, and nothing was changed. {scores}"

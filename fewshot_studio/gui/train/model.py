@@ -8,14 +8,13 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.train import tasks
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.training.runs import Curve, Run
+from fewshot_studio.tasks import train as tasks
 from fewshot_studio.training.recipe import Goal
 
 WORKER = "train"
-_UNDER_WAY = "runs under way"
 
 
 class State(Enum):
@@ -69,7 +68,7 @@ class RunsModel(QObject):
 
     def interrupted(self) -> list[Run]:
         """The runs that were under way when the window last closed or crashed. Told only once."""
-        if not (numbers := self._session.project.store.settings.get(_UNDER_WAY, [])):
+        if not (numbers := self._training.under_way()):
             return []
         self._note_jobs()
         return [run for run in self.runs.values() if run.number in numbers and not run.outcome]
@@ -77,6 +76,11 @@ class RunsModel(QObject):
     def start(self, goal: Goal, **options: Any) -> None:
         """The options are those of `Training.create`."""
         self.chosen = self._training.create(goal, **options)
+        self.resume(self.chosen)
+
+    def challenge(self) -> None:
+        """Fine-tune, and switch to the result if it is better."""
+        self.chosen = self._training.challenge()
         self.resume(self.chosen)
 
     def resume(self, run: Run) -> None:
@@ -127,6 +131,7 @@ class RunsModel(QObject):
     def _on_end(self, number: int, failure: Failed | None) -> None:
         if failure:
             self.failures[number] = failure.message
+        self._session.refresh()
         self._forget_job(number)
         self.ended.emit(number)
 
@@ -135,5 +140,5 @@ class RunsModel(QObject):
         self._note_jobs()
 
     def _note_jobs(self) -> None:
-        self._session.project.store.settings.update({_UNDER_WAY: list(self.jobs)})
+        self._training.note_under_way(list(self.jobs))
         self.reload()

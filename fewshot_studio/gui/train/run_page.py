@@ -65,7 +65,8 @@ class RunPage(QWidget):
         model = self._model
         if not (run := model.chosen) or not self.isVisible():
             return
-        state, job, outcome = model.state(run), model.jobs.get(run.number), run.outcome
+        state, job = model.state(run), model.jobs.get(run.number)
+        outcome = None if job else run.outcome
         self._title.setText(f"Run {run.number}: {run.title}")
         source = (
             f"the class folders in {Path(run.folder)}" if run.folder else "this project's labels"
@@ -114,8 +115,8 @@ class RunPage(QWidget):
 
 
 _HELD_OUT = {
-    True: "Training never sees one label in five. The dots score those, so they show what to "
-    "expect on your other images.",
+    True: "Training never sees one label in five. The dots are a quick check on those. The figures "
+    "above test them as the studio would, beside your unlabelled images.",
     False: "Each step is a small few-shot task. Training never sees one class in five, so the dots "
     "show what to expect on new classes.",
 }

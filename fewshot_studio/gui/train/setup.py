@@ -22,11 +22,11 @@ from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.train import tasks
 from fewshot_studio.gui.train.model import RunsModel
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, restyle, row, styled
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.methods import LEARNERS, METHODS
+from fewshot_studio.tasks import train as tasks
 from fewshot_studio.training.recipe import MOST_STEPS, Goal, Recipe, describe_too_small
 from fewshot_studio.wording import counted
 

@@ -4,37 +4,59 @@ import os
 import shutil
 import time
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from fewshot_studio.encoders import parts_of
+from fewshot_studio.encoders import conv4, parts_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.training import trial
 from fewshot_studio.project.training.runs import TRAINED, Curve, Run, Runs
+from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
+from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
-from fewshot_studio.training.recipe import NEW_CONV4, TRAINING_STAGES, Goal, Recipe
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
+from fewshot_studio.training.recipe import NEW_CONV4, ONE_IN, TRAINING_STAGES, Goal, Recipe
+from fewshot_studio.training.tuning_plan import Flips, TuningPlan
 
 __all__ = ["TRAINED", "Training"]
 
 _ADOPTED = "adopted methods"
+_UNDER_WAY = "runs under way"
 _SECONDS_A_SAVE = 15
+_FEWEST_HELD_OUT = 12
+_GROWTH_FOR_ANOTHER_TRY = 1.5
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What `Training.challenge` would do with the labels as they are."""
+
+    trained: int
+    held: int
+    seconds: float
+    """For training and testing on this computer."""
+
+
+class Parts(Protocol):
+    """What training needs of a project."""
+
+    store: Store
+    embedder: Embedder
 
 
 class Training:
     """Runs are numbered from 1. A run changes nothing else in the project until it is adopted."""
 
-    def __init__(self, project: "Project") -> None:
-        self._project, self._store = project, project.store
+    def __init__(self, project: Parts) -> None:
+        self._store, self._embedder = project.store, project.embedder
         self._runs = Runs(project.store)
 
     def fine_tune(self, progress: OnProgress | None = None, **options: Any) -> Run:
@@ -60,15 +82,57 @@ class Training:
         """
         recipe, origin = self._recipe(goal, new_conv4, options)
         located = self._located(recipe)
-        labels = np.empty((0, 2), np.int64)
+        labels, held = np.empty((0, 2), np.int64), np.empty(0, np.int64)
         if folder is None:
             labels = self._labels(located)
             located.check(Counter(labels[:, 1].tolist()).values())
+            if goal == "fine-tune":
+                split = self._split(labels, recipe.seed)
+                labels, held = (
+                    labels[np.isin(labels[:, 0], [*split.trained, *split.held])],
+                    split.held,
+                )
         elif not Path(folder).is_dir():
             raise InputError(f"{folder} is not a folder.")
         place = None if folder is None else os.fspath(absolute(Path(folder)))
         run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
-        return self._runs.add(run, labels)
+        return self._runs.add(run, labels, held)
+
+    def can_challenge(self) -> bool:
+        """A quick look at whether fine-tuning is possible, and not tried yet on such labels."""
+        try:
+            labels = self._labels(recipe := self.draft("fine-tune"))
+            recipe.check(Counter(labels[:, 1].tolist()).values())
+        except InputError:
+            return False
+        tried = [len(self._runs.labels(r)) for r in self.runs() if r.recipe.goal == "fine-tune"]
+        least = max(_GROWTH_FOR_ANOTHER_TRY * max(tried, default=0), ONE_IN * _FEWEST_HELD_OUT)
+        return self._method == "auto" and len(labels) >= least
+
+    def offer(self, progress: OnProgress | None = None) -> Offer | None:
+        """None unless `can_challenge`, and enough labels can be held out for a fair test."""
+        if not self.can_challenge():
+            return None
+        recipe = self.draft("fine-tune")
+        split = self._split(self._labels(recipe))
+        if (held := len(split.held)) < _FEWEST_HELD_OUT:
+            return None
+        from fewshot_studio.training.pace import seconds_to_tune
+
+        trained, plan = len(split.trained), TuningPlan(str(recipe.encoder), steps=recipe.length)
+        unlabelled = min(int(self._store.catalog.remaining.sum()), trial.MOST_UNLABELLED)
+        tested = held + min(trained, trial.MOST_EXAMPLES) + unlabelled
+        seconds = seconds_to_tune(plan, trained, held, tested, progress or ignore_progress)
+        return Offer(trained, held, seconds)
+
+    def challenge(self, **options: Any) -> Run:
+        """A fine-tuning run that is adopted when it ends, if it beats the encoder in use.
+
+        `resume` starts it. The options are those of `create`.
+        """
+        flips: Flips = "none" if conv4.claims(self.draft("fine-tune").encoder or "") else "mirror"
+        run = self.create("fine-tune", **{"flips": flips} | options)
+        return self._runs.update(run.number, challenges=self._encoder)
 
     def draft(self, goal: Goal, new_conv4: bool = False, **options: Any) -> Recipe:
         """The recipe that `create` would follow, ready to `check`. Nothing is stored."""
@@ -81,7 +145,6 @@ class Training:
 
     def resume(self, number: int, progress: OnProgress | None = None) -> Run:
         """Train until the run is finished, from its last checkpoint if it has one."""
-        from fewshot_studio.training import material
         from fewshot_studio.training.runner import train
 
         run, progress = self._runs.get(number), progress or ignore_progress
@@ -89,9 +152,9 @@ class Training:
             return run
         recipe, workplace = self._located(run.recipe), self._runs.workplace(run)
         skipped: dict[Path, str] = {}
-        held: set[Source] = set()
+        held = set(self._sources(self._runs.held(run)))
         if run.folder is None:
-            data, held = self._labelled(run, recipe)
+            data = self._labelled(run, recipe)
         else:
             data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
         recorder = _Recorder(self._runs, run, progress)
@@ -101,14 +164,24 @@ class Training:
             recorder.save()
         if run.folder is None:
             names = [self._class_name(int(class_id)) for class_id in outcome.too_small]
-            outcome = replace(outcome, too_small=names)
+            is_rough = recipe.goal == "fine-tune" and not held
+            outcome = replace(outcome, too_small=names, is_rough=is_rough)
         [weights] = workplace.glob("*.safetensors")
         run = self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
         shutil.rmtree(workplace, ignore_errors=True)
-        return run
+        if held:
+            self._test(run, progress)
+        return self._runs.get(number)
 
     def runs(self) -> list[Run]:
         return self._runs.all()
+
+    def under_way(self) -> list[int]:
+        """The runs that a window last said it was training, so that it can take them up again."""
+        return self._store.settings.get(_UNDER_WAY, [])
+
+    def note_under_way(self, numbers: list[int]) -> None:
+        self._store.settings.update({_UNDER_WAY: numbers})
 
     def curve(self, number: int) -> Curve:
         return self._runs.curve(number)
@@ -120,7 +193,7 @@ class Training:
         unless it has no weights for the new encoder; then it becomes `auto`.
         """
         with self._store.database.write():
-            run, method = self._runs.get(number), self._project.method
+            run, method = self._runs.get(number), self._method
             self._runs.weights(run)
             if self.is_adopted(run):
                 return
@@ -140,10 +213,10 @@ class Training:
             self._use(run.origin, run.replaced_method)
 
     def is_adopted(self, run: Run) -> bool:
-        if run.encoder != self._project.encoder:
+        if run.encoder != self._encoder:
             return False
         return run.makes_encoder or (
-            run.recipe.method == self._project.method and run.number in self._adopted()
+            run.recipe.method == self._method and run.number in self._adopted()
         )
 
     def delete(self, number: int) -> None:
@@ -158,41 +231,40 @@ class Training:
 
     def learnt(self) -> Ints:
         """The ids of the images whose labels went into the encoder in use. It flatters them."""
-        ids, encoder = [np.empty(0, np.int64)], self._project.encoder
+        ids, encoder = [np.empty(0, np.int64)], self._encoder
         for part in parts_of(encoder) if encoder else ():
-            maker = self._maker_of(part)
+            maker = self._runs.maker_of(part)
             while maker:
-                ids.append(self._runs.labels(maker)[:, 0])
-                maker = self._maker_of(maker.recipe.encoder)
+                ids.append(np.setdiff1d(self._runs.labels(maker)[:, 0], self._runs.held(maker)))
+                maker = self._runs.maker_of(maker.recipe.encoder)
         return np.unique(np.concatenate(ids))
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
-        run = self._maker_of(encoder)
-        return encoder if run is None else str(self._runs.weights(run))
+        return self._runs.locate(encoder)
 
     def weights_for(self, method: str, encoder: str | None) -> Path | None:
         """Weights that were meta-trained in this project and adopted for the method."""
         return next(map(self._runs.weights, self._adopted_for(method, encoder)), None)
 
-    def _maker_of(self, encoder: str | None) -> Run | None:
-        if encoder is None or not encoder.startswith(TRAINED):
-            return None
-        number = encoder.removeprefix(TRAINED)
-        if not number.isdecimal() or not (run := self._runs.get(int(number))).makes_encoder:
-            raise InputError(f"This project has no trained encoder {encoder!r}.")
-        return run
+    @property
+    def _encoder(self) -> str | None:
+        return self._store.settings.get("encoder")
+
+    @property
+    def _method(self) -> str:
+        return self._store.settings.get("method")
 
     def _recipe(
         self, goal: Goal, new_conv4: bool, options: dict[str, Any]
     ) -> tuple[Recipe, str | None]:
-        origin = self._project.encoder
+        origin = self._encoder
         if origin is None and new_conv4:
             raise InputError("This project holds your own vectors, so it has no encoder to train.")
         recipe = Recipe(goal, NEW_CONV4 if new_conv4 else origin, **options)
         if not self._located(recipe).reads_vectors:
             # An encoder that has learnt the labels would flatter the next run's held-out ones.
-            while (maker := self._maker_of(origin)) and maker.folder is None:
+            while (maker := self._runs.maker_of(origin)) and maker.folder is None:
                 origin = maker.origin
         return (recipe if new_conv4 else replace(recipe, encoder=origin)), origin
 
@@ -202,24 +274,37 @@ class Training:
     def _labels(self, recipe: Recipe) -> Ints:
         """(n, 2): image ids and class ids. Identical files count once."""
         catalog = self._store.catalog
-        usable = self._project.embedder.embedded() if recipe.reads_vectors else ~catalog.missing
+        usable = self._embedder.embedded() if recipe.reads_vectors else ~catalog.missing
         ids = np.flatnonzero(catalog.labelled & usable[: len(catalog.labelled)])
         ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
         return np.column_stack([ids, catalog.class_id[ids]])
 
-    def _labelled(self, run: Run, recipe: Recipe) -> tuple[Labelled, set[Source]]:
-        from fewshot_studio.training.material import held_out
-
+    def _labelled(self, run: Run, recipe: Recipe) -> Labelled:
         ids, classes = self._runs.labels(run).T
         if recipe.reads_vectors:
-            if self._project.encoder != run.encoder:
+            if self._encoder != run.encoder:
                 raise InputError(f"Choose the encoder {run.encoder} again to resume this run.")
-            kept = self._project.embedder.embedded()[ids]
-            return Labelled(self._project.embedder.load(ids[kept]), classes[kept]), set()
-        images = list(self._store.files.get(ids))
-        data = Labelled(np.fromiter((image.source for image in images), object), classes)
-        families = [image.group or image.path for image in images]
-        return data, set(data.inputs[held_out(classes, families, recipe.seed)])
+            kept = self._embedder.embedded()[ids]
+            return Labelled(self._embedder.load(ids[kept]), classes[kept])
+        return Labelled(np.fromiter(self._sources(ids), object), classes)
+
+    def _sources(self, ids: Ints) -> list[Source]:
+        return [image.source for image in self._store.files.get(ids)]
+
+    def _split(self, labels: Ints, seed: int = 0) -> trial.Split:
+        return trial.split(self._store, self._embedder, labels[:, 0], self.learnt(), seed)
+
+    def _test(self, run: Run, progress: OnProgress) -> None:
+        """Measure a fine-tuned encoder against the one in use, and settle the run's challenge."""
+        labels, held, folder = self._runs.labels(run), self._runs.held(run), self._runs.weights(run)
+        in_use = self._encoder
+        found = trial.compare(self._store, self._embedder, labels, held, str(folder), progress)
+        if found and run.outcome and in_use == self._encoder:
+            before, after, images = found
+            outcome = replace(run.outcome, before=before, after=after, images=images)
+            self._runs.update(run.number, outcome=outcome)
+            if after > before and run.challenges == in_use:
+                self.adopt(run.number)
 
     def _class_name(self, class_id: int) -> str:
         found = self._store.catalog.classes.get(class_id)

@@ -41,6 +41,8 @@ class Run:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     file: str = ""
     """The name of its weights' file."""
+    challenges: str | None = None
+    """An encoder that it replaces by itself, if it gets more held-out labels right."""
 
     @property
     def encoder(self) -> str | None:
@@ -57,7 +59,7 @@ class Run:
 
 
 class Runs:
-    """Each run is up to four artifacts: its record, its labels, its curve and its weights."""
+    """Each run is up to five artifacts: its record, labels, held-out ids, curve and weights."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._artifacts = store, store.artifacts
@@ -71,12 +73,13 @@ class Runs:
             raise InputError(f"This project has no training run {number}.")
         return self._parsed(details)
 
-    def add(self, run: Run, labels: Ints) -> Run:
+    def add(self, run: Run, labels: Ints, held: Ints) -> Run:
         """Give `run` a number that was never used, since embeddings are stored under it."""
         with self._store.database.write():
             run = replace(run, number=self._store.settings.get("last run", 0) + 1)
             self._store.settings.update({"last run": run.number})
             self._artifacts.put(f"run labels/{run.number}", {}, labels.astype("<i8").tobytes())
+            self._artifacts.put(f"run held/{run.number}", {}, held.astype("<i8").tobytes())
             self._artifacts.put(f"run/{run.number}", asdict(run))
         return run
 
@@ -97,7 +100,7 @@ class Runs:
 
     def remove(self, run: Run) -> None:
         with self._store.database.write():
-            for part in ("run", "run labels", "run curve", "run weights"):
+            for part in ("run", "run labels", "run held", "run curve", "run weights"):
                 self._artifacts.remove(f"{part}/{run.number}")
         shutil.rmtree(self.workplace(run), ignore_errors=True)
 
@@ -105,6 +108,24 @@ class Runs:
         """(n, 2): the image ids and class ids as they were when the run was made."""
         data = self._artifacts.data(f"run labels/{run.number}") or b""
         return np.frombuffer(data, "<i8").reshape(-1, 2)
+
+    def held(self, run: Run) -> Ints:
+        """The ids among its labels that it must not train on. If none, the runner chooses."""
+        return np.frombuffer(self._artifacts.data(f"run held/{run.number}") or b"", "<i8")
+
+    def maker_of(self, encoder: str | None) -> Run | None:
+        """The run that made `encoder`, if it was trained in this project."""
+        if encoder is None or not encoder.startswith(TRAINED):
+            return None
+        number = encoder.removeprefix(TRAINED)
+        if not number.isdecimal() or not (run := self.get(int(number))).makes_encoder:
+            raise InputError(f"This project has no trained encoder {encoder!r}.")
+        return run
+
+    def locate(self, encoder: str) -> str:
+        """The name that loads an encoder: for one trained in this project, its folder."""
+        run = self.maker_of(encoder)
+        return encoder if run is None else str(self.weights(run))
 
     def curve(self, number: int) -> Curve:
         points = json.loads(self._artifacts.data(f"run curve/{number}") or b"[]")
