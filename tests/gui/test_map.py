@@ -6,12 +6,14 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
+from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA
 from fewshot_studio.gui.map.overlay import links_of
 from fewshot_studio.gui.map.raster import Raster
 from tests.gui.support import ids_of, press, settle
+from tests.support import clusters
 
 LEFT, SHIFT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
 
@@ -120,3 +122,34 @@ def test_the_nearest_point_shows_where_points_overlap(copies):
     raster.stamp(x, y, np.tile(np.array([0xFFFF0000, 0xFF0000FF], np.uint32), copies), 4)
     line = raster.pixels[raster.border + 5, raster.border :]
     assert line[[2, 6, 8, 12, 15]].tolist() == [*[0xFFFF0000] * 2, *[0xFF0000FF] * 2, 0]
+
+
+def test_many_classes_are_thinned_out_and_found_by_typing(qtbot, window, tmp_path):
+    vectors, classes = clusters(classes=60, count=4)
+    paths = [tmp_path / f"site {n % 3}" / f"{n}.png" for n in range(len(vectors))]
+    project = Project.create(tmp_path / "many.fewshot", encoder=None)
+    project.add_embeddings(paths, vectors)
+    project.label({path: f"kind <{each}>" for path, each in zip(paths, classes, strict=True)})
+    workspace = window.show_project(project)
+    view = workspace.show_tab("Map")
+    settle(qtbot, workspace)
+    scene = view.canvas.shown
+    assert scene.is_crowded
+    assert set(scene.prototypes.values()) <= set(
+        zip(scene.x.tolist(), scene.y.tolist(), strict=True)
+    )
+    plot_files.save(view.canvas, tmp_path / "map.svg")
+    named = "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext()).count("kind <")
+    assert 10 < named < 60
+
+    QTest.keyClicks(view.finder, "<17")
+    wanted, scene = project.store.catalog.find_class("kind <17>"), view.canvas.shown
+    assert list(scene.prototypes) == [wanted.id]
+    assert (scene.colours == QColor(wanted.colour).rgba()).sum() == 4
+    view.finder.clear()
+
+    view.colouring.setCurrentText("By folder")
+    scene = view.canvas.shown
+    sites = [path.parent.name for path in project.store.files.paths(scene.ids)]
+    assert len(set(zip(sites, scene.colours.tolist(), strict=True))) == len(set(scene.colours)) == 3
+    assert not view.canvas.grab().isNull()

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPolygonF
 
 from fewshot_studio.gui.map.frame import Frame
 from fewshot_studio.gui.map.overlay import Overlay
-from fewshot_studio.gui.map.scene import BY_CLASS, Scene
+from fewshot_studio.gui.map.scene import BY_CLASS, Colouring, Scene
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.project.insight.suggestions import Evidence
@@ -43,7 +43,7 @@ class Canvas(pg.GraphicsView):
         super().__init__()
         self._session = session
         self.shown = Scene.of(session, np.zeros((0, 2), np.float32), BY_CLASS)
-        self.colouring = BY_CLASS
+        self.colouring: Colouring = BY_CLASS
         self.evidence: Evidence | None = None
         self.hovered: int | None = None
         self.lassoes = False
@@ -73,7 +73,7 @@ class Canvas(pg.GraphicsView):
             self._frame = (view, size), Frame(self.shown, view, size, 1 / zoom)
         return self._frame[1]
 
-    def show_scene(self, scene: Scene, colouring: str) -> None:
+    def show_scene(self, scene: Scene, colouring: Colouring) -> None:
         self.shown, self.colouring, self._frame = scene, colouring, None
         if len(scene.ids):
             corners = (
@@ -202,7 +202,7 @@ class Canvas(pg.GraphicsView):
         overlay = Overlay(painter, frame, session)
         overlay.pictures()
         overlay.current(self.evidence)
-        overlay.scale(self.colouring)
+        overlay.key(self.colouring)
         if self._lasso is not None:
             overlay.lasso(self._lasso)
         if self.hovered:

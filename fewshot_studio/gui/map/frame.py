@@ -16,6 +16,7 @@ TILE = 56
 _MARGIN = TILE // 2
 _ZOOM_FOR_PICTURES = 2.2
 _MOST_FOR_PICTURES = 2500
+_MOST_OUTLINED = 250
 _REACH = 12
 
 
@@ -57,8 +58,10 @@ class Frame:
         stamp(self.visible, self.radius)
         stamp(chosen, self.radius + (2 if len(chosen) < 5000 else 1), "accent")
         stamp(chosen, self.radius)
-        side = max(self.radius, 2.5) if len(examples) < 2000 else self.radius
-        stamp(examples, side + 1.5, "text", square=True)
+        # Hundreds of dark outlines would hide the colours.
+        side = max(self.radius, 2.5) if len(examples) < _MOST_OUTLINED else self.radius
+        if len(examples) < _MOST_OUTLINED:
+            stamp(examples, side + 1.5, "text", square=True)
         stamp(examples[selected[scene.ids[examples]]], side + 2.5, "accent", square=True)
         stamp(examples, side, square=True)
         rows, columns = raster.pixels.shape

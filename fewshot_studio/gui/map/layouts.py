@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.map import tasks
 from fewshot_studio.gui.session import Session
 from fewshot_studio.methods.base import Floats
+from fewshot_studio.tasks import map as tasks
 
 NEIGHBOURS, PCA = "Neighbours (t-SNE)", "Spread (PCA)"
 _WORKER = "map"

@@ -9,7 +9,7 @@ from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPen, QPoly
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.map.frame import TILE, Frame
-from fewshot_studio.gui.map.scene import RAMP, SCALES
+from fewshot_studio.gui.map.scene import RAMP, SCALES, ByField, Colouring
 from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
@@ -18,6 +18,7 @@ from fewshot_studio.project.insight.suggestions import Evidence
 LINKED_PROTOTYPES = 3
 _MOST_PROTOTYPES = 150
 _PREVIEW = 176
+_WIDEST_NAME, _ELIDE = 150, Qt.TextElideMode.ElideMiddle
 
 
 class Link(NamedTuple):
@@ -101,10 +102,26 @@ class Overlay:
         self._painter.setBrush(tint)
         self._painter.drawPolygon(outline, Qt.FillRule.WindingFill)
 
-    def scale(self, colouring: str) -> None:
-        if colouring not in SCALES:
-            return
-        painter, (low, high) = self._painter, SCALES[colouring]
+    def key(self, colouring: Colouring) -> None:
+        """What the colours mean, unless they are the classes'."""
+        if isinstance(colouring, ByField):
+            self._values(colouring)
+        elif colouring in SCALES:
+            self._scale(*SCALES[colouring])
+
+    def _values(self, field: ByField) -> None:
+        painter = self._painter
+        widest = max(map(painter.fontMetrics().horizontalAdvance, field.names), default=0)
+        card = QRectF(6, 0, min(widest, 280) + 38, 18 * len(field.names) + 10)
+        card.moveBottom(self._screen.bottom() - 4)
+        self._card(card)
+        for place, (name, ink) in enumerate(zip(field.names, field.inks.tolist(), strict=True)):
+            line = QRectF(card.left() + 26, card.top() + 5 + 18 * place, card.width() - 30, 18)
+            painting.fill(painter, QRectF(line.left() - 17, line.top() + 4, 10, 10), _plain(ink), 5)
+            painting.write(painter, line, name, colour("text"))
+
+    def _scale(self, low: str, high: str) -> None:
+        painter = self._painter
         left, right = (painter.fontMetrics().horizontalAdvance(each) + 18 for each in (low, high))
         card = QRectF(6, self._screen.bottom() - 26, left + 110 + right, 22)
         self._card(card)
@@ -139,6 +156,9 @@ class Overlay:
         spots = ((c, self._frame.on_screen(*places[c])) for c in distances | places if c in classes)
         in_view = ((c, spot) for c, spot in spots if self._screen.contains(spot))
         shown = dict(islice(in_view, _MOST_PROTOTYPES))
+        if self._frame.scene.is_crowded:
+            self._names(shown)
+            return
         for class_id, spot in shown.items():
             corners = [spot + QPointF(*step) for step in ((0, -10), (10, 0), (0, 10), (-10, 0))]
             self._taken.append(QRectF(spot.x() - 10, spot.y() - 10, 20, 20))
@@ -152,6 +172,25 @@ class Overlay:
             words = f"{name}  {distances[class_id]:.2f}" if class_id in distances else name
             if not self._caption(spot - QPointF(0, 24), words, bold=True):
                 self._caption(spot + QPointF(0, 24), words, bold=True)
+
+    def _names(self, spots: dict[int, QPointF]) -> None:
+        """As many as fit with room between them, in the order given. Zooming in makes room."""
+        painter, classes = self._painter, self._session.catalog.classes
+        for class_id, spot in spots.items():
+            name = painter.fontMetrics().elidedText(classes[class_id].name, _ELIDE, _WIDEST_NAME)
+            area = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(name) + 14, 18)
+            area.moveCenter(spot - QPointF(0, 15))
+            area.moveLeft(min(max(area.left(), 2), self._screen.right() - area.width() - 2))
+            if any(area.adjusted(-14, -14, 14, 14).intersects(other) for other in self._taken):
+                continue
+            self._taken.append(area)
+            ink, backing = QColor(classes[class_id].colour), colour("panel")
+            backing.setAlphaF(0.86)
+            painter.setPen(QPen(colour("text"), 1.5))
+            painter.drawLine(spot, spot - QPointF(0, 6))
+            painting.fill(painter, area, backing, 9)
+            painting.outline(painter, area, ink, 2, 9)
+            painting.write(painter, area, name, colour("text"), painting.CENTRE)
 
     def _caption(self, centre: QPointF, text: str, bold: bool = False) -> bool:
         width = self._painter.fontMetrics().horizontalAdvance(text) * (1.16 if bold else 1) + 12

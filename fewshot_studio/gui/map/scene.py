@@ -11,13 +11,41 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Aside, Ints
 from fewshot_studio.methods.base import Floats
+from fewshot_studio.project.library.embedding import scattered
 
 BY_CLASS, BY_UNCERTAINTY, BY_NOVELTY = "Class", "Uncertainty", "Novelty"
 SCALES = {BY_UNCERTAINTY: ("sure", "unsure"), BY_NOVELTY: ("like a class", "like none")}
 """The words for each end of `RAMP`."""
 RAMP = ("#9db8d9", "#e8c547", "#f0802b", "#d1204a")
 
+MANY_CLASSES = 16
+"""Past this, colours cannot tell classes apart, and names must."""
+
 _FAINTEST = 0.22
+_MOST_PLACED, _MOST_SAMPLED = 400, 40
+# Okabe and Ito's colours, then Paul Tol's.
+_FOR_VALUES = (
+    "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 "
+    "#999933 #aa4499 #6655cc #117733 #882255 #ddcc77"
+)
+
+
+@dataclass(frozen=True)
+class ByField:
+    codes: Ints
+    """By image id: a place in `names`, or -1."""
+    names: list[str]
+    is_ordered: bool
+
+    @property
+    def inks(self) -> Pixels:
+        if self.is_ordered:
+            return _ramp()[np.linspace(0, 255, len(self.names)).astype(int)]
+        inks = np.array([QColor(each).rgba() for each in _FOR_VALUES.split()], np.uint32)
+        return np.resize(inks, len(self.names))
+
+
+Colouring = str | ByField
 
 
 @dataclass(frozen=True)
@@ -30,14 +58,24 @@ class Scene:
     colours: Pixels
     is_example: NDArray[np.bool_]
     prototypes: dict[int, tuple[float, float]]
-    """By class id: the mean of its examples' points."""
+    """By class id, the largest class first: where its examples are."""
+    is_crowded: bool
+    """Whether there are too many classes to mark each one."""
 
     @classmethod
-    def of(cls, session: Session, points: Floats, colouring: str) -> "Scene":
+    def of(
+        cls, session: Session, points: Floats, colouring: Colouring, found: int | None = None
+    ) -> "Scene":
+        """With the id of a class that was `found`, everything else fades."""
         catalog, outlook = session.catalog, session.outlook
-        count = min(len(points), catalog.size)
+        count, pale = min(len(points), catalog.size), faded(np.full(1, _grey(), "u4"), _FAINTEST)
         ids = np.flatnonzero(catalog.present[:count] & ~np.isnan(points[:count, 0]))
-        if colouring == BY_CLASS:
+        if isinstance(colouring, ByField):
+            # Scattered, or the folder that was added last would cover the others.
+            ids = ids[np.argsort(scattered(ids))]
+            codes = np.append(colouring.codes, np.full(count, -1))[ids]
+            colours = np.append(colouring.inks, pale)[codes]
+        elif colouring == BY_CLASS:
             colours = _class_colours(session, ids)
         else:
             values = 1 - outlook.confidence if colouring == BY_UNCERTAINTY else outlook.novelty
@@ -46,16 +84,37 @@ class Scene:
             order = np.argsort(levels, kind="stable")
             ids = ids[order]
             colours = np.where(is_judged[ids], _ramp()[levels[order]], np.uint32(_grey()))
-        x, y, is_example = points[ids, 0], points[ids, 1], catalog.labelled[ids]
-        classes = catalog.class_id[ids[is_example]]
-        sizes, across, up = (np.bincount(classes, w) for w in (None, x[is_example], y[is_example]))
-        means = {
-            c: (across[c] / sizes[c], up[c] / sizes[c]) for c in np.flatnonzero(sizes).tolist()
-        }
-        return cls(ids, x, y, colours, is_example, means)
+        is_example, shown = catalog.labelled[ids], session.shown_classes(ids)
+        if found is not None:
+            is_example &= shown == found
+            colours = np.where(shown == found, colours, pale)
+            order = np.argsort(shown == found, kind="stable")
+            ids, colours, is_example, shown = (a[order] for a in (ids, colours, is_example, shown))
+        places = _places(points[ids[is_example]], shown[is_example], np.bincount(shown + 1)[1:])
+        is_crowded = len(places) > MANY_CLASSES
+        return cls(ids, points[ids, 0], points[ids, 1], colours, is_example, places, is_crowded)
 
     def place_of(self, image: int | None) -> int | None:
         return next(iter(np.flatnonzero(self.ids == image).tolist()), None) if image else None
+
+
+def _places(examples: Floats, classes: Ints, sizes: Ints) -> dict[int, tuple[float, float]]:
+    """The mean of each class's examples or, among many classes, the one with most others near it.
+
+    On a crowded map, the mean of a scattered class would put its name on another class's images.
+    """
+    counts = np.bincount(classes)
+    members = np.split(np.argsort(classes, kind="stable"), np.cumsum(counts)[:-1])
+    taught = sorted(np.flatnonzero(counts).tolist(), key=lambda each: -sizes[each])
+    places = {}
+    for each in taught[:_MOST_PLACED]:
+        own = examples[members[each]]
+        place = own.mean(axis=0)
+        if len(taught) > MANY_CLASSES:
+            own = own[:: -(-len(own) // _MOST_SAMPLED)]
+            place = own[np.sqrt(np.linalg.norm(own[:, None] - own, axis=2)).sum(axis=1).argmin()]
+        places[each] = float(place[0]), float(place[1])
+    return places
 
 
 def _class_colours(session: Session, ids: Ints) -> Pixels:

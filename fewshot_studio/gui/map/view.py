@@ -2,20 +2,21 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
 from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.jobs import LIVE, Job
-from fewshot_studio.gui.map import tasks
 from fewshot_studio.gui.map.canvas import Canvas
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
-from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, Scene
+from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, ByField, Colouring, Scene
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.insight.suggestions import Evidence
+from fewshot_studio.tasks import map as tasks
 from fewshot_studio.wording import counted
 
 
@@ -43,7 +44,14 @@ class MapView(QWidget):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         canvas.setLayout(column(STRETCH, self._heading, self._advice, STRETCH, margin=48))
         self.hint, self._key, self._count = ElidedLabel("muted"), ElidedLabel(), label(role="muted")
-        key = row(self._count)
+        self.finder, self._names = QLineEdit(clearButtonEnabled=True), QStringListModel(self)
+        self.finder.setPlaceholderText("Find a class")
+        self.finder.setAccessibleName("Find a class on the map")
+        self.finder.setFixedWidth(190)
+        completer = QCompleter(self._names, self, filterMode=Qt.MatchFlag.MatchContains)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.finder.setCompleter(completer)
+        key = row(self._count, self.finder)
         key.insertWidget(0, self._key, 1)
         footer = box(column(key, self.hint, margin=(12, 5), gap=2), "footer")
         self.setLayout(column(box(controls, "bar"), canvas, footer, gap=0))
@@ -52,8 +60,8 @@ class MapView(QWidget):
         self.layouts.replaced.connect(canvas.fit)
         canvas.opened.connect(workspace.toggle_viewer)
         for signal in (
-            self.layouts.changed, self.colouring.currentTextChanged, session.changed,
-            session.outlook_changed, theme.changed,
+            self.layouts.changed, self.colouring.currentIndexChanged, session.changed,
+            session.outlook_changed, theme.changed, self.finder.textChanged,
         ):  # fmt: skip
             signal.connect(self.recolour)
         session.selection.changed.connect(self._on_selection)
@@ -61,8 +69,9 @@ class MapView(QWidget):
 
     def recolour(self) -> None:
         if self.isVisible():
-            colouring = self.colouring.currentText()
-            scene = Scene.of(self._session, self.layouts.points, colouring)
+            self._list_choices()
+            colouring, found = self._colouring(), self._found()
+            scene = Scene.of(self._session, self.layouts.points, colouring, found)
             self.canvas.show_scene(scene, colouring)
             self.kind.setCurrentText(self.layouts.wanted)
             self._draw_words()
@@ -88,6 +97,35 @@ class MapView(QWidget):
         choice.setAccessibleName(name)
         choice.activated.connect(lambda _: self.canvas.setFocus())
         return choice
+
+    def _list_choices(self) -> None:
+        """The classes to find, and the fields to colour by."""
+        session, choice = self._session, self.colouring
+        names = sorted(each.name for each in session.catalog.classes.values())
+        if names != self._names.stringList():
+            self._names.setStringList(names)
+        fields, first = browsing.field_names(session.project.store), 1 + len(SCALES)
+        if fields != [choice.itemData(place) for place in range(first, choice.count())]:
+            with QSignalBlocker(choice):
+                place, field = choice.currentIndex(), choice.currentData()
+                while choice.count() > first:
+                    choice.removeItem(first)
+                for name in fields:
+                    choice.addItem(f"By {name[:20]}", name)
+                choice.setCurrentIndex(max(choice.findData(field), 0) if field else place)
+
+    def _colouring(self) -> Colouring:
+        if field := self.colouring.currentData():
+            return ByField(*browsing.colouring(self._session.project.store, field))
+        return self.colouring.currentText()
+
+    def _found(self) -> int | None:
+        """The class that is typed in full, or the only one whose name holds the text."""
+        text, catalog = self.finder.text().strip(), self._session.catalog
+        if exact := catalog.find_class(text):
+            return exact.id
+        matches = [c.id for c in catalog.classes.values() if text.casefold() in c.name.casefold()]
+        return matches[0] if text and len(matches) == 1 else None
 
     def _on_selection(self) -> None:
         if self.isVisible():
@@ -126,6 +164,8 @@ class MapView(QWidget):
         key = ["■ example", "◆ prototype", "● other image"]
         if self.colouring.currentText() == BY_CLASS:
             key[-1] = "● suggestion, paler if unsure"
+        if self.canvas.shown.is_crowded:
+            key[1:] = [key[2], "Zoom in for more names"]
         self._key.setText("     ".join(key))
         if selected > 1:
             hint = "A class key labels them all  ·  / types a class  ·  Esc clears the selection"
