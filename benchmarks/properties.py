@@ -18,7 +18,7 @@ from fewshot_studio.lab.families import HEADLINE
 from fewshot_studio.lab.gallery import MOST_CLASSES, Gallery
 from fewshot_studio.lab.report import write_report
 from fewshot_studio.lab.study import run_study
-from fewshot_studio.project.training.galleries import sample_gallery
+from fewshot_studio.project.lab import sample_gallery
 
 EPISODES = 30
 

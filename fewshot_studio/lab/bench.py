@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fewshot_studio.lab import sketches
 from fewshot_studio.lab.gallery import Gallery
+from fewshot_studio.lab.sketches import Sketch
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
+from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training.episodes import Episode
 
@@ -20,39 +23,78 @@ class Answer:
     """(queries, classes)"""
     seconds: float
     """To learn from the examples and answer every query, without embedding."""
+    reads_unlabelled: bool
     explanation: Explanation | None = None
+    sketch: Sketch | None = None
 
     @property
     def predicted(self) -> Ints:
         return self.probabilities.argmax(axis=1)
 
 
+@dataclass
+class _Fitted:
+    episode: list[list[int]]
+    method: Method
+    answer: Answer
+    by_steps: dict[int, Method]
+    """The same method, stopped after fewer inner steps."""
+
+
 class Bench:
     """Keeps each method fitted to its last episode, so that explaining another query is quick."""
 
-    def __init__(self, gallery: Gallery) -> None:
-        self.gallery = gallery
-        self._methods: dict[str, Method] = {}
-        self._last: dict[str, tuple[list[list[int]], Answer]] = {}
+    def __init__(self, gallery: Gallery, scrambled: bool = False) -> None:
+        self.gallery, self.scrambled = gallery, scrambled
+        self._fitted: dict[str, _Fitted] = {}
+
+    def pool(self, name: str, progress: OnProgress = ignore_progress) -> Pool:
+        return self.gallery.pool(name, progress, self.scrambled)
 
     def answer(
         self, name: str, episode: Episode, explained: int, progress: OnProgress = ignore_progress
     ) -> Answer:
         """With an explanation of the query at the place `explained`."""
-        pool = self.gallery.pool(name, progress)
-        if name not in self._methods:
-            self._methods[name] = self.gallery.method(name)
+        pool, last = self.pool(name, progress), self._fitted.get(name)
+        parts = episode.support, episode.classes, episode.query, episode.unlabelled
+        key = [rows.tolist() for rows in parts]
+        if last is None or last.episode != key:
             # The first fit pays for imports and for studying the pool, and is not timed.
-            self._methods[name].fit_pool(pool, episode.support, episode.classes)
-        method = self._methods[name]
-        key = [rows.tolist() for rows in (episode.support, episode.classes, episode.query)]
-        if name not in self._last or self._last[name][0] != key:
+            method = last.method if last else fit(self.gallery.method(name), pool, episode)
             started = time.perf_counter()
-            method.fit_pool(pool, episode.support, episode.classes)
-            probabilities = method.predict_pool(pool, episode.query)
-            self._last[name] = key, Answer(probabilities, time.perf_counter() - started)
-        explanation = method.explain(pool.vectors[episode.query[explained]])
-        return replace(self._last[name][1], explanation=explanation)
+            probabilities = fit(method, pool, episode).predict_pool(pool, episode.query)
+            answer = Answer(probabilities, time.perf_counter() - started, method.reads_unlabelled)
+            last = self._fitted[name] = _Fitted(key, method, answer, {})
+        told = last.method.explain(pool.vectors[episode.query[explained]])
+        sketch = self._sketch(name, episode, explained, told)
+        return replace(last.answer, explanation=told, sketch=sketch)
+
+    def _sketch(
+        self, name: str, episode: Episode, explained: int, told: Explanation
+    ) -> Sketch | None:
+        pool, fitted = self.pool(name), self._fitted[name]
+        if name in ("prototypical", "logistic"):
+            return sketches.plane(fitted.method, pool, episode, explained)
+        if name == "knn":
+            return sketches.distances(pool, episode, explained)
+        if told.cluster_stages is not None:
+            return sketches.layout(pool, episode, explained)
+        if told.losses is None or told.latent_path is not None:
+            return None
+        if not fitted.by_steps:
+            *earlier, last = sketches.stages(len(told.losses) - 1)
+            fitted.by_steps = {
+                steps: fit(self.gallery.method(name, steps=steps), pool, episode)
+                for steps in earlier
+            } | {last: fitted.method}
+        return sketches.blends(fitted.by_steps, pool, episode, explained, told)
+
+
+def fit(method: Method, pool: Pool, episode: Episode) -> Method:
+    if method.reads_unlabelled:
+        examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
+        return method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
+    return method.fit_pool(pool, episode.support, episode.classes)
 
 
 def disagreements(answers: Iterable[Answer]) -> Ints:
@@ -77,3 +119,12 @@ def episode_of(support: Sequence[Ints], query: Sequence[Ints]) -> Episode:
         np.repeat(np.arange(len(part)), [len(rows) for rows in part]) for part in (support, query)
     )
     return Episode(np.concatenate(support), classes, np.concatenate(query), truth)
+
+
+def with_unlabelled(
+    episode: Episode, members: Sequence[Ints], count: int, rng: np.random.Generator
+) -> Episode:
+    """With up to `count` images of each class that the episode does not use yet."""
+    used = np.append(episode.support, episode.query)
+    drawn = [rng.permutation(np.setdiff1d(rows, used))[:count] for rows in members]
+    return replace(episode, unlabelled=rng.permutation(np.concatenate(drawn)))

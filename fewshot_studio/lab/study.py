@@ -50,6 +50,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Study:
+    __pydantic_config__ = {"ser_json_bytes": "base64", "val_json_bytes": "base64"}
+
     title: str
     encoder: str | None
     names: list[str]

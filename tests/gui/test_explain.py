@@ -1,33 +1,16 @@
 from itertools import islice
 
-import numpy as np
 import pytest
 
 from fewshot_studio import Project
-from fewshot_studio.gui.explain.feature import Why, story_of
+from fewshot_studio.gui.explain import comparing, parts, steps
 from fewshot_studio.gui.explain.view import ExplanationView
+from fewshot_studio.gui.explain.why import Why, story_of
 from fewshot_studio.methods import METHODS
 from fewshot_studio.project.insight.explain import explain
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.library.ingest import ids_for
-from tests.gui.support import PATIENCE, ids_of, press
-
-SHOWN = {
-    "auto": {"example_scores", "class_scores"},
-    "knn": {"example_scores"},
-    "siamese": {"example_scores", "class_scores"},
-    "matching": {"example_scores"},
-    "prototypical": {"class_scores"},
-    "relation": {"class_scores"},
-    "imp": {"clusters", "class_scores"},
-    "gnn": {"example_scores", "class_scores"},
-    "black-box": {"example_scores", "class_scores"},
-    "maml": {"losses", "class_scores"},
-    "fomaml": {"losses", "class_scores"},
-    "caml": {"losses", "class_scores"},
-    "leo": {"losses", "latent_path", "class_scores"},
-    "logistic": {"example_scores", "class_scores"},
-}
+from tests.gui.support import PATIENCE, click, ids_of, press
 
 
 @pytest.fixture(scope="module")
@@ -54,44 +37,29 @@ def test_what_is_drawn_agrees_with_the_suggestion(qtbot, tmp_path, digits, metho
         for path, suggestion in suggestions.items():
             account = explain(project, int(ids_for(project.store, [path])[0]))
             view.tell(story_of(account, project.store.catalog.classes, lambda image: None))
-            assert {name for name, part in view.parts.items() if not part.isHidden()} == SHOWN[
-                method
-            ]
-            check(view, method, suggestion.label, project)
-        assert not view.grab().isNull()
+            check(view, suggestion.label, project)
+            assert not view.grab().isNull()
 
 
-def check(view, method, answer, project):
-    story, parts = view.story, view.parts
-    labels = project.labels()
+def check(view, answer, project):
+    story, picture, labels = view.story, view.picture, project.labels()
     names = [labels[path] for path in project.store.files.paths(story.examples)]
+    assert [story.class_of(place).name for place in range(len(names))] == names
     assert story.classes[story.likeliest[0]].name == answer
-    if scores := parts.get("class_scores"):
+    if story.explanation.class_scores is not None:
+        scores = picture if isinstance(picture, parts.Scores) else view.scores
         winner = min if "distance" in story.explanation.class_measure else max
         assert winner(scores.rows, key=lambda row: row[1])[0].name == answer
-    if fan := parts.get("example_scores"):
-        scores = story.explanation.example_scores
-        assert fan.edges[0][1] == scores.max()
-        assert all(story.class_of(place).name == names[place] for place, _ in fan.edges)
-        favoured = max(names, key=lambda name: scores[np.array(names) == name].sum())
-        if method == "siamese":
-            assert names[fan.edges[0][0]] == answer
-        elif method in ("knn", "matching"):
-            assert favoured == answer
-        elif method != "logistic":  # Another class's example may count for the answer there.
-            # These have later layers or unlabelled images, and must say when those decided.
-            assert view.summary.text().endswith(f"favour {favoured}.") == (favoured != answer)
-    if clusters := parts.get("clusters"):
-        for shown, groups in clusters.rows:
-            members = [names[place] for group in groups for place in group]
+    if isinstance(picture, comparing.Fan):
+        assert picture.edges[0][1] == story.explanation.example_scores.max()
+    if isinstance(picture, comparing.Pairs):
+        assert names[max((lane[0] for lane in picture.lanes), key=lambda p: p[1])[0]] == answer
+    if isinstance(picture, parts.ClusterRows):
+        for shown, clusters in picture.rows:
+            members = [names[place] for cluster in clusters for place in cluster]
             assert members == [shown.name] * names.count(shown.name)
-    if plot := parts.get("losses"):
-        np.testing.assert_array_equal(plot.curve.yData, story.explanation.losses)
-        assert plot.curve.yData[-1] < plot.curve.yData[0]
-    if plot := parts.get("latent_path"):
-        path = plot.paths[answer]
-        assert len(path.xData) == len(story.explanation.losses)
-        assert (path.xData[0], path.yData[0]) == (0, 0) != (path.xData[-1], path.yData[-1])
+    if isinstance(picture, steps.Losses):
+        assert len(picture.stages) == len(story.explanation.losses)
 
 
 def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, truth):
@@ -104,12 +72,20 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
     paths = {colour: path for path, colour in truth.items()}
     for colour, path in paths.items():
         session.selection.set(ids_of(workspace, [path]))
+        assert why.isHidden() or why.account.image == session.selection.current
         wait_for(f"Why auto says {colour}")
     with session.editing() as project:
         project.set_method("knn")
     wait_for(f"Why knn says {colour}")
-    assert why.view.parts["class_scores"].isHidden()
+    assert not why.view.figures.isVisible()
+    click(why, "Details")
+    assert why.view.figures.isVisible()
+    assert "Margin 1.00" in why.view.figures.text()
     press(workspace.grid, "Alt+W")
     assert why.visibleRegion().boundingRect().height() == why.height()
+    with session.editing() as project:
+        project.label({path: "violet"})
+    assert why.isHidden()
+    wait_for("Why knn says violet")
     session.selection.set([])
     qtbot.waitUntil(why.isHidden)

@@ -5,12 +5,13 @@ import numpy as np
 from defusedxml import ElementTree
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
+from fewshot_studio import Project
 from fewshot_studio.gui import plot_files
-from fewshot_studio.gui.lab.tasks import Choice
 from fewshot_studio.methods import METHODS
-from tests.gui.support import PATIENCE, click, press, settle
+from fewshot_studio.tasks.lab import Choice
+from tests.gui.support import PATIENCE, click, dialog, press, settle
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
@@ -67,6 +68,12 @@ def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspac
     QTest.mouseClick(plane.viewport(), RIGHT, pos=spot(-0.6, 0))
     assert sandbox.classes.tolist() == [2]
 
+    page.sliders["k"].setValue(5)
+    page.sliders["threshold"].setValue(0)
+    page.load("A wrong label")
+    assert sandbox.settings == {"k": 1, "steps": 5}
+    assert [page.sliders[name].value() for name in sandbox.settings] == [1, 5]
+
 
 def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_path):
     with workspace.session.editing() as project:
@@ -106,7 +113,7 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
         assert pane.verdict.text().startswith(f" {answer.name},", 1)
 
 
-def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, workspace, truth, tmp_path):
+def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, truth, tmp_path):
     with workspace.session.editing() as project:
         project.label(truth)
     lab = workspace.show_tab("Lab")
@@ -138,6 +145,15 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, workspace, truth, tm
     best = page.results.study.ranking[0]
     click(page, f"Use {best} in this project")
     assert project.method == best
+
+    study, path = page.results.study, project.path
+    window.close_project()
+    page = window.show_project(Project.open(path)).show_tab("Lab").show_page("Three properties")
+    assert page.results.study == study
+    assert page.results.isVisible()
+    click(page, "Delete")
+    click(dialog(window, QMessageBox), "Delete")
+    assert (page.results, page.stored.count()) == (None, 0)
 
 
 def test_the_windows_side_of_the_lab_loads_no_torch():

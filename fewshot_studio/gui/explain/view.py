@@ -1,70 +1,126 @@
-"""One explanation, with a drawing for each of the internals that its method gave."""
-
-from collections.abc import Callable
-from typing import Any
+"""One explanation: the method's own picture, a way through its stages, and figures on request."""
 
 import numpy as np
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtWidgets import QSlider, QWidget
 
-from fewshot_studio.gui.explain.parts import Clusters, Fan, Scores
-from fewshot_studio.gui.explain.story import Story
+from fewshot_studio.gui.explain.comparing import Attention, Fan, Pairs, RelationMaps, Tape
+from fewshot_studio.gui.explain.parts import ClusterRows, Scores
+from fewshot_studio.gui.explain.picture import Picture
+from fewshot_studio.gui.explain.spaces import Borders, Clusters, Graph, Neighbours
+from fewshot_studio.gui.explain.steps import Boundary, LatentPaths, Losses
+from fewshot_studio.gui.explain.story import Story, number
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import column, label
+from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, empty, label, row
 
+PICTURES: tuple[type[Picture], ...] = (
+    Borders, Neighbours, Clusters, Boundary, LatentPaths, Graph, Pairs, Attention, Tape,
+    RelationMaps, ClusterRows, Losses, Fan, Scores,
+)  # fmt: skip
+"""A story gets the first that suits it."""
+_MILLISECONDS_A_STAGE = 700
 _ADDED_UP = ("influence", "attention", "edge")
 
 
 class ExplanationView(QWidget):
     chosen = Signal(int)
-    """An example was clicked."""
+    """A thumbnail of this image was clicked."""
 
     def __init__(self) -> None:
         super().__init__()
         self.story: Story | None = None
-        self.parts: dict[str, Any] = {}
-        """By the field of the explanation that each draws. They are made when first needed."""
-        self._captions: dict[str, QLabel] = {}
-        self.summary = label(wrap=True)
-        self._rows = column(self.summary, gap=4)
-        self.setLayout(self._rows)
+        self.picture: Picture | None = None
+        self._frame = column()
+        self.stage = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self.stage.setAccessibleName("Stage")
+        self.stage.setFixedWidth(64)
+        self.stage.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.stage.valueChanged.connect(self._show_stage)
+        self.stage_name = ElidedLabel()
+        stages = row(button("Play", self.play, "link"), self.stage, self.stage_name, gap=6)
+        stages.setStretch(2, 1)
+        self._stages = box(stages)
+        self._clock = QTimer(self, interval=_MILLISECONDS_A_STAGE)
+        self._clock.timeout.connect(self._advance)
+        self.caption = label(role="muted", wrap=True)
+        self.summary, self.scores, self.figures = label(wrap=True), Scores(), label(wrap=True)
+        self._measure = label(role="muted", wrap=True)
+        self.details = box(column(self.summary, self._measure, self.scores, self.figures, gap=4))
+        self.details.hide()
+        self._more = button("Details", self._toggle_details, "link")
+        self.setLayout(
+            column(
+                self._frame, self._stages, self.caption, row(self._more, STRETCH), self.details,
+                gap=4,
+            )
+        )  # fmt: skip
         theme.changed.connect(self._redraw)
 
     def tell(self, story: Story) -> None:
-        self.story, told = story, story.explanation
-        self.summary.setText(told.summary + _dissent(story))
-        fields: dict[str, tuple[str, Callable[[], QWidget]]] = {
-            "example_scores": (told.example_measure, self._fan),
-            "losses": ("loss at each inner step", _losses),
-            "latent_path": ("how the classes' codes moved", _paths),
-            "clusters": ("clusters of the likeliest classes", Clusters),
-            "class_scores": (told.class_measure, Scores),
-        }
-        place = 1
-        for field, (caption, build) in fields.items():
-            is_given = getattr(told, field) is not None
-            if is_given and field not in self.parts:
-                self.parts[field], self._captions[field] = build(), label(role="muted", wrap=True)
-                self._captions[field].setContentsMargins(0, 6, 0, 0)
-                self._captions[field].setIndent(0)
-                self._rows.insertWidget(place, self.parts[field])
-                self._rows.insertWidget(place, self._captions[field])
-            if field in self.parts:
-                place += 2
-                self._captions[field].setText(caption[:1].upper() + caption[1:])
-                self._captions[field].setVisible(is_given)
-                self.parts[field].setVisible(is_given)
-            if is_given:
-                self.parts[field].tell(story)
+        self.story = story
+        self._clock.stop()
+        kind = next((each for each in PICTURES if each.suits(story)), None)
+        if kind is not type(self.picture):
+            empty(self._frame)
+            self.picture = kind and kind()
+            if self.picture:
+                self.picture.chosen.connect(self.chosen)
+                self._frame.addWidget(self.picture)
+        stages: list[str] = []
+        if picture := self.picture:
+            picture.tell(story)
+            stages = picture.stages
+        self.caption.setText((picture.caption if picture else "") + _dissent(story))
+        with QSignalBlocker(self.stage):
+            self.stage.setRange(0, max(len(stages) - 1, 0))
+            self.stage.setValue(self.stage.maximum())
+        self._stages.setVisible(len(stages) > 1)
+        self._show_stage(self.stage.value())
+        self._fill_details(story, Scores.suits(story) and kind is not Scores)
+
+    def play(self) -> None:
+        self.stage.setValue(0)
+        self._clock.start()
+
+    def _advance(self) -> None:
+        self.stage.setValue(self.stage.value() + 1)
+        if self.stage.value() == self.stage.maximum():
+            self._clock.stop()
+
+    def _show_stage(self, stage: int) -> None:
+        if self.picture and self.picture.stages:
+            self.picture.show_stage(stage)
+            self.stage_name.setText(self.picture.stages[stage])
+
+    def _fill_details(self, story: Story, has_scores: bool) -> None:
+        self.summary.setText(story.explanation.summary)
+        if has_scores:
+            self.scores.tell(story)
+            self._measure.setText(self.scores.caption)
+        for part in (self._measure, self.scores):
+            part.setVisible(has_scores)
+        self.figures.setText(_figures(story))
+
+    def _toggle_details(self) -> None:
+        self.details.setVisible(self.details.isHidden())
+        self._more.setText("Details" if self.details.isHidden() else "Hide details")
 
     def _redraw(self) -> None:
         if self.story:
             self.tell(self.story)
 
-    def _fan(self) -> Fan:
-        fan = Fan()
-        fan.chosen.connect(self.chosen)
-        return fan
+
+def _figures(story: Story) -> str:
+    told = story.explanation
+    chances = np.append(np.sort(told.probabilities)[::-1], 0)
+    entropy = abs(float(chances @ np.log2(chances.clip(1e-12))))
+    lines = [
+        f"Margin {number(chances[0] - chances[1])}: the best class's chance less the second's.",
+        f"Entropy {number(entropy)} bits: 0 is certain.",
+    ]
+    if told.losses is not None:
+        lines.append(f"Loss {number(told.losses[0])} to {number(told.losses[-1])} nats.")
+    return "\n".join(lines)
 
 
 def _dissent(story: Story) -> str:
@@ -76,15 +132,3 @@ def _dissent(story: Story) -> str:
     if favoured == story.likeliest[0]:
         return ""
     return f" Here the examples' weights alone would favour {story.classes[favoured].name[:40]}."
-
-
-def _losses() -> QWidget:
-    from fewshot_studio.gui.explain.plots import LossPlot
-
-    return LossPlot()
-
-
-def _paths() -> QWidget:
-    from fewshot_studio.gui.explain.plots import PathPlot
-
-    return PathPlot()

@@ -1,7 +1,9 @@
 """One episode that the user may edit, and what each chosen method makes of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -9,14 +11,16 @@ from PySide6.QtGui import QPixmap
 
 from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.lab import tasks
 from fewshot_studio.gui.lab.images import WORKER, Images
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab import bench
 from fewshot_studio.lab.bench import Answer
+from fewshot_studio.lab.prepared import PREPARED, Trial
 from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Ints
+from fewshot_studio.tasks import lab as tasks
+from fewshot_studio.tasks.lab import Choice
 from fewshot_studio.training.episodes import Episode
 
 FEWEST_METHODS, MOST_METHODS = 2, 4
@@ -30,8 +34,12 @@ class Comparison(QObject):
         super().__init__(parent)
         self._session, self._images = session, images
         self._rng = np.random.default_rng(0)
-        self.ways, self.shots = 5, 3
+        self.ways, self.shots, self.unlabelled = 5, 3, 0
+        self.scrambled = False
         self.methods = list(_PREFERRED[:3])
+        self.prepared = ""
+        """The title of the prepared episode that is shown or on its way."""
+        self.trial: Trial | None = None
         self.episode: Episode | None = None
         self.classes: list[Class] = []
         self.explained = 0
@@ -56,18 +64,41 @@ class Comparison(QObject):
         return self._stories.get(method) if method in self.answers else None
 
     def draw(self) -> None:
-        """A new episode."""
+        """A new episode at random."""
+        self.prepared, self.trial = "", None
         if outline := self._images.outline:
             drawn, episode = bench.draw(outline.members, self.ways, self.shots, self._rng)
-            self.classes = self._images.classes(drawn.tolist())
+            self.classes = [outline.classes[each] for each in drawn]
             self._members = [outline.members[each] for each in drawn]
-            self.episode, self.answers, self.explained = episode, {}, 0
-            self._seeks_disagreement = True
+            self.episode = bench.with_unlabelled(episode, self._members, self.unlabelled, self._rng)
+            self.answers, self.explained, self._seeks_disagreement = {}, 0, True
             self.ask()
+
+    def open_prepared(self, title: str) -> None:
+        """Measure a prepared kind of episode on the sample digits, and show a typical one."""
+        self.prepared, prepared = title, PREPARED[title]
+        self.ways, self.shots = len(prepared.classes), prepared.shots
+        self.unlabelled, self.scrambled = prepared.unlabelled, prepared.scrambled
+        self.methods = [prepared.fails, prepared.holds]
+        if self._images.choice.images == "sample" and not self._images.problem:
+            self.start_again()
+        else:
+            self._images.choose(Choice("sample"))
 
     def resize(self, ways: int, shots: int) -> None:
         self.ways, self.shots = ways, shots
         self.draw()
+
+    def set_unlabelled(self, count: int) -> None:
+        """The examples and the queries stay as they are."""
+        self.unlabelled = count
+        if self.episode:
+            self.episode = bench.with_unlabelled(self.episode, self._members, count, self._rng)
+            self.ask()
+
+    def set_scrambled(self, scrambled: bool) -> None:
+        self.scrambled, self._pictures, self.answers = scrambled, {}, {}
+        self.ask()
 
     def set_methods(self, methods: list[str]) -> None:
         self.methods = methods
@@ -85,7 +116,7 @@ class Comparison(QObject):
     def spare(self, number: int) -> Ints:
         """The images of a class that the episode does not use."""
         assert self.episode
-        return np.setdiff1d(self._members[number], [*self.episode.support, *self.episode.query])
+        return np.setdiff1d(self._members[number], _rows_of(self.episode))
 
     def add_example(self, number: int) -> None:
         assert self.episode
@@ -117,34 +148,54 @@ class Comparison(QObject):
     def ask(self) -> None:
         if episode := self.episode:
             self._round += 1
-            self.problem, choice, jobs = "", self._images.choice, self._session.jobs
-            if rows := list(
-                {*episode.support.tolist(), *episode.query.tolist()} - set(self._pictures)
-            ):
+            self.problem, images = "", (self._images.choice, self.scrambled)
+            if rows := list(set(_rows_of(episode).tolist()) - set(self._pictures)):
                 take = partial(self._take_pictures, self._pictures)
-                jobs.start(
-                    Job(WORKER, tasks.pictures, (choice, rows), on_done=take, latest_only=True)
+                self._session.jobs.start(
+                    Job(WORKER, tasks.pictures, (*images, rows), on_done=take, latest_only=True)
                 )
-            arguments = choice, self.methods, episode, self.explained
-            job = Job(WORKER, tasks.answers, arguments, latest_only=True)
-            job.on_done = job.on_failure = partial(self._take, self._round)
-            job.on_cancel = partial(self._take, self._round, Failed("Embedding was cancelled."))
-            jobs.start(job)
+            arguments = *images, self.methods, episode, self.explained
+            self._start(Job(WORKER, tasks.answers, arguments), self._take)
         self.changed.emit()
+
+    def start_again(self) -> None:
+        self._round += 1
+        self.episode, self.trial, self.answers, self._pictures = None, None, {}, {}
+        self.problem, outline = "", self._images.outline
+        if outline and not outline.has_pictures:
+            self.scrambled = False
+        if self._images.choice.images != "sample":
+            self.prepared = ""
+        if outline and self.prepared:
+            arguments = self._images.choice, self.prepared
+            self._start(Job(WORKER, tasks.trial, arguments), self._take_trial)
+        elif outline:
+            kept = [name for name in self.methods if name in outline.methods]
+            self.methods = self._filled(kept, len(self.methods))
+            self.draw()
+        self.changed.emit()
+
+    def _start(self, job: Job, take: Callable[[Any], None]) -> None:
+        """Only the newest job's outcome is taken."""
+        started_in = self._round
+
+        def end(outcome: object) -> None:
+            if started_in != self._round:
+                return
+            if isinstance(outcome, Failed):
+                self.answers, self.problem = {}, outcome.message
+            else:
+                take(outcome)
+            self.changed.emit()
+
+        job.on_done = job.on_failure = end
+        job.on_cancel, job.latest_only = partial(end, Failed("The work was cancelled.")), True
+        self._session.jobs.start(job)
 
     def _edit(self, support: Ints, classes: Ints) -> None:
         assert self.episode
         self.episode = replace(self.episode, support=support, classes=classes)
         self.ask()
-
-    def start_again(self) -> None:
-        self._round += 1
-        self.episode, self.answers, self._pictures = None, {}, {}
-        if outline := self._images.outline:
-            kept = [name for name in self.methods if name in outline.methods]
-            self.methods = self._filled(kept, len(self.methods))
-        self.draw()
-        self.changed.emit()
 
     def _filled(self, methods: list[str], count: int) -> list[str]:
         known = self._images.outline.methods if self._images.outline else []
@@ -157,21 +208,33 @@ class Comparison(QObject):
             store[row].loadFromData(data)
         self.changed.emit()
 
-    def _take(self, round_: int, outcome: dict[str, Answer] | Failed) -> None:
-        episode = self.episode
-        if round_ != self._round or episode is None:
-            return
-        if isinstance(outcome, Failed):
-            self.answers, self.problem = {}, outcome.message
-        else:
-            self.answers = outcome
-            shared = int(episode.query[self.explained]), episode.support, episode.classes
-            self._stories = {
-                name: Story(answer.explanation, *shared, self.classes, self.picture)
-                for name, answer in outcome.items()
-                if answer.explanation
-            }
+    def _take_trial(self, outcome: tuple[Trial, list[Class]]) -> None:
+        self.trial, self.classes = trial, _ = outcome
+        self._members, self.episode = trial.members, trial.episode
+        self.explain(trial.explained)
+
+    def _take(self, answers: dict[str, Answer]) -> None:
+        self.answers, episode = answers, self.episode
+        assert episode
+        self._stories = {
+            name: Story(
+                name,
+                answer.explanation,
+                int(episode.query[self.explained]),
+                episode.support,
+                episode.classes,
+                self.classes,
+                self.picture,
+                episode.unlabelled if answer.reads_unlabelled else episode.unlabelled[:0],
+                answer.sketch,
+            )
+            for name, answer in answers.items()
+            if answer.explanation
+        }
         if self._seeks_disagreement and self.disagreements:
             self.explain(self.disagreements[0])
         self._seeks_disagreement = False
-        self.changed.emit()
+
+
+def _rows_of(episode: Episode) -> Ints:
+    return np.concatenate([episode.support, episode.query, episode.unlabelled])

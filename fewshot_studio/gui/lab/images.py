@@ -10,15 +10,13 @@ from PySide6.QtWidgets import QComboBox
 
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.lab import tasks
-from fewshot_studio.gui.lab.tasks import Choice, Outline
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.labelling import Class, free_colour, free_key
+from fewshot_studio.tasks import lab as tasks
+from fewshot_studio.tasks.lab import Choice, Outline
 
 WORKER = "lab"
 _ENOUGH_EXAMPLES = 10
-_DISTINCT_COLOURS = 16
 
 
 class Images(QObject):
@@ -47,20 +45,6 @@ class Images(QObject):
         """Read the images, or read them again if what they came from has changed."""
         if self._read_from != self._origin():
             self.choose(self.choice)
-
-    def classes(self, drawn: list[int]) -> list[Class]:
-        """Colours and keys for an episode's classes: the project's, if it has them all."""
-        assert self.outline
-        names = self.outline.names
-        known = [each for n in drawn if (each := self._session.catalog.find_class(names[n]))]
-        if len(known) == len(drawn):
-            return known
-        # While there are few, each class keeps its colour and key from episode to episode.
-        made: dict[int, Class] = {}
-        for number in range(len(names)) if len(names) <= _DISTINCT_COLOURS else drawn:
-            name, others = names[number], made.values()
-            made[number] = Class(number, name, free_colour(others), free_key(name, others))
-        return [made[number] for number in drawn]
 
     def _origin(self) -> object:
         session = self._session

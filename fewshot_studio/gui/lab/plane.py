@@ -2,11 +2,9 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
-    QImage,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -17,6 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.explain.picture import PALE_TO_FULL, image_of, shade
 from fewshot_studio.gui.explain.plots import StillPlot
 from fewshot_studio.gui.lab.charts import symbol
 from fewshot_studio.gui.lab.sandbox import Sandbox
@@ -44,29 +43,11 @@ _NUDGES: dict[int, tuple[float, float]] = {
 }
 
 
-def shade(regions: Floats, side: int, shows_doubt: bool) -> np.ndarray:
-    """RGB (side, side, 3), by row from the bottom. Colour fades to the page as confidence falls."""
-    present = np.flatnonzero(regions.any(axis=(0, 1)))
-    paper = np.array(colour("panel").getRgb(), np.float32)[:3]
-    if not len(present):
-        return np.full((side, side, 3), paper, np.uint8)
-    layers = [
-        np.asarray(Image.fromarray(regions[:, :, c]).resize((side,) * 2, Image.Resampling.BILINEAR))
-        for c in present
-    ]
-    top, best = layers[0], np.zeros((side, side), np.uint8)
-    for place, layer in enumerate(layers[1:], 1):
-        best[layer > top + 1e-5] = place
-        top = np.maximum(top, layer)
-    chance = 1 / max(len(present), 2)
-    sureness = (63 * ((top - chance) / (1 - chance)).clip(0, 1)).astype(np.intp)
-    inks = [QColor(_DOUBT if shows_doubt else KINDS[c][1]).getRgb() for c in present]
-    strengths = np.linspace(0.85, 0, 64) if shows_doubt else np.linspace(0.04, 0.55, 64)
-    table = paper + strengths[:, None] * (np.array(inks)[:, None, :3] - paper)
-    pixels = table.astype(np.uint8).reshape(-1, 3).take(64 * best + sureness, axis=0)
-    borders = (best[1:, 1:] != best[:-1, 1:]) | (best[1:, 1:] != best[1:, :-1])
-    pixels[1:, 1:][borders] = np.array(colour("faint").getRgb())[:3]
-    return pixels
+def _shaded(regions: Floats, side: int, shows_doubt: bool) -> np.ndarray:
+    """RGB (side, side, 3), by row from the bottom."""
+    if shows_doubt:
+        return shade(regions, (side, side), [_DOUBT] * len(KINDS), (0.85, 0))
+    return shade(regions, (side, side), [ink for _, ink, _ in KINDS], PALE_TO_FULL)
 
 
 class Plane(StillPlot):
@@ -97,7 +78,7 @@ class Plane(StillPlot):
     def draw_regions(self) -> None:
         self.image.setBorder(colour("border"))
         regions = self._sandbox.regions.get(self._sandbox.focus, np.zeros((1, 1, 1), np.float32))
-        pixels = shade(regions, 440, self.shows_doubt)
+        pixels = _shaded(regions, 440, self.shows_doubt)
         self.image.setImage(pixels, levels=None, autoLevels=False, rect=QRectF(-1, -1, 2, 2))
 
     def draw_points(self) -> None:
@@ -205,8 +186,7 @@ class Miniature(QAbstractButton):
     def draw_regions(self, shows_doubt: bool) -> None:
         self._pixmap = None
         if (regions := self._sandbox.regions.get(self._name)) is not None:
-            pixels = shade(regions, 160, shows_doubt)[::-1].tobytes()
-            self._pixmap = QPixmap.fromImage(QImage(pixels, 160, 160, QImage.Format.Format_RGB888))
+            self._pixmap = QPixmap.fromImage(image_of(_shaded(regions, 160, shows_doubt)[::-1]))
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

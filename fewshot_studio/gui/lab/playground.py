@@ -4,12 +4,12 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QGridLayout, QSlider, QWidget
 
 from fewshot_studio.gui.lab.charts import mark_icon
 from fewshot_studio.gui.lab.plane import KINDS, USING_MEANS, Miniature, Plane
-from fewshot_studio.gui.lab.sandbox import Sandbox
+from fewshot_studio.gui.lab.sandbox import SETTINGS, Sandbox
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
@@ -74,8 +74,10 @@ class Playground(QWidget):
         self._scene.setText(preset)
         self._advice.setText(PRESETS[preset].advice)
         self.plane.held = None
-        self.sandbox.regions.clear()  # The last scene's colours would pass for this one's.
-        self.sandbox.place(*PRESETS[preset].points())
+        for setting, slider in self.sliders.items():
+            with QSignalBlocker(slider):
+                slider.setValue(SETTINGS.get(setting, _THRESHOLD_STEPS // 2))
+        self.sandbox.start_scene(*PRESETS[preset].points())
         self._draw_all()
 
     def _miniatures(self) -> QGridLayout:
@@ -105,15 +107,14 @@ class Playground(QWidget):
         self._own.setChecked(True)
         self._own.clicked.connect(self._on_own)
         scales = {
-            "k": ("Neighbours, for knn", 1, 9, 1),
-            "threshold": ("Threshold, for imp", 0, _THRESHOLD_STEPS, _THRESHOLD_STEPS // 2),
-            "steps": ("Inner steps, for maml and others", 0, 20, 5),
+            "k": ("Neighbours, for knn", 1, 9),
+            "threshold": ("Threshold, for imp", 0, _THRESHOLD_STEPS),
+            "steps": ("Inner steps, for maml and others", 0, 20),
         }
-        for place, (setting, (name, least, most, value)) in enumerate(scales.items()):
+        for place, (setting, (name, least, most)) in enumerate(scales.items()):
             slider = QSlider(Qt.Orientation.Horizontal)
             slider.setRange(least, most)
             slider.setPageStep(1)
-            slider.setValue(value)
             slider.setAccessibleName(name)
             slider.valueChanged.connect(partial(self._on_slide, setting))
             self.sliders[setting] = slider

@@ -3,12 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QProgressBar, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QProgressBar, QSpinBox, QStackedWidget, QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.lab import tasks
 from fewshot_studio.gui.lab.images import Images, ImagesBox
 from fewshot_studio.gui.lab.parts import Message, scrolling
 from fewshot_studio.gui.lab.results import Results
@@ -21,6 +20,9 @@ from fewshot_studio.lab.report import write_report
 from fewshot_studio.lab.study import Study
 from fewshot_studio.methods import METHODS
 from fewshot_studio.progress import Progress
+from fewshot_studio.project import lab
+from fewshot_studio.project.lab import StoredStudy
+from fewshot_studio.tasks import lab as tasks
 from fewshot_studio.wording import duration
 
 _WORKER = "study"
@@ -47,6 +49,11 @@ class Properties(QWidget):
             tooltip("For each point. More take longer, and narrow the intervals.")
         )
         self._measure = button("Measure", self.measure, "primary")
+        self.stored = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.stored.setAccessibleName("Studies in this project")
+        self.stored.activated.connect(lambda _: self._open())
+        delete = button("Delete", self._delete, "link", "Remove this study from the project")
+        self._stored_bar = box(row(label("Study", "muted"), self.stored, delete))
         self.ticks = {name: QCheckBox(name) for name in METHODS}
         for name, tick in self.ticks.items():
             tick.setChecked(name in HEADLINE)
@@ -54,7 +61,7 @@ class Properties(QWidget):
         controls = column(
             row(
                 label("Images", "muted"), ImagesBox(images), 6, label("Episodes", "muted"),
-                self.episodes, 6, self._measure, STRETCH,
+                self.episodes, 6, self._measure, STRETCH, self._stored_bar,
             ),
             row(*self.ticks.values(), STRETCH, gap=10),
             margin=(12, 7),
@@ -77,7 +84,7 @@ class Properties(QWidget):
         self.setLayout(column(box(controls, "bar"), self._stack, gap=0))
         images.changed.connect(self._draw)
         theme.changed.connect(self._draw_charts)
-        self._draw()
+        self._list_studies()
 
     @property
     def figure(self) -> QWidget | None:
@@ -108,19 +115,50 @@ class Properties(QWidget):
         self._bar.setRange(0, progress.total)
         self._bar.setValue(progress.done)
 
-    def _take(self, outcome: Study | Failed | None) -> None:
+    def _take(self, outcome: StoredStudy | Failed | None) -> None:
         self.job = None
         if isinstance(outcome, Failed):
             self._problem = outcome.message
         elif outcome:
-            empty(self._sheet)
-            report = partial(self._ask_for_report, outcome)
-            self.results = Results(outcome, partial(self._use, outcome), report)
+            self._list_studies()
+        self._draw_charts()
+
+    def _list_studies(self) -> None:
+        """Show the newest."""
+        self.stored.clear()
+        for each in lab.studies(self._session.project):
+            self.stored.addItem(f"{each.title[:24]}, {each.made}", each.number)
+        self._stored_bar.setVisible(self.stored.count() > 0)
+        self._open()
+
+    def _open(self) -> None:
+        empty(self._sheet)
+        self.results, self._problem = None, ""
+        try:
+            number = self.stored.currentData()
+            study = lab.load_study(self._session.project, number) if number else None
+        except StudioError as error:
+            study, self._problem = None, str(error)
+        if study:
+            for name, tick in self.ticks.items():
+                tick.setChecked(name in study.results)
+            report = partial(self._ask_for_report, study)
+            self.results = Results(study, partial(self._use, study), report)
             self._sheet.addWidget(self.results)
         self._draw_charts()
 
+    def _delete(self) -> None:
+        def delete() -> None:
+            lab.delete_study(self._session.project, self.stored.currentData())
+            self._list_studies()
+
+        dialogs.choose(
+            self, f"Delete the study of {self.stored.currentText()}?", {"Delete": delete}
+        )
+
     def _draw(self) -> None:
-        outline, problem = self._images.outline, self._images.problem or self._problem
+        outline = self._images.outline
+        problem = self._problem or ("" if self.results else self._images.problem)
         for name, tick in self.ticks.items():
             tick.setEnabled(outline is not None and name in outline.methods)
             lacks = "It has no weights for this encoder. The Train tab can meta-train it."

@@ -6,15 +6,17 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.gui.jobs import PLAYGROUND, Job
-from fewshot_studio.gui.lab import tasks
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab import playground
 from fewshot_studio.lab.playground import PRESETS, SETTING_OF, WITHOUT_TORCH
 from fewshot_studio.methods import METHODS
 from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.tasks import lab as tasks
 
 MOST_POINTS = 100
+SETTINGS = {"k": 1, "steps": 5}
+"""What every scene starts with. `imp` infers its threshold."""
 _FINE, _COARSE = 44, 28
 
 
@@ -32,7 +34,7 @@ class Sandbox(QObject):
         super().__init__(parent)
         self._jobs = session.jobs
         self.points, self.classes = PRESETS["Empty"].points()
-        self.settings: dict[str, float] = {"k": 1, "steps": 5}
+        self.settings: dict[str, float] = dict(SETTINGS)
         self.focus = "prototypical"
         self.regions: dict[str, Floats] = {}
         self.problem = ""
@@ -42,6 +44,12 @@ class Sandbox(QObject):
     @property
     def is_busy(self) -> bool:
         return bool(self._stale) or self._jobs.has(tasks.regions)
+
+    def start_scene(self, points: Floats, classes: Ints) -> None:
+        """Nothing of the last scene stays: its settings and colours would pass for this one's."""
+        self.settings = dict(SETTINGS)
+        self.regions.clear()
+        self.place(points, classes)
 
     def place(self, points: Floats, classes: Ints) -> None:
         self.points, self.classes = points.clip(-0.98, 0.98).astype(np.float32), classes

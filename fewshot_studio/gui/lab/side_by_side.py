@@ -3,8 +3,16 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QMenu,
+    QSizePolicy,
+    QSpinBox,
+    QStackedWidget,
+    QWidget,
+)
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.view import ExplanationView
@@ -25,6 +33,8 @@ from fewshot_studio.gui.widgets import (
     styled,
     tooltip,
 )
+from fewshot_studio.lab.gallery import SCRAMBLING
+from fewshot_studio.lab.prepared import PREPARED
 from fewshot_studio.methods import METHODS
 from fewshot_studio.wording import counted
 
@@ -42,15 +52,15 @@ class Pane(QWidget):
         self._close.setAccessibleName("Remove this method")
         self.score, self._time = label(role="heading"), label(role="muted")
         self._time.setToolTip(tooltip("To learn from the examples and answer every image"))
-        self.predictions = Tiles("Predictions, a row for each true class", comparison.picture, 34)
+        self.predictions = Tiles("Predictions, a row for each true class", comparison.picture, 32)
         self.predictions.chosen.connect(lambda place, _: comparison.explain(place))
+        self.predictions.setToolTip(tooltip("Rows are true classes. A frame marks a wrong answer."))
         self.verdict, self.explanation = ElidedLabel("heading"), ExplanationView()
         top = row(self.method, self._close, gap=2)
         top.setStretch(0, 1)
-        figures = row(self.score, STRETCH, self._time)
         parts = column(
-            top, figures, self.predictions, 2, self.verdict, self.explanation, STRETCH,
-            margin=12, gap=5,
+            top, row(self.score, STRETCH, self._time), self.predictions, self.verdict,
+            self.explanation, STRETCH, margin=(12, 10), gap=4,
         )  # fmt: skip
         styled(self, parts, "card")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -90,7 +100,9 @@ class Pane(QWidget):
             mark = "✓" if best == episode.truth[episode.query == story.image][0] else "✗"
             sure = painting.percent(story.explanation.probabilities[best])
             self.verdict.setText(f"{mark} {classes[best].name}, {sure} sure")
-            self.explanation.tell(story)
+            if story is not self.explanation.story:
+                self.explanation.tell(story)
+            self.explanation.update()  # Thumbnails may have come.
 
     def _become(self, name: str) -> None:
         methods = list(self._comparison.methods)
@@ -103,73 +115,110 @@ class SideBySide(QWidget):
         super().__init__()
         self._images = images
         self.comparison = comparison = Comparison(session, images, self)
-        self.ways, self.shots = self._count("Ways", 2, 10), self._count("Shots", 1, 20)
-        self.ways.setValue(comparison.ways)
-        self.shots.setValue(comparison.shots)
+        self.ways = self._count("Ways", "Classes", 2, 10)
+        self.shots = self._count("Shots", "Examples of each class", 1, 50)
         for count in (self.ways, self.shots):
             count.valueChanged.connect(
                 lambda _: comparison.resize(self.ways.value(), self.shots.value())
             )
+        self.unlabelled = self._count("Unlabelled", "Of each class, for gnn and imp", 0, 20)
+        self.unlabelled.valueChanged.connect(comparison.set_unlabelled)
+        self.scrambled = QCheckBox("Scrambled")
+        self.scrambled.setToolTip(tooltip(SCRAMBLING))
+        self.scrambled.clicked.connect(comparison.set_scrambled)
         self._add = button("Add a method", comparison.add_method)
-        self._remark = ElidedLabel("muted")
-        again = button("New episode", comparison.draw)
         controls = row(
-            label("Images", "muted"), ImagesBox(images), 6, label("Ways", "muted"), self.ways,
-            label("Shots", "muted"), self.shots, 6, again, self._add,
+            label("Images", "muted"), ImagesBox(images), 4, label("Ways", "muted"), self.ways,
+            label("Shots", "muted"), self.shots, label("Unlabelled", "muted"), self.unlabelled, 4,
+            self.scrambled, 4, button("New episode", comparison.draw), STRETCH, self._add,
             margin=(12, 7),
         )  # fmt: skip
-        controls.insertWidget(controls.count() - 1, self._remark, 1)
+        self._prepared = {
+            title: button(title, partial(comparison.open_prepared, title), "link", each.property)
+            for title, each in PREPARED.items()
+        }
+        for each in self._prepared.values():
+            each.setCheckable(True)
+            each.setStyleSheet(":checked { font-weight: 600; }")
 
         self.examples = Tiles("Examples", comparison.picture, 34, titled=True)
         self.examples.chosen.connect(self._offer_changes)
         self.disputed = Tiles("Images on which the methods disagree", comparison.picture, 34)
         self.disputed.chosen.connect(lambda place, _: comparison.explain(place))
-        self._dispute = label(role="section")
+        self._dispute, self._advice = label(role="section"), label(role="muted", wrap=True)
+        self._episode_part = box(
+            column(
+                self._dispute, self.disputed, 4, label("Examples", "section"), self._advice,
+                self.examples, gap=4,
+            )
+        )  # fmt: skip
         side = column(
-            label("Examples", "section"), label("Click one to swap it or mislabel it.", "muted"),
-            self.examples, 4, self._dispute, self.disputed, STRETCH, margin=12, gap=4,
+            label("Where methods fail", "section"), column(*self._prepared.values(), gap=0), 4,
+            self._episode_part, STRETCH, margin=12, gap=4,
         )  # fmt: skip
         left = scrolling(side, "The episode", "panel")
         left.setFixedWidth(262)
+        self.lesson, self.finding = label(wrap=True), label(wrap=True)
+        self.lesson.setStyleSheet("font-weight: 600")
+        self._banner = box(column(self.lesson, self.finding, margin=(14, 6), gap=1), "banner")
         self.panes = [Pane(comparison, place) for place in range(MOST_METHODS)]
         panes = scrolling(row(*self.panes, margin=10, gap=10), "The methods' answers")
-        self.figure = panes.widget()
         self._message, self._stack = Message(), QStackedWidget()
         self._stack.addWidget(self._message)
-        self._stack.addWidget(box(row(left, panes, gap=0)))
-        self.setLayout(column(box(controls, "bar"), self._stack, gap=0))
+        self._stack.addWidget(panes)
+        self.figure = panes.widget()
+        body = row(left, column(self._banner, self._stack, gap=0), gap=0)
+        self.setLayout(column(box(controls, "bar"), body, gap=0))
         comparison.changed.connect(self._draw)
         comparison.start_again()
 
-    def _count(self, name: str, least: int, most: int) -> QSpinBox:
+    def _count(self, name: str, about: str, least: int, most: int) -> QSpinBox:
         count = QSpinBox(minimum=least, maximum=most)
         count.setKeyboardTracking(False)
         count.setAccessibleName(name)
-        count.setToolTip(tooltip("Classes" if name == "Ways" else "Examples of each class"))
+        count.setToolTip(tooltip(about))
         return count
 
     def _draw(self) -> None:
         comparison, outline = self.comparison, self._images.outline
         episode, problem = comparison.episode, self._images.problem or comparison.problem
-        self._add.setEnabled(episode is not None and len(comparison.methods) < MOST_METHODS)
+        self._draw_controls()
         self._stack.setCurrentIndex(int(episode is not None and not problem))
-        self._remark.clear()
+        self._episode_part.setVisible(episode is not None and not problem)
         if problem:
             self._message.say("There is nothing to compare", f"{problem}\nChoose images again.")
         elif episode is None or outline is None:
-            self._message.say("Reading the images…")
+            self._message.say("Measuring both methods…" if outline else "Reading the images…")
         else:
-            skipped = f"{counted(outline.skipped, 'unreadable file')} skipped. " * bool(
-                outline.skipped
-            )
-            self._remark.setText(
-                f"  {skipped}Rows are true classes. A framed image shows a wrong answer."
+            skipped = f" {counted(outline.skipped, 'unreadable file')} skipped."
+            self._advice.setText(
+                "Click one to swap it or mislabel it." + skipped * bool(outline.skipped)
             )
             self._draw_episode()
             for place, pane in enumerate(self.panes):
                 pane.setVisible(place < len(comparison.methods))
                 if place < len(comparison.methods):
                     pane.draw(outline.methods)
+
+    def _draw_controls(self) -> None:
+        comparison, outline = self.comparison, self._images.outline
+        values = comparison.ways, comparison.shots, comparison.unlabelled
+        for count, value in zip((self.ways, self.shots, self.unlabelled), values, strict=True):
+            with QSignalBlocker(count):
+                count.setValue(value)
+        self.scrambled.setChecked(comparison.scrambled)
+        self.scrambled.setEnabled(bool(outline and outline.has_pictures))
+        self._add.setEnabled(bool(comparison.episode) and len(comparison.methods) < MOST_METHODS)
+        for title, each in self._prepared.items():
+            each.setChecked(title == comparison.prepared)
+        self._banner.setVisible(comparison.trial is not None)
+        if trial := comparison.trial:
+            prepared = PREPARED[trial.title]
+            self.lesson.setText(f"{prepared.property}: {prepared.why}")
+            is_as_drawn = comparison.episode is trial.episode
+            is_as_drawn &= comparison.scrambled == prepared.scrambled
+            shown = "Below is the median draw" + ("." if is_as_drawn else ", with your changes.")
+            self.finding.setText(f"{trial.finding} {shown}")
 
     def _draw_episode(self) -> None:
         comparison, episode = self.comparison, self.comparison.episode

@@ -1,0 +1,111 @@
+"""The inspector's account of why the current image got its suggestion."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QSizeF, QTimer
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from fewshot_studio.gui.explain.region import RegionMark
+from fewshot_studio.gui.explain.story import Story
+from fewshot_studio.gui.explain.view import ExplanationView
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import ElidedLabel, column
+from fewshot_studio.labelling import Class
+from fewshot_studio.project.insight.explain import Account
+from fewshot_studio.tasks import explain as tasks
+
+# It waits for a pause, so that it never holds up the suggestions of someone labelling fast.
+_MILLISECONDS_OF_PAUSE = 120
+_THUMBNAIL = 96
+
+
+def story_of(
+    account: Account, classes: Mapping[int, Class], picture: Callable[[int], QPixmap | None]
+) -> Story:
+    return Story(
+        account.method,
+        account.explanation,
+        account.image,
+        account.examples,
+        np.searchsorted(account.classes, account.example_classes),
+        [classes[each] for each in account.classes.tolist()],
+        picture,
+    )
+
+
+class Why(QWidget):
+    """Shows an account only while it is of the current image, labels and method."""
+
+    def __init__(self, session: Session, picture: QWidget) -> None:
+        """`picture` shows the current image, and gets the mark of the part that decided."""
+        super().__init__()
+        self._session = session
+        self.account: Account | None = None
+        self._state: object = None
+        self.heading, self.view = ElidedLabel("section"), ExplanationView()
+        self.mark, self.marks = RegionMark(picture), QCheckBox("Outline the part that decided")
+        self.marks.setChecked(True)
+        self.marks.toggled.connect(self._draw_mark)
+        self.setLayout(column(self.heading, self.marks, self.view, gap=4))
+        # It keeps its room while the next account is on its way, so the panel does not jump.
+        policy = self.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
+        self.hide()
+        self._pause = QTimer(self, interval=_MILLISECONDS_OF_PAUSE, singleShot=True)
+        self._pause.timeout.connect(self._ask)
+        self.view.chosen.connect(lambda image: session.selection.set([image]))
+        session.thumbnails.ready.connect(self._draw_mark)
+        for signal in (
+            session.selection.changed, session.changed, session.model_changed,
+            session.outlook_changed,
+        ):  # fmt: skip
+            signal.connect(self._ask_soon)
+
+    def _state_now(self) -> object:
+        session = self._session
+        return session.selection.current, session.catalog.generation, session.model
+
+    def _ask_soon(self) -> None:
+        if self._state != self._state_now():
+            self._show(None)
+        self._pause.start()
+
+    def _ask(self) -> None:
+        session, take = self._session, partial(self._take, self._state_now())
+        if (image := session.selection.current) and session.outlook.embedded[image]:
+            job = Job(LIVE, tasks.account, (image,), on_done=take, latest_only=True)
+            job.on_failure = lambda _: take(None)  # The grid reports the same failure.
+            session.jobs.start(job)
+        else:
+            take(None)
+
+    def _take(self, state: object, account: Account | None) -> None:
+        if state == self._state_now():
+            self._state, known = state, self._session.catalog.classes.keys()
+            self._show(account if account and known >= set(account.classes.tolist()) else None)
+
+    def _show(self, account: Account | None) -> None:
+        session, self.account = self._session, account
+        if account:
+            picture = partial(session.thumbnails.get, size=_THUMBNAIL, asker=self)
+            story = story_of(account, session.catalog.classes, picture)
+            self.heading.setText(
+                f"Why {account.method} says {story.classes[story.likeliest[0]].name}"
+            )
+            self.marks.setVisible(getattr(account, "region", None) is not None)
+            self.view.tell(story)
+        self.setVisible(account is not None)
+        self._draw_mark()
+
+    def _draw_mark(self) -> None:
+        account = self.account
+        if account and getattr(account, "region", None) is not None and self.marks.isChecked():
+            pixmap = self._session.thumbnails.get(account.image, _THUMBNAIL)
+            self.mark.mark(account.region, QSizeF(pixmap.size()) if pixmap else QSizeF())
+        else:
+            self.mark.mark(None, QSizeF())

@@ -1,0 +1,180 @@
+"""Kinds of episode on the sample digits in which one method fails and another does not.
+
+Nothing here holds a result. Both methods answer a run of random draws, the Lab reports their
+means, and it shows the draw whose gap is the median.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewshot_studio.lab.bench import Bench, episode_of, fit, with_unlabelled
+from fewshot_studio.lab.properties import Measure, mean_of
+from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.episodes import Episode
+
+DRAWS = 15
+EXPRESSIVENESS, CONSISTENCY, UNCERTAINTY = "Expressiveness", "Consistency", "Uncertainty"
+_QUERIES = 24
+
+
+@dataclass(frozen=True)
+class Prepared:
+    property: str
+    why: str
+    """One sentence that links the failure to the property."""
+    fails: str
+    holds: str
+    classes: tuple[str, ...]
+    """Each is a digit's name, or several joined by " or "."""
+    shots: int
+    """Examples of each digit."""
+    unlabelled: int = 0
+    """For each class."""
+    scrambled: bool = False
+
+    def members(self, names: Sequence[str], rows: Sequence[Ints]) -> list[list[Ints]]:
+        """For each class, the rows of each of its digits."""
+        return [[rows[names.index(n)] for n in each.split(" or ")] for each in self.classes]
+
+    def draw(self, members: list[list[Ints]], rng: np.random.Generator) -> Episode:
+        support, query = [], []
+        for digits in members:
+            asked = _QUERIES // len(members) // len(digits)
+            drawn = [rng.permutation(rows) for rows in digits]
+            support.append(np.concatenate([rows[: self.shots] for rows in drawn]))
+            query.append(np.concatenate([rows[self.shots :][:asked] for rows in drawn]))
+        merged = [np.concatenate(digits) for digits in members]
+        return with_unlabelled(episode_of(support, query), merged, self.unlabelled, rng)
+
+
+PREPARED = {
+    "A class with two modes": Prepared(
+        EXPRESSIVENESS,
+        "One mean cannot stand for two unlike digits, but two clusters can.",
+        "prototypical", "imp", ("one or zero", "seven or six"), 4,
+    ),
+    "Unlabelled images that help": Prepared(
+        UNCERTAINTY,
+        "One example leaves it open where a class lies, and unlabelled images narrow that down.",
+        "prototypical", "imp", ("two", "four", "six", "nine"), 1, unlabelled=12,
+    ),
+    "More examples than in training": Prepared(
+        CONSISTENCY,
+        "More examples always help neighbours, but a black box only knows the sizes it met.",
+        "black-box", "knn", ("three", "five", "eight", "nine"), 40,
+    ),
+    "A shift of domain": Prepared(
+        CONSISTENCY,
+        "Gradient steps still learn from scrambled digits, and a black box has no such fallback.",
+        "black-box", "maml", ("one", "two", "three", "four"), 8, scrambled=True,
+    ),
+    "An ambiguous image": Prepared(
+        UNCERTAINTY,
+        "One example each cannot settle look-alike digits, and only one method admits it.",
+        "knn", "prototypical", ("three", "five", "eight", "nine"), 1,
+    ),
+}  # fmt: skip
+ABOUT_DOUBT = "An ambiguous image"
+"""Here failing means being surer than right. In the others it means being wrong."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One method over all the draws."""
+
+    right: Measure
+    sure: Measure
+    """The mean probability of its answer."""
+
+    @property
+    def too_sure(self) -> Measure:
+        return self.sure.less(self.right)
+
+
+@dataclass(frozen=True)
+class Trial:
+    title: str
+    members: list[Ints]
+    """The rows of each class."""
+    episode: Episode
+    """The draw with the median gap."""
+    explained: int
+    """The query on which the failure is plainest."""
+    failing: Record
+    holding: Record
+    holding_alone: Record | None
+    """Without the unlabelled images, if there are any."""
+
+    @property
+    def gap(self) -> Measure:
+        """How far the method that should fail is behind, on the same draws."""
+        return _gap(self.title, self.failing, self.holding)
+
+    @property
+    def finding(self) -> str:
+        prepared, first, second = PREPARED[self.title], self.failing, self.holding
+        if self.title == ABOUT_DOUBT:
+            found = (
+                f"{prepared.fails} is {first.sure.value:.0%} sure and {first.right.value:.0%} "
+                f"right, and {prepared.holds} {second.sure.value:.0%} sure and "
+                f"{second.right.value:.0%} right"
+            )
+        else:
+            found = (
+                f"{prepared.fails} is {first.right.value:.0%} right and {prepared.holds} "
+                f"{second.right.value:.0%}"
+            )
+        if self.holding_alone:
+            found += f" ({self.holding_alone.right.value:.0%} without the unlabelled images)"
+        caution = "" if self.gap.value > self.gap.interval else " That shows no clear failure."
+        return f"Over {len(first.right.samples)} random draws, {found}.{caution}"
+
+
+def run_trial(
+    bench: Bench,
+    title: str,
+    draws: int = DRAWS,
+    seed: int = 0,
+    progress: OnProgress = ignore_progress,
+) -> Trial:
+    """`bench` holds the sample digits, scrambled if the episode asks for that."""
+    prepared, gallery, rng = PREPARED[title], bench.gallery, np.random.default_rng(seed)
+    members = prepared.members(gallery.names, gallery.members)
+    episodes = [prepared.draw(members, rng) for _ in range(draws)]
+
+    def answers(name: str, asked: list[Episode]) -> list[Floats]:
+        method, pool, found = gallery.method(name), bench.pool(name, progress), []
+        for done, episode in enumerate(asked):
+            progress(Progress(f"Measuring {name}", done, draws))
+            found.append(fit(method, pool, episode).predict_pool(pool, episode.query))
+        return found
+
+    def record(given: list[Floats]) -> Record:
+        right = [np.mean(p.argmax(axis=1) == e.truth) for p, e in zip(given, episodes, strict=True)]
+        return Record(mean_of(right), mean_of([p.max(axis=1).mean() for p in given]))
+
+    failing, holding = answers(prepared.fails, episodes), answers(prepared.holds, episodes)
+    alone = None
+    if prepared.unlabelled:
+        bare = [replace(each, unlabelled=each.unlabelled[:0]) for each in episodes]
+        alone = record(answers(prepared.holds, bare))
+    records = record(failing), record(holding)
+    median = int(np.argsort(_gap(title, *records).samples, kind="stable")[draws // 2])
+    episode, first, second = episodes[median], failing[median], holding[median]
+    if title == ABOUT_DOUBT:
+        plainness = (first.argmax(axis=1) != episode.truth) + first.max(axis=1) - second.max(axis=1)
+    else:
+        plainness = (second - first)[np.arange(len(episode.truth)), episode.truth]
+    merged = [np.concatenate(digits) for digits in members]
+    return Trial(title, merged, episode, int(plainness.argmax()), *records, alone)
+
+
+def _gap(title: str, failing: Record, holding: Record) -> Measure:
+    if title != ABOUT_DOUBT:
+        return holding.right.less(failing.right)
+    # Timidity must not count as honesty, so the second method's error counts either way.
+    error = np.sign(holding.too_sure.value) * np.array(holding.too_sure.samples)
+    return mean_of(failing.too_sure.samples - error)

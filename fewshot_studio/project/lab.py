@@ -1,0 +1,96 @@
+"""The Lab's side of a project: galleries of its labels or the sample, and its stored studies."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from fewshot_studio.errors import InputError, ProjectError
+from fewshot_studio.lab.gallery import Gallery, numbered, sampled
+from fewshot_studio.lab.study import Study
+from fewshot_studio.methods import METHODS
+from fewshot_studio.project.library import sample
+from fewshot_studio.project.project import Project
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+_STUDY = "study/"
+
+
+def labels_gallery(project: Project) -> Gallery:
+    """The examples that are embedded. Identical files count once."""
+    catalog = project.store.catalog
+    usable = catalog.labelled & project.embedder.embedded()[: len(catalog.labelled)]
+    ids = np.flatnonzero(usable & ~catalog.missing if project.encoder else usable)
+    ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
+    classes = catalog.class_id[ids]
+    chosen = sampled({c.name: ids[classes == c.id].tolist() for c in catalog.classes.values()})
+    ids = np.concatenate(list(chosen.values()))
+    trained = {name: project.training.weights_for(name, project.encoder) for name in METHODS}
+    gallery = Gallery(
+        project.path.stem,
+        list(chosen),
+        numbered(chosen),
+        [each.source for each in project.store.files.get(ids)] if project.encoder else [],
+        project.encoder and project.training.locate(project.encoder),
+        {name: weights for name, weights in trained.items() if weights},
+    )
+    gallery.take_vectors(project.method, project.embedder.load(ids))
+    return gallery
+
+
+def sample_gallery() -> Gallery:
+    """Needs no download."""
+    members: dict[str, list[Image.Image]] = defaultdict(list)
+    for name, picture in sample.digits():
+        members[name].append(picture)
+    in_order = {name: members[name] for name in sample.NAMES}
+    return Gallery.of("the sample digits", in_order, sample.ENCODER)
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    number: int
+    title: str
+    made: str
+    """The local time, to the minute."""
+
+
+def studies(project: Project) -> list[StoredStudy]:
+    """The newest first."""
+    found = [StoredStudy(**each) for each in project.store.artifacts.details(_STUDY).values()]
+    return sorted(found, key=lambda each: -each.number)
+
+
+def save_study(project: Project, study: Study) -> StoredStudy:
+    store, data = project.store, _format().dump_json(study)
+    with store.database.write():
+        number = max((each.number for each in studies(project)), default=0) + 1
+        stored = StoredStudy(number, study.title, f"{datetime.now():%Y-%m-%d %H:%M}")
+        store.artifacts.put(f"{_STUDY}{number}", asdict(stored), data)
+    return stored
+
+
+def load_study(project: Project, number: int) -> Study:
+    if (data := project.store.artifacts.data(f"{_STUDY}{number}")) is None:
+        raise InputError(f"This project has no study {number}.")
+    try:
+        return _format().validate_json(data)
+    except ValueError as error:
+        raise ProjectError(f"This version cannot read study {number}. Measure again.") from error
+
+
+def delete_study(project: Project, number: int) -> None:
+    project.store.artifacts.remove(f"{_STUDY}{number}")
+
+
+@cache
+def _format() -> "TypeAdapter[Study]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Study)
