@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note_skipped, showing_progress
+from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.lab import findings
 from fewshot_studio.lab.gallery import from_folder
@@ -25,13 +26,15 @@ def compare(
         int, typer.Option(min=2, max=10_000, help="For each point. More narrow the intervals.")
     ] = EPISODES,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+    label_column: LabelColumn = None,
 ) -> None:
     """Measure how the methods differ on FOLDER, and write one self-contained HTML page."""
     check_target(out)
     skipped: dict[Path, str] = {}
     try:
-        with showing_progress() as progress:
-            gallery = from_folder(folder, checked_name(encoder), progress, skipped.__setitem__)
+        with showing_progress() as progress, naming_flags():
+            name = checked_name(encoder)
+            gallery = from_folder(folder, name, progress, skipped.__setitem__, label_column)
     finally:
         note_skipped(skipped.items())
     with showing_progress() as progress:

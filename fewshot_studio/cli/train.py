@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS, METHODS
@@ -52,6 +53,7 @@ def train(
     adopt: Annotated[
         bool, typer.Option("--adopt", help="Switch the project to the result.")
     ] = False,
+    label_column: LabelColumn = None,
 ) -> None:
     """Meta-train a method or an encoder, or fine-tune an encoder. Run it again to resume."""
     if fine_tune and method:
@@ -62,15 +64,18 @@ def train(
     options: dict[str, Any] = {"steps": episodes, "blocks": blocks, "ways": ways, "shots": shots}
     options |= {"method": _learner(method, name), "flips": flips.lower(), "seed": seed}
     if folder.is_file():
-        if out or name not in (None, NEW_CONV4):
-            raise InputError("A project keeps its own encoder and runs: drop --out and --encoder.")
+        if out or label_column or name not in (None, NEW_CONV4):
+            raise InputError(
+                "A project keeps its own encoder, runs and labels: drop --out, --encoder and "
+                "--label-column."
+            )
         _train_project(folder, goal, name == NEW_CONV4, options, adopt)
     elif adopt:
         raise InputError("--adopt needs a project file, not a folder.")
     elif out is None:
         raise InputError("Give the model folder to write with --out.")
     else:
-        _train_folder(folder, Recipe(goal, name or DEFAULT_ENCODER, **options), out)
+        _train_folder(folder, Recipe(goal, name or DEFAULT_ENCODER, **options), out, label_column)
 
 
 def _learner(method: str | None, encoder: str | None) -> str:
@@ -80,13 +85,14 @@ def _learner(method: str | None, encoder: str | None) -> str:
     return "prototypical" if is_conv4 and name in METHODS and name not in LEARNERS else name
 
 
-def _train_folder(folder: Path, recipe: Recipe, out: Path) -> None:
+def _train_folder(folder: Path, recipe: Recipe, out: Path, label_column: str | None) -> None:
     from fewshot_studio.training import material
 
     _check_target(out, recipe)
     skipped: dict[Path, str] = {}
     with showing_progress() as progress:
-        data = material.from_folder(folder, recipe, progress, skipped.__setitem__)
+        with naming_flags():
+            data = material.from_folder(folder, recipe, progress, skipped.__setitem__, label_column)
 
         from fewshot_studio.training import runner
 

@@ -12,7 +12,8 @@ from PIL import Image, ImageOps
 
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, UnreadableImage, class_folders, find_files, load_image
+from fewshot_studio.exchange import examples_in
+from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
 from fewshot_studio.methods import METHODS, create_method, encoder_for, has_weights
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
@@ -112,17 +113,18 @@ def from_folder(
     encoder: str,
     progress: OnProgress = ignore_progress,
     on_skip: Callable[[Path, str], object] = lambda path, reason: None,
+    label_column: str | None = None,
 ) -> Gallery:
-    """`folder` has a folder for each class. Files that cannot be read go to `on_skip`."""
-    found = {name: list(find_files([path])) for name, path in class_folders(folder).items()}
-    wanted = sampled(found)
+    """Of the labelled images in `folder`. Files that cannot be read go to `on_skip`."""
+    wanted = sampled(examples_in(folder, label_column))
     readable: dict[str, list[Source]] = {name: [] for name in wanted}
     files = [(name, path) for name, paths in wanted.items() for path in paths]
-    for done, (name, path) in enumerate(files):
+    sources = on_one_scale(Source(path) for _, path in files)
+    for done, ((name, path), source) in enumerate(zip(files, sources, strict=True)):
         progress(Progress("Reading images", done, len(files)))
         try:
-            load_image(Source(path), at_least=32)
-            readable[name].append(Source(path))
+            load_image(source, at_least=32)
+            readable[name].append(source)
         except UnreadableImage as error:
             on_skip(path, str(error))
     return Gallery.of(folder.resolve().name, readable, encoder)

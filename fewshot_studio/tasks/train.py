@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fewshot_studio.exchange import examples_in
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.project.training.models import Offer
@@ -16,6 +17,4 @@ def offer(project: Project, progress: OnProgress) -> Offer | None:
 
 
 def class_sizes(project: Project, progress: OnProgress, folder: Path) -> dict[str, int]:
-    from fewshot_studio.training.material import files_by_class
-
-    return {name: len(paths) for name, paths in files_by_class(folder).items()}
+    return {name: len(paths) for name, paths in examples_in(folder).items()}

@@ -89,7 +89,15 @@ def embed_classes(
     folders: Mapping[str, Path], encoder: str, progress: OnProgress = ignore_progress
 ) -> tuple[Labelled, dict[Path, str]]:
     """The images under each class's folder, embedded; and why any files were skipped."""
-    files = [(path, name) for name, folder in folders.items() for path in find_files([folder])]
+    found = {name: list(find_files([folder])) for name, folder in folders.items()}
+    return embed_files(found, encoder, progress)
+
+
+def embed_files(
+    by_class: Mapping[str, list[Path]], encoder: str, progress: OnProgress = ignore_progress
+) -> tuple[Labelled, dict[Path, str]]:
+    """Each class's images, embedded; and why any files were skipped."""
+    files = [(path, name) for name, paths in by_class.items() for path in paths]
     sources = on_one_scale(Source(path) for path, _ in files)
     skipped: dict[Path, str] = {}
     parts = []

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, UnreadableImage, class_folders, find_files, load_image
+from fewshot_studio.exchange import examples_in
+from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.episodes import Labelled
-from fewshot_studio.training.evaluation import embed_classes
+from fewshot_studio.training.evaluation import embed_files
 from fewshot_studio.training.recipe import ONE_IN, Recipe
 
 OnSkipped = Callable[[Path, str], None]
@@ -27,25 +28,22 @@ def of_sources(classes: Mapping[Source, Any]) -> Labelled:
     return Labelled(np.fromiter(classes, object), np.array(list(classes.values())))
 
 
-def files_by_class(folder: Path) -> dict[str, list[Path]]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
-    if not (folders := class_folders(folder)):
-        raise InputError(f"{folder} has no class folders. Put each class's images in a folder.")
-    return {name: list(find_files([path])) for name, path in folders.items()}
-
-
 def from_folder(
-    folder: Path, recipe: Recipe, progress: OnProgress, on_skipped: OnSkipped
+    folder: Path,
+    recipe: Recipe,
+    progress: OnProgress,
+    on_skipped: OnSkipped,
+    label_column: str | None = None,
 ) -> Labelled:
-    """The images in a folder of class folders: embedded, if that is what `recipe` reads."""
-    files = files_by_class(folder)
+    """A folder's labelled images: embedded, if that is what `recipe` reads."""
+    files = examples_in(folder, label_column)
     recipe.check([len(paths) for paths in files.values()])
     if not recipe.reads_vectors:
-        return of_sources({Source(path): name for name in files for path in files[name]})
+        names = {path: name for name, paths in files.items() for path in paths}
+        return of_sources(dict(zip(on_one_scale(map(Source, names)), names.values(), strict=True)))
     if recipe.encoder is None:
         raise InputError("With your own vectors, only the project's labels can be trained on.")
-    data, skipped = embed_classes(class_folders(folder), recipe.encoder, progress)
+    data, skipped = embed_files(files, recipe.encoder, progress)
     for path, reason in skipped.items():
         on_skipped(path, reason)
     return data

@@ -49,7 +49,7 @@ def test_compare_writes_one_self_contained_page(tmp_path, capfd):
     ("folder", "out", "more", "cause"),
     [
         ("absent", "report.html", [], "absent"),
-        ("images/red", "report.html", [], "needs 2 classes"),
+        ("images/red", "report.html", [], "no class folders"),
         ("images", "notes.txt", [], "is not a report"),
         ("images", "nowhere/report.html", [], "does not exist"),
         ("images", "images", [], "is a folder"),

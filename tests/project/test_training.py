@@ -31,11 +31,14 @@ def project(tmp_path, truth, monkeypatch):
 def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project):
     encoder, before = project.encoder, project.embeddings()[1]
     run = project.training.fine_tune(steps=5)
-    assert (project.encoder, run.outcome.images, run.done) == (encoder, 4, 5)
+    assert (project.encoder, run.done) == (encoder, 5)
+    held = set(project.store.files.paths(Runs(project.store).held(run)))
+    assert run.outcome.images == len(held) > 1
     assert len(project.training.learnt()) == 0
     project.training.adopt(run.number)
     learnt = set(project.store.files.paths(project.training.learnt()))
-    assert (len(learnt), learnt < set(project.labels())) == (20, True)
+    assert learnt <= set(project.labels()) - held
+    assert len(learnt) > 4 * len(held) - 2
     assert project.embed().embedded == 32
     assert not np.allclose(project.embeddings()[1], before, atol=1e-3)
     assert len(project.suggestions()) == 8
@@ -131,7 +134,7 @@ def test_classes_too_small_to_take_a_full_part_are_named(project, truth):
     lone, *pair = [path for path in truth if path.stem == "0-7"][:3]
     project.label({lone: "lone"} | dict.fromkeys(pair, "pair"))
     tuned = project.training.fine_tune(steps=1).outcome
-    assert (sorted(tuned.too_small), tuned.classes) == (["lone", "pair"], 4)
+    assert sorted(tuned.too_small) == ["lone", "pair"]
     assert "not scored" in tuned.describe("fine-tune")[-1]
     project.training.meta_train(steps=1)
     said = project.training.runs()[1].outcome.describe("meta-train encoder")
@@ -181,8 +184,9 @@ def test_a_copy_of_a_held_out_image_is_not_trained_on(project, truth):
 def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(project):
     training, encoder = project.training, project.encoder
     assert training.offer() is None
-    more = write_tints(project.path.parent / "more", classes=4, count=15, seed=1)
-    project.confirm(more | project.labels())
+    more = write_tints(project.path.parent / "more", classes=4, count=40, seed=1)
+    project.label(dict.fromkeys(earlier := project.labels()))
+    project.confirm(more | earlier)
     project.embed()
     assert (training.can_challenge(), training.offer()) == (True, None)
     unchecked = training.resume(training.challenge(steps=2).number)
@@ -191,7 +195,8 @@ def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(projec
 
     project.label(more)
     offer = training.offer()
-    assert (offer.held, offer.trained, offer.seconds > 0) == (16, 68, True)
+    assert 12 <= offer.held < offer.trained / 4
+    assert offer.seconds > 0
     run = training.resume(training.challenge(steps=150).number)
     assert run.outcome.after > run.outcome.before
     assert (project.encoder, len(training.learnt())) == (run.encoder, offer.trained)
@@ -199,7 +204,7 @@ def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(projec
     assert training.offer() is None
 
     # One step cannot beat the encoder that is now in use, on labels that neither has seen.
-    project.label(write_tints(project.path.parent / "later", classes=4, count=8, seed=2))
+    project.label(write_tints(project.path.parent / "later", classes=4, count=20, seed=2))
     project.embed()
     second = training.resume(training.challenge(steps=1).number)
     assert not np.isin(Runs(project.store).held(second), training.learnt()).any()

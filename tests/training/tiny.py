@@ -83,5 +83,4 @@ class Watcher:
 
 def without_conversion(monkeypatch):
     """Run encoders with torch: converting each one for the tuned runtime is slow, and rounds."""
-    monkeypatch.setattr("fewshot_studio.encoders.pretrained.best_device", lambda: "cpu:0")
-    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cpu:0")  # For workers.
+    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cpu:0")
