@@ -1,4 +1,4 @@
-"""The large view. Class keys and arrows work here as in the grid."""
+"""The large view. Class keys and arrows work here as in the grid, and a unit flips its frames."""
 
 from collections.abc import Callable
 
@@ -38,9 +38,9 @@ class ZoomView(QGraphicsView):
         self.setAcceptDrops(False)
         session.thumbnails.ready.connect(self._load)
 
-    def show_image(self, image: int | None) -> None:
+    def show_image(self, image: int | None, keep_zoom: bool = False) -> None:
         if image != self.image:
-            self.image, self.zoom = image, 1.0
+            self.image, self.zoom = image, self.zoom if keep_zoom else 1.0
         self._load()
 
     def zoom_by(self, factor: float) -> None:
@@ -86,25 +86,50 @@ class Viewer(QWidget):
         self._session, self._step, self._leave = session, step, leave
         self.view = ZoomView(session)
         self._state = ElidedLabel("heading")
-        hint = label("Wheel or + − zooms  ·  ← → moves on", "muted")
-        header = row(hint, button("Close (Space)", leave), margin=(12, 7))
+        self._hint = label(role="muted")
+        self._tile: int | None = None
+        self._held_frame: int | None = None
+        """The place in its unit of the frame that the user stopped at."""
+        header = row(self._hint, button("Close (Space)", leave), margin=(12, 7))
         header.insertWidget(0, self._state, 1)
         self.setLayout(column(box(header, "bar"), self.view, gap=0))
         self.setFocusProxy(self.view)
-        for signal in (session.selection.changed, session.changed, session.outlook_changed):
+        for signal in (
+            session.selection.changed,
+            session.changed,
+            session.outlook_changed,
+            session.flipped,
+        ):
             signal.connect(self.draw)
 
     def draw(self) -> None:
-        if self.isVisible():
-            image = self._session.selection.current
-            self._state.setText(describe(self._session, image) if image else "")
-            self.view.show_image(image)
+        if not self.isVisible():
+            return
+        session, tile = self._session, self._session.selection.current
+        if not (is_same := tile == self._tile):
+            self._tile, self._held_frame = tile, None
+        image, hint = tile, "Wheel or + − zooms  ·  ← → moves on"
+        if tile and len(frames := session.page.frames(tile)) > 1:
+            place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
+            image = int(frames[place % len(frames)])
+            hint = f"Frame {place % len(frames) + 1} of {len(frames)}, ↑ ↓ steps  ·  {hint}"
+            session.thumbnails.get(
+                int(frames[(place + 1) % len(frames)]), LARGE
+            )  # For the next flip.
+        self._state.setText(describe(session, tile) if tile else "")
+        self._hint.setText(hint)
+        self.view.show_image(image, keep_zoom=is_same)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key
         steps = {key.Key_Right: 1, key.Key_Down: 1, key.Key_Left: -1, key.Key_Up: -1}
         if step := steps.get(key(event.key())):
-            self._step(step)
+            _, place, frames = self._session.frame_of(self._tile or 0)
+            if frames > 1 and event.key() in (key.Key_Up, key.Key_Down):
+                self._held_frame = step + (place if self._held_frame is None else self._held_frame)
+                self.draw()
+            else:
+                self._step(step)
         elif event.key() == key.Key_Escape:
             self._leave()
         else:

@@ -22,6 +22,12 @@ class Tags:
         """In the order of their making."""
         return self._facts.names(Kind.TAG)
 
+    def keyed(self, asked: str | None = None) -> dict[str, str]:
+        """The tag of each digit. 0 is for the one being `asked` about, if it has no other."""
+        names = self.names()
+        keyed = dict(zip("123456789", names, strict=False))
+        return keyed | {"0": asked} if asked and asked in names[len(keyed) :] else keyed
+
     def existing(self, name: object) -> str:
         if (text := checked_name(name, "tag")) not in self.names():
             raise InputError(f"There is no tag named {name!r}.")

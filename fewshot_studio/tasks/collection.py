@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.labelling import units
+from fewshot_studio.labelling import Class, learning, units
+from fewshot_studio.labelling.questions.split import SplitClass
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
-from fewshot_studio.project.collection import UnitsReport, browsing, learning, search
+from fewshot_studio.project.collection import UnitsReport, browsing, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
-from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import CAMERA, TAKEN, is_built_in
-from fewshot_studio.store.tags import NO, UNDECIDED, YES
+from fewshot_studio.store.tags import NO, YES
 
 _LISTED_VALUES = 40
 
@@ -45,12 +45,9 @@ def tag_counts(project: Project, progress: OnProgress) -> dict[str, tuple[int, i
     return {name: (int((s == YES).sum()), int((s == NO).sum())) for name, s in said.items()}
 
 
-def likely_tagged(project: Project, progress: OnProgress, name: str) -> Ints:
-    """The undecided images that probably have the tag, the likeliest first."""
-    chances = learning.tag_chances(project, name, progress)
-    is_open = project.store.tags.said(name)[: len(chances)] == UNDECIDED
-    ids = np.flatnonzero(is_open & (chances >= 0.5))
-    return ids[np.argsort(-chances[ids], kind="stable")]
+def split(project: Project, progress: OnProgress, chosen: Class) -> SplitClass:
+    classes = project.collection.classes(progress)
+    return SplitClass(chosen, learning.division(project, classes, chosen.id, 2, progress))
 
 
 def field_values(project: Project, progress: OnProgress) -> dict[str, list[str]]:

@@ -3,7 +3,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio import Project
+from fewshot_studio.gui.collection.split import split_class
 from fewshot_studio.gui.collection.tags import TagPanel
+from fewshot_studio.labelling.questions.tag import LikelyTagged
 from tests.collection.support import card
 from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
 
@@ -41,7 +43,7 @@ def test_a_camera_trap_job(qtbot, traps):
     assert project.units()[:3] == [old[:2], old[2:4], old[4:6]]
     assert "No capture time, so left alone: 1 image in traps/south." in shown_text(workspace)
 
-    search = workspace.question_view.filters.name
+    search = workspace.question_view.filters.search
     search.selectAll()
     qtbot.keyClicks(search, "sight:north")
     qtbot.waitUntil(lambda: "no field named 'sight'" in shown_text(workspace), timeout=PATIENCE)
@@ -106,3 +108,41 @@ def test_tags_notes_and_light(qtbot, workspace, truth):
     workspace.run("view.brighten")
     qtbot.waitUntil(lambda: abs(lightness() - before) < 5)
     assert path.read_bytes() == file
+
+
+def test_teaching_a_tag_and_splitting_a_class(qtbot, workspace, truth, tmp_path):
+    project, grid = workspace.session.project, workspace.grid
+    with workspace.session.editing():
+        for number in range(10):
+            project.tag(f"tag {number}", {})
+        project.tag("warm", {path: truth[path] == "red" for path in [*truth][::5]})
+    workspace.findChild(TagPanel).teach("warm")
+    settle(qtbot, workspace)
+    tiles = workspace.arrangement.ids
+    shown = [workspace.session.page.chance(tile) >= 0.5 for tile in tiles]
+    grid.go_to(0)
+    press(grid, "Shift+0")
+    press(grid, "Ctrl+Return")
+    assert project.store.tags.said("warm")[tiles].tolist() == [not shown[0], *shown[1:]]
+    assert len(tiles) == 12
+    workspace.run("undo")
+    workspace.run("undo")
+    workspace.ask(LikelyTagged("warm"))
+    settle(qtbot, workspace)
+    likely = [path.relative_to(tmp_path) for path in paths_of(workspace, workspace.arrangement.ids)]
+    assert ["red" in str(path) for path in likely] == [True] * 6
+
+    with workspace.session.editing():
+        project.merge_class("green", "red")
+    split_class(workspace, project.store.catalog.find_class("red"))
+    for key in ("2", "1"):
+        settle(qtbot, workspace)
+        part = paths_of(workspace, workspace.arrangement.ids)
+        assert len({"green" in str(path.relative_to(tmp_path)) for path in part}) == 1
+        with workspace.session.editing():
+            project.set_class_key(project.add_class(f"part {key}").name, key)
+        press(grid, key)
+        assert {project.labels()[path] for path in part} == {f"part {key}"}
+    settle(qtbot, workspace)
+    assert "“red” is split" in shown_text(workspace)
+    assert "red" not in project.labels().values()

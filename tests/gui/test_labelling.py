@@ -112,7 +112,7 @@ def test_filters_orders_and_the_inspector(qtbot, workspace, truth):
         settle(qtbot, workspace)
         return paths_of(workspace, workspace.arrangement.ids)
 
-    workspace.arrangement.adjust(name="GREEN", order="File name")
+    workspace.arrangement.adjust(search="GREEN", order="File name")
     assert [path.name for path in shown()] == [f"green-{n}.png" for n in range(5)]
     workspace.run("view.alike")
     assert [truth[path] for path in shown()[:5]] == ["green"] * 5

@@ -36,7 +36,7 @@ class CountsDialog(QDialog):
         self.setWindowTitle("Counts")
         self.by = QComboBox(accessibleName="Count by", minimumWidth=150)
         self.by.addItem("class alone", None)
-        self.where = QLineEdit(workspace.arrangement.view.name, clearButtonEnabled=True)
+        self.where = QLineEdit(workspace.arrangement.view.search, clearButtonEnabled=True)
         self.where.setPlaceholderText("All images. Or search, such as: not class:empty")
         self.where.setAccessibleName("Count only")
         self._plot, self._remark = QSvgWidget(), label(role="muted", wrap=True)

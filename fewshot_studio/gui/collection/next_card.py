@@ -46,7 +46,7 @@ class NextCard(QObject):
 
     def _show(self) -> None:
         self._workspace.show_tab(SORT)
-        self._workspace.ask(View(name="is:new"))
+        self._workspace.ask(View(search="is:new"))
 
 
 def install(workspace: Workspace) -> None:

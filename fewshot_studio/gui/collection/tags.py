@@ -13,7 +13,7 @@ from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.labelling import Ints
+from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.collection.search import term
 from fewshot_studio.project.insight.browse import View
@@ -96,18 +96,24 @@ class TagPanel(QWidget):
             )
 
         def on_tag(id_: str, text: str, run: Callable[[str], object]) -> Command:
-            choose = partial(self._with_tag, text, lambda name: run(self._tags.existing(name)))
-            return Command(id_, "Class", 8, text, choose, enabled=lambda: self._counts)
+            def choose() -> None:
+                if len(self._counts) == 1:
+                    run(*self._counts)
+                else:
+                    self._with_tag(text, lambda name: run(self._tags.existing(name)))
+
+            return Command(id_, "Review", 4, text, choose, enabled=lambda: self._counts)
 
         return [
             on_selection("tag.yes", "Tag…", True, "Ctrl+T"),
             on_selection("tag.no", "Say no to a tag…", False, "Ctrl+Shift+T"),
             on_selection("tag.clear", "Clear a tag…", None),
             on_tag("tag.teach", "Teach a tag…", self.teach),
+            on_tag("tag.likely", "Likely tags…", self._show_likely),
         ]
 
     def teach(self, name: str) -> None:
-        self._show_likely(name)
+        self._workspace.ask(TeachTag(name), "Teach a tag")
 
     def _ask(self) -> None:
         if self._counts or self._tags.names():
@@ -135,7 +141,10 @@ class TagPanel(QWidget):
     def _say(self, said: bool | None, name: str) -> None:
         ids = self._session.selected_images()
         name = name if said else self._tags.existing(name)
-        with self._session.editing() as project, project.store.history.edit("Tag") as edit:
+        with (
+            self._session.editing() as project,
+            project.store.history.edit(f"Tag {counted(len(ids), 'image')}") as edit,
+        ):
             self._tags.set(edit, name, ids, said)
         answer = {True: "yes", False: "no", None: "undecided"}[said]
         self._session.said.emit(
@@ -164,14 +173,10 @@ class TagPanel(QWidget):
 
     def _show_tagged(self, name: str) -> None:
         self._workspace.show_tab(SORT)
-        self._workspace.ask(View("All images", name=term("tag", name), order="File name"))
+        self._workspace.ask(View("All images", search=term("tag", name), order="File name"))
 
     def _show_likely(self, name: str) -> None:
-        def show(ids: Ints) -> None:
-            self._workspace.show_tab(SORT)
-            self._workspace.arrangement.show_only(ids, f"Probably “{name}”, the likeliest first")
-
-        self._session.jobs.start(Job(LIVE, tasks.likely_tagged, (name,), on_done=show))
+        self._workspace.ask(LikelyTagged(name), "Likely tags")
 
 
 def install(workspace: Workspace) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QColorDialog
 from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.collection.split import split_class
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class
 from fewshot_studio.project import Project
@@ -55,6 +56,7 @@ class ClassEditing(QObject):
             on_class("class.rename", 3, "Rename…", self._rename, "F2"),
             on_class("class.colour", 3, "Change colour…", self._recolour),
             on_class("class.key", 3, "Change key…", self._rekey),
+            on_class("class.split", 4, "Split…", partial(split_class, self._workspace)),
             on_class("class.merge", 4, "Merge into…", self._merge),
             on_class("class.delete", 4, "Delete class", self._delete),
         ]

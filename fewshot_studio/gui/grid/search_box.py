@@ -43,7 +43,7 @@ class SearchBox(QLineEdit):
         arrangement.view_changed.connect(self._show_view)
 
     def _show_view(self) -> None:
-        line = self._arrangement.view.name
+        line = self._arrangement.view.search
         if self.text() != line and not self._typing.isActive():
             self.setText(line)
             self.problem.emit("")
@@ -58,7 +58,7 @@ class SearchBox(QLineEdit):
         if line == self.text():
             self.problem.emit(problem)
             if not problem:
-                self._arrangement.adjust(name=line)
+                self._arrangement.adjust(search=line)
 
     def _add(self, text: str) -> None:
         self.setText(f"{self.text().strip()} {text}".lstrip())

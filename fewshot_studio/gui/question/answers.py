@@ -87,12 +87,16 @@ class Answers(QObject):
 
     def _on_shifted(self, digit: str) -> None:
         """The tag of that number. With no such tag, Shift is only how the digit is typed."""
-        tags, tiles = self._session.project.store.tags, self._selection.ids
-        if (place := (int(digit) - 1) % 10) >= len(names := tags.names()):
+        tags, tiles, asked = (
+            self._session.project.store.tags,
+            self._selection.ids,
+            self._page.question.tag,
+        )
+        if (name := tags.keyed(asked).get(digit)) is None:
             self._on_typed(digit)
         elif self._can_answer():
-            decision = self._page.tag_decision(names[place], tiles, tags.said(names[place]))
-            self._commit(tiles, decision, moves_on=names[place] == self._page.question.tag)
+            decision = self._page.tag_decision(name, tiles, tags.said(name))
+            self._commit(tiles, decision, moves_on=name == asked)
 
     def _on_drop(self, data: QMimeData, target: Class | None) -> None:
         if data.hasFormat(drops.SELECTION):

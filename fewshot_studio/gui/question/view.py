@@ -106,9 +106,10 @@ class QuestionView(QWidget):
     def _key_hint(self) -> str:
         question = self._session.page.question
         if question.tag:
-            number = self._session.project.store.tags.names().index(question.tag) + 1
+            keyed = self._session.project.store.tags.keyed(question.tag)
+            digit = next((key for key, name in keyed.items() if name == question.tag), "0")
             hints = [
-                f"Shift+{number % 10} turns the tag on or off",
+                f"Shift+{digit} turns the tag on or off",
                 "Enter agrees",
                 "Ctrl+Enter the page",
             ]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.labelling import decisions, units
+from fewshot_studio.labelling import decisions, learning, units
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.collection import browsing, counts, learning, search
+from fewshot_studio.project.collection import browsing, counts, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures

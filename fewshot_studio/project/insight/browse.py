@@ -28,7 +28,7 @@ class View:
     """A key of `STATES`."""
     class_id: int | None = None
     """Only images labelled, accepted or suggested as this class."""
-    name: str = ""
+    search: str = ""
     """Only images that match this search. `collection.search` has its rules."""
     order: str = "Label next"
     """A key of `ORDERS`, or `BY_FIELD` and a field's name."""
@@ -140,8 +140,8 @@ def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
     shown = STATES[view.state](scene)
     if view.class_id is not None:
         shown = shown & (scene.classes() == view.class_id)
-    if view.name.strip():
-        shown = shown & search.matching(project.store, view.name, scene.classes)[: len(shown)]
+    if view.search.strip():
+        shown = shown & search.matching(project.store, view.search, scene.classes)[: len(shown)]
     ids = np.flatnonzero(shown)
     if view.text.strip():
         return _by(-project.assist.text_likeness(view.text, ignore_progress), scene, ids)

@@ -1,6 +1,6 @@
 """What the engine's features say about tags, and about how a class divides. By image id."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,48 +11,75 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import Units, units_of
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.store.database import Ints
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ids, Ints
 
 MOST_PARTS = 12
 
 
+class _Engine(Protocol):
+    @property
+    def features(self) -> Floats: ...
+
+
+class _Assist(Protocol):
+    @property
+    def ids(self) -> Ints: ...
+    def prepare(self, progress: OnProgress) -> _Engine: ...
+
+
+class Studied(Protocol):
+    """A project, with the features of its embedded images."""
+
+    @property
+    def store(self) -> Store: ...
+    @property
+    def assist(self) -> _Assist: ...
+
+
 def tag_chances(
-    project: "Project", name: str, progress: OnProgress = ignore_progress
+    source: Studied, name: str, progress: OnProgress = ignore_progress
 ) -> NDArray[np.float32]:
     """Each image's probability of a yes. NaN with no embedding, or until the tag has a yes."""
-    ids, features = _features(project, progress)
-    said = project.store.tags.said(name)
+    ids, features = _features(source, progress)
+    said = source.store.tags.said(name)
     chances = np.full(len(said), np.nan, np.float32)
     if (said[ids] == tags.YES).any():
-        teaching = _once_a_unit(said, ids, units_of(project.store))
+        teaching = _once_a_unit(said, ids, units_of(source.store))
         chances[ids] = tags.probabilities(features, teaching)
     return chances
 
 
-def tag_queue(project: "Project", name: str, chances: NDArray[np.float32], count: int) -> Ints:
+def likely_tagged(store: Store, name: str, chances: NDArray[np.float32]) -> Ints:
+    """The undecided images that probably have the tag, the likeliest first."""
+    is_open = store.tags.said(name)[: len(chances)] == tags.UNDECIDED
+    ids = np.flatnonzero(is_open & (chances >= 0.5))
+    return ids[np.argsort(-chances[ids], kind="stable")]
+
+
+def tag_queue(
+    source: Studied, name: str, chances: NDArray[np.float32], count: int, without: Ids = ()
+) -> Ints:
     """The undecided images that would teach the tag most, each from a different unit."""
-    ids, features = _features(project, ignore_progress)
-    said, units = project.store.tags.said(name), units_of(project.store)
+    ids, features = _features(source, ignore_progress)
+    said, units = source.store.tags.said(name), units_of(source.store)
     known = np.nan_to_num(chances[ids], nan=0.5)
     # A unit is asked about through its undecided frame that is likeliest to be a yes.
-    rows = np.flatnonzero(said[ids] == tags.UNDECIDED)
+    rows = np.flatnonzero((said[ids] == tags.UNDECIDED) & ~np.isin(ids, units.whole(without)))
     rows = rows[np.argsort(-known[rows], kind="stable")]
     rows = rows[np.unique(units.leader[ids[rows]], return_index=True)[1]]
     return ids[tags.queue(features, said[ids], known, rows, count)]
 
 
 def division(
-    project: "Project", classes: Ints, class_id: int, parts: int, progress: OnProgress
+    source: Studied, classes: Ints, class_id: int, parts: int, progress: OnProgress
 ) -> list[Ints]:
     """The images of each part of a class, the most typical first. No unit is divided."""
     if not 2 <= parts <= MOST_PARTS:
         raise InputError(f"A class splits into 2 to {MOST_PARTS} parts, not {parts}.")
-    ids, features = _features(project, progress)
+    ids, features = _features(source, progress)
     rows = np.flatnonzero(classes[ids] == class_id)
-    leaders, unit_of = np.unique(units_of(project.store).leader[ids[rows]], return_inverse=True)
+    leaders, unit_of = np.unique(units_of(source.store).leader[ids[rows]], return_inverse=True)
     if len(leaders) < parts:
         raise InputError(f"This class has too few embedded images to split in {parts}.")
     sums = np.zeros((len(leaders), features.shape[1]), np.float32)
@@ -66,9 +93,9 @@ def division(
     return found
 
 
-def _features(project: "Project", progress: OnProgress) -> tuple[Ints, Floats]:
-    features = project.assist.prepare(progress).features
-    return project.assist.ids, features
+def _features(source: Studied, progress: OnProgress) -> tuple[Ints, Floats]:
+    features = source.assist.prepare(progress).features
+    return source.assist.ids, features
 
 
 def _once_a_unit(said: NDArray[np.int8], ids: Ints, units: Units) -> NDArray[np.int8]:

@@ -1,0 +1,46 @@
+"""The parts of a class, a page at a time, each to be named with one key."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_studio.labelling.questions import Question, Source
+from fewshot_studio.labelling.units import units_of
+from fewshot_studio.store import Class
+from fewshot_studio.store.database import Ints
+
+_PAGE, _FEWEST, _COMPARED = 48, 12, 8
+
+
+@dataclass(frozen=True, eq=False)
+class SplitClass:
+    """It holds the division, so that naming one part does not divide the rest anew."""
+
+    old: Class
+    parts: list[Ints]
+    """As `learning.division` gives them."""
+
+    def ask(self, source: Source, passed: Ints) -> Question:
+        catalog, units = source.store.catalog, units_of(source.store)
+        is_open = catalog.present.copy()
+        is_open[passed] = False
+        has_class = catalog.class_id == self.old.id
+        for place, part in enumerate(self.parts):
+            # Images that only have a suggestion need no naming, but show what the part is.
+            is_wanted = has_class[part]
+            if is_open[part].all():
+                is_wanted |= np.isin(units.leader[part], units.leaders(part)[:_FEWEST])
+            if len(ids := part[is_wanted & is_open[part]]):
+                others = [(n, each) for n, each in enumerate(self.parts) if n != place]
+                return Question(
+                    ids[np.isin(units.leader[ids], units.leaders(ids)[:_PAGE])],
+                    f"Part {place + 1} of “{self.old.name}”: which class are these?",
+                    "Type a new name, or press a class's key.",
+                    evidence=[(f"Part {n + 1}", units.leaders(p)[:_COMPARED]) for n, p in others],
+                    together=True,
+                )
+        is_empty = self.old.id in catalog.classes and not has_class.any()
+        return Question(
+            prompt=f"“{self.old.name}” is split",
+            reason="It has no images left, and Class > Delete class removes it." * is_empty,
+        )
