@@ -13,6 +13,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.stats import binom
@@ -39,9 +40,9 @@ class Run:
         self.add_images(SIZE)
         for name in np.unique(self.truth[1:]):
             self.say(np.flatnonzero(self.truth == name)[:4], name)
-        self.prepare()
+        self.set_up()
 
-    def prepare(self) -> None:
+    def set_up(self) -> None:
         pass
 
     def interfere(self, answers: int, audit: Flow) -> Flow:
@@ -70,11 +71,16 @@ class Run:
 
     # The engine
 
-    def guesses(self):
-        return np.maximum(self.ids(self.guessed), -1), self.risks
+    def prepare(self) -> None:
+        pass
 
-    def doubted(self):
-        return np.zeros(0, int)
+    def outlook(self):
+        return SimpleNamespace(
+            best=np.maximum(self.ids(self.guessed), -1), confidence=1 - self.risks
+        )
+
+    def doubts(self):
+        return np.zeros((2, 0), int)
 
     def queue(self, count):
         return self.random.permutation(np.flatnonzero(self.store.catalog.remaining))[:count]
@@ -117,12 +123,12 @@ class Run:
 
 
 class UpsideDown(Run):
-    def prepare(self) -> None:
+    def set_up(self) -> None:
         self.risks = np.where(self.guessed != self.truth, 0.0001, self.risks + 0.005)
 
 
 class HiddenInPages(Run):
-    def prepare(self) -> None:
+    def set_up(self) -> None:
         hidden = (self.guessed != self.truth) | (self.random.random(SIZE + 1) < 0.5)
         hidden &= self.store.catalog.remaining
         for name in np.unique(self.guessed[hidden]):
@@ -130,7 +136,7 @@ class HiddenInPages(Run):
 
 
 class RareClass(Run):
-    def prepare(self) -> None:
+    def set_up(self) -> None:
         self.guessed = self.truth.copy()
         unlabelled = np.flatnonzero(self.store.catalog.remaining)
         self.truth[self.random.choice(unlabelled, round(0.06 * SIZE), replace=False)] = "rare"
@@ -153,7 +159,7 @@ class Restarts(Run):
 class Edits(Run):
     """Images come and go, classes merge and split, and a check that would fail is removed."""
 
-    def prepare(self) -> None:
+    def set_up(self) -> None:
         edits = [self.more_images, self.fewer_images, self.dodge, self.merge, self.split, self.move]
         self.edits = dict(zip(self.random.permutation(160)[:5], edits, strict=False))
         self.afterwards = edits[self.random.choice([0, 1, 3, 4, 5])]

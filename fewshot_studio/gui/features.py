@@ -1,11 +1,11 @@
 """The parts of the window, in the order that they plug into each workspace."""
 
 from fewshot_studio.gui import skipped
-from fewshot_studio.gui.assist import feature as assist
 from fewshot_studio.gui.collection import feature as collection
 from fewshot_studio.gui.commands import classes, project_file, views
 from fewshot_studio.gui.exchange import feature as exchange
 from fewshot_studio.gui.explain import feature as explain
+from fewshot_studio.gui.finish import feature as finish
 from fewshot_studio.gui.lab import feature as lab
 from fewshot_studio.gui.map import feature as map_
 from fewshot_studio.gui.question import answers, kinds
@@ -14,12 +14,12 @@ from fewshot_studio.gui.workspace import Workspace
 
 _FEATURES = (
     answers,
+    finish,
     kinds,
     classes,
     views,
     project_file,
     skipped,
-    assist,
     exchange,
     collection,
     map_,

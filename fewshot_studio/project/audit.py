@@ -10,37 +10,12 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.bounds import accepted_by
-from fewshot_studio.labelling.audit.evidence import Reals
 from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.store import Catalog
-from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.project import Project
-
-
-class EngineAdviser:
-    """Answers the audit's guide from `project.assist`."""
-
-    def __init__(self, project: "Project") -> None:
-        self._project = project
-
-    def guesses(self) -> tuple[Ints, Reals]:
-        self._project.assist.prepare()
-        outlook = self._project.assist.outlook()
-        risks = 1 - outlook.confidence.astype(np.float64)
-        return outlook.best, risks
-
-    def doubted(self) -> Ints:
-        found = self._project.assist.doubted(2000)
-        return np.array([each.image for each in found], np.int64)
-
-    def queue(self, count: int) -> Ints:
-        return self._project.assist.queue(count)
-
-    def likeness(self, image: int) -> Reals:
-        return self._project.assist.likeness(image).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -73,7 +48,7 @@ def start_audit(
     unverified: bool,
     max_missed: Mapping[str, int],
 ) -> "Audit":
-    store, adviser = project.store, EngineAdviser(project)
+    store, adviser = project.store, project.assist
     catalog, earlier = store.catalog, open_audit(store)
     missed = {_class_id(catalog, name): int(most) for name, most in max_missed.items()}
     terms = Terms(max_error, confidence, of, unverified and of == ACCEPTED, missed)
@@ -83,10 +58,7 @@ def start_audit(
         raise InputError("No image is embedded yet. Call `embed` before an audit.")
     if terms.of == ACCEPTED and not (earlier and Terms.of_row(earlier) == terms):
         has_claims = terms.unverified and catalog.unverified.any()
-        if (
-            not has_claims
-            and not (adviser.guesses()[0][: catalog.size] >= 0)[catalog.remaining].any()
-        ):
+        if not has_claims and not project.suggestions():
             raise InputError(
                 "There are no suggestions to audit. That takes examples, and embedded images to "
                 f'sort. An audit with of="{TABLE}" needs no examples.'
@@ -98,7 +70,7 @@ def start_audit(
 
 def current_audit(project: "Project") -> "Audit | None":
     row = open_audit(project.store)
-    return row and Audit(Flow(project.store, row.id, EngineAdviser(project)))
+    return Audit(Flow(project.store, row.id, project.assist)) if row else None
 
 
 def _class_id(catalog: Catalog, name: str) -> int:

@@ -1,9 +1,8 @@
 import pytest
-from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QRadioButton
+from PySide6.QtWidgets import QRadioButton
 
-from fewshot_studio.gui.assist.summary import Summary
+from fewshot_studio.gui.finish.summary import Summary
 from fewshot_studio.gui.model_dialog import PRESETS, ModelDialog
 from fewshot_studio.tasks import asking as tasks
 from tests.engine.support import (
@@ -14,40 +13,16 @@ from tests.engine.support import (
 )
 from tests.gui.support import click, dialog, ids_of, paths_of, press, settle
 
-LEFT = Qt.MouseButton.LeftButton
-
 
 @pytest.fixture
 def show(qtbot, window):
     def show(project):
         workspace = window.show_project(project)
+        workspace.run("ask.browse")
         settle(qtbot, workspace)
         return workspace
 
     return show
-
-
-def words_in(widget):
-    return " ".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
-
-
-def test_progress_leads_to_confused_images(qtbot, show, tmp_path):
-    project, truth = own_project(tmp_path, classes=3, count=40)
-    labels = some_of_each(truth, 12)
-    first, *_, second = labels
-    project.label({**labels, first: "bee", second: "ant"})
-    workspace = show(project)
-    page = workspace.show_tab("Progress")
-    settle(qtbot, workspace)
-    assert page.headline.text() == f"About {project.assist.accuracy().accuracy:.0%} right"
-    assert page.plot.getPlotItem().listDataItems()[-1].xData[-1] == 36
-
-    column = {each.name: place for place, each in enumerate(project.classes())}
-    cell = page.confusion.visualRect(page.confusion.model().index(column["bee"], column["ant"]))
-    QTest.mouseClick(page.confusion.viewport(), LEFT, pos=cell.center())
-    settle(qtbot, workspace)
-    assert workspace.grid.isVisible()
-    assert paths_of(workspace, workspace.arrangement.ids) == [first]
 
 
 def test_poor_suggestions_point_to_a_stronger_encoder_with_its_cost(qtbot, workspace, truth):
@@ -91,10 +66,11 @@ def test_text_finds_images_and_class_names_give_suggestions(qtbot, show, tmp_pat
 
 
 def test_a_large_project_shows_tiles_before_its_suggestions(qtbot, window, tmp_path):
-    project, _ = own_project(tmp_path, classes=2, count=1600, width=4)
+    project, truth = own_project(tmp_path, classes=2, count=1600, width=4)
+    project.label(some_of_each(truth, 1))
     workspace = window.show_project(project)
     plain = workspace.arrangement.ids
-    assert len(plain) == 3200
+    assert len(plain) == 3198
     workspace.arrangement.is_in_use = True
     workspace.grid.viewport().repaint()
     settle(qtbot, workspace)

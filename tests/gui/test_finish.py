@@ -55,6 +55,6 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, wor
     assert [key for key, count in keys.items() if count > 1] == []
 
     window.menus.action("help.keys").trigger()
-    QTest.keyClicks(search := dialog(window).search, "progress")
+    QTest.keyClicks(search := dialog(window).search, "get confused")
     press(search, "Return")
-    assert workspace.tabs.tabText(workspace.tabs.currentIndex()) == "Progress"
+    assert dialog(window).windowTitle() == "Classes that get confused"

@@ -26,6 +26,7 @@ def test_drop_label_undo_close_reopen_and_export(qtbot, window, tmp_path, truth)
     examples = write_class_folders(tmp_path / "examples")
     (tmp_path / "images" / "broken.jpg").write_bytes(b"not an image")
     workspace = window.show_project(Project.create(tmp_path / "job.fewshot", "pixels"))
+    workspace.run("ask.browse")
     assert drop(workspace.class_panel.list.viewport(), [tmp_path / "examples"])
     assert drop(window, [tmp_path / "images"])
     settle(qtbot, workspace)
@@ -77,6 +78,7 @@ def test_real_photos_dropped_on_the_empty_window_are_sorted(qtbot, window, tmp_p
                 (tmp_path / "photos" / f"{kind}-{number}.jpg").write_bytes(archive.read(name))
     assert drop(window, [tmp_path / "photos"])
     workspace = window.workspace
+    workspace.run("ask.browse")
     settle(qtbot, workspace)
     for _ in range(6):
         name = current(workspace).stem.partition("-")[0]
@@ -96,6 +98,7 @@ def test_real_photos_dropped_on_the_empty_window_are_sorted(qtbot, window, tmp_p
 def test_the_sample_sorts_with_no_download(qtbot, window, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     click(window.welcome, "Try the sample")
+    window.workspace.run("ask.browse")
     settle(qtbot, workspace := window.workspace)
     session, ids = workspace.session, workspace.arrangement.ids
     names = [name for name, _ in sample.digits()]

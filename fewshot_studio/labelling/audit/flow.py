@@ -7,8 +7,8 @@ import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import guide
+from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.facts import earlier_rows
-from fewshot_studio.labelling.audit.guide import Adviser
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
 from fewshot_studio.labelling.decisions import Decision, Verb, apply

@@ -5,11 +5,12 @@ Nothing here bears on whether the bound is true, only on how soon it is reached.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from fewshot_studio.labelling.audit import planning
+from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
@@ -23,22 +24,6 @@ _GROWTH = 0.12
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
-
-
-class Adviser(Protocol):
-    """What the guide asks of the engine. Arrays are by image id."""
-
-    def guesses(self) -> tuple[Ints, Reals]:
-        """Each image's likeliest class or -1, and the chance that it is wrong."""
-
-    def doubted(self) -> Ints:
-        """The examples that the other examples contradict."""
-
-    def queue(self, count: int) -> Ints:
-        """The images whose labels would teach the most."""
-
-    def likeness(self, image: int) -> Reals:
-        """How like `image` each image is, or minus infinity."""
 
 
 @dataclass(frozen=True)
@@ -96,8 +81,10 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
 
 def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     """Each image's class as things stand, and the chance that it is wrong."""
-    catalog, (best, risks) = now.catalog, adviser.guesses()
-    best, risks = catalog.follow(best[: catalog.size]), risks[: catalog.size]
+    adviser.prepare()
+    catalog, outlook = now.catalog, adviser.outlook()
+    best = catalog.follow(outlook.best[: catalog.size])
+    risks = 1 - outlook.confidence[: catalog.size].astype(np.float64)
     if now.terms.of == ACCEPTED and now.own_checks:
         # Its guesses stay as they were frozen, but none may swallow a class that has turned up.
         frozen = np.full(catalog.size, -1)
@@ -107,8 +94,8 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     is_kept = (catalog.standing >= Standing.UNVERIFIED) | ((best < 0) & catalog.accepted)
     risks = np.where(is_kept, _UNDOUBTED, risks)
     if (is_kept & now.askable).any():
-        doubted = adviser.doubted()
-        risks[doubted[~now.was_shown[doubted]]] = _DOUBTED
+        examples, rivals = adviser.doubts()
+        risks[examples[(rivals >= 0) & ~now.was_shown[examples]]] = _DOUBTED
     return np.where(is_kept, catalog.class_id, best), risks
 
 

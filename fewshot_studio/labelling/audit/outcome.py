@@ -28,8 +28,8 @@ class Outcome:
         return self.bound.max_wrong / count if count else 1.0
 
     @property
-    def is_met(self) -> bool:
-        return bool(self.bound.max_wrong <= self.terms.budget(len(self.bound.images)))
+    def has_slipped(self) -> bool:
+        return not self.is_open and self.bound.has_slipped
 
     @property
     def promise(self) -> str:

@@ -11,7 +11,7 @@ from fewshot_studio.labelling.audit.evidence import Account, Bools, Evidence, Fa
 from fewshot_studio.labelling.audit.facts import births, facts_of
 from fewshot_studio.labelling.audit.planning import Goal
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
-from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store import Aside, Catalog, Origin, Standing
 from fewshot_studio.store.audits import Kind, Round
 from fewshot_studio.store.database import Ints
 
@@ -79,10 +79,15 @@ class Situation:
     @cached_property
     def was_shown(self) -> Bools:
         """The images that were confirmed in answer to an audit."""
+        return self.was_asked & (self.catalog.standing == Standing.CONFIRMED)
+
+    @cached_property
+    def was_asked(self) -> Bools:
+        """The images that a person last decided in answer to an audit."""
         catalog = self.catalog
-        shown = catalog.standing == Standing.CONFIRMED
-        shown[shown] = catalog.history["audit"][catalog.current_row[shown]] > 0
-        return shown
+        asked = (catalog.current_row >= 0) & (catalog.origin == Origin.PERSON)
+        asked[asked] = catalog.history["audit"][catalog.current_row[asked]] > 0
+        return asked
 
     @cached_property
     def examples(self) -> Ints:
@@ -177,6 +182,11 @@ class Situation:
         audit_of, answered_at = self.catalog.history["audit"], self.facts.answered_at
         made = (each for each in self.evidence.checks if answered_at[each.image] >= each.time)
         return [each.is_error for each in made if audit_of[answered_at[each.image]] == self.audit]
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether the engine knew enough for `looks_left` to mean something."""
+        return len(self.own) > 3 or any(each.kind is not Kind.TEACH for each in self.own)
 
     def looks_left(self) -> int:
         """About how many more images the person will see."""

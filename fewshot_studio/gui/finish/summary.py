@@ -1,4 +1,4 @@
-"""Short words on the suggestions: below the classes, and in the inspector."""
+"""Short words on the suggestions: below the classes."""
 
 from functools import partial
 
@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.engine.groups import SMALLEST_GROUP
 from fewshot_studio.engine.review import Estimate
-from fewshot_studio.gui.assist import tasks
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.widgets import button, column, styled, tooltip
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.tasks import finishing
 
 POOR = (
     "Suggestions are poor: the encoder can barely tell these classes apart. More labels help "
@@ -20,29 +20,22 @@ REMEDIES = {"Stronger encoder…": "model.choose", "Fine-tune…": "train.fine_t
 """Each button's text, and its command."""
 
 
-def interval(estimate: Estimate) -> str:
-    return f"{percent(estimate.low)} to {percent(estimate.high)}"
-
-
 class Summary(QWidget):
-    """How good the suggestions are, and the step that is most worth taking."""
+    """How good the table looks, and how many images are unlike every class."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self._warned_of: object = None
-        self.accuracy = button("", partial(workspace.run, "show.progress"), "link")
+        self.accuracy = button("", partial(workspace.run, "show.confusion"), "link")
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
-        self.groups = button(
-            "Name groups of look-alikes", partial(workspace.run, "ask.look_alikes")
-        )
-        parts = column(self.accuracy, self.novel, self.groups, margin=8, gap=3)
+        parts = column(self.accuracy, self.novel, margin=8, gap=3)
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)
         self._draw(None)
 
     def _ask(self) -> None:
-        job = Job(LIVE, tasks.estimate, on_done=self._draw, latest_only=True)
+        job = Job(LIVE, finishing.estimate, on_done=self._draw, latest_only=True)
         job.on_failure = lambda _: self._draw(None)  # The grid reports the same failure.
         self._session.jobs.start(job)
 
@@ -50,16 +43,17 @@ class Summary(QWidget):
         session = self._session
         remaining = session.catalog.remaining
         novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
-        left = int((remaining & session.outlook.embedded).sum())
-        is_exploring = estimate is None or novel > 0.1 * left
         if estimate:
-            self.accuracy.setText(f"About {percent(estimate.accuracy)} suggested right")
-            self.accuracy.setToolTip(tooltip(f"An estimate; likely {interval(estimate)}."))
+            # The images that are left are the hardest, so their share alone would mislead.
+            wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
+            self.accuracy.setText(f"About {percent(1 - wrong)} of the table looks right")
+            likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
+            words = f"An estimate, and no bound. Of the suggestions alone, likely {likely}."
+            self.accuracy.setToolTip(tooltip(words))
         self.novel.setText(f"{novel:,} unlike any class")
         shown = {
             self.accuracy: estimate is not None,
             self.novel: novel >= SMALLEST_GROUP,
-            self.groups: is_exploring and left >= 10 * SMALLEST_GROUP,
         }
         for part, is_shown in shown.items():
             part.setVisible(is_shown)

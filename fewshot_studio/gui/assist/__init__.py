@@ -1,1 +1,0 @@
-"""Groups, progress, likely mistakes and the audit."""

@@ -1,0 +1,1 @@
+"""The way to a bound: its terms, how far it is, and the ending."""

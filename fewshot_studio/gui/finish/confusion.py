@@ -1,0 +1,127 @@
+"""The confusion matrix of the labels, each checked against the others."""
+
+from collections import Counter
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
+
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
+from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.labelling import Class
+from fewshot_studio.tasks import finishing
+from fewshot_studio.tasks.finishing import Confusions
+from fewshot_studio.wording import counted
+
+_MOST_CLASSES = 16
+_LEGEND = (
+    "A row is a label, and a column is what the other labels point to. A cell opens its images."
+)
+_FLATTERED = "The encoder was trained on these labels, so they agree too well."
+
+
+class ConfusionDialog(QDialog):
+    """Of many classes it shows the most confused, or those that one is confused with."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.setWindowTitle("Classes that get confused")
+        self.resize(860, 640)
+        self._workspace, self._classes = workspace, workspace.session.catalog.classes
+        self._found: Confusions | None = None
+        self._counts: Counter[tuple[int, int]] = Counter()
+        self.shown: list[Class] = []
+        self.search = QLineEdit(placeholderText="Find a class", clearButtonEnabled=True)
+        self.search.setAccessibleName("Find a class")
+        self.search.setVisible(len(self._classes) > _MOST_CLASSES)
+        self.search.textChanged.connect(self._draw)
+        self.note = label("Comparing the labels…", "muted", wrap=True)
+        self.matrix = matrix = QTableWidget(tabKeyNavigation=False, cornerButtonEnabled=False)
+        matrix.setAccessibleName("Confusion matrix")
+        matrix.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        matrix.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        matrix.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        for header in (matrix.horizontalHeader(), matrix.verticalHeader()):
+            header.setMinimumSectionSize(18)
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        matrix.verticalHeader().setDefaultAlignment(
+            Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        )
+        matrix.cellClicked.connect(self._open)
+        matrix.cellActivated.connect(self._open)
+        mistakes = button("Review likely mistakes", partial(self._leave_for, "ask.mistakes"))
+        buttons = row(mistakes, STRETCH, button("Close", self.reject))
+        parts = label(_LEGEND, wrap=True), self.search, matrix, self.note, buttons
+        self.setLayout(column(*parts, margin=16))
+        taken = dialogs.while_open(self, self._take)
+        workspace.session.jobs.start(Job(LIVE, finishing.confusions, on_done=taken))
+
+    def _take(self, found: Confusions) -> None:
+        self._found = found
+        self._counts = Counter(zip(found.given.tolist(), found.expected.tolist(), strict=True))
+        self._draw()
+
+    def _chosen(self) -> list[Class]:
+        classes, typed = self._classes, self.search.text().strip().casefold()
+        if len(classes) <= _MOST_CLASSES:
+            return list(classes.values())
+        named = [each.id for each in classes.values() if typed and typed in each.name.casefold()]
+        pairs = (pair for pair, _ in self._counts.most_common() if pair[0] != pair[1])
+        confused = [c for pair in pairs if not typed or set(pair) & set(named) for c in pair]
+        return [classes[c] for c in dict.fromkeys(named + confused) if c in classes][:_MOST_CLASSES]
+
+    def _draw(self) -> None:
+        if not (found := self._found):
+            return
+        matrix, totals = self.matrix, Counter(found.given.tolist())
+        self.shown = shown = self._chosen()
+        matrix.clear()
+        matrix.setRowCount(len(shown))
+        matrix.setColumnCount(len(shown))
+        for place, given in enumerate(shown):
+            name = self.fontMetrics().elidedText(given.name, Qt.TextElideMode.ElideMiddle, 220)
+            matrix.setVerticalHeaderItem(place, _item(f"{name}  {place + 1}", given.name))
+            matrix.setHorizontalHeaderItem(place, _item(str(place + 1), given.name))
+            for other, expected in enumerate(shown):
+                if count := self._counts[given.id, expected.id]:
+                    cell = _item(str(count), f"{counted(count, 'image')} {_words(given, expected)}")
+                    tint = QColor(colour("accent" if given == expected else "danger"))
+                    tint.setAlphaF(0.2 + 0.35 * count / totals[given.id])
+                    cell.setBackground(tint)
+                    cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+                    matrix.setItem(place, other, cell)
+        agreeing = int((found.given == found.expected).sum())
+        notes = [f"The others agree with {agreeing:,} of {counted(len(found.ids), 'label')}."]
+        if len(shown) < len(self._classes):
+            notes.append(
+                f"{len(shown)} of {len(self._classes):,} classes, the most confused first."
+            )
+        self.note.setText(" ".join(notes + [_FLATTERED] * found.is_flattered))
+
+    def _open(self, place: int, other: int) -> None:
+        given, expected, found = self.shown[place], self.shown[other], self._found
+        if found and self._counts[given.id, expected.id]:
+            ids = found.ids[(found.given == given.id) & (found.expected == expected.id)]
+            self.accept()
+            self._workspace.show_tab(SORT)
+            self._workspace.arrangement.show_only(ids, f"Images {_words(given, expected)}")
+
+    def _leave_for(self, command: str) -> None:
+        self.accept()
+        self._workspace.run(command)
+
+
+def _item(text: str, meaning: str) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    item.setToolTip(tooltip(meaning))
+    item.setData(Qt.ItemDataRole.AccessibleTextRole, meaning)
+    return item
+
+
+def _words(given: Class, expected: Class) -> str:
+    verdict = "agree" if given == expected else f"point to “{expected.name}”"
+    return f"labelled “{given.name}”, where the other labels {verdict}"

@@ -1,0 +1,69 @@
+"""At the bottom of the window: the terms, the bound so far and the looks left."""
+
+import math
+from functools import partial
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from fewshot_studio.gui.finish.model import GUIDED, Finish
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, row, styled
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling.audit.bounds import percent
+from fewshot_studio.tasks.finishing import Stage
+from fewshot_studio.wording import counted
+
+
+class Gauge(QWidget):
+    def __init__(self, workspace: Workspace, finish: Finish) -> None:
+        super().__init__()
+        self._workspace, self._finish = workspace, finish
+        tip = "Change how right the table must be, or stop here"
+        self.goal = button("", partial(workspace.run, "audit"), "link", tip)
+        self.reached, self.left = ElidedLabel(), label(role="muted")
+        self._bar = QProgressBar(textVisible=False, maximum=100)
+        self._bar.setFixedWidth(90)
+        self._bar.setAccessibleName("Progress towards the bound")
+        self.go_on = button("", self._go_on, "link")
+        layout = row(self.goal, self._bar, self.left, self.go_on, margin=(6, 1), gap=10)
+        layout.insertWidget(1, self.reached, 1)
+        styled(self, layout, "footer")
+        for signal in (finish.changed, workspace.arrangement.view_changed):
+            signal.connect(self._draw)
+        self._draw()
+
+    def _go_on(self) -> None:
+        if self._finish.stage and self._finish.stage.outcome.has_slipped:
+            self._finish.begin()
+        else:
+            self._workspace.run(GUIDED)
+
+    def _draw(self) -> None:
+        finish, stage = self._finish, self._finish.stage
+        rate, confidence = percent(finish.terms.max_error), percent(finish.terms.confidence)
+        self.goal.setText(f"Goal: at most {rate} wrong, with {confidence} confidence")
+        self.reached.setText(_reached(stage) if stage else "")
+        left = stage.looks_left if stage else None
+        self._bar.setVisible(bool(left))
+        self.left.setText(f"About {counted(_rounded(left), 'look')} left" if left else "")
+        if stage and left:
+            self._bar.setValue(100 * stage.looked // (stage.looked + left))
+        has_slipped = bool(stage and stage.outcome.has_slipped)
+        words = "Show the result" if finish.has_ended() else "Guide me there"
+        self.go_on.setText("Top it up" if has_slipped else words)
+        self.go_on.setVisible(not finish.is_guiding())
+
+
+def _reached(stage: Stage) -> str:
+    outcome = stage.outcome
+    if not outcome.checks and outcome.is_open and stage.looks_left != 0:
+        return "No bound yet: the blind checks come last"
+    share = f"{math.ceil(1000 * outcome.share - 1e-9) / 10:g}%"
+    when = (
+        "So far" if outcome.is_open else "Since the changes" if outcome.has_slipped else "Reached"
+    )
+    return f"{when}: at most {share} wrong"
+
+
+def _rounded(looks: int) -> int:
+    """A forecast deserves no more digits."""
+    return looks if looks < 20 else round(looks, -1 if looks < 1000 else -2)

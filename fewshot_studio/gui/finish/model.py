@@ -1,0 +1,78 @@
+"""The window's view of the audit, and the commands that steer it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+
+from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling.audit import TABLE, Terms
+from fewshot_studio.labelling.questions.guided import Guided
+from fewshot_studio.tasks import finishing
+from fewshot_studio.tasks.finishing import Stage
+
+GUIDED = "ask.guided"
+
+
+class Finish(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self.session = workspace, workspace.session
+        self.stage: Stage | None = None
+        self.session.outlook_changed.connect(self._ask)
+
+    @property
+    def terms(self) -> Terms:
+        """Those in force, for the whole table."""
+        terms = self.stage.outcome.terms if self.stage else Terms()
+        return replace(terms, of=TABLE, unverified=False)
+
+    def is_guiding(self) -> bool:
+        return isinstance(self._workspace.arrangement.asking, Guided)
+
+    def is_open(self) -> bool:
+        return bool(self.stage and self.stage.outcome.is_open)
+
+    def has_ended(self) -> bool:
+        return bool(self.stage and not self.stage.outcome.is_open)
+
+    def begin(self, terms: Terms | None = None) -> None:
+        """Go on to new terms, or top up the present ones. The checks so far still count."""
+        self._steer(finishing.begin, "", terms or self.terms)
+
+    def stop(self) -> None:
+        self._steer(finishing.stop, "Accepting the rest")
+
+    def ask_for_report(self) -> None:
+        name = f"{self.session.project.path.stem} report.html"
+        dialogs.ask_new_file(self._workspace, "Save the report", name, "HTML (*.html)", self.report)
+
+    def report(self, target: Path) -> None:
+        def tell(_: None) -> None:
+            show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(target))
+            self.session.notices.show("report", f"Wrote {target.name}.", {"Open it": show})
+
+        job = Job("export", finishing.report, (target,), "Writing the report", on_done=tell)
+        self.session.jobs.start(job)
+
+    def _steer(self, task: Callable[..., None], title: str, *arguments: Any) -> None:
+        def go_on(_: None) -> None:
+            self.session.refresh()
+            self._workspace.run(GUIDED)
+
+        self.session.jobs.start(Job(LIVE, task, arguments, title, on_done=go_on))
+
+    def _ask(self) -> None:
+        self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
+
+    def _take(self, stage: Stage | None) -> None:
+        self.stage = stage
+        self.changed.emit()

@@ -1,0 +1,99 @@
+"""The next step towards a table with a bound: teach, correct the doubtful, or check blind."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from fewshot_studio.labelling.audit import Flow, Terms, open_audit, start
+from fewshot_studio.labelling.audit.adviser import Adviser
+from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
+from fewshot_studio.labelling.questions import Question
+from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store.audits import Kind
+from fewshot_studio.store.database import Ints
+
+_EARLY, _LESSON, _PAGE = 6, 12, 24
+
+
+class Source(Protocol):
+    @property
+    def store(self) -> Store: ...
+    @property
+    def assist(self) -> Adviser: ...
+
+
+@dataclass(frozen=True)
+class Guided:
+    """It begins the project's first audit, and ends each one when its bound is reached."""
+
+    def ask(self, source: Source, passed: Ints) -> Question:
+        store, assist = source.store, source.assist
+        catalog, row = store.catalog, open_audit(store)
+        if not catalog.present.any() or (row is None and latest_finished(store)):
+            return Question()
+        terms = Terms.of_row(row) if row else Terms()
+        unread = catalog.remaining & ~catalog.missing & ~assist.outlook().embedded[: catalog.size]
+        if unread.sum() > terms.budget(catalog.present.sum()):
+            return _while_reading(assist, passed, np.flatnonzero(unread))
+        flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
+        if due := flow.due():
+            return _question(flow, *due, passed)
+        # Nothing is accepted by merely opening a project, nor again after that was undone.
+        if flow.row.state == OPEN and (catalog.history["audit"] == flow.id).any():
+            flow.stop()
+        return Question()
+
+
+def _while_reading(assist: Adviser, passed: Ints, unread: Ints) -> Question:
+    """Until enough images are embedded, any will do."""
+    anywhere = np.random.default_rng(0).permutation(unread)
+    images = np.append(assist.queue(_EARLY + len(passed)), anywhere)
+    return Question(
+        images[~np.isin(images, passed)][:_EARLY],
+        "Teach the studio: which class is each of these?",
+        f"Corrections and checks follow once the other {len(unread):,} images have been read.",
+    )
+
+
+def _question(flow: Flow, kind: Kind, images: Ints, passed: Ints) -> Question:
+    if kind is Kind.CHECK:
+        return Question(
+            images[:1],
+            "Which class is this?",
+            "A blind check: the image is drawn at random, and the studio's guess is hidden.",
+            blind=True,
+            audit=flow.id,
+        )
+    if len(fresh := images[~np.isin(images, passed)]):
+        images = fresh
+    catalog, guesses = flow.now.catalog, _guesses(flow, images)
+    if kind is Kind.TEACH or (guesses < 0).all():
+        return Question(
+            images[:_LESSON],
+            "Teach the studio: which class is each of these?",
+            "These are the images that it will learn the most from.",
+            audit=flow.id,
+        )
+    proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
+    page = images[guesses == proposed][:_PAGE]
+    reason = "The studio is least sure of these." if len(page) > 1 else "The studio is not sure."
+    if kind is Kind.SEARCH:
+        reason = "A rare class has turned up, and more of it may be hiding here."
+    proposals = np.full(len(page), proposed)
+    return Question(page, _prompt(catalog, proposed, len(page)), reason, proposals, audit=flow.id)
+
+
+def _guesses(flow: Flow, images: Ints) -> Ints:
+    """What the guide took the images for when it chose them."""
+    catalog, guesses = flow.now.catalog, np.full(flow.now.catalog.size, -1)
+    for each in flow.now.own[-2:]:
+        guesses[each.asked] = catalog.follow(each.guesses[each.drawn])
+    return np.where(catalog.labelled, catalog.class_id, guesses)[images]
+
+
+def _prompt(catalog: Catalog, class_id: int, count: int) -> str:
+    name = catalog.classes[class_id].name
+    return (
+        f"Are these all “{name}”? Correct any that are not." if count > 1 else f"Is this “{name}”?"
+    )

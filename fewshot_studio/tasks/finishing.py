@@ -1,0 +1,77 @@
+"""How far the work is from its bound, and the ways to end it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_studio.engine import review
+from fewshot_studio.engine.review import Estimate
+from fewshot_studio.labelling import Ints
+from fewshot_studio.labelling.audit import Flow, Terms, open_audit, start
+from fewshot_studio.labelling.audit.flow import latest_finished
+from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
+from fewshot_studio.progress import OnProgress
+from fewshot_studio.project import Project
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The open audit, or else the latest that has ended."""
+
+    outcome: Outcome
+    looks_left: int | None
+    """None until the guide has made a plan."""
+    looked: int
+    missed: dict[int, int]
+    """For each class whose misses the terms limit, the most that it can have."""
+
+
+@dataclass(frozen=True)
+class Confusions:
+    """For each example that can be checked: its class, and the one that the others point to."""
+
+    ids: Ints
+    given: Ints
+    expected: Ints
+    is_flattered: bool
+    """The encoder was trained on most of the labels, so they agree too well."""
+
+
+def estimate(project: Project, progress: OnProgress) -> Estimate | None:
+    return review.estimate(project.assist.sync(progress))
+
+
+def confusions(project: Project, progress: OnProgress) -> Confusions:
+    project.assist.prepare(progress)
+    ids, rivals = project.assist.doubts()
+    given, learnt = project.store.catalog.class_id[ids], np.isin(ids, project.training.learnt())
+    is_flattered = bool(2 * learnt.sum() > len(ids))
+    return Confusions(ids, given, np.where(rivals < 0, given, rivals), is_flattered)
+
+
+def stage(project: Project, progress: OnProgress) -> Stage | None:
+    store = project.store
+    if not (row := open_audit(store) or latest_finished(store)):
+        return None
+    flow = Flow(store, row.id, project.assist)
+    now, is_open = flow.now, flow.is_open
+    left = now.looks_left() if is_open else 0
+    missed = {c: now.evidence.most_missed(c) for c in flow.terms.missed if c in now.catalog.classes}
+    outcome = outcome_of(now, row, is_open, counts=not left)
+    looked = int(np.count_nonzero(now.catalog.labelled & now.was_asked))
+    return Stage(outcome, left if now.has_forecast or not left else None, looked, missed)
+
+
+def begin(project: Project, progress: OnProgress, terms: Terms) -> None:
+    start(project.store, terms, one_step=False)
+
+
+def stop(project: Project, progress: OnProgress) -> None:
+    project.assist.prepare(progress)
+    if audit := project.current_audit():
+        audit.stop()
+
+
+def report(project: Project, progress: OnProgress, target: Path) -> None:
+    project.audit_report(target, progress)

@@ -1,0 +1,80 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from benchmarks.newcomer import Newcomer
+from fewshot_studio import Project
+from fewshot_studio.gui.finish.confusion import ConfusionDialog
+from fewshot_studio.gui.finish.ending import Ending
+from fewshot_studio.gui.finish.gauge import Gauge
+from fewshot_studio.gui.finish.model import Finish
+from fewshot_studio.gui.finish.terms import TermsDialog
+from tests.gui.support import click, dialog, drop, paths_of, press, settle
+from tests.support import clusters, write_mixed_folder
+
+
+def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, window, tmp_path):
+    truth = write_mixed_folder(tmp_path / "photos", count=25)
+    workspace = window.show_project(project := Project.create(tmp_path / "p.fewshot", "pixels"))
+    drop(window, [tmp_path / "photos"])
+    settle(qtbot, workspace)
+    session, user = workspace.session, Newcomer(workspace, truth)
+    gauge, ending = window.findChild(Gauge), window.findChild(Ending)
+    click(gauge, "Goal: at most 5% wrong, with 95% confidence")
+    dialog(window, TermsDialog).max_error.setValue(30)
+    click(dialog(window), "Go on")
+
+    user.answer_all(until=lambda: session.page.question.blind)
+    [checked] = workspace.arrangement.ids
+    assert session.page.proposals([checked]) == -1 and "looks left" in gauge.left.text()
+    user.answer()
+    press(workspace.grid, "Ctrl+Z")
+    user.settle()
+    assert workspace.arrangement.ids.tolist() == [checked]
+
+    user.answer_all()
+    assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
+    assert ending.counts.topLevelItemCount() == 3 and len(user.seen) < 45
+    rows = user.export(tmp_path / "table.csv")
+    assert {(row["path"], row["label"], row["error_bound"]) for row in rows} == {
+        (str(path), name, "0.3") for path, name in truth.items()
+    }
+    window.findChild(Finish).report(tmp_path / "report.html")
+    user.settle()
+    assert ending.promise.text() in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    press(workspace.grid, "Ctrl+Z")
+    user.settle()
+    assert project.accepted() == {}, "an ending that was undone does not come back by itself"
+    click(ending, "Accept the rest")
+    user.settle()
+
+    with session.editing():
+        project.label(dict.fromkeys(list(project.accepted())[:8]))
+    user.settle()
+    assert gauge.reached.text().startswith("Since the changes") and not ending.export.isVisible()
+    click(ending, "Top it up")
+    user.answer_all()
+    assert ending.export.isVisible() or ending.accept.isVisible()
+    assert not ending.top_up.isVisible()
+
+
+@pytest.mark.parametrize("classes", [3, 40])
+def test_the_confusion_matrix_leads_to_confused_images(qtbot, window, tmp_path, classes):
+    vectors, numbers = clusters(classes=classes, count=8, width=64)
+    truth = {tmp_path / f"{row}.jpg": f"class {number}" for row, number in enumerate(numbers)}
+    project = Project.create(tmp_path / "p.fewshot", encoder=None, keep_backups=False)
+    project.add_embeddings(truth, vectors)
+    slip = next(path for path, name in truth.items() if name == f"class {classes - 1}")
+    project.label(truth | {slip: "class 1"})
+    workspace = window.show_project(project)
+    workspace.run("show.confusion")
+    settle(qtbot, workspace)
+
+    shown = dialog(window, ConfusionDialog)
+    names, matrix = [each.name for each in shown.shown], shown.matrix
+    assert len(names) <= 16
+    cell = matrix.item(names.index("class 1"), names.index(f"class {classes - 1}"))
+    QTest.mouseClick(matrix.viewport(), Qt.LeftButton, pos=matrix.visualItemRect(cell).center())
+    settle(qtbot, workspace)
+    assert paths_of(workspace, workspace.arrangement.ids) == [slip]
