@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, text, update
 
 from fewshot_studio.images import Crop, Scale, Source
 from fewshot_studio.store.catalog import Catalog
@@ -50,7 +50,6 @@ class ImageFile:
     """None for an image that came as a vector."""
     missing: bool
     root: int
-    group = None
 
     @property
     def path(self) -> Path:
@@ -103,10 +102,11 @@ class Files:
         columns = images.c["id", "root_id", "path", "missing", "size", "modified_ns", "changed_ns"]
         query = select(*columns).where(images.c.size.is_not(None))
         touched, gone = [], []
-        for chunk in chunks(ids):
+        for chunk in chunks(np.asarray(ids, np.int64), 2000):
+            is_wanted = text(f"id IN ({','.join(map(str, chunk))})")  # Binding each takes longer.
             with self._database.read() as connection:
                 self.roots.refresh()
-                rows = connection.execute(query.where(images.c.id.in_(chunk))).all()
+                rows = connection.execute(query.where(is_wanted)).all()
             for image, root, path, missing, *stamp in rows:
                 fits = _fits(f"{self.roots.folder(root)}/{path}", *stamp)
                 if fits is None and not missing:
@@ -348,8 +348,8 @@ def _crop_text(source: Source) -> str:
     return ",".join(repr(float(side)) for side in source.crop) if source.crop else ""
 
 
-def _crop(text: str) -> Crop | None:
-    if not text:
+def _crop(box: str) -> Crop | None:
+    if not box:
         return None
-    x, y, width, height = map(float, text.split(","))
+    x, y, width, height = map(float, box.split(","))
     return x, y, width, height

@@ -1,5 +1,6 @@
 """Embeds what is missing, and reads embeddings back."""
 
+import os
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -16,6 +17,7 @@ from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import Batch
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, shared_scale
+from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import encoder_for
 from fewshot_studio.progress import OnProgress, Progress
@@ -162,6 +164,7 @@ class Embedder:
         vectors = _checked(array, sources, space) if sources else None
         if vectors is None:
             return
+        is_absent = np.array([not os.path.lexists(source.path) for source in sources])
         with store.database.write():
             space = space or store.vectors.use_space(OWN, "unknown", "unknown", vectors.shape[1])
             ids = store.files.find(sources)
@@ -174,7 +177,10 @@ class Embedder:
             store.files.replace({ids[place]: images[place] for place in known})
             restore_images(store, ids[known], None)
             ids[new] = store.files.add([images[place] for place in new])
-            store.vectors.put(space, store.catalog.content_id[ids], vectors, "")
+            contents = store.catalog.content_id[ids]
+            store.vectors.put(space, contents, vectors, "")
+            # Or the first export would try to read a capture time from each.
+            store.captures.add(dict.fromkeys(contents[is_absent].tolist(), Capture()))
 
     def _follow_files(self, ids: Ints, reread: set[int]) -> bool:
         """Whether files have changed. One picture's vector must not be stored as another's."""
