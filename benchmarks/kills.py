@@ -159,9 +159,9 @@ class Exporting(Activity):
 def _contents(path: Path) -> object:
     if path.is_dir():
         return {each.name: _contents(each) for each in path.iterdir()}
-    if path.suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
+    if path.suffix == ".zip" or path.name == "xlsx":
+        with zipfile.ZipFile(path) as archive:  # A workbook's properties hold the time.
+            return {n: archive.read(n) for n in archive.namelist() if not n.startswith("docProps")}
     if path.suffix == ".fewshot":
         with Project.open(path) as copy:
             return copy.labels(), copy.embeddings()[1].tobytes()

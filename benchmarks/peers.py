@@ -168,7 +168,7 @@ def main() -> int:
                 Decision(Verb.ACCEPT, accepted, shown=project.store.catalog.class_id[accepted - 1])
             )
             for format in options.only:
-                project.export(scratch / format, format)
+                project.export(scratch / format, format, include="suggestions")
         homes = dict.fromkeys(("HOME", "HF_HOME", "YOLO_CONFIG_DIR"), name)
         for format in options.only:
             result = scratch / f"{format}.found"

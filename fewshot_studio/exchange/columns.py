@@ -78,7 +78,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
 
 def field_header(name: str) -> str:
     """The header under which an export can carry a field, and `choose` finds it again."""
-    taken = (*map(key, OWN_COLUMNS), *OUR_FILE_COLUMNS, "", "annotationid")
+    taken = (*map(key, OWN_COLUMNS), *OUR_FILE_COLUMNS, "", "annotationid", "id", "logits")
     is_taken = key(name) in taken or known.TAGS.fullmatch(key(name))
     return FIELD_PREFIX + name if is_taken or name.startswith(FIELD_PREFIX) else name
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_studio.exchange.bundle import data_set
+from fewshot_studio.exchange.cells import list_text, listed
 from fewshot_studio.exchange.headers import Dialect
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import Names
@@ -58,6 +59,8 @@ def _write_labels(path: Path, classes: list[str], records: dict[str, Record]) ->
             fields = record.filled_columns()
             # FiftyOne spreads attributes over a label that has `label` and `confidence` already.
             del fields["label"]
+            if "tags" in fields:  # It has this too, as a list.
+                fields["tags"] = listed(fields["tags"])
             confidence = fields.pop("confidence", None)
             number = numbers[record.label]
             labels[key] = {"label": number, "confidence": confidence, "attributes": fields}
@@ -66,7 +69,8 @@ def _write_labels(path: Path, classes: list[str], records: dict[str, Record]) ->
 
 
 def _entry(where: str, file: str, value: Any, classes: list[Any]) -> Entry:
-    labels, values = [], {"file": file}
+    labels = []
+    values: dict[str, Any] = {"file": file}
     for each in as_list(value):
         label = each
         if isinstance(each, dict):
@@ -82,4 +86,6 @@ def _entry(where: str, file: str, value: Any, classes: list[Any]) -> Entry:
             problem = f"“{label}” is not among the classes. A class number takes no quotes."
             return Entry(where, values, problem)
         labels.append(label)
+    if isinstance(values.get("tags"), list):
+        values["tags"] = list_text(list(map(str, values["tags"])))
     return Entry(where, {**values, "label": labels})

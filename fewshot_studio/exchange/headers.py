@@ -43,7 +43,7 @@ PLAIN = Dialect("Table")
 LABEL_STUDIO = Dialect(
     "Label Studio",
     "annotationid",
-    ignored="id|annotationid|annotator|createdat|updatedat|leadtime|agreement",
+    ignored="id|annotationid|annotator|createdat|updatedat|leadtime|agreement|datalabel",
     repeats=False,
 )
 DIALECTS = (

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import (
@@ -56,7 +57,7 @@ def read_file(path: Path, options: ReadOptions) -> LabelFile:
     return read_table(_json_table(document, path, options), options)
 
 
-def _json_table(document: object, path: Path, options: ReadOptions) -> Table:
+def _json_table(document: Any, path: Path, options: ReadOptions) -> Table:
     if camtrap_dp.recognises(document):
         return camtrap_dp.table_of(document, path, options)
     if fiftyone.recognises(document):

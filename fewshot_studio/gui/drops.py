@@ -88,11 +88,13 @@ class Drops:
             self._intake.add([(path, path.name) for path in paths], Origin.IMPORT)
 
     def _images_among(self, paths: list[Path]) -> list[Path]:
-        """Other files go to their handlers."""
-        others = [path for path in paths if path.suffix.lower() in self.handlers and path.is_file()]
-        for path in others[:1]:
+        """The first other file goes to its handler, unless it is only an image's sidecar."""
+        others = {path for path in paths if path.suffix.lower() in self.handlers and path.is_file()}
+        images = [path for path in paths if path not in others]
+        stems = {*images, *(path.with_suffix("") for path in images if path.suffix)}
+        for path in [p for p in paths if p in others and p.with_suffix("") not in stems][:1]:
             self.handlers[path.suffix.lower()](path)
-        return [path for path in paths if path not in others]
+        return images
 
 
 def _may_hold_labels(folder: Path) -> bool:

@@ -132,6 +132,14 @@ def test_class_folders_import_with_their_images(project, tmp_path):
     assert project.labels() == truth
 
 
+def test_examples_from_a_data_set_report_the_files_that_cannot_be_read(project, tmp_path):
+    truth = write_class_folders(tmp_path / "sorted/train")
+    (broken := tmp_path / "sorted/train/red/broken.png").write_text("no image")
+    report = project.add_examples(tmp_path / "sorted")
+    assert (project.labels(), set(report.added)) == (truth, set(truth))
+    assert [path for path, _ in report.skipped] == [broken]
+
+
 def test_megadetector_boxes_become_crops_to_sort(project, tmp_path):
     boxes = [{"conf": 0.9, "bbox": [x, 0, 0.5, 1]} for x in (0, 0.5)]
     document = {"images": [{"file": "photos\\red-0.png", "detections": boxes}]}

@@ -142,7 +142,8 @@ class Exchange:
         report = importing.apply(store, preview, progress, "Add examples", rereading=True)
         unmatched = [match for match in preview.matches if not match.source]
         skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]
-        return ingest.AddReport(report.added, skipped)
+        skipped += [each for each in store.files.skipped() if each[0].is_relative_to(labels.folder)]
+        return ingest.AddReport(added=report.added, skipped=skipped)
 
     def to_review(self, count: int | None = None) -> list[Doubt]:
         """Unverified labels, the most doubtful first. Labelling an image settles it."""
