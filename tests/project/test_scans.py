@@ -77,7 +77,8 @@ def test_a_large_drop_starts_with_a_sample_of_all_its_folders(project, tmp_path,
     ]
     scans.enqueue(project.store, [(tmp_path / "in", None)])
     scans.run_queued(project.store, ignore_progress)
-    assert (project.images()[:8], sorted(project.images())) == (paths[::20], paths)
+    assert (sorted(project.images()[:8]), sorted(project.images())) == (paths[::20], paths)
+    assert len({path.parent for path in project.images()[:4]}) > 2
 
     def stop(progress):
         if progress.stage == "Embedding" and progress.done:
@@ -87,4 +88,4 @@ def test_a_large_drop_starts_with_a_sample_of_all_its_folders(project, tmp_path,
     machine.least_round = 8
     with pytest.raises(Cancelled):
         project.embedder.embed(stop, machine)
-    assert project.embeddings()[0] == paths[::20]
+    assert sorted(project.embeddings()[0]) == paths[::20]

@@ -184,7 +184,10 @@ def _split_off_sample(groups: list[Listed]) -> tuple[list[Listed], list[Listed]]
         sources = list(group.sources)
         if not group.name:
             chosen = slice(-passed % stride, None, stride)
-            sample.append(replace(group, sources=sources[chosen]))
+            some = sources[chosen]
+            # Steps of the golden ratio spread even the sample's first few files over the folder.
+            order = np.argsort(np.arange(len(some)) * 0.6180339887 % 1)
+            sample.append(replace(group, sources=[some[place] for place in order]))
             passed += len(sources)
             del sources[chosen]
         rest.append(replace(group, sources=sources))
