@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training.episodes import Episode
+
+if TYPE_CHECKING:
+    from fewshot_studio.methods.learned import LearnedMethod
 
 QUERIES = 6
 
@@ -37,8 +41,6 @@ class _Fitted:
     episode: list[list[int]]
     method: Method
     answer: Answer
-    by_steps: dict[int, Method]
-    """The same method, stopped after fewer inner steps."""
 
 
 class Bench:
@@ -64,7 +66,7 @@ class Bench:
             started = time.perf_counter()
             probabilities = fit(method, pool, episode).predict_pool(pool, episode.query)
             answer = Answer(probabilities, time.perf_counter() - started, method.reads_unlabelled)
-            last = self._fitted[name] = _Fitted(key, method, answer, {})
+            last = self._fitted[name] = _Fitted(key, method, answer)
         told = last.method.explain(pool.vectors[episode.query[explained]])
         sketch = self._sketch(name, episode, explained, told)
         return replace(last.answer, explanation=told, sketch=sketch)
@@ -77,17 +79,12 @@ class Bench:
             return sketches.plane(fitted.method, pool, episode, explained)
         if name == "knn":
             return sketches.distances(pool, episode, explained)
+        learned = cast("LearnedMethod", fitted.method)
         if told.cluster_stages is not None:
-            return sketches.layout(pool, episode, explained)
-        if told.losses is None or told.latent_path is not None:
-            return None
-        if not fitted.by_steps:
-            *earlier, last = sketches.stages(len(told.losses) - 1)
-            fitted.by_steps = {
-                steps: fit(self.gallery.method(name, steps=steps), pool, episode)
-                for steps in earlier
-            } | {last: fitted.method}
-        return sketches.blends(fitted.by_steps, pool, episode, explained, told)
+            return sketches.layout(learned.features, pool, episode, explained)
+        if told.losses is not None and told.latent_path is None:
+            return sketches.blends(learned.step_proba, pool, episode, explained, told)
+        return None
 
 
 def fit(method: Method, pool: Pool, episode: Episode) -> Method:

@@ -59,8 +59,8 @@ class Gallery:
         """Those that can run on this encoder."""
         return [name for name in METHODS if name in self.weights or has_weights(name, self.encoder)]
 
-    def method(self, name: str, **settings: int) -> Method:
-        return create_method(name, self.encoder, self.weights.get(name), **settings)
+    def method(self, name: str) -> Method:
+        return create_method(name, self.encoder, self.weights.get(name))
 
     def pool(
         self, method: str, progress: OnProgress = ignore_progress, scrambled: bool = False

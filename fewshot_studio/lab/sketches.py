@@ -1,6 +1,6 @@
 """Where an episode's images lie for a method, worked out from that method's own answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from fewshot_studio.training.episodes import Episode
 
 _CLASSES_IN_A_PLANE = 3
 _BLEND_PARTS = 12
-_MOST_STAGES = 5
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,8 @@ class Blends:
 
     corners: tuple[int, int]
     """The places of the two examples."""
-    probabilities: dict[int, Floats]
-    """By the number of inner steps: (parts + 1, parts + 1, classes), by the examples' shares."""
+    probabilities: Floats
+    """(steps + 1, parts + 1, parts + 1, classes), by the two examples' shares of the blend."""
 
 
 @dataclass(frozen=True)
@@ -82,15 +81,13 @@ def plane(method: Method, pool: Pool, episode: Episode, explained: int) -> Plane
     return Plane(classes, placed[:count], placed[count:], episode.truth, explained, slopes)
 
 
-def stages(steps: int) -> list[int]:
-    """After how many inner steps to draw the boundary. Most happens in the first few."""
-    spaced = np.geomspace(1, steps + 1, _MOST_STAGES).round().astype(int) - 1
-    return sorted({*spaced.tolist(), min(steps, 1)})
-
-
 def blends(
-    by_steps: Mapping[int, Method], pool: Pool, episode: Episode, explained: int, told: Explanation
-) -> Blends:
+    step_proba: Callable[[Floats], Floats | None],
+    pool: Pool,
+    episode: Episode,
+    explained: int,
+    told: Explanation,
+) -> Blends | None:
     """The examples are the nearest of the true class, and of its strongest rival."""
     own = int(episode.truth[explained])
     rival = next(int(each) for each in np.argsort(-told.probabilities) if each != own)
@@ -104,16 +101,18 @@ def blends(
     asked = across + down <= _BLEND_PARTS + 1
     shares = np.column_stack([across[asked], down[asked], (_BLEND_PARTS - across - down)[asked]])
     inputs = (shares / _BLEND_PARTS).astype(np.float32) @ corners
-    found = {}
-    for steps, method in by_steps.items():
-        found[steps] = np.zeros((*asked.shape, len(told.probabilities)), np.float32)
-        found[steps][asked] = method.predict_proba(inputs)
+    if (answers := step_proba(inputs)) is None:
+        return None
+    found = np.zeros((len(answers), *asked.shape, answers.shape[2]), np.float32)
+    found[:, asked] = answers
     return Blends((first, second), found)
 
 
-def layout(pool: Pool, episode: Episode, explained: int) -> Layout:
+def layout(
+    features: Callable[[Floats], Floats], pool: Pool, episode: Episode, explained: int
+) -> Layout:
     rows = np.concatenate([episode.support, episode.unlabelled, episode.query[[explained]]])
-    return Layout(principal(pool.normalise(pool.vectors[rows])))
+    return Layout(principal(features(pool.vectors[rows])))
 
 
 def distances(pool: Pool, episode: Episode, explained: int) -> Distances:

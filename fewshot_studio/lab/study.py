@@ -28,8 +28,6 @@ from fewshot_studio.training.episodes import Episode
 T = TypeVar("T")
 
 EPISODES = 60
-TRAINED_SHOTS = {"conv4-omniglot": 3, "dinov2-small": 10}
-"""The most examples of a class that the shipped weights saw in meta-training."""
 ORDERS = {"maml": "second order", "fomaml": "first order"}
 
 
@@ -62,6 +60,7 @@ class Study:
     budget: int
     """The labels that a method may ask for."""
     trained_shots: int | None
+    """The most examples of a class that any of the methods met in meta-training, if known."""
     results: dict[str, Result]
     training: dict[str, dict[int, Cost]]
     """For `maml` and `fomaml`, by the number of inner steps."""
@@ -120,7 +119,7 @@ def run_study(
         seed,
         int(tasks.calibration[0].classes.max()) + 1,
         max((task.budget for task in tasks.labelling), default=0),
-        None if gallery.weights else TRAINED_SHOTS.get(gallery.encoder or ""),
+        _most_shots(chosen.values()),
         results,
         training,
         [(gallery.thumbnail(row), gallery.thumbnail(row, scrambled=True)) for row in shown],
@@ -167,6 +166,11 @@ def _measure(method: Method, pools: list[Pool], tasks: Tasks, count: _Counter) -
 def _threads(reads_pixels: bool) -> threadpool_limits:
     """Episodes of vectors are so small that more threads only wait for each other."""
     return threadpool_limits(None if reads_pixels else 1)
+
+
+def _most_shots(methods: Iterable[Method]) -> int | None:
+    headers = [header for each in methods if (header := getattr(each, "header", None))]
+    return max((header.most_shots for header in headers if header.most_shots), default=None)
 
 
 def _source_of(method: Method) -> int | str:

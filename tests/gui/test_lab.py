@@ -113,6 +113,42 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
         assert pane.verdict.text().startswith(f" {answer.name},", 1)
 
 
+def test_a_prepared_episode_is_one_click_and_each_method_has_its_own_picture(qtbot, workspace):
+    lab = workspace.show_tab("Lab")
+    lab.images.choose(Choice("labels"))
+    page = lab.show_page("Side by side")
+    click(page, "A class with two modes")
+    settle(qtbot, workspace)
+    comparison = page.comparison
+    assert page.lesson.text().startswith("Expressiveness: ")
+    assert page.finding.text().endswith("Below is the median draw.")
+    assert [pane.verdict.text()[0] for pane in page.panes[:2]] == ["✗", "✓"]
+
+    page.unlabelled.setValue(2)
+    assert page.finding.text().endswith("with your changes.")
+    pictures = {}
+    for start in range(0, len(METHODS), 4):
+        comparison.set_methods(list(METHODS)[start : start + 4])
+        settle(qtbot, workspace)
+        assert not comparison.problem
+        for name, pane in zip(comparison.methods, page.panes, strict=False):
+            view = pane.explanation
+            pictures[name], last = type(view.picture), view.picture.grab().toImage()
+            assert {image for _, image in view.picture.thumbnails} <= set(view.story.nodes)
+            assert len(view.picture.thumbnails) > 1
+            if view.picture.stages:
+                click(pane, "Play")
+                assert view.picture.grab().toImage() != last, name
+    # Methods share a picture only where they share a mechanism.
+    for name in ("fomaml", "caml"):
+        assert pictures.pop(name) is pictures["maml"]
+    assert pictures.pop("logistic") is pictures["prototypical"]
+    assert len(set(pictures.values())) == len(pictures)
+
+    click(page, "New episode")
+    assert not page.lesson.isVisible()
+
+
 def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, truth, tmp_path):
     with workspace.session.editing() as project:
         project.label(truth)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewshot_studio.lab import bench, sketches
+from fewshot_studio.lab import bench
 from fewshot_studio.lab.bench import Bench
 from fewshot_studio.lab.prepared import PREPARED, Prepared, run_trial
 from fewshot_studio.methods.pool import softmax
@@ -55,9 +55,8 @@ def test_the_borders_that_are_drawn_are_the_methods_own(digits, name, ways):
 def test_the_boundary_ends_at_the_answer_and_moves_with_the_steps(digits):
     _, episode = bench.draw(digits.members, 3, 2, np.random.default_rng(0))
     answer = Bench(digits).answer("maml", episode, 0)
-    by_steps = answer.sketch.probabilities
-    assert list(by_steps) == sketches.stages(len(answer.explanation.losses) - 1)
-    first, *_, last = by_steps.values()
+    assert len(answer.sketch.probabilities) == len(answer.explanation.losses)
+    first, *_, last = answer.sketch.probabilities
     np.testing.assert_allclose(last[0, 0], answer.probabilities[0], atol=1e-4)
     corners = episode.classes[list(answer.sketch.corners)].tolist()
     assert [last[-1, 0].argmax(), last[0, -1].argmax()] == corners

@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import stats
 
-from benchmarks import pretrain
 from fewshot_studio.lab import bench, findings
 from fewshot_studio.lab.costs import peak_bytes
 from fewshot_studio.lab.gallery import Gallery, sampled, scramble
 from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking, mean_of
 from fewshot_studio.lab.report import page
-from fewshot_studio.lab.study import TRAINED_SHOTS, run_study
+from fewshot_studio.lab.study import run_study
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
 from tests.support import clusters
@@ -107,12 +106,6 @@ def test_large_folders_are_cut_to_their_largest_classes():
     chosen = sampled({f"c{n}": range(n) for n in range(300)})
     assert list(chosen) == [f"c{n}" for n in range(250, 300)]
     assert sum(map(len, chosen.values())) == 1200
-
-
-def test_the_shaded_examples_are_those_of_the_shipped_recipes():
-    recipes = {"conv4-omniglot": pretrain.OMNIGLOT, "dinov2-small": pretrain.PHOTOS}
-    seen = {name: max(p.shape.shots[1] for p in plans.values()) for name, plans in recipes.items()}
-    assert seen == TRAINED_SHOTS
 
 
 def test_a_study_finds_the_textbooks_answer_where_it_holds():

@@ -35,20 +35,16 @@ class Losses(Picture):
     def prepare(self, story: Story) -> int:
         assert story.explanation.losses is not None
         self.caption = "Each step should fit the examples better."
-        self.take_steps(story, list(range(len(story.explanation.losses))))
-        return _CURVE + 8
-
-    def take_steps(self, story: Story, steps: list[int]) -> None:
-        """Make stages of `steps`, each named with the answer at that moment."""
-        self.steps, self.stages = steps, [f"Step {step}" for step in steps]
+        self.stages = [f"Step {step}" for step in range(len(story.explanation.losses))]
         if (chances := story.explanation.step_probabilities) is not None:
             self.stages = [
-                f"{stage}: {story.classes[now.argmax()].name[:12]}, {painting.percent(now.max())}"
-                for stage, now in zip(self.stages, chances[steps], strict=True)
+                f"{stage}: {painting.percent(now.max())} {story.classes[now.argmax()].name}"
+                for stage, now in zip(self.stages, chances, strict=True)
             ]
+        return _CURVE + 8
 
     def draw(self, painter: QPainter, story: Story) -> None:
-        losses, now = story.explanation.losses, self.steps[self.stage]
+        losses, now = story.explanation.losses, self.stage
         assert losses is not None
         area = QRectF(76, self.height() - _CURVE + 10, self.width() - 84, _CURVE - 16)
         heights = losses / max(losses.max(), 1e-6)
@@ -77,16 +73,16 @@ class Boundary(Losses):
         return isinstance(story.sketch, Blends)
 
     def prepare(self, story: Story) -> int:
+        super().prepare(story)
         assert isinstance(story.sketch, Blends)
         self.caption = (
             "Between the image and two examples lie their blends. Colour is the network's answer "
             "for each."
         )
-        self.take_steps(story, list(story.sketch.probabilities))
         inks, size = [each.colour for each in story.classes], (self._PIXELS, self._PIXELS)
         self._regions = [
             image_of(shade(regions, size, inks, PALE_TO_FULL))
-            for regions in story.sketch.probabilities.values()
+            for regions in story.sketch.probabilities
         ]
         return HEIGHT
 
