@@ -1,4 +1,4 @@
-"""Reading images and tables, against Pillow and the csv module; and the order of review."""
+"""Reading images and tables, against Pillow and the csv module."""
 
 import argparse
 import csv
@@ -7,13 +7,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from benchmarks import image_sets
-from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio import exchange
-from fewshot_studio.exchange.doubt import doubts
 from fewshot_studio.images import Source, load_image, probe
 
 
@@ -52,30 +49,14 @@ def tables(scratch: Path, count: int) -> None:
         print(f"  {name}: read and matched in {taken:.1f} s, {taken / peer:.0f} times that")
 
 
-def review() -> None:
-    for name in image_sets.TEST_SETS:
-        data = photo_vectors(name)
-        vectors, (names, classes) = data.inputs, np.unique(data.classes, return_inverse=True)
-        shares = []
-        for seed in range(5):
-            random = np.random.default_rng(seed)
-            wrong = random.permutation(len(classes)) < len(classes) // 10
-            given = (classes + wrong * random.integers(1, len(names), len(classes))) % len(names)
-            shares.append(wrong[np.argsort(-doubts(vectors, given)[0])[: wrong.sum()]].mean())
-        print(f"{name}: the first tenth reviewed holds {np.mean(shares):.0%} of the wrong labels")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--review", action="store_true", help="also embed the five test sets")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         images(Path(scratch))
         for count in options.rows:
             tables(Path(scratch), count)
-        if options.review:
-            review()
 
 
 if __name__ == "__main__":

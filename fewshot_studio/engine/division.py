@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fewshot_studio.methods.base import Floats, Ints
-from fewshot_studio.methods.pool import unit
+from fewshot_studio.engine.arrays import Floats, Ints, unit
 
 _SAMPLE, _STARTS, _ROUNDS = 3000, 10, 15
 

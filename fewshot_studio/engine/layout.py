@@ -4,9 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from fewshot_studio.methods.auto_space import Space, nearest
-from fewshot_studio.methods.base import Floats
-from fewshot_studio.methods.pool import Pool, softmax, unit
+from fewshot_studio.engine.arrays import Floats, nearest, softmax, unit
+from fewshot_studio.engine.space import LINKS, Space
 
 SAMPLE_SIZE = 3000
 FEWEST_FOR_NEIGHBOURS = 10
@@ -27,29 +26,29 @@ class Principal:
     """The two directions in which centred, normalised embeddings vary most."""
 
     def __init__(self, sample: Floats) -> None:
-        self._pool = Pool(sample)
-        prepared = self._pool.normalise(sample)
+        self._mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        prepared = unit(sample - self._mean)
         self._axes = principal_axes(prepared)
         self._axes /= max(np.abs(prepared @ self._axes).max(), 1e-6)
         self.points = prepared @ self._axes
 
     def place(self, vectors: Floats) -> Floats:
-        return self._pool.normalise(vectors) @ self._axes
+        return unit(vectors - self._mean) @ self._axes
 
 
 class Neighbours:
-    """t-SNE of the features that `auto` sees. Any other image goes among its nearest in the sample.
+    """t-SNE of the engine's features. Any other image goes among its nearest in the sample.
 
     With `points`, the sample stays where an earlier layout put it.
     """
 
     def __init__(self, sample: Floats, points: Floats | None = None) -> None:
-        self._space = Space(sample)
-        self._anchors = unit(self._space.core)
+        self._space = Space.learn(sample, LINKS)
+        self._anchors = unit(self._space.place(sample)[0])
         self.points = _t_sne(self._anchors) if points is None else points
 
     def place(self, vectors: Floats) -> Floats:
-        features = unit(self._space.place(vectors))
+        features = unit(self._space.place(vectors)[0])
         found, likeness = nearest(features, self._anchors, min(_NEIGHBOURS, len(self._anchors)))
         around = self.points[found]
         spacing = len(self.points) ** -0.5

@@ -1,76 +1,78 @@
 """Chooses the images whose labels would teach the most."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_studio.methods.auto_fit import NOISE
-from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.engine.arrays import Floats, Ints, blocks
 
-SHORTLIST = 1024
+SHORTLIST = 1500
+MOST_KNOWN = 4000
+"""Cover is measured against a sample of the labels, if there are more than this."""
+REACH = 3
+CROWDING = 0.3
+RARITY = 0.3
+FOCUS = 1.0
+MOST_FOCUS = 10
 
-# A constant feature, so that the model is also unsure how common each class is.
-_CONSTANT = 0.4
+
+def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floats:
+    """How much each image stands to gain from more labels: most in doubtful and small classes.
+
+    `lead` is how far its `best` class is ahead. Covering the pool matters most at first, and doubt
+    takes over as the classes fill with `examples`.
+    """
+    sizes = np.bincount(best, counts_for).astype(np.float32)
+    focus = float(min(FOCUS * examples / max(np.count_nonzero(sizes), 1), MOST_FOCUS))
+    return np.exp(-focus * np.minimum(lead, 2)) * ((sizes + 1) ** -RARITY)[best]
 
 
-def shortlist(need: Floats, luck: Floats, size: int = SHORTLIST) -> tuple[Ints, Floats]:
+def shortlist(
+    need: Floats, draws: NDArray[np.float64], size: int = SHORTLIST
+) -> tuple[Ints, Floats]:
     """Up to `size` rows drawn in proportion to `need`, and how much need each one stands for.
 
-    This is priority sampling (Duffield, Lund and Thorup 2007). `luck` is uniform on (0, 1] and
-    stays the same from label to label, so the list changes only when the need does.
+    This is priority sampling (Duffield, Lund and Thorup 2007). `draws` are uniform on (0, 1] and
+    stay the same from label to label, so the list changes only when the need does.
     """
-    if np.count_nonzero(need) <= size:
-        rows = np.flatnonzero(need)
-        return rows, need[rows]
-    priority = need / luck
-    top = np.argpartition(-priority, size)
-    rows = np.sort(top[:size])
-    return rows, np.maximum(need[rows], priority[top[size]])
+    priority, least = need / draws, 0.0
+    if np.count_nonzero(need) > size:
+        least = np.partition(priority, len(need) - size - 1)[len(need) - size - 1]
+    rows = np.flatnonzero(priority > least)
+    rows = rows[np.argsort(draws[rows], kind="stable")]
+    return rows, np.maximum(need[rows], np.float32(least))
 
 
-def crowding(features: Floats, stands_for: Floats) -> Floats:
-    """About how many images are like each row, if each row `stands_for` that many of the pool."""
-    alike = features @ features.T
-    return _cubed_times(np.maximum(alike, 0, out=alike), stands_for) + 0.01
+def most_telling(
+    candidates: Floats, need: Floats, stands_for: Floats, known: Floats, count: int
+) -> Ints:
+    """Which `count` of `candidates` (m, width) to label, given the images that are `known`.
 
-
-def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) -> Ints:
-    """Which `count` of `candidates` (m, width) to label, given the features that are `known`.
-
-    Seen as a Gaussian process, the classifier has a covariance between images that the known
-    labels leave unexplained. Each pick is the candidate most tied to the others in that way, by
-    their `need`. It then counts as known, so the next pick lies elsewhere. Covariances are cubed,
-    which prefers the heart of one tight group to a faint likeness to everything.
+    Dot products are likenesses from 0 to 1. An image is covered as far as a known one is like it,
+    and each pick adds the most cover, weighed by `need` (MaxHerding, arXiv 2407.12212). A sparse
+    corner of the pool may be a rare class, so need counts for less in a crowd, which is measured
+    by how many images each candidate `stands_for`.
     """
-    if not len(candidates):
-        return np.zeros(0, np.int64)
-    candidates, known = (
-        np.pad(each, ((0, 0), (0, 1)), constant_values=_CONSTANT) for each in (candidates, known)
-    )
-    spread = np.linalg.inv(known.T @ known / NOISE + np.eye(known.shape[1], dtype=np.float32))
-    ties = (candidates @ spread) @ candidates.T
-    # After many labels little is unexplained, and one pick would no longer deter its look-alikes.
-    ties *= max(1, 0.5 / ties.diagonal().mean())
-    picks: list[int] = []
-    for _ in range(min(count, len(candidates))):
-        doubt = ties.diagonal() + NOISE
-        worth = _cubed_times(ties, need) / doubt
-        worth[picks] = -1
-        picks.append(pick := int(worth.argmax()))
-        learnt = ties[pick] / np.sqrt(doubt[pick])
-        for block in _blocks(len(ties)):
-            ties[block] -= learnt[block, None] * learnt
-    return np.array(picks, np.int64)
+    gains = _cover(candidates @ candidates.T)
+    weights = need * (np.square(gains) @ stands_for + 1e-6) ** -CROWDING
+    if len(known):
+        closest = [(known[part] @ candidates.T).max(axis=0) for part in blocks(len(known), 1024)]
+        gains -= _cover(np.max(closest, axis=0))[:, None]
+        np.maximum(gains, 0, out=gains)
+    worth = weights @ gains
+    picks = np.empty(min(count, len(candidates)), np.int64)
+    for turn in range(len(picks)):
+        picks[turn] = pick = worth.argmax()
+        helped = np.flatnonzero(gains[:, pick])
+        covered = np.minimum(gains[helped], gains[helped, pick, None])
+        gains[helped] -= covered
+        worth -= weights[helped] @ covered
+        worth[pick] = -np.inf
+    return picks
 
 
-def _blocks(count: int) -> list[slice]:
-    """Rows few enough to stay in the processor's cache from one operation to the next."""
-    return [slice(start, start + 64) for start in range(0, count, 64)]
-
-
-def _cubed_times(matrix: Floats, vector: Floats) -> Floats:
-    """|matrix|³ @ vector."""
-    product = np.empty(len(matrix), np.float32)
-    for block in _blocks(len(matrix)):
-        cubed = np.abs(matrix[block])
-        cubed *= cubed * cubed
-        product[block] = cubed @ vector
-    return product
+def _cover(likeness: Floats) -> Floats:
+    np.maximum(likeness, 0, out=likeness)
+    cover = likeness.copy()
+    for _ in range(REACH - 1):
+        cover *= likeness
+    return cover

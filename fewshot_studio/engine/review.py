@@ -1,30 +1,25 @@
 """How good the labels and the suggestions are, as far as the labels alone can tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewshot_studio.engine.assistant import NO_CLASS, SKIPPED, UNLABELLED, Assistant
+from fewshot_studio.engine.arrays import Floats, Ints, blocks, unit
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.fit import Fit
+from fewshot_studio.engine.labels import NO_CLASS, UNLABELLED, Labels
 from fewshot_studio.engine.queue import shortlist
-from fewshot_studio.methods.auto import Judge
-from fewshot_studio.methods.auto_fit import Fit
-from fewshot_studio.methods.base import Floats, Ints
-from fewshot_studio.methods.pool import unit
 
-# By the number of labels: how far the true accuracy fell below and above the estimate, in log
-# odds, in nine of ten tasks of `benchmarks.fit_confidence`.
-_LABELS = (5, 18, 55, 250)
-_BELOW = (1.5, 1.4, 1.5, 1.2)
-_ABOVE = (2.5, 1.9, 1.4, 1.6)
-
-_POOR = 0.75
-_CURVE_POINTS = 16
+# The estimate's usual error in log odds: what no labels remove, and what falls with their root.
+_LASTING_ERROR, _SAMPLING_ERROR = 0.35, 2.5
+_WARINESS, _SUSPICION = 0.4, 4
+_CURVE_POINTS = 12
 _CURVE_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The share of suggestions that are right. It is a forecast; only an audit gives a bound."""
+    """The share of suggestions that are right. Only an audit gives a bound."""
 
     labels: int
     accuracy: float
@@ -33,31 +28,54 @@ class Estimate:
     """From `low` to `high` is a 90% interval."""
     poor: bool
     """The accuracy is low although the classes have several examples each."""
+    measured: bool = True
+    """If false, there are too few labels to tell, and the figures are guesses."""
+    more_classes: float = 0
+    """Roughly, the chance that the pool holds a class that has no example yet."""
 
 
-def estimate(assistant: Assistant) -> Estimate | None:
+def estimate(engine: Engine) -> Estimate | None:
     """None until two classes have examples, and when no image is left to suggest for."""
-    unsorted = (assistant.labels == UNLABELLED) | (assistant.labels == SKIPPED)
-    rows, judge = assistant.examples, assistant.judge
-    if judge is None or len(np.unique(assistant.labels[rows])) < 2 or not unsorted.any():
+    rows, judge, is_open = engine.examples, engine.judge, engine.is_open
+    if judge is None or len(np.unique(engine.labels.codes[rows])) < 2 or not is_open.any():
         return None
-    return _estimate(assistant.forecast().confidence[unsorted], judge.fit, len(rows))
+    outlook = engine.outlook()
+    accuracy = float(outlook.confidence[is_open].mean())
+    odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
+    width = np.exp(1.645 * np.hypot(_LASTING_ERROR, _SAMPLING_ERROR / (len(judge.held) + 4) ** 0.5))
+    low, high = float(odds / (odds + width)), float(odds * width / (odds * width + 1))
+    more = _more_classes(judge.examples.classes, outlook.is_novel(slice(None))[is_open].mean())
+    return Estimate(
+        len(rows), accuracy, low, max(high, accuracy), outlook.poor, outlook.measured, more
+    )
 
 
-def learning_curve(assistant: Assistant, order: Ints) -> list[Estimate]:
-    """`auto`'s estimate at points along `order`, the rows of the examples as they were given."""
-    curve = []
-    usable = (assistant.labels != NO_CLASS).astype(np.float32)
-    sample, _ = shortlist(usable, assistant.luck, _CURVE_SAMPLE)
+def _more_classes(classes: Ints, novel_share: float) -> float:
+    """Classes that were met once point to others not met at all (Chao 1984). So do novel images."""
+    sizes = np.bincount(classes)
+    once, twice = (sizes == 1).sum(), (sizes == 2).sum()
+    expected = once**2 / (2 * (twice + 1)) + (len(sizes) / len(classes)) ** 2
+    return float(1 - np.exp(-expected - 20 * max(novel_share - 0.05, 0)))
+
+
+def learning_curve(engine: Engine, order: Ints) -> list[Estimate]:
+    """The estimate at points along `order`, the rows of the examples as they were given."""
+    curve, codes = [], engine.labels.codes
+    sample, _ = shortlist(engine.counts_for(codes != NO_CLASS), engine.placed.draws, _CURVE_SAMPLE)
     sizes = np.unique(np.geomspace(2, max(len(order), 2), _CURVE_POINTS).round().astype(int))
     for size in sizes[sizes < len(order)].tolist():
-        classes, numbers = np.unique(assistant.labels[order[:size]], return_inverse=True)
-        rest = np.setdiff1d(sample, order[:size])
-        if len(classes) > 1 and len(rest):
-            judge = Judge(assistant.features[order[:size]], numbers, assistant.space.core)
-            confidence = judge.judge(assistant.features[rest]).probabilities.max(axis=1)
-            curve.append(_estimate(confidence, judge.fit, size))
-    return curve + ([now] if (now := estimate(assistant)) else [])
+        rows = np.append(order[:size], np.setdiff1d(sample, order[:size]))
+        then = np.where(np.arange(len(rows)) < size, codes[rows], UNLABELLED)
+        units = None if engine.labels.units is None else engine.labels.units[rows]
+        earlier = Engine(
+            engine.study,
+            engine.placed[rows],
+            lambda some, rows=rows: engine.vectors(rows[some]),  # type: ignore[misc]
+            replace(Labels(then), units=units, background=engine.labels.background),
+        )
+        if (found := estimate(earlier)) and found.measured:
+            curve.append(found)
+    return curve + ([now] if (now := estimate(engine)) else [])
 
 
 @dataclass(frozen=True)
@@ -73,40 +91,64 @@ class CrossCheck:
     """How far the best other class scores above the given one: from about -1 to 1."""
 
 
-def cross_check(assistant: Assistant) -> CrossCheck:
-    rows, judge = assistant.examples, assistant.judge
+def cross_check(engine: Engine) -> CrossCheck:
+    """A unit or burst is left out whole, so that its frames cannot vouch for each other."""
+    rows, judge = engine.examples, engine.judge
     if judge is None or judge.fit.count < 2:
         return CrossCheck(rows[:0], rows[:0], rows[:0], np.zeros(0, np.float32))
-    scores, numbers = judge.fit.held_out[: len(rows)].copy(), judge.fit.classes[: len(rows)]
-    own = scores[np.arange(len(rows)), numbers]
-    scores[np.arange(len(rows)), numbers] = -np.inf
-    doubt = scores.max(axis=1) - own
-    expected = assistant.classes[np.where(doubt > 0, scores.argmax(axis=1), numbers)]
+    examples = judge.examples
+    example_of = np.full(len(engine), -1)
+    example_of[examples.rows] = examples.example_of
+    rows = rows[(example_of[rows] < 0) | examples.is_checkable[example_of[rows]]]
+    given = engine.classes.searchsorted(engine.labels.codes[rows])
+    fit = _without_suspects(judge.fit)
+    rival, doubt = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    for part in blocks(len(rows), 1024):
+        own = example_of[rows[part]]
+        scores = fit.held_out(own)
+        if (own < 0).any():  # These were not learnt from, and so are held out already.
+            scores[own < 0] = fit.scores(
+                engine.placed[rows[part][own < 0]].joined(judge.detail_share)
+            )
+        rival[part], doubt[part] = _doubts(scores, given[part])
+    # Where copies of a picture disagree, the doubt falls on the few and not on the many.
+    learnt = np.flatnonzero(example_of[rows] >= 0)
+    cleared = learnt[examples.outnumbers(example_of[rows[learnt]], rival[learnt])]
+    doubt[cleared] = np.minimum(doubt[cleared], 0)
+    expected = engine.classes[np.where(doubt > 0, rival, given)]
     order = np.argsort(-doubt, kind="stable")
-    order = order[np.bincount(numbers)[numbers[order]] > 1]
-    return CrossCheck(rows[order], assistant.labels[rows[order]], expected[order], doubt[order])
+    return CrossCheck(rows[order], engine.classes[given[order]], expected[order], doubt[order])
 
 
-def witnesses(assistant: Assistant, rows: Ints, classes: Ints, count: int = 4) -> list[Ints]:
-    """For each row, the other examples of its entry in `classes` that are most like it."""
-    examples = assistant.examples
-    features, labels = unit(assistant.features[examples]), assistant.labels[examples]
+def _without_suspects(fit: Fit) -> Fit:
+    """A fit that hardly hears the contradicted labels, so that they accuse no sound ones."""
+    parts = blocks(len(fit.classes), 1024)
+    doubt = np.concatenate([_doubts(fit.held_out(part), fit.classes[part])[1] for part in parts])
+    # A class's only example is always contradicted, and must still be heard.
+    doubt[np.bincount(fit.classes)[fit.classes] == 1] = 0
+    trust = _WARINESS / (1 + np.exp(_SUSPICION * (doubt.clip(-2, 2) - 0.4)))
+    return Fit(fit.examples, fit.classes, trust.astype(np.float32), fit.examples[:0])
+
+
+def _doubts(scores: Floats, given: Ints) -> tuple[Ints, Floats]:
+    """Each row's best class but the given one, and how far it scores above that."""
+    rows = np.arange(len(given))
+    own, scores[rows, given] = scores[rows, given], -np.inf
+    return scores.argmax(axis=1), scores.max(axis=1) - own
+
+
+def witnesses(engine: Engine, rows: Ints, classes: Ints, count: int = 4) -> list[Ints]:
+    """For each row, the examples of its entry in `classes` that are most like it, but its own."""
+    if not (judge := engine.judge):
+        return [rows[:0] for _ in rows]
+    firsts = np.unique(judge.examples.example_of, return_index=True)[1]
+    others = judge.examples.rows[firsts]
+    own = np.full(len(engine), -1)
+    own[judge.examples.rows] = others[judge.examples.example_of]
+    features, codes = unit(engine.placed.whole[others]), engine.labels.codes[others]
     found = []
-    for row, number in zip(rows, classes, strict=True):
-        others = np.flatnonzero((labels == number) & (examples != row))
-        likeness = features[others] @ assistant.features[row]
-        found.append(examples[others[np.argsort(-likeness, kind="stable")[:count]]])
+    for row, code in zip(rows, classes, strict=True):
+        fitting = np.flatnonzero((codes == code) & (others != own[row]))
+        likeness = features[fitting] @ engine.placed.whole[row]
+        found.append(others[fitting[np.argsort(-likeness, kind="stable")[:count]]])
     return found
-
-
-def _estimate(confidence: Floats, fit: Fit, labels: int) -> Estimate:
-    accuracy = float(confidence.mean())
-    odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
-    below, above = (
-        np.exp(np.interp(np.log(labels), np.log(_LABELS), widths)) for widths in (_BELOW, _ABOVE)
-    )
-    low, high = float(odds / (odds + below)), float(odds * above / (odds * above + 1))
-    # Labels that predict each other point to classes or looks yet to be found, not to the encoder.
-    agreeing = (fit.held_out.argmax(axis=1) == fit.classes).mean()
-    poor = bool(max(accuracy, agreeing) < _POOR and labels >= 5 * fit.count)
-    return Estimate(labels, accuracy, low, max(high, accuracy), poor)

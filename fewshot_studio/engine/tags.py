@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.engine.arrays import Floats, Ints
 
 YES, NO, UNDECIDED = 1, 0, -1
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewshot_studio.methods.base import Floats, Ints
+from fewshot_studio.engine.arrays import Floats, Ints
 
 _STAND_INS = 8
 

@@ -1,84 +1,81 @@
-"""The default method, which learns from the unlabelled pool as well as from the examples."""
+"""The default method: the studio's engine, which also learns from the unlabelled pool."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_studio.methods.auto_confidence import calibrated, evidence, top_two
-from fewshot_studio.methods.auto_fit import Fit, Scorer
-from fewshot_studio.methods.auto_space import Space
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.labels import UNLABELLED, Labels
+from fewshot_studio.engine.space import links_for
+from fewshot_studio.engine.study import Placed
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 
-_SPACES: WeakKeyDictionary[Pool, Space] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What a `Judge` makes of m images."""
-
-    probabilities: Floats
-    """(m, classes), calibrated."""
-    support: Floats
-    """(m,): how far the examples alone put the best class ahead of the next; about 0 to 1."""
-    familiarity: Floats
-    """(m,): high for images like some class, near or below 0 for images like none."""
-
-
-class Judge:
-    """A calibrated classifier of features from a `Space`."""
-
-    def __init__(self, examples: Floats, classes: Ints, core: Floats, trusted: bool = True) -> None:
-        self.fit = fit = Fit(examples, classes, core)
-        self.evidence = evidence(fit, core, trusted)
-        # One pass over the features gives all three kinds of score.
-        self.scores = Scorer(
-            np.column_stack([fit.plain.weights, fit.final.weights, fit.known]),
-            np.concatenate([fit.plain.bias, fit.final.bias, np.zeros(1, np.float32)]),
-        )
-
-    def judge(self, features: Floats) -> Verdict:
-        scores, count = self.scores(features), self.fit.count
-        plain, final, known = scores[:, :count], scores[:, count:-1], scores[:, -1]
-        best, first, second = top_two(final)
-        plain_best, plain_first, plain_second = top_two(plain)
-        familiarity = self.fit.familiarity(plain_best, (first + plain_first) / 2, known)
-        chances = calibrated(plain, best, np.abs(first - second), familiarity, self.evidence)
-        return Verdict(chances, plain_first - plain_second, familiarity)
-
-    def explain(self, feature: Floats) -> Explanation:
-        return Explanation(
-            probabilities=self.judge(feature[None]).probabilities[0],
-            summary="Examples pull on the image directly, and through the unlabelled images "
-            "that lie between them. The highest score wins.",
-            example_measure="influence",
-            example_scores=self.fit.influence(feature),
-            class_measure="score",
-            class_scores=self.fit.final(feature[None])[0],
-        )
+_STUDIED: WeakKeyDictionary[Pool, dict[int, Engine]] = WeakKeyDictionary()
+_POOL_SAMPLE = 500
 
 
 class Auto(Method):
-    """A `Space` learnt from the pool, a `Fit` on it, and calibrated probabilities.
+    """A pool is studied once, and that is kept while the pool lives, so refitting is quick.
 
-    Without a pool, the examples are the pool. A pool's space is kept while the pool lives, so
-    refitting is quick.
+    Without a pool, an image's neighbours may all be of other classes, so nothing is learnt from
+    them. Where the encoder gives `patches`, they may be passed along with the embeddings.
     """
 
     name = "auto"
 
-    def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
-        pool = pool or Pool(examples)
-        if pool not in _SPACES:
-            _SPACES[pool] = Space(pool.vectors)
-        self._space = _SPACES[pool]
-        self._judge = Judge(self._space.place(examples), classes, self._space.core)
+    def fit(
+        self,
+        examples: Floats,
+        classes: Ints,
+        pool: Pool | None = None,
+        patches: NDArray[Any] | None = None,
+    ) -> Self:
+        if pool is None:
+            self._engine = Engine.of(examples, patches, len(examples)).with_labels(Labels(classes))
+            return self
+        studied = _studied(pool, int(classes.max()) + 1)
+        others = studied.placed[np.argsort(studied.placed.draws)[:_POOL_SAMPLE]]
+        placed = studied.study.place(examples)
+        others = others[np.flatnonzero(~np.isin(others.draws, placed.draws))]
+        labels = Labels(np.append(classes, np.full(len(others), UNLABELLED)))
+        both = Placed.stacked([placed, others])
+        self._engine = Engine(studied.study, both, examples.__getitem__, labels)
         return self
 
-    def predict_proba(self, queries: Floats) -> Floats:
-        return np.ascontiguousarray(self._judge.judge(self._space.place(queries)).probabilities)
+    def predict_proba(self, queries: Floats, patches: NDArray[Any] | None = None) -> Floats:
+        judge = self._engine.judge
+        assert judge
+        return np.ascontiguousarray(judge.probabilities(self._engine.study.place(queries, patches)))
 
     def explain(self, query: Floats) -> Explanation:
-        return self._judge.explain(self._space.place(query[None])[0])
+        return explanation(
+            self._engine, self._engine.study.place(query[None]), self._engine.examples
+        )
+
+
+def explanation(engine: Engine, seen: Placed, rows: Ints) -> Explanation:
+    """Why the one image `seen` got its scores. There is a score for each of the labelled `rows`."""
+    judge = engine.judge
+    assert judge
+    examples, influence = judge.examples, np.zeros(len(engine), np.float32)
+    shares = judge.fit.influence(seen.joined(judge.detail_share)[0])
+    influence[examples.rows] = (shares / np.bincount(examples.example_of))[examples.example_of]
+    return Explanation(
+        probabilities=judge.probabilities(seen)[0],
+        summary="Examples pull on the image directly, and through the unlabelled images "
+        "that lie between them. The highest score wins.",
+        example_measure="influence",
+        example_scores=influence[rows],
+        class_measure="score",
+        class_scores=judge.scores(seen)[0],
+    )
+
+
+def _studied(pool: Pool, classes: int) -> Engine:
+    known, links = _STUDIED.setdefault(pool, {}), links_for(len(pool.vectors), classes)
+    if links not in known:
+        known[links] = Engine.of(pool.vectors, None, classes)
+    return known[links]

@@ -3,17 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.engine.arrays import softmax, unit
 
-def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Each vector scaled to length one. A zero vector stays zero."""
-    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
-    return vectors / np.maximum(lengths, 1e-12)
-
-
-def softmax(scores: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Scores (..., classes) to probabilities."""
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32, copy=False)
+__all__ = ["Pool", "softmax", "unit"]
 
 
 class Pool:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, tensor
 from torch.nn.functional import normalize
 
-from fewshot_studio.engine.assistant import Assistant
+from fewshot_studio.engine import details, space
+from fewshot_studio.engine.arrays import blocks
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.space import Space
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods import auto_confidence
-from fewshot_studio.methods.auto import Judge
-from fewshot_studio.methods.auto_space import Space
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.knn import Knn
 from fewshot_studio.methods.learned import LearnedMethod
@@ -20,22 +22,29 @@ from fewshot_studio.methods.learner import squared_distances
 from fewshot_studio.methods.logistic import Logistic
 from fewshot_studio.methods.prototypical import UNIT_SHARPNESS, Prototypical
 
-Head = Callable[[Tensor], Tensor]
-"""Embeddings (m, d) to probabilities (m, classes)."""
+Head = Callable[[Tensor, Tensor | None], Tensor]
+"""Embeddings (m, d), and patches (m, kept, width) if it reads them, to probabilities."""
 
 
-def head_of(assistant: Assistant) -> Head:
+def head_of(engine: Engine) -> Head:
     """The live method, calibrated as in the studio. There must be an example."""
-    if fitted := assistant.fitted():
-        method, power = fitted
-        return lambda vectors: (power * (_plain(method, vectors) + 1e-6).log()).softmax(1)
-    assert assistant.judge
-    return partial(_auto, assistant.space, assistant.judge)
+    if not engine.other:
+        return partial(_auto, engine)
+    method, power = cast(tuple[Method, float], engine.other)
+    return lambda vectors, _: (power * (_plain(method, vectors) + 1e-6).log()).softmax(1)
+
+
+def reads_patches(engine: Engine) -> bool:
+    return bool(not engine.other and engine.judge and engine.judge.detail_share)
 
 
 @torch.no_grad()
-def best_classes(head: Head, vectors: Floats) -> Ints:
-    return np.concatenate([head(part).argmax(1).numpy() for part in tensor(vectors).split(8)])
+def best_classes(head: Head, vectors: Floats, patches: NDArray[np.int8] | None) -> Ints:
+    found = [
+        head(tensor(vectors[part]), None if patches is None else tensor(patches[part]).float())
+        for part in blocks(len(vectors), 8)
+    ]
+    return torch.cat(found).argmax(1).numpy()
 
 
 def _plain(method: Method, vectors: Tensor) -> Tensor:
@@ -53,31 +62,39 @@ def _plain(method: Method, vectors: Tensor) -> Tensor:
     return scores.masked_fill(scores < reach, -torch.inf).softmax(1) @ tensor(method.members)
 
 
-def _auto(space: Space, judge: Judge, vectors: Tensor) -> Tensor:
-    count = judge.fit.count
-    scores = _placed(space, vectors) @ tensor(judge.scores.weights) + tensor(judge.scores.bias)
-    plain, final, known = scores[:, :count], scores[:, count:-1], scores[:, -1:]
-    if count == 1:
-        return plain.softmax(1)
-    leaders, classes = final.topk(2)
-    first, margin = leaders[:, :1], leaders[:, :1] - leaders[:, 1:]
-    plain_first, plain_best = plain.max(1, keepdim=True)
-    intercept = (1 - known) * tensor(judge.fit.plain.bias)[plain_best]
-    familiarity = (first + plain_first - 2 * intercept + known) / 3
-
-    log_sharpness, bonus, slope, doubt = (auto_confidence.COEFFICIENTS @ judge.evidence).tolist()
-    logits = plain * float(np.exp(log_sharpness))
-    is_best = torch.arange(count) == classes[:, :1]
-    raised = logits + bonus + slope * margin + doubt * (1 - 3 * familiarity).clamp(0, 2)
-    least = logits.masked_fill(is_best, -torch.inf).amax(1, keepdim=True) + 0.1 * margin.sqrt()
-    return torch.where(is_best, raised.maximum(least), logits).softmax(1)
+def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
+    study, judge = engine.study, engine.judge
+    assert judge
+    scores = _placed(study.whole, vectors) @ tensor(judge.whole_weights[:, :-2])
+    if judge.detail_share:
+        assert study.detail and study.bank is not None and patches is not None
+        detail = _placed(study.detail, _detail_vectors(patches, tensor(study.bank)))
+        scores = scores + detail @ tensor(judge.detail_weights[:, :-2])
+    sharpness, guessing = judge.calibration.sharpness, judge.calibration.guessing
+    chances = (sharpness * (scores + tensor(judge.fit.scores.bias))).softmax(1)
+    return (1 - guessing) * chances + guessing / judge.fit.count
 
 
-def _placed(space: Space, vectors: Tensor) -> Tensor:
-    linear = normalize((vectors - tensor(space.mean)) @ tensor(space.linear))
-    parts = [(1 - space.graph_share) ** 0.5 * linear]
-    if space.smooth.size:
-        likeness, found = (linear @ tensor(space.anchors).T).topk(4)
-        smooth = (likeness.relu()[:, :, None] ** 3 * tensor(space.smooth)[found]).sum(1)
-        parts.append(space.graph_share**0.5 * normalize(smooth))
-    return torch.cat(parts, 1) - tensor(space.centre)
+def _detail_vectors(patches: Tensor, bank: Tensor) -> Tensor:
+    patches = normalize(patches, dim=2)
+    commonness = (patches @ bank.T).topk(min(details.RANK, len(bank))).values[:, :, -1]
+    oddest = (-commonness).topk(details.ODDEST).indices
+    return patches.gather(1, oddest[:, :, None].expand(-1, -1, patches.shape[2])).mean(1)
+
+
+def _placed(learnt: Space, vectors: Tensor) -> Tensor:
+    if not learnt.basis.size:  # All the images are the same.
+        return 0 * vectors[:, :1].expand(-1, learnt.width)
+    centred = vectors - tensor(learnt.mean)
+    shortfall = (learnt.nearness**2 - centred.square().sum(1, keepdim=True)).relu()
+    inside = normalize(torch.cat([centred, shortfall.sqrt()], 1)) @ tensor(learnt.basis)
+    points = normalize(inside @ tensor(learnt.damping))
+    if learnt.links:
+        likeness, found = (points @ tensor(learnt.anchors).T).topk(learnt.links + 1)
+        weights = likeness.minimum(likeness[:, 1:2]).relu() ** 3 + 1e-6
+        around = (weights[:, :, None] * tensor(learnt.smoothed)[found]).sum(1)
+        around = around / (weights.sum(1, keepdim=True) + learnt.slack)
+        points = normalize((1 - space.PULL) * points + space.PULL * around)
+    points = points * inside.square().sum(1, keepdim=True).sqrt()
+    kernel = (space.SHARPNESS * (points @ tensor(learnt.landmarks).T - 1)).exp()
+    return kernel @ tensor(learnt.mixing) - tensor(learnt.centre)

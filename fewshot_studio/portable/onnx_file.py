@@ -25,12 +25,13 @@ class _Classifier(nn.Module):
         self.towers, self.head = nn.ModuleList(tower.network for tower in towers), head
 
     def forward(self, *resized: Tensor) -> Tensor:
-        parts = [
-            tower(pixels.round().clamp(0, 255))
-            for tower, pixels in zip(self.towers, resized, strict=True)
-        ]
+        parts, patches = [], None
+        for tower, pixels in zip(self.towers, resized, strict=True):
+            if isinstance(output := tower(pixels.round().clamp(0, 255)), tuple):
+                output, patches, _ = output
+            parts.append(output)
         joined = parts[0] if len(parts) == 1 else torch.cat([*map(functional.normalize, parts)], 1)
-        return self.head(joined)[0]
+        return self.head(joined, patches)[0]
 
 
 def build(towers: Sequence[Tower], head: Head, metadata: Mapping[str, str]) -> bytes:

@@ -14,15 +14,15 @@ from fewshot_studio.encoders.pretrained import Pretrained
 @dataclass(frozen=True)
 class Tower:
     network: nn.Module
-    """Pixels (1, side, side, 3), from 0 to 255, to an embedding (1, d)."""
+    """Pixels (1, side, side, 3), from 0 to 255, to an embedding (1, d), or to that and patches."""
     side: int
     resampling: str
     """The mode of ONNX's Resize."""
 
 
-def tower_of(encoder: Encoder) -> Tower:
+def tower_of(encoder: Encoder, with_patches: bool = False) -> Tower:
     if isinstance(encoder, Pretrained):
-        return Tower(encoder.build(), encoder.side, "cubic")
+        return Tower(encoder.build(with_patches), encoder.side, "cubic")
     if isinstance(encoder, Conv4Encoder):
         return Tower(_Conv4(encoder), encoder.network.shape[0], "linear")
     return Tower(_Pixels(), 256, "linear")

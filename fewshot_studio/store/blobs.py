@@ -20,7 +20,7 @@ class Blobs:
         self._rows: dict[int, tuple[int, Ints]] = {}
 
     def has(self, space: int, content_ids: Ints) -> NDArray[np.bool_]:
-        return self._rows_of(space, content_ids) > 0
+        return self.rows_of(space, content_ids) > 0
 
     def put(self, space: int, content_ids: Ids, rows: Bytes, **shared: str) -> None:
         """A content that has a row keeps it. `shared` fills the table's other columns."""
@@ -45,7 +45,7 @@ class Blobs:
 
     def stream(self, space: int, content_ids: Ints) -> Iterator[tuple[Ints, Bytes]]:
         """Small read-only blocks, each with its places in `content_ids`, in the file's order."""
-        rows = self._rows_of(space, content_ids)
+        rows = self.rows_of(space, content_ids)
         assert rows.all(), "a content has no row"
         order = np.argsort(rows, kind="stable")
         rows, start, count = rows[order], 0, 16
@@ -65,7 +65,7 @@ class Blobs:
             yield order[start : start + count], block
             start, count = start + count, min(_BYTES_A_READ // block.shape[1] + 1, 4096)
 
-    def _rows_of(self, space: int, content_ids: Ints) -> Ints:
+    def rows_of(self, space: int, content_ids: Ints) -> Ints:
         """Each content's row in the table, or 0."""
         newer = (
             f"(SELECT id, content_id FROM {self._table} WHERE space_id = ? AND id > ? "

@@ -35,6 +35,16 @@ class Vectors:
             row = connection.execute(query.order_by(spaces.c.used.desc())).first()
         return Space(*row) if row else None
 
+    def spaces(self) -> list[Space]:
+        """Every space, the last written to first."""
+        with self._database.read() as connection:
+            rows = connection.execute(select(*spaces.c[:5]).order_by(spaces.c.used.desc()))
+            return [Space(*row) for row in rows]
+
+    def turns(self, space: Space, content_ids: Ints) -> Ints:
+        """Sort keys that put embedded contents in the order in which they were stored."""
+        return self._blobs.rows_of(space.id, content_ids)
+
     def use_space(self, encoder: str, weights: str, preprocessing: str, width: int) -> Space:
         recipe = {"encoder": encoder, "weights": weights, "preprocessing": preprocessing}
         with self._database.write() as connection:

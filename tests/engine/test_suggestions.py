@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_studio.encoders import text
-from fewshot_studio.engine.assistant import UNLABELLED, Assistant
-from fewshot_studio.engine.groups import look_alikes, near_duplicates
+from fewshot_studio.engine.duplicates import near_duplicates
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.groups import look_alikes
+from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
-from fewshot_studio.methods import create_method
-from fewshot_studio.methods.pool import Pool
 from fewshot_studio.project.insight import browse
 from fewshot_studio.project.library.ingest import ids_for
 from tests.engine.support import captioned_project, colour_words, own_project, some_of_each
@@ -116,7 +116,7 @@ def test_groups_are_pure_disjoint_and_unlabelled(tmp_path):
 def test_near_duplicates_are_found_across_the_leaves_of_a_large_pool():
     vectors = np.random.default_rng(0).normal(size=(4000, 64)).astype(np.float32)
     vectors[-100:] = vectors[:100] + 0.03 * vectors[100:200]
-    stacks = {tuple(stack.tolist()) for stack in near_duplicates(Pool(vectors))}
+    stacks = {tuple(stack.tolist()) for stack in near_duplicates(vectors)}
     assert stacks == {(row, row + 3900) for row in range(100)}
 
 
@@ -145,27 +145,28 @@ def test_accepted_images_are_never_learnt_from(tmp_path):
 
 
 @pytest.mark.parametrize("method", ["auto", "knn"])
-def test_new_vectors_are_judged_like_the_pool_without_joining_it(method):
-    vectors, classes = clusters(spread=2)
-    assistant = Assistant(vectors, create_method(method))
-    assistant.set_labels(np.where(np.arange(200) % 10, UNLABELLED, classes))
-    new = assistant.forecast_new(vectors[:30])
-    for name in ("best", "confidence", "novelty", "margin", "entropy"):
-        expected = getattr(assistant.forecast(), name)[:30]
-        assert getattr(new, name) == pytest.approx(expected, abs=1e-3)
-    assert len(assistant) == 200
+def test_new_vectors_are_judged_like_the_pool_without_joining_it(tmp_path, method):
+    project, truth = own_project(tmp_path, spread=2)
+    with project:
+        project.set_method(method)
+        project.label(some_of_each(truth, 5))
+        engine = project.assist.sync()
+        new = engine.outlook_of(engine.vectors(np.arange(30)))
+        for name in ("best", "confidence", "novelty", "margin", "entropy"):
+            expected = getattr(engine.outlook(), name)[:30]
+            assert getattr(new, name) == pytest.approx(expected, abs=1e-3)
 
 
 @given(st.integers(1, 12), st.integers(1, 5), st.integers(1, 3), st.integers(0, 99))
 def test_tiny_and_repetitive_pools_give_sound_answers(count, width, distinct, seed):
     rng = np.random.default_rng(seed)
-    assistant = Assistant(rng.integers(distinct, size=(count, width)).astype(np.float32))
-    assistant.set_labels(labels := rng.integers(-4, 3, count))
-    forecast = assistant.forecast()
-    for shares in (forecast.confidence, forecast.margin, forecast.novelty):
+    engine = Engine.of(rng.integers(distinct, size=(count, width)).astype(np.float32))
+    engine = engine.with_labels(Labels(labels := rng.integers(-4, 3, count)))
+    outlook = engine.outlook()
+    for shares in (outlook.confidence, outlook.margin, outlook.novelty):
         assert ((shares >= 0) & (shares <= 1)).all()
-    assert sorted(assistant.queue(20)) == np.flatnonzero(labels == UNLABELLED).tolist()
-    assert all((labels[rows] == UNLABELLED).all() for rows in look_alikes(assistant, 3))
+    assert sorted(engine.queue(20)) == np.flatnonzero(labels == UNLABELLED).tolist()
+    assert all((labels[rows] == UNLABELLED).all() for rows in look_alikes(engine, 3))
 
 
 def test_every_order_shows_each_image_once_and_sorts_by_its_figure(tmp_path):

@@ -73,7 +73,7 @@ def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
     settle(qtbot, workspace)
     assert session.selection.current == image
     links, evidence = links_of(canvas.frame, canvas.evidence), workspace.inspector.evidence
-    assert {each.class_id: each.distance for each in links if each.class_id} == evidence.distances
+    assert {each.class_id: each.likeness for each in links if each.class_id} == evidence.likeness
     assert [each.image for each in links if each.image] == [near for near, _ in evidence.nearest]
 
     start = spot_of(canvas, image)

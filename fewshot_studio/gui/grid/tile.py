@@ -76,8 +76,8 @@ def _tag_caption(session: Session, image: int, tag: str) -> Caption:
 
 
 def _sureness(session: Session, image: int, shown: Class) -> str:
-    """The engine's confidence is in its best class, and means nothing with a single class."""
-    is_meant = session.outlook.best[image] == shown.id and len(session.catalog.classes) > 1
+    """The engine's confidence is in its best class, and means nothing until it is measured."""
+    is_meant = session.outlook.best[image] == shown.id and session.outlook.measured
     return painting.percent(session.outlook.confidence[image]) if is_meant else ""
 
 

@@ -38,7 +38,8 @@ class Inspector(QScrollArea):
         """Under the file name, for short remarks that other parts of the window add."""
         self.sections = column(gap=10)
         """At the bottom, for sections that other parts of the window add."""
-        heading = row(label("Classes", "section"), STRETCH, label("distance · chance", "muted"))
+        self._columns = label("", "muted")
+        heading = row(label("Classes", "section"), STRETCH, self._columns)
         self._evidence = box(
             column(
                 heading, self.bars, self._more, label("Nearest examples", "section"), self.nearest
@@ -98,7 +99,9 @@ class Inspector(QScrollArea):
     def _draw_evidence(self) -> None:
         if evidence := self.evidence:
             rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
-            self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.distances)
+            self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.likeness)
+            is_measured = self._session.outlook.measured
+            self._columns.setText("likeness · chance" if is_measured else "likeness")
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
             known = self._session.catalog.size

@@ -47,7 +47,7 @@ class Picture(QWidget):
 
 
 class Bars(QWidget):
-    """A probability bar for each class, likeliest first, with the distance to its prototype."""
+    """A probability bar for each class, likeliest first, with the likeness to its examples."""
 
     _ROW = 30
 
@@ -55,14 +55,14 @@ class Bars(QWidget):
         super().__init__()
         self._session = session
         self.rows: list[tuple[int, float]] = []
-        self._distances: Mapping[int, float] = {}
+        self._likeness: Mapping[int, float] = {}
         self.setAccessibleName("Class probabilities")
         self.setToolTip(
-            tooltip("The distance is to the class's prototype, the mean of its examples: 0 to 2.")
+            tooltip("Likeness to the class's examples runs from 0, unrelated, to 1, identical.")
         )
 
-    def show_rows(self, rows: list[tuple[int, float]], distances: Mapping[int, float]) -> None:
-        self.rows, self._distances = rows, distances
+    def show_rows(self, rows: list[tuple[int, float]], likeness: Mapping[int, float]) -> None:
+        self.rows, self._likeness = rows, likeness
         self.setFixedHeight(self._ROW * len(rows))
         self.update()
 
@@ -79,12 +79,12 @@ class Bars(QWidget):
                 painting.fill(painter, track, colour("line"), 2)
                 track.setWidth(track.width() * share)
                 painting.fill(painter, track, QColor(shown.colour), 2)
-                sure = painting.percent(share)
+                sure = painting.percent(share) if self._session.outlook.measured else ""
                 painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
-                if class_id in self._distances:
-                    distance = f"{self._distances[class_id]:.2f}"
-                    area = line.adjusted(0, 0, -46, 0)
-                    painting.write(painter, area, distance, colour("muted"), painting.RIGHT)
+                if class_id in self._likeness:
+                    alike = f"{self._likeness[class_id]:.2f}"
+                    area = line.adjusted(0, 0, -46 if sure else 0, 0)
+                    painting.write(painter, area, alike, colour("muted"), painting.RIGHT)
                 name = line.adjusted(0, 0, -82, 0)
                 painting.write(painter, name, shown.name, colour("text"), bold=not place)
 

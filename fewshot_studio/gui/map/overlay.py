@@ -27,18 +27,18 @@ class Link(NamedTuple):
     class_id: int | None
     image: int | None
     end: QPointF
-    distance: float
-    """Between the embeddings, which the map can only distort."""
+    likeness: float
+    """As the engine sees it, which the map can only distort."""
 
 
 def links_of(frame: Frame, evidence: Evidence) -> list[Link]:
-    scene, distances = frame.scene, evidence.distances
-    classes = sorted(distances.keys() & scene.prototypes, key=distances.__getitem__)
+    scene, likenesses = frame.scene, evidence.likeness
+    classes = sorted(likenesses.keys() & scene.prototypes, key=likenesses.__getitem__, reverse=True)
     return [
-        Link(each, None, frame.on_screen(*scene.prototypes[each]), distances[each])
+        Link(each, None, frame.on_screen(*scene.prototypes[each]), likenesses[each])
         for each in classes[:LINKED_PROTOTYPES]
     ] + [
-        Link(None, image, frame.at(place), 1 - likeness)
+        Link(None, image, frame.at(place), likeness)
         for image, likeness in evidence.nearest
         if (place := scene.place_of(image)) is not None
     ]
@@ -71,24 +71,24 @@ class Overlay:
                 painting.outline(painter, area, colour("text"), 1.5, 6)
 
     def current(self, evidence: Evidence | None) -> None:
-        """The current image's links, the prototypes, and then the links' true distances."""
+        """The current image's links, the prototypes, and then the likeness along each link."""
         painter, frame = self._painter, self._frame
         place = frame.scene.place_of(self._session.selection.current)
         start = QPointF() if place is None else frame.at(place)
         links = links_of(frame, evidence) if evidence and place is not None else []
-        for class_id, _, end, distance in links:
+        for class_id, _, end, likeness in links:
             ink = colour("text")
             ink.setAlphaF(0.7)
             style = Qt.PenStyle.SolidLine if class_id is None else Qt.PenStyle.DashLine
-            painter.setPen(QPen(ink, 0.7 + 3 * max(1 - distance, 0) ** 2, style))
+            painter.setPen(QPen(ink, 0.7 + 3 * likeness**2, style))
             painter.drawLine(self._shortened(QLineF(start, end)))
         if place is not None:
             self._taken.append(QRectF(start.x() - 10, start.y() - 10, 20, 20))
-        self._prototypes({c: distance for c, _, _, distance in links if c is not None})
-        for _, image, end, distance in links:
+        self._prototypes({c: likeness for c, _, _, likeness in links if c is not None})
+        for _, image, end, likeness in links:
             line = self._shortened(QLineF(start, end))
             for share in (0.6, 0.8, 0.4) if image and line.length() > 30 else ():
-                if self._caption(line.pointAt(share), f"{distance:.2f}"):
+                if self._caption(line.pointAt(share), f"{likeness:.2f}"):
                     break
         if place is not None and not frame.tiles:
             ring = QRectF(start.x() - 9, start.y() - 9, 18, 18)
@@ -150,10 +150,12 @@ class Overlay:
         name = session.thumbnails.file(image).path.name
         painting.write(painter, line.translated(0, 18), name, colour("muted"))
 
-    def _prototypes(self, distances: dict[int, float]) -> None:
+    def _prototypes(self, likenesses: dict[int, float]) -> None:
         painter, classes = self._painter, self._session.catalog.classes
         places = self._frame.scene.prototypes
-        spots = ((c, self._frame.on_screen(*places[c])) for c in distances | places if c in classes)
+        spots = (
+            (c, self._frame.on_screen(*places[c])) for c in likenesses | places if c in classes
+        )
         in_view = ((c, spot) for c, spot in spots if self._screen.contains(spot))
         shown = dict(islice(in_view, _MOST_PROTOTYPES))
         if self._frame.scene.is_crowded:
@@ -169,7 +171,7 @@ class Overlay:
         for class_id, spot in shown.items():
             name = classes[class_id].name
             name = name if len(name) <= 22 else name[:21] + "…"
-            words = f"{name}  {distances[class_id]:.2f}" if class_id in distances else name
+            words = f"{name}  {likenesses[class_id]:.2f}" if class_id in likenesses else name
             if not self._caption(spot - QPointF(0, 24), words, bold=True):
                 self._caption(spot + QPointF(0, 24), words, bold=True)
 

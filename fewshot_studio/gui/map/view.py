@@ -172,7 +172,7 @@ class MapView(QWidget):
         elif shown and self.layouts.shown != self.layouts.wanted:
             hint = "This is PCA. The layout that keeps look-alikes together is on its way."
         elif self.canvas.evidence:
-            hint = "Lines show true distances to the nearest examples and prototypes."
+            hint = "Lines show the likeness to the nearest examples and prototypes."
         else:
             drags = (
                 "Drag lassoes  ·  Shift+drag pans"

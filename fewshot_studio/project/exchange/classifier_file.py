@@ -41,20 +41,23 @@ def export_classifier(project: "Project", target: Path, progress: OnProgress) ->
     if project.encoder is None:
         raise InputError("This project holds your own vectors, so it has no encoder to export.")
     project.embedder.embed(progress, current=True)
-    assistant = project.assist.prepare(progress)
-    if not len(assistant.classes):
+    engine = project.assist.prepare(progress)
+    if not len(engine.classes):
         raise InputError("There is no classifier to export until a class has an example.")
 
     from fewshot_studio.portable import heads, onnx_file, towers
 
     progress(Progress("Exporting the classifier"))
-    head = heads.head_of(assistant)
-    rows = np.argsort(assistant.luck)[:_COMPARED]
-    agreed = heads.best_classes(head, assistant.vectors[rows]) == assistant.probabilities(
-        rows
-    ).argmax(1)
+    head = heads.head_of(engine)
+    rows = np.argsort(engine.placed.draws)[:_COMPARED]
+    embeddings, contents = project.assist.studied.embeddings, project.assist.studied.contents[rows]
+    vectors, patches = embeddings.vectors(contents), embeddings.patches(contents)
+    features = patches and patches.features
+    best = engine.classes[heads.best_classes(head, vectors, features)]
+    agreed = best == engine.outlook_of(vectors, features).best
+    with_patches = embeddings.patch_space if heads.reads_patches(engine) else None
     parts = [encoders.load_encoder(name, progress) for name in project.embedder.parts().values()]
-    names = [project.store.catalog.classes[each].name for each in assistant.classes.tolist()]
+    names = [project.store.catalog.classes[each].name for each in engine.classes.tolist()]
     metadata = {
         "classes": json.dumps(names),
         "input": _INPUT,
@@ -63,7 +66,9 @@ def export_classifier(project: "Project", target: Path, progress: OnProgress) ->
         "method": project.method,
         "made_by": f"Few-Shot Studio {__version__}",
     }
-    model = onnx_file.build([towers.tower_of(part) for part in parts], head, metadata)
+    pairs = zip(parts, embeddings.spaces, strict=True)
+    built = [towers.tower_of(part, space == with_patches) for part, space in pairs]
+    model = onnx_file.build(built, head, metadata)
     with staging.new_file(target) as partial:
         partial.write_bytes(model)
     return ClassifierReport(target, names, float(agreed.mean()), len(rows))

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.engine import duplicates
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
-from fewshot_studio.exchange.duplicates import near_duplicates
 from fewshot_studio.exchange.records import UNIT_CLASS
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
@@ -41,11 +41,6 @@ def chosen_images(catalog: Catalog, include: str) -> Ints:
     return np.flatnonzero(masks.get(include, catalog.present))
 
 
-def has_rivals(catalog: Catalog) -> bool:
-    """Whether two classes have examples. With one, a confidence would say nothing."""
-    return len(np.unique(catalog.class_id[catalog.labelled])) > 1
-
-
 class Records:
     """The images as they are now, in the order of their paths. Each is read when asked for."""
 
@@ -69,7 +64,7 @@ class Records:
         groups = store.fields.column("group")
         self._label = _coded(classes, names)
         self._figures = (
-            _numbers(confidence if has_rivals(catalog) else np.full(len(ids), np.nan)),
+            _numbers(confidence if outlook.measured else np.full(len(ids), np.nan)),
             _coded(np.where(classes < 0, -1, standing), {-1: "none", 0: "suggestion"} | statuses),
             _numbers(np.where(is_judged, outlook.novelty[ids], np.nan)),
             lambda run: groups.of(ids[run]),
@@ -165,5 +160,6 @@ def _duplicates(
     usable = project.embedder.embedded()[ids] & (classes >= 0)
     if not usable.any():
         return {}
-    chains = near_duplicates(project.embedder.load(ids[usable]), classes[usable], progress)
+    vectors = project.embedder.load(ids[usable])
+    chains = duplicates.chains(vectors, duplicates.reach_of(vectors, classes[usable]), progress)
     return dict(zip(ids[usable].tolist(), chains.tolist(), strict=True))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewshot_studio.engine.review import cross_check
 from fewshot_studio.exchange.csv_file import write_rows
-from fewshot_studio.exchange.doubt import doubts
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.staging import new_file
@@ -49,12 +49,12 @@ def order(project: "Project") -> tuple[Ints, Ints, Floats]:
     """The unverified images, most doubtful first; each one's rival class or -1; and its doubt."""
     catalog = project.store.catalog
     waiting = np.flatnonzero(catalog.unverified)
-    examples = np.flatnonzero(catalog.labelled)
-    examples = examples[project.embedder.embedded()[examples]]
-    doubt, rival = np.full(catalog.size, np.nan, np.float32), catalog.class_id.copy()
-    if len(waiting) and len(examples):
-        vectors = project.embedder.load(examples)
-        doubt[examples], rival[examples] = doubts(vectors, catalog.class_id[examples])
+    doubt, rival = np.full(catalog.size, np.nan, np.float32), np.full(catalog.size, -1)
+    if len(waiting):
+        check = cross_check(project.assist.sync())
+        checked = project.assist.ids[check.rows]
+        doubt[project.assist.ids] = 0  # A class's only example has nothing to speak against it.
+        doubt[checked], rival[checked] = check.doubt, check.expected
     ids = waiting[np.argsort(-doubt[waiting], kind="stable")]
     return ids, np.where(doubt[ids] > 0, rival[ids], -1), doubt[ids]
 

@@ -13,7 +13,6 @@ from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange import exporting
 from fewshot_studio.project.library import scans
 
 if TYPE_CHECKING:
@@ -69,24 +68,23 @@ def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress)
 def _judged(
     project: "Project", files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
 ) -> Iterator[Record]:
-    assistant, classes = project.assist.prepare(progress), project.store.catalog.classes
-    is_measured = exporting.has_rivals(project.store.catalog)
+    engine, classes = project.assist.prepare(progress), project.store.catalog.classes
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):
         found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
-            forecast = assistant.forecast_new(found.vectors)
+            outlook = engine.outlook_of(found.vectors, found.patches and found.patches.features)
             for row, place in enumerate(found.places):
-                name = classes[int(forecast.best[row])].name
+                name = classes[int(outlook.best[row])].name
                 path = chunk[place].path
                 try:
                     sha256 = content_hash(path).hex()
                 except UnreadableImage as error:
                     skipped.append((path, str(error)))
                     continue
-                confidence = round(float(forecast.confidence[row]), 6) if is_measured else None
-                novelty = round(float(forecast.novelty[row]), 6)
+                confidence = round(float(outlook.confidence[row]), 6) if outlook.measured else None
+                novelty = round(float(outlook.novelty[row]), 6)
                 yield Record(str(path), name, confidence, "suggestion", novelty, sha256=sha256)
         done += len(chunk)
         progress(Progress(f"Sorted {done:,} images"))

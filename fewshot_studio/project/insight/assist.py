@@ -47,8 +47,8 @@ class Assist(Suggester):
 
     def probabilities(self, path: PathLike) -> dict[str, float]:
         """Each class's probability for one image. Empty until there is an example."""
-        self.prepare()
-        found = self.evidence(int(ids_for(self._project.store, [path])[0]))
+        self.sync()
+        found = self.evidence(int(ids_for(self._store, [path])[0]))
         return {self._name(c): p for c, p in found.probabilities.items()} if found else {}
 
     def groups(self, count: int = 12) -> list[list[Path]]:
@@ -78,13 +78,13 @@ class Assist(Suggester):
 
     def keep_labels(self, paths: Iterable[PathLike]) -> None:
         """Vouch for labels, so that they leave `likely_mistakes` until they next change."""
-        ids = ids_for(store := self._project.store, paths)
+        ids = ids_for(store := self._store, paths)
         ids = ids[store.catalog.labelled[ids]]
         decide(store, Decision(Verb.AGREE, ids, shown=store.catalog.class_id[ids], reviews=True))
 
     def confusion(self) -> dict[tuple[str, str], list[Path]]:
         """{(label, the class that the other labels point to): examples}."""
-        check = review.cross_check(self.prepare())
+        check = review.cross_check(self.sync())
         cells: dict[tuple[str, str], list[Path]] = {}
         pairs = zip(check.given.tolist(), check.expected.tolist(), strict=True)
         for path, (given, expected) in zip(self._paths(self.ids[check.rows]), pairs, strict=True):
@@ -93,14 +93,14 @@ class Assist(Suggester):
 
     def accuracy(self) -> Estimate | None:
         """The estimated share of right suggestions. None until two classes have examples."""
-        return review.estimate(self.prepare())
+        return review.estimate(self.sync())
 
     def learning_curve(self) -> list[Estimate]:
         """The estimate after growing numbers of the labels, in the order they were given."""
-        assistant = self.prepare()
-        rows = assistant.examples
-        given = self._project.store.catalog.current_row[self.ids[rows]]
-        return review.learning_curve(assistant, rows[np.argsort(given)])
+        engine = self.sync()
+        rows = engine.examples
+        given = self._store.catalog.current_row[self.ids[rows]]
+        return review.learning_curve(engine, rows[np.argsort(given)])
 
     def search(self, text: str, count: int = 50, progress: OnProgress | None = None) -> list[Path]:
         """The images that best fit a description. Needs the encoder `siglip-base`."""
@@ -112,33 +112,33 @@ class Assist(Suggester):
     # By image id, for the window
 
     def doubted(self, count: int) -> list[Doubted]:
-        assistant = self.prepare()
-        check = review.cross_check(assistant)
+        engine = self.sync()
+        check = review.cross_check(engine)
         found = np.flatnonzero((check.doubt > 0) & self.unsettled(self.ids[check.rows]))
         found = found[: max(count, 0)]
         rows, given, expected = check.rows[found], check.given[found], check.expected[found]
         columns = (
             *(each.tolist() for each in (self.ids[rows], given, expected, check.doubt[found])),
-            [self.ids[each] for each in review.witnesses(assistant, rows, given)],
-            [self.ids[each] for each in review.witnesses(assistant, rows, expected)],
+            [self.ids[each] for each in review.witnesses(engine, rows, given)],
+            [self.ids[each] for each in review.witnesses(engine, rows, expected)],
         )
         return [Doubted(*values) for values in zip(*columns, strict=True)]
 
     def doubts(self) -> tuple[Ints, Ints]:
         """Examples, the most doubtful first, each with a likelier class than its own or -1."""
-        check = review.cross_check(self.prepare())
+        check = review.cross_check(self.sync())
         return self.ids[check.rows], np.where(check.doubt > 0, check.expected, -1)
 
     def witnesses(self, image: int, class_id: int) -> Ints:
         """The examples of a class that are most like an image."""
-        assistant, rows = self.prepare(), np.array([self.row_of(image)])
-        return self.ids[review.witnesses(assistant, rows, np.array([class_id]))[0]]
+        engine, rows = self.sync(), np.array([self.row_of(image)])
+        return self.ids[review.witnesses(engine, rows, np.array([class_id]))[0]]
 
     def unsettled(self, ids: Ints) -> NDArray[np.bool_]:
-        return ~self._project.store.catalog.is_reviewed(ids)
+        return ~self._store.catalog.is_reviewed(ids)
 
     def _paths(self, ids: Ids) -> list[Path]:
-        return self._project.store.files.paths(ids)
+        return self._store.files.paths(ids)
 
     def _name(self, class_id: int) -> str:
-        return self._project.store.catalog.classes[class_id].name
+        return self._store.catalog.classes[class_id].name

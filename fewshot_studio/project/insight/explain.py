@@ -1,8 +1,16 @@
 """The live method's own account of one image, in the project's ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
-from fewshot_studio.methods.base import Explanation
+import numpy as np
+
+from fewshot_studio.encoders.patches import GRID
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.region import deciding_patches
+from fewshot_studio.methods import auto
+from fewshot_studio.methods.base import Explanation, Floats, Method
+from fewshot_studio.project.insight.studying import Studied
 from fewshot_studio.project.project import Project
 from fewshot_studio.store.database import Ints
 
@@ -18,21 +26,41 @@ class Account:
     """The class id of each."""
     classes: Ints
     """The class id of each of the explanation's classes."""
+    region: Floats | None = None
+    """(rows, columns) over the whole upright image: from 0 to 1, how much each part spoke for the
+    suggested class. None if the image as a whole decided."""
 
 
 def explain(project: Project, image: int) -> Account | None:
     """None until the image is embedded and there is an example."""
-    link = project.assist
-    assistant = link.sync()
-    row = link.row_of(image)
-    if row is None or (explanation := assistant.explain(row)) is None:
+    assist = project.assist
+    engine = assist.sync()
+    if (row := assist.row_of(image)) is None or not engine.judge:
         return None
-    rows = assistant.examples
+    rows = engine.teachers[: len(engine.examples)]
+    if engine.other:
+        told = cast(Method, engine.other[0]).explain(engine.vectors(np.array([row]))[0])
+    else:
+        told = auto.explanation(engine, engine.seen(np.array([row])), rows)
+    # Stand-ins come after the examples, and are not shown.
+    scores, clusters = (
+        e if e is None else e[: len(rows)] for e in (told.example_scores, told.clusters)
+    )
     return Account(
         image,
-        project.method,
-        explanation,
-        link.ids[rows],
-        assistant.labels[rows],
-        assistant.classes,
+        project.method if engine.other else "auto",
+        replace(told, example_scores=scores, clusters=clusters),
+        assist.ids[rows],
+        engine.labels.codes[rows],
+        engine.classes,
+        _region(engine, assist.studied, row),
     )
+
+
+def _region(engine: Engine, studied: Studied, row: int) -> Floats | None:
+    patches = studied.embeddings.patches(studied.contents[[row]])
+    if patches is None or not (found := deciding_patches(engine, row, patches.features[0])):
+        return None
+    region = np.zeros(GRID * GRID, np.float32)
+    region[patches.places[0, found[0]]] = found[1]
+    return region.reshape(GRID, GRID)

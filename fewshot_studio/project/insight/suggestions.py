@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fewshot_studio.engine.forecast import NOVEL
+from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.project.library.ingest import source_of
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.database import Database
 from fewshot_studio.store.files import Files
+
+__all__ = ["Evidence", "Outlook", "Suggestion", "Suggestions"]
 
 
 @dataclass(frozen=True)
@@ -30,47 +31,16 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """The method's view of every image, as arrays indexed by image id."""
-
-    embedded: NDArray[np.bool_]
-    best: Ints
-    """A class id, or -1 where there is no suggestion."""
-    confidence: NDArray[np.float32]
-    novelty: NDArray[np.float32]
-    margin: NDArray[np.float32]
-    entropy: NDArray[np.float32]
-
-    @classmethod
-    def blank(cls, size: int) -> "Outlook":
-        zeros = (np.zeros(size, np.float32) for _ in range(4))
-        return cls(np.zeros(size, bool), np.full(size, -1), *zeros)
-
-    def is_novel(self, ids: Ints | slice | int) -> NDArray[np.bool_]:
-        """Whether images are unlike every class."""
-        return self.novelty[ids] > NOVEL
-
-    def sized(self, size: int) -> "Outlook":
-        """With room for images that were added since."""
-        if size <= len(self.best):
-            return self
-        blank = vars(Outlook.blank(size - len(self.best)))
-        return Outlook(
-            **{name: np.append(array, blank[name]) for name, array in vars(self).items()}
-        )
-
-
-@dataclass(frozen=True)
 class Evidence:
     """What the inspector shows for one image."""
 
     image: int
     probabilities: dict[int, float]
     """By class id."""
-    distances: dict[int, float]
-    """To each class's prototype, as cosine distance."""
+    likeness: dict[int, float]
+    """To the mean of each class's examples: from 0, unrelated, to 1, identical."""
     nearest: list[tuple[int, float]]
-    """Examples' image ids, with their likeness."""
+    """Examples' image ids, with their likeness on the same scale."""
 
 
 class Suggestions(Mapping[Path, Suggestion]):

@@ -1,56 +1,60 @@
 """Search by text, and suggestions from class names, for encoders that read text."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from fewshot_studio.encoders import text
-from fewshot_studio.engine import text_likeness as words
-from fewshot_studio.engine.assistant import Assistant
+from fewshot_studio.engine import text_likeness
+from fewshot_studio.engine.arrays import Floats, Ints
 from fewshot_studio.errors import EncoderUnavailableError
-from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress
-from fewshot_studio.store import Class
+from fewshot_studio.project.insight.studying import Studied
+from fewshot_studio.store import Catalog
 
 log = logging.getLogger(__name__)
+_NONE: Mapping[int, Ints] = {}
 
 
-class Words:
-    """Serves one assistant, whose vectors came from `encoder`."""
+class TextSearch:
+    """Remembers the texts that it has embedded."""
 
-    def __init__(self, assistant: Assistant, encoder: str) -> None:
-        self._assistant, self._encoder = assistant, encoder
+    def __init__(self) -> None:
         self._embedded: dict[str, Floats] = {}
-        self._named: object = None
+        self._chosen_for: object = None
+        self._chosen = _NONE
 
-    def likeness(self, texts: Sequence[str], progress: OnProgress) -> Floats:
+    def likeness(self, studied: Studied, texts: Sequence[str], progress: OnProgress) -> Floats:
         """(rows, texts)."""
-        columns = text.text_columns(self._encoder)
-        if not len(self._assistant):
+        encoder = studied.embeddings.store.settings.get("encoder") or ""
+        columns = text.text_columns(encoder)
+        if not studied.embeddings.is_current:
+            return np.zeros((len(studied.ids), len(texts)), np.float32)
+        if not len(studied.ids):
             return np.zeros((0, len(texts)), np.float32)
         if new := sorted(set(texts) - set(self._embedded)):
             self._embedded.update(zip(new, text.embed_text(new, progress), strict=True))
         embedded = np.stack([self._embedded[each] for each in texts])
-        return words.text_likeness(self._assistant.vectors[:, columns], embedded)
+        return text_likeness.text_likeness(studied.pool.vectors[:, columns], embedded)
 
-    def stand_in_for(self, classes: Sequence[Class], progress: OnProgress) -> None:
-        """Let the images that best fit its name stand in for each class that has no example."""
-        assistant = self._assistant
-        if not text.reads_text(self._encoder):
-            return
-        taught = set(assistant.labels[assistant.examples].tolist())
-        needed = any(each.id not in taught for each in classes)
-        # They are chosen anew whenever the pool has doubled.
-        named = needed and ([(c.id, c.name) for c in classes], len(assistant).bit_length())
-        if named == self._named:
-            return
-        chosen = {}
-        try:
-            if needed:
-                likeness = self.likeness([words.caption(c.name) for c in classes], progress)
-                chosen = dict(zip([c.id for c in classes], words.stand_ins(likeness), strict=True))
-        except EncoderUnavailableError as error:
-            log.warning("Class names give no suggestions: %s", error)
-        assistant.set_stand_ins(chosen)
-        self._named = named
+    def stand_ins(
+        self, studied: Studied, catalog: Catalog, progress: OnProgress
+    ) -> Mapping[int, Ints]:
+        """The rows that best fit each class's name, if some class has no example."""
+        embeddings = studied.embeddings
+        if not (embeddings.is_current and text.reads_text(embeddings.encoder)):
+            return _NONE
+        if catalog.classes.keys() <= set(np.unique(catalog.class_id[catalog.labelled]).tolist()):
+            return _NONE
+        names = {each.id: each.name for each in catalog.classes.values()}
+        if (studied, names) != self._chosen_for:
+            try:
+                captions = [text_likeness.caption(name) for name in names.values()]
+                chosen = text_likeness.stand_ins(self.likeness(studied, captions, progress))
+                self._chosen = dict(zip(names, chosen, strict=True))
+            except EncoderUnavailableError as error:
+                log.warning("Class names give no suggestions: %s", error)
+                self._chosen = _NONE
+            self._chosen_for = studied, names
+        return self._chosen

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio import encoders
-from fewshot_studio.engine.groups import near_duplicates
+from fewshot_studio.engine.duplicates import near_duplicates
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Floats
@@ -37,7 +37,7 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     """
     catalog = store.catalog
     embedded = ids[embedder.embedded()[ids]]
-    stacks = near_duplicates(Pool(embedder.load(embedded))) if len(embedded) > 1 else []
+    stacks = near_duplicates(embedder.load(embedded)) if len(embedded) > 1 else []
     unit = units_of(store).joined(embedded[rows] for rows in stacks).leader[ids]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
     family = _families(unit, files, store.fields.column("group").codes[ids])

@@ -1,0 +1,128 @@
+"""The pools that suggestions are measured on, as embeddings with their true classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from benchmarks import image_sets, omniglot
+from benchmarks.photo_vectors import photo_vectors
+from fewshot_studio import encoders
+from fewshot_studio.engine.arrays import blocks
+from fewshot_studio.images import Source, class_folders, find_files
+from fewshot_studio.locations import cache_folder
+
+
+@dataclass(frozen=True)
+class Sorted:
+    vectors: np.ndarray
+    truth: np.ndarray
+    """Class numbers, from 0 without gaps."""
+    patches: np.ndarray | None = None
+
+    @property
+    def classes(self) -> int:
+        return int(self.truth.max()) + 1
+
+    def __getitem__(self, rows) -> "Sorted":
+        truth = np.unique(self.truth[rows], return_inverse=True)[1]
+        return Sorted(
+            self.vectors[rows], truth, None if self.patches is None else self.patches[rows]
+        )
+
+    def examples(self, shots: int, rng) -> np.ndarray:
+        """The rows of so many random images of each class."""
+        order = rng.permutation(len(self.truth))
+        order = order[np.argsort(self.truth[order], kind="stable")]
+        ranks = np.arange(len(order)) - self.truth[order].searchsorted(self.truth[order])
+        return order[ranks < shots]
+
+    def varied(self, rng, tail: float = 1) -> "Sorted":
+        """Nine tenths of it. With a `tail`, the largest class is that many times the smallest."""
+        rows = rng.permutation(len(self.truth))[: len(self.truth) * 9 // 10]
+        if tail == 1:
+            return self[rows]
+        members = [rows[self.truth[rows] == each] for each in rng.permutation(self.classes)]
+        shares = np.geomspace(1, 1 / tail, len(members))
+        largest = min(len(each) / share for each, share in zip(members, shares, strict=True))
+        kept = [m[: max(round(largest * s), 1)] for m, s in zip(members, shares, strict=True)]
+        return self[rng.permutation(np.concatenate(kept))]
+
+
+@cache
+def photos(name: str, with_patches: bool = True) -> Sorted:
+    """A set's DINOv2-small embeddings and patches, kept in the cache."""
+    data = photo_vectors(name)
+    truth = np.unique(data.classes, return_inverse=True)[1]
+    cached = cache_folder("image-sets") / f"{name}-dinov2-small-patches.npy"
+    if with_patches and not cached.exists():
+        folders = class_folders(image_sets.folder(name)).values()
+        sources = [Source(path) for folder in folders for path in find_files([folder])]
+        np.save(cached, encoders.embed_joined(["dinov2-small"], sources).patches.features)
+    return Sorted(data.inputs, truth, np.load(cached) if with_patches else None)
+
+
+@cache
+def characters(*splits: str) -> Sorted:
+    """Omniglot, as the shipped Conv-4 embeds it."""
+    vectors, truth = [], []
+    for split in splits:
+        data = omniglot.characters(split)
+        cached = cache_folder("image-sets") / f"omniglot-{split}-conv4.npy"
+        if not cached.exists():
+            encode = encoders.load_encoder("conv4-omniglot").encode
+            np.save(
+                cached, np.vstack([encode(data.inputs[p]) for p in blocks(len(data.inputs), 128)])
+            )
+        vectors.append(np.load(cached))
+        truth.append(data.classes + (truth[-1].max() + 1 if truth else 0))
+    return Sorted(np.vstack(vectors), np.concatenate(truth))
+
+
+def practice_pools(count: int) -> Iterator[Sorted]:
+    """Pools that hold no image of a test set, for choosing constants."""
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        if seed % 12 == 5:
+            drawn = characters("val")
+            yield drawn[
+                np.isin(drawn.truth, rng.permutation(drawn.classes)[: rng.choice([20, 60])])
+            ]
+        elif seed % 12 == 11:
+            yield _long_tailed(photos("grocery", False), rng)
+        else:
+            yield _made_up(rng) if seed % 3 == 2 else _cluttered(photos("grocery", False), rng)
+
+
+def _cluttered(source: Sorted, rng) -> Sorted:
+    """A few classes of several looks each, with other images mixed into every one."""
+    classes, looks = [(2, 6), (4, 4), (5, 4), (6, 3), (8, 2), (16, 1)][rng.integers(6)]
+    # Classes that are neighbours by name are often alike: kinds of apple, or of juice.
+    order = np.roll(np.arange(source.classes), rng.integers(source.classes))
+    place = np.argsort(order if rng.random() < 0.5 else rng.permutation(order))[source.truth]
+    rows, others = np.flatnonzero(place < classes * looks), np.flatnonzero(place >= classes * looks)
+    layers = rng.choice([1, 2, 4])
+    clutter = source.vectors[rng.choice(others, (layers, len(rows)))].sum(axis=0) / layers**0.5
+    vectors = source.vectors[rows] + np.float32(rng.choice([0, 0.5, 0.8, 1])) * clutter
+    return Sorted(vectors, place[rows] // looks).varied(rng, rng.choice([1, 1, 5]))
+
+
+def _long_tailed(source: Sorted, rng) -> Sorted:
+    """Many classes. The largest join several looks, and the smallest keep two images."""
+    looks = np.repeat(np.arange(9), [8, 6, 5, 4, 3, 3, 2, 2, 2])
+    merged = np.append(looks, 9 + np.arange(source.classes - len(looks)))
+    truth = rng.permutation(merged)[source.truth]
+    kept = np.where(truth < 12, 1, np.geomspace(1, 0.08, truth.max() + 1)[truth])
+    return Sorted(source.vectors, truth)[rng.random(len(truth)) < kept]
+
+
+def _made_up(rng) -> Sorted:
+    """Gaussian clusters of any width, round or with a few long axes, as other encoders give."""
+    classes, width = rng.choice([2, 3, 4, 6, 8, 12]), rng.choice([16, 64, 256, 512])
+    looks, axes = rng.choice([1, 1, 2]), np.arange(1, width + 1) ** -rng.choice([0, 0.3, 0.6])
+    look = rng.integers(classes * looks, size=500)
+    spread = rng.uniform(0.45, 1.05) * (np.sum(axes**2) ** 2 / np.sum(axes**4)) ** 0.25
+    vectors = rng.normal(size=(classes * looks, width))[look]
+    vectors += spread * rng.normal(size=vectors.shape)
+    return Sorted((axes * vectors).astype(np.float32), look % classes)

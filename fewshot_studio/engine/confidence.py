@@ -1,0 +1,89 @@
+"""Turns scores into probabilities that mean what they say, as measured on held-out labels.
+
+The probabilities are a softmax of the scores, of some sharpness, mixed with some share of an even
+guess. Both are those that best foretell whether each label, left out, is predicted rightly. While
+labels are few, a prior leads: the sharpness that suited other pools with such margins.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
+from fewshot_studio.engine.fit import Fit
+
+PRIOR = np.array([0.7, 1.2, 0.2])
+"""Multiplies `clues` to give the log sharpness. From `python -m benchmarks.suggestions prior`."""
+PRIOR_SPREAD = 0.2
+
+_OFFSETS = np.linspace(-1, 1, 11, dtype=np.float32)
+_GUESSING = np.array([0.005, 0.05, 0.15, 0.4])
+_GUESSING_PRIOR = np.array([0.6, 0.3, 0.09, 0.01])
+_MOST_SCORES = 60_000
+
+
+@dataclass(frozen=True)
+class Calibration:
+    sharpness: float
+    guessing: float
+    """The share of probability that is spread evenly over the classes."""
+
+    def __call__(self, scores: Floats) -> Floats:
+        chances = softmax(self.sharpness * scores)
+        chances *= 1 - self.guessing
+        chances += self.guessing / scores.shape[1]
+        return chances
+
+
+def calibrate(fit: Fit, held: Ints, blind: Ints, pool: Floats, no_signal: float) -> Calibration:
+    """From the examples numbered `held`, the `blind` checks among them, and unlabelled features.
+
+    `no_signal` is the chance that the labels have nothing to do with the features.
+    """
+    if fit.count < 2:
+        return Calibration(1, 0)
+    held = held[np.argsort(~np.isin(held, blind), kind="stable")]
+    held = held[: max(_MOST_SCORES // fit.count, 200)]
+    found, closest = clues(fit, pool)
+    centre = float(PRIOR @ found)
+    # Labels are no random sample. One counts for more the more of the pool lies around it, which
+    # discounts both the queue's oddities and pages of look-alikes. A blind check is random.
+    around = np.bincount(closest, minlength=len(fit.classes))[held]
+    weights = np.sqrt(around * len(fit.classes) / max(len(closest), 1) + 0.1)
+    weights = np.where(np.isin(held, blind), 1, weights)
+
+    scores = fit.held_out(held)
+    is_right = scores.argmax(axis=1) == fit.classes[held]
+    scores -= scores.max(axis=1, keepdims=True)
+    top = np.array([1 / np.exp(np.exp(centre + each) * scores).sum(axis=1) for each in _OFFSETS])
+    top = top + _GUESSING[:, None, None] * (1 / fit.count - top)
+    belief = np.log(np.where(is_right, top, 1 - top)) @ weights
+    belief += np.log(_GUESSING_PRIOR)[:, None] - (_OFFSETS / PRIOR_SPREAD) ** 2 / 2
+    belief = softmax(belief.ravel()).reshape(belief.shape)
+    guessing = no_signal + (1 - no_signal) * float(belief.sum(axis=1) @ _GUESSING)
+    # The best class stays on top, however little it is worth.
+    return Calibration(float(np.exp(centre + belief.sum(axis=0) @ _OFFSETS)), min(guessing, 0.99))
+
+
+def clues(fit: Fit, pool: Floats) -> tuple[Floats, Ints]:
+    """What the prior goes by; and for each of `pool`, its closest example.
+
+    The second clue is the usual margin, as a share of what the closest example could give.
+    """
+    if not len(pool):
+        return np.array([1, 0.5, np.log(fit.count)], np.float32), np.zeros(0, np.int64)
+    _, first, second = top_two(fit.scores(pool))
+    likeness = unit(pool) @ unit(fit.examples).T
+    clarity = (first - second).mean() / (0.2 + 0.8 * max(likeness.max(axis=1).mean(), 0))
+    return np.array([1, min(clarity, 1.5), np.log(fit.count)], np.float32), likeness.argmax(axis=1)
+
+
+def matching_power(theirs: Floats, calibrated: Floats) -> float:
+    """The power that makes another method's probabilities as sure as calibrated ones allow."""
+    target = calibrated[np.arange(len(theirs)), theirs.argmax(axis=1)].mean()
+    powers = np.geomspace(0.03, 30, 41).tolist()
+    return min(powers, key=lambda power: abs(sharpen(theirs, power).max(axis=1).mean() - target))
+
+
+def sharpen(chances: Floats, power: float) -> Floats:
+    return softmax(power * np.log(chances + 1e-6))

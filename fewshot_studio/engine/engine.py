@@ -1,0 +1,259 @@
+"""Suggestions, the queue and the evidence for them, for one pool and one set of labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.engine.arrays import Flags, Floats, Ints, sums_by, unit
+from fewshot_studio.engine.confidence import matching_power, sharpen
+from fewshot_studio.engine.examples import Examples
+from fewshot_studio.engine.judge import Judge
+from fewshot_studio.engine.labels import NO_CLASS, SKIPPED, UNLABELLED, Labels
+from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.engine.queue import MOST_KNOWN, most_telling, need_of, shortlist
+from fewshot_studio.engine.space import links_for
+from fewshot_studio.engine.study import SAMPLE_SIZE, Placed, Study
+from fewshot_studio.engine.units import Units
+
+# A batch of up to the first size is planned whole. A longer queue is a display order, of which
+# only the head is planned.
+_LARGEST_BATCH, _HEAD = 200, 24
+_POOL_SAMPLE = 1000
+_POOR = 0.8
+
+
+class OtherMethod(Protocol):
+    def predict_proba(self, queries: Floats) -> Floats: ...
+
+
+class Engine:
+    """Never changes. Work is done when it is first needed, and kept.
+
+    `vectors` gives the embeddings of some rows. `other`, given rows and their class numbers, fits
+    a method that then makes the suggestions. Confidence, novelty and the queue stay the engine's.
+    """
+
+    def __init__(
+        self,
+        study: Study | None,
+        placed: Placed,
+        vectors: Callable[[Ints], Floats],
+        labels: Labels,
+        other: Callable[[Ints, Ints], OtherMethod] | None = None,
+    ) -> None:
+        self._study, self.placed, self.vectors, self._fit_other = study, placed, vectors, other
+        self.labels = labels
+        rows, codes = labels.teachers()
+        order = np.lexsort((placed.draws[rows], labels.codes[rows] < 0))
+        self.classes: Ints
+        """The classes that can be suggested, in the order of every class axis."""
+        self.classes, self._numbers = np.unique(codes[order], return_inverse=True)
+        self.teachers: Ints = rows[order]
+        """The labelled rows in a scattered order, then any stand-ins."""
+
+    @classmethod
+    def of(cls, vectors: Floats, patches: NDArray[Any] | None = None, classes: int = 1) -> "Engine":
+        """For a pool in memory that is to be sorted into so many `classes`. It has no labels."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:SAMPLE_SIZE])
+        sample = vectors[rows], None if patches is None else patches[rows]
+        study, placed = Study.learn(*sample, links_for(len(rows), classes))
+        if len(rows) < len(vectors):
+            placed = study.place(vectors, patches)
+        return cls(study, placed, vectors.__getitem__, Labels(np.full(len(vectors), UNLABELLED)))
+
+    def with_labels(self, labels: Labels) -> "Engine":
+        return Engine(self._study, self.placed, self.vectors, labels, self._fit_other)
+
+    def __len__(self) -> int:
+        return len(self.placed)
+
+    @property
+    def study(self) -> Study:
+        """The pool must not be empty."""
+        assert self._study
+        return self._study
+
+    @property
+    def examples(self) -> Ints:
+        """The labelled rows."""
+        return np.flatnonzero(self.labels.codes >= 0)
+
+    @property
+    def is_open(self) -> Flags:
+        """Whether each row awaits a class."""
+        return (self.labels.codes == UNLABELLED) | (self.labels.codes == SKIPPED)
+
+    @cached_property
+    def features(self) -> Floats:
+        """(n, width), of unit length. Their dot products are the one measure of likeness."""
+        return unit(self.placed.whole)
+
+    @property
+    def judge(self) -> Judge | None:
+        """None until there is an example."""
+        return self._learnt[0]
+
+    def outlook(self) -> Outlook:
+        return self._judged[0]
+
+    def outlook_of(self, vectors: Floats, patches: NDArray[Any] | None = None) -> Outlook:
+        """For images that stay outside the pool."""
+        if not (judge := self.judge):
+            return Outlook.blank(len(vectors))
+        instead = self.other and (lambda part: self._other_probabilities(vectors[part]))
+        placed = self.study.place(vectors, patches)
+        found = judge.outlook(len(vectors), placed.__getitem__, instead)[0]
+        return replace(found, best=self.classes[found.best])
+
+    def probabilities(self, rows: Ints) -> Floats:
+        """(rows, classes). The frames of a unit share theirs."""
+        if not (judge := self.judge):
+            return np.zeros((len(rows), 0), np.float32)
+        if self.other:
+            return self._other_for_units(self._units.number[rows])
+        return judge.probabilities(self.seen(rows))
+
+    def seen(self, rows: Ints) -> Placed:
+        """The features that rows are judged by: for a frame of a unit, the unit's."""
+        units = self._learnt[1]
+        return units.seen_in(self.placed, units.number[rows])
+
+    @cached_property
+    def other(self) -> tuple[OtherMethod, float] | None:
+        """The other method, fitted, and the power that `sharpen` raises its probabilities to."""
+        if not self._fit_other or not (judge := self.judge):
+            return None
+        method = self._fit_other(self.teachers, self._numbers)
+        rows = (self._pool_sample if len(self._pool_sample) else self.teachers)[:256]
+        theirs = method.predict_proba(self.vectors(rows))
+        return method, matching_power(theirs, judge.probabilities(self.placed[rows]))
+
+    def queue(self, count: int) -> Ints:
+        """Unlabelled rows, the most useful to label first. A unit is named by one of its frames."""
+        if count <= 0 or not len(self):
+            return np.zeros(0, np.int64)
+        codes, draws = self.labels.codes, self.placed.draws
+        outlook, lead = self._judged
+        stands_for = self.counts_for(codes == UNLABELLED)
+        need = stands_for
+        if self.judge and len(self.classes) > 1:
+            need = need * need_of(outlook.best, lead, need, len(self.judge.examples))
+        rows, weights = shortlist(need, draws)
+        seen = np.flatnonzero((codes >= 0) | (codes == NO_CLASS) | (codes == SKIPPED))
+        seen = seen[np.argsort(draws[seen], kind="stable")[:MOST_KNOWN]]
+        # A skipped image teaches nothing, but its look-alikes can wait.
+        known = self.directions(seen) * np.where(codes[seen] == SKIPPED, 0.8, 1)[:, None]
+        planned = count if count <= _LARGEST_BATCH else _HEAD
+        crowds = weights / need[rows] * stands_for[rows]
+        candidates = self.directions(rows)
+        head = rows[most_telling(candidates, weights, crowds, known.astype(np.float32), planned)]
+        if len(head) == count:
+            return head
+        priority = need / np.sqrt(np.sqrt(draws))
+        priority[head] = 0
+        rest, _ = shortlist(priority, np.ones(len(draws)), count)
+        rest = rest if len(rest) >= count - len(head) else np.flatnonzero(priority)
+        return np.concatenate([head, rest[np.argsort(-priority[rest], kind="stable")]])[:count]
+
+    def likeness(self, row: int, others: Ints | slice = slice(None)) -> Floats:
+        """The cosine between a row's features and those of `others`."""
+        whole = self.placed.whole[others]
+        lengths = np.sqrt(np.einsum("nw,nw->n", whole, whole))
+        return whole @ unit(self.placed.whole[row]) / np.maximum(lengths, 1e-12)
+
+    def class_likeness(self, row: int) -> Floats:
+        """(classes,): `likeness` to the mean of each class's examples."""
+        return self._prototypes @ unit(self.placed.whole[row])
+
+    @cached_property
+    def _prototypes(self) -> Floats:
+        return unit(sums_by(self._numbers, self.placed.whole[self.teachers], len(self.classes)))
+
+    @cached_property
+    def _learnt(self) -> tuple[Judge | None, Units]:
+        labels, rows = self.labels, self.teachers
+        units = self._units
+        if not len(rows):
+            return None, units
+        is_firm = np.ones(len(rows), bool)
+        if labels.is_unchecked is not None:
+            is_firm = ~labels.is_unchecked[rows]
+        examples = Examples.of(rows, self._numbers, is_firm, units.number[rows], self.vectors)
+        learnt = examples.rows
+        is_blind = False if labels.is_blind is None else labels.is_blind[learnt]
+        is_biased = labels.codes[learnt] < 0
+        if labels.is_flattered is not None:
+            is_biased |= labels.is_flattered[learnt]
+        refused = np.flatnonzero(labels.codes == NO_CLASS)
+
+        def judge(units: Units) -> Judge:
+            return Judge(
+                examples,
+                examples.seen_in(self.placed, units.weights),
+                units.seen_in(self.placed, units.number[self._pool_sample]),
+                biased=examples.example_of[is_biased],
+                blind=examples.example_of[is_blind & ~is_biased],
+                refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],
+            )
+
+        found = judge(units)
+        if units.joins_any and labels.background in self.classes and len(self.classes) > 1:
+            emptiness = found.score_for(self.classes.searchsorted(labels.background), self.placed)
+            units = units.led_by_lowest(emptiness)
+            found = judge(units)
+        return found, units
+
+    @cached_property
+    def _units(self) -> Units:
+        return Units.of(self.labels.units, len(self))
+
+    @cached_property
+    def _judged(self) -> tuple[Outlook, Floats]:
+        judge, units = self._learnt
+        if not judge:
+            blank = Outlook.blank(len(self))
+            return replace(blank, embedded=~blank.embedded), blank.margin
+        instead = self.other and (lambda part: self._other_for_units(np.r_[part]))
+        found, lead = judge.outlook(units.count, lambda p: units.seen_in(self.placed, p), instead)
+        if units.joins_any:
+            found, lead = found.taken(units.number), lead[units.number]
+        is_open = self.is_open
+        is_low = is_open.any() and np.mean(found.confidence, where=is_open) < _POOR
+        # Labels that predict each other point to looks yet to be found, not to the encoder.
+        is_taught = found.measured and len(judge.examples) >= 5 * len(self.classes)
+        poor = bool(is_low and is_taught and judge.agreement() < _POOR)
+        return replace(found, best=self.classes[found.best], poor=poor), lead
+
+    @cached_property
+    def _pool_sample(self) -> Ints:
+        """Rows that have no label, with units and repeats counted once."""
+        wanted = (self.labels.codes < 0) & (self.labels.codes != NO_CLASS)
+        rows, _ = shortlist(self.counts_for(wanted), self.placed.draws, _POOL_SAMPLE)
+        repeats = self.placed.repeats[rows]
+        keys = np.where(repeats < 0, -1 - rows, repeats)
+        return rows[np.sort(np.unique(keys, return_index=True)[1])]
+
+    def counts_for(self, wanted: Flags) -> Floats:
+        """1 for one `wanted` frame of each unit, shared out among any repeats of a picture."""
+        counts = self._units.first_frames(wanted, self.placed.draws).astype(np.float32)
+        repeated = np.flatnonzero(self.placed.repeats >= 0)
+        anchors = self.placed.repeats[repeated]
+        counts[repeated] /= np.maximum(np.bincount(anchors, counts[repeated]), 1)[anchors]
+        return counts
+
+    def directions(self, rows: Ints) -> Floats:
+        """Features whose dot products are the kernel's values, from 0 to 1."""
+        share = self.judge.detail_share if self.judge else Judge.first_detail_share(self.placed)
+        return unit(self.seen(rows).joined(share) + self.study.centre(share))
+
+    def _other_probabilities(self, vectors: Floats) -> Floats:
+        assert self.other
+        return sharpen(self.other[0].predict_proba(vectors), self.other[1])
+
+    def _other_for_units(self, numbers: Ints) -> Floats:
+        rows, places, shares = self._learnt[1].frames_of(numbers)
+        return sums_by(places, self._other_probabilities(self.vectors(rows)), len(numbers), shares)

@@ -1,0 +1,70 @@
+"""Asks of the labels whether alike images share a class, and in which features they do.
+
+The measure is the marginal likelihood of a Gaussian process: how well each label is predicted
+from those before it, in any order. Unlike leaving one out, it is not misled by a queue that chose
+each image for being hard to predict from the others.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
+from fewshot_studio.engine.study import Placed
+
+DETAIL_SHARES = np.array([0, 0.25, 0.5, 0.75])
+DETAIL_PRIOR = np.array([0.25, 0.25, 0.25, 0.25])
+TEMPER = 1.0
+
+# How much of a label the features explain, and how likely that is before any label is seen.
+_STRENGTHS = np.array([0, 0.3, 0.6, 0.85, 0.95])
+_STRENGTH_PRIOR = np.array([0.15, 0.1, 0.25, 0.25, 0.25])
+_MOST_ASKED = 240
+
+
+@dataclass(frozen=True)
+class Signal:
+    detail_share: float
+    """How much the images' oddest patches should count beside the whole."""
+    absent: float
+    """The chance that the labels have nothing to do with the features."""
+
+
+def weigh(examples: Placed, classes: Ints) -> Signal:
+    """From examples in a scattered order. A class's only example tells nothing, and is left out."""
+    shares = DETAIL_SHARES[: None if examples.detail.shape[1] else 1]
+    prior = DETAIL_PRIOR[: len(shares)] / DETAIL_PRIOR[: len(shares)].sum()
+    asked = _sample(classes)
+    names, numbers = np.unique(classes[asked], return_inverse=True)
+    if len(names) < 2:
+        return Signal(round(float(prior @ shares), 1), 0)
+    targets = np.eye(len(names))[numbers] - 1 / len(names)
+    whole, detail = (each[asked] @ each[asked].T for each in (examples.whole, examples.detail))
+    fits = np.array([_likelihoods((1 - each) * whole + each * detail, targets) for each in shares])
+    belief = np.exp(TEMPER * (fits - fits.max())) * np.outer(prior, _STRENGTH_PRIOR)
+    belief /= belief.sum()
+    return Signal(round(float(belief.sum(axis=1) @ shares), 1), float(belief[:, 0].sum()))
+
+
+def _sample(classes: Ints) -> Ints:
+    """Several examples each of as many classes as there is room for."""
+    rows = np.flatnonzero(np.bincount(classes)[classes] > 1)
+    _, firsts, numbers = np.unique(classes[rows], return_index=True, return_inverse=True)
+    order = np.lexsort((firsts[numbers], ranks_within(numbers) // 4))
+    return rows[order[:_MOST_ASKED]]
+
+
+def _likelihoods(kernel: Floats, targets: NDArray[np.float64]) -> list[float]:
+    """The log likelihood at each of the strengths, with the scale that suits it best."""
+    from scipy.linalg import cholesky, solve_triangular
+
+    count, classes = targets.shape
+    scaled = kernel.astype(np.float64) / max(float(kernel.diagonal().mean()), 1e-6)
+    found = []
+    for strength in _STRENGTHS:
+        root = cholesky(strength * scaled + (1 - strength) * np.eye(count), True, True, False)
+        surprises = solve_triangular(root, targets, lower=True, check_finite=False)
+        each = count / 2 * np.log(np.square(surprises).sum()) + np.log(root.diagonal()).sum()
+        found.append(-(classes - 1) * float(each))
+    return found

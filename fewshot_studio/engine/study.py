@@ -1,0 +1,149 @@
+"""All that is learnt from a pool before any label, and the pool as it then appears."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from fewshot_studio.engine.arrays import Floats, Ints, sums_by
+from fewshot_studio.engine.details import detail_vectors, draw_bank
+from fewshot_studio.engine.space import Space
+
+SAMPLE_SIZE = 10_000
+"""A larger pool is studied from a sample, so that nothing grows with its square."""
+VERSION = 1
+"""Raise it with any change that makes a stored study or its features differ from new ones."""
+
+_DETAIL_WIDTH = 128
+_BANK_IMAGES = 2000
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Images as the engine sees them, a row each."""
+
+    whole: Floats
+    """The features of the whole image."""
+    detail: Floats
+    """The features of its oddest patches. There are none if the encoder gives no patches."""
+    repeats: Ints
+    """The anchor of which it is a near-duplicate, or -1."""
+    draws: NDArray[np.float64]
+    """A number in (0, 1] that seems random but follows from the embedding, for steady samples."""
+
+    @classmethod
+    def empty(cls, count: int = 0, width: int = 0, detail_width: int = 0) -> "Placed":
+        whole, detail = (np.empty((count, each), np.float32) for each in (width, detail_width))
+        return cls(whole, detail, np.empty(count, np.int64), np.empty(count))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Placed"]) -> "Placed":
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.repeats)
+
+    def __getitem__(self, rows: Ints | slice) -> "Placed":
+        return Placed(self.whole[rows], self.detail[rows], self.repeats[rows], self.draws[rows])
+
+    def __setitem__(self, rows: slice, placed: "Placed") -> None:
+        for name, array in vars(self).items():
+            array[rows] = getattr(placed, name)
+
+    def joined(self, detail_share: float) -> Floats:
+        """Features whose dot products take that share from the details."""
+        return _joined(self.whole, self.detail, detail_share)
+
+    def merged(self, numbers: Ints, weights: Floats) -> "Placed":
+        """A row for each of `numbers`, from 0 up: the weighted mean of those that have it."""
+        firsts = np.unique(numbers, return_index=True)[1]
+        shares = weights / np.bincount(numbers, weights)[numbers]
+        whole, detail = (
+            sums_by(numbers, f, len(firsts), shares) for f in (self.whole, self.detail)
+        )
+        return Placed(whole, detail, self.repeats[firsts], self.draws[firsts])
+
+
+@dataclass(frozen=True)
+class Study:
+    whole: Space
+    detail: Space | None = None
+    bank: Floats | None = None
+    """The patches against which others are odd or common."""
+
+    @classmethod
+    def learn(
+        cls, vectors: Floats, patches: NDArray[Any] | None, links: int
+    ) -> tuple["Study", Placed]:
+        """From a sample of the pool, which is also placed. Its order makes no difference."""
+        order = np.argsort(_draws(vectors), kind="stable")
+        study, details = cls(Space.learn(vectors[order], links)), None
+        if patches is not None:
+            bank = draw_bank(patches[order[study.whole.anchor_rows[:_BANK_IMAGES]]])
+            details = detail_vectors(patches, bank)
+            study = cls(study.whole, Space.learn(details[order], links, _DETAIL_WIDTH), bank)
+        return study, study._placed(vectors, details)
+
+    def place(self, vectors: Floats, patches: NDArray[Any] | None = None) -> Placed:
+        """Without `patches`, the images' details count as average."""
+        if patches is None or self.bank is None:
+            return self._placed(vectors, None)
+        return self._placed(vectors, detail_vectors(patches, self.bank))
+
+    def _placed(self, vectors: Floats, details: Floats | None) -> Placed:
+        whole, repeats = self.whole.place(vectors)
+        if self.detail and details is not None:
+            detail = self.detail.place(details)[0]
+        else:
+            detail = np.zeros((len(whole), self.detail.width if self.detail else 0), np.float32)
+        return Placed(whole, detail, repeats, _draws(vectors))
+
+    def with_room(self, placed: Placed, used: int, needed: int) -> Placed:
+        """`placed` if it has `needed` rows, or else a longer copy of its first `used`."""
+        if len(placed) >= needed:
+            return placed
+        widths = self.whole.width, self.detail.width if self.detail else 0
+        room = Placed.empty(needed + needed // 8, *widths)  # Spare rows cost nothing until used.
+        if used:
+            room[:used] = placed[:used]
+        return room
+
+    def centre(self, detail_share: float) -> Floats:
+        """What was subtracted from `Placed.joined`."""
+        return _joined(self.whole.centre, (self.detail or self.whole).centre, detail_share)
+
+    def to_bytes(self) -> bytes:
+        arrays = {} if self.bank is None else {"bank": self.bank}
+        for view, space in (("whole", self.whole), ("detail", self.detail)):
+            for name, value in vars(space).items() if space else ():
+                arrays[f"{view}.{name}"] = np.array(value, order="C")
+        return save(arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Study":
+        arrays: dict[str, Any] = load(data)
+
+        def space(view: str) -> Space:
+            parts = {each.name: arrays[f"{view}.{each.name}"] for each in fields(Space)}
+            return Space(**{n: part if part.ndim else part.item() for n, part in parts.items()})
+
+        return cls(
+            space("whole"), space("detail") if "bank" in arrays else None, arrays.get("bank")
+        )
+
+
+def _joined(whole: Floats, detail: Floats, share: float) -> Floats:
+    return np.hstack([(1 - share) ** 0.5 * whole, share**0.5 * detail]) if share else whole
+
+
+def _draws(vectors: Floats) -> NDArray[np.float64]:
+    """From a hash of each embedding, mixed as in SplitMix64."""
+    factors = np.random.default_rng(0).integers(2**32, size=vectors.shape[1], dtype=np.uint32) | 1
+    bits = np.ascontiguousarray(vectors, np.float32).view(np.uint32)
+    mixed = ((bits ^ (bits >> 16)) @ factors).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> shift)) * np.uint64(factor)
+    return ((mixed >> 11) + 1) / 2.0**53
