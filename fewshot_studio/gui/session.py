@@ -110,7 +110,7 @@ class Session(QObject):
 
     def selected_images(self) -> Ints:
         """The selection, with every frame of its units."""
-        return self.page.covered(self.page.tiles(self.selection.ids))[0]
+        return self.page.images(self.selection.ids)
 
     def class_of(self, image: int) -> Class | None:
         """The image's label, accepted class or suggestion."""

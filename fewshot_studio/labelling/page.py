@@ -64,11 +64,17 @@ class Page:
         if not (units := self._units):
             return ids
         leaders = np.where(ids < len(units.leader), units.leader.take(ids, mode="clip"), ids)
-        return ids[np.sort(np.unique(leaders, return_index=True)[1])]
+        first, places = np.full(self._state.catalog.size, len(ids)), np.arange(len(ids))
+        np.minimum.at(first, leaders, places)
+        return ids[first[leaders] == places]
 
     def frames(self, tile: int) -> Ints:
         """The images that a tile stands for, in time order."""
         return units.frames(tile) if (units := self._units) else np.array([tile])
+
+    def images(self, tiles: Ints) -> Ints:
+        """Every image that the tiles stand for."""
+        return self._covered(self.tiles(tiles))[0]
 
     def proposals(self, tiles: Ids) -> Ints:
         """What each tile shows: a class id, `NO_PROPOSAL` or `UNLIKE_ANY`."""
@@ -144,7 +150,7 @@ class Page:
         ids = self.tiles(np.asarray(tiles, np.int64))
         is_proposed = (tag == self.question.tag) & (self._tiles["chance"][ids] >= 0.5)
         is_on = np.where(said[ids] < 0, is_proposed, said[ids] > 0)
-        return Decision(Verb.TAG, self.covered(ids)[0], tag, shown=int(not is_on.all()))
+        return Decision(Verb.TAG, self.images(ids), tag, shown=int(not is_on.all()))
 
     def note(self, tiles: Ids, decision: Decision) -> None:
         """An answer about `tiles` was committed as `decision`."""
@@ -178,13 +184,18 @@ class Page:
         question, agrees = self.question, verb in (Verb.AGREE, Verb.ACCEPT)
         if question.tag and verb is Verb.AGREE:
             ids = ids[~self.is_answered(ids) & (self._tiles["seen"][ids] | (not at_once))]
-            images, owners = self.covered(ids)
+            images, owners = self._covered(ids)
             said = (self._tiles["chance"][ids] >= 0.5).astype(np.int64)
             return Decision(Verb.TAG, images, question.tag, said[owners])
         shown = self.proposals(ids)
         if agrees:
             ids, shown = ids[shown >= 0], shown[shown >= 0]
-        images, owners = self.covered(ids)
+        (images, owners), catalog = self._covered(ids), self._state.catalog
+        # A frame that was decided by itself stays as it is, unless its unit is being corrected.
+        is_firm = catalog.standing[images] == Standing.LABEL
+        is_firm |= catalog.aside[images] == Aside.NO_CLASS
+        follows = ~is_firm | ~catalog.awaits_class(ids)[owners] | (verb is Verb.REMOVE)
+        images, owners = images[follows], owners[follows]
         seen = self._tiles["seen"][ids][owners] if at_once else True
         return Decision(
             verb,
@@ -197,21 +208,12 @@ class Page:
             question.audit,
         )
 
-    def covered(self, ids: Ints) -> tuple[Ints, Ints]:
-        """The frames that an answer about tiles covers, and each one's place among the tiles.
-
-        A frame that was decided by itself stays as it is, unless its unit is being corrected.
-        """
-        units, catalog = self._units, self._state.catalog
+    def _covered(self, ids: Ints) -> tuple[Ints, Ints]:
+        """All the tiles' frames, and each one's place among the tiles."""
+        units, places = self._units, np.arange(len(ids))
         if not units or not len(ids):
-            return ids, np.arange(len(ids))
-        places = np.arange(len(ids))
+            return ids, places
         is_known = ids < len(units.leader)  # The rest were added a moment ago.
-        images = np.append(units.whole(ids[is_known]), ids[~is_known])
         owners = np.repeat(places[is_known], units.size[ids[is_known]])
-        owners = np.append(owners, places[~is_known])
-        is_firm = (catalog.standing[images] == Standing.LABEL) | (
-            catalog.aside[images] == Aside.NO_CLASS
-        )
-        stays = is_firm & catalog.awaits_class(ids)[owners] & (self.question.tag is None)
-        return images[~stays], owners[~stays]
+        images = np.append(units.whole(ids[is_known]), ids[~is_known])
+        return images, np.append(owners, places[~is_known])

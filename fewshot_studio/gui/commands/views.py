@@ -38,7 +38,9 @@ def install(workspace: Workspace) -> None:
         show(View(arrangement.view.state, ids[place % len(ids)], order="Most confident"))
 
     def focus(control: QWidget) -> None:
-        workspace.show_tab(SORT) if arrangement.is_browsing else show(View())
+        workspace.show_tab(SORT)
+        if not arrangement.is_browsing:
+            show(View())
         control.setFocus()
 
     def search() -> None:

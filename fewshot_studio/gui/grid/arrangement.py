@@ -65,7 +65,7 @@ class Arrangement(QObject):
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(self._look_soon)
-        intake.finished.connect(lambda: self.look() if self.is_in_use else self.refresh())
+        intake.finished.connect(self._catch_up)
         self.look()
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
@@ -138,13 +138,15 @@ class Arrangement(QObject):
         if not is_in_front:
             self._question_behind = session.page.question
             session.page = Page(session, Question(is_list=True, by_frame=True))
+            if self._question_behind.blind:
+                session.selection.set([])
         elif self._question_behind.is_list:
             session.page = Page(session, self._question_behind)
         else:
             self._start(Question())
         self.is_in_front = is_in_front
         if is_in_front:
-            self.look() if self.is_in_use else self.refresh()
+            self._catch_up()
 
     def toggle_stacks(self) -> None:
         """Show one tile for each stack of near-duplicates, or every image again."""
@@ -175,6 +177,13 @@ class Arrangement(QObject):
     def _wants_question(self) -> bool:
         is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
         return is_open and self.is_in_front
+
+    def _catch_up(self) -> None:
+        """Start afresh, unless the user has begun."""
+        if self.is_in_use:
+            self.look()
+        else:
+            self.refresh()
 
     def _look_soon(self) -> None:
         if not self._throttle.isActive():

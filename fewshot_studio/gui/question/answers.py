@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QMimeData, QObject
 
 from fewshot_studio.errors import InputError
@@ -100,7 +101,10 @@ class Answers(QObject):
 
     def _on_drop(self, data: QMimeData, target: Class | None) -> None:
         if data.hasFormat(drops.SELECTION):
-            self._say(Verb.NAME, target.name) if target else self._pick()
+            if target:
+                self._say(Verb.NAME, target.name)
+            else:
+                self._pick()
             return
         paths = drops.paths_in(data, self._session.project.path)
         if target:
@@ -154,7 +158,6 @@ class Answers(QObject):
 
     def _confirm(self, tiles: Ints) -> bool:
         """Whether nothing among the tiles needs another look."""
-        self._grid.viewport().repaint()  # What is confirmed has been drawn.
         if not self._has_proposal(tiles):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False
@@ -221,15 +224,20 @@ class Answers(QObject):
 
     def _travel(self, verb: str, flip: Callable[[], str | None]) -> None:
         """Undo or redo, and go back to the images that it changed."""
-        before = self._session.catalog.current_row
+        before = self._said()
         with self._session.editing():
             description = flip()
         self._session.said.emit(f"{verb}: {description}")
-        changed = np.flatnonzero(before != self._session.catalog.current_row[: len(before)])
+        changed = np.flatnonzero(before != self._said()[: len(before)])
         self._arrangement.return_to(changed)
         places = self._arrangement.places_of(changed)
         if len(places) and not self._page.question.together:
             self._grid.go_to(int(places.min()))
+
+    def _said(self) -> NDArray[np.integer]:
+        """By image id: a number that changes with the answer to the question on screen."""
+        tag, session = self._page.question.tag, self._session
+        return session.project.store.tags.said(tag) if tag else session.catalog.current_row
 
 
 def install(workspace: Workspace) -> None:
