@@ -11,11 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.csv_file import write_cells
+from fewshot_studio.exchange.csv_file import write_blocks
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.manifest import MANIFEST
 from fewshot_studio.exchange.names import Names
-from fewshot_studio.exchange.records import Record
+from fewshot_studio.exchange.records import Record, in_blocks
 from fewshot_studio.images import UnreadableImage, is_plain, load_image, probe
 from fewshot_studio.staging import new_file, new_folder
 
@@ -72,7 +72,9 @@ class Bundle:
         header = list(self._job.columns)
         header.insert(place := header.index("exported_label"), "file")
         rows = ((record.cells(), file) for record, file in self._placed)
-        write_cells(self.root / name, header, ((*c[:place], file, *c[place:]) for c, file in rows))
+        write_blocks(
+            self.root / name, header, in_blocks((*c[:place], file, *c[place:]) for c, file in rows)
+        )
 
 
 @contextmanager

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.names import class_folder_names
-from fewshot_studio.exchange.records import COLUMNS, ExportReport, Record, Records
+from fewshot_studio.exchange.records import (
+    COLUMNS,
+    Block,
+    ExportReport,
+    InBlocks,
+    Record,
+    Records,
+    in_blocks,
+)
 from fewshot_studio.images import Scale
 from fewshot_studio.progress import OnProgress, Progress
 
@@ -61,13 +68,15 @@ class Job:
             yield record
         self.progress(Progress("Exporting", total, total))
 
-    def rows(self) -> Iterator[tuple[Any, ...]]:
-        """For a table of all the records: each one's cells, counted as written."""
-        report = self.report
-        for record in self.each():
-            report.statuses[record.status] += 1
-            yield record.cells()
-        report.written = report.statuses.total()
+    def blocks(self) -> Iterator[Block]:
+        """For a table of all the records: their cells, counted as written."""
+        report, records = self.report, self.records
+        plain = in_blocks(map(Record.cells, self.each()))
+        for block in records.blocks() if isinstance(records, InBlocks) else plain:
+            report.statuses.update(block[COLUMNS.index("status")])
+            report.written = report.statuses.total()
+            self.progress(Progress("Exporting", report.written, len(records)))
+            yield block
 
     def skip(self, record: Record, reason: str) -> None:
         self.report.skipped.append((record.source.address, reason))

@@ -10,8 +10,8 @@ images, or disagrees with another row, is never guessed at.
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from os.path import dirname, getsize, isfile, join, normpath
+from functools import cache, cached_property
+from os.path import dirname, getsize, isdir, isfile, join, normpath
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
@@ -76,6 +76,8 @@ class _Matcher:
         self._digests, self._sizes, self._probes = known, sizes, labels.root is None
         self._known = {str(path): path for path in known}
         self._roots = {split(f"{root}/file")[:-1] for root in roots}
+        self._heights: dict[Parts, int] = {}
+        self._is_folder = cache(isdir)
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
@@ -97,7 +99,7 @@ class _Matcher:
         if row.sha256 and row.sha256 in self._by_content:
             return Match(row, "matched", Source(self._twin(row.sha256, spelt[0][0]), spelt[0][1]))
         for place, crop in places if self._beyond else ():
-            if place in self._known or not isfile(place):
+            if place in self._known or not (self._is_folder(dirname(place)) and isfile(place)):
                 continue
             try:
                 is_original = row.sha256 and place == places[0][0]
@@ -168,7 +170,10 @@ class _Matcher:
 
     def _height(self, own: Parts) -> int:
         """How many parts of a path lie below the folder that was added. 0 if none was."""
-        return next((len(own) - end for end in range(len(own)) if own[:end] in self._roots), 0)
+        if (folder := own[:-1]) not in self._heights:
+            below = (len(own) - end for end in range(len(own)) if own[:end] in self._roots)
+            self._heights[folder] = next(below, 0)
+        return self._heights[folder]
 
     def _fits(self, row: Row, parts: Parts, depth: int, place: str) -> bool:
         """Whether nothing that the row says of the image's folders contradicts `place`.

@@ -1,11 +1,12 @@
 """What writers are given, and what they report."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, get_args
+from typing import Any, Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from fewshot_studio.images import Source
 from fewshot_studio.wording import counted
@@ -70,12 +71,29 @@ class Record(NamedTuple):
         return {name: value for name, value in self.columns().items() if value is not None}
 
 
+Block = Sequence[Sequence[Any]]
+"""A run of a table's rows, column by column."""
+
+
 class Records(Protocol):
     """A list of records, or a source that makes them as they are read."""
 
     def __len__(self) -> int: ...
 
     def __iter__(self) -> Iterator[Record]: ...
+
+
+@runtime_checkable
+class InBlocks(Protocol):
+    """Records that can give their cells column by column, which halves a large export's time."""
+
+    def blocks(self) -> Iterator[Block]: ...
+
+
+def in_blocks(rows: Iterable[Sequence[Any]]) -> Iterator[Block]:
+    rows = iter(rows)
+    while part := list(islice(rows, 2000)):
+        yield list(zip(*part, strict=True))
 
 
 @dataclass

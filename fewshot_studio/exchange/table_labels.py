@@ -155,6 +155,8 @@ class _LineReader:
     def _status(self, row: Row, line: Line, has_class: bool, confidence: float | None) -> Status:
         """How sure the row is. "none" says that the image does not have its labels."""
         columns, cells = self._columns, line.cells
+        if not (columns.marks or columns.is_ours or self._is_guessed) and confidence is None:
+            return line.status or "label"
         said = {n: s for n, marks in columns.marks.items() if (s := marks.get(cells[n].strip()))}
         if columns.is_ours and row.untouched:
             stated = weakest(said.values()) if said else "label"

@@ -8,7 +8,7 @@ from fewshot_studio.exchange import csv_file
 from fewshot_studio.exchange.cells import list_text, listed
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.marks import strongest
-from fewshot_studio.exchange.records import OWN_COLUMNS, UNIT_CLASS, Record
+from fewshot_studio.exchange.records import OWN_COLUMNS, UNIT_CLASS, Record, in_blocks
 from fewshot_studio.staging import new_file
 
 HEADER = (
@@ -34,9 +34,9 @@ def write(job: Job) -> None:
         if job.target.suffix.lower() == ".xlsx":
             from fewshot_studio.exchange import xlsx  # openpyxl is slow to import.
 
-            xlsx.write_cells(partial, header, rows)
+            xlsx.write_blocks(partial, header, in_blocks(rows))
         else:
-            csv_file.write_cells(partial, header, rows)
+            csv_file.write_blocks(partial, header, in_blocks(rows))
     job.report.written = job.report.statuses.total()
     job.report.notes.append(f"The table has a row for each of {len(units):,} units.")
 

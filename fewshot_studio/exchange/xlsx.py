@@ -13,6 +13,7 @@ from openpyxl.utils import get_column_letter
 from fewshot_studio.exchange.cells import escape
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.markup import legal
+from fewshot_studio.exchange.records import Block
 from fewshot_studio.staging import new_file
 
 ROWS_A_SHEET = 2**20 - 1
@@ -21,11 +22,12 @@ ROWS_A_SHEET = 2**20 - 1
 
 def write(job: Job) -> None:
     with new_file(job.target) as partial:
-        write_cells(partial, job.columns, job.rows())
+        write_blocks(partial, job.columns, job.blocks())
 
 
-def write_cells(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    book, rows = openpyxl.Workbook(write_only=True), iter(rows)
+def write_blocks(path: Path, header: Sequence[str], blocks: Iterable[Block]) -> None:
+    book = openpyxl.Workbook(write_only=True)
+    rows = (row for block in blocks for row in zip(*block, strict=True))
     first = next(rows, None)
     try:
         for number in count(1):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio.store.database import Ints, chunks
+from fewshot_studio.store.database import Ints
 
 if TYPE_CHECKING:
     from fewshot_studio.store import Store
@@ -21,24 +21,22 @@ def in_path_order(store: "Store", ids: Ints) -> Ints:
 
 def addresses(store: "Store", ids: Ints) -> tuple[list[str], list[str | None]]:
     """Each image's address, and its file's SHA-256 in hexadecimal."""
-    rows = []
-    for chunk in chunks(ids):
-        found = store.database.run(
-            "SELECT images.id, root_id, path, images.crop, sha256 FROM images "
-            "JOIN contents ON contents.id = content_id "
-            f"WHERE images.id IN ({','.join('?' * len(chunk))})",
-            *chunk,
-        )
-        rows += map({row[0]: row for row in found}.__getitem__, chunk)
-    roots = store.files.roots
-    roots.refresh()
-    starts = {root: str(Path(roots.folder(root), "_"))[:-1] for root in {row[1] for row in rows}}
+    rows = store.database.run(
+        "SELECT root_id, images.path, images.crop, nullif(lower(hex(sha256)), '') "
+        "FROM json_each(?) wanted CROSS JOIN images ON images.id = wanted.value "
+        "CROSS JOIN contents ON contents.id = content_id ORDER BY wanted.rowid",
+        str(ids.tolist()),
+    )
+    roots, inside, crops, hashes = zip(*rows, strict=True)
+    store.files.roots.refresh()
+    starts = {root: str(Path(store.files.roots.folder(root), "_"))[:-1] for root in set(roots)}
     paths = [
-        starts[root]
-        + (path if isinstance(path, str) else path.decode("utf-8", "surrogatepass")).replace(
-            "/", os.sep
-        )
-        + (crop and f"#xywh={crop}")
-        for _, root, path, crop, _ in rows
+        starts[root] + (path if type(path) is str else path.decode("utf-8", "surrogatepass"))
+        for root, path in zip(roots, inside, strict=True)
     ]
-    return paths, [row[4] and row[4].hex() for row in rows]
+    if os.sep != "/" or any(crops):
+        paths = [
+            path.replace("/", os.sep) + (crop and f"#xywh={crop}")
+            for path, crop in zip(paths, crops, strict=True)
+        ]
+    return paths, list(hashes)

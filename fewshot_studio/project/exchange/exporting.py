@@ -1,7 +1,6 @@
 """A project's images as records for the writers."""
 
 from collections.abc import Callable, Iterator
-from itertools import repeat
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
@@ -12,7 +11,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
-from fewshot_studio.exchange.records import UNIT_CLASS
+from fewshot_studio.exchange.records import COLUMNS, UNIT_CLASS, Block
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress
@@ -84,20 +83,22 @@ class Records:
         return len(self._ids)
 
     def __iter__(self) -> Iterator[Record]:
+        ids = iter(self._ids.tolist())
+        for block in self.blocks():
+            for cells in zip(*block, strict=True):
+                extras = dict(zip(self._extras, cells[len(COLUMNS) :], strict=True))
+                yield Record._make((*cells[:9], extras, self._duplicates.get(next(ids))))
+
+    def blocks(self) -> Iterator[Block]:
         for start in range(0, len(self), _AT_ONCE):
             run = slice(start, start + _AT_ONCE)
             paths, hashes = listing.addresses(self._store, self._ids[run])
-            extras = zip(*(column(run) for column in self._extras.values()), strict=True)
-            columns = (
-                paths,
-                self._label(run),
-                *(column(run) for column in self._figures),
-                hashes,
-                *(column(run) for column in self._bound),
-                map(dict, map(zip, repeat(self._extras), extras)) if self._extras else repeat({}),
-                map(self._duplicates.get, self._ids[run].tolist()),
+            figures, bound, extras = (
+                [column(run) for column in columns]
+                for columns in (self._figures, self._bound, self._extras.values())
             )
-            yield from map(Record._make, zip(*columns, strict=False))
+            labels = self._label(run)
+            yield [paths, labels, *figures, hashes, *bound, labels, *extras]
 
 
 def unembedded_note(project: "Project", ids: Ids) -> list[str]:

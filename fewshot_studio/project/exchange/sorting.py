@@ -10,7 +10,7 @@ import numpy as np
 from fewshot_studio import staging
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
-from fewshot_studio.exchange.records import COLUMNS
+from fewshot_studio.exchange.records import COLUMNS, in_blocks
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import scans
@@ -59,7 +59,9 @@ def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress)
     files = find_files([images], lambda *failure: report.skipped.append(failure))
     with staging.new_file(report.path) as partial:
         records = _judged(project, files, report.skipped, progress)
-        report.written = csv_file.write_cells(partial, COLUMNS, map(Record.cells, records))
+        report.written = csv_file.write_blocks(
+            partial, COLUMNS, in_blocks(map(Record.cells, records))
+        )
         if not report.written:
             raise _nothing_in(images, report.skipped)
     return report
