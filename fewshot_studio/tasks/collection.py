@@ -1,6 +1,6 @@
 """Fields, units, tags and counts, as the window asks for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from fewshot_studio.project import Project
 from fewshot_studio.project.collection import UnitsReport, browsing, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
-from fewshot_studio.store.fields import CAMERA, TAKEN, is_built_in
+from fewshot_studio.project.insight import browse
+from fewshot_studio.store.fields import CAMERA, FOLDER, TAKEN, is_built_in
 from fewshot_studio.store.tags import NO, YES
 
 _LISTED_VALUES = 40
@@ -31,9 +32,10 @@ class Details:
 
 def details(project: Project, progress: OnProgress, image: int) -> Details:
     store = project.store
-    # The folders are left out: the file's path shows them, and they are slow to list at first.
     names = [TAKEN, CAMERA, *(name for name in store.fields.given() if not is_built_in(name))]
     [fields], [tags] = store.fields.rows([image], names), store.tags.rows([image])
+    if TAKEN in fields:  # The column of all folders would be slow to make for one image.
+        fields[FOLDER] = next(store.files.names([image])).rpartition("/")[0]
     return Details(image, fields, tags, *store.notes.texts([image]), *store.notes.counts([image]))
 
 
@@ -58,13 +60,19 @@ def field_values(project: Project, progress: OnProgress) -> dict[str, list[str]]
     return {name: each if len(each) <= _LISTED_VALUES else [] for name, each in values.items()}
 
 
-def search_problem(project: Project, progress: OnProgress, query: str) -> str:
-    """What is wrong with a search, if anything."""
+def searched(project: Project, progress: OnProgress, view: browse.View) -> browse.View | str:
+    """The view to show for a search, or what is wrong with it.
+
+    If only images in another state match, such as labelled ones, it shows all states.
+    """
+    catalog = project.store.catalog
+    scene = browse.Scene(project, catalog, project.assist.outlook().sized(catalog.size), view)
     try:
-        search.matching(project.store, query, lambda: project.store.catalog.class_id)
+        found = search.matching(project.store, view.search, scene.classes)[: catalog.size]
     except InputError as error:
         return str(error)
-    return ""
+    is_hidden = view.search and found.any() and not found[browse.STATES[view.state](scene)].any()
+    return replace(view, state="All images") if is_hidden else view
 
 
 def try_units(project: Project, progress: OnProgress, rule: units.Rule) -> UnitsReport:

@@ -1,3 +1,4 @@
+import csv
 from collections import defaultdict
 from datetime import datetime
 
@@ -150,7 +151,7 @@ def test_sites_are_told_from_classes(tmp_path):
     assert not holds_cards(tmp_path / "classes")
 
 
-def test_real_bursts_agree_with_the_capture_times(project):
+def test_real_bursts_and_their_table_agree_with_the_exif(project, tmp_path):
     shared("data/camtrap-tundra.zip")
     folder, shots = image_sets.folder("camtrap-tundra"), defaultdict(list)
     for path in sorted(folder.rglob("*.JPG")):
@@ -170,3 +171,20 @@ def test_real_bursts_agree_with_the_capture_times(project):
     assert project.set_units(gap=60).warnings == ()
     assert project.units() == expected
     assert len({project.fields(unit[0])["camera"] for unit in expected}) == 3
+
+    with folder.with_name("camtrap-tundra-truth.csv").open() as file:
+        truth = {folder / row["path"]: row["label"] for row in csv.DictReader(file)}
+    project.label(truth)
+    taken, visits = {path: time for frames in shots.values() for time, path in frames}, []
+    for unit in expected:
+        animals = {truth[path] for path in unit} - {"empty"} or {"empty"}
+        visits.append(
+            (unit[0].parts[-3], str(taken[unit[0]]), str(taken[unit[-1]]), str(len(unit)), animals)
+        )
+    with project.export(tmp_path / "visits.csv", "units").path.open() as file:
+        rows = [
+            [row[name] for name in ("folder2", "start", "end", "frames", "class")]
+            for row in csv.DictReader(file)
+        ]
+    for (*facts, animals), (*written, name) in zip(visits, sorted(rows), strict=True):
+        assert (facts, name in animals) == (written, True)

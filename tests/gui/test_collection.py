@@ -56,6 +56,12 @@ def test_a_camera_trap_job(qtbot, traps):
     settle(qtbot, workspace)
     assert (search.text(), paths_of(workspace, workspace.arrangement.ids)) == ("is:day", new[:1])
 
+    search.selectAll()
+    qtbot.keyClicks(search, "west")  # Its only image is labelled.
+    qtbot.waitUntil(
+        lambda: paths_of(workspace, workspace.arrangement.ids) == old[-1:], timeout=PATIENCE
+    )
+
     workspace.run("view.all")
     workspace.run("counts")
     settle(qtbot, workspace)

@@ -73,9 +73,9 @@ class CountsDialog(QDialog):
         self._session.jobs.start(job)
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
-        for name in values:
+        for name, some in values.items():
             if name != "taken":
-                self.by.addItem(name, name)
+                self.by.addItem(f"{name}: {some[0][:30]}, …" if some else name, name)
 
     def _show(self, by: str | None, tallies: list[counts.Tally]) -> None:
         self._csv = counts.as_csv(tallies, by)

@@ -71,8 +71,7 @@ def lines(details: tasks.Details) -> tuple[str, str]:
         "Note": details.note,
     }
     fields = dict(details.fields)
-    taken, camera = fields.pop("taken", None), fields.pop("camera", None)
-    known = [str(each) for each in (taken, camera) if each]
+    known = [str(fields.pop(name)) for name in ("folder", "taken", "camera") if name in fields]
     known += [f"{name}: {value}" for name, value in fields.items()]
     if len(known) > _MOST_LINES:
         known[_MOST_LINES:] = [f"and {counted(len(known) - _MOST_LINES, 'more field')}"]

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
-from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
@@ -22,6 +22,8 @@ from fewshot_studio.wording import counted
 
 _KEYED, _ROWS_SHOWN = 9, 7
 _NAME = 1
+_STYLE = """QTreeView { border: none; background: transparent; margin: 0 8px }
+QTreeView::item { padding: 3px 2px }"""
 
 
 class TagList(QTreeWidget):
@@ -31,7 +33,7 @@ class TagList(QTreeWidget):
         super().__init__(columnCount=3, rootIsDecorated=False, headerHidden=True, acceptDrops=True)
         self._tag = tag
         self.setAccessibleName("Tags")
-        self.setStyleSheet("QTreeView { border: none; background: transparent; margin: 0 8px }")
+        self.setStyleSheet(_STYLE)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.header().setStretchLastSection(False)
@@ -75,11 +77,13 @@ class TagPanel(QWidget):
         add = button("+ Add", self._add, "link", "Add a tag")
         header = row(label("Tags", "heading"), STRETCH, add, margin=(14, 5))
         self.setLayout(column(header, self.list, 8, gap=0))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
         for signal in (self.list.itemClicked, self.list.itemActivated):
             signal.connect(lambda item: self.teach(item.text(_NAME)))
         self.list.customContextMenuRequested.connect(self._pop_up)
         self._session.changed.connect(self._ask)
+        workspace.arrangement.view_changed.connect(self._mark_asked)
         self._ask()
 
     def commands(self) -> list[Command]:
@@ -126,6 +130,14 @@ class TagPanel(QWidget):
             self._counts = counts
             self.list.show_counts(counts)
             self.setVisible(bool(counts))
+            self._mark_asked()
+
+    def _mark_asked(self) -> None:
+        asking = self._workspace.arrangement.asking
+        name = asking.name if isinstance(asking, TeachTag | LikelyTagged) else None
+        for place, each in enumerate(self._counts):
+            if item := self.list.topLevelItem(place):
+                item.setSelected(each == name)
 
     def _with_tag(self, title: str, then: Callable[[str], object]) -> None:
         prompt = "Which tag? An image can have any number, such as “blurred” or “juvenile”."

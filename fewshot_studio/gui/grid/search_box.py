@@ -1,5 +1,6 @@
 """The grid's search line, with a menu that writes its terms for you."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -12,7 +13,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import menu_text, tooltip
 from fewshot_studio.locations import bundled
 from fewshot_studio.project.collection.search import term
-from fewshot_studio.project.insight.browse import BY_FIELD
+from fewshot_studio.project.insight.browse import BY_FIELD, View
 from fewshot_studio.tasks import collection as tasks
 
 _HELP = """Words are looked for in file names, folders and notes. Terms can be combined:
@@ -50,15 +51,16 @@ class SearchBox(QLineEdit):
 
     def _check(self) -> None:
         """A line that cannot be read leaves the grid as it is."""
-        job = Job(LIVE, tasks.search_problem, (line := self.text(),), latest_only=True)
+        view = replace(self._arrangement.view, search=(line := self.text()))
+        job = Job(LIVE, tasks.searched, (view,), latest_only=True)
         job.on_done = partial(self._apply, line)
         self._session.jobs.start(job)
 
-    def _apply(self, line: str, problem: str) -> None:
-        if line == self.text():
-            self.problem.emit(problem)
-            if not problem:
-                self._arrangement.adjust(search=line)
+    def _apply(self, line: str, answer: View | str) -> None:
+        if line == self.text() and self._arrangement.is_browsing:
+            self.problem.emit(answer if isinstance(answer, str) else "")
+            if isinstance(answer, View):
+                self._arrangement.adjust(search=line, state=answer.state)
 
     def _add(self, text: str) -> None:
         self.setText(f"{self.text().strip()} {text}".lstrip())

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from fewshot_studio.labelling.questions import Question, Source
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.store import Class
 from fewshot_studio.store.database import Ints
 
-_PAGE, _FEWEST, _COMPARED = 48, 12, 8
+_PAGE, _FEWEST, _COMPARED = 48, 18, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +26,16 @@ class SplitClass:
         for place, part in enumerate(self.parts):
             # Images that only have a suggestion need no naming, but show what the part is.
             is_wanted = has_class[part]
-            if is_open[part].all():
-                is_wanted |= np.isin(units.leader[part], units.leaders(part)[:_FEWEST])
+            is_wanted[:_FEWEST] |= is_open[part].all()
             if len(ids := part[is_wanted & is_open[part]]):
                 others = [(n, each) for n, each in enumerate(self.parts) if n != place]
                 return Question(
-                    ids[np.isin(units.leader[ids], units.leaders(ids)[:_PAGE])],
+                    ids[:_PAGE],
                     f"Part {place + 1} of “{self.old.name}”: which class are these?",
                     "Type a new name, or press a class's key.",
                     evidence=[(f"Part {n + 1}", units.leaders(p)[:_COMPARED]) for n, p in others],
                     together=True,
+                    by_frame=True,  # A unit's frames of another class must stay as they are.
                 )
         is_empty = self.old.id in catalog.classes and not has_class.any()
         return Question(

@@ -7,6 +7,7 @@ import numpy as np
 from fewshot_studio.labelling import learning
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
+from fewshot_studio.wording import counted
 
 _PAGE = 12
 
@@ -25,7 +26,10 @@ class TeachTag:
         reason = "Turn the tag on where you see it. Suggestions begin with the first yes."
         if not np.isnan(chances[ids]).all():
             likely = len(learning.likely_tagged(source.store, self.name, chances))
-            reason = f"These teach the most. {likely:,} undecided images probably have it."
+            reason = (
+                "These teach the most."
+                + f" It is likely in {counted(likely, 'image')}." * bool(likely)
+            )
         ids = ids[np.argsort(-chances[ids], kind="stable")]
         return Question(
             ids, f"Which are “{self.name}”?", reason, tag=self.name, chances=chances[ids]

@@ -48,10 +48,6 @@ def term(name: str, value: str) -> str:
     return f"{_quoted(name)}:{_quoted(value)}"
 
 
-def uses_classes(query: str) -> bool:
-    return any((each.name or "").lower() == "class" for each in _terms(query))
-
-
 def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
     """By image id. `classes` gives each image's label or suggestion, if a term needs them."""
     with store.database.lock:
