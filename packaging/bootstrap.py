@@ -104,7 +104,9 @@ def install(extras: str) -> None:
         sys.exit("Error: this Python cannot make environments. On Debian or Ubuntu, run: "
                  "sudo apt install python3-venv")  # fmt: skip
     install_suitable_torch()
-    if not pip_install("-e", f".{extras}"):
+    # Python compiles the few modules that it needs sooner than pip compiles them all.
+    compiling = "--compile" if sys.dont_write_bytecode else "--no-compile"
+    if not pip_install(compiling, "-e", f".{extras}"):
         sys.exit("Error: pip could not install the studio, for the reason above.")
     module("compileall", "-q", "fewshot_studio")
     report = "from fewshot_studio.encoders.device import summary; print('Installed', summary())"
@@ -129,6 +131,10 @@ def main() -> int:
     if action == ["test"]:
         check_qt_for_tests()
         install("[dev]")
+        if not arguments:
+            # One thread for each of several test processes is quicker than the other way round.
+            arguments = ["-n", "logical", "--maxprocesses", "4", "--dist", "loadfile"]
+            os.environ.setdefault("OMP_NUM_THREADS", "1")
         return subprocess.call([PYTHON, "-m", "pytest", *arguments], cwd=ROOT)
     sys.exit(__doc__)
 
