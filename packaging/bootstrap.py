@@ -104,11 +104,9 @@ def install(extras: str) -> None:
         sys.exit("Error: this Python cannot make environments. On Debian or Ubuntu, run: "
                  "sudo apt install python3-venv")  # fmt: skip
     install_suitable_torch()
-    # Python compiles the few modules that it needs sooner than pip compiles them all.
-    compiling = "--compile" if sys.dont_write_bytecode else "--no-compile"
-    if not pip_install(compiling, "-e", f".{extras}"):
+    if not pip_install("--no-compile", "-e", f".{extras}"):
         sys.exit("Error: pip could not install the studio, for the reason above.")
-    module("compileall", "-q", "fewshot_studio")
+    module("compileall", "-qq", "-j0", str(VENV), "fewshot_studio")  # pip would use one core.
     report = "from fewshot_studio.encoders.device import summary; print('Installed', summary())"
     subprocess.call([PYTHON, "-c", report], cwd=ROOT, stdout=sys.stderr)
     STAMP.write_text(wanted + extras)
