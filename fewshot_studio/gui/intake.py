@@ -120,10 +120,12 @@ class Intake(QObject):
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.stage == "Embedding" and progress.done:
+            self._session.thumbnails.follow_scale()
             self.embedded_more.emit()
 
     def _on_done(self, _: object) -> None:
         self._session.refresh()
+        self._session.thumbnails.follow_scale()
         if self._has_more:
             self._embed()
         else:

@@ -42,6 +42,7 @@ class Thumbnails(QObject):
         self._condition = threading.Condition()
         self._closed = False
         self._curve: list[int] | None = None
+        self._scale = store.files.scale()
         self._outdated: set[_Key] = set()
         self._soon = QTimer(self, interval=25, singleShot=True)
         self._soon.timeout.connect(self._announce)
@@ -80,6 +81,13 @@ class Thumbnails(QObject):
         for widget in QApplication.allWidgets():
             widget.update()
         self._soon.start()
+
+    def follow_scale(self) -> None:
+        """Draw everything again if embedding has changed the scale of the 16-bit images."""
+        if (scale := self._store.files.scale()) != self._scale:
+            self._scale = scale
+            self._files.clear()
+            self.set_curve(self._curve)
 
     def file(self, image: int) -> ImageFile:
         self.look_up([image])
