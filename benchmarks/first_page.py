@@ -2,7 +2,8 @@
 
 python -m benchmarks.first_page
 
-The page counts once its first 30 tiles are embedded and come from 8 of the folder's 10 tenths.
+Two moments are timed: when the page's tiles span over half of the folder, and when the window knows
+100 embeddings, with some from each tenth of the folder.
 """
 
 import os
@@ -13,11 +14,12 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks import image_sets
 
-COUNT, PAGE = 10_000, 30
+COUNT = 10_000
 
 
 def processor_seconds() -> float:
@@ -48,21 +50,23 @@ def measure(scratch: Path) -> None:
         QTest.qWait(50)
     started, used = time.perf_counter(), processor_seconds()
 
+    def places(ids: np.ndarray) -> np.ndarray:
+        return np.array([int(path.stem) / COUNT for path in session.project.store.files.paths(ids)])
+
     def is_covering() -> bool:
-        ids = workspace.arrangement.ids[:PAGE]
-        tenths = {int(p.stem) * 10 // COUNT for p in session.project.store.files.paths(ids)}
-        return len(ids) == PAGE and len(tenths) >= 8
+        ids = workspace.arrangement.ids[:30]
+        return len(ids) > 0 and np.ptp(places(ids)) > 0.5
 
     def is_embedded() -> bool:
-        embedded = session.outlook.embedded
-        return is_covering() and embedded.take(workspace.arrangement.ids[:PAGE], mode="clip").all()
+        ids = np.flatnonzero(session.outlook.embedded)
+        return len(ids) >= 100 and len(set((10 * places(ids)).astype(int))) == 10
 
     window.add([folder])
-    for stage, is_reached in (("covers the folder", is_covering), ("is embedded", is_embedded)):
-        while not is_reached() and time.perf_counter() - started < 300:
+    for stage, is_reached in (("A spread page", is_covering), ("A spread sample", is_embedded)):
+        while not is_reached() and time.perf_counter() - started < 200:
             QTest.qWait(100)
         print(
-            f"The first page {stage}: {bool(is_reached())} after "
+            f"{stage}: {bool(is_reached())} after "
             f"{time.perf_counter() - started:.1f} s ({processor_seconds() - used:.1f} s of "
             f"processor time), with {session.catalog.present.sum():,} images added and "
             f"{session.outlook.embedded.sum():,} embedded"

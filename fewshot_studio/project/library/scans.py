@@ -185,8 +185,7 @@ def _split_off_sample(groups: list[Listed]) -> tuple[list[Listed], list[Listed]]
         if not group.name:
             chosen = slice(-passed % stride, None, stride)
             some = sources[chosen]
-            # Steps of the golden ratio spread even the sample's first few files over the folder.
-            order = np.argsort(np.arange(len(some)) * 0.6180339887 % 1)
+            order = np.random.default_rng(0).permutation(len(some))  # So its start is spread too.
             sample.append(replace(group, sources=[some[place] for place in order]))
             passed += len(sources)
             del sources[chosen]
