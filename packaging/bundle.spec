@@ -39,6 +39,10 @@ analysis = Analysis(
         (str(ROOT / "resources"), "fewshot_studio/_bundled/resources"),
         (str(ROOT / "pretrained"), "fewshot_studio/_bundled/pretrained"),
         (str(ROOT / "fewshot_studio/store/migrations"), "fewshot_studio/store/migrations"),
+        *(
+            (str(style), str(style.parent.relative_to(ROOT)))
+            for style in ROOT.glob("fewshot_studio/**/*.css")
+        ),
         (str(ROOT / "docs" / "licences.md"), "."),
         *hooks.copy_metadata(NAME, recursive=True),  # It holds each library's licence.
     ],

@@ -1,11 +1,18 @@
 """Embedding on a real Dask cluster, on loopback."""
 
+import logging
 import os
+import re
+import shlex
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from distributed import LocalCluster
+from distributed.cli import dask_worker
+from distributed.system import MEMORY_LIMIT
+from distributed.worker_memory import parse_memory_limit
 
 from fewshot_studio import Project, StudioError, cli
 from fewshot_studio.encoders import cluster as cluster_module
@@ -65,3 +72,15 @@ def test_a_wrong_address_is_named(tmp_path):
         pytest.raises(StudioError, match="no Dask scheduler at nonsense://"),
     ):
         project.embed(scheduler="nonsense://127.0.0.1:0")
+
+
+def test_the_slurm_recipe_gives_a_worker_its_whole_nodes_memory():
+    page = (Path(__file__).parents[2] / "docs/cluster.md").read_text("utf-8")
+    words = shlex.split(re.search(r"^srun dask worker (.*) &$", page, re.M)[1])
+    options = dask_worker.main.make_context("worker", words).params
+
+    def limit(value):
+        return parse_memory_limit(value, options["nthreads"], 32, logger=logging.getLogger())
+
+    assert limit(options["memory_limit"]) is None
+    assert limit("auto") == pytest.approx(MEMORY_LIMIT / 32)
