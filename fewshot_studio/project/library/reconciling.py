@@ -81,9 +81,10 @@ class Reconciler:
         vacated = {image.source.path: image for image in strays}
         taken = lost.take({path: found[path].sha256 for path in vacated})
         came_from = {path: (was, found[path].sha256) for path, was in taken.items()}
-        for path in self._retouched(strays, news):
-            if path not in came_from and lost.discard(old := _sha256(vacated[path]), path):
-                came_from[path] = path, old
+        for path, image in vacated.items():
+            is_retouch = path not in came_from and news[path].is_retouch_of == _sha256(image)
+            if is_retouch and lost.discard(_sha256(image), path):
+                came_from[path] = path, _sha256(image)
         taken = lost.take({p: found[p].sha256 for p in asked if p in found and p not in held})
         came_from |= {path: (was, found[path].sha256) for path, was in taken.items()}
         roots = {p: vacated[p].root if p in vacated else root_of(asked[p]) for p in came_from}
@@ -130,21 +131,6 @@ class Reconciler:
             elif not fits and path not in self._news:
                 suspects.setdefault(path, []).append(twin)
         return suspects
-
-    def _retouched(self, strays: list[ImageFile], news: dict[Path, Sighting]) -> list[Path]:
-        """The paths whose images stay with the new content."""
-        if not strays:
-            return []
-        # With nothing said of a picture and nothing to compare, one image is as good as another.
-        files = self._store.files
-        signed = files.signatures.get([_sha256(image) for image in strays])
-        spoken_of = files.spoken_of(self._store.catalog)
-        in_doubt = {i.source.path for i in strays if _sha256(i) in signed or spoken_of[i.id]}
-        return [
-            path
-            for path, old in {image.source.path: _sha256(image) for image in strays}.items()
-            if news[path].is_retouch_of == old or path not in in_doubt
-        ]
 
     def _move(
         self,
