@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.feed import CORRECTED
+from fewshot_studio.engine.arrays import ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Scale, Source, UnreadableImage, absolute, as_rgb, shared_scale
 from fewshot_studio.methods import create_method, encoder_for
@@ -28,7 +29,7 @@ from fewshot_studio.staging import staged
 _FORMAT = "fewshot-studio classifier 1"
 _RECIPE = "how the examples were embedded"
 
-_BLOCK = 48
+_BLOCK = 47
 _PICTURE = (str, os.PathLike, Image.Image)
 Pictures = list[Source | Image.Image]
 
@@ -121,12 +122,19 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         return loaded
 
     def _probabilities(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:
-        """In blocks of one size, so that not even a row's rounding depends on the other rows."""
+        """Not even a row's rounding depends on the other rows, as scikit-learn asks.
+
+        Matrix products round by a row's place, so each row gets a place from its own numbers, in
+        a block of a fixed size.
+        """
         if self._fitted.transductive:
             return self._fitted.predict_proba(queries)
-        rows = np.arange(len(queries) + -len(queries) % _BLOCK).reshape(-1, _BLOCK) % len(queries)
-        found = [self._fitted.predict_proba(queries[block]) for block in rows]
-        return np.concatenate(found)[: len(queries)]
+        places = np.ascontiguousarray(queries).view(np.uint32).sum(1, np.int64) % _BLOCK
+        turns = ranks_within(places)
+        blocks = np.zeros((turns.max() + 1, _BLOCK), np.int64)
+        blocks[turns, places] = np.arange(len(queries))
+        found = np.stack([self._fitted.predict_proba(queries[rows]) for rows in blocks])
+        return found[turns, places]
 
     def _encoder_name(self) -> str | None:
         return None if self.encoder is None else encoders.checked_name(self.encoder)
