@@ -1,17 +1,14 @@
-"""Fits the weights in `engine/tags.py` on tags made up over the meta-train sets.
+"""Fits the weights in `engine/tags.py` on tags made up over `grocery` and made-up pools.
 
-    python -m benchmarks.fit_tags [SET ...]
+    python -m benchmarks.fit_tags
 
 Examples come in equal numbers, at random, as yeses alone, or from the queue. The queue uses the
 weights that are in the source, so run it again after pasting them in.
 """
 
-import sys
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from benchmarks import image_sets
 from benchmarks.made_up_tags import made_up_tag, pools
 from benchmarks.tags import calibration_error, engine_features
 from fewshot_studio.engine import tags
@@ -39,18 +36,17 @@ def examples(way, features, truth, rng):
     return said
 
 
-def main(sets):
-    tasks = []
-    for vectors, classes, rng in pools(60, seed=0, sets=sets):
+def main():
+    tasks, rng = [], np.random.default_rng(0)
+    for vectors, classes in pools(40, rng):
         features = engine_features(vectors)
-        for way in WAYS * 7:
+        for way in WAYS * 8:
             truth = made_up_tag(vectors, classes, rng)
             said = examples(way, features, truth, rng)
             rows = rng.choice(np.flatnonzero(said == tags.UNDECIDED), 150)
             lesson = tags.Lesson(features, said)
-            tasks.append(
-                (way, lesson, next(lesson.pulls(features[rows])), truth[rows], truth.mean())
-            )
+            pulls = np.insert((features[rows] - lesson.centre) @ lesson.pulls, 0, 1, axis=1)
+            tasks.append((way, lesson, pulls, truth[rows], truth.mean()))
     ways, lessons, pulls, truths, shares = zip(*tasks, strict=True)
     odds = np.log(np.array(shares) / (1 - np.array(shares)))
     share = Ridge(0.1, fit_intercept=False).fit(signs := [each.signs for each in lessons], odds)
@@ -72,4 +68,4 @@ def main(sets):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or image_sets.META_TRAIN_SETS)
+    main()

@@ -26,8 +26,7 @@ def engine_features(vectors):
         Project.create(Path(folder, "p.fewshot"), encoder=None, keep_backups=False) as project,
     ):
         project.add_embeddings([Path(folder, f"{n}.jpg") for n in range(len(vectors))], vectors)
-        features = project.assist.prepare().features[np.argsort(project.assist.ids)]
-        return features / np.linalg.norm(features, axis=1, keepdims=True)
+        return project.assist.prepare().features[np.argsort(project.assist.ids)]
 
 
 def calibration_error(chances, truth):

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.engine import tags
+from fewshot_studio.engine.arrays import Floats
 from fewshot_studio.engine.division import divide
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import Units, units_of
-from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ids, Ints

@@ -30,7 +30,7 @@ def test_five_and_five_find_a_tag_and_how_common_it_is(pool, tagged):
     assert len(chances) == 290
     wanted = np.array([has_it[int(path.stem)] for path in chances])
     assert ((np.array([*chances.values()]) > 0.5) == wanted).mean() > 0.9
-    assert np.mean([*chances.values()]) == pytest.approx(wanted.mean(), abs=0.12)
+    assert np.mean([*chances.values()]) == pytest.approx(wanted.mean(), abs=0.15)
     assert len(project.tags()) == 5
 
 

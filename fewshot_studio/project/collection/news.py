@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewshot_studio.engine.arrays import unit
 from fewshot_studio.labelling.units import unit_classes, units_of
-from fewshot_studio.methods.pool import unit
 from fewshot_studio.project.library.sightings import VIDEO
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
