@@ -58,6 +58,8 @@ def members(cell: str) -> tuple[str, ...]:
             continue
         names = _names(value)
         return (cell,) if isinstance(value, dict) and NOT_TEXT in names else names
+    if re.fullmatch(r"\[[^]['\"]*\]", cell):  # Spark and Dart print no quotes.
+        return _names(cell[1:-1].split(","))
     return (cell,)
 
 

@@ -165,7 +165,7 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
             own = "note"
         elif known.COUNT.fullmatch(name) and not alone and _are_counts(table, n):
             own = "count"
-        elif own in ("tags", "count"):
+        elif own in ("tags", "count", "confidence"):
             own = None
         elif known.FOLDER.fullmatch(name) and not alone and not table.names_images(n):
             if columns.folder is None or name == "relativepath":
@@ -174,7 +174,7 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
     if own and own not in columns.own:
         columns.own[own] = n
         return True
-    if columns.is_ours and name != "status":
+    if (columns.is_ours and name != "status") or (alone and known.STATUS.fullmatch(name)):
         return False
     if (marks := marks_in(name, table.values(n))) is not None:
         columns.marks[n] = marks
@@ -246,6 +246,7 @@ def _may_be_class(table: Table, n: int) -> bool:
         _is_field(name)
         or known.MEASURE.fullmatch(name)
         or known.COUNT.fullmatch(name)
+        or known.CONFIDENCE.fullmatch(name)
         or known.BOX.fullmatch(name)
     ):
         return False
@@ -257,7 +258,9 @@ def _may_be_class(table: Table, n: int) -> bool:
 
 def _is_flag(table: Table, n: int) -> bool:
     values = table.values(n)
-    if not 0 < len(values) < 8 or re.fullmatch(r"column\d+|id|index|unnamed\d*", table.keys[n]):
+    if not 0 < len(values) < 8 or re.fullmatch(
+        r"column\d+|id|index|unnamed\d*|.*weight", table.keys[n]
+    ):
         return False
     ticks = {tick(value) for value in values if value.lower() not in known.GAPS}
     return bool(ticks) and None not in ticks
@@ -271,4 +274,5 @@ def _are_counts(table: Table, n: int) -> bool:
 
 def _are_shares(table: Table, n: int) -> bool:
     most = 1 if table.keys[n] == "score" else 100
-    return all(0 <= (number(value) or 0) <= most for value in table.values(n))
+    values = (number(v) for v in table.values(n) if v.lower() not in known.GAPS)
+    return all(value is not None and 0 <= value <= most for value in values)

@@ -151,6 +151,8 @@ class _Folder:
                     for row in rows:  # The folders name what the table only numbers.
                         row.label = None
                 return each
+        if level is not None and not any(self._class_of(Path(path), level) for path in classes):
+            return level  # Such as class folders in `train`, and a table for a flat `test`.
         header = table.label_column or ""
         is_firm = header == FLAGS or known.CLASS.fullmatch(known.key(header))
         if level is None or is_firm or table.format not in (known.PLAIN.title, keywords.TITLE):

@@ -104,7 +104,7 @@ RANK = _any("phylum order")
 _ID = "(id|name|no|nr|number|code)?"
 SITE = _any(
     "site station locations? locality places? plot transect deployment camera cam trap subset "
-    "patient slide plate batch session",
+    "patient slide plate batch session standort ort kamera lieu sitio lugar sito locatie",
     after=_ID,
 )
 SHARED = _any("group part serial lot well subject specimen sample folder", after=_ID)
@@ -120,7 +120,7 @@ FIELD = _any(
 MEASURE = _any(
     r"id index idx unnamed\d* row size filesize bytes width height md5 hash url link caption "
     "description text .*date.* .*time(stamp)? taken year month day hour lat(itude)? lon(gitude)? "
-    "lng elevation altitude depth temp(erature)? annotator"
+    "lng elevation altitude depth temp(erature)? annotator .*weight"
 )
 BOX = _any("[xy](min|max|1|2) bbox.*")
 """A table with such a column has a row for each box."""
@@ -135,7 +135,12 @@ COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")
 YES = {"true", "yes", "y", "x", "t", "wahr", "vrai", "ja", "oui"}
 NO = {"false", "no", "n", "f", "falsch", "faux", "nein", "non"}
 GAPS = {"", "na", "n/a", "nan", "<na>", "null", "none", "#n/a", "-", "?", "-1", "-1.0"}
-STATUS = _any("status state", "(object)?(annotation|label|review|verification|validation)?")
+STATUS = _any(
+    "status state review verification validation qc qualitygrade",
+    "(object)?(annotation|label|review|verification|validation|qc)?",
+)
+LOW = _any("low medium unsure uncertain possible probable")
+"""In a column of confidence."""
 STATUS_WORDS: dict[str, Status] = {
     **{status: status for status in STATUSES if status != "none"},
     **dict.fromkeys(("validated", "verified", "reviewed", "checked", "approved"), "label"),
@@ -164,14 +169,17 @@ WHO = _any(
 )
 MACHINE = _any(
     "machine.* .*model.* computervision ai ml auto automat(ic|ed) predict.* .*classifier "
-    ".*detector.* speciesnet.* algorithm pseudo.*"
+    ".*detector.* speciesnet.* algorithm pseudo.* yolo.* cnn clip "
+    r"(resnet|efficientnet|mobilenet|vit|gpt|dino)[a-z]?\d.*"
 )
 PERSON = _any("person human manual expert")
 
 # Folder names, as `key` gives them.
 SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval|pred|holdout"
 UNLABELLED = _any("unlabell?ed unsorted tosort tolabel")
-CONTAINER = _any("images? imgs? jpe?gimages data media files")
+IMAGES = _any("images? imgs? jpe?gimages")
+CONTAINER = _any(f"{IMAGES.pattern} data media files unknown")
+"""A folder with no other beside it is no class if it has such a name."""
 CARD_FOLDER = _any(
     r"dcim \d{3}(media|canon|eos.*|nikon|nc.*|nd\d+|msdcf|gopro|apple|andro|olymp|pana|fuji|"
     r"ek\d+|recnx|btcf|cudde|stlth|mfcam|sycam|dscim|photo)"

@@ -59,8 +59,15 @@ class Levels:
             len(parts) > level + 1 and _split_remainder(parts[level]) == ""
             for parts in self.parts.values()
         )
-        wraps = any(known.CONTAINER.fullmatch(key(name)) for name in names)
-        return None if from_cameras or (is_serial and below) or holds_split or wraps else level
+        wraps = any(known.IMAGES.fullmatch(key(name)) for name in names)
+        return (
+            None
+            if from_cameras
+            or (is_serial and self._is_everywhere(level + 1))
+            or holds_split
+            or wraps
+            else level
+        )
 
     def _is_rival(self, level: int) -> bool:
         """Whether a deeper level is more than a few sub-folders within classes."""
@@ -68,9 +75,14 @@ class Levels:
         for parts in self.parts.values():
             if len(parts) > level:
                 parents[parts[level]].add(parts[:level])
-        repeats = 2 * sum(len(above) > 1 for above in parents.values()) >= len(parents)
-        is_everywhere = all(len(parts) > level for parts in self.parts.values() if parts)
-        return len(parents) > 1 and (repeats or is_everywhere)
+        repeats = sum(len(above) > 1 for above in parents.values()) > 1
+        return len(parents) > 1 and (repeats or self._is_everywhere(level))
+
+    def _is_everywhere(self, level: int) -> bool:
+        """Whether each folder above this level has sub-folders, and some hold nothing else."""
+        deep = {parts[:level] for parts in self.parts.values() if len(parts) > level}
+        shallow = {parts for parts in self.parts.values() if len(parts) == level}
+        return shallow < deep
 
 
 def _stripped(folders: set[Parts], parent: str, is_top: bool) -> dict[Parts, Parts]:

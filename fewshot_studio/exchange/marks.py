@@ -30,6 +30,8 @@ def marks_in(header: str, values: Collection[str]) -> Marks | None:
         marks = {v: "suggestion" if tick(v) is False else "label" for v in values}
         marks |= marks_in("status", values) or {}
         marks |= {v: "unverified" for v in (*values, "") if v.lower() in known.GAPS}
+    elif known.CONFIDENCE.fullmatch(header):
+        marks = {v: "unverified" for v in values if known.LOW.fullmatch(key(v))}
     elif known.WHO.fullmatch(header):
         marks = {v: "suggestion" for v in values if known.MACHINE.fullmatch(key(v))}
         marks |= {v: "label" for v in values if known.PERSON.fullmatch(key(v))}

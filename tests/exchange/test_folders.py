@@ -52,6 +52,8 @@ def sidecar(*keywords):
         "owl/train/a.jpg wren/test/b.jpg",
         "download/images/owl/a.jpg download/images/wren/b.jpg docs/paper.pdf",
         "owl/a.jpg wren/b.jpg _unlabeled/x.jpg Unsorted/y.jpg",
+        "train/owl/a.jpg train/wren/b.jpg test/unknown/x.jpg",
+        "owl/a.jpg owl/old/a.jpg wren/b.jpg wren/old/b.jpg wren/new/b.jpg",
         "Cam01/owl/a.jpg Cam02/wren/b.jpg",
         "2023/Site_A/owl/a.jpg 2024/Site_B/wren/b.jpg",
     ],
@@ -72,6 +74,7 @@ def test_classes_that_sound_like_something_else_are_classes(names, tmp_path):
     [
         ("ridge/owl/a.jpg ridge/wren/b.jpg marsh/owl/a.jpg marsh/wren/b.jpg", "level 2"),
         ("owl/day/a.jpg owl/night/a.jpg wren/day/b.jpg wren/night/b.jpg", "Level 1"),
+        ("north/owl/a.jpg south/wren/b.jpg south/x.jpg", "level 2"),
         ("train/owl/a.jpg train/wren/b.jpg new/x.jpg", "level 2"),
     ],
 )
@@ -145,6 +148,11 @@ def test_a_label_file_among_the_images_is_preferred_to_the_folders(files, tmp_pa
 )
 def test_other_tables_leave_class_folders_their_meaning(files, tmp_path):
     assert classes(lay_out(tmp_path, "owl/a.jpg wren/b.jpg", files)) == {"a": "owl", "b": "wren"}
+
+
+def test_one_split_may_have_folders_and_another_a_table(tmp_path):
+    lay_out(tmp_path, "train/owl/a.jpg train/wren/b.jpg test/c.jpg", {"t.csv": "id,label\nc,owl"})
+    assert classes(tmp_path) == {"a": "owl", "b": "wren", "c": "owl"}
 
 
 def test_a_table_and_folders_that_both_fit_are_asked_about(tmp_path):

@@ -55,6 +55,8 @@ def test_a_files_own_mark_of_doubt_is_kept(text, tmp_path):
         "file,label,status / a.jpg,owl, / b.jpg,owl,dubious",
         "file,label,unsure / a.jpg,owl, / b.jpg,owl,x",
         "file,label / a.jpg,owl / b.jpg,owl?",
+        "file,label,certainty / a.jpg,owl,high / b.jpg,owl,low",
+        "file,label,review / a.jpg,owl,done / b.jpg,owl,pending",
     ],
 )
 def test_a_doubted_label_is_unverified(text, tmp_path):
@@ -70,6 +72,8 @@ def test_a_doubted_label_is_unverified(text, tmp_path):
         "file,class,order,genus,species / a.jpg,Aves,S,Bubo,owl / b.jpg,Aves,P,T,wren",
         "image,owl,wren,Unlabeled / a,1.0,0.0,0 / b,0.0,1.0,0 / c,0,0,1",
         "image,owl,wren / a,1.0E+00,NA / b,0,1 / Total,1,1",
+        "image,owl,wren,score_weight / a,1,0,1 / b,0,1,1",
+        "file,label / a.jpg,[owl] / b.jpg,[wren]",
         "file;owl;wren / a.jpg;TRUE;FALSE / b.jpg;;x",
         "my photos/a 1.jpg owl / b.jpg   wren",
         "TRAIN,gs://x/a.jpg,owl / TEST,gs://x/b.jpg,wren",

@@ -220,6 +220,13 @@ def test_class_folders_exported_into_the_source_do_not_double_the_pool(inside, p
 
 
 def test_one_class_claims_no_confidence(project, tmp_path):
+    report = project.export(tmp_path / "two.csv")
+    assert all(
+        0 < float(r["confidence"]) <= 1
+        for r in rows_of(report.path)
+        if r["status"] in ("label", "suggestion")
+    )
+    assert "only a guess" in report.notes[0]
     project.delete_class("blue")
     rows = rows_of(project.export(tmp_path / "a.csv").path)
     assert {(row["label"], row["confidence"]) for row in rows} == {("red", "")}

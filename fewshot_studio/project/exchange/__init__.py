@@ -74,6 +74,7 @@ class Exchange:
         )
         report = exchange.write(records, Path(target), format, options, progress)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
+        report.notes += records.notes
         report.notes += [*units.units_of(store).warnings, *map(str, true_bounds(store))]
         if wanted == "suggestions":
             report.notes += exporting.unembedded_note(project, chosen)

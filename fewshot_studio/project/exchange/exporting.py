@@ -30,6 +30,7 @@ Include = Literal["labels", "accepted", "suggestions"]
 Column = Callable[[slice], list[Any]]
 """Gives the cells of a run of the export's rows."""
 
+UNMEASURED = "With so few examples the confidence is only a guess. Give three or more a class."
 _AT_ONCE = 9000
 
 
@@ -38,6 +39,11 @@ def chosen_images(catalog: Catalog, include: str) -> Ints:
         raise InputError(f"Include one of {', '.join(get_args(Include))}, not “{include}”.")
     masks = {"labels": catalog.labelled, "accepted": catalog.class_id >= 0}
     return np.flatnonzero(masks.get(include, catalog.present))
+
+
+def has_rivals(catalog: Catalog) -> bool:
+    """Whether two classes have examples. With one, a confidence would say nothing."""
+    return len(np.unique(catalog.class_id[catalog.labelled])) > 1
 
 
 class Records:
@@ -57,13 +63,15 @@ class Records:
         is_judged = (classes == suggested) & (suggested >= 0) & ~catalog.labelled[ids]
         confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
         confidence[standing == Standing.LABEL] = 1
+        is_guessed = is_judged.any() and has_rivals(catalog) and not outlook.measured
+        self.notes = [UNMEASURED] if is_guessed else []
         statuses = {standing: status for status, standing in STANDINGS.items()}
         names = {each.id: each.name for each in catalog.classes.values()}
         error_bound, audit_confidence = _bounds(store, ids)
         groups = store.fields.column("group")
         self._label = _coded(classes, names)
         self._figures = (
-            _numbers(confidence if outlook.measured else np.full(len(ids), np.nan)),
+            _numbers(confidence if has_rivals(catalog) else np.full(len(ids), np.nan)),
             _coded(np.where(classes < 0, -1, standing), {-1: "none", 0: "suggestion"} | statuses),
             _numbers(np.where(is_judged, outlook.novelty[ids], np.nan)),
             lambda run: groups.of(ids[run]),

@@ -13,6 +13,7 @@ from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS, in_blocks
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.exchange import exporting
 from fewshot_studio.project.library import scans
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def _judged(
     project: "Project", files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
 ) -> Iterator[Record]:
     engine, classes = project.assist.prepare(progress), project.store.catalog.classes
+    has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):
         found = project.embedder.embed_outside(chunk, progress)
@@ -85,7 +87,7 @@ def _judged(
                 except UnreadableImage as error:
                     skipped.append((path, str(error)))
                     continue
-                confidence = round(float(outlook.confidence[row]), 6) if outlook.measured else None
+                confidence = round(float(outlook.confidence[row]), 6) if has_rivals else None
                 novelty = round(float(outlook.novelty[row]), 6)
                 yield Record(str(path), name, confidence, "suggestion", novelty, sha256=sha256)
         done += len(chunk)
