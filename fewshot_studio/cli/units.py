@@ -15,7 +15,7 @@ from fewshot_studio.project import Project
 def units(
     project: Annotated[Path, typer.Argument(help="A project file.")],
     gap: Annotated[float | None, typer.Option(help="Join frames this many seconds apart.")] = None,
-    by: Annotated[str | None, typer.Option(help="Join images that share this field.")] = None,
+    by: Annotated[str | None, typer.Option(help="A shared field, or near-duplicates.")] = None,
     off: Annotated[bool, typer.Option("--off", help="Decide each image on its own.")] = False,
 ) -> None:
     """Choose which images are decided together. With no option, describe the present units."""

@@ -131,12 +131,6 @@ def set_rule(store: Store, edit: Edit, rule: Rule) -> None:
     store.facts.set(edit, Kind.RULE, "units", [PROJECT], [text])
 
 
-def choose_rule(store: Store, rule: Rule) -> None:
-    """As one undo step."""
-    with store.history.edit("Set units" if rule else "Remove units") as edit:
-        set_rule(store, edit, rule)
-
-
 def checked_rule(store: Store, gap: object, by: object) -> Rule:
     if gap is not None and not (isinstance(gap, int | float | np.number) and 0 <= gap < np.inf):
         raise InputError(f"The gap is a number of seconds, 0 or more, not {gap!r}.")

@@ -42,7 +42,8 @@ class Store:
         self.audits = Audits(database)
         self.places, self.captures = Places(database, self.files.roots), Captures(database)
         self.facts = facts = Facts(database)
-        self.fields, self.tags, self.notes = Fields(self), Tags(facts), Notes(facts)
+        self.fields = Fields(database, self._catalog, facts, self.places, self.captures)
+        self.tags, self.notes = Tags(facts), Notes(facts)
         try:
             self._catalog.refresh()
             self.files.roots.refresh()

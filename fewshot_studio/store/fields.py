@@ -5,21 +5,19 @@ A value that the user gave stands above the one from the file, so a table can me
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.store.captures import Captured
-from fewshot_studio.store.database import Ids, Ints
-from fewshot_studio.store.facts import Column, Kind, checked_name, checked_text, texts_array
+from fewshot_studio.store.captures import Captured, Captures
+from fewshot_studio.store.catalog import Catalog
+from fewshot_studio.store.database import Database, Ids, Ints
+from fewshot_studio.store.facts import Column, Facts, Kind, checked_name, checked_text, texts_array
 from fewshot_studio.store.history import Edit
-from fewshot_studio.store.places import Placed
+from fewshot_studio.store.places import Placed, Places
 from fewshot_studio.store.times import parse_times
-
-if TYPE_CHECKING:
-    from fewshot_studio.store import Store
 
 T = TypeVar("T")
 
@@ -34,21 +32,24 @@ def is_built_in(name: str) -> bool:
 
 
 class Fields:
-    def __init__(self, store: "Store") -> None:
-        self._store = store
+    def __init__(
+        self, database: Database, catalog: Catalog, facts: Facts, places: Places, captures: Captures
+    ) -> None:
+        self._database, self._catalog, self._facts = database, catalog, facts
+        self._places, self._captures = places, captures
         self._made: dict[object, tuple[tuple[Any, ...], Any]] = {}
 
     def names(self) -> list[str]:
         """The fields that have a value. Of the folders' levels, only those that vary."""
-        with self._store.database.lock:
-            return [*self.remembered(Fields, self._names, self._store.database.version())]
+        with self._database.lock:
+            return [*self.remembered(Fields, self._names, self._database.version())]
 
     def given(self) -> list[str]:
         """The fields in which the user gave a value."""
-        return self._store.facts.names(Kind.FIELD)
+        return self._facts.names(Kind.FIELD)
 
     def is_given(self, name: str) -> bool:
-        return self._store.facts.spelling(Kind.FIELD, name) is not None
+        return self._facts.spelling(Kind.FIELD, name) is not None
 
     def existing(self, name: object) -> str:
         """The field's name as the project spells it."""
@@ -62,16 +63,16 @@ class Fields:
         """`taken` holds times, to the second. Every other field holds text."""
         if name == TAKEN:
             return self.remembered(name, _in_seconds, self.times())
-        given = self._store.facts.column(Kind.FIELD, name)
+        given = self._facts.column(Kind.FIELD, name)
         if name == CAMERA:
             return self.remembered(name, _cameras, given, *self._captured())
         if is_built_in(name):
-            return self.remembered(name, _folders, given, self._store.places.current(), name)
+            return self.remembered(name, _folders, given, self._places.current(), name)
         return given
 
     def times(self) -> NDArray[np.datetime64]:
         """Each image's capture time in milliseconds, or NaT."""
-        given = self._store.facts.column(Kind.FIELD, TAKEN)
+        given = self._facts.column(Kind.FIELD, TAKEN)
         return self.remembered(_times, _times, given, *self._captured())
 
     def rows(self, ids: Ids, names: Sequence[str] | None = None) -> list[dict[str, Any]]:
@@ -85,7 +86,7 @@ class Fields:
 
     def set(self, edit: Edit, name: object, ids: Ids, values: Sequence[object]) -> int:
         """None or an empty text clears what the user gave. Returns how many images changed."""
-        text, facts = self._spelt(name), self._store.facts
+        text, facts = self._spelt(name), self._facts
         if not self.is_given(text) and len(self.given()) >= MAX_FIELDS:
             raise InputError(f"A project holds at most {MAX_FIELDS:,} fields.")
         new = parse_times(values) if text == TAKEN else [checked_text(value) for value in values]
@@ -97,11 +98,11 @@ class Fields:
 
     def delete(self, edit: Edit, name: object) -> None:
         """Clear what the user gave in this field."""
-        self._store.facts.clear(edit, Kind.FIELD, self.existing(name))
+        self._facts.clear(edit, Kind.FIELD, self.existing(name))
 
     def remembered(self, key: object, make: Callable[..., T], *sources: Any) -> T:
         """`make(*sources)`, worked out again only when a source has changed."""
-        with self._store.database.lock:
+        with self._database.lock:
             before, made = self._made.get(key, ((), None))
             if len(before) != len(sources) or not all(map(_is_same, before, sources)):
                 made = make(*sources)
@@ -109,26 +110,26 @@ class Fields:
             return made  # type: ignore[return-value]
 
     def _names(self, _version: object) -> list[str]:
-        present = self._store.catalog.present
+        present = self._catalog.refresh().present
 
         def kinds(name: str) -> int:
             codes = self.column(name).codes[: len(present)][present]
             return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
 
         names = [name for name in (TAKEN, CAMERA, FOLDER) if kinds(name)]
-        if (depth := max(map(len, self._store.places.current().folders), default=0)) > 1:
+        if (depth := max(map(len, self._places.current().folders), default=0)) > 1:
             names += [f"folder{n}" for n in range(1, depth + 1) if kinds(f"folder{n}") > 1]
         return list(dict.fromkeys(names + self.given()))
 
     def _captured(self) -> tuple[Any, ...]:
-        with self._store.database.read():
-            return self._store.captures.current(), self._store.catalog.content_id
+        with self._database.read():
+            return self._captures.current(), self._catalog.refresh().content_id
 
     def _spelt(self, name: object) -> str:
         text = checked_name(name, "field")
         if is_built_in(text.lower()):
             return text.lower()
-        return self._store.facts.spelling(Kind.FIELD, text) or text
+        return self._facts.spelling(Kind.FIELD, text) or text
 
 
 def _is_same(old: Any, new: Any) -> bool:

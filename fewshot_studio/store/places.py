@@ -1,6 +1,7 @@
 """Each image's folder and file name, as arrays by image id."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -77,6 +78,7 @@ class Places:
                 self._known = Placed(np.full(1, -1), [], np.array([""], np.dtypes.StringDType()))
                 self._under_roots: dict[tuple[int, str], int] = {}
                 self._on_disk: dict[PurePath, tuple[int, int]] = {}
+                """Each folder's code, and how deep it lies in the folder that was added."""
             with self._database.read() as connection:
                 change = connection.scalar(select(func.max(images.c.change))) or 0
                 last = connection.scalar(select(func.max(images.c.id))) or 0
@@ -104,10 +106,20 @@ class Places:
 
     def _folder_code(self, root: int, inside: str) -> int:
         if (code := self._under_roots.get((root, inside))) is None:
-            new = len(self._on_disk), len(PurePath(inside).parts) + 1
+            new = len(self._on_disk), len(PurePath(inside).parts)
             code, _ = self._on_disk.setdefault(PurePath(self._roots.folder(root), inside), new)
             self._under_roots[root, inside] = code
         return code
 
     def _short_paths(self) -> list[tuple[str, ...]]:
-        return [path.parts[-depth:] for path, (_, depth) in self._on_disk.items()]
+        """Added folders of one name, such as two cards' DCIM, are told apart by their parents."""
+        split = [
+            (p.parts[: len(p.parts) - n], p.parts[len(p.parts) - n :])
+            for p, (_, n) in self._on_disk.items()
+        ]
+        unnamed, names = {top for top, _ in split}, {}
+        for depth in range(1, 2 + max(map(len, unnamed), default=0)):
+            ends = Counter(top[-depth:] for top in unnamed)
+            names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}
+            unnamed.difference_update(names)
+        return [(names[top], *inside) for top, inside in split]

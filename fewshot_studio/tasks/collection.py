@@ -91,7 +91,7 @@ def clock_warnings(project: Project, progress: OnProgress) -> tuple[str, ...]:
 def whats_new(project: Project, progress: OnProgress, first_new: int) -> News:
     is_taught = np.any(project.store.catalog.labelled[:first_new])
     classes = project.collection.classes(progress) if is_taught else project.store.catalog.class_id
-    return news(project, first_new, classes)
+    return news(project.embedder, project.store, first_new, classes)
 
 
 def tally(project: Project, progress: OnProgress, by: str | None, where: str) -> list[Tally]:

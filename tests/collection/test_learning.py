@@ -63,6 +63,6 @@ def test_the_next_card_warns_only_if_it_looks_unlike_the_examples(pool, tmp_path
     vectors, _ = clusters(classes=10, count=4, spread=0, seed=seed)
     vectors += np.random.default_rng(9).normal(0, 0.7, vectors.shape)
     project.add_embeddings([tmp_path / f"new {n}.jpg" for n in range(40)], vectors)
-    found = news(project, 301, project.collection.classes())
+    found = news(project.embedder, project.store, 301, project.collection.classes())
     assert (found.images, sum(found.classes.values())) == (40, 40)
     assert ("unlike" in found.summary()) == warns

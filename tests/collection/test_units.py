@@ -1,6 +1,8 @@
 import csv
+import shutil
 from collections import defaultdict
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.labelling import units
 from tests.collection.support import card, shoot
-from tests.support import shared
+from tests.support import shared, write_mixed_folder
 
 
 def bursts(project, folder, gap=60):
@@ -45,6 +47,7 @@ def test_equal_clocks_in_other_folders_or_cameras_do_not_join(project, tmp_path)
     other = [shoot(two[0].with_name(f"IMG_{n}b.jpg"), n - 1, serial="B2") for n in (1, 2)]
     project.add_images(one[0].parent)
     assert bursts(project, two[0].parent) == ([one, two, other], "")
+    assert [project.fields(each[0])["folder"] for each in (one, two)] == ["one/DCIM", "two/DCIM"]
     assert len(set(units.unit_names(project.store, np.arange(1, 7)))) == 3
 
 
@@ -125,6 +128,17 @@ def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
     project.collection.count(a[4], 3)
     [fox] = project.collection.tally()
     assert (fox.label, fox.units, fox.images, fox.count, fox.unchecked) == ("fox", 3, 7, 5, 0)
+
+
+def test_near_duplicates_can_be_units(project, tmp_path):
+    paths = [*write_mixed_folder(tmp_path / "images", count=1)]
+    copy = Path(shutil.copy(paths[0], tmp_path / "images" / "the same.png"))
+    project.add_images(tmp_path / "images")
+    project.embed()
+    project.set_units(by="near-duplicates")
+    assert [unit for unit in project.units() if len(unit) > 1] == [[paths[0], copy]]
+    assert (project.undo(), project.units()) == ("Set units", [])
+    assert "near-duplicates" not in project.fields(copy)
 
 
 def test_stacks_join_lone_images_and_never_merge_bursts():

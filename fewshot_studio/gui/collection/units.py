@@ -13,7 +13,7 @@ from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.labelling.units import USUAL_GAP, Rule, choose_rule, rule_of
+from fewshot_studio.labelling.units import USUAL_GAP, Rule, rule_of, set_rule
 from fewshot_studio.project.collection import UnitsReport
 from fewshot_studio.project.collection.browsing import COUNT, PARTS_OF_TIME
 from fewshot_studio.tasks import collection as tasks
@@ -24,8 +24,9 @@ _DECLINED, _WARNED = "bursts declined", "clock warnings shown"
 
 
 def apply(session: Session, rule: Rule) -> None:
-    with session.editing() as project:
-        choose_rule(project.store, rule)
+    step = "Set units" if rule else "Remove units"
+    with session.editing() as project, project.store.history.edit(step) as edit:
+        set_rule(project.store, edit, rule)
 
 
 class UnitsDialog(QDialog):

@@ -18,6 +18,7 @@ from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures
 from fewshot_studio.project.library.ingest import PathLike, ids_for
 from fewshot_studio.store.database import Ints
+from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.tags import UNDECIDED, YES
 from fewshot_studio.wording import counted
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from fewshot_studio.project import Project
 
 log = logging.getLogger(__name__)
+STACKS = "near-duplicates"
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,21 @@ class Collection:
     # Units
 
     def set_units(self, gap: float | None = None, by: str | None = None) -> UnitsReport:
+        """`by="near-duplicates"` finds the present stacks, and keeps them as a field."""
+        store = self._store
+        self.read_captures()
+        stacks = self._project.assist.stack_ids() if by == STACKS else []
+        with store.history.edit(
+            "Remove units" if (gap, by) == (None, None) else "Set units"
+        ) as edit:
+            if stacks:
+                store.facts.clear(edit, Kind.FIELD, STACKS)
+                numbers = np.repeat(1 + np.arange(len(stacks)), [*map(len, stacks)])
+                store.fields.set(edit, STACKS, np.concatenate(stacks), numbers.tolist())
+            elif by == STACKS:
+                raise InputError("No embedded images are near-duplicates of each other.")
+            units.set_rule(store, edit, units.checked_rule(store, gap, by))
         report = self.try_units(gap, by)
-        units.choose_rule(self._store, units.checked_rule(self._store, gap, by))
         for warning in report.warnings:
             log.warning("%s", warning)
         return report
@@ -119,6 +134,7 @@ class Collection:
         store = self._store
         if not units.rule_of(store):
             return []
+        self.read_captures()
         ids = np.flatnonzero(store.catalog.present)
         found = units.units_of(store)
         ids = ids[np.argsort(store.places.current().rank[ids])]
@@ -231,15 +247,18 @@ class Collection:
         self._project.rescan(progress)
         if self._project.encoder:
             self._project.embed(progress)
-        return news(self._project, first_new, self.classes(progress))
+        return news(self._project.embedder, self._store, first_new, self.classes(progress))
 
     def tally(self, by: str | None = None, where: str = "") -> list[Tally]:
         """The units of each class, for each value of the field `by`. Suggestions count too."""
         self.read_captures()
         classes = self.classes()
-        return counts.tally(
-            self._store, classes, search.matching(self._store, where, lambda: classes), by
-        )
+        with self._store.database.read():  # A scan may have added images meanwhile.
+            classes = np.pad(
+                classes, (0, self._store.catalog.size - len(classes)), constant_values=-1
+            )
+            chosen = search.matching(self._store, where, lambda: classes)
+            return counts.tally(self._store, classes, chosen, by)
 
     def plot(self, tallies: Iterable[Tally], by: str | None = None) -> str:
         """A bar chart of `tally`'s rows, as SVG."""

@@ -1,18 +1,16 @@
 """What the next card brought: how many images, of which classes, and whether they look familiar."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewshot_studio.engine.arrays import unit
 from fewshot_studio.labelling.units import unit_classes, units_of
+from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.sightings import VIDEO
+from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 _SAMPLE = 1500
 _FEWEST_EXAMPLES = 6
@@ -53,9 +51,8 @@ class News:
         return " ".join(parts)
 
 
-def news(project: "Project", first_new: int, classes: Ints) -> News:
+def news(embedder: Embedder, store: Store, first_new: int, classes: Ints) -> News:
     """Of the images from this id on. `classes` holds each image's label or suggestion."""
-    store = project.store
     catalog, units = store.catalog, units_of(store)
     new = first_new + np.flatnonzero(catalog.present[first_new : len(classes)])
     given = unit_classes(units, classes, catalog)[units.leaders(new)]
@@ -63,25 +60,25 @@ def news(project: "Project", first_new: int, classes: Ints) -> News:
     by_name = {
         catalog.classes[i].name: n for i, n in zip(ids.tolist(), counts.tolist(), strict=True)
     }
-    unlike = round(len(new) * _share_unlike(project, first_new)) if len(new) else 0
+    unlike = round(len(new) * _share_unlike(embedder, store, first_new)) if len(new) else 0
     return News(len(new), by_name, unlike, store.files.skipped_count(VIDEO))
 
 
-def _share_unlike(project: "Project", first_new: int) -> float:
+def _share_unlike(embedder: Embedder, store: Store, first_new: int) -> float:
     """Compares how far the new images lie from the examples with how far the old ones do."""
-    embedded, rng = project.embedder.embedded(), np.random.default_rng(0)
+    embedded, rng = embedder.embedded(), np.random.default_rng(0)
     is_new = np.arange(len(embedded)) >= first_new
-    is_example = project.store.catalog.labelled[: len(embedded)]
+    is_example = store.catalog.labelled[: len(embedded)]
     examples, old, new = (
         np.sort(rng.permutation(np.flatnonzero(embedded & each))[:_SAMPLE])
         for each in (is_example & ~is_new, ~is_new, is_new)
     )
     if len(examples) < _FEWEST_EXAMPLES or not len(new):
         return 0.0
-    leader, known = units_of(project.store).leader, unit(project.embedder.load(examples))
+    leader, known = units_of(store).leader, unit(embedder.load(examples))
 
     def nearness(ids: Ints) -> np.ndarray:
-        likeness = unit(project.embedder.load(ids)) @ known.T
+        likeness = unit(embedder.load(ids)) @ known.T
         likeness[leader[ids][:, None] == leader[examples]] = -1  # Its own unit proves nothing.
         return likeness.max(axis=1)
 

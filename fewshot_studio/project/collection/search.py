@@ -19,7 +19,7 @@ from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.facts import Column, Kind, as_number
+from fewshot_studio.store.facts import Column, as_number
 from fewshot_studio.store.tags import YES
 from fewshot_studio.store.times import parse_times
 
@@ -117,7 +117,7 @@ def _has(store: Store, name: str) -> Mask:
     if name.lower() == "note":
         return store.notes.text_column.codes >= 0
     if name.lower() == "tag":
-        nothing = store.facts.column(Kind.TAG, "").codes >= 0
+        nothing = np.zeros(store.catalog.size, bool)
         return np.any([nothing, *(store.tags.said(t) == YES for t in store.tags.names())], axis=0)
     return browsing.column(store, name).codes >= 0
 
