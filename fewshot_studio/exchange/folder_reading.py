@@ -145,33 +145,36 @@ class _Folder:
             return level
         for each in range(self._levels.depth):
             if self._agrees(classes, each):
-                if all(label.isdigit() for label in classes.values()) and not any(
-                    r.untouched for r in rows
-                ):
-                    for row in rows:  # The folders name what the table only numbers.
-                        row.label = None
                 return each
-        if level is not None and not any(self._class_of(Path(path), level) for path in classes):
-            return level  # Such as class folders in `train`, and a table for a flat `test`.
+        if level is None:
+            return None
+        pairs = set(self._pairs(classes, level))
+        if not pairs:  # Such as class folders in `train`, and a table for a flat `test`.
+            return level
+        is_numbered = all(label.isdigit() for _, label in pairs) and not any(
+            r.untouched for r in rows
+        )
+        if is_numbered and 1 < len(pairs) == len(dict(pairs)) == len({n for _, n in pairs}):
+            for row in rows:  # The folders name what the table only numbers.
+                row.label = None
+            return level
         header = table.label_column or ""
         is_firm = header == FLAGS or known.CLASS.fullmatch(known.key(header))
-        if level is None or is_firm or table.format not in (known.PLAIN.title, keywords.TITLE):
+        is_firm = is_firm or table.format not in (known.PLAIN.title, keywords.TITLE)
+        if is_firm and any(row.label and row.status in EXAMPLES for row in rows):
             return None
         problem = f"The classes in {self._folder.name} may be its folders or “{header}”."
         raise self._ask(problem, [header, *self._choices], table.headers)
 
     def _agrees(self, classes: dict[str, str], level: int) -> bool:
-        """Whether this level's folders give most of the images the same classes, or number them."""
-        pairs = [
-            (name, label)
-            for path, label in classes.items()
-            if (name := self._class_of(Path(path), level))
-        ]
-        kinds = set(pairs)
-        is_numbered = all(label.isdigit() for _, label in kinds)
-        if is_numbered and 1 < len(kinds) == len(dict(kinds)) == len({n for _, n in kinds}):
-            return True
+        """Whether this level's folders give most of the images the same classes."""
+        pairs = self._pairs(classes, level)
         return 2 * sum(known.key(name) == known.key(label) for name, label in pairs) > len(classes)
+
+    def _pairs(self, classes: dict[str, str], level: int) -> list[tuple[str, str]]:
+        """For the images that have both: the folder at this level, and the class."""
+        names = (self._class_of(Path(path), level) for path in classes)
+        return [(name, label) for name, label in zip(names, classes.values(), strict=True) if name]
 
     def _class_of(self, path: Path, level: int) -> str | None:
         return self._levels.class_of(self._places.get(path.parent, ()), level)
@@ -188,8 +191,12 @@ class _Folder:
 
     def _add_folder_classes(self, whole: LabelFile, level: int) -> None:
         usable = [row for row in whole.rows if not row.problem]
-        spoken = {row.names[-1] for row in usable if row.label or row.untouched}
-        if not any(row.label for row in usable):
+        spoken = {
+            row.names[-1]
+            for row in usable
+            if row.untouched or (row.label and row.status in EXAMPLES)
+        }
+        if not any(row.label and row.status in EXAMPLES for row in usable):
             whole.label_column, whole.as_tags = self._choices[level], False
         bare = {row.names[-1]: row for row in usable if row.status == "label"}
         for path in self._files:

@@ -139,6 +139,7 @@ def test_a_label_file_among_the_images_is_preferred_to_the_folders(files, tmp_pa
         {"sites.csv": "path,site\nowl/a.jpg,ridge\nwren/b.jpg,marsh\n"},
         {"tags.csv": "path,wet,dark\nowl/a.jpg,1,1\nwren/b.jpg,0,1\n"},
         {"train.txt": "owl/a.jpg 0\nwren/b.jpg 1\n"},
+        {"model.csv": "path,prediction\nowl/a.jpg,owl\nwren/b.jpg,Wren\n"},
         {"some.csv": "path,label\nowl/a.jpg,owl\n"},
         {"wide.csv": "path,Art,Wetter\nowl/a.jpg,owl,nass\nwren/b.jpg,wren,nass\n"},
         {"result.csv": "path,label\n/elsewhere/1.jpg,bat\n"},
@@ -153,6 +154,11 @@ def test_other_tables_leave_class_folders_their_meaning(files, tmp_path):
 def test_one_split_may_have_folders_and_another_a_table(tmp_path):
     lay_out(tmp_path, "train/owl/a.jpg train/wren/b.jpg test/c.jpg", {"t.csv": "id,label\nc,owl"})
     assert classes(tmp_path) == {"a": "owl", "b": "wren", "c": "owl"}
+
+
+def test_a_table_corrects_numbered_class_folders(tmp_path):
+    lay_out(tmp_path, "0/a.jpg 0/b.jpg 1/c.jpg", {"t.txt": "0/a.jpg 0\n0/b.jpg 1\n1/c.jpg 1"})
+    assert classes(tmp_path) == {"a": "0", "b": "1", "c": "1"}
 
 
 def test_a_table_and_folders_that_both_fit_are_asked_about(tmp_path):

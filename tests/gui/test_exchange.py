@@ -116,13 +116,13 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     assert "which is the class column" in asked.problem.text()
     choose(asked.label_column, "Colour")
     settle(qtbot, workspace)
-    assert [asked.tabs.tabText(n) for n in (0, 1, 3, 4)] == [
+    assert [asked.tabs.tabText(n) for n in range(4)] == [
         "Classes  1",
         "Matched  1",
         "Missing  1",
         "Ambiguous  1",
     ]
-    asked.tabs.setCurrentIndex(3)
+    asked.tabs.setCurrentIndex(2)
     assert asked.table.rows == [("line 3", "gone.png", "x", "No image has this name.")]
     assert project.labels() == before
 

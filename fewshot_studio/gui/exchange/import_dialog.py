@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -104,10 +104,8 @@ class ImportDialog(QDialog):
         self.state, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
         self._options = self._make_options()
 
-        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
+        self.tabs = QTabBar(expanding=False)
         self.tabs.setAccessibleName("The classes, and the rows by outcome")
-        for text in ("Classes", *_OUTCOMES):
-            self.tabs.addTab(text.title())
         self.tabs.currentChanged.connect(self._show_tab)
         self.samples = Samples()
         self.table = Table("Rows", ("Row", "Name", "Class", "Image, or what is wrong"), 210)
@@ -218,16 +216,9 @@ class ImportDialog(QDialog):
         self.problem.setVisible(bool(glance.problem))
         self.state.setVisible(not glance.problem)
         restyle(self.problem, "role", "" if glance.choices else "error")  # A question is no fault.
-        amounts = [glance.kinds, *(glance.counts[outcome] for outcome in _OUTCOMES)]
-        kinds = dict.fromkeys("tags" if each.is_tag else "classes" for each in glance.samples)
-        titles = [" and ".join(kinds).capitalize(), *map(str.title, _OUTCOMES)]
-        for place, (text, amount) in enumerate(zip(titles, amounts, strict=True)):
-            self.tabs.setTabText(place, f"{text}  {amount:,}")
-            self.tabs.setTabVisible(place, amount > 0)
-        self.tabs.setCurrentIndex(next((n for n, amount in enumerate(amounts) if amount), 0))
+        self._show_tabs(glance)
         hint = "Choose where the classes are, to see their images." * bool(glance.choices)
         self.samples.show_samples(glance.samples, hint)
-        self._show_tab()
         self.unverified.setVisible(any(not each.is_tag and each.labels for each in glance.samples))
         guesses = counted(glance.suggestions, "guess", "guesses")
         self.suggestions.setText(f"Take its {guesses} too, as labels to review")
@@ -273,11 +264,25 @@ class ImportDialog(QDialog):
         self.confidence.setValue(glance.min_confidence or 0)
         self.confidence.blockSignals(False)
 
+    def _show_tabs(self, glance: Glance) -> None:
+        """One for the classes, and one for each outcome that some row has."""
+        kinds = dict.fromkeys("tags" if each.is_tag else "classes" for each in glance.samples)
+        tabs: list[tuple[str, int, Outcome | None]] = [(" and ".join(kinds), glance.kinds, None)]
+        tabs += [(outcome, glance.counts[outcome], outcome) for outcome in _OUTCOMES]
+        with QSignalBlocker(self.tabs):
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for text, amount, outcome in tabs:
+                if amount:
+                    self.tabs.setTabData(
+                        self.tabs.addTab(f"{text.capitalize()}  {amount:,}"), outcome
+                    )
+        self._show_tab()
+
     def _show_tab(self) -> None:
-        glance, place = self.glance, self.tabs.currentIndex()
-        self._pages.setCurrentIndex(int(place > 0))
-        if place > 0:
-            outcome = list(_OUTCOMES)[place - 1]
+        glance, outcome = self.glance, self.tabs.tabData(self.tabs.currentIndex())
+        self._pages.setCurrentWidget(self.table if outcome else self.samples)
+        if outcome:
             rows, count = glance.rows.get(outcome, []), glance.counts[outcome]
             self.table.show_rows(rows)
             more = f" The first {len(rows):,} are shown." if count > len(rows) else ""
