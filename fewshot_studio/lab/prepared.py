@@ -54,12 +54,12 @@ PREPARED = {
     "A class with two modes": Prepared(
         EXPRESSIVENESS,
         "One mean cannot stand for two unlike digits, but two clusters can.",
-        "prototypical", "imp", ("one or zero", "seven or six"), 4,
+        "prototypical", "imp", ("four or five", "six or seven"), 4,
     ),
     "Unlabelled images that help": Prepared(
         UNCERTAINTY,
         "One example leaves it open where a class lies, and unlabelled images narrow that down.",
-        "prototypical", "imp", ("two", "four", "six", "nine"), 1, unlabelled=12,
+        "prototypical", "imp", ("zero", "four", "six", "seven"), 1, unlabelled=10,
     ),
     "More examples than in training": Prepared(
         CONSISTENCY,

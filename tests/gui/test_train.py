@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 
 import numpy as np
@@ -7,6 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.gui.train.model import WORKER, State
+from fewshot_studio.gui.train.offers import TOPIC
 from tests.gui.support import PATIENCE, click, dialog, ids_of, press, settle
 from tests.support import write_class_folders
 from tests.training.tiny import without_conversion, write_dinov2, write_tints
@@ -136,3 +138,33 @@ def test_what_cannot_be_trained_is_said_before_starting(qtbot, workspace, tmp_pa
         settle(qtbot, workspace)
         assert cause in setup.readiness.text()
         assert not setup.start.isEnabled()
+
+
+def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(
+    qtbot, window, tmp_path, monkeypatch
+):
+    without_conversion(monkeypatch)
+    truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=1, strength=2)
+    project = Project.create(tmp_path / "faint.fewshot", write_dinov2(tmp_path / "tiny"))
+    project.add_images(list(truth))
+    project.label({path: name for path, name in truth.items() if int(path.stem[2:]) < 50})
+    project.embed()
+    workspace = window.show_project(project)
+    notices, encoder = workspace.session.notices.shown, project.encoder
+    qtbot.waitUntil(
+        lambda: TOPIC in notices and "Fine-tune" in notices[TOPIC].offers, timeout=PATIENCE
+    )
+    assert re.search(r"takes about \d+ (s|min) ", notices[TOPIC].text)
+
+    qtbot.wait(1)
+    click(workspace, "Fine-tune")
+    assert TOPIC not in notices
+    qtbot.waitUntil(lambda: "training" in notices, timeout=PATIENCE)
+    [run] = project.training.runs()
+    assert run.outcome.after > run.outcome.before
+    assert workspace.session.model[0] == run.encoder
+    assert "now uses the fine-tuned encoder" in notices["training"].text
+    qtbot.wait(1)
+    click(workspace, "Go back")
+    settle(qtbot, workspace)
+    assert project.encoder == encoder

@@ -13,7 +13,7 @@ def digits():
     return sample_gallery()
 
 
-@pytest.mark.parametrize("title", list(PREPARED)[::4])
+@pytest.mark.parametrize("title", [*PREPARED][:2] + [*PREPARED][4:])
 def test_the_named_method_fails_and_the_other_does_not(digits, title):
     prepared = PREPARED[title]
     trial = run_trial(table := Bench(digits, prepared.scrambled), title)

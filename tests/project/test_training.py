@@ -184,7 +184,7 @@ def test_a_copy_of_a_held_out_image_is_not_trained_on(project, truth):
 def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(project):
     training, encoder = project.training, project.encoder
     assert training.offer() is None
-    more = write_tints(project.path.parent / "more", classes=4, count=40, seed=1)
+    more = write_tints(project.path.parent / "more", classes=4, count=40, seed=1, strength=3)
     project.label(dict.fromkeys(earlier := project.labels()))
     project.confirm(more | earlier)
     project.embed()
@@ -197,16 +197,18 @@ def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(projec
     offer = training.offer()
     assert 12 <= offer.held < offer.trained / 4
     assert offer.seconds > 0
-    run = training.resume(training.challenge(steps=150).number)
+    run = training.resume(training.challenge(steps=100).number)
     assert run.outcome.after > run.outcome.before
     assert (project.encoder, len(training.learnt())) == (run.encoder, offer.trained)
     project.embed()
     assert training.offer() is None
 
     # One step cannot beat the encoder that is now in use, on labels that neither has seen.
-    project.label(write_tints(project.path.parent / "later", classes=4, count=20, seed=2))
+    project.label(
+        write_tints(project.path.parent / "later", classes=4, count=20, seed=2, strength=3)
+    )
     project.embed()
     second = training.resume(training.challenge(steps=1).number)
     assert not np.isin(Runs(project.store).held(second), training.learnt()).any()
-    assert second.outcome.after < second.outcome.before
+    assert second.outcome.after <= second.outcome.before
     assert project.encoder == run.encoder

@@ -45,12 +45,12 @@ def write_dinov2(folder, seed=0, blocks=3):
     return folder
 
 
-def write_tints(folder, classes=3, count=15, seed=0):
+def write_tints(folder, classes=3, count=15, seed=0, strength=5):
     """{path: class}. A faint tint tells the class; strong grey blotches distract from it."""
     rng, truth = np.random.default_rng(seed), {}
     for number in range(classes):
         angle = 2 * np.pi * number / classes
-        tint = 5 * np.cos(angle + 2 * np.pi * np.arange(3) / 3)
+        tint = strength * np.cos(angle + 2 * np.pi * np.arange(3) / 3)
         (folder / f"tint {number}").mkdir(parents=True, exist_ok=True)
         for image in range(count):
             grey = np.kron(rng.uniform(-40, 40, (4, 4)) + rng.uniform(70, 180), np.ones((8, 8)))

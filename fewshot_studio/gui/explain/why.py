@@ -97,14 +97,14 @@ class Why(QWidget):
             self.heading.setText(
                 f"Why {account.method} says {story.classes[story.likeliest[0]].name}"
             )
-            self.marks.setVisible(getattr(account, "region", None) is not None)
+            self.marks.setVisible(account.region is not None)
             self.view.tell(story)
         self.setVisible(account is not None)
         self._draw_mark()
 
     def _draw_mark(self) -> None:
         account = self.account
-        if account and getattr(account, "region", None) is not None and self.marks.isChecked():
+        if account and account.region is not None and self.marks.isChecked():
             pixmap = self._session.thumbnails.get(account.image, _THUMBNAIL)
             self.mark.mark(account.region, QSizeF(pixmap.size()) if pixmap else QSizeF())
         else:

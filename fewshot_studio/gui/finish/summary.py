@@ -12,21 +12,13 @@ from fewshot_studio.gui.widgets import button, column, styled, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.tasks import finishing
 
-POOR = (
-    "Suggestions are poor: the encoder can barely tell these classes apart. More labels help "
-    "slowly. A stronger encoder or fine-tuning may help more."
-)
-REMEDIES = {"Stronger encoder…": "model.choose", "Fine-tune…": "train.fine_tune"}
-"""Each button's text, and its command."""
-
 
 class Summary(QWidget):
     """How good the table looks, and how many images are unlike every class."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._session = workspace, workspace.session
-        self._warned_of: object = None
+        self._session = workspace.session
         self.accuracy = button("", partial(workspace.run, "show.confusion"), "link")
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
         parts = column(self.accuracy, self.novel, margin=8, gap=3)
@@ -58,11 +50,3 @@ class Summary(QWidget):
         for part, is_shown in shown.items():
             part.setVisible(is_shown)
         self.setHidden(not any(shown.values()))
-        # Half-embedded images and unreviewed labels say little about the encoder.
-        is_early = self._workspace.intake.is_busy or session.catalog.unverified.any()
-        if is_early or not (estimate and estimate.poor):
-            session.notices.hide("poor")
-        elif self._warned_of != session.model:
-            self._warned_of = session.model
-            offers = {text: partial(self._workspace.run, run) for text, run in REMEDIES.items()}
-            session.notices.show("poor", POOR, offers if session.model[0] else {})

@@ -107,7 +107,7 @@ def install(workspace: Workspace) -> None:
     )
     session.wants_training.connect(partial(set_up, "meta-train method"))
     model.ended.connect(report)
-    Offers(session, workspace.intake, model)
+    Offers(workspace, model)
     if runs := model.interrupted():
         text = f"Training run {runs[0].number} was interrupted. It can carry on where it stopped."
         session.notices.show(_TOPIC, text, {"Resume": partial(resume, runs)})

@@ -1,53 +1,63 @@
-"""Offers fine-tuning when the suggestions are poor and there are labels enough to test it."""
+"""Says when the suggestions are poor, and offers fine-tuning once there are labels to test it."""
+
+from functools import partial
 
 from PySide6.QtCore import QObject
 
-from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.train.model import WORKER, RunsModel
+from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.training.models import Offer
 from fewshot_studio.tasks import train as tasks
 from fewshot_studio.wording import duration
 
-TOPIC = "fine-tuning"
+TOPIC = "poor"
+_POOR = "Suggestions are poor: the encoder can barely tell these classes apart."
 _GROWTH_AFTER_LOOKING, _GROWTH_AFTER_OFFERING = 1.1, 2
 
 
 class Offers(QObject):
-    """An offer that is ignored comes back only once the labels have doubled."""
+    """It warns once for each encoder. An offer that is ignored returns when the labels double."""
 
-    def __init__(self, session: Session, intake: Intake, model: RunsModel) -> None:
-        super().__init__(session)
-        self._session, self._intake, self._model = session, intake, model
+    def __init__(self, workspace: Workspace, model: RunsModel) -> None:
+        super().__init__(workspace)
+        self._session, self._intake, self._model = workspace.session, workspace.intake, model
+        self._other_encoder = {"Stronger encoder…": partial(workspace.run, "model.choose")}
+        self._warned_of: object = None
         self._labels_wanted = 0.0
-        session.outlook_changed.connect(self._look)
-        session.model_changed.connect(self._withdraw)
-        model.changed.connect(lambda: self._withdraw() if model.jobs else None)
+        for signal in (self._session.outlook_changed, self._intake.finished, model.changed):
+            signal.connect(self._look)
+
+    @property
+    def _is_due(self) -> bool:
+        # Half-embedded images and unreviewed labels say little about the encoder.
+        is_early = self._intake.is_busy or self._session.catalog.unverified.any()
+        return self._session.outlook.poor and not is_early and not self._model.jobs
 
     def _look(self) -> None:
         session = self._session
-        if not getattr(session.outlook, "poor", False) or self._intake.is_busy or self._model.jobs:
+        if not session.outlook.poor or self._model.jobs:
+            session.notices.hide(TOPIC)
+        if not self._is_due:
             return
-        if (labels := int(session.catalog.labelled.sum())) <= self._labels_wanted:
-            return
-        self._labels_wanted = _GROWTH_AFTER_LOOKING * labels
-        if session.project.training.can_challenge():
-            job = Job(WORKER, tasks.offer, on_done=self._show, latest_only=True)
-            job.on_failure = lambda _: None  # Nobody asked for it.
-            session.jobs.start(job)
+        if self._warned_of != session.model:
+            self._warned_of, self._labels_wanted = session.model, 0
+            text = f"{_POOR} More labels help slowly, and a stronger encoder may help more."
+            session.notices.show(TOPIC, text, self._other_encoder if session.model[0] else {})
+        if (labels := int(session.catalog.labelled.sum())) > self._labels_wanted:
+            self._labels_wanted = _GROWTH_AFTER_LOOKING * labels
+            if session.project.training.can_challenge():
+                job = Job(WORKER, tasks.offer, on_done=self._offer, latest_only=True)
+                job.on_failure = lambda _: None  # Nobody asked for it.
+                session.jobs.start(job)
 
-    def _show(self, offer: Offer | None) -> None:
+    def _offer(self, offer: Offer | None) -> None:
         session = self._session
-        if offer and not self._model.jobs:
+        if offer and self._is_due:
             self._labels_wanted = _GROWTH_AFTER_OFFERING * int(session.catalog.labelled.sum())
             session.notices.show(
                 TOPIC,
-                f"Suggestions are often wrong here. Fine-tuning on your labels may help, and takes "
-                f"about {duration(offer.seconds)} while you carry on. The studio switches only if "
-                f"it does better on {offer.held} labels that it did not train on.",
-                {"Fine-tune": self._model.challenge},
+                f"{_POOR} Fine-tuning takes about {duration(offer.seconds)} while you carry on, "
+                f"and is used only if it does better on {offer.held} labels that it never saw.",
+                {"Fine-tune": self._model.challenge, **self._other_encoder},
             )
-
-    def _withdraw(self) -> None:
-        self._session.notices.hide(TOPIC)

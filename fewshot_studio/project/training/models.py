@@ -298,7 +298,9 @@ class Training:
         """Measure a fine-tuned encoder against the one in use, and settle the run's challenge."""
         labels, held, folder = self._runs.labels(run), self._runs.held(run), self._runs.weights(run)
         in_use = self._encoder
-        found = trial.compare(self._store, self._embedder, labels, held, str(folder), progress)
+        found = trial.compare(
+            self._store, self._embedder, labels, held, self.learnt(), str(folder), progress
+        )
         if found and run.outcome and in_use == self._encoder:
             before, after, images = found
             outcome = replace(run.outcome, before=before, after=after, images=images)

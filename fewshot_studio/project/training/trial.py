@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.duplicates import near_duplicates
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.labelling.units import units_of
-from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Floats
-from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.embedding import Embedder, scattered
 from fewshot_studio.store import Standing, Store
@@ -51,9 +52,15 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
 
 
 def compare(
-    store: Store, embedder: Embedder, labels: Ints, held: Ints, encoder: str, progress: OnProgress
+    store: Store,
+    embedder: Embedder,
+    labels: Ints,
+    held: Ints,
+    learnt: Ints,
+    encoder: str,
+    progress: OnProgress,
 ) -> tuple[float, float, int] | None:
-    """The share of `held` that `auto` gets right with the encoder in use and with `encoder`.
+    """The share of `held` that the engine gets right with the encoder in use and with `encoder`.
 
     The third value is how many were scored. `labels` is (n, 2): image ids and class ids. Both
     sides get the same examples and unlabelled images. None if too few are embedded to compare.
@@ -62,34 +69,26 @@ def compare(
     usable = embedder.embedded() & ~catalog.missing
     ids, classes = labels[usable[labels[:, 0]]].T
     is_held = np.isin(ids, held)
-    kept = material.thinned(Labelled(ids[~is_held], classes[~is_held]), MOST_EXAMPLES, 0)
-    others = np.flatnonzero(usable & catalog.remaining)
+    examples = material.thinned(Labelled(ids[~is_held], classes[~is_held]), MOST_EXAMPLES, 0).inputs
+    others = np.setdiff1d(np.flatnonzero(usable & catalog.remaining), ids)
     others = others[np.argsort(scattered(others))[:MOST_UNLABELLED]]
-    new = _embedded(store, np.concatenate([kept.inputs, ids[is_held], others]), encoder, progress)
-    read = np.fromiter(new, np.int64)
-    class_of = dict(labels.tolist())
-    asked = np.flatnonzero(np.isin(read, held))
-    examples = np.flatnonzero(np.isin(read, kept.inputs))
-    if not len(asked) or not len(examples):
+    wanted = np.concatenate([examples, ids[is_held], others])
+    progress(Progress("Testing the new encoder"))
+    new = encoders.embed_joined([encoder], [i.source for i in store.files.get(wanted)], progress)
+    read, truth = wanted[new.places], np.full(catalog.size, UNLABELLED)
+    truth[ids] = classes
+    is_asked = np.isin(read, held)
+    codes = np.where(is_asked, UNLABELLED, truth[read])
+    if not is_asked.any() or (codes < 0).all():
         return None
-    names, numbers = np.unique([class_of[each] for each in read[examples]], return_inverse=True)
 
-    def share_right(vectors: Floats) -> float:
-        pool = Pool(vectors)
-        chances = create_method("auto").fit_pool(pool, examples, numbers).predict_pool(pool, asked)
-        return float(np.mean(names[chances.argmax(axis=1)] == [class_of[i] for i in read[asked]]))
+    def share_right(vectors: Floats, patches: Patches | None, trained: Ints) -> float:
+        engine = Engine.of(vectors, patches and patches.features, len(set(classes.tolist())))
+        best = engine.with_labels(Labels(codes, is_flattered=np.isin(read, trained))).outlook().best
+        return float(np.mean(best[is_asked] == truth[read[is_asked]]))
 
-    return share_right(embedder.load(read)), share_right(np.array(list(new.values()))), len(asked)
-
-
-def _embedded(store: Store, ids: Ints, encoder: str, progress: OnProgress) -> dict[int, Floats]:
-    """By image id, leaving out what can no longer be read."""
-    vectors: dict[int, Floats] = {}
-    loaded = encoders.load_encoder(encoder, progress)
-    for batch in encoders.embed(loaded, [each.source for each in store.files.get(ids)]):
-        vectors.update(zip(ids[batch.places].tolist(), batch.vectors, strict=True))
-        progress(Progress("Testing the new encoder", len(vectors), len(ids)))
-    return vectors
+    before = share_right(embedder.load(read), embedder.load_patches(read), learnt)
+    return before, share_right(new.vectors, new.patches, examples), int(is_asked.sum())
 
 
 def _families(*keys: Ints) -> Ints:
