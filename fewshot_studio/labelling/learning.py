@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.engine import tags
-from fewshot_studio.engine.arrays import Floats
+from fewshot_studio.engine.arrays import Floats, unit
 from fewshot_studio.engine.division import divide
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import Units, units_of
@@ -85,7 +85,7 @@ def division(
     sums = np.zeros((len(leaders), features.shape[1]), np.float32)
     np.add.at(sums, unit_of, features[rows])
     found = []
-    for units in divide(sums / np.bincount(unit_of)[:, None].astype(np.float32), parts):
+    for units in divide(unit(sums), parts):
         place = np.full(len(leaders), -1)
         place[units] = np.arange(len(units))
         members = np.flatnonzero(place[unit_of] >= 0)

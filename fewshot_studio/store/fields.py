@@ -107,7 +107,7 @@ class Fields:
             if len(before) != len(sources) or not all(map(_is_same, before, sources)):
                 made = make(*sources)
             self._made[key] = sources, made
-            return made  # type: ignore[return-value]
+            return made
 
     def _names(self, _version: object) -> list[str]:
         present = self._catalog.refresh().present

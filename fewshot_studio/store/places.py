@@ -117,7 +117,7 @@ class Places:
             (p.parts[: len(p.parts) - n], p.parts[len(p.parts) - n :])
             for p, (_, n) in self._on_disk.items()
         ]
-        unnamed, names = {top for top, _ in split}, {}
+        unnamed, names = {top for top, _ in split}, dict[tuple[str, ...], str]()
         for depth in range(1, 2 + max(map(len, unnamed), default=0)):
             ends = Counter(top[-depth:] for top in unnamed)
             names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}

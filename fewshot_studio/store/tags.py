@@ -1,6 +1,6 @@
 """Tags: for each image a yes, a no, or nothing said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,11 +50,11 @@ class Tags:
         return rows
 
     def set(
-        self, edit: Edit, name: object, ids: Ids, said: bool | Sequence[bool | None] | None
+        self, edit: Edit, name: object, ids: Ids, said: bool | Iterable[bool | None] | None
     ) -> int:
         """Makes the tag if it is new. None clears. Returns how many images changed."""
         text = checked_name(name, "tag")
-        each = [said] * len(ids) if said is None or np.isscalar(said) else list(said)  # type: ignore[arg-type]
+        each = [*said] if isinstance(said, Iterable) else [said] * len(ids)
         for value in each:
             if value not in (True, False, None):
                 raise InputError(f"A tag is True, False or None, not {value!r}.")

@@ -34,7 +34,9 @@ class CountsDialog(QDialog):
         self._session = workspace.session
         self._csv = self._svg = ""
         self.setWindowTitle("Counts")
-        self.by = QComboBox(accessibleName="Count by", minimumWidth=150)
+        self.by = QComboBox()
+        self.by.setAccessibleName("Count by")
+        self.by.setMinimumWidth(220)
         self.by.addItem("class alone", None)
         self.where = QLineEdit(workspace.arrangement.view.search, clearButtonEnabled=True)
         self.where.setPlaceholderText("All images. Or search, such as: not class:empty")
@@ -43,7 +45,9 @@ class CountsDialog(QDialog):
         picture = QScrollArea(alignment=Qt.AlignmentFlag.AlignHCenter)
         picture.setStyleSheet("QScrollArea, QScrollArea > QWidget { background: white }")
         picture.setWidget(self._plot)
-        self.table = QTreeWidget(rootIsDecorated=False, alternatingRowColors=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAlternatingRowColors(True)
         self.table.setAccessibleName("Counts")
         save = partial(self._ask_where, "counts.csv", "Tables (*.csv)", lambda: self._csv)
         save_plot = partial(self._ask_where, "counts.svg", "Pictures (*.svg)", lambda: self._svg)

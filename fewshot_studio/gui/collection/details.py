@@ -27,9 +27,11 @@ class NoteDialog(QDialog):
         notes = self._session.project.store.notes
         texts = [text for text in dict.fromkeys(notes.texts(ids)) if text]
         counts = [count for count in notes.counts(ids) if count is not None]
-        self.note = QLineEdit(texts[0] if len(texts) == 1 else "", accessibleName="Note")
+        self.note = QLineEdit(texts[0] if len(texts) == 1 else "")
+        self.note.setAccessibleName("Note")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
-        self.count = QSpinBox(minimum=_NO_COUNT, maximum=10**9, specialValueText=" ")
+        self.count = QSpinBox(minimum=_NO_COUNT, maximum=10**9)
+        self.count.setSpecialValueText(" ")
         self.count.setAccessibleName("Count")
         self.count.setValue(max(counts, default=_NO_COUNT))
         self._before = self.note.text(), self.count.value()

@@ -28,7 +28,8 @@ class LightPanel(QDialog):
         self.setMinimumWidth(320)
         form, self.sliders = QFormLayout(), []
         for name in ("Brightness", "Contrast"):
-            slider = QSlider(Qt.Orientation.Horizontal, minimum=-_STEPS, maximum=_STEPS, pageStep=4)
+            slider = QSlider(Qt.Orientation.Horizontal)
+            slider.setRange(-_STEPS, _STEPS)
             slider.setAccessibleName(name)
             slider.valueChanged.connect(self._apply)
             form.addRow(name, slider)

@@ -30,7 +30,10 @@ class TagList(QTreeWidget):
     """Selected tiles can be dropped on a row."""
 
     def __init__(self, tag: Callable[[str], object]) -> None:
-        super().__init__(columnCount=3, rootIsDecorated=False, headerHidden=True, acceptDrops=True)
+        super().__init__(columnCount=3)
+        self.setRootIsDecorated(False)
+        self.setHeaderHidden(True)
+        self.setAcceptDrops(True)
         self._tag = tag
         self.setAccessibleName("Tags")
         self.setStyleSheet(_STYLE)
@@ -58,7 +61,7 @@ class TagList(QTreeWidget):
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
         if event.mimeData().hasFormat(drops.SELECTION):
-            self.setCurrentItem(self.itemAt(event.position().toPoint()))
+            self.setCurrentIndex(self.indexAt(event.position().toPoint()))
             drops.accept(event)
 
     def dropEvent(self, event: QDropEvent) -> None:

@@ -28,7 +28,8 @@ class SearchBox(QLineEdit):
     """What is wrong with the line as it stands, or nothing."""
 
     def __init__(self, session: Session, arrangement: Arrangement) -> None:
-        super().__init__(placeholderText="Search", clearButtonEnabled=True, minimumWidth=90)
+        super().__init__(placeholderText="Search", clearButtonEnabled=True)
+        self.setMinimumWidth(90)
         self._session, self._arrangement = session, arrangement
         self.setAccessibleName("Search by name, field, tag or note")
         self.setToolTip(tooltip(_HELP))

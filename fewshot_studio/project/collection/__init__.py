@@ -188,7 +188,7 @@ class Collection:
         with self._store.history.edit("Write note") as edit:
             self._store.notes.set_texts(edit, ids, [text] * len(ids))
 
-    def count(self, path: PathLike, number: int | None, *, unit: bool = False) -> None:
+    def count(self, path: PathLike, number: int | str | None, *, unit: bool = False) -> None:
         """How many individuals an image shows. None clears."""
         ids = self._frames(path, unit)
         with self._store.history.edit("Set count") as edit:

@@ -85,12 +85,12 @@ def plot(tallies: list[Tally], colours: dict[str, str], by: str | None, noun: st
         title += f" (the first {_MOST_BARS} of {len(bars):,})"
         bars = dict(list(bars.items())[:_MOST_BARS])
 
-    left, span, step = 170, 440, 24
+    left, span, step = 170.0, 440, 24
     longest = max((sum(bar.values()) for bar in bars.values()), default=1)
     parts, y = [_text(12, 22, title, 'font-weight="bold"')], 36.0
     legend = [*common, *[None] * (len(totals) > len(common))] if by else []
     for place, name in enumerate(legend):
-        x, row = 12 + 165 * (place % 4), y + 20 * (place // 4)
+        x, row = 12.0 + 165 * (place % 4), y + 20 * (place // 4)
         parts += [
             _box(x, row, 12, 12, colours.get(name or "")),
             _text(x + 17, row + 11, name or "Other classes"),
@@ -98,7 +98,7 @@ def plot(tallies: list[Tally], colours: dict[str, str], by: str | None, noun: st
     y += 20 * -(-len(legend) // 4) + 6
     for value, bar in bars.items():
         parts.append(_text(left - 8, y + 14, value, 'text-anchor="end"'))
-        x = float(left)
+        x = left
         for name in (each for each in legend or bar if each in bar):
             width = span * bar[name] / longest
             parts.append(_box(x, y, max(width - 1, 1), step - 5, colours.get(name or "")))
