@@ -12,23 +12,35 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.image_sets import TEST_SETS
-from benchmarks.simulated_user import User, numbered
+from benchmarks.pools import Sorted, photos
+from benchmarks.simulated_user import User
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.labelling.audit import flow
 from fewshot_studio.store.audits import Kind
 
 
-def easy_pool(size: int):
+def easy_pool(size: int) -> Sorted:
     """Ten clusters that hardly overlap."""
     random = np.random.default_rng(0)
     truth = random.integers(10, size=size)
-    return random.normal(size=(10, 64))[truth] + 1.2 * random.normal(size=(size, 64)), truth
+    centres = random.normal(size=(10, 64))
+    return Sorted(centres[truth] + 1.2 * random.normal(size=(size, 64)), truth)
 
 
-def one_run(vectors, truth, seed: int) -> dict[str, float]:
-    random = np.random.default_rng(seed)
+def user_of(pool: Sorted) -> User:
+    """With the patches that a project of the same photos would have."""
+    store = (user := User(pool.vectors, pool.truth)).project.store
+    store.database.run("PRAGMA synchronous = OFF")
+    if pool.patches is not None:
+        rows = Patches(pool.patches, np.zeros(pool.patches.shape[:2], np.uint8)).to_rows()
+        store.patches.put(user.project.embedder.spaces()[0], store.catalog.content_id[1:], rows)
+    return user
+
+
+def one_run(pool: Sorted, seed: int) -> dict[str, float]:
+    random, truth = np.random.default_rng(seed), pool.truth
     flow.random_source, order = lambda: random, random.permutation(len(truth))
-    with User(vectors[order], truth[order]) as user:
-        user.project.store.database.run("PRAGMA synchronous = OFF")
+    with user_of(pool[order]) as user:
         audit, forecasts, kinds = user.project.start_audit(of="table"), [], Counter()
         while (path := audit.next()) is not None:
             forecasts.append(audit.checks_to_go)
@@ -56,10 +68,10 @@ def main() -> None:
     print("| Pool | Looks, mean | Most | Teaching | Checks | Wrong, most | Bounded | Foreseen |")
     print("|---" * 8 + "|")
     for name in options.pools:
-        vectors, truth = easy_pool(int(name)) if name.isdigit() else numbered(name)
-        runs = [one_run(vectors, truth, seed) for seed in range(options.seeds)]
+        pool = easy_pool(int(name)) if name.isdigit() else photos(name, name in TEST_SETS)
+        runs = [one_run(pool, seed) for seed in range(options.seeds)]
         found = {key: np.array([run[key] for run in runs]) for key in runs[0]}
-        looks, size = found["looks"], len(truth)
+        looks, size = found["looks"], len(pool.truth)
         shares += list(looks / size)
         print(
             f"| {name} | {looks.mean():,.0f} ({looks.mean() / size:.1%}) "

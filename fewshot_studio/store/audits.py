@@ -40,6 +40,8 @@ class Round:
     """Each image's class id as it was then, or -1."""
     weights: NDArray[np.uint8]
     """Each image's share in a draw."""
+    stakes: NDArray[np.uint8]
+    """What a draw stakes on each guess, in 256ths."""
     drawn: Ints
     """The places in `images` that are asked about, in order."""
     risks: NDArray[np.float32]
@@ -110,6 +112,7 @@ class Audits:
             steps=np.diff(new.images, prepend=0).astype("<i4"),
             guesses=new.guesses.astype("<i4"),
             weights=new.weights,
+            stakes=new.stakes,
             drawn=new.drawn.astype("<i4"),
             risks=new.risks,
         )
@@ -128,5 +131,5 @@ class Audits:
 def _unpacked(row: Any) -> Round:
     with np.load(io.BytesIO(row.arrays), allow_pickle=False) as saved:
         images, guesses = np.cumsum(saved["steps"], dtype=np.int64), saved["guesses"]
-        arrays = images, guesses, saved["weights"], saved["drawn"], saved["risks"]
+        arrays = images, guesses, saved["weights"], saved["stakes"], saved["drawn"], saved["risks"]
         return Round(Kind(row.kind), row.audit_id, row.time, row.account, *arrays, row.plan)

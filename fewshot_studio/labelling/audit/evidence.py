@@ -1,17 +1,17 @@
 """What random checks prove about a table of classes, over plain arrays.
 
-A guess's *exposure* is the sum, over all draws so far, of the chance that its image was drawn
-while it had that guess. Let H be the total exposure of the wrong guesses, which is unknown, and K
-the number of draws that met one. For any b between 0 and 1, b^K exp((1 - b) H) is a
-supermartingale, however the guesses and the chances were chosen from what came before. So by
-Ville's inequality H stays under `allowance(K)` at all times, and only as many guesses can be wrong
-as fit under that. docs/audit.md gives the argument in full.
+Each draw puts a stake s, from 0 to 1, on every guess that it might meet. A guess's *exposure* is
+the sum, over all draws so far, of its stake times its chance of being drawn. Meeting a wrong guess
+costs -log(1 - s). With H the unknown exposure of all wrong guesses, C the costs and n the draws so
+far, exp(H + H² / 2n - C) lies below a martingale, however guesses, chances and stakes were chosen
+from what came before. So by Ville's inequality it stays under 1 / risk at all times, which limits
+H, and only as many guesses can be wrong as fit under that. docs/audit.md has the whole argument.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,23 +23,9 @@ Reals = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
 NO_CLASS, UNANSWERED = -1, -2
-# Values of b, and their weights in the mixture. A low one gains most while no error is met.
-_BETS = np.array([0.22, 0.45, 0.7, 0.88, 0.97])
-_STAKES = np.array([0.7, 0.22, 0.05, 0.02, 0.01])
 _FIRST_SHARE = 0.95
+_FEWEST_DRAWS = 50
 _GAP = 25  # About how many right answers make up for one error.
-
-
-@lru_cache(maxsize=4096)
-def allowance(errors: int, risk: float) -> float:
-    """The exposure of wrong guesses that meeting only `errors` of them rules out."""
-    starts = np.log(_STAKES) + errors * np.log(_BETS) + math.log(risk)
-    # Newton's method on a convex function, from above, so every step is on the safe side.
-    exposure = float((-starts / (1 - _BETS)).min())
-    for _ in range(8):
-        terms = np.exp(starts + (1 - _BETS) * exposure)
-        exposure -= float(math.log(terms.sum()) * terms.sum() / (terms @ (1 - _BETS)))
-    return exposure
 
 
 def share_of_risk(account: int) -> float:
@@ -80,8 +66,9 @@ class Check:
     image: int
     guess: int
     answer: int
-    account: int
     time: int
+    cost: float
+    """What it costs if it is an error."""
 
     @property
     def is_error(self) -> bool:
@@ -99,6 +86,15 @@ class Account:
     refuted: Reals
     """By image id: the exposure of its guesses that the person's answer showed to be wrong."""
     errors: list[Check]
+    draws: int = 0
+
+    def room(self, errors: Iterable[Check], refuted: float) -> float:
+        """The most exposure that the wrong guesses of some kind can have, beside the `refuted`."""
+        allowed = sum(each.cost for each in errors) - math.log(self.risk)
+        draws = max(self.draws, _FEWEST_DRAWS)  # Counting too many is safe.
+        allowed = draws * (math.sqrt(1 + 2 * allowed / draws) - 1)
+        # With none left the unlikely has happened, and the refuted guesses are not relied on.
+        return allowed - refuted if allowed > refuted else allowed
 
 
 class Evidence:
@@ -135,25 +131,21 @@ class Evidence:
     def most_wrong(self, among: Bools | None = None) -> int:
         """The most images of the table, or of those `among` it, that can be wrong."""
         ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
-        return min(
-            _most(ladder, len(account.errors), account.refuted.sum(), account.risk)
-            for account, ladder in zip(self.accounts, ladders, strict=True)
-        )
+        return min(map(_most, ladders, map(self.room, self.accounts)))
 
     def most_missed(self, class_id: int) -> int:
         """The most images of the class that the table can hold under another name, or none."""
         ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id))
-        return min(
-            _most(ladder, *self.misses_met(account, class_id), account.risk)
-            for account, ladder in zip(self.accounts, ladders, strict=True)
-        )
+        return min(map(_most, ladders, (self.room(each, class_id) for each in self.accounts)))
 
-    def misses_met(self, account: Account, class_id: int) -> tuple[int, float]:
-        """The errors that may be misses of the class, and the exposure of its known misses."""
-        errors = sum(self._may_be(each, class_id) for each in account.errors)
+    def room(self, account: Account, missed: int | None = None) -> float:
+        """The most exposure that the table's wrong guesses, or its misses of a class, can have."""
+        if missed is None:
+            return account.room(account.errors, float(account.refuted.sum()))
         known = np.flatnonzero(account.refuted)
-        is_of_class = self.facts.becomes[self.facts.answers[known]] == class_id
-        return errors, float(account.refuted[known[is_of_class]].sum())
+        known = known[self.facts.becomes[self.facts.answers[known]] == missed]
+        errors = (each for each in account.errors if self._may_be(each, missed))
+        return account.room(errors, float(account.refuted[known].sum()))
 
     def count(self, class_id: int) -> tuple[int, int, int]:
         """The class's images in the table, and the least and most that it can truly have.
@@ -162,11 +154,12 @@ class Evidence:
         """
         facts, slacks = self.facts, []
         for account, ladder in zip(self.accounts, self._ladders, strict=True):
-            errors = sum(
-                self._may_be(each, class_id) or facts.becomes[each.guess] == class_id
+            errors = (
+                each
                 for each in account.errors
+                if self._may_be(each, class_id) or facts.becomes[each.guess] == class_id
             )
-            slacks.append(_most(ladder, errors, 0.0, account.risk))
+            slacks.append(_most(ladder, account.room(errors, 0)))
         count, unsure = (int(each[class_id + 1]) for each in self._sizes)
         others = len(self._ladders[0]) - unsure
         return count, count - min(unsure, *slacks), count + min(others, *slacks)
@@ -204,27 +197,29 @@ class Evidence:
         per_weight = np.cumsum(1 / left)
         exposure = weights * per_weight[-1]
         exposure[drawn] = weights[drawn] * per_weight
-
-        exposure *= self._kept(each, slice(None))
+        exposure *= each.stakes / 256 * self._kept(each, slice(None))
         guesses = facts.becomes[each.guesses]
         stands = facts.unsure[images] & (facts.table[images] == guesses)
         decided = np.flatnonzero(facts.answered_at[images] >= each.time)
         refuted = decided[facts.becomes[facts.answers[images[decided]]] != guesses[decided]]
 
         answers = np.where(given, facts.answers[images[drawn]], UNANSWERED)
-        found = zip(
-            *(a.tolist() for a in (images[drawn], each.guesses[drawn], answers)), strict=True
+        columns = (
+            images[drawn],
+            each.guesses[drawn],
+            answers,
+            -np.log1p(-(each.stakes[drawn] / 256)),
         )
-        checks = [Check(*values, each.account, each.time) for values in found]
+        found = zip(*(column.tolist() for column in columns), strict=True)
+        checks = [Check(image, guess, said, each.time, cost) for image, guess, said, cost in found]
         self.checks += checks
         for account in self.accounts:
             account.exposure[images] += exposure * stands
             account.refuted[images[refuted]] += exposure[refuted]
+            account.draws += len(checks)
             account.errors += [check for check in checks if check.is_error]
 
 
-def _most(ladder: Reals, errors: int, refuted: float, risk: float) -> int:
-    """How many of the least exposed guesses fit under the allowance, beside those `refuted`."""
-    # With no room left the unlikely has happened, and the refuted guesses are not relied on.
-    room = allowance(errors, risk)
-    return int(np.searchsorted(ladder, room - refuted if room > refuted else room, "right"))
+def _most(ladder: Reals, room: float) -> int:
+    """How many of the least exposed guesses fit in the room."""
+    return int(np.searchsorted(ladder, room, "right"))

@@ -85,7 +85,8 @@ class Flow:
             if (made := guide.next_round(now, self._adviser, random_source())) is None:
                 break
             with self.store.database.write():
-                if self.now is now:  # Otherwise another process got there first.
+                since = self.now  # Another process may have answered or drawn meanwhile.
+                if (len(since.rounds), len(since.catalog.history)) == (len(now.rounds), made.time):
                     self.store.audits.add_round(made)
         return None
 

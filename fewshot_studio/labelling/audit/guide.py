@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.labelling.audit import planning
 from fewshot_studio.labelling.audit.adviser import Adviser
@@ -30,8 +31,10 @@ _DOUBTED, _UNDOUBTED = 0.5, 0.01
 class _Course:
     plan: Plan
     account: Account
+    shortfall: float
     ranked: Ints
     """The images that bear on the goal, the likeliest errors that can be asked about first."""
+    risks: Reals
 
 
 def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) -> Round | None:
@@ -41,11 +44,9 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     frame, account = np.flatnonzero(now.covered & (guesses >= 0)), now.evidence.accounts[-1].number
 
     def made(kind: Kind, images: Ints, drawn: Ints, **plan: Any) -> Round:
-        weights, chances = np.zeros(len(images), np.uint8), risks[images[drawn]].astype(np.float32)
-        time = len(now.catalog.history)
-        return Round(
-            kind, now.audit, time, account, images, guesses[images], weights, drawn, chances, plan
-        )
+        none, chances = np.zeros(len(images), np.uint8), risks[images[drawn]].astype(np.float32)
+        arrays = images, guesses[images], none, none, drawn, chances
+        return Round(kind, now.audit, len(now.catalog.history), account, *arrays, plan)
 
     def asking(kind: Kind, asked: Ints, looks: float) -> Round:
         # Once there are checks, each round holds the guesses that ending would accept.
@@ -56,7 +57,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
         return asking(Kind.SEARCH, found, now.looks_left() + len(found))
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
-        return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
+        return made(Kind.CHECK, images, frame[:0], looks=0, shortfall=0, error=0)
     chances = np.where(guesses < 0, 1.0, planning.recalibrated(risks, *_outcomes(now)))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
@@ -69,22 +70,34 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     elif direct := _direct_questions(renewed, course, adviser):
         return asking(*direct, plan.looks)
 
-    # The least exposed guesses are the likeliest to be drawn, so that all come level.
-    had, bears = course.account.exposure[frame], np.isin(frame, ranked)
-    lack = np.maximum(max(plan.level, 1.1 * had[bears].min()) - had, 0) * bears
-    weights = np.ceil(255 * (lack / lack.max())).astype(np.uint8)
+    weights, stakes = _weights_and_stakes(course, frame)
     count = min(int(np.clip(plan.checks / 3, _FEWEST_DRAWS, _MOST_DRAWS)), math.ceil(plan.checks))
+    expected = {"shortfall": course.shortfall, "error": float(chances[frame].mean())}
     drawn = draw(weights, max(count, 1), random)
-    check = made(Kind.CHECK, frame, drawn, looks=plan.checks, error=plan.error)
-    return replace(check, account=course.account.number, weights=weights)
+    check = made(Kind.CHECK, frame, drawn, looks=plan.checks, **expected)
+    return replace(check, account=course.account.number, weights=weights, stakes=stakes)
+
+
+def _weights_and_stakes(course: _Course, frame: Ints) -> NDArray[np.uint8]:
+    """The least exposed guesses are the likeliest to be drawn, so that all come level."""
+    stakes = np.zeros(len(course.account.exposure))
+    stakes[course.ranked] = planning.stakes_for(course.risks, course.plan.price)
+    stakes, had = stakes[frame], course.account.exposure[frame]
+    lack = np.maximum(max(course.plan.level, 1.1 * had[stakes > 0].min()) - had, 0)
+    rates = np.divide(lack, stakes, out=np.zeros(len(frame)), where=stakes > 0)
+    return np.array([np.ceil(255 * (rates / rates.max())), 256 * stakes], np.uint8)
 
 
 def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     """Each image's class as things stand, and the chance that it is wrong."""
     adviser.prepare()
     catalog, outlook = now.catalog, adviser.outlook()
-    best = catalog.follow(outlook.best[: catalog.size])
+    # The engine may have seen a later state of the file, with more images or classes.
+    best = catalog.becomes.take(outlook.best[: catalog.size], mode="clip")
     risks = 1 - outlook.confidence[: catalog.size].astype(np.float64)
+    if (suggested := now.covered & (best >= 0) & ~catalog.labelled).sum() > _FEWEST_DRAWS:
+        # Doubt that is spread over every image alike is left for the checks to measure.
+        risks = np.maximum(risks - 0.9 * np.quantile(risks[suggested], 0.1), 0)
     if now.terms.of == ACCEPTED and now.own_checks:
         # Its guesses stay as they were frozen, but none may swallow a class that has turned up.
         frozen = np.full(catalog.size, -1)
@@ -104,10 +117,13 @@ def _direct_questions(
 ) -> tuple[Kind, Ints] | None:
     """The images to teach with or to correct, unless it is time for checks."""
     plan, ranked = course.plan, course.ranked
-    size = max(FEW, round(_GROWTH * np.count_nonzero(now.examples >= 0)))
-    # In a large pool, what an answer teaches counts for more than the one image that it corrects.
-    if _is_exploring(now) or (plan.cut and len(ranked) > 40 * plan.looks):
-        queue = adviser.queue(size)
+    examples = np.count_nonzero(now.examples >= 0)
+    size, is_exploring = max(FEW, round(_GROWTH * examples)), _is_exploring(now)
+    # Far from the end or in a large pool, what an answer teaches counts for more than the one
+    # image that it corrects.
+    is_large = len(ranked) > 20 * (examples + plan.looks)
+    if is_exploring or plan.cut > (2 if is_large else examples):
+        queue = adviser.queue(size if is_exploring else min(size, plan.cut))
         if len(queue := queue[now.askable[queue]]):
             return Kind.TEACH, queue
     # Images that are not embedded have no guess, and are wrong until the person names them.
@@ -136,13 +152,14 @@ def _best_course(now: Situation, chances: Reals) -> _Course | None:
         if terms.of == TABLE:
             labels, most_cut = int((now.examples >= 0).sum()), int(now.askable[ranked].sum())
             plan = planning.cheapest(goal, risks, exposure, most_cut, labels)
-            plan = plan or Plan(most_cut, len(ranked) - most_cut, 8.0, float(risks.mean()))
+            plan = plan or Plan(most_cut, len(ranked) - most_cut, 8.0, np.inf)
         else:
             left = terms.most_checks - len(now.answered)
             plan = planning.cheapest(goal, risks, exposure, len(ranked), None, left)
             if plan is None or plan.looks > 0.9 * len(ranked):
                 continue
-        courses.append(_Course(plan, account, ranked))
+        shortfall = goal.shortfall(exposure[plan.cut if terms.of == ACCEPTED else 0 :])
+        courses.append(_Course(plan, account, shortfall, ranked, risks))
     return min(courses, key=lambda each: each.plan.looks, default=None)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fewshot_studio.labelling.audit.evidence import Bools, Reals, allowance
+from fewshot_studio.labelling.audit.evidence import Bools, Reals
 
-_SAMPLE, _LEVELS = 400, 96
-_ERRORS = np.unique(np.geomspace(1, 1e6, 40).astype(int)) - 1
+_SAMPLE, _LEVELS = 120, 80
+_MOST_STAKE = 0.85
 # Errors fall about as this power of the number of labels.
 _LEARNING = 0.4
 # How far the engine's log odds are trusted: the spread of their shift, and of their slope.
@@ -20,11 +21,14 @@ _PIVOT = -1.5
 class Goal:
     """What is to be proved, and what the checks so far have brought."""
 
-    budget: Callable[[Reals], Reals | int]
+    budget: Callable[[Any], Any]
     """How many may be wrong, given how many are left undecided."""
-    errors: int
-    refuted: float
-    risk: float
+    room: float
+    """The exposure that so many guesses and one more must come to."""
+
+    def shortfall(self, exposure: Reals) -> float:
+        least = np.sort(exposure)[: int(self.budget(np.float64(len(exposure)))) + 1]
+        return self.room - float(least.sum())
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,24 @@ class Plan:
     checks: float
     level: float
     """The exposure that the rest need."""
-    error: float
-    """The share of the rest that is expected to be wrong."""
+    price: float
+    """How many looks it is worth to spare a unit of cost, which sets the stakes."""
 
     @property
     def looks(self) -> float:
         return self.cut + self.checks
+
+
+def stakes_for(risks: Reals, price: float) -> Reals:
+    """A doubtful guess gets a low stake, and is drawn the more often. Its errors then cost less.
+
+    The stake s gives the least looks and costs for a unit of exposure where
+    s / (1 - s) + log(1 - s) = 1 / (price × risk).
+    """
+    stakes = np.linspace(0.05, _MOST_STAKE, 50)
+    return np.interp(
+        1 / (price * (risks + 1e-9)), stakes / (1 - stakes) + np.log1p(-stakes), stakes
+    )
 
 
 def cheapest(
@@ -56,39 +72,37 @@ def cheapest(
     """
     if not (count := len(risks)):
         return None
-    marks = np.append(np.geomspace(1, count + 1, _SAMPLE) - 1, np.linspace(0, count, _SAMPLE // 4))
+    marks = np.append(np.geomspace(1, count + 1, _SAMPLE) - 1, np.linspace(0, count, _SAMPLE // 2))
     edges = np.unique(np.append(marks.round().astype(int), most_cut))
-    cuts, sizes = edges[:-1], np.diff(edges)
-    risk, had = (np.add.reduceat(each, cuts)[:, None] for each in (risks, exposure))
-    had = had / sizes[:, None]
+    # Arrays are by price, by slice of the ranking, and by level of exposure.
+    cuts, sizes = edges[:-1, None], np.diff(edges)[:, None]
+    risk, had = (np.add.reduceat(each, edges[:-1])[:, None] / sizes for each in (risks, exposure))
+    prices = count / (goal.budget(count) + 1) * np.geomspace(1, 30, 8)
+    stakes = np.stack([stakes_for(risk, price) for price in prices])
     levels = np.geomspace(0.5 / count, 8, _LEVELS)
-    needed = np.maximum(levels - had, 0)
-    drawn = -np.expm1(-needed)
+    rate = np.maximum(levels - had, 0) / stakes
+    drawn = -np.expm1(-rate)
+    # An error that is met costs, but the exposure that it had by then is known to be of an error.
+    costs = -np.log1p(-stakes) * drawn - had * drawn - stakes * (drawn - rate * (1 - drawn))
 
     def after_cut(values: Reals) -> Reals:
-        return np.cumsum(values[::-1], axis=0)[::-1]
+        return np.cumsum((sizes * values)[:, ::-1], axis=1)[:, ::-1]
 
-    learnt = 1.0 if labels is None else (1 + cuts[:, None] / max(labels, 1)) ** -_LEARNING
-    checks = after_cut(sizes[:, None] * drawn)
-    errors = goal.errors + learnt * after_cut(risk * drawn)
-    refuted = goal.refuted + np.cumsum(risk * had, axis=0) - risk * had
-    refuted = refuted + learnt * after_cut(risk * drawn * (had + needed / 2))
-    left = count - cuts[:, None] - checks
-    budget = goal.budget(left)
-    allowed = np.interp(errors, _ERRORS, [allowance(each, goal.risk) for each in _ERRORS.tolist()])
-    spare = (budget + 1) * levels + refuted - allowed
-    is_enough = ((spare > 0) | (left <= budget)) & (checks <= most_checks)
-    looks = np.where(is_enough & (cuts[:, None] <= most_cut), cuts[:, None] + checks, np.inf)
-    cut, level = np.unravel_index(looks.argmin(), looks.shape)
-    if np.isinf(looks[cut, level]):
+    learnt = 1.0 if labels is None else (1 + cuts / max(labels, 1)) ** -_LEARNING
+    refuted = np.cumsum(sizes * risk * had, axis=0) - sizes * risk * had
+    checks = after_cut(drawn)
+    budget = goal.budget(left := count - cuts - checks)
+    spare = (budget + 1) * levels + refuted - goal.room - learnt * after_cut(risk * costs)
+    is_enough = ((spare > 0) | (left <= budget)) & (checks <= most_checks) & (cuts <= most_cut)
+    # The level that is just enough lies between two that were tried.
+    below, fewer = np.roll(spare, 1, axis=2), np.roll(checks, 1, axis=2)
+    excess = np.where((below < 0) & (spare > 0), spare / np.maximum(spare - below, 1e-9), 0)
+    checks = checks - excess * np.maximum(checks - fewer, 0)
+    looks = np.where(is_enough, cuts + checks, np.inf)
+    price, cut, level = best = np.unravel_index(looks.argmin(), looks.shape)
+    if np.isinf(looks[best]):
         return None
-    share = 1.0  # Of the way up from the level below, which falls short.
-    if level and spare[cut, level] > 0 > spare[cut, level - 1]:
-        share = spare[cut, level - 1] / (spare[cut, level - 1] - spare[cut, level])
-    fewer = checks[cut, max(level - 1, 0)]
-    error = float(risk[cut:].sum() / sizes[cut:].sum())
-    needs = float(fewer + share * (checks[cut, level] - fewer))
-    return Plan(int(cuts[cut]), needs, float(levels[level]), error)
+    return Plan(int(edges[cut]), float(checks[best]), float(levels[level]), float(prices[price]))
 
 
 def recalibrated(risks: Reals, past: Reals, was_wrong: Bools, weights: Reals) -> Reals:

@@ -102,9 +102,9 @@ class _Page:
                 "<p>Every image that nobody labelled and no check speaks for counts as wrong.</p>"
             )
         return f"""<p>The studio recorded its guesses, then drew
-{counted(outcome.checks, "image")} at random and asked for each one's class without showing its
-guess. {outcome.errors:,} of those guesses proved wrong. Had more of the table been wrong than the
-bound says, so few errors would have turned up with a chance of under
+{counted(outcome.checks, "image")} at random, the doubtful ones more often, and asked for each
+one's class without showing its guess. {outcome.errors:,} of those guesses proved wrong. Had more of
+the table been wrong than the bound says, so few errors would have turned up with a chance of under
 {percent(1 - outcome.terms.confidence)}.</p>
 <p>The bound rests on these checks alone, and not on how sure the studio was. It allows for stopping
 at a lucky moment, for starting again, and for the edits made up to the date above. It takes the

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fewshot_studio.labelling.audit import planning
 from fewshot_studio.labelling.audit.evidence import Account, Bools, Evidence, Facts
 from fewshot_studio.labelling.audit.facts import births, facts_of
 from fewshot_studio.labelling.audit.planning import Goal
@@ -139,7 +138,8 @@ class Situation:
         searches = [each.time for each in self.own if each.kind is Kind.SEARCH]
         since, classes = max([self.own_checks[0].time, *searches]), self.examples
         found = np.flatnonzero((self.facts.answered_at >= since) & (classes >= 0))
-        found = found[np.bincount(classes[classes >= 0])[classes[found]] <= FEW]
+        taught, held = (np.bincount(c + 1)[classes[found] + 1] for c in (classes, self.facts.table))
+        found = found[(taught <= FEW) & (held <= 3 * FEW)]
         # One that the engine foresaw is no sign of others that it overlooks.
         foreseen = np.full(len(classes), -1)
         foreseen[self.own[-1].images] = self.catalog.follow(self.own[-1].guesses)
@@ -199,22 +199,24 @@ class Situation:
         if self.is_proved:
             return max(pending, FEW * len(self.leads), 1)
         looks = last.plan["looks"] - len(last.drawn) + pending
-        if last.kind is Kind.CHECK:
+        if last.kind is Kind.CHECK and last.plan["shortfall"] > 0:
             account = self.evidence.accounts[-1]
-            goal, images, share = self.goal(account, last.images[self.covered[last.images]])
-            risks = np.full(len(images), share * last.plan["error"])
-            if plan := planning.cheapest(goal, risks, np.sort(account.exposure[images]), 0):
-                looks = min(plan.looks, 2 * last.plan["looks"] + 60)
+            goal, images, _ = self.goal(account, last.images[self.covered[last.images]])
+            to_go = goal.shortfall(account.exposure[images]) / last.plan["shortfall"]
+            looks = min(to_go * last.plan["looks"], last.plan["looks"] + 60)
         return min(max(math.ceil(looks), 1), undecided)
 
     def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
         """What to prove next, the `images` that bear on it, and the share of errors that do."""
-        terms, met = self.terms, (len(account.errors), float(account.refuted.sum()))
+        terms, room = self.terms, self.evidence.room(account)
         if terms.of == ACCEPTED:
-            return Goal(terms.budget, *met, account.risk), images, 1.0
+            return Goal(terms.budget, room), images, 1.0
         if not self.is_within_budget or (wanted := self.unmet_class) is None:
-            return Goal(lambda _: terms.budget(self.size), *met, account.risk), images, 1.0
-        met = self.evidence.misses_met(account, wanted)
+            return Goal(lambda _: terms.budget(self.size), room), images, 1.0
         share = float((self.examples == wanted).sum() / max((self.examples >= 0).sum(), 1))
         others = images[self.facts.table[images] != wanted]
-        return Goal(lambda _: terms.missed[wanted], *met, account.risk), others, share
+        return (
+            Goal(lambda _: terms.missed[wanted], self.evidence.room(account, wanted)),
+            others,
+            share,
+        )

@@ -159,11 +159,13 @@ def _add_audit_rounds() -> None:
             steps=np.diff(images, prepend=0).astype("<i4"),
             guesses=guesses,
             weights=np.ones(len(images), np.uint8),
+            stakes=np.full(len(images), 200, np.uint8),
             drawn=drawn,
             risks=np.full(len(drawn), 0.02, np.float32),
         )
+        plan = {"looks": 100, "shortfall": 3, "error": 0.01}
         earlier = "SELECT count(*) FROM labels WHERE time < ? AND audit_id IS NOT ?"
         row = {"audit_id": audit, "kind": "check", "time": run(earlier, (began, audit)).scalar()}
-        rest = {"account": 0, "plan": {"looks": 100, "error": 0.01}, "arrays": packed.getvalue()}
+        rest = {"account": 0, "plan": plan, "arrays": packed.getvalue()}
         op.bulk_insert(rounds, [row | rest])
     run("UPDATE audits SET plan = x''")
