@@ -24,7 +24,7 @@ def easy_pool(size: int) -> Sorted:
     random = np.random.default_rng(0)
     truth = random.integers(10, size=size)
     centres = random.normal(size=(10, 64))
-    return Sorted(centres[truth] + 1.2 * random.normal(size=(size, 64)), truth)
+    return Sorted(centres[truth] + 1.6 * random.normal(size=(size, 64)), truth)
 
 
 def user_of(pool: Sorted) -> User:

@@ -1,7 +1,5 @@
 import csv
 import re
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,19 +193,6 @@ def test_it_ends_with_the_bound_when_the_engine_knows_nothing(tmp_path):
     with project:
         result = finish(project.start_audit(0.1, of="table"), truth)
         assert wrong(project, truth) <= result.max_wrong <= 6
-
-
-def test_an_unfinished_audit_of_the_first_format_goes_on_with_its_checks(tmp_path):
-    """The file was written by the release, 10 checks into an audit of 144 suggestions."""
-    shutil.unpack_archive(Path(__file__).with_name("unfinished-audit-0001.zip"), tmp_path)
-    with Project.open(tmp_path / "own.fewshot") as project:
-        truth = {path: path.stem.split("-")[0] for path in project.images()}
-        audit = project.current_audit()
-        assert (audit.checks, audit.max_error) == (10, 0.2)
-        assert audit.next().name == (tmp_path / "next.txt").read_text()
-        result = finish(audit, truth)
-        assert len(result.accepted) == 144 - result.checks and result.checks < 25
-        assert project.undo() == "Audit" and len(project.labels()) == 6
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewshot_studio.labelling.audit.evidence import Bools, Reals
 
-_SAMPLE, _LEVELS = 120, 80
+_SAMPLE, _LEVELS = 48, 48
 _MOST_STAKE = 0.85
 # Errors fall about as this power of the number of labels.
 _LEARNING = 0.4
@@ -77,9 +77,10 @@ def cheapest(
     # Arrays are by price, by slice of the ranking, and by level of exposure.
     cuts, sizes = edges[:-1, None], np.diff(edges)[:, None]
     risk, had = (np.add.reduceat(each, edges[:-1])[:, None] / sizes for each in (risks, exposure))
-    prices = count / (goal.budget(count) + 1) * np.geomspace(1, 30, 8)
+    budget = goal.budget(count)
+    prices = count / (budget + 1) * np.geomspace(1, 30, 6)
     stakes = np.stack([stakes_for(risk, price) for price in prices])
-    levels = np.geomspace(0.5 / count, 8, _LEVELS)
+    levels = np.geomspace(max(goal.room, 0.5) / (budget + 1) / 2, 8, _LEVELS)
     rate = np.maximum(levels - had, 0) / stakes
     drawn = -np.expm1(-rate)
     # An error that is met costs, but the exposure that it had by then is known to be of an error.
