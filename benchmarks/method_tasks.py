@@ -79,26 +79,15 @@ def with_noise(data: Labelled) -> Labelled:
 def with_clutter(data: Labelled) -> Labelled:
     """`data`, and copies in which each vector has an image of a few other classes added to it.
 
-    DINOv2 tells these sets' classes apart too easily. In users' photos, the background often
-    varies more than the subject, and the copies teach the methods to expect that.
+    DINOv2 tells plain classes apart too easily. In users' photos, the background often varies more
+    than the subject, and the copies teach the methods to expect that. Each copy is a group.
     """
-    assert data.groups is not None
-    rng = np.random.default_rng(0)
-    parts = [data]
-    for group in np.unique(data.groups):
-        rows = np.flatnonzero(data.groups == group)
-        others = np.unique(data.classes[data.groups != group])
-        for copy, strength in enumerate((0.6, 0.8, 1.0)):
-            clutter = np.flatnonzero(np.isin(data.classes, rng.choice(others, 8, replace=False)))
-            parts.append(
-                Labelled(
-                    data.inputs[rows] + strength * data.inputs[rng.choice(clutter, len(rows))],
-                    np.char.add(data.classes[rows], f" {copy}"),
-                    np.full(len(rows), f"{group} {copy}"),
-                )
-            )
-    return Labelled(
-        np.concatenate([part.inputs for part in parts]),
-        np.concatenate([part.classes for part in parts]),
-        np.concatenate([part.groups for part in parts]),
-    )
+    rng, parts = np.random.default_rng(0), []
+    for strength in (0.0, 0.6, 0.8, 1.0):
+        backgrounds = rng.choice(np.unique(data.classes), 6, replace=False)
+        is_clutter = np.isin(data.classes, backgrounds)
+        kept = data.take(np.flatnonzero(~is_clutter))
+        clutter = rng.choice(data.inputs[is_clutter], len(kept.inputs))
+        names, group = np.char.add(kept.classes, f" {strength}"), np.full(len(clutter), strength)
+        parts.append((kept.inputs + strength * clutter, names, group))
+    return Labelled(*map(np.concatenate, zip(*parts, strict=True)))

@@ -224,9 +224,12 @@ def caml(name: str) -> Iterator[Finding]:
 
 def leo(name: str) -> Iterator[Finding]:
     yield Finding("With a code half as wide", plain(name), 92)
+    yield over_reset(name)
     data, method = characters(name), shipped(name)
-    still = accuracy(without(name, "log_code_rates", value=-np.inf), data)
-    yield gain("Gain from the latent steps", plain(name), still)
+    still = without(name, "log_code_rates", value=-np.inf)
+    for ways, episodes in ((5, EPISODES), (20, EPISODES // 4)):
+        scores = [accuracy(each, data, ways, 1, episodes) for each in (method, still)]
+        yield gain(f"Gain from the latent steps, {ways}-way", *scores, 0.1)
     rng, losses = np.random.default_rng(0), []
     for episode in (data.episode(Shape((5, 5), (1, 1)), rng) for _ in range(100)):
         method.fit(data.inputs[episode.support], episode.classes)
@@ -251,11 +254,11 @@ EXPERIMENTS = {
 
 
 def on_its_protocol(name: str) -> Iterator[Finding]:
-    """The gradient methods on pixels are slow, so past the first line they get fewer episodes."""
+    """The first line has the papers' 1,000 episodes. The larger tasks need fewer."""
     method, data = shipped(name), characters(name)
     yield Finding("5-way 1-shot", plain(name), 95)
     for ways, shots in ((5, 5), (20, 1), (20, 5)):
-        episodes = 4000 // (ways * shots) if method.reads == "pixels" else EPISODES
+        episodes = 3000 // (ways * shots) if method.reads == "pixels" else 400
         score = accuracy(method, data, ways, shots, episodes)
         yield Finding(f"{ways}-way {shots}-shot", score, detail=f"{episodes} episodes")
     if name == "siamese":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import image_sets, omniglot
+from benchmarks import omniglot
 from benchmarks.method_tasks import Distracted, with_clutter
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders.learned_file import file_of
@@ -38,7 +38,7 @@ END_TO_END = (
         start_from=file_of(SHIPPED, "prototypical"),
     ),
     _by_descent("maml", 2000),
-    _by_descent("fomaml", 5500),
+    _by_descent("fomaml", 1000, start_from=file_of(SHIPPED, "maml"), conv4_rate=5e-4),
     _by_descent("caml", 4000),
 )
 ON_A_FROZEN_CONV4 = (
@@ -47,7 +47,7 @@ ON_A_FROZEN_CONV4 = (
     _plan("relation", 4000, Shape((5, 20), (1, 2), 2), tasks=2),
     _plan("gnn", 1200, Shape((5, 15), (1, 2), 3, (0, 5)), tasks=3),
     _plan("black-box", 2500, Shape((5, 20), (1, 5), 3), tasks=6),
-    _plan("leo", 800, Shape((5, 20), (1, 5), 3), tasks=8),
+    _plan("leo", 1200, Shape((5, 20), (1, 5), 3), tasks=8),
 )
 OMNIGLOT = {plan.method: plan for plan in END_TO_END} | {
     plan.method: replace(plan, start_from=file_of(SHIPPED, plan.method))
@@ -67,27 +67,25 @@ PHOTOS = {
         _on_photos("siamese", 400, tasks=1, pace=0.3),
         _on_photos("matching", 300, tasks=2, pace=0.3),
         _on_photos("relation", 1500, tasks=3),
-        _on_photos("imp", 2000, tasks=1, pace=0.5),
+        _on_photos("imp", 400, tasks=1, pace=0.5),
         _on_photos("gnn", 300, shape=Shape((2, 10), (1, 5), 3, (0, 4)), tasks=2),
         _on_photos("black-box", 1200, tasks=4),
         _on_photos("maml", 500, tasks=2, pace=0.5),
         _on_photos("fomaml", 200, tasks=2, pace=0.5),
         _on_photos("caml", 600, tasks=2, pace=0.5),
-        _on_photos("leo", 300, tasks=3),
+        _on_photos("leo", 700, tasks=3),
     )
 }
-RESHUFFLED = ("siamese", "matching", "relation", "gnn", "black-box")
-"""Their own layers are large enough to learn the few photo classes by heart."""
 
 OMNIGLOT_DATA = (
     "Omniglot (Lake, Salakhutdinov and Tenenbaum; MIT licence): the 1,028 training characters of "
     "Vinyals' split, with right-angle rotations as extra classes and small random distortions"
 )
 PHOTO_DATA = (
-    "DINOv2-small embeddings of samples from the Grocery Store Dataset (Klasson, Zhang and "
-    "Kjellström; MIT licence), Caltech-101 without faces (Fei-Fei, Fergus and Perona; no licence "
-    "stated) and CIFAR-100 (Krizhevsky; no licence stated): four fifths of their 280 classes, "
-    "plain and with other classes' embeddings added as clutter"
+    "DINOv2-small embeddings of a sample from the Grocery Store Dataset (Klasson, Zhang and "
+    "Kjellström; MIT licence): four fifths of its 81 classes, plain and with other classes' "
+    "embeddings added as clutter. Each batch has its dimensions shuffled, so that the layers "
+    "learn to compare and not the classes themselves"
 )
 FROZEN = (
     "random layers, on a frozen Conv-4 that the command takes from this file. That Conv-4 is the "
@@ -104,7 +102,7 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
         start = FROZEN
     else:
         training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
-        start = "the Conv-4 of `prototypical.safetensors`" if plan.start_from else start
+        start = f"the Conv-4 of `{plan.start_from.name}`" if plan.start_from else start
     if plan.method == "matching":
         training = Distracted(training.inputs, training.classes, share=0.5)
         validation = Distracted(validation.inputs, validation.classes, share=0.5)
@@ -118,21 +116,12 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
 
 
 def train_on_photos(plan: MetaPlan, folder: Path) -> None:
-    sets = {name: photo_vectors(name) for name in image_sets.META_TRAIN_SETS}
-    joined = Labelled(
-        np.concatenate([part.inputs for part in sets.values()]),
-        np.array([f"{name}/{c}" for name, part in sets.items() for c in part.classes]),
-        np.array([name for name, part in sets.items() for _ in part.classes]),
-    )
-    training, validation = map(with_clutter, joined.hold_out(plan.seed))
-    data = PHOTO_DATA
-    if plan.method in RESHUFFLED:
-        training = Reshuffled(training.inputs, training.classes, training.groups)
-        data += ". Each batch has its dimensions shuffled"
+    training, validation = map(with_clutter, photo_vectors("grocery").hold_out(plan.seed))
+    training = Reshuffled(training.inputs, training.classes, training.groups)
     result = meta_train(training, plan, folder, validation, show)
     halve(result.file)
     start = "random layers, on a frozen DINOv2-small"
-    write_card(plan, result, data, start, "the other fifth of the classes")
+    write_card(plan, result, PHOTO_DATA, start, "the other fifth of the classes")
 
 
 def halve(file: Path) -> None:

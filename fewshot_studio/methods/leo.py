@@ -61,7 +61,7 @@ class Leo(Learner[Solution]):
         super().__init__(source)
         self.features, width = features_for(source, unit=True)
         latents = width // narrowing
-        self.encoder = randomised(nn.Linear(width, latents, bias=False), 0.3 / latents**0.5)
+        self.encoder = randomised(nn.Linear(width, latents, bias=False), latents**-0.5)
         self.relation_own = nn.Linear(latents, _HIDDEN)
         self.relation_other = nn.Linear(latents, _HIDDEN, bias=False)
         self.relation_out = randomised(nn.Linear(_HIDDEN, 2 * latents), 0.01)
@@ -69,8 +69,8 @@ class Leo(Learner[Solution]):
         nn.init.orthogonal_(self.decoder.weight)
         self.log_code_spread = log_parameter(0.5)
         self.log_weight_spread = log_parameter(0.1, width)
-        self.log_code_rates = log_parameter(0.04 * width, latents)
-        self.log_weight_rates = log_parameter(0.0005 * width, width)
+        self.log_code_rates = log_parameter(0.002 * width, latents)
+        self.log_weight_rates = log_parameter(0.0002 * width, width)
         self.log_scale = log_parameter(10 / width**0.5)
 
     def encode(self, features: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
