@@ -19,7 +19,7 @@ from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS
 from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
-from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
+from fewshot_studio.training.episodes import Reshuffled, Shape
 from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
 
