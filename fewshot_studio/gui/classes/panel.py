@@ -68,11 +68,14 @@ class ClassList(QListView):
 
 
 class ClassPanel(QWidget):
+    answered = Signal(str)
+    """A class was clicked during a blind check, where its list must not be shown."""
+
     def __init__(
         self, session: Session, arrangement: Arrangement, add: Callable[[], object]
     ) -> None:
         super().__init__()
-        self._arrangement = arrangement
+        self._session, self._arrangement = session, arrangement
         self.list = ClassList(session)
         self._advice = label(
             "No classes yet.\n\nDrop a folder of class folders here, or select an image and "
@@ -94,13 +97,16 @@ class ClassPanel(QWidget):
         self._draw()
 
     def _toggle(self, index: QModelIndex) -> None:
-        if (shown := self.list.class_at(index)) and shown.id == self._arrangement.view.class_id:
+        if (shown := self.list.class_at(index)) and self._session.page.question.blind:
+            self.list.selectionModel().clear()
+            self.answered.emit(shown.name)
+        elif shown and shown.id == self._arrangement.view.class_id:
             self._arrangement.adjust(class_id=None, order=View().order)
         else:
             self._show_class(index)
 
     def _show_class(self, index: QModelIndex) -> None:
-        if shown := self.list.class_at(index):
+        if (shown := self.list.class_at(index)) and not self._session.page.question.blind:
             self._arrangement.adjust(class_id=shown.id, order="Most confident")
 
     def _draw(self) -> None:

@@ -1,7 +1,7 @@
 """The right-hand panel."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QScrollArea
+from PySide6.QtWidgets import QScrollArea, QSizePolicy
 
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
@@ -31,7 +31,9 @@ class Inspector(QScrollArea):
         self.evidence: Evidence | None = None
         self._shows_all = False
         self.picture, self.bars, self.nearest = Picture(session), Bars(session), Examples(session)
-        self._state = ElidedLabel("heading", Qt.TextElideMode.ElideMiddle)
+        self._state = label(role="heading", wrap=True)
+        self._state.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._state.setFixedHeight(42)  # Room for two lines, so that nothing below it jumps.
         self._name = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
         self._more = button("", self._toggle_all, "link")
         self.remarks = column(gap=4)

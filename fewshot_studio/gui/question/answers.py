@@ -26,6 +26,7 @@ class Answers(QObject):
         self._grid = workspace.grid
         workspace.keys.typed.connect(self._on_typed)
         workspace.keys.shifted.connect(self._on_shifted)
+        workspace.class_panel.answered.connect(self._on_clicked)
         workspace.class_panel.list.dropped.connect(self._on_drop)
 
     def commands(self) -> list[Command]:
@@ -85,6 +86,10 @@ class Answers(QObject):
             self._pick(character)
         else:
             self._session.said.emit(f"No class has the key {character}. Press / to type a name.")
+
+    def _on_clicked(self, name: str) -> None:
+        if self._can_answer():
+            self._say(Verb.NAME, name)
 
     def _on_shifted(self, digit: str) -> None:
         """The tag of that number. With no such tag, Shift is only how the digit is typed."""
