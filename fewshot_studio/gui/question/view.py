@@ -118,7 +118,7 @@ class QuestionView(QWidget):
         elif not self._session.catalog.classes:
             hints = ["Type a name to give the selected image its class"]
         elif question.blind:
-            hints = ["Press its class's key, or click the class", "/ types a name", ", for none of the classes"]
+            hints = ["Press or click its class", "/ types a name", ", for none of the classes"]
         elif len(self._arrangement.ids) == 1:
             hints = ["Enter agrees", "A class key corrects", "/ types a name", ". skips"]
         elif self._arrangement.view.class_id is not None:
