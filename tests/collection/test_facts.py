@@ -33,6 +33,16 @@ def test_an_image_has_its_time_camera_and_folders(project, shots):
     assert "taken" not in project.fields(shots[4])
 
 
+def test_an_older_project_gets_its_times_once_the_files_are_there(project, shots, tmp_path):
+    project.store.database.run("DELETE FROM captures")  # As the migration leaves it.
+    (tmp_path / "traps").rename(tmp_path / "unplugged")
+    with Project.open(project.path, keep_backups=False) as older:
+        assert "taken" not in older.fields(shots[0])
+        (tmp_path / "unplugged").rename(tmp_path / "traps")
+        older.rescan()
+        assert older.fields(shots[0])["taken"] == DAWN
+
+
 def test_a_given_time_mends_the_clock_until_it_is_undone(project, shots):
     project.collection.set_field("Taken", {shots[0]: "31.3.2024 2:05 PM", shots[4]: DAWN})
     assert project.fields(shots[0])["taken"] == datetime(2024, 3, 31, 14, 5)

@@ -22,6 +22,7 @@ _WARN_FROM = 0.4
 @dataclass(frozen=True)
 class News:
     images: int
+    units: int
     classes: dict[str, int]
     """The new units that each class is suggested for."""
     unlike: int
@@ -40,7 +41,8 @@ class News:
         if self.classes:
             common = sorted(self.classes.items(), key=lambda item: -item[1])
             listed = ", ".join(f"{count:,} {name}" for name, count in common[:5])
-            parts.append(f"Suggested: {listed}{', and others' * (len(common) > 5)}.")
+            units = f" for {counted(self.units, 'unit')}" * (self.units != self.images)
+            parts.append(f"Suggested{units}: {listed}{', and others' * (len(common) > 5)}.")
         if self.looks_unlike:
             parts.append(
                 f"{self.unlike / self.images:.0%} of them look unlike your examples, so label "
@@ -61,7 +63,7 @@ def news(embedder: Embedder, store: Store, first_new: int, classes: Ints) -> New
         catalog.classes[i].name: n for i, n in zip(ids.tolist(), counts.tolist(), strict=True)
     }
     unlike = round(len(new) * _share_unlike(embedder, store, first_new)) if len(new) else 0
-    return News(len(new), by_name, unlike, store.files.skipped_count(VIDEO))
+    return News(len(new), len(given), by_name, unlike, store.files.skipped_count(VIDEO))
 
 
 def _share_unlike(embedder: Embedder, store: Store, first_new: int) -> float:

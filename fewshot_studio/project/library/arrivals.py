@@ -1,5 +1,8 @@
 """Which images are new: those of the last scan that brought any to sort."""
 
+from contextlib import suppress
+
+from fewshot_studio.errors import ProjectError
 from fewshot_studio.store import Store
 
 _KEY = "newest arrival"
@@ -13,7 +16,8 @@ def first_new(store: Store) -> int:
 def note(store: Store) -> None:
     """Call this when a scan has ended."""
     if (newest := _newest(store)) != store.settings.get(_KEY, [1, 1]):
-        store.settings.update({_KEY: newest})
+        with suppress(ProjectError):  # A read-only project can still be opened.
+            store.settings.update({_KEY: newest})
 
 
 def _newest(store: Store) -> list[int]:

@@ -10,7 +10,7 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.files import ImageFile
 
-_BATCH = 2000
+_BATCH = 500
 
 
 def reading(store: Store) -> Iterator[Progress]:
