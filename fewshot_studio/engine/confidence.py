@@ -12,12 +12,12 @@ import numpy as np
 from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
 from fewshot_studio.engine.fit import Fit
 
-PRIOR = np.array([0.7, 1.2, 0.2])
+PRIOR = np.array([1.02, -1.06, 0.35, -1.01])
 """Multiplies `clues` to give the log sharpness. From `python -m benchmarks.suggestions prior`."""
-PRIOR_SPREAD = 0.2
+_PRIOR_SPREAD = 0.2
 
 _OFFSETS = np.linspace(-1, 1, 11, dtype=np.float32)
-_GUESSING = np.array([0.005, 0.05, 0.15, 0.4])
+_GUESSING = np.array([0.002, 0.03, 0.1, 0.3])
 _GUESSING_PRIOR = np.array([0.6, 0.3, 0.09, 0.01])
 _MOST_SCORES = 60_000
 
@@ -45,12 +45,12 @@ def calibrate(fit: Fit, held: Ints, blind: Ints, pool: Floats, no_signal: float)
     held = held[np.argsort(~np.isin(held, blind), kind="stable")]
     held = held[: max(_MOST_SCORES // fit.count, 200)]
     found, closest = clues(fit, pool)
-    centre = float(PRIOR @ found)
+    centre = np.float32(PRIOR @ found)
     # Labels are no random sample. One counts for more the more of the pool lies around it, which
     # discounts both the queue's oddities and pages of look-alikes. A blind check is random.
     around = np.bincount(closest, minlength=len(fit.classes))[held]
-    weights = np.sqrt(around * len(fit.classes) / max(len(closest), 1) + 0.1)
-    weights = np.where(np.isin(held, blind), 1, weights)
+    weights = around * len(fit.classes) / max(len(closest), 1) + 0.1
+    weights = np.where(np.isin(held, blind) | (not len(closest)), 1, weights)
 
     scores = fit.held_out(held)
     is_right = scores.argmax(axis=1) == fit.classes[held]
@@ -58,7 +58,7 @@ def calibrate(fit: Fit, held: Ints, blind: Ints, pool: Floats, no_signal: float)
     top = np.array([1 / np.exp(np.exp(centre + each) * scores).sum(axis=1) for each in _OFFSETS])
     top = top + _GUESSING[:, None, None] * (1 / fit.count - top)
     belief = np.log(np.where(is_right, top, 1 - top)) @ weights
-    belief += np.log(_GUESSING_PRIOR)[:, None] - (_OFFSETS / PRIOR_SPREAD) ** 2 / 2
+    belief += np.log(_GUESSING_PRIOR)[:, None] - (_OFFSETS / _PRIOR_SPREAD) ** 2 / 2
     belief = softmax(belief.ravel()).reshape(belief.shape)
     guessing = no_signal + (1 - no_signal) * float(belief.sum(axis=1) @ _GUESSING)
     # The best class stays on top, however little it is worth.
@@ -68,14 +68,16 @@ def calibrate(fit: Fit, held: Ints, blind: Ints, pool: Floats, no_signal: float)
 def clues(fit: Fit, pool: Floats) -> tuple[Floats, Ints]:
     """What the prior goes by; and for each of `pool`, its closest example.
 
-    The second clue is the usual margin, as a share of what the closest example could give.
+    The clues are a constant, how uneven the pool's margins are, the number of classes, and how like
+    its closest example an image usually is. Where that is little, all scores are small.
     """
-    if not len(pool):
-        return np.array([1, 0.5, np.log(fit.count)], np.float32), np.zeros(0, np.int64)
-    _, first, second = top_two(fit.scores(pool))
-    likeness = unit(pool) @ unit(fit.examples).T
-    clarity = (first - second).mean() / (0.2 + 0.8 * max(likeness.max(axis=1).mean(), 0))
-    return np.array([1, min(clarity, 1.5), np.log(fit.count)], np.float32), likeness.argmax(axis=1)
+    unevenness, usual, closest = 0.6, 0.5, np.zeros(0, np.int64)
+    if len(pool) >= 10:
+        _, first, second = top_two(fit.scores(pool))
+        unevenness = float(np.std(first - second) / max(np.mean(first - second), 1e-6))
+        likeness = unit(pool) @ unit(fit.examples).T
+        usual, closest = float(likeness.max(axis=1).mean()), likeness.argmax(axis=1)
+    return np.array([1, min(unevenness, 1.2), np.log(fit.count), np.log(max(usual, 0.1))]), closest
 
 
 def matching_power(theirs: Floats, calibrated: Floats) -> float:

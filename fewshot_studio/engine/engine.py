@@ -224,7 +224,7 @@ class Engine:
         is_open = self.is_open
         is_low = is_open.any() and np.mean(found.confidence, where=is_open) < _POOR
         # Labels that predict each other point to looks yet to be found, not to the encoder.
-        is_taught = found.measured and len(judge.examples) >= 5 * len(self.classes)
+        is_taught = found.measured and len(judge.examples.rows) >= 5 * len(self.classes)
         poor = bool(is_low and is_taught and judge.agreement() < _POOR)
         return replace(found, best=self.classes[found.best], poor=poor), lead
 

@@ -7,13 +7,14 @@ example's scores as they would be had it been left out, all for the price of one
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats, Ints, softmax, sums_by
+from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-LIFT = 0.5
-SIZES = 0.5
+_LIFT = 0.5
+_SHARES_SPREAD, _CHANCE_LOPSIDED = 5, 2
 
 
 @dataclass(frozen=True)
@@ -31,32 +32,28 @@ class Scorer:
 class Fit:
     """To `examples` (n, width) of `classes` (n,), numbered from 0, each with a weight up to 1.
 
-    Far from every example, the scores fall back on the classes' shares of the pool. Those are
-    counted on `pool`, a sample of its features, because labels are no random sample of it.
+    Features are centred on the pool, so the intercepts are the classes' shares of it. They are
+    estimated from where the examples lie in the pool, and not from how many each class has, because
+    labels are no random sample.
     """
 
-    def __init__(self, examples: Floats, classes: Ints, weights: Floats, pool: Floats) -> None:
+    def __init__(self, examples: Floats, classes: Ints, weights: Floats) -> None:
         self.examples, self.classes, self.weights = examples, classes, weights
         self.count = count = int(classes.max()) + 1
         self._gain = gain = ridge_gain(examples, weights)
-        self._leverage = np.minimum(np.einsum("nw,nw->n", examples, gain), 0.999)
-        towards, known = sums_by(classes, gain, count).T, gain.sum(axis=0)
-        self.known: Floats = known
-        """(width,): the coefficients that give 1 on every example, and about 0 far from all."""
-
-        def with_shares(shares: Floats) -> Scorer:
-            return Scorer(towards - np.outer(known, shares), shares)
-
-        even = np.full(count, 1 / count, np.float32)
-        counted = softmax(10 * with_shares(even)(pool)).mean(axis=0) if len(pool) else even
-        # One example of each class is too little to count by.
-        trust = SIZES * (1 - count / len(classes))
-        self._plain = plain = with_shares(even + trust * (counted - even))
+        known = gain.sum(axis=0)
+        unexplained = 1 - examples @ known
+        says = _says_in_shares(weights * unexplained / NOISE, classes)
+        leverage = np.einsum("nw,nw->n", examples, gain) + says * unexplained
+        self._leverage = np.minimum(leverage, 0.999)
+        shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
+        towards = sums_by(classes, gain, count).T
+        self._plain = plain = Scorer(towards - np.outer(known, shares), shares)
 
         # The penalty shrinks a class's scores more, the fewer examples it has.
         own = np.einsum("nw,nw->n", examples, plain.weights.T[classes]) + plain.bias[classes]
         usual = np.bincount(classes, own * weights) / np.bincount(classes, weights)
-        self._lift = (np.maximum(usual, 0.1) ** -LIFT).astype(np.float32)
+        self._lift = (np.maximum(usual, 0.1) ** -_LIFT).astype(np.float32)
         self.scores = Scorer(plain.weights * self._lift, plain.bias * self._lift)
 
     def held_out(self, rows: Ints | slice = slice(None)) -> Floats:
@@ -65,21 +62,24 @@ class Fit:
         scores[np.arange(len(scores)), self.classes[rows]] -= leverage
         return scores * self._lift / (1 - leverage[:, None])
 
-    def held_out_known(self, rows: Ints) -> Floats:
-        """(rows,): these examples' products with `known`, had each been left out."""
-        return 1 - (1 - self.examples[rows] @ self.known) / (1 - self._leverage[rows])
-
-    def familiarity(self, best: Ints, score: Floats, known: Floats) -> Floats:
-        """Near 1 for an image like its best class's examples; about 0 or less for one like none."""
-        earned = score / self._lift[best] - (1 - known) * self._plain.bias[best]
-        return (2 * earned + known) / 3
-
     def influence(self, feature: Floats) -> Floats:
         """(n,): how much of each example's label goes into the scores of one image."""
         return self._gain @ feature
 
 
-def ridge_gain(inputs: Floats, weights: Floats) -> Floats:
+def _says_in_shares(says: Floats, classes: Ints) -> Floats:
+    """How much each label counts in the classes' shares. An even split has the rest.
+
+    `says` are the weights of generalised least squares. They are heeded as far as they point to a
+    lopsided pool: among classes of like size, an intercept would only follow the noise.
+    """
+    total = max(float(says.sum()), 1e-6)
+    lopsided = float(np.square(np.bincount(classes, says) / total - 1 / (classes.max() + 1)).sum())
+    spread = _SHARES_SPREAD * max(lopsided - _CHANCE_LOPSIDED / total, 0)
+    return says * spread / (1 + total * spread)
+
+
+def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:
     """(n, width), such that `gain.T @ targets` are the regression's coefficients."""
     count, width = inputs.shape
     roots = np.sqrt(weights, dtype=np.float32)[:, None]

@@ -8,8 +8,8 @@ from fewshot_studio.engine import label_signal
 from fewshot_studio.engine.arrays import Floats, Ints, blocks, top_two
 from fewshot_studio.engine.confidence import calibrate
 from fewshot_studio.engine.examples import Examples
-from fewshot_studio.engine.fit import Fit, ridge_gain
-from fewshot_studio.engine.novelty import novelty, novelty_bar
+from fewshot_studio.engine.fit import Fit
+from fewshot_studio.engine.novelty import Novelty
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.engine.study import Placed
 
@@ -43,18 +43,15 @@ class Judge:
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
         sample = pool.joined(share)
-        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, sample)
+        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights)
         self.calibration = calibrate(fit, held, blind, sample[:400], signal.absent)
-        self._bar = novelty_bar(fit, held[examples.is_firm[held]], sample)
+        firm = held[examples.is_firm[held]]
+        self._novelty = Novelty(fit, firm, sample, refused.joined(share))
 
-        unwanted = np.zeros_like(fit.known)
-        if len(refused):
-            inputs = np.vstack([refused.joined(share), fit.examples])
-            unwanted = ridge_gain(inputs, np.ones(len(inputs), np.float32))[: len(refused)].sum(0)
-        columns = np.column_stack([fit.scores.weights, fit.known, unwanted])
+        columns = np.column_stack([fit.scores.weights, self._novelty.weights])
         split = seen.whole.shape[1]
         self.whole_weights: Floats = (1 - share) ** 0.5 * columns[:split]
-        """(width, classes + 2): for the scores, then the likeness to examples and to refusals."""
+        """(width, classes + 2): for the scores, then for novelty."""
         self.detail_weights: Floats = share**0.5 * columns[split:]
 
     @staticmethod
@@ -92,19 +89,18 @@ class Judge:
         Also gives each one's lead: how far its best score is ahead of the next, about 0 to 1.
         """
         best = np.empty(count, np.int64)
-        confidence, margin, entropy, familiarity, lead = np.empty((5, count), np.float32)
-        for part in blocks(count, max(_SCORES_AT_ONCE // max(self.fit.count, 40), 512)):
-            products = self._products(placed(part))
-            scores, known, unwanted = products[:, :-2], products[:, -2], products[:, -1]
-            best[part], first, second = top_two(scores)
+        confidence, novelty, margin, entropy, lead = np.empty((5, count), np.float32)
+        for part in blocks(count, max(_SCORES_AT_ONCE // max(self.fit.count, 20), 512)):
+            products = self._products(seen := placed(part))
+            scores = products[:, :-2]
+            _, first, second = top_two(scores)
             lead[part] = first - second
-            familiarity[part] = self.fit.familiarity(best[part], first, known)
-            familiarity[part] -= 2 * np.maximum(unwanted - 0.1, 0)
+            novelty[part] = self._novelty(first, products[:, -2:], seen.remoteness)
             chances = instead(part) if instead else self.calibration(scores)
             best[part], confidence[part], second = top_two(chances)
             margin[part] = confidence[part] - second
             entropy[part] = np.abs((chances * np.log2(chances + 1e-30)).sum(axis=1))
-        figures = confidence, novelty(familiarity, self._bar), margin, entropy
+        figures = confidence, novelty, margin, entropy
         return Outlook(np.ones(count, bool), best, *figures, self.measured), lead
 
     def _products(self, placed: Placed) -> Floats:

@@ -19,7 +19,7 @@ TEMPER = 1.0
 
 # How much of a label the features explain, and how likely that is before any label is seen.
 _STRENGTHS = np.array([0, 0.3, 0.6, 0.85, 0.95])
-_STRENGTH_PRIOR = np.array([0.15, 0.1, 0.25, 0.25, 0.25])
+_STRENGTH_PRIOR = np.array([0.3, 0.07, 0.21, 0.21, 0.21])
 _MOST_ASKED = 240
 
 

@@ -1,35 +1,61 @@
-"""Decides how unfamiliar an image must be to be called unlike every class."""
+"""Says how unlike every class an image is."""
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, top_two
-from fewshot_studio.engine.fit import Fit
+from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
+from fewshot_studio.engine.fit import Fit, ridge_gain
 
 NOVEL = 0.5
 """Above this novelty, an image is shown as unlike every class."""
 
-_CLEARLY_UNLIKE, _CLEARLY_LIKE = -0.15, 0.15
-_FALSE_ALARMS = 0.025
-_MOST_HELD = 500
+_LOOSE_FIT = 0.1
+_CLEARLY_UNLIKE, _CLEARLY_LIKE = -0.2, 0.1
+_SURE_SCORE = 0.8
+_FALSE_ALARMS = 0.02
+_MOST_EXAMPLES = 1500
 
 
-def novelty_bar(fit: Fit, held: Ints, pool: Floats) -> float:
-    """The familiarity below which an image is novel: the highest that few known images fall below.
+class Novelty:
+    """An image is familiar as far as it has a high score, and lies where the examples do.
 
-    That is so of the least familiar few of `pool`, of what lies below nearly all of the held-out
-    examples `held`, and, between two or more classes, of what is clearly unlike them all.
+    The bar for that is the highest that few known images fall below. That is so of the least
+    familiar few of `pool`, and of what lies below nearly all the held-out examples `held`.
+    `refused` are the features of images that were said to be of no class.
     """
-    bars = [_CLEARLY_UNLIKE if fit.count > 1 else -1]
-    if len(pool):
-        familiarity = fit.familiarity(*top_two(fit.scores(pool))[:2], pool @ fit.known)
-        bars.append(float(np.quantile(familiarity, _FALSE_ALARMS, method="lower")) - 1e-4)
-    if len(held := held[:_MOST_HELD]) > 5 and fit.count > 1:
-        own = fit.familiarity(*top_two(fit.held_out(held))[:2], fit.held_out_known(held))
-        allowance = 2 + 6 / len(held)  # About Student's t.
-        bars.append(min(own.mean() - allowance * own.std(), np.quantile(own, _FALSE_ALARMS)))
-    return float(min(max(bars), _CLEARLY_LIKE))
 
+    def __init__(self, fit: Fit, held: Ints, pool: Floats, refused: Floats) -> None:
+        self._classes, examples = fit.count, fit.examples[:_MOST_EXAMPLES]
+        gain = ridge_gain(examples, np.full(len(examples), _LOOSE_FIT))
+        near = gain.sum(axis=0)
+        unwanted = np.zeros_like(near)
+        if len(refused):
+            both = np.vstack([refused, examples])
+            unwanted = ridge_gain(both, np.full(len(both), 0.3))[: len(refused)].sum(axis=0)
+        self.weights: Floats = np.column_stack([near, unwanted])
+        """(width, 2): give 1 on the examples and on the refused images, and about 0 far away."""
 
-def novelty(familiarity: Floats, bar: float) -> Floats:
-    """From 0 to 1, and `NOVEL` at the bar."""
-    return 0.5 + 0.5 * np.tanh(2.5 * (bar - familiarity))
+        bar = _CLEARLY_UNLIKE if fit.count > 1 else -1
+        # A class that was labelled by the page must not speak for the others.
+        held = held[held < len(examples)]
+        held = held[ranks_within(fit.classes[held]) < max(np.median(np.bincount(fit.classes)), 3)]
+        if len(held := held[:400]) > 5 and fit.count > 1:
+            leverage = np.einsum("nw,nw->n", examples[held], gain[held])
+            left_out = 1 - (1 - examples[held] @ near) / (1 - leverage)
+            own = self._familiarity(fit.held_out(held).max(axis=1), left_out)
+            allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
+            bar = min(own.mean() - allowance * own.std(), np.quantile(own, _FALSE_ALARMS))
+        if len(pool):
+            others = self._familiarity(fit.scores(pool).max(axis=1), pool @ near)
+            bar = max(bar, np.quantile(others, _FALSE_ALARMS, method="lower") - 1e-4)
+        self._bar = float(min(bar, _CLEARLY_LIKE))
+
+    def __call__(self, score: Floats, products: Floats, remoteness: Floats) -> Floats:
+        """From 0 to 1, given images' best scores and their products (m, 2) with `weights`."""
+        shortfall = self._bar - self._familiarity(score, products[:, 0])
+        shortfall += 2 * np.maximum(products[:, 1] - 0.1, 0)
+        # Features keep only directions, so they miss how far from the pool a stray image lies.
+        shortfall += 10 * remoteness * np.maximum(_SURE_SCORE - score, 0)
+        return 0.5 + 0.5 * np.tanh(2.5 * shortfall)
+
+    def _familiarity(self, score: Floats, near: Floats) -> Floats:
+        return (score - 1 / self._classes + near) / 2

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats, Ints
+from fewshot_studio.engine.arrays import Floats, Ints, unit
 from fewshot_studio.engine.details import oddest
 from fewshot_studio.engine.engine import Engine
 
@@ -30,7 +30,8 @@ def deciding_patches(engine: Engine, row: int, patches: NDArray[Any]) -> tuple[I
     if lead <= 0 or seen.detail[0] @ towards < _LEAST_SAY * lead:
         return None
     [chosen] = oddest(patches[None], study.bank)
-    alone = patches[chosen].astype(np.float32)
-    says = study.detail.place(alone / np.linalg.norm(alone, axis=1, keepdims=True).clip(1e-9))[0]
-    says = says @ towards
+    # A patch says as much as is lost without it.
+    each = unit(patches[chosen].astype(np.float32))
+    without = (each.sum(axis=0) - each) / (len(each) - 1)
+    says = (seen.detail - study.detail.place(without)[0]) @ towards
     return (chosen[says > 0], says[says > 0] / says.max()) if says.max() > 0 else None

@@ -31,7 +31,7 @@ SHARPNESS = 1.5
 
 _STEPS = 4
 _SLACK = 0.1
-_NEARNESS = 0.6
+_NEAR_OF_FAR, _NEAR_OF_USUAL = 0.6, 1.4
 _LOOK_ALIKES = 3
 _SHRINKAGE = 0.45
 _WIDEST = 512
@@ -46,6 +46,8 @@ class Space:
     """Maps embeddings (n, d) to features (n, width) of length about one, centred on the pool."""
 
     mean: Floats
+    radius: float
+    """Nearly all the images lie within this distance of the mean."""
     nearness: float
     """Within this distance of the mean, an embedding's direction from it is mostly noise."""
     basis: Floats
@@ -78,7 +80,9 @@ class Space:
         mean = sample[is_anchor].mean(axis=0, dtype=np.float64).astype(np.float32)
         # Repeats count once together. They stay, as what parts them may be a small animal.
         scale = np.bincount(leader)[leader, None].astype(np.float32) ** -0.5
-        nearness = _NEARNESS * float(np.median(np.linalg.norm(sample[is_anchor] - mean, axis=1)))
+        # A class that fills most of the pool lies around its mean, and the rest far out.
+        usual, far = np.quantile(np.linalg.norm(sample[is_anchor] - mean, axis=1), [0.5, 0.98])
+        nearness = float(min(_NEAR_OF_FAR * far, _NEAR_OF_USUAL * usual))
         directions = _directions(sample, mean, nearness)
         variances, basis = principal(scale * directions, _WIDEST)
         points = directions @ basis
@@ -92,8 +96,8 @@ class Space:
         np.minimum.at(bars, stack[~is_anchor], likeness[~is_anchor] - 1e-4)
         (smoothed, slack), unset = _smoothed(anchors, links), np.zeros(0, np.float32)
         space = cls(
-            mean, nearness, basis, damping, np.flatnonzero(is_anchor), anchors, smoothed, bars,
-            landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
+            mean, float(far), nearness, basis, damping, np.flatnonzero(is_anchor), anchors,
+            smoothed, bars, landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
         )  # fmt: skip
 
         chosen = np.argsort(~is_anchor, kind="stable")[:_LANDMARKS]

@@ -14,7 +14,7 @@ from fewshot_studio.engine.space import Space
 
 SAMPLE_SIZE = 10_000
 """A larger pool is studied from a sample, so that nothing grows with its square."""
-VERSION = 1
+VERSION = 2
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
 _DETAIL_WIDTH = 128
@@ -29,6 +29,8 @@ class Placed:
     """The features of the whole image."""
     detail: Floats
     """The features of its oddest patches. There are none if the encoder gives no patches."""
+    remoteness: Floats
+    """How far it lies beyond nearly all the others, as a share of their radius. Mostly 0."""
     repeats: Ints
     """The anchor of which it is a near-duplicate, or -1."""
     draws: NDArray[np.float64]
@@ -37,7 +39,9 @@ class Placed:
     @classmethod
     def empty(cls, count: int = 0, width: int = 0, detail_width: int = 0) -> "Placed":
         whole, detail = (np.empty((count, each), np.float32) for each in (width, detail_width))
-        return cls(whole, detail, np.empty(count, np.int64), np.empty(count))
+        return cls(
+            whole, detail, np.empty(count, np.float32), np.empty(count, np.int64), np.empty(count)
+        )
 
     @classmethod
     def stacked(cls, parts: Sequence["Placed"]) -> "Placed":
@@ -47,7 +51,7 @@ class Placed:
         return len(self.repeats)
 
     def __getitem__(self, rows: Ints | slice) -> "Placed":
-        return Placed(self.whole[rows], self.detail[rows], self.repeats[rows], self.draws[rows])
+        return Placed(*(array[rows] for array in vars(self).values()))
 
     def __setitem__(self, rows: slice, placed: "Placed") -> None:
         for name, array in vars(self).items():
@@ -64,7 +68,8 @@ class Placed:
         whole, detail = (
             sums_by(numbers, f, len(firsts), shares) for f in (self.whole, self.detail)
         )
-        return Placed(whole, detail, self.repeats[firsts], self.draws[firsts])
+        remoteness = np.bincount(numbers, shares * self.remoteness).astype(np.float32)
+        return Placed(whole, detail, remoteness, self.repeats[firsts], self.draws[firsts])
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,8 @@ class Study:
             detail = self.detail.place(details)[0]
         else:
             detail = np.zeros((len(whole), self.detail.width if self.detail else 0), np.float32)
-        return Placed(whole, detail, repeats, _draws(vectors))
+        far = np.linalg.norm(vectors - self.whole.mean, axis=1) / max(self.whole.radius, 1e-12)
+        return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, _draws(vectors))
 
     def with_room(self, placed: Placed, used: int, needed: int) -> Placed:
         """`placed` if it has `needed` rows, or else a longer copy of its first `used`."""

@@ -1,10 +1,9 @@
 """The default method: the studio's engine, which also learns from the unlabelled pool."""
 
-from typing import Any, Self
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
@@ -21,20 +20,14 @@ class Auto(Method):
     """A pool is studied once, and that is kept while the pool lives, so refitting is quick.
 
     Without a pool, an image's neighbours may all be of other classes, so nothing is learnt from
-    them. Where the encoder gives `patches`, they may be passed along with the embeddings.
+    them.
     """
 
     name = "auto"
 
-    def fit(
-        self,
-        examples: Floats,
-        classes: Ints,
-        pool: Pool | None = None,
-        patches: NDArray[Any] | None = None,
-    ) -> Self:
+    def fit(self, examples: Floats, classes: Ints, pool: Pool | None = None) -> Self:
         if pool is None:
-            self._engine = Engine.of(examples, patches, len(examples)).with_labels(Labels(classes))
+            self._engine = Engine.of(examples, None, len(examples)).with_labels(Labels(classes))
             return self
         studied = _studied(pool, int(classes.max()) + 1)
         others = studied.placed[np.argsort(studied.placed.draws)[:_POOL_SAMPLE]]
@@ -45,10 +38,10 @@ class Auto(Method):
         self._engine = Engine(studied.study, both, examples.__getitem__, labels)
         return self
 
-    def predict_proba(self, queries: Floats, patches: NDArray[Any] | None = None) -> Floats:
+    def predict_proba(self, queries: Floats) -> Floats:
         judge = self._engine.judge
         assert judge
-        return np.ascontiguousarray(judge.probabilities(self._engine.study.place(queries, patches)))
+        return np.ascontiguousarray(judge.probabilities(self._engine.study.place(queries)))
 
     def explain(self, query: Floats) -> Explanation:
         return explanation(

@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from fewshot_studio.engine.groups import SMALLEST_GROUP
+from fewshot_studio.engine.look_alikes import FEWEST_ALIKE
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.painting import percent
-from fewshot_studio.gui.widgets import button, column, styled, tooltip
+from fewshot_studio.gui.widgets import button, column, label, styled, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.tasks import finishing
 
@@ -21,7 +21,8 @@ class Summary(QWidget):
         self._session = workspace.session
         self.accuracy = button("", partial(workspace.run, "show.confusion"), "link")
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
-        parts = column(self.accuracy, self.novel, margin=8, gap=3)
+        self.more = label(role="muted", wrap=True)
+        parts = column(self.accuracy, self.more, self.novel, margin=8, gap=3)
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)
         self._draw(None)
@@ -35,17 +36,23 @@ class Summary(QWidget):
         session = self._session
         remaining = session.catalog.remaining
         novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
-        if estimate:
+        if estimate and not estimate.measured:
+            self.accuracy.setText("Too few labels to tell how right")
+            self.accuracy.setToolTip(tooltip("Give each class about three examples."))
+        elif estimate:
             # The images that are left are the hardest, so their share alone would mislead.
             wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
             self.accuracy.setText(f"About {percent(1 - wrong)} of the table looks right")
             likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
             words = f"An estimate, and no bound. Of the suggestions alone, likely {likely}."
             self.accuracy.setToolTip(tooltip(words))
+            odds = "very likely" if estimate.more_classes > 0.9 else "likely"
+            self.more.setText(f"More classes are {odds} still to be found.")
         self.novel.setText(f"{novel:,} unlike any class")
         shown = {
             self.accuracy: estimate is not None,
-            self.novel: novel >= SMALLEST_GROUP,
+            self.more: bool(estimate and estimate.measured and estimate.more_classes > 0.5),
+            self.novel: novel >= FEWEST_ALIKE,
         }
         for part, is_shown in shown.items():
             part.setVisible(is_shown)

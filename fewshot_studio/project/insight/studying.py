@@ -17,6 +17,7 @@ from fewshot_studio.engine.study import Placed, Study
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.insight import feature_cache
 from fewshot_studio.project.insight.embedded import Embeddings
 from fewshot_studio.project.library.embedding import scattered
 
@@ -27,6 +28,7 @@ _ALWAYS_WHOLE = 300
 _WORTH_STORING = 1000
 _GROWTH = 1.25
 _AT_ONCE = 2048
+_NOTHING = np.zeros(0, np.int64), np.zeros(0, np.int64), Placed.empty()
 
 
 class Studied:
@@ -38,6 +40,7 @@ class Studied:
         self.embeddings, self.ids, self.contents = embeddings, ids, contents
         self.key, self.study = key, study
         self.placed = self._room = Placed.empty()
+        self.unsaved = 0
 
     def vectors(self, rows: Ints) -> Floats:
         if "pool" in vars(self):
@@ -78,31 +81,43 @@ class Studied:
         recipe = studies.VERSION, embeddings.spaces, embeddings.patch_space, links
         key = hashlib.sha256(repr(recipe).encode() + contents[sample].tobytes()).hexdigest()
 
-        if before and before.key == key:
-            study, known, placed = before.study, before.ids, before._room
-            kept = covered[known] & (contents[known] == before.contents)
-            if kept.all() and len(known) == len(ids) and before.embeddings == embeddings:
-                return before
-            if not kept.all():
-                known, placed = known[kept], placed[np.flatnonzero(kept)]
+        if before and before.key == key and before.study:
+            study, known = before.study, (before.ids, before.contents, before._room)
         else:
             progress(Progress(STAGE))
-            study, placed = _study(embeddings, contents[sample], links, key, not is_growing)
-            known = sample[: len(placed)]
-        assert study
+            study, known = _study(embeddings, sample, contents[sample], links, key, not is_growing)
+        old_ids, old_contents, placed = known
+        kept = covered[old_ids] & (contents[old_ids] == old_contents)
+        is_same = kept.all() and len(kept) == len(ids)
+        if is_same and before and (before.key, before.embeddings) == (key, embeddings):
+            return before
+        if not kept.all():
+            old_ids, placed = old_ids[kept], placed[np.flatnonzero(kept)]
         is_new = covered.copy()
-        is_new[known] = False
-        ids = np.append(known, np.flatnonzero(is_new))
+        is_new[old_ids] = False
+        new = np.flatnonzero(is_new)
+        ids = np.append(old_ids, new[np.argsort(embeddings.turns(contents[new]))])  # As on disk.
         found = cls(embeddings, ids, contents[ids], key, study)
-        found._room = room = study.with_room(placed, len(known), len(ids))
-        for part in blocks(len(ids) - len(known), _AT_ONCE):
-            progress(Progress(STAGE, part.start, len(ids) - len(known)))
-            rows = slice(len(known) + part.start, len(known) + part.stop)
-            patches = embeddings.patches(found.contents[rows])
-            vectors = embeddings.vectors(found.contents[rows])
-            room[rows] = study.place(vectors, patches and patches.features)
-        found.placed = room[: len(ids)]
+        found._place_from(len(old_ids), study, placed, progress)
+        unsaved = len(ids) - len(old_ids) + (before.unsaved if before and before.key == key else 0)
+        if unsaved >= max(_WORTH_STORING, len(ids) // 20) and not is_growing:
+            path = embeddings.store.path
+            feature_cache.save(path, _cache_key(key, study), ids, found.contents, found.placed)
+        else:
+            found.unsaved = unsaved
         return found
+
+    def _place_from(self, start: int, study: Study, placed: Placed, progress: OnProgress) -> None:
+        """Take the first rows from `placed`, and work out the rest."""
+        count = len(self.ids)
+        self._room = room = study.with_room(placed, start, count)
+        for part in blocks(count - start, _AT_ONCE):
+            progress(Progress(STAGE, part.start, count - start))
+            rows = slice(start + part.start, start + part.stop)
+            patches = self.embeddings.patches(self.contents[rows])
+            vectors = self.embeddings.vectors(self.contents[rows])
+            room[rows] = study.place(vectors, patches and patches.features)
+        self.placed = room[:count]
 
 
 def _sample(embeddings: Embeddings, contents: Ints, is_growing: bool) -> Ints:
@@ -125,16 +140,34 @@ def _sample(embeddings: Embeddings, contents: Ints, is_growing: bool) -> Ints:
 
 
 def _study(
-    embeddings: Embeddings, contents: Ints, links: int, key: str, is_final: bool
-) -> tuple[Study, Placed]:
-    """The stored study, or else a new one along with its sample's features."""
+    embeddings: Embeddings, ids: Ints, contents: Ints, links: int, key: str, is_final: bool
+) -> tuple[Study, tuple[Ints, Ints, Placed]]:
+    """The study of these images, stored or new, and any features that come with it."""
     store = embeddings.store
     with store.database.read():
-        if store.artifacts.details(_ARTIFACT).get(_ARTIFACT) == {"key": key}:
-            return Study.from_bytes(store.artifacts.data(_ARTIFACT) or b""), Placed.empty()
+        is_stored = store.artifacts.details(_ARTIFACT).get(_ARTIFACT) == {"key": key}
+        data = store.artifacts.data(_ARTIFACT) if is_stored else None
+    if data:
+        study = Study.from_bytes(data)
+        cached = feature_cache.load(store.path, _cache_key(key, study))
+        return study, cached if cached and _fits(embeddings, study, *cached) else _NOTHING
     patches = embeddings.patches(contents)
     study, placed = Study.learn(embeddings.vectors(contents), patches and patches.features, links)
-    if is_final and len(contents) >= _WORTH_STORING:
+    if is_final and len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
             store.artifacts.put(_ARTIFACT, {"key": key}, study.to_bytes())
-    return study, placed
+        feature_cache.save(store.path, _cache_key(key, study), ids, contents, placed)
+    return study, (ids, contents, placed)
+
+
+def _cache_key(key: str, study: Study) -> str:
+    return f"{key} {hashlib.sha256(study.whole.mean.tobytes()).hexdigest()}"
+
+
+def _fits(embeddings: Embeddings, study: Study, ids: Ints, contents: Ints, placed: Placed) -> bool:
+    """Whether cached features are this file's, and not those of a copy that went another way."""
+    store, last = embeddings.store, contents[[contents.argmax()]]
+    has_all = all(store.vectors.has(space, contents).all() for space in embeddings.spaces)
+    if not has_all or ids.max() >= store.catalog.size:
+        return False
+    return study.place(embeddings.vectors(last)).draws[0] == placed.draws[contents.argmax()]

@@ -9,8 +9,8 @@ import numpy as np
 
 from fewshot_studio.engine.arrays import Floats
 from fewshot_studio.engine.engine import Engine
-from fewshot_studio.engine.groups import look_alikes
 from fewshot_studio.engine.labels import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Labels
+from fewshot_studio.engine.look_alikes import look_alikes
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.labelling.units import background_class, units_of
 from fewshot_studio.methods import create_method

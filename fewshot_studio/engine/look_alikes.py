@@ -8,7 +8,7 @@ from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED
 from fewshot_studio.engine.queue import MOST_KNOWN, most_telling, shortlist
 
-SMALLEST_GROUP, LARGEST_GROUP = 4, 48
+FEWEST_ALIKE, MOST_ALIKE = 4, 48
 
 _HEART = 10
 _CLOSE = 0.6
@@ -29,7 +29,7 @@ def look_alikes(
         wanted[without] = False
     if novel:
         wanted &= engine.outlook().is_novel(slice(None))
-    if wanted.sum() < SMALLEST_GROUP or count <= 0:
+    if wanted.sum() < FEWEST_ALIKE or count <= 0:
         return []
     rows, _ = shortlist(wanted.astype(np.float32), engine.placed.draws, _CONSIDERED)
     features = unit(engine.placed.whole[rows])
@@ -43,8 +43,8 @@ def look_alikes(
         centres = unit(_members(centres, features).astype(np.float32) @ features + 1e-3 * centres)
     sets = []
     for centre, belongs in zip(centres, _members(centres, features), strict=True):
-        if len(members := np.flatnonzero(belongs)) >= SMALLEST_GROUP:
-            sets.append(rows[members[np.argsort(-features[members] @ centre)[:LARGEST_GROUP]]])
+        if len(members := np.flatnonzero(belongs)) >= FEWEST_ALIKE:
+            sets.append(rows[members[np.argsort(-features[members] @ centre)[:MOST_ALIKE]]])
     return sets
 
 

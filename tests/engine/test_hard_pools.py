@@ -1,0 +1,139 @@
+"""The kinds of pool that real folders are: many classes, repeats, units, small details."""
+
+import numpy as np
+import pytest
+
+from fewshot_studio.engine import review
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.labels import UNLABELLED, Labels
+from fewshot_studio.engine.region import deciding_patches
+from fewshot_studio.methods.auto import Auto
+from fewshot_studio.methods.pool import Pool
+from fewshot_studio.methods.prototypical import Prototypical
+from tests.support import clusters
+
+
+def taught(engine, rows, classes, **more):
+    codes = np.full(len(engine), UNLABELLED)
+    codes[rows] = classes
+    return engine.with_labels(Labels(codes, **more))
+
+
+def first_of_each(truth, count):
+    return np.concatenate([np.flatnonzero(truth == each)[:count] for each in np.unique(truth)])
+
+
+def accuracy(engine, truth):
+    return np.mean((engine.outlook().best == truth)[engine.is_open])
+
+
+def with_repeats(vectors, truth, row, count):
+    noise = 0.03 * np.random.default_rng(1).standard_normal((count, vectors.shape[1]), np.float32)
+    return np.vstack([vectors, vectors[row] + noise]), np.append(truth, np.full(count, truth[row]))
+
+
+@pytest.mark.parametrize("pooled", [True, False])
+def test_hundreds_of_classes_are_told_apart_as_well_as_by_prototypes(pooled):
+    vectors, truth = clusters(classes=120, count=5, width=32, spread=0.8)
+    rows, pool = first_of_each(truth, 2), Pool(vectors) if pooled else None
+    ours, theirs = (m().fit(vectors[rows], truth[rows], pool) for m in (Auto, Prototypical))
+    chances = ours.predict_proba(vectors := np.delete(vectors, rows, 0))
+    right = chances.argmax(axis=1) == (truth := np.delete(truth, rows))
+    assert right.mean() > np.mean(theirs.predict_proba(vectors).argmax(axis=1) == truth) - 0.04
+    assert abs(chances.max(axis=1).mean() - right.mean()) < 0.12
+
+
+def test_confidence_is_unmeasured_at_first_and_at_chance_for_shuffled_labels():
+    vectors, truth = clusters()
+    engine, rows = Engine.of(vectors), first_of_each(truth, 8)
+    assert not taught(engine, rows[:8], 0).outlook().measured
+    assert not taught(engine, rows[::8], truth[rows[::8]]).outlook().measured
+    shuffled = review.estimate(taught(engine, rows, np.arange(len(rows)) % 4))
+    assert shuffled.measured and shuffled.poor and shuffled.accuracy < 0.35
+    flattered = taught(engine, rows, truth[rows], is_flattered=np.ones(len(truth), bool))
+    assert not flattered.outlook().measured
+
+
+def test_repeated_frames_take_one_question_and_cost_nothing():
+    vectors, truth = clusters(spread=1.5)
+    engine = Engine.of((repeated := with_repeats(vectors, truth, 0, 500))[0])
+    asked = engine.queue(12)
+    assert np.count_nonzero(asked >= len(truth)) <= 1
+    plain = Engine.of(vectors)
+    rows = first_of_each(truth, 3)
+    guesses = taught(engine, rows, truth[rows]).outlook().best
+    assert np.mean(guesses[: len(truth)] == taught(plain, rows, truth[rows]).outlook().best) > 0.97
+    assert (guesses[len(truth) :] == repeated[1][-1]).all()
+
+
+def test_a_wrongly_labelled_burst_is_doubted_whole_and_one_odd_frame_alone():
+    vectors, truth = with_repeats(*clusters(), 40, 12)
+    engine, burst = Engine.of(vectors), np.arange(200, 212)
+    rows = np.append(first_of_each(truth, 6), burst)
+    for wrong in (burst, burst[:1]):
+        check = review.cross_check(
+            taught(engine, rows, np.where(np.isin(rows, wrong), 3, truth[rows]))
+        )
+        assert set(check.rows[check.doubt > 0]) == set(wrong)
+
+
+def test_a_unit_has_one_suggestion_and_one_frame_with_an_animal_decides_it():
+    vectors, kinds = clusters(classes=3, count=150)
+    empty, animals = np.flatnonzero(kinds == 0), np.flatnonzero(kinds > 0)[::12][:24]
+    frames = empty[:144].reshape(48, 3).copy()
+    frames[np.arange(24), np.arange(24) % 3] = animals
+    truth, units = np.repeat(kinds[frames].max(axis=1), 3), np.repeat(np.arange(48), 3)
+    rows = np.flatnonzero(np.isin(units, first_of_each(truth[::3], 4)))
+    engine = taught(
+        Engine.of(vectors[frames.ravel()]), rows, truth[rows], units=units, background=0
+    )
+    assert accuracy(engine, truth) == 1 and len(engine.judge.examples) == 12
+    assert np.ptp(engine.outlook().confidence.reshape(48, 3), axis=1).max() == 0
+    assert sorted(units[engine.queue(100)]) == sorted(set(units[engine.is_open]))
+
+
+def test_a_class_that_lies_at_the_pools_mean_is_learnt():
+    rng, truth = np.random.default_rng(0), np.arange(150) % 3
+    vectors = (truth[:, None] + rng.normal(0, 0.3, (150, 48))).astype(np.float32)
+    assert accuracy(taught(Engine.of(vectors), np.arange(6), truth[:6]), truth) > 0.97
+
+
+def test_one_stray_image_is_novel_and_a_confirmed_page_makes_few_others_so():
+    vectors, truth = clusters(width=64, spread=1.2)
+    vectors[-1] = 2.5 * np.random.default_rng(5).standard_normal(64)
+    engine, rows = Engine.of(vectors), first_of_each(truth, 3)
+    page = np.argsort(-engine.likeness(0))[:20]
+    for given in (rows, np.union1d(rows, page), page):
+        outlook = taught(engine, given, truth[given]).outlook()
+        known = np.isin(truth, truth[given])
+        assert outlook.is_novel(slice(None))[known].mean() <= 0.05
+    assert taught(engine, rows, truth[rows]).outlook().is_novel(-1)
+
+
+@pytest.mark.parametrize("details_matter", [True, False])
+def test_patches_count_as_far_as_the_labels_show_that_they_help(details_matter):
+    rng = np.random.default_rng(0)
+    vectors, looks = clusters(classes=2, count=80)
+    flaws, where = rng.integers(2, size=160), rng.integers(8, size=160)
+    patches = 3 + rng.normal(size=(160, 8, 16))
+    patches[np.arange(160), where] = rng.normal(2 * rng.normal(size=(2, 16))[flaws], 1.5)
+    truth = flaws if details_matter else looks
+    rows = first_of_each(truth, 8)
+    engine = taught(Engine.of(vectors, patches), rows, truth[rows])
+    assert accuracy(engine, truth) > 0.97
+    found = deciding_patches(engine, 159, patches[159])
+    if details_matter:
+        assert accuracy(taught(Engine.of(vectors), rows, truth[rows]), truth) < 0.7
+        assert found[0][found[1].argmax()] == where[159]
+    else:
+        assert engine.judge.detail_share <= 0.1 and found is None
+
+
+def test_the_chance_of_more_classes_falls_once_each_has_been_met_again():
+    vectors, truth = clusters()
+    engine = Engine.of(vectors)
+    once, often, hidden = (
+        review.estimate(taught(engine, rows, truth[rows])).more_classes
+        for rows in (first_of_each(truth, 1), first_of_each(truth, 6), first_of_each(truth, 6)[:18])
+    )
+    assert often < 0.1 and min(once, hidden) > 0.8

@@ -1,0 +1,69 @@
+"""Suggestions follow from the project file alone."""
+
+import numpy as np
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.engine import study
+from fewshot_studio.project.insight import studying
+from tests.engine.support import NAMES, own_project, some_of_each
+from tests.support import clusters, write_mixed_folder
+
+
+def table(project):
+    found = {path.name: each for path, each in project.suggestions().items()}
+    names = sorted(found)
+    queue = [path.name for path in project.next_to_label(5)]
+    return names, [found[n].label for n in names], queue, [found[n].confidence for n in names]
+
+
+def assert_same(one, other):
+    assert one[:3] == other[:3]
+    assert one[3] == pytest.approx(other[3], abs=1e-3)
+
+
+@pytest.mark.parametrize("sample_size", [10_000, 150])
+def test_a_project_that_grew_while_open_equals_its_file(tmp_path, monkeypatch, sample_size):
+    monkeypatch.setattr(study, "SAMPLE_SIZE", sample_size)
+    monkeypatch.setattr(studying, "_WORTH_STORING", 100)
+    vectors, classes = clusters(count=60, spread=2.5)
+    order = np.random.default_rng(0).permutation(240)
+    project, truth = own_project(tmp_path, vectors[order[:200]], classes[order[:200]])
+    with project:
+        project.label(some_of_each(truth, 3))
+        table(project)
+        project.add_embeddings(
+            [tmp_path / f"{n}.jpg" for n in range(200, 220)], vectors[order[200:220]]
+        )
+        table(project)
+        project.remove_images([tmp_path / "219.jpg"])
+        grown = table(project)
+        project.save_copy(tmp_path / "copy.fewshot")
+    monkeypatch.setattr(study.Study, "learn", None)  # The stored study must serve.
+    for name in ("own.fewshot", "copy.fewshot"):
+        with Project.open(tmp_path / name, keep_backups=False) as reopened:
+            assert_same(table(reopened), grown)
+
+
+def test_the_order_of_images_and_labels_makes_no_difference(tmp_path):
+    vectors, classes = clusters(spread=2.5)
+    tables = []
+    for step in (1, -1):
+        rows = np.arange(200)[::step]
+        with Project.create(tmp_path / f"{step}.fewshot", None, keep_backups=False) as project:
+            project.add_embeddings([tmp_path / f"{row}.jpg" for row in rows], vectors[rows])
+            project.label({tmp_path / f"{r}.jpg": NAMES[classes[r]] for r in rows if r % 10 == 0})
+            tables.append(table(project))
+    assert_same(*tables)
+
+
+def test_suggestions_stay_while_a_new_encoder_has_yet_to_embed(tmp_path):
+    truth = write_mixed_folder(tmp_path / "images", count=4)
+    with Project.create(tmp_path / "a.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(list(truth))
+        project.label(some_of_each(truth, 1, set(truth.values())))
+        project.embed()
+        before = table(project)
+        project.set_encoder("dinov2-small")
+        assert before[0] and table(project) == before
+        assert not project.assist.outlook().embedded.any()
