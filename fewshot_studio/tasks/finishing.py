@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.labelling import Ints
-from fewshot_studio.labelling.audit import Flow, Terms, open_audit, start
+from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import latest_finished
 from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
 from fewshot_studio.progress import OnProgress
@@ -17,7 +17,7 @@ from fewshot_studio.project import Project
 
 @dataclass(frozen=True)
 class Stage:
-    """The open audit, or else the latest that has ended."""
+    """The open audit, or else the latest of the table that has ended."""
 
     outcome: Outcome
     looks_left: int | None
@@ -52,7 +52,7 @@ def confusions(project: Project, progress: OnProgress) -> Confusions:
 
 def stage(project: Project, progress: OnProgress) -> Stage | None:
     store = project.store
-    if not (row := open_audit(store) or latest_finished(store)):
+    if not (row := open_audit(store) or latest_finished(store, TABLE)):
         return None
     flow = Flow(store, row.id, project.assist)
     now, is_open = flow.now, flow.is_open

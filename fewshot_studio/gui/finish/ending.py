@@ -53,7 +53,7 @@ class Ending(QWidget):
         self.promise.setText(outcome.promise)
         self.detail.setText(" ".join(self._details(stage)))
         self.accept.setVisible(outcome.is_open)
-        self.top_up.setVisible(outcome.has_slipped)
+        self.top_up.setVisible(outcome.is_short)
         self.export.setVisible(not outcome.is_open and not outcome.has_slipped)
         self.report.setVisible(not outcome.is_open)
         self.counts.clear()
@@ -71,8 +71,9 @@ class Ending(QWidget):
         checks, errors = counted(outcome.checks, "blind check"), counted(outcome.errors, "error")
         words = [f"It rests on {checks}, which met {errors}."] if outcome.checks else []
         if outcome.has_slipped:
-            goal = percent(outcome.terms.max_error)
-            words = [f"Images or classes have changed. More answers can bring it back to {goal}."]
+            words = ["Images or classes have changed since it was reached."]
+        if outcome.is_short:
+            words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
         return words + [
             f"At most {counted(most, 'image')} of “{classes[each].name}” can be missed."
             for each, most in stage.missed.items()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from fewshot_studio.gui.finish.model import GUIDED, Finish
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, row, styled
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling.audit import TABLE
 from fewshot_studio.labelling.audit.bounds import percent
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
@@ -61,7 +62,7 @@ def _reached(stage: Stage) -> str:
     when = (
         "So far" if outcome.is_open else "Since the changes" if outcome.has_slipped else "Reached"
     )
-    return f"{when}: at most {share} wrong"
+    return f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
 
 
 def _rounded(looks: int) -> int:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import guide
 from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.facts import earlier_rows
@@ -37,8 +36,9 @@ def open_audit(store: Store) -> AuditRow | None:
     return None
 
 
-def latest_finished(store: Store) -> AuditRow | None:
-    return next((row for row in store.audits.rows() if state_of(store, row) == FINISHED), None)
+def latest_finished(store: Store, of: str | None = None) -> AuditRow | None:
+    rows = (row for row in store.audits.rows() if state_of(store, row) == FINISHED)
+    return next((row for row in rows if of in (None, Terms.of_row(row).of)), None)
 
 
 def start(store: Store, terms: Terms, *, one_step: bool) -> int:
@@ -162,10 +162,8 @@ class Flow:
         with store.database.read():
             if (version := store.database.version()) == self._version:
                 return
-            rows = [each for each in store.audits.rows() if each.id == self.id]
-            if not rows:
-                raise InputError("That audit is no longer in the project.")
-            [self._row], catalog = rows, store.catalog
+            [self._row] = (each for each in store.audits.rows() if each.id == self.id)
+            catalog = store.catalog
             self._is_open = open_audit(store) == self._row
             stored = None if self._is_open else catalog.class_id
             terms, rounds = Terms.of_row(self._row), store.audits.rounds()

@@ -32,6 +32,11 @@ class Outcome:
         return not self.is_open and self.bound.has_slipped
 
     @property
+    def is_short(self) -> bool:
+        """Whether it has ended above its terms, by stopping early or by later changes."""
+        return not self.is_open and self.bound.max_wrong > self.terms.budget(len(self.bound.images))
+
+    @property
     def promise(self) -> str:
         rate = percent(self.terms.max_error)
         if self.is_open and self.terms.of != TABLE:

@@ -215,8 +215,5 @@ class Situation:
             return Goal(lambda _: terms.budget(self.size), room), images, 1.0
         share = float((self.examples == wanted).sum() / max((self.examples >= 0).sum(), 1))
         others = images[self.facts.table[images] != wanted]
-        return (
-            Goal(lambda _: terms.missed[wanted], self.evidence.room(account, wanted)),
-            others,
-            share,
-        )
+        room = self.evidence.room(account, wanted)
+        return Goal(lambda _: terms.missed[wanted], room), others, share

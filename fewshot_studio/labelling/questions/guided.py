@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fewshot_studio.labelling.audit import Flow, Terms, open_audit, start
+from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
@@ -30,7 +30,7 @@ class Guided:
     def ask(self, source: Source, passed: Ints) -> Question:
         store, assist = source.store, source.assist
         catalog, row = store.catalog, open_audit(store)
-        if not catalog.present.any() or (row is None and latest_finished(store)):
+        if not catalog.present.any() or (row is None and latest_finished(store, TABLE)):
             return Question()
         terms = Terms.of_row(row) if row else Terms()
         unread = catalog.remaining & ~catalog.missing & ~assist.outlook().embedded[: catalog.size]
@@ -39,6 +39,9 @@ class Guided:
         flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
         if due := flow.due():
             return _question(flow, *due, passed)
+        if terms.of != TABLE:  # It was begun elsewhere, and leaves part of the table open.
+            flow.stop()
+            return self.ask(source, passed)
         # Nothing is accepted by merely opening a project, nor again after that was undone.
         if flow.row.state == OPEN and (catalog.history["audit"] == flow.id).any():
             flow.stop()
