@@ -25,6 +25,7 @@ class Ending(QWidget):
         self.counts.setHeaderLabels(["Class", "In the table", "Truly, at least", "At most"])
         self.counts.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.counts.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.counts.setSizeAdjustPolicy(QTreeWidget.SizeAdjustPolicy.AdjustToContents)
         header = self.counts.header()
         header.setStretchLastSection(False)
         header.setDefaultSectionSize(112)
@@ -63,8 +64,7 @@ class Ending(QWidget):
                 item = QTreeWidgetItem(self.counts, texts)
                 for place in (1, 2, 3):
                     item.setTextAlignment(place, _RIGHT)
-        rows = self.counts.sizeHintForRow(0) * self.counts.topLevelItemCount()
-        self.counts.setMaximumHeight(rows + self.counts.header().sizeHint().height() + 6)
+        self.counts.updateGeometry()
 
     def _details(self, stage: Stage) -> list[str]:
         outcome, classes = stage.outcome, self._finish.session.catalog.classes

@@ -34,7 +34,8 @@ class Outcome:
     @property
     def is_short(self) -> bool:
         """Whether it has ended above its terms, by stopping early or by later changes."""
-        return not self.is_open and self.bound.max_wrong > self.terms.budget(len(self.bound.images))
+        budget = int(self.terms.budget(len(self.bound.images)))
+        return not self.is_open and self.bound.max_wrong > budget
 
     @property
     def promise(self) -> str:

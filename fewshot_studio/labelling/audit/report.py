@@ -103,7 +103,7 @@ class _Page:
             )
         return f"""<p>The studio recorded its guesses, then drew
 {counted(outcome.checks, "image")} at random, the doubtful ones more often, and asked for each
-one's class without showing its guess. {outcome.errors:,} of those guesses proved wrong. Had more of
+one's class without showing its guess. They met {counted(outcome.errors, "error")}. Had more of
 the table been wrong than the bound says, so few errors would have turned up with a chance of under
 {percent(1 - outcome.terms.confidence)}.</p>
 <p>The bound rests on these checks alone, and not on how sure the studio was. It allows for stopping
