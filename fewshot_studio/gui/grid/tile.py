@@ -46,7 +46,7 @@ def caption_of(session: Session, image: int) -> Caption:
     if tag := page.question.tag:
         return _tag_caption(session, image, tag)
     if page.question.blind and not page.is_answered(image):
-        return Caption("A random check, with no guess in sight", "plain", "")
+        return Caption("A blind check", "plain", "")
     if words := _ASIDE.get(Aside(catalog.aside[image])):
         return Caption(words, "plain", words)
     [proposal] = page.proposals([image])
