@@ -60,9 +60,11 @@ class Exchange:
         ingest.check_files(store, ingest.AddReport(), progress)  # Names may have been swapped.
         catalog = store.catalog
         among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
-        chosen = np.intersect1d(exporting.chosen_images(catalog, wanted), among)
-        gone = chosen[catalog.missing[chosen] & (not kind.streams)]
-        records = exporting.Records(project, np.setdiff1d(chosen, gone), format, progress)
+        chosen = exporting.chosen_images(catalog, wanted)
+        chosen = chosen[np.isin(chosen, among)]
+        is_gone = catalog.missing[chosen] & (not kind.streams)
+        gone = chosen[is_gone]
+        records = exporting.Records(project, chosen[~is_gone], format, progress)
         if len(gone) and not len(records):
             raise InputError("No image could be exported: their files are missing.")
         options = exchange.WriteOptions(

@@ -142,7 +142,9 @@ def _extras(store: Store, ids: Ints) -> dict[str, Column]:
         extras["count"] = lambda run: store.notes.counts(ids[run])
     if tags := np.array(store.tags.names(), object).tolist():
         said = np.stack([store.tags.said(name)[ids] for name in tags], axis=1)
-        kinds, codes = np.unique(said, axis=0, return_inverse=True)
+        rows = said.view(f"V{len(tags)}").ravel()  # Far quicker to sort than with `axis=0`.
+        _, firsts, codes = np.unique(rows, return_index=True, return_inverse=True)
+        kinds = said[firsts]
         for column, answer in (("tags", 1), ("not_tags", 0)):
             lists = ([tags[n] for n in np.flatnonzero(kind == answer)] for kind in kinds)
             extras[column] = _coded(
