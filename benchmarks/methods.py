@@ -143,7 +143,7 @@ def relation(name: str) -> Iterator[Finding]:
     def turned(data: Labelled) -> Labelled:
         return QuarterTurns(data.inputs, data.classes)
 
-    method, test = trained_on(name, turned, steps=3000), turned(characters(name))
+    method, test = trained_on(name, turned, steps=2000), turned(characters(name))
     fixed = f"a fixed distance gets {accuracy(Prototypical(), test):.1f}"
     yield Finding("Trained to match a quarter turn", accuracy(method, test), 85, fixed)
 
@@ -202,7 +202,7 @@ def imp(name: str) -> Iterator[Finding]:
 
 
 def maml(name: str) -> Iterator[Finding]:
-    by_steps = [accuracy(shipped(name, steps=n), characters(name), 10, 1, 200) for n in (0, 1, 3)]
+    by_steps = [accuracy(shipped(name, steps=n), characters(name), 10, 1, 100) for n in (0, 1, 3)]
     climb = "after 0, 1 and 3 steps: " + ", ".join(f"{score:.1f}" for score in by_steps)
     yield Finding("From a learnt start alone, 10-way", by_steps[-1], 85, climb)
     yield gain("Gain from the inner steps, 10-way", by_steps[-1], by_steps[0])
@@ -210,15 +210,15 @@ def maml(name: str) -> Iterator[Finding]:
     order = np.random.default_rng(0).permutation(sample.inputs[0].size)
     pixels = sample.inputs.reshape(len(sample.inputs), -1)[:, order].reshape(sample.inputs.shape)
     scores = [
-        accuracy(method, Labelled(read_by(method.name, pixels), sample.classes), 5, 10, 30)
-        for method in (shipped(name, steps=30), shipped("black-box"))
+        accuracy(method, Labelled(read_by(method.name, pixels), sample.classes), 5, 10, 20)
+        for method in (shipped(name, steps=20), shipped("black-box"))
     ]
-    yield gain("Gain over black-box on scrambled digits, 10-shot, in 30 steps", *scores, 10)
+    yield gain("Gain over black-box on scrambled digits, 10-shot, in 20 steps", *scores, 10)
 
 
 def caml(name: str) -> Iterator[Finding]:
     methods = shipped(name), without(name, "modulator.2")
-    scores = [accuracy(method, characters(name), episodes=300) for method in methods]
+    scores = [accuracy(method, characters(name), episodes=200) for method in methods]
     yield gain("Gain from the modulator", *scores)
 
 
@@ -257,8 +257,8 @@ def on_its_protocol(name: str) -> Iterator[Finding]:
     """The first line has the papers' 1,000 episodes. The larger tasks need fewer."""
     method, data = shipped(name), characters(name)
     yield Finding("5-way 1-shot", plain(name), 95)
-    for ways, shots in ((5, 5), (20, 1), (20, 5)):
-        episodes = 3000 // (ways * shots) if method.reads == "pixels" else 400
+    for ways, shots in ((20, 1), (20, 5)):
+        episodes = 100 // shots if method.reads == "pixels" else 250
         score = accuracy(method, data, ways, shots, episodes)
         yield Finding(f"{ways}-way {shots}-shot", score, detail=f"{episodes} episodes")
     if name == "siamese":

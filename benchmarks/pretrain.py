@@ -17,6 +17,7 @@ from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS
+from fewshot_studio.methods.caml import Caml
 from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
 from fewshot_studio.training.episodes import Reshuffled, Shape
@@ -38,7 +39,14 @@ END_TO_END = (
         start_from=file_of(SHIPPED, "prototypical"),
     ),
     _by_descent("maml", 2000),
-    _by_descent("fomaml", 1000, start_from=file_of(SHIPPED, "maml"), conv4_rate=5e-4),
+    _by_descent(
+        "fomaml",
+        500,
+        inner_steps=3,
+        start_from=file_of(SHIPPED, "maml"),
+        conv4_rate=5e-4,
+        validations=1,
+    ),
     _by_descent("caml", 4000),
 )
 ON_A_FROZEN_CONV4 = (
@@ -103,6 +111,9 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
     else:
         training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
         start = f"the Conv-4 of `{plan.start_from.name}`" if plan.start_from else start
+    if plan.method == "caml":
+        steps = int(plan.steps * Caml.warm_up_share)
+        start += f". The first {steps:,} steps train the metric network alone, on triplets"
     if plan.method == "matching":
         training = Distracted(training.inputs, training.classes, share=0.5)
         validation = Distracted(validation.inputs, validation.classes, share=0.5)

@@ -14,7 +14,7 @@ from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
 from fewshot_studio.encoders.learned_file import Header
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
-from fewshot_studio.methods.learner import FLOATS_AT_ONCE, LEAST_WIDTH, MOST_COMPARED, Learner
+from fewshot_studio.methods.learner import FLOATS_AT_ONCE, MOST_COMPARED, Learner
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.methods.weights import load_learner
 
@@ -32,9 +32,6 @@ class LearnedMethod(Method):
             if setting not in learner.settings:
                 raise InputError(f"The method {learner.name} has no setting {setting!r}.")
             setattr(learner, setting, value)
-        # Rates that suit the training images can diverge on others. Points in a plane hold no
-        # such surprises, and keep the plain steps.
-        learner.backs_off = learner.width >= LEAST_WIDTH
         self.learner = learner.eval()
         self.header, self.name = header, header.method
         self.reads_unlabelled = learner.reads_unlabelled

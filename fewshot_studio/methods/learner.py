@@ -58,14 +58,21 @@ class Learner(nn.Module, ABC, Generic[State]):
     """The share of training that goes first to `warm_up_objective`."""
     most_examples: int | None = None
     """How many examples it reads in use, where each costs too much to read them all."""
-    backs_off = False
-    """Whether inner steps are shortened when they would raise the loss. Never in training."""
 
     def __init__(self, source: int | Kind) -> None:
         super().__init__()
         self.source = source
         self.width = source if isinstance(source, int) else FILTERS
         self.conv4 = None if isinstance(source, int) else Conv4(source, self.strided)
+
+    @property
+    def backs_off(self) -> bool:
+        """Whether inner steps are shortened when they would raise the loss.
+
+        Rates that suit the training tasks can diverge on others. Points in a plane hold no such
+        surprises, and keep the plain steps.
+        """
+        return not self.training and self.width >= LEAST_WIDTH
 
     def embed(self, inputs: Tensor) -> Tensor:
         """The encoder's part: pixels to what the method reads. Vectors pass through."""
