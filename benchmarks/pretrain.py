@@ -38,7 +38,7 @@ END_TO_END = (
         tasks=1,
         start_from=file_of(SHIPPED, "prototypical"),
     ),
-    _by_descent("maml", 2000),
+    _by_descent("maml", 5000),
     _by_descent(
         "fomaml",
         500,
