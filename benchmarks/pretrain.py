@@ -143,13 +143,14 @@ def halve(file: Path) -> None:
 
 def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:
     encoder = result.file.parent.name
+    tasks = "1 episode" if plan.tasks == 1 else f"{plan.tasks} episodes"
     card = f"""# `{plan.method}` for `{encoder}`
 
 - **Data:** {data}.
 - **Started from:** {start}.
 - **Command:** `python -m benchmarks.pretrain {encoder} {plan.method}`
 - **Seed:** {plan.seed}.
-- **Training:** {plan.steps:,} steps of {plan.tasks} episodes, {describe(plan.shape)}.
+- **Training:** {plan.steps:,} steps of {tasks}, {describe(plan.shape)}.
 - **Time:** {result.seconds:.0f} s on one busy AMD EPYC core with AVX2, in float32.
 - **Validation:** {plan.validation_episodes} episodes on {held_out}, \
 {describe(plan.validation_shape or plan.shape)}. {result.before:.1%} before training and \
