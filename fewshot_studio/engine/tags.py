@@ -14,13 +14,13 @@ from fewshot_studio.engine.arrays import Floats, Ints, unit
 
 YES, NO, UNDECIDED = 1, 0, -1
 
-SHARE_WEIGHTS = np.array([-1.373, 0.372, -0.045, -1.646, -0.045, -3.566, 1.367, 0.099])
+SHARE_WEIGHTS = np.array([-1.194, 0.241, 0.258, -1.25, -1.95, -0.25, 1.224, 0.018])
 """Give the log odds of a yes in the pool, from `Lesson.signs`."""
 WEIGHTS = np.array(
     [
-        [0.057, 1.007, -0.674, -1.182, 0.315, -1.403, -1.076],
-        [2.169, -0.688, 0.567, 0.655, 0.011, -4.134, 0.369],
-        [-2.422, -1.071, -0.626, -0.31, -0.199, 3.148, 0.361],
+        [0.623, 1.861, 0.33, -1.126, 0.337, -1.185, -1.014],
+        [2.31, -0.087, 1.885, 0.717, -0.146, -4.469, -0.182],
+        [-2.586, -1.002, -0.152, -0.199, -0.264, 3.512, 0.582],
     ]
 )
 """Give an image's log odds: (1, pull of yes, pull of no) by `Lesson.context`."""
