@@ -33,7 +33,7 @@ def check(scratch: Path) -> None:
     window.close()
     assert suggested == session.catalog.remaining.sum() > 0, session.notices.shown
 
-    folders = [str(scratch / "sample" / name) for name in ("examples", "digits")]
+    folders = [str(scratch / "sample-digits" / name) for name in ("examples", "digits")]
     model = ["--encoder", "conv4-omniglot", "--method", "matching"]
     assert cli.run(["sort", *folders, *model, "--out", str(scratch / "digits.csv")]) == 0
     print(f"The installed studio suggested a class for {suggested} digits.")
