@@ -55,7 +55,7 @@ ON_A_FROZEN_CONV4 = (
     _plan("relation", 4000, Shape((5, 20), (1, 2), 2), tasks=2),
     _plan("gnn", 1200, Shape((5, 15), (1, 2), 3, (0, 5)), tasks=3),
     _plan("black-box", 2500, Shape((5, 20), (1, 5), 3), tasks=6),
-    _plan("leo", 1200, Shape((5, 20), (1, 5), 3), tasks=8),
+    _plan("leo", 1000, Shape((5, 20), (1, 5), 3), tasks=8),
 )
 OMNIGLOT = {plan.method: plan for plan in END_TO_END} | {
     plan.method: replace(plan, start_from=file_of(SHIPPED, plan.method))
@@ -72,7 +72,7 @@ _on_photos = partial(
 PHOTOS = {
     plan.method: plan
     for plan in (
-        _on_photos("siamese", 400, tasks=1, pace=0.3),
+        _on_photos("siamese", 1500, tasks=1),
         _on_photos("matching", 300, tasks=2, pace=0.3),
         _on_photos("relation", 1500, tasks=3),
         _on_photos("imp", 400, tasks=1, pace=0.5),

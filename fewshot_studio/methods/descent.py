@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-_MOST_HALVINGS = 5
 _ROUNDING = 1e-5
 
 
@@ -15,13 +14,13 @@ def descend(
     rates: Sequence[Tensor],
     steps: int,
     second_order: bool,
-    back_off: bool = False,
+    halvings: int = 0,
 ) -> Iterator[list[Tensor]]:
     """Take gradient steps. After each, yield the new values.
 
     The loss comes as parts to be summed, so that only one batch's graph is held at a time.
     Unless `second_order`, the gradients count as constants when the result is differentiated.
-    With `back_off`, a step that would raise the loss is halved until it does not, or dropped.
+    Given `halvings`, a step that would raise the loss is halved up to that often, then dropped.
     """
     values = list(start)
     for _ in range(steps):
@@ -33,9 +32,9 @@ def descend(
                 gradients = [sum_ + slope for sum_, slope in zip(gradients, slopes, strict=True)]
                 loss += part.item()
         moves = [rate * gradient for rate, gradient in zip(rates, gradients, strict=True)]
-        for halvings in range(_MOST_HALVINGS + 1):
-            moved = [v - move / 2**halvings for v, move in zip(values, moves, strict=True)]
-            if not back_off or sum(part.item() for part in loss_parts(moved)) <= loss + _ROUNDING:
+        for times in range(halvings + 1):
+            moved = [v - move / 2**times for v, move in zip(values, moves, strict=True)]
+            if not halvings or sum(part.item() for part in loss_parts(moved)) <= loss + _ROUNDING:
                 values = moved
                 break
         yield values

@@ -23,6 +23,7 @@ class ProtoMaml(Maml):
     """
 
     strided = False
+    most_halvings = 5
     summary = (
         "Proto-MAML: the first gradient step makes a classifier of the class means, and further "
         "steps on the examples refine it."

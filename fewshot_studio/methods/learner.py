@@ -56,6 +56,7 @@ class Learner(nn.Module, ABC, Generic[State]):
     """A factor on the default learning rate."""
     warm_up_share: ClassVar[float] = 0.0
     """The share of training that goes first to `warm_up_objective`."""
+    most_halvings: ClassVar[int] = 5
     most_examples: int | None = None
     """How many examples it reads in use, where each costs too much to read them all."""
 
@@ -66,13 +67,13 @@ class Learner(nn.Module, ABC, Generic[State]):
         self.conv4 = None if isinstance(source, int) else Conv4(source, self.strided)
 
     @property
-    def backs_off(self) -> bool:
-        """Whether inner steps are shortened when they would raise the loss.
+    def halvings(self) -> int:
+        """How often an inner step may be halved when it would raise the loss.
 
         Rates that suit the training tasks can diverge on others. Points in a plane hold no such
         surprises, and keep the plain steps.
         """
-        return not self.training and self.width >= LEAST_WIDTH
+        return 0 if self.training or self.width < LEAST_WIDTH else self.most_halvings
 
     def embed(self, inputs: Tensor) -> Tensor:
         """The encoder's part: pixels to what the method reads. Vectors pass through."""

@@ -25,7 +25,7 @@ from fewshot_studio.methods.learner import (
 )
 
 _HIDDEN = 64
-_KL_WEIGHT = 0.3
+_KL_WEIGHT = 1.5
 _STAY_WEIGHT = 1e-3
 _ORTHOGONALITY_WEIGHT = 0.1
 
@@ -69,7 +69,7 @@ class Leo(Learner[Solution]):
         nn.init.orthogonal_(self.decoder.weight)
         self.log_code_spread = log_parameter(0.5)
         self.log_weight_spread = log_parameter(0.1, width)
-        self.log_code_rates = log_parameter(0.002 * width, latents)
+        self.log_code_rates = log_parameter(0.004 * width, latents)
         self.log_weight_rates = log_parameter(0.0002 * width, width)
         self.log_scale = log_parameter(10 / width**0.5)
 
@@ -92,7 +92,7 @@ class Leo(Learner[Solution]):
                 [rates.exp()],
                 self.steps,
                 self.training,
-                self.backs_off,
+                self.halvings,
             )
             return [start, *(moved for (moved,) in steps)]
 

@@ -48,6 +48,8 @@ class Maml(Learner[Adapted]):
     name = "maml"
     reads = "pixels"
     strided = True
+    most_halvings = 12
+    """Its features are not normalised, and on unfamiliar images can be many times too large."""
     settings: ClassVar[tuple[str, ...]] = ("steps",)
     summary = "The network takes a few gradient steps on the examples, then classifies the image."
     second_order: ClassVar[bool] = True
@@ -99,7 +101,7 @@ class Maml(Learner[Adapted]):
                 self.step_rates(step, ways_of(classes), list(rates.values())),
                 1,
                 self.second_order and self.training,
-                self.backs_off,
+                self.halvings,
             )
         return state
 

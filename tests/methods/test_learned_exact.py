@@ -215,7 +215,7 @@ def test_the_meta_gradient_of_a_quadratic(steps, second_order):
 @pytest.mark.parametrize(("rate", "end"), [(0.5, 0.5), (3.0, -0.5), (1000.0, 1.0)])
 def test_a_step_that_overshoots_is_halved_or_dropped(rate, end):
     start, rates = [torch.tensor(1.0)], [torch.tensor(rate)]
-    (values,) = descend(start, lambda at: [at[0] ** 2 / 2], rates, 1, False, back_off=True)
+    (values,) = descend(start, lambda at: [at[0] ** 2 / 2], rates, 1, False, halvings=5)
     assert values[0].item() == end
 
 
