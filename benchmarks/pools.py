@@ -85,9 +85,12 @@ def practice_pools(count: int) -> Iterator[Sorted]:
     for seed in range(count):
         rng = np.random.default_rng(seed)
         if seed % 12 == 5:
-            drawn = characters("val")
+            drawn = characters("val", "train")
             yield drawn[
-                np.isin(drawn.truth, rng.permutation(drawn.classes)[: rng.choice([20, 60])])
+                np.isin(
+                    drawn.truth,
+                    rng.permutation(drawn.classes)[: [20, 300, 60, 900][seed // 12 % 4]],
+                )
             ]
         elif seed % 12 == 11:
             yield _long_tailed(photos("grocery", False), rng)

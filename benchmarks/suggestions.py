@@ -55,6 +55,13 @@ class Trial:
         self.pool, self.truth = pool, pool.truth
         self._blank = Engine.of(pool.vectors, pool.patches, pool.classes)
 
+    def redrawn(self, seed: int) -> "Trial":
+        """With other random draws behind the engine's samples."""
+        blank, draws = self._blank, 1 - np.random.default_rng(seed).random(len(self.truth))
+        placed = replace(blank.placed, draws=draws)
+        self._blank = Engine(blank.study, placed, blank.vectors, blank.labels)
+        return self
+
     def given(self, rows, classes=None, **more) -> Engine:
         codes = np.full(len(self.truth), UNLABELLED)
         codes[rows] = self.truth[rows] if classes is None else classes
@@ -123,10 +130,11 @@ def honest(name: str, table: Table, cases=("",)) -> dict[str, bool]:
 
 
 def plankton(seeds: int) -> dict[str, bool]:
-    """One run, as the queue holds no chance."""
+    """The queue holds no chance, so each seed gives it other samples of the pool to choose from."""
     table, trial = Table("Plankton, labels"), Trial(pools.photos("plankton"))
     rng, ways = np.random.default_rng(0), ("Engine", "Logistic", "Random and logistic")
-    for size, engine in trial.queued((100, 300, 1000, 3000), 20).items():
+    runs = (trial.redrawn(seed).queued((100, 300, 1000, 3000), 20) for seed in range(seeds))
+    for size, engine in (each for run in runs for each in run.items()):
         found = (
             trial.of_engine(engine),
             trial.of_logistic(engine.examples, 30),
@@ -340,7 +348,8 @@ def prior(seeds: int) -> dict[str, bool]:
     clues, best, grid = [], [], np.linspace(0.4, 4, 19, dtype=np.float32)
     for number, pool in enumerate(pools.practice_pools(16 * seeds)):
         trial, rng = Trial(pool), np.random.default_rng(number)
-        sizes = [n * pool.classes for n in (3, 7, 20) if n * pool.classes < 0.45 * len(pool.truth)]
+        most = min(0.45 * len(pool.truth), 1000)
+        sizes = [n * pool.classes for n in (2, 3, 7, 20) if n * pool.classes < most]
         queued = trial.queued(sizes, max(pool.classes, 4)).values()
         for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (1, 3, 7))):
             if len(engine.classes) > 1 and engine.is_open.sum() >= 50:

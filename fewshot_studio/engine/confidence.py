@@ -12,14 +12,15 @@ import numpy as np
 from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
 from fewshot_studio.engine.fit import Fit
 
-PRIOR = np.array([1.02, -1.06, 0.35, -1.01])
+PRIOR = np.array([0.96, -0.79, 0.3, -0.89])
 """Multiplies `clues` to give the log sharpness. From `python -m benchmarks.suggestions prior`."""
-_PRIOR_SPREAD = 0.2
+_PRIOR_SPREAD = 0.25
+_MOST_EVIDENCE = 100
 
 _OFFSETS = np.linspace(-1, 1, 11, dtype=np.float32)
-_GUESSING = np.array([0.002, 0.03, 0.1, 0.3])
-_GUESSING_PRIOR = np.array([0.6, 0.3, 0.09, 0.01])
-_MOST_SCORES = 60_000
+_GUESSING = np.array([0.002, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3])
+_GUESSING_PRIOR = np.array([0.5, 0.25, 0.13, 0.07, 0.03, 0.015, 0.005])
+_MOST_SCORES = 120_000
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ def calibrate(fit: Fit, held: Ints, blind: Ints, pool: Floats, no_signal: float)
     if fit.count < 2:
         return Calibration(1, 0)
     held = held[np.argsort(~np.isin(held, blind), kind="stable")]
-    held = held[: max(_MOST_SCORES // fit.count, 200)]
+    held = held[: max(_MOST_SCORES // fit.count, 300)]
     found, closest = clues(fit, pool)
     centre = np.float32(PRIOR @ found)
     # Labels are no random sample. One counts for more the more of the pool lies around it, which
     # discounts both the queue's oddities and pages of look-alikes. A blind check is random.
     around = np.bincount(closest, minlength=len(fit.classes))[held]
-    weights = around * len(fit.classes) / max(len(closest), 1) + 0.1
+    weights = (around * len(fit.classes) / max(len(closest), 1) + 0.1) ** 0.5
     weights = np.where(np.isin(held, blind) | (not len(closest)), 1, weights)
+    # They stay unlike the pool however many they are, so the prior always keeps a say.
+    weights *= min(_MOST_EVIDENCE / max(weights.sum(), 1), 1)
 
     scores = fit.held_out(held)
     is_right = scores.argmax(axis=1) == fit.classes[held]

@@ -12,7 +12,7 @@ from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 
 _NEAR = 0.08
 """Near-duplicates' squared distance is at most this share of that between two unrelated images."""
-_NEAR_IN_CLASS = 0.25
+_NEAR_IN_CLASS = 0.1
 _LEAF = 1200
 _TREES = 4
 _SAMPLE = 500

@@ -14,7 +14,7 @@ from fewshot_studio.engine.examples import Examples
 from fewshot_studio.engine.judge import Judge
 from fewshot_studio.engine.labels import NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.outlook import Outlook
-from fewshot_studio.engine.queue import MOST_KNOWN, most_telling, need_of, shortlist
+from fewshot_studio.engine.queue import MOST_KNOWN, SHORTLIST, most_telling, need_of, shortlist
 from fewshot_studio.engine.space import links_for
 from fewshot_studio.engine.study import SAMPLE_SIZE, Placed, Study
 from fewshot_studio.engine.units import Units
@@ -138,19 +138,17 @@ class Engine:
             return np.zeros(0, np.int64)
         codes, draws = self.labels.codes, self.placed.draws
         outlook, lead = self._judged
-        stands_for = self.counts_for(codes == UNLABELLED)
-        need = stands_for
+        need = self.counts_for(codes == UNLABELLED)
         if self.judge and len(self.classes) > 1:
             need = need * need_of(outlook.best, lead, need, len(self.judge.examples))
-        rows, weights = shortlist(need, draws)
+        rows, weights = shortlist(need, draws, SHORTLIST + 30 * min(len(self.classes), 60))
         seen = np.flatnonzero((codes >= 0) | (codes == NO_CLASS) | (codes == SKIPPED))
         seen = seen[np.argsort(draws[seen], kind="stable")[:MOST_KNOWN]]
         # A skipped image teaches nothing, but its look-alikes can wait.
         known = self.directions(seen) * np.where(codes[seen] == SKIPPED, 0.8, 1)[:, None]
         planned = count if count <= _LARGEST_BATCH else _HEAD
-        crowds = weights / need[rows] * stands_for[rows]
         candidates = self.directions(rows)
-        head = rows[most_telling(candidates, weights, crowds, known.astype(np.float32), planned)]
+        head = rows[most_telling(candidates, weights, known.astype(np.float32), planned)]
         if len(head) == count:
             return head
         priority = need / np.sqrt(np.sqrt(draws))

@@ -13,7 +13,6 @@ from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-_LIFT = 0.5
 _SHARES_SPREAD, _CHANCE_LOPSIDED = 5, 2
 
 
@@ -50,16 +49,21 @@ class Fit:
         towards = sums_by(classes, gain, count).T
         self._plain = plain = Scorer(towards - np.outer(known, shares), shares)
 
-        # The penalty shrinks a class's scores more, the fewer examples it has.
+        # A class's scores shrink the fewer examples it has, and the more rivals. Dividing by the
+        # root of its usual score compares classes by angle; the rest brings all back to about 1.
         own = np.einsum("nw,nw->n", examples, plain.weights.T[classes]) + plain.bias[classes]
         usual = np.bincount(classes, own * weights) / np.bincount(classes, weights)
-        self._lift = (np.maximum(usual, 0.1) ** -_LIFT).astype(np.float32)
+        usual = np.maximum(usual, 0.01)
+        self._lift = ((usual * usual.mean()) ** -0.5).astype(np.float32)
+        # Leaving an example out shrinks its class's scores further, which no other image meets.
+        self._regained = 1 + np.maximum(1 - usual, 0) / np.maximum(np.bincount(classes) - 1, 1)
         self.scores = Scorer(plain.weights * self._lift, plain.bias * self._lift)
 
     def held_out(self, rows: Ints | slice = slice(None)) -> Floats:
         """(rows, classes): the scores of these examples, had each been left out."""
         scores, leverage = self._plain(self.examples[rows]), self._leverage[rows]
-        scores[np.arange(len(scores)), self.classes[rows]] -= leverage
+        own = np.arange(len(scores)), self.classes[rows]
+        scores[own] = (scores[own] - leverage) * self._regained[own[1]]
         return scores * self._lift / (1 - leverage[:, None])
 
     def influence(self, feature: Floats) -> Floats:

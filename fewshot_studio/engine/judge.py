@@ -17,6 +17,7 @@ FEWEST_TO_MEASURE = 6
 """Confidence is unmeasured with fewer examples than this that others of their class can check."""
 
 _SCORES_AT_ONCE = 80_000
+_MOST_PAIRS = 3_000_000
 
 
 class Judge:
@@ -44,7 +45,11 @@ class Judge:
         self.detail_share = share = signal.detail_share
         sample = pool.joined(share)
         self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights)
-        self.calibration = calibrate(fit, held, blind, sample[:400], signal.absent)
+        # A class's only example is always missed when left out, as classes not yet met will be.
+        tested = np.setdiff1d(np.arange(len(examples)), biased) if self.measured else held
+        self.calibration = calibrate(
+            fit, tested, blind, sample[: _MOST_PAIRS // len(examples)], signal.absent
+        )
         firm = held[examples.is_firm[held]]
         self._novelty = Novelty(fit, firm, sample, refused.joined(share))
 

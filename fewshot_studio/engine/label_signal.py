@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
 from fewshot_studio.engine.study import Placed
 
-DETAIL_SHARES = np.array([0, 0.25, 0.5, 0.75])
-DETAIL_PRIOR = np.array([0.25, 0.25, 0.25, 0.25])
-TEMPER = 1.0
+_DETAIL_SHARES = np.array([0, 0.25, 0.5, 0.75])
 
 # How much of a label the features explain, and how likely that is before any label is seen.
 _STRENGTHS = np.array([0, 0.3, 0.6, 0.85, 0.95])
@@ -33,16 +31,15 @@ class Signal:
 
 def weigh(examples: Placed, classes: Ints) -> Signal:
     """From examples in a scattered order. A class's only example tells nothing, and is left out."""
-    shares = DETAIL_SHARES[: None if examples.detail.shape[1] else 1]
-    prior = DETAIL_PRIOR[: len(shares)] / DETAIL_PRIOR[: len(shares)].sum()
+    shares = _DETAIL_SHARES[: None if examples.detail.shape[1] else 1]
     asked = _sample(classes)
     names, numbers = np.unique(classes[asked], return_inverse=True)
     if len(names) < 2:
-        return Signal(round(float(prior @ shares), 1), 0)
+        return Signal(round(float(shares.mean()), 1), 0)
     targets = np.eye(len(names))[numbers] - 1 / len(names)
     whole, detail = (each[asked] @ each[asked].T for each in (examples.whole, examples.detail))
     fits = np.array([_likelihoods((1 - each) * whole + each * detail, targets) for each in shares])
-    belief = np.exp(TEMPER * (fits - fits.max())) * np.outer(prior, _STRENGTH_PRIOR)
+    belief = np.exp(fits - fits.max()) * _STRENGTH_PRIOR
     belief /= belief.sum()
     return Signal(round(float(belief.sum(axis=1) @ shares), 1), float(belief[:, 0].sum()))
 

@@ -35,7 +35,7 @@ def look_alikes(
     features = unit(engine.placed.whole[rows])
     few, counts = shortlist(engine.counts_for(wanted), engine.placed.draws)
     candidates, known = engine.directions(few), engine.directions(engine.teachers[:MOST_KNOWN])
-    picks = most_telling(candidates, counts, counts, known, count)
+    picks = most_telling(candidates, counts, known, count)
     centres = unit(engine.placed.whole[few[picks]])
     for _ in range(2):
         centres = unit(features[_hearts(centres, features)[0]].mean(axis=1))

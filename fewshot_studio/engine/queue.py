@@ -5,14 +5,12 @@ from numpy.typing import NDArray
 
 from fewshot_studio.engine.arrays import Floats, Ints, blocks
 
-SHORTLIST = 1500
+SHORTLIST = 1200
 MOST_KNOWN = 4000
 """Cover is measured against a sample of the labels, if there are more than this."""
-REACH = 3
-CROWDING = 0.3
-RARITY = 0.3
-FOCUS = 1.0
-MOST_FOCUS = 10
+
+_RARITY = 0.5
+_MOST_FOCUS = 10
 
 
 def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floats:
@@ -22,8 +20,8 @@ def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floa
     takes over as the classes fill with `examples`.
     """
     sizes = np.bincount(best, counts_for).astype(np.float32)
-    focus = float(min(FOCUS * examples / max(np.count_nonzero(sizes), 1), MOST_FOCUS))
-    return np.exp(-focus * np.minimum(lead, 2)) * ((sizes + 1) ** -RARITY)[best]
+    focus = float(min(examples / max(np.count_nonzero(sizes), 1), _MOST_FOCUS))
+    return np.exp(-focus * np.minimum(lead, 2)) * ((sizes + 1) ** -_RARITY)[best]
 
 
 def shortlist(
@@ -42,37 +40,30 @@ def shortlist(
     return rows, np.maximum(need[rows], np.float32(least))
 
 
-def most_telling(
-    candidates: Floats, need: Floats, stands_for: Floats, known: Floats, count: int
-) -> Ints:
+def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) -> Ints:
     """Which `count` of `candidates` (m, width) to label, given the images that are `known`.
 
     Dot products are likenesses from 0 to 1. An image is covered as far as a known one is like it,
-    and each pick adds the most cover, weighed by `need` (MaxHerding, arXiv 2407.12212). A sparse
-    corner of the pool may be a rare class, so need counts for less in a crowd, which is measured
-    by how many images each candidate `stands_for`.
+    and each pick adds the most cover, weighed by `need` (MaxHerding, arXiv 2407.12212).
     """
     gains = _cover(candidates @ candidates.T)
-    weights = need * (np.square(gains) @ stands_for + 1e-6) ** -CROWDING
     if len(known):
         closest = [(known[part] @ candidates.T).max(axis=0) for part in blocks(len(known), 1024)]
         gains -= _cover(np.max(closest, axis=0))[:, None]
         np.maximum(gains, 0, out=gains)
-    worth = weights @ gains
+    worth = need @ gains
     picks = np.empty(min(count, len(candidates)), np.int64)
     for turn in range(len(picks)):
         picks[turn] = pick = worth.argmax()
         helped = np.flatnonzero(gains[:, pick])
         covered = np.minimum(gains[helped], gains[helped, pick, None])
         gains[helped] -= covered
-        worth -= weights[helped] @ covered
+        worth -= need[helped] @ covered
         worth[pick] = -np.inf
     return picks
 
 
 def _cover(likeness: Floats) -> Floats:
+    """The fourth power, in place, so that only a close likeness covers much."""
     np.maximum(likeness, 0, out=likeness)
-    cover = likeness.copy()
-    for _ in range(REACH - 1):
-        cover *= likeness
-    return cover
+    return np.square(np.square(likeness, out=likeness), out=likeness)

@@ -36,7 +36,7 @@ _LOOK_ALIKES = 3
 _SHRINKAGE = 0.45
 _WIDEST = 512
 _LINEAR_WIDTH = 192
-_WIDTH = 256
+_WIDTH = 320
 _LANDMARKS = 1024
 _DAMPING_SAMPLE = 3000
 
@@ -100,13 +100,13 @@ class Space:
             smoothed, bars, landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
         )  # fmt: skip
 
-        chosen = np.argsort(~is_anchor, kind="stable")[:_LANDMARKS]
-        landmarks = space._drawn_in(sample[chosen])[0]
-        kernel = _kernel(landmarks, landmarks)
-        values, axes = np.linalg.eigh(kernel.astype(np.float64))
+        chosen = np.argsort(~is_anchor, kind="stable")[: max(min(len(anchors), 4000), _LANDMARKS)]
+        drawn = space._drawn_in(sample[chosen])[0]
+        landmarks = drawn[_spread_out(drawn)]
+        values, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
         kept = np.flatnonzero(values > 1e-3)[::-1][:width]
         mixing = (axes[:, kept] / np.sqrt(values[kept])).astype(np.float32)
-        centre = kernel[is_anchor[chosen]].mean(axis=0) @ mixing
+        centre = _kernel(drawn[is_anchor[chosen]], landmarks).mean(axis=0) @ mixing
         return replace(space, landmarks=landmarks, mixing=mixing, centre=centre)
 
     @property
@@ -139,7 +139,8 @@ class Space:
 
 def links_for(images: int, classes: int) -> int:
     """How many of an image's neighbours can be expected to share its class."""
-    return int(np.clip(images // max(classes, 4) // 2 - 1, 0, LINKS))
+    links = min(images // max(classes, 4) // 2 - 1, LINKS)
+    return links if links >= _LOOK_ALIKES else 0
 
 
 def _directions(vectors: Floats, mean: Floats, nearness: float) -> Floats:
@@ -164,6 +165,18 @@ def _kernel(points: Floats, landmarks: Floats) -> Floats:
     return np.exp(SHARPNESS * (points @ landmarks.T - 1))
 
 
+def _spread_out(points: Floats) -> Ints:
+    """Landmarks, drawn in turns as in k-means++, so that rare classes get their share."""
+    if len(points) <= _LANDMARKS:
+        return np.arange(len(points))
+    rng, apart, turns = np.random.default_rng(0), np.ones(len(points)), []
+    for _ in range(_LANDMARKS // 32):
+        turns.append(picks := np.argsort(-(apart**2) / (1 - rng.random(len(points))))[:32])
+        apart = np.minimum(apart, 1.001 - (points @ points[picks].T).max(axis=1))
+        apart[picks] = 0
+    return np.concatenate(turns)
+
+
 def _damping(points: Floats, variances: Floats, links: int) -> Floats:
     """The linear map that shrinks the differences between look-alikes."""
     if not links or not len(variances):
@@ -171,7 +184,7 @@ def _damping(points: Floats, variances: Floats, links: int) -> Floats:
     mapping, asking = np.diag((variances + 0.003) ** -0.15), points[:_DAMPING_SAMPLE]
     for _ in range(2):
         mapped = unit(points @ mapping)
-        found, _ = nearest(mapped[: len(asking)], mapped, min(_LOOK_ALIKES, links), skip_self=True)
+        found, _ = nearest(mapped[: len(asking)], mapped, _LOOK_ALIKES, skip_self=True)
         steps = (asking[:, None] - points[found]).reshape(-1, points.shape[1])
         spread, axes = np.linalg.eigh(steps.T @ steps / len(steps))
         # Few images in many dimensions give a poor estimate, which is trusted less.
