@@ -2,8 +2,8 @@
 
 python -m benchmarks.fine_tuning [SET] [--seed N] [--labels N] [--images N] [--encoder NAME]
 
-It does what a user does, with the default settings: label, fine-tune, adopt. Both scores are over
-the images that have no label.
+It does what a user does, with the default settings: label, take the offer to fine-tune, and adopt
+the result whether or not it won. Both scores are over the images that have no label.
 """
 
 import argparse
@@ -55,10 +55,13 @@ def main() -> None:
         project.add_images(others)
         project.embed()
         before = score(project, truth)
+        print(f"Poor: {project.assist.outlook().poor}. {project.training.offer()}", flush=True)
         started = time.monotonic(), time.process_time()
-        run = project.training.fine_tune(
+        run = project.training.challenge(
             steps=options.steps, blocks=options.blocks, flips=options.flips
         )
+        run = project.training.resume(run.number)
+        print(f"The studio switched by itself: {project.training.is_adopted(run)}", flush=True)
         wall, processor = time.monotonic() - started[0], time.process_time() - started[1]
         project.training.adopt(run.number)
         project.embed()
@@ -69,7 +72,7 @@ def main() -> None:
     print(f"{options.set}: {len(labels)} labels, scored on {len(others)} other images")
     for name, old, new in zip(("Accuracy", "Mean over classes"), before, after, strict=True):
         print(f"{name}: auto {old:.1f}, fine-tuned {new:.1f}, gain {new - old:+.1f}")
-    print(f"Training took {wall:.0f} s, and {processor:.0f} s of processor time")
+    print(f"Training and its test took {wall:.0f} s, and {processor:.0f} s of processor time")
     print("The run's own report:", *run.outcome.describe("fine-tune"))
 
 

@@ -4,8 +4,9 @@ Nothing here holds a result. Both methods answer a run of random draws, the Lab 
 means, and it shows the draw whose gap is the median.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode
 
-DRAWS = 15
 EXPRESSIVENESS, CONSISTENCY, UNCERTAINTY = "Expressiveness", "Consistency", "Uncertainty"
 _QUERIES = 24
 
@@ -34,6 +34,10 @@ class Prepared:
     unlabelled: int = 0
     """For each class."""
     scrambled: bool = False
+    draws: int = 15
+    """A small gap needs more to be seen."""
+    control: tuple[str, Mapping[str, Any]] | None = None
+    """Words and changes that take the cause away, to show that it is the cause."""
 
     def members(self, names: Sequence[str], rows: Sequence[Ints]) -> list[list[Ints]]:
         """For each class, the rows of each of its digits."""
@@ -44,8 +48,8 @@ class Prepared:
         for digits in members:
             asked = _QUERIES // len(members) // len(digits)
             drawn = [rng.permutation(rows) for rows in digits]
-            support.append(np.concatenate([rows[: self.shots] for rows in drawn]))
-            query.append(np.concatenate([rows[self.shots :][:asked] for rows in drawn]))
+            support.append(np.concatenate([rows[asked:][: self.shots] for rows in drawn]))
+            query.append(np.concatenate([rows[:asked] for rows in drawn]))
         merged = [np.concatenate(digits) for digits in members]
         return with_unlabelled(episode_of(support, query), merged, self.unlabelled, rng)
 
@@ -59,17 +63,19 @@ PREPARED = {
     "Unlabelled images that help": Prepared(
         UNCERTAINTY,
         "One example leaves it open where a class lies, and unlabelled images narrow that down.",
-        "prototypical", "imp", ("zero", "four", "six", "seven"), 1, unlabelled=10,
+        "prototypical", "imp", ("zero", "four", "six", "seven"), 1, unlabelled=10, draws=45,
+        control=("Without unlabelled images", {"unlabelled": 0}),
     ),
     "More examples than in training": Prepared(
         CONSISTENCY,
-        "More examples always help neighbours, but a black box only knows the sizes it met.",
-        "black-box", "knn", ("three", "five", "eight", "nine"), 40,
+        "Neighbours keep gaining from more examples, but a mean, trained on one, falls behind.",
+        "prototypical", "knn", ("one", "four", "seven", "nine"), 50, draws=45,
+        control=("With 3 examples each", {"shots": 3}),
     ),
     "A shift of domain": Prepared(
         CONSISTENCY,
         "Gradient steps still learn from scrambled digits, and a black box has no such fallback.",
-        "black-box", "maml", ("one", "two", "three", "four"), 8, scrambled=True,
+        "black-box", "maml", ("zero", "four", "six", "seven"), 8, scrambled=True,
     ),
     "An ambiguous image": Prepared(
         UNCERTAINTY,
@@ -105,8 +111,7 @@ class Trial:
     """The query on which the failure is plainest."""
     failing: Record
     holding: Record
-    holding_alone: Record | None
-    """Without the unlabelled images, if there are any."""
+    control: tuple[Record, Record] | None
 
     @property
     def gap(self) -> Measure:
@@ -127,8 +132,9 @@ class Trial:
                 f"{prepared.fails} is {first.right.value:.0%} right and {prepared.holds} "
                 f"{second.right.value:.0%}"
             )
-        if self.holding_alone:
-            found += f" ({self.holding_alone.right.value:.0%} without the unlabelled images)"
+        if self.control and prepared.control:
+            scores = " and ".join(f"{each.right.value:.0%}" for each in self.control)
+            found += f". {prepared.control[0]}: {scores}"
         caution = "" if self.gap.value > self.gap.interval else " That shows no clear failure."
         return f"Over {len(first.right.samples)} random draws, {found}.{caution}"
 
@@ -136,40 +142,46 @@ class Trial:
 def run_trial(
     bench: Bench,
     title: str,
-    draws: int = DRAWS,
+    draws: int | None = None,
     seed: int = 0,
     progress: OnProgress = ignore_progress,
 ) -> Trial:
     """`bench` holds the sample digits, scrambled if the episode asks for that."""
-    prepared, gallery, rng = PREPARED[title], bench.gallery, np.random.default_rng(seed)
+    prepared, gallery = PREPARED[title], bench.gallery
+    draws = draws or prepared.draws
     members = prepared.members(gallery.names, gallery.members)
-    episodes = [prepared.draw(members, rng) for _ in range(draws)]
+    episodes = _draws(prepared, members, draws, seed)
 
-    def answers(name: str, asked: list[Episode]) -> list[Floats]:
-        method, pool, found = gallery.method(name), bench.pool(name, progress), []
+    def answers(name: str, asked: list[Episode]) -> tuple[list[Floats], Record]:
+        method, pool, given = gallery.method(name), bench.pool(name, progress), []
         for done, episode in enumerate(asked):
             progress(Progress(f"Measuring {name}", done, draws))
-            found.append(fit(method, pool, episode).predict_pool(pool, episode.query))
-        return found
+            given.append(fit(method, pool, episode).predict_pool(pool, episode.query))
+        right = [np.mean(p.argmax(axis=1) == e.truth) for p, e in zip(given, asked, strict=True)]
+        return given, Record(mean_of(right), mean_of([p.max(axis=1).mean() for p in given]))
 
-    def record(given: list[Floats]) -> Record:
-        right = [np.mean(p.argmax(axis=1) == e.truth) for p, e in zip(given, episodes, strict=True)]
-        return Record(mean_of(right), mean_of([p.max(axis=1).mean() for p in given]))
-
-    failing, holding = answers(prepared.fails, episodes), answers(prepared.holds, episodes)
-    alone = None
-    if prepared.unlabelled:
-        bare = [replace(each, unlabelled=each.unlabelled[:0]) for each in episodes]
-        alone = record(answers(prepared.holds, bare))
-    records = record(failing), record(holding)
+    (failing, worse), (holding, better) = (
+        answers(name, episodes) for name in (prepared.fails, prepared.holds)
+    )
+    records, control = (worse, better), None
+    if prepared.control:
+        plain = _draws(replace(prepared, **prepared.control[1]), members, draws, seed)
+        control = answers(prepared.fails, plain)[1], answers(prepared.holds, plain)[1]
     median = int(np.argsort(_gap(title, *records).samples, kind="stable")[draws // 2])
     episode, first, second = episodes[median], failing[median], holding[median]
     if title == ABOUT_DOUBT:
         plainness = (first.argmax(axis=1) != episode.truth) + first.max(axis=1) - second.max(axis=1)
     else:
         plainness = (second - first)[np.arange(len(episode.truth)), episode.truth]
+        plainness += 2 * (
+            (first.argmax(axis=1) != episode.truth) & (second.argmax(axis=1) == episode.truth)
+        )
     merged = [np.concatenate(digits) for digits in members]
-    return Trial(title, merged, episode, int(plainness.argmax()), *records, alone)
+    return Trial(title, merged, episode, int(plainness.argmax()), *records, control)
+
+
+def _draws(prepared: Prepared, members: list[list[Ints]], count: int, seed: int) -> list[Episode]:
+    return [prepared.draw(members, np.random.default_rng([seed, each])) for each in range(count)]
 
 
 def _gap(title: str, failing: Record, holding: Record) -> Measure:

@@ -133,12 +133,15 @@ def test_a_prepared_episode_is_one_click_and_each_method_has_its_own_picture(qtb
         assert not comparison.problem
         for name, pane in zip(comparison.methods, page.panes, strict=False):
             view = pane.explanation
-            pictures[name], last = type(view.picture), view.picture.grab().toImage()
+            pictures[name] = type(view.picture)
+            view.picture.grab()
             assert {image for _, image in view.picture.thumbnails} <= set(view.story.nodes)
             assert len(view.picture.thumbnails) > 1
             if view.picture.stages:
                 click(pane, "Play")
-                assert view.picture.grab().toImage() != last, name
+                first = view.picture.grab().toImage()
+                view.stage.setValue(view.stage.maximum())
+                assert view.picture.grab().toImage() != first, name
     # Methods share a picture only where they share a mechanism.
     for name in ("fomaml", "caml"):
         assert pictures.pop(name) is pictures["maml"]

@@ -13,12 +13,16 @@ def digits():
     return sample_gallery()
 
 
-@pytest.mark.parametrize("title", [*PREPARED][:2] + [*PREPARED][4:])
+@pytest.mark.parametrize("title", PREPARED)
 def test_the_named_method_fails_and_the_other_does_not(digits, title):
     prepared = PREPARED[title]
     trial = run_trial(table := Bench(digits, prepared.scrambled), title)
     assert trial.gap.value - trial.gap.interval > 0.02, trial.finding
     assert "no clear failure" not in trial.finding
+
+    if trial.control:
+        worse, better = (each.right.value for each in trial.control)
+        assert better - worse < trial.gap.value - trial.gap.interval, trial.finding
 
     episode = trial.episode
     rows = np.concatenate([episode.support, episode.query, episode.unlabelled])

@@ -51,7 +51,7 @@ def weights(folder):
 def test_fine_tuning_helps_on_images_that_it_never_saw(base, tmp_path_factory, tmp_path):
     data = sources(write_tints(tmp_path_factory.mktemp("tints"), classes=10, count=20))
     watcher = Watcher()
-    outcome = runner.train(Recipe("fine-tune", base, steps=80, blocks=2), data, tmp_path, watcher)
+    outcome = runner.train(Recipe("fine-tune", base, steps=160, blocks=2), data, tmp_path, watcher)
     assert (outcome.images, outcome.classes) == (40, 10)
     assert outcome.after >= outcome.before + 0.1
     losses = [values["loss"] for _, values in watcher.points if "loss" in values]

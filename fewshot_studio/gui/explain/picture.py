@@ -30,6 +30,7 @@ class Picture(QWidget):
 
     chosen = Signal(int)
     """The thumbnail of this image was clicked."""
+    opening_stage = -1
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +58,7 @@ class Picture(QWidget):
         self.story = story
         self.setFixedHeight(self.prepare(story))
         self.setAccessibleName(self.caption)
-        self.show_stage(max(len(self.stages) - 1, 0))
+        self.show_stage(self.opening_stage % max(len(self.stages), 1))
 
     def show_stage(self, stage: int) -> None:
         self.stage = stage

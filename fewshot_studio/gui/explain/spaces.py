@@ -165,6 +165,7 @@ class Graph(Picture):
     """The graph network: its nodes in a ring round the image, and one layer's edges."""
 
     _MOST, _FAINTEST = 20, 0.04
+    opening_stage = 0  # The last layer has only the image's own edges.
 
     @staticmethod
     def suits(story: Story) -> bool:
@@ -178,7 +179,7 @@ class Graph(Picture):
         heard = edges[:, -1, :known].sum(axis=0) + (np.arange(known) < count) * (count < self._MOST)
         ring = np.argsort(-heard, kind="stable")[: self._MOST]
         # An unlabelled image stands beside the class that it hears most from.
-        last = edges[-1, ring, :count].argmax(axis=1)
+        last = edges.sum(axis=0)[ring, :count].argmax(axis=1)
         sides = story.example_classes[np.where(ring < count, ring, last)]
         self.ring = ring[np.lexsort((ring, sides))].tolist()
         self.stages = [f"Layer {layer + 1} of {len(edges)}" for layer in range(len(edges))]

@@ -73,7 +73,7 @@ class ExplanationView(QWidget):
         self.caption.setText((picture.caption if picture else "") + _dissent(story))
         with QSignalBlocker(self.stage):
             self.stage.setRange(0, max(len(stages) - 1, 0))
-            self.stage.setValue(self.stage.maximum())
+            self.stage.setValue(picture.stage if picture else 0)
         self._stages.setVisible(len(stages) > 1)
         self._show_stage(self.stage.value())
         self._fill_details(story, Scores.suits(story) and kind is not Scores)

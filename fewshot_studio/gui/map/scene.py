@@ -23,10 +23,10 @@ MANY_CLASSES = 16
 
 _FAINTEST = 0.22
 _MOST_PLACED, _MOST_SAMPLED = 400, 40
-# Okabe and Ito's colours, then Paul Tol's.
+# Okabe and Ito's colours, then Paul Tol's, then grey for all the other values.
 _FOR_VALUES = (
     "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 "
-    "#999933 #aa4499 #6655cc #117733 #882255 #ddcc77"
+    "#999933 #aa4499 #6655cc #117733 #882255 #a9b0bb"
 )
 
 
@@ -125,7 +125,7 @@ def _class_colours(session: Session, ids: Ints) -> Pixels:
         table[each.id] = QColor(each.colour).rgba()
     classes = session.shown_classes(ids)
     is_guess = catalog.awaits_class(ids) & (classes >= 0)
-    strength = np.where(is_guess, session.outlook.confidence[ids] ** 2, 1)
+    strength = np.where(is_guess, session.outlook.confidence[ids] ** 1.5, 1)
     strength[catalog.aside[ids] == Aside.NO_CLASS.value] = 0
     return faded(table[classes], _FAINTEST + (1 - _FAINTEST) * strength)
 

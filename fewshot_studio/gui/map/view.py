@@ -165,7 +165,7 @@ class MapView(QWidget):
         if self.colouring.currentText() == BY_CLASS:
             key[-1] = "● suggestion, paler if unsure"
         if self.canvas.shown.is_crowded:
-            key[1:] = [key[2], "Zoom in for more names"]
+            del key[1]
         self._key.setText("     ".join(key))
         if selected > 1:
             hint = "A class key labels them all  ·  / types a class  ·  Esc clears the selection"
@@ -179,7 +179,9 @@ class MapView(QWidget):
                 if lassoes
                 else "Drag pans  ·  Shift+drag lassoes"
             )
-            hint = f"{drags}  ·  Scroll zooms in to the pictures  ·  Click an image to see why"
+            hint = (
+                f"{drags}  ·  Scroll zooms in to names and pictures  ·  Click an image to see why"
+            )
         self.hint.setText(hint)
 
     def _empty_words(self) -> tuple[str, str]:
