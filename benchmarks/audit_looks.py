@@ -68,7 +68,7 @@ def main() -> None:
     print("| Pool | Looks, mean | Most | Teaching | Checks | Wrong, most | Bounded | Foreseen |")
     print("|---" * 8 + "|")
     for name in options.pools:
-        pool = easy_pool(int(name)) if name.isdigit() else photos(name, name in TEST_SETS)
+        pool = easy_pool(int(name)) if name.isdigit() else photos(name)
         runs = [one_run(pool, seed) for seed in range(options.seeds)]
         found = {key: np.array([run[key] for run in runs]) for key in runs[0]}
         looks, size = found["looks"], len(pool.truth)
