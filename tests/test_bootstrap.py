@@ -99,7 +99,6 @@ def test_doctor_says_when_a_gpu_is_idle_for_want_of_a_cuda_build(monkeypatch, ca
 
     monkeypatch.delenv("FEWSHOT_STUDIO_DEVICE", raising=False)
     monkeypatch.setattr(device, "_gpu_present", lambda: "cuda")
-    monkeypatch.setattr(device, "choose_device", device.choose_device.__wrapped__)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     assert cli.run(["doctor"]) == 0
     assert "the GPU is idle: it needs a torch built for CUDA" in capsys.readouterr().out

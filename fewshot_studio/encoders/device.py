@@ -1,7 +1,6 @@
 """Chooses where networks run."""
 
 import ctypes
-import functools
 import logging
 import os
 import sys
@@ -24,7 +23,6 @@ def best_device() -> str:
     return choose_device().name
 
 
-@functools.cache
 def choose_device() -> Device:
     """A GPU that passes a trial, or else the CPU. FEWSHOT_STUDIO_DEVICE names the one to try."""
     # Importing torch takes seconds, and the CPU path with a converted model never needs it.

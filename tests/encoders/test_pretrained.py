@@ -209,7 +209,7 @@ def test_an_image_whose_vector_is_not_finite_is_skipped(monkeypatch):
 
 def test_a_gpu_that_fails_its_trial_is_not_chosen(monkeypatch, caplog):
     monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cuda:99")
-    device = choose_device.__wrapped__()
+    device = choose_device()
     assert device.name == "cpu"
     assert device.idle_gpu and device.idle_gpu in caplog.text
 
