@@ -130,7 +130,8 @@ class InfiniteMixture(Learner[Clusters]):
         """
         distances = [squared_distances(members, centres)]
         nearest, began = distances[0].min(1)
-        covered, founders = nearest <= threshold, []
+        covered = nearest <= threshold
+        founders: list[int] = []
         for member in (~covered).nonzero()[:, 0].tolist():
             if not covered[member]:
                 distances.append((members - members[member]).square().sum(1, keepdim=True))

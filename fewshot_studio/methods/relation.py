@@ -54,8 +54,9 @@ class Relation(Learner[Tensor]):
         self.log_scale = log_parameter(1.0)
         for half in (self.class_half, self.query_half):
             randomised(half, 0.5)
-        for layer in self.comparator[1::2]:
-            randomised(layer, layer.in_features**-0.5)
+        for layer in self.comparator:
+            if isinstance(layer, nn.Linear):
+                randomised(layer, layer.in_features**-0.5)
 
     def adapt(self, examples: Tensor, classes: Tensor) -> Tensor:
         means = self.keep_length(class_means(examples, classes), examples)

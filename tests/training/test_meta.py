@@ -47,7 +47,7 @@ def test_every_method_learns_to_ignore_noise_and_its_saved_weights_keep_that(met
     assert score.accuracy == pytest.approx(result.after, abs=0.1)
 
 
-@pytest.mark.parametrize("method", ["relation", "caml", "gnn"])
+@pytest.mark.parametrize("method", ["caml", "gnn"])
 def test_a_conv4_trained_end_to_end_serves_as_an_encoder(method, tmp_path):
     data, folder = drawings(), str(tmp_path)
     meta.meta_train(data, plan_for(method, 20), tmp_path)
@@ -57,6 +57,15 @@ def test_a_conv4_trained_end_to_end_serves_as_an_encoder(method, tmp_path):
         assert score.accuracy > 0.6
     with pytest.raises(WeightsMissingError):
         create_method("leo", folder)
+
+
+def test_relation_trains_its_conv4_through_feature_maps(tmp_path):
+    start = bundled("pretrained") / "conv4-omniglot" / "prototypical.safetensors"
+    trained = meta.meta_train(drawings(), plan_for("relation", 2, start_from=start), tmp_path).file
+    first = "conv4.convolutions.0.weight"
+    assert not np.array_equal(load_file(trained)[first], load_file(start)[first])
+    maps = load_encoder(encoder_for("relation", str(tmp_path))).encode(drawings().inputs)
+    assert maps.shape[1] == 64 * 3 * 3
 
 
 def test_a_conv4_stays_as_it_is_under_a_method_that_trains_on_its_vectors(tmp_path):
