@@ -69,7 +69,7 @@ def plane(method: Method, pool: Pool, episode: Episode, explained: int) -> Plane
     values, axes = np.linalg.eigh((gram + gram.T) / 2)
     shape = axes * np.sqrt(values.clip(1e-3 * max(values.max(), 1e-6)))
     points = np.linalg.solve(shape, leads.T).T
-    slopes = np.zeros((2, len(classes)))
+    slopes = np.zeros((2, len(classes)), np.float32)
     slopes[: len(shape), 1:] = shape.T
     if len(classes) == 2:
         # Two classes decide along a line. The second axis only keeps the images apart.

@@ -18,7 +18,7 @@ from fewshot_studio.methods.base import Floats
 HEIGHT, SIDE = 240, 28
 PALE_TO_FULL = 0.04, 0.55
 _ASIDE = [QPointF(0, 0)] + [
-    reach * QPointF(np.cos(turn), np.sin(turn))
+    QPointF(reach * np.cos(turn), reach * np.sin(turn))
     for reach in (26, 40)
     for turn in np.linspace(0, 2 * np.pi, 8, endpoint=False)
 ]
@@ -195,7 +195,7 @@ def shade(
         top = np.maximum(top, layer)
     chance = 1 / max(len(present), 2)
     sureness = (63 * ((top - chance) / (1 - chance)).clip(0, 1)).astype(np.intp)
-    full = np.array([QColor(inks[c]).getRgb() for c in present])[:, None, :3]
+    full = np.array([QColor(inks[int(c)]).getRgb() for c in present])[:, None, :3]
     table = paper + np.linspace(*strengths, 64)[:, None] * (full - paper)
     pixels = table.astype(np.uint8).reshape(-1, 3).take(64 * best + sureness, axis=0)
     borders = (best[1:, 1:] != best[:-1, 1:]) | (best[1:, 1:] != best[1:, :-1])

@@ -58,7 +58,7 @@ class Neighbours(Picture):
             turn = radius * np.exp(2j * np.pi * count / len(self.reach))
             spots[place] = centre + QPointF(across * turn.real, down * turn.imag)
             if votes[place]:
-                painter.setPen(QPen(self.ink_of(place), 1 + 7 * votes[place]))
+                painter.setPen(QPen(self.ink_of(place), 1 + 7 * float(votes[place])))
                 painter.drawLine(centre, spots[place])
         for place, spot in spots.items():
             self.example(painter, square(spot, SIDE), place)
@@ -91,7 +91,12 @@ class Borders(Picture):
         width, height = self.width(), self.height()
         cells = np.stack(np.meshgrid(np.arange(1, width, 2), np.arange(1, height, 2)), axis=2)
         inks = [story.classes[each].colour for each in plane.classes]
-        pixels = shade(softmax(at.back(cells) @ plane.slopes), (width, height), inks, PALE_TO_FULL)
+        pixels = shade(
+            softmax(at.back(cells.astype(np.float32)) @ plane.slopes),
+            (width, height),
+            inks,
+            PALE_TO_FULL,
+        )
         painter.drawImage(0, 0, image_of(pixels))
         painter.setBrush(colour("panel"))
         for other in others:
@@ -190,7 +195,7 @@ class Graph(Picture):
     def draw(self, painter: QPainter, story: Story) -> None:
         assert story.explanation.edges is not None
         edges, centre = story.explanation.edges[self.stage], QRectF(self.rect()).center()
-        across, down = min(centre.x(), 1.5 * centre.y()) - 18, centre.y() - 18
+        across, down = min(centre.x(), centre * (1.5).y()) - 18, centre.y() - 18
         turns = np.linspace(0, 2 * np.pi, len(self.ring), endpoint=False)
         spots = {
             node: centre + QPointF(across * np.sin(turn), -down * np.cos(turn))
@@ -200,7 +205,7 @@ class Graph(Picture):
             for sender, start in spots.items():
                 if sender != receiver and (weight := edges[receiver, sender]) > self._FAINTEST:
                     path = QPainterPath(start)
-                    path.quadTo((start + end + 1.5 * centre) / 3.5, end)
+                    path.quadTo((start + end + centre * 1.5) / 3.5, end)
                     ink = tinted(self.ink_of(sender), 0.15 + weight)
                     painter.strokePath(path, QPen(ink, 0.5 + 3 * weight))
         for sender, start in spots.items():

@@ -31,7 +31,8 @@ class ExplanationView(QWidget):
         self.story: Story | None = None
         self.picture: Picture | None = None
         self._frame = column()
-        self.stage = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self.stage = QSlider(Qt.Orientation.Horizontal)
+        self.stage.setPageStep(1)
         self.stage.setAccessibleName("Stage")
         self.stage.setFixedWidth(64)
         self.stage.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -62,7 +63,7 @@ class ExplanationView(QWidget):
         kind = next((each for each in PICTURES if each.suits(story)), None)
         if kind is not type(self.picture):
             empty(self._frame)
-            self.picture = kind and kind()
+            self.picture = kind() if kind else None
             if self.picture:
                 self.picture.chosen.connect(self.chosen)
                 self._frame.addWidget(self.picture)

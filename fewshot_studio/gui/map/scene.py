@@ -89,7 +89,8 @@ class Scene:
             is_example &= shown == found
             colours = np.where(shown == found, colours, pale)
             order = np.argsort(shown == found, kind="stable")
-            ids, colours, is_example, shown = (a[order] for a in (ids, colours, is_example, shown))
+            ids, colours = ids[order], colours[order]
+            is_example, shown = is_example[order], shown[order]
         places = _places(points[ids[is_example]], shown[is_example], np.bincount(shown + 1)[1:])
         is_crowded = len(places) > MANY_CLASSES
         return cls(ids, points[ids, 0], points[ids, 1], colours, is_example, places, is_crowded)

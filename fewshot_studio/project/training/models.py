@@ -131,7 +131,8 @@ class Training:
         `resume` starts it. The options are those of `create`.
         """
         flips: Flips = "none" if conv4.claims(self.draft("fine-tune").encoder or "") else "mirror"
-        run = self.create("fine-tune", **{"flips": flips} | options)
+        options.setdefault("flips", flips)
+        run = self.create("fine-tune", **options)
         return self._runs.update(run.number, challenges=self._encoder)
 
     def draft(self, goal: Goal, new_conv4: bool = False, **options: Any) -> Recipe:
