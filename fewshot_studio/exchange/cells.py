@@ -75,11 +75,12 @@ def listed(cell: str, separator: str = ";") -> tuple[str, ...]:
     return tuple(name for part in cell.split(separator) if (name := part.strip()))
 
 
-def list_separator(cells: Collection[str], plural: bool) -> str | None:
+def list_separator(cells: Collection[str], plural: bool, sure: bool = False) -> str | None:
     """What parts the names in these cells, if they are lists and not names with punctuation.
 
     They are lists if a part also stands alone, or at another place in another cell. Names often
     hold commas and spaces, so those count only under a `plural` header such as "labels".
+    If it is `sure` that they are lists, spaces part them when nothing else does.
     """
     for separator in ";|, " if plural else ";|":
         places = defaultdict(list)
@@ -89,7 +90,9 @@ def list_separator(cells: Collection[str], plural: bool) -> str | None:
                 places[part].append(place if len(parts) > 1 else -1)
         moving = sum(len(set(found)) > 1 for found in places.values())
         if separator == " ":
-            if moving and 4 * sum(len(found) > 1 for found in places.values()) > 3 * len(places):
+            shared = sum(len(found) > 1 for found in places.values())
+            joins = any(sum(word in cells for word in set(cell.split())) > 1 for cell in cells)
+            if joins or (sure and shared) or (moving and 4 * shared > 3 * len(places)):
                 return separator
         elif moving or (plural and separator != "," and any(separator in c for c in cells)):
             return separator

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.headers import key
-from fewshot_studio.exchange.marks import Marks, marks_in, tick
+from fewshot_studio.exchange.marks import Marks, marks_in, tick, verdict
 from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, unclear
 from fewshot_studio.exchange.table import TOP_LINES, Table
@@ -39,6 +39,8 @@ class Columns:
     own: dict[str, int] = field(default_factory=dict)
     """Those that mean what one of our own columns does, by its name."""
     marks: dict[int, Marks] = field(default_factory=dict)
+    corrections: dict[int, set[str]] = field(default_factory=dict)
+    """For a column of marks: those of its cells that name the right class."""
     fields: dict[str, int] = field(default_factory=dict)
     choices: list[str] = field(default_factory=list)
 
@@ -55,6 +57,9 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     columns.choices += [FLAGS] * (len(flags) > 1) + [NO_CLASS]
     chosen = _chosen(table, rest, options.label_column, columns.choices)
     free = [n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) == 1)]
+    is_named = any(p.fullmatch(keys[n]) for n in free for p in (known.CLASS, known.GUESS))
+    if set(free) <= set(flags) and chosen is None and not is_named:  # "correct" is then a class.
+        free = sorted(free + _take_marks(table, columns, "correct|wrong"))
     flags = [n for n in flags if n in free]
     if chosen is not None:
         columns.label = chosen
@@ -67,6 +72,8 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     elif columns.label is None and not columns.flags:  # Then there is nothing to be sure of.
         free = sorted({*free, *columns.marks, *[columns.own.pop("confidence", -1)]} - {-1})
         columns.marks = {}
+    elif columns.label is not None:
+        free += _fit_marks(table, columns, columns.label, free)
     free = [n for n in free if n != columns.label and n not in columns.flags and table.values(n)]
     for n in free:
         if known.TAGS.fullmatch(keys[n]) and not table.headers[n].startswith(FIELD_PREFIX):
@@ -181,6 +188,31 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
     return (marks is not None and not known.WHO.fullmatch(name)) or columns.is_ours
 
 
+def _take_marks(table: Table, columns: Columns, pattern: str) -> list[int]:
+    taken = [n for n in columns.marks if re.search(pattern, table.keys[n])]
+    columns.marks = {n: marks for n, marks in columns.marks.items() if n not in taken}
+    return taken
+
+
+def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> list[int]:
+    """Find the marks that are corrections. Returns the columns that judge a model's instead."""
+    keys, others = table.keys, []
+    guesses = [n for n in (label, *free) if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]
+    if (guesses and label not in guesses) or known.VERIFIED.match(keys[label]):
+        others = _take_marks(table, columns, "correct|wrong")
+        if "confidence" in columns.own and not keys[columns.own["confidence"]].startswith("label"):
+            others.append(columns.own.pop("confidence"))
+    classes = set(map(key, table.values(label)))
+    for n in (n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])):
+        filled = {v for v in table.values(n) if v.lower() not in known.GAPS}
+        named = {v for v in filled if key(v) in classes}
+        if not all(map(verdict, named)):
+            is_mixed = any(verdict(v) == "label" for v in filled - named)
+            columns.corrections[n] = named | {v for v in filled if not (is_mixed or verdict(v))}
+            columns.marks[n] |= dict.fromkeys(columns.corrections[n], "label")
+    return others
+
+
 def _find_classes(table: Table, free: list[int], flags: list[int], columns: Columns) -> None:
     keys, dialect = table.keys, table.dialect
     for stated in ("label",) * (columns.is_ours and not dialect.answers) + dialect.labels:
@@ -273,6 +305,6 @@ def _are_counts(table: Table, n: int) -> bool:
 
 
 def _are_shares(table: Table, n: int) -> bool:
-    most = 1 if table.keys[n] == "score" else 100
-    values = (number(v) for v in table.values(n) if v.lower() not in known.GAPS)
-    return all(value is not None and 0 <= value <= most for value in values)
+    """A bare "score" may be a grade. Words among the numbers change nothing."""
+    values = [x for v in table.values(n) if v not in known.GAPS and (x := number(v)) is not None]
+    return table.keys[n] != "score" or (bool(values) and all(0 <= x <= 1 for x in values))

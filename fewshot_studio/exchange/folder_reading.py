@@ -22,6 +22,7 @@ from fewshot_studio.exchange.table_labels import read_table
 from fewshot_studio.images import RAW_SUFFIXES, absolute, class_folders, find_files
 
 _IMAGE = re.compile(rf"{IMAGE_SUFFIX}|{'|'.join(map(re.escape, RAW_SUFFIXES))}", re.IGNORECASE)
+_YOLO_LABELS = ("labels/*", "labels/*/*", "*/labels/*")
 
 
 class NoClassesError(InputError):
@@ -29,6 +30,11 @@ class NoClassesError(InputError):
 
     @classmethod
     def of(cls, folder: Path) -> "NoClassesError":
+        if any(next(folder.glob(f"{at}.txt"), None) for at in _YOLO_LABELS):
+            return cls(
+                f"{folder} looks like a YOLO detection set, whose boxes are not read. "
+                "Put each class's examples in a folder, or list them in a table."
+            )
         return cls(
             f"{folder} has no class folders, and no label file that gives its images classes. "
             "Put each class's examples in a folder."
@@ -81,10 +87,21 @@ def _is_plain_class(folder: Path) -> bool:
     return folder.name == tidy(folder.name) and not is_unlabelled and not Manifest(folder).entries
 
 
+def _is_masks(folder: Path) -> bool:
+    is_named = known.MASKS.fullmatch(known.key(folder.name))
+    return bool(is_named) and all((folder.parent / split).is_dir() for split in ("train", "test"))
+
+
 class _Folder:
     def __init__(self, folder: Path) -> None:
         self._folder, self._manifest = folder, Manifest(folder)
         self._files = self._without_copies(list(find_files([folder])))
+        above = {
+            each for parent in {f.parent for f in self._files} for each in (parent, *parent.parents)
+        }
+        self._masks = {each for each in above if folder in each.parents and _is_masks(each)}
+        if self._masks:
+            self._files = [path for path in self._files if self._masks.isdisjoint(path.parents)]
         self._images = [path for path in self._files if _IMAGE.fullmatch(path.suffix)]
         self._places = {p: p.relative_to(folder).parts for p in {f.parent for f in self._files}}
         held = {self._places[path.parent] for path in self._images or self._files}
@@ -221,4 +238,5 @@ class _Folder:
         whole.rows += [self._row(path, None) for path in self._files if str(path) not in spoken]
         whole.choices = [c for c in whole.choices if c != NO_CLASS] + [*self._choices, NO_CLASS]
         whole.root = self._folder
+        whole.notes += sorted({f"The masks in {each.name} are left out." for each in self._masks})
         return whole

@@ -89,7 +89,9 @@ CLASS = _any(
     "labels? labelname class classes classname classlabel category categoryname species breed "
     "choices? classification target groundtruth truth diagnosis commonname scientificname taxon"
 )
-LIKE_CLASS = _any("label class category species", ".*", r"(name|id|idx|index|\d)?")
+LIKE_CLASS = _any(
+    "label class category species corrected correction", ".*", r"(name|id|idx|index|\d)?"
+)
 MAYBE_CLASS = _any("tags? keywords? annotation type")
 GUESS = _any(
     "pred predicted predictions? suggest(ed|ion) guess auto model machine ai ml top1",
@@ -139,8 +141,13 @@ STATUS = _any(
     "status state review verification validation qc qualitygrade",
     "(object)?(annotation|label|review|verification|validation|qc)?",
 )
-LOW = _any("low medium unsure uncertain possible probable")
+HIGH = _any("high certain sure definite confident", "(very)?")
 """In a column of confidence."""
+PASSED = _any(
+    "ok okay right good pass(ed)? done final complete(d)? correct(ed)? confirmed agreed? valid "
+    "human manual expert research [✓✔✅]"
+)
+"""These mean yes in a column that is known to hold marks. Elsewhere they may be classes."""
 STATUS_WORDS: dict[str, Status] = {
     **{status: status for status in STATUSES if status != "none"},
     **dict.fromkeys(("validated", "verified", "reviewed", "checked", "approved"), "label"),
@@ -154,14 +161,15 @@ STATUS_WORDS: dict[str, Status] = {
         ("suggested", "predicted", "prediction", "auto", "automatic", "machine", "model", "guess"),
         "suggestion",
     ),
-    **dict.fromkeys(("rejected", "discarded"), "none"),
+    **dict.fromkeys(("rejected", "discarded", "wrong", "incorrect"), "none"),
 }  # fmt: skip
 VERIFIED = _any(
-    "verified validated reviewed checked confirmed approved",
-    "(is|human|manually|expert|user)?",
+    "verified validated reviewed checked confirmed approved correct",
+    "(is|human|manually|expert|user|label|prediction)?",
     "(by.*)?",
 )
 UNSURE = _any("uncertain unsure doubtful dubious needsreview unverified", "(is)?")
+WRONG = _any("wrong incorrect mislabell?ed", "(is)?")
 PREDICTED = _any("predicted prediction auto automatic pseudo pseudolabel", "(is)?")
 WHO = _any(
     "source origin method annotator (labell?ed|identified|classified|annotated|created)by",
@@ -175,6 +183,8 @@ MACHINE = _any(
 PERSON = _any("person human manual expert")
 
 # Folder names, as `key` gives them.
+MASKS = _any("groundtruth gt masks annotations segmentations?")
+"""Beside the splits, such a folder holds drawings of the images."""
 SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval|pred|holdout"
 UNLABELLED = _any("unlabell?ed unsorted tosort tolabel")
 IMAGES = _any("images? imgs? jpe?gimages")
@@ -185,8 +195,8 @@ CARD_FOLDER = _any(
     r"ek\d+|recnx|btcf|cudde|stlth|mfcam|sycam|dscim|photo)"
 )
 DATE_FOLDER = _any(r"(19|20)\d\d([01]\d([0-3]\d)?)? [0-3]\d[0-3]\d(19|20)\d\d")
-SITE_FOLDER = _any(
+SITE_WORD = _any(
     "site station location loc plot transect deployment camera cam trap patient slide batch "
-    "session day week run",
-    after=r"([a-z]?\d+[a-z]?|[a-rt-z])",
+    "session day week run"
 )
+SITE_FOLDER = _any(SITE_WORD.pattern, after=r"([a-z]?\d+[a-z]?|[a-rt-z])")

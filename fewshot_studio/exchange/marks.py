@@ -21,23 +21,39 @@ def tick(cell: str) -> bool | None:
     return False if word in known.NO or value == 0 else None
 
 
+def verdict(cell: str) -> Status | None:
+    """What a cell in a column of marks says. None if it is no word that we know."""
+    if (ticked := tick(cell)) is not None:
+        return "label" if ticked else "suggestion"
+    if known.PASSED.fullmatch(key(cell) or cell[:1]):
+        return known.STATUS_WORDS.get(key(cell), "label")
+    return known.STATUS_WORDS.get(key(cell))
+
+
 def marks_in(header: str, values: Collection[str]) -> Marks | None:
-    """What a column says of the classes beside it, or None if it is about something else."""
+    """What a column says of the classes beside it, or None if it is about something else.
+
+    A mark that we do not know is a doubt.
+    """
     marks: Marks = {}
+    filled = [v for v in values if v.lower() not in known.GAPS]
     if known.STATUS.fullmatch(header):
-        marks = {v: known.STATUS_WORDS[key(v)] for v in values if key(v) in known.STATUS_WORDS}
+        if any(key(v) in known.STATUS_WORDS for v in values):
+            marks = {v: verdict(v) or "unverified" for v in filled}
     elif known.VERIFIED.fullmatch(header) and values:
-        marks = {v: "suggestion" if tick(v) is False else "label" for v in values}
-        marks |= marks_in("status", values) or {}
-        marks |= {v: "unverified" for v in (*values, "") if v.lower() in known.GAPS}
-    elif known.CONFIDENCE.fullmatch(header):
-        marks = {v: "unverified" for v in values if known.LOW.fullmatch(key(v))}
+        marks = dict.fromkeys((*values, ""), "unverified")
+        if "by" in header:  # It holds the name of whoever checked.
+            marks |= dict.fromkeys(filled, "label") | (marks_in("annotator", filled) or {})
+        marks |= {v: said for v in filled if (said := verdict(v))}
+        marks |= {v: "none" for v in filled if "correct" in header and tick(v) is False}
+    elif known.UNSURE.fullmatch(header):
+        marks = {v: "label" if tick(v) is False else "unverified" for v in filled}
     elif known.WHO.fullmatch(header):
         marks = {v: "suggestion" for v in values if known.MACHINE.fullmatch(key(v))}
         marks |= {v: "label" for v in values if known.PERSON.fullmatch(key(v))}
     elif values and None not in map(tick, values):
-        if known.UNSURE.fullmatch(header):
-            marks = {v: "unverified" if tick(v) else "label" for v in values}
+        if known.WRONG.fullmatch(header):
+            marks = {v: "none" for v in values if tick(v)}
         elif known.PREDICTED.fullmatch(header):
             marks = {v: "suggestion" if tick(v) else "label" for v in values}
     return marks or None

@@ -7,6 +7,7 @@ images, or disagrees with another row, is never guessed at.
 # Paths are strings here: `Path` objects would take most of the time of a large import.
 # ruff: noqa: PTH113, PTH118, PTH120, PTH202
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from os.path import dirname, getsize, isdir, isfile, join, normpath
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
+from fewshot_studio.exchange.headers import SITE_WORD, key
 from fewshot_studio.exchange.marks import strongest
 from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
@@ -59,6 +61,7 @@ def match_rows(
             progress(Progress("Matching rows", done, len(labels.rows)))
         matches.append(matcher.match(row))
     matcher.withdraw_outbid()
+    labels.notes += [note for note in matcher.notes if note not in labels.notes]
     _flag_disagreements(matches)
     return matches
 
@@ -81,6 +84,8 @@ class _Matcher:
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
+        self._numbered = cache(_numbered)
+        self.notes: list[str] = []
 
     @cached_property
     def _by_content(self) -> dict[bytes | None, Path]:
@@ -189,8 +194,43 @@ class _Matcher:
                 return False
         if absent := self._sites.intersection(row.places).difference(own):
             other_sites = self._sites.intersection(own).difference(row.places)
-            return not (other_sites or any(map(self._index.has_folder, absent)))
+            if other_sites or any(map(self._index.has_folder, absent)):
+                return False
+            return not any(self._is_at_another(site, row, own) for site in sorted(absent))
         return True
+
+    def _is_at_another(self, site: str, row: Row, own: Parts) -> bool:
+        """Whether a folder of the image is named like `site`, with another number or letter."""
+        height = self._height(own) or 1
+        explained = {*row.places, (row.label or "").casefold()}
+        below = [name for name in own[-height:-1] if name not in explained]
+        stem, mark = self._numbered(site)
+        marks = set()
+        for name in (*below, *{*own[-height - 1 : -height]} - explained):
+            its_stem, its_mark = self._numbered(name)
+            if stem and its_stem:
+                is_alike = stem == its_stem
+            elif stem or its_stem:
+                is_alike = bool(SITE_WORD.fullmatch(stem or its_stem))
+                is_alike &= bool(its_stem) or (name in below and len(its_mark) < 4)
+            else:
+                is_alike = name in below and len(its_mark) < 4
+            if is_alike and mark and its_mark and mark.isdigit() == its_mark.isdigit():
+                marks.add(its_mark)
+        if below and not marks and not self.notes:
+            self.notes.append(
+                f"No folder is named “{site}”, so its rows were matched by file name alone, "
+                f"such as in “{below[0]}”. Check that these are the same images."
+            )
+        return bool(marks) and mark not in marks
+
+
+def _numbered(name: str) -> tuple[str, str]:
+    """A site's name as its stem and its number or letter, which is empty if it has none."""
+    found = re.fullmatch(r"(.*?)0*(\d+[a-z]?)", key(name)) or re.fullmatch(
+        rf"(|{SITE_WORD.pattern}|.*[\W_])([a-z])", name[-200:]
+    )
+    return (key(found[1]), found[2]) if found else (key(name), "")
 
 
 def _without_crop(name: str, crop: Crop | None) -> tuple[str, Crop | None]:
@@ -221,4 +261,7 @@ def _flag_disagreements(matches: list[Match]) -> None:
             for match in claims:
                 other = second if match.row.label == first.label else first
                 match.outcome, match.source = "ambiguous", None
-                match.reason = f"The same image is “{other.label}” at {other.where}."
+                match.reason = (
+                    f"The same image is “{other.label}” at {other.where}. "
+                    "If both are right, import the labels as tags (--tags)."
+                )

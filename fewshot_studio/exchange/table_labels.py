@@ -15,7 +15,7 @@ from fewshot_studio.exchange.cells import (
     unescape,
 )
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
-from fewshot_studio.exchange.marks import strongest, tick, weakest
+from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import folded, split_in
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
@@ -52,7 +52,7 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
         labels.label_column = FLAGS if columns.label is None else table.headers[columns.label]
         if len(columns.fields) > MOST_FIELDS and not columns.is_ours:
             _thin_fields(table, columns, labels)
-    reader = _LineReader(table, columns)
+    reader = _LineReader(table, columns, bool(options.tags))
     claims = _gathered([reader.read(line) for line in table.lines], table, columns)
     labels.sites = {folded(value) for n in reader.sites for value in table.values(n)}
     several = sum(sum(said.values()) > 1 for _, said in claims)
@@ -66,6 +66,7 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
         labels.notes.append(
             f"Several labels, and so tags in place of a class: {counted(several, 'image')}."
         )
+    labels.notes += reader.notes()
     if reader.doubted:
         labels.notes.append(
             f"A confidence under 1, and so unverified: {counted(reader.doubted, 'row')}."
@@ -74,8 +75,8 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
 
 
 class _LineReader:
-    def __init__(self, table: Table, columns: Columns) -> None:
-        self._table, self._columns = table, columns
+    def __init__(self, table: Table, columns: Columns, as_tags: bool) -> None:
+        self._table, self._columns, self._as_tags = table, columns, as_tags
         keys, label = table.keys, columns.label
         facts = [] if columns.is_ours else list(columns.fields.values())
         self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
@@ -95,6 +96,26 @@ class _LineReader:
         named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
         self._flags = {n: table.headers[n] for n in named}
         self.doubted = 0
+
+    def notes(self) -> list[str]:
+        """What was made of the cells that could have been read otherwise."""
+        table, columns, notes = self._table, self._columns, []
+        for n in self._checks:
+            header, right = table.headers[n], columns.corrections.get(n, ())
+            notes += [f"Where “{header}” names a class, that class is taken."] * bool(right)
+            doubts = (v for v, mark in columns.marks[n].items() if mark == "unverified")
+            if odd := sorted(v for v in doubts if not verdict(v) and v.lower() not in known.GAPS):
+                notes.append(f"Not known to mean yes in “{header}”: {', '.join(odd[:6])}.")
+        if (label := columns.label) is not None and not columns.is_ours:
+            values = table.values(label)
+            notes += ["“NA” was read as an empty cell."] * (
+                "NA" in values and not self._labels_in("NA")
+            )
+            if known.PLURAL.fullmatch(table.keys[label]) and not self._as_tags:
+                names = {name for value in values for name in self._labels_in(value)}
+                if list_separator(names, plural=True, sure=True) == " ":
+                    notes.append("If spaces part several labels in a cell, import them as tags.")
+        return notes
 
     def read(self, line: Line) -> tuple[Row, Said]:
         columns, cells = self._columns, line.cells
@@ -132,7 +153,8 @@ class _LineReader:
             ticks = ((name, tick(cells[n])) for n, name in self._flags.items())
             said = {name: has for name, has in ticks if has is not None}
         else:
-            text = _text(cells[columns.label])
+            right = (n for n, names in columns.corrections.items() if cells[n].strip() in names)
+            text = _text(cells[next(right, columns.label)])
             if "exported_label" in columns.own:
                 row.untouched = text == own.get("exported_label", "")
             elif columns.is_ours:
@@ -147,7 +169,7 @@ class _LineReader:
                 row.problem = f"Its class is the spreadsheet error {text}."
             elif not row.untouched and any(map(_CONTROL.search, said)):
                 row.problem = row.problem or "Its class holds a line break or a control character."
-        confidence = number(own["confidence"]) if "confidence" in own else None
+        confidence = _confidence(own.get("confidence", ""))
         status = self._status(row, line, bool(said), confidence)
         row.status = "label" if status == "none" else status
         return dict.fromkeys(said, False) if status == "none" else said
@@ -171,7 +193,7 @@ class _LineReader:
         if line.status == "label" or any(said.get(n) == "label" for n in self._checks):
             return "label"
         marks = [*said.values(), *[line.status] * bool(line.status)]
-        if self._is_guessed and not said:
+        if self._is_guessed and not {"label", "confirmed"}.intersection(said.values()):
             marks.append("suggestion")
         if confidence == 0 and "label" not in marks:
             return "none"
@@ -181,13 +203,27 @@ class _LineReader:
         return weakest(mark for mark in [*marks, "label"] if mark)
 
     def _splitter(self, n: int | None) -> Callable[[str], tuple[str, ...]]:
-        separator = None
+        table, separator, gaps = self._table, None, {*_GAPS}
         if n is not None and not self._columns.is_ours:
-            plural = bool(known.PLURAL.fullmatch(self._table.keys[n]))
-            separator = list_separator(self._table.values(n), plural)
+            values, plural = table.values(n), bool(known.PLURAL.fullmatch(table.keys[n]))
+            has_one_row_each = len(table.values(self._columns.files[0])) == len(table.lines)
+            sure = self._as_tags and plural and has_one_row_each
+            separator = list_separator(values, plural or self._as_tags, sure)
+            are_codes = any(re.fullmatch(r"[A-Z]{2}|0\d+", v) for v in values - {"NA"})
+            if table.dialect is known.PLAIN and not are_codes:
+                gaps.add("NA")  # As R writes an empty cell.
         return lambda text: (
-            () if text in _GAPS else listed(text, separator) if separator else members(text)
+            () if text in gaps else listed(text, separator) if separator else members(text)
         )
+
+
+def _confidence(cell: str) -> float | None:
+    """A word is a doubt, unless it is known to mean sure."""
+    if not cell or (cell != "?" and cell.lower() in known.GAPS):
+        return None
+    if (value := number(cell)) is not None:
+        return value
+    return 1 if known.HIGH.fullmatch(known.key(cell)) else 0.5
 
 
 def _text(cell: str) -> str:

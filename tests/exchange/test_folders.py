@@ -176,3 +176,14 @@ def test_keywords_within_the_photos_are_read(tmp_path):
         Image.new("RGB", (8, 8)).save(tmp_path / f"{name}.jpg", xmp=packet)
     assert classes(tmp_path) == {"a": "owl", "b": "wren"}
     assert read(tmp_path).fields == ["Sex"]
+
+
+def test_masks_beside_the_splits_are_no_examples(tmp_path):
+    lay_out(tmp_path, "train/good/a.png test/crack/b.png ground_truth/crack/b_mask.png")
+    assert classes(tmp_path) == {"a": "good", "b": "crack"}
+
+
+def test_a_detection_set_is_named_as_one(tmp_path):
+    lay_out(tmp_path, "train/images/a.jpg", {"train/labels/a.txt": "0 0.5 0.5 0.2 0.2"})
+    with pytest.raises(NoClassesError, match="YOLO"):
+        read(tmp_path)

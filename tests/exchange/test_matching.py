@@ -130,3 +130,22 @@ def test_files_on_disk_match_by_content_or_are_new(tmp_path):
     assert (copy.outcome, copy.source.path) == ("matched", original)
     assert (new.outcome, new.source.path) == ("new", other)
     assert broken.outcome == "unusable"
+
+
+@pytest.mark.parametrize(
+    ("site", "folder", "outcome"),
+    [
+        ("StationA", "StationB", "missing"),
+        ("A", "B", "missing"),
+        ("7", "Site 08", "missing"),
+        ("hill_1", "hill_2/100MEDIA", "missing"),
+        ("7", "Site 07", "matched"),
+        ("7", "2020", "matched"),
+        ("StationA", "images", "matched"),
+        ("Station1", "cam2", "matched"),
+    ],
+)
+def test_a_row_of_one_site_does_not_label_the_next_sites_image(site, folder, outcome, tmp_path):
+    (tmp_path / "a.csv").write_text(f"station,file,species\n{site},1.jpg,fox")
+    [found] = match_rows(read(tmp_path / "a.csv"), {ROOT / folder / "1.jpg": None}, roots=[ROOT])
+    assert found.outcome == outcome

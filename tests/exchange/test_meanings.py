@@ -208,3 +208,49 @@ def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
     )
     assert said(labels) == [("Bubo bubo", "label")] * 2 + [("blank", "suggestion")]
     assert [row.count for row in labels.rows] == [2, 2, None, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "statuses"),
+    [
+        ("label,verified / owl,ok / owl,wrong / owl,hmm / owl,✓", "label - unverified label"),
+        ("label,correct / owl,yes / owl,no", "label -"),
+        ("label,is_correct / 1,1 / 0,0", "label -"),
+        ("label,wrong / owl,0 / owl,1", "label -"),
+        ("label,status / owl,verified / owl,hmm", "label unverified"),
+        ("label,unsure / owl,no / owl,x / owl,a bit", "label unverified unverified"),
+        ("label,checked_by / owl,Kim / owl, / owl,model", "label unverified suggestion"),
+        ("prediction,verified / owl,yes / owl, / owl,KM", "label suggestion suggestion"),
+        ("label,confidence / owl,55% / owl,62 / owl,meh / owl,high", "unverified " * 3 + "label"),
+        ("label,score / owl,0.5 / owl,low / owl,1", "unverified unverified label"),
+        ("predicted_label,confidence,verified_label / bat,0.6,owl / bat,0.9,", "label -"),
+        ("label,prediction,correct / owl,owl,1 / owl,bat,0", "label label"),
+        ("correct,blurred / 1,0 / 0,1", "label label"),
+        ("label / owl / NA", "label -"),
+        ("label / EU / NA", "label label"),
+    ],
+)
+def test_only_a_known_yes_makes_a_sound_label(text, statuses, tmp_path):
+    header, *lines = text.split(" / ")
+    rows = [f"file,{header}", *(f"{n}.jpg,{line}" for n, line in enumerate(lines))]
+    found = table(tmp_path, " / ".join(rows)).rows
+    assert [row.status if row.label else "-" for row in found] == statuses.split()
+
+
+@pytest.mark.parametrize("header", ["prediction", "label"])
+def test_a_column_of_marks_that_names_classes_corrects_them(header, tmp_path):
+    text = f"file,{header},confidence,verified / a.jpg,fox,0.9,fox / b.jpg,fox,0.6,hare"
+    for options in ({}, {"label_column": "verified"}):
+        assert said(table(tmp_path, text, **options)) == [("fox", "label"), ("hare", "label")]
+    text = f"file,{header},verified / a.jpg,hare,yes / b.jpg,fox,hare"
+    assert said(table(tmp_path, text)) == [("hare", "label")] * 2
+
+
+def test_spaces_part_labels_only_where_the_words_stand_alone_or_tags_are_asked_for(tmp_path):
+    text = "image_name,tags / 1,haze primary / 2,clear primary water"
+    lists = [["haze", "primary"], ["clear", "primary", "water"]]
+    assert tags(table(tmp_path, text + " / 3,clear / 4,primary"))[:2] == lists
+    assert tags(table(tmp_path, text, tags=True)) == lists
+    assert "as tags" in table(tmp_path, text).notes[0]
+    text = "file,labels / 1,red fox / 2,fox / 3,red deer"
+    assert said(table(tmp_path, text))[0] == ("red fox", "label")
