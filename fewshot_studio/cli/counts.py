@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.console import showing_progress
+from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv
 from fewshot_studio.staging import new_file
@@ -18,7 +18,10 @@ def counts(
     where: Annotated[str, typer.Option(help="Count only what this search finds.")] = "",
     plot: Annotated[Path | None, typer.Option(help="An SVG file to draw them in.")] = None,
 ) -> None:
-    """Print each class's units, images and individuals as CSV. Suggestions count too."""
+    """Print each class's units, images and individuals as CSV. Suggestions count too.
+
+    The column "unchecked" says how many of the units have only a suggested or accepted class.
+    """
     with Project.open(project) as opened, showing_progress() as progress:
         opened.collection.read_captures(progress)
         tallies = opened.collection.tally(by, where)
@@ -26,3 +29,5 @@ def counts(
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")
     sys.stdout.write(as_csv(tallies, by))
+    if any(tally.unchecked for tally in tallies):
+        note("“unchecked” counts the units whose class is a guess that nobody has looked at.")

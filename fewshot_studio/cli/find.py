@@ -10,10 +10,12 @@ from fewshot_studio.project import Project
 
 def find(
     project: Annotated[Path, typer.Argument(help="A project file.")],
-    query: Annotated[str, typer.Argument(help="Such as 'not class:empty is:night'.")] = "",
+    query: Annotated[
+        list[str] | None, typer.Argument(help="Such as: not class:empty is:night")
+    ] = None,
     order: Annotated[str | None, typer.Option(help="The field to sort by.")] = None,
 ) -> None:
     """Print the images that match a search by field, class, tag or note."""
     with Project.open(project) as opened:
-        for path in opened.collection.find(query, order):
+        for path in opened.collection.find(" ".join(query or ()), order):
             print(path)

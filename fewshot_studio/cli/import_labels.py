@@ -38,6 +38,11 @@ def import_labels(
     ] = None,
 ) -> None:
     """Read labels into a project, as one undo step. Rows that match no image are listed."""
+    if not project.exists():
+        raise InputError(
+            f"There is no project at {project}. Make one from a folder of images with: "
+            f"fewshot-studio embed {project} IMAGES"
+        )
     with Project.open(project) as opened, showing_progress() as progress:
         with naming_flags():
             preview = opened.exchange.preview(

@@ -38,6 +38,7 @@ def test_import_then_export(run, tmp_path):
         (b"", "export p.fewshot out --format pdf", "no format"),
         (b"", "export p.fewshot out --format folders", "no image has a class"),
         (b"", "import-labels p.fewshot nothing.csv", "no file"),
+        (b"", "import-labels q.fewshot a.csv", "embed q.fewshot"),
         (b"file,class\nred-0.png,f\xf6x\n", "import-labels p.fewshot b.csv", "--encoding"),
         (b"file,a,b\nred-0.png,1,2\n", "import-labels p.fewshot b.csv", "--label-column"),
         (b"file,class\ngone.png,fox\n", "import-labels p.fewshot b.csv", "gone.png"),
@@ -48,3 +49,9 @@ def test_a_mistake_gives_one_line_and_a_failing_status(content, command, cause, 
     status, said = run(command)
     assert (status, len(said.splitlines())) == (1, 1)
     assert cause in said
+
+
+def test_find_takes_several_words(run, capsys):
+    assert cli.run(["find", "p.fewshot", "not", "red", "not", "blue"]) == 0
+    [found] = capsys.readouterr().out.splitlines()
+    assert found.endswith("green-0.png")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
@@ -188,3 +189,61 @@ def test_near_duplicates_stay_on_one_side_of_the_split(tmp_path):
         for side in ("train", "val")
     )
     assert (len(train), len(val), train & val) == (24, 6, set())
+
+
+def save_again(path):
+    with Image.open(path) as image:
+        image.copy().save(path, compress_level=1)
+
+
+def test_an_export_embeds_an_example_that_was_saved_again(busy, tmp_path):
+    before = exported(busy, tmp_path / "a.csv")
+    save_again(tmp_path / "photos/blue-0.png")
+    after = exported(busy, tmp_path / "b.csv")
+    assert after["blue-0.png"]["sha256"] != before["blue-0.png"]["sha256"]
+    assert after["blue-1.png"] == before["blue-1.png"]
+
+
+def test_an_export_follows_renames_reports_missing_files_and_adds_nothing(busy, tmp_path):
+    photos = tmp_path / "photos"
+    (photos / "blue-0.png").rename(photos / "z.png")
+    (photos / "green-0.png").rename(photos / "blue-0.png")
+    write_image(photos / "new.png", seed=77)
+    rows = exported(busy, tmp_path / "a.csv")
+    assert (len(rows), rows["z.png"]["label"], rows["blue-0.png"]["label"]) == (6, "blue", "green")
+    (photos / "red-0.png").unlink()
+    assert "missing: 1 image" in busy.export(tmp_path / "b.csv").notes[0]
+    (photos / "z.png").rename(photos / "y.png")
+    assert "renamed: 1 image. Missing: 1 image." in busy.collection.whats_new().summary()
+
+
+def test_an_edited_row_finds_its_picture_after_it_was_saved_again(busy, tmp_path):
+    text = busy.export(tmp_path / "a.csv").path.read_text()
+    save_again(tmp_path / "photos/blue-0.png")
+    busy.import_labels(table(tmp_path, text.replace("blue-0.png,blue", "blue-0.png,sky")))
+    assert by_name(busy.labels())["blue-0.png"] == "sky"
+
+
+def test_an_edit_is_taken_back_by_its_own_file_and_not_by_another_copy(busy, tmp_path):
+    text = busy.export(tmp_path / "a.csv").path.read_text()
+    other = text.replace("green-0.png,green", "green-0.png,leaf")
+
+    def blue_after(name, text):
+        (tmp_path / name).write_text(text)
+        busy.import_labels(tmp_path / name)
+        return by_name(busy.labels())["blue-0.png"]
+
+    assert blue_after("b.csv", text.replace("blue-0.png,blue", "blue-0.png,sky")) == "sky"
+    assert blue_after("a.csv", text) == "sky"
+    assert blue_after("colleague.csv", text.replace("red-1.png,'=red", "red-1.png,x")) == "sky"
+    assert blue_after("b.csv", text) == "blue"
+    assert blue_after("c.csv", other.replace("blue-0.png,blue", "blue-0.png,sea")) == "sea"
+    assert blue_after("d.csv", other) == "blue"
+
+
+def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):
+    for n, site in enumerate(("north", "south")):
+        path = write_image(tmp_path / f"cams/{site}/1.png", seed=n)
+        project.add_images(tmp_path / "cams")
+        project.import_labels(table(tmp_path, f"site,habitat\n{site},bog\n"))
+        assert project.collection.find(f"site:{site} habitat:bog") == [path]

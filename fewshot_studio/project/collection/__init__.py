@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -244,10 +244,16 @@ class Collection:
     def whats_new(self, progress: OnProgress | None = None) -> News:
         """Take in and embed what has been put in the project's folders, and say what it is."""
         first_new = self._store.catalog.size
-        self._project.rescan(progress)
+        files = self._project.rescan(progress)
         if self._project.encoder:
             self._project.embed(progress)
-        return news(self._project.embedder, self._store, first_new, self.classes(progress))
+        found = news(self._project.embedder, self._store, first_new, self.classes(progress))
+        return replace(
+            found,
+            relinked=len(files.relinked),
+            changed=len(files.changed),
+            missing=len(files.missing),
+        )
 
     def tally(self, by: str | None = None, where: str = "") -> list[Tally]:
         """The units of each class, for each value of the field `by`. Suggestions count too."""

@@ -29,15 +29,19 @@ class News:
     """About how many of the new images look unlike the examples."""
     videos: int
     """The videos in the project's folders. They are not read."""
+    relinked: int = 0
+    changed: int = 0
+    missing: int = 0
 
     @property
     def looks_unlike(self) -> bool:
         return self.unlike >= max(_WARN_FROM * self.images, 3)
 
     def summary(self) -> str:
-        parts = [
-            f"Found {counted(self.images, 'new image')}." if self.images else "Nothing is new."
-        ]
+        files = {"Moved or renamed": self.relinked, "Edited": self.changed, "Missing": self.missing}
+        moves = [f"{what}: {counted(count, 'image')}." for what, count in files.items() if count]
+        nothing = "No image is new." if moves else "Nothing is new."
+        parts = [f"Found {counted(self.images, 'new image')}." if self.images else nothing]
         if self.classes:
             common = sorted(self.classes.items(), key=lambda item: -item[1])
             listed = ", ".join(f"{count:,} {name}" for name, count in common[:5])
@@ -50,7 +54,7 @@ class News:
             )
         if self.videos:
             parts.append(f"{counted(self.videos, 'video was', 'videos were')} not read.")
-        return " ".join(parts)
+        return " ".join(parts + moves)
 
 
 def news(embedder: Embedder, store: Store, first_new: int, classes: Ints) -> News:

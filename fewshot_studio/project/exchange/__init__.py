@@ -8,6 +8,7 @@ import numpy as np
 from fewshot_studio import exchange
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, ReadOptions
+from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress, ignore_progress
@@ -57,7 +58,11 @@ class Exchange:
         exchange.check_export(Path(target), format, val_share)
         kind = exchange.FORMATS[format]
         exporting.chosen_images(store.catalog, wanted := include or kind.include)
-        ingest.check_files(store, ingest.AddReport(), progress)  # Names may have been swapped.
+        had_vector = np.flatnonzero(project.embedder.embedded())
+        checked = scans.follow(store, progress)  # Files may have been renamed or saved again.
+        notes = []
+        if wanted != "labels" or format == "ultralytics":
+            notes += exporting.embed_again(project, had_vector, checked.added, progress)
         catalog = store.catalog
         among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
         chosen = exporting.chosen_images(catalog, wanted)
@@ -76,7 +81,13 @@ class Exchange:
         )
         report = exchange.write(records, Path(target), format, options, progress)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
-        report.notes += records.notes
+        if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
+            [first] = store.files.paths(lost[:1])
+            notes.append(
+                f"Listed although the file is missing: {counted(len(lost), 'image')}, such as "
+                f"{first}. Add the folder that it moved to, and it is found by content."
+            )
+        report.notes += [*notes, *records.notes]
         report.notes += [*units.units_of(store).warnings, *map(str, true_bounds(store))]
         if wanted == "suggestions":
             report.notes += exporting.unembedded_note(project, chosen)
@@ -104,7 +115,9 @@ class Exchange:
         identity = str(store.settings.get("id"))
         options = ReadOptions(file_column, label_column, encoding, min_confidence, tags, identity)
         labels = exchange.read(Path(path), options)
-        return importing.preview(store, labels, progress or ignore_progress)
+        found = importing.preview(store, labels, progress or ignore_progress)
+        found.path = absolute(path)
+        return found
 
     def import_labels(
         self,

@@ -1,17 +1,19 @@
 """A project's images as records for the writers."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.engine import duplicates
-from fewshot_studio.errors import InputError
+from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
 from fewshot_studio.exchange.records import COLUMNS, UNIT_CLASS, Block
+from fewshot_studio.images import Source
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress
@@ -107,6 +109,28 @@ class Records:
             )
             labels = self._label(run)
             yield [paths, labels, *figures, hashes, *bound, labels, *extras]
+
+
+def embed_again(
+    project: "Project", had_vector: Ints, added: list[Path], progress: OnProgress
+) -> list[str]:
+    """Embed the examples that lack it, and what a check of the files changed. Returns notes."""
+    store, embedder = project.store, project.embedder
+    is_due = store.catalog.labelled.copy()
+    is_due[had_vector] = is_due[store.files.find([Source.parse(path) for path in added])] = True
+    is_due &= store.catalog.present & ~store.catalog.missing
+    due = np.flatnonzero(is_due)
+    if not any(embedder.spaces()) or embedder.embedded()[due].all():
+        return []
+    try:
+        reasons = [
+            why
+            for _, why in embedder.embed(progress, leave=np.flatnonzero(~is_due).tolist()).skipped
+        ]
+    except StudioError as error:
+        reasons = [str(error)]
+    left = counted(int((~embedder.embedded()[due]).sum()), "image")
+    return [f"Could not be embedded, and so not learnt from: {left}. {why}" for why in reasons[:1]]
 
 
 def unembedded_note(project: "Project", ids: Ids) -> list[str]:

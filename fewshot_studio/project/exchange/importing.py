@@ -1,6 +1,7 @@
 """Matched rows into the project, as one undo step."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
@@ -11,7 +12,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.records import STATUSES
 from fewshot_studio.exchange.spelling import join_spellings
-from fewshot_studio.images import Source
+from fewshot_studio.images import Source, UnreadableImage, likeness
 from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
@@ -24,12 +25,15 @@ from fewshot_studio.project.library.ingest import (
     check_files,
     unsettled,
 )
-from fewshot_studio.store import Standing, Store
+from fewshot_studio.store import Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER, TAKEN
 from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
+
+_IMPORTED_FROM = "imported from"
+"""The setting that holds, for each label file, the steps in which it changed a class."""
 
 
 @dataclass
@@ -38,6 +42,7 @@ class ImportPreview:
 
     file: LabelFile
     matches: list[Match]
+    path: Path | None = None
 
     @property
     def notes(self) -> list[str]:
@@ -136,6 +141,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
                 names[row.label] = _checked(row.label)
             row.label, problem = names[row.label]
             row.problem = row.problem or problem
+    _follow_retouches(store, labels.rows, known)
     if labels.is_by_site:
         labels.rows = [each for row in labels.rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
@@ -187,7 +193,13 @@ def apply(
         ]
         surest = {image: (source, min(by_source[source], key=_doubt)) for image, source in found}
         if preview.file.label_column and not preview.file.as_tags:
-            _write_labels(edit, surest, unverified, suggestions, rereading, report)
+            imported, path = store.settings.get(_IMPORTED_FROM, {}), str(preview.path)
+            is_ours = any(row.untouched or row.sha256 for _, row in surest.values())
+            revised = _revised(edit, surest, imported.get(path, [])) if is_ours else set()
+            _write_labels(edit, surest, revised, unverified, suggestions, rereading, report)
+            if is_ours and preview.path and report.changed:
+                steps = [*imported.get(path, []), edit.step]
+                store.settings.update({_IMPORTED_FROM: {**imported, path: steps}})
         if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
             _read_captures(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
@@ -206,14 +218,55 @@ def _read_captures(store: Store, progress: OnProgress) -> None:
         progress(step)
 
 
+def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | None]) -> None:
+    """Give an exported row its file's present hash, if the file still shows that picture."""
+    current = set(known.values())
+    stale = [(row, row.sha256) for row in rows if row.sha256 and row.sha256 not in current]
+    signatures = store.files.signatures.get([sha256 for _, sha256 in stale])
+    for row, sha256 in stale:
+        if sha256 in signatures and (path := Source.parse(row.name).path) in known:
+            with suppress(UnreadableImage):
+                if likeness.is_same_picture(signatures[sha256], path):
+                    row.sha256 = known[path]
+
+
+def _revised(edit: Edit, rows: dict[int, tuple[Source, Row]], steps: list[int]) -> set[int]:
+    """The images that have their class from an earlier version of this file.
+
+    A row that is back at its exported class takes that version's edit back. A colleague's copy of
+    the same export must not. So the version was imported from the same path, in one of `steps`,
+    or else this file makes no new edit and repeats at least as many as it takes back.
+    """
+    catalog = edit.catalog
+    ids = np.array([image for image in rows if image < catalog.size], np.int64)
+    ids = ids[catalog.current_row[ids] >= 0]
+    last = catalog.history[catalog.current_row[ids]]
+    last = last[last["origin"] == Origin.IMPORT]
+    edits = {image for image, (_, row) in rows.items() if row.label and not row.untouched}
+    votes: Counter[int] = Counter()
+    for image, step in zip(last["image"].tolist(), last["step"].tolist(), strict=True):
+        row, held = rows[image][1], catalog.classes.get(int(catalog.class_id[image]))
+        if held and held.name == row.label:
+            votes[step] += image in edits
+            edits.discard(image)
+        else:
+            votes[step] -= 1
+    earlier = {*steps, *(step for step, vote in votes.items() if vote >= 0 and not edits)}
+    return set(last["image"][np.isin(last["step"], list(earlier))].tolist())
+
+
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
     """A site's row, once for each image that has the site as a field, or else as a folder."""
     header, site = (labels.file_column or "").casefold(), row.name.strip().casefold()
     named = [name for name in store.fields.given() if name.casefold() == header]
-    column = store.fields.column(named[0] if named else FOLDER)
-    fits = [site in ([text] if named else text.split("/")) for text in column.folded.tolist()]
-    present = store.catalog.present
-    ids = np.flatnonzero(column.spread(np.array(fits, bool), False)[: len(present)] & present)
+    present, folders = store.catalog.present, store.fields.column(FOLDER)
+    below = [site in text.split("/") for text in folders.folded.tolist()]
+    fits = folders.spread(np.array(below, bool), False)[: len(present)]
+    for column in map(store.fields.column, named[:1]):
+        given = column.spread(column.folded == site, False)[: len(present)]
+        fits = np.where(column.codes[: len(present)] >= 0, given, fits)
+    ids = np.flatnonzero(fits & present)
+    row.fields = {named[0] if named else labels.file_column or "": row.name.strip(), **row.fields}
     if row.problem or not len(ids):
         return [replace(row, problem=row.problem or "No image has this as a folder or a field.")]
     return [replace(row, names=(str(path),)) for path in store.files.paths(ids)]
@@ -239,6 +292,7 @@ def _doubt(row: Row) -> int:
 def _write_labels(
     edit: Edit,
     rows: dict[int, tuple[Source, Row]],
+    revised: set[int],
     unverified: bool,
     suggestions: bool,
     rereading: bool,
@@ -254,7 +308,7 @@ def _write_labels(
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
-            batches[standing, row.untouched][image] = row.label
+            batches[standing, row.untouched and image not in revised][image] = row.label
     made = set()
     for (standing, exported), batch in batches.items():
         names = list(batch.values())
@@ -267,7 +321,9 @@ def _write_labels(
             elif fate != Fate.TAKEN:
                 kept = f"labelled “{before.name}”" if before else "without a class"
                 since = "has since been" if fate == Fate.OVERRULED else "is already"
-                report.skip(row, f"The image {since} {kept}, and stays so.")
+                is_stale = exported and fate == Fate.OVERRULED
+                hint = " To insist, empty the row's exported_label." if is_stale else ""
+                report.skip(row, f"The image {since} {kept}, and stays so.{hint}")
             else:
                 made.add(name)
                 report.labelled.append(source.address)

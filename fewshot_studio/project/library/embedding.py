@@ -110,15 +110,20 @@ class Embedder:
         return encoders.embed_joined(list(self.parts().values()), scaled, progress)
 
     def embed(
-        self, progress: OnProgress, machine: Machine | None = None, current: bool = False
+        self,
+        progress: OnProgress,
+        machine: Machine | None = None,
+        current: bool = False,
+        leave: Sequence[int] = (),
     ) -> EmbedReport:
         """Examples first. Images that another process adds meanwhile are embedded too.
 
         Stored embeddings stay in use until new ones are needed beside them, or `current` is set.
         Then, if the encoder or the scale of the images has changed, all are made again.
+        The images in `leave` are not embedded.
         """
         report, machine = EmbedReport(), machine or Machine()
-        failed: list[int] = []
+        failed = list(leave)
         reread: set[int] = set()
         loaded: dict[str, Space] = {}
         done = measured = 0

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.images import Source
+from fewshot_studio.errors import ProjectError
+from fewshot_studio.images import Source, UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
-from fewshot_studio.project.library.ingest import AddReport, Examined, Intake, check_files
+from fewshot_studio.project.library.ingest import (
+    AddReport,
+    Examined,
+    Intake,
+    check_files,
+    missing_paths,
+)
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import MISSING
 from fewshot_studio.store import Catalog, Origin, Standing, Store
@@ -43,6 +51,8 @@ class Scan:
     """Whether undoing the step also takes the images out of the project."""
     restore: bool = True
     """Whether images that the user removed, or whose adding was undone, come back."""
+    only: Callable[[Path], bool] | None = None
+    """Which files to take, if not all."""
 
     @property
     def makes_examples(self) -> bool:
@@ -81,18 +91,42 @@ def add_new(store: Store, paths: Sequence[Path], progress: OnProgress) -> AddRep
 
 def rescan(store: Store, progress: OnProgress) -> AddReport:
     """Take in new files under the folders that were added, then check the known ones."""
-    unwanted = store.files.abandoned_roots(store.catalog.present)
-    folders = {
-        path for root, path in store.files.roots.whole_folders().items() if root not in unwanted
-    }
-    items = [Item(folder) for folder in sorted(folders) if is_folder(folder)]
-    report = run(store, Scan(items, restore=False), progress)
+    report = run(store, Scan(_watched(store), restore=False), progress)
     check_files(store, report, progress)
     gone = [
         path for path, _ in store.files.skipped() if not os.path.lexists(Source.parse(path).path)
     ]
     store.files.note_skipped([(path, MISSING) for path in report.missing], gone)
     return report
+
+
+def follow(store: Store, progress: OnProgress) -> AddReport:
+    """Check the known files, and look for the missing ones in the folders. Takes no new image."""
+    check_files(store, report := AddReport(), progress)
+    missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
+    lost = [image.fingerprint for image in missing if image.fingerprint]
+    sizes, hashes = {each.size for each in lost}, {each.sha256 for each in lost}
+
+    def is_lost(path: Path) -> bool:
+        try:
+            return path.stat().st_size in sizes and content_hash(path) in hashes
+        except (OSError, UnreadableImage):
+            return False
+
+    if lost:
+        with suppress(ProjectError):  # A read-only project can still be read.
+            scan = Scan(_watched(store), restore=False, only=is_lost)
+            report.relinked += run(store, scan, progress).relinked
+        report.missing = missing_paths(store)
+    return report
+
+
+def _watched(store: Store) -> list[Item]:
+    unwanted = store.files.abandoned_roots(store.catalog.present)
+    folders = {
+        path for root, path in store.files.roots.whole_folders().items() if root not in unwanted
+    }
+    return [Item(folder) for folder in sorted(folders) if is_folder(folder)]
 
 
 def enqueue(store: Store, wanted: Wanted, origin: Origin = Origin.PERSON) -> None:
@@ -146,6 +180,8 @@ def _dequeue(store: Store, step: int) -> None:
 
 def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
     groups = yield from listing(store, scan.items, report, only_new=not scan.restore)
+    if only := scan.only:
+        groups = [replace(g, sources=[s for s in g.sources if only(s.path)]) for g in groups]
     total = sum(len(group.sources) for group in groups)
     if scan.origin is Origin.IMPORT:
         groups = [replace(group, class_id=_class_before(store, group)) for group in groups]
