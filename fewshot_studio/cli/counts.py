@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.cli.console import showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv
 from fewshot_studio.staging import new_file
@@ -29,5 +29,3 @@ def counts(
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")
     sys.stdout.write(as_csv(tallies, by))
-    if any(tally.unchecked for tally in tallies):
-        note("“unchecked” counts the units whose class is a guess that nobody has looked at.")
