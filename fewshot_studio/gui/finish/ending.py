@@ -20,7 +20,9 @@ class Ending(QWidget):
         super().__init__()
         self._workspace, self._finish = workspace, finish
         self.promise, self.detail = label(role="title", wrap=True), label(role="muted", wrap=True)
-        self.counts = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.counts = QTreeWidget()
+        self.counts.setRootIsDecorated(False)
+        self.counts.setUniformRowHeights(True)
         self.counts.setAccessibleName("The count of each class")
         self.counts.setHeaderLabels(["Class", "In the table", "Truly, at least", "At most"])
         self.counts.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)

@@ -28,7 +28,8 @@ class TermsDialog(QDialog):
         self.max_error = _share("Wrong images, at most", 0.1, 50, terms.max_error)
         self.confidence = _share("With a confidence of", 50, 99.9, terms.confidence)
         classes = finish.session.catalog.classes
-        self.limits_misses = QCheckBox("Missed images of", enabled=bool(classes))
+        self.limits_misses = QCheckBox("Missed images of")
+        self.limits_misses.setEnabled(bool(classes))
         self.missed_class, self.most_missed = (
             QComboBox(),
             QSpinBox(prefix="at most ", maximum=10**6),

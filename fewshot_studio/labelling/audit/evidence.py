@@ -108,7 +108,8 @@ class Evidence:
         self.outdated = 0
         """How many of those had a class that has since gone or been split."""
         self.accounts = [self.blank_account(0)]
-        answered, worth = [facts.answered_at[each.asked] >= each.time for each in rounds], [[0]]
+        answered = [facts.answered_at[each.asked] >= each.time for each in rounds]
+        worth = [np.zeros(1, np.int64)]
         for each, given in zip(rounds, answered, strict=True):
             waits = ~given & facts.unsure[each.asked] & (each.account == rounds[-1].account)
             self.waiting += each.asked[waits].tolist()
@@ -125,8 +126,8 @@ class Evidence:
             left -= len(counted)
 
     def blank_account(self, number: int) -> Account:
-        size = len(self.facts.table)
-        return Account(number, self._risk * share_of_risk(number), *np.zeros((2, size)), [])
+        exposure, refuted = np.zeros((2, len(self.facts.table)))
+        return Account(number, self._risk * share_of_risk(number), exposure, refuted, [])
 
     def most_wrong(self, among: Bools | None = None) -> int:
         """The most images of the table, or of those `among` it, that can be wrong."""
