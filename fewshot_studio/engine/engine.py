@@ -193,6 +193,7 @@ class Engine:
                 examples,
                 examples.seen_in(self.placed, units.weights),
                 units.seen_in(self.placed, units.number[self._pool_sample]),
+                is_cored=self.study.whole.is_cored,
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
                 refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],

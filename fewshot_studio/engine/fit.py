@@ -13,7 +13,8 @@ from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-_SHARES_SPREAD, _CHANCE_LOPSIDED = 5, 2
+_SHARES_SPREAD = 5
+_PROOF_NEEDED, _PROOF_IF_CORED = 8, 1
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,14 @@ class Fit:
     labels are no random sample.
     """
 
-    def __init__(self, examples: Floats, classes: Ints, weights: Floats) -> None:
+    def __init__(self, examples: Floats, classes: Ints, weights: Floats, is_cored: bool) -> None:
         self.examples, self.classes, self.weights = examples, classes, weights
+        self.is_cored = is_cored
         self.count = count = int(classes.max()) + 1
         self._gain = gain = ridge_gain(examples, weights)
         known = gain.sum(axis=0)
         unexplained = 1 - examples @ known
-        says = _says_in_shares(weights * unexplained / NOISE, classes)
+        says = _says_in_shares(weights * unexplained / NOISE, classes, is_cored)
         leverage = np.einsum("nw,nw->n", examples, gain) + says * unexplained
         self._leverage = np.minimum(leverage, 0.999)
         shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
@@ -71,15 +73,17 @@ class Fit:
         return self._gain @ feature
 
 
-def _says_in_shares(says: Floats, classes: Ints) -> Floats:
+def _says_in_shares(says: Floats, classes: Ints, is_cored: bool) -> Floats:
     """How much each label counts in the classes' shares. An even split has the rest.
 
     `says` are the weights of generalised least squares. They are heeded as far as they point to a
-    lopsided pool: among classes of like size, an intercept would only follow the noise.
+    lopsided pool: among classes of like size, an intercept would only follow the noise. That
+    takes less proof where the pool `is_cored`, and so looks lopsided before any label.
     """
     total = max(float(says.sum()), 1e-6)
     lopsided = float(np.square(np.bincount(classes, says) / total - 1 / (classes.max() + 1)).sum())
-    spread = _SHARES_SPREAD * max(lopsided - _CHANCE_LOPSIDED / total, 0)
+    needed = _PROOF_IF_CORED if is_cored else _PROOF_NEEDED
+    spread = _SHARES_SPREAD * max(lopsided - needed / total, 0)
     return says * spread / (1 + total * spread)
 
 

@@ -36,6 +36,7 @@ class Judge:
         biased: Ints,
         blind: Ints,
         refused: Placed,
+        is_cored: bool,
     ) -> None:
         self.examples = examples
         self.held = held = np.setdiff1d(np.flatnonzero(examples.is_checkable), biased)
@@ -44,7 +45,7 @@ class Judge:
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
         sample = pool.joined(share)
-        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights)
+        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, is_cored)
         # A class's only example is always missed when left out, as classes not yet met will be.
         tested = np.setdiff1d(np.arange(len(examples)), biased) if self.measured else held
         self.calibration = calibrate(

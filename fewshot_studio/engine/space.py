@@ -50,6 +50,8 @@ class Space:
     """Nearly all the images lie within this distance of the mean."""
     nearness: float
     """Within this distance of the mean, an embedding's direction from it is mostly noise."""
+    is_cored: bool
+    """Whether most images lie that near, as when one class fills most of the pool."""
     basis: Floats
     """(d + 1, b): the directions in which the sample varies."""
     damping: Floats
@@ -96,8 +98,9 @@ class Space:
         np.minimum.at(bars, stack[~is_anchor], likeness[~is_anchor] - 1e-4)
         (smoothed, slack), unset = _smoothed(anchors, links), np.zeros(0, np.float32)
         space = cls(
-            mean, float(far), nearness, basis, damping, np.flatnonzero(is_anchor), anchors,
-            smoothed, bars, landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
+            mean, float(far), nearness, bool(nearness > usual), basis, damping,
+            np.flatnonzero(is_anchor), anchors, smoothed, bars,
+            landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
         )  # fmt: skip
 
         chosen = np.argsort(~is_anchor, kind="stable")[: max(min(len(anchors), 4000), _LANDMARKS)]
