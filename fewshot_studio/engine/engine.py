@@ -151,7 +151,7 @@ class Engine:
         head = rows[most_telling(candidates, weights, known.astype(np.float32), planned)]
         if len(head) == count:
             return head
-        priority = need / np.sqrt(np.sqrt(draws))
+        priority = (need / np.sqrt(np.sqrt(draws))).astype(np.float32)
         priority[head] = 0
         rest, _ = shortlist(priority, np.ones(len(draws)), count)
         rest = rest if len(rest) >= count - len(head) else np.flatnonzero(priority)
@@ -201,7 +201,9 @@ class Engine:
 
         found = judge(units)
         if units.joins_any and labels.background in self.classes and len(self.classes) > 1:
-            emptiness = found.score_for(self.classes.searchsorted(labels.background), self.placed)
+            emptiness = found.score_for(
+                int(self.classes.searchsorted(labels.background)), self.placed
+            )
             units = units.led_by_lowest(emptiness)
             found = judge(units)
         return found, units

@@ -43,10 +43,12 @@ class Novelty:
             left_out = 1 - (1 - examples[held] @ near) / (1 - leverage)
             own = self._familiarity(fit.held_out(held).max(axis=1), left_out)
             allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
-            bar = min(own.mean() - allowance * own.std(), np.quantile(own, _FALSE_ALARMS))
+            bar = min(
+                float(own.mean() - allowance * own.std()), float(np.quantile(own, _FALSE_ALARMS))
+            )
         if len(pool):
             others = self._familiarity(fit.scores(pool).max(axis=1), pool @ near)
-            bar = max(bar, np.quantile(others, _FALSE_ALARMS, method="lower") - 1e-4)
+            bar = max(bar, float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4)
         self._bar = float(min(bar, _CLEARLY_LIKE))
 
     def __call__(self, score: Floats, products: Floats, remoteness: Floats) -> Floats:
@@ -55,7 +57,7 @@ class Novelty:
         shortfall += 2 * np.maximum(products[:, 1] - 0.1, 0)
         # Features keep only directions, so they miss how far from the pool a stray image lies.
         shortfall += 10 * remoteness * np.maximum(_SURE_SCORE - score, 0)
-        return 0.5 + 0.5 * np.tanh(2.5 * shortfall)
+        return (0.5 + 0.5 * np.tanh(2.5 * shortfall)).astype(np.float32, copy=False)
 
     def _familiarity(self, score: Floats, near: Floats) -> Floats:
-        return (score - 1 / self._classes + near) / 2
+        return ((score - 1 / self._classes + near) / 2).astype(np.float32, copy=False)

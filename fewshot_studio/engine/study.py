@@ -64,7 +64,7 @@ class Placed:
     def merged(self, numbers: Ints, weights: Floats) -> "Placed":
         """A row for each of `numbers`, from 0 up: the weighted mean of those that have it."""
         firsts = np.unique(numbers, return_index=True)[1]
-        shares = weights / np.bincount(numbers, weights)[numbers]
+        shares = (weights / np.bincount(numbers, weights)[numbers]).astype(np.float32)
         whole, detail = (
             sums_by(numbers, f, len(firsts), shares) for f in (self.whole, self.detail)
         )

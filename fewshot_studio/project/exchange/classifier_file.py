@@ -52,7 +52,7 @@ def export_classifier(project: "Project", target: Path, progress: OnProgress) ->
     rows = np.argsort(engine.placed.draws)[:_COMPARED]
     embeddings, contents = project.assist.studied.embeddings, project.assist.studied.contents[rows]
     vectors, patches = embeddings.vectors(contents), embeddings.patches(contents)
-    features = patches and patches.features
+    features = patches.features if patches else None
     best = engine.classes[heads.best_classes(head, vectors, features)]
     agreed = best == engine.outlook_of(vectors, features).best
     with_patches = embeddings.patch_space if heads.reads_patches(engine) else None

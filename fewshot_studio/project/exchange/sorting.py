@@ -78,7 +78,9 @@ def _judged(
         found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
-            outlook = engine.outlook_of(found.vectors, found.patches and found.patches.features)
+            outlook = engine.outlook_of(
+                found.vectors, found.patches.features if found.patches else None
+            )
             for row, place in enumerate(found.places):
                 name = classes[int(outlook.best[row])].name
                 path = chunk[place].path

@@ -43,9 +43,8 @@ def explain(project: Project, image: int) -> Account | None:
     else:
         told = auto.explanation(engine, engine.seen(np.array([row])), rows)
     # Stand-ins come after the examples, and are not shown.
-    scores, clusters = (
-        e if e is None else e[: len(rows)] for e in (told.example_scores, told.clusters)
-    )
+    scores = None if told.example_scores is None else told.example_scores[: len(rows)]
+    clusters = None if told.clusters is None else told.clusters[: len(rows)]
     return Account(
         image,
         project.method if engine.other else "auto",

@@ -75,7 +75,7 @@ class Studied:
         contents = catalog.content_id[: len(covered)]
         if not len(ids):
             return cls(embeddings, ids, ids, "", None)
-        is_growing = (catalog.present & ~catalog.missing)[: len(covered)][~covered].any()
+        is_growing = bool((catalog.present & ~catalog.missing)[: len(covered)][~covered].any())
         sample = ids[_sample(embeddings, contents[ids], is_growing)]
         links = links_for(len(sample), classes)
         recipe = studies.VERSION, embeddings.spaces, embeddings.patch_space, links
@@ -116,7 +116,7 @@ class Studied:
             rows = slice(start + part.start, start + part.stop)
             patches = self.embeddings.patches(self.contents[rows])
             vectors = self.embeddings.vectors(self.contents[rows])
-            room[rows] = study.place(vectors, patches and patches.features)
+            room[rows] = study.place(vectors, patches.features if patches else None)
         self.placed = room[:count]
 
 
@@ -152,7 +152,9 @@ def _study(
         cached = feature_cache.load(store.path, _cache_key(key, study))
         return study, cached if cached and _fits(embeddings, study, *cached) else _NOTHING
     patches = embeddings.patches(contents)
-    study, placed = Study.learn(embeddings.vectors(contents), patches and patches.features, links)
+    study, placed = Study.learn(
+        embeddings.vectors(contents), patches.features if patches else None, links
+    )
     if is_final and len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
             store.artifacts.put(_ARTIFACT, {"key": key}, study.to_bytes())

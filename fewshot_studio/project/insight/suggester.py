@@ -149,7 +149,7 @@ class Suggester:
     def _catch_up(self, progress: OnProgress) -> Engine:
         catalog = self._store.catalog
         embeddings, covered = Embeddings.in_use(self._store, self._embedder)
-        taught = np.count_nonzero(np.bincount(catalog.class_id[catalog.labelled]))
+        taught = int(np.count_nonzero(np.bincount(catalog.class_id[catalog.labelled])))
         studied = Studied.caught_up(self._studied, embeddings, covered, taught, progress)
         labels = self._labels(studied, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.
