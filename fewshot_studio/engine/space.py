@@ -16,7 +16,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, blocks, nearest, principal, unit
+from fewshot_studio.engine.arrays import (
+    Floats,
+    Ints,
+    blocks,
+    nearest,
+    principal,
+    ranks_within,
+    unit,
+)
 from fewshot_studio.engine.duplicates import reach_of, stack_leaders
 
 if TYPE_CHECKING:
@@ -79,7 +87,9 @@ class Space:
         leader = stack_leaders(sample, reach_of(sample))
         is_anchor = leader == np.arange(len(sample))
         links = min(links, links_for(int(is_anchor.sum()), 1))
-        mean = sample[is_anchor].mean(axis=0, dtype=np.float64).astype(np.float32)
+        # A tight class can pass for a few stacks, and must not lose its place in the mean.
+        counted = sample[ranks_within(leader) < _LOOK_ALIKES]
+        mean = counted.mean(axis=0, dtype=np.float64).astype(np.float32)
         # Repeats count once together. They stay, as what parts them may be a small animal.
         scale = np.bincount(leader)[leader, None].astype(np.float32) ** -0.5
         # A class that fills most of the pool lies around its mean, and the rest far out.
@@ -109,7 +119,8 @@ class Space:
         values, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
         kept = np.flatnonzero(values > 1e-3)[::-1][:width]
         mixing = (axes[:, kept] / np.sqrt(values[kept])).astype(np.float32)
-        centre = _kernel(drawn[is_anchor[chosen]], landmarks).mean(axis=0) @ mixing
+        counts = np.minimum(np.bincount(leader, minlength=len(sample)), _LOOK_ALIKES)[chosen]
+        centre = (counts / counts.sum()).astype(np.float32) @ _kernel(drawn, landmarks) @ mixing
         return replace(space, landmarks=landmarks, mixing=mixing, centre=centre)
 
     @property
