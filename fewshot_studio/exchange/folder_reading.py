@@ -176,7 +176,7 @@ class _Folder:
                 row.label = None
             return level
         header = table.label_column or ""
-        is_firm = header == FLAGS or known.CLASS.fullmatch(known.key(header))
+        is_firm = header == FLAGS or bool(known.CLASS.fullmatch(known.key(header)))
         is_firm = is_firm or table.format not in (known.PLAIN.title, keywords.TITLE)
         if is_firm and any(row.label and row.status in EXAMPLES for row in rows):
             return None

@@ -43,7 +43,8 @@ def marks_in(header: str, values: Collection[str]) -> Marks | None:
     elif known.VERIFIED.fullmatch(header) and values:
         marks = dict.fromkeys((*values, ""), "unverified")
         if "by" in header:  # It holds the name of whoever checked.
-            marks |= dict.fromkeys(filled, "label") | (marks_in("annotator", filled) or {})
+            by_whom = marks_in("annotator", filled) or {}
+            marks |= {v: by_whom.get(v, "label") for v in filled}
         marks |= {v: said for v in filled if (said := verdict(v))}
         marks |= {v: "none" for v in filled if "correct" in header and tick(v) is False}
     elif known.UNSURE.fullmatch(header):

@@ -207,8 +207,8 @@ class _LineReader:
         if n is not None and not self._columns.is_ours:
             values, plural = table.values(n), bool(known.PLURAL.fullmatch(table.keys[n]))
             has_one_row_each = len(table.values(self._columns.files[0])) == len(table.lines)
-            sure = self._as_tags and plural and has_one_row_each
-            separator = list_separator(values, plural or self._as_tags, sure)
+            are_lists = self._as_tags and has_one_row_each
+            separator = list_separator(values, plural or are_lists, plural and are_lists)
             are_codes = any(re.fullmatch(r"[A-Z]{2}|0\d+", v) for v in values - {"NA"})
             if table.dialect is known.PLAIN and not are_codes:
                 gaps.add("NA")  # As R writes an empty cell.

@@ -254,3 +254,5 @@ def test_spaces_part_labels_only_where_the_words_stand_alone_or_tags_are_asked_f
     assert "as tags" in table(tmp_path, text).notes[0]
     text = "file,labels / 1,red fox / 2,fox / 3,red deer"
     assert said(table(tmp_path, text))[0] == ("red fox", "label")
+    text = "file,label / 1,red fox / 1,deer / 2,fox / 3,red deer"
+    assert tags(table(tmp_path, text, tags=True))[:2] == [["red fox"], ["deer"]]

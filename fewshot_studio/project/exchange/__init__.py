@@ -116,7 +116,7 @@ class Exchange:
         options = ReadOptions(file_column, label_column, encoding, min_confidence, tags, identity)
         labels = exchange.read(Path(path), options)
         found = importing.preview(store, labels, progress or ignore_progress)
-        found.path = absolute(path)
+        found.path = absolute(Path(path))
         return found
 
     def import_labels(
