@@ -23,6 +23,7 @@ class Ending(QWidget):
         self.counts = QTreeWidget()
         self.counts.setRootIsDecorated(False)
         self.counts.setUniformRowHeights(True)
+        self.counts.setStyleSheet("QTreeView::item { padding: 2px 5px }")  # As its headings have.
         self.counts.setAccessibleName("The count of each class")
         self.counts.setHeaderLabels(["Class", "In the table", "Truly, at least", "At most"])
         self.counts.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)

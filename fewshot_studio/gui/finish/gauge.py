@@ -42,6 +42,7 @@ class Gauge(QWidget):
         finish, stage = self._finish, self._finish.stage
         rate, confidence = percent(finish.terms.max_error), percent(finish.terms.confidence)
         self.goal.setText(f"Goal: at most {rate} wrong, with {confidence} confidence")
+        self.goal.setVisible(finish.is_known)
         self.reached.setText(_reached(stage) if stage else "")
         left = stage.looks_left if stage else None
         self._bar.setVisible(bool(left))

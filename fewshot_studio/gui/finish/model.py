@@ -27,6 +27,8 @@ class Finish(QObject):
         super().__init__(workspace)
         self._workspace, self.session = workspace, workspace.session
         self.stage: Stage | None = None
+        self.is_known = False
+        """Whether the worker has said where the audit stands."""
         self.session.outlook_changed.connect(self._ask)
 
     @property
@@ -74,5 +76,5 @@ class Finish(QObject):
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
 
     def _take(self, stage: Stage | None) -> None:
-        self.stage = stage
+        self.stage, self.is_known = stage, True
         self.changed.emit()

@@ -18,6 +18,7 @@ class Summary(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        self._intake = workspace.intake
         self._session = workspace.session
         self.accuracy = button("", partial(workspace.run, "show.confusion"), "link")
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
@@ -56,4 +57,5 @@ class Summary(QWidget):
         }
         for part, is_shown in shown.items():
             part.setVisible(is_shown)
-        self.setHidden(not any(shown.values()))
+        # The images that have been read so far say little about the whole table.
+        self.setHidden(self._intake.is_busy or not any(shown.values()))

@@ -55,7 +55,7 @@ def _while_reading(assist: Adviser, passed: Ints, unread: Ints) -> Question:
     return Question(
         images[~np.isin(images, passed)][:_EARLY],
         "Teach the studio: which class is each of these?",
-        f"Corrections and checks follow once the other {len(unread):,} images have been read.",
+        "Corrections and checks follow once all the images have been read.",
     )
 
 
