@@ -37,7 +37,9 @@ class Workspace(QWidget):
         self.drops = Drops(self, self.intake)
         self.keys = Keys(actions, self)
         kinds = partial(self.pop_up, "Review")
-        self.question_view = QuestionView(session, self.arrangement, self.intake, kinds)
+        self.question_view = QuestionView(
+            session, self.arrangement, self.intake, kinds, partial(self.run, "answer.page")
+        )
         self.grid = self.question_view.grid
         self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "class.add"))
         self.inspector = Inspector(session)

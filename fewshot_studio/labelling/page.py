@@ -94,11 +94,11 @@ class Page:
     def rival(self, tile: int) -> int:
         """A class that looks likelier than the one that the tile shows, or -1."""
         known, ids = self._tiles[tile], np.array([tile])
-        if self.question.blind or known["answered"]:
+        if self.question.blind or self.question.tag or known["answered"]:
             return -1
-        is_held = known["is_kept"] and self._state.catalog.awaits_class(ids)[0]
-        rival = self._suggestions(ids)[0] if is_held else known["rival"]
-        return int(rival) if rival >= 0 and rival != self.proposals(ids)[0] else -1
+        [shown], is_guess = self.proposals(ids), self._state.catalog.awaits_class(ids)[0]
+        rival = self._suggestions(ids)[0] if is_guess else known["rival"]
+        return int(rival) if min(rival, shown) >= 0 and rival != shown else -1
 
     def chance(self, tile: int) -> float:
         """For a tag's question: the chance of yes that the tile shows, or NaN."""

@@ -82,7 +82,7 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
     lab.images.choose(Choice(tmp_path / "images"))
     page = lab.show_page("Side by side")
     settle(qtbot, workspace)
-    assert "needs 2 classes" in lab.images.problem
+    assert "has no class folders" in lab.images.problem
 
     lab.images.choose(Choice("labels"))
     page.shots.setValue(4)

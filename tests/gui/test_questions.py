@@ -59,6 +59,9 @@ def test_keys_label_what_was_meant(qtbot, show, tmp_path):
     strike(grid, Qt.Key.Key_3, "3")
     for _ in range(45):
         strike(grid, Qt.Key.Key_3, "3", repeat=True)
+    for kind in (QEvent.Type.KeyRelease, QEvent.Type.KeyPress):  # A repeat that Qt did not mark.
+        (event := QKeyEvent(kind, Qt.Key.Key_3, PLAIN, "3")).setTimestamp(1234)
+        QApplication.sendEvent(grid, event)
     assert new_labels() == ["cow"], "A key that is held down labels once"
     QTest.keyClicks(grid, "ab")
     assert new_labels() == ["cow", "ant", "bee"], "Two quick letters are two labels"
@@ -183,6 +186,7 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
 
     [doubted] = paths_of(workspace, workspace.arrangement.ids)
     _, (_, witnesses) = workspace.question_view.evidence.rows
+    assert not workspace.inspector.bars.isVisible(), "They would count the doubted label itself"
     assert {truth[path] for path in paths_of(workspace, witnesses)} == {truth[doubted]}
     key = workspace.session.catalog.find_class(truth[doubted]).key
     assert answer(key) == list({first, second} - {doubted})

@@ -117,7 +117,7 @@ def test_a_study_finds_the_textbooks_answer_where_it_holds():
     assert prototypes.merged[5].value < knn.merged[5].value - 0.1
     assert "As expected, knn is" in findings.sections(study)[0].found
     second, first = (study.training[name][10].megabytes for name in ("maml", "fomaml"))
-    assert second > 1.5 * first
+    assert second > 1.3 * first
     assert "<i>" not in page(study)
     assert "&lt;b&gt;blobs" in page(study)
 

@@ -190,7 +190,7 @@ class ExportDialog(QDialog):
         waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
         caution = "Each image is marked with how it got its class. No file is overwritten."
         if waiting and included == "suggestions":
-            caution += f"\nWithout a suggestion yet, and so a class: {counted(waiting, 'image')}."
+            caution += f"\n{counted(waiting, 'image')} will have no class: no suggestion is ready."
         self._caution.setText(caution)
 
 

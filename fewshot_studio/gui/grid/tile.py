@@ -53,7 +53,7 @@ def caption_of(session: Session, image: int) -> Caption:
     if proposal == UNLIKE_ANY:
         return Caption("Unlike any class", "notice", "Unlike any class")
     if (shown := catalog.classes.get(proposal)) is None:
-        waiting = "No suggestion" if session.outlook.embedded[image] else "Not read yet"
+        waiting = "No class is proposed" if session.outlook.embedded[image] else "Not read yet"
         return Caption(waiting, "plain", session.thumbnails.file(image).path.name)
     standing = Standing(catalog.standing[image] * (catalog.class_id[image] == shown.id))
     if standing is Standing.LABEL:

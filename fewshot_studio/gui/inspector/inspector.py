@@ -42,11 +42,9 @@ class Inspector(QScrollArea):
         """At the bottom, for sections that other parts of the window add."""
         self._columns = label("", "muted")
         heading = row(label("Classes", "section"), STRETCH, self._columns)
-        self._evidence = box(
-            column(
-                heading, self.bars, self._more, label("Nearest examples", "section"), self.nearest
-            )
-        )
+        self._chances = box(column(heading, self.bars, self._more))
+        nearest = label("Nearest examples", "section")
+        self._evidence = box(column(self._chances, nearest, self.nearest))
         room = self._evidence.sizePolicy()
         room.setRetainSizeWhenHidden(True)
         self._evidence.setSizePolicy(room)
@@ -96,7 +94,10 @@ class Inspector(QScrollArea):
         self._name.setToolTip(tooltip(str(path or "")))
         is_blind = session.page.question.blind
         self._evidence.setVisible(evidence is not None and evidence.image == image and not is_blind)
-        self._sections.setHidden(is_blind)
+        # The chances of a label under review rest on that label, and would argue for keeping it.
+        is_circular = session.page.question.reviews
+        self._chances.setHidden(is_circular)
+        self._sections.setHidden(is_blind or is_circular)
 
     def _draw_evidence(self) -> None:
         if evidence := self.evidence:

@@ -9,6 +9,7 @@ from fewshot_studio.gui.actions import Actions, Command
 
 _Modifier = Qt.KeyboardModifier
 _HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
+_INSTANT_MS = 5
 # The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
 _TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
 _DIGITS = dict(zip(_TOP_ROW.get(sys.platform, range(10, 20)), "1234567890", strict=True))
@@ -32,9 +33,14 @@ class Keys(QObject):
     def __init__(self, actions: Actions, parent: QObject) -> None:
         super().__init__(parent)
         self._actions = actions
+        self._released = (0, 0)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() != QEvent.Type.KeyPress or not isinstance(event, QKeyEvent):
+        if not isinstance(event, QKeyEvent):
+            return False
+        if event.type() == QEvent.Type.KeyRelease:
+            self._released = event.key(), event.timestamp()
+        if event.type() != QEvent.Type.KeyPress:
             return False
         is_plain, digit = not event.modifiers() & _HELD, digit_of(event)
         is_shifted = _Modifier.ShiftModifier in event.modifiers()
@@ -42,7 +48,7 @@ class Keys(QObject):
         command = None if is_plain and digit and not is_shifted else self._command_for(event)
         if not command and not (is_plain and (digit or event.text().isalnum())):
             return False
-        if event.isAutoRepeat():
+        if self._is_repeat(event):
             return True
         if command:
             self._actions.run(command)
@@ -51,6 +57,12 @@ class Keys(QObject):
         else:
             self.typed.emit(digit or event.text())
         return True
+
+    def _is_repeat(self, event: QKeyEvent) -> bool:
+        """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some."""
+        key, time = self._released
+        is_instant = time > 0 and key == event.key() and event.timestamp() - time <= _INSTANT_MS
+        return event.isAutoRepeat() or is_instant
 
     def _command_for(self, event: QKeyEvent) -> Command | None:
         modifiers = event.modifiers() & ~_Modifier.KeypadModifier

@@ -33,6 +33,7 @@ class QuestionView(QWidget):
         arrangement: Arrangement,
         intake: Intake,
         offer_kinds: Callable[[QWidget, QPoint], object],
+        confirm_page: Callable[[], object],
     ) -> None:
         super().__init__()
         self._session, self._arrangement, self._intake = session, arrangement, intake
@@ -48,7 +49,8 @@ class QuestionView(QWidget):
         )
         self.prompt, self.reason = ElidedLabel("heading"), ElidedLabel("muted")
         self._next = button("Next", arrangement.pass_over, tip="Leave these for later (Page Down)")
-        header = row(self.kind, self._next, margin=(10, 6), gap=12)
+        self._confirm = button("Confirm page", confirm_page, "primary", "Ctrl+Enter")
+        header = row(self.kind, self._next, self._confirm, margin=(10, 6), gap=12)
         header.insertLayout(1, column(self.prompt, self.reason, gap=0), 1)
         self.evidence = EvidenceStrip(session)
 
@@ -87,6 +89,8 @@ class QuestionView(QWidget):
         self.prompt.setText(question.prompt if shown else "")
         self.reason.setText(question.reason if shown else "")
         self._next.setVisible(bool(shown) and not question.is_list and not question.blind)
+        is_proposed = question.proposals is not None and bool((question.proposals >= 0).any())
+        self._confirm.setVisible(bool(shown) and is_proposed)
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
         heading, advice = ("", "") if shown else self._empty_words()
@@ -111,7 +115,7 @@ class QuestionView(QWidget):
             hints = [
                 f"Shift+{digit} turns the tag on or off",
                 "Enter agrees",
-                "Ctrl+Enter the page",
+                "Ctrl+Enter confirms all",
             ]
         elif question.together:
             hints = ["A click leaves one out", "A class key or a typed name labels the rest"]
@@ -124,7 +128,12 @@ class QuestionView(QWidget):
         elif self._arrangement.view.class_id is not None:
             hints = ["Shift+Enter confirms down to the selected one", "A class key corrects"]
         else:
-            hints = ["Class key labels", "/ types a name", "Enter agrees", "Ctrl+Enter the page"]
+            hints = [
+                "A class key labels",
+                "/ types a name",
+                "Enter agrees",
+                "Ctrl+Enter confirms all",
+            ]
         return "  ·  ".join(hints)
 
     def _empty_words(self) -> tuple[str, str]:
@@ -139,5 +148,8 @@ class QuestionView(QWidget):
         if not arrangement.is_browsing:
             return question.prompt, question.reason
         if view.state == View().state and not catalog.remaining.any():
-            return "Nothing is left to sort", "File > Export writes a table or class folders."
+            return (
+                "Nothing is left to sort",
+                "Export them, or choose “All images” above to see them.",
+            )
         return "No images match", "Change the filters above, or choose View > Clear filters."
