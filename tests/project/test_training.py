@@ -28,7 +28,10 @@ def project(tmp_path, truth, monkeypatch):
         yield project
 
 
-def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project):
+def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project, tmp_path):
+    # Near-duplicates count once in the held-out fifth, and the tiny network sees many.
+    project.label(write_tints(tmp_path / "more", classes=4, count=8, seed=1))
+    project.embed()
     encoder, before = project.encoder, project.embeddings()[1]
     run = project.training.fine_tune(steps=5)
     assert (project.encoder, run.done) == (encoder, 5)
@@ -39,7 +42,7 @@ def test_a_run_changes_nothing_until_adopted_and_going_back_restores_all(project
     learnt = set(project.store.files.paths(project.training.learnt()))
     assert learnt <= set(project.labels()) - held
     assert len(learnt) > 4 * len(held) - 2
-    assert project.embed().embedded == 32
+    assert project.embed().embedded == 64
     assert not np.allclose(project.embeddings()[1], before, atol=1e-3)
     assert len(project.suggestions()) == 8
     with pytest.raises(InputError, match="in use"):
