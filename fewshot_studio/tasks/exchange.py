@@ -138,7 +138,7 @@ def pictures(
     project: Project, progress: OnProgress, images: list[Source], side: int
 ) -> list[bytes]:
     """Each image as a square JPEG, or as no bytes if it cannot be read."""
-    made = []
+    made: list[bytes] = []
     for source in images:
         progress(Progress("Reading images", len(made), len(images)))
         data = io.BytesIO()

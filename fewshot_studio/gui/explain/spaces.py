@@ -195,7 +195,7 @@ class Graph(Picture):
     def draw(self, painter: QPainter, story: Story) -> None:
         assert story.explanation.edges is not None
         edges, centre = story.explanation.edges[self.stage], QRectF(self.rect()).center()
-        across, down = min(centre.x(), centre * (1.5).y()) - 18, centre.y() - 18
+        across, down = min(centre.x(), 1.5 * centre.y()) - 18, centre.y() - 18
         turns = np.linspace(0, 2 * np.pi, len(self.ring), endpoint=False)
         spots = {
             node: centre + QPointF(across * np.sin(turn), -down * np.cos(turn))
