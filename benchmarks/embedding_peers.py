@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from fewshot_studio.encoders.networks import quiet_transformers
 from fewshot_studio.encoders.openvino_runtime import import_openvino
+from fewshot_studio.encoders.quiet import quiet_transformers
 
 Embed = Callable[[Sequence[Path]], np.ndarray]
 BATCH = 16

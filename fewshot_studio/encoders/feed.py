@@ -54,7 +54,7 @@ def checked_against_processor(stated: Feed, folder: Path) -> Feed:
 
 
 def _observed(stated: Feed, folder: Path) -> Feed:
-    from fewshot_studio.encoders.networks import quiet_transformers
+    from fewshot_studio.encoders.quiet import quiet_transformers
 
     colours = [(0, 0, 0), (255, 255, 255), (255, 51, 0)]
     try:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from fewshot_studio.encoders.dinov2 import Dinov2
 from fewshot_studio.encoders.model_folder import ModelFolder
+from fewshot_studio.encoders.quiet import quiet_transformers
 from fewshot_studio.errors import InputError, first_line
 
 
@@ -51,14 +52,6 @@ def _timm(folder: ModelFolder) -> nn.Module:
     model.load_state_dict(load_file(next(folder.path.glob("*.safetensors"))))
     model.reset_classifier(0)
     return model
-
-
-def quiet_transformers() -> Any:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
 
 
 class _Transformers(nn.Module):

@@ -48,7 +48,7 @@ def embed_text(texts: Sequence[str], progress: OnProgress = ignore_progress) -> 
 def _text_tower(folder: str) -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
-    from fewshot_studio.encoders.networks import quiet_transformers
+    from fewshot_studio.encoders.quiet import quiet_transformers
 
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.enable_truncation(_TOKENS)

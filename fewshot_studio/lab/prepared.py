@@ -57,7 +57,7 @@ class Prepared:
 PREPARED = {
     "A class with two modes": Prepared(
         EXPRESSIVENESS,
-        "One mean cannot stand for two unlike digits, but two clusters can.",
+        "One mean cannot stand for two unlike digits, but several clusters can.",
         "prototypical", "imp", ("four or five", "six or seven"), 4,
     ),
     "Unlabelled images that help": Prepared(

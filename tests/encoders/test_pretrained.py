@@ -16,7 +16,8 @@ from fewshot_studio.encoders import int8, openvino_runtime, pretrained
 from fewshot_studio.encoders.device import Device, choose_device
 from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.encoders.model_folder import ModelFolder
-from fewshot_studio.encoders.networks import FromBytes, quiet_transformers
+from fewshot_studio.encoders.networks import FromBytes
+from fewshot_studio.encoders.quiet import quiet_transformers
 from fewshot_studio.encoders.torch_runtime import TorchRuntime
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source

@@ -77,7 +77,8 @@ class Comparison(QObject):
     def open_prepared(self, title: str) -> None:
         """Measure a prepared kind of episode on the sample digits, and show a typical one."""
         self.prepared, prepared = title, PREPARED[title]
-        self.ways, self.shots = len(prepared.classes), prepared.shots
+        self.ways = len(prepared.classes)
+        self.shots = prepared.shots * len(prepared.classes[0].split(" or "))
         self.unlabelled, self.scrambled = prepared.unlabelled, prepared.scrambled
         self.methods = [prepared.fails, prepared.holds]
         if self._images.choice.images == "sample" and not self._images.problem:
