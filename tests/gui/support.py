@@ -46,6 +46,7 @@ def dialog(window, kind=QDialog):
 
 def click(parent, text):
     """Click the visible button with this text."""
+    QApplication.processEvents()  # A button that was just added shows only then.
     [button] = [
         each
         for each in parent.findChildren(QAbstractButton)

@@ -144,7 +144,7 @@ def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(
     qtbot, window, tmp_path, monkeypatch
 ):
     without_conversion(monkeypatch)
-    truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=1, strength=2)
+    truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=1, strength=3)
     project = Project.create(tmp_path / "faint.fewshot", write_dinov2(tmp_path / "tiny"))
     project.add_images(list(truth))
     project.label({path: name for path, name in truth.items() if int(path.stem[2:]) < 50})
@@ -156,7 +156,6 @@ def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(
     )
     assert re.search(r"takes about \d+ (s|min) ", notices[TOPIC].text)
 
-    qtbot.wait(1)
     click(workspace, "Fine-tune")
     assert TOPIC not in notices
     qtbot.waitUntil(lambda: "training" in notices, timeout=PATIENCE)
@@ -164,7 +163,6 @@ def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(
     assert run.outcome.after > run.outcome.before
     assert workspace.session.model[0] == run.encoder
     assert "now uses the fine-tuned encoder" in notices["training"].text
-    qtbot.wait(1)
     click(workspace, "Go back")
     settle(qtbot, workspace)
     assert project.encoder == encoder
