@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio import Project
-from fewshot_studio.images.capture import Capture
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.insight import browse
@@ -42,9 +41,8 @@ def make(path, count):
         paths = [path.parent / f"card {n // 5000}" / f"IMG_{n % 5000}.jpg" for n in range(count)]
         project.add_embeddings(paths, np.ones((count, 1), np.float32))
         times = (start + timedelta(seconds=n % 5000 // 3 * 9973 + n // 5000) for n in range(count))
-        contents = store.catalog.content_id[ids].tolist()
-        store.captures.add({c: Capture(t, "Trap") for c, t in zip(contents, times, strict=True)})
         with store.history.edit("Import") as edit:
+            store.fields.set(edit, "taken", ids, list(times))
             store.fields.set(edit, "site", ids, [f"S{n // 20_000}" for n in range(count)])
             store.fields.set(edit, "part", ids, [n // 4 for n in range(count)])
             store.tags.set(edit, "blurred", ids[::9], True)
