@@ -16,8 +16,8 @@ import numpy as np
 from fewshot_studio import Project
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.units import units_of
-from fewshot_studio.project.insight import browse
 from fewshot_studio.project.insight.suggestions import Outlook
+from fewshot_studio.project.views import browse
 
 SEARCHES = {
     "not class:empty site:S7 is:night is:new": "Most confident",

@@ -2,20 +2,19 @@
 
 from fewshot_studio.gui import skipped
 from fewshot_studio.gui.collection import feature as collection
-from fewshot_studio.gui.commands import classes, project_file, views
+from fewshot_studio.gui.commands import answers, classes, project_file, questions, views
 from fewshot_studio.gui.exchange import feature as exchange
 from fewshot_studio.gui.explain import feature as explain
 from fewshot_studio.gui.finish import feature as finish
 from fewshot_studio.gui.lab import feature as lab
 from fewshot_studio.gui.map import feature as map_
-from fewshot_studio.gui.question import answers, kinds
 from fewshot_studio.gui.train import feature as train
 from fewshot_studio.gui.workspace import Workspace
 
 _FEATURES = (
     answers,
     finish,
-    kinds,
+    questions,
     classes,
     views,
     project_file,

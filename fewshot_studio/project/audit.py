@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.outcome import outcome_of
+from fewshot_studio.project.insight.suggestions import Suggestions
 from fewshot_studio.project.library.ingest import PathLike, source_of
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class AuditResult:
 
 
 def start_audit(
-    project: "Project",
+    project: Parts,
     max_error: float,
     confidence: float,
     of: str,
@@ -58,7 +56,7 @@ def start_audit(
         raise InputError("No image is embedded yet. Call `embed` before an audit.")
     if terms.of == ACCEPTED and not (earlier and Terms.of_row(earlier) == terms):
         has_claims = terms.unverified and catalog.unverified.any()
-        if not has_claims and not project.suggestions():
+        if not has_claims and not Suggestions(store, adviser.outlook()):
             raise InputError(
                 "There are no suggestions to audit. That takes examples, and embedded images to "
                 f'sort. An audit with of="{TABLE}" needs no examples.'
@@ -68,7 +66,7 @@ def start_audit(
     return Audit(flow)
 
 
-def current_audit(project: "Project") -> "Audit | None":
+def current_audit(project: Parts) -> "Audit | None":
     row = open_audit(project.store)
     return Audit(Flow(project.store, row.id, project.assist)) if row else None
 

@@ -14,7 +14,7 @@ from fewshot_studio.lab.gallery import Gallery, numbered, sampled
 from fewshot_studio.lab.study import Study
 from fewshot_studio.methods import METHODS
 from fewshot_studio.project.library import sample
-from fewshot_studio.project.project import Project
+from fewshot_studio.project.parts import Parts
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _STUDY = "study/"
 
 
-def labels_gallery(project: Project) -> Gallery:
+def labels_gallery(project: Parts) -> Gallery:
     """The examples that are embedded. Identical files count once."""
     catalog = project.store.catalog
     usable = catalog.labelled & project.embedder.embedded()[: len(catalog.labelled)]
@@ -61,13 +61,13 @@ class StoredStudy:
     """The local time, to the minute."""
 
 
-def studies(project: Project) -> list[StoredStudy]:
+def studies(project: Parts) -> list[StoredStudy]:
     """The newest first."""
     found = [StoredStudy(**each) for each in project.store.artifacts.details(_STUDY).values()]
     return sorted(found, key=lambda each: -each.number)
 
 
-def save_study(project: Project, study: Study) -> StoredStudy:
+def save_study(project: Parts, study: Study) -> StoredStudy:
     store, data = project.store, _format().dump_json(study)
     with store.database.write():
         number = max((each.number for each in studies(project)), default=0) + 1
@@ -76,7 +76,7 @@ def save_study(project: Project, study: Study) -> StoredStudy:
     return stored
 
 
-def load_study(project: Project, number: int) -> Study:
+def load_study(project: Parts, number: int) -> Study:
     if (data := project.store.artifacts.data(f"{_STUDY}{number}")) is None:
         raise InputError(f"This project has no study {number}.")
     try:
@@ -85,7 +85,7 @@ def load_study(project: Project, number: int) -> Study:
         raise ProjectError(f"This version cannot read study {number}. Measure again.") from error
 
 
-def delete_study(project: Project, number: int) -> None:
+def delete_study(project: Parts, number: int) -> None:
     project.store.artifacts.remove(f"{_STUDY}{number}")
 
 

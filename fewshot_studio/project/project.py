@@ -21,9 +21,10 @@ from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.by_path import name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion, Suggestions
 from fewshot_studio.project.library import ingest, scans, signing
-from fewshot_studio.project.library.embedding import Embedder, EmbedReport
+from fewshot_studio.project.library.embedding import EmbedReport
 from fewshot_studio.project.library.ingest import AddReport, PathLike
-from fewshot_studio.project.training.models import TRAINED, Training
+from fewshot_studio.project.parts import Parts
+from fewshot_studio.project.training.models import TRAINED
 from fewshot_studio.store import Class, Origin, Store, backups, project_file
 from fewshot_studio.store.database import Ints
 
@@ -33,13 +34,12 @@ if TYPE_CHECKING:
     from fewshot_studio.project.collection import Collection, UnitsReport
     from fewshot_studio.project.exchange import Exchange, ImportReport
     from fewshot_studio.project.exchange.classifier_file import ClassifierReport
-    from fewshot_studio.project.insight.assist import Assist
 
 log = logging.getLogger(__name__)
 Paths = PathLike | Iterable[PathLike]
 
 
-class Project:
+class Project(Parts):
     """Images, classes, labels and embeddings in one file.
 
     Every change is on disk when its call returns. Paths come back absolute. Calls that can take
@@ -47,9 +47,7 @@ class Project:
     """
 
     def __init__(self, store: Store, *, keep_backups: bool = True) -> None:
-        self.store = store
-        self.embedder = Embedder(store, lambda encoder: self.training.locate(encoder))
-        self.training = Training(self)
+        super().__init__(store)
         self._keep_backups = keep_backups
 
     @classmethod
@@ -96,10 +94,6 @@ class Project:
         return f"<Project {str(self.path)!r}>"
 
     @property
-    def path(self) -> Path:
-        return self.store.path
-
-    @property
     def backup_folder(self) -> Path:
         return backups.folder_of(self.store.database)
 
@@ -110,14 +104,6 @@ class Project:
         Store(copy).close()  # Opening it records where the images are from its new place.
 
     # Encoder and method
-
-    @property
-    def encoder(self) -> str | None:
-        return self.store.settings.get("encoder")
-
-    @property
-    def method(self) -> str:
-        return self.store.settings.get("method")
 
     def set_encoder(self, encoder: PathLike) -> None:
         """Labels and earlier embeddings are kept. Call `embed` afterwards."""
@@ -305,12 +291,6 @@ class Project:
         self.collection.note(path, text, unit=unit)
 
     # Suggestions
-
-    @cached_property
-    def assist(self) -> "Assist":
-        from fewshot_studio.project.insight.assist import Assist
-
-        return Assist(self)
 
     def suggestions(self, progress: OnProgress | None = None) -> Mapping[Path, Suggestion]:
         """For each embedded image that awaits a class. Empty until there is an example."""

@@ -2,7 +2,7 @@
 
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
-from fewshot_studio.project.insight.explain import Account, explain
+from fewshot_studio.project.views.explain import Account, explain
 
 
 def account(project: Project, progress: OnProgress, image: int) -> Account | None:

@@ -3,8 +3,8 @@
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
-from fewshot_studio.project.insight import map
 from fewshot_studio.project.insight.suggestions import Evidence
+from fewshot_studio.project.views import map
 
 
 def principal(project: Project, progress: OnProgress) -> Floats:

@@ -10,8 +10,8 @@ from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.engine.look_alikes import look_alikes
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
-from fewshot_studio.project.insight import browse
 from fewshot_studio.project.library.ingest import ids_for
+from fewshot_studio.project.views import browse
 from tests.engine.support import captioned_project, colour_words, own_project, some_of_each
 from tests.support import clusters
 

@@ -11,9 +11,9 @@ from fewshot_studio.gui.explain.region import RegionMark
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.explain.why import Why, story_of
 from fewshot_studio.methods import METHODS
-from fewshot_studio.project.insight.explain import explain
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.library.ingest import ids_for
+from fewshot_studio.project.views.explain import explain
 from tests.gui.support import PATIENCE, click, ids_of, press
 
 

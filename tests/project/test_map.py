@@ -4,7 +4,7 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.engine.layout import Neighbours, Principal
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.project.insight import map
+from fewshot_studio.project.views import map
 from tests.support import clusters
 
 

@@ -13,7 +13,7 @@ from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, styled
 from fewshot_studio.labelling import Class
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views.browse import View
 
 
 class ClassList(QListView):

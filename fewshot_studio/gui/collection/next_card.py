@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.project.collection.news import News
-from fewshot_studio.project.insight.browse import View
 from fewshot_studio.project.library import arrivals
+from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.tasks.library import rescan
 

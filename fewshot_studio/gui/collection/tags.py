@@ -16,7 +16,7 @@ from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.collection.search import term
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.wording import counted
 

@@ -9,7 +9,7 @@ from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views.browse import View
 
 
 def install(workspace: Workspace) -> None:

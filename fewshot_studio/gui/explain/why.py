@@ -15,7 +15,7 @@ from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, column
 from fewshot_studio.labelling import Class
-from fewshot_studio.project.insight.explain import Account
+from fewshot_studio.project.views.explain import Account
 from fewshot_studio.tasks import explain as tasks
 
 # It waits for a pause, so that it never holds up the suggestions of someone labelling fast.

@@ -18,8 +18,8 @@ from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.labelling import Ids, Ints
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.project.insight import browse
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views import browse
+from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import asking as tasks
 from fewshot_studio.tasks.asking import Asking, Snapshot
 

@@ -18,7 +18,7 @@ from fewshot_studio.gui.widgets import (
     styled,
     tooltip,
 )
-from fewshot_studio.project.insight import browse
+from fewshot_studio.project.views import browse
 
 
 class FilterBar(QWidget):

@@ -13,7 +13,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import menu_text, tooltip
 from fewshot_studio.locations import bundled
 from fewshot_studio.project.collection.search import term
-from fewshot_studio.project.insight.browse import BY_FIELD, View
+from fewshot_studio.project.views.browse import BY_FIELD, View
 from fewshot_studio.tasks import collection as tasks
 
 _HELP = """Words are looked for in file names, folders and notes. Terms can be combined:

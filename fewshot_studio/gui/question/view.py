@@ -22,7 +22,7 @@ from fewshot_studio.gui.widgets import (
     row,
     tooltip,
 )
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views.browse import View
 from fewshot_studio.wording import counted
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +15,13 @@ from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.collection import browsing, counts, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
-from fewshot_studio.project.library import captures
+from fewshot_studio.project.library import captures, scans
 from fewshot_studio.project.library.ingest import PathLike, ids_for
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.tags import UNDECIDED, YES
 from fewshot_studio.wording import counted
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 log = logging.getLogger(__name__)
 STACKS = "near-duplicates"
@@ -47,7 +45,7 @@ class UnitsReport:
 
 
 class Collection:
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: Parts) -> None:
         self._project, self._store = project, project.store
         self._read_at: object = None
 
@@ -243,10 +241,10 @@ class Collection:
 
     def whats_new(self, progress: OnProgress | None = None) -> News:
         """Take in and embed what has been put in the project's folders, and say what it is."""
-        first_new = self._store.catalog.size
-        files = self._project.rescan(progress)
+        first_new, progress = self._store.catalog.size, progress or ignore_progress
+        files = scans.rescan(self._store, progress)
         if self._project.encoder:
-            self._project.embed(progress)
+            self._project.embedder.embed(progress)
         found = news(self._project.embedder, self._store, first_new, self.classes(progress))
         return replace(
             found,

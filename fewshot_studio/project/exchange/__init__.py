@@ -1,7 +1,7 @@
 """Labels into and out of a project."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +18,10 @@ from fewshot_studio.project.exchange.importing import ImportPreview, ImportRepor
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
 from fewshot_studio.project.library import ingest, scans
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Origin
 from fewshot_studio.store.database import Ids
 from fewshot_studio.wording import counted
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 __all__ = ["Doubt", "Exchange", "ImportPreview", "ImportReport", "Include", "ReviewReport"]
 
@@ -31,7 +29,7 @@ __all__ = ["Doubt", "Exchange", "ImportPreview", "ImportReport", "Include", "Rev
 class Exchange:
     """`project.exchange`."""
 
-    def __init__(self, project: "Project") -> None:
+    def __init__(self, project: Parts) -> None:
         self._project = project
 
     def export(

@@ -3,18 +3,15 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewshot_studio import encoders, staging
 from fewshot_studio.errors import InputError
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.version import __version__
 from fewshot_studio.wording import counted
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 _COMPARED = 1000
 _INPUT = "One upright RGB image of any size, as uint8 (height, width, 3). The model resizes it."
@@ -36,7 +33,7 @@ class ClassifierReport:
         )
 
 
-def export_classifier(project: "Project", target: Path, progress: OnProgress) -> ClassifierReport:
+def export_classifier(project: Parts, target: Path, progress: OnProgress) -> ClassifierReport:
     staging.check_new_file(target)
     if project.encoder is None:
         raise InputError("This project holds your own vectors, so it has no encoder to export.")

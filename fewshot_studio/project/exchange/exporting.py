@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,10 @@ from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store, listing
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 Include = Literal["labels", "accepted", "suggestions"]
 """Each takes in those before it."""
@@ -51,7 +49,7 @@ def has_rivals(catalog: Catalog) -> bool:
 class Records:
     """The images as they are now, in the order of their paths. Each is read when asked for."""
 
-    def __init__(self, project: "Project", ids: Ints, format: str, progress: OnProgress) -> None:
+    def __init__(self, project: Parts, ids: Ints, format: str, progress: OnProgress) -> None:
         self._store = store = project.store
         self._ids = ids = listing.in_path_order(store, ids)
         catalog, outlook = store.catalog, Outlook.blank(0)
@@ -112,7 +110,7 @@ class Records:
 
 
 def embed_again(
-    project: "Project", had_vector: Ints, added: list[Path], progress: OnProgress
+    project: Parts, had_vector: Ints, added: list[Path], progress: OnProgress
 ) -> list[str]:
     """Embed the examples that lack it, and what a check of the files changed. Returns notes."""
     store, embedder = project.store, project.embedder
@@ -133,7 +131,7 @@ def embed_again(
     return [f"Could not be embedded, and so not learnt from: {left}. {why}" for why in reasons[:1]]
 
 
-def unembedded_note(project: "Project", ids: Ids) -> list[str]:
+def unembedded_note(project: Parts, ids: Ids) -> list[str]:
     waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
     text = f"Not embedded, and so without a suggestion: {counted(int(waiting.sum()), 'image')}."
     return [text] if waiting.any() else []
@@ -189,9 +187,7 @@ def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
     return bounds[:, ids]
 
 
-def _duplicates(
-    project: "Project", ids: Ints, classes: Ints, progress: OnProgress
-) -> dict[int, int]:
+def _duplicates(project: Parts, ids: Ints, classes: Ints, progress: OnProgress) -> dict[int, int]:
     usable = project.embedder.embedded()[ids] & (classes >= 0)
     if not usable.any():
         return {}

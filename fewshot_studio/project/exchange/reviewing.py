@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +9,10 @@ from fewshot_studio.engine.review import cross_check
 from fewshot_studio.exchange.csv_file import write_rows
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.staging import new_file
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.database import Ints
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class ReviewReport:
             write_rows(partial, ("path", "label", "before"), rows)
 
 
-def order(project: "Project") -> tuple[Ints, Ints, Floats]:
+def order(project: Parts) -> tuple[Ints, Ints, Floats]:
     """The unverified images, most doubtful first; each one's rival class or -1; and its doubt."""
     catalog = project.store.catalog
     waiting = np.flatnonzero(catalog.unverified)
@@ -59,7 +56,7 @@ def order(project: "Project") -> tuple[Ints, Ints, Floats]:
     return ids, np.where(doubt[ids] > 0, rival[ids], -1), doubt[ids]
 
 
-def queue(project: "Project", count: int | None) -> list[Doubt]:
+def queue(project: Parts, count: int | None) -> list[Doubt]:
     catalog = project.store.catalog
     ids, rivals, amounts = (each[:count].tolist() for each in order(project))
     return [

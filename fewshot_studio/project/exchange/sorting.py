@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,17 +12,17 @@ from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS, in_blocks
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange import exporting
+from fewshot_studio.project.collection import Collection
+from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.library import scans
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
+from fewshot_studio.project.library.ingest import AddReport, check_files
+from fewshot_studio.project.parts import Parts
 
 _CHUNK = 512
 
 
 def sort_within(
-    project: "Project",
+    project: Parts,
     images: Path,
     out: Path,
     progress: OnProgress,
@@ -37,19 +36,20 @@ def sort_within(
     _check_examples(project)
     scans.add_new(project.store, [absolute(images)], progress)
     if gap is not None or by:
-        project.set_units(gap=gap, by=by)
-    project.embed(progress)
+        Collection(project).set_units(gap, by)
+    check_files(project.store, AddReport(), progress)
+    project.embedder.embed(progress)
     _check_examples(project, embedded=True)
     ids = project.store.files.find([Source(path) for path in find_files([images])])
     ids = ids[project.embedder.embedded()[ids]]
     if not len(ids):
-        raise _nothing_in(images, project.skipped())
-    report = project.exchange.export(out, include="suggestions", ids=ids, progress=progress)
-    report.skipped += project.skipped()
+        raise _nothing_in(images, project.store.files.skipped())
+    report = Exchange(project).export(out, include="suggestions", ids=ids, progress=progress)
+    report.skipped += project.store.files.skipped()
     return report
 
 
-def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress) -> ExportReport:
+def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> ExportReport:
     """Write a row for each image without adding it. Memory does not grow with their number."""
     _check_examples(project)
     if project.encoder is None:
@@ -69,7 +69,7 @@ def sort_past(project: "Project", images: Path, out: Path, progress: OnProgress)
 
 
 def _judged(
-    project: "Project", files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
+    project: Parts, files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
 ) -> Iterator[Record]:
     engine, classes = project.assist.prepare(progress), project.store.catalog.classes
     has_rivals = exporting.has_rivals(project.store.catalog)
@@ -96,7 +96,7 @@ def _judged(
         progress(Progress(f"Sorted {done:,} images"))
 
 
-def _check_examples(project: "Project", embedded: bool = False) -> None:
+def _check_examples(project: Parts, embedded: bool = False) -> None:
     examples = project.store.catalog.labelled
     if not np.any(examples & project.embedder.embedded() if embedded else examples):
         raise InputError("There are no examples to learn from: no class has a readable image.")

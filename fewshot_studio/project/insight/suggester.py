@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
@@ -21,38 +20,18 @@ from fewshot_studio.project.insight.studying import Studied
 from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library.embedding import Embedder
+from fewshot_studio.project.training.models import Training
 from fewshot_studio.store import Aside, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 
 _NEAREST = 6
 
 
-class Models(Protocol):
-    def locate(self, name: str) -> str: ...
-    def learnt(self) -> Ints: ...
-    def weights_for(self, method: str, encoder: str | None) -> Path | None: ...
-
-
-class Host(Protocol):
-    """The parts of a project that suggestions are made from."""
-
-    @property
-    def store(self) -> Store: ...
-    @property
-    def embedder(self) -> Embedder: ...
-    @property
-    def training(self) -> Models: ...
-
-
 class Suggester:
     """Each call first catches up with the project file, and depends on nothing else."""
 
-    def __init__(self, project: Host) -> None:
-        self._store, self._embedder, self._models = (
-            project.store,
-            project.embedder,
-            project.training,
-        )
+    def __init__(self, store: Store, embedder: Embedder, models: Training) -> None:
+        self._store, self._embedder, self._models = store, embedder, models
         self._text = TextSearch()
         self._engine: Engine | None = None
         self._studied: Studied | None = None

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -45,19 +45,12 @@ class Offer:
     """For training and testing on this computer."""
 
 
-class Parts(Protocol):
-    """What training needs of a project."""
-
-    store: Store
-    embedder: Embedder
-
-
 class Training:
     """Runs are numbered from 1. A run changes nothing else in the project until it is adopted."""
 
-    def __init__(self, project: Parts) -> None:
-        self._store, self._embedder = project.store, project.embedder
-        self._runs = Runs(project.store)
+    def __init__(self, store: Store, embedder: Embedder) -> None:
+        self._store, self._embedder = store, embedder
+        self._runs = Runs(store)
 
     def fine_tune(self, progress: OnProgress | None = None, **options: Any) -> Run:
         """Train the encoder on the project's labels. The options are those of `create`."""

@@ -11,7 +11,7 @@ from fewshot_studio.engine.region import deciding_patches
 from fewshot_studio.methods import auto
 from fewshot_studio.methods.base import Explanation, Floats, Method
 from fewshot_studio.project.insight.studying import Studied
-from fewshot_studio.project.project import Project
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store.database import Ints
 
 
@@ -31,7 +31,7 @@ class Account:
     suggested class. None if the image as a whole decided."""
 
 
-def explain(project: Project, image: int) -> Account | None:
+def explain(project: Parts, image: int) -> Account | None:
     """None until the image is embedded and there is an example."""
     assist = project.assist
     engine = assist.sync()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,9 @@ from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.library.embedding import scattered
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ints
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
 
 QUEUE_LENGTH = 30
 BY_FIELD = "By "
@@ -41,7 +39,7 @@ class View:
     title: str = ""
     """Says what `only` is a list of."""
 
-    def ask(self, project: "Project", passed: Ints) -> Question:
+    def ask(self, project: Parts, passed: Ints) -> Question:
         """Browsing is the plainest kind of question."""
         ids = arrange(project, self, project.assist.outlook())
         return Question(ids, is_list=True, by_frame=self.only is not None)
@@ -51,7 +49,7 @@ class View:
 class Scene:
     """What states and orders work from."""
 
-    project: "Project"
+    project: Parts
     catalog: Catalog
     outlook: Outlook
     view: View
@@ -130,7 +128,7 @@ ORDERS: dict[str, Callable[[Scene, Ints], Ints]] = {
 }
 
 
-def arrange(project: "Project", view: View, outlook: Outlook) -> Ints:
+def arrange(project: Parts, view: View, outlook: Outlook) -> Ints:
     """The ids of the view's images, in order."""
     catalog = project.store.catalog
     scene = Scene(project, catalog, outlook.sized(catalog.size), view)

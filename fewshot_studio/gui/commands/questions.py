@@ -4,7 +4,7 @@ from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.labelling.questions.mistakes import LikelyMistakes
 from fewshot_studio.labelling.questions.unverified import Unverified
-from fewshot_studio.project.insight.browse import View
+from fewshot_studio.project.views.browse import View
 
 
 def install(workspace: Workspace) -> None:

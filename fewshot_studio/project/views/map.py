@@ -9,14 +9,14 @@ from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.project.library.embedding import scattered
-from fewshot_studio.project.project import Project
+from fewshot_studio.project.parts import Parts
 from fewshot_studio.store.database import Ints
 
 STAGE = "Laying out the map"
 _AT_ONCE = 10_000
 
 
-def principal_points(project: Project, progress: OnProgress = ignore_progress) -> Floats:
+def principal_points(project: Parts, progress: OnProgress = ignore_progress) -> Floats:
     """PCA: (image ids, 2), with NaN for images that are not embedded."""
     ids = _embedded(project)
     points = np.full((project.store.catalog.size, 2), np.nan, np.float32)
@@ -28,7 +28,7 @@ def principal_points(project: Project, progress: OnProgress = ignore_progress) -
 
 
 def neighbour_points(
-    project: Project, progress: OnProgress = ignore_progress, *, afresh: bool = False
+    project: Parts, progress: OnProgress = ignore_progress, *, afresh: bool = False
 ) -> Floats:
     """A layout that keeps look-alikes together, shaped like `principal_points`.
 
@@ -61,13 +61,13 @@ def neighbour_points(
     return points
 
 
-def _embedded(project: Project) -> Ints:
+def _embedded(project: Parts) -> Ints:
     """In an order of which any first part is an even sample."""
     ids = np.flatnonzero(project.embedder.embedded())
     return ids[np.argsort(scattered(ids))]
 
 
-def _place(project: Project, layout: Layout, ids: Ints, progress: OnProgress) -> Floats:
+def _place(project: Parts, layout: Layout, ids: Ints, progress: OnProgress) -> Floats:
     points = np.empty((len(ids), 2), np.float32)
     in_file_order = np.argsort(ids)
     for start in range(0, len(ids), _AT_ONCE):
