@@ -5,11 +5,15 @@ import logging
 import os
 import sys
 import warnings
-from typing import NamedTuple
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
 
 from fewshot_studio.errors import first_line
 
 log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+_gpu_failure = ContextVar("why the GPU was given up", default="")
 
 
 class Device(NamedTuple):
@@ -25,12 +29,31 @@ def best_device() -> str:
 
 def choose_device() -> Device:
     """A GPU that passes a trial, or else the CPU. FEWSHOT_STUDIO_DEVICE names the one to try."""
+    if failure := _gpu_failure.get():
+        return Device("cpu", failure)
     # Importing torch takes seconds, and the CPU path with a converted model never needs it.
     name = os.environ.get("FEWSHOT_STUDIO_DEVICE") or _gpu_present() or "cpu"
     if name == "cpu" or not (problem := _problem_with(name)):
         return Device(name)
     log.warning("The GPU is not used, so the CPU does the work: %s.", problem)
     return Device("cpu", problem)
+
+
+def with_cpu_in_reserve(work: Callable[[], Result]) -> tuple[Result, str]:
+    """Do `work`, and do it again on the CPU if a GPU fails. Also says why a GPU was left idle."""
+    device = choose_device()
+    try:
+        return work(), device.idle_gpu
+    except RuntimeError as error:
+        if device.name == "cpu":
+            raise
+        failure = first_line(error)
+    log.warning("The GPU failed, so the CPU goes on with the work: %s.", failure)
+    token = _gpu_failure.set(failure)
+    try:
+        return work(), failure
+    finally:
+        _gpu_failure.reset(token)
 
 
 def summary() -> str:

@@ -30,7 +30,7 @@ def descend(
             for part in loss_parts(at):
                 slopes = torch.autograd.grad(part, at, create_graph=second_order)
                 gradients = [sum_ + slope for sum_, slope in zip(gradients, slopes, strict=True)]
-                loss += part.item()
+                loss += part.item() if halvings else 0  # Reading it makes a GPU wait.
         moves = [rate * gradient for rate, gradient in zip(rates, gradients, strict=True)]
         for times in range(halvings + 1):
             moved = [v - move / 2**times for v, move in zip(values, moves, strict=True)]

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ from fewshot_studio.training.augment import distort
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
 from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
+from fewshot_studio.training.schedule import is_due, low_precision, rate_share
 
 STAGE = "Meta-training"
 _CURVE_POINTS = 200
@@ -71,6 +71,7 @@ class _Run:
         self.file = file_of(folder, plan.method)
         # Apple's GPU lacks some second derivatives, and gains little on networks this small.
         self.device = torch.device("cpu" if best_device() == "mps" else best_device())
+        self.has_bfloat16 = low_precision(self.device) == torch.bfloat16
         torch.manual_seed(plan.seed)
         self.learner = _starting_learner(data, plan).to(self.device)
         self.best = copy.deepcopy(self.learner)
@@ -120,7 +121,7 @@ class _Run:
         warming = number < self.warm_up
         first, last = (0, self.warm_up) if warming else (self.warm_up, self.plan.steps)
         for group in self.optimiser.param_groups:
-            group["lr"] = group["peak"] * _rate_share((number - first + 0.5) / (last - first))
+            group["lr"] = group["peak"] * rate_share((number - first + 0.5) / (last - first), 0.05)
         self.learner.train()
         task = self._batch(self.data, self.plan.shape, self.plan.tasks, rng)
         objective = self.learner.warm_up_objective if warming else self.learner.objective
@@ -135,11 +136,11 @@ class _Run:
     def _report(self, recent: list[tuple[float, float]]) -> None:
         done, total = self.standing.done, self.plan.steps
         values = {}
-        if _is_due(done, total, _CURVE_POINTS):
+        if is_due(done, total, _CURVE_POINTS):
             loss, accuracy = np.mean(recent, axis=0).tolist()
             values = {"loss": loss, "accuracy": accuracy}
             recent.clear()
-        if _is_due(done, total, self.plan.validations):
+        if is_due(done, total, self.plan.validations):
             values |= self._validate()
             if done > self.warm_up:
                 self._keep_if_best(values)
@@ -176,7 +177,7 @@ class _Run:
         if inputs.ndim > 3:
             pixels = inputs.flatten(0, 1) / 255
             pixels = distort(pixels) if self.learner.training else pixels
-            with torch.autocast(self.device.type, torch.bfloat16, _has_bfloat16(self.device)):
+            with torch.autocast(self.device.type, torch.bfloat16, self.has_bfloat16):
                 inputs = self.learner.embed(pixels.flatten(1)).unflatten(0, (tasks, -1))
         elif self.normalise:
             # The episode's images stand in for the pool that a project centres on.
@@ -254,23 +255,6 @@ def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, A
             decay = _DECAY / rate
         groups.append({"params": [parameter], "peak": rate, "weight_decay": decay})
     return groups
-
-
-def _rate_share(elapsed: float) -> float:
-    """A short rise, then half a cosine."""
-    return min(1.0, elapsed / 0.05) * (1 + math.cos(math.pi * elapsed)) / 2
-
-
-def _is_due(done: int, total: int, times: int) -> bool:
-    """True `times` times in a run, evenly spaced and ending with its last step."""
-    return done * times // total > (done - 1) * times // total
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Without hardware support, bfloat16 is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _accuracy(logits: Tensor, truth: Tensor) -> float:

@@ -143,6 +143,8 @@ class Outcome:
     """The classes that had too few images to take a full part."""
     is_rough: bool = False
     """Whether held-out labels may be unchecked, or near copies of those that were trained on."""
+    idle_gpu: str = ""
+    """Why the CPU did the work, on a machine that has a GPU."""
 
     @property
     def verdict(self) -> str:
@@ -153,6 +155,9 @@ class Outcome:
 
     def describe(self, goal: Goal) -> list[str]:
         """Sentences that say what the figures were measured on, and how far to trust them."""
+        remarks = describe_too_small(goal, self.too_small)
+        if self.idle_gpu:
+            remarks.append(f"The CPU did the work, because the GPU failed: {self.idle_gpu}.")
         if goal != "fine-tune":
             sentences = [
                 f"Measured on few-shot tasks from {self.classes:,} held-out classes "
@@ -160,7 +165,7 @@ class Outcome:
             ]
             if self.auto is not None:
                 sentences.append(f"With no training, auto scores {self.auto:.1%} on such tasks.")
-            return sentences + describe_too_small(goal, self.too_small)
+            return sentences + remarks
         before, after = round(self.before * self.images), round(self.after * self.images)
         sentences = [
             f"Of {self.images:,} held-out labels, auto got {before:,} right before training "
@@ -174,4 +179,4 @@ class Outcome:
         differing = min(2 * self.images - before - after, self.images)
         if 0 < abs(after - before) < 2 * differing**0.5:
             sentences.append("With so few labels, a difference this size may be chance.")
-        return sentences + describe_too_small(goal, self.too_small)
+        return sentences + remarks

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Set
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
-from fewshot_studio.encoders.device import best_device
-from fewshot_studio.errors import StudioError
+from fewshot_studio.encoders.device import best_device, with_cpu_in_reserve
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
@@ -48,14 +47,11 @@ def train(
     The weights and checkpoints go to `folder`; the same call again resumes. Fine-tuning is
     scored on the images in `held`, or else on a fifth of the files.
     """
-    try:
-        outcome = _train(recipe, data, folder, progress, on_skipped, held)
-    except torch.OutOfMemoryError as error:
-        raise StudioError(
-            "The GPU ran out of memory. Close other programs that use it, train fewer blocks or "
-            "smaller tasks, or set FEWSHOT_STUDIO_DEVICE=cpu."
-        ) from error
-    return replace(outcome, too_small=recipe.too_small(Counter(map(str, data.classes.tolist()))))
+    outcome, idle_gpu = with_cpu_in_reserve(
+        partial(_train, recipe, data, folder, progress, on_skipped, held)
+    )
+    too_small = recipe.too_small(Counter(map(str, data.classes.tolist())))
+    return replace(outcome, too_small=too_small, idle_gpu=idle_gpu)
 
 
 def _train(

@@ -1,7 +1,6 @@
 """Trains the last layers of an encoder: fine-tuning, or meta-training on episodes."""
 
 import hashlib
-import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ from fewshot_studio.training.episodes import Episode, Labelled
 from fewshot_studio.training.frozen_cache import FrozenCache, Key
 from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
 from fewshot_studio.training.objectives import BATCH, FewShotTasks, Objective, OwnClasses, scores
+from fewshot_studio.training.schedule import is_due, low_precision, rate_share
 from fewshot_studio.training.tuning_plan import TuningPlan, TuningResult
 
 _CURVE_POINTS = 60
@@ -160,8 +160,7 @@ class _Run:
         return [key for key, _ in uses.most_common()]
 
     def _step(self, step: int) -> tuple[float, float]:
-        elapsed = (step + 0.5) / self.plan.steps
-        share = min(1.0, elapsed / 0.1) * (1 + math.cos(math.pi * elapsed)) / 2
+        share = rate_share((step + 0.5) / self.plan.steps, 0.1)
         self.optimiser.param_groups[0]["lr"] = self.plan.learning_rate * share
         episode, keys = self._draw(step)
         logits = self.objective.logits(self._embed(keys), episode)
@@ -178,7 +177,7 @@ class _Run:
     def _report(self, recent: list[tuple[float, float]]) -> None:
         done, total, stage = self.standing.done, self.plan.steps, self.objective.stage
         values = {}
-        if _is_due(done, total, _CURVE_POINTS):
+        if is_due(done, total, _CURVE_POINTS):
             values["loss"], values["accuracy"] = np.mean(recent, axis=0).tolist()
             self.standing.curve.append((done, values))
             recent.clear()
@@ -188,7 +187,7 @@ class _Run:
         """Comes before a step, so that a run that is cancelled in here does it on resuming."""
         done, total, curve = self.standing.done, self.plan.steps, self.standing.curve
         is_done = curve[-1][0] == done and "validation_loss" in curve[-1][1]
-        if _is_due(done, total, VALIDATIONS) and not is_done:
+        if is_due(done, total, VALIDATIONS) and not is_done:
             values = self._validate(self._embed_plain(self.objective.judged))
             curve.append((done, values))
             self.progress(Progress(self.objective.stage, done, total, values))
@@ -223,7 +222,7 @@ class Hardware:
 
     def __init__(self) -> None:
         self.device = torch.device(best_device())
-        self.precision = _low_precision(self.device)
+        self.precision = low_precision(self.device)
 
     def adapted(self, plan: TuningPlan, progress: OnProgress) -> Adapted:
         encoder = adapt(plan, progress)
@@ -238,19 +237,6 @@ class Hardware:
             yield
 
 
-def _low_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this hardware computes in. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if has_bfloat16 else torch.float16
-    is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if is_fast else None
-
-
 def views_for(uses: int, images: int) -> int:
     """A new view of an image costs more than a step on it, so each is used about twice or more."""
     return min(max(uses // images // 2, 1), _MOST_VIEWS)
-
-
-def _is_due(done: int, total: int, times: int) -> bool:
-    return done * times // total > (done - 1) * times // total

@@ -10,8 +10,8 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from fewshot_studio import encoders
-from fewshot_studio.encoders import tuned
-from fewshot_studio.errors import Cancelled, InputError, StudioError
+from fewshot_studio.encoders import device, tuned
+from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.images import Source
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.training import frozen_cache, material, runner, tuning
@@ -98,7 +98,7 @@ def test_a_crash_loses_only_the_steps_since_the_last_checkpoint(base, data, tmp_
 
 
 def test_a_full_cache_changes_nothing_but_the_time(base, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "_low_precision", lambda device: None)
+    monkeypatch.setattr(tuning, "low_precision", lambda device: None)
     recipe = Recipe("fine-tune", base, steps=4, blocks=1)
     runner.train(recipe, data, tmp_path / "roomy")
     monkeypatch.setattr(frozen_cache, "MOST_BYTES", 20_000)
@@ -111,7 +111,7 @@ def test_a_full_cache_changes_nothing_but_the_time(base, data, tmp_path, monkeyp
 @pytest.mark.parametrize(("is_recent", "wanted"), [(True, torch.bfloat16), (False, torch.float16)])
 def test_a_gpu_gets_the_16_bit_type_that_it_computes_in(is_recent, wanted, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: is_recent)
-    assert tuning._low_precision(torch.device("cuda")) == wanted
+    assert tuning.low_precision(torch.device("cuda")) == wanted
 
 
 def test_float16_skips_the_steps_that_overflow_and_still_learns(base, data, tmp_path, monkeypatch):
@@ -123,7 +123,7 @@ def test_float16_skips_the_steps_that_overflow_and_still_learns(base, data, tmp_
         return scalers[-1]
 
     monkeypatch.setattr(torch.amp, "GradScaler", overflowing)
-    monkeypatch.setattr(tuning, "_low_precision", lambda device: torch.float16)
+    monkeypatch.setattr(tuning, "low_precision", lambda device: torch.float16)
     runner.train(Recipe("fine-tune", base, steps=40), data, tmp_path, watcher := Watcher())
     assert 1 < scalers[0].get_scale() < 2**30
     assert all(tensor.isfinite().all() for tensor in weights(tmp_path).values())
@@ -131,13 +131,21 @@ def test_float16_skips_the_steps_that_overflow_and_still_learns(base, data, tmp_
     assert np.mean(losses[-5:]) < np.mean(losses[:5]) / 2
 
 
-def test_a_full_gpu_says_what_to_do(base, data, tmp_path, monkeypatch):
-    def overfill(run, step):
-        raise torch.OutOfMemoryError
+def test_the_cpu_finishes_a_run_whose_gpu_is_full_and_says_so(base, data, tmp_path, monkeypatch):
+    """`cpu:0` stands in for the GPU. tests/test_gpu.py fills a real one."""
+    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cpu:0")
+    step = tuning._Run._step
+
+    def overfill(run, number):
+        if run.device.index == 0 and number == 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return step(run, number)
 
     monkeypatch.setattr(tuning._Run, "_step", overfill)
-    with pytest.raises(StudioError, match="FEWSHOT_STUDIO_DEVICE=cpu"):
-        runner.train(Recipe("fine-tune", base), data, tmp_path)
+    outcome = runner.train(Recipe("fine-tune", base, steps=4), data, tmp_path)
+    assert "the GPU failed: CUDA out of memory" in outcome.describe("fine-tune")[-1]
+    assert tuned.claims(str(tmp_path))
+    assert device.best_device() == "cpu:0"
 
 
 @pytest.mark.parametrize("options", [{}, {"is_causal": True}])
