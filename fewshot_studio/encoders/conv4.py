@@ -12,9 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.learned_file import file_of, read_header
-from fewshot_studio.errors import InputError
 from fewshot_studio.locations import bundled
 
 SHIPPED = "conv4-omniglot"
@@ -50,21 +48,12 @@ def to_pixels(image: Image.Image, kind: Kind) -> NDArray[np.uint8]:
 
 
 def claims(name: str) -> bool:
-    return _file_behind(name) is not None
-
-
-def load(name: str) -> Encoder:
-    from fewshot_studio.encoders.conv4_network import Conv4Encoder
-
-    file = _file_behind(name)
-    if file is None:
-        raise InputError(f"{name} is not a meta-trained Conv-4.")
-    return Conv4Encoder(file, vectors_only=not _split(name)[1])
+    return file_behind(name) is not None
 
 
 def folder_of(name: str) -> Path | None:
     """The folder of weights behind a Conv-4 encoder; None for any other encoder."""
-    file = _file_behind(name)
+    file = file_behind(name)
     return file.parent if file else None
 
 
@@ -72,18 +61,20 @@ def name_for(method: str, name: str) -> str:
     """The encoder that was trained with `method`; other encoders keep their names."""
     if not claims(name):
         return name
-    base = _split(name)[0]
+    base = split_name(name)[0]
     has_own = method != "prototypical" and claims(f"{base}:{method}")
     return f"{base}:{method}" if has_own else base
 
 
-def _split(name: str) -> tuple[str, str]:
+def split_name(name: str) -> tuple[str, str]:
+    """The folder and the method, which may be empty."""
     base, _, method = name.rpartition(":")
     return (base, method) if base and not Path(name).is_dir() else (name, "")
 
 
-def _file_behind(name: str) -> Path | None:
-    base, method = _split(name)
+def file_behind(name: str) -> Path | None:
+    """The saved method whose Conv-4 is the encoder of that name, if it is a Conv-4."""
+    base, method = split_name(name)
     folder = bundled("pretrained") / SHIPPED if base == SHIPPED else Path(base)
     others = [] if method or not base else sorted(folder.glob("*.safetensors"))
     for file in [file_of(folder, method or "prototypical"), *others]:

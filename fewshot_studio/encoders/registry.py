@@ -109,8 +109,10 @@ def load_encoder(name: str, progress: OnProgress = ignore_progress) -> Encoder:
 def _load(name: str, progress: OnProgress) -> Encoder:
     if name == "pixels":
         return Pixels()
-    if conv4.claims(name):
-        return conv4.load(name)
+    if file := conv4.file_behind(name):
+        from fewshot_studio.encoders.conv4_network import Conv4Encoder
+
+        return Conv4Encoder(file, vectors_only=not conv4.split_name(name)[1])
     is_tuned = tuned.claims(name)
     folder = model_folder(tuned.base_of(name) if is_tuned else name, progress)
     progress(Progress("Preparing the encoder"))

@@ -11,8 +11,9 @@ from torch import Tensor
 from fewshot_studio.encoders.conv4_network import Conv4
 from fewshot_studio.encoders.learned_file import Header, read_header
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods import LEARNERS, first_format
+from fewshot_studio.methods.first_format import upgraded
 from fewshot_studio.methods.learner import Learner
+from fewshot_studio.methods.names import LEARNERS
 from fewshot_studio.staging import staged
 
 
@@ -33,7 +34,7 @@ def load_learner(file: Path) -> tuple[Learner[Any], Header]:
     try:
         learner, tensors = new_learner(header.method, header.source), load_file(file)
         if header.format == 1:
-            learner, tensors = first_format.upgraded(learner, tensors)
+            learner, tensors = upgraded(learner, tensors)
         if learner.conv4 is not None:
             learner.conv4 = Conv4(learner.conv4.kind, header.strided)
         learner.load_state_dict(tensors)

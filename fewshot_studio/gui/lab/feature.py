@@ -4,14 +4,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.lab.titles import FAMILIES, PLAYGROUND, PROPERTIES, SIDE_BY_SIDE
 from fewshot_studio.gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewshot_studio.gui.lab.tab import Lab
 
 LAB = "Lab"
-FAMILIES, PLAYGROUND = "Three families", "Playground"
-SIDE_BY_SIDE, PROPERTIES = "Side by side", "Three properties"
 
 
 def install(workspace: Workspace) -> None:

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.lab.families import Families
-from fewshot_studio.gui.lab.feature import FAMILIES, PLAYGROUND, PROPERTIES, SIDE_BY_SIDE
 from fewshot_studio.gui.lab.images import Images
 from fewshot_studio.gui.lab.playground import Playground
 from fewshot_studio.gui.lab.properties import Properties
 from fewshot_studio.gui.lab.side_by_side import SideBySide
+from fewshot_studio.gui.lab.titles import FAMILIES, PLAYGROUND, PROPERTIES, SIDE_BY_SIDE
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import STRETCH, box, button, column, row
 
