@@ -7,7 +7,8 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_ROWS_IN_CACHE = 128
+_SCORES_AT_ONCE = 4_000_000
+_GROUP = 16
 
 
 def unit(vectors: Floats) -> Floats:
@@ -36,17 +37,33 @@ def nearest(
     """
     found = np.empty((len(queries), count), np.int64)
     likeness = np.empty((len(queries), count), np.float32)
-    for part in blocks(len(queries), _ROWS_IN_CACHE):
-        block = queries[part] @ others.T
-        rows = np.arange(len(block))
+    groups = -(-len(others) // _GROUP)
+    size = max(min(_SCORES_AT_ONCE // max(len(others), 1), 512, len(queries)), 1)
+    room = np.full((size, _GROUP * groups), -np.inf, np.float32)
+    for part in blocks(len(queries), size):
+        block = room[: part.stop - part.start]
+        np.matmul(queries[part], others.T, out=block[:, : len(others)])
         if skip_self:
-            block[rows, rows + part.start] = -np.inf
-        # For a few neighbours, repeated argmax is several times faster than a partition.
-        for place in range(count):
-            found[part, place] = best = block.argmax(axis=1)
-            likeness[part, place] = block[rows, best]
-            block[rows, best] = -np.inf
+            np.fill_diagonal(block[:, part], -np.inf)
+        if groups < 4 * count:
+            found[part], likeness[part] = _largest(block, count)
+            continue
+        # The largest scores lie in the groups of columns that have the largest maxima.
+        best, _ = _largest(block.reshape(len(block), _GROUP, groups).max(axis=1), count)
+        columns = (best[:, :, None] + groups * np.arange(_GROUP)).reshape(len(block), -1)
+        places, likeness[part] = _largest(np.take_along_axis(block, columns, 1), count)
+        found[part] = np.take_along_axis(columns, places, 1)
     return found, likeness
+
+
+def _largest(scores: Floats, count: int) -> tuple[Ints, Floats]:
+    """Overwrites them. For a few, repeated argmax is several times faster than a partition."""
+    rows, shape = np.arange(len(scores)), (len(scores), count)
+    columns, values = np.empty(shape, np.int64), np.empty(shape, np.float32)
+    for place in range(count):
+        columns[:, place] = best = scores.argmax(axis=1)
+        values[:, place], scores[rows, best] = scores[rows, best], -np.inf
+    return columns, values
 
 
 def top_two(scores: Floats) -> tuple[Ints, Floats, Floats]:

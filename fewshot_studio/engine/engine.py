@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Flags, Floats, Ints, sums_by, unit
+from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, sums_by, unit
 from fewshot_studio.engine.confidence import matching_power, sharpen
 from fewshot_studio.engine.examples import Examples
 from fewshot_studio.engine.judge import Judge
@@ -16,14 +16,19 @@ from fewshot_studio.engine.labels import NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.engine.queue import MOST_KNOWN, SHORTLIST, most_telling, need_of, shortlist
 from fewshot_studio.engine.space import links_for
-from fewshot_studio.engine.study import SAMPLE_SIZE, Placed, Study
-from fewshot_studio.engine.units import Units
+from fewshot_studio.engine.study import SAMPLE_SIZE, Packed, Placed, Study
+from fewshot_studio.engine.units import Units, Weigh, evenly, least_empty
+
+CONSIDERED = 30_000
+"""A larger pool is not judged whole for each label. Its queue is drawn from about so many."""
+_LABELS_A_TURNOVER = 100
 
 # A batch of up to the first size is planned whole. A longer queue is a display order, of which
 # only the head is planned.
 _LARGEST_BATCH, _HEAD = 200, 24
 _POOL_SAMPLE = 1000
 _POOR = 0.8
+_AT_ONCE = 2048
 
 
 class OtherMethod(Protocol):
@@ -40,11 +45,12 @@ class Engine:
     def __init__(
         self,
         study: Study | None,
-        placed: Placed,
+        placed: Placed | Packed,
         vectors: Callable[[Ints], Floats],
         labels: Labels,
         other: Callable[[Ints, Ints], OtherMethod] | None = None,
     ) -> None:
+        self._judged: tuple[Outlook, Floats] | None = None
         self._study, self.placed, self.vectors, self._fit_other = study, placed, vectors, other
         self.labels = labels
         rows, codes = labels.teachers()
@@ -90,15 +96,23 @@ class Engine:
     @cached_property
     def features(self) -> Floats:
         """(n, width), of unit length. Their dot products are the one measure of likeness."""
-        return unit(self.placed.whole)
+        features = np.empty((len(self), self.placed[:0].whole.shape[1]), np.float32)
+        for part in blocks(len(self), _AT_ONCE):
+            features[part] = unit(self.placed[part].whole)
+        return features
 
     @property
     def judge(self) -> Judge | None:
         """None until there is an example."""
         return self._learnt[0]
 
-    def outlook(self) -> Outlook:
-        return self._judged[0]
+    def outlook(self, pause: Callable[[], object] = lambda: None) -> Outlook:
+        """For every row. `pause` is called now and then, and may raise to stop the work."""
+        return self._judge_all(pause)[0]
+
+    def outlook_at(self, rows: Ints) -> Outlook:
+        """The same for some rows, which is quick however large the pool. `poor` may be unset."""
+        return self._judged_at(rows)[0]
 
     def outlook_of(self, vectors: Floats, patches: NDArray[Any] | None = None) -> Outlook:
         """For images that stay outside the pool."""
@@ -119,8 +133,7 @@ class Engine:
 
     def seen(self, rows: Ints) -> Placed:
         """The features that rows are judged by: for a frame of a unit, the unit's."""
-        units = self._learnt[1]
-        return units.seen_in(self.placed, units.number[rows])
+        return self._units.seen_in(self.placed, self._units.number[rows], self._learnt[1])
 
     @cached_property
     def other(self) -> tuple[OtherMethod, float] | None:
@@ -137,46 +150,46 @@ class Engine:
         if count <= 0 or not len(self):
             return np.zeros(0, np.int64)
         codes, draws = self.labels.codes, self.placed.draws
-        outlook, lead = self._judged
-        need = self.counts_for(codes == UNLABELLED)
+        some, need = self._considered(codes == UNLABELLED, max(CONSIDERED, 4 * count))
         if self.judge and len(self.classes) > 1:
+            outlook, lead = self._judged_at(some)
             need = need * need_of(outlook.best, lead, need, len(self.judge.examples))
-        rows, weights = shortlist(need, draws, SHORTLIST + 30 * min(len(self.classes), 60))
+        listed, weights = shortlist(need, draws[some], SHORTLIST + 30 * min(len(self.classes), 60))
         seen = np.flatnonzero((codes >= 0) | (codes == NO_CLASS) | (codes == SKIPPED))
         seen = seen[np.argsort(draws[seen], kind="stable")[:MOST_KNOWN]]
         # A skipped image teaches nothing, but its look-alikes can wait.
         known = self.directions(seen) * np.where(codes[seen] == SKIPPED, 0.8, 1)[:, None]
         planned = count if count <= _LARGEST_BATCH else _HEAD
-        candidates = self.directions(rows)
-        head = rows[most_telling(candidates, weights, known.astype(np.float32), planned)]
-        if len(head) == count:
-            return head
-        priority = (need / np.sqrt(np.sqrt(draws))).astype(np.float32)
-        priority[head] = 0
-        rest, _ = shortlist(priority, np.ones(len(draws)), count)
-        rest = rest if len(rest) >= count - len(head) else np.flatnonzero(priority)
-        return np.concatenate([head, rest[np.argsort(-priority[rest], kind="stable")]])[:count]
+        candidates = self.directions(some[listed])
+        head = listed[most_telling(candidates, weights, known.astype(np.float32), planned)]
+        priority = (need / np.sqrt(np.sqrt(draws[some]))).astype(np.float32)
+        priority[head] = np.inf
+        rest = np.argsort(-priority, kind="stable")[len(head) : count] if count > len(head) else []
+        return some[np.append(head, rest).astype(np.int64)]
 
-    def likeness(self, row: int, others: Ints | slice = slice(None)) -> Floats:
-        """The cosine between a row's features and those of `others`."""
-        whole = self.placed.whole[others]
-        lengths = np.sqrt(np.einsum("nw,nw->n", whole, whole))
-        return whole @ unit(self.placed.whole[row]) / np.maximum(lengths, 1e-12)
+    def likeness(self, row: int, others: Ints | None = None) -> Floats:
+        """The cosine between a row's features and those of `others`, by default of all rows."""
+        own, others = self._direction(row), np.arange(len(self)) if others is None else others
+        parts = blocks(max(len(others), 1), _AT_ONCE)
+        return np.concatenate([unit(self.placed[others[part]].whole) @ own for part in parts])
 
     def class_likeness(self, row: int) -> Floats:
         """(classes,): `likeness` to the mean of each class's examples."""
-        return self._prototypes @ unit(self.placed.whole[row])
+        return self._prototypes @ self._direction(row)
+
+    def _direction(self, row: int) -> Floats:
+        return unit(self.placed[np.array([row])].whole[0])
 
     @cached_property
     def _prototypes(self) -> Floats:
-        return unit(sums_by(self._numbers, self.placed.whole[self.teachers], len(self.classes)))
+        return unit(sums_by(self._numbers, self.placed[self.teachers].whole, len(self.classes)))
 
     @cached_property
-    def _learnt(self) -> tuple[Judge | None, Units]:
+    def _learnt(self) -> tuple[Judge | None, Weigh]:
         labels, rows = self.labels, self.teachers
         units = self._units
         if not len(rows):
-            return None, units
+            return None, evenly
         is_firm = np.ones(len(rows), bool)
         if labels.is_unchecked is not None:
             is_firm = ~labels.is_unchecked[rows]
@@ -188,52 +201,87 @@ class Engine:
             is_biased |= labels.is_flattered[learnt]
         refused = np.flatnonzero(labels.codes == NO_CLASS)
 
-        def judge(units: Units) -> Judge:
+        def judge(weigh: Weigh) -> Judge:
             return Judge(
                 examples,
-                examples.seen_in(self.placed, units.weights),
-                units.seen_in(self.placed, units.number[self._pool_sample]),
+                examples.seen_in(self.placed, weigh),
+                units.seen_in(self.placed, units.number[self._pool_sample], weigh),
                 is_cored=self.study.whole.is_cored,
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
                 refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],
             )
 
-        found = judge(units)
+        found = judge(evenly)
         if units.joins_any and labels.background in self.classes and len(self.classes) > 1:
-            emptiness = found.score_for(
-                int(self.classes.searchsorted(labels.background)), self.placed
-            )
-            units = units.led_by_lowest(emptiness)
-            found = judge(units)
-        return found, units
+            background = int(self.classes.searchsorted(labels.background))
+            weigh = least_empty(partial(found.score_for, background))
+            return judge(weigh), weigh
+        return found, evenly
 
     @cached_property
     def _units(self) -> Units:
         return Units.of(self.labels.units, len(self))
 
-    @cached_property
-    def _judged(self) -> tuple[Outlook, Floats]:
-        judge, units = self._learnt
+    def _judged_at(self, rows: Ints) -> tuple[Outlook, Floats]:
+        """The rows' outlook, and how far each one's best score is ahead of the next."""
+        if self._judged or len(self) <= CONSIDERED:
+            outlook, lead = self._judge_all(lambda: None)
+            return outlook.taken(rows), lead[rows]
+        return self._judge_units(self._units.number[rows], lambda: None)
+
+    def _judge_all(self, pause: Callable[[], object]) -> tuple[Outlook, Floats]:
+        if not self._judged:
+            judge, units, is_open = self.judge, self._units, self.is_open
+            found, lead = self._judge_units(np.arange(units.count), pause)
+            if units.joins_any:
+                found, lead = found.taken(units.number), lead[units.number]
+            if judge and found.measured and len(judge.examples.rows) >= 5 * len(self.classes):
+                is_low = is_open.any() and np.mean(found.confidence, where=is_open) < _POOR
+                # Labels that predict each other point to looks yet to be found, not to the encoder.
+                found = replace(found, poor=bool(is_low and judge.agreement() < _POOR))
+            self._judged = found, lead
+        return self._judged
+
+    def _judge_units(self, numbers: Ints, pause: Callable[[], object]) -> tuple[Outlook, Floats]:
+        judge, weigh = self._learnt
         if not judge:
-            blank = Outlook.blank(len(self))
+            blank = Outlook.blank(len(numbers))
             return replace(blank, embedded=~blank.embedded), blank.margin
-        instead = self.other and (lambda part: self._other_for_units(np.r_[part]))
-        found, lead = judge.outlook(units.count, lambda p: units.seen_in(self.placed, p), instead)
-        if units.joins_any:
-            found, lead = found.taken(units.number), lead[units.number]
-        is_open = self.is_open
-        is_low = is_open.any() and np.mean(found.confidence, where=is_open) < _POOR
-        # Labels that predict each other point to looks yet to be found, not to the encoder.
-        is_taught = found.measured and len(judge.examples.rows) >= 5 * len(self.classes)
-        poor = bool(is_low and is_taught and judge.agreement() < _POOR)
-        return replace(found, best=self.classes[found.best], poor=poor), lead
+
+        def seen(part: slice) -> Placed:
+            pause()
+            return self._units.seen_in(self.placed, numbers[part], weigh)
+
+        instead = self.other and (lambda part: self._other_for_units(numbers[part]))
+        found, lead = judge.outlook(len(numbers), seen, instead)
+        return replace(found, best=self.classes[found.best]), lead
+
+    def _considered(self, wanted: Flags, most: int) -> tuple[Ints, Floats]:
+        """The rows that `counts_for` counts, with their counts; if more than `most`, a sample.
+
+        Each label swaps a little of the sample, so it is steady, and yet every image has its turn.
+        """
+        counts = self.counts_for(wanted)
+        is_counted = counts > 0
+        if (share := most / max(np.count_nonzero(is_counted), 1)) < 1:
+            labels = np.count_nonzero(self.labels.codes != UNLABELLED)
+            start = np.uint16(int(2**16 * share * labels / _LABELS_A_TURNOVER) % 2**16)
+            # These low bits of a draw say nothing of its size, by which shortlists are drawn.
+            turns = (self.placed.draws * 2**30).astype(np.int32).astype(np.uint16)
+            is_due = is_counted & (turns - start < int(2**16 * share))
+            if np.count_nonzero(is_due) > most // 4:  # Identical images come all or none.
+                is_counted = is_due
+        rows = np.flatnonzero(is_counted)
+        return rows, counts[rows]
 
     @cached_property
     def _pool_sample(self) -> Ints:
         """Rows that have no label, with units and repeats counted once."""
-        wanted = (self.labels.codes < 0) & (self.labels.codes != NO_CLASS)
-        rows, _ = shortlist(self.counts_for(wanted), self.placed.draws, _POOL_SAMPLE)
+        counts = self.counts_for((self.labels.codes < 0) & (self.labels.codes != NO_CLASS))
+        # Only rows of a low draw stand a chance, and listing those first spares a large pool's.
+        rows = np.flatnonzero(self.placed.draws * max(counts.sum(), 1) < 2 * _POOL_SAMPLE)
+        rows = rows[shortlist(counts[rows], self.placed.draws[rows], _POOL_SAMPLE)[0]]
         repeats = self.placed.repeats[rows]
         keys = np.where(repeats < 0, -1 - rows, repeats)
         return rows[np.sort(np.unique(keys, return_index=True)[1])]
@@ -256,5 +304,7 @@ class Engine:
         return sharpen(self.other[0].predict_proba(vectors), self.other[1])
 
     def _other_for_units(self, numbers: Ints) -> Floats:
-        rows, places, shares = self._learnt[1].frames_of(numbers)
+        rows, places = self._units.frames_of(numbers)
+        weights = self._learnt[1](self.placed[rows])
+        shares = weights / np.bincount(places, weights)[places]
         return sums_by(places, self._other_probabilities(self.vectors(rows)), len(numbers), shares)

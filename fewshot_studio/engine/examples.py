@@ -7,7 +7,8 @@ import numpy as np
 
 from fewshot_studio.engine.arrays import Flags, Floats, Ints, ranks_within
 from fewshot_studio.engine.duplicates import reach_of, stack_leaders
-from fewshot_studio.engine.study import Placed
+from fewshot_studio.engine.study import Packed, Placed
+from fewshot_studio.engine.units import Weigh
 
 MOST_LEARNT = 20_000
 """Beyond this many labels, the large classes are learnt from a sample of theirs."""
@@ -69,12 +70,12 @@ class Examples:
         other = order[np.minimum(keys[order].searchsorted(wanted), len(keys) - 1)]
         return (keys[other] == wanted) & (frames[other] < frames[examples])
 
-    def seen_in(self, placed: Placed, frame_weights: Floats) -> Placed:
+    def seen_in(self, placed: Placed | Packed, weigh: Weigh) -> Placed:
         """Each example's features: the weighted mean of its frames'."""
         frames = placed[self.rows]
         if len(self) == len(frames):
             return frames
-        return frames.merged(self.example_of, frame_weights[self.rows])
+        return frames.merged(self.example_of, weigh(frames))
 
 
 def _in_order_met(keys: Ints) -> tuple[Ints, Ints]:

@@ -32,11 +32,11 @@ def look_alikes(
     if wanted.sum() < FEWEST_ALIKE or count <= 0:
         return []
     rows, _ = shortlist(wanted.astype(np.float32), engine.placed.draws, _CONSIDERED)
-    features = unit(engine.placed.whole[rows])
+    features = unit(engine.placed[rows].whole)
     few, counts = shortlist(engine.counts_for(wanted), engine.placed.draws)
     candidates, known = engine.directions(few), engine.directions(engine.teachers[:MOST_KNOWN])
     picks = most_telling(candidates, counts, known, count)
-    centres = unit(engine.placed.whole[few[picks]])
+    centres = unit(engine.placed[few[picks]].whole)
     for _ in range(2):
         centres = unit(features[_hearts(centres, features)[0]].mean(axis=1))
     for _ in range(2):

@@ -43,10 +43,14 @@ class Outlook:
 
     def spread(self, places: Ints | slice, size: int) -> "Outlook":
         """With its entries at `places` among `size` blank ones."""
-        arrays = Outlook.blank(size)._arrays()
+        blank = Outlook.blank(size)
+        blank.put(places, self)
+        return replace(self, **blank._arrays())
+
+    def put(self, places: Ints | slice, entries: "Outlook") -> None:
+        """Overwrite the entries at `places`."""
         for name, array in self._arrays().items():
-            arrays[name][places] = array
-        return replace(self, **arrays)
+            array[places] = getattr(entries, name)
 
     def taken(self, places: Ints) -> "Outlook":
         """With only the entries at `places`."""

@@ -145,10 +145,10 @@ def witnesses(engine: Engine, rows: Ints, classes: Ints, count: int = 4) -> list
     others = judge.examples.rows[firsts]
     own = np.full(len(engine), -1)
     own[judge.examples.rows] = others[judge.examples.example_of]
-    features, codes = unit(engine.placed.whole[others]), engine.labels.codes[others]
+    features, codes = unit(engine.placed[others].whole), engine.labels.codes[others]
     found = []
     for row, code in zip(rows, classes, strict=True):
         fitting = np.flatnonzero((codes == code) & (others != own[row]))
-        likeness = features[fitting] @ engine.placed.whole[row]
+        likeness = features[fitting] @ engine.placed[np.array([row])].whole[0]
         found.append(others[fitting[np.argsort(-likeness, kind="stable")[:count]]])
     return found

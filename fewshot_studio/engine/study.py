@@ -14,11 +14,12 @@ from fewshot_studio.engine.space import Space
 
 SAMPLE_SIZE = 10_000
 """A larger pool is studied from a sample, so that nothing grows with its square."""
-VERSION = 6
+VERSION = 7
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
 _DETAIL_WIDTH = 128
 _BANK_IMAGES = 2000
+_STEP = np.float32(2**-14)
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,6 @@ class Placed:
     """A number in (0, 1] that seems random but follows from the embedding, for steady samples."""
 
     @classmethod
-    def empty(cls, count: int = 0, width: int = 0, detail_width: int = 0) -> "Placed":
-        whole, detail = (np.empty((count, each), np.float32) for each in (width, detail_width))
-        return cls(
-            whole, detail, np.empty(count, np.float32), np.empty(count, np.int64), np.empty(count)
-        )
-
-    @classmethod
     def stacked(cls, parts: Sequence["Placed"]) -> "Placed":
         return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
@@ -52,10 +46,6 @@ class Placed:
 
     def __getitem__(self, rows: Ints | slice) -> "Placed":
         return Placed(*(array[rows] for array in vars(self).values()))
-
-    def __setitem__(self, rows: slice, placed: "Placed") -> None:
-        for name, array in vars(self).items():
-            array[rows] = getattr(placed, name)
 
     def joined(self, detail_share: float) -> Floats:
         """Features whose dot products take that share from the details."""
@@ -73,6 +63,40 @@ class Placed:
 
 
 @dataclass(frozen=True)
+class Packed:
+    """A whole pool's `Placed` in half the memory: its features, all within ±2, take 16 bits."""
+
+    whole_steps: NDArray[np.int16]
+    detail_steps: NDArray[np.int16]
+    remoteness: Floats
+    repeats: Ints
+    draws: NDArray[np.float64]
+
+    @classmethod
+    def empty(cls, count: int = 0, study: "Study | None" = None) -> "Packed":
+        spaces = (study.whole, study.detail) if study else (None, None)
+        whole, detail = (np.empty((count, each.width if each else 0), np.int16) for each in spaces)
+        return cls(whole, detail, np.empty(count, "f4"), np.empty(count, "i8"), np.empty(count))
+
+    def __len__(self) -> int:
+        return len(self.repeats)
+
+    def __getitem__(self, rows: Ints | slice) -> Placed:
+        whole, detail, *rest = vars(self.taken(rows)).values()
+        return Placed(whole * _STEP, detail * _STEP, *rest)
+
+    def __setitem__(self, rows: Ints | slice, new: "Placed | Packed") -> None:
+        arrays = list(vars(new).values())
+        if isinstance(new, Placed):
+            arrays[:2] = (np.rint(each / _STEP).clip(-32767, 32767) for each in arrays[:2])
+        for mine, theirs in zip(vars(self).values(), arrays, strict=True):
+            mine[rows] = theirs
+
+    def taken(self, rows: Ints | slice) -> "Packed":
+        return Packed(*(array[rows] for array in vars(self).values()))
+
+
+@dataclass(frozen=True)
 class Study:
     whole: Space
     detail: Space | None = None
@@ -84,7 +108,7 @@ class Study:
         cls, vectors: Floats, patches: NDArray[Any] | None, links: int
     ) -> tuple["Study", Placed]:
         """From a sample of the pool, which is also placed. Its order makes no difference."""
-        order = np.argsort(_draws(vectors), kind="stable")
+        order = np.argsort(draws_of(vectors), kind="stable")
         study, details = cls(Space.learn(vectors[order], links)), None
         if patches is not None:
             bank = draw_bank(patches[order[study.whole.anchor_rows[:_BANK_IMAGES]]])
@@ -105,17 +129,7 @@ class Study:
         else:
             detail = np.zeros((len(whole), self.detail.width if self.detail else 0), np.float32)
         far = np.linalg.norm(vectors - self.whole.mean, axis=1) / max(self.whole.radius, 1e-12)
-        return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, _draws(vectors))
-
-    def with_room(self, placed: Placed, used: int, needed: int) -> Placed:
-        """`placed` if it has `needed` rows, or else a longer copy of its first `used`."""
-        if len(placed) >= needed:
-            return placed
-        widths = self.whole.width, self.detail.width if self.detail else 0
-        room = Placed.empty(needed + needed // 8, *widths)  # Spare rows cost nothing until used.
-        if used:
-            room[:used] = placed[:used]
-        return room
+        return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, draws_of(vectors))
 
     def centre(self, detail_share: float) -> Floats:
         """What was subtracted from `Placed.joined`."""
@@ -145,8 +159,8 @@ def _joined(whole: Floats, detail: Floats, share: float) -> Floats:
     return np.hstack([(1 - share) ** 0.5 * whole, share**0.5 * detail]) if share else whole
 
 
-def _draws(vectors: Floats) -> NDArray[np.float64]:
-    """From a hash of each embedding, mixed as in SplitMix64."""
+def draws_of(vectors: Floats) -> NDArray[np.float64]:
+    """`Placed.draws`: from a hash of each embedding, mixed as in SplitMix64."""
     factors = np.random.default_rng(0).integers(2**32, size=vectors.shape[1], dtype=np.uint32) | 1
     bits = np.ascontiguousarray(vectors, np.float32).view(np.uint32)
     mixed = ((bits ^ (bits >> 16)) @ factors).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)

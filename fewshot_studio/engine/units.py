@@ -1,71 +1,75 @@
 """Joins the frames of each unit into the one view of it that is judged."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.engine.arrays import Flags, Floats, Ints
-from fewshot_studio.engine.study import Placed
+from fewshot_studio.engine.study import Packed, Placed
 
 _KEENNESS = 10
 
+Weigh = Callable[[Placed], Floats]
+"""Says how much each frame counts beside the others of its unit."""
 
-@dataclass(frozen=True)
+
+def evenly(frames: Placed) -> Floats:
+    return np.ones(len(frames), np.float32)
+
+
+def least_empty(emptiness: Callable[[Placed], Floats]) -> Weigh:
+    """Puts the weight on each unit's least empty frames: an animal may be in only one."""
+    return lambda frames: np.exp(-_KEENNESS * np.clip(emptiness(frames), -1, 2))
+
+
+@dataclass(frozen=True, eq=False)
 class Units:
     number: Ints
     """Each row's unit, from 0 without gaps."""
     count: int
-    weights: Floats
-    """How much each row counts beside the other frames of its unit."""
 
     @classmethod
     def of(cls, keys: Ints | None, rows: int) -> "Units":
-        """Rows with equal `keys` make a unit."""
-        weights = np.ones(rows, np.float32)
+        """Rows with equal `keys`, which are not negative, make a unit."""
         if keys is not None:
-            distinct, number = np.unique(keys, return_inverse=True)
-            if len(distinct) < rows:
-                return cls(number, len(distinct), weights)
-        return cls(np.arange(rows), rows, weights)
+            is_used = np.bincount(keys) > 0
+            if (count := int(np.count_nonzero(is_used))) < rows:
+                return cls((np.cumsum(is_used) - 1)[keys], count)
+        return cls(np.arange(rows), rows)
 
     @property
     def joins_any(self) -> bool:
         return self.count < len(self.number)
 
-    def led_by_lowest(self, emptiness: Floats) -> "Units":
-        """With the weight on each unit's least empty frames: an animal may be in only one."""
-        weights = np.exp(-_KEENNESS * np.clip(emptiness, -1, 2))
-        return replace(self, weights=weights)
-
-    def seen_in(self, placed: Placed, units: Ints | slice) -> Placed:
+    def seen_in(self, placed: Placed | Packed, units: Ints | slice, weigh: Weigh) -> Placed:
         """A row for each of `units`: the weighted mean of its frames."""
         if not self.joins_any:
             return placed[units]
-        rows, places, shares = self.frames_of(np.r_[units])
-        return placed[rows].merged(places, shares)
+        rows, places = self.frames_of(np.r_[units])
+        frames = placed[rows]
+        return frames.merged(places, weigh(frames))
 
-    def frames_of(self, units: Ints) -> tuple[Ints, Ints, Floats]:
-        """The units' rows; each one's place in `units`; and its share of its unit's weight."""
+    def frames_of(self, units: Ints) -> tuple[Ints, Ints]:
+        """The units' rows, and each one's place in `units`."""
         order, starts = self._runs
         sizes = starts[units + 1] - starts[units]
         places = np.repeat(np.arange(len(units)), sizes)
-        rows = order[np.arange(len(places)) + (starts[units] - np.cumsum(sizes) + sizes)[places]]
-        weights = self.weights[rows]
-        return rows, places, (weights / np.bincount(places, weights)[places]).astype(np.float32)
+        shifts = starts[units] - np.cumsum(sizes) + sizes
+        return order[np.arange(len(places)) + shifts[places]], places
 
     def first_frames(self, wanted: Flags, draws: NDArray[np.float64]) -> Flags:
         """`wanted`, with only the one of lowest draw left in each unit."""
         if not self.joins_any:
             return wanted
-        rows = np.flatnonzero(wanted)
         lowest = np.full(self.count, np.inf)
-        np.minimum.at(lowest, self.number[rows], draws[rows])
-        rows = rows[draws[rows] == lowest[self.number[rows]]]
-        first = np.zeros(len(wanted), bool)
-        first[rows[np.unique(self.number[rows], return_index=True)[1]]] = True
-        return first
+        np.minimum.at(lowest, self.number, np.where(wanted, draws, np.inf))
+        rows = np.flatnonzero(wanted & (draws == lowest[self.number]))
+        first = np.full(self.count, len(wanted))
+        np.minimum.at(first, self.number[rows], rows)
+        return np.bincount(first, minlength=len(wanted) + 1)[:-1] > 0
 
     @cached_property
     def _runs(self) -> tuple[Ints, Ints]:

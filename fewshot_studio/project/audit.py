@@ -10,7 +10,6 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.outcome import outcome_of
-from fewshot_studio.project.insight.suggestions import Suggestions
 from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog
@@ -56,7 +55,7 @@ def start_audit(
         raise InputError("No image is embedded yet. Call `embed` before an audit.")
     if terms.of == ACCEPTED and not (earlier and Terms.of_row(earlier) == terms):
         has_claims = terms.unverified and catalog.unverified.any()
-        if not has_claims and not Suggestions(store, adviser.outlook()):
+        if not has_claims and not adviser.suggestions():
             raise InputError(
                 "There are no suggestions to audit. That takes examples, and embedded images to "
                 f'sort. An audit with of="{TABLE}" needs no examples.'

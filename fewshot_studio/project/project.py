@@ -19,7 +19,7 @@ from fewshot_studio.labelling.decisions import Decision, Verb, decide
 from fewshot_studio.methods import METHODS, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.by_path import name_paths
-from fewshot_studio.project.insight.suggestions import Suggestion, Suggestions
+from fewshot_studio.project.insight.suggestions import Suggestion
 from fewshot_studio.project.library import ingest, scans, signing
 from fewshot_studio.project.library.embedding import EmbedReport
 from fewshot_studio.project.library.ingest import AddReport, PathLike
@@ -294,8 +294,7 @@ class Project(Parts):
 
     def suggestions(self, progress: OnProgress | None = None) -> Mapping[Path, Suggestion]:
         """For each embedded image that awaits a class. Empty until there is an example."""
-        self.assist.prepare(progress or ignore_progress)
-        return Suggestions(self.store, self.assist.outlook())
+        return self.assist.suggestions(progress or ignore_progress)
 
     def next_to_label(self, count: int = 10, progress: OnProgress | None = None) -> list[Path]:
         """The images whose labels would teach the most. Works with no labels and no classes."""

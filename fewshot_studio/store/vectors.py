@@ -41,6 +41,12 @@ class Vectors:
             rows = connection.execute(select(*spaces.c[:5]).order_by(spaces.c.used.desc()))
             return [Space(*row) for row in rows]
 
+    def revision(self) -> object:
+        """Differs whenever a vector or patch is stored, or another space comes into use."""
+        columns = "id) FROM embeddings", "id) FROM patches", "used) FROM spaces"
+        newest = self._database.run("SELECT " + ", ".join(f"(SELECT max({c})" for c in columns))
+        return newest, self._database.rollbacks
+
     def turns(self, space: Space, content_ids: Ints) -> Ints:
         """Sort keys that put embedded contents in the order in which they were stored."""
         return self._blobs.rows_of(space.id, content_ids)

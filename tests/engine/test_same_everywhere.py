@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from fewshot_studio import Project
+from fewshot_studio.engine import engine as engines
 from fewshot_studio.engine import study
+from fewshot_studio.engine.labels import ACCEPTED, UNLABELLED, Labels
 from fewshot_studio.project.insight import studying
 from tests.engine.support import NAMES, own_project, some_of_each
 from tests.support import clusters, write_mixed_folder
@@ -45,7 +47,9 @@ def test_a_project_that_grew_while_open_equals_its_file(tmp_path, monkeypatch, s
             assert_same(table(reopened), grown)
 
 
-def test_the_order_of_images_and_labels_makes_no_difference(tmp_path):
+@pytest.mark.parametrize("sample_size", [10_000, 120])
+def test_the_order_of_images_and_labels_makes_no_difference(tmp_path, monkeypatch, sample_size):
+    monkeypatch.setattr(study, "SAMPLE_SIZE", sample_size)
     vectors, classes = clusters(spread=2.5)
     tables = []
     for step in (1, -1):
@@ -55,6 +59,29 @@ def test_the_order_of_images_and_labels_makes_no_difference(tmp_path):
             project.label({tmp_path / f"{r}.jpg": NAMES[classes[r]] for r in rows if r % 10 == 0})
             tables.append(table(project))
     assert_same(*tables)
+
+
+@pytest.mark.parametrize("has_units", [False, True])
+def test_a_pool_too_large_to_judge_for_each_label_agrees_with_itself(monkeypatch, has_units):
+    monkeypatch.setattr(engines, "CONSIDERED", 20)
+    monkeypatch.setattr(engines, "_LABELS_A_TURNOVER", 1)
+    vectors, classes = clusters(spread=2.5)
+    rows = np.arange(len(vectors))
+    units = rows // 2 if has_units else None
+    blank, queued = engines.Engine.of(vectors), set()
+    for step in range(30):
+        codes = np.where(rows % 10 == 0, classes, UNLABELLED)
+        codes[1 : 2 * step : 2] = ACCEPTED
+        engine = blank.with_labels(Labels(codes, units=units, background=0))
+        queue = engine.queue(3)
+        queued |= set(queue.tolist())
+        assert len(set(queue)) == 3 and (codes[queue] == UNLABELLED).all()
+    some, whole = engine.outlook_at(rows[::-7]), engine.outlook().taken(rows[::-7])
+    assert (some.best == whole.best).all()
+    assert some.confidence == pytest.approx(whole.confidence, abs=1e-5)
+    assert (engine.queue(3) == queue).all()
+    if not has_units:
+        assert len(queued) > 25  # A sample that stood still would hold about 20.
 
 
 def test_suggestions_stay_while_a_new_encoder_has_yet_to_embed(tmp_path):

@@ -54,6 +54,6 @@ class Embeddings:
             return None
         return Patches.from_rows(self.store.patches.load(self.patch_space, contents))
 
-    def turns(self, contents: Ints) -> Ints:
-        """Sort keys that put contents in the order in which they were embedded."""
-        return self.store.vectors.turns(self.spaces[-1], contents)
+    def file_order(self, contents: Ints) -> Ints:
+        """The places of `contents` in the order that is quickest to read."""
+        return np.argsort(self.store.vectors.turns(self.spaces[-1], contents))

@@ -1,34 +1,44 @@
 """Keeps the engine's study of a project's images, and their features, in step with the file.
 
-Which images are studied follows from the file alone, so every process gets the same suggestions.
+A small pool is studied whole. A larger one is studied from a sample that its embeddings alone
+decide. That study is stored in the file, so that every process gets the same suggestions, and it
+serves until the pool has changed by a quarter.
 """
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine import study as studies
 from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks
 from fewshot_studio.engine.duplicates import near_duplicates
 from fewshot_studio.engine.space import links_for
-from fewshot_studio.engine.study import Placed, Study
+from fewshot_studio.engine.study import Packed, Study, draws_of
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.insight import feature_cache
 from fewshot_studio.project.insight.embedded import Embeddings
-from fewshot_studio.project.library.embedding import scattered
+from fewshot_studio.store import Store
 
 STAGE = "Studying the images"
 
 _ARTIFACT = "study"
 _ALWAYS_WHOLE = 300
 _WORTH_STORING = 1000
-_GROWTH = 1.25
+_MOST_CHANGE = 0.25
 _AT_ONCE = 2048
-_NOTHING = np.zeros(0, np.int64), np.zeros(0, np.int64), Placed.empty()
+_MOST_THREADS = 8
+
+Known = tuple[Ints, Ints, Packed]
+"""Image ids, their content ids, and their features, which may have spare rows."""
+_NOTHING: Known = np.zeros(0, np.int64), np.zeros(0, np.int64), Packed.empty()
 
 
 class Studied:
@@ -39,8 +49,18 @@ class Studied:
     ) -> None:
         self.embeddings, self.ids, self.contents = embeddings, ids, contents
         self.key, self.study = key, study
-        self.placed = self._room = Placed.empty()
+        self.placed = self._room = Packed.empty()
         self.unsaved = 0
+
+    def rows_of(self, ids: Ints) -> Ints:
+        """Each image's row, or -1."""
+        return self._rows.take(ids, mode="clip")
+
+    @cached_property
+    def _rows(self) -> Ints:
+        rows = np.full(self.ids.max(initial=0) + 2, -1)
+        rows[self.ids] = np.arange(len(self.ids))
+        return rows
 
     def vectors(self, rows: Ints) -> Floats:
         if "pool" in vars(self):
@@ -70,103 +90,139 @@ class Studied:
         progress: OnProgress,
     ) -> "Studied":
         """For the images `covered`, to be sorted into so many `classes`. Reuses what it can."""
-        catalog = embeddings.store.catalog
         ids = np.flatnonzero(covered)
-        contents = catalog.content_id[: len(covered)]
+        contents = embeddings.store.catalog.content_id[: len(covered)]
         if not len(ids):
             return cls(embeddings, ids, ids, "", None)
-        is_growing = bool((catalog.present & ~catalog.missing)[: len(covered)][~covered].any())
-        sample = ids[_sample(embeddings, contents[ids], is_growing)]
-        links = links_for(len(sample), classes)
-        recipe = studies.VERSION, embeddings.spaces, embeddings.patch_space, links
-        key = hashlib.sha256(repr(recipe).encode() + contents[sample].tobytes()).hexdigest()
-
-        if before and before.key == key and before.study:
-            study, known = before.study, (before.ids, before.contents, before._room)
-        else:
-            progress(Progress(STAGE))
-            study, known = _study(embeddings, sample, contents[sample], links, key, not is_growing)
+        key, study, known = _study(before, embeddings, covered, classes, progress)
         old_ids, old_contents, placed = known
         kept = covered[old_ids] & (contents[old_ids] == old_contents)
         is_same = kept.all() and len(kept) == len(ids)
         if is_same and before and (before.key, before.embeddings) == (key, embeddings):
             return before
         if not kept.all():
-            old_ids, placed = old_ids[kept], placed[np.flatnonzero(kept)]
+            old_ids, placed = old_ids[kept], placed.taken(np.flatnonzero(kept))
         is_new = covered.copy()
         is_new[old_ids] = False
-        new = np.flatnonzero(is_new)
-        ids = np.append(old_ids, new[np.argsort(embeddings.turns(contents[new]))])  # As on disk.
+        ids = np.append(old_ids, np.flatnonzero(is_new))
         found = cls(embeddings, ids, contents[ids], key, study)
         found._place_from(len(old_ids), study, placed, progress)
         unsaved = len(ids) - len(old_ids) + (before.unsaved if before and before.key == key else 0)
-        if unsaved >= max(_WORTH_STORING, len(ids) // 20) and not is_growing:
+        if unsaved >= max(_WORTH_STORING, len(ids) // 20):
             path = embeddings.store.path
             feature_cache.save(path, _cache_key(key, study), ids, found.contents, found.placed)
         else:
             found.unsaved = unsaved
         return found
 
-    def _place_from(self, start: int, study: Study, placed: Placed, progress: OnProgress) -> None:
-        """Take the first rows from `placed`, and work out the rest."""
-        count = len(self.ids)
-        self._room = room = study.with_room(placed, start, count)
-        for part in blocks(count - start, _AT_ONCE):
-            progress(Progress(STAGE, part.start, count - start))
-            rows = slice(start + part.start, start + part.stop)
-            patches = self.embeddings.patches(self.contents[rows])
-            vectors = self.embeddings.vectors(self.contents[rows])
-            room[rows] = study.place(vectors, patches.features if patches else None)
-        self.placed = room[:count]
+    def _place_from(self, start: int, study: Study, known: Packed, progress: OnProgress) -> None:
+        """Take the first rows from `known`, and work out the rest."""
+        count, self._room = len(self.ids), known
+        if len(known) < count:
+            self._room = Packed.empty(count + count // 8, study)  # Unused rows cost no memory.
+            if start:
+                self._room[:start] = known.taken(slice(start))
+        self.placed = self._room.taken(slice(count))
+        if start == count:
+            return
+
+        def place(rows: Ints, vectors: Floats, patches: Patches | None) -> None:
+            self.placed[rows] = study.place(vectors, patches.features if patches else None)
+
+        rows = start + self.embeddings.file_order(self.contents[start:])
+        blas = ThreadpoolController().select(user_api="blas")
+        cores = min(max((each["num_threads"] for each in blas.info()), default=1), _MOST_THREADS)
+        # A block on each core is quicker than all cores on each matrix product.
+        with blas.limit(limits=1), ThreadPoolExecutor(cores) as threads:
+            waiting = []
+            for part in blocks(len(rows), _AT_ONCE):
+                progress(Progress(STAGE, part.start, len(rows)))
+                contents = self.contents[rows[part]]
+                read = self.embeddings.vectors(contents), self.embeddings.patches(contents)
+                waiting.append(threads.submit(place, rows[part], *read))
+                while len(waiting) > (cores if part.stop < len(rows) else 0):
+                    waiting.pop(0).result()
 
 
-def _sample(embeddings: Embeddings, contents: Ints, is_growing: bool) -> Ints:
-    """Which of `contents` to study, in order.
-
-    All of them, if they fit and no more are on their way. Otherwise a sample of those embedded
-    first, which stays the same until the pool has grown by a quarter.
-    """
-    count = len(contents)
-    if count <= (_ALWAYS_WHOLE if is_growing else studies.SAMPLE_SIZE):
-        return np.arange(count)
-    start = _ALWAYS_WHOLE if count < studies.SAMPLE_SIZE else studies.SAMPLE_SIZE
-    early = int(start * _GROWTH ** int(np.log(count / start) / np.log(_GROWTH)))
-    turns = embeddings.turns(contents)
-    rows = np.flatnonzero(turns <= np.partition(turns, early - 1)[early - 1])
-    if len(rows) > studies.SAMPLE_SIZE:
-        keys = scattered(contents[rows])
-        rows = rows[keys < np.partition(keys, studies.SAMPLE_SIZE)[studies.SAMPLE_SIZE]]
-    return rows if len(rows) else np.arange(1)
+def stored(store: Store) -> dict[str, Any]:
+    """What the file says of the study that it holds."""
+    return store.artifacts.details(_ARTIFACT).get(_ARTIFACT, {})
 
 
 def _study(
-    embeddings: Embeddings, ids: Ints, contents: Ints, links: int, key: str, is_final: bool
-) -> tuple[Study, tuple[Ints, Ints, Placed]]:
-    """The study of these images, stored or new, and any features that come with it."""
-    store = embeddings.store
+    before: Studied | None,
+    embeddings: Embeddings,
+    covered: Flags,
+    classes: int,
+    progress: OnProgress,
+) -> tuple[str, Study, Known]:
+    """The study that is due, under its key, and any features that come with it."""
+    store, ids = embeddings.store, np.flatnonzero(covered)
+    contents, is_final = store.catalog.content_id[ids], not _is_growing(store, covered)
+    is_whole = len(ids) <= (studies.SAMPLE_SIZE if is_final else _ALWAYS_WHOLE)
+    links = links_for(min(len(ids), studies.SAMPLE_SIZE), classes)
+    recipe = repr((studies.VERSION, embeddings.spaces, embeddings.patch_space, links))
     with store.database.read():
-        is_stored = store.artifacts.details(_ARTIFACT).get(_ARTIFACT) == {"key": key}
-        data = store.artifacts.data(_ARTIFACT) if is_stored else None
+        held = stored(store)
+        if not is_whole and _serves(held, recipe, contents, is_final):
+            key = held["key"]
+        else:
+            key = hashlib.sha256(f"{recipe}{is_whole}".encode() + contents.tobytes()).hexdigest()
+        if before and before.study and before.key == key:
+            return key, before.study, (before.ids, before.contents, before._room)
+        data = store.artifacts.data(_ARTIFACT) if held.get("key") == key else None
+    progress(Progress(STAGE))
     if data:
         study = Study.from_bytes(data)
         cached = feature_cache.load(store.path, _cache_key(key, study))
-        return study, cached if cached and _fits(embeddings, study, *cached) else _NOTHING
+        return key, study, cached if cached and _fits(embeddings, study, *cached) else _NOTHING
+    pool = {"count": len(ids), "newest": int(contents.max()), "final": is_final}
+    if len(ids) > studies.SAMPLE_SIZE:
+        rows = _sample(embeddings, contents, progress)
+        ids, contents = ids[rows], contents[rows]
     patches = embeddings.patches(contents)
     study, placed = Study.learn(
         embeddings.vectors(contents), patches.features if patches else None, links
     )
-    if is_final and len(ids) >= _WORTH_STORING:
+    (packed := Packed.empty(len(ids), study))[:] = placed
+    if not is_whole or len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
-            store.artifacts.put(_ARTIFACT, {"key": key}, study.to_bytes())
-        feature_cache.save(store.path, _cache_key(key, study), ids, contents, placed)
-    return study, (ids, contents, placed)
+            store.artifacts.put(_ARTIFACT, {"key": key, "recipe": recipe, **pool}, study.to_bytes())
+        feature_cache.save(store.path, _cache_key(key, study), ids, contents, packed)
+    return key, study, (ids, contents, packed)
+
+
+def _is_growing(store: Store, covered: Flags) -> bool:
+    """Whether more embeddings are to come. None will for the files that could not be read."""
+    catalog = store.catalog
+    waiting = np.flatnonzero((catalog.present & ~catalog.missing)[: len(covered)] & ~covered)
+    if not 0 < len(waiting) <= store.files.skipped_count():
+        return bool(len(waiting))
+    return not set(store.files.paths(waiting)) <= {path for path, _ in store.files.skipped()}
+
+
+def _serves(held: dict[str, Any], recipe: str, contents: Ints, is_final: bool) -> bool:
+    """A study that was made while images were being embedded is made again once they all are."""
+    if held.get("recipe") != recipe or (is_final and not held["final"]):
+        return False
+    old = np.count_nonzero(contents <= held["newest"])
+    return bool(len(contents) - old + abs(old - held["count"]) < _MOST_CHANGE * held["count"])
+
+
+def _sample(embeddings: Embeddings, contents: Ints, progress: OnProgress) -> Ints:
+    """The places of the distinct embeddings with the lowest draws."""
+    order, draws = embeddings.file_order(contents), np.empty(len(contents))
+    for part in blocks(len(contents), _AT_ONCE):
+        progress(Progress(STAGE))
+        draws[order[part]] = draws_of(embeddings.vectors(contents[order[part]]))
+    return np.sort(np.unique(draws, return_index=True)[1][: studies.SAMPLE_SIZE])
 
 
 def _cache_key(key: str, study: Study) -> str:
     return f"{key} {hashlib.sha256(study.whole.mean.tobytes()).hexdigest()}"
 
 
-def _fits(embeddings: Embeddings, study: Study, ids: Ints, contents: Ints, placed: Placed) -> bool:
+def _fits(embeddings: Embeddings, study: Study, ids: Ints, contents: Ints, placed: Packed) -> bool:
     """Whether cached features are this file's, and not those of a copy that went another way."""
     store, last = embeddings.store, contents[[contents.argmax()]]
     has_all = all(store.vectors.has(space, contents).all() for space in embeddings.spaces)

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.engine.arrays import Floats
 from fewshot_studio.engine.engine import Engine
@@ -16,12 +18,12 @@ from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Method
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.insight.embedded import Embeddings
-from fewshot_studio.project.insight.studying import Studied
-from fewshot_studio.project.insight.suggestions import Evidence
+from fewshot_studio.project.insight.studying import Studied, stored
+from fewshot_studio.project.insight.suggestions import Evidence, Suggestions
 from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.training.models import Training
-from fewshot_studio.store import Aside, Standing, Store
+from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 
 _NEAREST = 6
@@ -35,8 +37,10 @@ class Suggester:
         self._text = TextSearch()
         self._engine: Engine | None = None
         self._studied: Studied | None = None
+        self._spread: tuple[Engine | None, Outlook] = None, Outlook.blank(0)
         self._version: object = None
         self._recipe: object = None
+        self._pool_version: object = None
 
     @property
     def studied(self) -> Studied:
@@ -62,9 +66,23 @@ class Suggester:
         """The project's method, not yet fitted."""
         return create_method(*self._method_recipe())
 
-    def outlook(self) -> Outlook:
-        """By image id. `embedded` tells of the project's own encoder, even while another serves."""
-        outlook = self.sync().outlook().spread(self.ids, self._store.catalog.size)
+    def suggestions(self, progress: OnProgress = ignore_progress) -> Suggestions:
+        engine = self.sync(progress)
+        return Suggestions(self._store, self._catalog, engine, self.studied)
+
+    def outlook_at(self, ids: Ints) -> Outlook:
+        """An entry for each of these images. Quick, however many others there are."""
+        engine, rows = self.sync(), self.studied.rows_of(ids)
+        return engine.outlook_at(rows[rows >= 0]).spread(np.flatnonzero(rows >= 0), len(ids))
+
+    def outlook(self, pause: Callable[[], object] = lambda: None) -> Outlook:
+        """By image id. `embedded` tells of the project's own encoder, even while another serves.
+
+        `pause` is called now and then, and may raise to stop the work.
+        """
+        if (engine := self.sync()) is not self._spread[0]:
+            self._spread = engine, engine.outlook(pause).spread(self.ids, self._store.catalog.size)
+        outlook = self._spread[1].sized(self._store.catalog.size)
         if self.studied.embeddings.is_current:
             return outlook
         embedded = self._embedder.embedded()
@@ -76,8 +94,8 @@ class Suggester:
 
     def row_of(self, image: int) -> int | None:
         """After `sync`: the image's row, if it is embedded."""
-        rows = np.flatnonzero(self.ids == image)
-        return int(rows[0]) if len(rows) else None
+        row = int(self.studied.rows_of(np.array(image)))
+        return row if row >= 0 else None
 
     def evidence(self, image: int) -> Evidence | None:
         engine = self.sync()
@@ -126,37 +144,48 @@ class Suggester:
         return [self.ids[rows] for rows in found]
 
     def _catch_up(self, progress: OnProgress) -> Engine:
-        catalog = self._store.catalog
-        embeddings, covered = Embeddings.in_use(self._store, self._embedder)
+        store, catalog, studied = self._store, self._store.catalog, self._studied
         taught = int(np.count_nonzero(np.bincount(catalog.class_id[catalog.labelled])))
-        studied = Studied.caught_up(self._studied, embeddings, covered, taught, progress)
-        labels = self._labels(studied, progress)
+        # Most changes are labels, which leave the pool and its study as they are.
+        version = (
+            *(catalog.file_changes, catalog.removals, store.files.skipped_count(), taught),
+            *(store.vectors.revision(), self._embedder.spaces(), stored(store)),
+        )
+        if not studied or version != self._pool_version:
+            embeddings, covered = Embeddings.in_use(store, self._embedder)
+            studied = Studied.caught_up(studied, embeddings, covered, taught, progress)
+        labels = self._labels(studied, catalog, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.
-        recipe = self._method_recipe() if embeddings.is_current else None
+        recipe = self._method_recipe() if studied.embeddings.is_current else None
         engine = self._engine
         if not engine or (studied, recipe, labels) != (self._studied, self._recipe, engine.labels):
             other = (
                 _fitter(studied, self.create_method()) if recipe and recipe[0] != "auto" else None
             )
             engine = Engine(studied.study, studied.placed, studied.vectors, labels, other)
-        self._studied, self._recipe = studied, recipe
+        self._studied, self._recipe, self._pool_version = studied, recipe, version
+        self._catalog = catalog
         return engine
 
-    def _labels(self, studied: Studied, progress: OnProgress) -> Labels:
-        store, catalog, ids = self._store, self._store.catalog, studied.ids
-        standing, aside = catalog.standing[ids], catalog.aside[ids]
-        codes = np.where(standing >= Standing.UNVERIFIED.value, catalog.class_id[ids], UNLABELLED)
-        codes[standing == Standing.ACCEPTED.value] = ACCEPTED
-        codes[aside == Aside.SKIPPED.value] = SKIPPED
-        codes[aside == Aside.NO_CLASS.value] = NO_CLASS
-        is_blind = np.zeros(catalog.size, bool)
-        is_blind[store.audits.checked()] = True
+    def _labels(self, studied: Studied, catalog: Catalog, progress: OnProgress) -> Labels:
+        store, ids = self._store, studied.ids
+        said = np.flatnonzero(catalog.standing | catalog.aside)
+        standing, aside = catalog.standing[said], catalog.aside[said]
+        given = np.where(standing >= Standing.UNVERIFIED.value, catalog.class_id[said], ACCEPTED)
+        given[aside == Aside.SKIPPED.value] = SKIPPED
+        given[aside == Aside.NO_CLASS.value] = NO_CLASS
+
+        def by_row(images: Ints, values: Any, otherwise: Any) -> NDArray[Any]:
+            array = np.full(len(ids) + 1, otherwise)  # The last entry takes those with no row.
+            array[studied.rows_of(images)] = values
+            return array[:-1]
+
         units, learnt = units_of(store), self._models.learnt()
         return Labels(
-            codes,
-            is_unchecked=standing < Standing.LABEL.value,
-            is_blind=is_blind[ids],
-            is_flattered=np.isin(ids, learnt) if len(learnt) else None,
+            by_row(said, given, UNLABELLED),
+            is_unchecked=by_row(said, standing < Standing.LABEL.value, True),
+            is_blind=by_row(store.audits.checked(), True, False),
+            is_flattered=by_row(learnt, True, False) if len(learnt) else None,
             units=units.leader[ids] if units.joins_any else None,
             background=background_class(catalog) if units.joins_any else -1,
             stand_ins=self._text.stand_ins(studied, catalog, progress),

@@ -1,4 +1,4 @@
-"""Suggestions as the API gives them: a mapping that reads paths only when asked."""
+"""Suggestions as the API gives them: a mapping that reads paths and judges images when asked."""
 
 import os
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.project.insight.studying import Studied
 from fewshot_studio.project.library.ingest import source_of
-from fewshot_studio.store import Store
-from fewshot_studio.store.database import Database
+from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.files import Files
 
 __all__ = ["Evidence", "Outlook", "Suggestion", "Suggestions"]
@@ -46,11 +48,12 @@ class Evidence:
 class Suggestions(Mapping[Path, Suggestion]):
     """Unlabelled images' suggestions as they were when this was made."""
 
-    def __init__(self, store: Store, outlook: Outlook) -> None:
-        catalog = store.catalog
-        self._store, self._outlook = store, outlook.sized(catalog.size)
+    def __init__(self, store: Store, catalog: Catalog, engine: Engine, studied: Studied) -> None:
+        self._store, self._engine, self._studied = store, engine, studied
         self._names = {each.id: each.name for each in catalog.classes.values()}
-        self._suggested = catalog.remaining & (catalog.follow(self._outlook.best) >= 0)
+        self._suggested = np.zeros(catalog.size, bool)
+        self._suggested[studied.ids] = engine.is_open & bool(len(engine.classes))
+        engine.outlook_at(studied.ids[:0])  # Learning reads the project, which may be closed later.
 
     def __len__(self) -> int:
         return int(self._suggested.sum())
@@ -63,7 +66,7 @@ class Suggestions(Mapping[Path, Suggestion]):
             with self._files() as files:
                 [image] = files.find([source_of(path)])
             if image < len(self._suggested) and self._suggested[image]:
-                return self._of(image)
+                return next(self._of(np.array([image])))
         raise KeyError(path)
 
     def __repr__(self) -> str:
@@ -78,14 +81,15 @@ class Suggestions(Mapping[Path, Suggestion]):
     def pairs(self) -> Iterator[tuple[Path, Suggestion]]:
         with self._files() as files:
             # Many callers want only a first page.
-            for ids in np.split(np.flatnonzero(self._suggested), [64, 256]):
-                for image in files.get(ids):
-                    yield image.path, self._of(image.id)
+            ids = np.flatnonzero(self._suggested)
+            for some in np.split(ids, [64, *range(256, len(ids), 4096)]):
+                yield from zip(files.paths(some), self._of(some), strict=True)
 
-    def _of(self, image: int) -> Suggestion:
-        outlook = self._outlook
-        figures = (outlook.confidence, outlook.novelty, outlook.margin, outlook.entropy)
-        return Suggestion(self._names[outlook.best[image]], *(float(f[image]) for f in figures))
+    def _of(self, ids: Ints) -> Iterator[Suggestion]:
+        found = self._engine.outlook_at(self._studied.rows_of(ids))
+        names = (self._names[best] for best in found.best.tolist())
+        figures = (found.confidence, found.novelty, found.margin, found.entropy)
+        return map(Suggestion, names, *(each.tolist() for each in figures))
 
     @contextmanager
     def _files(self) -> Iterator[Files]:
