@@ -63,11 +63,11 @@ def tick(painter: QPainter, centre: QPointF, ink: QColor) -> None:
 
 def picture(
     painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float = 0, cover: bool = False
-) -> None:
-    """The whole image, centred, or with `cover` cropped to fill the area."""
+) -> QRectF:
+    """The whole image, centred, or with `cover` cropped to fill the area. Returns where it lies."""
     if pixmap is None or pixmap.isNull():
         fill(painter, area, colour("hover"), radius)
-        return
+        return QRectF()
     mode = Qt.AspectRatioMode
     size = QSizeF(pixmap.size()).scaled(
         area.size(), mode.KeepAspectRatioByExpanding if cover else mode.KeepAspectRatio
@@ -78,6 +78,7 @@ def picture(
     brush = QBrush(pixmap)
     brush.setTransform(QTransform(scale, 0, 0, scale, placed.x(), placed.y()))
     fill(painter, placed.intersected(area), brush, radius)
+    return placed
 
 
 def percent(share: float) -> str:

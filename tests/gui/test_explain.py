@@ -1,13 +1,11 @@
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QSizeF
-from PySide6.QtWidgets import QWidget
 
 from fewshot_studio import Project
 from fewshot_studio.gui.explain import comparing, parts, steps
-from fewshot_studio.gui.explain.region import RegionMark
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.explain.why import Why, story_of
 from fewshot_studio.methods import METHODS
@@ -95,17 +93,22 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
     qtbot.waitUntil(why.isHidden)
 
 
-def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot):
-    picture = QWidget()
-    qtbot.addWidget(picture)
-    picture.setStyleSheet("background: white")
-    mark, region = RegionMark(picture), np.zeros((16, 16), np.float32)
+def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot, workspace, truth):
+    why, picture = workspace.findChild(Why), workspace.inspector.picture
+    workspace.session.selection.set(ids_of(workspace, list(truth)[:1]))
+    qtbot.waitUntil(lambda: why.account is not None, timeout=PATIENCE)
+    region = np.zeros((16, 16), np.float32)
     region[12, 2], region[3, 3] = 1, 0.2
-    picture.resize(400, 160)
-    picture.show()
-    mark.mark(region, QSizeF(100, 100))  # So the image spans 120 to 280.
-    drawn = picture.grab().toImage()
-    clear, weak, beside = (
-        drawn.pixelColor(*at).value() for at in ((145, 125), (155, 35), (60, 80))
-    )
-    assert clear == beside == 255 > weak
+
+    def brightness():
+        drawn, spare = picture.grab().toImage(), picture.width() - 1.2 * picture.height()
+        cells = np.array([(2.5, 12.5), (3.5, 3.5)]) / 16 * (1.2, 1) * picture.height()
+        return [drawn.pixelColor(int(spare / 2 + x), int(y)).value() for x, y in cells]
+
+    qtbot.waitUntil(lambda: not workspace.session.thumbnails._lacking)
+    plain = brightness()
+    why._show(replace(why.account, region=region))
+    strong, weak = brightness()
+    assert strong == plain[0] and weak < plain[1] - 20
+    why.marks.click()
+    assert brightness() == plain

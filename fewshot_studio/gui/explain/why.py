@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QSizeF, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from fewshot_studio.gui.explain.region import RegionMark
 from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.explain.view import ExplanationView
+from fewshot_studio.gui.inspector.parts import Picture
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, column
@@ -40,14 +40,14 @@ def story_of(
 class Why(QWidget):
     """Shows an account only while it is of the current image, labels and method."""
 
-    def __init__(self, session: Session, picture: QWidget) -> None:
+    def __init__(self, session: Session, picture: Picture) -> None:
         """`picture` shows the current image, and gets the mark of the part that decided."""
         super().__init__()
         self._session = session
         self.account: Account | None = None
         self._state: object = None
         self.heading, self.view = ElidedLabel("section"), ExplanationView()
-        self.mark, self.marks = RegionMark(picture), QCheckBox("Outline the part that decided")
+        self._picture, self.marks = picture, QCheckBox("Outline the part that decided")
         self.marks.setChecked(True)
         self.marks.toggled.connect(self._draw_mark)
         self.setLayout(column(self.heading, self.marks, self.view, gap=4))
@@ -59,7 +59,6 @@ class Why(QWidget):
         self._pause = QTimer(self, interval=_MILLISECONDS_OF_PAUSE, singleShot=True)
         self._pause.timeout.connect(self._ask)
         self.view.chosen.connect(lambda image: session.selection.set([image]))
-        session.thumbnails.ready.connect(self._draw_mark)
         for signal in (
             session.selection.changed, session.changed, session.model_changed,
             session.outlook_changed,
@@ -105,7 +104,6 @@ class Why(QWidget):
     def _draw_mark(self) -> None:
         account = self.account
         if account and account.region is not None and self.marks.isChecked():
-            pixmap = self._session.thumbnails.get(account.image, _THUMBNAIL)
-            self.mark.mark(account.region, QSizeF(pixmap.size()) if pixmap else QSizeF())
+            self._picture.outline({account.image: account.region})
         else:
-            self.mark.mark(None, QSizeF())
+            self._picture.outline({})

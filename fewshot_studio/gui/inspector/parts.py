@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.inspector.outline import draw_outline
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.thumbnails import LARGE
@@ -19,12 +22,18 @@ class Picture(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._regions: Mapping[int, NDArray[np.float32]] = {}
         self.setAccessibleName("The current image")
         self.setToolTip(tooltip("Click, or press Space, for a large view"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
         session.changed.connect(self.update)
         session.flipped.connect(self.update)
+
+    def outline(self, regions: Mapping[int, NDArray[np.float32]]) -> None:
+        """By image id, the parts to outline while that image is shown."""
+        self._regions = regions
+        self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.setFixedHeight(round(self.width() * 0.75))
@@ -38,12 +47,11 @@ class Picture(QWidget):
             painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
             if image := self._session.selection.current:
                 size = min(self.width() * self.devicePixelRatio(), LARGE)
-                painting.picture(
-                    painter,
-                    QRectF(self.rect()),
-                    self._session.thumbnails.get(self._session.frame_of(image)[0], size, self),
-                    8,
-                )
+                frame = self._session.frame_of(image)[0]
+                pixmap = self._session.thumbnails.get(frame, size, self)
+                placed = painting.picture(painter, QRectF(self.rect()), pixmap, 8)
+                if frame in self._regions and not placed.isEmpty():
+                    draw_outline(painter, placed, self._regions[frame])
 
 
 class Bars(QWidget):
