@@ -2,18 +2,23 @@
 
     python -m benchmarks.fit_tags
 
+The fit is calibrated over many tags together. A person meets one tag at a time, and there bolder
+odds err less, so the weights are raised until the error over all tags reaches `SLACK`.
+
 Examples come in equal numbers, at random, as yeses alone, or from the queue. The queue uses the
 weights that are in the source, so run it again after pasting them in.
 """
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, Ridge
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.made_up_tags import made_up_tag, pools
 from benchmarks.tags import calibration_error, engine_features
 from fewshot_studio.engine import tags
 
 WAYS = ("equal", "equal", "equal", "random", "yeses", "queue")
+SLACK = 0.03
 
 
 def examples(way, features, truth, rng):
@@ -40,31 +45,24 @@ def main():
     tasks, rng = [], np.random.default_rng(0)
     for vectors, classes in pools(40, rng):
         features = engine_features(vectors)
-        for way in WAYS * 8:
+        for way in WAYS * 16:
             truth = made_up_tag(vectors, classes, rng)
             said = examples(way, features, truth, rng)
-            rows = rng.choice(np.flatnonzero(said == tags.UNDECIDED), 150)
+            rows = rng.choice(np.flatnonzero(said == tags.UNDECIDED), 80)
             lesson = tags.Lesson(features, said)
             pulls = np.insert((features[rows] - lesson.centre) @ lesson.pulls, 0, 1, axis=1)
-            tasks.append((way, lesson, pulls, truth[rows], truth.mean()))
-    ways, lessons, pulls, truths, shares = zip(*tasks, strict=True)
-    odds = np.log(np.array(shares) / (1 - np.array(shares)))
-    share = Ridge(0.1, fit_intercept=False).fit(signs := [each.signs for each in lessons], odds)
-    terms = [
-        np.kron(block, lesson.context(share.coef_))
-        for lesson, block in zip(lessons, pulls, strict=True)
-    ]
+            tasks.append((way, np.kron(lesson.signs, pulls), truth[rows]))
+    ways, terms, truths = map(np.array, zip(*tasks, strict=True))
     model = LogisticRegression(C=1, fit_intercept=False, solver="newton-cholesky")
-    model.fit(np.concatenate(terms), np.concatenate(truths))
-    print(f"SHARE_WEIGHTS = np.array({share.coef_.round(3).tolist()})")
-    print(f"WEIGHTS = np.array({model.coef_.reshape(3, -1).round(3).tolist()})")
-    print(f"The share's log odds: R² {share.score(signs, odds):.2f}")
-    for way in dict.fromkeys(WAYS):
-        chosen = [place for place, each in enumerate(ways) if each == way]
-        chances = model.predict_proba(np.concatenate([terms[place] for place in chosen]))[:, 1]
-        truth = np.concatenate([truths[place] for place in chosen])
-        loss = -np.log(np.where(truth, chances, 1 - chances)).mean()
-        print(f"{way}: calibration error {calibration_error(chances, truth):.3f}, loss {loss:.3f}")
+    weights = model.fit(np.concatenate(terms), truths.ravel()).coef_[0]
+
+    def error(weights, chosen=slice(None)):
+        return calibration_error(expit(terms[chosen] @ weights).ravel(), truths[chosen].ravel())
+
+    while error(1.02 * weights) < SLACK:
+        weights = 1.02 * weights
+    print(f"WEIGHTS = np.array({weights.reshape(-1, 3).round(2).tolist()})")
+    print("Calibration error:", *(f"{way} {error(weights, ways == way):.3f}" for way in WAYS[2:]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Tags learnt from five yeses and five noes each on `aerial`, beside logistic regression.
 
-python -m benchmarks.tags
+    python -m benchmarks.tags
+
+The floor is the error that sampling alone would give, if each probability were exactly true.
 """
 
 import csv
@@ -67,13 +69,16 @@ def main():
             said[rng.choice(np.flatnonzero(truth == answer), EXAMPLES, replace=False)] = answer
         for name, learn in learners.items():
             results[name].append((learn(said)[said < 0], truth[said < 0]))
-    print("Learner | mean average precision | calibration error, all tags | each tag alone")
+    print(
+        "Learner | mean average precision | calibration error, all tags | each tag alone | its floor"
+    )
     for name, pairs in results.items():
         precision = np.mean([average_precision_score(truth, chances) for chances, truth in pairs])
         draws = (pairs[start : start + len(truths)] for start in range(0, len(pairs), len(truths)))
         pooled = np.mean([calibration_error(*np.concatenate(draw, axis=1)) for draw in draws])
         alone = np.mean([calibration_error(*pair) for pair in pairs])
-        print(f"{name} | {100 * precision:.1f} | {pooled:.3f} | {alone:.3f}")
+        floor = np.mean([calibration_error(p, rng.random(len(p)) < p) for p, _ in pairs])
+        print(f"{name} | {100 * precision:.1f} | {pooled:.3f} | {alone:.3f} | {floor:.3f}")
 
 
 if __name__ == "__main__":

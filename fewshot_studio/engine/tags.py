@@ -3,8 +3,8 @@
 Ridge regression gives each image a pull towards the yeses and one towards the noes. How much each
 pull means depends on how common the tag is, which five yeses and five noes do not show by their
 numbers. The pool does: the yeses of a rare tag are more alike than two images at random, and its
-noes are not. A small logistic model joins the two pulls with that estimate, and with how far
-likeness can be trusted. Its weights come from `benchmarks/fit_tags.py`.
+noes are not. A small logistic model weighs the two pulls by such signs. Its weights come from
+`benchmarks/fit_tags.py`.
 """
 
 import numpy as np
@@ -14,16 +14,13 @@ from fewshot_studio.engine.arrays import Floats, Ints, unit
 
 YES, NO, UNDECIDED = 1, 0, -1
 
-SHARE_WEIGHTS = np.array([-1.194, 0.241, 0.258, -1.25, -1.95, -0.25, 1.224, 0.018])
-"""Give the log odds of a yes in the pool, from `Lesson.signs`."""
-WEIGHTS = np.array(
-    [
-        [0.623, 1.861, 0.33, -1.126, 0.337, -1.185, -1.014],
-        [2.31, -0.087, 1.885, 0.717, -0.146, -4.469, -0.182],
-        [-2.586, -1.002, -0.152, -0.199, -0.264, 3.512, 0.582],
-    ]
-)
-"""Give an image's log odds: (1, pull of yes, pull of no) by `Lesson.context`."""
+WEIGHTS = np.array([
+    [-2.9, 1.99, -2.92], [0.35, 0.01, -0.03], [0.44, -0.12, -0.6], [0.18, -0.48, 0.2],
+    [-5.26, 0.9, 1.28], [0.01, 0.83, 0.9], [-1.01, -1.84, 2.32], [1.79, -1.91, -2.83],
+    [-0.02, -0.0, -0.18], [4.29, 3.59, -1.19], [-0.2, 1.5, 3.07], [0.05, 1.14, 0.04],
+    [0.15, 0.02, 0.19], [-0.39, -2.56, 0.05], [0.6, -0.03, -0.4], [-0.4, -3.76, 2.75],
+])  # fmt: skip
+"""Take `Lesson.signs` to a tag's base log odds, and to the weights of its two pulls."""
 
 _RIDGE = 0.4
 _MOST_EXAMPLES = 1000
@@ -39,7 +36,7 @@ class Lesson:
         yes, no = (_spread(np.flatnonzero(said == answer), _MOST_EXAMPLES) for answer in (YES, NO))
         pool = features[_spread(np.arange(len(features)), _POOL_SAMPLE)]
         # Centred on the pool, an image like no example gets the tag's base rate.
-        self.centre = features[:: max(len(features) // 5000, 1)].mean(axis=0)
+        self.centre = (wider := features[:: max(len(features) // 5000, 1)]).mean(axis=0)
         examples = features[np.concatenate([yes, no])] - self.centre
         answers = np.repeat(np.eye(2), [len(yes), len(no)], axis=0)
         inverse = np.linalg.inv(examples @ examples.T + _RIDGE * np.eye(len(examples)))
@@ -50,25 +47,22 @@ class Lesson:
         # The pulls that each example would have felt, had it been left out.
         held_out = answers - weights / np.diag(inverse)[:, None]
         means = answers.T @ held_out / (answers.sum(axis=0)[:, None] + 1)
-        self._agreement = 2 * np.trace(means) - means.sum()
-        self._size = min(np.log1p(min(len(yes), len(no))), _MOST_SIZE)
-        self._tightness = _tightness(unit(pool - self.centre))
-        balance = np.log((len(yes) + 1) / (len(no) + 1))
-        nearer_yes = ((pool - self.centre) @ self.pulls @ [1, -1] > 0).mean()
+        size = min(np.log1p(min(len(yes), len(no))), _MOST_SIZE)
+        balance = np.clip(np.log((len(yes) + 1) / (len(no) + 1)), -_MOST_SIZE, _MOST_SIZE)
+        felt = (wider - self.centre) @ self.pulls
+        nearer_yes, spread = np.mean(felt[:, 0] > felt[:, 1]), felt.std(axis=0)
         leaning = np.log((nearer_yes + 0.02) / (1.02 - nearer_yes))
-        self.signs = np.array([1, balance, balance * self._size, *means.ravel(), leaning])
-
-    def context(self, share_weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        odds, tightness = np.clip(self.signs @ share_weights, -3.5, 3.5), self._tightness
-        return np.array(
-            [1, odds, odds**2 / 4, self._agreement, self._size, tightness, tightness * odds]
-        )
+        skew = np.clip(np.mean(felt**3, axis=0) / (spread**3 + 1e-9), -5, 5)
+        of_examples = 1, size, balance, balance * size, *means.ravel()
+        of_pool = leaning, *spread, *skew, *np.mean(felt > 0.3, axis=0)
+        self.signs = np.array([*of_examples, *of_pool, _tightness(unit(pool - self.centre))])
+        """What shows how common the tag is, and how far likeness can be trusted."""
 
 
 def probabilities(features: Floats, said: NDArray[np.int8]) -> Floats:
     """(n,): each row's probability of a yes."""
     lesson = Lesson(features, said)
-    base, of_yes, of_no = WEIGHTS @ lesson.context(SHARE_WEIGHTS)
+    base, of_yes, of_no = lesson.signs @ WEIGHTS
     # However odd the examples, likeness to a yes never counts against a tag.
     direction = lesson.pulls @ np.array([max(of_yes, _LEAST_PULL), min(of_no, -_LEAST_PULL)], "f4")
     odds = features @ direction + np.float32(base - lesson.centre @ direction)
