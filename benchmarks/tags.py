@@ -69,9 +69,7 @@ def main():
             said[rng.choice(np.flatnonzero(truth == answer), EXAMPLES, replace=False)] = answer
         for name, learn in learners.items():
             results[name].append((learn(said)[said < 0], truth[said < 0]))
-    print(
-        "Learner | mean average precision | calibration error, all tags | each tag alone | its floor"
-    )
+    print("Learner | mean average precision | calibration error | of each tag alone | its floor")
     for name, pairs in results.items():
         precision = np.mean([average_precision_score(truth, chances) for chances, truth in pairs])
         draws = (pairs[start : start + len(truths)] for start in range(0, len(pairs), len(truths)))

@@ -17,7 +17,7 @@ from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.engine.queue import MOST_KNOWN, SHORTLIST, most_telling, need_of, shortlist
 from fewshot_studio.engine.space import links_for
 from fewshot_studio.engine.study import SAMPLE_SIZE, Packed, Placed, Study
-from fewshot_studio.engine.units import Units, Weigh, evenly, least_empty
+from fewshot_studio.engine.units import Units, Weigh, evenly, least_empty, looking_again
 
 CONSIDERED = 30_000
 """A larger pool is not judged whole for each label. Its queue is drawn from about so many."""
@@ -214,10 +214,15 @@ class Engine:
 
         found = judge(evenly)
         if units.joins_any and labels.background in self.classes and len(self.classes) > 1:
-            background = int(self.classes.searchsorted(labels.background))
-            weigh = least_empty(partial(found.score_for, background))
-            return judge(weigh), weigh
+            found = judge(weigh := least_empty(partial(self._emptiness, found)))
+            frames, places = units.frames_of(units.number[self._pool_sample])
+            emptiness = partial(self._emptiness, found)
+            return found, looking_again(weigh, emptiness, self.placed[frames], places)
         return found, evenly
+
+    def _emptiness(self, judge: Judge, placed: Placed) -> Floats:
+        scores, is_empty = judge.scores(placed), self.classes == self.labels.background
+        return scores[:, is_empty][:, 0] - scores[:, ~is_empty].max(axis=1)
 
     @cached_property
     def _units(self) -> Units:
@@ -305,6 +310,6 @@ class Engine:
 
     def _other_for_units(self, numbers: Ints) -> Floats:
         rows, places = self._units.frames_of(numbers)
-        weights = self._learnt[1](self.placed[rows])
+        weights = np.maximum(self._learnt[1](self.placed[rows], places), 0)
         shares = weights / np.bincount(places, weights)[places]
         return sums_by(places, self._other_probabilities(self.vectors(rows)), len(numbers), shares)

@@ -75,7 +75,7 @@ class Examples:
         frames = placed[self.rows]
         if len(self) == len(frames):
             return frames
-        return frames.merged(self.example_of, weigh(frames))
+        return frames.merged(self.example_of, weigh(frames, self.example_of))
 
 
 def _in_order_met(keys: Ints) -> tuple[Ints, Ints]:

@@ -10,19 +10,49 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Flags, Floats, Ints
 from fewshot_studio.engine.study import Packed, Placed
 
-_KEENNESS = 10
+_KEENNESS, _CONTRAST = 5, 4
 
-Weigh = Callable[[Placed], Floats]
-"""Says how much each frame counts beside the others of its unit."""
+Weigh = Callable[[Placed, Ints], Floats]
+"""Given frames and each one's unit, says how much it counts beside the others of that unit."""
+Emptiness = Callable[[Placed], Floats]
+"""How far the background's score leads the best of the other classes."""
 
 
-def evenly(frames: Placed) -> Floats:
+def evenly(frames: Placed, units: Ints) -> Floats:
     return np.ones(len(frames), np.float32)
 
 
-def least_empty(emptiness: Callable[[Placed], Floats]) -> Weigh:
+def least_empty(emptiness: Emptiness) -> Weigh:
     """Puts the weight on each unit's least empty frames: an animal may be in only one."""
-    return lambda frames: np.exp(-_KEENNESS * np.clip(emptiness(frames), -1, 2))
+    return lambda frames, _: np.exp(-_KEENNESS * np.clip(emptiness(frames), -2, 2))
+
+
+def looking_again(weigh: Weigh, emptiness: Emptiness, sample: Placed, sampled: Ints) -> Weigh:
+    """As `weigh`, but a unit that then looks empty is seen through its least empty frame alone.
+
+    The frames share their scene, so what sets that one apart from the rest counts several times
+    over, as far as it goes beyond what is usual in the `sample`. The rest get negative weights.
+    """
+    gaps = _lowest_and_gaps(emptiness(sample), sampled)[1][np.bincount(sampled) > 1]
+    usual = np.median(gaps) if len(gaps) else 0
+
+    def weigh_again(frames: Placed, units: Ints) -> Floats:
+        is_lowest, gaps = _lowest_and_gaps(emptiness(frames), units)
+        contrast = _CONTRAST * np.maximum(1 - 2 * usual / gaps, 0)
+        apart = is_lowest * ((1 + contrast) / np.bincount(units, is_lowest))[units]
+        apart -= (contrast / np.bincount(units))[units]
+        weights = weigh(frames, units)
+        return np.where((emptiness(frames.merged(units, weights)) < 0)[units], weights, apart)
+
+    return weigh_again
+
+
+def _lowest_and_gaps(values: Floats, units: Ints) -> tuple[Flags, NDArray[np.float64]]:
+    """Whether each value is its unit's lowest, and how far that lies below each unit's mean."""
+    means = np.bincount(units, values) / np.bincount(units)
+    lowest = np.full(len(means), np.inf, values.dtype)
+    np.minimum.at(lowest, units, values)
+    return values == lowest[units], np.maximum(means - lowest, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +80,7 @@ class Units:
             return placed[units]
         rows, places = self.frames_of(np.r_[units])
         frames = placed[rows]
-        return frames.merged(places, weigh(frames))
+        return frames.merged(places, weigh(frames, places))
 
     def frames_of(self, units: Ints) -> tuple[Ints, Ints]:
         """The units' rows, and each one's place in `units`."""

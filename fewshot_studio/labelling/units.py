@@ -215,10 +215,20 @@ def background_class(catalog: Catalog) -> int:
     It is known by its name, or else by holding most of the examples.
     """
     for each in catalog.classes.values():
-        if each.name.casefold().replace("_", " ").replace("-", " ") in _BACKGROUND_NAMES:
+        if _means_nothing(each.name):
             return each.id
     counts = np.bincount(catalog.class_id[catalog.labelled], minlength=1)
     return int(counts.argmax()) if 2 * counts.max() > counts.sum() else -1
+
+
+def is_background(catalog: Catalog, name: str) -> bool:
+    """For a class that may be new."""
+    known = catalog.find_class(name)
+    return _means_nothing(name) or bool(known and known.id == background_class(catalog))
+
+
+def _means_nothing(name: str) -> bool:
+    return name.strip().casefold().replace("_", " ").replace("-", " ") in _BACKGROUND_NAMES
 
 
 def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:

@@ -1,9 +1,13 @@
 """Tag suggestions, splitting a class and the next card, on made-up vectors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fewshot_studio import Project
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.labels import Labels
 from fewshot_studio.project.collection.news import news
 from tests.support import clusters
 
@@ -42,6 +46,18 @@ def test_the_queue_asks_about_different_undecided_images_one_a_unit(pool):
     asked = [int(path.stem) for path in project.collection.next_to_tag("t", 200)]
     assert sorted(n // 2 for n in asked) == [*range(1, 150)]
     assert len(set(truth[asked[:10]])) >= 8
+
+
+def test_empty_frames_never_outvote_one_that_shows_an_animal():
+    vectors, kinds = clusters(classes=3, count=300, spread=2.2)
+    frames = np.flatnonzero(kinds == 0).reshape(60, 5)
+    frames[:30, 0] = np.flatnonzero(kinds > 0)[::20]
+    truth, units = np.repeat(kinds[frames[:, 0]], 5), np.repeat(np.arange(60), 5)
+    labels = Labels(np.where(units % 5, -1, truth), units=units, background=0)
+    engine = Engine.of(vectors[frames.ravel()]).with_labels(labels)
+    shows_one = engine.judge.scores(engine.placed[:]).argmax(axis=1) > 0
+    assert shows_one[:150:5].sum() > 20 and engine.outlook().best[shows_one].all()
+    assert engine.with_labels(replace(labels, codes=truth)).outlook().measured  # No pool is left.
 
 
 def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):

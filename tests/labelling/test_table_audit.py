@@ -123,6 +123,9 @@ def test_an_answer_confirms_its_unit_and_leaves_the_other_frames_open_to_checks(
     assert len(project.labels()) == 4 and audit.bound == 299 / 300
     audit.take_back()
     assert project.labels() == {} and audit.next() == first
+    audit.answer(first, "Empty")
+    assert len(project.labels()) == 1  # Another of its frames may show an animal.
+    audit.take_back()
     assert answer(audit, truth) < 40 and wrong(project, truth) == 0
 
 

@@ -11,7 +11,7 @@ from fewshot_studio.labelling.audit.facts import earlier_rows
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.labelling.units import units_of
+from fewshot_studio.labelling.units import is_background, units_of
 from fewshot_studio.store import Aside, Origin, Standing, Store
 from fewshot_studio.store.audits import AuditRow, Kind
 from fewshot_studio.store.database import Ints
@@ -91,13 +91,16 @@ class Flow:
         return None
 
     def answer(self, image: int, name: str | None) -> None:
-        """The rest of its unit is confirmed with it, and so stays open to checks."""
+        """The rest of its unit is confirmed with it, and so stays open to checks.
+
+        An empty frame says nothing of the others: an animal may be in only one.
+        """
         frames = units_of(self.store).frames(image)
         others = frames[(frames != image) & self.now.askable[frames]]
         with self._edit("Label 1 image") as edit:
             verb = Verb.NO_CLASS if name is None else Verb.NAME
             apply(edit, Decision(verb, [image], name, audit=self.id))
-            if name is not None:
+            if name is not None and not is_background(edit.catalog, name):
                 others = others[edit.catalog.standing[others] <= Standing.ACCEPTED]
                 apply(edit, Decision(verb, others, name, at_once=True, audit=self.id))
 
