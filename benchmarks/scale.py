@@ -3,6 +3,7 @@
 python -m benchmarks.scale 10000 100000 1000000 [--labels 5000]
 
 Each measurement has a process of its own, so that its peak memory is its own. Needs a display.
+A project is built and studied once, and kept in the cache. The part `study` times that study anew.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from benchmarks import image_sets
 from fewshot_studio import Project
 from fewshot_studio.locations import cache_folder
 
-CLASSES, LOOKS, WIDTH, PAGE = 20, 5, 384, 60
+CLASSES, LOOKS, WIDTH, PAGE, KEYS = 20, 5, 384, 60, 100
 Figures = dict[str, float]
 
 
@@ -68,6 +69,13 @@ def peak_megabytes(process: psutil.Process) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1000
 
 
+def studying(file: Path) -> Figures:
+    with Project.open(file, keep_backups=False) as project:
+        project.store.artifacts.remove("study")
+        took = timed(lambda: next(iter(project.suggestions())))
+    return {"First-ever suggestions (ms)": took}
+
+
 def from_python(file: Path) -> Figures:
     with Project.open(file, keep_backups=False) as project:
         queue = []
@@ -83,7 +91,7 @@ def from_python(file: Path) -> Figures:
         for _ in labels:
             project.undo()
     return {
-        "API: first suggestions (ms)": first,
+        "API: suggestions on reopening (ms)": first,
         "API: a label (ms)": float(np.median(labels)),
         "API: a page and the next ten (ms)": float(np.median(answers)),
         "API: peak memory (MB)": peak_megabytes(psutil.Process()),
@@ -116,7 +124,7 @@ def exporting(file: Path) -> Figures:
 
 
 def in_the_window(file: Path) -> Figures:
-    from PySide6.QtCore import Qt
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
@@ -134,18 +142,23 @@ def in_the_window(file: Path) -> Figures:
         longest_stall(done)
         return 1000 * (time.perf_counter() - since)
 
-    def press() -> None:
+    answered: list[float] = []
+    usable = until(lambda: len(workspace.arrangement.ids), started)
+    suggested = until(lambda: (session.outlook.best[grid.page()] >= 0).all(), started)
+    complete = until(lambda: session.outlook.embedded[1:].all(), started)
+    longest_stall(lambda: not session.jobs.has())
+    workspace.arrangement.changed.connect(lambda: answered.append(time.perf_counter()))
+    # Keys come at a person's uneven pace, whatever the window is doing, and are timed from then.
+    keys, fresh, due = [], [], time.perf_counter()
+    for pause in np.random.default_rng(0).permutation(np.geomspace(0.25, 1.5, KEYS)):
         QTest.keyClick(grid, Qt.Key.Key_1)
         grid.viewport().repaint()
-
-    usable = until(lambda: len(workspace.arrangement.ids), started)
-    suggested = until(lambda: session.outlook.embedded.any(), started)
-    keys, fresh = [], []
-    for _ in range(15):
-        longest_stall(lambda: not session.jobs.has())
-        before, pressed = session.outlook, time.perf_counter()
-        keys.append(timed(press))
-        fresh.append(until(lambda before=before: session.outlook is not before, pressed))
+        keys.append(1000 * (time.perf_counter() - due))
+        pressed, due, answered[:] = due, time.perf_counter() + pause, []
+        loop = QEventLoop()
+        QTimer.singleShot(int(1000 * pause), Qt.TimerType.PreciseTimer, loop, loop.quit)
+        loop.exec()
+        fresh.append(1000 * (min(answered, default=due) - pressed))
     for _ in keys:
         workspace.run("undo")
     workspace.arrangement.adjust(order="File name")
@@ -156,8 +169,10 @@ def in_the_window(file: Path) -> Figures:
     figures = {
         "Window: opens to a usable grid (ms)": usable,
         "Window: opens to suggestions (ms)": suggested,
+        "Window: opens to all suggestions (ms)": complete,
         "Window: a key shows its label (ms)": float(np.median(keys)),
-        "Window: a key to fresh suggestions (ms)": float(np.median(fresh)),
+        "Window: the same, for 99 in 100 (ms)": sorted(keys)[-2],
+        "Window: a key to a fresh page (ms)": float(np.median(fresh)),
         "Window: longest stall in scrolling (ms)": stall,
         "Window and workers: peak memory (MB)": sum(map(peak_megabytes, processes)),
     }
@@ -166,6 +181,7 @@ def in_the_window(file: Path) -> Figures:
 
 
 PARTS = {
+    "study": studying,
     "api": from_python,
     "peer": with_scikit_learn,
     "export": exporting,

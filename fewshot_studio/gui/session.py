@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -48,6 +49,8 @@ class Session(QObject):
         self.catalog: Catalog = project.store.catalog
         self.outlook = Outlook.blank(self.catalog.size)
         """Always as long as the catalog's arrays, and a moment behind them."""
+        self.is_partly_fresh = False
+        """Whether only the suggestions on and near the screen have caught up so far."""
         self.units: Units | None = None
         self.page = Page(self, Question(is_list=True))
         """The question on screen."""
@@ -97,6 +100,11 @@ class Session(QObject):
     def take(self, snapshot: Snapshot) -> bool:
         """Take the worker's suggestions and units. Returns whether the units are other ones."""
         self.refresh()
+        self.is_partly_fresh = snapshot.covers is not None
+        if snapshot.covers is not None:
+            self.outlook = replace(self.outlook, measured=snapshot.outlook.measured)
+            self.outlook.put(snapshot.covers, snapshot.outlook)
+            return False
         old, new = (units.leader if units else () for units in (self.units, snapshot.units))
         self.outlook, self.units = snapshot.outlook.sized(self.catalog.size), snapshot.units
         self.outlook_changed.emit()

@@ -61,12 +61,7 @@ class Page:
 
     def tiles(self, ids: Ints) -> Ints:
         """The first of `ids` from each unit."""
-        if not (units := self._units):
-            return ids
-        leaders = np.where(ids < len(units.leader), units.leader.take(ids, mode="clip"), ids)
-        first, places = np.full(self._state.catalog.size, len(ids)), np.arange(len(ids))
-        np.minimum.at(first, leaders, places)
-        return ids[first[leaders] == places]
+        return units.firsts(ids) if (units := self._units) else ids
 
     def frames(self, tile: int) -> Ints:
         """The images that a tile stands for, in time order."""

@@ -81,12 +81,17 @@ class Units:
         start = starts[self.leader[image]]
         return order[start : start + self.size[image]]
 
+    def firsts(self, ids: Ints) -> Ints:
+        """The first of `ids` from each unit. Images that were added since stand alone."""
+        leaders = np.where(ids < len(self.leader), self.leader.take(ids, mode="clip"), ids)
+        first, places = np.empty(leaders.max(initial=0) + 1, np.int64), np.arange(len(ids))
+        first[leaders] = len(ids)
+        np.minimum.at(first, leaders, places)
+        return ids[first[leaders] == places]
+
     def leaders(self, ids: Ids) -> Ints:
         """One leader for each unit that the images belong to, in the order met."""
-        leaders = self.leader[np.asarray(ids, np.int64)]
-        first = np.full(len(self.leader), len(leaders))
-        np.minimum.at(first, leaders, np.arange(len(leaders)))
-        return leaders[first[leaders] == np.arange(len(leaders))]
+        return self.leader[self.firsts(np.asarray(ids, np.int64))]
 
     def whole(self, ids: Ids) -> Ints:
         """Every frame of the images' units, unit by unit."""

@@ -1,10 +1,13 @@
 """Keys, the grid, the classes and the inspector."""
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
+from fewshot_studio.engine import engine
+from fewshot_studio.tasks import asking
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
 
@@ -40,6 +43,40 @@ def test_keys_label_confirm_skip_and_clear(qtbot, window, workspace, truth):
     press(workspace.viewer.view, "1")
     assert project.labels()[shown[5]] == "blue"
     assert workspace.viewer.view.image == ids_of(workspace, [shown[6]])[0]
+
+
+def look_as_if_large(*arguments, look=asking.look):
+    engine.CONSIDERED = 10  # This runs in the worker.
+    return look(*arguments)
+
+
+def test_a_large_project_answers_for_the_page_first_and_saves_nothing_stale(
+    qtbot, monkeypatch, workspace
+):
+    monkeypatch.setattr(asking, "look", look_as_if_large)
+    session, arrangement, grid = workspace.session, workspace.arrangement, workspace.grid
+    grid.set_tile_size(420)
+    arrangement.refresh()  # Most tiles have now never been on screen.
+    settle(qtbot, workspace)
+    seen = []
+
+    def accept_all_early():
+        if session.is_partly_fresh and not seen:
+            seen.append(session.outlook.confidence.copy())
+            session.selection.set(arrangement.ids)
+            workspace.run("answer.accept")
+
+    before = session.outlook.confidence.copy()
+    arrangement.changed.connect(accept_all_early)
+    press(grid, "w")
+    type_in(workspace.window(), "ren")
+    settle(qtbot, workspace)
+    ids, assist = arrangement.ids, session.project.assist
+    assert seen[0][ids] == pytest.approx(assist.outlook().confidence[ids], abs=1e-4)
+    assert seen[0][ids] != pytest.approx(before[ids], abs=1e-4)
+    assert not session.project.accepted() and not session.is_partly_fresh
+    workspace.run("answer.accept")
+    assert session.project.accepted()
 
 
 def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(

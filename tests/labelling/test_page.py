@@ -142,11 +142,12 @@ sys.modules["PySide6"] = None
 from fewshot_studio import Project
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.progress import ignore_progress
-from fewshot_studio.tasks.asking import look
+from fewshot_studio.tasks.asking import Request, look
 with Project.create(sys.argv[1], None, keep_backups=False) as project:
     noise = numpy.random.default_rng(0).normal(0, 0.1, (60, 8))
     project.add_embeddings([f"{n}.png" for n in range(60)], numpy.eye(8)[:2].repeat(30, 0) + noise)
-    print(len(look(project, ignore_progress, LookAlikes(), [], False, True).question.images))
+    request = Request(LookAlikes(), [], False, True)
+    print(len(look(project, ignore_progress, request).question.images))
 """
     command = [sys.executable, "-c", script, tmp_path / "p.fewshot"]
     assert 4 <= int(subprocess.run(command, capture_output=True, check=True).stdout) <= 30

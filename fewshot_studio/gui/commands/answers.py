@@ -167,7 +167,8 @@ class Answers(QObject):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False
         changed = int(self._page.has_changed(tiles).sum())
-        self._commit(tiles, self._page.confirmation(tiles), moves_on=False)
+        if not self._commit(tiles, self._page.confirmation(tiles), moves_on=False):
+            return False
         if changed:
             self._session.said.emit(
                 f"Confirmed, but for {counted(changed, 'suggestion')} that changed while on "
@@ -175,8 +176,12 @@ class Answers(QObject):
             )
         return not changed
 
-    def _commit(self, tiles: Ints, decision: Decision, moves_on: bool = True) -> None:
+    def _commit(self, tiles: Ints, decision: Decision, moves_on: bool = True) -> bool:
         session, page = self._session, self._page
+        is_unseen = decision.verb in (Verb.AGREE, Verb.ACCEPT) and not np.all(decision.seen)
+        if is_unseen and session.is_partly_fresh:
+            session.said.emit("Not saved, as the suggestions are being updated. Try again.")
+            return False
         places = self._arrangement.places_of(tiles)
         with session.editing() as project:
             changed = project.decide(decision)
@@ -190,6 +195,7 @@ class Answers(QObject):
             session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")
         if moves_on and len(places) and self._arrangement.is_in_front:
             self._move_on(tiles, places)
+        return True
 
     def _move_on(self, tiles: Ints, places: Ints | None = None) -> None:
         """A page turns whole, and only when done, or Ctrl+Enter would take unchecked tiles."""

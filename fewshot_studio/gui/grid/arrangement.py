@@ -21,7 +21,7 @@ from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.views import browse
 from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import asking as tasks
-from fewshot_studio.tasks.asking import Asking, Snapshot
+from fewshot_studio.tasks.asking import NEAR, Asking, Request, Snapshot
 
 BROWSE = "Browse and sort"
 _NONE: Ints = np.zeros(0, np.int64)
@@ -56,8 +56,8 @@ class Arrangement(QObject):
         self._passed = _NONE
         self._earlier: list[tuple[Question, Ints]] = []
         """The last pages, each with what had been passed before it, for undo to go back to."""
-        self._is_provisional = False
-        self._embedded_at_start = self._held = 0
+        self._is_provisional = self._is_turning = False
+        self._embedded_at_start = self._held = self._top = 0
         self._round = self._first_round_of_view = 0
         self._removals = session.catalog.removals
         self._throttle = QTimer(self, interval=1000, singleShot=True)
@@ -66,11 +66,11 @@ class Arrangement(QObject):
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(self._look_soon)
         intake.finished.connect(self._catch_up)
-        self.look()
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
             self.ids, self._is_provisional = session.page.question.images, True
             QTimer.singleShot(0, self, self.restarted.emit)  # Once the grid is there to hear it.
+        self.look()
 
     @property
     def is_browsing(self) -> bool:
@@ -99,9 +99,9 @@ class Arrangement(QObject):
     def show_only(self, ids: Ids, title: str) -> None:
         self.ask(replace(self.view, only=tuple(map(int, ids)), title=title))
 
-    def refresh(self) -> None:
+    def refresh(self, *, is_turning: bool = False) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
-        self._is_provisional = False
+        self._is_provisional, self._is_turning = False, is_turning
         self.look()
 
     def next_question(self, passed: Ints = _NONE) -> None:
@@ -109,7 +109,7 @@ class Arrangement(QObject):
         page = self._session.page
         self._earlier = [*self._earlier[-_PAGES_KEPT:], (page.question, self._passed)]
         self._passed = np.unique(np.concatenate([self._passed, page.answered(), passed]))
-        self.refresh()
+        self.refresh(is_turning=not self.is_browsing)
 
     def pass_over(self) -> None:
         question = self._session.page.question
@@ -154,17 +154,16 @@ class Arrangement(QObject):
         self.refresh()
 
     def look(self) -> None:
-        """Ask for fresh suggestions, and for the question that follows from them."""
-        self._round += 1
-        asking = self.asking if self._wants_question() else None
-        arguments = asking, self._passed, self.is_stacking, not self._intake.is_busy
-        job = Job(LIVE, tasks.look, arguments, latest_only=True)
-        job.on_done, job.on_failure = partial(self._on_look, self._round), self._on_failure
-        self._session.jobs.start(job)
+        """Ask for fresh suggestions, and for the question that follows from them.
 
-    def hold(self, stop: int) -> None:
-        """The tiles up to the place `stop` have been on screen."""
-        self._held = max(self._held, stop)
+        A large project answers for the tiles at hand first, and for the rest when labels pause.
+        """
+        is_new_view = self.is_loading and not (self._is_provisional or self._is_turning)
+        self._send(None if is_new_view else self.ids[self._top : self._top + NEAR])
+
+    def hold(self, places: range) -> None:
+        """The tiles at these places are on screen."""
+        self._top, self._held = places.start, max(self._held, places.stop)
 
     def place_of(self, image: int | None) -> int | None:
         return next(iter(self.places_of(np.array([image or 0])).tolist()), None)
@@ -173,6 +172,17 @@ class Arrangement(QObject):
         # They are nearly always among those held, which spares a search of the whole.
         places = np.flatnonzero(np.isin(self.ids[: self._held], images))
         return places if len(places) == len(images) else np.flatnonzero(np.isin(self.ids, images))
+
+    def _send(self, near: Ints | None) -> None:
+        self._round += 1
+        asking = self.asking if self._wants_question() else None
+        labels = None if self.is_loading else len(self._session.catalog.history)
+        request = Request(
+            asking, self._passed, self.is_stacking, not self._intake.is_busy, near, labels
+        )
+        job = Job(LIVE, tasks.look, (request,), latest_only=True)
+        job.on_done, job.on_failure = partial(self._on_look, self._round), self._on_failure
+        self._session.jobs.start(job)
 
     def _wants_question(self) -> bool:
         is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
@@ -202,12 +212,19 @@ class Arrangement(QObject):
         session.notices.hide(LIVE)
         has_other_units = session.take(snapshot)
         # Until the user begins, the first page is chosen anew as embeddings arrive.
-        has_doubled = snapshot.outlook.embedded.sum() > 2 * self._embedded_at_start
-        if has_doubled and not self.is_in_use and question and question.is_list:
+        has_doubled = np.count_nonzero(session.outlook.embedded) > 2 * self._embedded_at_start
+        is_glance = snapshot.covers is not None
+        if has_doubled and not (self.is_in_use or is_glance) and question and question.is_list:
             self.is_loading = True
         if question and round_ >= self._first_round_of_view and self._wants_question():
             self.is_loading |= has_other_units and not self._intake.is_busy
+            if is_glance and self.is_browsing:
+                question = replace(question, images=self._joined(question.images, self.ids))
             self._take(question)
+        elif is_glance:
+            self.changed.emit()
+        if is_glance and round_ == self._round:
+            self._send(None)
 
     def _on_failure(self, failure: Failed) -> None:
         """Without suggestions, labelling still works."""
@@ -230,18 +247,24 @@ class Arrangement(QObject):
             return
         (page := self._session.page).follow(question)
         held, order = self.ids[: self._held], self._present(question.images)
-        self.ids = page.tiles(np.concatenate([held, order[~np.isin(order, held, kind="table")]]))
+        self.ids = page.tiles(self._joined(held, order))
         self.is_stale = not np.array_equal(held, page.tiles(order[: 8 * len(held)])[: len(held)])
         self.changed.emit()
 
     def _start(self, question: Question) -> None:
         session = self._session
         session.page = Page(session, question)
-        self.ids, self._held = session.page.tiles(self._present(question.images)), 0
-        self._embedded_at_start = int(session.outlook.embedded.sum())
+        self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
+        self._embedded_at_start = np.count_nonzero(session.outlook.embedded)
         self.is_loading = self.is_stale = self.is_in_use = False
         self.restarted.emit()
         self.changed.emit()
+
+    def _joined(self, first: Ints, rest: Ints) -> Ints:
+        """Each image once."""
+        is_free = np.ones(self._session.catalog.size, bool)
+        is_free[first] = False
+        return np.concatenate([first, rest[is_free[rest]]])
 
     def _present(self, ids: Ints) -> Ints:
         return ids[self._session.catalog.present[ids]]

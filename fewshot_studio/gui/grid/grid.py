@@ -101,7 +101,7 @@ class Grid(QAbstractScrollArea):
             # The newest request is decoded first, so the top left is asked for last.
             for place in reversed(places):
                 tile.draw(painter, geometry.area(place), self._session, ids[place], self.hasFocus())
-        self._arrangement.hold(places.stop)
+        self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
@@ -28,18 +27,6 @@ class Mistake:
     """From 0 to about 1: how far the suggested class scores above the given one."""
     evidence: list[Path]
     """The examples of the suggested class that look most like this image."""
-
-
-@dataclass(frozen=True)
-class Doubted:
-    """A `Mistake` by ids, with its closest `peers` under the given label."""
-
-    image: int
-    given: int
-    expected: int
-    doubt: float
-    peers: Ints
-    evidence: Ints
 
 
 class Assist(Suggester):
@@ -65,16 +52,20 @@ class Assist(Suggester):
 
     def likely_mistakes(self, count: int = 1000) -> list[Mistake]:
         """Up to `count` labels that the others contradict, the most doubtful first."""
-        return [
-            Mistake(
-                self._paths([each.image])[0],
-                self._name(each.given),
-                self._name(each.expected),
-                each.doubt,
-                self._paths(each.evidence),
+        check = review.cross_check(engine := self.sync())
+        is_open = ~self._store.catalog.is_reviewed(self.ids[check.rows])
+        found = np.flatnonzero((check.doubt > 0) & is_open)[: max(count, 0)]
+        rows, expected = check.rows[found], check.expected[found]
+        return list(
+            map(
+                Mistake,
+                self._paths(self.ids[rows]),
+                map(self._name, check.given[found].tolist()),
+                map(self._name, expected.tolist()),
+                check.doubt[found].tolist(),
+                (self._paths(self.ids[each]) for each in review.witnesses(engine, rows, expected)),
             )
-            for each in self.doubted(count)
-        ]
+        )
 
     def keep_labels(self, paths: Iterable[PathLike]) -> None:
         """Vouch for labels, so that they leave `likely_mistakes` until they next change."""
@@ -111,19 +102,6 @@ class Assist(Suggester):
 
     # By image id, for the window
 
-    def doubted(self, count: int) -> list[Doubted]:
-        engine = self.sync()
-        check = review.cross_check(engine)
-        found = np.flatnonzero((check.doubt > 0) & self.unsettled(self.ids[check.rows]))
-        found = found[: max(count, 0)]
-        rows, given, expected = check.rows[found], check.given[found], check.expected[found]
-        columns = (
-            *(each.tolist() for each in (self.ids[rows], given, expected, check.doubt[found])),
-            [self.ids[each] for each in review.witnesses(engine, rows, given)],
-            [self.ids[each] for each in review.witnesses(engine, rows, expected)],
-        )
-        return [Doubted(*values) for values in zip(*columns, strict=True)]
-
     def doubts(self) -> tuple[Ints, Ints]:
         """Examples, the most doubtful first, each with a likelier class than its own or -1."""
         check = review.cross_check(self.sync())
@@ -133,9 +111,6 @@ class Assist(Suggester):
         """The examples of a class that are most like an image."""
         engine, rows = self.sync(), np.array([self.row_of(image)])
         return self.ids[review.witnesses(engine, rows, np.array([class_id]))[0]]
-
-    def unsettled(self, ids: Ints) -> NDArray[np.bool_]:
-        return ~self._store.catalog.is_reviewed(ids)
 
     def _paths(self, ids: Ids) -> list[Path]:
         return self._store.files.paths(ids)

@@ -90,11 +90,6 @@ class Embedder:
             rest = [vectors.load(space, contents[places]) for space in others]
             yield places, encoders.join([block, *rest])
 
-    def has_patches(self) -> NDArray[np.bool_]:
-        """By image id. Those embedded by release 0.1 get theirs when `embed` next runs."""
-        has, contents = self._store.patches.has, self._store.catalog.content_id
-        return np.any([has(space, contents) for space in self.spaces()], axis=0)
-
     def load_patches(self, ids: Ints) -> Patches | None:
         """From the first part of the encoder that has them for all of these images."""
         patches, contents = self._store.patches, self._store.catalog.content_id[ids]
