@@ -7,7 +7,6 @@ images, or disagrees with another row, is never guessed at.
 # Paths are strings here: `Path` objects would take most of the time of a large import.
 # ruff: noqa: PTH113, PTH118, PTH120, PTH202
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from os.path import dirname, getsize, isdir, isfile, join, normpath
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from fewshot_studio.exchange.headers import SITE_WORD, key
+from fewshot_studio.exchange import sites
 from fewshot_studio.exchange.marks import strongest
 from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
@@ -61,6 +60,7 @@ def match_rows(
             progress(Progress("Matching rows", done, len(labels.rows)))
         matches.append(matcher.match(row))
     matcher.withdraw_outbid()
+    matcher.withdraw_unplaced(matches)
     labels.notes += [note for note in matcher.notes if note not in labels.notes]
     _flag_disagreements(matches)
     return matches
@@ -84,7 +84,9 @@ class _Matcher:
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
-        self._numbered = cache(_numbered)
+        self._classes = {row.label.casefold() for row in labels.rows if row.label}
+        self._unplaced: dict[tuple[int, Parts], tuple[str, str]] = {}
+        """By row and image: the row's site, and a folder of the image that may be another site."""
         self.notes: list[str] = []
 
     @cached_property
@@ -137,6 +139,21 @@ class _Matcher:
                 names_roots and depth == self._height(split(place))
             ):
                 match.outcome, match.source, match.reason = "missing", None, _elsewhere(place)
+
+    def withdraw_unplaced(self, matches: list[Match]) -> None:
+        """A row for the site `south` is not about `north/1.jpg` merely for its file name."""
+        if not self._unplaced:
+            return
+        if sites.are_mixed([(site, own) for (_, own), (site, _) in self._unplaced.items()]):
+            return
+        for match in matches:
+            place = str(match.source.path) if match.source else ""
+            if doubt := self._unplaced.get((id(match.row), split(place))):
+                match.outcome, match.source = "ambiguous", None
+                match.reason = (
+                    f"It is from “{doubt[0]}”, but {place} is in “{doubt[1]}”. If that is the "
+                    "same site, give it one name in both."
+                )
 
     def _twin(self, digest: bytes | None, name: str) -> Path:
         """Of the files with this content, the one that is named most like `name`."""
@@ -196,41 +213,25 @@ class _Matcher:
             other_sites = self._sites.intersection(own).difference(row.places)
             if other_sites or any(map(self._index.has_folder, absent)):
                 return False
-            return not any(self._is_at_another(site, row, own) for site in sorted(absent))
+            return not any(self._is_at_another(site, row, own, parts) for site in sorted(absent))
         return True
 
-    def _is_at_another(self, site: str, row: Row, own: Parts) -> bool:
-        """Whether a folder of the image is named like `site`, with another number or letter."""
+    def _is_at_another(self, site: str, row: Row, own: Parts, named: Parts) -> bool:
+        """Whether a folder of the image is a sister of `site`. Notes those that only may be."""
         height = self._height(own) or 1
         explained = {*row.places, (row.label or "").casefold()}
         below = [name for name in own[-height:-1] if name not in explained]
-        stem, mark = self._numbered(site)
-        marks = set()
-        for name in (*below, *{*own[-height - 1 : -height]} - explained):
-            its_stem, its_mark = self._numbered(name)
-            if stem and its_stem:
-                is_alike = stem == its_stem
-            elif stem or its_stem:
-                is_alike = bool(SITE_WORD.fullmatch(stem or its_stem))
-                is_alike &= bool(its_stem) or (name in below and len(its_mark) < 4)
-            else:
-                is_alike = name in below and len(its_mark) < 4
-            if is_alike and mark and its_mark and mark.isdigit() == its_mark.isdigit():
-                marks.add(its_mark)
-        if below and not marks and not self.notes:
-            self.notes.append(
-                f"No folder is named “{site}”, so its rows were matched by file name alone, "
-                f"such as in “{below[0]}”. Check that these are the same images."
-            )
-        return bool(marks) and mark not in marks
-
-
-def _numbered(name: str) -> tuple[str, str]:
-    """A site's name as its stem and its number or letter, which is empty if it has none."""
-    found = re.fullmatch(r"(.*?)0*(\d+[a-z]?)", key(name)) or re.fullmatch(
-        rf"(|{SITE_WORD.pattern}|.*[\W_])([a-z])", name[-200:]
-    )
-    return (key(found[1]), found[2]) if found else (key(name), "")
+        names = (*below, *{*own[-height - 1 : -height]} - explained)
+        verdicts = {sites.is_another(site, name, name in below) for name in names} - {None}
+        for name in (each for each in below if not verdicts and each not in named):
+            if name not in self._classes and sites.may_be_another(site, name, own[-1]):
+                self._unplaced[id(row), own] = site, name
+            elif not self.notes:
+                self.notes.append(
+                    f"No folder is named “{site}”, so its rows were matched by file name alone, "
+                    f"such as in “{name}”. Check that these are the same images."
+                )
+        return verdicts == {True}
 
 
 def _without_crop(name: str, crop: Crop | None) -> tuple[str, Crop | None]:

@@ -139,6 +139,10 @@ def test_files_on_disk_match_by_content_or_are_new(tmp_path):
         ("A", "B", "missing"),
         ("7", "Site 08", "missing"),
         ("hill_1", "hill_2/100MEDIA", "missing"),
+        ("South", "North/100MEDIA", "ambiguous"),
+        ("Komag", "Station 2", "ambiguous"),
+        ("South", "Photos 2024/100MEDIA", "matched"),
+        ("South", "fox", "matched"),
         ("7", "Site 07", "matched"),
         ("7", "2020", "matched"),
         ("StationA", "images", "matched"),
@@ -149,3 +153,21 @@ def test_a_row_of_one_site_does_not_label_the_next_sites_image(site, folder, out
     (tmp_path / "a.csv").write_text(f"station,file,species\n{site},1.jpg,fox")
     [found] = match_rows(read(tmp_path / "a.csv"), {ROOT / folder / "1.jpg": None}, roots=[ROOT])
     assert found.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("rows", "outcome"),
+    [
+        (["south,1.jpg", "east,2.jpg"], "matched"),  # One folder with two sites is no site.
+        (["south,1.jpg", "east,1.jpg", "east,2.jpg"], "ambiguous"),
+        (["south,spring/1.jpg"], "matched"),
+        (["south,9f3a-77c1.jpg"], "matched"),
+    ],
+)
+def test_a_folder_with_an_unrelated_name_is_doubted_only_if_it_may_be_a_site(
+    rows, outcome, tmp_path
+):
+    (tmp_path / "a.csv").write_text("station,file,species\n" + ",fox\n".join([*rows, ""]))
+    known = dict.fromkeys(ROOT / "spring" / name for name in ("1.jpg", "2.jpg", "9f3a-77c1.jpg"))
+    found = match_rows(read(tmp_path / "a.csv"), known, roots=[ROOT])
+    assert {match.outcome for match in found} == {outcome}
