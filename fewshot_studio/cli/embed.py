@@ -31,10 +31,8 @@ def embed(
         Project.create(project, encoder or DEFAULT_ENCODER) if is_new else Project.open(project)
     )
     with opened, showing_progress() as progress:
-        if encoder:
-            opened.set_encoder(encoder)
-        if method:
-            opened.set_method(method)
+        if encoder or method:
+            opened.set_model(encoder, method)
         scans.run_queued(opened.store, progress)
         opened.add_images(images or [], progress)
         report = opened.embed(progress, scheduler=scheduler)

@@ -51,6 +51,12 @@ def test_a_mistake_gives_one_line_and_a_failing_status(content, command, cause, 
     assert cause in said
 
 
+def test_embed_changes_the_encoder_and_the_method_together(run):
+    with Project.open("p.fewshot") as project:
+        project.set_model("conv4-omniglot", "leo")  # It has no weights for `pixels`.
+    assert run("embed p.fewshot --encoder pixels --method auto")[0] == 0
+
+
 def test_find_takes_several_words(run, capsys):
     assert cli.run(["find", "p.fewshot", "not", "red", "not", "blue"]) == 0
     [found] = capsys.readouterr().out.splitlines()
