@@ -51,6 +51,19 @@ def test_a_given_time_mends_the_clock_until_it_is_undone(project, shots):
     assert project.fields(shots[0])["taken"] == DAWN
 
 
+def test_deleting_a_field_clears_what_was_given_and_keeps_what_the_files_say(project, shots):
+    project.collection.set_field("site", {shots[0]: "north"})
+    project.collection.set_field("camera", {shots[0]: "mine"})
+    project.collection.delete_field("Site")
+    project.collection.delete_field("camera")
+    fields = project.fields(shots[0])
+    assert ("site" in fields, fields["camera"]) == (False, "Trap T1 A1")
+    with pytest.raises(InputError, match="no field named"):
+        project.collection.delete_field("site")
+    assert [project.undo(), project.undo()] == ["Delete field"] * 2
+    assert project.fields(shots[0])["site"] == "north"
+
+
 def test_dates_are_read_as_typed_or_refused():
     day = datetime(2024, 4, 3, 9, 5)
     for text in ("2024-04-03T09:05:00+02:00", "2024:04:03 09:05:00", "3 April 2024, 9:05"):
