@@ -68,13 +68,8 @@ class Bundle:
         if self._job.records and not self._placed:
             path, reason = self._job.report.skipped[-1]
             raise InputError(f"No image could be exported. {path}: {reason}")
-        # `file` keeps its place after the columns that manifests have always had.
-        header = list(self._job.columns)
-        header.insert(place := header.index("exported_label"), "file")
-        rows = ((record.cells(), file) for record, file in self._placed)
-        write_blocks(
-            self.root / name, header, in_blocks((*c[:place], file, *c[place:]) for c, file in rows)
-        )
+        rows = ((*record.cells(), file) for record, file in self._placed)
+        write_blocks(self.root / name, [*self._job.columns, "file"], in_blocks(rows))
 
 
 @contextmanager

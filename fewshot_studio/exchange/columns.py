@@ -9,7 +9,7 @@ from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.headers import key
 from fewshot_studio.exchange.marks import Marks, marks_in, tick, verdict
 from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
-from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, unclear
+from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, choose_from
 from fewshot_studio.exchange.table import TOP_LINES, Table
 
 FLAGS = "columns of 0 and 1"
@@ -120,8 +120,7 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     sites = [n for n in range(len(keys)) if _is_site(table, n)]
     if not images and sites and len(table.values(sites[0])) == len(table.lines):
         return sites[:1]
-    listed = ", ".join(f"“{header}”" for header in table.headers[:20] if header)
-    message = f"{name} does not say which is the file column. Choose from: {listed}."
+    message = f"{name} does not say which is the file column. {choose_from(table.headers[:20])}"
     raise ColumnError(message, table.headers)
 
 
@@ -152,8 +151,7 @@ def _chosen(table: Table, among: list[int], chosen: str | None, choices: list[st
 
 
 def _no_column(table: Table, chosen: str, choices: Sequence[str]) -> ColumnError:
-    listed = ", ".join(f"“{choice}”" for choice in choices[:20] if choice)
-    message = f"{table.path.name} has no column “{chosen}”. Choose from: {listed}."
+    message = f"{table.path.name} has no column “{chosen}”. {choose_from(choices[:20])}"
     return ColumnError(message, table.headers, choices)
 
 
@@ -250,7 +248,9 @@ def _find_classes(table: Table, free: list[int], flags: list[int], columns: Colu
             is_clear &= len(table.values(fitting[0])) < max(20, 0.8 * len(table.lines))
     if len(fitting) > 1 or not is_clear:
         named = [table.headers[n] for n in fitting] + [FLAGS] * (len(flags) > 1)
-        raise unclear(table.path.name, named, table.headers, columns.choices)
+        problem = f"{table.path.name} does not say which is the class column."
+        offer = choose_from([*named[:12], NO_CLASS])
+        raise ColumnError(f"{problem} {offer}", table.headers, columns.choices)
     columns.label = next(iter(fitting), None)
 
 
@@ -274,13 +274,8 @@ def _is_field(name: str) -> bool:
 
 def _may_be_class(table: Table, n: int) -> bool:
     name, values = table.keys[n], table.values(n)
-    if (
-        _is_field(name)
-        or known.MEASURE.fullmatch(name)
-        or known.COUNT.fullmatch(name)
-        or known.CONFIDENCE.fullmatch(name)
-        or known.BOX.fullmatch(name)
-    ):
+    measures = (known.MEASURE, known.COUNT, known.CONFIDENCE, known.BOX)
+    if _is_field(name) or any(pattern.fullmatch(name) for pattern in measures):
         return False
     if is_split(table, n) or table.names_images(n) or all(map(_DATE.fullmatch, values)):
         return False

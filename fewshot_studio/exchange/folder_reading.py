@@ -19,9 +19,9 @@ from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadO
 from fewshot_studio.exchange.spelling import join_spellings, tidy
 from fewshot_studio.exchange.table import IMAGE_SUFFIX
 from fewshot_studio.exchange.table_labels import read_table
-from fewshot_studio.images import RAW_SUFFIXES, absolute, class_folders, find_files
+from fewshot_studio.images import absolute, class_folders, find_files
 
-_IMAGE = re.compile(rf"{IMAGE_SUFFIX}|{'|'.join(map(re.escape, RAW_SUFFIXES))}", re.IGNORECASE)
+_IMAGE = re.compile(IMAGE_SUFFIX, re.IGNORECASE)
 _YOLO_LABELS = ("labels/*", "labels/*/*", "*/labels/*")
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ def write(job: Job) -> None:
     if job.target.suffix.lower() == ".json":
         root, named = job.names_in_place()
         # Label Studio serves only folders that lie below its document root.
-        tasks = (_task(record, f"{root.name}/{file}".lstrip("/")) for record, file in named)
+        tasks = [_task(record, f"{root.name}/{file}".lstrip("/")) for record, file in named]
         name = Names(listing(job.target.parent)).file(f"{job.target.stem}-config.xml")
         with new_file(job.target) as partial, new_file(job.target.with_name(name)) as config:
             _write_tasks(partial, tasks)
@@ -89,12 +88,9 @@ def _task(record: Record, file: str) -> dict[str, Any]:
     return task
 
 
-def _write_tasks(path: Path, tasks: Iterable[dict[str, Any]]) -> None:
+def _write_tasks(path: Path, tasks: list[dict[str, Any]]) -> None:
     with open_text(path) as file:
-        file.write("[")
-        for number, task in enumerate(tasks):
-            file.write(f"{',' if number else ''}\n{json.dumps(task)}")
-        file.write("\n]\n")
+        file.write(json.dumps(tasks))
 
 
 def _config(classes: list[str]) -> bytes:

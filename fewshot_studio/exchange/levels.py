@@ -60,14 +60,8 @@ class Levels:
             for parts in self.parts.values()
         )
         wraps = any(known.IMAGES.fullmatch(key(name)) for name in names)
-        return (
-            None
-            if from_cameras
-            or (is_serial and self._is_everywhere(level + 1))
-            or holds_split
-            or wraps
-            else level
-        )
+        numbers_sites = is_serial and self._is_everywhere(level + 1)
+        return None if from_cameras or numbers_sites or holds_split or wraps else level
 
     def _is_rival(self, level: int) -> bool:
         """Whether a deeper level is more than a few sub-folders within classes."""

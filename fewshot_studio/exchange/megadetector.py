@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fewshot_studio.exchange import cells
 from fewshot_studio.exchange.cells import cell_text
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import LabelFile, Row
@@ -83,7 +84,4 @@ def _crop(box: Any) -> Crop | None:
 
 
 def _number(value: Any) -> float | None:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
+    return cells.number(str(value))

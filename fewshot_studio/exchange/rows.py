@@ -38,12 +38,8 @@ class ColumnError(InputError):
         """The values that `label_column` can take."""
 
 
-def unclear(
-    name: str, fitting: Sequence[str], headers: Sequence[str], choices: Sequence[str]
-) -> ColumnError:
-    listed = ", ".join(f"“{choice}”" for choice in [*fitting[:12], NO_CLASS])
-    message = f"{name} does not say which is the class column. Choose from: {listed}."
-    return ColumnError(message, headers, choices)
+def choose_from(offered: Sequence[str]) -> str:
+    return f"Choose from: {', '.join(f'“{each}”' for each in offered if each)}."
 
 
 @dataclass(slots=True)

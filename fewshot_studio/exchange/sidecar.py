@@ -90,14 +90,10 @@ def _descriptions(document: Document) -> list[Element]:
 def _property(document: Document, name: str) -> Element | None:
     """The image's own property, not one of the same name within a face region or a history."""
     prefix, local = name.split(":")
-    for description in _descriptions(document):
-        for node in description.childNodes:
-            if isinstance(node, Element) and (node.namespaceURI, node.localName) == (
-                _NAMESPACES[prefix],
-                local,
-            ):
-                return node
-    return None
+    wanted = _NAMESPACES[prefix], local
+    children = (node for each in _descriptions(document) for node in each.childNodes)
+    elements = (node for node in children if isinstance(node, Element))
+    return next((node for node in elements if (node.namespaceURI, node.localName) == wanted), None)
 
 
 def items(document: Document, name: str) -> list[str]:

@@ -13,13 +13,13 @@ from fewshot_studio.exchange.cells import cell_text, members, unescape
 from fewshot_studio.exchange.headers import Dialect, key
 from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import ColumnError, ReadOptions
+from fewshot_studio.images import RAW_SUFFIXES
 
 TOP_LINES = 60
 """How many filled lines are searched for the header."""
 
-IMAGE_SUFFIX = (
-    r"\.(?:jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|dng|nef|cr[23]|arw|raf|orf)"
-)
+_RAW = "|".join(sorted(suffix[1:] for suffix in RAW_SUFFIXES))
+IMAGE_SUFFIX = rf"\.(?:jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|{_RAW})"
 _IMAGE_NAME = re.compile(rf"{IMAGE_SUFFIX}\s*($|[#?])", re.IGNORECASE)
 _COLUMN_TYPES = {"[t]", "[f]"}  # EcoTaxa's second line.
 
@@ -147,10 +147,8 @@ class Table:
                 continue
             objects = [_object(cell) for cell in cells]
             first = next((c.strip() for c, each in zip(cells, objects, strict=True) if each), "")
-            if 2 * objects.count(None) > sum(map(bool, cells)) or members(first) not in (
-                (first,),
-                (),
-            ):
+            is_list = members(first) not in ((first,), ())
+            if is_list or 2 * objects.count(None) > sum(map(bool, cells)):
                 continue
             for name in list({name: None for each in objects for name in each or ()})[:200]:
                 self.headers.append(f"{header}.{name}" if name in self.headers else name)
@@ -175,7 +173,7 @@ def _find_header(top: Sequence[Line], options: ReadOptions) -> int | None:
     """The position of the line that looks most like a header, above the first image."""
     best, best_score = None, 0
     for position, line in enumerate(top):
-        if _filled_width(line) < 2 or sum(bool(cell.strip()) for cell in line.cells) < 2:
+        if sum(bool(cell.strip()) for cell in line.cells) < 2:
             continue
         if _image_cells(line):
             return best

@@ -20,11 +20,8 @@ _PLAIN = {
 
 def content_hash(path: Path) -> bytes:
     """The SHA-256 of the file's bytes. Raises `UnreadableImage`."""
-    digest = hashlib.sha256()
     with reading(path) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.digest()
+        return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
 
 
 def probe(path: Path) -> None:

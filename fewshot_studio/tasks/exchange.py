@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,6 +13,7 @@ from fewshot_studio.exchange import (
     ColumnError,
     EncodingError,
     ExportReport,
+    LabelFile,
     NoClassesError,
     Outcome,
 )
@@ -47,7 +48,8 @@ class Sample:
 class Glance:
     """As much of a preview as a dialog shows, or why there is none."""
 
-    format: str = ""
+    file: LabelFile = field(default_factory=lambda: LabelFile("", Path(), []))
+    """How it was read, without its rows."""
     counts: Counter[Outcome] = field(default_factory=Counter)
     rows: dict[Outcome, list[Cells]] = field(default_factory=dict)
     """The first of each outcome: place, name, class, and the image or what is wrong."""
@@ -57,13 +59,6 @@ class Glance:
     kinds: int = 0
     """How many classes and tags there are in all."""
     suggestions: int = 0
-    headers: list[str] = field(default_factory=list)
-    choices: list[str] = field(default_factory=list)
-    file_column: str | None = None
-    label_column: str | None = None
-    as_tags: bool = False
-    min_confidence: float | None = None
-    class_folders: dict[str, Path] = field(default_factory=dict)
     problem: str = ""
     wants_encoding: bool = False
     is_only_images: bool = False
@@ -71,7 +66,7 @@ class Glance:
 
     @property
     def is_from_folders(self) -> bool:
-        return self.format == FOLDERS or (self.label_column or "").startswith("level ")
+        return self.file.format == FOLDERS or (self.file.label_column or "").startswith("level ")
 
 
 @dataclass(frozen=True)
@@ -94,12 +89,8 @@ def preview(project: Project, progress: OnProgress, path: Path, options: dict[st
         found = project.exchange.preview(path, progress=progress, **options)
     except ColumnError as error:
         is_cards = not error.headers and path.is_dir() and holds_cards(path)
-        return Glance(
-            problem=str(error),
-            headers=error.headers,
-            choices=error.choices,
-            is_only_images=is_cards,
-        )
+        choices = LabelFile("", path, [], headers=error.headers, choices=error.choices)
+        return Glance(choices, problem=str(error), is_only_images=is_cards)
     except InputError as error:
         return Glance(
             problem=str(error),
@@ -116,20 +107,13 @@ def preview(project: Project, progress: OnProgress, path: Path, options: dict[st
             shown.append((row.where, row.name, said, result))
     file, samples = found.file, _samples(found)
     return Glance(
-        file.format,
+        replace(file, rows=[]),
         found.counts(),
         rows,
         [*found.reading(), *found.notes],
         samples[:CLASSES_SHOWN],
         len(samples),
         sum(row.status == "suggestion" and row.label is not None for row in found.rows),
-        file.headers,
-        file.choices,
-        file.file_column,
-        file.label_column,
-        file.as_tags,
-        file.min_confidence,
-        file.class_folders,
         is_only_images=file.format == FOLDERS and (len(samples) < 2 or holds_cards(path)),
     )
 

@@ -69,11 +69,11 @@ def take_folder(workspace: Workspace, folder: Path, as_classes: bool) -> None:
     """
 
     def take(glance: Glance) -> None:
-        if as_classes and glance.class_folders:
+        if as_classes and glance.file.class_folders:
             _add_class_folders(workspace, glance)
         elif glance.is_only_images and not as_classes:
             workspace.intake.add([(folder, None)])
-        elif glance.is_only_images and not glance.choices:
+        elif glance.is_only_images and not glance.file.choices:
             workspace.intake.add([(folder, folder.name)], Origin.IMPORT)
         else:
             dialogs.show(ImportDialog(workspace, folder, glance, is_unasked=not as_classes))
@@ -147,7 +147,7 @@ class ImportDialog(QDialog):
 
     def import_labels(self) -> None:
         self.accept()
-        if self.glance.class_folders and not self.unverified.isChecked():
+        if self.glance.file.class_folders and not self.unverified.isChecked():
             _add_class_folders(self._workspace, self.glance)
             return
         options = self._chosen | {
@@ -209,15 +209,16 @@ class ImportDialog(QDialog):
         self._job, self.glance = None, glance
         self._show_options(glance)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
-        found = f"{glance.format}: {usable:,} of {counted(total, 'row')} match an image."
-        lines = [found] * (glance.format != FOLDERS) + glance.notes
-        self.state.setText(first_notes(lines) if glance.format else "")
+        found = f"{glance.file.format}: {usable:,} of {counted(total, 'row')} match an image."
+        lines = [found] * (glance.file.format != FOLDERS) + glance.notes
+        self.state.setText(first_notes(lines) if glance.file.format else "")
         self.problem.setText(shown(glance.problem))
         self.problem.setVisible(bool(glance.problem))
         self.state.setVisible(not glance.problem)
-        restyle(self.problem, "role", "" if glance.choices else "error")  # A question is no fault.
+        is_question = bool(glance.file.choices)
+        restyle(self.problem, "role", "" if is_question else "error")
         self._show_tabs(glance)
-        hint = "Choose where the classes are, to see their images." * bool(glance.choices)
+        hint = "Choose where the classes are, to see their images." * is_question
         self.samples.show_samples(glance.samples, hint)
         self.unverified.setVisible(any(not each.is_tag and each.labels for each in glance.samples))
         guesses = counted(glance.suggestions, "guess", "guesses")
@@ -244,25 +245,24 @@ class ImportDialog(QDialog):
             self._start(Job(tasks.WORKER, tasks.pictures, (images, side), "", take))
 
     def _show_options(self, glance: Glance) -> None:
-        found = glance.label_column or (NO_CLASS if glance.format else None)
+        found = glance.file.label_column or (NO_CLASS if glance.file.format else None)
         for choice, values, current in (
-            (self.file_column, glance.headers, glance.file_column),
-            (self.label_column, glance.choices, found),
+            (self.file_column, glance.file.headers, glance.file.file_column),
+            (self.label_column, glance.file.choices, found),
         ):
             choice.clear()
             for value in values:
                 choice.addItem(shown(_worded(value)), value)
             choice.setCurrentIndex(choice.findData(current))
             self._options[choice].setVisible(len(values) > 1)
-        self.as_tags.setChecked(glance.as_tags)
+        self.as_tags.setChecked(glance.file.as_tags)
         self.as_tags.setVisible(
-            bool(glance.label_column and glance.choices) and not glance.is_from_folders
+            bool(glance.file.label_column and glance.file.choices) and not glance.is_from_folders
         )
         self._options[self.encoding].setVisible(glance.wants_encoding or "encoding" in self._chosen)
-        self._options[self.confidence].setVisible(glance.min_confidence is not None)
-        self.confidence.blockSignals(True)
-        self.confidence.setValue(glance.min_confidence or 0)
-        self.confidence.blockSignals(False)
+        self._options[self.confidence].setVisible(glance.file.min_confidence is not None)
+        with QSignalBlocker(self.confidence):
+            self.confidence.setValue(glance.file.min_confidence or 0)
 
     def _show_tabs(self, glance: Glance) -> None:
         """One for the classes, and one for each outcome that some row has."""
@@ -298,7 +298,7 @@ def _worded(choice: str) -> str:
 
 def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
     """As a scan, so that the first examples count while the rest are being read."""
-    wanted = [(path, name) for name, path in glance.class_folders.items()]
+    wanted = [(path, name) for name, path in glance.file.class_folders.items()]
     workspace.intake.add(wanted, Origin.IMPORT)
 
 
