@@ -46,14 +46,27 @@ class Life(RuleBasedStateMachine):
         self.said, self.past, self.future = {}, [], []
         for name in NAMES[1:-1]:
             self.take_a_photo(name)
-        self.use(Project.create(self.home / "p.fewshot", "pixels", keep_backups=False))
-        self.project.add_images(self.photos)
+        project = Project.create(self.home / "p.fewshot", "pixels", keep_backups=False)
+        project.add_images(self.photos)
+        self.use(project)
         for choice in range(3):
             self.decide(choice, "label", "x")
 
     def use(self, project):
         project.store.database.run("PRAGMA synchronous = OFF")  # Only for speed.
         self.project = project
+
+    def close(self):
+        self.project.close()
+
+    def rescan(self):
+        self.project.rescan()
+
+    def say(self, picture, verb, name):
+        getattr(self.project, verb)(dict.fromkeys(self.files_of(picture), name))
+
+    def travel(self, way):
+        assert getattr(self.project, way)()
 
     def chosen(self, choice):
         return sorted(self.disk)[choice % len(self.disk)]
@@ -106,10 +119,10 @@ class Life(RuleBasedStateMachine):
     def retouch(self, choice):
         """Between two scans: a file that changes both name and content cannot be followed."""
         if self.disk[path := self.chosen(choice)] not in self.copied:
-            self.project.rescan()
+            self.rescan()
             with Image.open(path) as image:
                 ImageEnhance.Brightness(image).enhance(0.95).save(path)
-            self.project.rescan()
+            self.rescan()
 
     # What the person does
 
@@ -118,9 +131,7 @@ class Life(RuleBasedStateMachine):
         """On all of a picture's copies, as for a stack, and with no scan beforehand."""
         picture = self.disk[self.chosen(choice)]
         name, edits = None if kind == "-" else f"{picture} {kind}", self.project.store.history.edits
-        getattr(self.project, verb if name else "label")(
-            dict.fromkeys(self.files_of(picture), name)
-        )
+        self.say(picture, verb if name else "label", name)
         if self.project.store.history.edits != edits:
             self.past.append(self.said)
             self.future = []
@@ -129,14 +140,14 @@ class Life(RuleBasedStateMachine):
     @precondition(lambda self: self.past)
     @rule()
     def undo(self):
-        assert self.project.undo()
+        self.travel("undo")
         self.future.append(self.said)
         self.said = self.past.pop()
 
     @precondition(lambda self: self.future)
     @rule()
     def redo(self):
-        assert self.project.redo()
+        self.travel("redo")
         self.past.append(self.said)
         self.said = self.future.pop()
 
@@ -145,7 +156,7 @@ class Life(RuleBasedStateMachine):
         if renames and sys.platform != "win32":
             self.project.path.rename(self.project.path.with_stem(self.project.path.stem + "2"))
         path = self.project.path
-        self.project.close()
+        self.close()
         self.use(Project.open(path, keep_backups=False))
 
     # What must hold
@@ -159,7 +170,7 @@ class Life(RuleBasedStateMachine):
 
     @rule()
     def scan(self):
-        self.project.rescan()
+        self.rescan()
         self.check_the_files_only()
         labels, images = self.project.labels(), set(self.project.images())
         for picture in set(self.disk.values()):
