@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,10 @@ def write(job: Job) -> None:
         write_blocks(partial, job.columns, job.blocks())
 
 
-def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
-    """`write_blocks`, for rows that name their cells."""
-    return write_blocks(path, header, in_blocks([row[name] for name in header] for row in rows))
+def save(target: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    """Any table as a new file, which appears whole or not at all. Returns the number of rows."""
+    with new_file(target) as partial:
+        return write_blocks(partial, header, in_blocks(rows))
 
 
 def write_blocks(path: Path, header: Sequence[str], blocks: Iterable[Block]) -> int:

@@ -9,16 +9,17 @@ from PySide6.QtGui import QImage, QPaintEngine, QPainter, QPixmap
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
-from fewshot_studio.errors import InputError, StudioError
+from fewshot_studio.errors import InputError
 from fewshot_studio.gui import dialogs, painting
 from fewshot_studio.gui.theme import colour
+from fewshot_studio.staging import new_file
 
 _PNG_SCALE = 2
 
 
 def ask_and_save(widget: QWidget, name: str) -> None:
     kinds = "Pictures, by their ending (*.png *.svg)"
-    dialogs.ask_new_file(widget, "Save as PNG or SVG", f"{name}.png", kinds, partial(_try, widget))
+    dialogs.ask_new_file(widget, "Save as PNG or SVG", f"{name}.png", kinds, partial(save, widget))
 
 
 def save(widget: QWidget, file: Path) -> None:
@@ -44,13 +45,8 @@ def save(widget: QWidget, file: Path) -> None:
         data = bytes(buffer.data().data())
     else:
         raise InputError(f"{file.name} must end in .png or .svg.")
-    try:
-        with file.open("xb") as opened:
-            opened.write(data)
-    except FileExistsError as error:
-        raise InputError(f"{file} exists already. Choose another name.") from error
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+    with new_file(file) as scratch:
+        scratch.write_bytes(data)
 
 
 def square_picture(painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float) -> None:
@@ -76,10 +72,3 @@ def _paint(widget: QWidget, device: QImage | QSvgGenerator) -> None:
         QWidget.render(widget, painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
     for item in items:
         item.setExportMode(False)
-
-
-def _try(widget: QWidget, file: Path) -> None:
-    try:
-        save(widget, file)
-    except StudioError as error:
-        dialogs.tell(widget, str(error))

@@ -65,10 +65,7 @@ def test_a_camera_trap_job(qtbot, traps):
     workspace.run("view.all")
     workspace.run("counts")
     settle(qtbot, workspace)
-    table = dialog(workspace).table
-    assert [[table.topLevelItem(n).text(c) for c in range(3)] for n in range(2)] == [
-        ["fox", "3", "6"], ["empty", "3", "3"],
-    ]  # fmt: skip
+    assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]
     dialog(workspace).close()
 
     workspace.run("units")

@@ -64,9 +64,8 @@ def test_drop_label_undo_close_reopen_and_export(qtbot, window, tmp_path, truth)
     assert tuple(rows[0])[:3] == exchange.records.COLUMNS[:3] == ("path", "label", "confidence")
 
     click(workspace.status_bar, "⚠ 1 skipped")
-    model = dialog(again).model
-    assert model.index(0, 0).data() == "broken.jpg"
-    assert model.index(0, 1).data()
+    [(name, reason, _)] = dialog(again).table.rows
+    assert (name, bool(reason)) == ("broken.jpg", True)
 
 
 def test_real_photos_dropped_on_the_empty_window_are_sorted(qtbot, window, tmp_path, dinov2):

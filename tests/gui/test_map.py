@@ -109,7 +109,7 @@ def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
         assert saved.getpixel((middle * 2).toPoint().toTuple()) != saved.getpixel((0, 0))
     words = " ".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
     assert "unsure" in words
-    for name, message in (("map.png", "exists already"), ("map.gif", "must end in")):
+    for name, message in (("map.png", "already exists"), ("map.gif", "must end in")):
         with pytest.raises(InputError, match=message):
             plot_files.save(canvas, tmp_path / name)
     assert canvas.frame.under(QPointF(-50, -50)) is None

@@ -1,6 +1,5 @@
 """Counts by class and field, as a plot and a table."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,28 +10,26 @@ from PySide6.QtWidgets import (
     QDialog,
     QLineEdit,
     QScrollArea,
-    QTreeWidget,
-    QTreeWidgetItem,
 )
 
-from fewshot_studio.errors import StudioError
+from fewshot_studio.exchange import csv_file
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection import counts
 from fewshot_studio.staging import new_file
 from fewshot_studio.tasks import collection as tasks
 
-_ROWS_SHOWN = 2000
-
 
 class CountsDialog(QDialog):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._session = workspace.session
-        self._csv = self._svg = ""
+        self._header, self._rows = counts.table([], None)
+        self._svg = ""
         self.setWindowTitle("Counts")
         self.by = QComboBox()
         self.by.setAccessibleName("Count by")
@@ -45,12 +42,10 @@ class CountsDialog(QDialog):
         picture = QScrollArea(alignment=Qt.AlignmentFlag.AlignHCenter)
         picture.setStyleSheet("QScrollArea, QScrollArea > QWidget { background: white }")
         picture.setWidget(self._plot)
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setAlternatingRowColors(True)
-        self.table.setAccessibleName("Counts")
-        save = partial(self._ask_where, "counts.csv", "Tables (*.csv)", lambda: self._csv)
-        save_plot = partial(self._ask_where, "counts.svg", "Pictures (*.svg)", lambda: self._svg)
+        self.table = Table("Counts", (), 200)
+        ask = partial(dialogs.ask_new_file, self, "Save")
+        save = partial(ask, "counts.csv", "Tables (*.csv)", self._save_table)
+        save_plot = partial(ask, "counts.svg", "Pictures (*.svg)", self._save_plot)
         buttons = button("Save the table…", save), button("Save the plot…", save_plot)
         self.setLayout(
             column(
@@ -82,32 +77,22 @@ class CountsDialog(QDialog):
                 self.by.addItem(f"{name}: {some[0][:30]}, …" if some else name, name)
 
     def _show(self, by: str | None, tallies: list[counts.Tally]) -> None:
-        self._csv = counts.as_csv(tallies, by)
         self._svg = self._session.project.collection.plot(tallies, by)
         self._plot.load(self._svg.encode())
         self._plot.resize(self._plot.renderer().defaultSize())
-        header, *rows = counts.table(tallies[:_ROWS_SHOWN], by)
-        self.table.clear()
-        self.table.setColumnCount(len(header))
-        self.table.setHeaderLabels([*map(str, header)])
-        cells = ([counts.NO_VALUE if cell is None else str(cell) for cell in each] for each in rows)
-        self.table.addTopLevelItems([*map(QTreeWidgetItem, cells)])
-        self.table.setColumnWidth(0, 200)
+        self._header, self._rows = counts.table(tallies, by)
+        cells = [[counts.NO_VALUE if c is None else c for c in each] for each in self._rows]
+        self.table.show_rows(cells, self._header)
         remark = "“count” adds up your counts; a unit with none is one. "
         remark += "“unchecked” units have only a suggested or accepted class."
-        if len(tallies) > _ROWS_SHOWN:
-            remark += f" Save the table for all {len(tallies):,} rows."
         self._remark.setText(remark if tallies else "No image here has a class or a suggestion.")
 
-    def _ask_where(self, name: str, kinds: str, text: Callable[[], str]) -> None:
-        def save(path: Path) -> None:
-            try:
-                with new_file(path) as scratch:
-                    scratch.write_text(text(), encoding="utf-8", errors="replace")
-            except StudioError as error:
-                dialogs.tell(self, str(error))
+    def _save_table(self, path: Path) -> None:
+        csv_file.save(path, self._header, self._rows)
 
-        dialogs.ask_new_file(self, "Save", name, kinds, save)
+    def _save_plot(self, path: Path) -> None:
+        with new_file(path) as scratch:
+            scratch.write_text(self._svg, encoding="utf-8")
 
 
 def install(workspace: Workspace) -> None:

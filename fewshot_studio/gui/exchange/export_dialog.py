@@ -24,8 +24,9 @@ from PySide6.QtWidgets import (
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import FORMATS, ExportReport, check_export
 from fewshot_studio.gui import dialogs, preferences
-from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report, shown
+from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
 from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed

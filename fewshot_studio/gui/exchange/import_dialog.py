@@ -19,9 +19,10 @@ from PySide6.QtWidgets import (
 from fewshot_studio.exchange import NO_CLASS, Outcome
 from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.exchange.report import Report, Table, first_notes, shown
+from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.table import Table, shown
 from fewshot_studio.gui.widgets import (
     STRETCH,
     ElidedLabel,

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
-from fewshot_studio.gui.exchange.report import shown
+from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, column, label
 from fewshot_studio.images import Source
 from fewshot_studio.tasks.exchange import PICTURES_A_CLASS, Sample

@@ -56,16 +56,16 @@ def tally(store: Store, classes: Ints, chosen: NDArray[np.bool_], by: str | None
     ]
 
 
-def table(tallies: list[Tally], by: str | None) -> list[tuple[object, ...]]:
-    """A header, then a row for each tally."""
-    header = (by, "class", "units", "images", "count", "unchecked")
-    return [row if by else row[1:] for row in (header, *map(astuple, tallies))]
+def table(tallies: list[Tally], by: str | None) -> tuple[list[str], list[tuple[object, ...]]]:
+    """The header, and a row for each tally."""
+    header = [*filter(None, [by]), "class", "units", "images", "count", "unchecked"]
+    return header, [row if by else row[1:] for row in map(astuple, tallies)]
 
 
 def as_csv(tallies: list[Tally], by: str | None) -> str:
-    text = io.StringIO()
-    rows = ([escape(c) if isinstance(c, str) else c for c in row] for row in table(tallies, by))
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    header, rows = table(tallies, by)
+    escaped = ([escape(c) if isinstance(c, str) else c for c in row] for row in (header, *rows))
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(escaped)
     return text.getvalue()
 
 

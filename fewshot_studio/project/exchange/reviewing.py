@@ -6,13 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.engine.review import cross_check
-from fewshot_studio.exchange.csv_file import write_rows
-from fewshot_studio.methods.base import Floats
+from fewshot_studio.exchange import csv_file
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.staging import new_file
 from fewshot_studio.store import Standing, Store
-from fewshot_studio.store.database import Ints
 
 
 @dataclass(frozen=True)
@@ -37,37 +34,29 @@ class ReviewReport:
 
     def write(self, path: PathLike) -> None:
         """The changes, as a new CSV file that can itself be imported."""
-        rows = ({"path": str(p), "label": now, "before": was} for p, was, now in self.changed)
-        with new_file(Path(path)) as partial:
-            write_rows(partial, ("path", "label", "before"), rows)
-
-
-def order(project: Parts) -> tuple[Ints, Ints, Floats]:
-    """The unverified images, most doubtful first; each one's rival class or -1; and its doubt."""
-    catalog = project.store.catalog
-    waiting = np.flatnonzero(catalog.unverified)
-    doubt, rival = np.full(catalog.size, np.nan, np.float32), np.full(catalog.size, -1)
-    if len(waiting):
-        check = cross_check(project.assist.sync())
-        checked = project.assist.ids[check.rows]
-        doubt[project.assist.ids] = 0  # A class's only example has nothing to speak against it.
-        doubt[checked], rival[checked] = check.doubt, check.expected
-    ids = waiting[np.argsort(-doubt[waiting], kind="stable")]
-    return ids, np.where(doubt[ids] > 0, rival[ids], -1), doubt[ids]
+        rows = ((str(image), now, was) for image, was, now in self.changed)
+        csv_file.save(Path(path), ("path", "label", "before"), rows)
 
 
 def queue(project: Parts, count: int | None) -> list[Doubt]:
-    catalog = project.store.catalog
-    ids, rivals, amounts = (each[:count].tolist() for each in order(project))
+    """The unverified labels, the most doubtful first."""
+    catalog, assist = project.store.catalog, project.assist
+    if not len(waiting := np.flatnonzero(catalog.unverified)):
+        return []
+    check = cross_check(assist.sync())
+    doubt, rival = np.full(catalog.size, np.nan, np.float32), np.full(catalog.size, -1)
+    doubt[assist.ids] = 0  # A class's only example has nothing to speak against it.
+    doubt[assist.ids[check.rows]], rival[assist.ids[check.rows]] = check.doubt, check.expected
+    ids = waiting[np.argsort(-doubt[waiting], kind="stable")][:count]
     return [
         Doubt(
             image.id,
             image.path,
             catalog.classes[catalog.class_id[image.id]].name,
-            catalog.classes[rival].name if rival >= 0 else None,
-            None if np.isnan(doubt) else doubt,
+            catalog.classes[rival[image.id]].name if doubt[image.id] > 0 else None,
+            None if np.isnan(doubt[image.id]) else float(doubt[image.id]),
         )
-        for image, rival, doubt in zip(project.store.files.get(ids), rivals, amounts, strict=True)
+        for image in project.store.files.get(ids)
     ]
 
 
