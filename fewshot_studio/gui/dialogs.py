@@ -117,11 +117,11 @@ def _message_box(parent: QWidget | None, text: str) -> QMessageBox:
 
 
 def _file_dialog(parent: QWidget, title: str, then: Callable[[list[Path]], object]) -> QFileDialog:
-    dialog = QFileDialog(parent, title, preferences.read("folder", str(Path.home())))
+    dialog = QFileDialog(parent, title, str(preferences.usual_folder()))
 
     def chosen() -> None:
         paths = [Path(name) for name in dialog.selectedFiles()]
-        preferences.write("folder", str(paths[0].parent))
+        preferences.work_beside(paths[0])
         then(paths)
 
     dialog.accepted.connect(chosen)

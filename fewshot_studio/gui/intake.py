@@ -138,7 +138,7 @@ class Intake(QObject):
 
     def _on_cancel(self) -> None:
         self._halt(
-            "Embedding is paused, so some images have no suggestion.", {"Resume": self.resume}
+            "Reading is paused, so some images have no suggestion.", {"Resume": self.resume}
         )
 
     def _on_failure(self, failure: Failed) -> None:

@@ -51,7 +51,7 @@ class ModelDialog(QDialog):
         self.setLayout(
             column(
                 label("Encoder", "heading"),
-                label("Switching keeps your labels, and the embeddings made so far.", "muted"),
+                label("Switching keeps your labels, and all that has been read.", "muted"),
                 choices, other, self._about_encoder, 8,
                 label("Method", "heading"), self.method, self._about_method, self.problem, STRETCH,
                 row(self._train, STRETCH, button("Cancel", self.reject), apply),
@@ -100,7 +100,7 @@ class ModelDialog(QDialog):
             pace = store.settings.get("pace", _SECONDS_AN_IMAGE)
             seconds += lacking * encoders.ENCODERS[part].cost * pace
         if not seconds:
-            return "Nothing to embed."
+            return "It has read every image."
         return f"About {duration(seconds)} for {counted(len(contents), 'image')}."
 
     def _draw(self) -> None:

@@ -1,4 +1,4 @@
-"""Messages above the grid that stay until they are dealt with."""
+"""Messages below the images that stay until they are dealt with."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -38,13 +38,21 @@ class NoticeBar(QWidget):
     def __init__(self, notices: Notices) -> None:
         super().__init__()
         self._notices = notices
+        self._elsewhere: list[Notice] = []
         self._rows = column(gap=0)
         self.setLayout(self._rows)
         notices.changed.connect(self._draw)
 
+    def turn_to_tab(self, *, shows_all: bool) -> None:
+        """Other tabs show only the notices that come while they are in front."""
+        self._elsewhere = [] if shows_all else [*self._notices.shown.values()]
+        self._draw()
+
     def _draw(self) -> None:
         empty(self._rows)
         for topic, notice in self._notices.shown.items():
+            if any(notice is each for each in self._elsewhere):
+                continue
             line = row(margin=(14, 6))
             line.addWidget(label(notice.text, wrap=True), 1)
             for text, handler in notice.offers.items():

@@ -36,14 +36,17 @@ def write(
     align: Qt.AlignmentFlag = LEFT,
     bold: bool = False,
 ) -> float:
-    """One elided line. Returns its width."""
+    """One line, which loses its middle if need be: long names often differ at their end.
+
+    Returns its width.
+    """
     font = painter.font()
     font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     painter.setFont(font)
     painter.setPen(ink)
     metrics = painter.fontMetrics()
     line = metrics.elidedText(
-        " ".join(text.splitlines()), Qt.TextElideMode.ElideRight, int(area.width())
+        " ".join(text.splitlines()), Qt.TextElideMode.ElideMiddle, int(area.width())
     )
     painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, line)
     return metrics.horizontalAdvance(line)

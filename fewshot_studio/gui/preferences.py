@@ -1,6 +1,7 @@
 """What the window remembers between runs, as JSON: Qt's own settings may hold pickles."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,18 @@ def recent_projects() -> list[Path]:
 def note_recent(project: Path) -> None:
     others = [path for path in recent_projects() if path != project]
     write("recent", [str(path) for path in [project, *others][:_RECENT]])
+
+
+def usual_folder() -> Path:
+    """Where dialogs begin, and exports go unless the user says otherwise."""
+    folder = Path(read("folder", ""))
+    return folder if folder.is_absolute() and folder.is_dir() else Path.home()
+
+
+def work_beside(path: Path) -> None:
+    """Beside the images and not among them, where an export would be taken for new ones."""
+    if os.access(path.parent, os.W_OK):
+        write("folder", str(path.parent))
 
 
 def _file() -> Path:

@@ -30,7 +30,8 @@ class JobRow(QWidget):
 
     def draw(self) -> None:
         job, progress = self._job, self._job.progress
-        words = progress.stage if progress else job.title
+        # To someone who sorts images, embedding them is reading them.
+        words = progress.stage.replace("Embedding", "Reading") if progress else job.title
         if progress and progress.total:
             words += f" {progress.done:,} of {progress.total:,}"
         if job.seconds_left:

@@ -72,6 +72,9 @@ class Window(QMainWindow):
         workspace.drops.handlers[".fewshot"] = self.open_path
         self._stack.setCurrentIndex(self._stack.addWidget(workspace))
         self.setWindowTitle(f"{project.path.stem.replace('[*]', '[*][*]')} – {TITLE}")
+        if preferences.recent_projects()[:1] != [project.path]:
+            for folder in [*project.store.files.roots.whole_folders().values()][-1:]:
+                preferences.work_beside(folder)
         preferences.note_recent(project.path)
         workspace.grid.setFocus()
         workspace.intake.start()
@@ -195,6 +198,7 @@ class Window(QMainWindow):
             return self.workspace
         folder = paths[0] if len(paths) == 1 and paths[0].is_dir() else paths[0].parent
         project = Project.create(new_projects.unused_path(folder.name))
+        preferences.work_beside(folder)
         if folder == paths[0]:
             new_projects.note_made_for(folder, project.path)
         return self.show_project(project)

@@ -58,7 +58,8 @@ class Workspace(QWidget):
         """Beside the tabs, for the few buttons that finish a job."""
         header = box(row(self.tabs, STRETCH, self.toolbar, margin=(8, 0)), "bar")
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        centre = box(column(self._stack, NoticeBar(session.notices), gap=0))
+        notices = NoticeBar(session.notices)
+        centre = box(column(self._stack, notices, gap=0))
         for place, panel in enumerate((self.class_panel, centre, self.inspector)):
             self._splitter.addWidget(panel)
             self._splitter.setStretchFactor(place, int(panel is centre))
@@ -67,6 +68,7 @@ class Workspace(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
+        self.tabs.currentChanged.connect(lambda place: notices.turn_to_tab(shows_all=not place))
         self.tabs.currentChanged.connect(self._show_page)
         self.add_tab(SORT, lambda: self.question_view)
         self.add_image_view(self.grid)

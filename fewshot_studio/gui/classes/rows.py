@@ -46,7 +46,7 @@ class ClassRows(QStyledItemDelegate):
         below = line.translated(0, 19)
         if height == ROOMY:
             self._strip(painter, shown, QRectF(line.left(), below.bottom() + 1, line.width(), 30))
-        else:
+        elif painter.fontMetrics().horizontalAdvance(shown.name) < line.width() - 76:
             self._strip(painter, shown, QRectF(line.right() - 43, line.top(), 44, 20))
             line.setRight(line.right() - 50)
         if height == COMPACT:

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from fewshot_studio.gui.jobs import LIVE, Job
-from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection.news import News
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.project.views.browse import View
@@ -45,7 +45,6 @@ class NextCard(QObject):
             self._session.notices.show(_TOPIC, news.summary(), offers)
 
     def _show(self) -> None:
-        self._workspace.show_tab(SORT)
         self._workspace.ask(View(search="is:new"))
 
 

@@ -1,6 +1,6 @@
 """The tags under the classes, and the commands that tag the selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
@@ -12,7 +12,7 @@ from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
-from fewshot_studio.gui.workspace import SORT, Workspace
+from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.collection.search import term
@@ -22,6 +22,7 @@ from fewshot_studio.wording import counted
 
 _KEYED, _ROWS_SHOWN = 9, 7
 _NAME = 1
+Counts = Mapping[str, tuple[int, int] | None]
 _STYLE = """QTreeView { border: none; background: transparent; margin: 0 8px }
 QTreeView::item { padding: 3px 2px }"""
 
@@ -43,13 +44,12 @@ class TagList(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.header().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
 
-    def show_counts(self, counts: dict[str, tuple[int, int]]) -> None:
+    def show_counts(self, counts: Counts) -> None:
         scrolled = self.verticalScrollBar().value()
         self.clear()
-        for place, (name, (yes, no)) in enumerate(counts.items(), 1):
-            item = QTreeWidgetItem(
-                self, [f"⇧{place}" * (place <= _KEYED), name, f"{yes:,} yes · {no:,} no"]
-            )
+        for place, (name, said) in enumerate(counts.items(), 1):
+            words = "{:,} yes · {:,} no".format(*said) if said else ""
+            item = QTreeWidgetItem(self, [f"⇧{place}" * (place <= _KEYED), name, words])
             item.setToolTip(_NAME, tooltip(f"{name}\nClick to teach it. Right-click for more."))
             for part in (0, 2):
                 item.setForeground(part, colour("muted"))
@@ -75,7 +75,7 @@ class TagPanel(QWidget):
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self._tags = workspace.session.project.store.tags
-        self._counts: dict[str, tuple[int, int]] = {}
+        self._counts: Counts = {}
         self.list = TagList(partial(self._say, True))
         add = button("+ Add", self._add, "link", "Add a tag")
         header = row(label("Tags", "heading"), STRETCH, add, margin=(14, 5))
@@ -87,6 +87,7 @@ class TagPanel(QWidget):
         self.list.customContextMenuRequested.connect(self._pop_up)
         self._session.changed.connect(self._ask)
         workspace.arrangement.view_changed.connect(self._mark_asked)
+        self._draw(dict.fromkeys(self._tags.names()))  # The worker takes a while to start.
         self._ask()
 
     def commands(self) -> list[Command]:
@@ -128,7 +129,7 @@ class TagPanel(QWidget):
                 Job(LIVE, tasks.tag_counts, on_done=self._draw, latest_only=True)
             )
 
-    def _draw(self, counts: dict[str, tuple[int, int]]) -> None:
+    def _draw(self, counts: Counts) -> None:
         if counts != self._counts or [*counts] != [*self._counts]:
             self._counts = counts
             self.list.show_counts(counts)
@@ -187,7 +188,6 @@ class TagPanel(QWidget):
             change(project.collection, *arguments)
 
     def _show_tagged(self, name: str) -> None:
-        self._workspace.show_tab(SORT)
         self._workspace.ask(View("All images", search=term("tag", name), order="File name"))
 
     def _show_likely(self, name: str) -> None:

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
 
 from fewshot_studio.gui import dialogs
@@ -19,9 +19,29 @@ from fewshot_studio.wording import counted
 
 _MOST_CLASSES = 16
 _LEGEND = (
-    "A row is a label, and a column is what the other labels point to. A cell opens its images."
+    "Each row is a class that you gave, and each column the class that the studio would guess "
+    "from your other labels. Click a cell to see its images."
 )
 _FLATTERED = "The encoder was trained on these labels, so they agree too well."
+
+
+class UprightHeader(QHeaderView):
+    """Writes the columns' names from bottom to top."""
+
+    def sectionSizeFromContents(self, place: int) -> QSize:
+        return QSize(18, self.fontMetrics().horizontalAdvance(self._name(place)) + 14)
+
+    def paintSection(self, painter: QPainter, area: QRect, place: int) -> None:
+        painter.save()
+        painter.translate(area.bottomLeft())
+        painter.rotate(-90)
+        painter.setPen(colour("muted"))
+        along = QRect(6, 0, area.height(), area.width())
+        painter.drawText(along, Qt.AlignmentFlag.AlignVCenter, self._name(place))
+        painter.restore()
+
+    def _name(self, place: int) -> str:
+        return str(self.model().headerData(place, self.orientation()))
 
 
 class ConfusionDialog(QDialog):
@@ -30,7 +50,7 @@ class ConfusionDialog(QDialog):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.setWindowTitle("Classes that get confused")
-        self.resize(860, 640)
+        self.resize(860, 720)
         self._workspace, self._classes = workspace, workspace.session.catalog.classes
         self._found: Confusions | None = None
         self._counts: Counter[tuple[int, int]] = Counter()
@@ -41,6 +61,7 @@ class ConfusionDialog(QDialog):
         self.search.textChanged.connect(self._draw)
         self.note = label("Comparing the labels…", "muted", wrap=True)
         self.matrix = matrix = QTableWidget()
+        matrix.setHorizontalHeader(UprightHeader(Qt.Orientation.Horizontal))
         matrix.setTabKeyNavigation(False)
         matrix.setCornerButtonEnabled(False)
         matrix.setAccessibleName("Confusion matrix")
@@ -85,9 +106,9 @@ class ConfusionDialog(QDialog):
         matrix.setRowCount(len(shown))
         matrix.setColumnCount(len(shown))
         for place, given in enumerate(shown):
-            name = self.fontMetrics().elidedText(given.name, Qt.TextElideMode.ElideMiddle, 220)
-            matrix.setVerticalHeaderItem(place, _item(f"{name}  {place + 1}", given.name))
-            matrix.setHorizontalHeaderItem(place, _item(str(place + 1), given.name))
+            name = self.fontMetrics().elidedText(given.name, Qt.TextElideMode.ElideMiddle, 190)
+            matrix.setVerticalHeaderItem(place, _item(name, given.name))
+            matrix.setHorizontalHeaderItem(place, _item(name, given.name))
             for other, expected in enumerate(shown):
                 if count := self._counts[given.id, expected.id]:
                     cell = _item(str(count), f"{counted(count, 'image')} {_words(given, expected)}")
@@ -97,7 +118,7 @@ class ConfusionDialog(QDialog):
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     matrix.setItem(place, other, cell)
         agreeing = int((found.given == found.expected).sum())
-        notes = [f"The others agree with {agreeing:,} of {counted(len(found.ids), 'label')}."]
+        notes = [f"The studio agrees with {agreeing:,} of {counted(len(found.ids), 'label')}."]
         if len(shown) < len(self._classes):
             notes.append(
                 f"{len(shown)} of {len(self._classes):,} classes, the most confused first."

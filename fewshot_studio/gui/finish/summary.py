@@ -23,6 +23,7 @@ class Summary(QWidget):
         self.accuracy = button("", partial(workspace.run, "show.confusion"), "link")
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
         self.more = label(role="muted", wrap=True)
+        self.more.setIndent(7)  # As the links are.
         parts = column(self.accuracy, self.more, self.novel, margin=8, gap=3)
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)

@@ -188,5 +188,5 @@ class MapView(QWidget):
         if not self._session.catalog.present.any() and not self._intake.is_busy:
             return "No images yet", "Drop a folder of images here, or choose File > Add folder."
         if not self._session.outlook.embedded.any():
-            return "Waiting for embeddings…", "Each image appears here once it is embedded."
+            return "Reading your images…", "Each one appears here once it has been read."
         return "Laying out the map…", ""

@@ -110,7 +110,7 @@ class RunPage(QWidget):
         else:
             headline, next_step = outcome.verdict, "Nothing changes until you adopt it."
             if run.makes_encoder:
-                next_step += " Your images are then embedded again, and you can go back."
+                next_step += " Your images are then read again, and you can go back."
         return headline, f"{' '.join(sentences)}\n{next_step}"
 
 

@@ -172,7 +172,7 @@ class Setup(QWidget):
             recipe.check(sizes.values())
         except StudioError as error:
             is_early = recipe.reads_vectors and self._intake.is_busy
-            advice = "Wait for embedding to end" if is_early else "Label more in the Sort tab"
+            advice = "Wait until the images are read" if is_early else "Label more in the Sort tab"
             advice = "" if self.source.currentIndex() else f" {advice}, or choose class folders."
             self._tell(f"{error}{advice}", "error")
         else:
