@@ -71,9 +71,6 @@ class Run:
 
     # The engine
 
-    def prepare(self) -> None:
-        pass
-
     def outlook(self):
         return SimpleNamespace(
             best=np.maximum(self.ids(self.guessed), -1), confidence=1 - self.risks

@@ -28,7 +28,7 @@ def engine_features(vectors):
         Project.create(Path(folder, "p.fewshot"), encoder=None, keep_backups=False) as project,
     ):
         project.add_embeddings([Path(folder, f"{n}.jpg") for n in range(len(vectors))], vectors)
-        return project.assist.prepare().features[np.argsort(project.assist.ids)]
+        return project.assist.sync().features[np.argsort(project.assist.ids)]
 
 
 def calibration_error(chances, truth):

@@ -31,7 +31,9 @@ class Format:
 
 FORMATS = {
     "csv": Format(
-        "CSV table", "One row for each image, for spreadsheets and scripts.",
+        "CSV table",
+        "One row for each image, with its class in “label”. To correct a class, edit that and "
+        "import the file: “exported_label” keeps the old one, which shows the studio your edits.",
         "csv_file", ".csv", copies=False, streams=True,
     ),
     "xlsx": Format(

@@ -137,9 +137,7 @@ class Intake(QObject):
         self.finished.emit()
 
     def _on_cancel(self) -> None:
-        self._halt(
-            "Reading is paused, so some images have no suggestion.", {"Resume": self.resume}
-        )
+        self._halt("Reading is paused, so some images have no suggestion.", {"Resume": self.resume})
 
     def _on_failure(self, failure: Failed) -> None:
         self._halt(failure.message, {"Try again": self.resume})

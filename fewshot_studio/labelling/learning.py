@@ -1,7 +1,5 @@
 """What the engine's features say about tags, and about how a class divides. By image id."""
 
-from typing import Protocol
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +7,7 @@ from fewshot_studio.engine import tags
 from fewshot_studio.engine.arrays import Floats, unit
 from fewshot_studio.engine.division import divide
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.adviser import Source
 from fewshot_studio.labelling.units import Units, units_of
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.store import Store
@@ -17,28 +16,8 @@ from fewshot_studio.store.database import Ids, Ints
 MOST_PARTS = 12
 
 
-class _Engine(Protocol):
-    @property
-    def features(self) -> Floats: ...
-
-
-class _Assist(Protocol):
-    @property
-    def ids(self) -> Ints: ...
-    def prepare(self, progress: OnProgress) -> _Engine: ...
-
-
-class Studied(Protocol):
-    """A project, with the features of its embedded images."""
-
-    @property
-    def store(self) -> Store: ...
-    @property
-    def assist(self) -> _Assist: ...
-
-
 def tag_chances(
-    source: Studied, name: str, progress: OnProgress = ignore_progress
+    source: Source, name: str, progress: OnProgress = ignore_progress
 ) -> NDArray[np.float32]:
     """Each image's probability of a yes. NaN with no embedding, or until the tag has a yes."""
     ids, features = _features(source, progress)
@@ -58,7 +37,7 @@ def likely_tagged(store: Store, name: str, chances: NDArray[np.float32]) -> Ints
 
 
 def tag_queue(
-    source: Studied, name: str, chances: NDArray[np.float32], count: int, without: Ids = ()
+    source: Source, name: str, chances: NDArray[np.float32], count: int, without: Ids = ()
 ) -> Ints:
     """The undecided images that would teach the tag most, each from a different unit."""
     ids, features = _features(source, ignore_progress)
@@ -72,7 +51,7 @@ def tag_queue(
 
 
 def division(
-    source: Studied, classes: Ints, class_id: int, parts: int, progress: OnProgress
+    source: Source, classes: Ints, class_id: int, parts: int, progress: OnProgress
 ) -> list[Ints]:
     """The images of each part of a class, the most typical first. No unit is divided."""
     if not 2 <= parts <= MOST_PARTS:
@@ -81,7 +60,7 @@ def division(
     rows = np.flatnonzero(classes[ids] == class_id)
     leaders, unit_of = np.unique(units_of(source.store).leader[ids[rows]], return_inverse=True)
     if len(leaders) < parts:
-        raise InputError(f"This class has too few embedded images to split in {parts}.")
+        raise InputError(f"This class has too few images to split in {parts}.")
     sums = np.zeros((len(leaders), features.shape[1]), np.float32)
     np.add.at(sums, unit_of, features[rows])
     found = []
@@ -93,8 +72,8 @@ def division(
     return found
 
 
-def _features(source: Studied, progress: OnProgress) -> tuple[Ints, Floats]:
-    features = source.assist.prepare(progress).features
+def _features(source: Source, progress: OnProgress) -> tuple[Ints, Floats]:
+    features = source.assist.sync(progress).features
     return source.assist.ids, features
 
 

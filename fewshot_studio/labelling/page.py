@@ -10,9 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
-from fewshot_studio.labelling.questions import Question, Suggested
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ids, Ints
@@ -35,7 +36,7 @@ class State(Protocol):
     @property
     def catalog(self) -> Catalog: ...
     @property
-    def outlook(self) -> Suggested: ...
+    def outlook(self) -> Outlook: ...
     @property
     def units(self) -> Units | None:
         """None if every image stands alone."""

@@ -43,7 +43,7 @@ def estimate(project: Project, progress: OnProgress) -> Estimate | None:
 
 
 def confusions(project: Project, progress: OnProgress) -> Confusions:
-    project.assist.prepare(progress)
+    project.assist.sync(progress)
     ids, rivals = project.assist.doubts()
     given, learnt = project.store.catalog.class_id[ids], np.isin(ids, project.training.learnt())
     is_flattered = bool(2 * learnt.sum() > len(ids))
@@ -68,7 +68,7 @@ def begin(project: Project, progress: OnProgress, terms: Terms) -> None:
 
 
 def stop(project: Project, progress: OnProgress) -> None:
-    project.assist.prepare(progress)
+    project.assist.sync(progress)
     if audit := project.current_audit():
         audit.stop()
 

@@ -8,8 +8,9 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import Labels
+from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.project.collection.news import news
-from tests.support import clusters
+from tests.support import clusters, write_mixed_folder
 
 
 @pytest.fixture
@@ -82,3 +83,14 @@ def test_the_next_card_warns_only_if_it_looks_unlike_the_examples(pool, tmp_path
     found = news(project.embedder, project.store, 301, project.collection.classes())
     assert (found.images, sum(found.classes.values())) == (40, 40)
     assert ("unlike" in found.summary()) == warns
+
+
+def test_look_alikes_wait_while_most_images_are_unread(tmp_path):
+    write_mixed_folder(tmp_path / "first", count=5)
+    write_mixed_folder(tmp_path / "more", count=16)
+    with Project.create(tmp_path / "q.fewshot", encoder="pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "first")
+        project.embed()
+        assert len(LookAlikes().ask(project, np.zeros(0, int)).images)
+        project.add_images(tmp_path / "more")
+        assert not len(LookAlikes().ask(project, np.zeros(0, int)).images)

@@ -11,12 +11,15 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
     QHeaderView,
+    QLabel,
     QLineEdit,
     QScrollBar,
     QTabBar,
     QWidget,
 )
 
+from fewshot_studio.gui import preferences
+from fewshot_studio.gui.notices import NoticeBar
 from tests.gui.support import dialog, press, settle
 
 CONTROLS = (
@@ -58,3 +61,18 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, wor
     QTest.keyClicks(search := dialog(window).search, "get confused")
     press(search, "Return")
     assert dialog(window).windowTitle() == "Classes that get confused"
+
+
+def test_notices_stay_on_their_tab_and_dialogs_begin_beside_the_images(workspace, tmp_path):
+    def shown():
+        QTest.qWait(1)
+        labels = workspace.findChild(NoticeBar).findChildren(QLabel)
+        return [each.text() for each in labels if each.isVisible()]
+
+    workspace.session.notices.show("old", "Old")
+    workspace.show_tab("Map")
+    workspace.session.notices.show("new", "New")
+    assert shown() == ["New"]
+    workspace.show_tab("Sort")
+    assert shown() == ["Old", "New"]
+    assert preferences.usual_folder() == tmp_path

@@ -104,7 +104,7 @@ class ExportDialog(QDialog):
             self.problem.setText(shown(str(error)))
             return
         preferences.write("export format", name)
-        preferences.write("export folder", str(target.parent))
+        preferences.work_beside(target)
         options = {
             "format": name,
             "include": self._included(),
@@ -128,10 +128,8 @@ class ExportDialog(QDialog):
         return ".zip" if layout == PACKED else "" if layout in (COPIES, LINKS) else chosen.suffix
 
     def _typed(self) -> Path:
-        folder = Path(preferences.read("export folder", ""))
-        home = Path.home()
         text = os.path.expanduser(self.target.text().strip())  # noqa: PTH111 - it never raises
-        return (folder if folder.is_absolute() and folder.is_dir() else home) / text
+        return preferences.usual_folder() / text
 
     def _checked_target(self) -> Path:
         if not self.target.text().strip():

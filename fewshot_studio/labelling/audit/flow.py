@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewshot_studio.labelling.adviser import Adviser
 from fewshot_studio.labelling.audit import guide
-from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.facts import earlier_rows
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.adviser import Adviser
 from fewshot_studio.labelling.audit import planning
-from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
@@ -90,7 +90,6 @@ def _weights_and_stakes(course: _Course, frame: Ints) -> NDArray[np.uint8]:
 
 def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     """Each image's class as things stand, and the chance that it is wrong."""
-    adviser.prepare()
     catalog, outlook = now.catalog, adviser.outlook()
     # The engine may have seen a later state of the file, with more images or classes.
     best = catalog.becomes.take(outlook.best[: catalog.size], mode="clip")

@@ -121,7 +121,10 @@ labels that a person gave, and those imported as sound, as the truth.</p>"""
             if each.kind is not Kind.TEACH:
                 pairs = zip(asked[was_wrong].tolist(), guesses[was_wrong].tolist(), strict=True)
                 (blind if each.kind is Kind.CHECK else others).update(pairs)
-        for where, found in (("In blind checks", blind), ("Among the doubtful", others)):
+        for where, found in (
+            ("In blind checks", blind),
+            ("Among the images that the studio doubted", others),
+        ):
             shown = self._store.files.get(list(found)[-_MOST_ERRORS:])
             figures = "".join(
                 self._figure(
@@ -133,10 +136,8 @@ labels that a person gave, and those imported as sound, as the truth.</p>"""
             )
             more = f" The last {_MOST_ERRORS} are shown." if len(found) > _MOST_ERRORS else ""
             mended = " They are corrected in the table." if found else ""
-            parts.append(
-                f"<p>{where}: {counted(len(found), 'error')}.{mended}{more}</p>"
-                f'<div class="pictures">{figures}</div>'
-            )
+            parts.append(f"<p>{where}: {counted(len(found), 'error')}.{mended}{more}</p>")
+            parts += [f'<div class="pictures">{figures}</div>'] * bool(found)
         return "".join(parts)
 
     def _samples(self) -> str:

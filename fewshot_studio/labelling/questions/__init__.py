@@ -1,14 +1,16 @@
-"""What the studio asks. Each kind of question is one file here, with one `ask` method."""
+"""What the studio asks. Each kind of question is one file here, with one method.
+
+In `ask(source, passed) -> Question`, `passed` holds the images that the person has dealt with or
+passed over since choosing that kind.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ints
 
 
 @dataclass(frozen=True)
@@ -42,36 +44,3 @@ class Question:
     """It asks for this tag, and not for a class."""
     chances: NDArray[np.float32] | None = None
     """With `tag`: for each image the chance of yes, or NaN. From 0.5 on, yes is proposed."""
-
-
-class Suggested(Protocol):
-    """The engine's suggestions, by image id."""
-
-    @property
-    def best(self) -> Ints: ...
-    @property
-    def novelty(self) -> NDArray[np.float32]: ...
-    def is_novel(self, ids: Ints) -> NDArray[np.bool_]: ...
-
-
-class Adviser(Protocol):
-    """What questions ask of the engine, by image id."""
-
-    def outlook(self) -> Suggested: ...
-    def group_ids(self, count: int, novel: bool, without: Ids) -> list[Ints]: ...
-    def stack_ids(self) -> list[Ints]: ...
-    def doubts(self) -> tuple[Ints, Ints]: ...
-    def witnesses(self, image: int, class_id: int) -> Ints: ...
-
-
-class Source(Protocol):
-    """A project, as questions see it.
-
-    A kind of question has the method `ask(source, passed) -> Question`, where `passed` holds the
-    images that the person has dealt with or passed over since choosing that kind.
-    """
-
-    @property
-    def store(self) -> Store: ...
-    @property
-    def assist(self) -> Adviser: ...

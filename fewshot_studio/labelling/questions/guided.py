@@ -1,26 +1,18 @@
 """The next step towards a table with a bound: teach, correct the doubtful, or check blind."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from fewshot_studio.labelling.adviser import Adviser, Source, unread
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
-from fewshot_studio.labelling.audit.adviser import Adviser
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store import Catalog
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
-
-
-class Source(Protocol):
-    @property
-    def store(self) -> Store: ...
-    @property
-    def assist(self) -> Adviser: ...
 
 
 @dataclass(frozen=True)
@@ -33,9 +25,8 @@ class Guided:
         if not catalog.present.any() or (row is None and latest_finished(store, TABLE)):
             return Question()
         terms = Terms.of_row(row) if row else Terms()
-        unread = catalog.remaining & ~catalog.missing & ~assist.outlook().embedded[: catalog.size]
-        if unread.sum() > terms.budget(catalog.present.sum()):
-            return _while_reading(assist, passed, np.flatnonzero(unread))
+        if len(waiting := unread(source)) > terms.budget(catalog.present.sum()):
+            return _while_reading(assist, passed, waiting)
         flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
         if due := flow.due():
             return _question(flow, *due, passed)
@@ -48,9 +39,9 @@ class Guided:
         return Question()
 
 
-def _while_reading(assist: Adviser, passed: Ints, unread: Ints) -> Question:
+def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     """Until enough images are embedded, any will do."""
-    anywhere = np.random.default_rng(0).permutation(unread)
+    anywhere = np.random.default_rng(0).permutation(waiting)
     images = np.append(assist.queue(_EARLY + len(passed)), anywhere)
     return Question(
         images[~np.isin(images, passed)][:_EARLY],

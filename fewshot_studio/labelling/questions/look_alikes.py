@@ -5,11 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from fewshot_studio.labelling.questions import Question, Source
+from fewshot_studio.labelling.adviser import Source, unread
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
 
 _CONSIDERED, _LARGEST = 12, 48
 _CLEAR_MAJORITY = 0.7
+# Among fewer images than this, an image's closest neighbours are seldom of its class.
+_ENOUGH_READ = 500
 # Stricter than for one image, because the images of an unknown class agree with each other.
 _FAMILIAR = 0.3
 _REASONS = {
@@ -29,6 +32,9 @@ class LookAlikes:
     kind: Literal["any", "novel", "duplicates"] = "any"
 
     def ask(self, source: Source, passed: Ints) -> Question:
+        if len(unread(source)) > (read := len(source.assist.ids)) and read < _ENOUGH_READ:
+            reason = "Look-alikes follow once more images have been read."
+            return Question(prompt="Too few images to compare", reason=reason)
         wanted = source.store.catalog.remaining
         wanted[passed] = False
         if self.kind == "duplicates":
@@ -49,7 +55,6 @@ class LookAlikes:
 
 
 def _common_suggestion(source: Source, ids: Ints) -> int:
-    outlook = source.assist.outlook()
-    best = outlook.best[ids]
-    votes = np.bincount(best[(best >= 0) & (outlook.novelty[ids] < _FAMILIAR)], minlength=1)
+    outlook = source.assist.outlook_at(ids)
+    votes = np.bincount(outlook.best[(outlook.best >= 0) & (outlook.novelty < _FAMILIAR)], None, 1)
     return int(votes.argmax()) if votes.max() >= _CLEAR_MAJORITY * len(ids) else -1

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from fewshot_studio.labelling.questions import Question, Source
+from fewshot_studio.labelling.adviser import Source
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.store import Class
 from fewshot_studio.store.database import Ints

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio.labelling import learning
+from fewshot_studio.labelling.adviser import Source
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
@@ -16,7 +17,7 @@ _PAGE = 12
 class TeachTag:
     name: str
 
-    def ask(self, source: learning.Studied, passed: Ints) -> Question:
+    def ask(self, source: Source, passed: Ints) -> Question:
         if self.name not in source.store.tags.names():
             return Question(prompt=f"There is no tag “{self.name}” any more")
         chances = learning.tag_chances(source, self.name)
@@ -42,7 +43,7 @@ class LikelyTagged:
 
     name: str
 
-    def ask(self, source: learning.Studied, passed: Ints) -> Question:
+    def ask(self, source: Source, passed: Ints) -> Question:
         chances = learning.tag_chances(source, self.name)
         if not len(ids := learning.likely_tagged(source.store, self.name, chances)):
             return Question(

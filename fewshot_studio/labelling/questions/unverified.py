@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_studio.labelling.questions import Question, Source
+from fewshot_studio.labelling.adviser import Source
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
 
 
