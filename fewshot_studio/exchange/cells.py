@@ -99,6 +99,12 @@ def list_separator(cells: Collection[str], plural: bool, sure: bool = False) -> 
     return None
 
 
+def are_word_sets(cells: Collection[str]) -> bool:
+    """Whether one cell's words all stand in a longer one, as in `sun sea` and `sand sun sea`."""
+    sets = [words for cell in sorted(cells)[:300] if len(words := set(cell.split())) > 1]
+    return any(one < other for one in sets for other in sets)
+
+
 def _names(value: Any) -> tuple[str, ...]:
     if isinstance(value, list | tuple | set):
         return tuple(name for each in value for name in _names(each))

@@ -8,6 +8,7 @@ from functools import cache
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import (
     NOT_TEXT,
+    are_word_sets,
     list_separator,
     listed,
     members,
@@ -207,7 +208,8 @@ class _LineReader:
         if n is not None and not self._columns.is_ours:
             values, plural = table.values(n), bool(known.PLURAL.fullmatch(table.keys[n]))
             has_one_row_each = len(table.values(self._columns.files[0])) == len(table.lines)
-            are_lists = self._as_tags and has_one_row_each
+            is_tags = table.keys[n] == "tags" and table.dialect is known.PLAIN
+            are_lists = has_one_row_each and (self._as_tags or (is_tags and are_word_sets(values)))
             separator = list_separator(values, plural or are_lists, plural and are_lists)
             are_codes = any(re.fullmatch(r"[A-Z]{2}|0\d+", v) for v in values - {"NA"})
             if table.dialect is known.PLAIN and not are_codes:

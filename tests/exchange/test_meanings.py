@@ -250,6 +250,7 @@ def test_spaces_part_labels_only_where_the_words_stand_alone_or_tags_are_asked_f
     text = "image_name,tags / 1,haze primary / 2,clear primary water"
     lists = [["haze", "primary"], ["clear", "primary", "water"]]
     assert tags(table(tmp_path, text + " / 3,clear / 4,primary"))[:2] == lists
+    assert tags(table(tmp_path, text + " / 3,clear primary"))[:2] == lists
     assert tags(table(tmp_path, text, tags=True)) == lists
     assert "as tags" in table(tmp_path, text).notes[0]
     text = "file,labels / 1,red fox / 2,fox / 3,red deer"
