@@ -22,6 +22,14 @@ def made_for(folder: Path) -> Path | None:
     return Path(path) if path and Path(path).is_file() else None
 
 
+def home_of(project: Path) -> Path | None:
+    """What the user knows a project by: its file, or the folder that it was made for."""
+    if project.parent != data_folder("projects"):
+        return project
+    known = preferences.read("projects of folders", dict[str, str]())
+    return next((Path(folder) for folder, made in known.items() if made == str(project)), None)
+
+
 def note_made_for(folder: Path, project: Path) -> None:
     known = preferences.read("projects of folders", dict[str, str]())
     preferences.write("projects of folders", {**known, str(folder): str(project)})

@@ -72,9 +72,9 @@ class Window(QMainWindow):
         workspace.drops.handlers[".fewshot"] = self.open_path
         self._stack.setCurrentIndex(self._stack.addWidget(workspace))
         self.setWindowTitle(f"{project.path.stem.replace('[*]', '[*][*]')} – {TITLE}")
-        if preferences.recent_projects()[:1] != [project.path]:
-            for folder in [*project.store.files.roots.whole_folders().values()][-1:]:
-                preferences.work_beside(folder)
+        is_another = preferences.recent_projects()[:1] != [project.path]
+        if is_another and (home := new_projects.home_of(project.path)):
+            preferences.work_beside(home)
         preferences.note_recent(project.path)
         workspace.grid.setFocus()
         workspace.intake.start()
@@ -198,10 +198,11 @@ class Window(QMainWindow):
             return self.workspace
         folder = paths[0] if len(paths) == 1 and paths[0].is_dir() else paths[0].parent
         project = Project.create(new_projects.unused_path(folder.name))
-        preferences.work_beside(folder)
         if folder == paths[0]:
             new_projects.note_made_for(folder, project.path)
-        return self.show_project(project)
+        workspace = self.show_project(project)
+        preferences.work_beside(folder)
+        return workspace
 
     def _take_up_again(self, workspace: Workspace, paths: list[Path]) -> None:
         if workspace.session.catalog.present.any():
