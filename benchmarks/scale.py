@@ -54,6 +54,7 @@ def built(count: int, labels: int) -> Path:
             vectors = spread * (centres[numbers % len(centres)] + noise)
             project.add_embeddings(paths[start : start + 100_000], vectors)
         project.label({path: class_of(path) for path in paths[:labels]})
+        project.rescan()  # It reads the photos' capture times, as adding them would have.
     print(f"Built {count:,} in {time.perf_counter() - started:.0f} s", flush=True)
     return project.path.rename(file)
 

@@ -14,7 +14,7 @@ from PySide6.QtGui import QFileOpenEvent, QPixmapCache
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from fewshot_studio.errors import StudioError
-from fewshot_studio.gui import dialogs
+from fewshot_studio.gui import dialogs, jobs
 from fewshot_studio.gui.window import TITLE, Window
 from fewshot_studio.locations import data_folder
 
@@ -52,6 +52,7 @@ def report_errors(window: Window) -> logging.Handler:
 
 def start(path: Path | None) -> Window:
     """Show the window, then open `path` in it."""
+    jobs.warm_up()
     window = Window()
     report_errors(window)
     window.show()

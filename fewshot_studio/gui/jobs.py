@@ -20,6 +20,14 @@ LIVE = "assist"
 PLAYGROUND = "playground"
 """It follows a drag, and ranks with `LIVE`. All other workers yield to both."""
 _MILLISECONDS_TO_STOP = 3000
+_KEEN, _PATIENT = 5, 15
+_ready: list[Worker] = []
+
+
+def warm_up() -> None:
+    """Start the live worker ahead of the first project, as its imports take over a second."""
+    modules = "fewshot_studio.tasks.asking", "fewshot_studio.project.insight.assist", "scipy.sparse"
+    _ready.append(Worker(_KEEN, modules))
 
 
 @dataclass(eq=False)
@@ -104,11 +112,13 @@ class Jobs(QObject):
         if job and name not in self.running and not self._closed:
             self._waiting.remove(job)
             if name not in self.workers:
-                hear = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
-                nice = 5 if name in (LIVE, PLAYGROUND) else 15
-                self.workers[name] = Worker(partial(open_project, self._project.path), hear, nice)
+                if not (name == LIVE and _ready and (worker := _ready.pop()).is_alive):
+                    worker = Worker(_KEEN if name in (LIVE, PLAYGROUND) else _PATIENT)
+                worker.on_message = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
+                self.workers[name] = worker
             self.running[name] = job
-            self.workers[name].submit(job.task, *job.arguments)
+            opener = partial(open_project, self._project.path)
+            self.workers[name].submit(opener, job.task, *job.arguments)
             self.changed.emit()
 
     def _force(self, job: Job) -> None:

@@ -6,21 +6,21 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
-from typing import Any
 
 from fewshot_studio.errors import Cancelled, StudioError
-from fewshot_studio.jobs.messages import Failed, Finished, Message, Stopped
+from fewshot_studio.jobs.messages import Failed, Finished, Message, Stopped, send
 from fewshot_studio.progress import Progress
 
 CANCEL = b"cancel"
 _SECONDS_A_REPORT = 0.05
 
 
-def serve(orders: Connection, reports: Connection, opener: Callable[[], Any], nice: int) -> None:
+def serve(orders: Connection, reports: Connection, nice: int, modules: Sequence[str]) -> None:
     """Run each task as `task(opener(), progress, *arguments)`. `opener` is called only once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if nice and hasattr(os, "nice"):
@@ -29,12 +29,14 @@ def serve(orders: Connection, reports: Connection, opener: Callable[[], Any], ni
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     tasks: queue.SimpleQueue[tuple[bytes, threading.Event]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders, tasks), daemon=True).start()
+    for name in modules:
+        import_module(name)
     subject = None
     while True:
         order, cancelled = tasks.get()
         outcome: Message
         try:
-            task, arguments = ForkingPickler.loads(order)
+            opener, task, arguments = ForkingPickler.loads(order)
             subject = subject or opener()
             outcome = Finished(task(subject, _Reporter(reports, cancelled), *arguments))
         except Cancelled:
@@ -43,7 +45,7 @@ def serve(orders: Connection, reports: Connection, opener: Callable[[], Any], ni
             outcome = Failed(str(error), type(error))
         except Exception as error:
             outcome = Failed(f"{type(error).__name__}: {error}", None, traceback.format_exc())
-        reports.send(outcome)
+        send(reports, outcome)
 
 
 def _listen(orders: Connection, tasks: "queue.SimpleQueue[tuple[bytes, threading.Event]]") -> None:
@@ -71,4 +73,4 @@ class _Reporter:
             is_due = time.monotonic() - self._sent > _SECONDS_A_REPORT
             if is_due or progress.values or progress.stage != self._stage:
                 self._stage, self._sent = progress.stage, time.monotonic()
-                self._reports.send(progress)
+                send(self._reports, progress)

@@ -3,12 +3,12 @@
 import multiprocessing
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-from fewshot_studio.jobs.messages import Died, Message
+from fewshot_studio.jobs.messages import Died, Message, receive
 from fewshot_studio.jobs.serve import CANCEL, serve
 
 
@@ -18,10 +18,9 @@ class Worker:
     Tasks are module-level functions. The process ends when its parent does, even by a kill.
     """
 
-    def __init__(
-        self, opener: Callable[[], Any], on_message: Callable[[Message], None], nice: int = 0
-    ) -> None:
-        self._on_message = on_message
+    def __init__(self, nice: int = 0, modules: Sequence[str] = ()) -> None:
+        """It imports `modules` while it waits for its first task."""
+        self.on_message: Callable[[Message], object] = lambda _: None
         self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._killed = threading.Event()
         # Fork would copy Qt's state, and breaks CUDA.
@@ -30,7 +29,7 @@ class Worker:
         self._reports, their_reports = context.Pipe(duplex=False)
         self._their_ends = their_orders, their_reports
         self._process = context.Process(
-            target=serve, args=(*self._their_ends, opener, nice), daemon=True
+            target=serve, args=(*self._their_ends, nice, modules), daemon=True
         )
         self._started = threading.Event()
         self._threads = [
@@ -43,8 +42,12 @@ class Worker:
     def pid(self) -> int | None:
         return self._process.pid
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> None:
-        self._orders.put(bytes(ForkingPickler.dumps((task, arguments))))
+    @property
+    def is_alive(self) -> bool:
+        return self._threads[1].is_alive()
+
+    def submit(self, opener: Callable[[], Any], task: Callable[..., Any], *arguments: Any) -> None:
+        self._orders.put(bytes(ForkingPickler.dumps((opener, task, arguments))))
 
     def cancel(self) -> None:
         """Ask the task to stop when it next reports progress."""
@@ -73,10 +76,11 @@ class Worker:
         try:
             with self._reports, suppress(EOFError, OSError):
                 while True:
-                    self._on_message(self._reports.recv())
+                    message = receive(self._reports)
+                    self.on_message(message)
         finally:
             self._orders.put(None)
             if self._process.pid:
                 self._process.join()
             if not self._killed.is_set():
-                self._on_message(Died(self._process.exitcode))
+                self.on_message(Died(self._process.exitcode))

@@ -75,26 +75,28 @@ class Page:
     def proposals(self, tiles: Ids) -> Ints:
         """What each tile shows: a class id, `NO_PROPOSAL` or `UNLIKE_ANY`."""
         ids, catalog = np.asarray(tiles, np.int64), self._state.catalog
-        known = self._tiles[ids]
+        known, standing = self._tiles[ids], catalog.standing[ids]
         if self.question.proposals is None:
             guesses = np.where(known["is_kept"], known["kept"], self._suggestions(ids))
-            guesses = np.where(catalog.accepted[ids], catalog.class_id[ids], guesses)
+            guesses = np.where(standing == Standing.ACCEPTED.value, catalog.class_id[ids], guesses)
         else:
             guesses = known["asked"]
         guesses = np.where(guesses >= 0, catalog.follow(np.maximum(guesses, -1)), guesses)
-        is_example = catalog.standing[ids] > Standing.ACCEPTED
-        shown = np.where(is_example, catalog.class_id[ids], guesses)
-        is_hidden = (catalog.aside[ids] != Aside.NO) | (self.question.blind & ~known["answered"])
+        shown = np.where(standing > Standing.ACCEPTED.value, catalog.class_id[ids], guesses)
+        is_hidden = (catalog.aside[ids] > 0) | (self.question.blind & ~known["answered"])
         return np.where(is_hidden, NO_PROPOSAL, shown)
 
-    def rival(self, tile: int) -> int:
-        """A class that looks likelier than the one that the tile shows, or -1."""
-        known, ids = self._tiles[tile], np.array([tile])
-        if self.question.blind or self.question.tag or known["answered"]:
-            return -1
-        [shown], is_guess = self.proposals(ids), self._state.catalog.awaits_class(ids)[0]
-        rival = self._suggestions(ids)[0] if is_guess else known["rival"]
-        return int(rival) if min(rival, shown) >= 0 and rival != shown else -1
+    def rivals(self, tiles: Ids) -> Ints:
+        """For each tile, a class that looks likelier than the one that it shows, or -1."""
+        ids = np.asarray(tiles, np.int64)
+        known, shown, is_guess = (
+            self._tiles[ids],
+            self.proposals(ids),
+            self._state.catalog.awaits_class(ids),
+        )
+        rivals = np.where(is_guess, self._suggestions(ids), known["rival"])
+        is_told = ~known["answered"] & (not self.question.blind and not self.question.tag)
+        return np.where(is_told & (np.minimum(rivals, shown) >= 0) & (rivals != shown), rivals, -1)
 
     def chance(self, tile: int) -> float:
         """For a tag's question: the chance of yes that the tile shows, or NaN."""
@@ -169,7 +171,10 @@ class Page:
     @property
     def _tiles(self) -> NDArray[Any]:
         if (lacking := self._state.catalog.size - len(self._all)) > 0:
-            self._all = np.append(self._all, np.full(lacking, _BLANK))
+            # As bytes, because NumPy copies records a field at a time.
+            self._all = np.frombuffer(
+                bytearray(self._all.tobytes() + _BLANK.tobytes() * lacking), _TILE
+            )
         return self._all
 
     def _suggestions(self, ids: Ints) -> Ints:

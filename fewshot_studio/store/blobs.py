@@ -10,7 +10,7 @@ from fewshot_studio.store.database import Database, Ids, Ints, chunks
 
 Bytes = NDArray[np.uint8]
 _BYTES_A_READ = 1 << 19  # It stays in the processor's cache, and keeps no writer waiting.
-_IDS_A_READ = 20_000
+_IDS_A_READ = 50_000
 
 
 class Blobs:

@@ -20,7 +20,7 @@ _HISTORY_COLUMNS = {
     "reviewed": ("reviewed", "?"),
 }
 HISTORY = np.dtype([(name, kind) for name, (_, kind) in _HISTORY_COLUMNS.items()])
-_IMAGE = np.dtype([("id", "i8"), ("content", "i8"), ("missing", "?"), ("step", "i8")])
+UNDONE_STEPS = "steps WHERE state IN ('undone', 'abandoned')"
 _NONE = np.zeros(0, np.int64)
 
 
@@ -106,7 +106,7 @@ class Catalog:
 
     def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
         """Whether the step that added each image has been undone."""
-        return ~self.is_done(self._images["step"][ids])
+        return ~self.is_done(self._added_in[ids])
 
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
@@ -134,7 +134,9 @@ class Catalog:
         return self
 
     def _forget(self) -> None:
-        self._images = np.zeros(1, _IMAGE)
+        self.content_id, self.missing = np.zeros(1, np.int64), np.zeros(1, bool)
+        self._added_in = np.zeros(1, np.int64)
+        """Each image's step, or 0."""
         self.history = self._room = np.zeros(0, HISTORY)
         self.standing = self.origin = self.aside = np.zeros(1, np.int8)
         self.class_id = np.full(1, -1)
@@ -146,8 +148,8 @@ class Catalog:
         self._derive(np.zeros(1, np.int64))
 
     def _catch_up(self) -> None:
-        [undone] = self._database.integers(["id"], "steps WHERE state IN ('undone', 'abandoned')")
-        flipped, self._undone = np.setxor1d(undone, self._undone), undone
+        [undone] = self._database.integers(["id"], UNDONE_STEPS)
+        flipped, self._undone = np.setxor1d(undone, self._undone, assume_unique=True), undone
         touched = np.concatenate([self._read_images(), self._replay(flipped), self._read_labels()])
         before = self._becomes[:-1]
         has_other_classes = self._read_classes()
@@ -161,15 +163,15 @@ class Catalog:
         if last == self._last_change:
             return _NONE
         source = f"images WHERE change > {self._last_change}" if self._last_change else "images"
-        columns = self._database.integers(
-            ["id", "content_id", "missing", "coalesce(step_id, 0)"], source
+        ids, contents, rest = self._database.integers(
+            ["id", "content_id", "2 * coalesce(step_id, 0) + missing"], source
         )
-        ids, self._last_change = columns[0], last
-        size = max(int(ids.max()) + 1, len(self._images))
-        self._images = _resized(self._images, size, 0)
+        size, self._last_change = max(int(ids.max()) + 1, len(self.content_id)), last
+        self.content_id, self.missing, self._added_in = (
+            _resized(each, size, 0) for each in (self.content_id, self.missing, self._added_in)
+        )
+        self.content_id[ids], self.missing[ids], self._added_in[ids] = contents, rest & 1, rest >> 1
         self.current_row = _resized(self.current_row, size, -1)
-        for name, column in zip(_IMAGE.names or (), columns, strict=True):
-            self._images[name][ids] = column
         return ids
 
     def _replay(self, steps: Ints) -> Ints:
@@ -177,7 +179,7 @@ class Catalog:
         if not len(steps):
             return _NONE
         images = self.history["image"]
-        touched = np.isin(self._images["step"], steps)
+        touched = np.isin(self._added_in, steps)
         touched[images[np.isin(self.history["step"], steps)]] = True
         self.current_row = np.where(touched, -1, self.current_row)
         self._take_up(np.flatnonzero(touched[images]))
@@ -230,7 +232,7 @@ class Catalog:
 
     def _derive(self, ids: Ints) -> None:
         """Work out the class and state of these images."""
-        size = len(self._images)
+        size = len(self.content_id)
         standing, origin, aside = (
             _resized(each, size, 0) for each in (self.standing, self.origin, self.aside)
         )
@@ -243,10 +245,9 @@ class Catalog:
         class_id[said] = classes = self.follow(self.history["class"][rows])
         standing[said] = np.where(classes < 0, 0, self.history["standing"][rows])
         origin[said], aside[said] = self.history["origin"][rows], self.history["aside"][rows]
-        gone = ids[self.is_taken_back(ids) | (self._images["id"][ids] == 0)]
+        gone = ids[self.is_taken_back(ids) | (self.content_id[ids] == 0)]
         standing[gone], aside[gone], class_id[gone] = 0, Aside.REMOVED.value, -1
         self.standing, self.origin, self.aside, self.class_id = standing, origin, aside, class_id
-        self.content_id, self.missing = self._images["content"], self._images["missing"]
         self.removals += bool((was_gone != (aside[ids] == Aside.REMOVED.value)).any())
         self.generation += 1
 

@@ -16,9 +16,10 @@ from sqlalchemy import insert, select
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes
+from fewshot_studio.store.catalog import UNDONE_STEPS
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.history import Edit
-from fewshot_studio.store.schema import fact_names, fact_values
+from fewshot_studio.store.schema import fact_names, fact_values, file_text
 
 MAX_TEXT_LENGTH = 32_767  # What a spreadsheet's cell holds.
 PROJECT = 0
@@ -63,13 +64,14 @@ class Column:
     @cached_property
     def folded(self) -> NDArray[Any]:
         """`values` as text in lower case, for searching."""
-        texts = [str(v).casefold().encode(errors="replace").decode() for v in self.values.tolist()]
-        return np.array(texts, np.dtypes.StringDType())
+        texts = "\0".join(["", *map(str, self.values.tolist())])  # No value holds that character.
+        folded = texts.casefold().encode(errors="replace").decode()
+        return np.array(folded.split("\0")[1:], np.dtypes.StringDType())
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
         """`values` as numbers, with NaN for those that are none. A decimal comma is read too."""
-        return np.array([as_number(value) for value in self.values.tolist()], float)
+        return np.fromiter(map(as_number, self.values.tolist()), float)
 
 
 def as_number(value: object) -> float:
@@ -205,10 +207,9 @@ class Facts:
             return
         if version[2] != self._version[2]:
             self._rows = {}  # They may hold a write that was rolled back.
-        with self._database.read() as connection:
-            rows = connection.execute(select(fact_names).order_by(fact_names.c.id))
-            self._names = {(kind, name): name_id for name_id, kind, name in rows}
-        [undone] = self._database.integers(["id"], "steps WHERE state IN ('undone', 'abandoned')")
+        rows = self._database.run("SELECT id, kind, name FROM fact_names ORDER BY id")
+        self._names = {(kind, name): name_id for name_id, kind, name in rows}
+        [undone] = self._database.integers(["id"], UNDONE_STEPS)
         [(size,)] = self._database.run("SELECT coalesce(max(id), 0) + 1 FROM images")
         if size != len(self._blank.codes):
             self._blank = Column(np.full(size, -1), texts_array([]))
@@ -221,8 +222,10 @@ class Facts:
         )
         if len(ids):
             self._read_values(name_id, rows)
-            images, value_ids, steps = (each[np.argsort(ids)] for each in new)
-            codes = np.where(value_ids > 0, np.searchsorted(rows.value_ids, value_ids), -1)
+            images, value_ids, steps = np.array(new)[:, np.argsort(ids, kind="stable")]
+            places = np.full(rows.value_ids.max(initial=0) + 1, -1)
+            places[rows.value_ids] = np.arange(len(rows.value_ids))
+            codes = places[value_ids]
             rows.images, rows.codes = np.append(rows.images, images), np.append(rows.codes, codes)
             rows.steps, rows.last = np.append(rows.steps, steps), int(ids.max())
         flipped, size = np.setxor1d(rows.undone, self._undone), len(self._blank.codes)
@@ -241,9 +244,7 @@ class Facts:
     def _read_values(self, name_id: int, rows: _Rows) -> None:
         last = int(rows.value_ids[-1]) if len(rows.value_ids) else 0
         # Adding 0 keeps SQLite on the primary key, which reads only what is new.
-        is_new = (fact_values.c.name_id + 0 == name_id, fact_values.c.id > last)
-        query = select(fact_values.c.id, fact_values.c.text).where(*is_new)
-        with self._database.read() as connection:
-            found = connection.execute(query.order_by(fact_values.c.id)).all()
+        query = "SELECT id, text FROM fact_values WHERE name_id + 0 = ? AND id > ? ORDER BY id"
+        found = self._database.run(query, name_id, last)
         rows.value_ids = np.append(rows.value_ids, np.array([row[0] for row in found], np.int64))
-        rows.values = np.append(rows.values, texts_array(row[1] for row in found))
+        rows.values = np.append(rows.values, texts_array(file_text(row[1]) for row in found))

@@ -12,13 +12,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, text, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from fewshot_studio.images import Crop, Scale, Source
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.roots import Aliases, Roots
-from fewshot_studio.store.schema import contents, images, skipped, steps
+from fewshot_studio.store.schema import contents, file_text, images, skipped, steps
 from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.signatures import Signatures
 
@@ -80,7 +80,7 @@ class Files:
     def get(self, ids: Ids) -> Iterator[ImageFile]:
         """The images in the order given, read a chunk at a time."""
         for chunk in chunks(np.asarray(ids, np.int64)):
-            found = {each.id: each for each in self._where(images.c.id.in_(chunk))}
+            found = {each.id: each for each in self._where("images.id", chunk)}
             yield from (found[image] for image in chunk)
 
     def paths(self, ids: Ids) -> list[Path]:
@@ -99,16 +99,17 @@ class Files:
 
     def changed_on_disk(self, ids: Ids) -> tuple[list[int], list[int]]:
         """The images whose files were touched or are back, and those whose files have just gone."""
-        columns = images.c["id", "root_id", "path", "missing", "size", "modified_ns", "changed_ns"]
-        query = select(*columns).where(images.c.size.is_not(None))
+        query = (
+            "SELECT id, root_id, path, missing, size, modified_ns, changed_ns FROM images "
+            "WHERE size IS NOT NULL AND id IN (SELECT value FROM json_each(?))"
+        )
         touched, gone = [], []
-        for chunk in chunks(np.asarray(ids, np.int64), 2000):
-            is_wanted = text(f"id IN ({','.join(map(str, chunk))})")  # Binding each takes longer.
-            with self._database.read() as connection:
+        for chunk in chunks(np.asarray(ids, np.int64), 5000):
+            with self._database.read():
                 self.roots.refresh()
-                rows = connection.execute(query.where(is_wanted)).all()
+                rows = self._database.run(query, str(chunk))
             for image, root, path, missing, *stamp in rows:
-                fits = _fits(f"{self.roots.folder(root)}/{path}", *stamp)
+                fits = _fits(f"{self.roots.folder(root)}/{file_text(path)}", *stamp)
                 if fits is None and not missing:
                     gone.append(image)
                 elif fits is not None and (missing or not fits):
@@ -117,7 +118,7 @@ class Files:
 
     def with_content(self, hashes: Sequence[bytes]) -> Iterator[ImageFile]:
         for chunk in chunks(hashes):
-            yield from self._where(contents.c.sha256.in_(chunk))
+            yield from self._where("sha256", chunk)
 
     def find(self, sources: Sequence[Source], aliases: Aliases | None = None) -> Ints:
         """Each image's id, removed ones included, or 0 where the project never had it.
@@ -258,20 +259,21 @@ class Files:
         """The one scale on which the project's images of more than eight bits are shown."""
         return Scale.of(Settings(self._database).get(SCALE, ()))
 
-    def _where(self, condition: Any) -> list[ImageFile]:
-        columns = images.c[
-            "id", "root_id", "path", "crop", "missing", "size", "modified_ns", "changed_ns"
-        ]
-        query = select(*columns, contents.c.sha256).join_from(images, contents).where(condition)
-        with self._database.read() as connection:
+    def _where(self, column: str, wanted: Sequence[object]) -> list[ImageFile]:
+        with self._database.read():
             self.roots.refresh()
-            rows: Sequence[Any] = connection.execute(query).all()
+            rows = self._database.run(
+                "SELECT images.id, root_id, path, images.crop, missing, size, modified_ns, "
+                "changed_ns, sha256 FROM images JOIN contents ON contents.id = content_id "
+                f"WHERE {column} IN ({','.join('?' * len(wanted))})",
+                *wanted,
+            )
         scale = self.scale()
         folder = functools.cache(lambda root: Path(self.roots.folder(root)))
         return [
             ImageFile(
                 image,
-                Source(folder(root) / path, _crop(crop), scale),
+                Source(folder(root) / file_text(path), _crop(crop), scale),
                 Fingerprint(sha256, *stamp) if sha256 else None,
                 missing,
                 root,

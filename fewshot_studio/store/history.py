@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes as rules
@@ -16,8 +16,14 @@ from fewshot_studio.store import schema
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database, Ids, Ints
-from fewshot_studio.store.schema import class_versions, steps
+from fewshot_studio.store.schema import class_versions, file_text, steps
 from fewshot_studio.store.states import Aside, Origin, Standing
+
+# Each label runs these, and building a statement takes longer than running it.
+_NEW_STEP = insert(steps)
+_CHANGE_STEP = update(steps).where(steps.c.id == bindparam("step"))
+_ABANDON_UNDONE = update(steps).where(steps.c.state == "undone").values(state="abandoned")
+_TOP = select(func.max(steps.c.position))
 
 
 class Edit:
@@ -38,9 +44,7 @@ class Edit:
         if self._step is None:
             row = {"description": self._description, "time": time.time(), "state": "done"}
             position = _new_top(self.connection)
-            self._step = self.connection.execute(
-                insert(steps), row | {"position": position}
-            ).lastrowid
+            self._step = self.connection.execute(_NEW_STEP, row | {"position": position}).lastrowid
         return self._step
 
     @property
@@ -51,9 +55,7 @@ class Edit:
         """Name the step anew, once it is known what it did."""
         self._description = description
         if self.has_step:
-            self.connection.execute(
-                update(steps).where(steps.c.id == self._step), {"description": description}
-            )
+            self.connection.execute(_CHANGE_STEP, {"step": self._step, "description": description})
 
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
         """Each image's class, `Standing` and `Aside` when the edit began.
@@ -207,13 +209,16 @@ class History:
         self._catalog.refresh()
 
     def _next(self, state: str) -> tuple[int, str] | None:
-        order = steps.c.position.desc() if state == "done" else steps.c.position
-        # Appending to the state keeps SQLite on the index that gives the order.
-        is_in_state = (steps.c.state + "" if state == "done" else steps.c.state) == state
-        query = select(steps.c.id, steps.c.description).where(is_in_state).order_by(order)
-        with self._database.read() as connection:
-            row = connection.execute(query.limit(1)).first()
-        return (row.id, row.description) if row else None
+        # The plus sign keeps SQLite on the index that gives the order.
+        which = (
+            "+state = ? ORDER BY position DESC"
+            if state == "done"
+            else "state = ? ORDER BY position"
+        )
+        found = self._database.run(
+            f"SELECT id, description FROM steps WHERE {which} LIMIT 1", state
+        )
+        return (found[0][0], file_text(found[0][1])) if found else None
 
     def _flip(self, old: str, new: str) -> str | None:
         with self._database.write() as connection:
@@ -226,8 +231,8 @@ class History:
 
 def _new_top(connection: Connection) -> int:
     """The next place in the undo order. What could have been redone no longer can."""
-    connection.execute(update(steps).where(steps.c.state == "undone").values(state="abandoned"))
-    return (connection.scalar(select(func.max(steps.c.position))) or 0) + 1
+    connection.execute(_ABANDON_UNDONE)
+    return (connection.scalar(_TOP) or 0) + 1
 
 
 def _move_to_top(connection: Connection, step: int) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewshot_studio.store.database import Ints
+from fewshot_studio.store.schema import file_text
 
 if TYPE_CHECKING:
     from fewshot_studio.store import Store
@@ -30,10 +31,7 @@ def addresses(store: "Store", ids: Ints) -> tuple[list[str], list[str | None]]:
     roots, inside, crops, hashes = zip(*rows, strict=True)
     store.files.roots.refresh()
     starts = {root: str(Path(store.files.roots.folder(root), "_"))[:-1] for root in set(roots)}
-    paths = [
-        starts[root] + (path if type(path) is str else path.decode("utf-8", "surrogatepass"))
-        for root, path in zip(roots, inside, strict=True)
-    ]
+    paths = [starts[root] + file_text(path) for root, path in zip(roots, inside, strict=True)]
     if os.sep != "/" or any(crops):
         paths = [
             path.replace("/", os.sep) + (crop and f"#xywh={crop}")

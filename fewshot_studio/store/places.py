@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import func, select
 
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.roots import Roots
-from fewshot_studio.store.schema import images
+from fewshot_studio.store.schema import file_text
 
 _ROWS_A_READ = 50_000
 # One text is several times quicker to read than rows. No path has two slashes in a row.
-_JOINED = "group_concat(id), group_concat(root_id), CAST(group_concat(path, '//') AS BLOB)"
-_DIGITS = re.compile(r"\d+")
+_JOINED = "group_concat(id), CAST(group_concat(root_id || '/' || path, '//') AS BLOB)"
+_NAME = re.compile("/([^/]*)//")
+_DIGITS = re.compile(r"(\d+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,8 @@ class Placed:
     def order(self) -> Ints:
         """All ids in a file manager's order: by folder, then by name."""
         folders = natural_ranks(np.array([_folded("/".join(f)) for f in self.folders], object))
-        return np.lexsort((natural_ranks(self.names), np.append(folders, -1)[self.folder]))
+        keys = np.append(folders, -1)[self.folder] * len(self.names) + natural_ranks(self.names)
+        return np.argsort(keys, kind="stable")
 
     @cached_property
     def rank(self) -> Ints:
@@ -56,7 +57,12 @@ class Placed:
 def natural_ranks(texts: NDArray[Any]) -> Ints:
     """Each text's place when sorted with 2 before 10. Equal texts share a place."""
     listed = texts.tolist()
-    order = sorted(set(listed), key=lambda t: (_DIGITS.sub(lambda d: d[0].zfill(20), t), t))
+    distinct = sorted(dict.fromkeys(listed))
+    # All are padded in one pass, which is several times quicker than one text at a time.
+    parts = _DIGITS.split("\0".join(distinct))
+    parts[1::2] = (digits.zfill(20) for digits in parts[1::2])
+    keys = dict(zip(distinct, "".join(parts).split("\0"), strict=False))
+    order = sorted(distinct, key=keys.__getitem__)
     places = dict(zip(order, range(len(order)), strict=True))
     return np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
 
@@ -76,12 +82,12 @@ class Places:
             if self._rollbacks != self._database.rollbacks:
                 self._rollbacks, self._change = self._database.rollbacks, 0
                 self._known = Placed(np.full(1, -1), [], np.array([""], np.dtypes.StringDType()))
-                self._under_roots: dict[tuple[int, str], int] = {}
+                self._under_roots: dict[str, int] = {}
                 self._on_disk: dict[PurePath, tuple[int, int]] = {}
                 """Each folder's code, and how deep it lies in the folder that was added."""
-            with self._database.read() as connection:
-                change = connection.scalar(select(func.max(images.c.change))) or 0
-                last = connection.scalar(select(func.max(images.c.id))) or 0
+            [(change, last)] = self._database.run(
+                "SELECT coalesce((SELECT max(change) FROM images), 0), (SELECT max(id) FROM images)"
+            )
             if change != self._change:
                 self._known, self._change = self._caught_up(last), change
             return self._known
@@ -95,21 +101,26 @@ class Places:
             part += f" AND change > {self._change}" if self._change else ""
             with self._database.read():
                 self._roots.refresh()
-                [(*numbers, paths)] = self._database.run(f"SELECT {_JOINED} FROM {part}")
+                [(numbers, paths)] = self._database.run(f"SELECT {_JOINED} FROM {part}")
             if paths is None:
                 continue
-            ids, roots = (np.fromstring(text, np.int64, sep=",") for text in numbers)
-            split = [p.rpartition("/") for p in paths.decode("utf-8", "surrogatepass").split("//")]
-            folder[ids] = [*map(self._folder_code, roots.tolist(), (each[0] for each in split))]
-            names[ids] = _folded("/".join(each[2] for each in split)).split("/")
+            ids, parts = (
+                np.fromstring(numbers, np.int64, sep=","),
+                _NAME.split(file_text(paths) + "//"),
+            )
+            for each in dict.fromkeys(folders := parts[:-1:2]):
+                self._under_roots[each] = self._folder_code(each)
+            folder[ids] = [*map(self._under_roots.__getitem__, folders)]
+            names[ids] = _folded("/".join(parts[1::2])).split("/")
         return Placed(folder, self._short_paths(), names)
 
-    def _folder_code(self, root: int, inside: str) -> int:
-        if (code := self._under_roots.get((root, inside))) is None:
-            new = len(self._on_disk), len(PurePath(inside).parts)
-            code, _ = self._on_disk.setdefault(PurePath(self._roots.folder(root), inside), new)
-            self._under_roots[root, inside] = code
-        return code
+    def _folder_code(self, rooted: str) -> int:
+        """`rooted` is a root's id, and then the path from that root."""
+        if (code := self._under_roots.get(rooted)) is not None:
+            return code
+        root, _, inside = rooted.partition("/")
+        new = len(self._on_disk), len(PurePath(inside).parts)
+        return self._on_disk.setdefault(PurePath(self._roots.folder(int(root)), inside), new)[0]
 
     def _short_paths(self) -> list[tuple[str, ...]]:
         """Added folders of one name, such as two cards' DCIM, are told apart by their parents."""

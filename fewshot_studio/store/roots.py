@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.store.database import Database
-from fewshot_studio.store.schema import images, roots
+from fewshot_studio.store.schema import file_text, images, roots
 
 _SAMPLE = 20
 
@@ -30,10 +30,9 @@ class Roots:
         with self._database.read() as connection:
             if self._rollbacks != self._database.rollbacks:
                 self._rollbacks, self._folders, self._ids = self._database.rollbacks, {}, {}
-            last = next(reversed(self._folders), 0)
-            query = select(roots).where(roots.c.id > last).order_by(roots.c.id)
-            for root in connection.execute(query).all():
-                self._remember(root.id, self._locate(connection, root.id, root.path, root.relative))
+            query = "SELECT id, path, relative FROM roots WHERE id > ? ORDER BY id"
+            for root, *stored in self._database.run(query, next(reversed(self._folders), 0)):
+                self._remember(root, self._locate(connection, root, *map(file_text, stored)))
 
     def folder(self, root_id: int) -> str:
         return self._folders[root_id]

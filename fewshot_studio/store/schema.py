@@ -41,7 +41,12 @@ class FileText(TypeDecorator[str]):
         return value.encode("utf-8", "surrogatepass")
 
     def process_result_value(self, value: Any, dialect: Any) -> str | None:
-        return value.decode("utf-8", "surrogatepass") if isinstance(value, bytes) else value
+        return file_text(value)
+
+
+def file_text(stored: Any) -> Any:
+    """A `FileText` as it was given, for queries in plain SQL."""
+    return stored.decode("utf-8", "surrogatepass") if isinstance(stored, bytes) else stored
 
 
 metadata = MetaData(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert
 
 from fewshot_studio.store.database import Database
 from fewshot_studio.store.schema import settings
@@ -15,9 +15,8 @@ class Settings:
         self._database = database
 
     def get(self, key: str, default: Any = None) -> Any:
-        with self._database.read() as connection:
-            value = connection.scalar(select(settings.c.value).where(settings.c.key == key))
-        return default if value is None else json.loads(value)
+        found = self._database.run("SELECT value FROM settings WHERE key = ?", key)
+        return json.loads(found[0][0]) if found else default
 
     def update(self, values: Mapping[str, object]) -> None:
         rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]

@@ -1,7 +1,6 @@
 """The live worker's answer to each decision: fresh suggestions, and the next question."""
 
 import functools
-import os
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -20,7 +19,6 @@ from fewshot_studio.project.views.browse import QUEUE_LENGTH, View
 
 NEAR = 300
 """So many tiles, from the top of the screen on, are brought up to date first."""
-_IMAGES_WORTH_THREADS = 20_000
 
 
 class Asking(Protocol):
@@ -58,7 +56,7 @@ class Request:
 
 def look(project: Project, progress: OnProgress, request: Request) -> Snapshot:
     store, assist, asking = project.store, project.assist, request.asking
-    _use_threads(store.catalog.size > _IMAGES_WORTH_THREADS)
+    _use_one_thread()
     is_large = (
         len(assist.sync(progress if request.settled else ignore_progress)) > engine.CONSIDERED
     )
@@ -91,7 +89,7 @@ def evidence(project: Project, progress: OnProgress, image: int) -> Evidence | N
     return project.assist.evidence(image)
 
 
-@functools.lru_cache(1)
-def _use_threads(several: bool) -> None:
+@functools.cache
+def _use_one_thread() -> None:
     """On a busy machine, the threads of a small matrix product mostly wait for each other."""
-    threadpool_limits(os.cpu_count() if several else 1, "blas")
+    threadpool_limits(1, "blas")

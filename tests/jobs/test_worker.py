@@ -15,24 +15,25 @@ from tests.jobs import errands
 
 def test_results_errors_cancelling_and_death():
     heard = queue.SimpleQueue()
-    worker = Worker(errands.subject, heard.put)
+    worker = Worker()
+    worker.on_message = heard.put
 
     def outcome():
         while isinstance(message := heard.get(timeout=60), Progress):
             pass
         return message
 
-    worker.submit(errands.divide, 4)
+    worker.submit(errands.subject, errands.divide, 4)
     assert outcome() == Finished(3)
-    worker.submit(errands.divide, 0)
+    worker.submit(errands.subject, errands.divide, 0)
     assert "ZeroDivisionError" in outcome().details
-    worker.submit(errands.refuse)
+    worker.submit(errands.subject, errands.refuse)
     assert outcome() == Failed("Not that.", InputError)
-    worker.submit(errands.count_forever)
+    worker.submit(errands.subject, errands.count_forever)
     assert heard.get(timeout=60).stage == "Counting"
     worker.cancel()
     assert outcome() == Stopped()
-    worker.submit(errands.crash)
+    worker.submit(errands.subject, errands.crash)
     assert outcome() == Died(7)
     worker.kill()
 
@@ -41,8 +42,9 @@ PARENT = """
 import time
 from fewshot_studio.jobs.worker import Worker
 from tests.jobs import errands
-worker = Worker(errands.subject, lambda _: print(worker.pid, flush=True))
-worker.submit(errands.hang)
+worker = Worker()
+worker.on_message = lambda _: print(worker.pid, flush=True)
+worker.submit(errands.subject, errands.hang)
 time.sleep(600)
 """
 

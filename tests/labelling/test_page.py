@@ -60,7 +60,7 @@ def test_a_correction_does_not_change_the_tiles_that_were_checked(screen):
     screen.answer(Verb.NAME, [3], "bee")
     screen.outlook.best[:] = BEE
     assert screen.draw() == [BEE, *[ANT] * 5]
-    assert screen.page.rival(4) == BEE
+    assert screen.page.rivals([4]) == BEE
     screen.answer(Verb.AGREE, TILES)
     assert screen.saved() == ([BEE, *[ANT] * 5], [Standing.LABEL, *[Standing.CONFIRMED] * 5])
 

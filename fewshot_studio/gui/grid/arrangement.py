@@ -218,9 +218,7 @@ class Arrangement(QObject):
             self.is_loading = True
         if question and round_ >= self._first_round_of_view and self._wants_question():
             self.is_loading |= has_other_units and not self._intake.is_busy
-            if is_glance and self.is_browsing:
-                question = replace(question, images=self._joined(question.images, self.ids))
-            self._take(question)
+            self._take(question, self.ids if is_glance and self.is_browsing else _NONE)
         elif is_glance:
             self.changed.emit()
         if is_glance and round_ == self._round:
@@ -238,16 +236,21 @@ class Arrangement(QObject):
         ids = browse.shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
         return Question(ids, is_list=True)
 
-    def _take(self, question: Question) -> None:
+    def _take(self, question: Question, rest: Ints = _NONE) -> None:
+        """Where the question is only the start of a list, `rest` follows it."""
         if self._is_provisional and self.is_in_use:
             self.is_loading = False
         self._is_provisional = False
         if self.is_loading or not len(self.ids):
-            self._start(question)
+            self._start(
+                replace(question, images=self._joined(question.images, rest))
+                if len(rest)
+                else question
+            )
             return
         (page := self._session.page).follow(question)
         held, order = self.ids[: self._held], self._present(question.images)
-        self.ids = page.tiles(self._joined(held, order))
+        self.ids = page.tiles(self._joined(self._joined(held, order), rest))
         self.is_stale = not np.array_equal(held, page.tiles(order[: 8 * len(held)])[: len(held)])
         self.changed.emit()
 
@@ -262,9 +265,12 @@ class Arrangement(QObject):
 
     def _joined(self, first: Ints, rest: Ints) -> Ints:
         """Each image once."""
+        if not len(rest):
+            return first
         is_free = np.ones(self._session.catalog.size, bool)
         is_free[first] = False
         return np.concatenate([first, rest[is_free[rest]]])
 
     def _present(self, ids: Ints) -> Ints:
-        return ids[self._session.catalog.present[ids]]
+        present = self._session.catalog.present
+        return ids if present[1:].all() else ids[present[ids]]

@@ -97,10 +97,14 @@ class Grid(QAbstractScrollArea):
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
             (page := self._session.page).show(showing, self.page())
-            self._session.thumbnails.look_up(showing[page.proposals(showing) < 0])
+            self._session.thumbnails.look_up(showing)
+            columns = showing, page.proposals(showing), page.rivals(showing)
+            tiles = zip(places, *(each.tolist() for each in columns), strict=True)
             # The newest request is decoded first, so the top left is asked for last.
-            for place in reversed(places):
-                tile.draw(painter, geometry.area(place), self._session, ids[place], self.hasFocus())
+            for place, *shown in reversed([*tiles]):
+                tile.draw(
+                    painter, geometry.area(place), self._session, *shown, focused=self.hasFocus()
+                )
         self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

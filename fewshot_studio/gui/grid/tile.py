@@ -38,10 +38,10 @@ class Caption:
 
 def describe(session: Session, image: int) -> str:
     """The image's state in words."""
-    return caption_of(session, image).sentence
+    return caption_of(session, image, session.page.proposals([image])[0]).sentence
 
 
-def caption_of(session: Session, image: int) -> Caption:
+def caption_of(session: Session, image: int, proposal: int) -> Caption:
     page, catalog = session.page, session.catalog
     if tag := page.question.tag:
         return _tag_caption(session, image, tag)
@@ -49,7 +49,6 @@ def caption_of(session: Session, image: int) -> Caption:
         return Caption("A blind check", "plain", "")
     if words := _ASIDE.get(Aside(catalog.aside[image])):
         return Caption(words, "plain", words)
-    [proposal] = page.proposals([image])
     if proposal == UNLIKE_ANY:
         return Caption("Unlike any class", "notice", "Unlike any class")
     if (shown := catalog.classes.get(proposal)) is None:
@@ -81,18 +80,26 @@ def _sureness(session: Session, image: int, shown: Class) -> str:
     return painting.percent(session.outlook.confidence[image]) if is_meant else ""
 
 
-def draw(painter: QPainter, area: QRectF, session: Session, image: int, focused: bool) -> None:
+def draw(
+    painter: QPainter,
+    area: QRectF,
+    session: Session,
+    image: int,
+    proposal: int,
+    rival_id: int,
+    focused: bool,
+) -> None:
     selection, page = session.selection, session.page
     is_current, is_selected = image == selection.current, image in selection
     is_left_out = page.question.together and not is_selected
     painter.setOpacity(0.3 if is_left_out else 1)
-    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image))
+    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, proposal))
     painter.setOpacity(1)
     if is_left_out:
         _badge(painter, area, "left out")
     elif page.has_changed(image):
         _badge(painter, area, "changed")
-    elif rival := session.catalog.classes.get(page.rival(image)):
+    elif rival := session.catalog.classes.get(rival_id):
         _badge(painter, area, f"or {rival.name}?")
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
     if is_selected:
@@ -108,12 +115,12 @@ def _badge(painter: QPainter, area: QRectF, text: str) -> None:
     painting.write(painter, badge, text, colour("text"), painting.CENTRE)
 
 
-def _face(painter: QPainter, area: QRectF, session: Session, image: int) -> QPixmap:
+def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposal: int) -> QPixmap:
     """Drawn once for each way that it looks, since a label or a scroll changes few tiles."""
     size, ratio = QSize(int(area.width()), int(area.height())), painter.device().devicePixelRatio()
     frame, place, count = session.frame_of(image)
     picture = session.thumbnails.get(frame, min((size.width() - 6) * ratio, LARGE))
-    caption, counter = caption_of(session, image), f"{place + 1}/{count}" * (count > 1)
+    caption, counter = caption_of(session, image, proposal), f"{place + 1}/{count}" * (count > 1)
     problem = "File is missing" if session.catalog.missing[frame] else "No picture"
     is_faint = bool(session.catalog.aside[image])
     looks = size, ratio, colour("canvas").name(), caption, counter, problem, is_faint

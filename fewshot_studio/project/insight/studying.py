@@ -6,13 +6,14 @@ serves until the pool has changed by a quarter.
 """
 
 import hashlib
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine import study as studies
@@ -130,10 +131,9 @@ class Studied:
             self.placed[rows] = study.place(vectors, patches.features if patches else None)
 
         rows = start + self.embeddings.file_order(self.contents[start:])
-        blas = ThreadpoolController().select(user_api="blas")
-        cores = min(max((each["num_threads"] for each in blas.info()), default=1), _MOST_THREADS)
+        cores = min(os.cpu_count() or 1, _MOST_THREADS, len(rows) // _AT_ONCE + 1)
         # A block on each core is quicker than all cores on each matrix product.
-        with blas.limit(limits=1), ThreadPoolExecutor(cores) as threads:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as threads:
             waiting = []
             for part in blocks(len(rows), _AT_ONCE):
                 progress(Progress(STAGE, part.start, len(rows)))
