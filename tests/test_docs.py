@@ -32,11 +32,14 @@ def test_python_examples_run(page, readers_folder, capsys):
     assert capsys.readouterr().out or len(list(readers_folder.iterdir())) > 3
 
 
-def test_command_line_examples_run(readers_folder):
-    page = ROOT / "docs" / "command-line.md"
-    for line in "".join(blocks(page, "sh")).splitlines():
+def test_shell_examples_run(readers_folder):
+    """Those of the formats page use the project that the command line's page makes."""
+    pages = ROOT / "docs" / "command-line.md", ROOT / "docs" / "formats.md"
+    for line in "".join(block for page in pages for block in blocks(page, "sh")).splitlines():
         assert cli.run(shlex.split(line)[1:]) == 0, line
-    assert all(f"`fewshot-studio {name} " in page.read_text("utf-8") for name in cli.COMMANDS)
+    assert all(f"`fewshot-studio {name} " in pages[0].read_text("utf-8") for name in cli.COMMANDS)
+    assert all(path.is_symlink() for path in readers_folder.glob("linked/*/**/*.png"))
+    assert len(list(readers_folder.glob("linked/*/**/*.png"))) == 30
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
