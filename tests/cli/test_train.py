@@ -1,16 +1,20 @@
 import csv
 import re
+from functools import partial
 
 import pytest
 
 from fewshot_studio import Project, cli
 from fewshot_studio.errors import Cancelled
+from fewshot_studio.training import runner
 from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
 
 
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     without_conversion(monkeypatch)
+    # No test here reads the accuracy, and measuring it well takes longer than their training.
+    monkeypatch.setattr(runner, "MetaPlan", partial(runner.MetaPlan, validation_episodes=4))
     monkeypatch.chdir(tmp_path)
     write_dinov2(tmp_path / "tiny")
     write_tints(tmp_path / "classes", classes=4, count=5)
