@@ -21,7 +21,7 @@ _PLAIN = {
 def content_hash(path: Path) -> bytes:
     """The SHA-256 of the file's bytes. Raises `UnreadableImage`."""
     with reading(path) as file:
-        return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
 
 
 def probe(path: Path) -> None:
