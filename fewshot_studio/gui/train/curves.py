@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.explain.plots import StillPlot
 from fewshot_studio.gui.theme import colour, theme
 from fewshot_studio.gui.widgets import STRETCH, column, label, row, styled
 from fewshot_studio.project.training.runs import Curve
@@ -20,12 +21,7 @@ class Chart(QWidget):
     def __init__(self, figure: str, hint: str) -> None:
         super().__init__()
         self._figure, self._is_share = figure, figure == "accuracy"
-        self._plot = plot = pg.PlotWidget(enableMenu=False)
-        plot.setAntialiasing(True)
-        plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        plot.setAccessibleName(f"Chart of {figure}")
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
+        self._plot = plot = StillPlot(f"Chart of {figure}")
         plot.showGrid(y=True, alpha=0.2)
         plot.getPlotItem().layout.setContentsMargins(0, 6, 14, 0)
         for side in ("left", "bottom"):
