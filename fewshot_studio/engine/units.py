@@ -11,6 +11,7 @@ from fewshot_studio.engine.arrays import Flags, Floats, Ints
 from fewshot_studio.engine.study import Packed, Placed
 
 _KEENNESS, _CONTRAST = 5, 4
+_FRAMES_AT_ONCE = 2048
 
 Weigh = Callable[[Placed, Ints], Floats]
 """Given frames and each one's unit, says how much it counts beside the others of that unit."""
@@ -78,9 +79,13 @@ class Units:
         """A row for each of `units`: the weighted mean of its frames."""
         if not self.joins_any:
             return placed[units]
-        rows, places = self.frames_of(np.r_[units])
-        frames = placed[rows]
-        return frames.merged(places, weigh(frames, places))
+        numbers, starts, parts = np.r_[units], self._runs[1], []
+        filled = np.cumsum(starts[numbers + 1] - starts[numbers]) // _FRAMES_AT_ONCE
+        for some in np.split(numbers, np.flatnonzero(np.diff(filled)) + 1):
+            rows, places = self.frames_of(some)
+            frames = placed[rows]
+            parts.append(frames.merged(places, weigh(frames, places)))
+        return Placed.stacked(parts)
 
     def frames_of(self, units: Ints) -> tuple[Ints, Ints]:
         """The units' rows, and each one's place in `units`."""

@@ -103,7 +103,8 @@ class Page:
         return float(self._tiles["chance"][tile])
 
     def has_changed(self, tiles: Ids | int) -> NDArray[np.bool_]:
-        return self._tiles["changed"][tiles] & ~self._tiles["answered"][tiles]
+        known = self._tiles[tiles]
+        return known["changed"] & ~known["answered"]
 
     def is_answered(self, tiles: Ids | int) -> NDArray[np.bool_]:
         return self._tiles["answered"][tiles]

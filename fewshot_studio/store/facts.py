@@ -64,9 +64,8 @@ class Column:
     @cached_property
     def folded(self) -> NDArray[Any]:
         """`values` as text in lower case, for searching."""
-        texts = "\0".join(["", *map(str, self.values.tolist())])  # No value holds that character.
-        folded = texts.casefold().encode(errors="replace").decode()
-        return np.array(folded.split("\0")[1:], np.dtypes.StringDType())
+        texts = [str(v).casefold().encode(errors="replace").decode() for v in self.values.tolist()]
+        return np.array(texts, np.dtypes.StringDType())
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
@@ -244,7 +243,16 @@ class Facts:
     def _read_values(self, name_id: int, rows: _Rows) -> None:
         last = int(rows.value_ids[-1]) if len(rows.value_ids) else 0
         # Adding 0 keeps SQLite on the primary key, which reads only what is new.
-        query = "SELECT id, text FROM fact_values WHERE name_id + 0 = ? AND id > ? ORDER BY id"
-        found = self._database.run(query, name_id, last)
-        rows.value_ids = np.append(rows.value_ids, np.array([row[0] for row in found], np.int64))
-        rows.values = np.append(rows.values, texts_array(file_text(row[1]) for row in found))
+        # One text is quicker to read than rows, and UTF-8 never holds the byte that parts them.
+        [(numbers, texts)] = self._database.run(
+            "SELECT group_concat(id), CAST(group_concat(text, x'ff') AS BLOB) FROM fact_values "
+            "WHERE name_id + 0 = ? AND id > ?",
+            name_id,
+            last,
+        )
+        if numbers:
+            order = np.argsort(ids := np.fromstring(numbers, np.int64, sep=","), kind="stable")
+            rows.value_ids = np.append(rows.value_ids, ids[order])
+            rows.values = np.append(
+                rows.values, texts_array(map(file_text, texts.split(b"\xff")))[order]
+            )

@@ -77,9 +77,9 @@ def look(project: Project, progress: OnProgress, request: Request) -> Snapshot:
 
 def _glance(project: Project, request: Request, near: Ints) -> Snapshot:
     asking, question = request.asking, None
-    if asking and not isinstance(asking, View):
-        question = asking.ask(project, request.passed)
-    elif asking and replace(asking, like=None) == View():
+    if not isinstance(asking, View):
+        question = asking.ask(project, request.passed) if asking else None
+    elif replace(asking, like=None) == View():
         question = Question(project.assist.queue(QUEUE_LENGTH), is_list=True)
     covers = np.append(near, question.images[:NEAR]) if question else near
     return Snapshot(project.assist.outlook_at(covers), None, question, covers)

@@ -258,7 +258,7 @@ class Arrangement(QObject):
         session = self._session
         session.page = Page(session, question)
         self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
-        self._embedded_at_start = np.count_nonzero(session.outlook.embedded)
+        self._embedded_at_start = int(np.count_nonzero(session.outlook.embedded))
         self.is_loading = self.is_stale = self.is_in_use = False
         self.restarted.emit()
         self.changed.emit()

@@ -98,13 +98,12 @@ class Grid(QAbstractScrollArea):
             showing = ids[places.start : places.stop]
             (page := self._session.page).show(showing, self.page())
             self._session.thumbnails.look_up(showing)
-            columns = showing, page.proposals(showing), page.rivals(showing)
-            tiles = zip(places, *(each.tolist() for each in columns), strict=True)
+            proposals, rivals = page.proposals(showing).tolist(), page.rivals(showing).tolist()
+            tiles = zip(places, showing.tolist(), proposals, rivals, strict=True)
             # The newest request is decoded first, so the top left is asked for last.
-            for place, *shown in reversed([*tiles]):
-                tile.draw(
-                    painter, geometry.area(place), self._session, *shown, focused=self.hasFocus()
-                )
+            for place, image, proposal, rival in reversed([*tiles]):
+                area = geometry.area(place)
+                tile.draw(painter, area, self._session, image, proposal, rival, self.hasFocus())
         self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -1,7 +1,6 @@
 """Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize
@@ -24,8 +23,7 @@ _MARKS = {
 }
 
 
-@dataclass(frozen=True)
-class Caption:
+class Caption(NamedTuple):
     """What a tile says of its image."""
 
     sentence: str
@@ -47,7 +45,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
         return _tag_caption(session, image, tag)
     if page.question.blind and not page.is_answered(image):
         return Caption("A blind check", "plain", "")
-    if words := _ASIDE.get(Aside(catalog.aside[image])):
+    if words := _ASIDE.get(catalog.aside[image]):
         return Caption(words, "plain", words)
     if proposal == UNLIKE_ANY:
         return Caption("Unlike any class", "notice", "Unlike any class")
@@ -123,8 +121,8 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
     caption, counter = caption_of(session, image, proposal), f"{place + 1}/{count}" * (count > 1)
     problem = "File is missing" if session.catalog.missing[frame] else "No picture"
     is_faint = bool(session.catalog.aside[image])
-    looks = size, ratio, colour("canvas").name(), caption, counter, problem, is_faint
-    key = repr((looks, None if picture is None else picture.cacheKey()))
+    looks = size.toTuple(), ratio, colour("canvas").name(), caption, counter, problem, is_faint
+    key = f"tile {hash(looks)} {None if picture is None else picture.cacheKey()}"
     if QPixmapCache.find(key, face := QPixmap()):
         return face
     face = QPixmap(size * ratio)
