@@ -1,7 +1,7 @@
 """The pools that suggestions are measured on, as embeddings with their true classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -81,21 +81,23 @@ def characters(*splits: str) -> Sorted:
 
 
 def practice_pools(count: int) -> Iterator[Sorted]:
-    """Pools that hold no image of a test set, for choosing constants."""
+    """Pools that hold no image of a test set, for choosing constants.
+
+    In half of them, a few images belong to another class than they seem to, as in real folders.
+    """
     for seed in range(count):
         rng = np.random.default_rng(seed)
         if seed % 12 == 5:
-            drawn = characters("val", "train")
-            yield drawn[
-                np.isin(
-                    drawn.truth,
-                    rng.permutation(drawn.classes)[: [20, 300, 60, 900][seed // 12 % 4]],
-                )
-            ]
+            drawn, size = characters("val", "train"), [20, 300, 60, 600][seed // 12 % 4]
+            pool = drawn[np.isin(drawn.truth, rng.permutation(drawn.classes)[:size])]
         elif seed % 12 == 11:
-            yield _long_tailed(photos("grocery", False), rng)
+            pool = _long_tailed(photos("grocery", False), rng)
+        elif seed % 12 == 10:
+            pool = _families(rng)
         else:
-            yield _made_up(rng) if seed % 3 == 2 else _cluttered(photos("grocery", False), rng)
+            pool = _made_up(rng) if seed % 3 == 2 else _cluttered(photos("grocery", False), rng)
+        is_stray = rng.random(len(pool.truth)) < rng.choice([0, 0, 0.02, 0.06])
+        yield replace(pool, truth=np.where(is_stray, rng.permutation(pool.truth), pool.truth))[:]
 
 
 def _cluttered(source: Sorted, rng) -> Sorted:
@@ -117,7 +119,21 @@ def _long_tailed(source: Sorted, rng) -> Sorted:
     merged = np.append(looks, 9 + np.arange(source.classes - len(looks)))
     truth = rng.permutation(merged)[source.truth]
     kept = np.where(truth < 12, 1, np.geomspace(1, 0.08, truth.max() + 1)[truth])
-    return Sorted(source.vectors, truth)[rng.random(len(truth)) < kept]
+    clutter = np.float32(rng.choice([0, 0.4, 0.7])) * rng.permutation(source.vectors)
+    return Sorted(source.vectors + clutter, truth)[rng.random(len(truth)) < kept]
+
+
+def _families(rng) -> Sorted:
+    """Many classes with a long tail, in families whose members shade into each other."""
+    classes, axes = rng.choice([30, 60, 120]), np.arange(1, 129) ** -0.4
+    sizes = (np.arange(classes) + 4.0) ** -1.2
+    truth = rng.choice(classes, 4000, p=sizes / sizes.sum())
+    family, kinship = rng.integers(classes // 3, size=classes), rng.uniform(0.2, 1, (classes, 1))
+    centres = rng.normal(size=(classes, 128))[family] + kinship * rng.normal(size=(classes, 128))
+    poses = rng.normal(size=(classes, 4, 128))[family[truth]]
+    varied = np.einsum("np,npw->nw", rng.normal(0, 0.4, (4000, 4)), poses)
+    vectors = centres[truth] + varied + rng.normal(0, rng.uniform(1, 1.8), varied.shape)
+    return Sorted((axes * vectors).astype(np.float32), truth)[:]
 
 
 def _made_up(rng) -> Sorted:

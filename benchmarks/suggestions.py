@@ -18,7 +18,7 @@ from benchmarks import pools
 from benchmarks.image_sets import TEST_SETS
 from benchmarks.pools import Sorted
 from fewshot_studio.engine import confidence, review
-from fewshot_studio.engine.arrays import softmax, sums_by, unit
+from fewshot_studio.engine.arrays import sums_by, unit
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.methods.auto import Auto
@@ -341,26 +341,25 @@ def speed(seeds: int) -> dict[str, bool]:
 
 
 def prior(seeds: int) -> dict[str, bool]:
-    """Regresses the log sharpness at which the estimate is true on the confidence's clues.
+    """Fits the confidence's constants, so that the estimate comes closest to the truth."""
+    from scipy.optimize import least_squares
 
-    A case counts for as much as its estimate moves with the sharpness.
-    """
-    clues, best, grid = [], [], np.linspace(0.4, 4, 19, dtype=np.float32)
-    for number, pool in enumerate(pools.practice_pools(16 * seeds)):
+    cases = []
+    for number, pool in enumerate(pools.practice_pools(48 * seeds)):
         trial, rng = Trial(pool), np.random.default_rng(number)
-        most = min(0.45 * len(pool.truth), 1000)
-        sizes = [n * pool.classes for n in (2, 3, 7, 20) if n * pool.classes < most]
-        queued = trial.queued(sizes, max(pool.classes, 4)).values()
-        for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (1, 3, 7))):
-            if len(engine.classes) > 1 and engine.is_open.sum() >= 50:
-                seen = engine.placed[rng.permutation(np.flatnonzero(engine.is_open))[:400]]
-                scores = engine.judge.scores(seen)
-                sure = np.array([softmax(np.exp(g) * scores).max(axis=1).mean() for g in grid])
-                true = np.interp(trial.right(engine).mean(), 0.998 * sure, grid)
-                weight = np.interp(true, grid, np.gradient(sure, grid)) + 0.02
-                best.append(weight * true)
-                clues.append(weight * confidence.clues(engine.judge.fit, seen.whole)[0])
-    print(f"PRIOR = {np.linalg.lstsq(clues, best)[0].round(2).tolist()}")
+        sizes = [n * pool.classes for n in (2, 3, 8, 20)]
+        sizes = [size for size in sizes if 6 <= size < min(0.45 * len(pool.truth), 1000)]
+        queued = trial.queued(sizes, max(pool.classes // (1 + (pool.classes > 20)), 4)).values()
+        for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (3, 7))):
+            if engine.outlook().measured and engine.is_open.sum() >= 50:
+                cases.append((engine.judge.evidence, trial.right(engine).mean()))
+
+    def errors(fitted):
+        return [evidence.accuracy(fitted[:-1], fitted[-1]) - right for evidence, right in cases]
+
+    start = np.append(confidence.PRIOR, confidence.QUEUE_BIAS)
+    found = least_squares(errors, start, loss="soft_l1", f_scale=0.05, diff_step=0.01, max_nfev=5).x
+    print(f"PRIOR = {found[:-1].round(2).tolist()}; QUEUE_BIAS = {found[-1]:.2f}")
     return {}
 
 

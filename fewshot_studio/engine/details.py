@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats, Ints, blocks, nearest, unit
+from fewshot_studio.engine.arrays import Floats, blocks, nearest, softmax, unit
 
 RANK = 10
 """A patch is as common as its likeness to this closest patch of the bank: about its 1%."""
-ODDEST = 3
+KEENNESS = 22
+"""A patch weighs exp(-KEENNESS * its commonness)."""
 
 _BANK = 1024
 
@@ -25,17 +26,17 @@ def draw_bank(patches: NDArray[Any]) -> Floats:
     return unit(every[drawn].astype(np.float32))
 
 
-def oddest(patches: NDArray[Any], bank: Floats) -> Ints:
-    """(images, ODDEST): which of each image's patches are the least common."""
+def oddness(patches: NDArray[Any], bank: Floats) -> Floats:
+    """(images, kept): each patch's share of its image. The least common have nearly all."""
     every = unit(patches.reshape(-1, patches.shape[2]).astype(np.float32))
     commonness = nearest(every, bank, min(RANK, len(bank)))[1][:, -1]
-    return np.argsort(commonness.reshape(patches.shape[:2]), axis=1, kind="stable")[:, :ODDEST]
+    return softmax(-KEENNESS * commonness.reshape(patches.shape[:2]))
 
 
 def detail_vectors(patches: NDArray[Any], bank: Floats) -> Floats:
-    """(images, width): the mean of each image's oddest patches."""
+    """(images, width): the mean of each image's patches, weighed by their oddness."""
     vectors = np.empty((len(patches), patches.shape[2]), np.float32)
     for part in blocks(len(patches), 256):
-        chosen = np.take_along_axis(patches[part], oddest(patches[part], bank)[:, :, None], 1)
-        vectors[part] = unit(chosen.astype(np.float32)).mean(axis=1)
+        each = unit(patches[part].astype(np.float32))
+        vectors[part] = np.einsum("nk,nkw->nw", oddness(each, bank), each)
     return vectors

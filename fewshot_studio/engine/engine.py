@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, sums_by, unit
 from fewshot_studio.engine.confidence import matching_power, sharpen
 from fewshot_studio.engine.examples import Examples
-from fewshot_studio.engine.judge import Judge
+from fewshot_studio.engine.judge import Judge, pool_sample_size
 from fewshot_studio.engine.labels import NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.engine.queue import MOST_KNOWN, SHORTLIST, most_telling, need_of, shortlist
@@ -21,12 +21,11 @@ from fewshot_studio.engine.units import Units, Weigh, evenly, least_empty, looki
 
 CONSIDERED = 30_000
 """A larger pool is not judged whole for each label. Its queue is drawn from about so many."""
-_LABELS_A_TURNOVER = 100
+_LABELS_A_TURNOVER = 15
 
 # A batch of up to the first size is planned whole. A longer queue is a display order, of which
 # only the head is planned.
 _LARGEST_BATCH, _HEAD = 200, 24
-_POOL_SAMPLE = 1000
 _POOR = 0.8
 _AT_ONCE = 2048
 
@@ -150,7 +149,11 @@ class Engine:
         if count <= 0 or not len(self):
             return np.zeros(0, np.int64)
         codes, draws = self.labels.codes, self.placed.draws
-        some, need = self._considered(codes == UNLABELLED, max(CONSIDERED, 4 * count))
+        # Judging a unit costs as much as all its frames.
+        most = max(CONSIDERED * self._units.count // len(self), CONSIDERED // 6, 4 * count)
+        some, need = self._considered(
+            codes == UNLABELLED, most if len(self) > CONSIDERED else len(self)
+        )
         if self.judge and len(self.classes) > 1:
             outlook, lead = self._judged_at(some)
             need = need * need_of(outlook.best, lead, need, len(self.judge.examples))
@@ -164,8 +167,9 @@ class Engine:
         head = listed[most_telling(candidates, weights, known.astype(np.float32), planned)]
         priority = (need / np.sqrt(np.sqrt(draws[some]))).astype(np.float32)
         priority[head] = np.inf
-        rest = np.argsort(-priority, kind="stable")[len(head) : count] if count > len(head) else []
-        return some[np.append(head, rest).astype(np.int64)]
+        if count > len(head):
+            head = np.append(head, np.argsort(-priority, kind="stable")[len(head) : count])
+        return some[head]
 
     def likeness(self, row: int, others: Ints | None = None) -> Floats:
         """The cosine between a row's features and those of `others`, by default of all rows."""
@@ -206,7 +210,7 @@ class Engine:
                 examples,
                 examples.seen_in(self.placed, weigh),
                 units.seen_in(self.placed, units.number[self._pool_sample], weigh),
-                is_cored=self.study.whole.is_cored,
+                space=self.study.whole,
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
                 refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],
@@ -265,11 +269,11 @@ class Engine:
     def _considered(self, wanted: Flags, most: int) -> tuple[Ints, Floats]:
         """The rows that `counts_for` counts, with their counts; if more than `most`, a sample.
 
-        Each label swaps a little of the sample, so it is steady, and yet every image has its turn.
+        Each label swaps part of the sample, so that every image has its turn.
         """
         counts = self.counts_for(wanted)
         is_counted = counts > 0
-        if (share := most / max(np.count_nonzero(is_counted), 1)) < 1:
+        if (share := most / max(int(np.count_nonzero(is_counted)), 1)) < 1:
             labels = np.count_nonzero(self.labels.codes != UNLABELLED)
             start = np.uint16(int(2**16 * share * labels / _LABELS_A_TURNOVER) % 2**16)
             # These low bits of a draw say nothing of its size, by which shortlists are drawn.
@@ -285,8 +289,9 @@ class Engine:
         """Rows that have no label, with units and repeats counted once."""
         counts = self.counts_for((self.labels.codes < 0) & (self.labels.codes != NO_CLASS))
         # Only rows of a low draw stand a chance, and listing those first spares a large pool's.
-        rows = np.flatnonzero(self.placed.draws * max(counts.sum(), 1) < 2 * _POOL_SAMPLE)
-        rows = rows[shortlist(counts[rows], self.placed.draws[rows], _POOL_SAMPLE)[0]]
+        size = pool_sample_size(len(self.classes))
+        rows = np.flatnonzero(self.placed.draws * max(counts.sum(), 1) < 2 * size)
+        rows = rows[shortlist(counts[rows], self.placed.draws[rows], size)[0]]
         repeats = self.placed.repeats[rows]
         keys = np.where(repeats < 0, -1 - rows, repeats)
         return rows[np.sort(np.unique(keys, return_index=True)[1])]
@@ -301,7 +306,7 @@ class Engine:
 
     def directions(self, rows: Ints) -> Floats:
         """Features whose dot products are the kernel's values, from 0 to 1."""
-        share = self.judge.detail_share if self.judge else Judge.first_detail_share(self.placed)
+        share = self.judge.detail_share if self.judge else Judge.first_detail_share(self.placed[:0])
         return unit(self.seen(rows).joined(share) + self.study.centre(share))
 
     def _other_probabilities(self, vectors: Floats) -> Floats:
@@ -311,5 +316,5 @@ class Engine:
     def _other_for_units(self, numbers: Ints) -> Floats:
         rows, places = self._units.frames_of(numbers)
         weights = np.maximum(self._learnt[1](self.placed[rows], places), 0)
-        shares = weights / np.bincount(places, weights)[places]
+        shares = (weights / np.bincount(places, weights)[places]).astype(np.float32)
         return sums_by(places, self._other_probabilities(self.vectors(rows)), len(numbers), shares)

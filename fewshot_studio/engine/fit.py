@@ -13,8 +13,7 @@ from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-_SHARES_SPREAD = 5
-_PROOF_NEEDED, _PROOF_IF_CORED = 8, 1
+_LARGEST_SHARE, _MOST_HEED = (0.4, 0.65), 0.8
 
 
 @dataclass(frozen=True)
@@ -76,15 +75,13 @@ class Fit:
 def _says_in_shares(says: Floats, classes: Ints, is_cored: bool) -> Floats:
     """How much each label counts in the classes' shares. An even split has the rest.
 
-    `says` are the weights of generalised least squares. They are heeded as far as they point to a
-    lopsided pool: among classes of like size, an intercept would only follow the noise. That
-    takes less proof where the pool `is_cored`, and so looks lopsided before any label.
+    `says` are the weights of generalised least squares. They are heeded as far as they show one
+    class filling the pool: among classes of like size, an intercept would only follow the noise.
+    A pool that `is_cored` looks that way before any label.
     """
-    total = max(float(says.sum()), 1e-6)
-    lopsided = float(np.square(np.bincount(classes, says) / total - 1 / (classes.max() + 1)).sum())
-    needed = _PROOF_IF_CORED if is_cored else _PROOF_NEEDED
-    spread = _SHARES_SPREAD * max(lopsided - needed / total, 0)
-    return says * spread / (1 + total * spread)
+    says = says / max(float(says.sum()), 1)
+    heed = np.interp(np.bincount(classes, says).max(), _LARGEST_SHARE, (0, _MOST_HEED))
+    return says if is_cored else np.float32(heed) * says
 
 
 def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:

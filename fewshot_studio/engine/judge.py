@@ -6,18 +6,24 @@ import numpy as np
 
 from fewshot_studio.engine import label_signal
 from fewshot_studio.engine.arrays import Floats, Ints, blocks, top_two
-from fewshot_studio.engine.confidence import calibrate
+from fewshot_studio.engine.confidence import Evidence, sample_size
 from fewshot_studio.engine.examples import Examples
 from fewshot_studio.engine.fit import Fit
+from fewshot_studio.engine.mixture import second_opinion
 from fewshot_studio.engine.novelty import Novelty
 from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.engine.space import Space
 from fewshot_studio.engine.study import Placed
 
 FEWEST_TO_MEASURE = 6
 """Confidence is unmeasured with fewer examples than this that others of their class can check."""
 
 _SCORES_AT_ONCE = 80_000
-_MOST_PAIRS = 3_000_000
+
+
+def pool_sample_size(classes: int) -> int:
+    """How many unlabelled images a judge should learn from, where there are that many."""
+    return max(min(80 * classes, 10_000, 16_000_000 // max(classes, 1)), 1000)
 
 
 class Judge:
@@ -36,7 +42,7 @@ class Judge:
         biased: Ints,
         blind: Ints,
         refused: Placed,
-        is_cored: bool,
+        space: Space,
     ) -> None:
         self.examples = examples
         self.held = held = np.setdiff1d(np.flatnonzero(examples.is_checkable), biased)
@@ -44,21 +50,27 @@ class Judge:
         self.measured = len(held) >= FEWEST_TO_MEASURE and bool(np.ptp(examples.classes))
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
-        sample = pool.joined(share)
-        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, is_cored)
+        sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
+        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, space.is_cored)
+        self.opinion = second_opinion(
+            seen.whole[plain], examples.classes, pool.whole[plain], fit.scores(sample)
+        )
+        """Takes the plain features to what is added to the regression's scores."""
+        self._plain, sample = plain, sample[: sample_size(fit.count)]
+        firm = held[examples.is_firm[held]]
+        self.novelty = Novelty(fit, firm, sample, refused.joined(share))
+        columns = np.column_stack([fit.scores.weights, self.novelty.weights])
+        self.whole_weights: Floats = (1 - share) ** 0.5 * columns[: seen.whole.shape[1]]
+        """(width, classes + 2): for the regression's scores, then for novelty."""
+        self.detail_weights: Floats = share**0.5 * columns[seen.whole.shape[1] :]
+
         # A class's only example is always missed when left out, as classes not yet met will be.
         tested = np.setdiff1d(np.arange(len(examples)), biased) if self.measured else held
-        self.calibration = calibrate(
-            fit, tested, blind, sample[: _MOST_PAIRS // len(examples)], signal.absent
-        )
-        firm = held[examples.is_firm[held]]
-        self._novelty = Novelty(fit, firm, sample, refused.joined(share))
-
-        columns = np.column_stack([fit.scores.weights, self._novelty.weights])
-        split = seen.whole.shape[1]
-        self.whole_weights: Floats = (1 - share) ** 0.5 * columns[:split]
-        """(width, classes + 2): for the scores, then for novelty."""
-        self.detail_weights: Floats = share**0.5 * columns[split:]
+        tested = tested[np.argsort(~np.isin(tested, blind), kind="stable")]
+        if len(pool) < 10:
+            pool, sample = seen, fit.examples
+        self.evidence = Evidence.of(fit, tested, sample)
+        self.calibration = self.evidence.calibrate(self.scores(pool[: len(sample)]), signal.absent)
 
     @staticmethod
     def first_detail_share(placed: Placed) -> float:
@@ -70,19 +82,12 @@ class Judge:
         held = self.held[:500]
         return float(np.mean(self.fit.held_out(held).argmax(axis=1) == self.fit.classes[held]))
 
-    def score_for(self, number: int, placed: Placed) -> Floats:
-        """(images,): one class's scores."""
-        scores = placed.whole @ self.whole_weights[:, number] + self.fit.scores.bias[number]
-        return (
-            scores + placed.detail @ self.detail_weights[:, number] if self.detail_share else scores
-        )
-
     def scores(self, placed: Placed) -> Floats:
         """(images, classes)."""
-        return self._products(placed)[:, :-2]
+        return self._weigh(placed)[0]
 
     def probabilities(self, placed: Placed) -> Floats:
-        return self.calibration(self.scores(placed))
+        return self.calibration(*self._weigh(placed)[:2])
 
     def outlook(
         self,
@@ -97,22 +102,22 @@ class Judge:
         best = np.empty(count, np.int64)
         confidence, novelty, margin, entropy, lead = np.empty((5, count), np.float32)
         for part in blocks(count, max(_SCORES_AT_ONCE // max(self.fit.count, 20), 512)):
-            products = self._products(seen := placed(part))
-            scores = products[:, :-2]
-            _, first, second = top_two(scores)
-            lead[part] = first - second
-            novelty[part] = self._novelty(first, products[:, -2:], seen.remoteness)
-            chances = instead(part) if instead else self.calibration(scores)
+            scores, novelty[part], lead[part] = self._weigh(placed(part))
+            chances = instead(part) if instead else self.calibration(scores, novelty[part])
             best[part], confidence[part], second = top_two(chances)
             margin[part] = confidence[part] - second
             entropy[part] = np.abs((chances * np.log2(chances + 1e-30)).sum(axis=1))
         figures = confidence, novelty, margin, entropy
         return Outlook(np.ones(count, bool), best, *figures, self.measured), lead
 
-    def _products(self, placed: Placed) -> Floats:
+    def _weigh(self, placed: Placed) -> tuple[Floats, Floats, Floats]:
+        """The images' scores, their novelty, and their leads."""
         # Each class is left contiguous in memory, which makes maxima over classes fast.
         products = self.whole_weights.T @ placed.whole.T
         if self.detail_share:
             products += self.detail_weights.T @ placed.detail.T
-        products[:-2] += self.fit.scores.bias[:, None]
-        return products.T
+        scores = products[:-2].T + self.fit.scores.bias
+        # The second opinion is sure even where no label lies, so it must not quiet these two.
+        _, first, second = top_two(scores)
+        novelty = self.novelty(first, products[-2:].T, placed.remoteness)
+        return scores + self.opinion(placed.whole[self._plain]), novelty, first - second

@@ -15,9 +15,8 @@ from fewshot_studio.engine.study import Placed
 
 _DETAIL_SHARES = np.array([0, 0.25, 0.5, 0.75])
 
-# How much of a label the features explain, and how likely that is before any label is seen.
-_STRENGTHS = np.array([0, 0.3, 0.6, 0.85, 0.95])
-_STRENGTH_PRIOR = np.array([0.3, 0.07, 0.21, 0.21, 0.21])
+# How much of a label the features explain. Each is as likely before any label is seen.
+_STRENGTHS = np.array([0, 0.6, 0.85, 0.95])
 _MOST_ASKED = 240
 
 
@@ -39,7 +38,7 @@ def weigh(examples: Placed, classes: Ints) -> Signal:
     targets = np.eye(len(names))[numbers] - 1 / len(names)
     whole, detail = (each[asked] @ each[asked].T for each in (examples.whole, examples.detail))
     fits = np.array([_likelihoods((1 - each) * whole + each * detail, targets) for each in shares])
-    belief = np.exp(fits - fits.max()) * _STRENGTH_PRIOR
+    belief = np.exp(fits - fits.max())
     belief /= belief.sum()
     return Signal(round(float(belief.sum(axis=1) @ shares), 1), float(belief[:, 0].sum()))
 

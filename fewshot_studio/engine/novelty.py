@@ -1,5 +1,7 @@
 """Says how unlike every class an image is."""
 
+from typing import Any
+
 import numpy as np
 
 from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
@@ -53,11 +55,14 @@ class Novelty:
 
     def __call__(self, score: Floats, products: Floats, remoteness: Floats) -> Floats:
         """From 0 to 1, given images' best scores and their products (m, 2) with `weights`."""
-        shortfall = self._bar - self._familiarity(score, products[:, 0])
-        shortfall += 2 * np.maximum(products[:, 1] - 0.1, 0)
+        return 0.5 + 0.5 * np.tanh(self.shortfall(score, products, remoteness))
+
+    def shortfall(self, score: Any, products: Any, remoteness: Any) -> Any:
+        """Above 0 for a novel image. It takes tensors as well as arrays, for the sake of export."""
+        found = self._bar - self._familiarity(score, products[:, 0])
+        found = found + 2 * (products[:, 1] - 0.1).clip(min=0)
         # Features keep only directions, so they miss how far from the pool a stray image lies.
-        shortfall += 10 * remoteness * np.maximum(_SURE_SCORE - score, 0)
-        return (0.5 + 0.5 * np.tanh(2.5 * shortfall)).astype(np.float32, copy=False)
+        return 2.5 * (found + 10 * remoteness * (_SURE_SCORE - score).clip(min=0))
 
     def _familiarity(self, score: Floats, near: Floats) -> Floats:
-        return ((score - 1 / self._classes + near) / 2).astype(np.float32, copy=False)
+        return (score - 1 / self._classes + near) / 2

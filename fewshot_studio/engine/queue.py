@@ -9,21 +9,19 @@ SHORTLIST = 1200
 MOST_KNOWN = 4000
 """Cover is measured against a sample of the labels, if there are more than this."""
 
-_RARITY, _MANY_CLASSES = 0.5, 50
-_MOST_FOCUS = 10
+_RARITY = 0.3
+_FOCUS, _MOST_FOCUS = 1.5, 15
 
 
 def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floats:
     """How much each image stands to gain from more labels: most in doubtful and small classes.
 
     `lead` is how far its `best` class is ahead. Covering the pool matters most at first, and doubt
-    takes over as the classes fill with `examples`. Small classes count for more among many.
+    takes over as the classes fill with `examples`.
     """
     sizes = np.bincount(best, counts_for).astype(np.float32)
-    classes = max(int(np.count_nonzero(sizes)), 1)
-    focus = min(examples / classes, _MOST_FOCUS)
-    rarity = (sizes + 1) ** -(_RARITY * min(classes / _MANY_CLASSES, 1))
-    return np.exp(-focus * np.minimum(lead, 2)) * rarity[best]
+    focus = min(_FOCUS * examples / max(int(np.count_nonzero(sizes)), 1), _MOST_FOCUS)
+    return np.exp(-focus * np.minimum(lead, 2)) * ((sizes + 1) ** -_RARITY)[best]
 
 
 def shortlist(

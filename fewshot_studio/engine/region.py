@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.engine.arrays import Floats, Ints, unit
-from fewshot_studio.engine.details import oddest
+from fewshot_studio.engine.details import oddness
 from fewshot_studio.engine.engine import Engine
 
-_LEAST_SAY = 0.4
+_LEAST_SAY = 0.25
+_MOST_SHOWN = 4
 
 
 def deciding_patches(engine: Engine, row: int, patches: NDArray[Any]) -> tuple[Ints, Floats] | None:
@@ -29,9 +30,10 @@ def deciding_patches(engine: Engine, row: int, patches: NDArray[Any]) -> tuple[I
     lead = scores[best] - scores[rival]
     if lead <= 0 or seen.detail[0] @ towards < _LEAST_SAY * lead:
         return None
-    [chosen] = oddest(patches[None], study.bank)
     # A patch says as much as is lost without it.
-    each = unit(patches[chosen].astype(np.float32))
-    without = (each.sum(axis=0) - each) / (len(each) - 1)
+    [shares] = oddness(patches[None], study.bank)
+    chosen = np.argsort(-shares)[:_MOST_SHOWN]
+    weighted = shares[:, None] * unit(patches.astype(np.float32))
+    without = (weighted.sum(axis=0) - weighted[chosen]) / (1.001 - shares[chosen, None])
     says = (seen.detail - study.detail.place(without)[0]) @ towards
     return (chosen[says > 0], says[says > 0] / says.max()) if says.max() > 0 else None

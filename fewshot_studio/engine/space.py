@@ -7,6 +7,7 @@
 3. Each image is drawn towards its nearest anchors, which were drawn towards theirs.
 4. The result is mapped so that dot products approximate an exponential kernel (the Nyström
    method). A linear classifier can then follow a class that has several looks.
+5. A few plain features follow: the image's leading components after step 2, made small.
 
 Any embedding, in the sample or not, is placed by itself, in the same few steps.
 """
@@ -36,6 +37,7 @@ PULL = 0.6
 """The neighbours' share of the result."""
 SHARPNESS = 1.5
 """The kernel is exp(SHARPNESS * (cosine - 1))."""
+PLAIN_SCALE = 0.3
 
 _STEPS = 4
 _SLACK = 0.1
@@ -44,7 +46,7 @@ _LOOK_ALIKES = 3
 _SHRINKAGE = 0.45
 _WIDEST = 512
 _LINEAR_WIDTH = 192
-_WIDTH = 320
+_WIDTH, _PLAIN_WIDTH = 288, 64
 _LANDMARKS = 1024
 _DAMPING_SAMPLE = 3000
 
@@ -75,15 +77,20 @@ class Space:
     landmarks: Floats
     """(m, l): the points at which the kernel is taken."""
     mixing: Floats
-    """(m, width)."""
+    """(m, width less `plain`)."""
+    plain: int
+    """How many of the features, at their end, are plain."""
     centre: Floats
     links: int
     slack: float
     """An image whose links weigh as little as this is drawn in only half as far."""
 
     @classmethod
-    def learn(cls, sample: Floats, links: int, width: int = _WIDTH) -> "Space":
-        """From `sample` (n, d), of which any first part stands for the whole."""
+    def learn(cls, sample: Floats, links: int, width: int | None = None) -> "Space":
+        """From `sample` (n, d), of which any first part stands for the whole.
+
+        With a `width`, there are at most so many features, and none is plain.
+        """
         leader = stack_leaders(sample, reach_of(sample))
         is_anchor = leader == np.arange(len(sample))
         links = min(links, links_for(int(is_anchor.sum()), 1))
@@ -110,17 +117,19 @@ class Space:
         space = cls(
             mean, float(far), nearness, bool(nearness > usual), basis, damping,
             np.flatnonzero(is_anchor), anchors, smoothed, bars,
-            landmarks=unset, mixing=unset, centre=unset, links=links, slack=slack,
+            landmarks=unset, mixing=unset, plain=0 if width else min(points.shape[1], _PLAIN_WIDTH),
+            centre=unset, links=links, slack=slack,
         )  # fmt: skip
 
         chosen = np.argsort(~is_anchor, kind="stable")[: max(min(len(anchors), 4000), _LANDMARKS)]
-        drawn = space._drawn_in(sample[chosen])[0]
+        drawn, plain, _ = space._drawn_in(sample[chosen])
         landmarks = drawn[_spread_out(drawn)]
         values, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
-        kept = np.flatnonzero(values > 1e-3)[::-1][:width]
+        kept = np.flatnonzero(values > 1e-3)[::-1][: width or _WIDTH]
         mixing = (axes[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         counts = np.minimum(np.bincount(leader, minlength=len(sample)), _LOOK_ALIKES)[chosen]
-        centre = (counts / counts.sum()).astype(np.float32) @ _kernel(drawn, landmarks) @ mixing
+        shares = (counts / counts.sum()).astype(np.float32)
+        centre = np.append(shares @ _kernel(drawn, landmarks) @ mixing, shares @ plain)
         return replace(space, landmarks=landmarks, mixing=mixing, centre=centre)
 
     @property
@@ -132,15 +141,17 @@ class Space:
         features = np.empty((len(vectors), self.width), np.float32)
         repeats = np.empty(len(vectors), np.int64)
         for part in blocks(len(vectors), 1024):
-            points, repeats[part] = self._drawn_in(vectors[part])
-            features[part] = _kernel(points, self.landmarks) @ self.mixing - self.centre
+            drawn, plain, repeats[part] = self._drawn_in(vectors[part])
+            mapped = _kernel(drawn, self.landmarks) @ self.mixing
+            features[part] = np.hstack([mapped, plain]) - self.centre
         return features, repeats
 
-    def _drawn_in(self, vectors: Floats) -> tuple[Floats, Ints]:
+    def _drawn_in(self, vectors: Floats) -> tuple[Floats, Floats, Ints]:
         inside = _directions(vectors, self.mean, self.nearness) @ self.basis
         points = unit(inside @ self.damping)
         found, likeness = nearest(points, self.anchors, self.links + 1)
         repeats = np.where(likeness[:, 0] >= self.repeat_bars[found[:, 0]], found[:, 0], -1)
+        plain = PLAIN_SCALE * points[:, : self.plain]
         if self.links:
             # An anchor finds itself, which must count no more than its nearest neighbour.
             weights = _link_weights(np.minimum(likeness, likeness[:, 1:2]))
@@ -148,7 +159,8 @@ class Space:
             around /= weights.sum(axis=1, keepdims=True) + self.slack
             points = unit((1 - PULL) * points + PULL * around)
         # What lies outside the sample's directions makes an image less like everything in it.
-        return points * np.linalg.norm(inside, axis=1, keepdims=True), repeats
+        within = np.linalg.norm(inside, axis=1, keepdims=True)
+        return points * within, plain * within, repeats
 
 
 def links_for(images: int, classes: int) -> int:

@@ -65,21 +65,26 @@ def _plain(method: Method, vectors: Tensor) -> Tensor:
 def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
     study, judge = engine.study, engine.judge
     assert judge
-    scores = _placed(study.whole, vectors) @ tensor(judge.whole_weights[:, :-2])
+    whole = _placed(study.whole, vectors)
+    products = whole @ tensor(judge.whole_weights)
     if judge.detail_share:
         assert study.detail and study.bank is not None and patches is not None
         detail = _placed(study.detail, _detail_vectors(patches, tensor(study.bank)))
-        scores = scores + detail @ tensor(judge.detail_weights[:, :-2])
-    sharpness, guessing = judge.calibration.sharpness, judge.calibration.guessing
-    chances = (sharpness * (scores + tensor(judge.fit.scores.bias))).softmax(1)
-    return (1 - guessing) * chances + guessing / judge.fit.count
+        products = products + detail @ tensor(judge.detail_weights)
+    scores, count = products[:, :-2] + tensor(judge.fit.scores.bias), judge.fit.count
+    far = (vectors - tensor(study.whole.mean)).square().sum(1).sqrt() / (study.whole.radius or 1)
+    shortfall = judge.novelty.shortfall(scores.amax(1), products[:, -2:], (far - 1).clip(0, 1))
+    heeded = (1 - judge.calibration.guessing) * (1 - shortfall.tanh().relu()[:, None])
+    scores = scores + tensor(judge.opinion.bias)
+    if plain := study.whole.plain:
+        scores = scores + whole[:, -plain:] @ tensor(judge.opinion.weights)
+    return heeded * (judge.calibration.sharpness * scores).softmax(1) + (1 - heeded) / count
 
 
 def _detail_vectors(patches: Tensor, bank: Tensor) -> Tensor:
     patches = normalize(patches, dim=2)
-    commonness = (patches @ bank.T).topk(min(details.RANK, len(bank))).values[:, :, -1]
-    oddest = (-commonness).topk(details.ODDEST).indices
-    return patches.gather(1, oddest[:, :, None].expand(-1, -1, patches.shape[2])).mean(1)
+    commonness = (patches @ bank.T).topk(min(details.RANK, len(bank))).values[:, :, -1:]
+    return ((-details.KEENNESS * commonness).softmax(1) * patches).sum(1)
 
 
 def _placed(learnt: Space, vectors: Tensor) -> Tensor:
@@ -89,12 +94,16 @@ def _placed(learnt: Space, vectors: Tensor) -> Tensor:
     shortfall = (learnt.nearness**2 - centred.square().sum(1, keepdim=True)).relu()
     inside = normalize(torch.cat([centred, shortfall.sqrt()], 1)) @ tensor(learnt.basis)
     points = normalize(inside @ tensor(learnt.damping))
+    plain = space.PLAIN_SCALE * points[:, : learnt.plain]
     if learnt.links:
         likeness, found = (points @ tensor(learnt.anchors).T).topk(learnt.links + 1)
         weights = likeness.minimum(likeness[:, 1:2]).relu() ** 3 + 1e-6
         around = (weights[:, :, None] * tensor(learnt.smoothed)[found]).sum(1)
         around = around / (weights.sum(1, keepdim=True) + learnt.slack)
         points = normalize((1 - space.PULL) * points + space.PULL * around)
-    points = points * inside.square().sum(1, keepdim=True).sqrt()
-    kernel = (space.SHARPNESS * (points @ tensor(learnt.landmarks).T - 1)).exp()
-    return kernel @ tensor(learnt.mixing) - tensor(learnt.centre)
+    within = inside.square().sum(1, keepdim=True).sqrt()
+    kernel = (space.SHARPNESS * ((within * points) @ tensor(learnt.landmarks).T - 1)).exp()
+    mapped = kernel @ tensor(learnt.mixing)
+    return (torch.cat([mapped, within * plain], 1) if learnt.plain else mapped) - tensor(
+        learnt.centre
+    )
