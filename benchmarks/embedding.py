@@ -68,7 +68,7 @@ def speed(encoder: str, chosen: list[str], rounds: int, count: int, small_only: 
     repository = encoders.ENCODERS[encoder].repository
     ways = {name: PEERS[name](repository) for name in chosen} | {"ours": ours(encoder)}
     runtime = encoders.load_encoder(encoder).runtime
-    sets = {"Small photos": list(image_sets.labelled("flowers"))[::3][:count]}
+    sets = {"Small photos": list(image_sets.labelled("flowers"))[:: max(800 // count, 1)][:count]}
     if not small_only:
         sets["12 megapixels"] = large_photos(count // 3)
     for title, paths in sets.items():
@@ -88,6 +88,8 @@ def speed(encoder: str, chosen: list[str], rounds: int, count: int, small_only: 
                 f"  {name:14}{rate:6.1f} images/s, {ratios[0]:.2f} x {chosen[0]}; "
                 f"by processor time {by_processor:.1f}/s, {ratios[1]:.2f} x"
             )
+    if "on CPU" not in runtime:
+        return
     limit = peers.matrix_limit(torch.bfloat16 if "bfloat16" in runtime else torch.float32)
     print(f"Matrix limit: {limit / 1e9:.0f} GFLOP/s, {limit / peers.operations(repository):.1f}/s")
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from fewshot_studio.encoders.device import best_device
 from fewshot_studio.encoders.openvino_runtime import import_openvino
 from fewshot_studio.encoders.quiet import quiet_transformers
 
@@ -41,8 +42,10 @@ def with_processor(repository: str, run: Callable[[torch.Tensor], np.ndarray]) -
 
 
 def transformers(repository: str) -> Embed:
-    model = Pooled(repository)
-    return with_processor(repository, torch.inference_mode()(lambda x: model(x).numpy()))
+    """On the device that the studio uses."""
+    model = Pooled(repository).to(device := best_device())
+    run = torch.inference_mode()(lambda x: model(x.to(device)).cpu().numpy())
+    return with_processor(repository, run)
 
 
 def onnx_runtime(repository: str) -> Embed:
