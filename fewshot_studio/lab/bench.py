@@ -14,6 +14,7 @@ from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training.episodes import Episode
+from fewshot_studio.training.evaluation import fit
 
 if TYPE_CHECKING:
     from fewshot_studio.methods.learned import LearnedMethod
@@ -85,13 +86,6 @@ class Bench:
         if told.losses is not None and told.latent_path is None:
             return sketches.blends(learned.step_proba, pool, episode, explained, told)
         return None
-
-
-def fit(method: Method, pool: Pool, episode: Episode) -> Method:
-    if method.reads_unlabelled:
-        examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
-        return method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
-    return method.fit_pool(pool, episode.support, episode.classes)
 
 
 def disagreements(answers: Iterable[Answer]) -> Ints:

@@ -12,6 +12,7 @@ from fewshot_studio.lab.charts import Chart, Lines, figure
 from fewshot_studio.lab.families import HEADLINE
 from fewshot_studio.lab.study import Study
 from fewshot_studio.methods import METHODS
+from fewshot_studio.staging import staged
 from fewshot_studio.wording import duration
 
 _OPENING = '<!DOCTYPE html><html lang="en"><meta name="generator" content="Few-Shot Studio">'
@@ -31,7 +32,8 @@ def check_target(file: Path) -> None:
 
 def write_report(study: Study, file: Path) -> None:
     check_target(file)
-    file.write_bytes(page(study).encode("utf-8", "replace"))
+    with staged(file) as partial:
+        partial.write_bytes(page(study).encode("utf-8", "replace"))
 
 
 def page(study: Study) -> str:

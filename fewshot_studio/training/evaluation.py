@@ -48,6 +48,14 @@ def draw_episodes(
     return (draw_episode(large_enough, shape, rng) for _ in range(count))
 
 
+def fit(method: Method, pool: Pool, episode: Episode) -> Method:
+    """To the episode's examples, and its unlabelled images if the method reads such."""
+    if method.reads_unlabelled:
+        examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
+        return method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
+    return method.fit_pool(pool, episode.support, episode.classes)
+
+
 def evaluate(
     method: Method,
     pool: Pool,
@@ -59,12 +67,7 @@ def evaluate(
     accuracies = []
     for done, episode in enumerate(episodes):
         progress(Progress(f"Evaluating {method.name}", done, len(episodes)))
-        if len(episode.unlabelled) and method.reads_unlabelled:
-            examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
-            method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
-        else:
-            method.fit_pool(pool, episode.support, episode.classes)
-        predicted = method.predict_pool(pool, episode.query).argmax(axis=1)
+        predicted = fit(method, pool, episode).predict_pool(pool, episode.query).argmax(axis=1)
         accuracies.append(np.mean(predicted == episode.truth))
     spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
     return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
