@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks import omniglot
 from benchmarks.method_tasks import Distracted, with_clutter
 from benchmarks.photo_vectors import photo_vectors
+from fewshot_studio.encoders.device import best_device
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS
@@ -39,14 +41,7 @@ END_TO_END = (
         start_from=file_of(SHIPPED, "prototypical"),
     ),
     _by_descent("maml", 5000),
-    _by_descent(
-        "fomaml",
-        500,
-        inner_steps=3,
-        start_from=file_of(SHIPPED, "maml"),
-        conv4_rate=5e-4,
-        validations=1,
-    ),
+    _by_descent("fomaml", 7000, validations=14, validation_episodes=30),
     _by_descent("caml", 4000),
 )
 ON_A_FROZEN_CONV4 = (
@@ -79,7 +74,7 @@ PHOTOS = {
         _on_photos("gnn", 300, shape=Shape((2, 10), (1, 5), 3, (0, 4)), tasks=2),
         _on_photos("black-box", 1200, tasks=4),
         _on_photos("maml", 500, tasks=2, pace=0.5),
-        _on_photos("fomaml", 200, tasks=2, pace=0.5),
+        _on_photos("fomaml", 400, tasks=2, pace=0.5),
         _on_photos("caml", 600, tasks=2, pace=0.5),
         _on_photos("leo", 700, tasks=3),
     )
@@ -144,6 +139,7 @@ def halve(file: Path) -> None:
 def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:
     encoder = result.file.parent.name
     tasks = "1 episode" if plan.tasks == 1 else f"{plan.tasks} episodes"
+    with_gpu = f", with one {torch.cuda.get_device_name()}" if best_device() == "cuda" else ""
     card = f"""# `{plan.method}` for `{encoder}`
 
 - **Data:** {data}.
@@ -151,7 +147,7 @@ def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_o
 - **Command:** `python -m benchmarks.pretrain {encoder} {plan.method}`
 - **Seed:** {plan.seed}.
 - **Training:** {plan.steps:,} steps of {tasks}, {describe(plan.shape)}.
-- **Time:** {result.seconds:.0f} s on one busy AMD EPYC core with AVX2, in float32.
+- **Time:** {result.seconds:.0f} s of one processor core{with_gpu}.
 - **Validation:** {plan.validation_episodes} episodes on {held_out}, \
 {describe(plan.validation_shape or plan.shape)}. {result.before:.1%} before training and \
 {result.after:.1%} with these weights, the best of {plan.validations} checks \

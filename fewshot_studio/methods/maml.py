@@ -158,7 +158,16 @@ class Maml(Learner[Adapted]):
 
 
 class FirstOrderMaml(Maml):
-    """MAML whose meta-gradient treats the inner gradients as constants."""
+    """MAML whose meta-gradient treats the inner gradients as constants.
+
+    Its head always starts at zero (Kao, Chiu and Chen 2022). An inner step can overshoot on the
+    head, and then the first-order gradient drives the head's start the wrong way.
+    """
 
     name = "fomaml"
     second_order = False
+
+    def __init__(self, source: int | Kind) -> None:
+        super().__init__(source)
+        for start in (self.head, self.bias):
+            start.requires_grad_(False).zero_()

@@ -246,7 +246,7 @@ def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, A
             rate = _SCALE_RATE
         elif parameter in in_conv4:
             is_trained = plan.start_from and name.startswith("conv4.")
-            rate = plan.conv4_rate or _MOST_RATE / (10 if is_trained else 1)
+            rate = _MOST_RATE / (10 if is_trained else 1)
         elif parameter in in_features:
             rate = pace * min(_MOST_RATE, 0.04 / learner.width)
         elif parameter.ndim > 1:

@@ -17,8 +17,6 @@ class MetaPlan:
     """How many episodes each step computes together."""
     pace: float = 1.0
     """A factor on the learning rates of the method's own weights."""
-    conv4_rate: float | None = None
-    """The peak rate for Conv-4's weights. By default it is lower after `start_from`."""
     inner_steps: int | None = None
     """For the gradient methods: how many to take in training, if not as many as in use."""
     start_from: Path | None = None
