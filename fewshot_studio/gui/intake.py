@@ -49,8 +49,8 @@ class Intake(QObject):
     def add(self, wanted: scans.Wanted, origin: Origin = Origin.PERSON) -> None:
         with self._session.editing() as project:
             scans.enqueue(project.store, wanted, origin)
-        self._halted = False
         self._read_files(tasks.scan, "Adding images")
+        self.resume()  # The embedding worker starts up while the first files are read.
 
     def add_sample(self) -> None:
         self._read_files(tasks.add_sample, "Writing the sample")

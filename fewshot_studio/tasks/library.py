@@ -10,13 +10,15 @@ from fewshot_studio.project import AddReport, EmbedReport, Project
 from fewshot_studio.project.library import sample, scans
 from fewshot_studio.store import backups
 
+_SECONDS_OF_HEAD_START = 12
+
 
 def open_project(path: Path) -> Project:
     return Project.open(path, keep_backups=False)
 
 
 def scan(project: Project, progress: OnProgress) -> dict[str, int]:
-    return _counts(scans.run_queued(project.store, progress))
+    return _counts(scans.run_queued(project.store, progress, _SECONDS_OF_HEAD_START))
 
 
 def rescan(project: Project, progress: OnProgress) -> dict[str, int]:

@@ -70,6 +70,23 @@ def test_a_person_who_adds_images_with_a_class_overrules_all_before(project, exa
     assert [project.labels()[path] for path in examples.glob("red/*")] == ["blue"] * 3
 
 
+def test_a_large_drop_reads_on_once_its_sample_is_embedded(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(scans, "_SAMPLE", 4)
+    monkeypatch.setattr(scans, "_ENOUGH", 4)
+    for n in range(20):
+        write_image(tmp_path / f"in/{n:02}.png", seed=n, size=(4, 4))
+    done = []
+
+    def embed_late(progress):
+        done.append(progress.done)
+        if len(done) == 3:
+            project.embedder.embed(ignore_progress)
+
+    scans.enqueue(project.store, [(tmp_path / "in", None)])
+    scans.run_queued(project.store, embed_late, patience=60)
+    assert done[:4] == [4, 4, 4, 20]
+
+
 def test_a_large_drop_starts_with_a_sample_of_all_its_folders(project, tmp_path, monkeypatch):
     monkeypatch.setattr(scans, "_SAMPLE", 8)
     paths = [

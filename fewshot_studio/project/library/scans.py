@@ -37,7 +37,7 @@ Wanted = Sequence[tuple[Path, str | None]]
 SPREAD_SAMPLE = "spread sample"
 """The setting that holds the range of ids of the last large drop's sample."""
 
-_SAMPLE = 400
+_SAMPLE, _ENOUGH = 400, 100
 _BATCH = 64
 _SECONDS_A_WRITE = 0.15
 
@@ -148,14 +148,17 @@ def clear_queue(store: Store) -> None:
         _dequeue(store, scan_id)
 
 
-def run_queued(store: Store, progress: OnProgress) -> AddReport:
-    """Run scans until none is queued. Examples overtake a scan that is under way."""
+def run_queued(store: Store, progress: OnProgress, patience: float = 0) -> AddReport:
+    """Run scans until none is queued. Examples overtake a scan that is under way.
+
+    A large drop waits up to `patience` seconds for another process to embed some of its sample.
+    """
     report = AddReport()
     running: dict[int, tuple[Scan, Iterator[Progress]]] = {}
     while ids := queued(store):
         for scan_id in set(ids).difference(running):
             scan = _load(store, scan_id)
-            running[scan_id] = scan, _advance(store, scan, report)
+            running[scan_id] = scan, _advance(store, scan, report, patience)
         scan_id = min(ids, key=lambda each: not running[each][0].makes_examples)
         if step := next(running[scan_id][1], None):
             progress(step)
@@ -178,7 +181,9 @@ def _dequeue(store: Store, step: int) -> None:
             store.history.drop_if_empty(step)
 
 
-def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
+def _advance(
+    store: Store, scan: Scan, report: AddReport, patience: float = 0
+) -> Iterator[Progress]:
     groups = yield from listing(store, scan.items, report, only_new=not scan.restore)
     if only := scan.only:
         groups = [replace(g, sources=[s for s in g.sources if only(s.path)]) for g in groups]
@@ -204,10 +209,20 @@ def _advance(store: Store, scan: Scan, report: AddReport) -> Iterator[Progress]:
             yield Progress("Adding images", done, total)
         if group.root and scan.restore:
             store.files.roots.ensure(group.root, whole=True)  # Even if it held nothing new.
+        if sample and group is sample[-1]:
+            deadline = time.monotonic() + patience
+            while time.monotonic() < deadline and _embedded_from(store, first) < _ENOUGH:
+                time.sleep(0.1)  # Reading on would take half of a small machine.
+                yield Progress("Adding images", done, total)
     yield from captures.reading(store)
     arrivals.note(store)
     if scan.step is not None and not scan.undoable:
         store.history.drop_if_empty(scan.step)
+
+
+def _embedded_from(store: Store, first: int) -> int:
+    contents, vectors = store.catalog.content_id[first:], store.vectors
+    return max((int(vectors.has(each, contents).sum()) for each in vectors.spaces()), default=0)
 
 
 def _split_off_sample(groups: list[Listed]) -> tuple[list[Listed], list[Listed]]:
