@@ -23,13 +23,13 @@ from fewshot_studio.labelling.audit import ACCEPTED, Flow, Terms, flow, start, t
 from fewshot_studio.labelling.decisions import Decision, Verb, apply, decide
 from fewshot_studio.store.audits import Kind
 
-SIZE, CLASSES, RISK = 300, 5, 0.05
+SIZE, RISK = 300, 0.05
 
 
 class Run:
     """A pool, a person who knows its classes, and an engine whose confidence is useless."""
 
-    terms = Terms()
+    terms, classes = Terms(), 5
 
     def __init__(self, folder: Path, seed: int) -> None:
         self.folder, self.random = folder, np.random.default_rng(seed)
@@ -51,8 +51,9 @@ class Run:
     def add_images(self, count: int) -> None:
         paths = [self.folder / f"{len(self.truth) + place}.jpg" for place in range(count)]
         self.project.add_embeddings(paths, np.ones((count, 2)))
-        truth = self.random.integers(CLASSES, size=count)
-        guessed = (truth + (self.random.random(count) < self.random.uniform(0.04, 0.09))) % CLASSES
+        truth = self.random.integers(self.classes, size=count)
+        is_wrong = self.random.random(count) < self.random.uniform(0.04, 0.09)
+        guessed = (truth + is_wrong) % self.classes
         self.truth = np.append(self.truth, truth.astype("U8"))
         self.guessed = np.append(self.guessed, guessed.astype("U8"))
         self.risks = np.append(self.risks, self.random.uniform(0, 0.02, count))
@@ -84,6 +85,9 @@ class Run:
 
     def likeness(self, image):
         return self.random.random(len(self.truth))
+
+    def directions(self, ids):
+        return np.zeros((len(ids), 1))
 
     def until_news(self, kind: Kind, images, audit: Flow):
         """The images to answer in one go. The bound is at its lowest just before an error."""
@@ -137,6 +141,17 @@ class RareClass(Run):
         self.guessed = self.truth.copy()
         unlabelled = np.flatnonzero(self.store.catalog.remaining)
         self.truth[self.random.choice(unlabelled, round(0.06 * SIZE), replace=False)] = "rare"
+
+
+class OneWay(Run):
+    """The hardest case for the counts: every error takes from one class and adds to the other."""
+
+    classes = 2
+
+    def set_up(self) -> None:
+        wrong = self.random.permutation(np.flatnonzero(self.store.catalog.remaining))
+        self.guessed = self.truth.copy()
+        self.guessed[wrong[self.truth[wrong] == "0"][: round(0.065 * SIZE)]] = "1"
 
 
 class Restarts(Run):
@@ -204,6 +219,7 @@ KINDS = {
     "Confidence is upside down": UpsideDown,
     "Errors hide in confirmed pages": HiddenInPages,
     "Errors are one unknown rare class": RareClass,
+    "Errors all confuse two classes one way": OneWay,
     "Restarts after errors": Restarts,
     "Edits on the way and afterwards": Edits,
     "Of the accepted images": OfTheAccepted,

@@ -4,6 +4,7 @@ import pytest
 from benchmarks import audit_trials
 from fewshot_studio.labelling.audit import evidence
 from fewshot_studio.labelling.audit.evidence import UNANSWERED, Evidence, Facts, draw
+from fewshot_studio.labelling.audit.planning import recalibrated
 from fewshot_studio.store.audits import Kind, Round
 
 
@@ -49,5 +50,16 @@ def test_images_that_could_not_be_drawn_all_count_as_wrong():
     "kind", [audit_trials.HiddenInPages, audit_trials.Restarts, audit_trials.Edits]
 )
 def test_a_run_that_tries_to_break_the_bound_ends_with_a_true_one(kind):
-    found = audit_trials.trials(kind, range(1))
+    found = audit_trials.trials(kind, range(1, 2))
     assert found["answers"] and not found["broken"] and found["inside"] == found["ranges"]
+
+
+def test_the_engines_risks_follow_its_record_and_sure_errors_raise_the_lowest():
+    risks, past = np.array([0.001, 0.4]), np.repeat([0.001, 0.4], 100)
+
+    def after(*wrong):
+        was_wrong = (np.arange(100) < np.array(wrong)[:, None]).ravel()
+        return recalibrated(risks, past, was_wrong, np.ones(200))
+
+    assert after(0, 10) == pytest.approx([0.001, 0.1], abs=0.03) and after(0, 10)[0] < 0.003
+    assert after(6, 40) == pytest.approx([0.05, 0.4], abs=0.03)

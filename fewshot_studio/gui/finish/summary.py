@@ -39,14 +39,14 @@ class Summary(QWidget):
         remaining = session.catalog.remaining
         novel = int((session.outlook.is_novel(slice(None)) & remaining).sum())
         if estimate and not estimate.measured:
-            self.accuracy.setText("Too few labels to tell how right")
+            self.accuracy.setText("Too few labels to judge")
             self.accuracy.setToolTip(tooltip("Give each class about three examples."))
         elif estimate:
             # The images that are left are the hardest, so their share alone would mislead.
             wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
-            self.accuracy.setText(f"About {percent(1 - wrong)} of the table looks right")
+            self.accuracy.setText(f"About {percent(1 - wrong)} look right")
             likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
-            words = f"An estimate, and no bound. Of the suggestions alone, likely {likely}."
+            words = f"An estimate for all images, and no bound. Suggestions alone: likely {likely}."
             self.accuracy.setToolTip(tooltip(words))
             odds = "very likely" if estimate.more_classes > 0.9 else "likely"
             self.more.setText(f"More classes are {odds} still to be found.")

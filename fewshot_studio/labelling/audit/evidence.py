@@ -143,10 +143,8 @@ class Evidence:
         """The most exposure that the table's wrong guesses, or its misses of a class, can have."""
         if missed is None:
             return account.room(account.errors, float(account.refuted.sum()))
-        known = np.flatnonzero(account.refuted)
-        known = known[self.facts.becomes[self.facts.answers[known]] == missed]
         errors = (each for each in account.errors if self._may_be(each, missed))
-        return account.room(errors, float(account.refuted[known].sum()))
+        return account.room(errors, self._refuted_misses(account, missed))
 
     def count(self, class_id: int) -> tuple[int, int, int]:
         """The class's images in the table, and the least and most that it can truly have.
@@ -160,10 +158,17 @@ class Evidence:
                 for each in account.errors
                 if self._may_be(each, class_id) or facts.becomes[each.guess] == class_id
             )
-            slacks.append(_most(ladder, account.room(errors, 0)))
+            room = account.room(errors, self._refuted_misses(account, class_id))
+            slacks.append(_most(ladder, room))
         count, unsure = (int(each[class_id + 1]) for each in self._sizes)
         others = len(self._ladders[0]) - unsure
         return count, count - min(unsure, *slacks), count + min(others, *slacks)
+
+    def _refuted_misses(self, account: Account, class_id: int) -> float:
+        """The exposure of other guesses for images that are now known to be of the class."""
+        known = np.flatnonzero(account.refuted)
+        is_one = ~self.facts.unsure[known] & (self.facts.table[known] == class_id)
+        return float(account.refuted[known[is_one]].sum())
 
     def _may_be(self, check: Check, class_id: int) -> bool:
         """Whether the checked image can be of the class, for all that its answer says now."""

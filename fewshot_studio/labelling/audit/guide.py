@@ -21,7 +21,9 @@ from fewshot_studio.store.audits import Kind, Round
 from fewshot_studio.store.database import Ints
 
 # The engine is consulted once a round. A round adds this share to the examples.
-_GROWTH = 0.12
+_GROWTH, _LARGEST_ROUND = 0.06, 300
+_REMEMBERED = 600  # So many of the latest answers correct the engine's confidence.
+_PAGED_FROM = 24  # Pages are made from at least so many of the images to correct.
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
@@ -117,11 +119,14 @@ def _direct_questions(
     """The images to teach with or to correct, unless it is time for checks."""
     plan, ranked = course.plan, course.ranked
     examples = np.count_nonzero(now.examples >= 0)
-    size, is_exploring = max(FEW, round(_GROWTH * examples)), _is_exploring(now)
+    size, is_exploring = (
+        min(max(FEW, round(_GROWTH * examples)), _LARGEST_ROUND),
+        _is_exploring(now),
+    )
     # Far from the end or in a large pool, what an answer teaches counts for more than the one
     # image that it corrects.
     is_large = len(ranked) > 20 * (examples + plan.looks)
-    if is_exploring or plan.cut > (2 if is_large else examples):
+    if is_exploring or plan.cut > (2 if is_large else 0.7 * examples):
         queue = adviser.queue(size if is_exploring else min(size, plan.cut))
         if len(queue := queue[now.askable[queue]]):
             return Kind.TEACH, queue
@@ -130,9 +135,31 @@ def _direct_questions(
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
-    if plan.cut > (2 if now.own_checks else 0):
-        return Kind.CORRECT, ranked[: min(plan.cut, size)]
+    if plan.cut > 2:
+        images = _unlike_errors(now, course, adviser, min(plan.cut, max(2 * size, _PAGED_FROM)))
+        return Kind.CORRECT, _fullest_pages(images, now.facts.table[images], size)
     return None
+
+
+def _unlike_errors(now: Situation, course: _Course, adviser: Adviser, count: int) -> Ints:
+    """The likeliest errors, less those that correcting a look-alike would put right anyway."""
+    images = course.ranked[: 4 * count]
+    images = images[now.askable[images]]
+    directions, risks = adviser.directions(images), course.risks[: len(images)] + 1e-9
+    chosen = []
+    for _ in range(min(count, len(images))):
+        chosen.append(place := int(risks.argmax()))
+        risks *= 1 - np.clip(directions @ directions[place], 0, 0.99) ** 6
+        risks[place] = -np.inf
+    return images[chosen]
+
+
+def _fullest_pages(images: Ints, guesses: Ints, count: int) -> Ints:
+    """Whole classes of `images` until there are `count`. Those that come early weigh more."""
+    worth = np.bincount(guesses + 1, np.arange(1, len(images) + 1) ** -0.5)[guesses + 1]
+    order = np.lexsort((guesses, -worth))
+    last = order[:count][-1]
+    return images[order[: np.flatnonzero(guesses[order] == guesses[last])[-1] + 1]][: 2 * count]
 
 
 def _best_course(now: Situation, chances: Reals) -> _Course | None:
@@ -170,9 +197,9 @@ def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
         is_known = (now.facts.answered_at[asked] >= each.time) | now.was_shown[asked]
         is_known &= (guesses >= 0) & catalog.present[asked]
         parts.append(np.stack([each.risks, now.examples[asked] != guesses])[:, is_known])
-    risks, was_wrong = np.concatenate(parts, axis=1)
+    risks, was_wrong = np.concatenate(parts, axis=1)[:, -_REMEMBERED:]
     age = np.arange(len(risks))[::-1]
-    return risks, was_wrong > 0, np.exp(-age / (20 + 0.4 * len(risks)))
+    return risks, was_wrong > 0, np.exp(-age / (20 + 0.3 * len(risks)))
 
 
 def _is_exploring(now: Situation) -> bool:

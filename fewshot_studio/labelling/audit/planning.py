@@ -13,8 +13,10 @@ _MOST_STAKE = 0.85
 # Errors fall about as this power of the number of labels.
 _LEARNING = 0.4
 # How far the engine's log odds are trusted: the spread of their shift, and of their slope.
-_SHIFT, _SLOPE = 1.0, 0.3
+_SHIFT, _SLOPE = 1.0, 0.4
 _PIVOT = -1.5
+# The usual share of its surest guesses that is wrong, and the spread of its logarithm.
+_FLOOR, _FLOOR_SPREAD = 0.002, 1.3
 
 
 @dataclass(frozen=True)
@@ -107,22 +109,25 @@ def cheapest(
 
 
 def recalibrated(risks: Reals, past: Reals, was_wrong: Bools, weights: Reals) -> Reals:
-    """The engine's `risks`, corrected by how its `past` ones turned out."""
-    design = np.stack([np.ones(len(past)), _log_odds(past) - _PIVOT], axis=1)
-    trusted, firmness = np.array([_PIVOT, 1.0]), np.diag([_SHIFT**-2, _SLOPE**-2])
-    line = trusted.copy()
-    for _ in range(30):
-        expected = _chance(design @ line)
-        slope = design.T @ (weights * (was_wrong - expected)) - firmness @ (line - trusted)
-        curve = (design.T * weights * expected * (1 - expected)) @ design + firmness
-        line += np.clip(np.linalg.solve(curve, slope), -0.5, 0.5)
-    return _chance(line[0] + line[1] * (_log_odds(risks) - _PIVOT))
+    """The engine's `risks`, corrected by how its `past` ones turned out.
+
+    Their log odds are shifted and steepened. They are never flattened: most past ones were chosen
+    for being high, and so turn out lower than they seemed. Errors that the engine is sure of raise
+    a floor under all of them instead.
+    """
+
+    def corrected(risks: Reals, shift: Any, slope: Any, floor: Any) -> Reals:
+        odds = _SHIFT * shift + (1 + _SLOPE * slope) * _log_odds(risks) + _PIVOT
+        least = _FLOOR * np.exp(_FLOOR_SPREAD * floor)
+        return least + (0.999 - least) / (1 + np.exp(-odds))
+
+    # The three corrections that are tried, in units of their spread.
+    tried = np.mgrid[-4:4:25j, 0:3:7j, -2:4:9j].reshape(3, -1).astype(np.float32)
+    expected = corrected(past.astype(np.float32), *tried[..., None])
+    fit = np.log(np.where(was_wrong, expected, 1 - expected)) @ weights - (tried**2).sum(axis=0) / 2
+    return corrected(risks, *np.average(tried, 1, np.exp(fit - fit.max())))
 
 
 def _log_odds(chances: Reals) -> Reals:
     kept = np.clip(chances, 1e-4, 0.99)
-    return np.log(kept / (1 - kept))
-
-
-def _chance(log_odds: Reals) -> Reals:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+    return np.log(kept / (1 - kept)) - _PIVOT

@@ -8,7 +8,6 @@ from fewshot_studio.labelling.adviser import Adviser, Source, unread
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.store import Catalog
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.database import Ints
 
@@ -29,7 +28,7 @@ class Guided:
             return _while_reading(assist, passed, waiting)
         flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
         if due := flow.due():
-            return _question(flow, *due, passed)
+            return _question(flow, assist, *due, passed)
         if terms.of != TABLE:  # It was begun elsewhere, and leaves part of the table open.
             flow.stop()
             return self.ask(source, passed)
@@ -50,7 +49,7 @@ def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     )
 
 
-def _question(flow: Flow, kind: Kind, images: Ints, passed: Ints) -> Question:
+def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Ints) -> Question:
     if kind is Kind.CHECK:
         return Question(
             images[:1],
@@ -71,11 +70,20 @@ def _question(flow: Flow, kind: Kind, images: Ints, passed: Ints) -> Question:
         )
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
     page = images[guesses == proposed][:_PAGE]
-    reason = "The studio is least sure of these." if len(page) > 1 else "The studio is not sure."
+    many = len(page) > 1
+    reason = "The studio is least sure of these." if many else "The studio is not sure."
     if kind is Kind.SEARCH:
         reason = "A rare class has turned up, and more of it may be hiding here."
-    proposals = np.full(len(page), proposed)
-    return Question(page, _prompt(catalog, proposed, len(page)), reason, proposals, audit=flow.id)
+    name, is_read = catalog.classes[proposed].name, assist.outlook_at(page[:1]).embedded[0]
+    alike = assist.witnesses(page[0], proposed) if is_read else page[:0]
+    return Question(
+        page,
+        f"Are these all “{name}”? Correct any that are not." if many else f"Is this “{name}”?",
+        reason,
+        np.full(len(page), proposed),
+        evidence=[(f"Your examples of “{name}”", alike)] * bool(len(alike)),
+        audit=flow.id,
+    )
 
 
 def _guesses(flow: Flow, images: Ints) -> Ints:
@@ -84,10 +92,3 @@ def _guesses(flow: Flow, images: Ints) -> Ints:
     for each in flow.now.own[-2:]:
         guesses[each.asked] = catalog.follow(each.guesses[each.drawn])
     return np.where(catalog.labelled, catalog.class_id, guesses)[images]
-
-
-def _prompt(catalog: Catalog, class_id: int, count: int) -> str:
-    name = catalog.classes[class_id].name
-    return (
-        f"Are these all “{name}”? Correct any that are not." if count > 1 else f"Is this “{name}”?"
-    )

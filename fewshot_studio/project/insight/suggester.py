@@ -125,6 +125,11 @@ class Suggester:
             likeness[self.ids] = engine.likeness(row)
         return likeness
 
+    def directions(self, ids: Ints) -> Floats:
+        """A row an image, of zeros if it is not embedded. Look-alikes have products near 1."""
+        engine, rows = self.sync(), self.studied.rows_of(ids)
+        return engine.directions(np.maximum(rows, 0)) * (rows >= 0)[:, None]
+
     def text_likeness(self, text: str, progress: OnProgress) -> Floats:
         """By image id: the cosine to a description, or minus infinity."""
         self.sync(progress)
