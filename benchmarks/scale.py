@@ -21,6 +21,7 @@ import psutil
 
 from benchmarks import image_sets
 from fewshot_studio import Project
+from fewshot_studio.engine.engine import CONSIDERED
 from fewshot_studio.locations import cache_folder
 
 CLASSES, LOOKS, WIDTH, PAGE, KEYS = 20, 5, 384, 60, 100
@@ -144,20 +145,27 @@ def in_the_window(file: Path) -> Figures:
         return 1000 * (time.perf_counter() - since)
 
     answered: list[float] = []
+
+    def note_answer() -> None:
+        """In a large project, a whole answer that follows a key is one to the key before."""
+        if session.is_partly_fresh or session.catalog.size <= CONSIDERED:
+            answered.append(time.perf_counter())
+
     usable = until(lambda: len(workspace.arrangement.ids), started)
     suggested = until(lambda: (session.outlook.best[grid.page()] >= 0).all(), started)
     complete = until(lambda: session.outlook.embedded[1:].all(), started)
     longest_stall(lambda: not session.jobs.has())
-    workspace.arrangement.changed.connect(lambda: answered.append(time.perf_counter()))
+    workspace.arrangement.changed.connect(note_answer)
     # Keys come at a person's uneven pace, whatever the window is doing, and are timed from then.
+    loop, timer = QEventLoop(), QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(loop.quit)
     keys, fresh, due = [], [], time.perf_counter()
     for pause in np.random.default_rng(0).permutation(np.geomspace(0.25, 1.5, KEYS)):
         QTest.keyClick(grid, Qt.Key.Key_1)
         grid.viewport().repaint()
         keys.append(1000 * (time.perf_counter() - due))
         pressed, due, answered[:] = due, time.perf_counter() + pause, []
-        loop = QEventLoop()
-        QTimer.singleShot(int(1000 * pause), Qt.TimerType.PreciseTimer, loop, loop.quit)
+        timer.start(int(1000 * pause))
         loop.exec()
         fresh.append(1000 * (min(answered, default=due) - pressed))
     for _ in keys:

@@ -82,8 +82,11 @@ class Packed:
         return len(self.repeats)
 
     def __getitem__(self, rows: Ints | slice) -> Placed:
-        whole, detail, *rest = vars(self.taken(rows)).values()
-        return Placed(whole * _STEP, detail * _STEP, *rest)
+        *steps, remoteness, repeats, draws = vars(self.taken(rows)).values()
+        whole, detail = (each.astype(np.float32) for each in steps)
+        whole *= _STEP
+        detail *= _STEP
+        return Placed(whole, detail, remoteness, repeats, draws)
 
     def __setitem__(self, rows: Ints | slice, new: "Placed | Packed") -> None:
         arrays = list(vars(new).values())
@@ -93,7 +96,8 @@ class Packed:
             mine[rows] = theirs
 
     def taken(self, rows: Ints | slice) -> "Packed":
-        return Packed(*(array[rows] for array in vars(self).values()))
+        arrays = vars(self).values()  # Whole rows are three times quicker to `take` than to index.
+        return Packed(*(a[rows] if isinstance(rows, slice) else a.take(rows, 0) for a in arrays))
 
 
 @dataclass(frozen=True)
