@@ -84,6 +84,23 @@ def test_a_pool_too_large_to_judge_for_each_label_agrees_with_itself(monkeypatch
         assert len(queued) > 25  # A sample that stood still would hold about 20.
 
 
+def test_a_large_pool_is_studied_again_only_once_it_has_changed_much(tmp_path, monkeypatch):
+    monkeypatch.setattr(study, "SAMPLE_SIZE", 50)
+    vectors, classes = clusters(spread=2.5)
+    project, truth = own_project(tmp_path, vectors[:120], classes[:120])
+
+    def key():
+        project.assist.sync()
+        return project.assist.studied.key
+
+    with project:
+        first = key()
+        project.remove_images(list(truth)[:20])
+        assert key() == first
+        project.add_embeddings([tmp_path / f"new{n}.jpg" for n in range(20)], vectors[120:140])
+        assert key() != first  # There are as many as before, but a third has changed.
+
+
 def test_suggestions_stay_while_a_new_encoder_has_yet_to_embed(tmp_path):
     truth = write_mixed_folder(tmp_path / "images", count=4)
     with Project.create(tmp_path / "a.fewshot", "pixels", keep_backups=False) as project:
