@@ -3,7 +3,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio import Project
-from fewshot_studio.gui.collection.split import split_class
 from fewshot_studio.gui.collection.tags import TagPanel
 from fewshot_studio.labelling.questions.tag import LikelyTagged
 from tests.collection.support import card
@@ -137,7 +136,8 @@ def test_teaching_a_tag_and_splitting_a_class(qtbot, workspace, truth, tmp_path)
 
     with workspace.session.editing():
         project.merge_class("green", "red")
-    split_class(workspace, project.store.catalog.find_class("red"))
+    workspace.arrangement.adjust(class_id=project.store.catalog.find_class("red").id)
+    workspace.run("class.split")
     for key in ("2", "1"):
         settle(qtbot, workspace)
         part = paths_of(workspace, workspace.arrangement.ids)

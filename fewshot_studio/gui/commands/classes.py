@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QColorDialog
 from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
-from fewshot_studio.gui.collection.split import split_class
+from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class
 from fewshot_studio.project import Project
+from fewshot_studio.tasks.collection import split
 
 
 class ClassEditing(QObject):
@@ -56,7 +57,7 @@ class ClassEditing(QObject):
             on_class("class.rename", 3, "Rename…", self._rename, "F2"),
             on_class("class.colour", 3, "Change colour…", self._recolour),
             on_class("class.key", 3, "Change key…", self._rekey),
-            on_class("class.split", 4, "Split…", partial(split_class, self._workspace)),
+            on_class("class.split", 4, "Split…", self._split),
             on_class("class.merge", 4, "Merge into…", self._merge),
             on_class("class.delete", 4, "Delete class", self._delete),
         ]
@@ -111,6 +112,12 @@ class ClassEditing(QObject):
         rekey = partial(self._edit, Project.set_class_key, chosen.name)
         prompt = f"A digit or letter for “{chosen.name}”"
         dialogs.ask_text(self._workspace, "Change key", prompt, rekey, chosen.key)
+
+    def _split(self, chosen: Class) -> None:
+        job = Job(LIVE, split, (chosen,), title="Dividing the class")
+        job.on_done = lambda asking: self._workspace.ask(asking, "Split a class")
+        job.on_failure = lambda failure: self._session.said.emit(failure.message)
+        self._session.jobs.start(job)
 
     def _merge(self, chosen: Class) -> None:
         merge = partial(self._edit, Project.merge_class, chosen.name)
