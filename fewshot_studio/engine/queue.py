@@ -10,7 +10,7 @@ MOST_KNOWN = 4000
 """Cover is measured against a sample of the labels, if there are more than this."""
 
 _RARITY = 0.3
-_FOCUS, _MOST_FOCUS = 1.5, 15
+_FOCUS, _MOST_FOCUS = 2, 15
 
 
 def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floats:

@@ -43,12 +43,12 @@ _STEPS = 4
 _SLACK = 0.1
 _NEAR_OF_FAR, _NEAR_OF_USUAL = 0.6, 1.4
 _LOOK_ALIKES = 3
-_SHRINKAGE = 0.45
+_SHRINKAGE, _SPARSENESS = 0.1, 2
 _WIDEST = 512
 _LINEAR_WIDTH = 192
 _WIDTH, _PLAIN_WIDTH = 288, 64
 _LANDMARKS = 1024
-_DAMPING_SAMPLE = 3000
+_FIRST_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -207,15 +207,15 @@ def _damping(points: Floats, variances: Floats, links: int) -> Floats:
     """The linear map that shrinks the differences between look-alikes."""
     if not links or not len(variances):
         return np.eye(points.shape[1], dtype=np.float32)
-    mapping, asking = np.diag((variances + 0.003) ** -0.15), points[:_DAMPING_SAMPLE]
-    for _ in range(2):
+    mapping = np.diag((variances + 0.003) ** -0.15)
+    for asking in (points[:_FIRST_SAMPLE], points):
         mapped = unit(points @ mapping)
         found, _ = nearest(mapped[: len(asking)], mapped, _LOOK_ALIKES, skip_self=True)
         steps = (asking[:, None] - points[found]).reshape(-1, points.shape[1])
         spread, axes = np.linalg.eigh(steps.T @ steps / len(steps))
         # Few images in many dimensions give a poor estimate, which is trusted less.
         typical = max(spread.mean(), 0.01 * variances.mean())
-        floor = _SHRINKAGE * (1 + 384 / len(asking)) * typical
+        floor = (_SHRINKAGE + _SPARSENESS * len(spread) / len(asking)) * typical
         mapping = axes / np.sqrt(np.maximum(spread, 0) + floor)
     return mapping.astype(np.float32)
 
@@ -230,4 +230,5 @@ def _smoothed(anchors: Floats, links: int) -> tuple[Floats, float]:
     smoothed, degrees = anchors, graph.sum(axis=1)[:, None] + slack
     for _ in range(_STEPS):
         smoothed = (1 - PULL) * anchors + PULL * (graph @ smoothed) / degrees
-    return smoothed, slack
+    # An anchor that is everyone's neighbour says less about each, which leaves room to rare looks.
+    return smoothed * np.minimum(np.median(degrees) / degrees, 2), slack
