@@ -56,7 +56,7 @@ class Engine:
         order = np.lexsort((placed.draws[rows], labels.codes[rows] < 0))
         self.classes: Ints
         """The classes that can be suggested, in the order of every class axis."""
-        self.classes, self._numbers = np.unique(codes[order], return_inverse=True)
+        self.classes, self._numbers = np.unique(codes[order].astype(int), return_inverse=True)
         self.teachers: Ints = rows[order]
         """The labelled rows in a scattered order, then any stand-ins."""
 
@@ -277,7 +277,7 @@ class Engine:
             labels = np.count_nonzero(self.labels.codes != UNLABELLED)
             start = np.uint16(int(2**16 * share * labels / _LABELS_A_TURNOVER) % 2**16)
             # These low bits of a draw say nothing of its size, by which shortlists are drawn.
-            turns = (self.placed.draws * 2**30).astype(np.int32).astype(np.uint16)
+            turns = np.ascontiguousarray(self.placed.draws).view(np.uint16)[1::4]
             is_due = is_counted & (turns - start < int(2**16 * share))
             if np.count_nonzero(is_due) > most // 4:  # Identical images come all or none.
                 is_counted = is_due
@@ -290,7 +290,7 @@ class Engine:
         counts = self.counts_for((self.labels.codes < 0) & (self.labels.codes != NO_CLASS))
         # Only rows of a low draw stand a chance, and listing those first spares a large pool's.
         size = pool_sample_size(len(self.classes))
-        rows = np.flatnonzero(self.placed.draws * max(counts.sum(), 1) < 2 * size)
+        rows = np.flatnonzero(self.placed.draws < 2 * size / max(float(counts.sum()), 1))
         rows = rows[shortlist(counts[rows], self.placed.draws[rows], size)[0]]
         repeats = self.placed.repeats[rows]
         keys = np.where(repeats < 0, -1 - rows, repeats)

@@ -53,14 +53,13 @@ def _sample(classes: Ints) -> Ints:
 
 def _likelihoods(kernel: Floats, targets: NDArray[np.float64]) -> list[float]:
     """The log likelihood at each of the strengths, with the scale that suits it best."""
-    from scipy.linalg import cholesky, solve_triangular
-
+    # Not SciPy's solvers: they bring a second set of threads, which contends with NumPy's.
     count, classes = targets.shape
     scaled = kernel.astype(np.float64) / max(float(kernel.diagonal().mean()), 1e-6)
     found = []
     for strength in _STRENGTHS:
-        root = cholesky(strength * scaled + (1 - strength) * np.eye(count), True, True, False)
-        surprises = solve_triangular(root, targets, lower=True, check_finite=False)
+        root = np.linalg.cholesky(strength * scaled + (1 - strength) * np.eye(count))
+        surprises = np.linalg.solve(root, targets)
         each = count / 2 * np.log(np.square(surprises).sum()) + np.log(root.diagonal()).sum()
         found.append(-(classes - 1) * float(each))
     return found

@@ -187,7 +187,7 @@ class Suggester:
 
         units, learnt = units_of(store), self._models.learnt()
         return Labels(
-            by_row(said, given, UNLABELLED),
+            by_row(said, given, np.int32(UNLABELLED)),
             is_unchecked=by_row(said, standing < Standing.LABEL.value, True),
             is_blind=by_row(store.audits.checked(), True, False),
             is_flattered=by_row(learnt, True, False) if len(learnt) else None,
