@@ -16,6 +16,7 @@ from benchmarks.pools import Sorted, photos
 from benchmarks.simulated_user import User
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.labelling.audit import flow
+from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.store.audits import Kind
 
 
@@ -42,10 +43,17 @@ def one_run(pool: Sorted, seed: int) -> dict[str, float]:
     flow.random_source, order = lambda: random, random.permutation(len(truth))
     with user_of(pool[order]) as user:
         audit, forecasts, kinds = user.project.start_audit(of="table"), [], Counter()
-        while (path := audit.next()) is not None:
-            forecasts.append(audit.checks_to_go)
-            kinds[audit.flow.due()[0]] += 1
-            audit.answer(path, user.name(path))
+        while audit.next() is not None:
+            kind, images = audit.flow.due()
+            # Only a check's answer can change the rest of its round.
+            images = images[:1] if kind is Kind.CHECK else images
+            forecasts += list(np.maximum(audit.checks_to_go - np.arange(len(images)), 1))
+            kinds[kind] += len(images)
+            names = user.truth[images - 1].astype(str)
+            with user.project.store.history.edit("Answer") as edit:
+                for name in dict.fromkeys(names.tolist()):
+                    same = images[names == name]
+                    apply(edit, Decision(Verb.NAME, same, name, audit=audit.flow.id))
         result, table = audit.result(), user.project.labels() | user.project.accepted()
         wrong = len(truth) - sum(name == user.name(path) for path, name in table.items())
     looks = len(forecasts)
