@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.widgets import box, button, column, empty, label, row
 
+_MOST_AT_ONCE = 2  # Older ones come back as these are dealt with.
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -26,6 +28,7 @@ class Notices(QObject):
         self.shown: dict[str, Notice] = {}
 
     def show(self, topic: str, text: str, offers: Mapping[str, Callable[[], object]] = {}) -> None:
+        self.shown.pop(topic, None)  # The newest comes last.
         self.shown[topic] = Notice(text, offers)
         self.changed.emit()
 
@@ -50,9 +53,12 @@ class NoticeBar(QWidget):
 
     def _draw(self) -> None:
         empty(self._rows)
-        for topic, notice in self._notices.shown.items():
-            if any(notice is each for each in self._elsewhere):
-                continue
+        here = [
+            (topic, notice)
+            for topic, notice in self._notices.shown.items()
+            if not any(notice is each for each in self._elsewhere)
+        ]
+        for topic, notice in here[-_MOST_AT_ONCE:]:
             line = row(margin=(14, 6))
             line.addWidget(label(notice.text, wrap=True), 1)
             for text, handler in notice.offers.items():

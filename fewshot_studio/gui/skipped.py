@@ -8,6 +8,7 @@ from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.project.library.sightings import VIDEO
 from fewshot_studio.wording import counted
 
 
@@ -18,8 +19,9 @@ class SkippedDialog(QDialog):
         self.setWindowTitle("Skipped files")
         self.table = Table("Skipped files", ("File", "Reason", "Folder"), 420)
         self.table.show_rows([(path.name, why, path.parent) for path, why in self._files])
-        words = f"{counted(len(self._files), 'file')} could not be read. Mend or restore them, "
-        summary = words + "then try again." if self._files else "Every file was read."
+        summary = f"{counted(len(self._files), 'file was', 'files were')} left out."
+        if any(why != VIDEO for _, why in self._files):
+            summary += " Mend or restore those that cannot be read, then try again."
         buttons = row(
             button("Copy the list", self._copy),
             STRETCH,

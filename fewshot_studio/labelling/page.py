@@ -14,7 +14,7 @@ from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.labelling.units import Units
+from fewshot_studio.labelling.units import Units, background_class
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ids, Ints
 
@@ -61,8 +61,19 @@ class Page:
                 self._tiles[name][ids[is_free]] = values[is_free]
 
     def tiles(self, ids: Ints) -> Ints:
-        """The first of `ids` from each unit."""
-        return units.firsts(ids) if (units := self._units) else ids
+        """The first of `ids` from each unit. In a list, an empty frame yields to any other."""
+        if not (units := self._units):
+            return ids
+        tiles, catalog = units.firsts(ids), self._state.catalog
+        if self.question.is_list and not self.question.tag:
+            empty = background_class(catalog)
+            places = np.flatnonzero((catalog.class_id[tiles] == empty) & (empty >= 0))
+            frames, owners = self._covered(tiles[places])
+            guesses = catalog.follow(self._state.outlook.best[frames])
+            shown = np.where(catalog.awaits_class(frames), guesses, catalog.class_id[frames])
+            telling = np.flatnonzero((shown >= 0) & (shown != empty))[::-1]
+            tiles[places[owners[telling]]] = frames[telling]
+        return tiles
 
     def frames(self, tile: int) -> Ints:
         """The images that a tile stands for, in time order."""

@@ -21,10 +21,8 @@ from fewshot_studio.wording import counted
 USUAL_GAP = 60.0
 UNIT_FIELD = "unit"
 _LONG_BURST = 100
-_BACKGROUND_NAMES = {
-    "empty", "blank", "nothing", "none", "background", "false trigger", "no animal", "negative",
-    "ok", "good", "normal", "pass", "no defect", "free", "healthy",
-}  # fmt: skip
+_ABSENT = {"empty", "blank", "nothing", "none", "background", "false trigger", "no animal"}
+_SOUND = {"negative", "ok", "good", "normal", "pass", "no defect", "free", "healthy"}
 
 
 @dataclass(frozen=True)
@@ -220,7 +218,7 @@ def background_class(catalog: Catalog) -> int:
     It is known by its name, or else by holding most of the examples.
     """
     for each in catalog.classes.values():
-        if _means_nothing(each.name):
+        if _plain(each.name) in _ABSENT | _SOUND:
             return each.id
     counts = np.bincount(catalog.class_id[catalog.labelled], minlength=1)
     return int(counts.argmax()) if 2 * counts.max() > counts.sum() else -1
@@ -229,11 +227,16 @@ def background_class(catalog: Catalog) -> int:
 def is_background(catalog: Catalog, name: str) -> bool:
     """For a class that may be new."""
     known = catalog.find_class(name)
-    return _means_nothing(name) or bool(known and known.id == background_class(catalog))
+    return _plain(name) in _ABSENT | _SOUND or bool(known and known.id == background_class(catalog))
 
 
-def _means_nothing(name: str) -> bool:
-    return name.strip().casefold().replace("_", " ").replace("-", " ") in _BACKGROUND_NAMES
+def means_absent(name: str) -> bool:
+    """Whether a class says that there is nothing to count."""
+    return _plain(name) in _ABSENT
+
+
+def _plain(name: str) -> str:
+    return name.strip().casefold().replace("_", " ").replace("-", " ")
 
 
 def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:
@@ -256,12 +259,15 @@ def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:
 
 
 def unit_names(store: Store, ids: Ids) -> list[str] | None:
-    """For exports: each image's unit, named by its first frame. None if there are no units."""
+    """For exports: each image's unit, by its field or first frame. None if there are no units."""
     with store.database.lock:
-        if not rule_of(store):
+        if not (rule := rule_of(store)):
             return None
         leaders = units_of(store).leader[np.asarray(ids, np.int64)]
         names = list(store.files.names(leaders))
+        if rule.by and rule.gap is None:
+            shared = store.fields.column(rule.by).of(leaders)
+            names = [str(value or name) for value, name in zip(shared, names, strict=True)]
     seen: dict[str, dict[int, int]] = {}
     # Two cards may use the same folder and file names.
     for place, (name, leader) in enumerate(zip(names, leaders.tolist(), strict=True)):

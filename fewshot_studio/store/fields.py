@@ -4,13 +4,15 @@ A value that the user gave stands above the one from the file, so a table can me
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Database, Ids, Ints
@@ -64,6 +66,10 @@ class Fields:
         if name == TAKEN:
             return self.remembered(name, _in_seconds, self.times())
         given = self._facts.column(Kind.FIELD, name)
+        if tables := [each for each in self._site_tables() if name.casefold() in each.fields]:
+            named = [self._facts.column(Kind.FIELD, each.by) for each in tables]
+            sources = name.casefold(), given, self._places.current(), tables, *named
+            given = self.remembered((sites, name), _with_sites, *sources)
         if name == CAMERA:
             return self.remembered(name, _cameras, given, *self._captured())
         if is_built_in(name):
@@ -98,7 +104,24 @@ class Fields:
 
     def delete(self, edit: Edit, name: object) -> None:
         """Clear what the user gave in this field."""
-        self._facts.clear(edit, Kind.FIELD, self.existing(name))
+        self._facts.clear(edit, Kind.FIELD, name := self.existing(name))
+        tables = [
+            replace(each, fields={k: v for k, v in each.fields.items() if k != name.casefold()})
+            for each in self._site_tables()
+        ]
+        sites.save(self._facts, edit, tables)
+
+    def keep_sites(self, edit: Edit, by: str, rows: Mapping[str, Mapping[str, str]]) -> None:
+        """Images that are added from now on get the fields in their site's row."""
+        fields: dict[str, dict[str, str]] = {}
+        for site, row in rows.items():
+            for name, value in row.items():
+                key = name.strip().casefold()
+                if (text := checked_text(value)) and (key == CAMERA or not is_built_in(key)):
+                    fields.setdefault(key, {})[site.strip().casefold()] = text
+        table = sites.SiteTable(self._spelt(by), edit.catalog.size, fields)
+        if table not in (tables := self._site_tables())[-1:]:
+            sites.save(self._facts, edit, [*tables, table])
 
     def remembered(self, key: object, make: Callable[..., T], *sources: Any) -> T:
         """`make(*sources)`, worked out again only when a source has changed."""
@@ -120,6 +143,9 @@ class Fields:
         if (depth := max(map(len, self._places.current().folders), default=0)) > 1:
             names += [f"folder{n}" for n in range(1, depth + 1) if kinds(f"folder{n}") > 1]
         return list(dict.fromkeys(names + self.given()))
+
+    def _site_tables(self) -> list[sites.SiteTable]:
+        return self.remembered(sites, sites.parsed, sites.stored(self._facts))
 
     def _captured(self) -> tuple[Any, ...]:
         with self._database.read():
@@ -157,6 +183,17 @@ def _folders(given: Column, placed: Placed, name: str) -> Column:
     level = int(name.removeprefix(FOLDER) or 0)
     texts = ["/".join(parts[level - 1 : level] if level else parts) for parts in placed.folders]
     return _overlaid(given, placed.folder, texts)
+
+
+def _with_sites(
+    field: str, given: Column, placed: Placed, tables: list[sites.SiteTable], *named: Column
+) -> Column:
+    codes, texts = np.full(len(placed.folder), -1), list[str]()
+    for table, names in zip(tables, named, strict=True):
+        places = table.places(field, names, placed)
+        codes = np.where(places >= 0, places + len(texts), codes)
+        texts += table.fields[field].values()
+    return _overlaid(given, codes, texts)
 
 
 def _overlaid(given: Column, codes: Ints, texts: list[str]) -> Column:

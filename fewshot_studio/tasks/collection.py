@@ -36,9 +36,9 @@ def details(project: Project, progress: OnProgress, image: int) -> Details:
     [fields], [tags] = store.fields.rows([image], names), store.tags.rows([image])
     if TAKEN in fields:  # The column of all folders would be slow to make for one image.
         fields[FOLDER] = next(store.files.names([image])).rpartition("/")[0]
-    return Details(
-        image, fields, tags, store.notes.texts([image])[0], store.notes.counts([image])[0]
-    )
+    counts = store.notes.counts([image, *units.units_of(store).frames(image)])
+    count = next((each for each in counts if each is not None), None)
+    return Details(image, fields, tags, store.notes.texts([image])[0], count)
 
 
 def tag_counts(project: Project, progress: OnProgress) -> dict[str, tuple[int, int]]:

@@ -62,6 +62,16 @@ def test_a_camera_trap_job(qtbot, traps):
     )
 
     workspace.run("view.all")
+    session = workspace.session
+    workspace.arrangement.adjust(state="All images")
+    settle(qtbot, workspace)
+    session.selection.set(
+        [next(i for i in workspace.arrangement.ids if session.frame_of(i)[2] > 1)]
+    )
+    for is_by_frame in (True, False):
+        press(workspace.grid, "Ctrl+U")
+        settle(qtbot, workspace)
+        assert session.page.question.by_frame == is_by_frame
     workspace.run("counts")
     settle(qtbot, workspace)
     assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]

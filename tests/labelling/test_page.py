@@ -123,6 +123,15 @@ def test_a_unit_takes_one_answer_and_a_single_frame_can_differ(screen):
     assert screen.saved([3, 4, 5])[0] == [COW] * 3
 
 
+def test_a_units_tile_shows_the_animal_and_not_its_empty_first_frame(screen):
+    screen.units = Units.sharing(np.where(np.isin(np.arange(11), [3, 4, 5]), 0, -1), np.arange(11))
+    screen.project.decide(Decision(Verb.NAME, [3, 4, 5], "empty"))
+    screen.show(is_list=True)
+    assert screen.page.tiles(TILES).tolist() == [3, 6, 7, 8]
+    screen.project.decide(Decision(Verb.NAME, [4], "bee"))
+    assert screen.page.proposals(screen.page.tiles(TILES))[0] == BEE
+
+
 def test_a_tag_question_takes_its_proposals_and_leaves_classes_alone(screen, tmp_path):
     screen.project.tag("wet", {tmp_path / "1.png": True})
     screen.show(tag="wet", chances=np.float32([0.9, 0.9, 0.1, 0.1, np.nan, 0.6]))

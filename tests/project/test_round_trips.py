@@ -286,6 +286,34 @@ def test_a_table_of_sites_gives_its_fields_to_each_sites_images(survey, tmp_path
     found = {(path.parent.name, survey.fields(path)["Plants"]) for path in survey.images()}
     assert (found, len(report.skipped)) == ({("marsh", "reed"), ("ridge", "moss")}, 1)
 
+    later = card(tmp_path / "photos/marsh/2025", [5]) + card(tmp_path / "photos/lake", [9])
+    survey.add_images(tmp_path / "photos")
+    assert [survey.fields(path)["Plants"] for path in later] == ["reed", "none"]
+    survey.label(dict.fromkeys(later, "fox"))
+    assert {each.value for each in survey.collection.tally("Station")} == {"Marsh", "ridge", "lake"}
+    survey.collection.delete_field("plants")
+    survey.collection.set_field("Plants", {later[1]: "sedge"})
+    assert survey.collection.find("has:plants") == [later[1]]
+    survey.undo(), survey.undo()
+    assert survey.fields(later[0])["Plants"] == "reed"
+
+
+def test_a_workbook_adds_up_and_units_bear_their_fields_value(survey, tmp_path):
+    paths = sorted(survey.images())
+    survey.collection.set_field("lat", {paths[0]: "70.31", paths[1]: "-4"})
+    survey.collection.set_field("part", {paths[0]: "037", paths[1]: "12"})
+    survey.collection.count(paths[2], 3, unit=True)
+    assert {t.label: t.count for t in survey.collection.tally()} == {"fox": 4, "empty": 0}
+    survey.set_units(by="part")
+    header, *rows = openpyxl.load_workbook(survey.export(tmp_path / "a.xlsx").path).active.values
+    found = {name: {*cells} - {None} for name, *cells in zip(header, *rows, strict=True)}
+    assert (found["lat"], found["part"]) == ({70.31, -4}, {"037", "12"})
+    assert {"037", "12"} < found["unit"]
+    assert sum(row[header.index("count")] or 0 for row in rows) == 3
+    survey.collection.delete_field("lat")
+    survey.import_labels(tmp_path / "a.xlsx")
+    assert [survey.fields(path)["lat"] for path in paths[:2]] == ["70.31", "-4"]
+
 
 def test_the_unit_table_keeps_an_animal_that_is_in_one_frame(survey, tmp_path):
     rows = rows_of(survey.export(tmp_path / "visits.csv", "units").path)

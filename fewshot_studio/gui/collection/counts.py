@@ -83,7 +83,7 @@ class CountsDialog(QDialog):
         self._header, self._rows = counts.table(tallies, by)
         cells = [[counts.NO_VALUE if c is None else c for c in each] for each in self._rows]
         self.table.show_rows(cells, self._header)
-        remark = "“count” adds up your counts; a unit with none is one. "
+        remark = "“count” adds up your counts; a unit with none is one, unless empty. "
         remark += "“unchecked” units have only a suggested or accepted class."
         self._remark.setText(remark if tallies else "No image here has a class or a suggestion.")
 

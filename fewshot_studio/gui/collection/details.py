@@ -1,5 +1,6 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
+import numpy as np
 from PySide6.QtWidgets import QDialog, QLineEdit, QSizePolicy, QSpinBox
 
 from fewshot_studio.errors import StudioError
@@ -57,8 +58,10 @@ class NoteDialog(QDialog):
                 if text != self._before[0]:
                     project.store.notes.set_texts(edit, self._ids, [text] * size)
                 if count != self._before[1]:
-                    number = None if count == _NO_COUNT else count
-                    project.store.notes.set_counts(edit, self._ids, [number] * size)
+                    # One frame holds a unit's count, so that a sum over images counts it once.
+                    holds = np.isin(self._ids, self._session.page.tiles(self._ids))
+                    numbers = [count if each and count != _NO_COUNT else None for each in holds]
+                    project.store.notes.set_counts(edit, self._ids, numbers)
         except StudioError as error:
             self._problem.setText(str(error))
         else:

@@ -11,10 +11,13 @@ from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.project.views.browse import View
 
+_FRAMES = "The frames of one unit"
+
 
 def install(workspace: Workspace) -> None:
     arrangement, grid, session = workspace.arrangement, workspace.grid, workspace.session
     filters, show = workspace.question_view.filters, workspace.ask
+    before_frames = arrangement.asking, arrangement.title
 
     def zoom(factor: float) -> None:
         if workspace.viewer.isVisible():
@@ -23,8 +26,13 @@ def install(workspace: Workspace) -> None:
             grid.set_tile_size(round(grid.tile_size * factor))
 
     def show_frames() -> None:
+        nonlocal before_frames
+        if arrangement.view.title == _FRAMES:
+            show(*before_frames)
+            return
+        before_frames = arrangement.asking, arrangement.title
         frames = session.page.frames(session.selection.current or 0)
-        show(replace(arrangement.view, only=tuple(frames.tolist()), title="The frames of one unit"))
+        show(replace(arrangement.view, only=tuple(frames.tolist()), title=_FRAMES))
 
     def stacking() -> str:
         return f"{'Unstack' if arrangement.is_stacking else 'Stack'} near-duplicates"
@@ -52,7 +60,8 @@ def install(workspace: Workspace) -> None:
             dialogs.choose(workspace, question, offer)
 
     def has_frames() -> bool:
-        return len(session.page.frames(session.selection.current or 0)) > 1
+        frames = session.page.frames(session.selection.current or 0)
+        return len(frames) > 1 or arrangement.view.title == _FRAMES
 
     def has_image() -> object:
         return session.selection.current

@@ -211,6 +211,8 @@ class ImportDialog(QDialog):
         self._show_options(glance)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
         found = f"{glance.file.format}: {usable:,} of {counted(total, 'row')} match an image."
+        if glance.file.is_by_site:
+            found = f"{glance.file.format}: a row a site, for {usable:,} images and any to come."
         lines = [found] * (glance.file.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.file.format else "")
         self.problem.setText(shown(glance.problem))

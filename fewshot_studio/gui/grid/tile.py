@@ -164,5 +164,8 @@ def _write(painter: QPainter, area: QRectF, caption: Caption) -> None:
         painting.fill(painter, area, hue, 5)
         painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), caption.shown)
         remark, inner = caption.remarks[area.width() < 170], area.adjusted(25, 0, -4, 0)
+        width = painter.fontMetrics().horizontalAdvance
+        if len(remark) > 1 and width(f"{caption.text[:8]} {remark}") > inner.width():
+            remark = ""  # The name matters more.
         used = painting.write(painter, inner, remark, colour("muted"), painting.RIGHT)
         painting.write(painter, inner.adjusted(0, 0, -used - 3, 0), caption.text, colour("text"))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fewshot_studio.labelling.adviser import Source
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import units_of
@@ -32,11 +34,12 @@ class SplitClass:
                 others = [(n, each) for n, each in enumerate(self.parts) if n != place]
                 return Question(
                     ids[:_PAGE],
-                    f"Part {place + 1} of “{self.old.name}”: which class are these?",
+                    f"Kind {place + 1} of “{self.old.name}”: which class are these?",
                     "Type a new name, or press a class's key.",
-                    evidence=[(f"Part {n + 1}", units.leaders(p)[:_COMPARED]) for n, p in others],
+                    evidence=[(f"Kind {n + 1}", units.leaders(p)[:_COMPARED]) for n, p in others],
                     together=True,
-                    by_frame=True,  # A unit's frames of another class must stay as they are.
+                    # A unit's frames of another class must stay as they are.
+                    by_frame=not np.isin(units.whole(ids[:_PAGE]), part).all(),
                 )
         is_empty = self.old.id in catalog.classes and not has_class.any()
         return Question(

@@ -187,10 +187,13 @@ class Collection:
             self._store.notes.set_texts(edit, ids, [text] * len(ids))
 
     def count(self, path: PathLike, number: int | str | None, *, unit: bool = False) -> None:
-        """How many individuals an image shows. None clears."""
-        ids = self._frames(path, unit)
+        """How many individuals an image shows. None clears.
+
+        With `unit`, the unit's other frames lose their counts, so that a sum counts it once.
+        """
+        ids, [own] = self._frames(path, unit), ids_for(self._store, [path])
         with self._store.history.edit("Set count") as edit:
-            self._store.notes.set_counts(edit, ids, [number] * len(ids))
+            self._store.notes.set_counts(edit, ids, [number if i == own else None for i in ids])
 
     def notes(self) -> dict[Path, str]:
         ids = self._present(self._store.notes.text_column.codes >= 0)

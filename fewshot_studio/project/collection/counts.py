@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.exchange.cells import escape
-from fewshot_studio.labelling.units import unit_classes, units_of
+from fewshot_studio.labelling.units import means_absent, unit_classes, units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
@@ -26,7 +26,7 @@ class Tally:
     units: int
     images: int
     count: int
-    """The sum of the units' counts. A unit that has none counts as one."""
+    """The sum of the units' counts. A unit that has none counts as one, unless it is empty."""
     unchecked: int
     """The units whose class is only suggested or accepted."""
 
@@ -47,7 +47,9 @@ def tally(store: Store, classes: Ints, chosen: NDArray[np.bool_], by: str | None
     width = int(classes.max()) + 2
     keys = places[leaders] % (len(values) + 1) * width + of_unit[leaders]  # No value comes last.
     cells, cell_of = np.unique(keys, return_inverse=True)
-    weights = None, units.size[leaders], np.abs(largest[leaders]), ~is_checked[leaders]
+    is_empty = np.isin(of_unit, [c.id for c in catalog.classes.values() if means_absent(c.name)])
+    individuals = np.where(largest < 0, ~is_empty, largest)
+    weights = None, units.size[leaders], individuals[leaders], ~is_checked[leaders]
     sums = (np.bincount(cell_of, each).astype(np.int64).tolist() for each in weights)
     names = [*values, None]
     return [

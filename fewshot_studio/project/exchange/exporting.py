@@ -1,5 +1,6 @@
 """A project's images as records for the writers."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -20,9 +21,11 @@ from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Catalog, Standing, Store, listing
+from fewshot_studio.store import Catalog, Standing, Store, facts, listing
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
+
+_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$|-?0\.0000)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 
 Include = Literal["labels", "accepted", "suggestions"]
 """Each takes in those before it."""
@@ -77,7 +80,7 @@ class Records:
             lambda run: groups.of(ids[run]),
         )
         self._bound = _numbers(error_bound), _numbers(audit_confidence)
-        self._extras = _extras(store, ids)
+        self._extras = _extras(store, ids, as_numbers=format in ("xlsx", "units"))
         if format == "units":
             by_image = np.full(catalog.size, -1)
             by_image[ids] = classes
@@ -148,7 +151,16 @@ def _numbers(values: NDArray[Any]) -> Column:
     ).tolist()
 
 
-def _extras(store: Store, ids: Ints) -> dict[str, Column]:
+def _numeric(field: facts.Column) -> facts.Column:
+    """With numbers for its texts, if each is spelt just as its number is. `007` stays text."""
+    texts = field.values.tolist()
+    if not all(isinstance(each, str) and _NUMBER.fullmatch(each) for each in texts):
+        return field
+    numbers = [float(each) if "." in each else int(each) for each in texts]
+    return facts.Column(field.codes, np.array(numbers, object))
+
+
+def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
     """The columns that follow the fixed ones: only those in which some image has a value."""
     extras: dict[str, Column] = {}
 
@@ -175,7 +187,8 @@ def _extras(store: Store, ids: Ints) -> dict[str, Column]:
     add("note", store.notes.text_column)
     for name in store.fields.names():
         if name != "group":
-            add(field_header(name), store.fields.column(name))
+            field = store.fields.column(name)
+            add(field_header(name), _numeric(field) if as_numbers else field)
     return extras
 
 

@@ -43,6 +43,8 @@ class ImportPreview:
     file: LabelFile
     matches: list[Match]
     path: Path | None = None
+    site_rows: list[Row] = field(default_factory=list)
+    """Of a table with a row for each site: those rows, as they were before they met any image."""
 
     @property
     def notes(self) -> list[str]:
@@ -142,10 +144,11 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.label, problem = names[row.label]
             row.problem = row.problem or problem
     _follow_retouches(store, labels.rows, known)
-    if labels.is_by_site:
-        labels.rows = [each for row in labels.rows for each in _for_each_image(store, labels, row)]
+    if site_rows := labels.rows * labels.is_by_site:
+        labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
-    return ImportPreview(labels, match_rows(labels, known, progress, roots, sizes=sizes))
+    matches = match_rows(labels, known, progress, roots, sizes=sizes)
+    return ImportPreview(labels, matches, site_rows=site_rows)
 
 
 def apply(
@@ -207,6 +210,9 @@ def apply(
         if failures and not preview.file.label_column:
             raise InputError(failures[0])
         report.notes += failures
+        if preview.site_rows and found and not failures:
+            rows = {row.name: row.fields for row in preview.site_rows if not row.problem}
+            store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
     if examined:
         _read_captures(store, progress)
         arrivals.note(store)
