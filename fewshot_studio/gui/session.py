@@ -98,17 +98,19 @@ class Session(QObject):
             self.model_changed.emit()
 
     def take(self, snapshot: Snapshot) -> bool:
-        """Take the worker's suggestions and units. Returns whether the units are other ones."""
+        """Take the worker's suggestions and units. Says whether known images have other units."""
         self.refresh()
         self.is_partly_fresh = snapshot.covers is not None
         if snapshot.covers is not None:
             self.outlook = replace(self.outlook, measured=snapshot.outlook.measured)
             self.outlook.put(snapshot.covers, snapshot.outlook)
             return False
-        old, new = (units.leader if units else () for units in (self.units, snapshot.units))
+        old, new = self.units, snapshot.units
         self.outlook, self.units = snapshot.outlook.sized(self.catalog.size), snapshot.units
         self.outlook_changed.emit()
-        return not np.array_equal(old, new)
+        if old and new:
+            return not np.array_equal(old.leader, new.leader[: len(old.leader)])
+        return old is not new
 
     def frame_of(self, tile: int) -> tuple[int, int, int]:
         """The image that a tile shows at this moment, its place in the unit, and their number."""

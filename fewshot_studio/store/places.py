@@ -58,12 +58,16 @@ def natural_ranks(texts: NDArray[Any]) -> Ints:
     """Each text's place when sorted with 2 before 10. Equal texts share a place."""
     listed = texts.tolist()
     distinct = sorted(dict.fromkeys(listed))
-    # All are padded in one pass, which is several times quicker than one text at a time.
-    parts = _DIGITS.split("\0".join(distinct))
-    parts[1::2] = (digits.zfill(20) for digits in parts[1::2])
-    keys = dict(zip(distinct, "".join(parts).split("\0"), strict=False))
-    order = sorted(distinct, key=keys.__getitem__)
-    places = dict(zip(order, range(len(order)), strict=True))
+    keys = np.empty(len(distinct), np.dtypes.StringDType())
+    for start in range(0, len(distinct), _ROWS_A_READ):
+        # Many are padded in one pass, which is several times quicker than one text at a time.
+        some = [text.replace("\0", "") for text in distinct[start : start + _ROWS_A_READ]]
+        parts = _DIGITS.split("\0".join(some))
+        parts[1::2] = (digits.zfill(20) for digits in parts[1::2])
+        keys[start : start + len(some)] = "".join(parts).split("\0")
+    order = map(distinct.__getitem__, np.argsort(keys, kind="stable"))
+    del keys
+    places = dict(zip(order, range(len(distinct)), strict=True))
     return np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
 
 

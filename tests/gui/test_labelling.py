@@ -45,6 +45,18 @@ def test_keys_label_confirm_skip_and_clear(qtbot, window, workspace, truth):
     assert workspace.viewer.view.image == ids_of(workspace, [shown[6]])[0]
 
 
+def test_tiles_stay_while_images_arrive_and_a_search_says_what_it_hides(qtbot, workspace, tmp_path):
+    arrangement = workspace.arrangement
+    arrangement.adjust(search="png")
+    settle(qtbot, workspace)
+    assert "6 images outside “To sort”" in workspace.question_view.reason.text()
+    workspace.grid.viewport().repaint()
+    page = workspace.grid.page().tolist()
+    drop(workspace.window(), [*write_mixed_folder(tmp_path / "more", 20, seed=5000)])
+    settle(qtbot, workspace)
+    assert len(arrangement.ids) == 75 and arrangement.ids[: len(page)].tolist() == page
+
+
 def look_as_if_large(*arguments, look=asking.look):
     engine.CONSIDERED = 10  # This runs in the worker.
     return look(*arguments)

@@ -65,7 +65,7 @@ class Arrangement(QObject):
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(self._look_soon)
-        intake.finished.connect(self._catch_up)
+        intake.finished.connect(self._on_read)
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
             self.ids, self._is_provisional = session.page.question.images, True
@@ -146,7 +146,7 @@ class Arrangement(QObject):
             self._start(Question())
         self.is_in_front = is_in_front
         if is_in_front:
-            self._catch_up()
+            (self.look if self.is_in_use else self.refresh)()
 
     def toggle_stacks(self) -> None:
         """Show one tile for each stack of near-duplicates, or every image again."""
@@ -188,12 +188,12 @@ class Arrangement(QObject):
         is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
         return is_open and self.is_in_front
 
-    def _catch_up(self) -> None:
-        """Start afresh, unless the user has begun."""
-        if self.is_in_use:
-            self.look()
-        else:
-            self.refresh()
+    def _may_restart(self) -> bool:
+        """A page is chosen anew unasked only while no key could label, and nothing was chosen."""
+        return not (self.is_in_use or self._session.catalog.classes or self.view != View())
+
+    def _on_read(self) -> None:
+        (self.refresh if self._may_restart() else self.look)()
 
     def _look_soon(self) -> None:
         if not self._throttle.isActive():
@@ -214,7 +214,7 @@ class Arrangement(QObject):
         # Until the user begins, the first page is chosen anew as embeddings arrive.
         has_doubled = np.count_nonzero(session.outlook.embedded) > 2 * self._embedded_at_start
         is_glance = snapshot.covers is not None
-        if has_doubled and not (self.is_in_use or is_glance) and question and question.is_list:
+        if has_doubled and self._may_restart() and not is_glance and question and question.is_list:
             self.is_loading = True
         if question and round_ >= self._first_round_of_view and self._wants_question():
             self.is_loading |= has_other_units and not self._intake.is_busy

@@ -56,7 +56,9 @@ class FilterBar(QWidget):
         listed = row(back)
         listed.addWidget(self._title, 1)
         self._list = box(listed)
-        self._filters = box(row(self.state, self.class_, self.order, self.search, self.text, gap=6))
+        filters = row(self.state, self.class_, self.order, self.search, self.text, gap=6)
+        filters.setStretchFactor(self.search, 1)
+        self._filters = box(filters)
         line = row(self._filters, self._list, self._refresh, gap=6)
         styled(self, column(line, self._problem, margin=(10, 7), gap=4), "bar")
         session.changed.connect(self._on_change)
@@ -67,7 +69,7 @@ class FilterBar(QWidget):
         self._offer_search()
 
     def _choice(self, name: str) -> QComboBox:
-        choice = QComboBox(minimumContentsLength=10, maxVisibleItems=20)
+        choice = QComboBox(minimumContentsLength=9, maxVisibleItems=20)
         choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         choice.view().setMinimumWidth(180)
         choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -15,6 +15,7 @@ from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ints
+from fewshot_studio.wording import counted
 
 QUEUE_LENGTH = 30
 BY_FIELD = "By "
@@ -41,8 +42,10 @@ class View:
 
     def ask(self, project: Parts, passed: Ints) -> Question:
         """Browsing is the plainest kind of question."""
-        ids = arrange(project, self, project.assist.outlook())
-        return Question(ids, is_list=True, by_frame=self.only is not None)
+        ids, hidden = _arranged(project, self, project.assist.outlook())
+        reason = f"The search also finds {counted(hidden, 'image')} outside “{self.state}”."
+        by_frame = self.only is not None
+        return Question(ids, reason=reason if hidden else "", is_list=True, by_frame=by_frame)
 
 
 @dataclass(frozen=True)
@@ -130,17 +133,23 @@ ORDERS: dict[str, Callable[[Scene, Ints], Ints]] = {
 
 def arrange(project: Parts, view: View, outlook: Outlook) -> Ints:
     """The ids of the view's images, in order."""
+    return _arranged(project, view, outlook)[0]
+
+
+def _arranged(project: Parts, view: View, outlook: Outlook) -> tuple[Ints, int]:
+    """Also counts the images that the search finds and the view's state hides."""
     catalog = project.store.catalog
     scene = Scene(project, catalog, outlook.sized(catalog.size), view)
     if view.only is not None:
         ids = np.array(view.only, np.int64)
-        return ids[catalog.present[ids]]
-    shown = STATES[view.state](scene)
+        return ids[catalog.present[ids]], 0
+    found = catalog.present
     if view.class_id is not None:
-        shown = shown & (scene.classes() == view.class_id)
-    if view.search.strip():
-        shown = shown & search.matching(project.store, view.search, scene.classes)[: len(shown)]
-    ids = np.flatnonzero(shown)
+        found &= scene.classes() == view.class_id
+    if is_search := bool(view.search.strip()):
+        found &= search.matching(project.store, view.search, scene.classes)[: len(found)]
+    ids = np.flatnonzero(found & STATES[view.state](scene))
+    hidden = is_search * (int(np.count_nonzero(found)) - len(ids))
     if view.text.strip():
-        return _by(-project.assist.text_likeness(view.text, ignore_progress), scene, ids)
-    return ORDERS.get(view.order, _by_field)(scene, ids)
+        return _by(-project.assist.text_likeness(view.text, ignore_progress), scene, ids), hidden
+    return ORDERS.get(view.order, _by_field)(scene, ids), hidden
