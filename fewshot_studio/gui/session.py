@@ -55,6 +55,7 @@ class Session(QObject):
         self.page = Page(self, Question(is_list=True))
         """The question on screen."""
         self._flips = 0
+        self._marks: dict[int, str] = {}
         self.model = project.encoder, project.method
         self.jobs = Jobs(project, self)
         self.notices = Notices(self)
@@ -86,7 +87,7 @@ class Session(QObject):
             facts = project.store.facts.revision()
         self._version = version
         if (catalog.generation, facts) != (self.catalog.generation, self._facts):
-            self._facts = facts
+            self._facts, self._marks = facts, {}
             if catalog.file_changes != self.catalog.file_changes:
                 self.thumbnails.files_changed()
             self.catalog, self.outlook = catalog, self.outlook.sized(catalog.size)
@@ -117,6 +118,17 @@ class Session(QObject):
         frames = self.page.frames(tile)
         place = self._flips % len(frames)
         return int(frames[place]), place, len(frames)
+
+    def marks(self, images: list[int]) -> list[str]:
+        """For each image: its tags, and whether it has a note, in a few words."""
+        if self._facts and (new := [each for each in images if each not in self._marks]):
+            store = self.project.store
+            for image, tags, note in zip(
+                new, store.tags.rows(new), store.notes.texts(new), strict=True
+            ):
+                words = [name for name, has in tags.items() if has] + ["note"] * bool(note)
+                self._marks[image] = " · ".join(words)
+        return [self._marks.get(each, "") for each in images]
 
     def selected_images(self) -> Ints:
         """The selection, with every frame of its units."""

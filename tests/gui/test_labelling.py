@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 from fewshot_studio.engine import engine
+from fewshot_studio.gui.grid import tile
 from fewshot_studio.tasks import asking
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
@@ -55,6 +56,19 @@ def test_tiles_stay_while_images_arrive_and_a_search_says_what_it_hides(qtbot, w
     drop(workspace.window(), [*write_mixed_folder(tmp_path / "more", 20, seed=5000)])
     settle(qtbot, workspace)
     assert len(arrangement.ids) == 75 and arrangement.ids[: len(page)].tolist() == page
+
+
+def test_a_tile_tells_of_its_tags_its_note_and_a_likelier_class(workspace):
+    session, ids = workspace.session, workspace.arrangement.ids[:2]
+    workspace.grid.viewport().repaint()
+    with session.editing() as project:
+        first, second = paths_of(workspace, ids)
+        project.tag("blurred", {first: True, second: False})
+        project.note(first, "collar")
+    assert [each.marks for each in tile.tiles_of(session, ids)] == ["blurred · note", ""]
+    other = next(c for c in session.catalog.classes.values() if c != session.class_of(ids[0]))
+    session.outlook.best[ids[0]] = other.id
+    assert tile.describe(session, ids[0]).endswith(f"but {other.name} now looks likelier")
 
 
 def look_as_if_large(*arguments, look=asking.look):

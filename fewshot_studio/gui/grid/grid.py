@@ -96,14 +96,12 @@ class Grid(QAbstractScrollArea):
             painting.smooth(painter)
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
-            (page := self._session.page).show(showing, self.page())
+            self._session.page.show(showing, self.page())
             self._session.thumbnails.look_up(showing)
-            proposals, rivals = page.proposals(showing).tolist(), page.rivals(showing).tolist()
-            tiles = zip(places, showing.tolist(), proposals, rivals, strict=True)
+            tiles = zip(places, tile.tiles_of(self._session, showing), strict=True)
             # The newest request is decoded first, so the top left is asked for last.
-            for place, image, proposal, rival in reversed([*tiles]):
-                area = geometry.area(place)
-                tile.draw(painter, area, self._session, image, proposal, rival, self.hasFocus())
+            for place, shown in reversed([*tiles]):
+                tile.draw(painter, geometry.area(place), self._session, shown, self.hasFocus())
         self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

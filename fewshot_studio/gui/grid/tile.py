@@ -11,7 +11,7 @@ from fewshot_studio.gui.grid.geometry import CAPTION
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.gui.thumbnails import LARGE
-from fewshot_studio.labelling import Aside, Class, Standing
+from fewshot_studio.labelling import Aside, Class, Ints, Standing
 from fewshot_studio.labelling.page import UNLIKE_ANY
 
 _RADIUS = 7
@@ -34,9 +34,25 @@ class Caption(NamedTuple):
     """A long one for wide tiles, and a short one."""
 
 
+class Tile(NamedTuple):
+    image: int
+    proposal: int
+    rival: int
+    marks: str
+
+
+def tiles_of(session: Session, ids: Ints) -> list[Tile]:
+    """What a page shows, worked out together. A tag or a note could give a blind check away."""
+    page, images = session.page, ids.tolist()
+    marks = [""] * len(ids) if page.question.blind else session.marks(images)
+    return [*map(Tile, images, page.proposals(ids).tolist(), page.rivals(ids).tolist(), marks)]
+
+
 def describe(session: Session, image: int) -> str:
     """The image's state in words."""
-    return caption_of(session, image, session.page.proposals([image])[0]).sentence
+    sentence = caption_of(session, image, session.page.proposals([image])[0]).sentence
+    rival = session.catalog.classes.get(session.page.rivals([image])[0])
+    return f"{sentence}, but {rival.name} now looks likelier" if rival else sentence
 
 
 def caption_of(session: Session, image: int, proposal: int) -> Caption:
@@ -78,27 +94,23 @@ def _sureness(session: Session, image: int, shown: Class) -> str:
     return painting.percent(session.outlook.confidence[image]) if is_meant else ""
 
 
-def draw(
-    painter: QPainter,
-    area: QRectF,
-    session: Session,
-    image: int,
-    proposal: int,
-    rival_id: int,
-    focused: bool,
-) -> None:
-    selection, page = session.selection, session.page
+def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused: bool) -> None:
+    selection, page, image = session.selection, session.page, tile.image
     is_current, is_selected = image == selection.current, image in selection
     is_left_out = page.question.together and not is_selected
     painter.setOpacity(0.3 if is_left_out else 1)
-    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, proposal))
+    painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, tile.proposal))
     painter.setOpacity(1)
     if is_left_out:
         _badge(painter, area, "left out")
+    elif rival := session.catalog.classes.get(tile.rival):
+        _badge(painter, area, f"or {rival.name}?")
     elif page.has_changed(image):
         _badge(painter, area, "changed")
-    elif rival := session.catalog.classes.get(rival_id):
-        _badge(painter, area, f"or {rival.name}?")
+    if tile.marks:  # At the top, and clear of a unit's counter.
+        room = area.adjusted(0, 0, -52 * bool(session.units), 0)
+        room.setHeight(CAPTION + 29)
+        _badge(painter, room, tile.marks)
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
     if is_selected:
         painting.outline(painter, around, ink, 3.5 if is_current else 2, _RADIUS)
