@@ -206,7 +206,7 @@ def small(seeds: int) -> dict[str, bool]:
     table, honesty = Table("Balanced accuracy, labels a class"), Table("Queued labels a class")
     for name in TEST_SETS:
         for seed, (shape, tail) in (
-            (s, e) for s in range(seeds) for e in (("even", 1), ("10:1", 10))
+            (s, e) for s in range(4 * seeds) for e in (("even", 1), ("10:1", 10))
         ):
             rng = np.random.default_rng(seed)
             trial = Trial(pool := pools.photos(name).varied(rng, tail))
@@ -224,8 +224,8 @@ def small(seeds: int) -> dict[str, bool]:
                 table.note(
                     f"Random and logistic, 8, {shape}", name, trial.of_logistic(rows, 100)[1]
                 )
-            if tail == 1:
-                trial.note_shuffled(rng, honesty, name)
+                if tail == 1:
+                    trial.note_shuffled(rng, honesty, name)
     table.show()
     honesty.show()
     targets = {
@@ -244,13 +244,14 @@ def cracks(seeds: int) -> dict[str, bool]:
     cracked = np.bincount(whole.truth).argmin()
     for way, pool in (("Engine", whole), ("Without patches", replace(whole, patches=None))):
         trial, rng = Trial(pool), np.random.default_rng(0)
-        for _ in range(20 * seeds):
+        for _ in range(40 * seeds):
             engine = trial.given(pool.examples(3, rng))
             rest = np.flatnonzero(engine.is_open)
             ranked = (
                 pool.truth[rest[np.argsort(-engine.probabilities(rest)[:, cracked])]] == cracked
             )
-            table.note(way, "kolektor", 100 * ranked[: len(rest) // 4].sum() / ranked.sum())
+            table.note(way, "Ranked", 100 * ranked[: len(rest) // 4].sum() / ranked.sum())
+            table.note(way, "All images right", 100 * trial.right(engine).mean())
     table.show()
     return {"90% of the cracks rank in the first quarter": table["Engine"][0] >= 90}
 
@@ -347,19 +348,24 @@ def prior(seeds: int) -> dict[str, bool]:
     cases = []
     for number, pool in enumerate(pools.practice_pools(48 * seeds)):
         trial, rng = Trial(pool), np.random.default_rng(number)
-        sizes = [n * pool.classes for n in (2, 3, 8, 20)]
+        rows, sizes = rng.permutation(len(pool.truth)), [n * pool.classes for n in (2, 3, 8, 20)]
         sizes = [size for size in sizes if 6 <= size < min(0.45 * len(pool.truth), 1000)]
-        queued = trial.queued(sizes, max(pool.classes // (1 + (pool.classes > 20)), 4)).values()
+        queued = trial.queued(sizes, max(pool.classes, 4)).values()
         for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (3, 7))):
             if engine.outlook().measured and engine.is_open.sum() >= 50:
-                cases.append((engine.judge.evidence, trial.right(engine).mean()))
+                scores = engine.judge.scores(engine.placed[rows[engine.is_open[rows]][:300]])
+                cases.append((engine.judge.evidence, scores, trial.right(engine).mean()))
 
     def errors(fitted):
-        return [evidence.accuracy(fitted[:-1], fitted[-1]) - right for evidence, right in cases]
+        return [
+            evidence.calibration(fitted)(scores, np.zeros(len(scores))).max(axis=1).mean() - right
+            for evidence, scores, right in cases
+        ]
 
-    start = np.append(confidence.PRIOR, confidence.QUEUE_BIAS)
-    found = least_squares(errors, start, loss="soft_l1", f_scale=0.05, diff_step=0.01, max_nfev=5).x
-    print(f"PRIOR = {found[:-1].round(2).tolist()}; QUEUE_BIAS = {found[-1]:.2f}")
+    now = confidence.FITTED
+    best = least_squares(errors, now, loss="soft_l1", f_scale=0.05, diff_step=0.1, max_nfev=3).x
+    for fitted in (now, best):
+        print(f"{fitted.round(2).tolist()} is off by {100 * np.abs(errors(fitted)).mean():.1f}")
     return {}
 
 

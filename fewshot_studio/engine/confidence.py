@@ -10,14 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Flags, Floats, Ints, softmax, top_two, unit
+from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
 from fewshot_studio.engine.fit import Fit
 
-PRIOR = np.array([1.58, -1.69, 0.3, -1.33])
-"""Multiplies the pool's clues to give the log sharpness."""
-QUEUE_BIAS = 0.27
-"""How far labels that are harder than the pool overstate the sharpness. This and `PRIOR` come from
-`python -m benchmarks.suggestions prior`."""
+FITTED = np.array([1.58, -1.69, 0.3, -1.33, 0.27])
+"""The weights of a pool's four clues in the prior, and of how much harder its labels are than it.
+
+They were fitted on pools with no test image. `python -m benchmarks.suggestions prior` refits them.
+"""
+
+LEAST_HEEDED = 0.01
+"""The best class stays on top, however little it is worth."""
 
 _PRIOR_SPREAD = 0.17
 _OFFSETS = np.linspace(-1, 1, 41, dtype=np.float32)
@@ -36,84 +39,68 @@ class Calibration:
 
     def __call__(self, scores: Floats, novelty: Floats) -> Floats:
         """An image that is unlike every class is a guess, as far as its novelty is above a half."""
-        heeded = ((1 - self.guessing) * np.minimum(2 - 2 * novelty, 1))[:, None]
+        heeded = ((1 - self.guessing) * (2 - 2 * novelty).clip(LEAST_HEEDED, 1))[:, None]
         chances = softmax(self.sharpness * scores)
         chances *= heeded
         chances += (1 - heeded) / scores.shape[1]
         return chances
 
 
-@dataclass(frozen=True)
 class Evidence:
-    """What shows how many of the regression's guesses for a pool are right."""
+    """What shows how many suggestions are right: the examples numbered `held`, and a sample.
 
-    scores: Floats
-    """(m, classes): of a sample of the pool, or of the examples unless `is_pool`."""
-    is_pool: bool
-    clues: Floats
-    """A constant, how uneven the pool's margins are, the number of classes, and how like its
-    closest example an image usually is. Where that is little, all scores are small."""
-    held_out: Floats
-    """(n, classes): the scores of examples, had each been left out."""
-    is_right: Flags
-    shots: float
-    """The number of examples for each class."""
+    `pool` are the sample's features and `final` its scores. Where there is no pool, the examples
+    stand in for it. `no_signal` is the chance that the labels have nothing to do with the features.
+    """
 
-    @classmethod
-    def of(cls, fit: Fit, held: Ints, pool: Floats) -> "Evidence":
-        """From the examples numbered `held`, and the features of a sample of the `pool`."""
-        scores, held_out = fit.scores(pool), fit.held_out(held := held[: sample_size(fit.count)])
-        unevenness, usual, leads = 0.6, 0.5, _leads(scores)
-        if is_pool := pool is not fit.examples:
+    def __init__(self, fit: Fit, held: Ints, pool: Floats, final: Floats, no_signal: float) -> None:
+        held = held[: sample_size(fit.count)]
+        self._scores, self._final, self._no_signal = fit.scores(pool), final, no_signal
+        self._held_out, self._weights = fit.held_out(held), fit.weights[held]
+        self._is_right = self._held_out.argmax(axis=1) == fit.classes[held]
+        self._shots, self._is_pool = fit.weights.sum() / fit.count, pool is not fit.examples
+        unevenness, usual, self._hardness, leads = 0.6, 0.5, 0, _leads(self._scores)
+        if self._is_pool:
             unevenness = min(float(leads.std() / leads.mean()), 1.2)
+            # Where an image is usually little like its closest example, all scores are small.
             usual = max(float((unit(pool[:300]) @ unit(fit.examples).T).max(axis=1).mean()), 0.1)
-        clues = np.array([1, unevenness, np.log(fit.count), np.log(usual)])
-        is_right = held_out.argmax(axis=1) == fit.classes[held]
-        return cls(scores, is_pool, clues, held_out, is_right, len(fit.classes) / fit.count)
+            ease = _leads(self._held_out) @ self._weights / leads.mean()
+            self._hardness = max(np.log((self._weights.sum() + 3) / (ease + 3)), 0)
+        self._clues = np.array([1, unevenness, np.log(fit.count), np.log(usual)])
 
-    def calibrate(self, final: Floats, no_signal: float) -> Calibration:
-        """For the sample's `final` scores: as sure on average as the regression deserves to be.
-
-        `no_signal` is the chance that the labels have nothing to do with the features.
-        """
-        if final.shape[1] < 2:
+    def calibration(self, fitted: NDArray[np.float64] = FITTED) -> Calibration:
+        """For the final scores: as sure on average as the held-out labels allow."""
+        if self._final.shape[1] < 2:
             return Calibration(1, 0)
-        if self.is_pool:
-            overruled = np.mean(final.argmax(axis=1) != self.scores.argmax(axis=1))
-            accuracy, low, high = self.accuracy(), -2.0, 6.0
+        found, no_signal = self._heard(fitted)
+        guessing = _LEAST_GUESSING
+        if self._is_pool:
+            accuracy = float(_confidence(self._scores, found, guessing).mean())
+            overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
             accuracy += _GAIN * min(float(overruled), 1 - accuracy)
-            guessing = _ERRORS_UNFORESEEN * (1 - accuracy)
-            for _ in range(12):
-                middle = (low + high) / 2
-                is_timid = _confidence(final, middle, guessing).mean() < accuracy
-                low, high = (middle, high) if is_timid else (low, middle)
+            guessing, found = _ERRORS_UNFORESEEN * (1 - accuracy), 2
+            for step in 2 * 0.5 ** np.arange(11):
+                is_timid = _confidence(self._final, found, guessing).mean() < accuracy
+                found += step if is_timid else -step
         else:
-            widening = np.log(_leads(final).mean() / _leads(self.scores).mean())
-            low, guessing = self._log_sharpness(PRIOR, 0) - widening, _LEAST_GUESSING
-        # Held-out labels that are right no more often than by chance add to the suspicion. They
-        # count by half, as `no_signal` came from the same labels.
-        sure = _confidence(self.held_out, self._log_sharpness(PRIOR, 0), _LEAST_GUESSING)
-        chance = 1 / final.shape[1]
-        ratios = np.where(self.is_right, chance / sure, (1 - chance) / (1 - sure))
-        odds = no_signal * np.exp(min(np.log(ratios, dtype=float).sum() / 2, 50))
-        no_signal = float(odds / (odds + 1 - no_signal + 1e-30))
-        # The best class stays on top, however little it is worth.
-        return Calibration(float(np.exp(low)), min(no_signal + (1 - no_signal) * guessing, 0.99))
+            found -= np.log(_leads(self._final).mean() / _leads(self._scores).mean())
+        guessing = min(no_signal + (1 - no_signal) * guessing, 1 - LEAST_HEEDED)
+        return Calibration(float(np.exp(found)), guessing)
 
-    def accuracy(self, prior: NDArray[np.float64] = PRIOR, queue_bias: float = QUEUE_BIAS) -> float:
-        found = self._log_sharpness(prior, queue_bias)
-        return float(_confidence(self.scores, found, _LEAST_GUESSING).mean())
-
-    def _log_sharpness(self, prior: NDArray[np.float64], queue_bias: float) -> float:
-        tried = np.float32(prior @ self.clues) + _OFFSETS
-        sure = np.array([_confidence(self.held_out, each, _LEAST_GUESSING) for each in tried])
-        belief = np.log(np.where(self.is_right, sure, 1 - sure)).sum(axis=1)
-        found = softmax(belief - (_OFFSETS / _PRIOR_SPREAD) ** 2 / 2) @ tried
+    def _heard(self, fitted: NDArray[np.float64]) -> tuple[float, float]:
+        """The regression's log sharpness and `no_signal`, once the held-out labels have spoken."""
+        tried, chance = np.float32(fitted[:4] @ self._clues) + _OFFSETS, 1 / self._final.shape[1]
+        sure = np.array([_confidence(self._held_out, each, _LEAST_GUESSING) for each in tried])
+        fits = np.log(np.where(self._is_right, sure, 1 - sure)) @ self._weights
+        belief = softmax(fits - (_OFFSETS / _PRIOR_SPREAD) ** 2 / 2)
         # A class that lacks one of its few examples is judged more noisily than it really is.
-        found -= np.log(1 - max(self.shots, 3) ** -2) / 2
-        # The queue's labels are doubtful but typical. An image that doubtful is more often wrong.
-        ease = (_leads(self.held_out).sum() / _leads(self.scores).mean() + 3) / (len(sure.T) + 3)
-        return float(found + queue_bias * min(np.log(ease), 0) / self.shots**0.5)
+        found = belief @ tried - np.log(1 - max(self._shots, 3) ** -2) / 2
+        # The queue's labels are doubtful but typical. Other images that doubtful are worse off.
+        found -= fitted[4] * self._hardness / self._shots**0.5
+        # Chance may explain the hits as well. That counts by half, as the labels spoke before.
+        by_chance = np.log(np.where(self._is_right, chance, 1 - chance)) @ self._weights
+        odds = self._no_signal * np.exp(min((by_chance - float(belief @ fits)) / 2, 50))
+        return float(found), float(odds / (odds + (1 - self._no_signal) + 1e-30))
 
 
 def sample_size(classes: int) -> int:

@@ -69,8 +69,9 @@ class Judge:
         tested = tested[np.argsort(~np.isin(tested, blind), kind="stable")]
         if len(pool) < 10:
             pool, sample = seen, fit.examples
-        self.evidence = Evidence.of(fit, tested, sample)
-        self.calibration = self.evidence.calibrate(self.scores(pool[: len(sample)]), signal.absent)
+        final = self.scores(pool[: len(sample)])
+        self.evidence = Evidence(fit, tested, sample, final, signal.absent)
+        self.calibration = self.evidence.calibration()
 
     @staticmethod
     def first_detail_share(placed: Placed) -> float:

@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 
 from fewshot_studio.engine import details, space
 from fewshot_studio.engine.arrays import blocks
+from fewshot_studio.engine.confidence import LEAST_HEEDED
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.space import Space
 from fewshot_studio.errors import InputError
@@ -74,7 +75,9 @@ def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
     scores, count = products[:, :-2] + tensor(judge.fit.scores.bias), judge.fit.count
     far = (vectors - tensor(study.whole.mean)).square().sum(1).sqrt() / (study.whole.radius or 1)
     shortfall = judge.novelty.shortfall(scores.amax(1), products[:, -2:], (far - 1).clip(0, 1))
-    heeded = (1 - judge.calibration.guessing) * (1 - shortfall.tanh().relu()[:, None])
+    heeded = (1 - judge.calibration.guessing) * (1 - shortfall.tanh()).clip(LEAST_HEEDED, 1)[
+        :, None
+    ]
     scores = scores + tensor(judge.opinion.bias)
     if plain := study.whole.plain:
         scores = scores + whole[:, -plain:] @ tensor(judge.opinion.weights)

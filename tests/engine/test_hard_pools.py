@@ -98,6 +98,31 @@ def test_a_class_that_lies_at_the_pools_mean_is_learnt():
     assert accuracy(taught(Engine.of(vectors), np.arange(6), truth[:6]), truth) > 0.97
 
 
+def test_a_class_that_fills_the_pool_is_learnt_from_as_few_examples_as_the_rare_one():
+    vectors, truth = clusters(classes=2, count=300, spread=1.5)
+    vectors, truth = vectors[:340], truth[:340]
+    rows = first_of_each(truth, 5)
+    engine = taught(Engine.of(vectors), rows, truth[rows])
+    assert accuracy(engine, truth) > 0.9 and engine.outlook().best[300:].mean() > 0.9
+
+
+def test_the_pool_mends_what_the_regression_alone_gets_wrong():
+    vectors, truth = clusters(classes=5, count=80, width=1200, spread=6)
+    rows = first_of_each(truth, 5)
+    engine = taught(Engine.of(vectors), rows, truth[rows])
+    alone = engine.judge.fit.scores(engine.placed.whole).argmax(axis=1) == truth
+    assert accuracy(engine, truth) > alone[engine.is_open].mean() + 0.03
+
+
+def test_a_stray_image_is_a_guess_even_between_two_classes():
+    vectors, truth = clusters(classes=2, width=64)
+    vectors[-1] = vectors[-2] + 5 * np.random.default_rng(5).standard_normal(64)
+    rows = first_of_each(truth, 5)
+    outlook = taught(Engine.of(vectors), rows, truth[rows]).outlook()
+    assert outlook.confidence[-1] < 0.6 and outlook.best[-1] == 1
+    assert outlook.confidence[:-1].mean() > 0.9
+
+
 def test_one_stray_image_is_novel_and_a_confirmed_page_makes_few_others_so():
     vectors, truth = clusters(width=64, spread=1.2)
     vectors[-1] = 2.5 * np.random.default_rng(5).standard_normal(64)

@@ -70,7 +70,7 @@ def test_confidence_is_honest_on_vectors_of_any_width_and_scale(tmp_path, width,
         for _ in range(6):
             answer_queue(project, truth, 5)
         estimate, right = project.assist.accuracy(), accuracy(project, truth)
-        assert abs(estimate.accuracy - right) < 0.2 and right > 0.6
+        assert abs(estimate.accuracy - right) < 0.15 and right > 0.6
         assert project.assist.learning_curve()[-1] == estimate
 
 
