@@ -27,6 +27,7 @@ _LABELS_A_TURNOVER = 15
 # only the head is planned.
 _LARGEST_BATCH, _HEAD = 200, 24
 _POOR = 0.8
+_TINY = 30
 _AT_ONCE = 2048
 
 
@@ -173,20 +174,23 @@ class Engine:
 
     def likeness(self, row: int, others: Ints | None = None) -> Floats:
         """The cosine between a row's features and those of `others`, by default of all rows."""
-        own, others = self._direction(row), np.arange(len(self)) if others is None else others
+        own = self._compared(np.array([row]))[0]
+        others = np.arange(len(self)) if others is None else others
         parts = blocks(max(len(others), 1), _AT_ONCE)
-        return np.concatenate([unit(self.placed[others[part]].whole) @ own for part in parts])
+        return np.concatenate([self._compared(others[part]) @ own for part in parts])
 
     def class_likeness(self, row: int) -> Floats:
         """(classes,): `likeness` to the mean of each class's examples."""
-        return self._prototypes @ self._direction(row)
+        return self._prototypes @ self._compared(np.array([row]))[0]
 
-    def _direction(self, row: int) -> Floats:
-        return unit(self.placed[np.array([row])].whole[0])
+    def _compared(self, rows: Ints) -> Floats:
+        """Unit features. A tiny pool's are not centred, or all its images would seem opposites."""
+        whole = self.placed[rows].whole
+        return unit(whole + self.study.whole.centre if len(self) <= _TINY else whole)
 
     @cached_property
     def _prototypes(self) -> Floats:
-        return unit(sums_by(self._numbers, self.placed[self.teachers].whole, len(self.classes)))
+        return unit(sums_by(self._numbers, self._compared(self.teachers), len(self.classes)))
 
     @cached_property
     def _learnt(self) -> tuple[Judge | None, Weigh]:

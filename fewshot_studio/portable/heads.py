@@ -75,7 +75,7 @@ def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
     scores, count = products[:, :-2] + tensor(judge.fit.scores.bias), judge.fit.count
     far = (vectors - tensor(study.whole.mean)).square().sum(1).sqrt() / (study.whole.radius or 1)
     shortfall = judge.novelty.shortfall(scores.amax(1), products[:, -2:], (far - 1).clip(0, 1))
-    heeded = (1 - judge.calibration.guessing) * (1 - shortfall.tanh()).clip(LEAST_HEEDED, 1)[
+    heeded = (1 - judge.calibration.guessing) * (1 - shortfall.tanh()).clip(LEAST_HEEDED, 1.0)[
         :, None
     ]
     scores = scores + tensor(judge.opinion.bias)

@@ -123,6 +123,12 @@ def test_a_stray_image_is_a_guess_even_between_two_classes():
     assert outlook.confidence[:-1].mean() > 0.9
 
 
+def test_the_images_of_a_tiny_pool_have_some_likeness():
+    vectors, truth = clusters(classes=2, count=2, spread=2)
+    engine = taught(Engine.of(vectors), [0, 2], truth[[0, 2]])
+    assert engine.class_likeness(1).min() > 0.05 and engine.likeness(1)[1] == pytest.approx(1)
+
+
 def test_one_stray_image_is_novel_and_a_confirmed_page_makes_few_others_so():
     vectors, truth = clusters(width=64, spread=1.2)
     vectors[-1] = 2.5 * np.random.default_rng(5).standard_normal(64)
