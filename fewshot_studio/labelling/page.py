@@ -184,9 +184,9 @@ class Page:
     def _tiles(self) -> NDArray[Any]:
         if (lacking := self._state.catalog.size - len(self._all)) > 0:
             # As bytes, because NumPy copies records a field at a time.
-            self._all = np.frombuffer(
-                bytearray(self._all.tobytes() + _BLANK.tobytes() * lacking), _TILE
-            )
+            grown = bytearray(_BLANK.tobytes()) * (len(self._all) + lacking)
+            grown[: self._all.nbytes] = self._all.tobytes()
+            self._all = np.frombuffer(grown, _TILE)
         return self._all
 
     def _suggestions(self, ids: Ints) -> Ints:

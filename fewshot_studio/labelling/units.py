@@ -51,7 +51,7 @@ class Units:
 
     @classmethod
     def alone(cls, size: int) -> "Units":
-        return cls(np.arange(size), np.arange(size))
+        return cls(ids := np.arange(size), ids)
 
     @classmethod
     def sharing(cls, key: Ints, rank: Ints) -> "Units":

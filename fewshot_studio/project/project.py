@@ -300,7 +300,7 @@ class Project(Parts):
         """The images whose labels would teach the most. Works with no labels and no classes."""
         if count < 0:
             raise InputError(f"The count cannot be negative, but is {count}.")
-        self.assist.prepare(progress or ignore_progress)
+        self.assist.sync(progress or ignore_progress)
         return self.store.files.paths(self.assist.queue(count))
 
     def start_audit(

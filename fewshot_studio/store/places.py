@@ -34,8 +34,12 @@ class Placed:
     def order(self) -> Ints:
         """All ids in a file manager's order: by folder, then by name."""
         folders = natural_ranks(np.array([_folded("/".join(f)) for f in self.folders], object))
-        keys = np.append(folders, -1)[self.folder] * len(self.names) + natural_ranks(self.names)
-        return np.argsort(keys, kind="stable")
+        order = np.argsort(ranks := np.append(folders, -1)[self.folder], kind="stable")
+        # A few folders at a time, as a million names would take 200 MB more.
+        starts = np.unique(ranks[order].searchsorted(ranks[order[::_ROWS_A_READ]]))
+        for ids in np.split(order, starts[1:]):
+            ids[:] = ids[np.lexsort((natural_ranks(self.names[ids]), ranks[ids]))]
+        return order
 
     @cached_property
     def rank(self) -> Ints:
@@ -58,15 +62,11 @@ def natural_ranks(texts: NDArray[Any]) -> Ints:
     """Each text's place when sorted with 2 before 10. Equal texts share a place."""
     listed = texts.tolist()
     distinct = sorted(dict.fromkeys(listed))
-    keys = np.empty(len(distinct), np.dtypes.StringDType())
-    for start in range(0, len(distinct), _ROWS_A_READ):
-        # Many are padded in one pass, which is several times quicker than one text at a time.
-        some = [text.replace("\0", "") for text in distinct[start : start + _ROWS_A_READ]]
-        parts = _DIGITS.split("\0".join(some))
-        parts[1::2] = (digits.zfill(20) for digits in parts[1::2])
-        keys[start : start + len(some)] = "".join(parts).split("\0")
-    order = map(distinct.__getitem__, np.argsort(keys, kind="stable"))
-    del keys
+    # All are padded in one pass, which is several times quicker than one text at a time.
+    parts = _DIGITS.split("\0".join(text.replace("\0", "") for text in distinct))
+    parts[1::2] = (digits.zfill(20) for digits in parts[1::2])
+    keys = dict(zip(distinct, "".join(parts).split("\0"), strict=False))
+    order = sorted(distinct, key=keys.__getitem__)
     places = dict(zip(order, range(len(distinct)), strict=True))
     return np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
 

@@ -278,7 +278,7 @@ class Collection:
         """By image id: its class, or else its suggestion, or -1."""
         if not (catalog := self._store.catalog).remaining.any():
             return catalog.class_id
-        self._project.assist.prepare(progress or ignore_progress)
+        self._project.assist.sync(progress or ignore_progress)
         best, catalog = self._project.assist.outlook(), self._store.catalog
         suggested = catalog.follow(best.sized(catalog.size).best)
         return np.where(catalog.remaining, suggested, catalog.class_id)

@@ -38,7 +38,7 @@ def export_classifier(project: Parts, target: Path, progress: OnProgress) -> Cla
     if project.encoder is None:
         raise InputError("This project holds your own vectors, so it has no encoder to export.")
     project.embedder.embed(progress, current=True)
-    engine = project.assist.prepare(progress)
+    engine = project.assist.sync(progress)
     if not len(engine.classes):
         raise InputError("There is no classifier to export until a class has an example.")
 

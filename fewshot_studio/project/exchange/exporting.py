@@ -57,7 +57,7 @@ class Records:
         self._ids = ids = listing.in_path_order(store, ids)
         catalog, outlook = store.catalog, Outlook.blank(0)
         if project.embedder.embedded()[ids[~catalog.labelled[ids]]].any():
-            project.assist.prepare(progress)
+            project.assist.sync(progress)
             outlook = project.assist.outlook()
         outlook = outlook.sized(catalog.size)
         suggested, standing = outlook.best[ids], catalog.standing[ids]

@@ -71,7 +71,7 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
 def _judged(
     project: Parts, files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
 ) -> Iterator[Record]:
-    engine, classes = project.assist.prepare(progress), project.store.catalog.classes
+    engine, classes = project.assist.sync(progress), project.store.catalog.classes
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):

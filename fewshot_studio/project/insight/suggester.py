@@ -37,7 +37,7 @@ class Suggester:
         self._text = TextSearch()
         self._engine: Engine | None = None
         self._studied: Studied | None = None
-        self._spread: tuple[Engine | None, Outlook] = None, Outlook.blank(0)
+        self._outlook: Outlook | None = None
         self._version: object = None
         self._recipe: object = None
         self._pool_version: object = None
@@ -60,8 +60,6 @@ class Suggester:
             self._engine, self._version = self._catch_up(progress), version
         return self._engine
 
-    prepare = sync
-
     def create_method(self) -> Method:
         """The project's method, not yet fitted."""
         return create_method(*self._method_recipe())
@@ -80,9 +78,10 @@ class Suggester:
 
         `pause` is called now and then, and may raise to stop the work.
         """
-        if (engine := self.sync()) is not self._spread[0]:
-            self._spread = engine, engine.outlook(pause).spread(self.ids, self._store.catalog.size)
-        outlook = self._spread[1].sized(self._store.catalog.size)
+        engine, size = self.sync(), self._store.catalog.size
+        self._outlook = outlook = (
+            self._outlook or engine.outlook(pause).spread(self.ids, size)
+        ).sized(size)
         if self.studied.embeddings.is_current:
             return outlook
         embedded = self._embedder.embedded()
@@ -168,6 +167,7 @@ class Suggester:
                 _fitter(studied, self.create_method()) if recipe and recipe[0] != "auto" else None
             )
             engine = Engine(studied.study, studied.placed, studied.vectors, labels, other)
+            self._outlook = None
         self._studied, self._recipe, self._pool_version = studied, recipe, version
         self._catalog = catalog
         return engine
