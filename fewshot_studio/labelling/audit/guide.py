@@ -25,6 +25,8 @@ _GROWTH, _LARGEST_ROUND = 0.06, 300
 _REMEMBERED = 600  # So many of the latest answers correct the engine's confidence.
 _PAGED_FROM = 24  # Pages are made from at least so many of the images to correct.
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
+# Checks that begin too early can be broken off, but corrections that were not needed are spent.
+_HOPE = 0.85
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
 
@@ -60,7 +62,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, shortfall=0, error=0)
-    chances = np.where(guesses < 0, 1.0, planning.recalibrated(risks, *_outcomes(now)))
+    chances = np.where(guesses < 0, 1.0, _HOPE * planning.recalibrated(risks, *_outcomes(now)))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
     # An audit of the accepted images goes on for as long as some luck would see it through.

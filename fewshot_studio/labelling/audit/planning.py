@@ -13,10 +13,10 @@ _MOST_STAKE = 0.85
 # Errors fall about as this power of the number of labels.
 _LEARNING = 0.4
 # How far the engine's log odds are trusted: the spread of their shift, and of their slope.
-_SHIFT, _SLOPE = 1.0, 0.4
+_SHIFT, _SLOPE = 1.0, 0.7
 _PIVOT = -1.5
 # The usual share of its surest guesses that is wrong, and the spread of its logarithm.
-_FLOOR, _FLOOR_SPREAD = 0.002, 1.3
+_FLOOR, _FLOOR_SPREAD = 0.001, 1.3
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def recalibrated(risks: Reals, past: Reals, was_wrong: Bools, weights: Reals) ->
         return least + (0.999 - least) / (1 + np.exp(-odds))
 
     # The three corrections that are tried, in units of their spread.
-    tried = np.mgrid[-4:4:25j, 0:3:7j, -2:4:9j].reshape(3, -1).astype(np.float32)
+    tried = np.mgrid[-4:4:25j, 0:3:7j, -2:4.5:9j].reshape(3, -1).astype(np.float32)
     expected = corrected(past.astype(np.float32), *tried[..., None])
     fit = np.log(np.where(was_wrong, expected, 1 - expected)) @ weights - (tried**2).sum(axis=0) / 2
     return corrected(risks, *np.average(tried, 1, np.exp(fit - fit.max())))
