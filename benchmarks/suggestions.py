@@ -145,10 +145,13 @@ def plankton(seeds: int) -> dict[str, bool]:
             table.note(f"{way}, balanced", size, balanced)
         table.note("Classes found", size, len(engine.classes))
         table.note("Chance that more remain", size, 100 * review.estimate(engine).more_classes)
+        flagged = engine.outlook().is_novel(slice(None))[engine.is_open]
+        table.note("Unlike any class", size, 100 * flagged.mean())
         trial.note_honesty(engine, table, size)
     trial.note_shuffled(rng, table, 300)
     table.show()
     return honest("Plankton", table) | {
+        "Plankton: at most 5% are unlike any class": table["Unlike any class"].max() <= 5,
         "Plankton: no worse than either baseline": all(
             (table[f"Engine, {score}"] >= table[f"{way}, {score}"]).all()
             for way in ways[1:]

@@ -27,13 +27,14 @@ def second_opinion(examples: Floats, classes: Ints, pool: Floats, scores: Floats
     scatter = (examples.T @ examples + pool.T @ pool) / total
     scatter[np.diag_indices(width)] += _SHRINKAGE * scatter.trace() / max(width, 1) + 1e-9
     known, added = sums_by(classes, examples, count), scores
+    trust = float(np.interp(total / count, (2, 5), (0, 1)))  # Two images show no class's shape.
     for _ in range(_ROUNDS):
         members = softmax(_SHARPNESS * added)
         sizes = (members.sum(axis=0) + np.bincount(classes)).astype(np.float32)
         means = (members.T @ pool + known).T / sizes
         weights = np.linalg.solve(scatter - (means * sizes) @ means.T / total, means)
         apart = np.einsum("wc,wc->c", means, weights)
-        say = _SAY / (apart.mean() + _LEAST_APART)
+        say = trust * _SAY / (apart.mean() + _LEAST_APART)
         opinion = Scorer(say * weights, say * (np.log(sizes / sizes.mean()) - apart / 2))
         added = scores + opinion(pool)
     return opinion
