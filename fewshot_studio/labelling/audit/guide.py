@@ -27,6 +27,8 @@ _PAGED_FROM = 24  # Pages are made from at least so many of the images to correc
 _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
 # Checks that begin too early can be broken off, but corrections that were not needed are spent.
 _HOPE = 0.85
+_WARINESS = 0.15  # Each account that was given up shows that the risks were taken too lightly.
+_WELL_TAUGHT = 1500  # From about so many examples, the engine's own confidence is the better guide.
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
 
@@ -62,7 +64,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, shortfall=0, error=0)
-    chances = np.where(guesses < 0, 1.0, _HOPE * planning.recalibrated(risks, *_outcomes(now)))
+    chances = np.where(guesses < 0, 1.0, _chances(now, risks))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
     # An audit of the accepted images goes on for as long as some luck would see it through.
@@ -189,6 +191,14 @@ def _best_course(now: Situation, chances: Reals) -> _Course | None:
         shortfall = goal.shortfall(exposure[plan.cut if terms.of == ACCEPTED else 0 :])
         courses.append(_Course(plan, account, shortfall, ranked, risks))
     return min(courses, key=lambda each: each.plan.looks, default=None)
+
+
+def _chances(now: Situation, risks: Reals) -> Reals:
+    """How likely each guess is to be wrong, for planning, from the engine's `risks`."""
+    doubt = 1 / (1 + (np.count_nonzero(now.examples >= 0) / _WELL_TAUGHT) ** 2)
+    corrected = _HOPE * planning.recalibrated(risks, *_outcomes(now))
+    wariness = 1 + _WARINESS * min(now.evidence.accounts[-1].number, 6)
+    return np.minimum(wariness * (doubt * corrected + (1 - doubt) * risks), 1)
 
 
 def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
