@@ -72,7 +72,7 @@ PHOTOS = {
         _on_photos("relation", 1500, tasks=3),
         _on_photos("imp", 400, tasks=1, pace=0.5),
         _on_photos("gnn", 300, shape=Shape((2, 10), (1, 5), 3, (0, 4)), tasks=2),
-        _on_photos("black-box", 1200, tasks=4),
+        _on_photos("black-box", 5000, tasks=4),
         _on_photos("maml", 500, tasks=2, pace=0.5),
         _on_photos("fomaml", 400, tasks=2, pace=0.5),
         _on_photos("caml", 600, tasks=2, pace=0.5),
