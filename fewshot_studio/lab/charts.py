@@ -97,7 +97,7 @@ class Bars:
 
 
 Chart = Lines | Bars
-SHADE_CAPTION = "seen in meta-training"
+SHADE_CAPTION = "as many as in meta-training"
 
 
 def figure(measure: Measure) -> str:

@@ -1,7 +1,7 @@
 """Kinds of episode on the sample digits in which one method fails and another does not.
 
 Nothing here holds a result. Both methods answer a run of random draws, the Lab reports their
-means, and it shows the draw whose gap is the median.
+means, and it shows the draw that is nearest to both.
 """
 
 from collections.abc import Mapping, Sequence
@@ -107,7 +107,7 @@ class Trial:
     members: list[Ints]
     """The rows of each class."""
     episode: Episode
-    """The draw with the median gap."""
+    """The draw on which both methods score nearest to their means."""
     explained: int
     """The query on which the failure is plainest."""
     failing: Record
@@ -168,8 +168,9 @@ def run_trial(
     if prepared.control:
         plain = _draws(replace(prepared, **prepared.control[1]), members, draws, seed)
         control = answers(prepared.fails, plain)[1], answers(prepared.holds, plain)[1]
-    median = int(np.argsort(_gap(title, *records).samples, kind="stable")[draws // 2])
-    episode, first, second = episodes[median], failing[median], holding[median]
+    oddness = sum(np.square(np.subtract(each.right.samples, each.right.value)) for each in records)
+    typical = int(np.argmin(oddness))
+    episode, first, second = episodes[typical], failing[typical], holding[typical]
     if title == ABOUT_DOUBT:
         plainness = (first.argmax(axis=1) != episode.truth) + first.max(axis=1) - second.max(axis=1)
     else:

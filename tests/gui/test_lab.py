@@ -122,7 +122,7 @@ def test_a_prepared_episode_is_one_click_and_each_method_has_its_own_picture(qtb
     settle(qtbot, workspace)
     comparison = page.comparison
     assert page.lesson.text().startswith("Expressiveness: ")
-    assert page.finding.text().endswith("Below is the median draw.")
+    assert page.finding.text().endswith("Below is a typical draw.")
     assert [pane.verdict.text()[0] for pane in page.panes[:2]] == ["✗", "✓"]
 
     page.unlabelled.setValue(2)

@@ -132,8 +132,8 @@ class Clusters(Picture):
         counts = [counted(len(set(each[:-1].tolist()) - {-1}), "cluster") for each in stages]
         names = "Class means", "Far images split off", "Settled"
         self.stages = [f"{name}: {count}" for name, count in zip(names, counts, strict=True)]
-        grey = " Grey images have no label." * bool(len(story.unlabelled))
-        self.caption = f"Each star is a cluster, and the image joins the nearest.{grey}"
+        grey = " Grey images and stars have no class." * bool(len(story.unlabelled))
+        self.caption = f"Stars are clusters, and the image joins the nearest coloured one.{grey}"
         return HEIGHT
 
     def draw(self, painter: QPainter, story: Story) -> None:

@@ -137,7 +137,8 @@ class LatentPaths(Losses):
         self.paths = flat.reshape(len(codes), len(self.shown), 2)
         larger = f" Moves are drawn {gain:,}× larger." * (gain > 1)
         self.caption = (
-            f"Each class's examples give it a code, a star, which the steps move.{larger}"
+            "Each class's examples give it a code, a star, which these steps move. Further steps, "
+            f"on the classifier itself, give the final answer.{larger}"
         )
         return HEIGHT
 

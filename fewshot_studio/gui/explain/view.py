@@ -51,7 +51,7 @@ class ExplanationView(QWidget):
         self._more = button("Details", self._toggle_details, "link")
         self.setLayout(
             column(
-                self._frame, self._stages, self.caption, row(self._more, STRETCH), self.details,
+                self._stages, self._frame, self.caption, row(self._more, STRETCH), self.details,
                 gap=4,
             )
         )  # fmt: skip

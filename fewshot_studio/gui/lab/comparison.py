@@ -57,6 +57,11 @@ class Comparison(QObject):
     def disagreements(self) -> list[int]:
         return bench.disagreements(self.answers.values()).tolist() if self.answers else []
 
+    @property
+    def lacks_shots(self) -> bool:
+        """Whether a class is too small to give that many examples and still have a query."""
+        return any(len(rows) <= self.shots for rows in self._members)
+
     def picture(self, row: int) -> QPixmap | None:
         return self._pictures.get(row)
 

@@ -191,8 +191,11 @@ class SideBySide(QWidget):
             self._message.say("Measuring both methods…" if outline else "Reading the images…")
         else:
             skipped = f" {counted(outline.skipped, 'unreadable file')} skipped."
+            too_few = " Some classes have too few images for that many shots."
             self._advice.setText(
-                "Click one to swap it or mislabel it." + skipped * bool(outline.skipped)
+                "Click one to swap it or mislabel it."
+                + too_few * comparison.lacks_shots
+                + skipped * bool(outline.skipped)
             )
             self._draw_episode()
             for place, pane in enumerate(self.panes):
@@ -217,7 +220,7 @@ class SideBySide(QWidget):
             self.lesson.setText(f"{prepared.property}: {prepared.why}")
             is_as_drawn = comparison.episode is trial.episode
             is_as_drawn &= comparison.scrambled == prepared.scrambled
-            shown = "Below is the median draw" + ("." if is_as_drawn else ", with your changes.")
+            shown = "Below is a typical draw" + ("." if is_as_drawn else ", with your changes.")
             self.finding.setText(f"{trial.finding} {shown}")
 
     def _draw_episode(self) -> None:
