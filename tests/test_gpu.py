@@ -79,7 +79,8 @@ def test_a_cramped_gpu_takes_smaller_batches_and_a_full_one_hands_over(dinov2, i
 @pytest.mark.parametrize("method", LEARNERS)
 def test_a_method_trained_on_the_gpu_works_on_the_cpu(method, tmp_path):
     data = Labelled(*clusters(30, 8, 32, spread=0.3))
-    recipe = Recipe("meta-train method", None, method, steps=150, ways=5, shots=1)
+    steps = 1000 if method == "black-box" else 150  # It must first learn to read labels.
+    recipe = Recipe("meta-train method", None, method, steps=steps, ways=5, shots=1)
     assert not runner.train(recipe, data, tmp_path).idle_gpu
     trained = create_method(method, weights=tmp_path)
     assert evaluate(trained, Pool(data.inputs), draw_episodes(data, 5, 1, 4, 10)).accuracy > 0.4

@@ -64,7 +64,7 @@ class Novelty:
         # Features keep only directions, so they miss how far from the pool a stray image lies.
         return 2.5 * (found + 10 * remoteness * (_SURE_SCORE - score).clip(min=0))
 
-    def _familiarity(self, score: Floats, near: Floats) -> Floats:
+    def _familiarity(self, score: Any, near: Any) -> Any:
         # A large, easy class gets few labels, so `near` is low there. A high score makes up for it.
         near = near + (2.5 * (score - 0.9) - near).clip(min=0)
         return (score - 1 / self._classes + near) / 2
