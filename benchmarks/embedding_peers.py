@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from fewshot_studio.encoders.device import best_device
+from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.encoders.openvino_runtime import import_openvino
 from fewshot_studio.encoders.quiet import quiet_transformers
 
@@ -43,7 +43,7 @@ def with_processor(repository: str, run: Callable[[torch.Tensor], np.ndarray]) -
 
 def transformers(repository: str) -> Embed:
     """On the device that the studio uses."""
-    model = Pooled(repository).to(device := best_device())
+    model = Pooled(repository).to(device := choose_device().name)
     run = torch.inference_mode()(lambda x: model(x.to(device)).cpu().numpy())
     return with_processor(repository, run)
 

@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks import image_sets
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders import tuned
+from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.images import Source, class_folders
 from fewshot_studio.locations import bundled, cache_folder
 from fewshot_studio.methods import create_method
@@ -25,10 +26,10 @@ from fewshot_studio.progress import Progress
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.evaluation import draw_episodes, embed_classes, evaluate
 from fewshot_studio.training.material import of_sources
+from fewshot_studio.training.plans import ENCODER_EPISODES, TuningPlan
 from fewshot_studio.training.recipe import Recipe
 from fewshot_studio.training.runner import train
 from fewshot_studio.training.tuning import tune
-from fewshot_studio.training.tuning_plan import ENCODER_EPISODES, TuningPlan
 
 BASE = "dinov2-small"
 
@@ -62,7 +63,7 @@ def grocery() -> None:
     training, validation = (data.take(np.flatnonzero(rows)) for rows in (~is_held, is_held))
     with tempfile.TemporaryDirectory() as model:
         plan = TuningPlan(BASE, ENCODER_EPISODES, blocks=2)
-        tune(training, validation, plan, Path(model), show)
+        tune(training, validation, plan, Path(model), show, choose_device().name)
         after, _ = embed_classes({name: folders[name] for name in held_out}, model)
     before = photo_vectors("grocery")
     before = before.take(np.flatnonzero(np.isin(before.classes, held_out)))

@@ -13,7 +13,7 @@ from benchmarks.pretrain import halve
 from fewshot_studio.locations import bundled
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.meta import meta_train
-from fewshot_studio.training.meta_plan import MetaPlan
+from fewshot_studio.training.plans import MetaPlan
 
 SHAPE = Shape((2, 4), (2, 12), 12)
 POINTS_A_CLASS = 30

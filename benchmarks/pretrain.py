@@ -15,7 +15,7 @@ import torch
 from benchmarks import omniglot
 from benchmarks.method_tasks import Distracted, with_clutter
 from benchmarks.photo_vectors import photo_vectors
-from fewshot_studio.encoders.device import best_device
+from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS
@@ -24,7 +24,7 @@ from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
 from fewshot_studio.training.episodes import Reshuffled, Shape
 from fewshot_studio.training.meta import meta_train
-from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
+from fewshot_studio.training.plans import MetaPlan, Result
 
 SHIPPED = bundled("pretrained") / "conv4-omniglot"
 ONE_SHOT = Shape((20, 20), (1, 1), 5)
@@ -117,14 +117,14 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
         character, turns = np.divmod(training.classes, 4)
         training = replace(training, groups=4 * omniglot.alphabets("train")[character] + turns)
         data += ". An episode's characters come from one alphabet"
-    result = meta_train(training, plan, folder, validation, show)
+    result = meta_train(training, plan, folder, validation, show, choose_device().name)
     write_card(plan, result, data, start, HELD_OUT_CHARACTERS)
 
 
 def train_on_photos(plan: MetaPlan, folder: Path) -> None:
     training, validation = map(with_clutter, photo_vectors("grocery").hold_out(plan.seed))
     training = Reshuffled(training.inputs, training.classes, training.groups)
-    result = meta_train(training, plan, folder, validation, show)
+    result = meta_train(training, plan, folder, validation, show, choose_device().name)
     halve(result.file)
     start = "random layers, on a frozen DINOv2-small"
     write_card(plan, result, PHOTO_DATA, start, "the other fifth of the classes")
@@ -136,10 +136,12 @@ def halve(file: Path) -> None:
     write_tensors(file, learner.half().state_dict(), header.metadata())
 
 
-def write_card(plan: MetaPlan, result: MetaResult, data: str, start: str, held_out: str) -> None:
+def write_card(plan: MetaPlan, result: Result, data: str, start: str, held_out: str) -> None:
     encoder = result.file.parent.name
     tasks = "1 episode" if plan.tasks == 1 else f"{plan.tasks} episodes"
-    with_gpu = f", with one {torch.cuda.get_device_name()}" if best_device() == "cuda" else ""
+    with_gpu = (
+        f", with one {torch.cuda.get_device_name()}" if choose_device().name == "cuda" else ""
+    )
     card = f"""# `{plan.method}` for `{encoder}`
 
 - **Data:** {data}.

@@ -6,7 +6,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,11 @@ def folder_of(name: str) -> Path | None:
     """The folder of weights behind a Conv-4 encoder; None for any other encoder."""
     file = file_behind(name)
     return file.parent if file else None
+
+
+def vectors_file(name: str) -> Path:
+    """The saved method whose Conv-4 gives a Conv-4 encoder's vectors."""
+    return cast(Path, file_behind(split_name(name)[0]))
 
 
 def name_for(method: str, name: str) -> str:

@@ -6,54 +6,44 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from fewshot_studio.errors import first_line
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
-_gpu_failure = ContextVar("why the GPU was given up", default="")
 
 
-class Device(NamedTuple):
+@dataclass
+class Device:
+    """Where some work runs: on a GPU for as long as that works, and from then on the CPU."""
+
     name: str
     """`cuda`, `mps` or `cpu`."""
     idle_gpu: str = ""
     """Why this machine's GPU is not used, if it has one."""
 
-
-def best_device() -> str:
-    return choose_device().name
+    def run(self, work: Callable[[str], Result]) -> Result:
+        """Call `work` with the device's name, and again with "cpu" if a GPU fails at it."""
+        try:
+            return work(self.name)
+        except RuntimeError as error:
+            if self.name == "cpu":
+                raise
+            self.name, self.idle_gpu = "cpu", first_line(error)
+        log.warning("The GPU failed, so the CPU goes on with the work: %s.", self.idle_gpu)
+        return work(self.name)
 
 
 def choose_device() -> Device:
     """A GPU that passes a trial, or else the CPU. FEWSHOT_STUDIO_DEVICE names the one to try."""
-    if failure := _gpu_failure.get():
-        return Device("cpu", failure)
     # Importing torch takes seconds, and the CPU path with a converted model never needs it.
     name = os.environ.get("FEWSHOT_STUDIO_DEVICE") or _gpu_present() or "cpu"
     if name == "cpu" or not (problem := _problem_with(name)):
         return Device(name)
     log.warning("The GPU is not used, so the CPU does the work: %s.", problem)
     return Device("cpu", problem)
-
-
-def with_cpu_in_reserve(work: Callable[[], Result]) -> tuple[Result, str]:
-    """Do `work`, and do it again on the CPU if a GPU fails. Also says why a GPU was left idle."""
-    device = choose_device()
-    try:
-        return work(), device.idle_gpu
-    except RuntimeError as error:
-        if device.name == "cpu":
-            raise
-        failure = first_line(error)
-    log.warning("The GPU failed, so the CPU goes on with the work: %s.", failure)
-    token = _gpu_failure.set(failure)
-    try:
-        return work(), failure
-    finally:
-        _gpu_failure.reset(token)
 
 
 def summary() -> str:

@@ -8,6 +8,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.errors import InputError
@@ -28,6 +29,10 @@ class Feed:
     blue_first: bool = False
     corrected: bool = False
     """Whether the model's image processor does something else than its settings seem to say."""
+
+    def resized(self, image: Image.Image) -> NDArray[np.uint8]:
+        """The whole image. It is never cropped: what tells classes apart may sit at the edge."""
+        return np.asarray(image.resize((self.side,) * 2, Image.Resampling.BICUBIC, reducing_gap=3))
 
     def __str__(self) -> str:
         order = f", {'BGR' if self.blue_first else 'RGB'}, {CORRECTED}" if self.corrected else ""

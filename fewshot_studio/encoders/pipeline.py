@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,7 @@ from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.registry import join, load_encoder
 from fewshot_studio.images import Scale, Source, UnreadableImage, as_rgb, load_image
-from fewshot_studio.progress import OnProgress, ignore_progress
+from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 
 _SECONDS_A_SLOW_DECODE = 0.02
 _NOT_FINITE = "The encoder gave NaN or infinity for this image."
@@ -88,12 +88,19 @@ def embed_joined(
     parts: Sequence[str],
     images: Sequence[Source | Image.Image],
     progress: OnProgress = ignore_progress,
+    stage: str = "",
 ) -> Batch:
     """All of `images` at once, with the encoder that joins `parts`.
 
-    The patches are those of the first part that gives any.
+    The patches are those of the first part that gives any. A long job names its `stage`: it then
+    reports each batch, and keeps no patches, which take most of the memory.
     """
-    found = [list(embed(load_encoder(part, progress), images)) for part in parts]
+    found: list[list[Batch]] = [[] for _ in parts]
+    for part, batches in zip(parts, found, strict=True):
+        for batch in embed(load_encoder(part, progress), images):
+            batches.append(replace(batch, patches=None) if stage else batch)
+            if stage and batch.places:
+                progress(Progress(stage, batch.places[-1] + 1, len(images)))
     failures = {n: why for batches in found for each in batches for n, why in each.failures.items()}
     if not (places := [place for place in range(len(images)) if place not in failures]):
         return Batch([], np.empty((0, 0), np.float32), failures)

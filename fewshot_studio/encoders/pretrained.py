@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,22 +14,14 @@ from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.openvino_runtime import OpenVinoRuntime
 from fewshot_studio.encoders.patches import Patches
-from fewshot_studio.errors import StudioError, first_line
+from fewshot_studio.errors import StudioError
 
 if TYPE_CHECKING:
     from torch import nn
 
+    from fewshot_studio.encoders.torch_runtime import TorchRuntime
+
 log = logging.getLogger(__name__)
-
-
-class Runtime(Protocol):
-    batch_size: int
-
-    @property
-    def description(self) -> str: ...
-
-    def run(self, batch: NDArray[np.generic]) -> list[NDArray[np.float32]]:
-        """Each of the network's outputs, the embeddings first."""
 
 
 class Pretrained(Encoder):
@@ -45,18 +37,13 @@ class Pretrained(Encoder):
         self.side = folder.side
         self.weights = f"sha256:{folder.digest()} {changes_name}".strip()
         self.preprocessing = str(folder.feed)
-        device, self._idle_gpu = choose_device()
-        self._on_gpu = device != "cpu"
-        try:
-            self._runtime = self._torch(device) if self._on_gpu else self._on_cpu()
-        except RuntimeError as error:
-            self._leave_gpu(error)
+        self._device = choose_device()
+        self._runtimes: dict[str, OpenVinoRuntime | TorchRuntime] = {}
+        self._device.run(self._runtime_on)
         self._describe()
 
     def prepare(self, image: Image.Image) -> NDArray[np.uint8]:
-        # Never crop: what tells classes apart may sit at the edge.
-        size = (self.side, self.side)
-        return np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3))
+        return self._folder.feed.resized(image)
 
     def encode(self, batch: NDArray[np.generic]) -> NDArray[np.float32]:
         return self.encode_with_patches(batch)[0]
@@ -64,11 +51,7 @@ class Pretrained(Encoder):
     def encode_with_patches(
         self, batch: NDArray[np.generic]
     ) -> tuple[NDArray[np.float32], Patches | None]:
-        try:
-            vectors, *more = self._runtime.run(batch)
-        except RuntimeError as error:
-            self._leave_gpu(error)
-            vectors, *more = self._runtime.run(batch)
+        vectors, *more = self._device.run(lambda name: self._runtime_on(name).run(batch))
         self._describe()
         return vectors, Patches(more[0].astype(np.int8), more[1].astype(np.uint8)) if more else None
 
@@ -88,17 +71,17 @@ class Pretrained(Encoder):
         return FromBytes(body, self._folder)
 
     def _describe(self) -> None:
-        note = f" (the GPU is not used: {self._idle_gpu})" if self._idle_gpu else ""
-        self.runtime, self.batch_size = self._runtime.description + note, self._runtime.batch_size
+        runtime, idle = self._runtimes[self._device.name], self._device.idle_gpu
+        note = f" (the GPU is not used: {idle})" if idle else ""
+        self.runtime, self.batch_size = runtime.description + note, runtime.batch_size
 
-    def _leave_gpu(self, error: RuntimeError) -> None:
-        if not self._on_gpu:
-            raise error
-        self._on_gpu, self._idle_gpu = False, first_line(error)
-        log.warning("The GPU failed, so the CPU goes on with the work: %s.", self._idle_gpu)
-        self._runtime = self._on_cpu()
+    def _runtime_on(self, device: str) -> "OpenVinoRuntime | TorchRuntime":
+        """Only the last one is kept, so that a GPU that was given up is free again."""
+        if device not in self._runtimes:
+            self._runtimes = {device: (device == "cpu" and self._openvino()) or self._torch(device)}
+        return self._runtimes[device]
 
-    def _on_cpu(self) -> Runtime:
+    def _openvino(self) -> OpenVinoRuntime | None:
         identity = f"{self.weights} {self.preprocessing} {self._folder.config}"
         try:
             return OpenVinoRuntime(partial(self.build, with_patches=True), identity, self.side)
@@ -107,9 +90,9 @@ class Pretrained(Encoder):
         except Exception:
             log.warning("OpenVINO cannot run this model here; using torch, which is slower.")
             log.debug("OpenVINO failed", exc_info=True)
-            return self._torch("cpu")
+            return None
 
-    def _torch(self, device: str) -> Runtime:
+    def _torch(self, device: str) -> "TorchRuntime":
         from fewshot_studio.encoders.torch_runtime import TorchRuntime
 
         return TorchRuntime(self.build(with_patches=True), device, device.startswith("cuda"))

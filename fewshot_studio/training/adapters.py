@@ -18,7 +18,7 @@ from fewshot_studio.encoders.networks import FromBytes, build_body
 from fewshot_studio.encoders.registry import model_folder
 from fewshot_studio.methods.weights import new_learner, save_learner, write_tensors
 from fewshot_studio.progress import OnProgress
-from fewshot_studio.training.tuning_plan import TuningPlan
+from fewshot_studio.training.plans import TuningPlan
 
 Layer = nn.Linear | nn.Conv2d
 
@@ -90,12 +90,6 @@ def adapt(plan: TuningPlan, progress: OnProgress) -> Adapted:
     return _Conv4(plan) if conv4.claims(plan.encoder) else _Pretrained(plan, progress)
 
 
-def conv4_file(encoder: str) -> Path:
-    """The saved method whose Conv-4 gives the encoder's vectors."""
-    files = sorted(Path(conv4.folder_of(encoder) or "").glob("*.safetensors"))
-    return min(files, key=lambda file: file.stem != "prototypical")
-
-
 def _layers(network: nn.Module) -> dict[str, Layer]:
     return {
         name: layer
@@ -111,7 +105,8 @@ class _Pretrained(Adapted):
         is_tuned = tuned.claims(plan.encoder)
         base = tuned.base_of(plan.encoder) if is_tuned else plan.encoder
         folder = model_folder(base, progress)
-        self.side, self._base = folder.side, tuned.Base(base, folder.digest())
+        self.side, self._feed = folder.side, folder.feed
+        self._base = tuned.Base(base, folder.digest())
         self._body = body = build_body(folder)
         self._earlier = tuned.apply(plan.encoder, folder, body) if is_tuned else {}
         layers = _layers(body)
@@ -132,8 +127,7 @@ class _Pretrained(Adapted):
             self._body.to(precision)
 
     def prepare(self, image: Image.Image) -> NDArray[np.uint8]:
-        size = (self.side, self.side)
-        return np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3))
+        return self._feed.resized(image)
 
     def front(self, pixels: Tensor) -> Tensor:
         if isinstance(self._body, Dinov2):
@@ -159,7 +153,7 @@ class _Conv4(Adapted):
     """Small enough to adapt whole. It is saved whole too, as a prototypical network."""
 
     def __init__(self, plan: TuningPlan) -> None:
-        self._file = conv4_file(plan.encoder)
+        self._file = conv4.vectors_file(plan.encoder)
         network = load_conv4(self._file)
         self._kind, self.side = network.kind, 4 * network.shape[0]
         super().__init__(network, _layers(network), plan.rank)

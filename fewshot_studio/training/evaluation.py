@@ -10,7 +10,7 @@ import numpy as np
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files, on_one_scale
-from fewshot_studio.methods.base import Floats, Method
+from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
@@ -102,18 +102,8 @@ def embed_files(
     """Each class's images, embedded; and why any files were skipped."""
     files = [(path, name) for name, paths in by_class.items() for path in paths]
     sources = on_one_scale(Source(path) for path, _ in files)
-    skipped: dict[Path, str] = {}
-    parts = []
-    for part in encoders.parts_of(encoder):
-        loaded = encoders.load_encoder(part, progress)
-        vectors: dict[int, Floats] = {}
-        for batch in encoders.embed(loaded, sources):
-            vectors.update(zip(batch.places, batch.vectors, strict=True))
-            skipped.update((files[place][0], why) for place, why in batch.failures.items())
-            progress(Progress("Embedding", len(vectors), len(files)))
-        parts.append(vectors)
-    kept = [place for place, (path, _) in enumerate(files) if path not in skipped]
-    if not kept:
+    found = encoders.embed_joined(encoders.parts_of(encoder), sources, progress, "Embedding")
+    if not found.places:
         raise InputError("The class folders hold no readable images.")
-    joined = encoders.join([np.array([part[place] for place in kept]) for part in parts])
-    return Labelled(joined, np.array([files[place][1] for place in kept])), skipped
+    skipped = {files[place][0]: why for place, why in found.failures.items()}
+    return Labelled(found.vectors, np.array([files[place][1] for place in found.places])), skipped

@@ -15,7 +15,7 @@ from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.locations import cache_folder
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.adapters import Adapted
-from fewshot_studio.training.tuning_plan import TuningPlan
+from fewshot_studio.training.plans import TuningPlan
 from fewshot_studio.training.views import view_of
 
 Key = tuple[int, int]

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,21 +13,17 @@ from torch import Tensor
 
 from fewshot_studio.encoders.conv4 import SHAPES
 from fewshot_studio.encoders.conv4_network import Conv4, load_conv4
-from fewshot_studio.encoders.device import best_device
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods.learner import Features, Learner, Task, cross_entropy, unit
+from fewshot_studio.methods.learner import Features, Learner, Task, unit
 from fewshot_studio.methods.weights import new_learner, save_learner
-from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training.augment import distort
 from fewshot_studio.training.episodes import Labelled, Shape
-from fewshot_studio.training.meta_checkpoint import Checkpoint, Standing
-from fewshot_studio.training.meta_plan import MetaPlan, MetaResult
-from fewshot_studio.training.schedule import is_due, low_precision, rate_share
+from fewshot_studio.training.loop import Loop, Scores, low_precision, rate_share, scores
+from fewshot_studio.training.plans import MetaPlan, Result
 
-STAGE = "Meta-training"
 _CURVE_POINTS = 200
-_CHECKPOINT_SECONDS = 20
 _SCALE_RATE = 0.01
 _MOST_RATE = 3e-3
 _DECAY = 3e-4
@@ -41,13 +36,11 @@ def meta_train(
     folder: Path,
     validation: Labelled | None = None,
     progress: OnProgress = ignore_progress,
-) -> MetaResult:
+    device: str = "cpu",
+) -> Result:
     """Meta-train a method over vectors, or end to end with Conv-4 on pixels, into `folder`.
 
-    Without `validation`, a fifth of the classes are held out for it. A run that was cancelled or
-    crashed resumes when it is called again with the same data and plan; it first reports its
-    earlier curve again. Progress values are `loss` and `accuracy` and, now and then,
-    `validation_loss` and `validation_accuracy`.
+    Without `validation`, a fifth of the classes are held out for it.
     """
     if validation is None:
         data, validation = data.hold_out(plan.seed)
@@ -55,10 +48,10 @@ def meta_train(
         raise InputError("Training and validation each need 2 classes with at least 2 images.")
     folder.mkdir(parents=True, exist_ok=True)
     with torch.random.fork_rng(devices=[]):
-        return _Run(data, validation, plan, folder, progress).finish()
+        return _Run(data, validation, plan, folder, progress, device).finish()
 
 
-class _Run:
+class _Run(Loop):
     def __init__(
         self,
         data: Labelled,
@@ -66,56 +59,40 @@ class _Run:
         plan: MetaPlan,
         folder: Path,
         progress: OnProgress,
+        device: str,
     ) -> None:
-        self.data, self.validation, self.plan, self.progress = data, validation, plan, progress
+        self.data, self.validation, self.plan = data, validation, plan
         self.file = file_of(folder, plan.method)
         # Apple's GPU lacks some second derivatives, and gains little on networks this small.
-        self.device = torch.device("cpu" if best_device() == "mps" else best_device())
+        self.device = torch.device("cpu" if device == "mps" else device)
         self.has_bfloat16 = low_precision(self.device) == torch.bfloat16
         torch.manual_seed(plan.seed)
         self.learner = _starting_learner(data, plan).to(self.device)
         self.best = copy.deepcopy(self.learner)
         self.normalise = plan.normalise and self.learner.conv4 is None
         self.warm_up = int(plan.steps * self.learner.warm_up_share)
-        self.optimiser = torch.optim.AdamW(_parameter_groups(self.learner, plan), fused=True)
-        self.checkpoint = Checkpoint(
+        super().__init__(
+            "Meta-training",
+            plan.steps,
+            _CURVE_POINTS,
+            plan.validations,
+            progress,
+            torch.nn.ModuleList([self.learner, self.best]),
+            torch.optim.AdamW(_parameter_groups(self.learner, plan), fused=True),
             self.file.with_suffix(".checkpoint"),
             _fingerprint(plan, data, validation),
-            self.learner,
-            self.best,
-            self.optimiser,
         )
-        self.standing = self.checkpoint.restore() or Standing()
 
-    def finish(self) -> MetaResult:
-        standing, plan = self.standing, self.plan
-        started = time.process_time() - standing.seconds
-        if not standing.curve:
-            values = self._validate()
-            standing.before = values["validation_accuracy"]
-            standing.curve.append((0, values))
-        for done, values in standing.curve:
-            self.progress(Progress(STAGE, done, plan.steps, values))
-        saved = time.monotonic()
-        recent: list[tuple[float, float]] = []
-        while standing.done < plan.steps:
-            recent.append(self._step(standing.done))
-            standing.done += 1
-            standing.seconds = time.process_time() - started
-            try:
-                self._report(recent)
-            except BaseException:
-                self.checkpoint.save(standing)
-                raise
-            if time.monotonic() - saved > _CHECKPOINT_SECONDS:
-                self.checkpoint.save(standing)
-                saved = time.monotonic()
-        if not standing.best_episode:
-            self._keep_if_best(self._validate())
-        return self._save()
+    def finish(self) -> Result:
+        """Train, and save the weights that did best on the held-out classes."""
+        self.train()
+        now, (_, ways), (_, shots) = self.standing, self.plan.shape.ways, self.plan.shape.shots
+        save_learner(self.file, self.best, self.plan.encoder, self.normalise, ways, shots)
+        self.checkpoint.unlink(missing_ok=True)
+        images = len(self.validation.classes)
+        return Result(self.file, now.before, now.best, images, now.best_episode, now.seconds)
 
-    def _step(self, number: int) -> tuple[float, float]:
-        """One batch, which depends on the seed and its number alone. Returns loss, accuracy."""
+    def step(self, number: int) -> Scores:
         rng = np.random.default_rng([self.plan.seed, 1, number])
         torch.manual_seed(int(rng.integers(1 << 31)))
         warming = number < self.warm_up
@@ -131,45 +108,24 @@ class _Run:
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), 2.0).isfinite():
             self.optimiser.step()
-        return loss.item(), _accuracy(logits, task.truth)
-
-    def _report(self, recent: list[tuple[float, float]]) -> None:
-        done, total = self.standing.done, self.plan.steps
-        values = {}
-        if is_due(done, total, _CURVE_POINTS):
-            loss, accuracy = np.mean(recent, axis=0).tolist()
-            values = {"loss": loss, "accuracy": accuracy}
-            recent.clear()
-        if is_due(done, total, self.plan.validations):
-            values |= self._validate()
-            if done > self.warm_up:
-                self._keep_if_best(values)
-        if values:
-            self.standing.curve.append((done, values))
-        self.progress(Progress(STAGE, done, total, values))
-
-    def _keep_if_best(self, values: dict[str, float]) -> None:
-        if values["validation_accuracy"] >= self.standing.best:
-            self.standing.best = values["validation_accuracy"]
-            self.standing.best_episode = self.standing.done
-            self.best.load_state_dict(self.learner.state_dict())
+        return loss.item(), scores(logits, task.truth)[1]
 
     @torch.no_grad()
-    def _validate(self) -> dict[str, float]:
+    def validate(self) -> Scores:
         """The same episodes every time, so that their noise does not choose the checkpoint."""
         self.learner.eval()
         rng = np.random.default_rng([self.plan.seed, 2])
-        shape = self.plan.validation_shape or self.plan.shape
-        scores = []
+        shape, standing, found = self.plan.validation_shape or self.plan.shape, self.standing, []
         for _ in range(self.plan.validation_episodes):
-            self.progress(Progress(STAGE, self.standing.done, self.plan.steps))
+            self.report()
             task = self._batch(self.validation, shape, 1, rng)
             state = self.learner.adapt(task.support[0], task.classes)
-            logits = self.learner.logits(state, task.query[0])
-            loss = cross_entropy(logits, task.truth).item()
-            scores.append((loss, _accuracy(logits, task.truth)))
-        loss, accuracy = np.mean(scores, axis=0).tolist()
-        return {"validation_loss": loss, "validation_accuracy": accuracy}
+            found.append(scores(self.learner.logits(state, task.query[0]), task.truth))
+        loss, accuracy = np.mean(found, axis=0).tolist()
+        if standing.done > self.warm_up and accuracy >= standing.best:
+            standing.best, standing.best_episode = accuracy, standing.done
+            self.best.load_state_dict(self.learner.state_dict())
+        return loss, accuracy
 
     def _batch(self, data: Labelled, shape: Shape, tasks: int, rng: np.random.Generator) -> Task:
         batch = data.batch(shape, tasks, rng)
@@ -187,21 +143,6 @@ class _Run:
             torch.tensor(numbers, device=self.device) for numbers in (batch.classes, batch.truth)
         )
         return Task(support, classes, query, truth)
-
-    def _save(self) -> MetaResult:
-        standing, shape = self.standing, self.plan.shape
-        save_learner(
-            self.file,
-            self.best,
-            self.plan.encoder,
-            self.normalise,
-            most_ways=shape.ways[1],
-            most_shots=shape.shots[1],
-        )
-        self.checkpoint.file.unlink(missing_ok=True)
-        return MetaResult(
-            self.file, standing.before, standing.best, standing.best_episode, standing.seconds
-        )
 
 
 def _starting_learner(data: Labelled, plan: MetaPlan) -> Learner[Any]:
@@ -255,10 +196,6 @@ def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, A
             decay = _DECAY / rate
         groups.append({"params": [parameter], "peak": rate, "weight_decay": decay})
     return groups
-
-
-def _accuracy(logits: Tensor, truth: Tensor) -> float:
-    return (logits.argmax(-1) == truth).float().mean().item()
 
 
 def _fingerprint(plan: MetaPlan, *sets: Labelled) -> str:

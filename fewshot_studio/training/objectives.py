@@ -12,6 +12,7 @@ from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.methods.learner import class_means, log_parameter, squared_distances
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode, Labelled, Shape
+from fewshot_studio.training.loop import Scores, scores
 
 BATCH = 16
 MOST_EXAMPLES = 400
@@ -44,13 +45,8 @@ class Objective(nn.Module, ABC):
     def logits(self, vectors: Tensor, episode: Episode) -> Tensor: ...
 
     @abstractmethod
-    def validate(self, vectors: Tensor) -> tuple[float, float]:
+    def validate(self, vectors: Tensor) -> Scores:
         """Loss and accuracy on the held-out images."""
-
-
-def scores(logits: Tensor, truth: Tensor) -> tuple[float, float]:
-    loss = functional.cross_entropy(logits, truth).item()
-    return loss, (logits.argmax(1) == truth).float().mean().item()
 
 
 class OwnClasses(Objective):
@@ -97,7 +93,7 @@ class OwnClasses(Objective):
         centred = functional.normalize(vectors - self.centre)
         return self.log_scale.exp() * centred @ functional.normalize(self.directions).T
 
-    def validate(self, vectors: Tensor) -> tuple[float, float]:
+    def validate(self, vectors: Tensor) -> Scores:
         pool, held = Pool(vectors.cpu().numpy()), self.held_out
         truth = torch.tensor(self._truth, device=vectors.device)
         loss, _ = scores(self.logits(vectors[:held]), truth)
@@ -134,7 +130,7 @@ class FewShotTasks(Objective):
         prototypes = class_means(support, torch.tensor(episode.classes, device=vectors.device))
         return -self.log_scale.exp() * squared_distances(query, prototypes)
 
-    def validate(self, vectors: Tensor) -> tuple[float, float]:
+    def validate(self, vectors: Tensor) -> Scores:
         ways = max(len(episode.classes) for episode in self._episodes)
         logits = []
         for episode in self._episodes:

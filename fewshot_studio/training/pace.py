@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from PIL import Image
 
+from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.training.objectives import BATCH, MOST_EXAMPLES
+from fewshot_studio.training.plans import TuningPlan
 from fewshot_studio.training.tuning import VALIDATIONS, Hardware, views_for
-from fewshot_studio.training.tuning_plan import TuningPlan
 
 _TIMED = 4
 
@@ -19,7 +20,7 @@ def seconds_to_tune(
     plan: TuningPlan, trained: int, held: int, embedded: int, progress: OnProgress
 ) -> float:
     """To train on and hold out so many images, and then to embed `embedded` with the result."""
-    hardware = Hardware()
+    hardware = Hardware(choose_device().name)
     encoder = hardware.adapted(plan, progress)
     blank = encoder.prepare(Image.new("RGB", (encoder.side, encoder.side)))
     pixels = torch.from_numpy(np.stack([blank] * _TIMED)).to(hardware.device)

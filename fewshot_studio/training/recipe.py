@@ -8,7 +8,7 @@ from fewshot_studio import encoders
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS
-from fewshot_studio.training.tuning_plan import ENCODER_EPISODES, Flips
+from fewshot_studio.training.plans import ENCODER_EPISODES, Flips
 
 Goal = Literal["fine-tune", "meta-train encoder", "meta-train method"]
 
@@ -157,7 +157,7 @@ class Outcome:
         """Sentences that say what the figures were measured on, and how far to trust them."""
         remarks = describe_too_small(goal, self.too_small)
         if self.idle_gpu:
-            remarks.append(f"The CPU did the work, because the GPU failed: {self.idle_gpu}.")
+            remarks.append(f"The CPU did the work, as the GPU could not be used: {self.idle_gpu}.")
         if goal != "fine-tune":
             sentences = [
                 f"Measured on few-shot tasks from {self.classes:,} held-out classes "

@@ -10,21 +10,19 @@ import numpy as np
 
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
-from fewshot_studio.encoders.device import best_device, with_cpu_in_reserve
+from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
-from fewshot_studio.training.adapters import conv4_file
 from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
 from fewshot_studio.training.evaluation import evaluate
 from fewshot_studio.training.material import OnSkipped
 from fewshot_studio.training.meta import meta_train
-from fewshot_studio.training.meta_plan import MetaPlan
+from fewshot_studio.training.plans import ENCODER_EPISODES, MetaPlan, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
 from fewshot_studio.training.tuning import tune
-from fewshot_studio.training.tuning_plan import ENCODER_EPISODES, TuningPlan
 
 _MOST_FOR_CONV4 = 100_000
 _IMAGES_A_STEP = 40
@@ -47,41 +45,27 @@ def train(
     The weights and checkpoints go to `folder`; the same call again resumes. Fine-tuning is
     scored on the images in `held`, or else on a fifth of the files.
     """
-    outcome, idle_gpu = with_cpu_in_reserve(
-        partial(_train, recipe, data, folder, progress, on_skipped, held)
-    )
     too_small = recipe.too_small(Counter(map(str, data.classes.tolist())))
-    return replace(outcome, too_small=too_small, idle_gpu=idle_gpu)
-
-
-def _train(
-    recipe: Recipe,
-    data: Labelled,
-    folder: Path,
-    progress: OnProgress,
-    on_skipped: OnSkipped,
-    held: Set[Source],
-) -> Outcome:
     recipe.check(Counter(data.classes.tolist()).values())
     if recipe.reads_vectors:
-        return _train_method(recipe, data, folder, progress)
-    if recipe.is_end_to_end:
+        work = partial(_train_method, recipe, data, folder, progress)
+    elif recipe.is_end_to_end:
         data = material.thinned(data, _MOST_FOR_CONV4, recipe.seed)
-        return _train_method(recipe, _pixels(recipe, data, progress, on_skipped), folder, progress)
-    most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
-    data = material.thinned(data, most, recipe.seed, held)
-    readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
-    data = data.take(np.array(readable, np.int64))
-    recipe.check(Counter(data.classes.tolist()).values())
-    return _train_encoder(recipe, data, folder, progress, held)
+        data = _pixels(recipe, data, progress, on_skipped)
+        work = partial(_train_method, recipe, data, folder, progress)
+    else:
+        most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
+        data = material.thinned(data, most, recipe.seed, held)
+        readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
+        data = data.take(np.array(readable, np.int64))
+        recipe.check(Counter(data.classes.tolist()).values())
+        work = partial(_train_encoder, recipe, data, held, folder, progress)
+    outcome = (device := choose_device()).run(work)
+    return replace(outcome, too_small=too_small, idle_gpu=device.idle_gpu)
 
 
 def _train_encoder(
-    recipe: Recipe,
-    data: Labelled,
-    folder: Path,
-    progress: OnProgress,
-    held: Set[Source],
+    recipe: Recipe, data: Labelled, held: Set[Source], out: Path, progress: OnProgress, device: str
 ) -> Outcome:
     plan = TuningPlan(
         str(recipe.encoder), None, recipe.length, flips=recipe.flips, seed=recipe.seed
@@ -92,17 +76,19 @@ def _train_encoder(
         plan = replace(plan, shape=_shape(recipe, ENCODER_EPISODES), blocks=2)
         training, validation = data.hold_out(recipe.seed)
     plan = replace(plan, blocks=recipe.blocks or plan.blocks)
-    result = tune(training, validation, plan, folder, progress)
+    result = tune(training, validation, plan, out, progress, device)
     return Outcome(result.before, result.after, result.images, len(set(validation.classes)))
 
 
-def _train_method(recipe: Recipe, data: Labelled, folder: Path, progress: OnProgress) -> Outcome:
-    tasks = 8 if best_device() == "cuda" else 2
+def _train_method(
+    recipe: Recipe, data: Labelled, out: Path, progress: OnProgress, device: str
+) -> Outcome:
+    tasks = 8 if device == "cuda" else 2
     plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed, tasks)
     if recipe.reads_vectors:
         plan = replace(plan, encoder=recipe.encoder or "")
     else:
-        start = None if recipe.encoder == NEW_CONV4 else conv4_file(str(recipe.encoder))
+        start = None if recipe.encoder == NEW_CONV4 else conv4.vectors_file(str(recipe.encoder))
         plan = replace(plan, start_from=start, inner_steps=1)
     if recipe.method == "gnn":
         shape = replace(plan.shape, unlabelled=(0, 3))
@@ -115,9 +101,8 @@ def _train_method(recipe: Recipe, data: Labelled, folder: Path, progress: OnProg
         auto = evaluate(create_method("auto"), Pool(validation.inputs), episodes, progress).accuracy
         if recipe.method in _WITHOUT_A_DISTANCE:
             training = Reshuffled(training.inputs, training.classes, training.groups)
-    result = meta_train(training, plan, folder, validation, progress)
-    images, classes = len(validation.classes), len(validation.members)
-    return Outcome(result.before, result.after, images, classes, auto)
+    result = meta_train(training, plan, out, validation, progress, device)
+    return Outcome(result.before, result.after, result.images, len(validation.members), auto)
 
 
 def _shape(recipe: Recipe, default: Shape) -> Shape:
@@ -134,7 +119,7 @@ def _pixels(
         looked_at = material.decoded(spread, 64, ignore_progress, lambda path, reason: None)
         kind = conv4.kind_of(image for _, image in looked_at)
     else:
-        kind = load_conv4(conv4_file(str(recipe.encoder))).kind
+        kind = load_conv4(conv4.vectors_file(str(recipe.encoder))).kind
     shape = conv4.SHAPES[kind]
     pixels, rows = np.empty((len(data.inputs), *shape), np.uint8), []
     for row, image in material.decoded(data, 4 * shape[0], progress, on_skipped):

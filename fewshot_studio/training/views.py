@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageEnhance
 
-from fewshot_studio.training.tuning_plan import Flips
+from fewshot_studio.training.plans import Flips
 
 _T = Image.Transpose
 _TURNS: dict[Flips, list[Image.Transpose | None]] = {

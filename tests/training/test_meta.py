@@ -9,10 +9,10 @@ from fewshot_studio.errors import Cancelled, WeightsMissingError
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS, create_method, encoder_for
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.training import meta
+from fewshot_studio.training import loop, meta
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.evaluation import draw_episodes, evaluate
-from fewshot_studio.training.meta_plan import MetaPlan
+from fewshot_studio.training.plans import MetaPlan
 from tests.support import clusters
 
 
@@ -95,7 +95,7 @@ def test_raw_points_are_neither_centred_nor_normalised(tmp_path):
 def test_a_stopped_run_resumes_to_the_same_weights(how, tmp_path, monkeypatch):
     data, plan = drawings(), plan_for("leo", 8)
     unbroken = meta.meta_train(data, plan, tmp_path / "unbroken")
-    monkeypatch.setattr(meta, "_CHECKPOINT_SECONDS", 0 if how == "crash" else 1000)
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0 if how == "crash" else 1000)
     checkpoint = tmp_path / "leo.checkpoint"
     left_by_a_crash = []
 
@@ -108,8 +108,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(how, tmp_path, monkeypatch):
         meta.meta_train(data, plan, tmp_path, progress=stop)
     if how == "crash":
         checkpoint.write_bytes(left_by_a_crash[0])
-    reports, steps, step = [], [], meta._Run._step
-    monkeypatch.setattr(meta._Run, "_step", lambda run, n: steps.append(n) or step(run, n))
+    reports, steps, step = [], [], meta._Run.step
+    monkeypatch.setattr(meta._Run, "step", lambda run, n: steps.append(n) or step(run, n))
     resumed = meta.meta_train(data, plan, tmp_path, progress=reports.append)
     assert steps[0] == (4 if how == "crash" else 5)
     assert [report.done for report in reports if "loss" in report.values] == list(range(1, 9))

@@ -14,12 +14,12 @@ from fewshot_studio.encoders import device, tuned
 from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.images import Source
 from fewshot_studio.progress import ignore_progress
-from fewshot_studio.training import frozen_cache, material, runner, tuning
+from fewshot_studio.training import frozen_cache, loop, material, runner, tuning
 from fewshot_studio.training.adapters import adapt
 from fewshot_studio.training.attention import PlainAttention
 from fewshot_studio.training.episodes import Labelled
+from fewshot_studio.training.plans import TuningPlan
 from fewshot_studio.training.recipe import Outcome, Recipe
-from fewshot_studio.training.tuning_plan import TuningPlan
 from fewshot_studio.training.views import view_of
 from tests.training.tiny import Watcher, sources, without_conversion, write_dinov2, write_tints
 
@@ -81,8 +81,8 @@ def test_a_resumed_run_equals_an_unbroken_one(base, data, tmp_path, goal):
 
 
 def test_a_crash_loses_only_the_steps_since_the_last_checkpoint(base, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "_CHECKPOINT_SECONDS", 0)
-    step, taken = tuning._Run._step, []
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+    step, taken = tuning._Run.step, []
 
     def crash_once(run, number):
         taken.append(number)
@@ -90,7 +90,7 @@ def test_a_crash_loses_only_the_steps_since_the_last_checkpoint(base, data, tmp_
             raise MemoryError
         return step(run, number)
 
-    monkeypatch.setattr(tuning._Run, "_step", crash_once)
+    monkeypatch.setattr(tuning._Run, "step", crash_once)
     with pytest.raises(MemoryError):
         runner.train(Recipe("fine-tune", base, steps=5), data, tmp_path)
     runner.train(Recipe("fine-tune", base, steps=5), data, tmp_path)
@@ -134,18 +134,18 @@ def test_float16_skips_the_steps_that_overflow_and_still_learns(base, data, tmp_
 def test_the_cpu_finishes_a_run_whose_gpu_is_full_and_says_so(base, data, tmp_path, monkeypatch):
     """`cpu:0` stands in for the GPU. tests/test_gpu.py fills a real one."""
     monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cpu:0")
-    step = tuning._Run._step
+    step = tuning._Run.step
 
     def overfill(run, number):
         if run.device.index == 0 and number == 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return step(run, number)
 
-    monkeypatch.setattr(tuning._Run, "_step", overfill)
+    monkeypatch.setattr(tuning._Run, "step", overfill)
     outcome = runner.train(Recipe("fine-tune", base, steps=4), data, tmp_path)
-    assert "the GPU failed: CUDA out of memory" in outcome.describe("fine-tune")[-1]
+    assert "the GPU could not be used: CUDA out of memory" in outcome.describe("fine-tune")[-1]
     assert tuned.claims(str(tmp_path))
-    assert device.best_device() == "cpu:0"
+    assert device.choose_device().name == "cpu:0"
 
 
 @pytest.mark.parametrize("options", [{}, {"is_causal": True}])

@@ -23,8 +23,8 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
+from fewshot_studio.training.plans import Flips, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, ONE_IN, TRAINING_STAGES, Goal, Recipe
-from fewshot_studio.training.tuning_plan import Flips, TuningPlan
 
 __all__ = ["TRAINED", "Training"]
 

@@ -1,10 +1,32 @@
-"""What to meta-train and what came of it. Importing this does not load torch."""
+"""How a method or an encoder is trained, and what came of it. This does not load torch."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.training.episodes import Shape
+
+Flips = Literal["none", "mirror", "all"]
+"""Which flips leave an image's class as it is: none, left to right, or also quarter turns."""
+
+ENCODER_EPISODES = Shape(ways=(12, 12), shots=(1, 2), queries=2)
+"""Small, because every image of an episode is held in memory for the backward pass."""
+
+
+@dataclass(frozen=True)
+class TuningPlan:
+    encoder: str
+    """The encoder to start from."""
+    shape: Shape | None = None
+    """With a shape, each step is an episode (meta-training). Without, a batch (fine-tuning)."""
+    steps: int = 100
+    blocks: int = 4
+    """How many of the last blocks get adapters."""
+    flips: Flips = "mirror"
+    rank: int = 16
+    learning_rate: float = 2e-3
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,14 +60,16 @@ class MetaPlan:
 
 
 @dataclass(frozen=True)
-class MetaResult:
+class Result:
     file: Path
-    """The weights that did best on the held-out classes."""
+    """A method's weights, or the folder that serves as the trained encoder."""
     before: float
-    """Accuracy on the held-out classes before training, from 0 to 1."""
+    """Accuracy on what was held out, from 0 to 1, before training."""
     after: float
     """The same, with the saved weights."""
+    images: int
+    """How many held-out images that was measured on."""
     step: int
-    """The step after which they were taken."""
+    """The step after which the weights were taken."""
     seconds: float
     """Processor time, over all sittings."""
