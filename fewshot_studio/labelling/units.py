@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.bursts import find_bursts
 from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ids, Ints
-from fewshot_studio.store.facts import PROJECT, Column, Kind
+from fewshot_studio.store.facts import PROJECT, Kind
 from fewshot_studio.store.fields import CAMERA
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.store import backups, project_file
+from fewshot_studio.store import backups, indexes, project_file
 from fewshot_studio.store.artifacts import Artifacts
 from fewshot_studio.store.audits import Audits
 from fewshot_studio.store.captures import Captures
@@ -44,6 +44,7 @@ class Store:
         self.facts = facts = Facts(database)
         self.fields = Fields(database, self._catalog, facts, self.places, self.captures)
         self.tags, self.notes = Tags(facts), Notes(facts)
+        database.on_commit = self.keep_indexes
         try:
             self._catalog.refresh()
             self.files.roots.refresh()
@@ -73,5 +74,21 @@ class Store:
             backups.make(self.database)
             self._backed_up = self.database.version()
 
+    def keep_indexes(self, written: int | None = None) -> None:
+        """Bring a large project's indexes up to date. Call this after many small writes.
+
+        Closing calls it, and so does each write. One of few rows, as `written` says, leaves them.
+        """
+        if written is not None and written < indexes.MOST_LAG:
+            return
+        with suppress(OSError, ProjectError):  # They only save time.
+            images = self.database.last_id("images")
+            if images >= indexes.FEWEST_IMAGES and (written or images) >= images // 20:
+                for each in (self.places, self.captures, *self.facts.indexed()):
+                    each.keep()
+
     def close(self) -> None:
-        self.database.close()
+        try:
+            self.keep_indexes()
+        finally:
+            self.database.close()

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.images.capture import Capture
+from fewshot_studio.store.array_cache import Arrays
+from fewshot_studio.store.columns import no_ints
 from fewshot_studio.store.database import Database, Ints
-from fewshot_studio.store.facts import texts_array
+from fewshot_studio.store.indexes import Indexed
 
 _NO_TIME = int(np.iinfo(np.int64).min)  # NumPy reads it as NaT.
 
@@ -23,13 +24,12 @@ class Captured:
     """In milliseconds. NaT where the file gives no time."""
     camera: Ints
     """A place in `cameras`, or -1."""
-    cameras: NDArray[Any]
+    cameras: list[str]
 
 
-class Captures:
+class Captures(Indexed):
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._last, self._rollbacks = 0, -1
+        super().__init__(database, "captures")
 
     def add(self, captures: Mapping[int, Capture]) -> None:
         """By content id. What is already known stays."""
@@ -53,30 +53,34 @@ class Captures:
 
     def current(self) -> Captured:
         """The same object for as long as there is no new content or capture."""
-        database = self._database
-        with database.read():
-            if self._rollbacks != database.rollbacks:
-                self._last, self._rollbacks = 0, database.rollbacks
-                self._known = Captured(
-                    np.zeros(0, bool), np.zeros(0, "M8[ms]"), np.zeros(0, np.int64), texts_array([])
-                )
-            [(size,)] = database.run("SELECT coalesce(max(id), 0) + 1 FROM contents")
-            ids, contents, times, cameras = database.integers(
-                ["id", "content_id", f"coalesce(taken, {_NO_TIME})", "coalesce(camera_id, 0)"],
-                f"captures WHERE id > {self._last}",
-            )
-            old = self._known
-            if len(ids) or size != len(old.is_read):
-                more = size - len(old.is_read)
-                new = Captured(
-                    np.append(old.is_read, np.zeros(more, bool)),
-                    np.append(old.taken, np.full(more, "NaT", "M8[ms]")),
-                    np.append(old.camera, np.full(more, -1)),
-                    texts_array(
-                        row[0] for row in database.run("SELECT name FROM cameras ORDER BY id")
-                    ),
-                )
-                new.is_read[contents], new.taken[contents] = True, times.view("M8[ms]")
-                new.camera[contents] = cameras - 1
-                self._known, self._last = new, int(ids.max(initial=self._last))
+        with self._database.lock:
+            self._follow()
             return self._known
+
+    def _start(self, index: Arrays | None) -> None:
+        last, *arrays = index or (np.array(0), np.zeros(0, bool), np.zeros(0, "M8[ms]"), no_ints())
+        self._last, self._known = int(last), Captured(*arrays, cameras=self._cameras())
+
+    def _arrays(self) -> Arrays:
+        return np.array(self._last), self._known.is_read, self._known.taken, self._known.camera
+
+    def _catch_up(self) -> int:
+        ids, contents, times, cameras = self._database.integers(
+            ["id", "content_id", f"coalesce(taken, {_NO_TIME})", "coalesce(camera_id, 0)"],
+            f"captures WHERE id > {self._last}",
+        )
+        old = self._known
+        if (more := self._database.last_id("contents") + 1 - len(old.is_read)) or len(ids):
+            new = Captured(
+                np.append(old.is_read, np.zeros(more, bool)),
+                np.append(old.taken, np.full(more, "NaT", "M8[ms]")),
+                np.append(old.camera, np.full(more, -1)),
+                self._cameras(),
+            )
+            new.is_read[contents], new.taken[contents] = True, times.view("M8[ms]")
+            new.camera[contents] = cameras - 1
+            self._known, self._last = new, int(ids.max(initial=self._last))
+        return len(ids)
+
+    def _cameras(self) -> list[str]:
+        return [name for (name,) in self._database.run("SELECT name FROM cameras ORDER BY id")]

@@ -211,7 +211,7 @@ class Catalog:
             "SELECT class_id, name, colour, key, deleted, merged_into FROM class_versions "
             "JOIN steps ON steps.id = step_id WHERE state = 'done' ORDER BY class_versions.id"
         )
-        [(last,)] = self._database.run("SELECT coalesce(max(id), 0) FROM classes")
+        last = self._database.last_id("classes")
         if rows == self._class_rows and last + 2 == len(self._becomes):
             return False
         self._class_rows = rows

@@ -54,6 +54,8 @@ class Database:
         self.lock = threading.RLock()
         self.rollbacks = 0
         """Rises with each failed write and each new connection. Both can leave a cache wrong."""
+        self.on_commit: Callable[[int], object] = lambda rows: None
+        """Called after each write, with how many rows it changed."""
         self._mode: str | None = None
         self._changes_before = 0
         self.closed = False
@@ -90,6 +92,9 @@ class Database:
         joined = ", ".join(f"group_concat({column})" for column in columns)
         [texts] = self.run(f"SELECT {joined} FROM {source}", *values)
         return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+
+    def last_id(self, table: str) -> int:
+        return int(self.run(f"SELECT coalesce(max(id), 0) FROM {table}")[0][0])
 
     @property
     def has_uncommitted(self) -> bool:
@@ -190,6 +195,8 @@ class Database:
                 raise
             finally:
                 self._mode = None
+            if mode == "IMMEDIATE":
+                self.on_commit(self._raw.total_changes - self._changes_before)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

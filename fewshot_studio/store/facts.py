@@ -6,24 +6,25 @@ one. A row with no image says something of the project as a whole, and is read a
 
 import enum
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import insert, select
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes
+from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.catalog import UNDONE_STEPS
-from fewshot_studio.store.database import Database, Ids, Ints, chunks
+from fewshot_studio.store.columns import END, Column, Texts, as_number, no_ints, stable_order
+from fewshot_studio.store.database import Database, Ids, chunks
 from fewshot_studio.store.history import Edit
+from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.schema import fact_names, fact_values, file_text
 
 MAX_TEXT_LENGTH = 32_767  # What a spreadsheet's cell holds.
 PROJECT = 0
 """Stands for the project where an image id is expected."""
+TAKEN = "taken"
+"""The one field that holds times. Its column's `numbers` are milliseconds from 1970."""
 
 
 class Kind(enum.StrEnum):
@@ -33,51 +34,6 @@ class Kind(enum.StrEnum):
     TAG = "tag"
     NOTE = "note"
     RULE = "rule"
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """A value, or none, for each image id."""
-
-    codes: Ints
-    """Each image's place in `values`, or -1."""
-    values: NDArray[Any]
-    """Distinct texts, numbers or times. Some may belong to no image."""
-
-    @classmethod
-    def from_array(cls, values: NDArray[Any], known: NDArray[np.bool_]) -> "Column":
-        codes = np.full(len(values), -1)
-        distinct, codes[known] = np.unique(values[known], return_inverse=True)
-        return cls(codes, distinct)
-
-    def of(self, ids: Ids) -> list[Any]:
-        """The images' values, with None where one has none."""
-        codes = self.codes[np.asarray(ids, np.int64)]
-        found = np.full(len(codes), None)
-        found[codes >= 0] = self.values[codes[codes >= 0]].astype(object)
-        return list(found)
-
-    def spread(self, by_value: NDArray[Any], otherwise: Any) -> NDArray[Any]:
-        """An array by image id, from one that runs along `values`."""
-        return np.append(by_value, np.array([otherwise], by_value.dtype))[self.codes]
-
-    @cached_property
-    def folded(self) -> NDArray[Any]:
-        """`values` as text in lower case, for searching."""
-        texts = [str(v).casefold().encode(errors="replace").decode() for v in self.values.tolist()]
-        return np.array(texts, np.dtypes.StringDType())
-
-    @cached_property
-    def numbers(self) -> NDArray[np.float64]:
-        """`values` as numbers, with NaN for those that are none. A decimal comma is read too."""
-        return np.fromiter(map(as_number, self.values.tolist()), float)
-
-
-def as_number(value: object) -> float:
-    try:
-        return float(str(value).replace(",", ".").replace("_", " "))
-    except ValueError:
-        return np.nan
 
 
 def checked_text(value: object) -> str | None:
@@ -96,27 +52,77 @@ def checked_name(name: object, noun: str) -> str:
         raise InputError(str(error).replace("class", noun, 1)) from None
 
 
-def texts_array(texts: Iterable[str]) -> NDArray[Any]:
-    return np.array(list(texts), object)
+class _Named(Indexed):
+    """All that was written under one name: a column from its index, and the rows since."""
 
+    def __init__(self, database: Database, name_id: int, holds_times: bool) -> None:
+        super().__init__(database, f"facts {name_id}")
+        self._name_id, self._holds_times = name_id, holds_times
 
-def _no_ints() -> Ints:
-    return np.zeros(0, np.int64)
+    def column(self) -> Column:
+        self._follow()
+        return self._column
 
+    def _follow(self) -> None:
+        with self._database.read():
+            super()._follow()
 
-@dataclass
-class _Rows:
-    """All that was ever written under one name, oldest first."""
+    def _start(self, index: Arrays | None) -> None:
+        none, blank = no_ints(), Texts().arrays()
+        index = index or (np.array(0), *[none] * 4, np.zeros(0), *blank, *blank)
+        last, self._base, self._base_steps, self._undone, self._value_ids, numbers, *texts = index
+        self._last, self._rows = int(last), np.zeros((3, 0), np.int64)
+        self._values, self._folded, self._numbers = Texts(*texts[:3]), Texts(*texts[3:]), numbers
+        self._column = Column(none, self._values)
 
-    last: int = 0
-    images: Ints = field(default_factory=_no_ints)
-    codes: Ints = field(default_factory=_no_ints)
-    steps: Ints = field(default_factory=_no_ints)
-    value_ids: Ints = field(default_factory=_no_ints)
-    values: NDArray[Any] = field(default_factory=lambda: texts_array([]))
-    undone: Ints = field(default_factory=_no_ints)
-    column: Column | None = None
-    version: object = None
+    def _arrays(self) -> Arrays:
+        steps = np.union1d(self._base_steps, self._rows[2])
+        texts = *self._values.arrays(), *self._folded.arrays(ranked=not self._holds_times)
+        known = self._column.codes, steps, self._undone, self._value_ids, self._numbers
+        return np.array(self._last), *known, *texts
+
+    def _catch_up(self) -> int:
+        [undone] = self._database.integers(["id"], UNDONE_STEPS)
+        flipped = np.setxor1d(undone, self._undone, assume_unique=True)
+        if np.isin(flipped, self._base_steps).any():  # The index does not say what came before.
+            self._start(None)
+        ids, images, value_ids, steps = self._database.integers(
+            ["id", "coalesce(image_id, 0)", "coalesce(value_id, 0)", "coalesce(step_id, 0)"],
+            f"facts WHERE name_id = {self._name_id} AND id > {self._last}",
+        )
+        if len(ids):
+            self._read_values()
+            codes = np.where(value_ids > 0, self._value_ids.searchsorted(value_ids), -1)
+            new = np.array([images, codes, steps])[:, stable_order(ids)]
+            self._rows, self._last = np.hstack([self._rows, new]), int(ids.max())
+        (images, codes, steps), self._undone = self._rows, undone
+        size = self._database.last_id("images") + 1
+        is_flipped = len(flipped) and np.isin(steps, flipped).any()
+        if len(ids) or is_flipped or size != len(self._column.codes):
+            current = self._base
+            if len(images) or len(current) < size:
+                live = np.flatnonzero(~np.isin(steps, undone))
+                live = live[stable_order(images[live])]
+                newest = live[np.diff(images[live], append=-1) != 0]
+                current = np.append(current, np.full(size - len(current), -1))
+                current[images[newest]] = codes[newest]
+            self._column = Column(current, self._values, (self._folded, self._numbers))
+        return len(ids)
+
+    def _read_values(self) -> None:
+        # Adding 0 keeps SQLite on the primary key, which reads only what is new.
+        [(numbers, joined)] = self._database.run(
+            "SELECT group_concat(id), CAST(group_concat(text, x'ff') AS BLOB) FROM fact_values "
+            f"WHERE name_id + 0 = {self._name_id} AND id > {self._value_ids.max(initial=0)}"
+        )
+        if numbers:
+            order = stable_order(ids := np.fromstring(numbers, np.int64, sep=","))
+            new = [*map(file_text, np.array(joined.split(END), object)[order])]
+            read = np.array(new, "M8[ms]") if self._holds_times else [*map(as_number, new)]
+            self._value_ids = np.append(self._value_ids, ids[order])
+            self._values = self._values.extended(new)
+            self._folded = self._folded.extended(map(str.casefold, new))
+            self._numbers = np.append(self._numbers, np.array(read, float))
 
 
 class Facts:
@@ -124,9 +130,8 @@ class Facts:
         self._database = database
         self._version = (-1, -1, -1)
         self._names: dict[tuple[str, str], int] = {}
-        self._rows: dict[int, _Rows] = {}
-        self._undone = _no_ints()
-        self._blank = Column(np.full(1, -1), texts_array([]))
+        self._named: dict[int, _Named] = {}
+        self._blank = Column(no_ints(), Texts())
 
     def names(self, kind: Kind) -> list[str]:
         """Those that have a value somewhere, in the order of their first use."""
@@ -144,19 +149,19 @@ class Facts:
 
     def revision(self) -> int:
         """Rises with each write. Undo and redo raise the catalog's generation instead."""
-        return int(self._database.run("SELECT coalesce(max(id), 0) FROM facts")[0][0])
+        return self._database.last_id("facts")
 
     def column(self, kind: Kind, name: str) -> Column:
         """The same object for as long as nothing in it changes."""
         with self._database.read():
             self._refresh()
-            if (name_id := self._names.get((kind, name))) is None:
-                return self._blank
-            rows = self._rows.setdefault(name_id, _Rows())
-            if rows.version != self._version:
-                self._catch_up(name_id, rows)
-            assert rows.column
-            return rows.column
+            name_id = self._names.get((kind, name))
+            return self._named[name_id].column() if name_id else self._blank
+
+    def indexed(self) -> list[Indexed]:
+        with self._database.read():
+            self._refresh()
+            return list(self._named.values())
 
     def set(self, edit: Edit, kind: Kind, name: str, ids: Ids, texts: Sequence[str | None]) -> int:
         """Give each image its text, or clear it with None. Returns how many changed."""
@@ -205,54 +210,12 @@ class Facts:
         if (version := self._database.version()) == self._version:
             return
         if version[2] != self._version[2]:
-            self._rows = {}  # They may hold a write that was rolled back.
+            self._named = {}  # A name that was rolled back leaves its id to another.
         rows = self._database.run("SELECT id, kind, name FROM fact_names ORDER BY id")
         self._names = {(kind, name): name_id for name_id, kind, name in rows}
-        [undone] = self._database.integers(["id"], UNDONE_STEPS)
-        [(size,)] = self._database.run("SELECT coalesce(max(id), 0) + 1 FROM images")
-        if size != len(self._blank.codes):
-            self._blank = Column(np.full(size, -1), texts_array([]))
-        self._undone, self._version = np.sort(undone), version
-
-    def _catch_up(self, name_id: int, rows: _Rows) -> None:
-        ids, *new = self._database.integers(
-            ["id", "coalesce(image_id, 0)", "coalesce(value_id, 0)", "coalesce(step_id, 0)"],
-            f"facts WHERE name_id = {name_id} AND id > {rows.last}",
-        )
-        if len(ids):
-            self._read_values(name_id, rows)
-            images, value_ids, steps = np.array(new)[:, np.argsort(ids, kind="stable")]
-            places = np.full(rows.value_ids.max(initial=0) + 1, -1)
-            places[rows.value_ids] = np.arange(len(rows.value_ids))
-            codes = places[value_ids]
-            rows.images, rows.codes = np.append(rows.images, images), np.append(rows.codes, codes)
-            rows.steps, rows.last = np.append(rows.steps, steps), int(ids.max())
-        flipped, size = np.setxor1d(rows.undone, self._undone), len(self._blank.codes)
-        if (
-            len(ids)
-            or rows.column is None
-            or len(rows.column.codes) != size
-            or (len(flipped) and np.isin(rows.steps, flipped).any())
-        ):
-            live = np.flatnonzero(~np.isin(rows.steps, self._undone))
-            newest = np.full(size, -1)
-            np.maximum.at(newest, rows.images[live], live)
-            rows.column = Column(np.append(rows.codes, -1)[newest], rows.values)
-        rows.undone, rows.version = self._undone, self._version
-
-    def _read_values(self, name_id: int, rows: _Rows) -> None:
-        last = int(rows.value_ids[-1]) if len(rows.value_ids) else 0
-        # Adding 0 keeps SQLite on the primary key, which reads only what is new.
-        # One text is quicker to read than rows, and UTF-8 never holds the byte that parts them.
-        [(numbers, texts)] = self._database.run(
-            "SELECT group_concat(id), CAST(group_concat(text, x'ff') AS BLOB) FROM fact_values "
-            "WHERE name_id + 0 = ? AND id > ?",
-            name_id,
-            last,
-        )
-        if numbers:
-            order = np.argsort(ids := np.fromstring(numbers, np.int64, sep=","), kind="stable")
-            rows.value_ids = np.append(rows.value_ids, ids[order])
-            rows.values = np.append(
-                rows.values, texts_array(map(file_text, texts.split(b"\xff")))[order]
-            )
+        for key, name_id in self._names.items():
+            if name_id not in self._named:
+                self._named[name_id] = _Named(self._database, name_id, key == (Kind.FIELD, TAKEN))
+        if (size := self._database.last_id("images") + 1) != len(self._blank.codes):
+            self._blank = Column(np.broadcast_to(-1, size), Texts())
+        self._version = version

@@ -15,15 +15,17 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
 from fewshot_studio.store.catalog import Catalog
+from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Database, Ids, Ints
-from fewshot_studio.store.facts import Column, Facts, Kind, checked_name, checked_text, texts_array
+from fewshot_studio.store.facts import TAKEN as TAKEN
+from fewshot_studio.store.facts import Facts, Kind, checked_name, checked_text
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed, Places
 from fewshot_studio.store.times import parse_times
 
 T = TypeVar("T")
 
-TAKEN, CAMERA, FOLDER = "taken", "camera", "folder"
+CAMERA, FOLDER = "camera", "folder"
 MAX_FIELDS = 1000
 _LEVEL = re.compile(r"folder([1-9]\d?)")
 """`folder1` is the folder that was added, `folder2` the one inside it, and so on."""
@@ -167,7 +169,7 @@ def _is_same(old: Any, new: Any) -> bool:
 def _times(given: Column, captured: Captured, contents: Ints) -> NDArray[np.datetime64]:
     times = captured.taken[contents]
     mended = np.flatnonzero(given.codes[: len(times)] >= 0)
-    times[mended] = given.values.astype("M8[ms]")[given.codes[mended]]
+    times[mended] = given.numbers.astype("M8[ms]")[given.codes[mended]]
     return times
 
 
@@ -176,7 +178,7 @@ def _in_seconds(times: NDArray[np.datetime64]) -> Column:
 
 
 def _cameras(given: Column, captured: Captured, contents: Ints) -> Column:
-    return _overlaid(given, captured.camera[contents], captured.cameras.tolist())
+    return _overlaid(given, captured.camera[contents], captured.cameras)
 
 
 def _folders(given: Column, placed: Placed, name: str) -> Column:
@@ -198,9 +200,9 @@ def _with_sites(
 
 def _overlaid(given: Column, codes: Ints, texts: list[str]) -> Column:
     """The user's values over those from the files. An empty text is no value."""
-    distinct = dict.fromkeys(text for text in (*texts, *given.values.tolist()) if text)
-    places = {text: place for place, text in enumerate(distinct)}
+    theirs = given.values.tolist()
+    places = {text: n for n, text in enumerate(dict.fromkeys(filter(None, (*texts, *theirs))))}
     merged = np.array([*(places.get(text, -1) for text in texts), -1])[codes]
     mended = np.flatnonzero(given.codes[: len(merged)] >= 0)
-    merged[mended] = np.array([places[t] for t in given.values], np.int64)[given.codes[mended]]
-    return Column(merged, texts_array(distinct))
+    merged[mended] = np.array([places[text] for text in theirs], np.int64)[given.codes[mended]]
+    return Column(merged, Texts().extended(places))

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.store.columns import Column, as_number
 from fewshot_studio.store.database import Ids
-from fewshot_studio.store.facts import Column, Facts, Kind, as_number, checked_text
+from fewshot_studio.store.facts import Facts, Kind, checked_text
 from fewshot_studio.store.history import Edit
 
 MAX_COUNT = 10**9

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.facts import PROJECT, Column, Facts, Kind
+from fewshot_studio.store.facts import PROJECT, Facts, Kind
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed
 

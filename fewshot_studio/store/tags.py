@@ -36,7 +36,7 @@ class Tags:
     def said(self, name: str) -> NDArray[np.int8]:
         """`YES`, `NO` or `UNDECIDED`, by image id."""
         column = self._facts.column(Kind.TAG, name)
-        said = column.spread((column.values == _STORED[True]).astype(np.int8), UNDECIDED)
+        said = column.spread(column.folded.equal_to("yes").astype(np.int8), UNDECIDED)
         said[PROJECT] = UNDECIDED
         return said
 

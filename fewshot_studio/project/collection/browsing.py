@@ -1,15 +1,12 @@
 """Fields as the window and the counts use them: to order, colour and tally images by."""
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.store import Store
+from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.facts import Column, texts_array
 from fewshot_studio.store.fields import TAKEN
-from fewshot_studio.store.places import natural_ranks
 
 COUNT = "count"
 PARTS_OF_TIME = {"date": "D", "month": "M", "hour": "h"}
@@ -33,8 +30,7 @@ def column(store: Store, name: str) -> Column:
         if lower == COUNT:
             return store.notes.count_column
         if lower in PARTS_OF_TIME:
-            taken = store.fields.column(TAKEN)
-            return store.fields.remembered(lower, partial(_part_of_time, lower), taken)
+            return store.fields.remembered(lower, _part_of_time, lower, store.fields.times())
     return store.fields.column(store.fields.existing(name))
 
 
@@ -95,21 +91,22 @@ def _varies(store: Store, found: Column) -> bool:
 
 
 def _is_ordered(found: Column) -> bool:
-    return found.values.dtype.kind == "M" or not np.isnan(found.numbers).any()
+    return found.times is not None or not np.isnan(found.numbers).any()
 
 
 def _value_ranks(found: Column) -> Ints:
-    if not _is_ordered(found):
-        return natural_ranks(found.folded)
-    keys: NDArray = found.values if found.values.dtype.kind == "M" else found.numbers
-    return np.unique(keys, return_inverse=True)[1]
+    if found.times is not None:
+        return np.arange(len(found.times))
+    if _is_ordered(found):
+        return np.unique(found.numbers, return_inverse=True)[1]
+    return found.folded.ranks
 
 
-def _part_of_time(part: str, taken: Column) -> Column:
-    values = taken.values.astype(f"M8[{PARTS_OF_TIME[part]}]")
+def _part_of_time(part: str, times: NDArray[np.datetime64]) -> Column:
+    values = times.astype(f"M8[{PARTS_OF_TIME[part]}]")
     if part == "hour":
-        values = values.astype(np.int64) % 24
-    distinct, places = np.unique(values, return_inverse=True)
+        return Column(np.where(np.isnat(times), -1, values.view(np.int64) % 24), np.arange(24))
+    found = Column.from_array(values, ~np.isnat(times))
     if part == "month":  # As a date, it would be shown as its first day.
-        distinct = texts_array(distinct.astype(str).tolist())
-    return Column(taken.spread(places, -1), distinct)
+        return Column(found.codes, Texts().extended(map(str, np.asarray(found.values))))
+    return found

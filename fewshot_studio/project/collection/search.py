@@ -18,8 +18,8 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
+from fewshot_studio.store.columns import Column, as_number
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.facts import Column, as_number
 from fewshot_studio.store.tags import YES
 from fewshot_studio.store.times import parse_times
 
@@ -110,7 +110,7 @@ def _named(wanted: str, names: list[str], noun: str) -> list[str]:
 
 def _in_notes(store: Store, text: str) -> Mask:
     notes = store.notes.text_column
-    return notes.spread(np.strings.find(notes.folded, text.casefold()) >= 0, False)
+    return notes.spread(notes.folded.containing(text.casefold()), False)
 
 
 def _has(store: Store, name: str) -> Mask:
@@ -145,24 +145,25 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         crosses_midnight = wraps and as_number(found[1]) > as_number(found[2])
         return np.broadcast_to(low | high if crosses_midnight else low & high, len(column.values))
     text = _unquoted(typed).casefold()
-    if column.values.dtype.kind == "M":
+    if column.times is not None:
         return operator.eq(*_comparable(column, text))
     if typed.endswith("*"):
-        return np.strings.startswith(column.folded, text[:-1])
+        return column.folded.containing(text[:-1], at_start=True)
     # A well named 01 is not the well 1, unless no value is spelt as it was typed.
-    exact = column.folded == text
+    exact = column.folded.equal_to(text)
     return exact if exact.any() or np.isnan(as_number(text)) else column.numbers == as_number(text)
 
 
 def _comparable(column: Column, text: str) -> tuple[Any, Any]:
-    """The column's values and a typed one, as the same kind of thing."""
-    if column.values.dtype.kind == "M":
+    """Numbers that compare as the column's values and the typed one do."""
+    if (times := column.times) is not None:
         # A day or a month stands for all the times in it.
         if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
             time = np.datetime64(text)
         else:
             unit = ("D", "m", "s")[min(text.count(":"), 2)]
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
-        return column.values.astype(time.dtype), time
-    number = as_number(text)
-    return (column.folded, text.casefold()) if np.isnan(number) else (column.numbers, number)
+        return (times >= time + 1).astype(np.int8) - (times < time), 0
+    if np.isnan(number := as_number(text)):
+        return column.folded.compared_with(text.casefold()), 0
+    return column.numbers, number

@@ -21,7 +21,8 @@ from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Catalog, Standing, Store, facts, listing
+from fewshot_studio.store import Catalog, Standing, Store, listing
+from fewshot_studio.store.columns import Column as Field
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.wording import counted
 
@@ -151,13 +152,13 @@ def _numbers(values: NDArray[Any]) -> Column:
     ).tolist()
 
 
-def _numeric(field: facts.Column) -> facts.Column:
+def _numeric(field: Field) -> Field:
     """With numbers for its texts, if each is spelt just as its number is. `007` stays text."""
     texts = field.values.tolist()
     if not all(isinstance(each, str) and _NUMBER.fullmatch(each) for each in texts):
         return field
     numbers = [float(each) if "." in each else int(each) for each in texts]
-    return facts.Column(field.codes, np.array(numbers, object))
+    return Field(field.codes, np.array(numbers, object))
 
 
 def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:

@@ -269,7 +269,7 @@ def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
     below = [site in text.split("/") for text in folders.folded.tolist()]
     fits = folders.spread(np.array(below, bool), False)[: len(present)]
     for column in map(store.fields.column, named[:1]):
-        given = column.spread(column.folded == site, False)[: len(present)]
+        given = column.spread(column.folded.equal_to(site), False)[: len(present)]
         fits = np.where(column.codes[: len(present)] >= 0, given, fits)
     ids = np.flatnonzero(fits & present)
     row.fields = {named[0] if named else labels.file_column or "": row.name.strip(), **row.fields}

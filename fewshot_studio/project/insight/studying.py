@@ -24,9 +24,8 @@ from fewshot_studio.engine.study import Packed, Study, draws_of
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.insight import feature_cache
 from fewshot_studio.project.insight.embedded import Embeddings
-from fewshot_studio.store import Store
+from fewshot_studio.store import Store, array_cache
 
 STAGE = "Studying the images"
 
@@ -110,8 +109,7 @@ class Studied:
         found._place_from(len(old_ids), study, placed, progress)
         unsaved = len(ids) - len(old_ids) + (before.unsaved if before and before.key == key else 0)
         if unsaved >= max(_WORTH_STORING, len(ids) // 20):
-            path = embeddings.store.path
-            feature_cache.save(path, _cache_key(key, study), ids, found.contents, found.placed)
+            _save(embeddings.store, key, study, (ids, found.contents, found.placed))
         else:
             found.unsaved = unsaved
         return found
@@ -174,8 +172,7 @@ def _study(
     progress(Progress(STAGE))
     if data:
         study = Study.from_bytes(data)
-        cached = feature_cache.load(store.path, _cache_key(key, study))
-        return key, study, cached if cached and _fits(embeddings, study, *cached) else _NOTHING
+        return key, study, _cached(embeddings, key, study) or _NOTHING
     pool = {"count": len(ids), "newest": int(contents.max()), "final": is_final}
     if len(ids) > studies.SAMPLE_SIZE:
         rows = _sample(embeddings, contents, progress)
@@ -188,7 +185,7 @@ def _study(
     if not is_whole or len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
             store.artifacts.put(_ARTIFACT, {"key": key, "recipe": recipe, **pool}, study.to_bytes())
-        feature_cache.save(store.path, _cache_key(key, study), ids, contents, packed)
+        _save(store, key, study, (ids, contents, packed))
     return key, study, (ids, contents, packed)
 
 
@@ -218,14 +215,22 @@ def _sample(embeddings: Embeddings, contents: Ints, progress: OnProgress) -> Int
     return np.sort(np.unique(draws, return_index=True)[1][: studies.SAMPLE_SIZE])
 
 
-def _cache_key(key: str, study: Study) -> str:
-    return f"{key} {hashlib.sha256(study.whole.mean.tobytes()).hexdigest()}"
+def _save(store: Store, key: str, study: Study, known: Known) -> None:
+    """Cache the features, so that reopening need not place every image again."""
+    arrays = np.array(key), study.whole.mean, *known[:2], *vars(known[2]).values()
+    with suppress(OSError):
+        array_cache.save(f"features {store.path}", arrays)
 
 
-def _fits(embeddings: Embeddings, study: Study, ids: Ints, contents: Ints, placed: Packed) -> bool:
-    """Whether cached features are this file's, and not those of a copy that went another way."""
-    store, last = embeddings.store, contents[[contents.argmax()]]
+def _cached(embeddings: Embeddings, key: str, study: Study) -> Known | None:
+    """None for the features of another study, or of a copy of the file that went another way."""
+    store, arrays = embeddings.store, array_cache.load(f"features {embeddings.store.path}")
+    if not arrays or arrays[0] != key or not np.array_equal(arrays[1], study.whole.mean):
+        return None
+    ids, contents, placed = arrays[2], arrays[3], Packed(*arrays[4:])
     has_all = all(store.vectors.has(space, contents).all() for space in embeddings.spaces)
     if not has_all or ids.max() >= store.catalog.size:
-        return False
-    return study.place(embeddings.vectors(last)).draws[0] == placed.draws[contents.argmax()]
+        return None
+    last = [contents.argmax()]
+    is_same = draws_of(embeddings.vectors(contents[last])) == placed.draws[last]
+    return (ids, contents, placed) if is_same else None

@@ -216,6 +216,7 @@ def _advance(
                 yield Progress("Adding images", done, total)
     yield from captures.reading(store)
     arrivals.note(store)
+    store.keep_indexes()
     if scan.step is not None and not scan.undoable:
         store.history.drop_if_empty(scan.step)
 

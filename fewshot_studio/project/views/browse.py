@@ -14,6 +14,7 @@ from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store.columns import stable_order
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
 
@@ -81,18 +82,12 @@ def _by(scores: NDArray[Any], scene: Scene, ids: Ints) -> Ints:
     ids = shuffled(ids)
     bits = np.where(scene.outlook.embedded[ids], scores[ids], np.inf).astype("f4").view("i4")
     # Read as integers, negative floats run backwards.
-    return ids[_order_of(np.where(bits < 0, ~bits, bits.astype(np.int64) + 2**31))]
+    return ids[stable_order(np.where(bits < 0, ~bits, bits.astype(np.int64) + 2**31))]
 
 
 def shuffled(ids: Ints) -> Ints:
     """Always the same way, and so that any first part stands for the whole."""
-    return ids[_order_of(scattered(ids))]
-
-
-def _order_of(keys: Ints) -> Ints:
-    """A stable argsort of keys below 2³². Sorting plain integers is ten times faster."""
-    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)
-    return np.sort(packed).astype(np.uint32).astype(np.int64)
+    return ids[stable_order(scattered(ids))]
 
 
 def _by_queue(scene: Scene, ids: Ints) -> Ints:
@@ -114,7 +109,7 @@ def _by_field(scene: Scene, ids: Ints) -> Ints:
     """Images with the same value are in order of their names."""
     ids = _by_name(scene, ids)
     ranks = browsing.image_ranks(scene.project.store, scene.view.order.removeprefix(BY_FIELD))
-    return ids[_order_of(ranks[ids])]
+    return ids[stable_order(ranks[ids])]
 
 
 def _by_likeness(scene: Scene, ids: Ints) -> Ints:

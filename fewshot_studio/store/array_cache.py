@@ -1,0 +1,54 @@
+"""Arrays that are slow to work out, kept in the user's cache.
+
+They are mapped and not read, so loading takes no time and processes share one copy.
+"""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.locations import cache_folder
+from fewshot_studio.staging import partial_path
+
+Arrays = Sequence[NDArray[Any]]
+_SECONDS_KEPT = 30 * 24 * 3600
+
+
+def load(name: str) -> Arrays | None:
+    """Read-only. None unless all of them are there."""
+    with suppress(OSError, ValueError, EOFError):
+        os.utime(folder := _folder(name))
+        files = (folder / f"{n}.npy" for n in range(np.load(folder / "count.npy")))
+        return [np.asarray(np.load(file, mmap_mode="r")) for file in files]
+    return None
+
+
+def save(name: str, arrays: Arrays) -> None:
+    """Also clears out what has long been unused. Raises `OSError`."""
+    remove(name)
+    for old in _folder(name).parent.iterdir():
+        if old.stat().st_mtime < time.time() - _SECONDS_KEPT:
+            shutil.rmtree(old, ignore_errors=True)
+    (partial := partial_path(_folder(name).parent)).mkdir()
+    try:
+        for stem, array in (*enumerate(arrays), ("count", len(arrays))):
+            np.save(partial / f"{stem}.npy", array)
+        partial.rename(_folder(name))
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def remove(name: str) -> None:
+    shutil.rmtree(_folder(name), ignore_errors=True)
+
+
+def _folder(name: str) -> Path:
+    return cache_folder("arrays") / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
