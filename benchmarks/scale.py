@@ -159,7 +159,14 @@ def in_the_window(file: Path) -> Figures:
     # Keys come at a person's uneven pace, whatever the window is doing, and are timed from then.
     loop, timer = QEventLoop(), QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(loop.quit)
-    keys, fresh, due = [], [], time.perf_counter()
+    shown, keys, fresh, due, show_now = [], [], [], time.perf_counter(), grid.show_now
+
+    def note_label(places: np.ndarray) -> None:
+        show_now(places)
+        shown.append(1000 * (time.perf_counter() - due))
+        assert session.catalog.labelled[workspace.arrangement.ids[places]].all()
+
+    grid.show_now = note_label
     for pause in np.random.default_rng(0).permutation(np.geomspace(0.25, 1.5, KEYS)):
         QTest.keyClick(grid, Qt.Key.Key_1)
         grid.viewport().repaint()
@@ -179,8 +186,10 @@ def in_the_window(file: Path) -> Figures:
         "Window: opens to a usable grid (ms)": usable,
         "Window: opens to suggestions (ms)": suggested,
         "Window: opens to all suggestions (ms)": complete,
-        "Window: a key shows its label (ms)": float(np.median(keys)),
-        "Window: the same, for 99 in 100 (ms)": sorted(keys)[-2],
+        "Window: a key shows its label (ms)": float(np.median(shown)),
+        "Window: the same, for 99 in 100 (ms)": sorted(shown)[-1 - len(shown) // 100],
+        "Window: and all that it changes (ms)": float(np.median(keys)),
+        "Window: that, for 99 in 100 (ms)": sorted(keys)[-1 - len(keys) // 100],
         "Window: a key to a fresh page (ms)": float(np.median(fresh)),
         "Window: longest stall in scrolling (ms)": stall,
         "Window and workers: peak memory (MB)": sum(map(peak_megabytes, processes)),

@@ -78,11 +78,7 @@ class Jobs(QObject):
             self._waiting.append(job)
         else:
             self._waiting[place] = job
-        if job.worker == LIVE:
-            # The edit that called for this job is painted before the worker takes the cores.
-            QTimer.singleShot(0, self, partial(self._advance, LIVE))
-        else:
-            self._advance(job.worker)
+        self._advance(job.worker)
         return job
 
     def has(self, task: Callable[..., Any] | None = None) -> bool:

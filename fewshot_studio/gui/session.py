@@ -72,12 +72,12 @@ class Session(QObject):
         ]
 
     @contextmanager
-    def editing(self) -> Iterator[Project]:
-        """The window shows the edit once it is on disk."""
+    def editing(self, first: Callable[[], object] = lambda: None) -> Iterator[Project]:
+        """The window shows the edit once it is on disk, and calls `first` before all the rest."""
         yield self.project
-        self.refresh()
+        self.refresh(first)
 
-    def refresh(self) -> None:
+    def refresh(self, first: Callable[[], object] = lambda: None) -> None:
         """Catch up with the project file."""
         project = self.project
         with project.store.database.read():
@@ -91,6 +91,7 @@ class Session(QObject):
             if catalog.file_changes != self.catalog.file_changes:
                 self.thumbnails.files_changed()
             self.catalog, self.outlook = catalog, self.outlook.sized(catalog.size)
+            first()
             if (catalog.aside[self.selection.ids] == Aside.REMOVED.value).any():
                 self.selection.set(self.selection.ids[catalog.present[self.selection.ids]])
             self.changed.emit()

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
+import numpy as np
+
 from fewshot_studio.progress import Progress
+
+_PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -37,14 +41,20 @@ Message = Progress | Finished | Stopped | Failed | Died
 
 
 def send(pipe: Connection, message: Message) -> None:
-    """Arrays go one by one, as unpickling them all at once would stall the window."""
+    """Arrays go in small pieces, as copying one whole would stall the window."""
     arrays: list[pickle.PickleBuffer] = []
-    pipe.send((pickle.dumps(message, 5, buffer_callback=arrays.append), len(arrays)))
-    for array in arrays:
-        pipe.send_bytes(array.raw())
+    pickled = pickle.dumps(message, 5, buffer_callback=arrays.append)
+    pipe.send((pickled, [each.raw().nbytes for each in arrays]))
+    for array in (each.raw() for each in arrays):
+        for start in range(0, array.nbytes, _PIECE):
+            pipe.send_bytes(array[start : start + _PIECE])
 
 
 def receive(pipe: Connection) -> Any:
     """From a worker of our own."""
-    message, count = pipe.recv()
-    return pickle.loads(message, buffers=[bytearray(pipe.recv_bytes()) for _ in range(count)])
+    pickled, sizes = pipe.recv()
+    arrays = [np.empty(size, np.uint8).data for size in sizes]
+    for array in arrays:
+        for start in range(0, array.nbytes, _PIECE):
+            pipe.recv_bytes_into(array, start)
+    return pickle.loads(pickled, buffers=arrays)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.store import backups, indexes, project_file
+from fewshot_studio.store import backups, indexes, project_file, schema
 from fewshot_studio.store.artifacts import Artifacts
 from fewshot_studio.store.audits import Audits
+from fewshot_studio.store.blobs import Blobs
 from fewshot_studio.store.captures import Captures
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
@@ -21,7 +22,7 @@ from fewshot_studio.store.scans import Scans
 from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.states import Aside, Origin, Standing
 from fewshot_studio.store.tags import Tags
-from fewshot_studio.store.vectors import Patches, Vectors
+from fewshot_studio.store.vectors import Vectors
 
 __all__ = ["Aside", "Catalog", "Class", "Origin", "Standing", "Store"]
 
@@ -35,7 +36,8 @@ class Store:
         self._catalog = Catalog(database)
         self.history = History(database, self._catalog)
         self.files = Files(database)
-        self.vectors, self.patches = Vectors(database), Patches(database)
+        self.vectors, self.patches = Vectors(database), Blobs(database, schema.patches.c.data)
+        """Patch features are kept as the encoder packed them."""
         self.scans = Scans(database)
         self.settings = Settings(database)
         self.artifacts = Artifacts(database)
@@ -84,7 +86,10 @@ class Store:
         with suppress(OSError, ProjectError):  # They only save time.
             images = self.database.last_id("images")
             if images >= indexes.FEWEST_IMAGES and (written or images) >= images // 20:
-                for each in (self.places, self.captures, *self.facts.indexed()):
+                tables = self.vectors.blobs, self.patches
+                rows = [t.indexed(space.id) for space in self.vectors.spaces() for t in tables]
+                fields = self.places, self.captures, *self.facts.indexed()
+                for each in (self._catalog.images, *rows, *fields):
                     each.keep()
 
     def close(self) -> None:

@@ -1,28 +1,43 @@
 """Equal-sized rows of bytes, one for each content in a space: embeddings, or patch features."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Column
 
+from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
+from fewshot_studio.store.indexes import Indexed
 
 Bytes = NDArray[np.uint8]
 _BYTES_A_READ = 1 << 19  # It stays in the processor's cache, and keeps no writer waiting.
 _IDS_A_READ = 50_000
 
 
+@dataclass(frozen=True)
+class Space:
+    """One encoder with one set of weights and one preprocessing. Only its own vectors compare."""
+
+    id: int
+    encoder: str
+    weights: str
+    preprocessing: str
+    width: int
+
+
 class Blobs:
     def __init__(self, database: Database, column: Column[bytes]) -> None:
         self._database, self._column, self._table = database, column, column.table.name
-        self._rollbacks = database.rollbacks
-        self._rows: dict[int, tuple[int, Ints]] = {}
+        self.indexed = cache(partial(_Rows, database, self._table))
 
-    def has(self, space: int, content_ids: Ints) -> NDArray[np.bool_]:
-        return self.rows_of(space, content_ids) > 0
+    def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
+        """Which of the contents have a row."""
+        return self.rows_of(space, content_ids) > 0 if space else np.zeros(len(content_ids), bool)
 
-    def put(self, space: int, content_ids: Ids, rows: Bytes, **shared: str) -> None:
+    def put(self, space: Space, content_ids: Ids, rows: Bytes, **shared: str) -> None:
         """A content that has a row keeps it. `shared` fills the table's other columns."""
         ids = np.asarray(content_ids, np.int64)
         assert len(ids) == len(rows)
@@ -31,10 +46,12 @@ class Blobs:
         statement = f"INSERT OR IGNORE INTO {self._table} ({', '.join(names)}) VALUES ({marks})"
         with self._database.write() as connection:
             for places in chunks(range(len(ids))):
-                values = [(space, int(ids[n]), rows[n].tobytes(), *shared.values()) for n in places]
+                values = [
+                    (space.id, int(ids[n]), rows[n].tobytes(), *shared.values()) for n in places
+                ]
                 connection.exec_driver_sql(statement, values)
 
-    def load(self, space: int, content_ids: Ints) -> Bytes:
+    def load(self, space: Space, content_ids: Ints) -> Bytes:
         """(n, size), for contents that have a row."""
         whole = np.empty((0, 0), np.uint8)
         for places, block in self.stream(space, content_ids):
@@ -43,7 +60,7 @@ class Blobs:
             whole[places] = block
         return whole
 
-    def stream(self, space: int, content_ids: Ints) -> Iterator[tuple[Ints, Bytes]]:
+    def stream(self, space: Space, content_ids: Ints) -> Iterator[tuple[Ints, Bytes]]:
         """Small read-only blocks, each with its places in `content_ids`, in the file's order."""
         rows = self.rows_of(space, content_ids)
         assert rows.all(), "a content has no row"
@@ -53,7 +70,7 @@ class Blobs:
         joined = f"group_concat(id), CAST(group_concat({self._column.name}, '') AS BLOB)"
         while len(wanted := rows[start : start + count]):
             if wanted[-1] - wanted[0] < 1.3 * len(wanted):
-                which = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND +space_id = {space}"
+                which = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND +space_id = {space.id}"
             else:
                 which = f"id IN ({','.join(map(str, wanted.tolist()))})"
             [(ids, data)] = self._database.run(f"SELECT {joined} FROM {self._table} WHERE {which}")
@@ -65,27 +82,39 @@ class Blobs:
             yield order[start : start + count], block
             start, count = start + count, min(_BYTES_A_READ // block.shape[1] + 1, 4096)
 
-    def rows_of(self, space: int, content_ids: Ints) -> Ints:
-        """Each content's row in the table, or 0."""
-        newer = (
-            f"(SELECT id, content_id FROM {self._table} WHERE space_id = ? AND id > ? "
-            f"ORDER BY id LIMIT {_IDS_A_READ})"
-        )
+    def rows_of(self, space: Space, content_ids: Ints) -> Ints:
+        """Each content's row in the table, or 0. Those stored later have higher rows."""
         with self._database.lock:
-            if self._rollbacks != self._database.rollbacks:
-                self._rollbacks, self._rows = self._database.rollbacks, {}
-            last, rows = self._rows.get(space, (0, np.zeros(0, np.int64)))
-            while True:
-                ids, contents = self._database.integers(["id", "content_id"], newer, space, last)
-                if not len(ids):
-                    break
-                last, rows = int(ids.max()), _grown(rows, contents)
-                rows[contents] = ids
-            rows = _grown(rows, content_ids)
-            self._rows[space] = last, rows
-            return rows[content_ids]
+            return self.indexed(space.id).current().take(content_ids, mode="clip")
 
 
-def _grown(rows: Ints, ids: Ints) -> Ints:
-    shortfall = int(ids.max(initial=0)) + 1 - len(rows)
-    return np.pad(rows, (0, max(shortfall, len(rows) // 2))) if shortfall > 0 else rows
+class _Rows(Indexed):
+    """The rows of one space, by content id. The last entry is always 0."""
+
+    def __init__(self, database: Database, table: str, space: int) -> None:
+        super().__init__(database, f"{table} {space}")
+        self._source = f"{table} WHERE space_id = {space} AND id > ?"
+
+    def current(self) -> Ints:
+        self._follow()
+        return self._rows
+
+    def _start(self, index: Arrays | None) -> None:
+        [self._rows] = index or [np.zeros(1, np.int64)]
+        self._last = int(self._rows.max())
+
+    def _arrays(self) -> Arrays:
+        return [self._rows]
+
+    def _catch_up(self) -> int:
+        newer = f"(SELECT id, content_id FROM {self._source} ORDER BY id LIMIT {_IDS_A_READ})"
+        count = 0
+        while True:
+            ids, contents = self._database.integers(["id", "content_id"], newer, self._last)
+            if not len(ids):
+                return count
+            rows, shortfall = self._rows, int(contents.max()) + 2 - len(self._rows)
+            if shortfall > 0 or not rows.flags.writeable:
+                self._rows = np.pad(rows, (0, max(shortfall, len(rows) // 8)))
+            self._rows[contents] = ids
+            self._last, count = int(ids.max()), count + len(ids)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.states import Aside, Standing
 
 _HISTORY_COLUMNS = {
@@ -24,6 +26,39 @@ UNDONE_STEPS = "steps WHERE state IN ('undone', 'abandoned')"
 _NONE = np.zeros(0, np.int64)
 
 
+class _Images(Indexed):
+    """By image id: its content, whether its file is missing, its step, and when it last changed."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, "images")
+
+    def current(self) -> tuple[int, Arrays]:
+        """The last change, and the arrays."""
+        self._follow()
+        return self._change, self._columns
+
+    def _start(self, index: Arrays | None) -> None:
+        self._columns = index or [np.zeros(1, kind) for kind in ("i8", "?", "i4", "i4")]
+        self._change = int(self._columns[3].max())
+
+    def _arrays(self) -> Arrays:
+        return self._columns
+
+    def _catch_up(self) -> int:
+        [(last,)] = self._database.run("SELECT coalesce(max(change), 0) FROM images")
+        if last == self._change:
+            return 0
+        source = f"images WHERE change > {self._change}" if self._change else "images"
+        ids, contents, rest = self._database.integers(
+            ["id", "content_id", "2 * coalesce(step_id, 0) + missing"], source
+        )
+        size, self._change = max(int(ids.max()) + 1, len(self._columns[0])), last
+        self._columns = [_resized(each, size, 0) for each in self._columns]
+        for column, new in zip(self._columns, (contents, rest & 1, rest >> 1, last), strict=True):
+            column[ids] = new
+        return len(ids)
+
+
 class Catalog:
     """Arrays are indexed by image id. Ids start at 1, and entry 0 counts as removed.
 
@@ -35,17 +70,17 @@ class Catalog:
     standing: NDArray[np.int8]
     origin: NDArray[np.int8]
     aside: NDArray[np.int8]
-    class_id: Ints
+    class_id: NDArray[Any]
     """The class of each label and accepted image; otherwise -1."""
     content_id: Ints
     missing: NDArray[np.bool_]
     history: NDArray[Any]
     """Every label row ever written, undone ones included, with the fields of `HISTORY`."""
-    current_row: Ints
+    current_row: NDArray[Any]
     """Each image's row in `history`, or -1. Later labels have higher rows."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.images = database, _Images(database)
         self.generation = 0
         """Rises whenever images, classes or labels change."""
         self.removals = 0
@@ -139,11 +174,10 @@ class Catalog:
         """Each image's step, or 0."""
         self.history = self._room = np.zeros(0, HISTORY)
         self.standing = self.origin = self.aside = np.zeros(1, np.int8)
-        self.class_id = np.full(1, -1)
-        self.current_row = np.full(1, -1)
+        self.class_id = self.current_row = np.full(1, -1, np.int32)  # Each label copies them.
         self._undone: Ints = np.zeros(0, np.int64)
         self._class_rows: list[Any] = []
-        self._last_change = self._last_label = 0
+        self._last_change = self.last_label = 0
         self._replay_classes()
         self._derive(np.zeros(1, np.int64))
 
@@ -159,19 +193,11 @@ class Catalog:
             self._derive(touched)
 
     def _read_images(self) -> Ints:
-        [(last,)] = self._database.run("SELECT coalesce(max(change), 0) FROM images")
+        last, (self.content_id, self.missing, self._added_in, changed) = self.images.current()
         if last == self._last_change:
             return _NONE
-        source = f"images WHERE change > {self._last_change}" if self._last_change else "images"
-        ids, contents, rest = self._database.integers(
-            ["id", "content_id", "2 * coalesce(step_id, 0) + missing"], source
-        )
-        size, self._last_change = max(int(ids.max()) + 1, len(self.content_id)), last
-        self.content_id, self.missing, self._added_in = (
-            _resized(each, size, 0) for each in (self.content_id, self.missing, self._added_in)
-        )
-        self.content_id[ids], self.missing[ids], self._added_in[ids] = contents, rest & 1, rest >> 1
-        self.current_row = _resized(self.current_row, size, -1)
+        ids, self._last_change = np.flatnonzero(changed > self._last_change), last
+        self.current_row = _resized(self.current_row, len(changed), -1)
         return ids
 
     def _replay(self, steps: Ints) -> Ints:
@@ -188,7 +214,7 @@ class Catalog:
     def _read_labels(self) -> Ints:
         ids, *columns = self._database.integers(
             ["id", *(column for column, _ in _HISTORY_COLUMNS.values())],
-            f"labels WHERE id > {self._last_label}",
+            f"labels WHERE id > {self.last_label}",
         )
         if not len(ids):
             return _NONE
@@ -197,14 +223,14 @@ class Catalog:
             self._room = _resized(self._room, stop + stop // 8 + 1024, 0)
         for name, column in zip(HISTORY.names or (), columns, strict=True):
             self._room[name][start:stop] = column[order]
-        self.history, self._last_label = self._room[:stop], int(ids.max())
+        self.history, self.last_label = self._room[:stop], int(ids.max())
         self.current_row = self.current_row.copy()
         self._take_up(np.arange(start, stop))
         return columns[0]
 
     def _take_up(self, rows: Ints) -> None:
         rows = rows[self.is_done(self.history["step"][rows])]
-        np.maximum.at(self.current_row, self.history["image"][rows], rows)
+        np.maximum.at(self.current_row, self.history["image"][rows], rows.astype(np.int32))
 
     def _read_classes(self) -> bool:
         rows = self._database.run(

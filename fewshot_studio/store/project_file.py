@@ -175,5 +175,7 @@ def catch_up(target: Database, database: Database, as_backup: bool) -> None:
             target.run(f"DELETE FROM main.{table.name}")
         take(table, newer(table) if table in _LARGE else "")
     take(schema.images, f"WHERE change > {change}")
+    if as_backup:  # An index may tell of rows that were left out.
+        target.run("DELETE FROM main.settings WHERE key LIKE 'index %'")
     target.run("COMMIT")
     target.run("DETACH live")

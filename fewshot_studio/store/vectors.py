@@ -1,39 +1,25 @@
 """Embeddings, each stored once for its content, under the exact recipe that made it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
 
-from fewshot_studio.store.blobs import Blobs, Bytes
+from fewshot_studio.store.blobs import Blobs
+from fewshot_studio.store.blobs import Space as Space
 from fewshot_studio.store.database import Database, Ids, Ints
-from fewshot_studio.store.schema import embeddings, patches, spaces
-
-
-@dataclass(frozen=True)
-class Space:
-    """One encoder with one set of weights and one preprocessing. Only its own vectors compare."""
-
-    id: int
-    encoder: str
-    weights: str
-    preprocessing: str
-    width: int
+from fewshot_studio.store.schema import embeddings, spaces
 
 
 class Vectors:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._blobs = Blobs(database, embeddings.c.vector)
+        self.blobs = Blobs(database, embeddings.c.vector)
 
     def space(self, encoder: str) -> Space | None:
         """The space that the encoder last wrote to."""
-        query = select(*spaces.c[:5]).where(spaces.c.encoder == encoder)
-        with self._database.read() as connection:
-            row = connection.execute(query.order_by(spaces.c.used.desc())).first()
-        return Space(*row) if row else None
+        return next((each for each in self.spaces() if each.encoder == encoder), None)
 
     def spaces(self) -> list[Space]:
         """Every space, the last written to first."""
@@ -46,10 +32,6 @@ class Vectors:
         columns = "id) FROM embeddings", "id) FROM patches", "used) FROM spaces"
         newest = self._database.run("SELECT " + ", ".join(f"(SELECT max({c})" for c in columns))
         return newest, self._database.rollbacks
-
-    def turns(self, space: Space, content_ids: Ints) -> Ints:
-        """Sort keys that put embedded contents in the order in which they were stored."""
-        return self._blobs.rows_of(space.id, content_ids)
 
     def use_space(self, encoder: str, weights: str, preprocessing: str, width: int) -> Space:
         recipe = {"encoder": encoder, "weights": weights, "preprocessing": preprocessing}
@@ -65,7 +47,7 @@ class Vectors:
 
     def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
         """Which of the contents are embedded."""
-        return self._blobs.has(space.id, content_ids) if space else np.zeros(len(content_ids), bool)
+        return self.blobs.has(space, content_ids)
 
     def put(
         self, space: Space, content_ids: Ids, vectors: NDArray[np.float32], runtime: str
@@ -73,29 +55,13 @@ class Vectors:
         vectors = np.ascontiguousarray(vectors, "<f4").reshape(len(content_ids), space.width)
         if not np.isfinite([vectors.min(initial=0), vectors.max(initial=0)]).all():
             raise ValueError("A vector that holds NaN or infinity is never stored.")
-        self._blobs.put(space.id, content_ids, vectors.view(np.uint8), runtime=runtime)
+        self.blobs.put(space, content_ids, vectors.view(np.uint8), runtime=runtime)
 
     def load(self, space: Space, content_ids: Ints) -> NDArray[np.float32]:
         """(n, width), for contents that are embedded."""
-        return self._blobs.load(space.id, content_ids).reshape(-1, 4 * space.width).view("<f4")
+        return self.blobs.load(space, content_ids).reshape(-1, 4 * space.width).view("<f4")
 
     def stream(self, space: Space, content_ids: Ints) -> Iterator[tuple[Ints, NDArray[np.float32]]]:
         """`load` in small read-only blocks, each with its places in `content_ids`."""
-        for places, block in self._blobs.stream(space.id, content_ids):
+        for places, block in self.blobs.stream(space, content_ids):
             yield places, block.view("<f4")
-
-
-class Patches:
-    """Patch features as the encoder packed them: one row of bytes for each content."""
-
-    def __init__(self, database: Database) -> None:
-        self._blobs = Blobs(database, patches.c.data)
-
-    def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
-        return self._blobs.has(space.id, content_ids) if space else np.zeros(len(content_ids), bool)
-
-    def put(self, space: Space, content_ids: Ids, rows: Bytes) -> None:
-        self._blobs.put(space.id, content_ids, rows)
-
-    def load(self, space: Space, content_ids: Ints) -> Bytes:
-        return self._blobs.load(space.id, content_ids)

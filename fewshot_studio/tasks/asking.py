@@ -51,7 +51,7 @@ class Request:
     near: Ints | None = None
     """In a large project, a glance at these images and at the question will do for now."""
     labels: int | None = None
-    """The answer is of no use once the history of labels is longer than this."""
+    """The answer is of no use once there is a label with a higher id."""
 
 
 def look(project: Project, progress: OnProgress, request: Request) -> Snapshot:
@@ -64,7 +64,7 @@ def look(project: Project, progress: OnProgress, request: Request) -> Snapshot:
         return _glance(project, request, request.near)
 
     def give_way() -> None:
-        if is_large and request.labels not in (None, len(store.catalog.history)):
+        if is_large and request.labels not in (None, store.database.last_id("labels")):
             raise Cancelled
 
     assist.outlook(give_way)

@@ -13,7 +13,7 @@ from fewshot_studio import Project
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.views import browse
-from fewshot_studio.store import columns, indexes
+from fewshot_studio.store import backups, columns, indexes
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Database
 
@@ -67,7 +67,7 @@ def reopened(file, *, with_indexes):
             return answers(project)
 
 
-def test_a_reopened_project_reads_no_row_of_its_fields(file, monkeypatch):
+def test_a_reopened_project_reads_no_row_of_its_images_or_fields(file, monkeypatch):
     expected, read, integers = reopened(file, with_indexes=False), [], Database.integers
     assert all(expected)
 
@@ -75,8 +75,9 @@ def test_a_reopened_project_reads_no_row_of_its_fields(file, monkeypatch):
         read.append(len((found := integers(*arguments))[0]))
         return found
 
+    monkeypatch.setattr(Database, "integers", counting)
     with Project.open(file, keep_backups=False) as project:
-        monkeypatch.setattr(Database, "integers", counting)
+        assert project.embedder.embedded()[1:].all()
         assert answers(project) == expected
     assert read
     assert not any(read)
@@ -124,6 +125,16 @@ def test_a_damaged_index_is_passed_over(file, damage):
     expected = reopened(file, with_indexes=True)
     assert [*map(damage, file.parent.glob("cache/arrays/*/2.npy"))]
     assert reopened(file, with_indexes=True) == expected
+
+
+def test_a_backup_has_no_index_of_the_embeddings_that_it_leaves_out(file):
+    with Project.open(file, keep_backups=False) as project:
+        project.store.settings.update({"encoder": "pixels"})
+        [space] = project.store.vectors.spaces()
+        assert project.store.vectors.has(space, np.arange(1, 41)).all()
+        backup = backups.make(project.store.database)
+    with Project.open(backup, keep_backups=False) as project:
+        assert not project.store.vectors.has(space, np.arange(1, 41)).any()
 
 
 words = st.text("ab01ÿ\udc80", max_size=4)

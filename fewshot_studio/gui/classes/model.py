@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, QTimer
 
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import tooltip
@@ -28,14 +28,15 @@ class Tally:
 
 
 class ClassModel(QAbstractListModel):
-    """Counts are worked out when first drawn, so that an edit does not wait for them."""
+    """Counts follow a moment after an edit, so that its tiles do not wait for them."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
         self.classes = list(session.catalog.classes.values())
-        self._tallies: np.ndarray | None = None
-        self._examples = np.zeros(0, np.int64)
+        self._tallies = self._counted()
+        self._soon = QTimer(self, interval=40, singleShot=True)
+        self._soon.timeout.connect(self._recount)
         session.changed.connect(self._update)
         session.outlook_changed.connect(self._update)
 
@@ -49,33 +50,43 @@ class ClassModel(QAbstractListModel):
         return shown.name if role == Qt.ItemDataRole.DisplayRole else None
 
     def tally(self, shown: Class) -> Tally:
-        return Tally(*self._counted()[:, shown.id].tolist())
+        return Tally(*self._tallies[:3, shown.id].tolist())
 
     def newest_examples(self, shown: Class) -> list[int]:
-        self._counted()
         catalog = self._session.catalog
         ids = self._examples[catalog.class_id[self._examples] == shown.id]
         return ids[np.argsort(-catalog.current_row[ids])[:_STRIP]].tolist()
 
     def _counted(self) -> np.ndarray:
-        if self._tallies is None:
-            catalog = self._session.catalog
-            size = max(catalog.classes, default=0) + 2
-            self._examples = np.flatnonzero(catalog.labelled)
-            groups = (
-                catalog.class_id[self._examples],
-                catalog.class_id[catalog.accepted],
-                catalog.follow(self._session.outlook.best[catalog.remaining]),
-            )
-            self._tallies = np.stack([np.bincount(ids + 1, minlength=size)[1:] for ids in groups])
-        return self._tallies
+        """By class id: a `Tally`, and a sum that changes with the class's examples."""
+        catalog, best = self._session.catalog, self._session.outlook.best
+        self._examples = np.flatnonzero(catalog.labelled)
+        given, guesses = catalog.class_id[self._examples], np.bincount(best[catalog.remaining] + 1)
+        groups = (
+            (given, None),
+            (catalog.class_id[catalog.accepted], None),
+            (catalog.follow(np.arange(len(guesses)) - 1), guesses),
+            (given, catalog.current_row[self._examples]),
+        )
+        size = max(catalog.classes, default=0) + 2
+        return np.array([np.bincount(ids + 1, n, size)[1:] for ids, n in groups], np.int64)
 
     def _update(self) -> None:
-        classes, self._tallies = list(self._session.catalog.classes.values()), None
-        if [each.id for each in classes] != [each.id for each in self.classes]:
-            self.beginResetModel()
-            self.classes = classes
-            self.endResetModel()
-        elif classes:
+        if (classes := list(self._session.catalog.classes.values())) == self.classes:
+            if not self._soon.isActive():
+                self._soon.start()
+        elif [each.id for each in classes] == [each.id for each in self.classes]:
             self.classes = classes
             self.dataChanged.emit(self.index(0), self.index(len(classes) - 1))
+            self._recount()
+        else:
+            self.beginResetModel()
+            self.classes, self._tallies = classes, self._counted()
+            self.endResetModel()
+
+    def _recount(self) -> None:
+        """Only the rows that have changed are drawn again."""
+        before, self._tallies = self._tallies, self._counted()
+        differs = (before != self._tallies).any(axis=0)[[each.id for each in self.classes]]
+        if len(rows := np.flatnonzero(differs)):
+            self.dataChanged.emit(self.index(rows[0]), self.index(rows[-1]))

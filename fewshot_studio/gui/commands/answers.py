@@ -183,7 +183,7 @@ class Answers(QObject):
             session.said.emit("Not saved, as the suggestions are being updated. Try again.")
             return False
         places = self._arrangement.places_of(tiles)
-        with session.editing() as project:
+        with session.editing(partial(self._grid.show_now, places)) as project:
             changed = project.decide(decision)
             page.note(tiles, decision)
         self._arrangement.is_in_use = True

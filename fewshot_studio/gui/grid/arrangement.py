@@ -176,7 +176,7 @@ class Arrangement(QObject):
     def _send(self, near: Ints | None) -> None:
         self._round += 1
         asking = self.asking if self._wants_question() else None
-        labels = None if self.is_loading else len(self._session.catalog.history)
+        labels = None if self.is_loading else self._session.catalog.last_label
         request = Request(
             asking, self._passed, self.is_stacking, not self._intake.is_busy, near, labels
         )

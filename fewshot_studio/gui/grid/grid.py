@@ -89,8 +89,15 @@ class Grid(QAbstractScrollArea):
         place = self._arrangement.place_of(self._selection.current)
         self.go_to(self.geometry_now().page().start if place is None else place + by, extend=extend)
 
+    def show_now(self, places: Ints) -> None:
+        """Paint these tiles at once, ahead of the rest of the window."""
+        if len(places):
+            area, viewport = self.geometry_now().area, self.viewport()
+            viewport.repaint(area(int(places[0])).toRect() if len(places) == 1 else viewport.rect())
+
     def paintEvent(self, event: QPaintEvent) -> None:
         geometry, ids = self.geometry_now(), self._arrangement.ids
+        wanted = event.rect().adjusted(-4, -4, 4, 4)  # A selected tile's outline lies around it.
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), colour("canvas"))
             painting.smooth(painter)
@@ -101,7 +108,8 @@ class Grid(QAbstractScrollArea):
             tiles = zip(places, tile.tiles_of(self._session, showing), strict=True)
             # The newest request is decoded first, so the top left is asked for last.
             for place, shown in reversed([*tiles]):
-                tile.draw(painter, geometry.area(place), self._session, shown, self.hasFocus())
+                if (area := geometry.area(place)).intersects(wanted):
+                    tile.draw(painter, area, self._session, shown, self.hasFocus())
         self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -56,4 +56,4 @@ class Embeddings:
 
     def file_order(self, contents: Ints) -> Ints:
         """The places of `contents` in the order that is quickest to read."""
-        return np.argsort(self.store.vectors.turns(self.spaces[-1], contents))
+        return np.argsort(self.store.vectors.blobs.rows_of(self.spaces[-1], contents))

@@ -174,7 +174,7 @@ class Suggester:
 
     def _labels(self, studied: Studied, catalog: Catalog, progress: OnProgress) -> Labels:
         store, ids = self._store, studied.ids
-        said = np.flatnonzero(catalog.standing | catalog.aside)
+        said = np.flatnonzero((catalog.standing | catalog.aside) != 0)  # Flags are far quicker.
         standing, aside = catalog.standing[said], catalog.aside[said]
         given = np.where(standing >= Standing.UNVERIFIED.value, catalog.class_id[said], ACCEPTED)
         given[aside == Aside.SKIPPED.value] = SKIPPED

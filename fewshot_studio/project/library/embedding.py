@@ -148,6 +148,7 @@ class Embedder:
                     share = (turn * min(size, left) + count) // len(lacking)
                     progress(Progress("Embedding", min(done + share, total), total))
             done += min(size, left)
+        self._store.keep_indexes()
         if parts == {OWN: OWN} and (self._store.catalog.present & ~self.embedded()).any():
             raise InputError(
                 "Some images have no vector, and this project has no encoder. "
