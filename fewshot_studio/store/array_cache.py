@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.locations import cache_folder
-from fewshot_studio.staging import partial_path
+from fewshot_studio.staging import partial_path, staged
 
 Arrays = Sequence[NDArray[Any]]
 _SECONDS_KEPT = 30 * 24 * 3600
@@ -26,8 +26,10 @@ def load(name: str) -> Arrays | None:
     """Read-only. None unless all of them are there."""
     with suppress(OSError, ValueError, EOFError):
         os.utime(folder := _folder(name))
-        files = (folder / f"{n}.npy" for n in range(np.load(folder / "count.npy")))
-        return [np.asarray(np.load(file, mmap_mode="r")) for file in files]
+        count, _ = stamp = np.load(folder / "stamp.npy").tolist()
+        arrays = [np.asarray(np.load(folder / f"{n}.npy", mmap_mode="r")) for n in range(count)]
+        if np.load(folder / "stamp.npy").tolist() == stamp:  # Or they were replaced meanwhile.
+            return arrays
     return None
 
 
@@ -39,8 +41,10 @@ def save(name: str, arrays: Arrays) -> None:
             shutil.rmtree(old, ignore_errors=True)
     (partial := partial_path(_folder(name).parent)).mkdir()
     try:
-        for stem, array in (*enumerate(arrays), ("count", len(arrays))):
-            np.save(partial / f"{stem}.npy", array)
+        for stem, array in (*enumerate(arrays), ("stamp", (len(arrays), time.time_ns()))):
+            # Flushed, as a power cut could leave a file of the right size that is partly zeros.
+            with staged(partial / f"{stem}.npy") as path, path.open("wb") as file:
+                np.save(file, array)
         partial.rename(_folder(name))
     finally:
         shutil.rmtree(partial, ignore_errors=True)

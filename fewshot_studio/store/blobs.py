@@ -113,8 +113,8 @@ class _Rows(Indexed):
             ids, contents = self._database.integers(["id", "content_id"], newer, self._last)
             if not len(ids):
                 return count
-            rows, shortfall = self._rows, int(contents.max()) + 2 - len(self._rows)
-            if shortfall > 0 or not rows.flags.writeable:
-                self._rows = np.pad(rows, (0, max(shortfall, len(rows) // 8)))
+            shortfall = max(int(contents.max()) + 2 - len(self._rows), 0)
+            if shortfall or not self._rows.flags.writeable:
+                self._rows = np.pad(self._rows, (0, shortfall and shortfall + _IDS_A_READ // 10))
             self._rows[contents] = ids
             self._last, count = int(ids.max()), count + len(ids)
