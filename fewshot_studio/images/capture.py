@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from fewshot_studio.images.opening import UnreadableImage, open_header, reading
@@ -24,17 +26,20 @@ class Capture:
 
 def read_capture(path: Path) -> Capture:
     """Reads the header alone. A file whose EXIF is absent or damaged gives an empty capture."""
-    try:
-        with reading(path) as file:
-            image = open_header(file)
-            # Pillow would decode a whole PNG to look for EXIF behind the pixels.
-            if image is None or (image.format == "PNG" and "exif" not in image.info):
-                return Capture()
-            exif = image.getexif()
-            tags = {**exif, **exif.get_ifd(IFD.Exif)}
-    except UnreadableImage:
-        return Capture()
-    return Capture(_taken(tags), _camera(tags))
+    with suppress(UnreadableImage), reading(path) as file:
+        return capture_of(open_header(file))
+    return Capture()
+
+
+def capture_of(image: Image.Image | None) -> Capture:
+    """The same, for an image whose file is open."""
+    # Pillow would decode a whole PNG to look for EXIF behind the pixels.
+    if image is not None and (image.format != "PNG" or "exif" in image.info):
+        with suppress(Exception):  # Damaged metadata raises errors of every kind.
+            if exif := image.getexif():
+                tags = {**exif, **exif.get_ifd(IFD.Exif)}
+                return Capture(_taken(tags), _camera(tags))
+    return Capture()
 
 
 def _taken(tags: Mapping[int, Any]) -> datetime | None:

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from fewshot_studio.images import deep, raw
+from fewshot_studio.images.capture import Capture, capture_of, read_capture
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.opening import open_header, reading
 from fewshot_studio.images.source import Source
@@ -24,8 +25,8 @@ def content_hash(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
 
 
-def probe(path: Path) -> None:
-    """Raise `UnreadableImage` for a file that is empty, truncated, too large or no image.
+def probe(path: Path) -> Capture:
+    """Raises `UnreadableImage` for a file that is empty, truncated, too large or no image.
 
     A file with a sound header and the ending that its format calls for passes without being
     decoded, so damage in its middle shows only when it is loaded. Any other file is decoded.
@@ -33,11 +34,12 @@ def probe(path: Path) -> None:
     with reading(path) as file:
         if raw.is_raw(file, path):
             raw.open_raw(file).close()
-            return
+            return read_capture(path)
         image = open_header(file)
         if image is not None and is_whole(image, file):
-            return
+            return capture_of(image)
     load_image(Source(path), at_least=1)
+    return read_capture(path)
 
 
 def is_plain(path: Path) -> bool:

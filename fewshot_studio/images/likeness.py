@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_studio.images.capture import read_capture
+from fewshot_studio.images.capture import Capture, read_capture
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.source import Source
 
@@ -64,15 +64,15 @@ class Signature:
         return _HEADER.pack(self.moment, self.aspect) + cells.tobytes()
 
 
-def signature(path: Path) -> bytes:
-    """Raises `UnreadableImage`."""
-    return bytes(Signature.of(_picture(path), _moment(path)))
+def signature(path: Path, capture: Capture | None = None) -> bytes:
+    """Give the file's `capture` if it has been read. Raises `UnreadableImage`."""
+    return bytes(Signature.of(_picture(path), _moment(capture or read_capture(path))))
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:
     """Whether the file shows the picture that had the signature `old`. Raises `UnreadableImage`."""
     picture, before = _picture(path), Signature.from_bytes(old)
-    now = Signature.of(picture, _moment(path))
+    now = Signature.of(picture, _moment(read_capture(path)))
     if before.moment and now.moment and before.moment != now.moment:
         # Taken at another time, unless only the camera's clock was corrected.
         return bool(np.array_equal(before.grey, now.grey))
@@ -86,9 +86,9 @@ def is_same_picture(old: bytes, path: Path) -> bool:
     return _is_crop(before, picture, spare)
 
 
-def _moment(path: Path) -> int:
+def _moment(capture: Capture) -> int:
     """To the second, because some editors drop the fraction."""
-    taken = read_capture(path).taken
+    taken = capture.taken
     return zlib.crc32(taken.isoformat(timespec="seconds").encode()) if taken else 0
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.images import Source, absolute
+from fewshot_studio.images.capture import Capture
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import captures
 from fewshot_studio.project.library.copies import hand_over_to_copies
@@ -43,6 +44,7 @@ class Examined:
     known: ImageFile | None
     found: Fingerprint | str
     """The file's fingerprint, or why it cannot be read."""
+    capture: Capture | None
 
 
 def source_of(path: PathLike) -> Source:
@@ -84,7 +86,8 @@ class Intake:
         held = {spelt[path]: images for path, images in held.items()}
         seen = self._reconciler.read({each.path: held.get(each.path, []) for each in sources})
         known = {(path, i.source.crop): i for path, images in held.items() for i in images}
-        return [Examined(s, known.get((s.path, s.crop)), seen[s.path].found) for s in sources]
+        read = ((s, known.get((s.path, s.crop)), seen[s.path]) for s in sources)
+        return [Examined(source, image, now.found, now.capture) for source, image, now in read]
 
     def write(
         self,
@@ -117,6 +120,9 @@ class Intake:
             }
             step = edit.step if edit and undoable and new else None
             made = dict(zip(new, files.add(list(new.values()), step), strict=True))
+            shots = {made[e.source]: e.capture for e in examined if e.source in made and e.capture}
+            contents = store.catalog.content_id[list(shots)].tolist()
+            store.captures.add(dict(zip(contents, shots.values(), strict=True)))
             files.note_skipped(failed, [source.address for source in readable])
         report.added += [source.address for source in new]
         report.skipped += failed

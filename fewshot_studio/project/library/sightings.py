@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_studio.images import UnreadableImage, content_hash, likeness, probe
+from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.finding import is_video
 from fewshot_studio.store.files import Fingerprint
 
@@ -19,6 +20,7 @@ class Sighting:
     signature: bytes | None = None
     is_retouch_of: bytes | None = None
     """The hash that the path had, if it still shows that picture."""
+    capture: Capture | None = None
 
     @property
     def sha256(self) -> bytes | None:
@@ -30,8 +32,7 @@ def sight(
 ) -> Sighting:
     """A large file gets a signature only with `sign`. Safe to call from several threads."""
     try:
-        status = path.stat()
-        probe(path)
+        status, capture = path.stat(), probe(path)
         found = Fingerprint.of(content_hash(path), status)
     except UnreadableImage as error:
         return Sighting(VIDEO if is_video(path) and path.exists() else str(error))
@@ -43,7 +44,7 @@ def sight(
         old = signatures.get(known.sha256) if known else None
         is_retouch = bool(old and likeness.is_same_picture(old, path))
         is_signed = sign or is_retouch or found.size <= _QUICKLY_SIGNED_BYTES
-        signature = likeness.signature(path) if is_signed else None
+        signature = likeness.signature(path, capture) if is_signed else None
     except UnreadableImage as error:
         return Sighting(str(error))
-    return Sighting(found, signature, known.sha256 if known and is_retouch else None)
+    return Sighting(found, signature, known.sha256 if known and is_retouch else None, capture)
