@@ -33,7 +33,7 @@ def new_file(target: Path, error: type[StudioError] = InputError) -> Iterator[Pa
     """
     check_new_file(target, error)
     _sweep(target.parent)
-    with _naming_failures(target, error), staged(target, replace=False) as partial:
+    with naming_failures(target, error), staged(target, replace=False) as partial:
         yield partial
 
 
@@ -61,7 +61,7 @@ def staged(target: Path, *, replace: bool = True, durable: bool = True) -> Itera
 @contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `target`, or joins what is there, if the block ends well."""
-    with _naming_failures(target):
+    with naming_failures(target):
         if os.path.lexists(target) and not target.is_dir():
             raise InputError(f"{target} is a file, but this format needs a folder.")
         _sweep(place := _staging_place(target))
@@ -125,7 +125,8 @@ def _merge(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _naming_failures(target: Path, kind: type[StudioError] = InputError) -> Iterator[None]:
+def naming_failures(target: Path, kind: type[StudioError] = InputError) -> Iterator[None]:
+    """Puts an `OSError` in words for the user."""
     try:
         yield
     except OSError as error:

@@ -1,9 +1,10 @@
-"""Charts as data, which the window and the report each draw in their own way."""
+"""Charts as data, which `svg` draws for the window and for the report."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
-from fewshot_studio.lab.properties import Measure
+from fewshot_studio.lab.measures import Measure
 
 # Cool colours are non-parametric and warm ones optimisation-based. Marks differ too.
 STYLES = {
@@ -21,8 +22,10 @@ STYLES = {
     "fomaml": ("#e69f00", "circle"),
     "caml": ("#d6336c", "diamond"),
     "leo": ("#e384b3", "square"),
+    "training": ("#4a7df0", "none"),
+    "held out": ("#d9730d", "circle"),
 }
-"""Each method's colour and mark."""
+"""The colour and mark of each method, and of a training run's two curves."""
 
 _STAR = [
     (r * math.sin(n * math.pi / 5), r * math.cos(n * math.pi / 5))
@@ -35,6 +38,7 @@ MARKS: dict[str, list[tuple[float, float]]] = {
     "diamond": [(0, 1.25), (1.25, 0), (0, -1.25), (-1.25, 0)],
     "down": [(0, -1.25), (1.15, 0.85), (-1.15, 0.85)],
     "star": _STAR,
+    "none": [],
     "cross": [
         (x * a - y * b, x * b + y * a)
         for a, b in ((1, 0), (0, 1), (-1, 0), (0, -1))
@@ -97,7 +101,13 @@ class Bars:
 
 
 Chart = Lines | Bars
-SHADE_CAPTION = "as many as in meta-training"
+
+
+def only(chart: Chart, methods: Collection[str]) -> Chart:
+    if isinstance(chart, Bars):
+        return replace(chart, bars={n: bar for n, bar in chart.bars.items() if n in methods})
+    kept = chart.captions or methods
+    return replace(chart, series={n: line for n, line in chart.series.items() if n in kept})
 
 
 def figure(measure: Measure) -> str:
@@ -105,3 +115,6 @@ def figure(measure: Measure) -> str:
     digits = 0 if abs(measure.value) >= 100.05 else 1
     value = f"{measure.value:.{digits}f}".replace("-", "−")
     return f"{value} ± {measure.interval:.{digits}f}" if measure.interval else value
+
+
+SHADE_CAPTION = "as many as in meta-training"

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from fewshot_studio.lab.properties import Measure, answers, mean_of
+from fewshot_studio.lab.measures import Measure, mean_of
+from fewshot_studio.lab.properties import answers
 from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode

@@ -8,7 +8,8 @@ from typing import Any
 
 from fewshot_studio.lab.charts import Axis, Bars, Chart, Lines, figure
 from fewshot_studio.lab.gallery import SCRAMBLING
-from fewshot_studio.lab.properties import SHOTS, Measure, mean_over
+from fewshot_studio.lab.measures import Measure, mean_over
+from fewshot_studio.lab.properties import SHOTS
 from fewshot_studio.lab.study import ORDERS, Result, Study
 from fewshot_studio.wording import counted
 

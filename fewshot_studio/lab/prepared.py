@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fewshot_studio.lab.bench import Bench, episode_of, with_unlabelled
-from fewshot_studio.lab.properties import Measure, mean_of
+from fewshot_studio.lab.measures import Measure, mean_of
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode

@@ -1,12 +1,13 @@
 """The episodes and the measures behind expressive power, consistency and uncertainty awareness."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fewshot_studio.lab.bench import episode_of
+from fewshot_studio.lab.measures import Measure
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode
@@ -21,35 +22,6 @@ _FEWEST_EPISODES = 6
 _ROUNDS = 5
 _BINS = 10
 _FEWEST_IN_A_BIN = 20
-
-
-@dataclass(frozen=True)
-class Measure:
-    value: float
-    interval: float = 0.0
-    """Half the width of its 95% confidence interval."""
-    samples: tuple[float, ...] = field(default=(), repr=False)
-    """Its value in each episode, where it is their mean."""
-
-    def less(self, other: "Measure") -> "Measure":
-        """The difference from another method's measure on the same episodes."""
-        return mean_of(np.subtract(self.samples, other.samples))
-
-
-def mean_over(measures: Iterable[Measure]) -> Measure:
-    """Of measures that were taken on different episodes."""
-    values, intervals = np.array([(each.value, each.interval) for each in measures]).T
-    return Measure(float(values.mean()), float(np.linalg.norm(intervals)) / len(values))
-
-
-def mean_of(values: ArrayLike) -> Measure:
-    """Over episodes, with Student's interval."""
-    from scipy.special import stdtrit
-
-    array = np.asarray(values, float)
-    error = array.std(ddof=1) / len(array) ** 0.5
-    interval = float(stdtrit(len(array) - 1, 0.975) * error)
-    return Measure(float(array.mean()), interval, tuple(array.tolist()))
 
 
 @dataclass(frozen=True)

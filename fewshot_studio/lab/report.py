@@ -12,7 +12,7 @@ from fewshot_studio.lab.charts import Chart, Lines, figure
 from fewshot_studio.lab.families import HEADLINE
 from fewshot_studio.lab.study import Study
 from fewshot_studio.methods import METHODS
-from fewshot_studio.staging import staged
+from fewshot_studio.staging import naming_failures, staged
 from fewshot_studio.wording import duration
 
 _OPENING = '<!DOCTYPE html><html lang="en"><meta name="generator" content="Few-Shot Studio">'
@@ -32,13 +32,13 @@ def check_target(file: Path) -> None:
 
 def write_report(study: Study, file: Path) -> None:
     check_target(file)
-    with staged(file) as partial:
+    with naming_failures(file), staged(file) as partial:
         partial.write_bytes(page(study).encode("utf-8", "replace"))
 
 
 def page(study: Study) -> str:
     title = escape(f"How the methods differ on {study.title}")
-    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8") + svg.STYLE
     for name in study.results:
         style += (
             f"main:has(#{name}:not(:checked)) .{name} {{ display: none }}"

@@ -1,19 +1,27 @@
-"""Charts as inline SVG. Each method's parts carry its name as a class, for the page's style."""
+"""Charts as SVG. Each method's parts carry its name as a class, for the page's style."""
 
 from html import escape
+from importlib.resources import files
 
-from fewshot_studio.lab.charts import MARKS, SHADE_CAPTION, STYLES, Axis, Bars, Chart, Lines, figure
+from fewshot_studio.lab.charts import MARKS, STYLES, Axis, Bars, Chart, Lines, figure
 
-_WIDTH, _HEIGHT = 500, 310
+STYLE = files(__package__).joinpath("chart.css").read_text(encoding="utf-8")
 _TOP, _BELOW, _BAR = 10, 44, 19
+_SHADED = "as many as in meta-training"
 
 
-def draw(chart: Chart) -> str:
-    height, parts = _lines(chart) if isinstance(chart, Lines) else _bars(chart)
+def draw(chart: Chart, width: int = 500, height: int = 0, style: str = "") -> str:
+    """A chart inside a page takes the page's style, and needs none of its own."""
+    height = height or usual_height(chart)
+    parts = _lines(chart, width, height) if isinstance(chart, Lines) else _bars(chart, width)
     return (
-        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{escape(chart.title)}">'
-        f"{''.join(parts)}</svg>"
+        f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{escape(chart.title)}">'
+        f"<style>{style}</style>{''.join(parts)}</svg>"
     )
+
+
+def usual_height(chart: Chart) -> int:
+    return 290 if isinstance(chart, Lines) else _TOP + _BAR * len(chart.bars) + _BELOW
 
 
 def mark(name: str, x: float, y: float, tip: str = "", radius: float = 3.6) -> str:
@@ -22,27 +30,27 @@ def mark(name: str, x: float, y: float, tip: str = "", radius: float = 3.6) -> s
     return f'<polygon points="{corners}" fill="{colour}"><title>{escape(tip)}</title></polygon>'
 
 
-def _lines(chart: Lines) -> tuple[int, list[str]]:
-    left, right, bottom = 62, _WIDTH - 16, _HEIGHT - _BELOW
+def _lines(chart: Lines, width: int, height: int) -> list[str]:
+    left, right, top, bottom = 62, width - 24, _TOP + 22 * bool(chart.captions), height - _BELOW
 
     def across(value: float) -> float:
         return left + (right - left) * chart.x.share(value)
 
     def up(value: float) -> float:
-        return bottom - (bottom - _TOP) * chart.y.share(value)
+        return bottom - (bottom - top) * chart.y.share(value)
 
     parts = []
     if chart.shaded_until:
-        width = across(chart.shaded_until) - left + 10
-        parts.append(_box(left - 10, _TOP, width, bottom - _TOP, 'class="shade"'))
-        parts.append(_text(left - 4, bottom - 7, SHADE_CAPTION, "start", 'class="small"'))
+        shaded = across(chart.shaded_until) - left + 10
+        parts.append(_box(left - 10, top, shaded, bottom - top, 'class="shade"'))
+        parts.append(_text(left - 4, bottom - 7, _SHADED, "start", 'class="small"'))
     for tick in chart.y.ticks:
         parts.append(_line(left - 10, up(tick), right + 10, up(tick), 'class="grid"'))
         parts.append(_text(left - 15, up(tick) + 4, f"{tick:g}", "end"))
     parts += _x_axis(chart.x, left, right, bottom)
-    parts.append(_text(-(_TOP + bottom) / 2, 12, chart.y.title, more='transform="rotate(-90)"'))
+    parts.append(_text(-(top + bottom) / 2, 12, chart.y.title, more='transform="rotate(-90)"'))
     if chart.diagonal:
-        parts.append(_line(left, bottom, right, _TOP, 'class="diagonal"'))
+        parts.append(_line(left, bottom, right, top, 'class="diagonal"'))
     for place, (name, points) in enumerate(chart.series.items()):
         stroke = f'stroke="{STYLES[name][0]}"'
         path = " ".join(f"{across(x):.1f},{up(y.value):.1f}" for x, y in points.items())
@@ -60,13 +68,14 @@ def _lines(chart: Lines) -> tuple[int, list[str]]:
             "</g>",
         ]
         if caption := chart.captions.get(name):
-            parts.append(mark(name, left + 6, _TOP + 16 + 18 * place))
-            parts.append(_text(left + 16, _TOP + 20 + 18 * place, caption, "start"))
-    return _HEIGHT, parts
+            key = left + 170 * place
+            parts.append(f'<polyline points="{key - 10},{_TOP} {key + 10},{_TOP}" {stroke}/>')
+            parts += [mark(name, key, _TOP), _text(key + 16, _TOP + 4, caption, "start")]
+    return parts
 
 
-def _bars(chart: Bars) -> tuple[int, list[str]]:
-    left, right, bottom = 92, _WIDTH - 92, _TOP + _BAR * len(chart.bars)
+def _bars(chart: Bars, width: int) -> list[str]:
+    left, right, bottom = 92, width - 92, _TOP + _BAR * len(chart.bars)
 
     def across(value: float) -> float:
         return left + (right - left) * chart.x.share(value)
@@ -80,14 +89,14 @@ def _bars(chart: Bars) -> tuple[int, list[str]]:
             _text(left - 8, y + 4, name, "end", 'class="name"'),
             _box(start, y - 6, max(end - start, 1), 12, f'rx="2" fill="{STYLES[name][0]}"'),
             _line(low, y, high, y, 'class="whisker"'),
-            _text(_WIDTH - 4, y + 4, figure(bar), "end"),
+            _text(width - 4, y + 4, figure(bar), "end"),
         ]
-    return bottom + _BELOW, parts + _x_axis(chart.x, left, right, bottom)
+    return parts + _x_axis(chart.x, left, right, bottom)
 
 
 def _x_axis(axis: Axis, left: float, right: float, bottom: float) -> list[str]:
     ticks = [
-        _text(left + (right - left) * axis.share(x), bottom + 18, f"{x:g}") for x in axis.ticks
+        _text(left + (right - left) * axis.share(x), bottom + 18, f"{x:,.10g}") for x in axis.ticks
     ]
     return [*ticks, _text((left + right) / 2, bottom + 38, axis.title)]
 

@@ -11,7 +11,8 @@ from scipy import stats
 from fewshot_studio.lab import bench, findings
 from fewshot_studio.lab.costs import peak_bytes
 from fewshot_studio.lab.gallery import Gallery, sampled, scramble
-from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking, mean_of
+from fewshot_studio.lab.measures import mean_of
+from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking
 from fewshot_studio.lab.report import page
 from fewshot_studio.lab.study import run_study
 from fewshot_studio.methods import create_method
