@@ -73,11 +73,11 @@ def measure_map(workspace: Workspace) -> None:
 
     def recolour(_: int) -> None:
         view.recolour()
-        canvas.viewport().repaint()
+        canvas.repaint()
 
     def pan(number: int) -> None:
         canvas.pan(QPointF(6 if number % 20 < 10 else -6, 0))
-        canvas.viewport().repaint()
+        canvas.repaint()
 
     def label(number: int) -> None:
         before = session.outlook
@@ -86,7 +86,7 @@ def measure_map(workspace: Workspace) -> None:
                 Decision(Verb.NAME, [1000 + number], f"class {(999 + number) % CLASSES}")
             )
         wait(lambda: session.outlook.confidence is not before.confidence)
-        canvas.viewport().repaint()
+        canvas.repaint()
 
     peer_recolours, peer_pans = measure_peer(canvas)
     show("Recolour by class", timed(recolour), peer_recolours)
@@ -132,7 +132,7 @@ def measure_peer(canvas) -> tuple[tuple[float, float], tuple[float, float]]:
 
 def measure_playground(workspace: Workspace) -> None:
     """From each move of a drag to the repainted plane, while the small planes redraw too."""
-    page = workspace.show_tab("Lab").show_page("Playground")
+    page = workspace.show_tab("Lab").pages.turn_to("Playground")
     sandbox = page.sandbox
     page.load("Uneven examples")
 
@@ -140,7 +140,7 @@ def measure_playground(workspace: Workspace) -> None:
         before = sandbox.regions[sandbox.focus]
         sandbox.move(0, 0.05 * number - 0.3, 0.5)
         wait(lambda: sandbox.regions[sandbox.focus] is not before)
-        page.plane.viewport().repaint()
+        page.plane.repaint()
 
     for group, names in GROUPS.items():
         for name in names:

@@ -1,13 +1,13 @@
 """Commands, and the menus made from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
-from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
 
 MENUS = ("File", "Edit", "Label", "Class", "View", "Review", "Model", "Help")
@@ -50,33 +50,42 @@ class Actions(QObject):
         self.menus = {name: bar.addMenu(f"&{name}") for name in MENUS}
         self.all: dict[QAction, Command] = {}
         for menu in self.menus.values():
+            menu.menuAction().setVisible(False)
             menu.aboutToShow.connect(self.show_state)
             menu.aboutToHide.connect(self.enable_all)
 
-    def add(self, commands: Iterable[Command], owner: QObject) -> None:
-        for command in commands:
+    def section(self, owner: QObject, menu: str, number: int, **shared: Any) -> Callable[..., None]:
+        """Gives `add(id, text, run, *keys)`, which puts a command in this section of the menu.
+
+        Other fields of a `Command` go by name: to `add`, or here if the commands share them.
+        """
+
+        def add(id_: str, text: str, run: Callable[[], object], *keys: str, **own: Any) -> None:
+            command = Command(id_, menu, number, text, run, keys, **shared | own)
             action = QAction(command.text, owner)
             if command.on_images:
                 action.setText(f"{command.text}\t{command.key_text}")
             else:
                 action.setShortcuts([QKeySequence(key) for key in command.keys])
-            action.triggered.connect(lambda _=False, command=command: self.run(command))
+            action.triggered.connect(lambda _=False: self.run(command))
             self.all[action] = command
-        self._fill()
+            self._refill(menu)
+
+        return add
 
     def remove(self, owner: QObject) -> None:
         self.all = {action: each for action, each in self.all.items() if action.parent() != owner}
-        self._fill()
+        for name in self.menus:
+            self._refill(name)
 
     def action(self, id_: str) -> QAction:
         return next(action for action, command in self.all.items() if command.id == id_)
 
+    def run_id(self, id_: str) -> None:
+        self.run(self.all[self.action(id_)])
+
     def run(self, command: Command) -> None:
-        try:
-            if command.is_enabled():
-                command.run()
-        except StudioError as error:
-            dialogs.tell(self._window, str(error))
+        dialogs.attempt(self._window, lambda: command.is_enabled() and command.run())
 
     def show_state(self) -> None:
         """Only an open menu needs to know what is enabled, so nothing is tracked between times."""
@@ -99,8 +108,7 @@ class Actions(QObject):
             menu.addAction(action)
             section = command.section
 
-    def _fill(self) -> None:
-        for name, menu in self.menus.items():
-            menu.clear()
-            self.fill(menu, name)
-            menu.menuAction().setVisible(not menu.isEmpty())
+    def _refill(self, name: str) -> None:
+        (menu := self.menus[name]).clear()
+        self.fill(menu, name)
+        menu.menuAction().setVisible(not menu.isEmpty())

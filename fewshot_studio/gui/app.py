@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs, jobs
+from fewshot_studio.gui.controls import timer
 from fewshot_studio.gui.window import TITLE, Window
 from fewshot_studio.locations import data_folder
 
@@ -62,9 +63,7 @@ def start(path: Path | None) -> Window:
     # The collector would otherwise destroy Qt objects on whichever thread set it off.
     gc.disable()
     gc.freeze()
-    collector = QTimer(window, interval=2000)
-    collector.timeout.connect(lambda: gc.collect(2 if gc.get_count()[2] > 30 else 1))
-    collector.start()
+    timer(window, 2000, lambda: gc.collect(2 if gc.get_count()[2] > 30 else 1), once=False).start()
     if path:
         QTimer.singleShot(0, window, lambda: window.open_path(path))
     return window

@@ -10,14 +10,49 @@ from shiboken6 import isValid
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import preferences
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, menu_text, row
+from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.layouts import STRETCH, Item, column, row
+from fewshot_studio.gui.table import shown
+from fewshot_studio.gui.widgets import button, label, menu_text
 
 PROJECT_FILES = "Few-Shot Studio projects (*.fewshot)"
+
+
+class Form(QDialog):
+    """Fields above Cancel and a default button. It stays open, saying why, while `act` refuses."""
+
+    def __init__(
+        self, parent: QWidget, title: str, verb: str, act: Callable[[], object], width: int = 0
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(width)
+        self._act, self.problem = act, label(role="error", wrap=True)
+        self.ok = button(verb, self.submit, "primary")
+        self.ok.setDefault(True)
+
+    def lay_out(self, *parts: Item, aside: Item = 0, gap: int = 8) -> None:
+        """`aside` is at the other end of the buttons' row."""
+        buttons = row(aside, STRETCH, button("Cancel", self.reject), self.ok)
+        self.setLayout(column(*parts, self.problem, STRETCH, buttons, margin=18, gap=gap))
+
+    def submit(self) -> None:
+        try:
+            self._act()
+        except StudioError as error:
+            self.problem.setText(shown(str(error)))
+        else:
+            self.accept()
 
 
 def show(dialog: QDialog) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
+
+
+def opener(kind: Callable[..., QDialog], *arguments: object) -> Callable[[], None]:
+    """For a command or an offer: makes the dialog and shows it."""
+    return lambda: show(kind(*arguments))
 
 
 def while_open(dialog: QDialog, then: Callable[[Any], object]) -> Callable[[Any], object]:
@@ -33,12 +68,20 @@ def tell(parent: QWidget | None, message: str, details: str = "") -> None:
     show(box)
 
 
+def attempt(parent: QWidget, action: Callable[[], object]) -> None:
+    """If the action is refused, the user is told why."""
+    try:
+        action()
+    except StudioError as error:
+        tell(parent, str(error))
+
+
 def choose(parent: QWidget, question: str, answers: Mapping[str, Callable[[], object]]) -> None:
     """The first answer is the default, and Cancel is added."""
     box = _message_box(parent, question)
     for place, (text, handler) in enumerate(answers.items()):
         answer = box.addButton(menu_text(text), QMessageBox.ButtonRole.AcceptRole)
-        answer.clicked.connect(lambda _=False, handler=handler: handler())
+        answer.clicked.connect(lambda _=False, handler=handler: attempt(parent, handler))
         if not place:
             box.setDefaultButton(answer)
     box.addButton(QMessageBox.StandardButton.Cancel)
@@ -53,29 +96,13 @@ def ask_text(
     text: str = "",
     choices: Sequence[str] = (),
 ) -> None:
-    """Stays open, showing the message, while `then` refuses the text."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(360)
-    field, problem = QLineEdit(text), label(role="error", wrap=True)
-    field.setAccessibleName(prompt)
+    field = control(QLineEdit, prompt, text=text)
     field.selectAll()
     if choices:
-        field.setCompleter(
-            QCompleter(choices, field, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive)
-        )
-
-    def submit() -> None:
-        try:
-            then(field.text())
-        except StudioError as error:
-            problem.setText(str(error))
-        else:
-            dialog.accept()
-
-    field.returnPressed.connect(submit)
-    buttons = row(STRETCH, button("Cancel", dialog.reject), button("OK", submit, "primary"))
-    dialog.setLayout(column(label(prompt, wrap=True), field, problem, buttons, margin=16))
+        any_case = Qt.CaseSensitivity.CaseInsensitive
+        field.setCompleter(QCompleter(choices, field, caseSensitivity=any_case))
+    dialog = Form(parent, title, "OK", lambda: then(field.text()), 360)
+    dialog.lay_out(label(prompt, wrap=True), field)
     show(dialog)
 
 
@@ -122,7 +149,7 @@ def _file_dialog(parent: QWidget, title: str, then: Callable[[list[Path]], objec
     def chosen() -> None:
         paths = [Path(name) for name in dialog.selectedFiles()]
         preferences.work_beside(paths[0])
-        then(paths)
+        attempt(parent, lambda: then(paths))
 
     dialog.accepted.connect(chosen)
     return dialog

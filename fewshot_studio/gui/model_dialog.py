@@ -1,11 +1,13 @@
 """Chooses the project's encoder and method."""
 
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QDialog, QRadioButton
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QRadioButton
 
 from fewshot_studio import encoders
-from fewshot_studio.errors import StudioError, WeightsMissingError
+from fewshot_studio.errors import WeightsMissingError
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.controls import choice, follow
+from fewshot_studio.gui.layouts import Wide, column, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.methods import METHODS
 from fewshot_studio.wording import counted, duration
@@ -14,62 +16,43 @@ PRESETS = {"Fast": encoders.DEFAULT_ENCODER, "Accurate": "dinov2-small+siglip-ba
 _SECONDS_AN_IMAGE = 0.04  # For DINOv2-small on a laptop, until this project has timed a run.
 
 
-class ModelDialog(QDialog):
+class ModelDialog(dialogs.Form):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._session = session = workspace.session
-        self._workspace = workspace
-        encoder, method = session.model
-        self.setWindowTitle("Encoder and method")
-        self.setMinimumWidth(540)
-        self.encoder = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-        self.encoder.setAccessibleName("Encoder")
-        self.encoder.addItems(list(dict.fromkeys([*PRESETS.values(), *encoders.ENCODERS])))
+        super().__init__(workspace, "Encoder and method", "Apply", self._apply, 540)
+        self._session = workspace.session
+        encoder, method = self._session.model
+        names = list(dict.fromkeys([*PRESETS.values(), *encoders.ENCODERS]))
+        self.encoder = choice("Encoder", names, editable=True, enabled=encoder is not None)
+        self.encoder.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.encoder.setCurrentText(encoder or "")
-        self.encoder.setEnabled(encoder is not None)
-        self.method = QComboBox(maxVisibleItems=len(METHODS))
-        self.method.setAccessibleName("Method")
-        self.method.addItems(list(METHODS))
+        self.method = choice("Method", list(METHODS), maxVisibleItems=len(METHODS))
         self.method.setCurrentText(method)
         self._about_encoder, self._about_method = (label(role="muted", wrap=True) for _ in range(2))
-        self.problem = label(role="error", wrap=True)
         self._train = button("Meta-train it…", self._offer_training)
-        self._train.hide()
 
         self._presets, choices = QButtonGroup(self, exclusive=False), column(gap=6)
         for title, name in PRESETS.items() if encoder else ():
-            choice = QRadioButton(f"{title}: {name}. {self._cost(name)}")
-            choice.clicked.connect(lambda _=False, name=name: self._choose(name))
-            self._presets.addButton(choice)
-            choices.addWidget(choice)
+            radio = QRadioButton(f"{title}: {name}. {self._cost(name)}")
+            radio.clicked.connect(lambda _=False, name=name: self._choose(name))
+            self._presets.addButton(radio)
+            choices.addWidget(radio)
         browse = button("Folder…", self._browse, tip="A model folder on this machine")
         browse.setEnabled(encoder is not None)
-        other = row(self.encoder, browse)
-        other.setStretch(0, 1)
-        apply = button("Apply", self.apply)
-        apply.setDefault(True)
-        self.setLayout(
-            column(
-                label("Encoder", "heading"),
-                label("Switching keeps your labels, and all that has been read.", "muted"),
-                choices, other, self._about_encoder, 8,
-                label("Method", "heading"), self.method, self._about_method, self.problem, STRETCH,
-                row(self._train, STRETCH, button("Cancel", self.reject), apply),
-                margin=18,
-            )
+        self.lay_out(
+            label("Encoder", "heading"),
+            label("Switching keeps your labels, and all that has been read.", "muted"),
+            choices, row(Wide(self.encoder), browse), self._about_encoder, 8,
+            label("Method", "heading"), self.method, self._about_method, aside=self._train,
         )  # fmt: skip
-        self.encoder.currentTextChanged.connect(self._draw)
-        self.method.currentTextChanged.connect(self._draw)
+        follow(self._draw, self.encoder.currentTextChanged, self.method.currentTextChanged)
         self._draw()
 
-    def apply(self) -> None:
+    def _apply(self) -> None:
         try:
             self._use(self.method.currentText())
-        except StudioError as error:
-            self.problem.setText(str(error))
-            self._train.setVisible(isinstance(error, WeightsMissingError))
-        else:
-            self.accept()
+        except WeightsMissingError:
+            self._train.show()
+            raise
 
     def _use(self, method: str) -> None:
         with self._session.editing() as project:
@@ -105,8 +88,8 @@ class ModelDialog(QDialog):
 
     def _draw(self) -> None:
         name = self.encoder.currentText()
-        for choice, preset in zip(self._presets.buttons(), PRESETS.values(), strict=False):
-            choice.setChecked(preset == name)
+        for radio, preset in zip(self._presets.buttons(), PRESETS.values(), strict=False):
+            radio.setChecked(preset == name)
         known = [encoders.ENCODERS.get(part) for part in encoders.parts_of(name)]
         words = [f"{each.summary}." for each in known if each]
         if megabytes := sum(each.megabytes for each in known if each):

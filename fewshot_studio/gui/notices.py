@@ -7,7 +7,8 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from fewshot_studio.gui.widgets import box, button, column, empty, label, row
+from fewshot_studio.gui.layouts import Wide, box, column, empty, row
+from fewshot_studio.gui.widgets import button, label
 
 _MOST_AT_ONCE = 2  # Older ones come back as these are dealt with.
 
@@ -59,11 +60,11 @@ class NoticeBar(QWidget):
             if not any(notice is each for each in self._elsewhere)
         ]
         for topic, notice in here[-_MOST_AT_ONCE:]:
-            line = row(margin=(14, 6))
-            line.addWidget(label(notice.text, wrap=True), 1)
-            for text, handler in notice.offers.items():
-                line.addWidget(button(text, partial(self._take, topic, handler)))
-            line.addWidget(button("Dismiss", partial(self._notices.hide, topic), "link"))
+            offers = [
+                button(text, partial(self._take, topic, run)) for text, run in notice.offers.items()
+            ]
+            dismiss = button("Dismiss", partial(self._notices.hide, topic), "link")
+            line = row(Wide(label(notice.text, wrap=True)), *offers, dismiss, margin=(14, 6))
             self._rows.addWidget(box(line, "banner"))
 
     def _take(self, topic: str, handler: Callable[[], object]) -> None:

@@ -1,19 +1,38 @@
 """Drawing that tiles, class rows and the inspector share."""
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QPainter, QPen, QPixmap, QTransform
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QPaintDevice,
+    QPaintEngine,
+    QPainter,
+    QPen,
+    QPixmap,
+    QTransform,
+)
 
 from fewshot_studio.gui.theme import colour, ink_on
+from fewshot_studio.lab.charts import MARKS
 from fewshot_studio.labelling import Class
 
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignHCenter
+SMOOTH = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
 
 
-def smooth(painter: QPainter) -> None:
-    painter.setRenderHints(
-        QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-    )
+def on(device: QPaintDevice) -> QPainter:
+    """A painter that smooths lines and pictures, for a `with` block."""
+    painter = QPainter(device)
+    painter.setRenderHints(SMOOTH)
+    return painter
+
+
+def tinted(ink: QColor | str, opacity: float) -> QColor:
+    made = QColor(ink)
+    made.setAlphaF(min(max(opacity, 0), 1))
+    return made
 
 
 def fill(painter: QPainter, area: QRectF, brush: QColor | QBrush, radius: float = 0) -> None:
@@ -64,6 +83,12 @@ def tick(painter: QPainter, centre: QPointF, ink: QColor) -> None:
     painter.drawPolyline([centre + QPointF(*step) for step in ((-4, 0), (-1, 3), (4, -3.5))])
 
 
+def mark(painter: QPainter, centre: QPointF, shape: str, ink: QColor | str, radius: float) -> None:
+    """One of the `MARKS`, in the painter's pen and filled with `ink`."""
+    painter.setBrush(QColor(ink))
+    painter.drawPolygon([centre + QPointF(x, -y) * radius for x, y in MARKS[shape]])
+
+
 def picture(
     painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float = 0, cover: bool = False
 ) -> QRectF:
@@ -80,7 +105,11 @@ def picture(
     scale = size.width() / pixmap.width()
     brush = QBrush(pixmap)
     brush.setTransform(QTransform(scale, 0, 0, scale, placed.x(), placed.y()))
-    fill(painter, placed.intersected(area), brush, radius)
+    shown = placed.intersected(area)
+    if painter.paintEngine().type() == QPaintEngine.Type.SVG:  # It loses the scale of a brush.
+        painter.drawPixmap(shown, pixmap, brush.transform().inverted()[0].mapRect(shown))
+    else:
+        fill(painter, shown, brush, radius)
     return placed
 
 

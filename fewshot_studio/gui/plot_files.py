@@ -4,13 +4,13 @@ import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint, QRectF, QSize
-from PySide6.QtGui import QImage, QPaintEngine, QPainter, QPixmap
+from PySide6.QtCore import QBuffer, QPoint, QSize
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGraphicsView, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.gui import dialogs, painting
+from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.staging import new_file
 
@@ -49,26 +49,7 @@ def save(widget: QWidget, file: Path) -> None:
         scratch.write_bytes(data)
 
 
-def square_picture(painter: QPainter, area: QRectF, pixmap: QPixmap | None, radius: float) -> None:
-    """`painting.picture`, cropped to a square. Qt's SVG files lose the scale of its brush."""
-    if pixmap and painter.paintEngine().type() == QPaintEngine.Type.SVG:
-        side = min(pixmap.width(), pixmap.height())
-        middle = pixmap.copy(
-            (pixmap.width() - side) // 2, (pixmap.height() - side) // 2, side, side
-        )
-        painter.drawPixmap(area, middle, QRectF(middle.rect()))
-    else:
-        painting.picture(painter, area, pixmap, radius, cover=True)
-
-
 def _paint(widget: QWidget, device: QImage | QSvgGenerator) -> None:
-    views = [widget] if isinstance(widget, QGraphicsView) else widget.findChildren(QGraphicsView)
-    # pyqtgraph otherwise draws its marks from small cached bitmaps.
-    items = [item for view in views for item in view.items() if hasattr(item, "setExportMode")]
-    for item in items:
-        item.setExportMode(True, {"antialias": True})
     with QPainter(device) as painter:
         painter.fillRect(widget.rect(), colour("panel"))
-        QWidget.render(widget, painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
-    for item in items:
-        item.setExportMode(False)
+        widget.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)

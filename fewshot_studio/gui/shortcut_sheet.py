@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fewshot_studio.gui.actions import MENUS, Actions
-from fewshot_studio.gui.widgets import column
+from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.layouts import column
 
 _OTHER_KEYS = {
     "Label the selection with a class": "The key on the class",
@@ -20,12 +21,10 @@ class ShortcutSheet(QDialog):
         super().__init__(parent)
         self._actions = actions
         self.setWindowTitle("Commands and keys")
-        self.search = QLineEdit(placeholderText="Search")
-        self.search.setAccessibleName("Search commands")
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setAlternatingRowColors(True)
-        self.table.setAccessibleName("Commands")
+        self.search = control(QLineEdit, "Search commands", placeholderText="Search")
+        self.table = control(
+            QTreeWidget, "Commands", rootIsDecorated=False, alternatingRowColors=True
+        )
         self.table.setHeaderLabels(["Menu", "Command", "Keys"])
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows = [QTreeWidgetItem(self.table, ["", *words]) for words in _OTHER_KEYS.items()]
@@ -52,4 +51,4 @@ class ShortcutSheet(QDialog):
     def _run(self) -> None:
         if (item := self.table.currentItem()) and item.text(0) and not item.isHidden():
             self.accept()
-            self._actions.action(item.data(0, Qt.ItemDataRole.UserRole)).trigger()
+            self._actions.run_id(item.data(0, Qt.ItemDataRole.UserRole))

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.controls import follow, progress_bar, timer
 from fewshot_studio.gui.jobs import Job, Jobs
+from fewshot_studio.gui.layouts import Wide, row, styled
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, row, styled, tooltip
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, tooltip
 from fewshot_studio.labelling import Standing
 from fewshot_studio.wording import duration
 
@@ -20,13 +21,9 @@ class JobRow(QWidget):
     def __init__(self, jobs: Jobs, job: Job) -> None:
         super().__init__()
         self._job = job
-        self._words, self._bar = ElidedLabel(), QProgressBar(textVisible=False)
-        self._bar.setFixedWidth(70)
-        self._bar.setAccessibleName("Progress")
+        self._words, self._bar = ElidedLabel(), progress_bar("Progress", 70)
         self.cancel = button("Cancel", partial(jobs.cancel, job), "link")
-        layout = row(self._bar, self.cancel, gap=6)
-        layout.insertWidget(1, self._words, 1)
-        self.setLayout(layout)
+        self.setLayout(row(self._bar, Wide(self._words), self.cancel, gap=6))
 
     def draw(self) -> None:
         job, progress = self._job, self._job.progress
@@ -54,18 +51,14 @@ class StatusBar(QWidget):
         self._model = button("", choose_model, "link")
         self.links = row()
         """Before the model's name, for links that other parts of the window add."""
-        self._line = row(self.links, self._model, self.counts, margin=(12, 3), gap=10)
-        self._line.insertWidget(0, self.remark, 1)
+        parts = Wide(self.remark), self.links, self._model, self.counts
+        self._line = row(*parts, margin=(12, 3), gap=10)
         styled(self, self._line, "footer")
-        self._fade = QTimer(self, interval=_MILLISECONDS_A_REMARK, singleShot=True)
-        self._fade.timeout.connect(self.remark.clear)
-        # Jobs that end at once never appear.
-        self._soon = QTimer(self, interval=150, singleShot=True)
-        self._soon.timeout.connect(self._draw_jobs)
+        self._fade = timer(self, _MILLISECONDS_A_REMARK, self.remark.clear)
+        self._soon = timer(self, 150, self._draw_jobs)  # Jobs that end at once never appear.
         session.said.connect(self._say)
         session.jobs.changed.connect(self._draw_jobs_soon)
-        for signal in (session.changed, session.model_changed, session.outlook_changed):
-            signal.connect(self._draw)
+        follow(self._draw, session.changed, session.model_changed, session.outlook_changed)
         self._draw()
 
     def _say(self, text: str) -> None:

@@ -5,11 +5,12 @@ from collections import OrderedDict
 from contextlib import suppress
 
 from PIL import Image
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fewshot_studio.errors import StudioError
+from fewshot_studio.gui.controls import timer
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.labelling import Ids, ImageFile
@@ -44,8 +45,7 @@ class Thumbnails(QObject):
         self._curve: list[int] | None = None
         self._scale = store.files.scale()
         self._outdated: set[_Key] = set()
-        self._soon = QTimer(self, interval=25, singleShot=True)
-        self._soon.timeout.connect(self._announce)
+        self._soon = timer(self, 25, self._announce)
         self._lacking: set[QWidget] = set()
         self._decoded.connect(self._keep, Qt.ConnectionType.QueuedConnection)
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(2)]

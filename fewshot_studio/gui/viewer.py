@@ -6,10 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
 
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.layouts import Wide, box, column, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.thumbnails import FULL, LARGE
-from fewshot_studio.gui.widgets import ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
 
 _MOST_ZOOM = 64
 
@@ -90,17 +92,11 @@ class Viewer(QWidget):
         self._tile: int | None = None
         self._held_frame: int | None = None
         """The place in its unit of the frame that the user stopped at."""
-        header = row(self._hint, button("Close (Space)", leave), margin=(12, 7))
-        header.insertWidget(0, self._state, 1)
+        header = row(Wide(self._state), self._hint, button("Close (Space)", leave), margin=(12, 7))
         self.setLayout(column(box(header, "bar"), self.view, gap=0))
         self.setFocusProxy(self.view)
-        for signal in (
-            session.selection.changed,
-            session.changed,
-            session.outlook_changed,
-            session.flipped,
-        ):
-            signal.connect(self.draw)
+        follow(self.draw, session.selection.changed, session.changed)
+        follow(self.draw, session.outlook_changed, session.flipped)
 
     def draw(self) -> None:
         if not self.isVisible():
@@ -113,9 +109,8 @@ class Viewer(QWidget):
             place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
             image = int(frames[place % len(frames)])
             hint = f"Frame {place % len(frames) + 1} of {len(frames)}, ↑ ↓ steps  ·  {hint}"
-            session.thumbnails.get(
-                int(frames[(place + 1) % len(frames)]), LARGE
-            )  # For the next flip.
+            upcoming = int(frames[(place + 1) % len(frames)])
+            session.thumbnails.get(upcoming, LARGE)  # So that it is ready for the next flip.
         self._state.setText(describe(session, tile) if tile else "")
         self._hint.setText(hint)
         self.view.show_image(image, keep_zoom=is_same)

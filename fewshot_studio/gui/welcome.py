@@ -9,7 +9,8 @@ from PySide6.QtGui import QIcon, QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from fewshot_studio.gui import preferences
-from fewshot_studio.gui.widgets import STRETCH, box, button, column, empty, label, restyle, row
+from fewshot_studio.gui.layouts import STRETCH, box, column, empty, row
+from fewshot_studio.gui.widgets import button, label, restyle
 
 
 class Welcome(QWidget):

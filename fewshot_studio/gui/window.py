@@ -13,11 +13,11 @@ from PySide6.QtGui import (
     QGuiApplication,
     QIcon,
 )
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMenu
 
-from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs, drops, features, new_projects, preferences
-from fewshot_studio.gui.actions import Actions, Command
+from fewshot_studio.gui.actions import Actions
+from fewshot_studio.gui.layouts import stack
 from fewshot_studio.gui.shortcut_sheet import ShortcutSheet
 from fewshot_studio.gui.theme import SCHEMES, theme
 from fewshot_studio.gui.welcome import Welcome
@@ -40,13 +40,12 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(bundled("resources") / "icon.svg")))
         self.setAcceptDrops(True)
         self.menus = Actions(self.menuBar())
-        self.menus.add(self._commands(), self)
+        self._add_commands()
         self._recent = QMenu(self)
         self._recent.aboutToShow.connect(self._list_recent)
         self.menus.action("project.recent").setMenu(self._recent)
-        self.welcome = Welcome(self._run, self.open_path, self.windowIcon())
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.welcome)
+        self.welcome = Welcome(self.menus.run_id, self.open_path, self.windowIcon())
+        self._stack = stack(self.welcome)
         self.setCentralWidget(self._stack)
         room = self.screen().availableSize() - QSize(0, 40)  # The title bar needs some.
         self.resize(room.boundedTo(QSize(1440, 900)))
@@ -58,12 +57,8 @@ class Window(QMainWindow):
         if path.is_dir():
             self.close_project()
             self.add([path])
-            return
-        try:
-            if not self.workspace or self.workspace.session.project.path != path:
-                self.show_project(Project.open(path))
-        except StudioError as error:
-            dialogs.tell(self, str(error))
+        elif self._project_path() != path:
+            dialogs.attempt(self, lambda: self.show_project(Project.open(path)))
 
     def show_project(self, project: Project) -> Workspace:
         self.close_project()
@@ -117,78 +112,32 @@ class Window(QMainWindow):
         preferences.write("geometry", self.saveGeometry().toBase64().toStdString())
         self.close_project()
 
-    def _commands(self) -> list[Command]:
+    def _add_commands(self) -> None:
         def folder(title: str, then: Callable[[list[Path]], object]) -> Callable[[], None]:
             return partial(dialogs.ask_folder, self, title, lambda path: then([path]))
 
-        new = partial(
-            dialogs.ask_new_file,
-            self,
-            "New project",
-            "Untitled.fewshot",
-            dialogs.PROJECT_FILES,
-            self._create,
-        )
-        open_ = partial(
-            dialogs.ask_files,
-            self,
-            "Open project",
-            lambda paths: self.open_path(paths[0]),
-            dialogs.PROJECT_FILES,
-        )
+        section, kinds = partial(self.menus.section, self), dialogs.PROJECT_FILES
+        new = partial(dialogs.ask_new_file, self, "New project", "Untitled.fewshot", kinds)
+        open_ = partial(dialogs.ask_files, self, "Open project", lambda p: self.open_path(p[0]))
+        add = section("File", 0)
+        add("project.new", "New project…", partial(new, self._create), "Ctrl+N")
+        add("project.open", "Open project…", partial(open_, kinds), "Ctrl+O")
+        add("project.recent", "Open recent", self._list_recent, enabled=preferences.recent_projects)
+        add("project.sample", "Open the sample", self._open_sample)
         files = partial(dialogs.ask_files, self, "Add images", self.add)
         classes = folder("A folder with a folder for each class", self._add_classes)
-        return [
-            Command("project.new", "File", 0, "New project…", new, ("Ctrl+N",)),
-            Command("project.open", "File", 0, "Open project…", open_, ("Ctrl+O",)),
-            Command(
-                "project.recent",
-                "File",
-                0,
-                "Open recent",
-                self._list_recent,
-                (),
-                preferences.recent_projects,
-            ),
-            Command("project.sample", "File", 0, "Open the sample", self._open_sample),
-            Command(
-                "add.folder",
-                "File",
-                1,
-                "Add folder…",
-                folder("Images to sort", self.add),
-                ("Ctrl+D",),
-            ),
-            Command("add.images", "File", 1, "Add images…", files, ("Ctrl+Shift+D",)),
-            Command("add.classes", "File", 1, "Add class folders…", classes),
-            Command(
-                "project.close",
-                "File",
-                8,
-                "Close project",
-                self.close_project,
-                ("Ctrl+W",),
-                self._project_path,
-            ),
-            Command("quit", "File", 9, "Quit", self.close, ("Ctrl+Q",)),
-            Command("add.pasted", "Edit", 1, "Paste images", self._paste, ("Ctrl+V",)),
-            *(
-                Command(
-                    f"colours.{name.lower()}",
-                    "View",
-                    9,
-                    f"{name} colours",
-                    partial(_set_scheme, name),
-                )
-                for name in SCHEMES
-            ),
-            Command(
-                "help.keys", "Help", 0, "Commands and keys…", self._show_shortcuts, ("F1", "Ctrl+/")
-            ),
-        ]
-
-    def _run(self, command_id: str) -> None:
-        self.menus.action(command_id).trigger()
+        add = section("File", 1)
+        add("add.folder", "Add folder…", folder("Images to sort", self.add), "Ctrl+D")
+        add("add.images", "Add images…", files, "Ctrl+Shift+D")
+        add("add.classes", "Add class folders…", classes)
+        add = section("File", 8, enabled=self._project_path)
+        add("project.close", "Close project", self.close_project, "Ctrl+W")
+        section("File", 9)("quit", "Quit", self.close, "Ctrl+Q")
+        section("Edit", 1)("add.pasted", "Paste images", self._paste, "Ctrl+V")
+        add = section("View", 9)
+        for name in SCHEMES:
+            add(f"colours.{name.lower()}", f"{name} colours", partial(_set_scheme, name))
+        section("Help", 0)("help.keys", "Commands and keys…", self._show_shortcuts, "F1", "Ctrl+/")
 
     def _project_path(self) -> Path | None:
         return self.workspace.session.project.path if self.workspace else None

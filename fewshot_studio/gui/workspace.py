@@ -1,36 +1,40 @@
 """The three panels around one open project, and the places where features plug in."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from fewshot_studio.gui import preferences
-from fewshot_studio.gui.actions import Actions, Command
+from fewshot_studio.gui.actions import Actions
 from fewshot_studio.gui.classes.panel import ClassPanel
+from fewshot_studio.gui.controls import context_menu
 from fewshot_studio.gui.drops import Drops
 from fewshot_studio.gui.grid.arrangement import BROWSE, Arrangement
 from fewshot_studio.gui.inspector.inspector import Inspector
 from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
 from fewshot_studio.gui.notices import NoticeBar
+from fewshot_studio.gui.pages import Pages
 from fewshot_studio.gui.question.keys import Keys
 from fewshot_studio.gui.question.view import QuestionView
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.status_bar import StatusBar
 from fewshot_studio.gui.viewer import Viewer
-from fewshot_studio.gui.widgets import STRETCH, box, column, row
 from fewshot_studio.project import Project
 from fewshot_studio.tasks.asking import Asking
 
 SORT = "Sort"
-_Policy = QSizePolicy.Policy
 
 
 class Workspace(QWidget):
     def __init__(self, project: Project, actions: Actions) -> None:
         super().__init__()
-        self.menus = actions
+        self.menus, self.run = actions, actions.run_id
+        self.section = partial(actions.section, self)
+        """Gives the function that adds commands to a section of a menu."""
         self.session = session = Session(project, self)
         self.intake = Intake(session)
         self.arrangement = Arrangement(session, self.intake)
@@ -46,71 +50,49 @@ class Workspace(QWidget):
         self.viewer = Viewer(session, self.grid.step, self.toggle_viewer)
         self.status_bar = StatusBar(session, partial(self.run, "model.choose"))
 
-        self._builders: dict[str, Callable[[], QWidget]] = {}
         self._wide_tabs: set[str] = set()
-        self._pages: dict[str, QWidget] = {}
-        self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.tabs.setAccessibleName("Views")
-        self.tabs.setUsesScrollButtons(False)
-        self._stack.addWidget(self.viewer)
+        self.pages = Pages("Views")
+        self.pages.addWidget(self.viewer)
         self.toolbar = row(gap=6)
         """Beside the tabs, for the few buttons that finish a job."""
-        header = box(row(self.tabs, STRETCH, self.toolbar, margin=(8, 0)), "bar")
+        header = box(row(self.pages.tabs, STRETCH, self.toolbar, margin=(8, 0)), "bar")
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         notices = NoticeBar(session.notices)
-        centre = box(column(self._stack, notices, gap=0))
+        centre = box(column(self.pages, notices, gap=0))
         for place, panel in enumerate((self.class_panel, centre, self.inspector)):
             self._splitter.addWidget(panel)
             self._splitter.setStretchFactor(place, int(panel is centre))
         self._splitter.setSizes(preferences.read("panels", [250, 730, 300]))
-        layout = column(header, self._splitter, self.status_bar, gap=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(header, Wide(self._splitter), self.status_bar, gap=0))
 
-        self.tabs.currentChanged.connect(lambda place: notices.turn_to_tab(shows_all=not place))
-        self.tabs.currentChanged.connect(self._show_page)
+        self.pages.tabs.currentChanged.connect(lambda n: notices.turn_to_tab(shows_all=not n))
+        self.pages.turned.connect(self._on_turn)
         self.add_tab(SORT, lambda: self.question_view)
         self.add_image_view(self.grid)
         self.add_image_view(self.viewer.view)
         self.grid.opened.connect(self.toggle_viewer)
         self.inspector.picture.clicked.connect(self.toggle_viewer)
 
-    def add_commands(self, commands: Iterable[Command]) -> None:
-        self.menus.add(commands, self)
-
     def add_question(
-        self,
-        command_id: str,
-        section: int,
-        title: str,
-        asking: Asking,
-        keys: tuple[str, ...] = (),
-        enabled: Callable[[], object] | None = None,
+        self, id_: str, section: int, title: str, asking: Asking, *keys: str, **options: Any
     ) -> None:
         """Offer a kind of question in the Review menu. It needs no widget and no key handling."""
-        ask = partial(self.ask, asking, title)
-        self.add_commands([Command(command_id, "Review", section, title, ask, keys, enabled)])
+        add = self.section("Review", section, **options)
+        add(id_, title, partial(self.ask, asking, title), *keys)
 
     def ask(self, asking: Asking, title: str = BROWSE) -> None:
         self.show_tab(SORT)
         self.arrangement.ask(asking, title)
 
-    def run(self, command_id: str) -> None:
-        self.menus.run(self.menus.all[self.menus.action(command_id)])
-
     def add_tab(self, title: str, build: Callable[[], QWidget], *, wide: bool = False) -> None:
         """`build` is called when the tab is first shown. A `wide` tab hides the side panels."""
-        self._builders[title] = build
         self._wide_tabs |= {title} if wide else set()
-        key = f"Ctrl+{self.tabs.addTab(title) + 1}"
-        show = partial(self.show_tab, title)
-        self.add_commands([Command(f"tab.{title.lower()}", "View", 0, title, show, (key,))])
+        self.pages.add(title, build)
+        show, key = partial(self.show_tab, title), f"Ctrl+{self.pages.tabs.count()}"
+        self.section("View", 0)(f"tab.{title.lower()}", title, show, key)
 
-    def show_tab(self, title: str) -> QWidget:
-        self.tabs.setCurrentIndex(list(self._builders).index(title))
-        self._show_page()
-        return self._pages[title]
+    def show_tab(self, title: str) -> Any:
+        return self.pages.turn_to(title)
 
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""
@@ -120,8 +102,7 @@ class Workspace(QWidget):
 
     def pop_up(self, name: str, over: QWidget, point: QPoint) -> None:
         """One of the menus, as a context menu."""
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = context_menu(self)
         self.menus.fill(menu, name)
         self.menus.show_state()
         menu.aboutToHide.connect(self.menus.enable_all)
@@ -129,9 +110,9 @@ class Workspace(QWidget):
 
     def toggle_viewer(self) -> None:
         if self.viewer.isVisible():
-            self._show_page()
+            self.show_tab(self.pages.title)
         elif self.session.selection.current:
-            self._stack.setCurrentWidget(self.viewer)
+            self.pages.setCurrentWidget(self.viewer)
             self.viewer.draw()
             self.viewer.setFocus()
 
@@ -143,17 +124,10 @@ class Workspace(QWidget):
         self.menus.remove(self)
         self.session.close()
 
-    def _show_page(self) -> None:
-        title = list(self._builders)[self.tabs.currentIndex()]
-        if title not in self._pages:
-            self._pages[title] = self._builders[title]()
-            self._stack.addWidget(self._pages[title])
-        for page in self._pages.values():  # A wide page must not widen the window once hidden.
-            policy = _Policy.Preferred if page is self._pages[title] else _Policy.Ignored
-            page.setSizePolicy(policy, policy)
+    def _on_turn(self) -> None:
+        title = self.pages.title
         if self.arrangement.is_in_front != (title == SORT):
             self.arrangement.set_in_front(title == SORT)
-        self._stack.setCurrentWidget(self._pages[title])
-        self._pages[title].setFocus()
+        self.pages.built[title].setFocus()
         for panel in (self.class_panel, self.inspector):
             panel.setHidden(title in self._wide_tabs)

@@ -115,6 +115,3 @@ def figure(measure: Measure) -> str:
     digits = 0 if abs(measure.value) >= 100.05 else 1
     value = f"{measure.value:.{digits}f}".replace("-", "−")
     return f"{value} ± {measure.interval:.{digits}f}" if measure.interval else value
-
-
-SHADE_CAPTION = "as many as in meta-training"

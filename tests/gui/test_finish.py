@@ -44,15 +44,15 @@ def unnamed_controls(window):
 
 
 def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, workspace):
-    for tab in [*range(workspace.tabs.count()), 0]:
-        workspace.tabs.setCurrentIndex(tab)
+    for tab in [*range(workspace.pages.tabs.count()), 0]:
+        workspace.pages.tabs.setCurrentIndex(tab)
         for inner in window.findChildren(QTabBar):
-            if inner.isVisible() and inner is not workspace.tabs:
+            if inner.isVisible() and inner is not workspace.pages.tabs:
                 for page in range(inner.count()):
                     inner.setCurrentIndex(page)
         settle(qtbot, workspace)
-        assert window.size().toTuple() == (1280, 720), workspace.tabs.tabText(tab)
-        assert not list(unnamed_controls(window)), workspace.tabs.tabText(tab)
+        assert window.size().toTuple() == (1280, 720), workspace.pages.tabs.tabText(tab)
+        assert not list(unnamed_controls(window)), workspace.pages.tabs.tabText(tab)
 
     keys = Counter(key for command in window.menus.all.values() for key in command.keys)
     assert [key for key, count in keys.items() if count > 1] == []

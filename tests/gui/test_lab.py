@@ -27,9 +27,9 @@ def choose_tile(tiles, key):
 
 def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspace):
     lab = workspace.show_tab("Lab")
-    lab.pages["Three families"].grab()
+    lab.pages.built["Three families"].grab()
     workspace.run("lab.page2")
-    page = lab.pages["Playground"]
+    page = lab.pages.built["Playground"]
     sandbox, plane = page.sandbox, page.plane
     page.load("Empty")
     qtbot.wait(1)
@@ -37,23 +37,23 @@ def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspac
     def spot(x, y):
         return plane.on_screen(x, y).toPoint()
 
-    QTest.mouseClick(plane.viewport(), LEFT, pos=spot(-0.6, 0))
+    QTest.mouseClick(plane, LEFT, pos=spot(-0.6, 0))
     click(page, "Triangles")
-    QTest.mouseClick(plane.viewport(), LEFT, pos=spot(-0.1, 0))
+    QTest.mouseClick(plane, LEFT, pos=spot(-0.1, 0))
     settle(qtbot, workspace)
     assert sandbox.classes.tolist() == [0, 2]
     assert {name: class_at(each, -0.1, 0) for name, each in sandbox.regions.items()} == (
         dict.fromkeys(METHODS, 2)
     )
-    before = plane.image.image.copy()
+    before = plane.regions.toImage()
 
-    QTest.mousePress(plane.viewport(), LEFT, pos=spot(-0.1, 0))
+    QTest.mousePress(plane, LEFT, pos=spot(-0.1, 0))
     for x in (0.2, 0.5, 0.9):
-        QTest.mouseMove(plane.viewport(), spot(x, 0))
+        QTest.mouseMove(plane, spot(x, 0))
     # The methods that need no worker have followed before the button is up.
     assert class_at(sandbox.regions["prototypical"], -0.1, 0) == 0
-    assert (plane.image.image != before).any()
-    QTest.mouseRelease(plane.viewport(), LEFT, pos=spot(0.9, 0))
+    assert plane.regions.toImage() != before
+    QTest.mouseRelease(plane, LEFT, pos=spot(0.9, 0))
     settle(qtbot, workspace)
     np.testing.assert_allclose(sandbox.points, [[-0.6, 0], [0.9, 0]], atol=0.01)
     assert {class_at(each, -0.3, 0) for each in sandbox.regions.values()} == {0}
@@ -66,7 +66,7 @@ def test_dragging_a_playground_point_moves_every_methods_regions(qtbot, workspac
     np.testing.assert_allclose(sandbox.regions["maml"][:, :, [0, 2]], 0.5, atol=0.15)
     press(plane, "Up")
     assert sandbox.points[1, 1] > 0.03
-    QTest.mouseClick(plane.viewport(), RIGHT, pos=spot(-0.6, 0))
+    QTest.mouseClick(plane, RIGHT, pos=spot(-0.6, 0))
     assert sandbox.classes.tolist() == [2]
 
     page.sliders["k"].setValue(5)
@@ -81,7 +81,7 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
         project.label(truth)
     lab = workspace.show_tab("Lab")
     lab.images.choose(Choice(tmp_path / "images"))
-    page = lab.show_page("Side by side")
+    page = lab.pages.turn_to("Side by side")
     settle(qtbot, workspace)
     assert "has no class folders" in lab.images.problem
 
@@ -117,7 +117,7 @@ def test_side_by_side_follows_a_changed_example(qtbot, workspace, truth, tmp_pat
 def test_a_prepared_episode_is_one_click_and_each_method_has_its_own_picture(qtbot, workspace):
     lab = workspace.show_tab("Lab")
     lab.images.choose(Choice("labels"))
-    page = lab.show_page("Side by side")
+    page = lab.pages.turn_to("Side by side")
     click(page, "A class with two modes")
     settle(qtbot, workspace)
     comparison = page.comparison
@@ -158,7 +158,7 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, t
         project.label(truth)
     lab = workspace.show_tab("Lab")
     lab.images.choose(Choice("labels"))
-    page = lab.show_page("Three properties")
+    page = lab.pages.turn_to("Three properties")
     settle(qtbot, workspace)
     assert not page.ticks["maml"].isEnabled()
     page.episodes.setValue(1000)
@@ -175,7 +175,7 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, t
     assert set(page.results.study.results) == {"knn", "prototypical"}
     figure = page.results.figures[0]
     page.ticks["knn"].setChecked(False)
-    assert [item.name() for item in figure.plot.listDataItems()] == ["prototypical"]
+    assert list(figure.plot.chart.series) == ["prototypical"]
     qtbot.wait(1)
     plot_files.save(figure, tmp_path / "plot.svg")
     words = " ".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
@@ -188,7 +188,7 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, t
 
     study, path = page.results.study, project.path
     window.close_project()
-    page = window.show_project(Project.open(path)).show_tab("Lab").show_page("Three properties")
+    page = window.show_project(Project.open(path)).show_tab("Lab").pages.turn_to("Three properties")
     assert page.results.study == study
     assert page.results.isVisible()
     click(page, "Delete")

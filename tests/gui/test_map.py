@@ -30,10 +30,10 @@ def spot_of(canvas, image):
 
 
 def drag(canvas, spots, held=Qt.KeyboardModifier.NoModifier):
-    QTest.mousePress(canvas.viewport(), LEFT, held, spots[0])
+    QTest.mousePress(canvas, LEFT, held, spots[0])
     for spot in spots[1:]:
-        QTest.mouseMove(canvas.viewport(), spot)
-    QTest.mouseRelease(canvas.viewport(), LEFT, held, spots[-1])
+        QTest.mouseMove(canvas, spot)
+    QTest.mouseRelease(canvas, LEFT, held, spots[-1])
 
 
 def test_lasso_and_a_class_key_label_without_moving_a_point(qtbot, workspace, view, truth):
@@ -67,9 +67,9 @@ def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
     canvas, session = view.canvas, workspace.session
     image = int(ids_of(workspace, list(truth))[0])
 
-    QTest.mouseMove(canvas.viewport(), spot_of(canvas, image))
+    QTest.mouseMove(canvas, spot_of(canvas, image))
     assert canvas.hovered == image
-    QTest.mouseClick(canvas.viewport(), LEFT, pos=spot_of(canvas, image))
+    QTest.mouseClick(canvas, LEFT, pos=spot_of(canvas, image))
     settle(qtbot, workspace)
     assert session.selection.current == image
     links, evidence = links_of(canvas.frame, canvas.evidence), workspace.inspector.evidence

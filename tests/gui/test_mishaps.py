@@ -89,13 +89,13 @@ if __name__ == "__main__":
     window.show()
     window.open_path(Path(sys.argv[1]))
     workspace = window.workspace
-    for tab in range(workspace.tabs.count()):
-        workspace.tabs.setCurrentIndex(tab)
+    for tab in range(workspace.pages.tabs.count()):
+        workspace.pages.tabs.setCurrentIndex(tab)
         QTest.qWait(50)
         while workspace.session.jobs.has():
             QTest.qWait(50)
     heavy = {"torch", "transformers", "openvino"} & set(sys.modules)
-    print((workspace.session.outlook.best >= 0).sum(), workspace.tabs.tabText(tab), *heavy)
+    print((workspace.session.outlook.best >= 0).sum(), workspace.pages.tabs.tabText(tab), *heavy)
     window.close()
 """
 

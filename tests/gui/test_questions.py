@@ -200,7 +200,7 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
 def test_the_tabs_stay_where_they_are(workspace):
     def corner():
         QApplication.processEvents()
-        return workspace.tabs.mapTo(workspace, workspace.tabs.rect().topLeft())
+        return workspace.pages.tabs.mapTo(workspace, workspace.pages.tabs.rect().topLeft())
 
     before = corner()
     workspace.show_tab("Train")

@@ -40,8 +40,7 @@ def wait_for(qtbot, tab, state):
 
 
 def points(chart):
-    steps, _ = chart.training.getData()
-    return 0 if steps is None else len(steps)
+    return len(chart.chart.series["training"]) if chart.chart else 0
 
 
 def test_start_label_meanwhile_cancel_resume_adopt_and_go_back(qtbot, window, tmp_path, unlabelled):
@@ -76,10 +75,8 @@ def test_start_label_meanwhile_cancel_resume_adopt_and_go_back(qtbot, window, tm
     assert min(each.done for each in trained if each.stage == "Fine-tuning") >= stopped_at
     outcome = tab.model.chosen.outcome
     assert tab.page.after.text() == f"{outcome.after:.1%}"
-    assert tab.page.accuracy.held_out.getData()[1][[0, -1]].tolist() == [
-        outcome.before,
-        outcome.after,
-    ]
+    first, *_, last = tab.page.accuracy.chart.series["held out"].values()
+    assert [first.value, last.value] == [100 * outcome.before, 100 * outcome.after]
     assert project.encoder == encoder
 
     click(tab, "Adopt")

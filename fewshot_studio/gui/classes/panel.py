@@ -10,8 +10,9 @@ from fewshot_studio.gui import drops
 from fewshot_studio.gui.classes.model import ClassModel
 from fewshot_studio.gui.classes.rows import ClassRows
 from fewshot_studio.gui.grid.arrangement import Arrangement
+from fewshot_studio.gui.layouts import STRETCH, column, row, styled
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, styled
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.labelling import Class
 from fewshot_studio.project.views.browse import View
 

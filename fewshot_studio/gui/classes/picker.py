@@ -13,7 +13,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_studio.gui.widgets import column, label
+from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.layouts import column
+from fewshot_studio.gui.widgets import label
 from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
 
 _SHOWN = 50
@@ -52,23 +54,13 @@ class ClassPicker(QDialog):
         self.setProperty("role", "popup")
         self._classes, self._then, self._allow_new = list(classes), then, allow_new
         self.setWindowTitle("Choose a class")
-        self.field = QLineEdit(typed, maxLength=MAX_NAME_LENGTH)
+        self.field = control(QLineEdit, prompt, text=typed, maxLength=MAX_NAME_LENGTH)
         self.field.setPlaceholderText("A class, or a new name" if allow_new else "A class")
-        self.field.setAccessibleName(prompt)
         self.field.installEventFilter(self)
-        self._list = QListWidget()
-        self._list.setAccessibleName("Matching classes")
+        self._list = control(QListWidget, "Matching classes", spacing=2)
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._list.setSpacing(2)
-        self.setLayout(
-            column(
-                label(prompt, "section", wrap=True),
-                self.field,
-                self._list,
-                label(_KEYS * allow_new, "muted"),
-                margin=14,
-            )
-        )
+        asked, keys = label(prompt, "section", wrap=True), label(_KEYS * allow_new, "muted")
+        self.setLayout(column(asked, self.field, self._list, keys, margin=14))
         self.resize(340, 320)
         self.field.textChanged.connect(self._fill)
         self.field.returnPressed.connect(self._take)

@@ -29,7 +29,7 @@ class ClassRows(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         shown, area = self._model.classes[index.row()], QRectF(option.rect).adjusted(6, 1, -6, -1)
         painter.save()
-        painting.smooth(painter)
+        painter.setRenderHints(painting.SMOOTH)
         if option.state & QStyle.StateFlag.State_Selected or index.row() == self.drop_row:
             painting.fill(painter, area, colour("selected"), 7)
         elif option.state & QStyle.StateFlag.State_MouseOver:

@@ -5,19 +5,15 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtSvgWidgets import QSvgWidget
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QLineEdit,
-    QScrollArea,
-)
+from PySide6.QtWidgets import QDialog, QLineEdit, QScrollArea
 
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.controls import choice, control
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.table import Table
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection import counts
 from fewshot_studio.staging import new_file
@@ -31,13 +27,10 @@ class CountsDialog(QDialog):
         self._header, self._rows = counts.table([], None)
         self._svg = ""
         self.setWindowTitle("Counts")
-        self.by = QComboBox()
-        self.by.setAccessibleName("Count by")
-        self.by.setMinimumWidth(220)
-        self.by.addItem("class alone", None)
-        self.where = QLineEdit(workspace.arrangement.view.search, clearButtonEnabled=True)
+        self.by = choice("Count by", {None: "class alone"}, minimumWidth=220)
+        self.where = control(QLineEdit, "Count only", clearButtonEnabled=True)
+        self.where.setText(workspace.arrangement.view.search)
         self.where.setPlaceholderText("All images. Or search, such as: not class:empty")
-        self.where.setAccessibleName("Count only")
         self._plot, self._remark = QSvgWidget(), label(role="muted", wrap=True)
         picture = QScrollArea(alignment=Qt.AlignmentFlag.AlignHCenter)
         picture.setStyleSheet("QScrollArea, QScrollArea > QWidget { background: white }")
@@ -96,8 +89,5 @@ class CountsDialog(QDialog):
 
 
 def install(workspace: Workspace) -> None:
-    def show() -> None:
-        dialogs.show(CountsDialog(workspace))
-
-    has_classes = lambda: workspace.session.catalog.classes  # noqa: E731
-    workspace.add_commands([Command("counts", "Review", 9, "Counts…", show, enabled=has_classes)])
+    add = workspace.section("Review", 9, enabled=lambda: workspace.session.catalog.classes)
+    add("counts", "Counts…", dialogs.opener(CountsDialog, workspace))

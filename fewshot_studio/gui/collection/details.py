@@ -1,13 +1,13 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
 import numpy as np
-from PySide6.QtWidgets import QDialog, QLineEdit, QSizePolicy, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox
 
-from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.controls import control, follow
 from fewshot_studio.gui.jobs import LIVE, Job
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.layouts import STRETCH, row
+from fewshot_studio.gui.widgets import label, say
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Ints
 from fewshot_studio.tasks import collection as tasks
@@ -17,55 +17,34 @@ _MOST_LINES, _LONGEST_LINE = 12, 300
 _NO_COUNT = -1
 
 
-class NoteDialog(QDialog):
+class NoteDialog(dialogs.Form):
     """Writes only what was changed, so that a count for many images leaves their notes alone."""
 
     def __init__(self, workspace: Workspace, ids: Ints) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Note and count", "Save", self._save, 420)
         self._session, self._ids = workspace.session, ids
-        self.setWindowTitle("Note and count")
-        self.setMinimumWidth(420)
         notes = self._session.project.store.notes
         texts = [text for text in dict.fromkeys(notes.texts(ids)) if text]
         counts = [count for count in notes.counts(ids) if count is not None]
-        self.note = QLineEdit(texts[0] if len(texts) == 1 else "")
-        self.note.setAccessibleName("Note")
+        self.note = control(QLineEdit, "Note", text=texts[0] if len(texts) == 1 else "")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
-        self.count = QSpinBox(minimum=_NO_COUNT, maximum=10**9)
+        self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=10**9)
         self.count.setSpecialValueText(" ")
-        self.count.setAccessibleName("Count")
         self.count.setValue(max(counts, default=_NO_COUNT))
         self._before = self.note.text(), self.count.value()
-        self._problem = label(role="error", wrap=True)
-        save = button("Save", self._save, "primary")
-        save.setDefault(True)
-        self.setLayout(
-            column(
-                label(f"Note on {counted(len(ids), 'image')}"), self.note,
-                row(label("How many are there?"), self.count, STRETCH), self._problem,
-                row(STRETCH, button("Cancel", self.reject), save),
-                margin=16,
-            )
-        )  # fmt: skip
+        count = row(label("How many are there?"), self.count, STRETCH)
+        self.lay_out(label(f"Note on {counted(len(ids), 'image')}"), self.note, count)
 
     def _save(self) -> None:
         text, count, size = self.note.text(), self.count.value(), len(self._ids)
-        try:
-            with (
-                self._session.editing() as project,
-                project.store.history.edit("Write note") as edit,
-            ):
-                if text != self._before[0]:
-                    project.store.notes.set_texts(edit, self._ids, [text] * size)
-                if count != self._before[1]:
-                    # One frame holds a unit's count, so that a sum over images counts it once.
-                    holds = np.isin(self._ids, self._session.page.tiles(self._ids))
-                    numbers = [count if each and count != _NO_COUNT else None for each in holds]
-                    project.store.notes.set_counts(edit, self._ids, numbers)
-        except StudioError as error:
-            self._problem.setText(str(error))
-        else:
-            self.accept()
+        with self._session.editing() as project, project.store.history.edit("Write note") as edit:
+            if text != self._before[0]:
+                project.store.notes.set_texts(edit, self._ids, [text] * size)
+            if count != self._before[1]:
+                # One frame holds a unit's count, so that a sum over images counts it once.
+                holds = np.isin(self._ids, self._session.page.tiles(self._ids))
+                numbers = [count if each and count != _NO_COUNT else None for each in holds]
+                project.store.notes.set_counts(edit, self._ids, numbers)
 
 
 def lines(details: tasks.Details) -> tuple[str, str]:
@@ -99,8 +78,7 @@ def install(workspace: Workspace) -> None:
     def draw(details: tasks.Details | None) -> None:
         if details is None or details.image == session.selection.current:
             for each, text in zip(labels, lines(details) if details else ("", ""), strict=True):
-                each.setText(text)
-                each.setVisible(bool(text))
+                say(text, each)
 
     def ask() -> None:
         if image := session.selection.current:
@@ -111,15 +89,6 @@ def install(workspace: Workspace) -> None:
     def write() -> None:
         dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))
 
-    session.selection.changed.connect(ask)
-    session.changed.connect(ask)
-    note = Command(
-        "note",
-        "Label",
-        5,
-        "Note and count…",
-        write,
-        ("Ctrl+J",),
-        lambda: len(session.selection.ids),
-    )
-    workspace.add_commands([note])
+    follow(ask, session.selection.changed, session.changed)
+    add = workspace.section("Label", 5, enabled=lambda: len(session.selection.ids))
+    add("note", "Note and count…", write, "Ctrl+J")

@@ -1,10 +1,11 @@
 """Brightness and contrast, for night frames. They change only what is drawn."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QSlider
+from PySide6.QtWidgets import QDialog, QFormLayout
 
-from fewshot_studio.gui.actions import Command
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.controls import slider
+from fewshot_studio.gui.layouts import STRETCH, column, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 
 _STEPS = 20
@@ -28,12 +29,8 @@ class LightPanel(QDialog):
         self.setMinimumWidth(320)
         form, self.sliders = QFormLayout(), []
         for name in ("Brightness", "Contrast"):
-            slider = QSlider(Qt.Orientation.Horizontal)
-            slider.setRange(-_STEPS, _STEPS)
-            slider.setAccessibleName(name)
-            slider.valueChanged.connect(self._apply)
-            form.addRow(name, slider)
-            self.sliders.append(slider)
+            self.sliders.append(slider(name, -_STEPS, _STEPS, valueChanged=self._apply))
+            form.addRow(name, self.sliders[-1])
         self.reminder = button("Brightness changed", self.show, "link", "Only on screen")
         self.reminder.hide()
         buttons = row(button("Reset", lambda: self._set(0, 0)), STRETCH, button("Close", self.hide))
@@ -44,11 +41,11 @@ class LightPanel(QDialog):
         self._set(*(_FOR_NIGHT if self.reminder.isHidden() else (0, 0)))
 
     def _set(self, *values: int) -> None:
-        for slider, value in zip(self.sliders, values, strict=True):
-            slider.setValue(value)
+        for each, value in zip(self.sliders, values, strict=True):
+            each.setValue(value)
 
     def _apply(self) -> None:
-        shares = [slider.value() / _STEPS for slider in self.sliders]
+        shares = [each.value() / _STEPS for each in self.sliders]
         self.reminder.setVisible(any(shares))
         self._thumbnails.set_curve(curve(*shares) if any(shares) else None)
 
@@ -56,11 +53,6 @@ class LightPanel(QDialog):
 def install(workspace: Workspace) -> None:
     panel = LightPanel(workspace)
     workspace.status_bar.links.addWidget(panel.reminder)
-    workspace.add_commands(
-        [
-            Command("view.brighten", "View", 1, "Brighten, or stop", panel.toggle, ("Ctrl+B",)),
-            Command(
-                "view.light", "View", 1, "Brightness and contrast…", panel.show, ("Ctrl+Shift+B",)
-            ),
-        ]
-    )
+    add = workspace.section("View", 1)
+    add("view.brighten", "Brighten, or stop", panel.toggle, "Ctrl+B")
+    add("view.light", "Brightness and contrast…", panel.show, "Ctrl+Shift+B")

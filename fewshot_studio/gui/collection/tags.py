@@ -5,13 +5,14 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
-from PySide6.QtWidgets import QHeaderView, QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fewshot_studio.gui import dialogs, drops
-from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.controls import context_menu
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
+from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection import Collection
@@ -90,35 +91,28 @@ class TagPanel(QWidget):
         self._draw(dict.fromkeys(self._tags.names()))  # The worker takes a while to start.
         self._ask()
 
-    def commands(self) -> list[Command]:
-        def on_selection(id_: str, text: str, said: bool | None, *keys: str) -> Command:
-            run = partial(self._with_tag, text, partial(self._say, said))
-            return Command(
-                id_,
-                "Label",
-                5,
-                text,
-                run,
-                keys,
-                lambda: len(self._session.selection.ids) and (said or self._counts),
-            )
+    def add_commands(self) -> None:
+        def on_selection(id_: str, text: str, said: bool | None, *keys: str) -> None:
+            def is_enabled() -> object:
+                return len(self._session.selection.ids) and (said or self._counts)
 
-        def on_tag(id_: str, text: str, run: Callable[[str], object]) -> Command:
+            run = partial(self._with_tag, text, partial(self._say, said))
+            self._workspace.section("Label", 5)(id_, text, run, *keys, enabled=is_enabled)
+
+        def on_tag(id_: str, text: str, run: Callable[[str], object]) -> None:
             def choose() -> None:
                 if len(self._counts) == 1:
                     run(*self._counts)
                 else:
                     self._with_tag(text, lambda name: run(self._tags.existing(name)))
 
-            return Command(id_, "Review", 4, text, choose, enabled=lambda: self._counts)
+            self._workspace.section("Review", 4)(id_, text, choose, enabled=lambda: self._counts)
 
-        return [
-            on_selection("tag.yes", "Tag…", True, "Ctrl+T"),
-            on_selection("tag.no", "Say no to a tag…", False, "Ctrl+Shift+T"),
-            on_selection("tag.clear", "Clear a tag…", None),
-            on_tag("tag.teach", "Teach a tag…", self.teach),
-            on_tag("tag.likely", "Likely tags…", self._show_likely),
-        ]
+        on_selection("tag.yes", "Tag…", True, "Ctrl+T")
+        on_selection("tag.no", "Say no to a tag…", False, "Ctrl+Shift+T")
+        on_selection("tag.clear", "Clear a tag…", None)
+        on_tag("tag.teach", "Teach a tag…", self.teach)
+        on_tag("tag.likely", "Likely tags…", self._show_likely)
 
     def teach(self, name: str) -> None:
         self._workspace.ask(TeachTag(name), "Teach a tag")
@@ -170,8 +164,7 @@ class TagPanel(QWidget):
     def _pop_up(self, point: QPoint) -> None:
         if not (item := self.list.itemAt(point) or self.list.currentItem()):
             return
-        menu, name = QMenu(self), item.text(_NAME)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu, name = context_menu(self), item.text(_NAME)
         rename = partial(self._edit, Collection.rename_tag, name)
         menu.addAction("Teach it", partial(self.teach, name))
         menu.addAction("Show the images that have it", partial(self._show_tagged, name))
@@ -197,4 +190,4 @@ class TagPanel(QWidget):
 def install(workspace: Workspace) -> None:
     panel = TagPanel(workspace)
     workspace.class_panel.sections.insertWidget(0, panel)
-    workspace.add_commands(panel.commands())
+    panel.add_commands()

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QRadioButton
+from PySide6.QtWidgets import QDoubleSpinBox, QRadioButton
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
+from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.widgets import label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.units import USUAL_GAP, Rule, rule_of, set_rule
 from fewshot_studio.project.collection import UnitsReport
@@ -29,38 +30,26 @@ def apply(session: Session, rule: Rule) -> None:
         set_rule(project.store, edit, rule)
 
 
-class UnitsDialog(QDialog):
+class UnitsDialog(dialogs.Form):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Units", "OK", lambda: apply(session, self._rule), 480)
         self._session = session = workspace.session
         self._rule = rule = rule_of(session.project.store)
-        self.setWindowTitle("Units")
-        self.setMinimumWidth(480)
         self.alone = QRadioButton("Each image on its own")
         self.bursts = QRadioButton("Bursts, with frames at most")
         self.shared = QRadioButton("Images with the same")
         (self.bursts if rule.gap is not None else self.shared if rule else self.alone).click()
-        self.gap, self.field = QDoubleSpinBox(maximum=86_400, decimals=0, suffix=" s"), QComboBox()
+        self.gap = control(QDoubleSpinBox, "Gap", maximum=86_400, decimals=0, suffix=" s")
         self.gap.setValue(USUAL_GAP if rule.gap is None else rule.gap)
-        self.gap.setAccessibleName("Gap")
-        self.field.setAccessibleName("Field")
-        self.field.setMinimumWidth(140)
-        self.outcome, self._warnings = label(wrap=True), label(role="error", wrap=True)
-        ok = button("OK", self._apply, "primary")
-        ok.setDefault(True)
-        self.setLayout(
-            column(
-                label(_QUESTION, wrap=True),
-                self.alone, row(self.bursts, self.gap, label("apart"), STRETCH),
-                row(self.shared, self.field, STRETCH), 4, self.outcome, self._warnings, STRETCH,
-                row(STRETCH, button("Cancel", self.reject), ok),
-                margin=16,
-            )
+        self.field, self.outcome = choice("Field", minimumWidth=140), label(wrap=True)
+        self.lay_out(
+            label(_QUESTION, wrap=True),
+            self.alone, row(self.bursts, self.gap, label("apart"), STRETCH),
+            row(self.shared, self.field, STRETCH), 4, self.outcome,
         )  # fmt: skip
         self.gap.valueChanged.connect(self.bursts.click)
         self.field.activated.connect(self.shared.click)
-        for choice in (self.alone, self.bursts, self.shared):
-            choice.clicked.connect(self._choose)
+        follow(self._choose, self.alone.clicked, self.bursts.clicked, self.shared.clicked)
         self.shared.setEnabled(False)
         self._ask(self._list_fields, tasks.field_values)
         self._preview()
@@ -88,12 +77,8 @@ class UnitsDialog(QDialog):
 
     def _show(self, report: UnitsReport) -> None:
         self.outcome.setText(report.summary())
-        self._warnings.setText("\n".join(report.warnings))
+        self.problem.setText("\n".join(report.warnings))
         self.adjustSize()
-
-    def _apply(self) -> None:
-        apply(self._session, self._rule)
-        self.accept()
 
 
 class BurstWatcher(QObject):
@@ -152,5 +137,4 @@ class BurstWatcher(QObject):
 
 def install(workspace: Workspace) -> None:
     BurstWatcher(workspace)
-    choose = Command("units", "Edit", 4, "Units…", lambda: dialogs.show(UnitsDialog(workspace)))
-    workspace.add_commands([choose])
+    workspace.section("Edit", 4)("units", "Units…", dialogs.opener(UnitsDialog, workspace))

@@ -9,13 +9,15 @@ from PySide6.QtCore import QMimeData, QObject
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.gui import dialogs, drops
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class, Ints
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.wording import counted
+
+Step = Callable[[], str | None]
+"""Gives the name of a step of the history."""
 
 
 class Answers(QObject):
@@ -28,42 +30,37 @@ class Answers(QObject):
         workspace.keys.shifted.connect(self._on_shifted)
         workspace.class_panel.answered.connect(self._on_clicked)
         workspace.class_panel.list.dropped.connect(self._on_drop)
+        self._add_commands()
 
-    def commands(self) -> list[Command]:
-        history, can_turn = self._session.project.store.history, self._can_turn
-
+    def _add_commands(self) -> None:
         def answer(
-            id_: str, section: int, text: str, run: Callable[[], object] | Verb, *keys: str
-        ) -> Command:
-            run = partial(self._say, run) if isinstance(run, Verb) else run
-            is_enabled = can_turn if section == 2 else self._can_answer
-            return Command(f"answer.{id_}", "Label", section, text, run, keys, is_enabled, True)
+            section: int, id_: str, text: str, run: Callable[[], object] | Verb, *keys: str
+        ) -> None:
+            is_enabled = self._can_turn if section == 2 else self._can_answer
+            add = self._workspace.section("Label", section, enabled=is_enabled, on_images=True)
+            action = partial(self._say, run) if isinstance(run, Verb) else run
+            add(f"answer.{id_}", text, action, *keys)
 
-        return [
-            Command(
-                "undo", "Edit", 0, "Undo", partial(self._travel, "Undid", history.undo),
-                ("Ctrl+Z",), history.next_undo, words=lambda: f"Undo {history.next_undo() or ''}",
-            ),
-            Command(
-                "redo", "Edit", 0, "Redo", partial(self._travel, "Redid", history.redo),
-                ("Ctrl+Shift+Z", "Ctrl+Y"), history.next_redo,
-                words=lambda: f"Redo {history.next_redo() or ''}",
-            ),
-            Command("select.all", "Edit", 2, "Select all", self._all, ("Ctrl+A",), on_images=True),
-            Command(
-                "select.toggle", "Edit", 2, "Select or leave out this image", self._toggle,
-                ("Shift+Space",), lambda: self._selection.current, True,
-            ),
-            answer("name", 0, "Choose class…", self._pick, "/"),
-            answer("agree", 1, "Confirm", self._agree, "Return"),
-            answer("accept", 1, "Accept without a look", Verb.ACCEPT, "Alt+Return"),
-            answer("page", 2, "Confirm page", self._confirm_page, "Ctrl+Return"),
-            answer("above", 2, "Confirm down to here", self._confirm_above, "Shift+Return"),
-            answer("skip", 3, "Skip", Verb.SKIP, "."),
-            answer("none", 3, "None of the classes", Verb.NO_CLASS, ","),
-            answer("clear", 3, "Clear label", Verb.CLEAR, "Backspace", "Del"),
-            answer("remove", 4, "Remove from project", Verb.REMOVE, "Shift+Del"),
-        ]  # fmt: skip
+        def travel(verb: str, done: str, flip: Step, upcoming: Step, *keys: str) -> None:
+            add = self._workspace.section("Edit", 0, words=lambda: f"{verb} {upcoming() or ''}")
+            add(verb.lower(), verb, partial(self._travel, done, flip), *keys, enabled=upcoming)
+
+        history = self._session.project.store.history
+        travel("Undo", "Undid", history.undo, history.next_undo, "Ctrl+Z")
+        travel("Redo", "Redid", history.redo, history.next_redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        add = self._workspace.section("Edit", 2, on_images=True)
+        add("select.all", "Select all", self._all, "Ctrl+A")
+        add = partial(add, enabled=lambda: self._selection.current)
+        add("select.toggle", "Select or leave out this image", self._toggle, "Shift+Space")
+        answer(0, "name", "Choose class…", self._pick, "/")
+        answer(1, "agree", "Confirm", self._agree, "Return")
+        answer(1, "accept", "Accept without a look", Verb.ACCEPT, "Alt+Return")
+        answer(2, "page", "Confirm page", self._confirm_page, "Ctrl+Return")
+        answer(2, "above", "Confirm down to here", self._confirm_above, "Shift+Return")
+        answer(3, "skip", "Skip", Verb.SKIP, ".")
+        answer(3, "none", "None of the classes", Verb.NO_CLASS, ",")
+        answer(3, "clear", "Clear label", Verb.CLEAR, "Backspace", "Del")
+        answer(4, "remove", "Remove from project", Verb.REMOVE, "Shift+Del")
 
     @property
     def _page(self) -> Page:
@@ -93,11 +90,8 @@ class Answers(QObject):
 
     def _on_shifted(self, digit: str) -> None:
         """The tag of that number. With no such tag, Shift is only how the digit is typed."""
-        tags, tiles, asked = (
-            self._session.project.store.tags,
-            self._selection.ids,
-            self._page.question.tag,
-        )
+        tags, asked = self._session.project.store.tags, self._page.question.tag
+        tiles = self._selection.ids
         if (name := tags.keyed(asked).get(digit)) is None:
             self._on_typed(digit)
         elif self._can_answer():
@@ -233,7 +227,7 @@ class Answers(QObject):
         self._arrangement.is_in_use = True
         self._selection.toggle(self._selection.current or 0)
 
-    def _travel(self, verb: str, flip: Callable[[], str | None]) -> None:
+    def _travel(self, verb: str, flip: Step) -> None:
         """Undo or redo, and go back to the images that it changed."""
         before = self._said()
         with self._session.editing():
@@ -252,4 +246,4 @@ class Answers(QObject):
 
 
 def install(workspace: Workspace) -> None:
-    workspace.add_commands(Answers(workspace).commands())
+    Answers(workspace)

@@ -8,7 +8,6 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from fewshot_studio.gui import dialogs, drops
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import Workspace
@@ -27,40 +26,28 @@ class ClassEditing(QObject):
         self._list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._list.customContextMenuRequested.connect(self._pop_up)
 
-    def commands(self) -> list[Command]:
-        def on_class(
-            id_: str, section: int, text: str, run: Callable[[Class], None], *keys: str
-        ) -> Command:
+        def add(
+            section: int, id_: str, text: str, run: Callable[[Class], None], *keys: str
+        ) -> None:
             choose = partial(self._with_class, text.rstrip("…"), run)
-            return Command(
-                id_, "Class", section, text, choose, keys, lambda: self._session.catalog.classes
+            offer = workspace.section(
+                "Class", section, enabled=lambda: self._session.catalog.classes
             )
+            offer(f"class.{id_}", text, choose, *keys)
 
-        return [
-            Command("class.add", "Class", 0, "Add class…", self._add, ("Ctrl+K",)),
-            on_class("class.examples", 1, "Add examples…", self._add_examples, "Ctrl+Shift+K"),
-            on_class("class.paste", 1, "Paste as examples", self._paste_examples, "Ctrl+Shift+V"),
-            on_class(
-                "class.show_suggestions",
-                2,
-                "Show its suggestions",
-                partial(self._show, "To sort"),
-                "Ctrl+G",
-            ),
-            on_class(
-                "class.show_examples",
-                2,
-                "Show its examples",
-                partial(self._show, "Labelled"),
-                "Ctrl+Shift+G",
-            ),
-            on_class("class.rename", 3, "Rename…", self._rename, "F2"),
-            on_class("class.colour", 3, "Change colour…", self._recolour),
-            on_class("class.key", 3, "Change key…", self._rekey),
-            on_class("class.split", 4, "Split…", self._split),
-            on_class("class.merge", 4, "Merge into…", self._merge),
-            on_class("class.delete", 4, "Delete class", self._delete),
-        ]
+        workspace.section("Class", 0)("class.add", "Add class…", self._add, "Ctrl+K")
+        add(1, "examples", "Add examples…", self._add_examples, "Ctrl+Shift+K")
+        add(1, "paste", "Paste as examples", self._paste_examples, "Ctrl+Shift+V")
+        add(2, "show_suggestions", "Show its suggestions", partial(self._show, "To sort"), "Ctrl+G")
+        add(
+            2, "show_examples", "Show its examples", partial(self._show, "Labelled"), "Ctrl+Shift+G"
+        )
+        add(3, "rename", "Rename…", self._rename, "F2")
+        add(3, "colour", "Change colour…", self._recolour)
+        add(3, "key", "Change key…", self._rekey)
+        add(4, "split", "Split…", self._split)
+        add(4, "merge", "Merge into…", self._merge)
+        add(4, "delete", "Delete class", self._delete)
 
     def _pop_up(self, point: QPoint) -> None:
         self._list.setCurrentIndex(self._list.indexAt(point))
@@ -129,4 +116,4 @@ class ClassEditing(QObject):
 
 
 def install(workspace: Workspace) -> None:
-    workspace.add_commands(ClassEditing(workspace).commands())
+    ClassEditing(workspace)

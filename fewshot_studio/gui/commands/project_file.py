@@ -7,7 +7,6 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.model_dialog import ModelDialog
 from fewshot_studio.gui.workspace import Workspace
@@ -38,39 +37,16 @@ def install(workspace: Workspace) -> None:
         session.said.emit(str(folder))
         QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
 
-    name = f"{project.path.stem} copy.fewshot"
-    ask = partial(
-        dialogs.ask_new_file, workspace, "Save a copy", name, dialogs.PROJECT_FILES, save_copy
-    )
-    workspace.add_commands(
-        [
-            Command(
-                "project.rescan",
-                "File",
-                1,
-                "Look for new and moved files",
-                workspace.intake.rescan,
-                ("Shift+F5",),
-            ),
-            Command("export.classifier", "File", 3, "Export the classifier…", ask_classifier),
-            Command("project.copy", "File", 3, "Save a copy…", ask, ("Ctrl+Shift+S",)),
-            Command(
-                "project.folder",
-                "File",
-                3,
-                "Show project folder",
-                partial(reveal, project.path.parent),
-            ),
-            Command(
-                "project.backups", "File", 3, "Show backups", lambda: reveal(project.backup_folder)
-            ),
-            Command(
-                "model.choose",
-                "Model",
-                0,
-                "Encoder and method…",
-                lambda: dialogs.show(ModelDialog(workspace)),
-                ("Ctrl+,",),
-            ),
-        ]
-    )
+    def ask_copy() -> None:
+        name = f"{project.path.stem} copy.fewshot"
+        dialogs.ask_new_file(workspace, "Save a copy", name, dialogs.PROJECT_FILES, save_copy)
+
+    add = workspace.section("File", 1)
+    add("project.rescan", "Look for new and moved files", workspace.intake.rescan, "Shift+F5")
+    add = workspace.section("File", 3)
+    add("export.classifier", "Export the classifier…", ask_classifier)
+    add("project.copy", "Save a copy…", ask_copy, "Ctrl+Shift+S")
+    add("project.folder", "Show project folder", lambda: reveal(project.path.parent))
+    add("project.backups", "Show backups", lambda: reveal(project.backup_folder))
+    choose = dialogs.opener(ModelDialog, workspace)
+    workspace.section("Model", 0)("model.choose", "Encoder and method…", choose, "Ctrl+,")

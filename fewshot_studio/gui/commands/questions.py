@@ -8,17 +8,13 @@ from fewshot_studio.project.views.browse import View
 
 
 def install(workspace: Workspace) -> None:
-    session, add = workspace.session, workspace.add_question
+    def has_unverified() -> object:
+        return workspace.session.catalog.unverified.any()
+
+    add = workspace.add_question
     add("ask.browse", 0, "Browse and sort", View())
     add("ask.look_alikes", 1, "Look-alikes", LookAlikes())
     add("ask.new_classes", 1, "Possible new classes", LookAlikes("novel"))
     add("ask.duplicates", 1, "Near-duplicates", LookAlikes("duplicates"))
-    add("ask.mistakes", 2, "Likely mistakes", LikelyMistakes(), ("Ctrl+M",))
-    add(
-        "ask.unverified",
-        2,
-        "Unverified labels",
-        Unverified(),
-        (),
-        lambda: session.catalog.unverified.any(),
-    )
+    add("ask.mistakes", 2, "Likely mistakes", LikelyMistakes(), "Ctrl+M")
+    add("ask.unverified", 2, "Unverified labels", Unverified(), enabled=has_unverified)

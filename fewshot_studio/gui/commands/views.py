@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.project.views.browse import View
 
@@ -66,63 +65,20 @@ def install(workspace: Workspace) -> None:
     def has_image() -> object:
         return session.selection.current
 
-    by_class = partial(Command, enabled=lambda: session.catalog.classes, on_images=True)
-    workspace.add_commands(
-        [
-            Command(
-                "view.large",
-                "View",
-                1,
-                "Large view",
-                workspace.toggle_viewer,
-                ("Space",),
-                has_image,
-                True,
-            ),
-            Command("view.larger", "View", 1, "Larger", partial(zoom, 1.25), ("Ctrl++", "Ctrl+=")),
-            Command("view.smaller", "View", 1, "Smaller", partial(zoom, 0.8), ("Ctrl+-",)),
-            Command(
-                "view.refresh", "View", 2, "Refresh order", arrangement.refresh, ("F5", "Ctrl+R")
-            ),
-            by_class(
-                "view.next_class",
-                "View",
-                2,
-                "Next class's list",
-                partial(show_next_class, 1),
-                ("]",),
-            ),
-            by_class(
-                "view.previous_class",
-                "View",
-                2,
-                "Previous class's list",
-                partial(show_next_class, -1),
-                ("[",),
-            ),
-            Command(
-                "view.alike", "View", 2, "Images like this one", show_alike, ("Ctrl+L",), has_image
-            ),
-            Command(
-                "view.find",
-                "View",
-                2,
-                "Search",
-                partial(focus, filters.search),
-                ("Ctrl+F",),
-            ),
-            Command("view.all", "View", 2, "Clear filters", partial(show, View()), ("Ctrl+0",)),
-            Command("view.search", "View", 2, "Search by text", search, ("Ctrl+Shift+F",)),
-            Command(
-                "view.frames", "View", 3, "Show each frame", show_frames, ("Ctrl+U",), has_frames
-            ),
-            Command(
-                "view.stack",
-                "View",
-                3,
-                "Stack near-duplicates",
-                arrangement.toggle_stacks,
-                words=stacking,
-            ),
-        ]
-    )
+    add = workspace.section("View", 1)
+    large = workspace.toggle_viewer
+    add("view.large", "Large view", large, "Space", enabled=has_image, on_images=True)
+    add("view.larger", "Larger", partial(zoom, 1.25), "Ctrl++", "Ctrl+=")
+    add("view.smaller", "Smaller", partial(zoom, 0.8), "Ctrl+-")
+    add = workspace.section("View", 2)
+    by_class = partial(add, enabled=lambda: session.catalog.classes, on_images=True)
+    add("view.refresh", "Refresh order", arrangement.refresh, "F5", "Ctrl+R")
+    by_class("view.next_class", "Next class's list", partial(show_next_class, 1), "]")
+    by_class("view.previous_class", "Previous class's list", partial(show_next_class, -1), "[")
+    add("view.alike", "Images like this one", show_alike, "Ctrl+L", enabled=has_image)
+    add("view.find", "Search", partial(focus, filters.search), "Ctrl+F")
+    add("view.all", "Clear filters", partial(show, View()), "Ctrl+0")
+    add("view.search", "Search by text", search, "Ctrl+Shift+F")
+    add = workspace.section("View", 3)
+    add("view.frames", "Show each frame", show_frames, "Ctrl+U", enabled=has_frames)
+    add("view.stack", "Stack near-duplicates", arrangement.toggle_stacks, words=stacking)

@@ -13,8 +13,6 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
-    QComboBox,
-    QDialog,
     QFormLayout,
     QLineEdit,
     QRadioButton,
@@ -24,10 +22,12 @@ from PySide6.QtWidgets import (
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import FORMATS, ExportReport, check_export
 from fewshot_studio.gui import dialogs, preferences
+from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
 from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.layouts import column, row
 from fewshot_studio.gui.table import shown
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project.exchange import Include
@@ -47,31 +47,26 @@ _INCLUDES: dict[Include, str] = {
 }
 
 
-class ExportDialog(QDialog):
+class ExportDialog(dialogs.Form):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, "Export", "Export", self._export, 600)
         self._workspace, self._session = workspace, workspace.session
-        self.setWindowTitle("Export")
-        self.setMinimumWidth(600)
-        self.format, self.layout_ = QComboBox(), QComboBox()
-        for name, each in FORMATS.items():
-            self.format.addItem(each.title, name)
+        self.format = choice("Format", {name: each.title for name, each in FORMATS.items()})
+        self.layout_ = choice("Written as")
         remembered = self.format.findData(preferences.read("export format", "csv"))
         self.format.setCurrentIndex(max(remembered, 0))
         self._summary = label(role="muted", wrap=True)
         self.include = {name: QRadioButton() for name in _INCLUDES}
         group = QButtonGroup(self)
-        for choice in self.include.values():
-            group.addButton(choice)
+        for radio in self.include.values():
+            group.addButton(radio)
         self._selected = self._session.selection.ids
         self.selected_only = QCheckBox(f"Only the {len(self._selected):,} selected images")
-        self.val_share = QSpinBox(minimum=1, maximum=99, value=20, suffix=" % of each class")
+        self.val_share = control(QSpinBox, "Validation", minimum=1, maximum=99, value=20)
+        self.val_share.setSuffix(" % of each class")
         self.keep_folders = QCheckBox("Keep the images' own folders, such as sites, in each class")
-        self.target = QLineEdit()
-        self.target.setAccessibleName("Save as")
-        self._caution, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
-        self._export = button("Export", self.export, "primary")
-        self._export.setDefault(True)
+        self.target = control(QLineEdit, "Save as")
+        self._caution = label(role="muted", wrap=True)
 
         self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=10)
         form.addRow("Format", self.format)
@@ -82,27 +77,18 @@ class ExportDialog(QDialog):
         form.addRow("Validation", self.val_share)
         form.addRow("Save as", row(self.target, button("Choose…", self._choose)))
         form.addRow("", self._caution)
-        for field in (self.format, self.layout_, self.val_share):
-            field.setAccessibleName(form.labelForField(field).property("text"))
-        buttons = row(STRETCH, button("Cancel", self.reject), self._export)
-        self.setLayout(column(form, self.problem, STRETCH, buttons, margin=18))
+        self.lay_out(form)
         self.selected_only.setVisible(len(self._selected) > 1)
         self.format.currentIndexChanged.connect(self._on_format)
         self.layout_.currentIndexChanged.connect(self._rename)
-        for signal in (group.buttonToggled, self.selected_only.toggled):
-            signal.connect(self._count)
-        self._session.outlook_changed.connect(self._count)
+        follow(self._count, group.buttonToggled, self.selected_only.toggled)
+        follow(self._count, self._session.outlook_changed)
         self._on_format()
         self._count()
 
-    def export(self) -> None:
+    def _export(self) -> None:
         name, share = self.format.currentData(), self.val_share.value() / 100
-        try:
-            target = self._checked_target()
-            check_export(target, name, share)
-        except InputError as error:
-            self.problem.setText(shown(str(error)))
-            return
+        check_export(target := self._checked_target(), name, share)
         preferences.write("export format", name)
         preferences.work_beside(target)
         options = {
@@ -118,10 +104,9 @@ class ExportDialog(QDialog):
         job.on_failure = partial(_report_failure, self._workspace)
         self._session.notices.hide(TOPIC)
         self._session.jobs.start(job)
-        self.accept()
 
     def _included(self) -> Include:
-        return next(name for name, choice in self.include.items() if choice.isChecked())
+        return next(name for name, radio in self.include.items() if radio.isChecked())
 
     def _suffix(self) -> str:
         layout, chosen = self.layout_.currentText(), FORMATS[self.format.currentData()]
@@ -181,11 +166,11 @@ class ExportDialog(QDialog):
         catalog, included = self._session.catalog, self._included()
         wanted = np.full(catalog.size, not self.selected_only.isChecked())
         wanted[self._selected] = True
-        for name, choice in self.include.items():
+        for name, radio in self.include.items():
             count = int(wanted[chosen_images(catalog, name)].sum())
-            choice.setText(f"{_INCLUDES[name]} ({count:,})")
+            radio.setText(f"{_INCLUDES[name]} ({count:,})")
             if name == included:
-                self._export.setEnabled(count > 0)
+                self.ok.setEnabled(count > 0)
         waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
         caution = "Each image is marked with how it got its class. No file is overwritten."
         if waiting and included == "suggestions":
@@ -201,8 +186,8 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
     if rows or len(notes) > _SHORT:
         rows += [("", note) for note in report.notes[NOTES_SHOWN:]]
         summary = shown("\n".join([text, *report.notes[:NOTES_SHOWN]]))
-        details = partial(Report, workspace, "Export report", summary, ("Image", "Remark"), rows)
-        offers["Details…"] = lambda: dialogs.show(details())
+        parts = "Export report", summary, ("Image", "Remark"), rows
+        offers["Details…"] = dialogs.opener(Report, workspace, *parts)
     folder = report.path if report.path.is_dir() else report.path.parent
     offers["Show folder"] = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes

@@ -1,38 +1,23 @@
 """Shows how a label file or folder is read, and lets the person change that, before any import."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QDoubleSpinBox,
-    QStackedWidget,
-    QTabBar,
-    QWidget,
-)
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDoubleSpinBox, QWidget
 
 from fewshot_studio.exchange import NO_CLASS, Outcome
 from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.controls import choice, control, tab_bar
 from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.layouts import STRETCH, box, column, row, stack
 from fewshot_studio.gui.table import Table, shown
-from fewshot_studio.gui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    box,
-    button,
-    column,
-    label,
-    restyle,
-    row,
-)
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.labelling import Origin
@@ -49,16 +34,16 @@ _OUTCOMES: dict[Outcome, str] = {
     "unusable": "These rows cannot be used, and will be left out.",
 }
 _ENCODINGS = {
-    "Western European (cp1252)": "cp1252",
-    "Central European (cp1250)": "cp1250",
-    "Cyrillic (cp1251)": "cp1251",
-    "Greek (cp1253)": "cp1253",
-    "Turkish (cp1254)": "cp1254",
-    "Japanese (cp932)": "cp932",
-    "Simplified Chinese (gb18030)": "gb18030",
-    "Traditional Chinese (cp950)": "cp950",
-    "Korean (cp949)": "cp949",
-    "Old Mac (mac_roman)": "mac_roman",
+    "cp1252": "Western European (cp1252)",
+    "cp1250": "Central European (cp1250)",
+    "cp1251": "Cyrillic (cp1251)",
+    "cp1253": "Greek (cp1253)",
+    "cp1254": "Turkish (cp1254)",
+    "cp932": "Japanese (cp932)",
+    "gb18030": "Simplified Chinese (gb18030)",
+    "cp950": "Traditional Chinese (cp950)",
+    "cp949": "Korean (cp949)",
+    "mac_roman": "Old Mac (mac_roman)",
 }
 _PICTURES_A_JOB = 18
 
@@ -100,19 +85,15 @@ class ImportDialog(QDialog):
         self.glance = Glance()
         self.setWindowTitle("Add a folder" if is_unasked else "Import labels")
         self.resize(880, 660)
-        title = ElidedLabel("heading", Qt.TextElideMode.ElideMiddle)
-        title.setText(shown(f"Does “{path.name}” hold labels?" if is_unasked else path.name))
+        words = f"Does “{path.name}” hold labels?" if is_unasked else path.name
+        title = ElidedLabel("heading", shown(words), keeps_end=True)
         self.state, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
         self._options = self._make_options()
 
-        self.tabs = QTabBar(expanding=False)
-        self.tabs.setAccessibleName("The classes, and the rows by outcome")
-        self.tabs.currentChanged.connect(self._show_tab)
+        self.tabs = tab_bar("The classes, and the rows by outcome", currentChanged=self._show_tab)
         self.samples = Samples()
         self.table = Table("Rows", ("Row", "Name", "Class", "Image, or what is wrong"), 210)
-        self._pages = QStackedWidget()
-        for page in (self.samples, self.table):
-            self._pages.addWidget(page)
+        self._pages = stack(self.samples, self.table)
         self._meaning = label(role="muted", wrap=True)
         self.unverified = QCheckBox("Some of these labels may be wrong, so let me review them")
         self.suggestions = QCheckBox()
@@ -167,30 +148,24 @@ class ImportDialog(QDialog):
 
     def _make_options(self) -> dict[QWidget, QWidget]:
         """Each control of the reading, with the box that holds it and its caption."""
-        self.label_column, self.file_column, self.encoding = (
-            QComboBox(placeholderText="Choose…", minimumContentsLength=14) for _ in range(3)
-        )
-        for text, name in _ENCODINGS.items():
-            self.encoding.addItem(text, name)
-        for option in ("label_column", "file_column", "encoding"):
-            choice = getattr(self, option)
-            choice.activated.connect(lambda _, o=option, c=choice: self._choose(o, c.currentData()))
+        self.label_column = self._choice("Classes are in", "label_column")
+        self.file_column = self._choice("File names are in", "file_column")
+        self.encoding = self._choice("Encoding", "encoding", _ENCODINGS)
         self.as_tags = QCheckBox("Take them as tags")
         self.as_tags.setToolTip("An image has one class, but any number of tags.")
         self.as_tags.clicked.connect(lambda: self._choose("tags", self.as_tags.isChecked()))
-        self.confidence = QDoubleSpinBox(maximum=1, singleStep=0.05)
+        self.confidence = control(QDoubleSpinBox, "Least confidence of a box", maximum=1)
+        self.confidence.setSingleStep(0.05)
         self.confidence.setKeyboardTracking(False)
         self.confidence.valueChanged.connect(partial(self._choose, "min_confidence"))
-        captions = {
-            self.label_column: "Classes are in",
-            self.as_tags: "",
-            self.file_column: "File names are in",
-            self.encoding: "Encoding",
-            self.confidence: "Least confidence of a box",
-        }
-        for control, text in captions.items():
-            control.setAccessibleName(text)
-        return {c: box(row(label(text), c)) if text else c for c, text in captions.items()}
+        parts = self.label_column, self.as_tags, self.file_column, self.encoding, self.confidence
+        captions = {part: part.accessibleName() for part in parts}
+        return {p: box(row(label(text), p)) if text else p for p, text in captions.items()}
+
+    def _choice(self, name: str, option: str, items: Mapping[str, str] = {}) -> QComboBox:
+        made = choice(name, items, placeholderText="Choose…", minimumContentsLength=14)
+        made.activated.connect(lambda _: self._choose(option, made.currentData()))
+        return made
 
     def _choose(self, option: str, value: object) -> None:
         self._chosen[option] = value
@@ -215,8 +190,7 @@ class ImportDialog(QDialog):
             found = f"{glance.file.format}: a row a site, for {usable:,} images and any to come."
         lines = [found] * (glance.file.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.file.format else "")
-        self.problem.setText(shown(glance.problem))
-        self.problem.setVisible(bool(glance.problem))
+        say(shown(glance.problem), self.problem)
         self.state.setVisible(not glance.problem)
         is_question = bool(glance.file.choices)
         restyle(self.problem, "role", "" if is_question else "error")
@@ -232,9 +206,9 @@ class ImportDialog(QDialog):
         is_doubtful = (
             self._is_unasked and not self._chosen and (glance.is_from_folders or not usable)
         )
-        for choice, is_default in ((self._sort, is_doubtful), (self._import, not is_doubtful)):
-            choice.setDefault(is_default)
-            restyle(choice, "role", "primary" if is_default else "")
+        for answer, is_default in ((self._sort, is_doubtful), (self._import, not is_doubtful)):
+            answer.setDefault(is_default)
+            restyle(answer, "role", "primary" if is_default else "")
         self._load_pictures(0)
 
     def _load_pictures(self, start: int) -> None:
@@ -249,15 +223,15 @@ class ImportDialog(QDialog):
 
     def _show_options(self, glance: Glance) -> None:
         found = glance.file.label_column or (NO_CLASS if glance.file.format else None)
-        for choice, values, current in (
+        for field, values, current in (
             (self.file_column, glance.file.headers, glance.file.file_column),
             (self.label_column, glance.file.choices, found),
         ):
-            choice.clear()
+            field.clear()
             for value in values:
-                choice.addItem(shown(_worded(value)), value)
-            choice.setCurrentIndex(choice.findData(current))
-            self._options[choice].setVisible(len(values) > 1)
+                field.addItem(shown(_worded(value)), value)
+            field.setCurrentIndex(field.findData(current))
+            self._options[field].setVisible(len(values) > 1)
         self.as_tags.setChecked(glance.file.as_tags)
         self.as_tags.setVisible(
             bool(glance.file.label_column and glance.file.choices) and not glance.is_from_folders
@@ -295,8 +269,8 @@ class ImportDialog(QDialog):
             self._meaning.setText(f"The largest {len(glance.samples)} are shown." * is_cut)
 
 
-def _worded(choice: str) -> str:
-    return "Nowhere: there are only fields" if choice == NO_CLASS else choice
+def _worded(column: str) -> str:
+    return "Nowhere: there are only fields" if column == NO_CLASS else column
 
 
 def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
@@ -314,8 +288,8 @@ def _announce(workspace: Workspace, done: Imported) -> None:
         offers["Review them"] = partial(workspace.run, "ask.unverified")
     if done.rows:
         text = first_notes([done.summary, *done.notes])
-        report = partial(Report, workspace, "Import report", text, ("Row", "Result"), done.rows)
-        offers["Details…"] = lambda: dialogs.show(report())
+        parts = "Import report", text, ("Row", "Result"), done.rows
+        offers["Details…"] = dialogs.opener(Report, workspace, *parts)
     workspace.session.notices.show(TOPIC, done.summary, offers)
 
 

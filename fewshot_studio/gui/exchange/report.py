@@ -1,6 +1,6 @@
-"""The dialog that shows what an import, export or review did."""
+"""The dialog that lists what an import, an export, a review or a scan did."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QDialog, QWidget
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.table import Rows, Table, shown
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.widgets import button, label, say
 
 NOTES_SHOWN = 5
 
@@ -30,8 +31,9 @@ class Report(QDialog):
         headers: Sequence[str],
         rows: Rows,
         write: Callable[[Path], object] | None = None,
+        offers: Mapping[str, Callable[[], object]] = {},
     ) -> None:
-        """`write` saves the list. By default it is saved as it is shown."""
+        """`write` saves the list. By default it is saved as it is shown. `offers` close it."""
         super().__init__(parent)
         self.setWindowTitle(title)
         self.resize(*((820, 460) if rows else (520, 0)))
@@ -44,7 +46,8 @@ class Report(QDialog):
         name, kinds = f"{title}.csv", "CSV tables (*.csv)"
         ask = partial(dialogs.ask_new_file, self, "Save the list", name, kinds, self.save)
         save = button("Save the list…", ask)
-        buttons = row(save, STRETCH, button("Close", self.accept, "primary"))
+        more = [button(text, partial(self._take, run)) for text, run in offers.items()]
+        buttons = row(save, STRETCH, *more, button("Close", self.accept, "primary"))
         self.setLayout(column(self.summary, self.table, self._saved, buttons, margin=16))
         for each in (self.table, save):
             each.setVisible(bool(rows))
@@ -53,7 +56,10 @@ class Report(QDialog):
     def save(self, path: Path) -> None:
         try:
             self._write(path)
-            self._saved.setText(shown(f"Saved as {path}"))
+            say(shown(f"Saved as {path}"), self._saved)
         except StudioError as error:
-            self._saved.setText(shown(str(error)))
-        self._saved.show()
+            say(shown(str(error)), self._saved)
+
+    def _take(self, offer: Callable[[], object]) -> None:
+        self.accept()
+        offer()

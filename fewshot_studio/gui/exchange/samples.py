@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
+from fewshot_studio.gui.layouts import STRETCH, column
 from fewshot_studio.gui.table import shown
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, column, label
+from fewshot_studio.gui.widgets import ElidedLabel, label
 from fewshot_studio.images import Source
 from fewshot_studio.tasks.exchange import PICTURES_A_CLASS, Sample
 from fewshot_studio.wording import counted
@@ -29,8 +30,7 @@ class Samples(QScrollArea):
         grid.setHorizontalSpacing(4)
         grid.setColumnStretch(0, 1)
         for place, sample in enumerate(samples):
-            name = ElidedLabel("heading")
-            name.setText(shown(sample.name))
+            name = ElidedLabel("heading", shown(sample.name))
             amounts = [counted(sample.labels, "label")] * bool(sample.labels)
             amounts += [counted(sample.guesses, "guess", "guesses")] * bool(sample.guesses)
             text = (

@@ -5,8 +5,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.explain.picture import HEIGHT, Picture, image_of, square, tinted
+from fewshot_studio.gui.explain.picture import HEIGHT, Picture, image_of, square
 from fewshot_studio.gui.explain.story import Story, number
+from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.methods.base import Floats
 
@@ -27,10 +28,6 @@ class Fan(Picture):
     """The image, joined to the examples that count most by edges as thick as their scores."""
 
     _MOST, _SIDE, _IMAGE, _TOP = 5, 44, 36, 66
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.example_scores is not None
 
     def prepare(self, story: Story) -> int:
         scores = story.explanation.example_scores
@@ -63,10 +60,6 @@ class Pairs(Picture):
     """Siamese: each example stands on a scale from "different" to "same"."""
 
     _TOP, _LANE, _SIDE = 50, 36, 30
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.method == "siamese"
 
     def prepare(self, story: Story) -> int:
         scores = story.explanation.example_scores
@@ -111,10 +104,6 @@ class Attention(Picture):
 
     _LEFT, _ROW, _SMALLEST = 52, 46, 12
 
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.method == "matching" and story.explanation.attention is not None
-
     def prepare(self, story: Story) -> int:
         reads = story.explanation.attention
         assert reads is not None
@@ -157,10 +146,6 @@ class Tape(Picture):
     """Black-box: the sequence of tokens, and under each how far every block attends to it."""
 
     _LEFT, _COLUMNS, _MOST, _HEAT = 14, 8, 15, 15
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.attention is not None
 
     def prepare(self, story: Story) -> int:
         blocks = story.explanation.attention
@@ -205,10 +190,6 @@ class RelationMaps(Picture):
 
     _ROW, _SIDE = HEIGHT // 3, 70
 
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.method == "relation"
-
     def prepare(self, story: Story) -> int:
         maps = story.explanation.relation_maps
         self.rows = story.likeliest[:3]
@@ -250,5 +231,5 @@ class RelationMaps(Picture):
         pixels[..., 3] = 170 * np.abs(cells) ** 0.7
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         painter.drawImage(area, image_of(pixels.astype(np.uint8)))
-        painting.smooth(painter)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painting.outline(painter, area, colour("text"), 2.5, 3)

@@ -18,10 +18,6 @@ class Scores(Picture):
 
     _ROW = 21
 
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.class_scores is not None
-
     def prepare(self, story: Story) -> int:
         scores = story.explanation.class_scores
         assert scores is not None
@@ -51,10 +47,6 @@ class ClusterRows(Picture):
     """For each of the likeliest classes, its examples in the clusters that the method formed."""
 
     _ROW, _SIDE, _MOST = 42, 30, 4
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.clusters is not None
 
     def prepare(self, story: Story) -> int:
         joined = story.explanation.clusters

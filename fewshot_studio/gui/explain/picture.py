@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.story import Story
-from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Floats
@@ -26,7 +25,7 @@ _MOST_MOVED = 14
 
 
 class Picture(QWidget):
-    """One drawing of a story. A subclass says which stories it `suits`."""
+    """One drawing of a story."""
 
     chosen = Signal(int)
     """The thumbnail of this image was clicked."""
@@ -42,10 +41,6 @@ class Picture(QWidget):
         self.stage = 0
         self.thumbnails: list[tuple[QRectF, int]] = []
         """Where each image was last painted."""
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        raise NotImplementedError
 
     def prepare(self, story: Story) -> int:
         """Work out what to draw, and give its height."""
@@ -67,8 +62,7 @@ class Picture(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         self.thumbnails = []
         if self.story:
-            with QPainter(self) as painter:
-                painting.smooth(painter)
+            with painting.on(self) as painter:
                 self.draw(painter, self.story)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -81,7 +75,9 @@ class Picture(QWidget):
         """A thumbnail, framed in its class's colour and marked with its key where that fits."""
         assert self.story
         painting.fill(painter, area, QColor(shown.colour) if shown else colour("faint"), 5)
-        square_picture(painter, area.adjusted(2, 2, -2, -2), self.story.picture(image), 3)
+        painting.picture(
+            painter, area.adjusted(2, 2, -2, -2), self.story.picture(image), 3, cover=True
+        )
         if shown and shown.key and area.width() >= 28:
             painting.key_chip(painter, QRectF(area.left() - 3, area.bottom() - 11, 14, 14), shown)
         self.thumbnails.append((area, image))
@@ -123,8 +119,12 @@ class Picture(QWidget):
         assert self.story
         painting.fill(painter, area.adjusted(-2, -2, 2, 2), colour("panel"), 8)
         painting.fill(painter, area, colour("text"), 6)
-        square_picture(
-            painter, area.adjusted(3, 3, -3, -3), self.story.picture(self.story.image), 3
+        painting.picture(
+            painter,
+            area.adjusted(3, 3, -3, -3),
+            self.story.picture(self.story.image),
+            3,
+            cover=True,
         )
         mark = QRectF(area.right() - 10, area.top() - 4, 14, 14)
         painting.fill(painter, mark, colour("text"), 7)
@@ -155,12 +155,6 @@ def square(centre: QPointF, side: float) -> QRectF:
     return QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side)
 
 
-def tinted(ink: QColor | str, opacity: float) -> QColor:
-    made = QColor(ink)
-    made.setAlphaF(min(max(opacity, 0), 1))
-    return made
-
-
 def dot(painter: QPainter, centre: QPointF, ink: QColor, radius: float) -> None:
     painter.setPen(QPen(colour("panel"), 1))
     painter.setBrush(ink)
@@ -168,10 +162,8 @@ def dot(painter: QPainter, centre: QPointF, ink: QColor, radius: float) -> None:
 
 
 def star(painter: QPainter, centre: QPointF, ink: QColor, radius: float = 11) -> None:
-    turns = [radius * (0.45 if n % 2 else 1) * np.exp(1j * np.pi * n / 5) for n in range(10)]
     painter.setPen(QPen(colour("text"), 1.3))
-    painter.setBrush(ink)
-    painter.drawPolygon([centre + QPointF(each.imag, -each.real) for each in turns])
+    painting.mark(painter, centre, "star", ink, radius / 1.35)
 
 
 def shade(

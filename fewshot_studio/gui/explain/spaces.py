@@ -14,9 +14,9 @@ from fewshot_studio.gui.explain.picture import (
     shade,
     square,
     star,
-    tinted,
 )
 from fewshot_studio.gui.explain.story import Story
+from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.lab.sketches import Distances, Layout, Plane
 from fewshot_studio.methods.pool import softmax
@@ -29,10 +29,6 @@ class Neighbours(Picture):
     """Nearest neighbours: the examples at their distances, and a ring round those that vote."""
 
     _MOST = 12
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return isinstance(story.sketch, Distances)
 
     def prepare(self, story: Story) -> int:
         assert isinstance(story.sketch, Distances)
@@ -67,10 +63,6 @@ class Neighbours(Picture):
 
 class Borders(Picture):
     """Prototypes and linear classifiers: the plane that they decide in, with its true borders."""
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return isinstance(story.sketch, Plane)
 
     def prepare(self, story: Story) -> int:
         self._has_means = story.method == "prototypical"
@@ -122,10 +114,6 @@ class Borders(Picture):
 class Clusters(Picture):
     """Infinite mixture prototypes: which images belong together at each stage."""
 
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return isinstance(story.sketch, Layout)
-
     def prepare(self, story: Story) -> int:
         stages = story.explanation.cluster_stages
         assert stages is not None
@@ -171,10 +159,6 @@ class Graph(Picture):
 
     _MOST, _FAINTEST = 20, 0.04
     opening_stage = 0  # The last layer has only the image's own edges.
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.edges is not None
 
     def prepare(self, story: Story) -> int:
         edges, count = story.explanation.edges, len(story.examples)

@@ -15,10 +15,9 @@ from fewshot_studio.gui.explain.picture import (
     shade,
     square,
     star,
-    tinted,
 )
 from fewshot_studio.gui.explain.story import Story, number
-from fewshot_studio.gui.plot_files import square_picture
+from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.lab.sketches import Blends, principal
 
@@ -27,10 +26,6 @@ _CURVE = 58
 
 class Losses(Picture):
     """The loss on the examples at each inner step. Subclasses draw above it."""
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.losses is not None
 
     def prepare(self, story: Story) -> int:
         assert story.explanation.losses is not None
@@ -67,10 +62,6 @@ class Boundary(Losses):
     """MAML: the network's answer for every blend of the image and two examples, step by step."""
 
     _PIXELS, _SIDE = 260, 38
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return isinstance(story.sketch, Blends)
 
     def prepare(self, story: Story) -> int:
         super().prepare(story)
@@ -109,7 +100,7 @@ class Boundary(Losses):
             halfway = square((top + corner) / 2 + QPointF(22 * side, -12), 26)
             for opacity, image in ((1, story.image), (0.5, int(story.examples[example]))):
                 painter.setOpacity(opacity)
-                square_picture(painter, halfway, story.picture(image), 4)
+                painting.picture(painter, halfway, story.picture(image), 4, cover=True)
             painter.setOpacity(1)
             painting.outline(painter, halfway, colour("border"), 1, 4)
         dot(painter, top, colour("text"), 3)
@@ -120,10 +111,6 @@ class LatentPaths(Losses):
     """LEO: where each class's code starts, and the way that the steps take it."""
 
     _MOST, _LENGTH = 5, 0.3
-
-    @staticmethod
-    def suits(story: Story) -> bool:
-        return story.explanation.latent_path is not None
 
     def prepare(self, story: Story) -> int:
         super().prepare(story)

@@ -1,25 +1,45 @@
 """One explanation: the method's own picture, a way through its stages, and figures on request."""
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.controls import BY_TAB, slider, timer
 from fewshot_studio.gui.explain.comparing import Attention, Fan, Pairs, RelationMaps, Tape
 from fewshot_studio.gui.explain.parts import ClusterRows, Scores
 from fewshot_studio.gui.explain.picture import Picture
 from fewshot_studio.gui.explain.spaces import Borders, Clusters, Graph, Neighbours
 from fewshot_studio.gui.explain.steps import Boundary, LatentPaths, Losses
 from fewshot_studio.gui.explain.story import Story, number
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, empty, row
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, empty, label, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
+from fewshot_studio.lab.sketches import Blends, Distances, Layout, Plane
 
-PICTURES: tuple[type[Picture], ...] = (
-    Borders, Neighbours, Clusters, Boundary, LatentPaths, Graph, Pairs, Attention, Tape,
-    RelationMaps, ClusterRows, Losses, Fan, Scores,
-)  # fmt: skip
-"""A story gets the first that suits it."""
 _MILLISECONDS_A_STAGE = 700
 _ADDED_UP = ("influence", "attention", "edge")
+
+
+def picture_for(story: Story) -> type[Picture] | None:
+    """The first kind that the story has what it takes for."""
+    told, sketch = story.explanation, story.sketch
+    needs = {
+        Borders: isinstance(sketch, Plane),
+        Neighbours: isinstance(sketch, Distances),
+        Clusters: isinstance(sketch, Layout),
+        Boundary: isinstance(sketch, Blends),
+        LatentPaths: told.latent_path is not None,
+        Graph: told.edges is not None,
+        Pairs: story.method == "siamese",
+        Attention: story.method == "matching" and told.attention is not None,
+        Tape: told.attention is not None,
+        RelationMaps: story.method == "relation",
+        ClusterRows: told.clusters is not None,
+        Losses: told.losses is not None,
+        Fan: told.example_scores is not None,
+        Scores: told.class_scores is not None,
+    }
+    return next((kind for kind, is_met in needs.items() if is_met), None)
 
 
 class ExplanationView(QWidget):
@@ -31,36 +51,26 @@ class ExplanationView(QWidget):
         self.story: Story | None = None
         self.picture: Picture | None = None
         self._frame = column()
-        self.stage = QSlider(Qt.Orientation.Horizontal)
-        self.stage.setPageStep(1)
-        self.stage.setAccessibleName("Stage")
+        self.stage = slider("Stage", 0, 0, pageStep=1, focusPolicy=BY_TAB)
         self.stage.setFixedWidth(64)
-        self.stage.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.stage.valueChanged.connect(self._show_stage)
-        self.stage_name = ElidedLabel()
-        stages = row(button("Play", self.play, "link"), self.stage, self.stage_name, gap=6)
-        stages.setStretch(2, 1)
-        self._stages = box(stages)
-        self._clock = QTimer(self, interval=_MILLISECONDS_A_STAGE)
-        self._clock.timeout.connect(self._advance)
+        self.stage_name, play = ElidedLabel(), button("Play", self.play, "link")
+        self._stages = box(row(play, self.stage, Wide(self.stage_name), gap=6))
+        self._clock = timer(self, _MILLISECONDS_A_STAGE, self._advance, once=False)
         self.caption = label(role="muted", wrap=True)
         self.summary, self.scores, self.figures = label(wrap=True), Scores(), label(wrap=True)
         self._measure = label(role="muted", wrap=True)
         self.details = box(column(self.summary, self._measure, self.scores, self.figures, gap=4))
         self.details.hide()
         self._more = button("Details", self._toggle_details, "link")
-        self.setLayout(
-            column(
-                self._stages, self._frame, self.caption, row(self._more, STRETCH), self.details,
-                gap=4,
-            )
-        )  # fmt: skip
+        parts = self._stages, self._frame, self.caption, row(self._more, STRETCH), self.details
+        self.setLayout(column(*parts, gap=4))
         theme.changed.connect(self._redraw)
 
     def tell(self, story: Story) -> None:
         self.story = story
         self._clock.stop()
-        kind = next((each for each in PICTURES if each.suits(story)), None)
+        kind = picture_for(story)
         if kind is not type(self.picture):
             empty(self._frame)
             self.picture = kind() if kind else None
@@ -77,7 +87,7 @@ class ExplanationView(QWidget):
             self.stage.setValue(picture.stage if picture else 0)
         self._stages.setVisible(len(stages) > 1)
         self._show_stage(self.stage.value())
-        self._fill_details(story, Scores.suits(story) and kind is not Scores)
+        self._fill_details(story, story.explanation.class_scores is not None and kind is not Scores)
 
     def play(self) -> None:
         self.stage.setValue(0)

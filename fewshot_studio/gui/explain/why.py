@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from fewshot_studio.gui.controls import follow, timer
 from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.inspector.parts import Picture
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import column
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel, column
+from fewshot_studio.gui.widgets import ElidedLabel
+from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class
 from fewshot_studio.project.views.explain import Account
 from fewshot_studio.tasks import explain as tasks
@@ -56,14 +58,10 @@ class Why(QWidget):
         policy.setRetainSizeWhenHidden(True)
         self.setSizePolicy(policy)
         self.hide()
-        self._pause = QTimer(self, interval=_MILLISECONDS_OF_PAUSE, singleShot=True)
-        self._pause.timeout.connect(self._ask)
+        self._pause = timer(self, _MILLISECONDS_OF_PAUSE, self._ask)
         self.view.chosen.connect(lambda image: session.selection.set([image]))
-        for signal in (
-            session.selection.changed, session.changed, session.model_changed,
-            session.outlook_changed,
-        ):  # fmt: skip
-            signal.connect(self._ask_soon)
+        follow(self._ask_soon, session.selection.changed, session.changed)
+        follow(self._ask_soon, session.model_changed, session.outlook_changed)
 
     def _state_now(self) -> object:
         session = self._session
@@ -107,3 +105,12 @@ class Why(QWidget):
             self._picture.outline({account.image: account.region})
         else:
             self._picture.outline({})
+
+
+def install(workspace: Workspace) -> None:
+    why = Why(workspace.session, workspace.inspector.picture)
+    workspace.inspector.sections.addWidget(why)
+    scroll = partial(workspace.inspector.ensureWidgetVisible, why, 0, 12)
+    workspace.section("View", 1)(
+        "view.why", "Why this class?", scroll, "Alt+W", enabled=why.isVisible
+    )

@@ -4,13 +4,16 @@ from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
 
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.controls import control, follow
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, column, row
+from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, tooltip
+from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.labelling import Class
 from fewshot_studio.tasks import finishing
@@ -55,16 +58,14 @@ class ConfusionDialog(QDialog):
         self._found: Confusions | None = None
         self._counts: Counter[tuple[int, int]] = Counter()
         self.shown: list[Class] = []
-        self.search = QLineEdit(placeholderText="Find a class", clearButtonEnabled=True)
-        self.search.setAccessibleName("Find a class")
+        self.search = control(QLineEdit, "Find a class", clearButtonEnabled=True)
+        self.search.setPlaceholderText("Find a class")
         self.search.setVisible(len(self._classes) > _MOST_CLASSES)
         self.search.textChanged.connect(self._draw)
         self.note = label("Comparing the labels…", "muted", wrap=True)
-        self.matrix = matrix = QTableWidget()
+        self.matrix = matrix = control(QTableWidget, "Confusion matrix", tabKeyNavigation=False)
         matrix.setHorizontalHeader(UprightHeader(Qt.Orientation.Horizontal))
-        matrix.setTabKeyNavigation(False)
         matrix.setCornerButtonEnabled(False)
-        matrix.setAccessibleName("Confusion matrix")
         matrix.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         matrix.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         matrix.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
@@ -74,8 +75,7 @@ class ConfusionDialog(QDialog):
         matrix.verticalHeader().setDefaultAlignment(
             Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         )
-        matrix.cellClicked.connect(self._open)
-        matrix.cellActivated.connect(self._open)
+        follow(self._open, matrix.cellClicked, matrix.cellActivated)
         mistakes = button("Review likely mistakes", partial(self._leave_for, "ask.mistakes"))
         buttons = row(mistakes, STRETCH, button("Close", self.reject))
         parts = label(_LEGEND, wrap=True), self.search, matrix, self.note, buttons
@@ -112,9 +112,8 @@ class ConfusionDialog(QDialog):
             for other, expected in enumerate(shown):
                 if count := self._counts[given.id, expected.id]:
                     cell = _item(str(count), f"{counted(count, 'image')} {_words(given, expected)}")
-                    tint = QColor(colour("accent" if given == expected else "danger"))
-                    tint.setAlphaF(0.2 + 0.35 * count / totals[given.id])
-                    cell.setBackground(tint)
+                    ink = colour("accent" if given == expected else "danger")
+                    cell.setBackground(tinted(ink, 0.2 + 0.35 * count / totals[given.id]))
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     matrix.setItem(place, other, cell)
         agreeing = int((found.given == found.expected).sum())

@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fewshot_studio.gui.finish.model import Finish
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row, styled
+from fewshot_studio.gui.layouts import STRETCH, column, row, styled
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit.bounds import percent
 from fewshot_studio.tasks.finishing import Stage

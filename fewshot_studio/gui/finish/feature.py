@@ -5,14 +5,13 @@ from typing import cast
 from PySide6.QtWidgets import QBoxLayout
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.finish.confusion import ConfusionDialog
 from fewshot_studio.gui.finish.ending import Ending
 from fewshot_studio.gui.finish.gauge import Gauge
 from fewshot_studio.gui.finish.model import GUIDED, Finish
 from fewshot_studio.gui.finish.summary import Summary
 from fewshot_studio.gui.finish.terms import TermsDialog
-from fewshot_studio.gui.widgets import STRETCH, row
+from fewshot_studio.gui.layouts import STRETCH, Wide, row
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.guided import Guided
 
@@ -20,25 +19,14 @@ from fewshot_studio.labelling.questions.guided import Guided
 def install(workspace: Workspace) -> None:
     session, finish = workspace.session, Finish(workspace)
 
-    def ask_terms() -> None:
-        dialogs.show(TermsDialog(workspace, finish))
-
-    def show_confusion() -> None:
-        dialogs.show(ConfusionDialog(workspace))
-
     workspace.add_question(GUIDED, 0, "Guide me", Guided())
-    workspace.add_commands(
-        [
-            Command("audit", "Review", 8, "How right must the table be…", ask_terms),
-            Command("audit.stop", "Review", 8, "Stop and accept the rest", finish.stop, (),
-                    finish.is_open),
-            Command("show.confusion", "Review", 8, "Classes that get confused…", show_confusion),
-            Command("audit.report", "File", 2, "Save a report…", finish.ask_for_report, (),
-                    finish.has_ended),
-        ]
-    )  # fmt: skip
-    centred = row(STRETCH, STRETCH)
-    centred.insertWidget(1, Ending(workspace, finish), 100)
+    add = workspace.section("Review", 8)
+    add("audit", "How right must the table be…", dialogs.opener(TermsDialog, workspace, finish))
+    add("audit.stop", "Stop and accept the rest", finish.stop, enabled=finish.is_open)
+    add("show.confusion", "Classes that get confused…", dialogs.opener(ConfusionDialog, workspace))
+    add = workspace.section("File", 2, enabled=finish.has_ended)
+    add("audit.report", "Save a report…", finish.ask_for_report)
+    centred = row(STRETCH, Wide(Ending(workspace, finish), 100), STRETCH)
     workspace.question_view.ending.addLayout(centred)
     layout = cast(QBoxLayout, workspace.layout())
     layout.insertWidget(layout.indexOf(workspace.status_bar), Gauge(workspace, finish))

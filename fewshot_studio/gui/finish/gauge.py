@@ -3,10 +3,12 @@
 import math
 from functools import partial
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.controls import follow, progress_bar
 from fewshot_studio.gui.finish.model import GUIDED, Finish
-from fewshot_studio.gui.widgets import ElidedLabel, button, label, row, styled
+from fewshot_studio.gui.layouts import Wide, row, styled
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE
 from fewshot_studio.labelling.audit.bounds import percent
@@ -21,15 +23,11 @@ class Gauge(QWidget):
         tip = "Change how right the table must be, or stop here"
         self.goal = button("", partial(workspace.run, "audit"), "link", tip)
         self.reached, self.left = ElidedLabel(), label(role="muted")
-        self._bar = QProgressBar(textVisible=False, maximum=100)
-        self._bar.setFixedWidth(90)
-        self._bar.setAccessibleName("Progress towards the bound")
+        self._bar = progress_bar("Progress towards the bound", 90)
         self.go_on = button("", self._go_on, "link")
-        layout = row(self.goal, self._bar, self.left, self.go_on, margin=(6, 1), gap=10)
-        layout.insertWidget(1, self.reached, 1)
-        styled(self, layout, "footer")
-        for signal in (finish.changed, workspace.arrangement.view_changed):
-            signal.connect(self._draw)
+        parts = self.goal, Wide(self.reached), self._bar, self.left, self.go_on
+        styled(self, row(*parts, margin=(6, 1), gap=10), "footer")
+        follow(self._draw, finish.changed, workspace.arrangement.view_changed)
         self._draw()
 
     def _go_on(self) -> None:

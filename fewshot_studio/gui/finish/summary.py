@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.engine.look_alikes import FEWEST_ALIKE
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import column, styled
 from fewshot_studio.gui.painting import percent
-from fewshot_studio.gui.widgets import button, column, label, styled, tooltip
+from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.tasks import finishing
 

@@ -1,17 +1,11 @@
 """The dialog that says how right the table must be."""
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QDoubleSpinBox,
-    QGridLayout,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QSpinBox, QWidget
 
+from fewshot_studio.gui.controls import choice, control
+from fewshot_studio.gui.dialogs import Form
 from fewshot_studio.gui.finish.model import Finish
-from fewshot_studio.gui.widgets import STRETCH, button, column, label, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.labelling.audit import Terms
 
 _HOW = (
@@ -20,26 +14,19 @@ _HOW = (
 )
 
 
-class TermsDialog(QDialog):
+class TermsDialog(Form):
     def __init__(self, parent: QWidget, finish: Finish) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("How right must the table be?")
+        super().__init__(parent, "How right must the table be?", "Go on", self._go_on)
         self._finish, terms = finish, finish.terms
         self.max_error = _share("Wrong images, at most", 0.1, 50, terms.max_error)
         self.confidence = _share("With a confidence of", 50, 99.9, terms.confidence)
         classes = finish.session.catalog.classes
         self.limits_misses = QCheckBox("Missed images of")
         self.limits_misses.setEnabled(bool(classes))
-        self.missed_class, self.most_missed = (
-            QComboBox(),
-            QSpinBox(prefix="at most ", maximum=10**6),
-        )
-        self.missed_class.setAccessibleName("The class whose misses are limited")
-        self.missed_class.setMaximumWidth(220)
-        self.most_missed.setAccessibleName("The most misses")
+        names = {c.id: c.name for c in sorted(classes.values(), key=lambda c: c.name.casefold())}
+        self.missed_class = choice("The class whose misses are limited", names, maximumWidth=220)
+        self.most_missed = control(QSpinBox, "The most misses", prefix="at most ", maximum=10**6)
         self.most_missed.setValue(10)
-        for each in sorted(classes.values(), key=lambda each: each.name.casefold()):
-            self.missed_class.addItem(each.name, each.id)
         for field in (self.missed_class, self.most_missed):
             field.setEnabled(False)
             self.limits_misses.toggled.connect(field.setEnabled)
@@ -56,10 +43,7 @@ class TermsDialog(QDialog):
             form.addWidget(part, 2, place)
         stop = button("Stop here", self._stop, tip="Accept the rest, with the bound reached so far")
         stop.setVisible(finish.is_open())
-        go_on = button("Go on", self._go_on, "primary")
-        go_on.setDefault(True)
-        buttons = row(stop, STRETCH, button("Cancel", self.reject), go_on)
-        self.setLayout(column(label(_HOW, wrap=True), form, buttons, margin=18, gap=14))
+        self.lay_out(label(_HOW, wrap=True), form, aside=stop, gap=14)
 
     def _go_on(self) -> None:
         shares = (round(each.value() / 100, 4) for each in (self.max_error, self.confidence))
@@ -67,7 +51,6 @@ class TermsDialog(QDialog):
         max_error, confidence = shares
         limited = missed if self.limits_misses.isChecked() else {}
         self._finish.begin(Terms(max_error, confidence, missed=limited))
-        self.accept()
 
     def _stop(self) -> None:
         self._finish.stop()
@@ -75,6 +58,6 @@ class TermsDialog(QDialog):
 
 
 def _share(name: str, least: float, most: float, value: float) -> QDoubleSpinBox:
-    field = QDoubleSpinBox(suffix="%", decimals=1, minimum=least, maximum=most, value=100 * value)
-    field.setAccessibleName(name)
+    field = control(QDoubleSpinBox, name, suffix="%", decimals=1, minimum=least, maximum=most)
+    field.setValue(100 * value)
     return field

@@ -1,23 +1,17 @@
 """The controls that choose which images the grid shows, and their order."""
 
-from PySide6.QtCore import Qt, Signal
+from collections.abc import Iterable
+
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from fewshot_studio.encoders.text import reads_text
+from fewshot_studio.gui.controls import BY_TAB, choice, control
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.search_box import SearchBox
+from fewshot_studio.gui.layouts import Wide, box, column, row, styled
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import (
-    ElidedLabel,
-    box,
-    button,
-    column,
-    label,
-    restyle,
-    row,
-    styled,
-    tooltip,
-)
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.project.views import browse
 
 
@@ -29,19 +23,18 @@ class FilterBar(QWidget):
         super().__init__()
         self._session, self._arrangement = session, arrangement
         self._classes = session.catalog.classes
-        self.state, self.class_ = self._choice("Show"), self._choice("Class")
-        self.order = self._choice("Order")
-        self.state.addItems(list(browse.STATES))
+        self.state, self.class_ = _choice("Show", browse.STATES), _choice("Class")
+        self.order = _choice("Order", browse.ORDERS)
         self.order.setPlaceholderText("Best fit")
-        self.order.addItems(list(browse.ORDERS))
         self.search, self._problem = SearchBox(session, arrangement), label(role="error", wrap=True)
         self._problem.hide()
-        self.search.problem.connect(self._show_problem)
+        self.search.problem.connect(lambda problem: say(problem, self._problem))
         self.search.returnPressed.connect(self.done)
-        self.text = QLineEdit(placeholderText="Search by text", clearButtonEnabled=True)
-        self.text.setAccessibleName("Search by text")
-        self.text.setToolTip(tooltip("Describe what to find, and press Enter."))
-        self.text.setMinimumWidth(110)
+        tip = "Describe what to find, and press Enter."
+        self.text = control(
+            QLineEdit, "Search by text", tip, clearButtonEnabled=True, minimumWidth=110
+        )
+        self.text.setPlaceholderText("Search by text")
         self.text.returnPressed.connect(self._search)
         self.text.textChanged.connect(self._end_search)
         self.state.textActivated.connect(lambda state: arrangement.adjust(state=state))
@@ -53,12 +46,9 @@ class FilterBar(QWidget):
         self._refresh = button("Refresh", arrangement.refresh, tip=tip)
         self._title = ElidedLabel("section")
         back = button("← Back", arrangement.adjust, tip="Leave this list")
-        listed = row(back)
-        listed.addWidget(self._title, 1)
-        self._list = box(listed)
-        filters = row(self.state, self.class_, self.order, self.search, self.text, gap=6)
-        filters.setStretchFactor(self.search, 1)
-        self._filters = box(filters)
+        self._list = box(row(back, Wide(self._title)))
+        filters = self.state, self.class_, self.order, Wide(self.search), self.text
+        self._filters = box(row(*filters, gap=6))
         line = row(self._filters, self._list, self._refresh, gap=6)
         styled(self, column(line, self._problem, margin=(10, 7), gap=4), "bar")
         session.changed.connect(self._on_change)
@@ -67,19 +57,6 @@ class FilterBar(QWidget):
         session.model_changed.connect(self._offer_search)
         self._list_classes()
         self._offer_search()
-
-    def _choice(self, name: str) -> QComboBox:
-        choice = QComboBox(minimumContentsLength=9, maxVisibleItems=20)
-        choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        choice.view().setMinimumWidth(180)
-        choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        choice.setAccessibleName(name)
-        choice.setToolTip(tooltip(name))
-        return choice
-
-    def _show_problem(self, problem: str) -> None:
-        self._problem.setText(problem)
-        self._problem.setVisible(bool(problem))
 
     def _search(self) -> None:
         self._arrangement.adjust(text=self.text.text().strip())
@@ -127,3 +104,11 @@ class FilterBar(QWidget):
 
     def _show_staleness(self) -> None:
         restyle(self._refresh, "role", "primary" if self._arrangement.is_stale else "")
+
+
+def _choice(name: str, texts: Iterable[str] = ()) -> QComboBox:
+    made = choice(name, list(texts), tip=name, focusPolicy=BY_TAB, minimumContentsLength=9)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.setMaxVisibleItems(20)
+    made.view().setMinimumWidth(180)
+    return made

@@ -6,7 +6,6 @@ from PySide6.QtGui import (
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
-    QPainter,
     QPaintEvent,
     QResizeEvent,
     QWheelEvent,
@@ -14,13 +13,15 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip
 
 from fewshot_studio.gui import painting, preferences
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.drops import SELECTION
 from fewshot_studio.gui.grid import tile
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.geometry import GAP, Geometry
+from fewshot_studio.gui.layouts import keep_scroll_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.gui.widgets import keep_scroll_room, tooltip
+from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.labelling import Ints
 
 SMALLEST, LARGEST = 84, 420
@@ -47,13 +48,8 @@ class Grid(QAbstractScrollArea):
         arrangement.changed.connect(self._lay_out)
         arrangement.restarted.connect(self._start_at_top)
         self._selection.changed.connect(self._on_selection)
-        for signal in (
-            session.changed,
-            session.outlook_changed,
-            session.flipped,
-            session.thumbnails.ready,
-        ):
-            signal.connect(self.viewport().update)
+        follow(self.viewport().update, session.changed, session.outlook_changed)
+        follow(self.viewport().update, session.flipped, session.thumbnails.ready)
 
     def geometry_now(self) -> Geometry:
         size, top = self.viewport().size(), self.verticalScrollBar().value()
@@ -98,9 +94,8 @@ class Grid(QAbstractScrollArea):
     def paintEvent(self, event: QPaintEvent) -> None:
         geometry, ids = self.geometry_now(), self._arrangement.ids
         wanted = event.rect().adjusted(-4, -4, 4, 4)  # A selected tile's outline lies around it.
-        with QPainter(self.viewport()) as painter:
+        with painting.on(self.viewport()) as painter:
             painter.fillRect(event.rect(), colour("canvas"))
-            painting.smooth(painter)
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
             self._session.page.show(showing, self.page())

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu
 
+from fewshot_studio.gui.controls import context_menu, timer
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
@@ -39,8 +40,7 @@ class SearchBox(QLineEdit):
         self.more.setShortcut("Down")
         self.more.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.more.triggered.connect(self._ask_for_menu)
-        self._typing = QTimer(self, interval=300, singleShot=True)
-        self._typing.timeout.connect(self._check)
+        self._typing = timer(self, 300, self._check)
         self.textEdited.connect(lambda: self._typing.start())
         arrangement.view_changed.connect(self._show_view)
 
@@ -73,8 +73,7 @@ class SearchBox(QLineEdit):
         self._session.jobs.start(job)
 
     def _pop_up(self, fields: dict[str, list[str]]) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = context_menu(self)
 
         def offer(to: QMenu, terms: dict[str, str]) -> None:
             for text, written in terms.items():

@@ -140,8 +140,7 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
     face = QPixmap(size * ratio)
     face.setDevicePixelRatio(ratio)
     face.fill(colour("canvas"))
-    with QPainter(face) as brush:
-        painting.smooth(brush)
+    with painting.on(face) as brush:
         brush.setFont(painter.font())
         whole = QRectF(QPointF(), size)
         painting.fill(brush, whole, colour("panel"), _RADIUS)

@@ -6,18 +6,9 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, box, column, keep_scroll_room, row
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    box,
-    button,
-    column,
-    keep_scroll_room,
-    label,
-    row,
-    tooltip,
-)
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, tooltip
 from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.tasks import asking as tasks
 
@@ -34,7 +25,7 @@ class Inspector(QScrollArea):
         self._state = label(role="heading", wrap=True)
         self._state.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._state.setFixedHeight(42)  # Room for two lines, so that nothing below it jumps.
-        self._name = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
+        self._name = ElidedLabel("muted", keeps_end=True)
         self._more = button("", self._toggle_all, "link")
         self.remarks = column(gap=4)
         """Under the file name, for short remarks that other parts of the window add."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
@@ -42,8 +42,7 @@ class Picture(QWidget):
         self.clicked.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
             if image := self._session.selection.current:
                 size = min(self.width() * self.devicePixelRatio(), LARGE)
@@ -75,8 +74,7 @@ class Bars(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             for place, (class_id, share) in enumerate(self.rows):
                 line = QRectF(26, place * self._ROW, self.width() - 26, 18)
                 shown = self._session.catalog.classes.get(class_id)
@@ -123,8 +121,7 @@ class Examples(QWidget):
                 self._session.selection.set([image])
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             for place, (image, score) in enumerate(self.examples):
                 area = self._area(place)
                 frame = area.adjusted(0, 0, 0, -self._CAPTION)

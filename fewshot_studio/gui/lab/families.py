@@ -5,12 +5,12 @@ from functools import partial
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.lab.parts import scrolling
+from fewshot_studio.gui.layouts import STRETCH, box, column, row, scrolling
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, row
+from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.lab.families import FAMILIES, HYBRIDS, Family, Node
 
 _PROPERTIES = ("Expressive power", "Consistency", "Uncertainty")
@@ -25,13 +25,11 @@ _KINDS = {
 def draw_node(painter: QPainter, area: QRectF, kind: str, text: str = "") -> None:
     """Kinds differ in outline as well as in colour."""
     ink = {"learnt": colour("link"), "gradient": QColor("#e0741b")}.get(kind, colour("faint"))
-    tint = QColor(ink)
-    tint.setAlphaF(0 if kind == "fixed" else 0.16)
     dashes = Qt.PenStyle.DashLine if kind == "gradient" else Qt.PenStyle.SolidLine
     painter.setPen(
         QPen(ink, 1 if kind == "fixed" else 2, Qt.PenStyle.NoPen if kind == "data" else dashes)
     )
-    painter.setBrush(tint)
+    painter.setBrush(painting.tinted(ink, 0 if kind == "fixed" else 0.16))
     radius = area.height() / (2 if kind == "data" else 6)
     painter.drawRoundedRect(area, radius, radius)
     painter.setPen(colour("text"))
@@ -53,8 +51,7 @@ class Graph(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         areas = [self._area(node) for node in self._family.nodes]
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             for start, end in self._family.edges:
                 self._arrow(painter, areas[start], areas[end])
             for node, area in zip(self._family.nodes, areas, strict=True):
@@ -91,8 +88,7 @@ class Swatch(QWidget):
         self.setFixedSize(28, 18)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             draw_node(painter, QRectF(1, 1, 26, 16), self._kind)
 
 
@@ -118,17 +114,10 @@ class Families(QWidget):
             Graph(family), margin=(14, 10), gap=12,
         )  # fmt: skip
         if family.textbook:
-            claims = QGridLayout()
-            claims.setVerticalSpacing(6)
-            lines = zip(
-                (*_PROPERTIES, "Methods"),
-                (*family.textbook, ", ".join(family.methods)),
-                strict=True,
-            )
-            for place, (name, claim) in enumerate(lines):
-                claims.addWidget(label(name, "muted"), place, 0, Qt.AlignmentFlag.AlignTop)
-                claims.addWidget(label(claim, wrap=True), place, 1, Qt.AlignmentFlag.AlignTop)
-            claims.setColumnStretch(1, 1)
+            claims = QFormLayout(verticalSpacing=6)
+            for name, claim in zip(_PROPERTIES, family.textbook, strict=True):
+                claims.addRow(label(name, "muted"), label(claim, wrap=True))
+            claims.addRow(label("Methods", "muted"), label(", ".join(family.methods), wrap=True))
             parts.addLayout(claims)
         parts.addStretch(1)
         card = box(parts, "card")

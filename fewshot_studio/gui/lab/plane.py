@@ -1,29 +1,25 @@
 """The playground's drawings: the large plane with its points, and a small one for each method."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
+    QIcon,
     QKeyEvent,
     QMouseEvent,
-    QPainter,
     QPaintEvent,
+    QPen,
     QPixmap,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractButton, QSizePolicy
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.picture import PALE_TO_FULL, image_of, shade
-from fewshot_studio.gui.explain.plots import StillPlot
-from fewshot_studio.gui.lab.charts import symbol
 from fewshot_studio.gui.lab.sandbox import Sandbox
-from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import LIGHT, colour, theme
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.methods import METHODS
-from fewshot_studio.methods.base import Floats
 
 KINDS = (
     ("Circles", "#e69f00", "circle"),
@@ -43,69 +39,60 @@ _NUDGES: dict[int, tuple[float, float]] = {
 }
 
 
-def _shaded(regions: Floats, side: int, shows_doubt: bool) -> np.ndarray:
-    """RGB (side, side, 3), by row from the bottom."""
-    if shows_doubt:
-        return shade(regions, (side, side), [_DOUBT] * len(KINDS), (0.85, 0))
-    return shade(regions, (side, side), [ink for _, ink, _ in KINDS], PALE_TO_FULL)
+def mark_icon(ink: str, shape: str) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with painting.on(pixmap) as painter:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painting.mark(painter, QPointF(16, 16), shape, ink, 11)
+    return QIcon(pixmap)
 
 
-class Plane(StillPlot):
+def _shaded(sandbox: Sandbox, method: str, side: int, shows_doubt: bool) -> QPixmap | None:
+    if (regions := sandbox.regions.get(method)) is None:
+        return None
+    inks = [_DOUBT if shows_doubt else ink for _, ink, _ in KINDS]
+    pixels = shade(regions, (side, side), inks, (0.85, 0) if shows_doubt else PALE_TO_FULL)
+    return QPixmap.fromImage(image_of(pixels[::-1]))
+
+
+class Plane(QWidget):
     """A click places a point, a drag moves one, and a right click removes one."""
 
     def __init__(self, sandbox: Sandbox) -> None:
-        super().__init__("The plane")
+        super().__init__()
         self._sandbox = sandbox
         self.placing = 0
         """The class of new points."""
-        self.shows_doubt = False
         self.held: int | None = None
-        self._is_dragging = False
-        self.image, self.marks = pg.ImageItem(axisOrder="row-major"), pg.ScatterPlotItem()
-        self.means = pg.ScatterPlotItem()
-        for item in (self.image, self.marks, self.means):
-            self.addItem(item)
-        for side in ("left", "bottom"):
-            self.hideAxis(side)
-        self.setAspectLocked(True)
-        self.setRange(xRange=(-1, 1), yRange=(-1, 1), padding=0.005)
-        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        self.regions: QPixmap | None = None
+        self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("The plane")
         self.setAccessibleDescription(
             "Page Down picks a point, the arrows move it, Delete removes it and Enter adds one."
         )
 
-    def draw_regions(self) -> None:
-        self.image.setBorder(colour("border"))
-        regions = self._sandbox.regions.get(self._sandbox.focus, np.zeros((1, 1, 1), np.float32))
-        pixels = _shaded(regions, 440, self.shows_doubt)
-        self.image.setImage(pixels, levels=None, autoLevels=False, rect=QRectF(-1, -1, 2, 2))
-
-    def draw_points(self) -> None:
-        points, kinds = self._sandbox.points, [KINDS[c] for c in self._sandbox.classes]
-        self.held = None if self.held is None or self.held >= len(points) else self.held
-        self._draw_means()
-        brushes = {ink: pg.mkBrush(ink) for _, ink, _ in KINDS}
-        self.marks.setData(
-            pos=points.reshape(-1, 2),
-            symbol=[symbol(mark) for _, _, mark in kinds],
-            brush=[brushes[ink] for _, ink, _ in kinds],
-            size=[28 if place == self.held else 20 for place in range(len(points))],
-            pen=pg.mkPen(colour("text"), width=1.5),
-            antialias=True,
-        )
-
-    def _draw_means(self) -> None:
-        points, classes = self._sandbox.points, self._sandbox.classes
-        shown = np.unique(classes).tolist() if self._sandbox.focus in USING_MEANS else []
-        self.means.setData(
-            pos=np.reshape([points[classes == c].mean(axis=0) for c in shown], (-1, 2)),
-            brush=[pg.mkBrush(KINDS[c][1]) for c in shown],
-            pen=pg.mkPen(colour("text"), width=1.5), symbol=symbol("star"), size=24, antialias=True,
-        )  # fmt: skip
+    def draw_regions(self, shows_doubt: bool) -> None:
+        self.regions = _shaded(self._sandbox, self._sandbox.focus, 440, shows_doubt)
+        self.update()
 
     def on_screen(self, x: float, y: float) -> QPointF:
-        return self.getViewBox().mapViewToScene(QPointF(x, y))
+        return QRectF(self.rect()).center() + QPointF(x, -y) * self._half
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        points, classes = self._sandbox.points, self._sandbox.classes
+        area = QRectF(self.on_screen(-1, 1), self.on_screen(1, -1))
+        with painting.on(self) as painter:
+            painting.picture(painter, area, self.regions)
+            painting.outline(painter, area, colour("border"), 1, 0)
+            painter.setPen(QPen(colour("text"), 1.5))
+            for place, (point, number) in enumerate(zip(points.tolist(), classes, strict=True)):
+                (_, ink, shape), radius = KINDS[number], 10.5 if place == self.held else 7.5
+                painting.mark(painter, self.on_screen(*point), shape, ink, radius)
+            for number in np.unique(classes) if self._sandbox.focus in USING_MEANS else ():
+                mean = self.on_screen(*points[classes == number].mean(axis=0).tolist())
+                painting.mark(painter, mean, "star", KINDS[number][1], 9)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         sandbox, (x, y) = self._sandbox, self._in_plane(event)
@@ -115,23 +102,15 @@ class Plane(StillPlot):
             self._remove_held()
             return
         if self.held is None and max(abs(x), abs(y)) < 1:
-            self.held = len(sandbox.points)
-            sandbox.add(x, y, self.placing)
-        self._is_dragging = True
-        self.draw_points()
+            self.held = sandbox.add(x, y, self.placing)
+        self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._is_dragging and self.held is not None:
+        if event.buttons() and self.held is not None:
             self._sandbox.move(self.held, *self._in_plane(event))
         else:
             is_free = self._under(event) is None
             self.setCursor(Qt.CursorShape.CrossCursor if is_free else Qt.CursorShape.OpenHandCursor)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._is_dragging = False
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         sandbox, key = self._sandbox, event.key()
@@ -140,14 +119,17 @@ class Plane(StillPlot):
         elif key in (Qt.Key.Key_PageDown, Qt.Key.Key_PageUp) and len(sandbox.points):
             step = 1 if key == Qt.Key.Key_PageDown else -1
             self.held = 0 if self.held is None else (self.held + step) % len(sandbox.points)
-            self.draw_points()
+            self.update()
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self._remove_held()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.held = len(sandbox.points)
-            sandbox.add(0, 0, self.placing)
+            self.held = sandbox.add(0, 0, self.placing)
         else:
             event.ignore()
+
+    @property
+    def _half(self) -> float:
+        return min(self.width(), self.height()) / 2 - 1
 
     def _remove_held(self) -> None:
         held, self.held = self.held, None
@@ -155,13 +137,12 @@ class Plane(StillPlot):
             self._sandbox.remove(held)
 
     def _in_plane(self, event: QMouseEvent) -> tuple[float, float]:
-        spot = self.getViewBox().mapSceneToView(event.position())
-        return spot.x(), spot.y()
+        spot = (event.position() - self.on_screen(0, 0)) / self._half
+        return spot.x(), -spot.y()
 
     def _under(self, event: QMouseEvent) -> int | None:
         gaps = np.linalg.norm(self._sandbox.points - self._in_plane(event), axis=1)
-        reach = _REACH * self.getViewBox().viewPixelSize()[0]
-        return int(gaps.argmin()) if len(gaps) and gaps.min() < reach else None
+        return int(gaps.argmin()) if len(gaps) and gaps.min() * self._half < _REACH else None
 
 
 class Miniature(QAbstractButton):
@@ -184,9 +165,7 @@ class Miniature(QAbstractButton):
         self.clicked.connect(lambda: sandbox.look_at(name))
 
     def draw_regions(self, shows_doubt: bool) -> None:
-        self._pixmap = None
-        if (regions := self._sandbox.regions.get(self._name)) is not None:
-            self._pixmap = QPixmap.fromImage(image_of(_shaded(regions, 160, shows_doubt)[::-1]))
+        self._pixmap = _shaded(self._sandbox, self._name, 160, shows_doubt)
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -195,19 +174,14 @@ class Miniature(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         side = min(self.width(), self.height() - self._CAPTION) - 6
         area, depth = QRectF(3, 3, side, side), 150 if theme.colours is LIGHT else 85
-        with QPainter(self) as painter:
-            painting.smooth(painter)
-            square_picture(painter, area, self._pixmap, 6)
+        with painting.on(self) as painter:
+            painting.picture(painter, area, self._pixmap, 6, cover=True)
             ink = "text" if self.hasFocus() else "accent" if self.isChecked() else "line"
             painting.outline(painter, area, colour(ink), 1 if ink == "line" else 3, 6)
-            for (x, y), number in zip(
-                self._sandbox.points.tolist(), self._sandbox.classes, strict=True
-            ):
-                spot = area.center() + QPointF(x, -y) * side / 2
-                dot = QRectF(spot.x() - 2, spot.y() - 2, 4, 4)
-                painting.fill(
-                    painter, dot, QColor(KINDS[number][1]).darker(depth), 2 * (not number)
-                )
+            painter.setPen(Qt.PenStyle.NoPen)
+            for (x, y), number in zip(self._sandbox.points, self._sandbox.classes, strict=True):
+                (_, ink, shape), spot = KINDS[number], area.center() + QPointF(x, -y) * side / 2
+                painting.mark(painter, spot, shape, QColor(ink).darker(depth), 2.2)
             line = QRectF(0, area.bottom() + 2, side + 6, self._CAPTION - 2)
             painting.write(
                 painter, line, self._name, colour("text"), painting.CENTRE, self.isChecked()

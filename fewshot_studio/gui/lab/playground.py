@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QGridLayout, QSlider, QWidget
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QSlider, QWidget
 
-from fewshot_studio.gui.lab.charts import mark_icon
-from fewshot_studio.gui.lab.plane import KINDS, USING_MEANS, Miniature, Plane
+from fewshot_studio.gui.controls import choice, control, slider
+from fewshot_studio.gui.lab.plane import KINDS, USING_MEANS, Miniature, Plane, mark_icon
 from fewshot_studio.gui.lab.sandbox import SETTINGS, Sandbox
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.lab.families import GROUPS
 from fewshot_studio.lab.playground import PRESETS
 from fewshot_studio.methods import METHODS
@@ -27,20 +28,17 @@ class Playground(QWidget):
         self.sandbox = sandbox = Sandbox(session, self)
         self.plane = Plane(sandbox)
         self.setFocusProxy(self.plane)
-        self.preset = QComboBox()
-        self.preset.setAccessibleName("Scene")
-        self.preset.addItems(list(PRESETS))
-        self.preset.textActivated.connect(self.load)
+        self.preset = choice("Scene", list(PRESETS), textActivated=self.load)
         self.doubt = QCheckBox("Show uncertainty")
         self.doubt.toggled.connect(self._draw_all)
         kinds, group = row(gap=4), QButtonGroup(self)
         for number, (name, ink, mark) in enumerate(KINDS):
-            choice = button(name, partial(setattr, self.plane, "placing", number))
-            choice.setIcon(mark_icon(ink, mark))
-            choice.setCheckable(True)
-            choice.setChecked(not number)
-            group.addButton(choice)
-            kinds.addWidget(choice)
+            kind = button(name, partial(setattr, self.plane, "placing", number))
+            kind.setIcon(mark_icon(ink, mark))
+            kind.setCheckable(True)
+            kind.setChecked(not number)
+            group.addButton(kind)
+            kinds.addWidget(kind)
         controls = row(
             label("Scene", "muted"), self.preset, 10, label("Place", "muted"), kinds, STRETCH,
             self.doubt, margin=(12, 7),
@@ -48,21 +46,15 @@ class Playground(QWidget):
 
         self._title, self._about = label(role="heading"), ElidedLabel("muted")
         self._advice, self._how = label(wrap=True), ElidedLabel("muted")
-        title = row(self._title)
-        title.addWidget(self._about, 1)
-        self.figure = box(column(title, self.plane, self._how, margin=12, gap=6), "card")
+        title = row(self._title, Wide(self._about))
+        self.figure = box(column(title, Wide(self.plane), self._how, margin=12, gap=6), "card")
         self.miniatures: dict[str, Miniature] = {}
         self.sliders: dict[str, QSlider] = {}
         self._values = {name: label(role="muted") for name in ("k", "threshold", "steps")}
         self._scene = label(role="heading")
-        right = column(
-            column(self._scene, self._advice, gap=4), STRETCH, self._miniatures(), STRETCH,
-            self._sliders(), margin=(16, 14),
-        )  # fmt: skip
-        right.setStretch(2, 100)
-        body = row(self.figure, box(right, "card"), margin=10, gap=10)
-        body.setStretch(0, 5)
-        body.setStretch(1, 7)
+        scene, small = column(self._scene, self._advice, gap=4), Wide(self._miniatures(), 100)
+        right = column(scene, STRETCH, small, STRETCH, self._sliders(), margin=(16, 14))
+        body = row(Wide(self.figure, 5), Wide(box(right, "card"), 7), margin=10, gap=10)
         self.setLayout(column(box(controls, "bar"), body, gap=0))
         sandbox.edited.connect(self._on_edit)
         sandbox.drawn.connect(self._draw)
@@ -74,9 +66,9 @@ class Playground(QWidget):
         self._scene.setText(preset)
         self._advice.setText(PRESETS[preset].advice)
         self.plane.held = None
-        for setting, slider in self.sliders.items():
-            with QSignalBlocker(slider):
-                slider.setValue(SETTINGS.get(setting, _THRESHOLD_STEPS // 2))
+        for setting, each in self.sliders.items():
+            with QSignalBlocker(each):
+                each.setValue(SETTINGS.get(setting, _THRESHOLD_STEPS // 2))
         self.sandbox.start_scene(*PRESETS[preset].points())
         self._draw_all()
 
@@ -87,8 +79,7 @@ class Playground(QWidget):
         for title, names in GROUPS.items():
             if place + len(names) > _COLUMNS:
                 line, place = line + 2, 0
-            heading = ElidedLabel("section")
-            heading.setText(f" {title}")
+            heading = ElidedLabel("section", f" {title}")
             heading.setAlignment(Qt.AlignmentFlag.AlignBottom)
             heading.setFixedHeight(32 if line else 18)
             grid.addWidget(heading, line, place, 1, len(names))
@@ -102,9 +93,7 @@ class Playground(QWidget):
     def _sliders(self) -> QGridLayout:
         grid = QGridLayout()
         grid.setSpacing(12)
-        self._own = QCheckBox("Inferred")
-        self._own.setAccessibleName("Let imp infer its threshold")
-        self._own.setChecked(True)
+        self._own = control(QCheckBox, "Let imp infer its threshold", text="Inferred", checked=True)
         self._own.clicked.connect(self._on_own)
         scales = {
             "k": ("Neighbours, for knn", 1, 9),
@@ -112,16 +101,10 @@ class Playground(QWidget):
             "steps": ("Inner steps, for maml and others", 0, 20),
         }
         for place, (setting, (name, least, most)) in enumerate(scales.items()):
-            slider = QSlider(Qt.Orientation.Horizontal)
-            slider.setRange(least, most)
-            slider.setPageStep(1)
-            slider.setAccessibleName(name)
-            slider.valueChanged.connect(partial(self._on_slide, setting))
-            self.sliders[setting] = slider
-            grid.addLayout(
-                row(label(name), STRETCH, *[self._own] * (setting == "threshold")), place, 0
-            )
-            grid.addWidget(slider, place, 1)
+            slide, own = partial(self._on_slide, setting), [self._own] * (setting == "threshold")
+            self.sliders[setting] = slider(name, least, most, pageStep=1, valueChanged=slide)
+            grid.addLayout(row(label(name), STRETCH, *own), place, 0)
+            grid.addWidget(self.sliders[setting], place, 1)
             grid.addWidget(self._values[setting], place, 2)
         grid.setColumnStretch(1, 1)
         grid.setColumnMinimumWidth(2, 150)
@@ -137,13 +120,13 @@ class Playground(QWidget):
 
     def _on_edit(self) -> None:
         sandbox, settings = self.sandbox, self.sandbox.settings
-        self.plane.draw_points()
+        self.plane.update()
         if self._title.text() != sandbox.focus:
             self._title.setText(sandbox.focus)
             stars = ". Stars are the means." * (sandbox.focus in USING_MEANS)
             self._about.setText(METHODS[sandbox.focus].description + stars)
             self.miniatures[sandbox.focus].setChecked(True)
-            self.plane.draw_regions()
+            self.plane.draw_regions(self.doubt.isChecked())
         fewest = min(np.unique(sandbox.classes, return_counts=True)[1], default=9)
         k, threshold = settings["k"], settings.get("threshold")
         self._own.setChecked(threshold is None)
@@ -158,7 +141,7 @@ class Playground(QWidget):
     def _draw(self, name: str) -> None:
         self.miniatures[name].draw_regions(self.doubt.isChecked())
         if name == self.sandbox.focus:
-            self.plane.draw_regions()
+            self.plane.draw_regions(self.doubt.isChecked())
         self._draw_hint()
 
     def _draw_hint(self) -> None:
@@ -168,8 +151,6 @@ class Playground(QWidget):
         self._how.setText(self.sandbox.problem or (hint if is_drawn else "Loading the method…"))
 
     def _draw_all(self) -> None:
-        self.plane.shows_doubt = self.doubt.isChecked()
-        self.plane.draw_points()
         for name in self.miniatures:
             self._draw(name)
 

@@ -3,17 +3,18 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QProgressBar, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.controls import choice, control, progress_bar
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.lab.images import Images, ImagesBox
-from fewshot_studio.gui.lab.parts import Message, scrolling
 from fewshot_studio.gui.lab.results import Results
+from fewshot_studio.gui.layouts import STRETCH, Message, box, column, empty, row, scrolling, stack
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import STRETCH, box, button, column, empty, label, row, tooltip
+from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab.families import HEADLINE
 from fewshot_studio.lab.report import write_report
@@ -42,16 +43,12 @@ class Properties(QWidget):
         self.job: Job | None = None
         self.results: Results | None = None
         self._problem = ""
-        self.episodes = QSpinBox(minimum=5, maximum=1000, singleStep=10)
+        tip = "For each point. More take longer, and narrow the intervals."
+        self.episodes = control(QSpinBox, "Episodes", tip, minimum=5, maximum=1000, singleStep=10)
         self.episodes.setValue(_QUICK_EPISODES)
-        self.episodes.setAccessibleName("Episodes")
-        self.episodes.setToolTip(
-            tooltip("For each point. More take longer, and narrow the intervals.")
-        )
         self._measure = button("Measure", self.measure, "primary")
-        self.stored = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.stored.setAccessibleName("Studies in this project")
-        self.stored.activated.connect(lambda _: self._open())
+        self.stored = choice("Studies in this project", activated=lambda _: self._open())
+        self.stored.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         delete = button("Delete", self._delete, "link", "Remove this study from the project")
         self._stored_bar = box(row(label("Study", "muted"), self.stored, delete))
         self.ticks = {name: QCheckBox(name) for name in METHODS}
@@ -66,21 +63,16 @@ class Properties(QWidget):
             row(*self.ticks.values(), STRETCH, gap=10),
             margin=(12, 7),
         )  # fmt: skip
-        self._bar = QProgressBar(textVisible=False)
-        self._bar.setAccessibleName("Progress")
-        self._bar.setFixedWidth(320)
-        self._cancel = button("Cancel", self.cancel)
+        self._bar, self._cancel = progress_bar("Progress", 320), button("Cancel", self.cancel)
         cards = (
             box(column(label(title, "heading"), label(words, wrap=True), margin=16), "card")
             for title, words in _QUESTIONS.items()
         )
         waiting = row(STRETCH, self._bar, self._cancel, STRETCH)
-        self.message = Message(waiting, row(*cards, margin=(0, 16), gap=12))
+        self.message = Message(6, waiting, row(*cards, margin=(0, 16), gap=12), margin=(160, 24))
         self._sheet = column(margin=10)
         self.scroll_area = scrolling(self._sheet, "Results")
-        self._stack = QStackedWidget()
-        for page in (self.message, self.scroll_area):
-            self._stack.addWidget(page)
+        self._stack = stack(box(self.message), self.scroll_area)
         self.setLayout(column(box(controls, "bar"), self._stack, gap=0))
         images.changed.connect(self._draw)
         theme.changed.connect(self._draw_charts)
@@ -142,8 +134,8 @@ class Properties(QWidget):
         if study:
             for name, tick in self.ticks.items():
                 tick.setChecked(name in study.results)
-            report = partial(self._ask_for_report, study)
-            self.results = Results(study, partial(self._use, study), report)
+            use, report = partial(self._use, study), partial(self._ask_for_report, study)
+            self.results = Results(study, partial(dialogs.attempt, self, use), report)
             self._sheet.addWidget(self.results)
         self._draw_charts()
 
@@ -181,24 +173,16 @@ class Properties(QWidget):
             self.results.draw([name for name, tick in self.ticks.items() if tick.isChecked()])
         self._draw()
 
-    def _use(self, study: Study, method: str) -> None:
-        try:
-            with self._session.editing() as project:
-                project.set_method(method)
-        except StudioError as error:
-            dialogs.tell(self, str(error))
-        else:
-            is_alike = project.encoder and project.training.locate(project.encoder)
-            caution = "" if is_alike == study.encoder else " It was measured with another encoder."
-            self._session.said.emit(f"The project's method is now {method}.{caution}")
+    def _use(self, study: Study) -> None:
+        with self._session.editing() as project:
+            project.set_method(method := study.ranking[0])
+        is_alike = project.encoder and project.training.locate(project.encoder)
+        caution = "" if is_alike == study.encoder else " It was measured with another encoder."
+        self._session.said.emit(f"The project's method is now {method}.{caution}")
 
     def _ask_for_report(self, study: Study) -> None:
         def write(file: Path) -> None:
-            try:
-                write_report(study, file)
-            except (StudioError, OSError) as error:
-                dialogs.tell(self, str(error))
-            else:
-                self._session.said.emit(f"Saved {file}")
+            write_report(study, file)
+            self._session.said.emit(f"Saved {file}")
 
         dialogs.ask_new_file(self, "Save the report", "report.html", "Web pages (*.html)", write)

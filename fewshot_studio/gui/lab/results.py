@@ -7,10 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from fewshot_studio.gui import plot_files
-from fewshot_studio.gui.lab.charts import ChartPlot, mark_icon
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, empty, label, row
-from fewshot_studio.lab import findings
-from fewshot_studio.lab.charts import STYLES, Chart, Lines
+from fewshot_studio.gui.chart import ChartView
+from fewshot_studio.gui.lab.plane import mark_icon
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, empty, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
+from fewshot_studio.lab import findings, svg
+from fewshot_studio.lab.charts import STYLES, Chart, Lines, only
 from fewshot_studio.lab.study import Study
 
 
@@ -19,8 +21,7 @@ class Figure(QWidget):
 
     def __init__(self, chart: Chart) -> None:
         super().__init__()
-        self.plot, title = ChartPlot(chart), ElidedLabel("section")
-        title.setText(chart.title)
+        self._chart, self.plot, title = chart, ChartView(), ElidedLabel("section", chart.title)
         self._key = QGridLayout()
         self._key.setVerticalSpacing(0)
         self._key.setContentsMargins(44, 4, 0, 4)
@@ -29,8 +30,8 @@ class Figure(QWidget):
         self.setLayout(column(title, self.plot, self._key, margin=4, gap=0))
 
     def draw(self, shown: Collection[str]) -> None:
-        chart = self.plot.chart
-        self.plot.draw(shown)
+        self.plot.show_chart(chart := only(self._chart, shown))
+        self.plot.setFixedHeight(svg.usual_height(chart))
         empty(self._key)
         is_named = isinstance(chart, Lines) and not chart.captions
         for place, name in enumerate(shown if is_named else ()):
@@ -42,21 +43,18 @@ class Figure(QWidget):
 
 class Results(QWidget):
     def __init__(
-        self, study: Study, use: Callable[[str], object], report: Callable[[], object]
+        self, study: Study, use: Callable[[], object], report: Callable[[], object]
     ) -> None:
         super().__init__()
         self.study = study
         self.figures: list[Figure] = []
-        self.cards: dict[str, QWidget] = {}
-        best = study.ranking[0]
-        self.use = button(f"Use {best} in this project", partial(use, best), "primary")
+        self.use = button(f"Use {study.ranking[0]} in this project", use, "primary")
         words = column(
             label(findings.verdict(study), "heading", wrap=True),
             label(findings.caveats(study), wrap=True),
             label(f"From {study.title}: {findings.setting(study)}", "muted", wrap=True), gap=3,
         )  # fmt: skip
-        top = row(words, 20, button("Save report…", report, tip="As one HTML page"), self.use)
-        top.setStretch(0, 1)
+        top = row(Wide(words), 20, button("Save report…", report, tip="As one HTML page"), self.use)
         summary = box(column(top, self._table(), margin=16, gap=10), "card")
         self.setLayout(column(summary, *map(self._card, findings.sections(study)), STRETCH, gap=10))
 
@@ -92,13 +90,10 @@ class Results(QWidget):
             grid.addLayout(self._figure(chart), *divmod(place, 2))
         for place in (0, 1):
             grid.setColumnStretch(place, 1)
-        self.cards[section.title] = box(grid, "card")
-        return self.cards[section.title]
+        return box(grid, "card")
 
     def _figure(self, chart: Chart) -> QLayout:
         self.figures.append(figure := Figure(chart))
         name = "-".join(filter(str.isalpha, chart.title.lower().split()))
         save = button("Save…", partial(plot_files.ask_and_save, figure, name), "link", "PNG or SVG")
-        line = row(column(figure, STRETCH, gap=0), column(save, STRETCH), gap=0)
-        line.setStretch(0, 1)
-        return line
+        return row(Wide(column(figure, STRETCH, gap=0)), column(save, STRETCH), gap=0)

@@ -55,9 +55,12 @@ class Sandbox(QObject):
         self.points, self.classes = points.clip(-0.98, 0.98).astype(np.float32), classes
         self._outdate(list(METHODS))
 
-    def add(self, x: float, y: float, number: int) -> None:
-        if len(self.points) < MOST_POINTS:
-            self.place(np.vstack([self.points, [x, y]]), np.append(self.classes, number))
+    def add(self, x: float, y: float, number: int) -> int | None:
+        """Gives the new point's place, unless there is no room for more."""
+        if len(self.points) >= MOST_POINTS:
+            return None
+        self.place(np.vstack([self.points, [x, y]]), np.append(self.classes, number))
+        return len(self.points) - 1
 
     def move(self, place: int, x: float, y: float) -> None:
         points = self.points.copy()

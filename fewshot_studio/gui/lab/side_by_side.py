@@ -3,36 +3,28 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QMenu,
-    QSizePolicy,
-    QSpinBox,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtCore import QPoint, QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QWidget
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.controls import choice, context_menu, control
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.lab.comparison import FEWEST_METHODS, MOST_METHODS, Comparison
 from fewshot_studio.gui.lab.images import Images, ImagesBox
-from fewshot_studio.gui.lab.parts import Message, scrolling
 from fewshot_studio.gui.lab.tiles import Tile, Tiles
-from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import (
+from fewshot_studio.gui.layouts import (
     STRETCH,
-    ElidedLabel,
+    Message,
+    Wide,
     box,
-    button,
     column,
-    label,
-    menu_text,
     row,
+    scrolling,
+    stack,
     styled,
-    tooltip,
 )
+from fewshot_studio.gui.session import Session
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, tooltip
 from fewshot_studio.lab.gallery import SCRAMBLING
 from fewshot_studio.lab.prepared import PREPARED
 from fewshot_studio.methods import METHODS
@@ -45,8 +37,7 @@ class Pane(QWidget):
     def __init__(self, comparison: Comparison, place: int) -> None:
         super().__init__()
         self._comparison, self._place = comparison, place
-        self.method = QComboBox(maxVisibleItems=len(METHODS))
-        self.method.setAccessibleName(f"Method {place + 1}")
+        self.method = choice(f"Method {place + 1}", maxVisibleItems=len(METHODS))
         self.method.textActivated.connect(self._become)
         self._close = button("✕", partial(self._become, ""), "link", "Remove this method")
         self._close.setAccessibleName("Remove this method")
@@ -56,8 +47,7 @@ class Pane(QWidget):
         self.predictions.chosen.connect(lambda place, _: comparison.explain(place))
         self.predictions.setToolTip(tooltip("Rows are true classes. A frame marks a wrong answer."))
         self.verdict, self.explanation = ElidedLabel("heading"), ExplanationView()
-        top = row(self.method, self._close, gap=2)
-        top.setStretch(0, 1)
+        top = row(Wide(self.method), self._close, gap=2)
         parts = column(
             top, row(self.score, STRETCH, self._time), self.predictions, self.verdict,
             self.explanation, STRETCH, margin=(12, 10), gap=4,
@@ -115,16 +105,15 @@ class SideBySide(QWidget):
         super().__init__()
         self._images = images
         self.comparison = comparison = Comparison(session, images, self)
-        self.ways = self._count("Ways", "Classes", 2, 10)
-        self.shots = self._count("Shots", "Examples of each class", 1, 50)
+        self.ways = _count("Ways", "Classes", 2, 10)
+        self.shots = _count("Shots", "Examples of each class", 1, 50)
         for count in (self.ways, self.shots):
             count.valueChanged.connect(
                 lambda _: comparison.resize(self.ways.value(), self.shots.value())
             )
-        self.unlabelled = self._count("Unlabelled", "Of each class, for gnn and imp", 0, 20)
+        self.unlabelled = _count("Unlabelled", "Of each class, for gnn and imp", 0, 20)
         self.unlabelled.valueChanged.connect(comparison.set_unlabelled)
-        self.scrambled = QCheckBox("Scrambled")
-        self.scrambled.setToolTip(tooltip(SCRAMBLING))
+        self.scrambled = control(QCheckBox, "Scrambled", SCRAMBLING, text="Scrambled")
         self.scrambled.clicked.connect(comparison.set_scrambled)
         self._add = button("Add a method", comparison.add_method)
         controls = row(
@@ -163,21 +152,13 @@ class SideBySide(QWidget):
         self._banner = box(column(self.lesson, self.finding, margin=(14, 6), gap=1), "banner")
         self.panes = [Pane(comparison, place) for place in range(MOST_METHODS)]
         panes = scrolling(row(*self.panes, margin=10, gap=10), "The methods' answers")
-        self._message, self._stack = Message(), QStackedWidget()
-        self._stack.addWidget(self._message)
-        self._stack.addWidget(panes)
+        self._message = Message(margin=(160, 24))
+        self._stack = stack(box(self._message), panes)
         self.figure = panes.widget()
         body = row(left, column(self._banner, self._stack, gap=0), gap=0)
         self.setLayout(column(box(controls, "bar"), body, gap=0))
         comparison.changed.connect(self._draw)
         comparison.start_again()
-
-    def _count(self, name: str, about: str, least: int, most: int) -> QSpinBox:
-        count = QSpinBox(minimum=least, maximum=most)
-        count.setKeyboardTracking(False)
-        count.setAccessibleName(name)
-        count.setToolTip(tooltip(about))
-        return count
 
     def _draw(self) -> None:
         comparison, outline = self.comparison, self._images.outline
@@ -248,26 +229,17 @@ class SideBySide(QWidget):
             return
         own = int(episode.classes[place])
         can_go = bool((episode.classes == own).sum() > 1)
-        changes = [
-            (
-                "Swap for another",
-                partial(comparison.swap_example, place),
-                len(comparison.spare(own)),
-            ),
-            ("Remove", partial(comparison.remove_example, place), can_go),
-            *(
-                (
-                    f"Label as {shown.name[:40]}",
-                    partial(comparison.relabel_example, place, n),
-                    can_go,
-                )
-                for n, shown in enumerate(comparison.classes)
-                if n != own
-            ),
-        ]
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for text, change, is_possible in changes:
-            menu.addAction(menu_text(text), change).setEnabled(bool(is_possible))
-        menu.insertSeparator(menu.actions()[2])
+        menu = context_menu(self)
+        swap = menu.addAction("Swap for another", partial(comparison.swap_example, place))
+        swap.setEnabled(len(comparison.spare(own)) > 0)
+        menu.addAction("Remove", partial(comparison.remove_example, place)).setEnabled(can_go)
+        menu.addSeparator()
+        for number, shown in enumerate(comparison.classes):
+            if number != own:
+                relabel = partial(comparison.relabel_example, place, number)
+                menu.addAction(menu_text(f"Label as {shown.name[:40]}"), relabel).setEnabled(can_go)
         menu.popup(point)
+
+
+def _count(name: str, tip: str, least: int, most: int) -> QSpinBox:
+    return control(QSpinBox, name, tip, minimum=least, maximum=most, keyboardTracking=False)

@@ -1,70 +1,67 @@
-"""The Lab tab and its four pages, each built when first shown."""
+"""The Lab tab and its four pages, and their commands."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.lab.families import Families
 from fewshot_studio.gui.lab.images import Images
 from fewshot_studio.gui.lab.playground import Playground
 from fewshot_studio.gui.lab.properties import Properties
 from fewshot_studio.gui.lab.side_by_side import SideBySide
-from fewshot_studio.gui.lab.titles import FAMILIES, PLAYGROUND, PROPERTIES, SIDE_BY_SIDE
+from fewshot_studio.gui.layouts import STRETCH, box, column, row
+from fewshot_studio.gui.pages import Pages
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import STRETCH, box, button, column, row
+from fewshot_studio.gui.widgets import button
+from fewshot_studio.gui.workspace import Workspace
+
+LAB = "Lab"
+FAMILIES, PLAYGROUND = "Three families", "Playground"
+SIDE_BY_SIDE, PROPERTIES = "Side by side", "Three properties"
 
 
 class Lab(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.images = Images(session, self)
-        self._builders: dict[str, Callable[[], QWidget]] = {
-            FAMILIES: lambda: Families(self._try_out),
-            PLAYGROUND: lambda: Playground(session),
-            SIDE_BY_SIDE: lambda: SideBySide(session, self.images),
-            PROPERTIES: lambda: Properties(session, self.images),
-        }
-        self.pages: dict[str, Any] = {}
-        self.title = FAMILIES
-        self._stack = QStackedWidget()
-        self.tabs = QTabBar(expanding=False)
-        self.tabs.setAccessibleName("The Lab's pages")
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.tabs.setUsesScrollButtons(False)
-        for title in self._builders:
-            self.tabs.addTab(title)
-        self.tabs.currentChanged.connect(lambda place: self.show_page(self.tabs.tabText(place)))
+        self.pages = pages = Pages("The Lab's pages")
+        pages.add(FAMILIES, lambda: Families(self._try_out))
+        pages.add(PLAYGROUND, lambda: Playground(session))
+        pages.add(SIDE_BY_SIDE, lambda: SideBySide(session, self.images))
+        pages.add(PROPERTIES, lambda: Properties(session, self.images))
         save = button("Save picture…", self.save, "link", "This page, as PNG or SVG")
-        header = box(row(self.tabs, STRETCH, save, margin=(8, 0)), "bar")
-        self.setLayout(column(header, self._stack, gap=0))
-        for signal in (session.changed, session.model_changed, session.outlook_changed):
-            signal.connect(self._catch_up)
-        self.show_page(self.title)
-
-    def show_page(self, title: str) -> Any:
-        self.title = title
-        if title not in self.pages:
-            self.pages[title] = self._builders[title]()
-            self._stack.addWidget(self.pages[title])
-        self._stack.setCurrentWidget(self.pages[title])
-        self.tabs.setCurrentIndex(list(self._builders).index(title))
-        self._catch_up()
-        return self.pages[title]
+        header = box(row(pages.tabs, STRETCH, save, margin=(8, 0)), "bar")
+        self.setLayout(column(header, pages, gap=0))
+        follow(self._catch_up, session.changed, session.model_changed, session.outlook_changed)
+        follow(self._catch_up, pages.turned)
 
     def save(self) -> None:
-        page = self.pages[self.title]
-        plot_files.ask_and_save(page.figure or page, self.title.lower().replace(" ", "-"))
+        page, name = self.pages.built[self.pages.title], self.pages.title.lower().replace(" ", "-")
+        plot_files.ask_and_save(page.figure or page, name)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()
 
     def _catch_up(self) -> None:
-        if self.isVisible() and self.title in (SIDE_BY_SIDE, PROPERTIES):
+        if self.isVisible() and self.pages.title in (SIDE_BY_SIDE, PROPERTIES):
             self.images.catch_up()
 
     def _try_out(self, method: str) -> None:
-        self.show_page(PLAYGROUND).sandbox.look_at(method)
+        self.pages.turn_to(PLAYGROUND).sandbox.look_at(method)
+
+
+def install(workspace: Workspace) -> None:
+    def page(title: str) -> Any:
+        return workspace.show_tab(LAB).pages.turn_to(title)
+
+    workspace.add_tab(LAB, partial(Lab, workspace.session), wide=True)
+    for key, title in enumerate((FAMILIES, PLAYGROUND, SIDE_BY_SIDE, PROPERTIES), 1):
+        workspace.section("Model", 6)(f"lab.page{key}", title, partial(page, title), f"Alt+{key}")
+    add = workspace.section("Model", 6, enabled=lambda: workspace.pages.title == LAB)
+    add("lab.episode", "New episode", lambda: page(SIDE_BY_SIDE).comparison.draw())
+    add("lab.measure", "Measure the methods", lambda: page(PROPERTIES).measure())
+    add("lab.save", "Save the Lab's picture…", lambda: workspace.show_tab(LAB).save())

@@ -16,7 +16,6 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.plot_files import square_picture
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
 
@@ -84,8 +83,7 @@ class Tiles(QWidget):
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             for top, (shown, tiles) in zip(self._tops, self.rows, strict=True):
                 if shown:
                     down = 0 if self._titled else (self.areas[tiles[0].key].height() - 18) / 2
@@ -106,7 +104,7 @@ class Tiles(QWidget):
             painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("line"), 1, 5)
             painting.write(painter, area, "+", colour("muted"), painting.CENTRE)
             return
-        square_picture(painter, area, self._picture(tile.image), 4)
+        painting.picture(painter, area, self._picture(tile.image), 4, cover=True)
         painting.outline(painter, area, colour("line"), 1, 4)
         if tile.wrong:
             painting.outline(painter, area.adjusted(1, 1, -1, -1), QColor(tile.wrong.colour), 3, 4)

@@ -1,12 +1,19 @@
 """The map itself: pan, zoom, hover, click and lasso."""
 
-from collections.abc import Callable
-
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPolygonF
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPolygonF,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui import painting
 from fewshot_studio.gui.map.frame import Frame
 from fewshot_studio.gui.map.overlay import Overlay
 from fewshot_studio.gui.map.scene import BY_CLASS, Colouring, Scene
@@ -21,22 +28,10 @@ _ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Down: (0, 1),
 }
 _CLICK_SLACK = 4
+_NARROWEST, _WIDEST = 1e-3, 40
 
 
-class _Box(pg.ViewBox):
-    """Keeps the view's range, and leaves the painting to its owner."""
-
-    def __init__(self, draw: Callable[[QPainter], None]) -> None:
-        super().__init__(lockAspect=True, enableMenu=False, defaultPadding=0)
-        self._draw = draw
-        self.disableAutoRange()
-        self.setLimits(minXRange=1e-3, maxXRange=40)
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        self._draw(painter)
-
-
-class Canvas(pg.GraphicsView):
+class Canvas(QWidget):
     opened = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -48,29 +43,29 @@ class Canvas(pg.GraphicsView):
         self.hovered: int | None = None
         self.lassoes = False
         """Whether a plain drag draws a lasso. With Shift, it does the other thing."""
-        self._is_fitted = True
         self._extent = QRectF(-1, -1, 2, 2)
+        self._looked_at: tuple[QPointF, float] | None = None
+        """The middle of the view and its width. None while the whole map is fitted in."""
         self._frame: tuple[object, Frame] | None = None
         self._points: tuple[object, QImage, QRectF] | None = None
         self._pressed: QPointF | None = None
         self._last = QPointF()
         self._has_dragged = False
         self._lasso: QPolygonF | None = None
-        self.box = _Box(self._draw)
-        self.setCentralItem(self.box)
-        self.box.sigRangeChangedManually.connect(self._on_moved)
-        self.box.sigResized.connect(self._keep_fitted)
         self.setAccessibleName("Map of the images")
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
-        self.setAcceptDrops(False)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         session.thumbnails.ready.connect(self.redraw)
 
     @property
     def frame(self) -> Frame:
-        view, size = self.box.viewRect(), self.viewport().size()
+        size, whole = self.size().expandedTo(QSize(1, 1)), self._extent
+        fitting = max(whole.width(), whole.height() * size.width() / size.height())
+        middle, width = self._looked_at or (whole.center(), fitting)
+        view = QRectF(0, 0, width, width * size.height() / size.width())
+        view.moveCenter(middle)
         if self._frame is None or self._frame[0] != (view, size):
-            zoom = min(view.width() / self._extent.width(), view.height() / self._extent.height())
-            self._frame = (view, size), Frame(self.shown, view, size, 1 / zoom)
+            self._frame = (view, size), Frame(self.shown, view, size, fitting / width)
         return self._frame[1]
 
     def show_scene(self, scene: Scene, colouring: Colouring) -> None:
@@ -80,30 +75,30 @@ class Canvas(pg.GraphicsView):
                 QPointF(float(end(scene.x)), float(end(scene.y))) for end in (np.min, np.max)
             )
             self._extent = QRectF(*corners).adjusted(-0.15, -0.15, 0.15, 0.15)
-        self._keep_fitted()
         self.redraw(points=True)
 
     def redraw(self, points: bool = False) -> None:
         self._points = None if points else self._points
-        self.viewport().update()
+        self.update()
 
     def fit(self) -> None:
-        self._is_fitted = True
-        self._keep_fitted()
+        self._looked_at = None
+        self.update()
 
     def zoom(self, factor: float) -> None:
         """Zooming in also goes to the current image."""
-        place = self.shown.place_of(self._session.selection.current)
+        place, middle = self.shown.place_of(self._session.selection.current), self._middle
         if place is not None and factor > 1:
-            self.pan(QPointF(self.viewport().rect().center()) - self.frame.at(place))
-        self.box.scaleBy((1 / factor, 1 / factor))
-        self._on_moved()
+            self.pan(middle - self.frame.at(place))
+        self._zoom_at(middle, factor)
 
     def pan(self, step: QPointF) -> None:
         """By pixels."""
-        pixel = self.box.viewRect().width() / self.viewport().width()
-        self.box.translateBy(x=-step.x() * pixel, y=step.y() * pixel)
-        self._on_moved()
+        self._looked_at = self.frame.in_plane(self._middle - step), self.frame.view.width()
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom_at(event.position(), 1.0025 ** event.angleDelta().y())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
@@ -166,8 +161,7 @@ class Canvas(pg.GraphicsView):
 
     def _step(self, across: int, down: int, held: Qt.KeyboardModifier) -> None:
         """To the nearest point in a direction. With Shift, the selection grows."""
-        frame, selection = self.frame, self._session.selection
-        middle = QPointF(self.viewport().rect().center())
+        frame, selection, middle = self.frame, self._session.selection, self._middle
         if (place := self.shown.place_of(selection.current)) is None:
             place = int(np.hypot(frame.x - middle.x(), frame.y - middle.y()).argmin())
         elif (place := frame.towards(place, across, down)) is None:
@@ -175,7 +169,7 @@ class Canvas(pg.GraphicsView):
         image = int(self.shown.ids[place])
         grows = held & Qt.KeyboardModifier.ShiftModifier
         selection.set(np.union1d(selection.ids, [image]) if grows else [image], image)
-        if not self.viewport().rect().contains(frame.at(place).toPoint()):
+        if not self.rect().contains(frame.at(place).toPoint()):
             self.pan(middle - frame.at(place))
 
     def _hover(self, image: int | None) -> None:
@@ -183,12 +177,20 @@ class Canvas(pg.GraphicsView):
             self.hovered = image
             self.redraw()
 
-    def _on_moved(self, *_: object) -> None:
-        self._is_fitted = False
+    @property
+    def _middle(self) -> QPointF:
+        return QRectF(self.rect()).center()
 
-    def _keep_fitted(self, *_: object) -> None:
-        if self._is_fitted:
-            self.box.setRange(self._extent)
+    def _zoom_at(self, spot: QPointF, factor: float) -> None:
+        """What is under `spot` stays there."""
+        view, anchor = self.frame.view, self.frame.in_plane(spot)
+        width = min(max(view.width() / factor, _NARROWEST), _WIDEST)
+        self._looked_at = anchor + (view.center() - anchor) * (width / view.width()), width
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting.on(self) as painter:
+            self._draw(painter)
 
     def _draw(self, painter: QPainter) -> None:
         frame, session = self.frame, self._session
@@ -197,7 +199,7 @@ class Canvas(pg.GraphicsView):
             selected = np.zeros(session.catalog.size, bool)
             selected[session.selection.ids] = True
             self._points = (frame, ratio), *frame.points(selected, ratio)
-        painter.fillRect(self.viewport().rect(), colour("panel"))
+        painter.fillRect(self.rect(), colour("panel"))
         painter.drawImage(self._points[2], self._points[1])
         overlay = Overlay(painter, frame, session)
         overlay.pictures()

@@ -23,7 +23,7 @@ _REACH = 12
 class Frame:
     def __init__(self, scene: Scene, view: QRectF, size: QSize, zoom: float) -> None:
         """`view` is the part of the plane that fills `size`. At `zoom` 1, the whole map fits."""
-        self.scene, self.size, self._view = scene, size, view
+        self.scene, self.size, self.view = scene, size, view
         self._scale = size.width() / view.width()
         self.x = (scene.x - view.left()) * self._scale
         self.y = (view.bottom() - scene.y) * self._scale
@@ -39,7 +39,10 @@ class Frame:
         return QPointF(self.x[place], self.y[place])
 
     def on_screen(self, x: float, y: float) -> QPointF:
-        return QPointF(x - self._view.left(), self._view.bottom() - y) * self._scale
+        return QPointF(x - self.view.left(), self.view.bottom() - y) * self._scale
+
+    def in_plane(self, spot: QPointF) -> QPointF:
+        return self.view.bottomLeft() + QPointF(spot.x(), -spot.y()) / self._scale
 
     def points(self, selected: NDArray[np.bool_], ratio: float) -> tuple[QImage, QRectF]:
         """All points as one image, and where it goes. `selected` is by image id."""

@@ -10,7 +10,7 @@ from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.map.frame import TILE, Frame
 from fewshot_studio.gui.map.scene import RAMP, SCALES, ByField, Colouring
-from fewshot_studio.gui.plot_files import square_picture
+from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.project.insight.suggestions import Evidence
@@ -51,7 +51,6 @@ class Overlay:
         self._painter, self._frame, self._session = painter, frame, session
         self._screen = QRectF(0, 0, frame.size.width(), frame.size.height())
         self._taken: list[QRectF] = []
-        painting.smooth(painter)
 
     def pictures(self) -> None:
         painter, frame, session = self._painter, self._frame, self._session
@@ -65,7 +64,7 @@ class Overlay:
                 painting.fill(painter, area.adjusted(-3, -3, 3, 3), colour("accent"), 8)
             painting.fill(painter, area, colour("panel"), 6)
             painting.fill(painter, area, _plain(int(frame.scene.colours[place])), 6)
-            square_picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 4)
+            painting.picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 4, cover=True)
             if frame.scene.is_example[place] and (shown := session.class_of(image)):
                 painting.key_chip(painter, QRectF(area.left(), area.top(), 17, 17), shown)
                 painting.outline(painter, area, colour("text"), 1.5, 6)
@@ -77,10 +76,8 @@ class Overlay:
         start = QPointF() if place is None else frame.at(place)
         links = links_of(frame, evidence) if evidence and place is not None else []
         for class_id, _, end, likeness in links:
-            ink = colour("text")
-            ink.setAlphaF(0.7)
             style = Qt.PenStyle.SolidLine if class_id is None else Qt.PenStyle.DashLine
-            painter.setPen(QPen(ink, 0.7 + 3 * likeness**2, style))
+            painter.setPen(QPen(tinted(colour("text"), 0.7), 0.7 + 3 * likeness**2, style))
             painter.drawLine(self._shortened(QLineF(start, end)))
         if place is not None:
             self._taken.append(QRectF(start.x() - 10, start.y() - 10, 20, 20))
@@ -96,10 +93,8 @@ class Overlay:
             painting.outline(painter, ring, colour("accent"), 3, 9)
 
     def lasso(self, outline: QPolygonF) -> None:
-        tint = colour("accent")
-        self._painter.setPen(QPen(tint, 1.5))
-        tint.setAlphaF(0.12)
-        self._painter.setBrush(tint)
+        self._painter.setPen(QPen(colour("accent"), 1.5))
+        self._painter.setBrush(tinted(colour("accent"), 0.12))
         self._painter.drawPolygon(outline, Qt.FillRule.WindingFill)
 
     def key(self, colouring: Colouring) -> None:
@@ -162,12 +157,10 @@ class Overlay:
             self._names(shown)
             return
         for class_id, spot in shown.items():
-            corners = [spot + QPointF(*step) for step in ((0, -10), (10, 0), (0, 10), (-10, 0))]
             self._taken.append(QRectF(spot.x() - 10, spot.y() - 10, 20, 20))
-            painter.setBrush(QColor(classes[class_id].colour))
             for pen in (QPen(colour("panel"), 5), QPen(colour("text"), 2)):
                 painter.setPen(pen)
-                painter.drawPolygon(corners)
+                painting.mark(painter, spot, "diamond", classes[class_id].colour, 8)
         for class_id, spot in shown.items():
             name = classes[class_id].name
             name = name if len(name) <= 22 else name[:21] + "…"
@@ -186,12 +179,10 @@ class Overlay:
             if any(area.adjusted(-14, -14, 14, 14).intersects(other) for other in self._taken):
                 continue
             self._taken.append(area)
-            ink, backing = QColor(classes[class_id].colour), colour("panel")
-            backing.setAlphaF(0.86)
             painter.setPen(QPen(colour("text"), 1.5))
             painter.drawLine(spot, spot - QPointF(0, 6))
-            painting.fill(painter, area, backing, 9)
-            painting.outline(painter, area, ink, 2, 9)
+            painting.fill(painter, area, tinted(colour("panel"), 0.86), 9)
+            painting.outline(painter, area, QColor(classes[class_id].colour), 2, 9)
             painting.write(painter, area, name, colour("text"), painting.CENTRE)
 
     def _caption(self, centre: QPointF, text: str, bold: bool = False) -> bool:
@@ -200,9 +191,7 @@ class Overlay:
         if any(area.intersects(other) for other in self._taken):
             return False
         self._taken.append(area)
-        backing = colour("panel")
-        backing.setAlphaF(0.86)
-        painting.fill(self._painter, area, backing, 9)
+        painting.fill(self._painter, area, tinted(colour("panel"), 0.86), 9)
         painting.write(self._painter, area, text, colour("text"), painting.CENTRE, bold)
         return True
 

@@ -4,20 +4,24 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.layouts import STRETCH, Message, Wide, box, column, row
 from fewshot_studio.gui.map.canvas import Canvas
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
 from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, ByField, Colouring, Scene
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.tasks import map as tasks
 from fewshot_studio.wording import counted
+
+MAP = "Map"
 
 
 class MapView(QWidget):
@@ -29,8 +33,10 @@ class MapView(QWidget):
         self.canvas = canvas = Canvas(session)
         self.setFocusProxy(canvas)
         workspace.add_image_view(canvas)
-        self.kind = self._choice("Layout", [NEIGHBOURS, PCA])
-        self.colouring = self._choice("Colour", [BY_CLASS, *SCALES])
+        self.kind = choice("Layout", [NEIGHBOURS, PCA])
+        self.colouring = choice("Colour")
+        self.colouring.addItems([BY_CLASS, *SCALES])
+        follow(lambda _: canvas.setFocus(), self.kind.activated, self.colouring.activated)
         self.lasso = button("Lasso", self._draw_words, tip="Drag around images to select them")
         self.lasso.setCheckable(True)
         controls = row(
@@ -39,31 +45,30 @@ class MapView(QWidget):
             button("Save…", self.save, tip="Save the map as PNG or SVG"),
             margin=(12, 7),
         )  # fmt: skip
-        self._heading, self._advice = label(role="heading"), label(role="muted", wrap=True)
-        for text in (self._heading, self._advice):
-            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        canvas.setLayout(column(STRETCH, self._heading, self._advice, STRETCH, margin=48))
+        self._message = Message(margin=48)
+        canvas.setLayout(self._message)
         self.hint, self._key, self._count = ElidedLabel("muted"), ElidedLabel(), label(role="muted")
-        self.finder, self._names = QLineEdit(clearButtonEnabled=True), QStringListModel(self)
+        self.finder = control(QLineEdit, "Find a class on the map", clearButtonEnabled=True)
         self.finder.setPlaceholderText("Find a class")
-        self.finder.setAccessibleName("Find a class on the map")
+        self._names = QStringListModel(self)
         self.finder.setFixedWidth(190)
         completer = QCompleter(self._names, self, filterMode=Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.finder.setCompleter(completer)
-        key = row(self._count, self.finder)
-        key.insertWidget(0, self._key, 1)
+        key = row(Wide(self._key), self._count, self.finder)
         footer = box(column(key, self.hint, margin=(12, 5), gap=2), "footer")
-        self.setLayout(column(box(controls, "bar"), canvas, footer, gap=0))
+        self.setLayout(column(box(controls, "bar"), Wide(canvas), footer, gap=0))
 
         self.kind.currentTextChanged.connect(self.layouts.choose)
         self.layouts.replaced.connect(canvas.fit)
         canvas.opened.connect(workspace.toggle_viewer)
-        for signal in (
-            self.layouts.changed, self.colouring.currentIndexChanged, session.changed,
-            session.outlook_changed, theme.changed, self.finder.textChanged,
-        ):  # fmt: skip
-            signal.connect(self.recolour)
+        follow(self.recolour, self.layouts.changed, session.changed, session.outlook_changed)
+        follow(
+            self.recolour,
+            self.colouring.currentIndexChanged,
+            self.finder.textChanged,
+            theme.changed,
+        )
         session.selection.changed.connect(self._on_selection)
         session.outlook_changed.connect(self._ask_for_links)
 
@@ -91,28 +96,21 @@ class MapView(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         self.layouts.is_watched = False
 
-    def _choice(self, name: str, options: list[str]) -> QComboBox:
-        choice = QComboBox()
-        choice.addItems(options)
-        choice.setAccessibleName(name)
-        choice.activated.connect(lambda _: self.canvas.setFocus())
-        return choice
-
     def _list_choices(self) -> None:
         """The classes to find, and the fields to colour by."""
-        session, choice = self._session, self.colouring
+        session, listed = self._session, self.colouring
         names = sorted(each.name for each in session.catalog.classes.values())
         if names != self._names.stringList():
             self._names.setStringList(names)
         fields, first = browsing.field_names(session.project.store), 1 + len(SCALES)
-        if fields != [choice.itemData(place) for place in range(first, choice.count())]:
-            with QSignalBlocker(choice):
-                place, field = choice.currentIndex(), choice.currentData()
-                while choice.count() > first:
-                    choice.removeItem(first)
+        if fields != [listed.itemData(place) for place in range(first, listed.count())]:
+            with QSignalBlocker(listed):
+                place, field = listed.currentIndex(), listed.currentData()
+                while listed.count() > first:
+                    listed.removeItem(first)
                 for name in fields:
-                    choice.addItem(f"By {name[:20]}", name)
-                choice.setCurrentIndex(max(choice.findData(field), 0) if field else place)
+                    listed.addItem(f"By {name[:20]}", name)
+                listed.setCurrentIndex(max(listed.findData(field), 0) if field else place)
 
     def _colouring(self) -> Colouring:
         if field := self.colouring.currentData():
@@ -158,9 +156,7 @@ class MapView(QWidget):
         self._count.setText(
             f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, "image")
         )
-        for text, words in zip((self._heading, self._advice), self._empty_words(), strict=True):
-            text.setText(words)
-            text.setVisible(not shown)
+        self._message.say(*(() if shown else self._empty_words()))
         key = ["■ example", "◆ prototype", "● other image"]
         if self.colouring.currentText() == BY_CLASS:
             key[-1] = "● suggestion, paler if unsure"
@@ -190,3 +186,19 @@ class MapView(QWidget):
         if not self._session.outlook.embedded.any():
             return "Reading your images…", "Each one appears here once it has been read."
         return "Laying out the map…", ""
+
+
+def install(workspace: Workspace) -> None:
+    workspace.add_tab(MAP, partial(MapView, workspace))
+    view = partial(workspace.show_tab, MAP)
+    add = workspace.section(
+        "View", 4, enabled=lambda: isinstance(workspace.pages.currentWidget(), MapView)
+    )
+    keyed = partial(add, on_images=True)
+    keyed("map.zoom_in", "Zoom the map in", lambda: view().canvas.zoom(1.6), "+", "=")
+    keyed("map.zoom_out", "Zoom the map out", lambda: view().canvas.zoom(1 / 1.6), "-")
+    add("map.fit", "Fit the map", lambda: view().canvas.fit())
+    keyed("map.lasso", "Lasso on the map", lambda: view().lasso.click(), "Alt+S")
+    keyed("map.colours", "Next map colours", lambda: view().next_colouring(), "Alt+O")
+    add("map.afresh", "Lay out the map afresh", lambda: view().layouts.make_afresh())
+    add("map.save", "Save the map…", lambda: view().save())

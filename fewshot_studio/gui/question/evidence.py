@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
@@ -28,8 +28,7 @@ class EvidenceStrip(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painting.smooth(painter)
+        with painting.on(self) as painter:
             width = (self.width() - 10) / max(len(self.rows), 1)
             for number, (heading, ids) in enumerate(self.rows):
                 left, room = 12 + number * width, width - 18

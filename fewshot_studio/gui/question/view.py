@@ -2,26 +2,18 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.controls import BY_TAB, follow, slider
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.filter_bar import FilterBar
 from fewshot_studio.gui.grid.grid import LARGEST, SMALLEST, Grid
 from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.layouts import Message, Wide, box, column, row
 from fewshot_studio.gui.question.evidence import EvidenceStrip
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    box,
-    button,
-    column,
-    label,
-    menu_text,
-    row,
-    tooltip,
-)
+from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text
 from fewshot_studio.project.views.browse import View
 from fewshot_studio.wording import counted
 
@@ -50,34 +42,27 @@ class QuestionView(QWidget):
         self.prompt, self.reason = ElidedLabel("heading"), ElidedLabel("muted")
         self._next = button("Next", arrangement.pass_over, tip="Leave these for later (Page Down)")
         self._confirm = button("Confirm page", confirm_page, "primary", "Ctrl+Enter")
-        header = row(self.kind, self._next, self._confirm, margin=(10, 6), gap=12)
-        header.insertLayout(1, column(self.prompt, self.reason, gap=0), 1)
+        asked = Wide(column(self.prompt, self.reason, gap=0))
+        header = row(self.kind, asked, self._next, self._confirm, margin=(10, 6), gap=12)
         self.evidence = EvidenceStrip(session)
 
-        self._heading, self._advice = label(role="heading"), label(role="muted", wrap=True)
-        for text in (self._heading, self._advice):
-            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.ending = column()
         """In the middle of an empty page, for what other parts of the window offer next."""
-        middle = column(STRETCH, self._heading, self._advice, self.ending, STRETCH, margin=24)
-        self.grid.viewport().setLayout(middle)
+        self._message = Message(self.ending)
+        self.grid.viewport().setLayout(self._message)
 
         self.hint, self._count = ElidedLabel("muted"), label(role="muted")
-        self._size = size = QSlider(Qt.Orientation.Horizontal)
-        size.setRange(SMALLEST, LARGEST)
+        self._size = size = slider(
+            "Tile size", SMALLEST, LARGEST, tip="Tile size", focusPolicy=BY_TAB
+        )
         size.setValue(self.grid.tile_size)
         size.setFixedWidth(80)
-        size.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        size.setAccessibleName("Tile size")
-        size.setToolTip(tooltip("Tile size"))
         size.valueChanged.connect(self.grid.set_tile_size)
         self.grid.resized.connect(size.setValue)
-        footer = row(self._count, size, margin=(12, 5))
-        footer.insertWidget(0, self.hint, 1)
+        footer = row(Wide(self.hint), self._count, size, margin=(12, 5))
         parts = box(header, "bar"), self.filters, self.grid, self.evidence, box(footer, "footer")
         self.setLayout(column(*parts, gap=0))
-        for signal in (arrangement.changed, arrangement.view_changed, session.changed):
-            signal.connect(self._draw)
+        follow(self._draw, arrangement.changed, arrangement.view_changed, session.changed)
         session.selection.changed.connect(self._draw_count)
         self._draw()
 
@@ -93,10 +78,7 @@ class QuestionView(QWidget):
         self._confirm.setVisible(bool(shown) and is_proposed)
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
-        heading, advice = ("", "") if shown else self._empty_words()
-        for text, words in ((self._heading, heading), (self._advice, advice)):
-            text.setText(words)
-            text.setVisible(bool(words))
+        self._message.say(*(() if shown else self._empty_words()))
         self.hint.setText(self._key_hint() if shown else "")
         self._draw_count()
 

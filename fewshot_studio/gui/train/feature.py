@@ -2,18 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.actions import Command
 from fewshot_studio.gui.train.model import RunsModel, State
 from fewshot_studio.gui.train.offers import Offers
+from fewshot_studio.gui.train.tab import TrainTab
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import Goal
-
-if TYPE_CHECKING:
-    from fewshot_studio.gui.train.tab import TrainTab
 
 TRAIN = "Train"
 _TOPIC = "training"
@@ -22,16 +18,9 @@ _TOPIC = "training"
 def install(workspace: Workspace) -> None:
     session = workspace.session
     model = RunsModel(session)
-    built: list[TrainTab] = []
-
-    def build() -> "TrainTab":
-        from fewshot_studio.gui.train.tab import TrainTab
-
-        built.append(TrainTab(workspace, model))
-        return built[0]
 
     def set_up(goal: Goal, method: str = "") -> None:
-        cast("TrainTab", workspace.show_tab(TRAIN)).setup.preset(goal, method)
+        workspace.show_tab(TRAIN).setup.preset(goal, method)
         model.choose(None)
 
     def show(run: Run) -> None:
@@ -46,7 +35,7 @@ def install(workspace: Workspace) -> None:
 
     def report(number: int) -> None:
         run = model.runs[number]
-        if built and built[0].isVisible() and model.chosen == run:
+        if workspace.pages.title == TRAIN and model.chosen == run:
             return
         offers = {"Show": partial(show, run)}
         if model.state(run) is State.ADOPTED:
@@ -55,12 +44,9 @@ def install(workspace: Workspace) -> None:
 
     def confirm_deletion(run: Run) -> None:
         question = f"Delete training run {run.number} and what it has learnt? Labels are kept."
-        dialogs.choose(workspace, question, {"Delete": partial(delete, run)})
+        dialogs.choose(workspace, question, {"Delete": partial(model.delete, run)})
 
-    def delete(run: Run) -> None:
-        workspace.menus.run(Command("", "Model", 0, "Delete", partial(model.delete, run)))
-
-    def on_run(id_: str, text: str, action: Callable[[Run], object], *states: State) -> Command:
+    def on_run(id_: str, text: str, action: Callable[[Run], object], *states: State) -> None:
         """Acts on the chosen run if it is in one of `states`, or else on the newest that is."""
 
         def target() -> Run | None:
@@ -69,42 +55,19 @@ def install(workspace: Workspace) -> None:
             runs = [model.chosen, *reversed(model.runs.values())]
             return next((run for run in runs if run and model.state(run) in states), None)
 
-        return Command(id_, "Model", 6, text, lambda: (run := target()) and action(run), (), target)
+        add = workspace.section("Model", 6, enabled=target)
+        add(id_, text, lambda: (run := target()) and action(run))
 
-    workspace.add_tab(TRAIN, build, wide=True)
-    stopped = State.STOPPED, State.FAILED
-    workspace.add_commands(
-        [
-            Command(
-                "train.fine_tune",
-                "Model",
-                5,
-                "Fine-tune the encoder…",
-                partial(set_up, "fine-tune"),
-            ),
-            Command(
-                "train.encoder",
-                "Model",
-                5,
-                "Meta-train the encoder…",
-                partial(set_up, "meta-train encoder"),
-            ),
-            Command(
-                "train.method",
-                "Model",
-                5,
-                "Meta-train a method…",
-                partial(set_up, "meta-train method"),
-            ),
-            on_run("train.cancel", "Cancel training", model.cancel, State.RUNNING, State.WAITING),
-            on_run("train.resume", "Resume training", model.resume, *stopped),
-            on_run("train.adopt", "Adopt what was trained", model.adopt, State.FINISHED),
-            on_run("train.go_back", "Go back to before training", model.go_back, State.ADOPTED),
-            on_run(
-                "train.delete", "Delete training run…", confirm_deletion, State.FINISHED, *stopped
-            ),
-        ]
-    )
+    workspace.add_tab(TRAIN, partial(TrainTab, workspace, model), wide=True)
+    add, stopped = workspace.section("Model", 5), (State.STOPPED, State.FAILED)
+    add("train.fine_tune", "Fine-tune the encoder…", partial(set_up, "fine-tune"))
+    add("train.encoder", "Meta-train the encoder…", partial(set_up, "meta-train encoder"))
+    add("train.method", "Meta-train a method…", partial(set_up, "meta-train method"))
+    on_run("train.cancel", "Cancel training", model.cancel, State.RUNNING, State.WAITING)
+    on_run("train.resume", "Resume training", model.resume, *stopped)
+    on_run("train.adopt", "Adopt what was trained", model.adopt, State.FINISHED)
+    on_run("train.go_back", "Go back to before training", model.go_back, State.ADOPTED)
+    on_run("train.delete", "Delete training run…", confirm_deletion, State.FINISHED, *stopped)
     session.wants_training.connect(partial(set_up, "meta-train method"))
     model.ended.connect(report)
     Offers(workspace, model)

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.train.model import WORKER, RunsModel
 from fewshot_studio.gui.workspace import Workspace
@@ -25,8 +26,7 @@ class Offers(QObject):
         self._other_encoder = {"Stronger encoder…": partial(workspace.run, "model.choose")}
         self._warned_of: object = None
         self._labels_wanted = 0.0
-        for signal in (self._session.outlook_changed, self._intake.finished, model.changed):
-            signal.connect(self._look)
+        follow(self._look, self._session.outlook_changed, self._intake.finished, model.changed)
 
     @property
     def _is_due(self) -> bool:

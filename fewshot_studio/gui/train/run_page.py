@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.chart import ChartView
+from fewshot_studio.gui.controls import progress_bar
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.train.curves import Chart
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
+from fewshot_studio.gui.train.curves import chart_of
 from fewshot_studio.gui.train.model import RunsModel, State
-from fewshot_studio.gui.widgets import STRETCH, ElidedLabel, box, button, column, label, row
+from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import TRAINING_STAGES
 from fewshot_studio.wording import counted, duration
@@ -21,8 +24,7 @@ class RunPage(QWidget):
         self._model = model
         self._title, self._source = ElidedLabel("title"), ElidedLabel("muted")
         self.headline, self.advice = label(role="heading", wrap=True), label(wrap=True)
-        self._bar = QProgressBar(textVisible=False)
-        self._bar.setAccessibleName("Progress of training")
+        self._bar = progress_bar("Progress of training")
         self.before, self.after = label(role="title"), label(role="title")
         self._scores = box(
             row(
@@ -44,21 +46,13 @@ class RunPage(QWidget):
             )
         }
         words = column(self.headline, self._bar, self.advice, STRETCH, gap=6)
-        status = row(self._scores, words, column(*self._buttons, STRETCH), margin=16, gap=16)
-        status.setStretch(1, 1)
-        self.accuracy = Chart("accuracy", "higher is better")
-        self.loss = Chart("loss", "lower is better")
+        status = row(self._scores, Wide(words), column(*self._buttons, STRETCH), margin=16, gap=16)
+        self.accuracy, self.loss = ChartView(), ChartView()
+        charts = _card("Accuracy", "higher", self.accuracy), _card("Loss", "lower", self.loss)
         self._held_out = label(role="muted", wrap=True)
-        layout = column(
-            column(self._title, self._source, gap=2),
-            box(status, "card"),
-            row(self.accuracy, self.loss, gap=12),
-            self._held_out,
-            margin=(24, 16),
-            gap=12,
-        )
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        parts = box(status, "card"), Wide(row(*charts, gap=12)), self._held_out
+        head = column(self._title, self._source, gap=2)
+        self.setLayout(column(head, *parts, margin=(24, 16), gap=12))
         self._drawn: object = None
 
     def draw(self) -> None:
@@ -91,8 +85,8 @@ class RunPage(QWidget):
         curve = model.curve(run)
         if (drawn := (run.number, [len(values) for _, values in curve])) != self._drawn:
             self._drawn = drawn
-            for chart in (self.accuracy, self.loss):
-                chart.draw(curve, run.steps)
+            self.accuracy.show_chart(chart_of(curve, "accuracy", run.steps))
+            self.loss.show_chart(chart_of(curve, "loss", run.steps))
 
     def _at_rest(self, run: Run, state: State) -> tuple[str, str]:
         if state is State.FAILED:
@@ -120,6 +114,11 @@ _HELD_OUT = {
     False: "Each step is a small few-shot task. Training never sees one class in five, so the dots "
     "show what to expect on new classes.",
 }
+
+
+def _card(title: str, better: str, chart: ChartView) -> Wide:
+    heading = row(label(title, "heading"), label(f"{better} is better", "muted"), STRETCH)
+    return Wide(box(column(heading, Wide(chart), margin=(14, 10)), "card"))
 
 
 def _under_way(job: Job, state: State) -> tuple[str, str]:

@@ -19,11 +19,13 @@ from PySide6.QtWidgets import (
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row, styled
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.train.model import RunsModel
-from fewshot_studio.gui.widgets import STRETCH, box, button, column, label, restyle, row, styled
+from fewshot_studio.gui.widgets import button, label, restyle
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.methods import LEARNERS, METHODS
 from fewshot_studio.tasks import train as tasks
@@ -47,6 +49,7 @@ _GOALS: dict[Goal, tuple[str, str]] = {
         "where it comes with no weights for it.",
     ),
 }
+_NEW_CONV4 = "A new Conv-4: small, and trained from nothing"
 _FLIPS = {
     "mirror": "Mirroring an image keeps its class (most photos)",
     "all": "Any flip or turn keeps it (aerial, microscope, surfaces)",
@@ -82,40 +85,28 @@ class Setup(QWidget):
             self._goals.addButton(card.choice, number)
         self._goals.button(0).setChecked(True)
 
-        self.source, self.origin = _choice({"labels": "This project's labels"}), _choice({})
-        self.method = _choice({name: f"{name}: {METHODS[name].description}" for name in LEARNERS})
-        self.flips = _choice(_FLIPS)
+        self.source = _choice("Learn from", {"labels": "This project's labels"})
+        self.origin = _choice("Encoder", {"own": "", "new": _NEW_CONV4})
+        self.method = _choice("Method", {n: f"{n}: {METHODS[n].description}" for n in LEARNERS})
+        self.flips = _choice("Flips", _FLIPS)
         if conv4.claims(session.model[0] or ""):  # It is made for characters.
             self.flips.setCurrentIndex(self.flips.findData("none"))
         self.numbers = {
-            "steps": _number(1, MOST_STEPS),
-            "blocks": _number(1, 48),
-            "ways": _number(2, 100),
-            "shots": _number(1, 100),
-            "seed": _number(1, 1_000_000),
+            "steps": _number("Steps", 1, MOST_STEPS),
+            "blocks": _number("Blocks that learn", 1, 48),
+            "ways": _number("Classes a task", 2, 100),
+            "shots": _number("Examples a class", 1, 100),
+            "seed": _number("Seed", 1, 1_000_000),
         }
         self._more = QCheckBox("More settings")
         self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=8)
-        sources = row(self.source, button("Class folders…", self._ask_folder))
-        sources.setStretch(0, 1)
-        self.source.setAccessibleName("Learn from")
-        form.addRow(_caption("Learn from"), sources)
-        for title, field in {
-            "Encoder": self.origin,
-            "Method": self.method,
-            "Flips": self.flips,
-            "Steps": self.numbers["steps"],
-            "Blocks that learn": self.numbers["blocks"],
-            "Classes a task": self.numbers["ways"],
-            "Examples a class": self.numbers["shots"],
-            "Seed": self.numbers["seed"],
-        }.items():
-            field.setAccessibleName(title)
-            form.addRow(_caption(title), field)
+        sources = row(Wide(self.source), button("Class folders…", self._ask_folder))
+        form.addRow(_caption(self.source), sources)
+        for field in (self.origin, self.method, self.flips, *self.numbers.values()):
+            form.addRow(_caption(field), field)
         self.start = button("Start training", self._start, "primary")
         self.readiness = label(wrap=True)
-        last = row(self.start, self.readiness, self._more, gap=14)
-        last.setStretch(1, 1)
+        last = row(self.start, Wide(self.readiness), self._more, gap=14)
         about = (
             "Sorting needs no training, but it can help with images that the encoder finds hard. "
             "A run changes nothing until you have seen its result and adopted it."
@@ -123,12 +114,11 @@ class Setup(QWidget):
         head = column(label("Train on your own images", "title"), label(about, "muted", wrap=True))
         fields = box(column(form, last, margin=16, gap=14), "card")
         self.setLayout(column(head, cards, fields, STRETCH, margin=(24, 16), gap=12))
-        for signal in (
-            *(self._goals.idToggled, self._more.toggled, self.numbers["steps"].valueChanged),
-            *(self.source.currentIndexChanged, self.origin.currentIndexChanged),
-            *(session.changed, session.model_changed, intake.finished),
-        ):
-            signal.connect(self.draw)
+        follow(
+            self.draw, self._goals.idToggled, self._more.toggled, self.numbers["steps"].valueChanged
+        )
+        follow(self.draw, self.source.currentIndexChanged, self.origin.currentIndexChanged)
+        follow(self.draw, session.changed, session.model_changed, intake.finished)
 
     def preset(self, goal: Goal, method: str = "") -> None:
         self._goals.button(list(_GOALS).index(goal)).setChecked(True)
@@ -155,8 +145,9 @@ class Setup(QWidget):
     def draw(self) -> None:
         if not self.isVisible():
             return
-        self._list_origins()
-        training = self._session.project.training
+        encoder, training = self._session.model[0], self._session.project.training
+        own = f"This project's: {Path(encoder).name}" if encoder else "None: your own vectors"
+        self.origin.setItemText(0, own)
         try:
             recipe = training.draft(self._goal, **self._options())
         except StudioError as error:
@@ -196,14 +187,6 @@ class Setup(QWidget):
         is_new = self._goal != "fine-tune" and self.origin.currentIndex() == 1
         return options | {"flips": self.flips.currentData(), "new_conv4": is_new}
 
-    def _list_origins(self) -> None:
-        encoder = self._session.model[0]
-        own = f"This project's: {Path(encoder).name}" if encoder else "None: your own vectors"
-        if self.origin.count():
-            self.origin.setItemText(0, own)
-        else:
-            self.origin.addItems([own, "A new Conv-4: small, and trained from nothing"])
-
     def _show_fields(self, recipe: Recipe | None) -> None:
         is_meta, more = self._goal != "fine-tune", self._more.isChecked()
         has_views = bool(recipe and not recipe.reads_vectors and not recipe.is_end_to_end)
@@ -233,24 +216,21 @@ class Setup(QWidget):
             self._tell(str(error), "error")
 
 
-def _caption(text: str) -> QWidget:
+def _caption(field: QWidget) -> QWidget:
     """Level with the text of the field beside it."""
-    caption = label(text)
+    caption = label(field.accessibleName())
     caption.setContentsMargins(0, 2, 0, 0)
     return caption
 
 
-def _choice(texts: dict[str, str]) -> QComboBox:
-    field = QComboBox(maxVisibleItems=len(LEARNERS), minimumContentsLength=20)
+def _choice(name: str, texts: dict[str, str]) -> QComboBox:
+    field = choice(name, texts, maxVisibleItems=len(LEARNERS), minimumContentsLength=20)
     field.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    for value, text in texts.items():
-        field.addItem(text, value)
     return field
 
 
-def _number(least: int, most: int) -> QSpinBox:
+def _number(name: str, least: int, most: int) -> QSpinBox:
     """One below `least` stands for the default."""
-    field = QSpinBox(minimum=least - 1, maximum=most)
-    field.setSpecialValueText("Default")
+    field = control(QSpinBox, name, minimum=least - 1, maximum=most, specialValueText="Default")
     field.setFixedWidth(170)
     return field

@@ -2,22 +2,15 @@
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from fewshot_studio.gui.theme import theme
+from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.layouts import box, column, row, scrolling, stack
 from fewshot_studio.gui.train.model import RunsModel
 from fewshot_studio.gui.train.run_page import RunPage
 from fewshot_studio.gui.train.setup import Setup
-from fewshot_studio.gui.widgets import box, column, label, row
+from fewshot_studio.gui.widgets import label
 from fewshot_studio.gui.workspace import Workspace
-
-_STYLE = """
-QListView::item {{ border-radius: 7px; padding: 0 6px; color: {0.text}; }}
-QListView::item:hover {{ background: {0.hover}; }}
-QListView::item:selected {{ background: {0.selected}; }}
-QListView::item:focus {{ border: 1px solid {0.accent}; }}
-QWidget[role="card"][active="true"] {{ border-color: {0.accent}; background: {0.selected}; }}
-"""
 
 
 class TrainTab(QWidget):
@@ -26,9 +19,8 @@ class TrainTab(QWidget):
         self.model = model
         self.setup = Setup(workspace.session, workspace.intake, model)
         self.page = RunPage(model, workspace.run)
-        self.list = QListWidget()
+        self.list = control(QListWidget, "Training runs", objectName="runs")
         self.list.setProperty("role", "plain")
-        self.list.setAccessibleName("Training runs")
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusProxy(self.list)
         self._none_yet = label(
@@ -36,17 +28,11 @@ class TrainTab(QWidget):
         )
         side = box(column(label("Runs", "heading"), self.list, self._none_yet, margin=12), "panel")
         side.setFixedWidth(270)
-        form = QScrollArea(widgetResizable=True)
-        form.setWidget(self.setup)
-        self._pages = QStackedWidget()
-        for page in (form, self.page):
-            self._pages.addWidget(page)
+        self._pages = stack(scrolling(column(self.setup), "A new run"), self.page)
         self.setLayout(row(side, self._pages, gap=0))
         self.list.currentRowChanged.connect(self._choose)
         model.changed.connect(self._draw)
         model.advanced.connect(self.page.draw)
-        theme.changed.connect(self._paint)
-        self._paint()
         model.reload()
         model.choose(max(model.runs, default=None))
 
@@ -77,6 +63,3 @@ class TrainTab(QWidget):
         self._none_yet.setVisible(not model.runs)
         self._pages.setCurrentIndex(1 if model.chosen else 0)
         self.page.draw()
-
-    def _paint(self) -> None:
-        self.setStyleSheet(_STYLE.format(theme.colours))
