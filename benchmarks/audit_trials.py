@@ -112,7 +112,7 @@ class Run:
         catalog, truth = self.store.catalog, self.ids(self.truth)
         for bound in true_bounds(self.store):
             is_broken |= (catalog.class_id != truth)[bound.images].mean() > bound.share
-        ranges = {each: audit.now.evidence.count(each)[1:] for each in catalog.classes}
+        ranges = {c: each[1:] for c, each in audit.now.evidence.counts(catalog.classes).items()}
         inside = [a <= (truth[catalog.present] == c).sum() <= b for c, (a, b) in ranges.items()]
         self.project.close()
         return Counter(

@@ -39,6 +39,20 @@ def test_stopping_just_before_an_error_breaks_the_bound_no_more_often_than_its_r
     assert 0.08 < broken / 150 < 0.24
 
 
+def test_no_class_has_a_wider_range_or_more_misses_than_the_table_has_errors():
+    """The draws met no error, and other answers then refuted many guesses."""
+    ids, drawn = np.arange(200), np.arange(30)
+    guesses, even = 1 + ids % 3, np.full(200, 200, np.uint8)
+    one = Round(Kind.CHECK, 1, 0, 0, ids, guesses, even, even, drawn, drawn * 0.0)
+    is_refuted = (ids > 170) & (guesses == 1)
+    times, table = np.where((ids < 30) | is_refuted, 0, -1), guesses + is_refuted
+    answers, becomes = np.where(times < 0, UNANSWERED, table), np.array([-1, 1, 2, 3, -1])
+    found = Evidence([one], Facts(table, times < 0, answers, times, becomes, np.full(5, -1)), 0.95)
+    assert 0 < (most := found.most_wrong()) < 25
+    for class_id, (count, low, high) in found.counts([1, 2, 3]).items():
+        assert 0 < max(count - low, high - count, found.most_missed(class_id)) <= most
+
+
 def test_images_that_could_not_be_drawn_all_count_as_wrong():
     weights = (np.arange(1000) >= 100).astype(np.uint8)
     drawn = draw(weights, 500, np.random.default_rng(0))

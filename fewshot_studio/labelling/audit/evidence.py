@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,16 +86,17 @@ class Account:
     """By image id: that of its class in the table. Zero for images that are decided."""
     refuted: Reals
     """By image id: the exposure of its guesses that the person's answer showed to be wrong."""
+    refuted_guesses: Reals
+    """The same exposure, by the id of the class that was guessed."""
     errors: list[Check]
     draws: int = 0
 
-    def room(self, errors: Iterable[Check], refuted: float) -> float:
-        """The most exposure that the wrong guesses of some kind can have, beside the `refuted`."""
-        allowed = sum(each.cost for each in errors) - math.log(self.risk)
+    def room(self, cost: Any, refuted: Any) -> Reals:
+        """The most exposure that wrong guesses of some kind can have, beside the `refuted`."""
         draws = max(self.draws, _FEWEST_DRAWS)  # Counting too many is safe.
-        allowed = draws * (math.sqrt(1 + 2 * allowed / draws) - 1)
+        allowed = draws * (np.sqrt(1 + 2 * (cost - math.log(self.risk)) / draws) - 1)
         # With none left the unlikely has happened, and the refuted guesses are not relied on.
-        return allowed - refuted if allowed > refuted else allowed
+        return np.where(allowed > refuted, allowed - refuted, allowed)
 
 
 class Evidence:
@@ -127,60 +129,58 @@ class Evidence:
 
     def blank_account(self, number: int) -> Account:
         exposure, refuted = np.zeros((2, len(self.facts.table)))
-        return Account(number, self._risk * share_of_risk(number), exposure, refuted, [])
+        risk, by_guess = self._risk * share_of_risk(number), np.zeros(len(self.facts.becomes))
+        return Account(number, risk, exposure, refuted, by_guess, [])
 
     def most_wrong(self, among: Bools | None = None) -> int:
         """The most images of the table, or of those `among` it, that can be wrong."""
         ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
-        return min(map(_most, ladders, map(self.room, self.accounts)))
+        return int(min(map(_most, ladders, map(self.room, self.accounts))))
 
     def most_missed(self, class_id: int) -> int:
         """The most images of the class that the table can hold under another name, or none."""
         ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id))
-        return min(map(_most, ladders, (self.room(each, class_id) for each in self.accounts)))
+        return int(min(map(_most, ladders, (self.room(each, class_id) for each in self.accounts))))
 
     def room(self, account: Account, missed: int | None = None) -> float:
         """The most exposure that the table's wrong guesses, or its misses of a class, can have."""
-        if missed is None:
-            return account.room(account.errors, float(account.refuted.sum()))
-        errors = (each for each in account.errors if self._may_be(each, missed))
-        return account.room(errors, self._refuted_misses(account, missed))
+        rooms = self._rooms(account)
+        if missed is not None:
+            return float(rooms[0, missed])
+        whole = account.room(sum(each.cost for each in account.errors), account.refuted.sum())
+        return float(max(whole, rooms.max()))  # So that no part's bound exceeds the whole's.
 
-    def count(self, class_id: int) -> tuple[int, int, int]:
-        """The class's images in the table, and the least and most that it can truly have.
+    def counts(self, class_ids: Iterable[int]) -> dict[int, tuple[int, int, int]]:
+        """Each class's images in the table, and the least and most that it can truly have.
 
         The true count differs by no more than the errors that take from the class or add to it.
         """
-        facts, slacks = self.facts, []
-        for account, ladder in zip(self.accounts, self._ladders, strict=True):
-            errors = (
-                each
-                for each in account.errors
-                if self._may_be(each, class_id) or facts.becomes[each.guess] == class_id
-            )
-            room = account.room(errors, self._refuted_misses(account, class_id))
-            slacks.append(_most(ladder, room))
-        count, unsure = (int(each[class_id + 1]) for each in self._sizes)
-        others = len(self._ladders[0]) - unsure
-        return count, count - min(unsure, *slacks), count + min(others, *slacks)
+        facts, rooms = self.facts, (self._rooms(each)[1] for each in self.accounts)
+        slack = np.min([*map(_most, self._ladders, rooms)], axis=0)
+        count, unsure = (self._by_class(each) for each in (facts.table, facts.table[facts.unsure]))
+        low, high = count - np.minimum(slack, unsure), np.minimum(slack, unsure.sum() - unsure)
+        return {c: (int(count[c]), int(low[c]), int(count[c] + high[c])) for c in class_ids}
 
-    def _refuted_misses(self, account: Account, class_id: int) -> float:
-        """The exposure of other guesses for images that are now known to be of the class."""
-        known = np.flatnonzero(account.refuted)
-        is_one = ~self.facts.unsure[known] & (self.facts.table[known] == class_id)
-        return float(account.refuted[known[is_one]].sum())
+    def _rooms(self, account: Account) -> Reals:
+        """By class id: the room for its misses, and for all errors that take from or add to it."""
+        facts, known = self.facts, np.flatnonzero(account.refuted)
+        missed, taken = np.zeros((2, len(facts.becomes)))
+        for check in account.errors:
+            guess, answer = facts.becomes[[check.guess, max(check.answer, -1)]]
+            if check.answer == UNANSWERED or facts.split_at[answer] >= check.time:
+                missed += check.cost  # It can be of any class, for all that its answer says now.
+            else:
+                missed[answer] += check.cost
+                taken[guess] += check.cost * (guess != answer)
+        known = known[~facts.unsure[known]]
+        refuted = self._by_class(facts.table[known], account.refuted[known])
+        return account.room(
+            np.array([missed, missed + taken]), [refuted, refuted + account.refuted_guesses]
+        )
 
-    def _may_be(self, check: Check, class_id: int) -> bool:
-        """Whether the checked image can be of the class, for all that its answer says now."""
-        if check.answer < 0:
-            return check.answer == UNANSWERED
-        answer = self.facts.becomes[check.answer]
-        return bool(answer == class_id or self.facts.split_at[answer] >= check.time)
-
-    @cached_property
-    def _sizes(self) -> list[Ints]:
-        shifted, room = self.facts.table + 1, len(self.facts.becomes)
-        return [np.bincount(each, minlength=room) for each in (shifted, shifted[self.facts.unsure])]
+    def _by_class(self, classes: Ints, weights: Reals | None = None) -> NDArray[Any]:
+        """Sums by class id. The last is for no class."""
+        return np.roll(np.bincount(classes + 1, weights, len(self.facts.becomes)), -1)
 
     @cached_property
     def _ladders(self) -> list[Reals]:
@@ -222,10 +222,11 @@ class Evidence:
         for account in self.accounts:
             account.exposure[images] += exposure * stands
             account.refuted[images[refuted]] += exposure[refuted]
+            account.refuted_guesses += self._by_class(guesses[refuted], exposure[refuted])
             account.draws += len(checks)
             account.errors += [check for check in checks if check.is_error]
 
 
-def _most(ladder: Reals, room: float) -> int:
+def _most(ladder: Reals, room: Any) -> Any:
     """How many of the least exposed guesses fit in the room."""
-    return int(np.searchsorted(ladder, room, "right"))
+    return np.searchsorted(ladder, room, "right")

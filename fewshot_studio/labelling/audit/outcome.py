@@ -57,5 +57,5 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     else:
         bound = bound_now(now, row)
     errors = sum(each.is_error for each in evidence.checks)
-    counted_classes = {each: evidence.count(each) for each in now.catalog.classes if counts}
+    counted_classes = evidence.counts(now.catalog.classes) if counts else {}
     return Outcome(terms, is_open, bound, len(evidence.checks), errors, counted_classes)
