@@ -201,7 +201,9 @@ class Engine:
         is_firm = np.ones(len(rows), bool)
         if labels.is_unchecked is not None:
             is_firm = ~labels.is_unchecked[rows]
-        examples = Examples.of(rows, self._numbers, is_firm, units.number[rows], self.vectors)
+        is_empty = self.classes[self._numbers] == labels.background
+        together = units.examples_of(rows, is_empty, self.placed)
+        examples = Examples.of(rows, self._numbers, is_firm, together, self.vectors)
         learnt = examples.rows
         is_blind = False if labels.is_blind is None else labels.is_blind[learnt]
         is_biased = labels.codes[learnt] < 0

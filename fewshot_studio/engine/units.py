@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Flags, Floats, Ints
+from fewshot_studio.engine.arrays import Flags, Floats, Ints, sums_by, unit
 from fewshot_studio.engine.study import Packed, Placed
 
 _KEENNESS, _CONTRAST = 5, 4
+_ALIKE = 0.5  # The mean cosine from which frames show one scene.
 _FRAMES_AT_ONCE = 2048
 
 Weigh = Callable[[Placed, Ints], Floats]
@@ -86,6 +87,20 @@ class Units:
             frames = placed[rows]
             parts.append(frames.merged(places, weigh(frames, places)))
         return Placed.stacked(parts)
+
+    def examples_of(self, rows: Ints, is_empty: Flags, placed: Placed | Packed) -> Ints:
+        """Which labelled `rows` make one example: a unit's, but not an empty one's unlike views.
+
+        Each of those is known to be empty. Their mean would hide how much empty frames vary, and
+        then the oddest of any unit would pass for a find.
+        """
+        numbers = self.number[rows]
+        if self.joins_any:
+            _, places, sizes = np.unique(numbers[is_empty], return_inverse=True, return_counts=True)
+            sums = sums_by(places, unit(placed[rows[is_empty]].whole), len(sizes))
+            is_unlike = (sums**2).sum(axis=1) - sizes < _ALIKE * sizes * (sizes - 1)
+            numbers[is_empty] += is_unlike[places] * self.count * (1 + np.arange(len(places)))
+        return numbers
 
     def frames_of(self, units: Ints) -> tuple[Ints, Ints]:
         """The units' rows, and each one's place in `units`."""

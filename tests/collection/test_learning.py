@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks import units as benchmark
+from benchmarks.pools import Sorted
 from fewshot_studio import Project
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import Labels
@@ -59,6 +61,16 @@ def test_empty_frames_never_outvote_one_that_shows_an_animal():
     shows_one = engine.judge.scores(engine.placed[:]).argmax(axis=1) > 0
     assert shows_one[:150:5].sum() > 20 and engine.outlook().best[shows_one].all()
     assert engine.with_labels(replace(labels, codes=truth)).outlook().measured  # No pool is left.
+
+
+def test_a_sound_part_is_not_taken_for_faulty_because_its_views_differ():
+    pool = Sorted(*clusters(classes=2, count=400, spread=1.5))
+    found = []
+    for seed in range(6):
+        parts, part_of = benchmark.parts(pool, random := np.random.default_rng(seed))
+        found.append(benchmark.outcome(Engine.of(parts.vectors), parts.truth, part_of, 4, random))
+    faults_found, false_alarms = np.mean(found, axis=0)
+    assert faults_found > 95 and false_alarms < 25
 
 
 def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):
