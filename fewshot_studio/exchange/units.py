@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from fewshot_studio.exchange import csv_file
@@ -13,7 +14,7 @@ from fewshot_studio.staging import new_file
 
 HEADER = (
     "unit", "class", "status", "start", "end", "frames", "count", "other_classes", "tags", "note",
-    "first_image",
+    "first_image", "group",
 )  # fmt: skip
 
 
@@ -25,9 +26,14 @@ def write(job: Job) -> None:
         units[(record.path,) if unit is None else unit].append(record)
         job.report.statuses[record.status] += 1
     fields = [name for name in job.columns if name not in (*OWN_COLUMNS, "taken", UNIT_CLASS)]
-    header = [*HEADER, "group", *(f"field:{name}" if name in HEADER else name for name in fields)]
+    # The field that names the units goes beside their names.
+    naming = [f for f in fields if any(str(u[0].extras.get(f)) == n for n, u in units.items())]
+    order = [0, *(len(HEADER) + fields.index(name) for name in naming)]
+    order += [place for place in range(len(HEADER) + len(fields)) if place not in order]
+    arranged = itemgetter(*order)
+    header = arranged([*HEADER, *(f"field:{name}" if name in HEADER else name for name in fields)])
     rows = (
-        _row(number if isinstance(unit, tuple) else unit, frames, fields)
+        arranged(_row(number if isinstance(unit, tuple) else unit, frames, fields))
         for number, (unit, frames) in enumerate(units.items(), 1)
     )
     with new_file(job.target) as partial:

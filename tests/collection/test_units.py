@@ -105,6 +105,11 @@ def test_units_by_a_field_follow_its_values(project, tmp_path):
     assert project.units() == [[a[1], a[0]], [a[2]], [a[3]]]
     project.collection.set_field("part", {a[3]: 7})
     assert project.units()[1] == [a[3], a[2]]
+    project.collection.set_field("line", dict.fromkeys(a, "east"))
+    table = project.export(tmp_path / "parts.csv", "units").path.read_text(encoding="utf-8-sig")
+    assert [row[:3] for row in csv.reader(table.splitlines())] == [
+        ["unit", "Part", "class"], ["007", "007", ""], ["7", "7", ""],
+    ]  # fmt: skip
 
 
 def test_exported_unit_names_restore_the_units(project, tmp_path):
