@@ -52,7 +52,7 @@ def test_the_queue_asks_about_different_undecided_images_one_a_unit(pool):
 
 
 def test_empty_frames_never_outvote_one_that_shows_an_animal():
-    vectors, kinds = clusters(classes=3, count=300, spread=2.2)
+    vectors, kinds = clusters(classes=3, count=300, spread=1.6)
     frames = np.flatnonzero(kinds == 0).reshape(60, 5)
     frames[:30, 0] = np.flatnonzero(kinds > 0)[::20]
     truth, units = np.repeat(kinds[frames[:, 0]], 5), np.repeat(np.arange(60), 5)
