@@ -32,8 +32,7 @@ class Format:
 FORMATS = {
     "csv": Format(
         "CSV table",
-        "One row for each image, with its class in “label”. To correct a class, edit that and "
-        "import the file: “exported_label” keeps the old one, which shows the studio your edits.",
+        "One row for each image. You can correct its “label” and import the file again.",
         "csv_file", ".csv", copies=False, streams=True,
     ),
     "xlsx": Format(

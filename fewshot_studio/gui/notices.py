@@ -1,7 +1,7 @@
 """Messages below the images that stay until they are dealt with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -16,7 +16,9 @@ _MOST_AT_ONCE = 2  # Older ones come back as these are dealt with.
 @dataclass(frozen=True)
 class Notice:
     text: str
-    offers: Mapping[str, Callable[[], object]] = field(default_factory=dict)
+    offers: Mapping[str, Callable[[], object]]
+    is_news: bool
+    """It tells of no trouble."""
 
 
 class Notices(QObject):
@@ -28,9 +30,16 @@ class Notices(QObject):
         super().__init__(parent)
         self.shown: dict[str, Notice] = {}
 
-    def show(self, topic: str, text: str, offers: Mapping[str, Callable[[], object]] = {}) -> None:
+    def show(
+        self,
+        topic: str,
+        text: str,
+        offers: Mapping[str, Callable[[], object]] = {},
+        *,
+        is_news: bool = False,
+    ) -> None:
         self.shown.pop(topic, None)  # The newest comes last.
-        self.shown[topic] = Notice(text, offers)
+        self.shown[topic] = Notice(text, offers, is_news)
         self.changed.emit()
 
     def hide(self, topic: str) -> None:
@@ -65,7 +74,7 @@ class NoticeBar(QWidget):
             ]
             dismiss = button("Dismiss", partial(self._notices.hide, topic), "link")
             line = row(Wide(label(notice.text, wrap=True)), *offers, dismiss, margin=(14, 6))
-            self._rows.addWidget(box(line, "banner"))
+            self._rows.addWidget(box(line, "news" if notice.is_news else "banner"))
 
     def _take(self, topic: str, handler: Callable[[], object]) -> None:
         self._notices.hide(topic)

@@ -11,6 +11,7 @@ from fewshot_studio.labelling import Ints
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import latest_finished
 from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
+from fewshot_studio.labelling.questions.guided import Guided
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 
@@ -25,6 +26,18 @@ class Stage:
     looked: int
     missed: dict[int, int]
     """For each class whose misses the terms limit, the most that it can have."""
+
+    def setback(self, before: "Stage") -> str:
+        """Why clearly more looks are left than `before`, if they are on the same terms."""
+        left, was = self.looks_left, before.looks_left
+        if (
+            not (left and was and left > 1.1 * was + 3)
+            or self.outcome.terms != before.outcome.terms
+        ):
+            return ""
+        if self.outcome.errors > before.outcome.errors:
+            return "That check met an error, which takes more checks to make up for"
+        return "More needs looking at than was thought" * (self.looked > before.looked)
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,7 @@ def stage(project: Project, progress: OnProgress) -> Stage | None:
 
 def begin(project: Project, progress: OnProgress, terms: Terms) -> None:
     start(project.store, terms, one_step=False)
+    Guided().ask(project, np.zeros(0, np.int64))  # So that there is a forecast for the new terms.
 
 
 def stop(project: Project, progress: OnProgress) -> None:

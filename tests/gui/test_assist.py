@@ -71,7 +71,6 @@ def test_a_large_project_shows_tiles_before_its_suggestions(qtbot, window, tmp_p
     workspace = window.show_project(project)
     plain = workspace.arrangement.ids
     assert len(plain) == 3198
-    workspace.arrangement.is_in_use = True
     workspace.grid.viewport().repaint()
     settle(qtbot, workspace)
     assert (workspace.grid.page() == plain[: len(workspace.grid.page())]).all()

@@ -9,7 +9,8 @@ from fewshot_studio.gui.finish.ending import Ending
 from fewshot_studio.gui.finish.gauge import Gauge
 from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.finish.terms import TermsDialog
-from tests.gui.support import click, dialog, drop, paths_of, press, settle
+from fewshot_studio.labelling.audit import Terms
+from tests.gui.support import PATIENCE, click, dialog, drop, paths_of, press, settle
 from tests.support import clusters, write_mixed_folder
 
 
@@ -27,14 +28,18 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     user.answer_all(until=lambda: session.page.question.blind)
     [checked] = workspace.arrangement.ids
     assert session.page.proposals([checked]) == -1 and "looks left" in gauge.left.text()
-    user.answer()
+    assert gauge.reached.text() == "No bound yet: it takes more blind checks"
+    user.give(next(name for name in truth.values() if name != session.class_of(checked).name))
+    user.settle()
+    assert gauge.why.text().startswith("That check met an error")
     press(workspace.grid, "Ctrl+Z")
     user.settle()
-    assert workspace.arrangement.ids.tolist() == [checked]
+    assert workspace.arrangement.ids.tolist() == [checked] and not gauge.why.text()
 
     user.answer_all()
     assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
     assert ending.counts.topLevelItemCount() == 3 and len(user.seen) < 45
+    assert "taken as right" in ending.detail.text()
     rows = user.export(tmp_path / "table.csv")
     assert {(row["path"], row["label"], row["error_bound"]) for row in rows} == {
         (str(path), name, "0.3") for path, name in truth.items()
@@ -57,6 +62,35 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     user.answer_all()
     assert ending.export.isVisible() or ending.accept.isVisible()
     assert not ending.top_up.isVisible()
+
+
+def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
+    """Not by the end of reading, nor by another goal. Or a key would label an unseen image."""
+    truth = write_mixed_folder(tmp_path / "photos", count=12)
+    (project := Project.create(tmp_path / "p.fewshot", "pixels")).add_images(list(truth))
+    workspace = window.show_project(project)
+    session, arrangement, finish = (
+        workspace.session,
+        workspace.arrangement,
+        window.findChild(Finish),
+    )
+    qtbot.waitUntil(lambda: len(arrangement.ids) > 0, timeout=PATIENCE)
+    page, current = session.page, session.selection.current
+    for goal in (0.1, 0.3):
+        finish.begin(Terms(goal))
+        settle(qtbot, workspace)
+        assert (session.page, session.selection.current) == (page, current)
+        assert finish.terms.max_error == goal
+    Newcomer(workspace, truth).give("sky")
+    assert project.labels() == {paths_of(workspace, [current])[0]: "sky"}
+    assert workspace.status_bar.remark.text().startswith("Label 1 image as “sky”: saved.")
+
+    workspace.run("ask.browse")
+    settle(qtbot, workspace)
+    finish.begin(Terms(0.2))
+    press(workspace.grid, session.catalog.find_class("sky").key)  # The next question is on its way.
+    settle(qtbot, workspace)
+    assert finish.is_guiding() and len(arrangement.ids) and len(project.labels()) == 1
 
 
 @pytest.mark.parametrize("classes", [3, 40])

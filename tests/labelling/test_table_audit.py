@@ -213,6 +213,6 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
         project.audit_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert str(result) in page and "In blind checks: 1 error." in page
-    assert "<td>&lt;script&gt;<td>{}<td>{}<td>{}".format(*result.counts["<script>"]) in page
+    assert "<td>&lt;script&gt;<td>{}<td>{} to {}".format(*result.counts["<script>"]) in page
     assert "<script" not in page and page.count("<img") >= 3 * 8 + 1
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

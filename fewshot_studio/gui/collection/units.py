@@ -117,7 +117,7 @@ class BurstWatcher(QObject):
             text = (
                 f"These photos hold {report.several:,} bursts, with frames at most {gap:g} s apart."
             )
-            self._session.notices.show(_OFFER, text, offers)
+            self._session.notices.show(_OFFER, text, offers, is_news=True)
             self._is_offering = True
 
     def _warn(self, warnings: tuple[str, ...]) -> None:

@@ -114,7 +114,6 @@ class Answers(QObject):
     def _pick(self, typed: str = "") -> None:
         """The name goes to the tiles that are selected now, whatever happens while it is typed."""
         tiles, classes = self._selection.ids, self._session.catalog.classes.values()
-        self._arrangement.is_in_use = True
         prompt = f"Label {counted(len(self._page.decision(Verb.NAME, tiles).images), 'image')} as"
         name = partial(self._say, Verb.NAME, tiles=tiles)
         dialogs.show(ClassPicker(self._workspace, prompt, classes, name, True, typed))
@@ -180,12 +179,13 @@ class Answers(QObject):
         with session.editing(partial(self._grid.show_now, places)) as project:
             changed = project.decide(decision)
             page.note(tiles, decision)
-        self._arrangement.is_in_use = True
         self._grid.viewport().update()
         if len(changed):
             unseen = int(session.catalog.accepted[changed].sum()) * (decision.verb is Verb.AGREE)
             accepted = f" {unseen:,} had not been on screen, and are only accepted." * bool(unseen)
-            step = project.store.history.next_undo()
+            step, given = project.store.history.next_undo(), session.catalog.class_id[changed]
+            if decision.verb is not Verb.TAG and given.min() == given.max() >= 0:
+                step = f"{step} as “{session.catalog.classes[given[0]].name}”"
             session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")
         if moves_on and len(places) and self._arrangement.is_in_front:
             self._move_on(tiles, places)
@@ -220,11 +220,9 @@ class Answers(QObject):
             self._arrangement.refresh()
 
     def _all(self) -> None:
-        self._arrangement.is_in_use = True
         self._selection.set(self._arrangement.ids, self._selection.current)
 
     def _toggle(self) -> None:
-        self._arrangement.is_in_use = True
         self._selection.toggle(self._selection.current or 0)
 
     def _travel(self, verb: str, flip: Step) -> None:

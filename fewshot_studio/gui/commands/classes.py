@@ -103,8 +103,7 @@ class ClassEditing(QObject):
     def _split(self, chosen: Class) -> None:
         job = Job(LIVE, split, (chosen,), title="Dividing the class")
         job.on_done = lambda asking: self._workspace.ask(asking, "Split a class")
-        job.on_failure = lambda failure: self._session.said.emit(failure.message)
-        self._session.jobs.start(job)
+        self._workspace.arrangement.clear_for(job)
 
     def _merge(self, chosen: Class) -> None:
         merge = partial(self._edit, Project.merge_class, chosen.name)

@@ -24,7 +24,7 @@ def install(workspace: Workspace) -> None:
 
     def export_classifier(path: Path) -> None:
         job = Job("embed", tasks.export_classifier, (path,), "Exporting the classifier")
-        job.on_done = partial(session.notices.show, "export")
+        job.on_done = partial(session.notices.show, "export", is_news=True)
         job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
         session.jobs.start(job)
 

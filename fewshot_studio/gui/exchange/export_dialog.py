@@ -41,9 +41,9 @@ PACKED, POINTING = "A ZIP file with copies of the images", "One file that points
 _SHORT = 120
 """Notes up to this many characters fit in the notice."""
 _INCLUDES: dict[Include, str] = {
-    "suggestions": "Every image: labels, accepted and suggestions",
-    "accepted": "Labels and accepted",
-    "labels": "Labels only, with confirmed and unverified ones",
+    "suggestions": "Every image, with a suggestion where it has no class yet",
+    "accepted": "Images that have a class, from you or accepted from the studio",
+    "labels": "Only images that you labelled, confirmed or imported",
 }
 
 
@@ -191,7 +191,8 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
     folder = report.path if report.path.is_dir() else report.path.parent
     offers["Show folder"] = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes
-    workspace.session.notices.show(TOPIC, shown(f"{text} {notes}".strip()), offers)
+    words = shown(f"{text} {notes}".strip())
+    workspace.session.notices.show(TOPIC, words, offers, is_news="Details…" not in offers)
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:

@@ -280,8 +280,8 @@ def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
 
 
 def _announce(workspace: Workspace, done: Imported) -> None:
-    workspace.session.refresh()
-    if not workspace.arrangement.is_in_use:
+    (session := workspace.session).refresh()
+    if not session.catalog.remaining[session.selection.ids].any():  # The import has answered it.
         workspace.arrangement.refresh()
     offers: dict[str, Callable[[], object]] = {}
     if done.has_unverified:
@@ -290,7 +290,7 @@ def _announce(workspace: Workspace, done: Imported) -> None:
         text = first_notes([done.summary, *done.notes])
         parts = "Import report", text, ("Row", "Result"), done.rows
         offers["Details…"] = dialogs.opener(Report, workspace, *parts)
-    workspace.session.notices.show(TOPIC, done.summary, offers)
+    session.notices.show(TOPIC, done.summary, offers, is_news=True)
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:

@@ -10,6 +10,7 @@ from fewshot_studio.gui.layouts import STRETCH, column, row, styled
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit.bounds import percent
+from fewshot_studio.labelling.audit.outcome import TRUTH
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
 
@@ -26,15 +27,15 @@ class Ending(QWidget):
         self.counts.setUniformRowHeights(True)
         self.counts.setStyleSheet("QTreeView::item { padding: 2px 5px }")  # As its headings have.
         self.counts.setAccessibleName("The count of each class")
-        self.counts.setHeaderLabels(["Class", "In the table", "Truly, at least", "At most"])
+        self.counts.setHeaderLabels(["Class", "In the table", "True count"])
         self.counts.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.counts.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.counts.setSizeAdjustPolicy(QTreeWidget.SizeAdjustPolicy.AdjustToContents)
         header = self.counts.header()
         header.setStretchLastSection(False)
-        header.setDefaultSectionSize(112)
+        header.setDefaultSectionSize(150)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for place in (1, 2, 3):
+        for place in (1, 2):
             self.counts.headerItem().setTextAlignment(place, _RIGHT)
         self.accept = button("Accept the rest", finish.stop, "primary")
         self.top_up = button("Top it up", finish.begin, "primary")
@@ -62,11 +63,11 @@ class Ending(QWidget):
         self.export.setVisible(not outcome.is_open and not outcome.has_slipped)
         self.report.setVisible(not outcome.is_open)
         self.counts.clear()
-        for class_id, figures in sorted(outcome.counts.items(), key=lambda each: -each[1][0]):
+        for class_id, (count, low, high) in sorted(outcome.counts.items(), key=lambda c: -c[1][0]):
             if class_id in classes:
-                texts = [classes[class_id].name, *(f"{each:,}" for each in figures)]
+                texts = [classes[class_id].name, f"{count:,}", f"{low:,} to {high:,}"]
                 item = QTreeWidgetItem(self.counts, texts)
-                for place in (1, 2, 3):
+                for place in (1, 2):
                     item.setTextAlignment(place, _RIGHT)
         self.counts.updateGeometry()
 
@@ -78,8 +79,9 @@ class Ending(QWidget):
             words = ["Images or classes have changed since it was reached."]
         if outcome.is_short:
             words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
-        return words + [
+        words += [
             f"At most {counted(most, 'image')} of “{classes[each].name}” can be missed."
             for each, most in stage.missed.items()
             if each in classes
         ]
+        return [*words, TRUTH]

@@ -22,12 +22,13 @@ class Gauge(QWidget):
         self._workspace, self._finish = workspace, finish
         tip = "Change how right the table must be, or stop here"
         self.goal = button("", partial(workspace.run, "audit"), "link", tip)
-        self.reached, self.left = ElidedLabel(), label(role="muted")
+        self.reached, self.left, self.why = ElidedLabel(), label(role="muted"), label(role="muted")
         self._bar = progress_bar("Progress towards the bound", 90)
         self.go_on = button("", self._go_on, "link")
-        parts = self.goal, Wide(self.reached), self._bar, self.left, self.go_on
+        parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
         styled(self, row(*parts, margin=(6, 1), gap=10), "footer")
         follow(self._draw, finish.changed, workspace.arrangement.view_changed)
+        workspace.arrangement.restarted.connect(self._draw)
         self._draw()
 
     def _go_on(self) -> None:
@@ -41,10 +42,11 @@ class Gauge(QWidget):
         rate, confidence = percent(finish.terms.max_error), percent(finish.terms.confidence)
         self.goal.setText(f"Goal: at most {rate} wrong, with {confidence} confidence")
         self.goal.setVisible(finish.is_known)
-        self.reached.setText(_reached(stage) if stage else "")
+        self.reached.setText(_reached(stage, finish.session.page.question.blind) if stage else "")
         left = stage.looks_left if stage else None
         self._bar.setVisible(bool(left))
         self.left.setText(f"About {counted(_rounded(left), 'look')} left" if left else "")
+        self.why.setText(finish.setback if left else "")
         if stage and left:
             self._bar.setValue(100 * stage.looked // (stage.looked + left))
         has_slipped = bool(stage and stage.outcome.has_slipped)
@@ -53,14 +55,15 @@ class Gauge(QWidget):
         self.go_on.setVisible(not finish.is_guiding())
 
 
-def _reached(stage: Stage) -> str:
+def _reached(stage: Stage, is_checking: bool) -> str:
     outcome = stage.outcome
-    if not outcome.checks and outcome.is_open and stage.looks_left != 0:
-        return "No bound yet: the blind checks come last"
+    if outcome.is_open and stage.looks_left != 0 and (outcome.share > 0.5 or not outcome.checks):
+        if outcome.checks or is_checking:
+            return "No bound yet: it takes more blind checks"
+        return "No bound yet: blind checks come later"
     share = f"{math.ceil(1000 * outcome.share - 1e-9) / 10:g}%"
-    when = (
-        "So far" if outcome.is_open else "Since the changes" if outcome.has_slipped else "Reached"
-    )
+    ended = "Since the changes" if outcome.has_slipped else "Reached"
+    when = "Proved so far" if outcome.is_open else ended
     return f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
 
 

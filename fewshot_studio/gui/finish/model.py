@@ -29,6 +29,8 @@ class Finish(QObject):
         self.stage: Stage | None = None
         self.is_known = False
         """Whether the worker has said where the audit stands."""
+        self.setback = ""
+        """Why the forecast has just risen."""
         self.session.outlook_changed.connect(self._ask)
 
     @property
@@ -60,21 +62,26 @@ class Finish(QObject):
     def report(self, target: Path) -> None:
         def tell(_: None) -> None:
             show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(target))
-            self.session.notices.show("report", f"Wrote {target.name}.", {"Open it": show})
+            words = f"Wrote {target.name}."
+            self.session.notices.show("report", words, {"Open it": show}, is_news=True)
 
         job = Job("export", finishing.report, (target,), "Writing the report", on_done=tell)
         self.session.jobs.start(job)
 
     def _steer(self, task: Callable[..., None], title: str, *arguments: Any) -> None:
-        def go_on(_: None) -> None:
-            self.session.refresh()
-            self._workspace.run(GUIDED)
-
-        self.session.jobs.start(Job(LIVE, task, arguments, title, on_done=go_on))
+        job, arrangement = Job(LIVE, task, arguments, title), self._workspace.arrangement
+        if task is finishing.begin and self.is_guiding() and len(arrangement.ids):
+            job.on_done = lambda _: arrangement.look()  # The page stays until it is answered.
+            self.session.jobs.start(job)
+        else:
+            job.on_done = lambda _: self._workspace.run(GUIDED)
+            arrangement.clear_for(job)
 
     def _ask(self) -> None:
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
 
     def _take(self, stage: Stage | None) -> None:
+        if not (stage and self.stage and stage.looked == self.stage.looked and self.setback):
+            self.setback = stage.setback(self.stage) if stage and self.stage else ""
         self.stage, self.is_known = stage, True
         self.changed.emit()

@@ -1,9 +1,11 @@
 """Which question is on screen, and the order of its tiles. It asks again after each change.
 
 In a list, tiles that have been on screen stay where they are until the user refreshes it. The rest
-follow the newest suggestions, so the order stays live and nothing is seen to move.
+follow the newest suggestions, so the order stays live and nothing is seen to move. No background
+event replaces what is on screen, or a key would label an image that nobody has looked at.
 """
 
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -47,8 +49,6 @@ class Arrangement(QObject):
         self.is_loading = True
         self.is_stale = False
         """Whether refreshing would change tiles that are being held in place."""
-        self.is_in_use = False
-        """Whether the user has begun to work through this order."""
         self.is_stacking = False
         self.is_in_front = True
         """Whether its tab is the current one."""
@@ -56,8 +56,8 @@ class Arrangement(QObject):
         self._passed = _NONE
         self._earlier: list[tuple[Question, Ints]] = []
         """The last pages, each with what had been passed before it, for undo to go back to."""
-        self._is_provisional = self._is_turning = False
-        self._embedded_at_start = self._held = self._top = 0
+        self._is_turning = False
+        self._held = self._top = 0
         self._round = self._first_round_of_view = 0
         self._removals = session.catalog.removals
         self._throttle = QTimer(self, interval=1000, singleShot=True)
@@ -65,10 +65,10 @@ class Arrangement(QObject):
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(self._look_soon)
-        intake.finished.connect(self._on_read)
+        intake.finished.connect(self.look)
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
-            self.ids, self._is_provisional = session.page.question.images, True
+            self.ids, self.is_loading = session.page.question.images, False
             QTimer.singleShot(0, self, self.restarted.emit)  # Once the grid is there to hear it.
         self.look()
 
@@ -92,6 +92,19 @@ class Arrangement(QObject):
         self.refresh()
         self.view_changed.emit()
 
+    def clear_for(self, job: Job) -> None:
+        """Show nothing while `job` runs. When it is done, it is to choose the next question."""
+
+        def go_back(failure: Failed) -> None:
+            self._session.said.emit(failure.message)
+            self.refresh()
+
+        self._start(Question())
+        self.is_loading, self._first_round_of_view = True, sys.maxsize
+        job.on_failure, job.on_cancel = go_back, self.refresh
+        self._session.jobs.start(job)
+        self.changed.emit()
+
     def adjust(self, **changes: Any) -> None:
         """Browse with other filters, leaving any fixed list."""
         self.ask(replace(self.view, only=None, title="", **changes))
@@ -101,7 +114,7 @@ class Arrangement(QObject):
 
     def refresh(self, *, is_turning: bool = False) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
-        self._is_provisional, self._is_turning = False, is_turning
+        self._is_turning = is_turning
         self.look()
 
     def next_question(self, passed: Ints = _NONE) -> None:
@@ -128,7 +141,6 @@ class Arrangement(QObject):
             if question.audit is None:  # An audit knows for itself what comes next.
                 self._first_round_of_view = self._round + 1
                 self._start(question)
-                self.is_in_use = True
                 return
         self.refresh()
 
@@ -146,7 +158,7 @@ class Arrangement(QObject):
             self._start(Question())
         self.is_in_front = is_in_front
         if is_in_front:
-            (self.look if self.is_in_use else self.refresh)()
+            self.look()
 
     def toggle_stacks(self) -> None:
         """Show one tile for each stack of near-duplicates, or every image again."""
@@ -158,7 +170,7 @@ class Arrangement(QObject):
 
         A large project answers for the tiles at hand first, and for the rest when labels pause.
         """
-        is_new_view = self.is_loading and not (self._is_provisional or self._is_turning)
+        is_new_view = self.is_loading and not self._is_turning
         self._send(None if is_new_view else self.ids[self._top : self._top + NEAR])
 
     def hold(self, places: range) -> None:
@@ -188,13 +200,6 @@ class Arrangement(QObject):
         is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
         return is_open and self.is_in_front
 
-    def _may_restart(self) -> bool:
-        """A page is chosen anew unasked only while no key could label, and nothing was chosen."""
-        return not (self.is_in_use or self._session.catalog.classes or self.view != View())
-
-    def _on_read(self) -> None:
-        (self.refresh if self._may_restart() else self.look)()
-
     def _look_soon(self) -> None:
         if not self._throttle.isActive():
             self._throttle.start()
@@ -211,11 +216,7 @@ class Arrangement(QObject):
         session, question = self._session, snapshot.question
         session.notices.hide(LIVE)
         has_other_units = session.take(snapshot)
-        # Until the user begins, the first page is chosen anew as embeddings arrive.
-        has_doubled = np.count_nonzero(session.outlook.embedded) > 2 * self._embedded_at_start
         is_glance = snapshot.covers is not None
-        if has_doubled and self._may_restart() and not is_glance and question and question.is_list:
-            self.is_loading = True
         if question and round_ >= self._first_round_of_view and self._wants_question():
             self.is_loading |= has_other_units and not self._intake.is_busy
             self._take(question, self.ids if is_glance and self.is_browsing else _NONE)
@@ -238,9 +239,6 @@ class Arrangement(QObject):
 
     def _take(self, question: Question, rest: Ints = _NONE) -> None:
         """Where the question is only the start of a list, `rest` follows it."""
-        if self._is_provisional and self.is_in_use:
-            self.is_loading = False
-        self._is_provisional = False
         if self.is_loading or not len(self.ids):
             self._start(
                 replace(question, images=self._joined(question.images, rest))
@@ -258,8 +256,7 @@ class Arrangement(QObject):
         session = self._session
         session.page = Page(session, question)
         self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
-        self._embedded_at_start = int(np.count_nonzero(session.outlook.embedded))
-        self.is_loading = self.is_stale = self.is_in_use = False
+        self.is_loading = self.is_stale = False
         self.restarted.emit()
         self.changed.emit()
 

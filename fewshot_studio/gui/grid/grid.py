@@ -44,7 +44,6 @@ class Grid(QAbstractScrollArea):
         self.setAccessibleName("Images")
         self.setFrameShape(QFrame.Shape.NoFrame)
         keep_scroll_room(self)
-        self.verticalScrollBar().actionTriggered.connect(self._note_use)
         arrangement.changed.connect(self._lay_out)
         arrangement.restarted.connect(self._start_at_top)
         self._selection.changed.connect(self._on_selection)
@@ -123,7 +122,6 @@ class Grid(QAbstractScrollArea):
         if (key := _Key(event.key())) == _Key.Key_PageDown and geometry.tile_size is None:
             self._arrangement.pass_over()
         elif key in steps:
-            self._note_use()
             self.step(steps[key], extend=bool(event.modifiers() & _Modifier.ShiftModifier))
         elif key == _Key.Key_Escape:
             self.step(0)
@@ -131,7 +129,6 @@ class Grid(QAbstractScrollArea):
             event.ignore()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._note_use()
         if (place := self.geometry_now().place_at(event.position())) is None:
             return
         image, modifiers = self._arrangement.ids[place], event.modifiers()
@@ -188,9 +185,6 @@ class Grid(QAbstractScrollArea):
                 QToolTip.showText(event.globalPos(), tooltip(text), self)
             return True
         return super().viewportEvent(event)
-
-    def _note_use(self) -> None:
-        self._arrangement.is_in_use = True
 
     def _lay_out(self) -> None:
         """When tiles change size, the one at the top left stays in the top row."""

@@ -176,7 +176,7 @@ def _write(painter: QPainter, area: QRectF, caption: Caption) -> None:
         painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), caption.shown)
         remark, inner = caption.remarks[area.width() < 170], area.adjusted(25, 0, -4, 0)
         width = painter.fontMetrics().horizontalAdvance
-        if len(remark) > 1 and width(f"{caption.text[:8]} {remark}") > inner.width():
+        if len(remark) > 1 and width(f"{caption.text[:14]} {remark}") > inner.width():
             remark = ""  # The name matters more.
         used = painting.write(painter, inner, remark, colour("muted"), painting.RIGHT)
         painting.write(painter, inner.adjusted(0, 0, -used - 3, 0), caption.text, colour("text"))

@@ -85,6 +85,7 @@ class QuestionView(QWidget):
     def _draw_count(self) -> None:
         shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
         noun = "tile" if self._session.units else "image"
+        self._count.setVisible(bool(shown))
         self._count.setText(
             f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, noun)
         )

@@ -40,7 +40,7 @@ def install(workspace: Workspace) -> None:
         offers = {"Show": partial(show, run)}
         if model.state(run) is State.ADOPTED:
             offers["Go back"] = partial(model.go_back, run)
-        session.notices.show(_TOPIC, _news(model, run), offers)
+        session.notices.show(_TOPIC, _news(model, run), offers, is_news=True)
 
     def confirm_deletion(run: Run) -> None:
         question = f"Delete training run {run.number} and what it has learnt? Labels are kept."

@@ -10,6 +10,11 @@ from fewshot_studio.labelling.audit.terms import TABLE, Terms
 from fewshot_studio.store.audits import AuditRow
 from fewshot_studio.wording import counted
 
+TRUTH = (
+    "Labels that a person gave are taken as right, so the bound does not count their slips, nor "
+    "their guesses where they could not tell."
+)
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -14,7 +14,7 @@ from fewshot_studio.images import UnreadableImage, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.labelling.audit.bounds import percent, stored_situation
 from fewshot_studio.labelling.audit.flow import latest_finished
-from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
+from fewshot_studio.labelling.audit.outcome import TRUTH, Outcome, outcome_of
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import TABLE
 from fewshot_studio.progress import OnProgress, Progress
@@ -56,7 +56,7 @@ class _Page:
 <main><h1>{title}</h1><p class="muted">Sorted with Few-Shot Studio. {time.strftime("%Y-%m-%d")}.</p>
 <section><p class="promise">{escape(self._outcome.promise)}</p><p>{self._work()}</p></section>
 <section><h2>Counts</h2>{self._counts()}</section>
-<section><h2>How the bound was reached</h2>{self._method()}</section>
+<section><h2>How this was checked</h2>{self._method()}</section>
 <section><h2>Errors found</h2>{self._errors()}</section>
 <section><h2>Samples</h2><p class="muted">Taken at random from each class of the table.</p>
 {self._samples()}</section></main></html>
@@ -66,13 +66,13 @@ class _Page:
         now = self._now
         unsure, unsorted = now.facts.unsure, now.facts.unsure & (now.facts.table < 0)
         words = (
-            f"Of the {counted(now.size, 'image')}, {now.size - int(unsure.sum()):,} were labelled "
-            f"one by one or imported as sound. The other {int(unsure.sum()):,} were suggested, "
-            "confirmed by the page or imported unverified."
+            f"Of the {counted(now.size, 'image')}, {now.size - int(unsure.sum()):,} have a label "
+            f"that a person gave. The other {int(unsure.sum()):,} were not judged one by one: the "
+            "studio sorted them, or they were confirmed many at a time or imported unchecked."
         )
         if unsorted.any() and now.terms.of == TABLE:
             words += f" {int(unsorted.sum()):,} of those have no class yet, and count as wrong."
-        return words
+        return f"{words} {TRUTH}"
 
     def _counts(self) -> str:
         counts, rows = self._outcome.counts, []
@@ -81,7 +81,7 @@ class _Page:
             count, low, high = counts[class_id]
             place = f"left:{low / widest:.1%};width:{(high - low) / widest:.1%}"
             bar = f'<b style="width:{count / widest:.1%}"></b><i style="{place}"></i>'
-            cells = (self._name(class_id), f"{count:,}", f"{low:,}", f"{high:,}")
+            cells = (self._name(class_id), f"{count:,}", f"{low:,} to {high:,}")
             rows.append(f'<tr><td>{"<td>".join(cells)}<td class="bar"><div>{bar}</div>')
         asked = (each for each in self._now.terms.missed if each in counts)
         misses = "".join(
@@ -90,25 +90,22 @@ class _Page:
             for each in asked
         )
         return (
-            "<table><tr><th>Class<th>In the table<th>Truly, at least<th>At most<th>"
-            f'{"".join(rows)}</table>{misses}<p class="muted">Each range holds with '
+            "<table><tr><th>Class<th>In the table<th>True count<th>"
+            f'{"".join(rows)}</table>{misses}<p class="muted">Each true count is in its range with '
             f"{percent(self._now.terms.confidence)} confidence.</p>"
         )
 
     def _method(self) -> str:
         outcome = self._outcome
         if not outcome.checks:
-            return (
-                "<p>Every image that nobody labelled and no check speaks for counts as wrong.</p>"
-            )
-        return f"""<p>The studio recorded its guesses, then drew
-{counted(outcome.checks, "image")} at random, the doubtful ones more often, and asked for each
-one's class without showing its guess. They met {counted(outcome.errors, "error")}. Had more of
-the table been wrong than the bound says, so few errors would have turned up with a chance of under
+            return "<p>There was no check, so all that a person did not label counts as wrong.</p>"
+        return f"""<p>The studio wrote down its guess for every image. It then drew
+{counted(outcome.checks, "image")} at random, the doubtful ones more often, and a person named
+each without seeing the guess. These blind checks found {counted(outcome.errors, "error")}. If more
+images were wrong than stated above, the chance of finding so few would be under
 {percent(1 - outcome.terms.confidence)}.</p>
-<p>The bound rests on these checks alone, and not on how sure the studio was. It allows for stopping
-at a lucky moment, for starting again, and for the edits made up to the date above. It takes the
-labels that a person gave, and those imported as sound, as the truth.</p>"""
+<p>The statement rests on these checks alone, and not on how sure the studio was. It stays true if
+the work was stopped at a lucky moment or begun again, and covers all edits up to its date.</p>"""
 
     def _errors(self) -> str:
         now, parts = self._now, []

@@ -186,7 +186,7 @@ class Situation:
     @property
     def has_forecast(self) -> bool:
         """Whether the engine knew enough for `looks_left` to mean something."""
-        return len(self.own) > 3 or any(each.kind is not Kind.TEACH for each in self.own)
+        return bool(self.own) and (len(self.rounds) > 3 or self.own[-1].kind is not Kind.TEACH)
 
     def looks_left(self) -> int:
         """About how many more images the person will see."""

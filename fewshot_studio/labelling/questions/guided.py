@@ -54,7 +54,7 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
         return Question(
             images[:1],
             "Which class is this?",
-            "A blind check: the image is drawn at random, and the studio's guess is hidden.",
+            "A blind check, drawn at random. If you cannot tell, give your best guess.",
             blind=True,
             audit=flow.id,
         )
