@@ -83,9 +83,7 @@ class Packed:
 
     def __getitem__(self, rows: Ints | slice) -> Placed:
         *steps, remoteness, repeats, draws = vars(self.taken(rows)).values()
-        whole, detail = (each.astype(np.float32) for each in steps)
-        whole *= _STEP
-        detail *= _STEP
+        whole, detail = (each * _STEP for each in steps)
         return Placed(whole, detail, remoteness, repeats, draws)
 
     def __setitem__(self, rows: Ints | slice, new: "Placed | Packed") -> None:

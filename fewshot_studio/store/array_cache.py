@@ -41,7 +41,7 @@ def save(name: str, arrays: Arrays) -> None:
             shutil.rmtree(old, ignore_errors=True)
     (partial := partial_path(_folder(name).parent)).mkdir()
     try:
-        for stem, array in (*enumerate(arrays), ("stamp", (len(arrays), time.time_ns()))):
+        for stem, array in (*enumerate(arrays), ("stamp", np.array([len(arrays), time.time_ns()]))):
             # Flushed, as a power cut could leave a file of the right size that is partly zeros.
             with staged(partial / f"{stem}.npy") as path, path.open("wb") as file:
                 np.save(file, array)

@@ -1,6 +1,5 @@
 """Equal-sized rows of bytes, one for each content in a space: embeddings, or patch features."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -52,19 +51,10 @@ class Blobs:
                 connection.exec_driver_sql(statement, values)
 
     def load(self, space: Space, content_ids: Ints) -> Bytes:
-        """(n, size), for contents that have a row."""
-        whole = np.empty((0, 0), np.uint8)
-        for places, block in self.stream(space, content_ids):
-            if not len(whole):
-                whole = np.empty((len(content_ids), block.shape[1]), np.uint8)
-            whole[places] = block
-        return whole
-
-    def stream(self, space: Space, content_ids: Ints) -> Iterator[tuple[Ints, Bytes]]:
-        """Small read-only blocks, each with its places in `content_ids`, in the file's order."""
+        """(n, size), for contents that have a row. It reads small blocks, in the file's order."""
         rows = self.rows_of(space, content_ids)
         assert rows.all(), "a content has no row"
-        order = np.argsort(rows, kind="stable")
+        order, whole = np.argsort(rows, kind="stable"), np.empty((0, 0), np.uint8)
         rows, start, count = rows[order], 0, 16
         # Joining the blobs inside SQLite saves making a Python object for each.
         joined = f"group_concat(id), CAST(group_concat({self._column.name}, '') AS BLOB)"
@@ -79,8 +69,11 @@ class Blobs:
             if not np.array_equal(found, wanted):
                 sorter = np.argsort(found)
                 block = block[sorter[np.searchsorted(found, wanted, sorter=sorter)]]
-            yield order[start : start + count], block
+            if not start:
+                whole = np.empty((len(rows), block.shape[1]), np.uint8)
+            whole[order[start : start + count]] = block
             start, count = start + count, min(_BYTES_A_READ // block.shape[1] + 1, 4096)
+        return whole
 
     def rows_of(self, space: Space, content_ids: Ints) -> Ints:
         """Each content's row in the table, or 0. Those stored later have higher rows."""

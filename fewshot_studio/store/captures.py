@@ -58,8 +58,9 @@ class Captures(Indexed):
             return self._known
 
     def _start(self, index: Arrays | None) -> None:
-        last, *arrays = index or (np.array(0), np.zeros(0, bool), np.zeros(0, "M8[ms]"), no_ints())
-        self._last, self._known = int(last), Captured(*arrays, cameras=self._cameras())
+        index = index or (np.array(0), np.zeros(0, bool), np.zeros(0, "M8[ms]"), no_ints())
+        last, is_read, taken, camera = index
+        self._last, self._known = int(last), Captured(is_read, taken, camera, self._cameras())
 
     def _arrays(self) -> Arrays:
         return np.array(self._last), self._known.is_read, self._known.taken, self._known.camera

@@ -78,6 +78,10 @@ class Catalog:
     """Every label row ever written, undone ones included, with the fields of `HISTORY`."""
     current_row: NDArray[Any]
     """Each image's row in `history`, or -1. Later labels have higher rows."""
+    becomes: Ints
+    """`follow`, for every class id that there has been. The last entry takes -1 to -1."""
+    file_changes: int
+    """Rises whenever an image is added, or its file moves or changes."""
 
     def __init__(self, database: Database) -> None:
         self._database, self.images = database, _Images(database)
@@ -134,11 +138,6 @@ class Catalog:
         """Each class id with every name that it has had, deleted classes included."""
         return {(row[0], row[1]) for row in self._class_rows}
 
-    @property
-    def file_changes(self) -> int:
-        """Rises whenever an image is added, or its file moves or changes."""
-        return self._last_change
-
     def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
         """Whether the step that added each image has been undone."""
         return ~self.is_done(self._added_in[ids])
@@ -146,14 +145,9 @@ class Catalog:
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
 
-    @property
-    def becomes(self) -> Ints:
-        """`follow`, for every class id that there has been. The last entry takes -1 to -1."""
-        return self._becomes
-
     def follow(self, class_ids: Ints) -> Ints:
         """What each class has become: itself, the class it was merged into, or -1."""
-        return self._becomes[class_ids]
+        return self.becomes[class_ids]
 
     def refresh(self) -> "Catalog":
         """Catch up with the file, working only on what is new."""
@@ -177,7 +171,7 @@ class Catalog:
         self.class_id = self.current_row = np.full(1, -1, np.int32)  # Each label copies them.
         self._undone: Ints = np.zeros(0, np.int64)
         self._class_rows: list[Any] = []
-        self._last_change = self.last_label = 0
+        self.file_changes = self.last_label = 0
         self._replay_classes()
         self._derive(np.zeros(1, np.int64))
 
@@ -185,18 +179,18 @@ class Catalog:
         [undone] = self._database.integers(["id"], UNDONE_STEPS)
         flipped, self._undone = np.setxor1d(undone, self._undone, assume_unique=True), undone
         touched = np.concatenate([self._read_images(), self._replay(flipped), self._read_labels()])
-        before = self._becomes[:-1]
+        before = self.becomes[:-1]
         has_other_classes = self._read_classes()
-        if not np.array_equal(before, self._becomes[: len(before)]):
+        if not np.array_equal(before, self.becomes[: len(before)]):
             touched = np.append(touched, np.flatnonzero(self.current_row >= 0))
         if len(touched) or len(flipped) or has_other_classes:
             self._derive(touched)
 
     def _read_images(self) -> Ints:
         last, (self.content_id, self.missing, self._added_in, changed) = self.images.current()
-        if last == self._last_change:
+        if last == self.file_changes:
             return _NONE
-        ids, self._last_change = np.flatnonzero(changed > self._last_change), last
+        ids, self.file_changes = np.flatnonzero(changed > self.file_changes), last
         self.current_row = _resized(self.current_row, len(changed), -1)
         return ids
 
@@ -238,7 +232,7 @@ class Catalog:
             "JOIN steps ON steps.id = step_id WHERE state = 'done' ORDER BY class_versions.id"
         )
         last = self._database.last_id("classes")
-        if rows == self._class_rows and last + 2 == len(self._becomes):
+        if rows == self._class_rows and last + 2 == len(self.becomes):
             return False
         self._class_rows = rows
         self._replay_classes(last)
@@ -248,13 +242,13 @@ class Catalog:
         newest = {row[0]: row for row in self._class_rows}
         self.classes = {id_: Class(*row[:4]) for id_, row in sorted(newest.items()) if not row[4]}
         self._named = {each.name: each for each in self.classes.values()}
-        self._becomes = np.full(last_id + 2, -1)  # The last entry takes -1 to -1.
+        self.becomes = np.full(last_id + 2, -1)
         for class_id in newest:
             target, seen = class_id, set()
             while target in newest and target not in self.classes and target not in seen:
                 seen.add(target)
                 target = newest[target][5]
-            self._becomes[class_id] = target if target in self.classes else -1
+            self.becomes[class_id] = target if target in self.classes else -1
 
     def _derive(self, ids: Ints) -> None:
         """Work out the class and state of these images."""

@@ -154,28 +154,20 @@ class Edit:
 class History:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
-        self.edits = 0
-        """How many changes were made through this connection."""
 
     @contextmanager
     def edit(self, description: str) -> Iterator[Edit]:
         """A new step. It is on disk when the block ends, and an exception leaves no trace of it."""
-        self._catch_up()
-        with self._database.write() as connection:
-            self._catalog.refresh()
-            yield (edit := Edit(connection, self._catalog, description))
-        self.edits += edit.has_step
+        with self._writing() as connection:
+            yield Edit(connection, self._catalog, description)
 
     @contextmanager
     def extend(self, step: int, *, to_top: bool = False) -> Iterator[Edit]:
         """More writes in an earlier step. With `to_top`, it becomes the next to be undone."""
-        self._catch_up()
-        with self._database.write() as connection:
-            self._catalog.refresh()
+        with self._writing() as connection:
             if to_top:
                 _move_to_top(connection, step)
             yield Edit(connection, self._catalog, "", step)
-        self.edits += 1
 
     def state(self, step: int) -> str:
         """`done`, `undone` (it can be redone) or `abandoned`."""
@@ -204,9 +196,12 @@ class History:
     def redo(self) -> str | None:
         return self._flip("undone", "done")
 
-    def _catch_up(self) -> None:
-        """Before taking the write lock, so that other writers do not wait for it."""
-        self._catalog.refresh()
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        self._catalog.refresh()  # Mostly before taking the lock, so that no other writer waits.
+        with self._database.write() as connection:
+            self._catalog.refresh()
+            yield connection
 
     def _next(self, state: str) -> tuple[int, str] | None:
         # The plus sign keeps SQLite on the index that gives the order.
@@ -225,7 +220,6 @@ class History:
             if (step := self._next(old)) is None:
                 return None
             connection.execute(update(steps).where(steps.c.id == step[0]).values(state=new))
-        self.edits += 1
         return step[1]
 
 

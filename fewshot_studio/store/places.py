@@ -62,6 +62,7 @@ class Places(Indexed):
     def __init__(self, database: Database, roots: Roots) -> None:
         super().__init__(database, "places")
         self._roots = roots
+        self._known: Placed | None = None
 
     def current(self) -> Placed:
         """The same object for as long as no image is added or moved."""
@@ -77,7 +78,7 @@ class Places(Indexed):
         self._change, self._names = int(change), Texts(*texts[:3])
         self._rooted = {each: code for code, each in enumerate(Texts(*texts[3:]).tolist())}
         """Each folder's code, by its root's id and then its path from that root."""
-        self._known: Placed | None = None
+        self._known = None
 
     def _arrays(self) -> Arrays:
         texts = *self._names.arrays(ranked=True), *Texts().extended(self._rooted).arrays()
@@ -89,11 +90,8 @@ class Places(Indexed):
         if not len(changed):
             return 0
         more, rooted = max(changed.max() + 1 - len(self._folder), 0), self._rooted
-        folder, name, names = (
-            np.pad(self._folder, (0, more)),
-            np.pad(self._name, (0, more)),
-            self._names,
-        )
+        folder, name = np.pad(self._folder, (0, more)), np.pad(self._name, (0, more))
+        names = self._names
         for chunk in chunks(np.sort(changed), _ROWS_A_READ):
             [(numbers, paths)] = self._database.run(
                 f"SELECT {_JOINED} FROM images WHERE id IN (SELECT value FROM json_each(?))",
@@ -118,8 +116,8 @@ class Places(Indexed):
         parts_of = cache(lambda root: PurePath(self._roots.folder(int(root))).parts)
         split = [(parts_of(root), inside) for root, *inside in (r.split("/") for r in self._rooted)]
         firsts: dict[tuple[str, ...], int] = {}
-        codes = [firsts.setdefault((*top, *inside), n) for n, (top, inside) in enumerate(split)]
-        kept, codes = np.unique(np.array(codes, np.int64), return_inverse=True)
+        same = [firsts.setdefault((*top, *inside), n) for n, (top, inside) in enumerate(split)]
+        kept, codes = np.unique(np.array(same, np.int64), return_inverse=True)
         unnamed, names = {split[n][0] for n in kept}, dict[tuple[str, ...], str]()
         for depth in range(1, 2 + max(map(len, unnamed), default=0)):
             ends = Counter(top[-depth:] for top in unnamed)

@@ -12,6 +12,7 @@ from fewshot_studio.store.history import Edit
 
 YES, NO, UNDECIDED = 1, 0, -1
 _STORED = {True: "yes", False: "no", None: None}
+_MEANT = {"yes": YES, "no": NO}
 
 
 class Tags:
@@ -33,12 +34,11 @@ class Tags:
             raise InputError(f"There is no tag named {name!r}.")
         return text
 
-    def said(self, name: str) -> NDArray[np.int8]:
-        """`YES`, `NO` or `UNDECIDED`, by image id."""
+    def said(self, name: str, ids: int | slice = slice(None)) -> NDArray[np.int8]:
+        """`YES`, `NO` or `UNDECIDED`, by image id or for one image."""
         column = self._facts.column(Kind.TAG, name)
-        said = column.spread(column.folded.equal_to("yes").astype(np.int8), UNDECIDED)
-        said[PROJECT] = UNDECIDED
-        return said
+        meant = [_MEANT.get(text, UNDECIDED) for text in column.values.tolist()]
+        return np.array([*meant, UNDECIDED], np.int8)[column.codes[ids]]
 
     def rows(self, ids: Ids) -> list[dict[str, bool]]:
         """Each image's tags that were decided, either way."""

@@ -1,7 +1,5 @@
 """Embeddings, each stored once for its content, under the exact recipe that made it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
@@ -60,8 +58,3 @@ class Vectors:
     def load(self, space: Space, content_ids: Ints) -> NDArray[np.float32]:
         """(n, width), for contents that are embedded."""
         return self.blobs.load(space, content_ids).reshape(-1, 4 * space.width).view("<f4")
-
-    def stream(self, space: Space, content_ids: Ints) -> Iterator[tuple[Ints, NDArray[np.float32]]]:
-        """`load` in small read-only blocks, each with its places in `content_ids`."""
-        for places, block in self.blobs.stream(space, content_ids):
-            yield places, block.view("<f4")

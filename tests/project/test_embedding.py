@@ -186,6 +186,3 @@ def test_vectors_are_read_back_in_any_order_and_with_repeats(step, tmp_path):
         project.add_embeddings([tmp_path / f"{n}.jpg" for n in range(300)], vectors)
         ids = np.append(np.delete(np.arange(1, 301), [20, 90])[::step], [5, 5])
         assert np.array_equal(project.embedder.load(ids), vectors[ids - 1])
-        blocks = list(project.embedder.stream(ids))
-        assert sum(len(places) for places, _ in blocks) == len(ids)
-        assert all(np.array_equal(block, vectors[ids[places] - 1]) for places, block in blocks)

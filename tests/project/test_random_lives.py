@@ -20,6 +20,7 @@ from fewshot_studio import Project
 from tests.support import COLOURS, write_image
 
 NAMES = [f"{folder}/{number}.png" for folder in "ab" for number in range(4)]
+DONE_STEPS = "steps WHERE state = 'done'"
 names = st.sampled_from(NAMES)
 choices = st.integers(0, 99)
 
@@ -130,9 +131,10 @@ class Life(RuleBasedStateMachine):
     def decide(self, choice, verb, kind):
         """On all of a picture's copies, as for a stack, and with no scan beforehand."""
         picture = self.disk[self.chosen(choice)]
-        name, edits = None if kind == "-" else f"{picture} {kind}", self.project.store.history.edits
+        name, database = None if kind == "-" else f"{picture} {kind}", self.project.store.database
+        last_step = database.last_id(DONE_STEPS)
         self.say(picture, verb if name else "label", name)
-        if self.project.store.history.edits != edits:
+        if database.last_id(DONE_STEPS) != last_step:
             self.past.append(self.said)
             self.future = []
         self.said = self.said | {picture: name}

@@ -82,14 +82,6 @@ class Embedder:
         contents = self._store.catalog.content_id[ids]
         return encoders.join([self._store.vectors.load(s, contents) for s in spaces if s])
 
-    def stream(self, ids: Ints) -> Iterator[tuple[Ints, NDArray[np.float32]]]:
-        """`load` in small blocks, each with its places in `ids`, in the order quickest to read."""
-        first, *others = (space for space in self.spaces() if space)
-        vectors, contents = self._store.vectors, self._store.catalog.content_id[ids]
-        for places, block in vectors.stream(first, contents):
-            rest = [vectors.load(space, contents[places]) for space in others]
-            yield places, encoders.join([block, *rest])
-
     def load_patches(self, ids: Ints) -> Patches | None:
         """From the first part of the encoder that has them for all of these images."""
         patches, contents = self._store.patches, self._store.catalog.content_id[ids]
