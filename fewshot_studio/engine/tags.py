@@ -3,7 +3,7 @@
 Ridge regression gives each image a pull towards the yeses and one towards the noes. How much each
 pull means depends on how common the tag is, which five yeses and five noes do not show by their
 numbers. The pool does: the yeses of a rare tag are more alike than two images at random, and its
-noes are not. A small logistic model weighs the two pulls by such signs. Its weights come from
+noes are not. A tiny network weighs the two pulls by such signs. Its weights come from
 `benchmarks/fit_tags.py`.
 """
 
@@ -14,13 +14,20 @@ from fewshot_studio.engine.arrays import Floats, Ints, unit
 
 YES, NO, UNDECIDED = 1, 0, -1
 
-WEIGHTS = np.array([
-    [-2.75, 2.05, -2.9], [0.35, 0.01, 0.03], [0.48, -0.15, -0.86], [0.3, -0.47, 0.18],
-    [-4.78, 0.84, 1.72], [-1.56, 1.34, 1.84], [0.97, -1.72, 1.39], [1.69, -1.59, -2.85],
-    [-0.07, -0.07, -0.12], [4.01, 3.33, -0.49], [-0.31, 1.24, 3.46], [0.02, 1.07, 0.03],
-    [0.17, -0.07, 0.23], [-0.93, -2.49, -1.63], [0.92, 1.1, -1.48], [-0.38, -4.03, 3.09],
+READING = np.array([
+    [-0.31, -0.4, 1.14, 1.01], [0.39, 0.12, 0.01, -0.22], [0.39, 0.32, -0.02, -0.18],
+    [-0.06, 0.37, 0.07, 0.02], [-0.57, -1.27, -2.8, 0.9], [0.39, -0.77, -0.43, 0.5],
+    [0.49, 0.1, 0.52, 0.18], [-0.56, 1.43, 0.7, 0.25], [0.08, 0.25, -0.27, 0.06],
+    [0.19, 0.29, 0.89, -1.96], [-0.1, -0.2, -0.01, -0.3], [-0.17, 0.11, -0.08, -0.06],
+    [-0.04, 0.16, -0.03, 0.03], [1.21, -0.66, -0.11, 0.18], [0.12, 0.16, 0.25, -0.13],
+    [0.58, 0.23, 1.5, 2.58],
 ])  # fmt: skip
-"""Take `Lesson.signs` to a tag's base log odds, and to the weights of its two pulls."""
+"""Takes `Lesson.signs` to four impressions of a tag."""
+WEIGHTS = np.array([
+    [-2.59, 7.11, -2.82], [0.68, -4.27, 0.7], [1.36, -0.64, -1.72],
+    [1.71, -1.41, 0.02], [-1.11, -1.17, 1.77],
+])  # fmt: skip
+"""A tag's usual base log odds and weights of its two pulls, then what each impression adds."""
 
 _RIDGE = 0.4
 _MOST_EXAMPLES = 1000
@@ -62,7 +69,7 @@ class Lesson:
 def probabilities(features: Floats, said: NDArray[np.int8]) -> Floats:
     """(n,): each row's probability of a yes."""
     lesson = Lesson(features, said)
-    base, of_yes, of_no = lesson.signs @ WEIGHTS
+    base, of_yes, of_no = WEIGHTS[0] + np.tanh(lesson.signs @ READING) @ WEIGHTS[1:]
     # However odd the examples, likeness to a yes never counts against a tag.
     direction = lesson.pulls @ np.array([max(of_yes, _LEAST_PULL), min(of_no, -_LEAST_PULL)], "f4")
     odds = features @ direction + np.float32(base - lesson.centre @ direction)
