@@ -114,6 +114,8 @@ def test_an_unseen_class_is_asked_for_and_offered_as_look_alikes(qtbot, show, tm
     [dog] = ids_of(workspace, list(truth)[-1:])
     assert describe(workspace.session, dog) == "Unlike any class"
     workspace.session.selection.set([dog])
+    settle(qtbot, workspace)
+    assert workspace.inspector.bars.rows and not workspace.inspector.bars.has_figures
     press(workspace.grid, "Return")
     dialog(workspace, ClassPicker).reject()
     assert project.labels() == before

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.jobs import LIVE, Job
-from fewshot_studio.gui.layouts import STRETCH, box, column, keep_scroll_room, row
+from fewshot_studio.gui.layouts import STRETCH, box, column, keep_scroll_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, tooltip
 from fewshot_studio.project.insight.suggestions import Evidence
@@ -31,9 +31,8 @@ class Inspector(QScrollArea):
         """Under the file name, for short remarks that other parts of the window add."""
         self.sections = column(gap=10)
         """At the bottom, for sections that other parts of the window add."""
-        self._columns = label("", "muted")
-        heading = row(label("Classes", "section"), STRETCH, self._columns)
-        self._chances = box(column(heading, self.bars, self._more))
+        self._heading = label("", "section")
+        self._chances = box(column(self._heading, self.bars, self._more))
         nearest = label("Nearest examples", "section")
         self._evidence = box(column(self._chances, nearest, self.nearest))
         room = self._evidence.sizePolicy()
@@ -93,9 +92,12 @@ class Inspector(QScrollArea):
     def _draw_evidence(self) -> None:
         if evidence := self.evidence:
             rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
-            self.bars.show_rows(rows if self._shows_all else rows[:_FEW_BARS], evidence.likeness)
-            is_measured = self._session.outlook.measured
-            self._columns.setText("likeness · chance" if is_measured else "likeness")
+            outlook, image = self._session.outlook, evidence.image
+            # The chances take it for granted that the image is of one of the classes.
+            is_novel = image < len(outlook.best) and bool(outlook.is_novel(image))
+            shown = rows if self._shows_all else rows[:_FEW_BARS]
+            self.bars.show_rows(shown, outlook.measured and not is_novel)
+            self._heading.setText("Closest classes" if is_novel else "Likeliest classes")
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
             known = self._session.catalog.size

@@ -54,7 +54,7 @@ class Picture(QWidget):
 
 
 class Bars(QWidget):
-    """A probability bar for each class, likeliest first, with the likeness to its examples."""
+    """A probability bar for each class, likeliest first."""
 
     _ROW = 30
 
@@ -62,14 +62,11 @@ class Bars(QWidget):
         super().__init__()
         self._session = session
         self.rows: list[tuple[int, float]] = []
-        self._likeness: Mapping[int, float] = {}
+        self.has_figures = False
         self.setAccessibleName("Class probabilities")
-        self.setToolTip(
-            tooltip("Likeness to the class's examples runs from 0, unrelated, to 1, identical.")
-        )
 
-    def show_rows(self, rows: list[tuple[int, float]], likeness: Mapping[int, float]) -> None:
-        self.rows, self._likeness = rows, likeness
+    def show_rows(self, rows: list[tuple[int, float]], has_figures: bool) -> None:
+        self.rows, self.has_figures = rows, has_figures
         self.setFixedHeight(self._ROW * len(rows))
         self.update()
 
@@ -85,13 +82,9 @@ class Bars(QWidget):
                 painting.fill(painter, track, colour("line"), 2)
                 track.setWidth(track.width() * share)
                 painting.fill(painter, track, QColor(shown.colour), 2)
-                sure = painting.percent(share) if self._session.outlook.measured else ""
+                sure = painting.percent(share) if self.has_figures else ""
                 painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
-                if class_id in self._likeness:
-                    alike = f"{self._likeness[class_id]:.2f}"
-                    area = line.adjusted(0, 0, -46 if sure else 0, 0)
-                    painting.write(painter, area, alike, colour("muted"), painting.RIGHT)
-                name = line.adjusted(0, 0, -82, 0)
+                name = line.adjusted(0, 0, -46, 0)
                 painting.write(painter, name, shown.name, colour("text"), bold=not place)
 
 
