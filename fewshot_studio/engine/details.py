@@ -26,11 +26,11 @@ def draw_bank(patches: NDArray[Any]) -> Floats:
     return unit(every[drawn].astype(np.float32))
 
 
-def oddness(patches: NDArray[Any], bank: Floats) -> Floats:
-    """(images, kept): each patch's share of its image. The least common have nearly all."""
-    every = unit(patches.reshape(-1, patches.shape[2]).astype(np.float32))
+def oddness(directions: Floats, bank: Floats) -> Floats:
+    """(images, kept): each unit patch's share of its image. The least common have nearly all."""
+    every = directions.reshape(-1, directions.shape[2])
     commonness = nearest(every, bank, min(RANK, len(bank)))[1][:, -1]
-    return softmax(-KEENNESS * commonness.reshape(patches.shape[:2]))
+    return softmax(-KEENNESS * commonness.reshape(directions.shape[:2]))
 
 
 def detail_vectors(patches: NDArray[Any], bank: Floats) -> Floats:

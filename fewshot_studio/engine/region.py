@@ -31,9 +31,10 @@ def deciding_patches(engine: Engine, row: int, patches: NDArray[Any]) -> tuple[I
     if lead <= 0 or seen.detail[0] @ towards < _LEAST_SAY * lead:
         return None
     # A patch says as much as is lost without it.
-    [shares] = oddness(patches[None], study.bank)
+    directions = unit(patches.astype(np.float32))
+    [shares] = oddness(directions[None], study.bank)
     chosen = np.argsort(-shares)[:_MOST_SHOWN]
-    weighted = shares[:, None] * unit(patches.astype(np.float32))
+    weighted = shares[:, None] * directions
     without = (weighted.sum(axis=0) - weighted[chosen]) / (1.001 - shares[chosen, None])
     says = (seen.detail - study.detail.place(without)[0]) @ towards
     return (chosen[says > 0], says[says > 0] / says.max()) if says.max() > 0 else None
