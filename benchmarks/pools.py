@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 
 from benchmarks import image_sets, omniglot
+from benchmarks.image_sets import META_TRAIN_SETS
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio import encoders
-from fewshot_studio.engine.arrays import blocks
+from fewshot_studio.engine.arrays import blocks, sums_by, unit
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.locations import cache_folder
 
@@ -86,31 +87,44 @@ def practice_pools(count: int) -> Iterator[Sorted]:
     In half of them, a few images belong to another class than they seem to, as in real folders.
     """
     for seed in range(count):
-        rng = np.random.default_rng(seed)
-        if seed % 12 == 5:
+        rng, kind = np.random.default_rng(seed), seed % 12
+        source = photos(META_TRAIN_SETS[rng.choice(3, p=[0.25, 0.25, 0.5])])
+        if kind == 5:
             drawn, size = characters("val", "train"), [20, 300, 60, 600][seed // 12 % 4]
             pool = drawn[np.isin(drawn.truth, rng.permutation(drawn.classes)[:size])]
-        elif seed % 12 == 11:
-            pool = _long_tailed(photos("grocery", False), rng)
-        elif seed % 12 == 10:
+        elif kind == 10:
             pool = _families(rng)
+        elif kind == 11:
+            pool = _long_tailed(source, rng)
         else:
-            pool = _made_up(rng) if seed % 3 == 2 else _cluttered(photos("grocery", False), rng)
+            pool = _made_up(rng) if kind == 2 else _few_classes(source, rng)
         is_stray = rng.random(len(pool.truth)) < rng.choice([0, 0, 0.02, 0.06])
         yield replace(pool, truth=np.where(is_stray, rng.permutation(pool.truth), pool.truth))[:]
 
 
-def _cluttered(source: Sorted, rng) -> Sorted:
-    """A few classes of several looks each, with other images mixed into every one."""
-    classes, looks = [(2, 6), (4, 4), (5, 4), (6, 3), (8, 2), (16, 1)][rng.integers(6)]
-    # Classes that are neighbours by name are often alike: kinds of apple, or of juice.
-    order = np.roll(np.arange(source.classes), rng.integers(source.classes))
-    place = np.argsort(order if rng.random() < 0.5 else rng.permutation(order))[source.truth]
-    rows, others = np.flatnonzero(place < classes * looks), np.flatnonzero(place >= classes * looks)
-    layers = rng.choice([1, 2, 4])
-    clutter = source.vectors[rng.choice(others, (layers, len(rows)))].sum(axis=0) / layers**0.5
-    vectors = source.vectors[rows] + np.float32(rng.choice([0, 0.5, 0.8, 1])) * clutter
-    return Sorted(vectors, place[rows] // looks).varied(rng, rng.choice([1, 1, 5]))
+def _few_classes(source: Sorted, rng) -> Sorted:
+    """A few classes of several looks each. Most pools have other images mixed into every one."""
+    classes, looks = [(2, 6), (4, 4), (5, 4), (5, 2), (6, 3), (8, 2), (16, 1)][rng.integers(7)]
+    centres = unit(sums_by(source.truth, source.vectors - source.vectors.mean(0), source.classes))
+    # A class's looks are mostly alike, and in half of the pools so are the classes.
+    likeness = centres @ centres.T + rng.normal(0, rng.choice([0.03, 0.15]), (len(centres),) * 2)
+    firsts = (
+        likeness[rng.integers(len(centres))] if rng.random() < 0.5 else rng.random(len(centres))
+    )
+    firsts, class_of = np.argsort(-firsts)[: 2 * classes : 2], np.full(len(centres), -1)
+    class_of[firsts] = range(classes)
+    for number in [*range(classes)] * (looks - 1):
+        class_of[np.where(class_of < 0, likeness[firsts[number]], -np.inf).argmax()] = number
+    truth = class_of[source.truth]
+    pool = replace(source, truth=truth)[truth >= 0]
+    if share := np.float32(rng.choice([0, 0, 0.5, 0.8, 1])):
+        layers = rng.choice([1, 2, 4])
+        others = source[rng.choice(np.flatnonzero(truth < 0), layers * len(pool.truth))]
+        clutter = others.vectors.reshape(layers, len(pool.truth), -1).sum(axis=0) / layers**0.5
+        patches = pool.patches.copy()
+        patches[:, 1::3] = others.patches[: len(patches), 1::3]
+        pool = Sorted(pool.vectors + share * clutter, pool.truth, patches)
+    return pool.varied(rng, rng.choice([1, 1, 10]))
 
 
 def _long_tailed(source: Sorted, rng) -> Sorted:
