@@ -26,6 +26,10 @@ class Tally:
         parts = [f"{count:,} {word}" for word, count in rest.items() if count]
         return " · ".join([counted(self.examples, "example"), *parts])
 
+    @property
+    def brief(self) -> str:
+        return f"{counted(self.examples, 'example')} · {self.accepted + self.suggested:,} more"
+
 
 class ClassModel(QAbstractListModel):
     """Counts follow a moment after an edit, so that its tiles do not wait for them."""

@@ -55,7 +55,8 @@ class ClassRows(QStyledItemDelegate):
             )
             line.setRight(line.right() - used - 6)
         else:
-            painting.write(painter, below, str(tally), colour("muted"))
+            fits = painter.fontMetrics().horizontalAdvance(str(tally)) <= below.width()
+            painting.write(painter, below, str(tally) if fits else tally.brief, colour("muted"))
         painting.write(painter, line, shown.name, colour("text"), bold=height != COMPACT)
         painter.restore()
 
