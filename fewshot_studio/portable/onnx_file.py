@@ -11,12 +11,19 @@ from onnx import TensorProto, helper
 from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from fewshot_studio.portable.heads import Head
 from fewshot_studio.portable.towers import Tower
 
 _OPSET = 18  # The first whose Resize filters as Pillow does.
 _AS_PILLOW = {"antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
+_READINGS: dict[Any, Any] = {
+    Tensor.item: lambda number: number,
+    Tensor.__int__: int,
+    Tensor.__float__: float,
+    Tensor.__bool__: bool,
+}
 
 
 class _Classifier(nn.Module):
@@ -73,9 +80,8 @@ def _exported(classifier: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelPro
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         # Running it on real tensors turns all that a method has fitted into constants.
-        simpler = {torch.ops.aten._cdist_forward.default: _distances}
-        trace = make_fx(classifier, simpler, _error_on_data_dependent_ops=False)
-        traced = trace(*inputs.values())
+        with _Traceable():
+            traced = make_fx(classifier)(*inputs.values())
         traced.graph.eliminate_dead_code()
         traced.recompile()
         program = torch.onnx.export(
@@ -93,9 +99,16 @@ def _exported(classifier: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelPro
     return model
 
 
-def _distances(these: Tensor, those: Tensor, power: float, _: object) -> Tensor:
-    """`torch.cdist`, which ONNX lacks."""
-    return (these[:, None] - those).abs().pow(power).sum(2).pow(1 / power)
+class _Traceable(TorchFunctionMode):
+    """Spells out `torch.cdist`, which ONNX lacks, and lets a trace read a fitted number."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _READINGS:
+            return _READINGS[func](args[0].flatten().tolist()[0])
+        if func is torch.cdist:
+            (these, those), power = args, kwargs["p"]
+            return (these[:, None] - those).abs().pow(power).sum(2).pow(1 / power)
+        return func(*args, **kwargs or {})
 
 
 def _node(kind: str, inputs: list[str], output: str, **attributes: Any) -> onnx.NodeProto:
