@@ -1,5 +1,6 @@
 """What holds for every command and control."""
 
+import re
 from collections import Counter
 
 from PySide6.QtGui import QAccessible
@@ -56,6 +57,10 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(qtbot, window, wor
 
     keys = Counter(key for command in window.menus.all.values() for key in command.keys)
     assert [key for key, count in keys.items() if count > 1] == []
+    # On macOS the menu bar takes its shortcuts first, even from a text field.
+    taken = {key.toString() for action in window.menus.all for key in action.shortcuts()}
+    assert "Ctrl+Z" in taken
+    assert [key for key in taken if not re.search(r"(Ctrl|Alt)\+|F\d+$", key)] == []
 
     window.menus.action("help.keys").trigger()
     QTest.keyClicks(search := dialog(window).search, "get confused")

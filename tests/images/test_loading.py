@@ -7,6 +7,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from hypothesis import given
@@ -47,6 +48,12 @@ def test_a_sideways_photo_is_upright_for_viewer_encoder_and_thumbnail(suffix, tm
     for image in (load_image(source), load_image(source, 100), thumbnail(source, suffix, 64)):
         assert image.width == 2 * image.height
         assert image.getpixel((2, 2))[0] > 200 > image.getpixel((image.width - 3, 2))[0]
+
+
+def test_a_heic_photo_is_read(tmp_path):
+    pillow_heif.from_pillow(Image.new("RGB", (96, 64), "red")).save(path := tmp_path / "a.heic")
+    probe(path)
+    np.testing.assert_allclose(pixels(path), np.full((64, 96, 3), [255, 0, 0]), atol=4)
 
 
 def test_a_large_jpeg_is_decoded_small_but_a_crop_stays_large_enough(tmp_path):
