@@ -79,7 +79,7 @@ def characters(name: str, rotated: bool = True) -> Labelled:
     """The test characters as the method reads them, with rotations as further classes."""
     if shipped(name).reads != "pixels":
         return omniglot.embedded(file_of(SHIPPED, name), "test", rotated)
-    data = omniglot.characters("test").with_rotations()
+    data = omniglot.with_rotations(omniglot.characters("test"))
     return Labelled(data.inputs.reshape(len(data.inputs), -1) / np.float32(255), data.classes)
 
 

@@ -35,6 +35,15 @@ def characters(split: str) -> Labelled:
     return Labelled(np.load(cached), np.repeat(np.arange(len(paths)), [len(p) for p in paths]))
 
 
+def with_rotations(data: Labelled) -> Labelled:
+    """Each right-angle rotation of a character as a class of its own."""
+    numbers = np.unique(data.classes, return_inverse=True)[1]
+    return Labelled(
+        np.concatenate([np.rot90(data.inputs, turns, (1, 2)) for turns in range(4)]),
+        np.concatenate([4 * numbers + turns for turns in range(4)]),
+    )
+
+
 def alphabets(split: str) -> Ints:
     """The number of each character's alphabet."""
     return np.unique([name.split("/")[0] for name in names(split)], return_inverse=True)[1]
@@ -48,7 +57,7 @@ def embedded(file: Path, split: str, rotated: bool = True) -> Labelled:
     data, encoder = characters(split), Conv4Encoder(file, vectors_only=False)
     if split == "train":
         data = data.take(np.flatnonzero(np.arange(len(data.classes)) % 20 < 12))
-    data = data.with_rotations() if rotated else data
+    data = with_rotations(data) if rotated else data
     digest = hashlib.sha256(save(encoder.network.state_dict())).hexdigest()[:12]
     cached = cache_folder("image-sets") / f"omniglot-{split}-{len(data.classes)}-{digest}.npy"
     if not cached.exists():

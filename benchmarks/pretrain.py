@@ -104,7 +104,8 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
         training, validation = (omniglot.embedded(plan.start_from, s) for s in ("train", "val"))
         start = FROZEN
     else:
-        training, validation = (omniglot.characters(s).with_rotations() for s in ("train", "val"))
+        splits = map(omniglot.characters, ("train", "val"))
+        training, validation = map(omniglot.with_rotations, splits)
         start = f"the Conv-4 of `{plan.start_from.name}`" if plan.start_from else start
     if plan.method == "caml":
         steps = int(plan.steps * Caml.warm_up_share)

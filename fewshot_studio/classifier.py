@@ -127,8 +127,6 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         Matrix products round by a row's place, so each row gets a place from its own numbers, in
         a block of a fixed size.
         """
-        if self._fitted.transductive:
-            return self._fitted.predict_proba(queries)
         places = np.ascontiguousarray(queries).view(np.uint32).sum(1, np.int64) % _BLOCK
         turns = ranks_within(places)
         blocks = np.zeros((turns.max() + 1, _BLOCK), np.int64)

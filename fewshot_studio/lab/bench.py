@@ -14,7 +14,7 @@ from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training.episodes import Episode
-from fewshot_studio.training.evaluation import fit
+from fewshot_studio.training.evaluation import answers
 
 if TYPE_CHECKING:
     from fewshot_studio.methods.learned import LearnedMethod
@@ -62,10 +62,11 @@ class Bench:
         parts = episode.support, episode.classes, episode.query, episode.unlabelled
         key = [rows.tolist() for rows in parts]
         if last is None or last.episode != key:
-            # The first fit pays for imports and for studying the pool, and is not timed.
-            method = last.method if last else fit(self.gallery.method(name), pool, episode)
+            method = last.method if last else self.gallery.method(name)
+            if last is None:  # The first fit pays for imports and for studying the pool.
+                answers(method, pool, episode)
             started = time.perf_counter()
-            probabilities = fit(method, pool, episode).predict_pool(pool, episode.query)
+            probabilities = answers(method, pool, episode)
             answer = Answer(probabilities, time.perf_counter() - started, method.reads_unlabelled)
             last = self._fitted[name] = _Fitted(key, method, answer)
         told = last.method.explain(pool.vectors[episode.query[explained]])
@@ -88,9 +89,9 @@ class Bench:
         return None
 
 
-def disagreements(answers: Iterable[Answer]) -> Ints:
+def disagreements(given: Iterable[Answer]) -> Ints:
     """The places of the queries to which the methods give different classes."""
-    return np.flatnonzero(np.ptp([answer.predicted for answer in answers], axis=0))
+    return np.flatnonzero(np.ptp([answer.predicted for answer in given], axis=0))
 
 
 def draw(

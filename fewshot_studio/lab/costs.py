@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from fewshot_studio.lab.measures import Measure, mean_of
-from fewshot_studio.lab.properties import answers
 from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode
+from fewshot_studio.training.evaluation import answers
 
 INNER_STEPS = (1, 2, 5, 10)
 _REPEATS = 5

@@ -15,7 +15,7 @@ from fewshot_studio.lab.measures import Measure, mean_of
 from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode
-from fewshot_studio.training.evaluation import fit
+from fewshot_studio.training.evaluation import answers
 
 EXPRESSIVENESS, CONSISTENCY, UNCERTAINTY = "Expressiveness", "Consistency", "Uncertainty"
 _QUERIES = 24
@@ -153,21 +153,21 @@ def run_trial(
     members = prepared.members(gallery.names, gallery.members)
     episodes = _draws(prepared, members, draws, seed)
 
-    def answers(name: str, asked: list[Episode]) -> tuple[list[Floats], Record]:
+    def measure(name: str, asked: list[Episode]) -> tuple[list[Floats], Record]:
         method, pool, given = gallery.method(name), bench.pool(name, progress), []
         for done, episode in enumerate(asked):
             progress(Progress(f"Measuring {name}", done, draws))
-            given.append(fit(method, pool, episode).predict_pool(pool, episode.query))
+            given.append(answers(method, pool, episode))
         right = [np.mean(p.argmax(axis=1) == e.truth) for p, e in zip(given, asked, strict=True)]
         return given, Record(mean_of(right), mean_of([p.max(axis=1).mean() for p in given]))
 
     (failing, worse), (holding, better) = (
-        answers(name, episodes) for name in (prepared.fails, prepared.holds)
+        measure(name, episodes) for name in (prepared.fails, prepared.holds)
     )
     records, control = (worse, better), None
     if prepared.control:
         plain = _draws(replace(prepared, **prepared.control[1]), members, draws, seed)
-        control = answers(prepared.fails, plain)[1], answers(prepared.holds, plain)[1]
+        control = measure(prepared.fails, plain)[1], measure(prepared.holds, plain)[1]
     oddness = sum(np.square(np.subtract(each.right.samples, each.right.value)) for each in records)
     typical = int(np.argmin(oddness))
     episode, first, second = episodes[typical], failing[typical], holding[typical]

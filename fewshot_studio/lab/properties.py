@@ -11,6 +11,7 @@ from fewshot_studio.lab.measures import Measure
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Episode
+from fewshot_studio.training.evaluation import accuracy, answers
 
 WAYS = 5
 SHOTS = 3
@@ -73,15 +74,6 @@ class Tasks:
             [_plain(large, ways, SHOTS, rng) for _ in range(count)],
             [_labelling(large, ways, rng) for _ in range(count if sizes[1] >= 6 else 0)],
         )
-
-
-def answers(method: Method, pool: Pool, episode: Episode) -> Floats:
-    method.fit_pool(pool, episode.support, episode.classes)
-    return method.predict_pool(pool, episode.query)
-
-
-def accuracy(method: Method, pool: Pool, episode: Episode) -> float:
-    return float(np.mean(answers(method, pool, episode).argmax(axis=1) == episode.truth))
 
 
 def gain_from_asking(method: Method, pool: Pool, task: Labelling) -> float:

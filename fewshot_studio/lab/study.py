@@ -11,11 +11,12 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.lab.costs import INNER_STEPS, Cost, cost_to_train, cost_to_use
 from fewshot_studio.lab.gallery import Gallery
 from fewshot_studio.lab.measures import Measure, mean_of, mean_over
-from fewshot_studio.lab.properties import Calibration, Tasks, accuracy, answers, gain_from_asking
+from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking
 from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode
+from fewshot_studio.training.evaluation import accuracy, answers
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +61,6 @@ class Method(ABC):
 
     name: str
     reads: Literal["vectors", "feature maps", "pixels"] = "vectors"
-    transductive: ClassVar[bool] = False
-    """Whether a query's answer may depend on the other queries in its batch."""
     reads_unlabelled = False
     """Whether `fit_with_unlabelled` makes use of its unlabelled images."""
 

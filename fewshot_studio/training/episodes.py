@@ -82,15 +82,6 @@ class Labelled:
         )
         return training, validation
 
-    def with_rotations(self) -> "Labelled":
-        """Pixels, with each right-angle rotation of a class as a class of its own."""
-        numbers = np.unique(self.classes, return_inverse=True)[1]
-        return Labelled(
-            np.concatenate([np.rot90(self.inputs, turns, (1, 2)) for turns in range(4)]),
-            np.concatenate([4 * numbers + turns for turns in range(4)]),
-            None if self.groups is None else np.tile(self.groups, 4),
-        )
-
     def episode(self, shape: Shape, rng: np.random.Generator) -> Episode:
         """Draw a task from one group."""
         return draw_episode(self._draw_group(rng), shape, rng)

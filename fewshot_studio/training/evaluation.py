@@ -10,7 +10,7 @@ import numpy as np
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, class_folders, find_files, on_one_scale
-from fewshot_studio.methods.base import Method
+from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
@@ -48,12 +48,18 @@ def draw_episodes(
     return (draw_episode(large_enough, shape, rng) for _ in range(count))
 
 
-def fit(method: Method, pool: Pool, episode: Episode) -> Method:
-    """To the episode's examples, and its unlabelled images if the method reads such."""
+def answers(method: Method, pool: Pool, episode: Episode) -> Floats:
+    """(queries, classes), once `method` has learnt from the episode. It stays fitted."""
     if method.reads_unlabelled:
         examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
-        return method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
-    return method.fit_pool(pool, episode.support, episode.classes)
+        method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
+    else:
+        method.fit_pool(pool, episode.support, episode.classes)
+    return method.predict_pool(pool, episode.query)
+
+
+def accuracy(method: Method, pool: Pool, episode: Episode) -> float:
+    return float(np.mean(answers(method, pool, episode).argmax(axis=1) == episode.truth))
 
 
 def evaluate(
@@ -67,8 +73,7 @@ def evaluate(
     accuracies = []
     for done, episode in enumerate(episodes):
         progress(Progress(f"Evaluating {method.name}", done, len(episodes)))
-        predicted = fit(method, pool, episode).predict_pool(pool, episode.query).argmax(axis=1)
-        accuracies.append(np.mean(predicted == episode.truth))
+        accuracies.append(accuracy(method, pool, episode))
     spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
     return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
 
