@@ -11,7 +11,9 @@ from fewshot_studio import Project
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import Labels
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
+from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection.news import news
+from fewshot_studio.tasks.collection import split
 from tests.support import clusters, write_mixed_folder
 
 
@@ -81,6 +83,8 @@ def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):
     }  # fmt: skip
     project.collection.set_field("part", dict.fromkeys(paths[28:31], "x"))
     project.set_units(by="part")
+    asked = split(project, ignore_progress, project.store.catalog.find_class("ab")).ask(project, [])
+    assert len(asked.images) == 31 and not asked.by_frame  # Its page shows a unit as one tile.
     project.collection.split_class("ab", ["ab", "b"])
     assert [path for path, name in project.labels().items() if name == "b"] == [*paths[31:60]]
 

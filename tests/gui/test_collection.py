@@ -72,6 +72,10 @@ def test_a_camera_trap_job(qtbot, traps):
         press(workspace.grid, "Ctrl+U")
         settle(qtbot, workspace)
         assert session.page.question.by_frame == is_by_frame
+    press(workspace.grid, "Ctrl+J")
+    dialog(workspace).count.setValue(3)
+    press(dialog(workspace).note, "Return")
+    assert [each for each in project.store.notes.counts(session.selected_images()) if each] == [3]
     workspace.run("counts")
     settle(qtbot, workspace)
     assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]

@@ -110,7 +110,9 @@ def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused:
     if tile.marks:  # At the top, and clear of a unit's counter.
         room = area.adjusted(0, 0, -52 * bool(session.units), 0)
         room.setHeight(CAPTION + 29)
-        _badge(painter, room, tile.marks)
+        first, *others = tile.marks.split(" · ")
+        fits = not others or painter.fontMetrics().horizontalAdvance(tile.marks) < room.width() - 26
+        _badge(painter, room, tile.marks if fits else f"{first} +{len(others)}")
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
     if is_selected:
         painting.outline(painter, around, ink, 3.5 if is_current else 2, _RADIUS)
@@ -129,7 +131,9 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
     """Drawn once for each way that it looks, since a label or a scroll changes few tiles."""
     size, ratio = QSize(int(area.width()), int(area.height())), painter.device().devicePixelRatio()
     frame, place, count = session.frame_of(image)
-    picture = session.thumbnails.get(frame, min((size.width() - 6) * ratio, LARGE))
+    side = min((size.width() - 6) * ratio, LARGE)
+    if (picture := session.thumbnails.get(frame, side)) is None:  # A unit's tile must not blink.
+        picture = session.thumbnails.get(image, side)
     caption, counter = caption_of(session, image, proposal), f"{place + 1}/{count}" * (count > 1)
     problem = "File is missing" if session.catalog.missing[frame] else "No picture"
     is_faint = bool(session.catalog.aside[image])

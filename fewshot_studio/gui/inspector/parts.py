@@ -126,8 +126,10 @@ class Examples(QWidget):
                     painting.key_chip(
                         painter, QRectF(frame.left() + 3, frame.top() + 3, 18, 18), shown
                     )
-                    painting.write(painter, line.adjusted(0, 0, -31, 0), shown.name, colour("text"))
-                painting.write(painter, line, f"{score:.2f}", colour("muted"), painting.RIGHT)
+                    painting.write(painter, line, shown.name, colour("text"))
+                badge = QRectF(frame.right() - 39, frame.bottom() - 20, 36, 17)
+                painting.fill(painter, badge, colour("panel"), 4)
+                painting.write(painter, badge, f"{score:.2f}", colour("text"), painting.CENTRE)
 
     def _fit(self) -> None:
         self.setFixedHeight(

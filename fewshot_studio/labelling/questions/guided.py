@@ -45,7 +45,7 @@ def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     return Question(
         images[~np.isin(images, passed)][:_EARLY],
         "Teach the studio: which class is each of these?",
-        "Corrections and checks follow once all the images have been read.",
+        "Any images will do to begin with.",
     )
 
 
