@@ -87,7 +87,8 @@ def test_a_unit_has_one_suggestion_and_one_frame_with_an_animal_decides_it():
     engine = taught(
         Engine.of(vectors[frames.ravel()]), rows, truth[rows], units=units, background=0
     )
-    assert accuracy(engine, truth) == 1 and len(engine.judge.examples) == 12
+    assert accuracy(engine, truth) == 1
+    assert np.bincount(engine.judge.examples.classes).tolist() == [12, 4, 4]  # Empty views differ.
     assert np.ptp(engine.outlook().confidence.reshape(48, 3), axis=1).max() == 0
     assert sorted(units[engine.queue(100)]) == sorted(set(units[engine.is_open]))
 
