@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.labelling.adviser import Adviser
 from fewshot_studio.labelling.audit import planning
 from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
+from fewshot_studio.labelling.audit.facts import births
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE
@@ -28,7 +29,7 @@ _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
 # Checks that begin too early can be broken off, but corrections that were not needed are spent.
 _HOPE = 0.85
 _WARINESS = 0.15  # Each account that was given up shows that the risks were taken too lightly.
-_WELL_TAUGHT = 1500  # From about so many examples, the engine's own confidence is the better guide.
+_WELL_TAUGHT = 700  # From about so many examples, the engine's own confidence is the better guide.
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
 
@@ -54,13 +55,14 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
         arrays = images, guesses[images], none, none, drawn, chances
         return Round(kind, now.audit, len(now.catalog.history), account, *arrays, plan)
 
-    def asking(kind: Kind, asked: Ints, looks: float) -> Round:
+    def asking(kind: Kind, asked: Ints, looks: float, **more: Any) -> Round:
         # Once there are checks, each round holds the guesses that ending would accept.
         images = np.union1d(asked, frame if now.own_checks else asked)
-        return made(kind, images, np.searchsorted(images, asked), looks=looks)
+        return made(kind, images, np.searchsorted(images, asked), looks=looks, **more)
 
     if len(found := _look_alikes(now, adviser)):
-        return asking(Kind.SEARCH, found, now.looks_left() + len(found))
+        sought = now.examples[now.leads].tolist()
+        return asking(Kind.SEARCH, found, max(now.looks_left(), len(found)), sought=sought)
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, shortfall=0, error=0)
@@ -68,20 +70,36 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
     # An audit of the accepted images goes on for as long as some luck would see it through.
-    if (course := _best_course(renewed, chances) or _best_course(renewed, chances / 3)) is None:
+    courses = (_best_course(renewed, chances / luck, now.kept) for luck in (1, 3))
+    if (course := next(filter(None, courses), None)) is None:
         return None
-    plan, ranked = course.plan, course.ranked
+    kept = _to_keep(renewed, course)
     if now.terms.of == ACCEPTED:
-        frame = np.sort(ranked[plan.cut :])
-    elif direct := _direct_questions(renewed, course, adviser):
-        return asking(*direct, plan.looks)
+        frame = np.sort(course.ranked[course.plan.cut :])
+    elif direct := _direct_questions(renewed, course, adviser, len(kept)):
+        looks = 0.9 * course.plan.cut + course.plan.likely_checks + len(kept) + len(now.kept)
+        return asking(*direct, looks)
+    elif len(kept):
+        course = _best_course(renewed, chances, kept) or course
 
+    plan = course.plan
     weights, stakes = _weights_and_stakes(course, frame)
     count = min(int(np.clip(plan.checks / 3, _FEWEST_DRAWS, _MOST_DRAWS)), math.ceil(plan.checks))
     expected = {"shortfall": course.shortfall, "error": float(chances[frame].mean())}
     drawn = draw(weights, max(count, 1), random)
-    check = made(Kind.CHECK, frame, drawn, looks=plan.checks, **expected)
+    check = made(Kind.CHECK, frame, drawn, looks=plan.likely_checks, kept=kept.tolist(), **expected)
     return replace(check, account=course.account.number, weights=weights, stakes=stakes)
+
+
+def _to_keep(now: Situation, course: _Course) -> Ints:
+    """The doubtful images to name after the checks: enough to outweigh an error in the last one."""
+    plan, ranked, terms = course.plan, course.ranked, now.terms
+    # In a large pool one check is worth many images, and a few would be passed in one stride.
+    strides = 4 * terms.budget(now.size) / max(plan.fewest, 1)
+    if now.own_checks or terms.of != TABLE or terms.missed or 4 * strides > now.taught:
+        return ranked[:0]
+    count = min(round(max(2 * plan.checks**0.5, strides)), len(ranked) // 4)
+    return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
 
 def _weights_and_stakes(course: _Course, frame: Ints) -> NDArray[np.uint8]:
@@ -118,15 +136,12 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
 
 
 def _direct_questions(
-    now: Situation, course: _Course, adviser: Adviser
+    now: Situation, course: _Course, adviser: Adviser, kept: int
 ) -> tuple[Kind, Ints] | None:
     """The images to teach with or to correct, unless it is time for checks."""
     plan, ranked = course.plan, course.ranked
-    examples = np.count_nonzero(now.examples >= 0)
-    size, is_exploring = (
-        min(max(FEW, round(_GROWTH * examples)), _LARGEST_ROUND),
-        _is_exploring(now),
-    )
+    examples, is_exploring = now.taught, _is_exploring(now)
+    size = min(max(FEW, round(_GROWTH * examples)), _LARGEST_ROUND)
     # Far from the end or in a large pool, what an answer teaches counts for more than the one
     # image that it corrects.
     is_large = len(ranked) > 20 * (examples + plan.looks)
@@ -139,7 +154,7 @@ def _direct_questions(
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
-    if plan.cut > 2:
+    if plan.cut > 2 + kept / 2:
         images = _unlike_errors(now, course, adviser, min(plan.cut, max(2 * size, _PAGED_FROM)))
         return Kind.CORRECT, _fullest_pages(images, now.facts.table[images], size)
     return None
@@ -166,10 +181,11 @@ def _fullest_pages(images: Ints, guesses: Ints, count: int) -> Ints:
     return images[order[: np.flatnonzero(guesses[order] == guesses[last])[-1] + 1]][: 2 * count]
 
 
-def _best_course(now: Situation, chances: Reals) -> _Course | None:
+def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
     """The cheapest plan, with the present account or a new one."""
     evidence, terms = now.evidence, now.terms
     images = np.flatnonzero(now.covered & ((now.facts.table >= 0) | (terms.of == TABLE)))
+    images = np.setdiff1d(images, kept, assume_unique=True)
     can_cut = now.askable[images] | (terms.of == ACCEPTED)
     images = images[np.argsort(-chances[images] - can_cut, kind="stable")]
     latest, courses = evidence.accounts[-1], []
@@ -180,9 +196,9 @@ def _best_course(now: Situation, chances: Reals) -> _Course | None:
         goal, ranked, share = now.goal(account, images)
         risks, exposure = share * chances[ranked], account.exposure[ranked]
         if terms.of == TABLE:
-            labels, most_cut = int((now.examples >= 0).sum()), int(now.askable[ranked].sum())
-            plan = planning.cheapest(goal, risks, exposure, most_cut, labels)
-            plan = plan or Plan(most_cut, len(ranked) - most_cut, 8.0, np.inf)
+            most_cut = int(now.askable[ranked].sum())
+            plan = planning.cheapest(goal, risks, exposure, most_cut, now.taught)
+            plan = plan or Plan(most_cut, rest := len(ranked) - most_cut, 8.0, np.inf, rest)
         else:
             left = terms.most_checks - len(now.answered)
             plan = planning.cheapest(goal, risks, exposure, len(ranked), None, left)
@@ -195,7 +211,7 @@ def _best_course(now: Situation, chances: Reals) -> _Course | None:
 
 def _chances(now: Situation, risks: Reals) -> Reals:
     """How likely each guess is to be wrong, for planning, from the engine's `risks`."""
-    doubt = 1 / (1 + (np.count_nonzero(now.examples >= 0) / _WELL_TAUGHT) ** 2)
+    doubt = 1 / (1 + (now.taught / _WELL_TAUGHT) ** 2)
     corrected = _HOPE * planning.recalibrated(risks, *_outcomes(now))
     wariness = 1 + _WARINESS * min(now.evidence.accounts[-1].number, 6)
     return np.minimum(wariness * (doubt * corrected + (1 - doubt) * risks), 1)
@@ -203,11 +219,14 @@ def _chances(now: Situation, risks: Reals) -> Reals:
 
 def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
     """For each guess that was put to the person: its risk, whether it was wrong, and its weight."""
-    catalog, parts = now.catalog, [np.zeros((2, 0))]
+    catalog, born, parts = now.catalog, births(now.catalog), [np.zeros((2, 0))]
+    is_exploring = _is_exploring(now)
     for each in now.rounds:
         asked, guesses = each.asked, catalog.follow(each.guesses[each.drawn])
         is_known = (now.facts.answered_at[asked] >= each.time) | now.was_shown[asked]
         is_known &= (guesses >= 0) & catalog.present[asked]
+        if is_exploring:  # The classes that are yet to be met will be, before any plan is followed.
+            is_known &= born[now.examples[asked]] < each.time
         parts.append(np.stack([each.risks, now.examples[asked] != guesses])[:, is_known])
     risks, was_wrong = np.concatenate(parts, axis=1)[:, -_REMEMBERED:]
     age = np.arange(len(risks))[::-1]

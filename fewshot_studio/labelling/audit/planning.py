@@ -42,10 +42,17 @@ class Plan:
     """The exposure that the rest need."""
     price: float
     """How many looks it is worth to spare a unit of cost, which sets the stakes."""
+    fewest: float
+    """The checks that it takes if they meet no error."""
 
     @property
     def looks(self) -> float:
         return self.cut + self.checks
+
+    @property
+    def likely_checks(self) -> float:
+        """Between a lucky run and an unlucky one, so as to be within twofold of both."""
+        return max(min(max(self.checks, 1.5 * self.fewest), 1.8 * self.fewest), 0.7 * self.checks)
 
 
 def stakes_for(risks: Reals, price: float) -> Reals:
@@ -105,7 +112,9 @@ def cheapest(
     price, cut, level = best = np.unravel_index(looks.argmin(), looks.shape)
     if np.isinf(looks[best]):
         return None
-    return Plan(int(edges[cut]), float(checks[best]), float(levels[level]), float(prices[price]))
+    lucky = np.broadcast_to((budget + 1) * levels - goal.room, looks.shape)[price, cut]
+    fewest = np.interp(0, lucky, after_cut(drawn)[price, cut])
+    return Plan(int(edges[cut]), *map(float, (checks[best], levels[level], prices[price], fewest)))
 
 
 def recalibrated(risks: Reals, past: Reals, was_wrong: Bools, weights: Reals) -> Reals:

@@ -112,12 +112,13 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
         blind: dict[int, int] = {}
         others: dict[int, int] = {}
         for each in now.rounds:
-            asked, guesses = each.asked, now.catalog.follow(each.guesses[each.drawn])
-            was_wrong = (now.facts.answered_at[asked] >= each.time) & now.catalog.present[asked]
-            was_wrong &= (guesses >= 0) & (guesses != now.catalog.class_id[asked])
-            if each.kind is not Kind.TEACH:
-                pairs = zip(asked[was_wrong].tolist(), guesses[was_wrong].tolist(), strict=True)
-                (blind if each.kind is Kind.CHECK else others).update(pairs)
+            kept = each.images.searchsorted(each.plan.get("kept", ()))
+            drawn = {Kind.CHECK: blind, Kind.TEACH: {}}.get(each.kind, others)
+            for found, places in ((drawn, each.drawn), (others, kept)):
+                asked, guesses = each.images[places], now.catalog.follow(each.guesses[places])
+                is_wrong = (now.facts.answered_at[asked] >= each.time) & now.catalog.present[asked]
+                is_wrong &= (guesses >= 0) & (guesses != now.catalog.class_id[asked])
+                found.update(zip(asked[is_wrong].tolist(), guesses[is_wrong].tolist(), strict=True))
         for where, found in (
             ("In blind checks", blind),
             ("Among the images that the studio doubted", others),

@@ -1,6 +1,5 @@
 """Where an audit stands, worked out from the project file alone."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -94,6 +93,10 @@ class Situation:
         return np.where(self.catalog.labelled, self.catalog.class_id, -1)
 
     @cached_property
+    def taught(self) -> int:
+        return int(np.count_nonzero(self.catalog.labelled))
+
+    @cached_property
     def frame(self) -> Bools:
         """With `ACCEPTED`: the images that the checks are about."""
         chosen = np.zeros(self.catalog.size, bool)
@@ -107,6 +110,18 @@ class Situation:
         if self.terms.of == TABLE:
             return self.evidence.most_wrong(), self.size
         return self.evidence.most_wrong(self.frame), int(self.frame.sum())
+
+    @cached_property
+    def kept(self) -> Ints:
+        """Doubtful images that the checks leave out, so that the work ends without a surprise."""
+        kept = np.array(self.own_checks[0].plan.get("kept", ()) if self.own_checks else (), int)
+        return kept[self.askable[kept]]
+
+    @cached_property
+    def closing(self) -> Ints:
+        """Those of `kept` that will complete the bound, whatever their classes turn out to be."""
+        lacking = self.reach[0] - int(self.terms.budget(self.size))
+        return self.kept[: lacking if 0 < lacking <= len(self.kept) else 0]
 
     @cached_property
     def is_within_budget(self) -> bool:
@@ -132,20 +147,22 @@ class Situation:
 
     @cached_property
     def leads(self) -> Ints:
-        """Examples of rare classes that turned up since the checks began and the last search."""
+        """Examples of rare classes that turned up in the latest round, once checks have begun."""
         if not self.own_checks or not self.askable.any():
             return np.zeros(0, np.int64)
-        searches = [each.time for each in self.own if each.kind is Kind.SEARCH]
-        since, classes = max([self.own_checks[0].time, *searches]), self.examples
-        found = np.flatnonzero((self.facts.answered_at >= since) & (classes >= 0))
+        classes, last = self.examples, self.own[-1]
+        found = np.flatnonzero((self.facts.answered_at >= last.time) & (classes >= 0))
         taught, held = (np.bincount(c + 1)[classes[found] + 1] for c in (classes, self.facts.table))
         found = found[(taught <= FEW) & (held <= 3 * FEW)]
-        # One that the engine foresaw is no sign of others that it overlooks.
+        # One that the engine foresaw is no sign of others that it overlooks, unless it was sought.
         foreseen = np.full(len(classes), -1)
-        foreseen[self.own[-1].images] = self.catalog.follow(self.own[-1].guesses)
-        is_search = self.own[-1].kind is Kind.SEARCH
-        found = found[self.facts.answered_at[found] >= self.own[-1].time]
-        return found if is_search else found[foreseen[found] != classes[found]]
+        foreseen[last.images] = self.catalog.follow(last.guesses)
+        # Nor is one that was kept for last, being doubtful, unless its class is new.
+        kept = np.array(self.own_checks[0].plan.get("kept", ()), int)
+        kept = kept[~np.isin(classes[kept], self.classes_since(self.own_checks[0].time))]
+        foreseen[kept] = classes[kept]
+        is_sought = np.isin(classes[found], last.plan.get("sought", ()))
+        return found[is_sought | (foreseen[found] != classes[found])]
 
     @cached_property
     def is_finished(self) -> bool:
@@ -166,6 +183,8 @@ class Situation:
         evidence, catalog = self.evidence, self.catalog
         if self.is_finished:
             return None
+        if len(self.closing):
+            return Kind.CORRECT, self.closing
         # Checks of classes that are gone would all fail. A new account is cheaper.
         if evidence.waiting and not self.is_proved and evidence.outdated <= FEW:
             return Kind.CHECK, np.array(evidence.waiting)
@@ -196,15 +215,17 @@ class Situation:
         if not self.own:
             return undecided
         last, pending = self.own[-1], len(self.due[1]) if self.due else 0
-        if self.is_proved:
-            return max(pending, FEW * len(self.leads), 1)
+        searches = 2 * FEW * len(np.unique(self.examples[self.leads]))  # Each may lead to another.
+        if self.is_proved or len(self.closing):
+            return max(pending + searches, 1)
         looks = last.plan["looks"] - len(last.drawn) + pending
         if last.kind is Kind.CHECK and last.plan["shortfall"] > 0:
-            account = self.evidence.accounts[-1]
-            goal, images, _ = self.goal(account, last.images[self.covered[last.images]])
+            account, images = self.evidence.accounts[-1], np.setdiff1d(last.images, self.kept, True)
+            goal, images, _ = self.goal(account, images[self.covered[images]])
             to_go = goal.shortfall(account.exposure[images]) / last.plan["shortfall"]
-            looks = min(to_go * last.plan["looks"], last.plan["looks"] + 60)
-        return min(max(math.ceil(looks), 1), undecided)
+            # The very last check may still meet an error.
+            looks = max(to_go, 0) * last.plan["looks"] + 1.6 * len(self.kept) + searches
+        return min(max(round(looks), 1), undecided)
 
     def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
         """What to prove next, the `images` that bear on it, and the share of errors that do."""
@@ -213,7 +234,7 @@ class Situation:
             return Goal(terms.budget, room), images, 1.0
         if not self.is_within_budget or (wanted := self.unmet_class) is None:
             return Goal(lambda _: terms.budget(self.size), room), images, 1.0
-        share = float((self.examples == wanted).sum() / max((self.examples >= 0).sum(), 1))
+        share = float((self.examples == wanted).sum() / max(self.taught, 1))
         others = images[self.facts.table[images] != wanted]
         room = self.evidence.room(account, wanted)
         return Goal(lambda _: terms.missed[wanted], room), others, share

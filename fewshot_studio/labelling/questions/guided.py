@@ -50,14 +50,10 @@ def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
 
 
 def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Ints) -> Question:
-    if kind is Kind.CHECK:
-        return Question(
-            images[:1],
-            "Which class is this?",
-            "A blind check, drawn at random. If you cannot tell, give your best guess.",
-            blind=True,
-            audit=flow.id,
-        )
+    if kind is Kind.CHECK or len(flow.now.closing):
+        why = "A blind check, drawn at random" if kind is Kind.CHECK else "One of the last in doubt"
+        reason = f"{why}. If you cannot tell, give your best guess."
+        return Question(images[:1], "Which class is this?", reason, blind=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
     catalog, guesses = flow.now.catalog, _guesses(flow, images)
