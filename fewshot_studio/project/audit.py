@@ -12,7 +12,6 @@ from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Catalog
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def start_audit(
 ) -> "Audit":
     store, adviser = project.store, project.assist
     catalog, earlier = store.catalog, open_audit(store)
-    missed = {_class_id(catalog, name): int(most) for name, most in max_missed.items()}
+    missed = {catalog.existing_class(name).id: int(most) for name, most in max_missed.items()}
     terms = Terms(max_error, confidence, of, unverified and of == ACCEPTED, missed)
     if not catalog.present.any():
         raise InputError("There are no images to audit.")
@@ -68,12 +67,6 @@ def start_audit(
 def current_audit(project: Parts) -> "Audit | None":
     row = open_audit(project.store)
     return Audit(Flow(project.store, row.id, project.assist)) if row else None
-
-
-def _class_id(catalog: Catalog, name: str) -> int:
-    if (found := catalog.find_class(name)) is None:
-        raise InputError(f"There is no class named {name!r}.")
-    return found.id
 
 
 class Audit:
@@ -146,6 +139,6 @@ class Audit:
             not flow.is_open,
             outcome.bound.max_wrong,
             {catalog.classes[each].name: counts for each, counts in outcome.counts.items()},
-            lambda name: now.evidence.most_missed(_class_id(catalog, name)),
+            lambda name: now.evidence.most_missed(catalog.existing_class(name).id),
             outcome.promise,
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.errors import InputError
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database, Ints
@@ -144,6 +145,11 @@ class Catalog:
 
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
+
+    def existing_class(self, name: str) -> Class:
+        if (known := self.find_class(name)) is None:
+            raise InputError(f"There is no class named {name!r}.")
+        return known
 
     def follow(self, class_ids: Ints) -> Ints:
         """What each class has become: itself, the class it was merged into, or -1."""

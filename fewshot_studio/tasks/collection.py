@@ -1,6 +1,6 @@
 """Fields, units, tags and counts, as the window asks for them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,26 +19,14 @@ from fewshot_studio.store.tags import NO, YES
 _LISTED_VALUES = 40
 
 
-@dataclass(frozen=True)
-class Details:
-    """What the inspector says of an image, beyond its class."""
-
-    image: int
-    fields: dict[str, object]
-    tags: dict[str, bool]
-    note: str | None
-    count: int | None
-
-
-def details(project: Project, progress: OnProgress, image: int) -> Details:
+def details(project: Project, progress: OnProgress, image: int) -> tuple[dict[str, object], ...]:
+    """What the user said of an image beside its class, and its fields."""
     store = project.store
     names = [TAKEN, CAMERA, *(name for name in store.fields.given() if not is_built_in(name))]
-    [fields], [tags] = store.fields.rows([image], names), store.tags.rows([image])
+    [fields] = store.fields.rows([image], names)
     if TAKEN in fields:  # The column of all folders would be slow to make for one image.
         fields[FOLDER] = next(store.files.names([image])).rpartition("/")[0]
-    counts = store.notes.counts([image, *units.units_of(store).frames(image)])
-    count = next((each for each in counts if each is not None), None)
-    return Details(image, fields, tags, store.notes.texts([image])[0], count)
+    return project.collection.remarks(image), fields
 
 
 def tag_counts(project: Project, progress: OnProgress) -> dict[str, tuple[int, int]]:

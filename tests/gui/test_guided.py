@@ -38,7 +38,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
 
     user.answer_all()
     assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
-    assert ending.counts.topLevelItemCount() == 3 and len(user.seen) < 45
+    assert len(ending.counts.rows) == 3 and len(user.seen) < 45
     assert "taken as right" in ending.detail.text()
     rows = user.export(tmp_path / "table.csv")
     assert {(row["path"], row["label"], row["error_bound"]) for row in rows} == {

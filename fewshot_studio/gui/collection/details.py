@@ -1,5 +1,7 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox
 
@@ -47,24 +49,13 @@ class NoteDialog(dialogs.Form):
                 project.store.notes.set_counts(edit, self._ids, numbers)
 
 
-def lines(details: tasks.Details) -> tuple[str, str]:
-    """What the user said of the image, and its fields."""
-    said = {
-        "Tags": ", ".join(name for name, yes in details.tags.items() if yes) or None,
-        "Count": details.count,
-        "Note": details.note,
-    }
-    fields = dict(details.fields)
+def lines(said: dict[str, object], fields: dict[str, object]) -> tuple[str, ...]:
     known = [str(fields.pop(name)) for name in ("folder", "taken", "camera") if name in fields]
     known += [f"{name}: {value}" for name, value in fields.items()]
     if len(known) > _MOST_LINES:
         known[_MOST_LINES:] = [f"and {counted(len(known) - _MOST_LINES, 'more field')}"]
-    return (
-        "\n".join(
-            f"{name}: {value}"[:_LONGEST_LINE] for name, value in said.items() if value is not None
-        ),
-        "\n".join(line[:_LONGEST_LINE] for line in known),
-    )
+    remarks = [f"{name.title()}: {value}" for name, value in said.items()]
+    return tuple("\n".join(line[:_LONGEST_LINE] for line in each) for each in (remarks, known))
 
 
 def install(workspace: Workspace) -> None:
@@ -75,16 +66,17 @@ def install(workspace: Workspace) -> None:
         each.hide()
         workspace.inspector.remarks.addWidget(each)
 
-    def draw(details: tasks.Details | None) -> None:
-        if details is None or details.image == session.selection.current:
-            for each, text in zip(labels, lines(details) if details else ("", ""), strict=True):
+    def draw(image: int | None, details: tuple[dict[str, object], ...] = ({}, {})) -> None:
+        if image == session.selection.current:
+            for each, text in zip(labels, lines(*details), strict=True):
                 say(text, each)
 
     def ask() -> None:
         if image := session.selection.current:
-            session.jobs.start(Job(LIVE, tasks.details, (image,), on_done=draw, latest_only=True))
+            done = partial(draw, image)
+            session.jobs.start(Job(LIVE, tasks.details, (image,), on_done=done, latest_only=True))
         else:
-            draw(None)
+            draw(image)
 
     def write() -> None:
         dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.layouts import STRETCH, column, row, styled
+from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit.bounds import percent
@@ -14,29 +15,14 @@ from fewshot_studio.labelling.audit.outcome import TRUTH
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
 
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
 
 class Ending(QWidget):
     def __init__(self, workspace: Workspace, finish: Finish) -> None:
         super().__init__()
         self._workspace, self._finish = workspace, finish
         self.promise, self.detail = label(role="title", wrap=True), label(role="muted", wrap=True)
-        self.counts = QTreeWidget()
-        self.counts.setRootIsDecorated(False)
-        self.counts.setUniformRowHeights(True)
-        self.counts.setStyleSheet("QTreeView::item { padding: 2px 5px }")  # As its headings have.
-        self.counts.setAccessibleName("The count of each class")
-        self.counts.setHeaderLabels(["Class", "In the table", "True count"])
-        self.counts.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
-        self.counts.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.counts.setSizeAdjustPolicy(QTreeWidget.SizeAdjustPolicy.AdjustToContents)
-        header = self.counts.header()
-        header.setStretchLastSection(False)
-        header.setDefaultSectionSize(150)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for place in (1, 2):
-            self.counts.headerItem().setTextAlignment(place, _RIGHT)
+        self.counts = Table("The count of each class", ("Class", "In the table", "True count"), 360)
+        self.counts.setSizeAdjustPolicy(Table.SizeAdjustPolicy.AdjustToContents)
         self.accept = button("Accept the rest", finish.stop, "primary")
         self.top_up = button("Top it up", finish.begin, "primary")
         self.export = button("Export…", partial(workspace.run, "export"), "primary")
@@ -45,8 +31,7 @@ class Ending(QWidget):
         buttons = row(self.accept, self.top_up, self.export, self.report, STRETCH, terms)
         styled(self, column(self.promise, self.detail, self.counts, buttons, margin=22), "card")
         self.setMaximumWidth(760)
-        for signal in (finish.changed, workspace.arrangement.changed):
-            signal.connect(self._draw)
+        follow(self._draw, finish.changed, workspace.arrangement.changed)
         self.hide()
 
     def _draw(self) -> None:
@@ -62,13 +47,10 @@ class Ending(QWidget):
         self.top_up.setVisible(outcome.is_short)
         self.export.setVisible(not outcome.is_open and not outcome.has_slipped)
         self.report.setVisible(not outcome.is_open)
-        self.counts.clear()
-        for class_id, (count, low, high) in sorted(outcome.counts.items(), key=lambda c: -c[1][0]):
-            if class_id in classes:
-                texts = [classes[class_id].name, f"{count:,}", f"{low:,} to {high:,}"]
-                item = QTreeWidgetItem(self.counts, texts)
-                for place in (1, 2):
-                    item.setTextAlignment(place, _RIGHT)
+        self.counts.show_rows([
+            (classes[each].name, f"{count:,}", f"{low:,} to {high:,}")
+            for each, (count, low, high) in outcome.counts.items() if each in classes
+        ])  # fmt: skip
         self.counts.updateGeometry()
 
     def _details(self, stage: Stage) -> list[str]:

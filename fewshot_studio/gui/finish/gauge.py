@@ -27,8 +27,8 @@ class Gauge(QWidget):
         self.go_on = button("", self._go_on, "link")
         parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
         styled(self, row(*parts, margin=(6, 1), gap=10), "footer")
-        follow(self._draw, finish.changed, workspace.arrangement.view_changed)
-        workspace.arrangement.restarted.connect(self._draw)
+        arrangement = workspace.arrangement
+        follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
         self._draw()
 
     def _go_on(self) -> None:

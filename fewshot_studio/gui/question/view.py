@@ -79,7 +79,7 @@ class QuestionView(QWidget):
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
         self._message.say(*(() if shown else self._empty_words()))
-        self.hint.setText(self._key_hint() if shown else "")
+        self.hint.setText("  ·  ".join(self._key_hints()) if shown else "")
         self._draw_count()
 
     def _draw_count(self) -> None:
@@ -90,34 +90,24 @@ class QuestionView(QWidget):
             f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, noun)
         )
 
-    def _key_hint(self) -> str:
-        question = self._session.page.question
+    def _key_hints(self) -> list[str]:
+        question, corrects = self._session.page.question, "A class key corrects"
+        typed, agrees, confirms = "/ types a name", "Enter agrees", "Ctrl+Enter confirms all"
         if question.tag:
             keyed = self._session.project.store.tags.keyed(question.tag)
             digit = next((key for key, name in keyed.items() if name == question.tag), "0")
-            hints = [
-                f"Shift+{digit} turns the tag on or off",
-                "Enter agrees",
-                "Ctrl+Enter confirms all",
-            ]
-        elif question.together:
-            hints = ["A click leaves one out", "A class key or a typed name labels the rest"]
-        elif not self._session.catalog.classes:
-            hints = ["Type a name to give the selected image its class"]
-        elif question.blind:
-            hints = ["Press or click its class", "/ types a name", ", for none of the classes"]
-        elif len(self._arrangement.ids) == 1:
-            hints = ["Enter agrees", "A class key corrects", "/ types a name", ". skips"]
-        elif self._arrangement.view.class_id is not None:
-            hints = ["Shift+Enter confirms down to the selected one", "A class key corrects"]
-        else:
-            hints = [
-                "A class key labels",
-                "/ types a name",
-                "Enter agrees",
-                "Ctrl+Enter confirms all",
-            ]
-        return "  ·  ".join(hints)
+            return [f"Shift+{digit} turns the tag on or off", agrees, confirms]
+        if question.together:
+            return ["A click leaves one out", "A class key or a typed name labels the rest"]
+        if not self._session.catalog.classes:
+            return ["Type a name to give the selected image its class"]
+        if question.blind:
+            return ["Press or click its class", typed, ", for none of the classes"]
+        if len(self._arrangement.ids) == 1:
+            return [agrees, corrects, typed, ". skips"]
+        if self._arrangement.view.class_id is not None:
+            return ["Shift+Enter confirms down to the selected one", corrects]
+        return ["A class key labels", typed, agrees, confirms]
 
     def _empty_words(self) -> tuple[str, str]:
         catalog, arrangement = self._session.catalog, self._arrangement

@@ -25,7 +25,7 @@ class Outcome:
     errors: int
     """Of the blind checks that the bound rests on, those of earlier audits included."""
     counts: dict[int, tuple[int, int, int]]
-    """By class id: its images in the table, and the fewest and most that it can truly have."""
+    """By class id, largest first: its images in the table, and the fewest and most it can have."""
 
     @property
     def share(self) -> float:
@@ -62,5 +62,6 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     else:
         bound = bound_now(now, row)
     errors = sum(each.is_error for each in evidence.checks)
-    counted_classes = evidence.counts(now.catalog.classes) if counts else {}
-    return Outcome(terms, is_open, bound, len(evidence.checks), errors, counted_classes)
+    found = evidence.counts(now.catalog.classes) if counts else {}
+    by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
+    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size)

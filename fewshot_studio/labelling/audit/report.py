@@ -14,13 +14,12 @@ from fewshot_studio.images import UnreadableImage, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.labelling.audit.bounds import percent, stored_situation
 from fewshot_studio.labelling.audit.flow import latest_finished
-from fewshot_studio.labelling.audit.outcome import TRUTH, Outcome, outcome_of
-from fewshot_studio.labelling.audit.situation import Situation
+from fewshot_studio.labelling.audit.outcome import TRUTH, outcome_of
 from fewshot_studio.labelling.audit.terms import TABLE
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.staging import check_new_file, new_file
 from fewshot_studio.store import Store
-from fewshot_studio.store.audits import Kind
+from fewshot_studio.store.audits import AuditRow, Kind
 from fewshot_studio.store.files import ImageFile
 from fewshot_studio.wording import counted
 
@@ -33,18 +32,15 @@ def write_report(store: Store, target: Path, progress: OnProgress) -> None:
     check_new_file(target)
     if (row := latest_finished(store)) is None:
         raise InputError("There is nothing to report yet. Finish or stop an audit first.")
-    now = stored_situation(store, row)
-    page = _Page(store, now, outcome_of(now, row, is_open=False), progress).html()
+    page = _Page(store, row, progress).html()
     with new_file(target) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 
 class _Page:
-    def __init__(
-        self, store: Store, now: Situation, outcome: Outcome, progress: OnProgress
-    ) -> None:
-        self._store, self._now, self._outcome, self._progress = store, now, outcome, progress
-        self._by_size = sorted(outcome.counts, key=lambda each: -outcome.counts[each][0])
+    def __init__(self, store: Store, row: AuditRow, progress: OnProgress) -> None:
+        self._store, self._now, self._progress = store, stored_situation(store, row), progress
+        self._outcome = outcome_of(self._now, row, is_open=False)
 
     def html(self) -> str:
         title = escape(self._store.path.stem)
@@ -77,8 +73,7 @@ class _Page:
     def _counts(self) -> str:
         counts, rows = self._outcome.counts, []
         widest = max((high for _, _, high in counts.values()), default=1) or 1
-        for class_id in self._by_size:
-            count, low, high = counts[class_id]
+        for class_id, (count, low, high) in counts.items():
             place = f"left:{low / widest:.1%};width:{(high - low) / widest:.1%}"
             bar = f'<b style="width:{count / widest:.1%}"></b><i style="{place}"></i>'
             cells = (self._name(class_id), f"{count:,}", f"{low:,} to {high:,}")
@@ -139,7 +134,7 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
         return "".join(parts)
 
     def _samples(self) -> str:
-        table, classes, parts = self._now.facts.table, self._by_size[:_MOST_SAMPLES], []
+        table, classes, parts = self._now.facts.table, [*self._outcome.counts][:_MOST_SAMPLES], []
         count = min(_SAMPLES, _MOST_SAMPLES // max(len(classes), 1))
         shuffled = np.random.default_rng(0).permutation(len(table))
         table = table[shuffled]
@@ -153,10 +148,8 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
         return "".join(parts)
 
     def _figure(self, image: ImageFile, caption: str) -> str:
-        name = escape(image.path.name)
-        return (
-            f'<figure title="{name}">{_picture(image)}<figcaption>{caption}</figcaption></figure>'
-        )
+        shown = f"{_picture(image)}<figcaption>{caption}</figcaption>"
+        return f'<figure title="{escape(image.path.name)}">{shown}</figure>'
 
     def _name(self, class_id: int) -> str:
         found = self._now.catalog.classes.get(class_id)

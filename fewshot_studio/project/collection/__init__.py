@@ -18,6 +18,7 @@ from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures, scans
 from fewshot_studio.project.library.ingest import PathLike, ids_for
 from fewshot_studio.project.parts import Parts
+from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.tags import UNDECIDED, YES
@@ -58,14 +59,16 @@ class Collection:
 
     def describe(self, path: PathLike) -> dict[str, Any]:
         """An image's fields, and its tags, count and note if it has any."""
-        store, ids = self._store, ids_for(self._store, [path])
-        tags = ", ".join(name for name, said in store.tags.rows(ids)[0].items() if said)
-        more = {
-            "tags": tags or None,
-            "count": store.notes.counts(ids)[0],
-            "note": store.notes.texts(ids)[0],
-        }
-        return self.fields(path) | {name: said for name, said in more.items() if said is not None}
+        return self.fields(path) | self.remarks(int(ids_for(self._store, [path])[0]))
+
+    def remarks(self, image: int) -> dict[str, Any]:
+        """By image id. A count may be held by another frame of the unit."""
+        store = self._store
+        tags = ", ".join(name for name, said in store.tags.rows([image])[0].items() if said)
+        counts = store.notes.counts([image, *units.units_of(store).frames(image)])
+        count = next((each for each in counts if each is not None), None)
+        found = {"tags": tags or None, "count": count, "note": store.notes.texts([image])[0]}
+        return {name: said for name, said in found.items() if said is not None}
 
     def set_field(self, name: str, values: Mapping[Any, object]) -> None:
         """{path: value}. None clears."""
@@ -98,9 +101,8 @@ class Collection:
         store = self._store
         self.read_captures()
         stacks = self._project.assist.stack_ids() if by == STACKS else []
-        with store.history.edit(
-            "Remove units" if (gap, by) == (None, None) else "Set units"
-        ) as edit:
+        step = "Remove units" if (gap, by) == (None, None) else "Set units"
+        with store.history.edit(step) as edit:
             if stacks:
                 store.facts.clear(edit, Kind.FIELD, STACKS)
                 numbers = np.repeat(1 + np.arange(len(stacks)), [*map(len, stacks)])
@@ -196,15 +198,10 @@ class Collection:
             self._store.notes.set_counts(edit, ids, [number if i == own else None for i in ids])
 
     def notes(self) -> dict[Path, str]:
-        ids = self._present(self._store.notes.text_column.codes >= 0)
-        return dict(
-            zip(self._store.files.paths(ids), self._store.notes.text_column.of(ids), strict=True)
-        )
+        return self._filled(self._store.notes.text_column)
 
     def counts(self) -> dict[Path, int]:
-        ids = self._present(self._store.notes.count_column.codes >= 0)
-        numbers = map(int, self._store.notes.count_column.of(ids))
-        return dict(zip(self._store.files.paths(ids), numbers, strict=True))
+        return {path: int(n) for path, n in self._filled(self._store.notes.count_column).items()}
 
     # Splitting a class
 
@@ -215,7 +212,8 @@ class Collection:
 
         The largest part comes first, and in each part the most typical image.
         """
-        return [self._store.files.paths(ids) for ids in self._division(name, parts, progress)]
+        found = self._division(name, parts, progress or ignore_progress)
+        return [self._store.files.paths(ids) for ids in found]
 
     def split_class(self, name: str, into: Sequence[str]) -> None:
         """Name the parts that `propose_split` gives, in its order.
@@ -226,7 +224,7 @@ class Collection:
         """
         if isinstance(into, str) or len(set(into)) < len(into):
             raise InputError("Give a list of different names, one for each part.")
-        parts = self._division(name, len(into), None)
+        parts = self._division(name, len(into), ignore_progress)
         with self._store.history.edit("Split class") as edit:
             old, catalog = edit.existing_class(name), edit.catalog
             left = catalog.class_id == old.id
@@ -249,30 +247,23 @@ class Collection:
         if self._project.encoder:
             self._project.embedder.embed(progress)
         found = news(self._project.embedder, self._store, first_new, self.classes(progress))
-        return replace(
-            found,
-            relinked=len(files.relinked),
-            changed=len(files.changed),
-            missing=len(files.missing),
-        )
+        relinked, changed, missing = map(len, (files.relinked, files.changed, files.missing))
+        return replace(found, relinked=relinked, changed=changed, missing=missing)
 
     def tally(self, by: str | None = None, where: str = "") -> list[Tally]:
         """The units of each class, for each value of the field `by`. Suggestions count too."""
         self.read_captures()
-        classes = self.classes()
+        found = self.classes()
         with self._store.database.read():  # A scan may have added images meanwhile.
-            classes = np.pad(
-                classes, (0, self._store.catalog.size - len(classes)), constant_values=-1
-            )
+            classes = np.append(found, np.full(self._store.catalog.size - len(found), -1))
             chosen = search.matching(self._store, where, lambda: classes)
             return counts.tally(self._store, classes, chosen, by)
 
     def plot(self, tallies: Iterable[Tally], by: str | None = None) -> str:
         """A bar chart of `tally`'s rows, as SVG."""
         colours = {each.name: each.colour for each in self._store.catalog.classes.values()}
-        return counts.plot(
-            [*tallies], colours, by, "units" if units.rule_of(self._store) else "images"
-        )
+        noun = "units" if units.rule_of(self._store) else "images"
+        return counts.plot([*tallies], colours, by, noun)
 
     def classes(self, progress: OnProgress | None = None) -> Ints:
         """By image id: its class, or else its suggestion, or -1."""
@@ -283,17 +274,14 @@ class Collection:
         suggested = catalog.follow(best.sized(catalog.size).best)
         return np.where(catalog.remaining, suggested, catalog.class_id)
 
-    def _division(self, name: str, parts: int, progress: OnProgress | None) -> list[Ints]:
-        if (known := self._store.catalog.find_class(name)) is None:
-            raise InputError(f"There is no class named {name!r}.")
-        classes = self.classes(progress)
-        return learning.division(
-            self._project, classes, known.id, parts, progress or ignore_progress
-        )
+    def _division(self, name: str, parts: int, progress: OnProgress) -> list[Ints]:
+        known, classes = self._store.catalog.existing_class(name), self.classes(progress)
+        return learning.division(self._project, classes, known.id, parts, progress)
 
     def _frames(self, path: PathLike, unit: bool) -> Ints:
         ids = ids_for(self._store, [path])
         return units.units_of(self._store).whole(ids) if unit else ids
 
-    def _present(self, chosen: np.ndarray) -> Ints:
-        return np.flatnonzero(chosen & self._store.catalog.present[: len(chosen)])
+    def _filled(self, column: Column) -> dict[Path, Any]:
+        ids = np.flatnonzero((column.codes >= 0) & self._store.catalog.present[: len(column.codes)])
+        return dict(zip(self._store.files.paths(ids), column.of(ids), strict=True))
