@@ -42,6 +42,11 @@ class Notices(QObject):
         self.shown[topic] = Notice(text, offers, is_news)
         self.changed.emit()
 
+    def hide_read(self) -> None:
+        """News that offers nothing has been read, once the person goes on with their work."""
+        for topic in [t for t, each in self.shown.items() if each.is_news and not each.offers]:
+            self.hide(topic)
+
     def hide(self, topic: str) -> None:
         if self.shown.pop(topic, None):
             self.changed.emit()

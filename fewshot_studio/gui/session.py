@@ -55,7 +55,7 @@ class Session(QObject):
         self.page = Page(self, Question(is_list=True))
         """The question on screen."""
         self._flips = 0
-        self._marks: dict[int, str] = {}
+        self._marks: dict[object, list[list[str]]] = {}
         self.model = project.encoder, project.method
         self.jobs = Jobs(project, self)
         self.notices = Notices(self)
@@ -120,16 +120,13 @@ class Session(QObject):
         place = self._flips % len(frames)
         return int(frames[place]), place, len(frames)
 
-    def marks(self, images: list[int]) -> list[str]:
-        """For each image: its tags, and whether it has a note, in a few words."""
-        if self._facts and (new := [each for each in images if each not in self._marks]):
-            store = self.project.store
-            for image, tags, note in zip(
-                new, store.tags.rows(new), store.notes.texts(new), strict=True
-            ):
-                words = [name for name, has in tags.items() if has] + ["note"] * bool(note)
-                self._marks[image] = " · ".join(words)
-        return [self._marks.get(each, "") for each in images]
+    def marks(self, tiles: Ints) -> list[list[str]]:
+        """`Page.marks`, kept until the project changes."""
+        if not self._facts or self.page.question.blind:  # They could give a blind check away.
+            return [[]] * len(tiles)
+        if (key := (self.page, self.units, tiles.tobytes())) not in self._marks:
+            self._marks = {key: self.page.marks(tiles, self.project.store)}
+        return self._marks[key]
 
     def selected_images(self) -> Ints:
         """The selection, with every frame of its units."""

@@ -108,7 +108,8 @@ class Viewer(QWidget):
         if tile and len(frames := session.page.frames(tile)) > 1:
             place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
             image = int(frames[place % len(frames)])
-            hint = f"Frame {place % len(frames) + 1} of {len(frames)}, ↑ ↓ steps  ·  {hint}"
+            name = session.thumbnails.file(image).path.name[-32:]
+            hint = f"{name}, frame {place % len(frames) + 1} of {len(frames)}  ·  ↑ ↓ steps"
             upcoming = int(frames[(place + 1) % len(frames)])
             session.thumbnails.get(upcoming, LARGE)  # So that it is ready for the next flip.
         self._state.setText(describe(session, tile) if tile else "")

@@ -15,7 +15,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units, background_class
-from fewshot_studio.store import Aside, Catalog, Standing
+from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 
 NO_PROPOSAL = -1
@@ -108,6 +108,22 @@ class Page:
         rivals = np.where(is_guess, self._suggestions(ids), known["rival"])
         is_told = ~known["answered"] & (not self.question.blind and not self.question.tag)
         return np.where(is_told & (np.minimum(rivals, shown) >= 0) & (rivals != shown), rivals, -1)
+
+    def marks(self, tiles: Ints, store: Store) -> list[list[str]]:
+        """What each tile's class does not tell: its unit's other classes, count, note and tags."""
+        catalog, (frames, owners) = self._state.catalog, self._covered(tiles)
+        given, found = catalog.class_id[frames], [list[str]() for _ in tiles]
+        if (
+            is_other := catalog.labelled[frames] & (given != catalog.class_id[tiles[owners]])
+        ).any():
+            for place in np.flatnonzero(is_other & (given != background_class(catalog))):
+                found[owners[place]].append(f"+ {catalog.classes[given[place]].name}")
+        notes = zip(owners, store.notes.counts(frames), store.notes.texts(frames), strict=True)
+        for owner, count, text in notes:
+            found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text)
+        for words, tags in zip(found, store.tags.rows(tiles), strict=True):
+            words[:] = dict.fromkeys(words + [name for name, has in tags.items() if has])
+        return found
 
     def chance(self, tile: int) -> float:
         """For a tag's question: the chance of yes that the tile shows, or NaN."""
@@ -228,5 +244,5 @@ class Page:
             return ids, places
         is_known = ids < len(units.leader)  # The rest were added a moment ago.
         owners = np.repeat(places[is_known], units.size[ids[is_known]])
-        images = np.append(units.whole(ids[is_known]), ids[~is_known])
+        images = np.append(units.led_by(units.leader[ids[is_known]]), ids[~is_known])
         return images, np.append(owners, places[~is_known])

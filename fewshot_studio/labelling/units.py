@@ -14,7 +14,7 @@ from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.facts import PROJECT, Kind
-from fewshot_studio.store.fields import CAMERA
+from fewshot_studio.store.fields import CAMERA, is_built_in
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed
 from fewshot_studio.wording import counted
@@ -94,7 +94,9 @@ class Units:
 
     def whole(self, ids: Ids) -> Ints:
         """Every frame of the images' units, unit by unit."""
-        leaders = self.leaders(ids)
+        return self.led_by(self.leaders(ids))
+
+    def led_by(self, leaders: Ints) -> Ints:
         if not self.joins_any:
             return leaders
         (order, starts), sizes = self._runs, self.size[leaders]
@@ -259,6 +261,21 @@ def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:
     return by_leader[units.leader[: len(classes)]]
 
 
+def held_counts(store: Store) -> Column:
+    """The counts. One on an empty frame goes to a frame of its unit that shows something."""
+    counts, catalog = store.notes.count_column, store.catalog
+    ids = np.flatnonzero(counts.codes[: catalog.size] >= 0)
+    if not len(ids) or (empty := background_class(catalog)) < 0:
+        return counts
+    units, codes, classes = units_of(store), counts.codes.copy(), catalog.class_id
+    for image in ids[(classes[ids] == empty) & (units.size[ids] > 1)].tolist():
+        frames = units.frames(image)
+        frames = frames[(classes[frames] != empty) & (classes[frames] >= 0)]
+        if len(frames) and codes[frames].max() < 0 and counts.numbers[codes[image]] > 0:
+            codes[frames[0]], codes[image] = codes[image], -1
+    return replace(counts, codes=codes)
+
+
 def unit_names(store: Store, ids: Ids) -> list[str] | None:
     """For exports: each image's unit, by its field or first frame. None if there are no units."""
     with store.database.lock:
@@ -284,7 +301,8 @@ def restore(store: Store, edit: Edit, ids: Ids, names: Sequence[str | None]) -> 
         image: name for image, name in zip(np.asarray(ids).tolist(), names, strict=True) if name
     }
     now = rule_of(store)
-    for rule in [now] if now else [now, Rule(gap=USUAL_GAP)]:
+    by_fields = [Rule(by=name) for name in store.fields.given() if not is_built_in(name)]
+    for rule in [now] if now else [now, Rule(gap=USUAL_GAP), *by_fields]:
         leaders = units_of(store, rule).leader[list(named)].tolist()
         pairs = set(zip(leaders, named.values(), strict=True))
         if len(pairs) == len(set(leaders)) == len(set(named.values())):

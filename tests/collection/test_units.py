@@ -3,6 +3,7 @@ import shutil
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.labelling import units
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.labelling.questions import Question
+from fewshot_studio.project.views.browse import View
 from tests.collection.support import card, shoot
 from tests.support import shared, write_mixed_folder
 
@@ -110,6 +114,9 @@ def test_units_by_a_field_follow_its_values(project, tmp_path):
     assert [row[:3] for row in csv.reader(table.splitlines())] == [
         ["unit", "Part", "class"], ["007", "007", ""], ["7", "7", ""],
     ]  # fmt: skip
+    with Project.create(tmp_path / "other.fewshot", "pixels") as other:
+        other.import_labels(project.export(tmp_path / "images.csv").path)
+        assert other.units() == project.units() and "unit" not in other.fields(a[0])
 
 
 def test_exported_unit_names_restore_the_units(project, tmp_path):
@@ -131,8 +138,36 @@ def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
     project.label(dict(zip(a, ["Empty", "fox", "Empty", "hare", "fox", "fox", "fox"], strict=True)))
     project.collection.count(a[3], 2)
     project.collection.count(a[4], 3)
-    [fox] = project.collection.tally()
-    assert (fox.label, fox.units, fox.images, fox.count, fox.unchecked) == ("fox", 3, 7, 5, 0)
+    tallies = {
+        t.label: (t.units, t.images, t.count, t.unchecked) for t in project.collection.tally()
+    }
+    assert tallies == {"fox": (3, 6, 5, 0), "hare": (1, 1, 2, 0)}
+    with project.export(tmp_path / "visits.csv", "units").path.open() as file:
+        rows = [(row["class"], row["count"], row["other_classes"]) for row in csv.DictReader(file)]
+    assert rows == [("fox", "1", "Empty"), ("fox", "3", "hare"), ("fox", "1", "")]
+    page = Page(
+        SimpleNamespace(catalog=project.store.catalog, units=units.units_of(project.store)),
+        Question(),
+    )
+    assert page.marks(np.array([2, 1, 4]), project.store) == [
+        [],
+        ["+ fox"],
+        ["+ fox", "× 2", "× 3"],
+    ]
+    assert not len(View("All images", search="class:Empty").ask(project, []).images)
+
+
+def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.label(dict.fromkeys(a, "stoat"))
+    project.collection.count(a[0], 2)
+    project.label({a[0]: "empty"})
+    assert project.collection.find("class:stoat count:>1") == [a[1]]
+    with project.export(tmp_path / "table.csv").path.open() as file:
+        rows = [(row["label"], row["count"]) for row in csv.DictReader(file)]
+    assert rows == [("empty", ""), ("stoat", "2")]
 
 
 def test_near_duplicates_can_be_units(project, tmp_path):

@@ -76,6 +76,7 @@ def test_a_camera_trap_job(qtbot, traps):
     dialog(workspace).count.setValue(3)
     press(dialog(workspace).note, "Return")
     assert [each for each in project.store.notes.counts(session.selected_images()) if each] == [3]
+    assert ".jpg, frame " in shown_text(workspace.inspector)
     workspace.run("counts")
     settle(qtbot, workspace)
     assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]

@@ -65,7 +65,7 @@ def test_a_tile_tells_of_its_tags_its_note_and_a_likelier_class(workspace):
         first, second = paths_of(workspace, ids)
         project.tag("blurred", {first: True, second: False})
         project.note(first, "collar")
-    assert [each.marks for each in tile.tiles_of(session, ids)] == ["blurred · note", ""]
+    assert [each.marks for each in tile.tiles_of(session, ids)] == [["note", "blurred"], []]
     other = next(c for c in session.catalog.classes.values() if c != session.class_of(ids[0]))
     session.outlook.best[ids[0]] = other.id
     assert tile.describe(session, ids[0]).endswith(f"but {other.name} now looks likelier")

@@ -319,9 +319,9 @@ def test_the_unit_table_keeps_an_animal_that_is_in_one_frame(survey, tmp_path):
     rows = rows_of(survey.export(tmp_path / "visits.csv", "units").path)
     columns = ("class", "start", "end", "frames", "count", "Site")
     assert [tuple(row[name] for name in columns) for row in rows] == [
-        ("fox", "2024-05-01 04:00:00", "2024-05-01 04:00:01", "2", "", ""),
+        ("fox", "2024-05-01 04:00:00", "2024-05-01 04:00:01", "2", "1", ""),
         ("fox", "2024-05-01 04:00:00", "2024-05-01 04:00:02", "3", "2", "ridge"),
-        ("empty", "2024-05-01 04:15:00", "2024-05-01 04:15:02", "3", "", ""),
+        ("empty", "2024-05-01 04:15:00", "2024-05-01 04:15:02", "3", "0", ""),
     ]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from fewshot_studio.encoders.text import reads_text
 from fewshot_studio.gui import dialogs
@@ -44,11 +44,12 @@ def install(workspace: Workspace) -> None:
         place = ids.index(shown) + step if shown in ids else min(step, 0)
         show(View(arrangement.view.state, ids[place % len(ids)], order="Most confident"))
 
-    def focus(control: QWidget) -> None:
+    def focus(control: QLineEdit) -> None:
         workspace.show_tab(SORT)
         if not arrangement.is_browsing:
             show(View())
         control.setFocus()
+        control.selectAll()
 
     def search() -> None:
         if reads_text(session.model[0] or ""):

@@ -145,7 +145,8 @@ class ExportDialog(dialogs.Form):
             self.target.setModified(True)
         else:
             self.target.clear()
-            stem = self._typed() / f"{self._session.project.path.stem} labels"
+            noun = "units" if self.format.currentData() == "units" else "labels"
+            stem = self._typed() / f"{self._session.project.path.stem} {noun}"
             numbers = (f" {number}" if number > 1 else "" for number in itertools.count(1))
             names = (f"{stem}{number}{self._suffix()}" for number in numbers)
             self.target.setText(next(name for name in names if not os.path.lexists(name)))

@@ -120,6 +120,7 @@ class Arrangement(QObject):
     def next_question(self, passed: Ints = _NONE) -> None:
         """Leave a page. What was answered on it, and `passed`, is not asked about again."""
         page = self._session.page
+        self._session.notices.hide_read()
         self._earlier = [*self._earlier[-_PAGES_KEPT:], (page.question, self._passed)]
         self._passed = np.unique(np.concatenate([self._passed, page.answered(), passed]))
         self.refresh(is_turning=not self.is_browsing)

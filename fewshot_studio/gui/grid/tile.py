@@ -38,14 +38,13 @@ class Tile(NamedTuple):
     image: int
     proposal: int
     rival: int
-    marks: str
+    marks: list[str]
 
 
 def tiles_of(session: Session, ids: Ints) -> list[Tile]:
-    """What a page shows, worked out together. A tag or a note could give a blind check away."""
-    page, images = session.page, ids.tolist()
-    marks = [""] * len(ids) if page.question.blind else session.marks(images)
-    return [*map(Tile, images, page.proposals(ids).tolist(), page.rivals(ids).tolist(), marks)]
+    """What a page shows, worked out together."""
+    shown = ids, session.page.proposals(ids), session.page.rivals(ids)
+    return [*map(Tile, *(each.tolist() for each in shown), session.marks(ids))]
 
 
 def describe(session: Session, image: int) -> str:
@@ -101,23 +100,25 @@ def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused:
     painter.setOpacity(0.3 if is_left_out else 1)
     painter.drawPixmap(area.toRect().topLeft(), _face(painter, area, session, image, tile.proposal))
     painter.setOpacity(1)
-    if is_left_out:
-        _badge(painter, area, "left out")
-    elif rival := session.catalog.classes.get(tile.rival):
-        _badge(painter, area, f"or {rival.name}?")
-    elif page.has_changed(image):
-        _badge(painter, area, "changed")
-    if tile.marks:  # At the top, and clear of a unit's counter.
-        room = area.adjusted(0, 0, -52 * bool(session.units), 0)
-        room.setHeight(CAPTION + 29)
-        first, *others = tile.marks.split(" · ")
-        fits = not others or painter.fontMetrics().horizontalAdvance(tile.marks) < room.width() - 26
-        _badge(painter, room, tile.marks if fits else f"{first} +{len(others)}")
+    rival = session.catalog.classes.get(tile.rival)
+    doubt = f"or {rival.name}?" if rival else "changed" * bool(page.has_changed(image))
+    words = filter(None, ["left out" if is_left_out else doubt, _fitted(painter, tile.marks, area)])
+    for place, text in enumerate(words):
+        _badge(painter, area.adjusted(0, 0, 0, -22 * place), text)
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
     if is_selected:
         painting.outline(painter, around, ink, 3.5 if is_current else 2, _RADIUS)
     elif is_current:
         painting.outline(painter, around, colour("muted"), 1.5, _RADIUS)
+
+
+def _fitted(painter: QPainter, marks: list[str], area: QRectF) -> str:
+    """As many as fit a badge."""
+    for count in range(len(marks), 0, -1):
+        text = " · ".join(marks[:count]) + " …" * (count < len(marks))
+        if count == 1 or painter.fontMetrics().horizontalAdvance(text) < area.width() - 26:
+            return text
+    return ""
 
 
 def _badge(painter: QPainter, area: QRectF, text: str) -> None:

@@ -80,7 +80,9 @@ class Inspector(QScrollArea):
         image = session.selection.current
         path = session.thumbnails.file(image).path if image else None
         self._state.setText(describe(session, image) if image else "No image selected")
-        self._name.setText(path.name if path else "")
+        frames = session.page.frames(image or 0).tolist()
+        place = f", frame {frames.index(image or 0) + 1} of {len(frames)}" * (len(frames) > 1)
+        self._name.setText(path.name + place if path else "")
         self._name.setToolTip(tooltip(str(path or "")))
         is_blind = session.page.question.blind
         self._evidence.setVisible(evidence is not None and evidence.image == image and not is_blind)

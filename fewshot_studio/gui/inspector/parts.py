@@ -28,7 +28,6 @@ class Picture(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
         session.changed.connect(self.update)
-        session.flipped.connect(self.update)
 
     def outline(self, regions: Mapping[int, NDArray[np.float32]]) -> None:
         """By image id, the parts to outline while that image is shown."""
@@ -46,11 +45,10 @@ class Picture(QWidget):
             painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
             if image := self._session.selection.current:
                 size = min(self.width() * self.devicePixelRatio(), LARGE)
-                frame = self._session.frame_of(image)[0]
-                pixmap = self._session.thumbnails.get(frame, size, self)
+                pixmap = self._session.thumbnails.get(image, size, self)
                 placed = painting.picture(painter, QRectF(self.rect()), pixmap, 8)
-                if frame in self._regions and not placed.isEmpty():
-                    draw_outline(painter, placed, self._regions[frame])
+                if image in self._regions and not placed.isEmpty():
+                    draw_outline(painter, placed, self._regions[image])
 
 
 class Bars(QWidget):

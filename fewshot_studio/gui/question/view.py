@@ -64,6 +64,7 @@ class QuestionView(QWidget):
         self.setLayout(column(*parts, gap=0))
         follow(self._draw, arrangement.changed, arrangement.view_changed, session.changed)
         session.selection.changed.connect(self._draw_count)
+        arrangement.view_changed.connect(session.notices.hide_read)
         self._draw()
 
     def _draw(self) -> None:

@@ -201,7 +201,7 @@ class Collection:
         return self._filled(self._store.notes.text_column)
 
     def counts(self) -> dict[Path, int]:
-        return {path: int(n) for path, n in self._filled(self._store.notes.count_column).items()}
+        return {path: int(n) for path, n in self._filled(units.held_counts(self._store)).items()}
 
     # Splitting a class
 

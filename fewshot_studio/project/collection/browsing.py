@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.units import held_counts
 from fewshot_studio.store import Store
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Ints
@@ -28,7 +29,7 @@ def column(store: Store, name: str) -> Column:
     lower = name.strip().lower()
     if not store.fields.is_given(lower):
         if lower == COUNT:
-            return store.notes.count_column
+            return held_counts(store)
         if lower in PARTS_OF_TIME:
             return store.fields.remembered(lower, _part_of_time, lower, store.fields.times())
     return store.fields.column(store.fields.existing(name))

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.exchange.cells import escape
-from fewshot_studio.labelling.units import means_absent, unit_classes, units_of
+from fewshot_studio.labelling.units import (
+    background_class,
+    held_counts,
+    means_absent,
+    unit_classes,
+    units_of,
+)
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
@@ -31,25 +37,32 @@ class Tally:
     """The units whose class is only suggested or accepted."""
 
 
+def sightings(store: Store, classes: Ints) -> tuple[Ints, Ints, Ints]:
+    """By image id: the number, class and count of what it shows together with others of its unit.
+
+    A frame that was given a second class, other than the background, is a sighting of its own.
+    """
+    units, catalog, counts = units_of(store), store.catalog, held_counts(store)
+    is_own = catalog.labelled & (classes != background_class(catalog))
+    shown = np.where(is_own, classes, unit_classes(units, classes, catalog))
+    numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
+    np.maximum.at(largest := np.full(len(shown), -1.0), numbers, counts.spread(counts.numbers, -1))
+    is_empty = np.isin(shown, [c.id for c in catalog.classes.values() if means_absent(c.name)])
+    return numbers, shown, np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
+
+
 def tally(store: Store, classes: Ints, chosen: NDArray[np.bool_], by: str | None) -> list[Tally]:
-    """Each unit with a `chosen` frame counts once, under the value of its first frame."""
-    units, catalog = units_of(store), store.catalog
-    of_unit = unit_classes(units, classes, catalog)
-    leaders = units.leaders(np.flatnonzero(chosen & (of_unit >= 0)))
+    """Each sighting with a `chosen` frame counts once, under its unit's first frame's value."""
+    catalog, (numbers, shown, individuals) = store.catalog, sightings(store, classes)
+    ids = np.flatnonzero(chosen & (shown >= 0))
+    ids = ids[np.unique(numbers[ids], return_index=True)[1]]
     places, values = browsing.values_in_use(store, by) if by else (np.full(len(classes), -1), [])
+    is_unchecked = np.bincount(numbers, catalog.labelled & (classes == shown)) == 0
 
-    counts = store.notes.count_column
-    largest = np.full(len(classes), -1.0)
-    np.maximum.at(largest, units.leader, counts.spread(counts.numbers, -1))
-    is_checked = np.zeros(len(classes), bool)
-    is_checked[units.leader[catalog.labelled & (classes == of_unit)]] = True
-
-    width = int(classes.max()) + 2
-    keys = places[leaders] % (len(values) + 1) * width + of_unit[leaders]  # No value comes last.
+    width, places = int(classes.max()) + 2, places[units_of(store).leader[ids]]
+    keys = places % (len(values) + 1) * width + shown[ids]  # No value comes last.
     cells, cell_of = np.unique(keys, return_inverse=True)
-    is_empty = np.isin(of_unit, [c.id for c in catalog.classes.values() if means_absent(c.name)])
-    individuals = np.where(largest < 0, ~is_empty, largest)
-    weights = None, units.size[leaders], individuals[leaders], ~is_checked[leaders]
+    weights = None, np.bincount(numbers)[numbers[ids]], individuals[ids], is_unchecked[numbers[ids]]
     sums = (np.bincount(cell_of, each).astype(np.int64).tolist() for each in weights)
     names = [*values, None]
     return [

@@ -18,6 +18,7 @@ from fewshot_studio.images import Source
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress
+from fewshot_studio.project.collection.counts import sightings
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
@@ -87,6 +88,9 @@ class Records:
             by_image[ids] = classes
             of_units = units.unit_classes(units.units_of(store), by_image, catalog)
             self._extras[UNIT_CLASS] = _coded(of_units[ids], names)
+            _, shown, counts = sightings(store, by_image)
+            counts = np.where((shown == of_units) & (shown >= 0), counts, np.array(None))
+            self._extras["count"] = lambda run: counts[ids[run]].tolist()
         self._duplicates = (
             _duplicates(project, ids, classes, progress) if format == "ultralytics" else {}
         )
@@ -173,8 +177,8 @@ def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
         extras["aside"] = _coded(aside, {code: word for word, code in ASIDES.items()})
     if (unit_names := units.unit_names(store, ids)) is not None:
         extras["unit"] = unit_names.__getitem__
-    if (store.notes.count_column.codes[ids] >= 0).any():
-        extras["count"] = lambda run: store.notes.counts(ids[run])
+    if ((counts := units.held_counts(store)).codes[ids] >= 0).any():
+        extras["count"] = lambda run: [each and int(each) for each in counts.of(ids[run])]
     if tags := np.array(store.tags.names(), object).tolist():
         said = np.stack([store.tags.said(name)[ids] for name in tags], axis=1)
         rows = said.view(f"V{len(tags)}").ravel()  # Far quicker to sort than with `axis=0`.

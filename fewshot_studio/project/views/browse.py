@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.labelling.questions import Question
+from fewshot_studio.labelling.units import background_class, units_of
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
@@ -59,9 +60,14 @@ class Scene:
     view: View
 
     def classes(self) -> Ints:
-        """Each image's class, or else its suggestion."""
-        catalog = self.catalog
-        return np.where(catalog.remaining, self.outlook.best[: catalog.size], catalog.class_id)
+        """Each image's class, or else its suggestion. Only empty units have empty frames."""
+        catalog, units = self.catalog, units_of(self.project.store)
+        classes = np.where(catalog.remaining, self.outlook.best[: catalog.size], catalog.class_id)
+        if units.joins_any and (empty := background_class(catalog)) >= 0:
+            leaders = units.leader[: catalog.size]
+            shows_any = np.bincount(leaders, (classes >= 0) & (classes != empty)) > 0
+            classes[(classes == empty) & shows_any[leaders]] = -1
+        return classes
 
 
 STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
