@@ -68,15 +68,15 @@ def test_a_camera_trap_job(qtbot, traps):
     session.selection.set(
         [next(i for i in workspace.arrangement.ids if session.frame_of(i)[2] > 1)]
     )
-    for is_by_frame in (True, False):
-        press(workspace.grid, "Ctrl+U")
-        settle(qtbot, workspace)
-        assert session.page.question.by_frame == is_by_frame
     press(workspace.grid, "Ctrl+J")
     dialog(workspace).count.setValue(3)
     press(dialog(workspace).note, "Return")
     assert [each for each in project.store.notes.counts(session.selected_images()) if each] == [3]
     assert ".jpg, frame " in shown_text(workspace.inspector)
+    for is_by_frame in (True, False):
+        press(workspace.grid, "Ctrl+U")
+        settle(qtbot, workspace)
+        assert session.page.question.by_frame == is_by_frame
     workspace.run("counts")
     settle(qtbot, workspace)
     assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]
