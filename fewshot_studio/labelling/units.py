@@ -103,11 +103,6 @@ class Units:
         shifts = np.repeat(starts[leaders] - (np.cumsum(sizes) - sizes), sizes)
         return order[shifts + np.arange(len(shifts))]
 
-    def groups(self, ids: Ids | None = None) -> list[Ints]:
-        """The frames of each of the images' units. By default, every unit of several frames."""
-        leaders = self.leaders(np.flatnonzero(self.size > 1) if ids is None else ids)
-        return np.split(self.whole(leaders), np.cumsum(self.size[leaders]))[:-1]
-
     def joined(self, stacks: Iterable[Ids]) -> "Units":
         """With stacks of near-duplicates as units too. A frame of a unit stays in that unit.
 

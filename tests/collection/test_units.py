@@ -184,7 +184,7 @@ def test_near_duplicates_can_be_units(project, tmp_path):
 def test_stacks_join_lone_images_and_never_merge_bursts():
     found = units.Units.sharing(np.array([-1, 0, 0, -1, -1, 1, 1]), -np.arange(7))
     found = found.joined([[1, 3, 4, 5]])
-    assert [frames.tolist() for frames in found.groups()] == [[2, 1], [4, 3], [6, 5]]
+    assert [found.frames(image).tolist() for image in (1, 3, 5)] == [[2, 1], [4, 3], [6, 5]]
     assert found.whole([5, 0, 6]).tolist() == [6, 5, 0]
 
 

@@ -1,6 +1,5 @@
 """At the bottom of the window: the terms, the bound so far and the looks left."""
 
-import math
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
@@ -11,7 +10,7 @@ from fewshot_studio.gui.layouts import Wide, row, styled
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE
-from fewshot_studio.labelling.audit.bounds import percent
+from fewshot_studio.labelling.audit.bounds import percent, rounded_up
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
 
@@ -61,7 +60,7 @@ def _reached(stage: Stage, is_checking: bool) -> str:
         if outcome.checks or is_checking:
             return "No bound yet: it takes more blind checks"
         return "No bound yet: blind checks come later"
-    share = f"{math.ceil(1000 * outcome.share - 1e-9) / 10:g}%"
+    share = percent(rounded_up(outcome.share))
     ended = "Since the changes" if outcome.has_slipped else "Reached"
     when = "Proved so far" if outcome.is_open else ended
     return f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)

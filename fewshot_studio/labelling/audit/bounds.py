@@ -37,7 +37,7 @@ class Bound:
 
     @property
     def share(self) -> float:
-        reached = _rounded_up(self.max_wrong / len(self.images)) if self.has_slipped else 0
+        reached = rounded_up(self.max_wrong / len(self.images)) if self.has_slipped else 0
         return max(self.promised, reached)
 
     def __str__(self) -> str:
@@ -45,7 +45,7 @@ class Bound:
         if self.of != TABLE:
             accepted = counted(count, "accepted image")
             return f"{start} {percent(self.share)} of the {accepted} are wrong."
-        share = percent(_rounded_up(self.max_wrong / max(count, 1)))
+        share = percent(rounded_up(self.max_wrong / max(count, 1)))
         verb = "is" if self.max_wrong == 1 else "are"
         return (
             f"{start} {self.max_wrong:,} of the {counted(count, 'image')} ({share}) {verb} wrong."
@@ -79,7 +79,7 @@ def bound_now(now: Situation, row: AuditRow) -> Bound:
     """For a finished audit, whose situation is about the classes that are stored."""
     terms, catalog = now.terms, now.catalog
     if terms.of == TABLE:
-        promised = max(terms.max_error, _rounded_up(row.summary.get("reached", 0)))
+        promised = max(terms.max_error, rounded_up(row.summary.get("reached", 0)))
         images = np.flatnonzero(catalog.present)
         return Bound(TABLE, images, now.reach[0], promised, terms.confidence)
     accepted = accepted_by(catalog, row.id)
@@ -100,5 +100,5 @@ def accepted_by(catalog: Catalog, audit: int) -> Bools:
     return passed
 
 
-def _rounded_up(share: float) -> float:
+def rounded_up(share: float) -> float:
     return math.ceil(share * 1000 - 1e-9) / 1000
