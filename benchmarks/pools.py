@@ -92,12 +92,12 @@ def practice_pools(count: int) -> Iterator[Sorted]:
         if kind == 5:
             drawn, size = characters("val", "train"), [20, 300, 60, 600][seed // 12 % 4]
             pool = drawn[np.isin(drawn.truth, rng.permutation(drawn.classes)[:size])]
-        elif kind == 10:
+        elif kind in (4, 10):
             pool = _families(rng)
-        elif kind == 11:
+        elif kind in (7, 11):
             pool = _long_tailed(source, rng)
         else:
-            pool = _made_up(rng) if kind == 2 else _few_classes(source, rng)
+            pool = _made_up(rng) if kind in (2, 6, 8) else _few_classes(source, rng)
         is_stray = rng.random(len(pool.truth)) < rng.choice([0, 0, 0.02, 0.06])
         yield replace(pool, truth=np.where(is_stray, rng.permutation(pool.truth), pool.truth))[:]
 
@@ -152,7 +152,7 @@ def _families(rng) -> Sorted:
 
 def _made_up(rng) -> Sorted:
     """Gaussian clusters of any width, round or with a few long axes, as other encoders give."""
-    classes, width = rng.choice([2, 3, 4, 6, 8, 12]), rng.choice([16, 64, 256, 512])
+    classes, width = rng.choice([2, 3, 4, 6, 8, 12]), rng.choice([16, 64, 256, 768, 2048])
     looks, axes = rng.choice([1, 1, 2]), np.arange(1, width + 1) ** -rng.choice([0, 0.3, 0.6])
     look = rng.integers(classes * looks, size=500)
     spread = rng.uniform(0.45, 1.05) * (np.sum(axes**2) ** 2 / np.sum(axes**4)) ** 0.25

@@ -263,11 +263,11 @@ def repeats(seeds: int) -> dict[str, bool]:
     """One image is added 2,000 times with a little noise. Only the set's own images are scored."""
     table = Table("With 2,000 repeats, after 20 questions")
     for name in TEST_SETS:
-        pool = pools.photos(name, False)
-        count, plain = len(pool.truth), Trial(pool)
-        before = plain.of_engine(plain.queued([20], 5)[20])[0]
-        for seed in range(seeds):
+        for seed in range(8 * seeds):  # One changed question moves a run by several points.
             rng = np.random.default_rng(seed)
+            pool = pools.photos(name, False).varied(rng)
+            count, plain = len(pool.truth), Trial(pool)
+            before = plain.of_engine(plain.queued([20], 5)[20])[0]
             copied = np.full(2000, rng.integers(count))
             noise = 0.1 * pool.vectors.std(axis=0) * rng.standard_normal((2000, 384), np.float32)
             vectors = np.vstack([pool.vectors, pool.vectors[copied] + noise])
@@ -279,7 +279,7 @@ def repeats(seeds: int) -> dict[str, bool]:
             table.note("Points lost", name, before - after)
             table.note("Questions taken", name, np.count_nonzero(asked >= count))
     table.show()
-    harmless = table["Points lost"].mean() <= 2 and table["Questions taken"].max() <= 3
+    harmless = table["Points lost"].max() <= 2 and table["Questions taken"].max() <= 3
     return {"Repeats cost at most 2 points and 3 questions": harmless}
 
 
@@ -351,9 +351,9 @@ def prior(seeds: int) -> dict[str, bool]:
     cases = []
     for number, pool in enumerate(pools.practice_pools(48 * seeds)):
         trial, rng = Trial(pool), np.random.default_rng(number)
-        rows, sizes = rng.permutation(len(pool.truth)), [n * pool.classes for n in (2, 3, 8, 20)]
+        rows, sizes = rng.permutation(len(pool.truth)), [n * pool.classes for n in (1, 2, 3, 8, 20)]
         sizes = [size for size in sizes if 6 <= size < min(0.45 * len(pool.truth), 1000)]
-        queued = trial.queued(sizes, max(pool.classes, 4)).values()
+        queued = trial.queued(sizes, int(np.clip(pool.classes, 4, 20))).values()
         for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (3, 7))):
             if engine.outlook().measured and engine.is_open.sum() >= 50:
                 scores = engine.judge.scores(engine.placed[rows[engine.is_open[rows]][:300]])
@@ -365,10 +365,19 @@ def prior(seeds: int) -> dict[str, bool]:
             for evidence, scores, right in cases
         ]
 
-    now = confidence.FITTED
-    best = least_squares(errors, now, loss="soft_l1", f_scale=0.05, diff_step=0.1, max_nfev=3).x
-    for fitted in (now, best):
-        print(f"{fitted.round(2).tolist()} is off by {100 * np.abs(errors(fitted)).mean():.1f}")
+    fitted = confidence.FITTED
+    for _ in range(4):
+        now = np.array(errors(fitted))
+        print(f"{fitted.round(2).tolist()} is off by {100 * np.abs(now).mean():.1f}", flush=True)
+        slopes = np.array([errors(fitted + 0.08 * d) - now for d in np.eye(len(fitted))]).T / 0.08
+        step = least_squares(
+            lambda d, now, slopes: now + slopes @ d,
+            0 * fitted,
+            loss="soft_l1",
+            f_scale=0.05,
+            args=(now, slopes),
+        )
+        fitted = fitted + step.x
     return {}
 
 

@@ -23,7 +23,7 @@ LEAST_HEEDED = 0.01
 """The best class stays on top, however little it is worth."""
 
 _PRIOR_SPREAD = 0.17
-_OFFSETS = np.linspace(-1, 1, 41, dtype=np.float32)
+_OFFSETS = np.linspace(-0.5, 0.5, 21)
 _LEAST_GUESSING = 0.01
 _ERRORS_UNFORESEEN = 0.1
 _GAIN = 0.22
@@ -40,8 +40,8 @@ class Calibration:
     def __call__(self, scores: Floats, novelty: Floats) -> Floats:
         """An image that is unlike every class is a guess, as far as its novelty is above a half."""
         heeded = ((1 - self.guessing) * (2 - 2 * novelty).clip(LEAST_HEEDED, 1))[:, None]
-        chances = softmax(self.sharpness * scores)
-        chances *= heeded
+        chances = _odds(scores, self.sharpness, kinship(scores.shape[1]))
+        chances *= heeded / chances.sum(axis=1, keepdims=True)
         chances += (1 - heeded) / scores.shape[1]
         return chances
 
@@ -79,8 +79,9 @@ class Evidence:
             overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
             accuracy += _GAIN * min(float(overruled), 1 - accuracy)
             guessing, found = _ERRORS_UNFORESEEN * (1 - accuracy), 2
+            power = kinship(self._final.shape[1])
             for step in 2 * 0.5 ** np.arange(11):
-                is_timid = _confidence(self._final, found, guessing).mean() < accuracy
+                is_timid = _confidence(self._final, found, guessing, power).mean() < accuracy
                 found += step if is_timid else -step
         else:
             found -= np.log(_leads(self._final).mean() / _leads(self._scores).mean())
@@ -89,12 +90,15 @@ class Evidence:
 
     def _heard(self, fitted: NDArray[np.float64]) -> tuple[float, float]:
         """The regression's log sharpness and `no_signal`, once the held-out labels have spoken."""
-        tried, chance = np.float32(fitted[:4] @ self._clues) + _OFFSETS, 1 / self._final.shape[1]
-        sure = np.array([_confidence(self._held_out, each, _LEAST_GUESSING) for each in tried])
-        fits = np.log(np.where(self._is_right, sure, 1 - sure)) @ self._weights
-        belief = softmax(fits - (_OFFSETS / _PRIOR_SPREAD) ** 2 / 2)
+        found, chance = (expected := fitted[:4] @ self._clues), 1 / self._final.shape[1]
+        for reach in (5, 1):  # Many labels may overrule the prior, so look widely, then closely.
+            tried = found + reach * _OFFSETS
+            sure = np.array([_confidence(self._held_out, each, _LEAST_GUESSING) for each in tried])
+            fits = np.log(np.where(self._is_right, sure, 1 - sure)) @ self._weights
+            belief = softmax(fits - ((tried - expected) / _PRIOR_SPREAD) ** 2 / 2)
+            found = belief @ tried
         # A class that lacks one of its few examples is judged more noisily than it really is.
-        found = belief @ tried - np.log(1 - max(self._shots, 3) ** -2) / 2
+        found -= np.log(1 - max(self._shots, 3) ** -2) / 2
         # The queue's labels are doubtful but typical. Other images that doubtful are worse off.
         found -= fitted[4] * self._hardness / self._shots**0.5
         # Chance may explain the hits as well. That counts by half, as the labels spoke before.
@@ -113,9 +117,27 @@ def _leads(scores: Floats) -> Floats:
     return first - second + 1e-6
 
 
-def _confidence(scores: Floats, log_sharpness: float, guessing: float) -> Floats:
+def kinship(classes: int) -> float:
+    """Among many classes, an image's rivals are alike, and weigh less together than their sum.
+
+    This is the power of a nested logit (McFadden 1978) with all the rivals in one nest.
+    """
+    return float(np.interp(classes, (10, 40), (1, 1.6)))
+
+
+def _odds(scores: Floats, sharpness: float, power: float) -> Floats:
+    """Each class's probability over that of the best."""
     behind = scores - scores.max(axis=1, keepdims=True)
-    top = 1 / np.exp(np.float32(np.exp(log_sharpness)) * behind).sum(axis=1)
+    odds = np.exp(np.float32(power * sharpness) * behind)
+    if power == 1:
+        return odds
+    odds *= behind < 0
+    odds *= (odds.sum(axis=1, keepdims=True) + 1e-30) ** (1 / power - 1)
+    return odds + (behind == 0)
+
+
+def _confidence(scores: Floats, log_sharpness: float, guessing: float, power: float = 1) -> Floats:
+    top = 1 / _odds(scores, np.exp(log_sharpness), power).sum(axis=1)
     return top + guessing * (1 / scores.shape[1] - top)
 
 

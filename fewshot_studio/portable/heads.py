@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from fewshot_studio.engine import details, space
 from fewshot_studio.engine.arrays import blocks
-from fewshot_studio.engine.confidence import LEAST_HEEDED
+from fewshot_studio.engine.confidence import LEAST_HEEDED, kinship
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.space import Space
 from fewshot_studio.errors import InputError
@@ -81,7 +81,10 @@ def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
     scores = scores + tensor(judge.opinion.bias)
     if plain := study.whole.plain:
         scores = scores + whole[:, -plain:] @ tensor(judge.opinion.weights)
-    return heeded * (judge.calibration.sharpness * scores).softmax(1) + (1 - heeded) / count
+    behind, power = scores - scores.amax(1, keepdim=True), kinship(count)
+    rivals = (power * judge.calibration.sharpness * behind).exp() * (behind < 0)
+    odds = rivals * (rivals.sum(1, keepdim=True) + 1e-30) ** (1 / power - 1) + (behind == 0)
+    return heeded * odds / odds.sum(1, keepdim=True) + (1 - heeded) / count
 
 
 def _detail_vectors(patches: Tensor, bank: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_studio.engine import review
+from fewshot_studio.engine.confidence import FITTED
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.engine.region import deciding_patches
@@ -52,6 +53,18 @@ def test_confidence_is_unmeasured_at_first_and_at_chance_for_shuffled_labels():
     assert shuffled.measured and shuffled.poor and shuffled.accuracy < 0.35
     flattered = taught(engine, rows, truth[rows], is_flattered=np.ones(len(truth), bool))
     assert not flattered.outlook().measured
+
+
+def test_hundreds_of_labels_overrule_a_prior_that_is_far_off():
+    vectors, truth = clusters(classes=50, count=40, spread=1.6)
+    engine = taught(Engine.of(vectors), rows := first_of_each(truth, 20), truth[rows])
+    scores, plain = engine.judge.scores(engine.placed)[engine.is_open], np.zeros(1000)
+    for error in (-1.5, 1.5):
+        calibration = engine.judge.evidence.calibration(FITTED + error * np.eye(5)[0])
+        chances = calibration(scores, plain)
+        assert (chances.argmax(axis=1) == scores.argmax(axis=1)).all()
+        assert chances.sum(axis=1) == pytest.approx(1, abs=1e-5)
+        assert abs(chances.max(axis=1).mean() - accuracy(engine, truth)) < 0.1
 
 
 def test_repeated_frames_take_one_question_and_cost_nothing():

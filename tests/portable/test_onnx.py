@@ -7,12 +7,16 @@ from itertools import islice
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from PIL import Image
 
 from fewshot_studio import Project, StudioError, cli
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.methods import METHODS
+from fewshot_studio.portable.heads import head_of
 from fewshot_studio.project.library import sample
-from tests.support import shared, write_class_folders, write_mixed_folder
+from tests.support import clusters, shared, write_class_folders, write_mixed_folder
 
 onnxruntime.disable_telemetry_events()
 
@@ -43,6 +47,14 @@ def test_every_method_agrees_on_the_sample(method, tmp_path):
         assert (report.agreement, report.compared) == (1, 24)
         assert differences(project, report.path).max() < 0.03
     assert b"site-packages" not in report.path.read_bytes()
+
+
+def test_the_head_of_many_classes_gives_the_engines_probabilities():
+    vectors, truth = clusters(classes=50, count=8, spread=1.5)
+    codes = np.where(np.arange(400) % 8 < 3, truth, UNLABELLED)
+    engine = Engine.of(vectors).with_labels(Labels(codes))
+    theirs = head_of(engine)(torch.from_numpy(vectors), None).numpy()
+    assert np.quantile(abs(theirs - engine.probabilities(np.arange(400))).max(axis=1), 0.95) < 1e-3
 
 
 @pytest.mark.parametrize("names", [["red"], ["red", "green", "blue"]])
