@@ -3,7 +3,8 @@
     python -m benchmarks.audit_looks [--seeds 5] [POOL ...]
 
 A pool is a photo set, or a number of easy made-up vectors. Each seed shuffles the pool. The last
-column is how often, from a third of the way on, the forecast of looks left was within twofold.
+columns say how often, from a third of the way on, the forecast of looks left was within twofold,
+and in how many runs it always was.
 """
 
 import argparse
@@ -73,8 +74,8 @@ def main() -> None:
     parser.add_argument("pools", nargs="*", default=TEST_SETS)
     parser.add_argument("--seeds", type=int, default=5)
     options, shares = parser.parse_args(), []
-    print("| Pool | Looks, mean | Most | Teaching | Checks | Wrong, most | Bounded | Foreseen |")
-    print("|---" * 8 + "|")
+    print("| Pool | Looks | Most | Teaching | Checks | Wrong, most | Bounded | Foreseen | Always |")
+    print("|---" * 9 + "|")
     for name in options.pools:
         pool = easy_pool(int(name)) if name.isdigit() else photos(name)
         runs = [one_run(pool, seed) for seed in range(options.seeds)]
@@ -85,7 +86,8 @@ def main() -> None:
             f"| {name} | {looks.mean():,.0f} ({looks.mean() / size:.1%}) "
             f"| {looks.max():,} ({looks.max() / size:.1%}) | {found['taught'].mean():.0f} "
             f"| {found['checks'].mean():.0f} | {found['wrong'].max():.1%} "
-            f"| {found['bounded'].sum()} of {len(runs)} | {found['foreseen'].mean():.0%} |",
+            f"| {found['bounded'].sum()} of {len(runs)} | {found['foreseen'].mean():.1%} "
+            f"| {(found['foreseen'] == 1).sum()} |",
             flush=True,
         )
     print(f"\nLooked at: {np.mean(shares):.1%} in the mean, {max(shares):.1%} at worst.")
