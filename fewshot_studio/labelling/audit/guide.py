@@ -77,8 +77,8 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if now.terms.of == ACCEPTED:
         frame = np.sort(course.ranked[course.plan.cut :])
     elif direct := _direct_questions(renewed, course, adviser, len(kept)):
-        looks = 0.9 * course.plan.cut + course.plan.likely_checks + len(kept) + len(now.kept)
-        return asking(*direct, looks)
+        cut = course.plan.cut * (0.65 if direct[0] is Kind.TEACH else 0.9)  # Each mends others too.
+        return asking(*direct, cut + course.plan.likely_checks + len(kept) + len(now.kept))
     elif len(kept):
         course = _best_course(renewed, chances, kept) or course
 
@@ -95,10 +95,10 @@ def _to_keep(now: Situation, course: _Course) -> Ints:
     """The doubtful images to name after the checks: enough to outweigh an error in the last one."""
     plan, ranked, terms = course.plan, course.ranked, now.terms
     # In a large pool one check is worth many images, and a few would be passed in one stride.
-    strides = 4 * terms.budget(now.size) / max(plan.fewest, 1)
-    if now.own_checks or terms.of != TABLE or terms.missed or 4 * strides > now.taught:
+    strides = 8 * terms.budget(now.size) / max(plan.fewest, 1)
+    if now.own_checks or terms.of != TABLE or terms.missed or 2 * strides > now.taught:
         return ranked[:0]
-    count = min(round(max(2 * plan.checks**0.5, strides)), len(ranked) // 4)
+    count = min(round(max(1.4 * plan.checks**0.5, strides)), len(ranked) // 4)
     return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
 
@@ -154,7 +154,9 @@ def _direct_questions(
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
-    if plan.cut > 2 + kept / 2:
+    # The last corrections can wait for the end, once others have tested the engine's risks.
+    tested = sum(len(each.drawn) for each in now.rounds if each.kind is Kind.CORRECT)
+    if plan.cut > 2 + min(kept, tested // 4):
         images = _unlike_errors(now, course, adviser, min(plan.cut, max(2 * size, _PAGED_FROM)))
         return Kind.CORRECT, _fullest_pages(images, now.facts.table[images], size)
     return None
@@ -211,7 +213,7 @@ def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
 
 def _chances(now: Situation, risks: Reals) -> Reals:
     """How likely each guess is to be wrong, for planning, from the engine's `risks`."""
-    doubt = 1 / (1 + (now.taught / _WELL_TAUGHT) ** 2)
+    doubt = 1 / (1 + (now.taught / _WELL_TAUGHT) ** 3)
     corrected = _HOPE * planning.recalibrated(risks, *_outcomes(now))
     wariness = 1 + _WARINESS * min(now.evidence.accounts[-1].number, 6)
     return np.minimum(wariness * (doubt * corrected + (1 - doubt) * risks), 1)

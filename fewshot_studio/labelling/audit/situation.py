@@ -224,7 +224,7 @@ class Situation:
             goal, images, _ = self.goal(account, images[self.covered[images]])
             to_go = goal.shortfall(account.exposure[images]) / last.plan["shortfall"]
             # The very last check may still meet an error.
-            looks = max(to_go, 0) * last.plan["looks"] + 1.6 * len(self.kept) + searches
+            looks = max(to_go, 0) * last.plan["looks"] + 1.8 * len(self.kept) + searches
         return min(max(round(looks), 1), undecided)
 
     def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
