@@ -78,7 +78,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
         frame = np.sort(course.ranked[course.plan.cut :])
     elif direct := _direct_questions(renewed, course, adviser, len(kept)):
         cut = course.plan.cut * (0.65 if direct[0] is Kind.TEACH else 0.9)  # Each mends others too.
-        return asking(*direct, cut + course.plan.likely_checks + len(kept) + len(now.kept))
+        return asking(*direct, max(cut, len(kept)) + course.plan.likely_checks + len(now.kept))
     elif len(kept):
         course = _best_course(renewed, chances, kept) or course
 
