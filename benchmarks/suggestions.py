@@ -11,10 +11,11 @@ import sys
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from benchmarks import pools
+from benchmarks import marked_pools, pools
 from benchmarks.image_sets import TEST_SETS
 from benchmarks.pools import Sorted
 from fewshot_studio.engine import confidence, review
@@ -245,9 +246,11 @@ def small(seeds: int) -> dict[str, bool]:
 def cracks(seeds: int) -> dict[str, bool]:
     table, whole = Table("Cracks in the first quarter"), pools.photos("kolektor")
     cracked = np.bincount(whole.truth).argmin()
-    for way, pool in (("Engine", whole), ("Without patches", replace(whole, patches=None))):
-        trial, rng = Trial(pool), np.random.default_rng(0)
-        for _ in range(40 * seeds):
+    ways = ("Engine", whole), ("Without patches", replace(whole, patches=None))
+    for (way, every), seed in product(ways, range(4 * seeds)):  # Each study draws other patches.
+        rng = np.random.default_rng(seed)
+        trial = Trial(pool := every.varied(rng))
+        for _ in range(20):
             engine = trial.given(pool.examples(3, rng))
             rest = np.flatnonzero(engine.is_open)
             ranked = (
@@ -257,6 +260,20 @@ def cracks(seeds: int) -> dict[str, bool]:
             table.note(way, "All images right", 100 * trial.right(engine).mean())
     table.show()
     return {"90% of the cracks rank in the first quarter": table["Engine"][0] >= 90}
+
+
+def marks(seeds: int) -> dict[str, bool]:
+    """The made-up pools on which the constants for patches were chosen."""
+    table = Table("Balanced accuracy from three examples, by pool")
+    for number, seed in product(range(marked_pools.COUNT), range(2 * seeds)):
+        rng = np.random.default_rng(seed)
+        pool = marked_pools.marked(number).varied(rng)
+        for way, patches in (("Engine", pool.patches), ("Without patches", None)):
+            trial = Trial(replace(pool, patches=patches))
+            for _ in range(6):
+                table.note(way, number, trial.of_engine(trial.given(pool.examples(3, rng)))[1])
+    table.show()
+    return {"Patches help with small marks": (table["Engine"] > table["Without patches"]).all()}
 
 
 def repeats(seeds: int) -> dict[str, bool]:
@@ -381,7 +398,7 @@ def prior(seeds: int) -> dict[str, bool]:
     return {}
 
 
-PARTS = (plankton, characters, alone, small, cracks, repeats, oddities, speed)
+PARTS = (plankton, characters, alone, small, cracks, marks, repeats, oddities, speed)
 
 
 def main() -> None:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats, blocks, nearest, softmax, unit
+from fewshot_studio.engine.arrays import Floats, blocks, softmax, unit
 
-RANK = 10
-"""A patch is as common as its likeness to this closest patch of the bank: about its 1%."""
-KEENNESS = 22
+RANK = 36
+"""A patch is as common as its likeness to this closest patch of the bank. With fewer, a kind of
+fault that is in half of the images would find enough of its like to pass for common."""
+KEENNESS = 44
 """A patch weighs exp(-KEENNESS * its commonness)."""
 
 _BANK = 1024
@@ -28,15 +29,15 @@ def draw_bank(patches: NDArray[Any]) -> Floats:
 
 def oddness(directions: Floats, bank: Floats) -> Floats:
     """(images, kept): each unit patch's share of its image. The least common have nearly all."""
-    every = directions.reshape(-1, directions.shape[2])
-    commonness = nearest(every, bank, min(RANK, len(bank)))[1][:, -1]
-    return softmax(-KEENNESS * commonness.reshape(directions.shape[:2]))
+    likeness, place = directions.reshape(-1, bank.shape[1]) @ bank.T, max(len(bank) - RANK, 0)
+    likeness.partition(place, axis=1)
+    return softmax(-KEENNESS * likeness[:, place].reshape(directions.shape[:2]))
 
 
 def detail_vectors(patches: NDArray[Any], bank: Floats) -> Floats:
     """(images, width): the mean of each image's patches, weighed by their oddness."""
     vectors = np.empty((len(patches), patches.shape[2]), np.float32)
-    for part in blocks(len(patches), 256):
+    for part in blocks(len(patches), 32):
         each = unit(patches[part].astype(np.float32))
         vectors[part] = np.einsum("nk,nkw->nw", oddness(each, bank), each)
     return vectors

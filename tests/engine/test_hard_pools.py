@@ -174,6 +174,16 @@ def test_patches_count_as_far_as_the_labels_show_that_they_help(details_matter):
         assert engine.judge.detail_share <= 0.1 and found is None
 
 
+def test_a_small_fault_is_seen_although_half_the_images_have_it():
+    rng, truth = np.random.default_rng(0), np.arange(200) % 2
+    surfaces, fault = rng.normal(size=(6, 64)), rng.normal(size=64)
+    patches = surfaces[rng.integers(6, size=(200, 32))] + 0.6 * rng.normal(size=(200, 32, 64))
+    patches[truth == 1, 0] = fault + 0.2 * rng.normal(size=(100, 64))
+    engine = Engine.of(rng.normal(size=(200, 32)).astype(np.float32), patches)
+    rows = first_of_each(truth, 5)
+    assert accuracy(taught(engine, rows, truth[rows]), truth) > 0.95
+
+
 def test_the_chance_of_more_classes_falls_once_each_has_been_met_again():
     vectors, truth = clusters()
     engine = Engine.of(vectors)
