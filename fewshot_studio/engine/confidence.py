@@ -109,7 +109,7 @@ class Evidence:
 
 def sample_size(classes: int) -> int:
     """How many images are enough to calibrate by."""
-    return max(_MOST_SCORES // max(classes, 120), 300)
+    return max(_MOST_SCORES // max(classes, 120), 600)
 
 
 def _leads(scores: Floats) -> Floats:

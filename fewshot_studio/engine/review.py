@@ -13,6 +13,7 @@ from fewshot_studio.engine.queue import shortlist
 # The estimate's usual error in log odds: what no labels remove, and what falls with their root.
 _LASTING_ERROR, _SAMPLING_ERROR = 0.35, 2.5
 _WARINESS, _SUSPICION = 0.4, 4
+_ALWAYS_DOUBTED = 0.015  # Confidence allows for strays, of which a clean pool has none.
 _CURVE_POINTS = 12
 _CURVE_SAMPLE = 2000
 
@@ -44,10 +45,9 @@ def estimate(engine: Engine) -> Estimate | None:
     odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
     width = np.exp(1.645 * np.hypot(_LASTING_ERROR, _SAMPLING_ERROR / (len(judge.held) + 4) ** 0.5))
     low, high = float(odds / (odds + width)), float(odds * width / (odds * width + 1))
+    high = min(max(high, accuracy) + _ALWAYS_DOUBTED, 1)
     more = _more_classes(judge.examples.classes, outlook.is_novel(slice(None))[is_open].mean())
-    return Estimate(
-        len(rows), accuracy, low, max(high, accuracy), outlook.poor, outlook.measured, more
-    )
+    return Estimate(len(rows), accuracy, low, high, outlook.poor, outlook.measured, more)
 
 
 def _more_classes(classes: Ints, novel_share: float) -> float:
