@@ -263,11 +263,17 @@ def held_counts(store: Store) -> Column:
     if not len(ids) or (empty := background_class(catalog)) < 0:
         return counts
     units, codes, classes = units_of(store), counts.codes.copy(), catalog.class_id
-    for image in ids[(classes[ids] == empty) & (units.size[ids] > 1)].tolist():
-        frames = units.frames(image)
-        frames = frames[(classes[frames] != empty) & (classes[frames] >= 0)]
-        if len(frames) and codes[frames].max() < 0 and counts.numbers[codes[image]] > 0:
-            codes[frames[0]], codes[image] = codes[image], -1
+    leader, shows = units.leader, (classes != empty) & (classes >= 0)
+    can_take = np.zeros(len(leader), bool)
+    can_take[leader[np.flatnonzero(shows)]] = True
+    can_take[leader[ids[shows[ids]]]] = False
+    ids = ids[can_take[leader[ids]]]
+    ids = ids[(classes[ids] == empty) & (counts.numbers[codes[ids]] > 0)]
+    leaders, firsts = np.unique(leader[ids], return_index=True)
+    frames, givers = units.led_by(leaders), ids[firsts]
+    frames = frames[shows[frames]]
+    takers = frames[np.diff(leader[frames], prepend=-1) != 0]
+    codes[takers], codes[givers] = codes[givers], -1
     return replace(counts, codes=codes)
 
 

@@ -15,7 +15,7 @@ from fewshot_studio.store import classes
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.catalog import UNDONE_STEPS
 from fewshot_studio.store.columns import END, Column, Texts, as_number, no_ints, stable_order
-from fewshot_studio.store.database import Database, Ids, chunks
+from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.schema import fact_names, fact_values, file_text
@@ -91,7 +91,7 @@ class _Named(Indexed):
             f"facts WHERE name_id = {self._name_id} AND id > {self._last}",
         )
         if len(ids):
-            self._read_values()
+            self._read_values(value_ids)
             codes = np.where(value_ids > 0, self._value_ids.searchsorted(value_ids), -1)
             new = np.array([images, codes, steps])[:, stable_order(ids)]
             self._rows, self._last = np.hstack([self._rows, new]), int(ids.max())
@@ -109,11 +109,12 @@ class _Named(Indexed):
             self._column = Column(current, self._values, (self._folded, self._numbers))
         return len(ids)
 
-    def _read_values(self) -> None:
-        # Adding 0 keeps SQLite on the primary key, which reads only what is new.
+    def _read_values(self, used: Ints) -> None:
+        """A value is written with the first row that uses it, so new ones have higher ids."""
         [(numbers, joined)] = self._database.run(
             "SELECT group_concat(id), CAST(group_concat(text, x'ff') AS BLOB) FROM fact_values "
-            f"WHERE name_id + 0 = {self._name_id} AND id > {self._value_ids.max(initial=0)}"
+            "WHERE id IN (SELECT value FROM json_each(?))",
+            str(sorted(set(used[used > self._value_ids.max(initial=0)].tolist()))),
         )
         if numbers:
             order = stable_order(ids := np.fromstring(numbers, np.int64, sep=","))
