@@ -216,7 +216,8 @@ def _chances(now: Situation, risks: Reals) -> Reals:
     doubt = 1 / (1 + (now.taught / _WELL_TAUGHT) ** 3)
     corrected = _HOPE * planning.recalibrated(risks, *_outcomes(now))
     wariness = 1 + _WARINESS * min(now.evidence.accounts[-1].number, 6)
-    return np.minimum(wariness * (doubt * corrected + (1 - doubt) * risks), 1)
+    # However well it is taught, answers that show it to be too sure are heeded.
+    return np.minimum(wariness * (corrected + (1 - doubt) * np.maximum(risks - corrected, 0)), 1)
 
 
 def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
