@@ -27,6 +27,11 @@ class Stage:
     missed: dict[int, int]
     """For each class whose misses the terms limit, the most that it can have."""
 
+    @property
+    def answers(self) -> tuple[int, int, int]:
+        """Changes with each answer or undo, also of a check on an image that was confirmed."""
+        return self.looked, self.outcome.checks, self.outcome.errors
+
     def setback(self, before: "Stage") -> str:
         """Why clearly more looks are left than `before`, if they are on the same terms."""
         left, was = self.looks_left, before.looks_left

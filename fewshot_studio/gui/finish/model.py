@@ -81,7 +81,9 @@ class Finish(QObject):
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
 
     def _take(self, stage: Stage | None) -> None:
-        if not (stage and self.stage and stage.looked == self.stage.looked and self.setback):
-            self.setback = stage.setback(self.stage) if stage and self.stage else ""
+        if not (stage and self.stage):
+            self.setback = ""
+        elif not self.setback or stage.answers != self.stage.answers:
+            self.setback = stage.setback(self.stage)
         self.stage, self.is_known = stage, True
         self.changed.emit()
