@@ -77,7 +77,9 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if now.terms.of == ACCEPTED:
         frame = np.sort(course.ranked[course.plan.cut :])
     elif direct := _direct_questions(renewed, course, adviser, len(kept)):
-        cut = course.plan.cut * (0.65 if direct[0] is Kind.TEACH else 0.9)  # Each mends others too.
+        # At first each answer mends others too. Hundreds on, the hopeful plans fall short instead.
+        early = 0.65 if direct[0] is Kind.TEACH else 0.9
+        cut = course.plan.cut * float(np.interp(now.taught, (200, 450), (early, 1.3)))
         return asking(*direct, max(cut, len(kept)) + course.plan.likely_checks + len(now.kept))
     elif len(kept):
         course = _best_course(renewed, chances, kept) or course
