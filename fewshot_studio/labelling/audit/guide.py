@@ -224,13 +224,14 @@ def _chances(now: Situation, risks: Reals) -> Reals:
 
 def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
     """For each guess that was put to the person: its risk, whether it was wrong, and its weight."""
-    catalog, born, parts = now.catalog, births(now.catalog), [np.zeros((2, 0))]
-    is_exploring = _is_exploring(now)
+    catalog, parts = now.catalog, [np.zeros((2, 0))]
+    # While exploring, the classes that are yet to be met will be, before any plan is followed.
+    born = births(catalog) if _is_exploring(now) else None
     for each in now.rounds:
         asked, guesses = each.asked, catalog.follow(each.guesses[each.drawn])
         is_known = (now.facts.answered_at[asked] >= each.time) | now.was_shown[asked]
         is_known &= (guesses >= 0) & catalog.present[asked]
-        if is_exploring:  # The classes that are yet to be met will be, before any plan is followed.
+        if born is not None:
             is_known &= born[now.examples[asked]] < each.time
         parts.append(np.stack([each.risks, now.examples[asked] != guesses])[:, is_known])
     risks, was_wrong = np.concatenate(parts, axis=1)[:, -_REMEMBERED:]

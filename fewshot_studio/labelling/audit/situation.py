@@ -113,9 +113,13 @@ class Situation:
 
     @cached_property
     def kept(self) -> Ints:
+        """Those of `_left_for_last` that have yet to be named."""
+        return self._left_for_last[self.askable[self._left_for_last]]
+
+    @cached_property
+    def _left_for_last(self) -> Ints:
         """Doubtful images that the checks leave out, so that the work ends without a surprise."""
-        kept = np.array(self.own_checks[0].plan.get("kept", ()) if self.own_checks else (), int)
-        return kept[self.askable[kept]]
+        return np.array(self.own_checks[0].plan.get("kept", ()) if self.own_checks else (), int)
 
     @cached_property
     def closing(self) -> Ints:
@@ -158,7 +162,7 @@ class Situation:
         foreseen = np.full(len(classes), -1)
         foreseen[last.images] = self.catalog.follow(last.guesses)
         # Nor is one that was kept for last, being doubtful, unless its class is new.
-        kept = np.array(self.own_checks[0].plan.get("kept", ()), int)
+        kept = self._left_for_last
         kept = kept[~np.isin(classes[kept], self.classes_since(self.own_checks[0].time))]
         foreseen[kept] = classes[kept]
         is_sought = np.isin(classes[found], last.plan.get("sought", ()))
