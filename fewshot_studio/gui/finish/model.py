@@ -1,10 +1,8 @@
 """The window's view of the audit, and the commands that steer it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
@@ -50,10 +48,16 @@ class Finish(QObject):
 
     def begin(self, terms: Terms | None = None) -> None:
         """Go on to new terms, or top up the present ones. The checks so far still count."""
-        self._steer(finishing.begin, "", terms or self.terms)
+        job = Job(LIVE, finishing.begin, (terms or self.terms,))
+        arrangement = self._workspace.arrangement
+        if self.is_guiding() and len(arrangement.ids):
+            job.on_done = lambda _: arrangement.look()  # The page stays until it is answered.
+            self.session.jobs.start(job)
+        else:
+            self._guide_after(job)
 
     def stop(self) -> None:
-        self._steer(finishing.stop, "Accepting the rest")
+        self._guide_after(Job(LIVE, finishing.stop, title="Accepting the rest"))
 
     def ask_for_report(self) -> None:
         name = f"{self.session.project.path.stem} report.html"
@@ -68,14 +72,9 @@ class Finish(QObject):
         job = Job("export", finishing.report, (target,), "Writing the report", on_done=tell)
         self.session.jobs.start(job)
 
-    def _steer(self, task: Callable[..., None], title: str, *arguments: Any) -> None:
-        job, arrangement = Job(LIVE, task, arguments, title), self._workspace.arrangement
-        if task is finishing.begin and self.is_guiding() and len(arrangement.ids):
-            job.on_done = lambda _: arrangement.look()  # The page stays until it is answered.
-            self.session.jobs.start(job)
-        else:
-            job.on_done = lambda _: self._workspace.run(GUIDED)
-            arrangement.clear_for(job)
+    def _guide_after(self, job: Job) -> None:
+        job.on_done = lambda _: self._workspace.run(GUIDED)
+        self._workspace.arrangement.clear_for(job)
 
     def _ask(self) -> None:
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
