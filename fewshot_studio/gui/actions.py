@@ -6,11 +6,12 @@ from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QMenuBar
+from PySide6.QtWidgets import QMenuBar
 
 from fewshot_studio.gui import dialogs
 
 MENUS = ("File", "Edit", "Label", "Class", "View", "Review", "Model", "Help")
+_SECTIONS = 10
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,13 @@ class Actions(QObject):
         self._window = bar.window()
         self.menus = {name: bar.addMenu(f"&{name}") for name in MENUS}
         self.all: dict[QAction, Command] = {}
-        for menu in self.menus.values():
+        self._ends: dict[str, list[QAction]] = {}
+        """The line that ends each section. Qt hides those that separate nothing."""
+        for name, menu in self.menus.items():
+            self._ends[name] = [menu.addSeparator() for _ in range(_SECTIONS)]
             menu.menuAction().setVisible(False)
-            menu.aboutToShow.connect(self.show_state)
-            menu.aboutToHide.connect(self.enable_all)
+            menu.aboutToShow.connect(self._show_state)
+            menu.aboutToHide.connect(self._enable_all)
 
     def section(self, owner: QObject, menu: str, number: int, **shared: Any) -> Callable[..., None]:
         """Gives `add(id, text, run, *keys)`, which puts a command in this section of the menu.
@@ -69,14 +73,16 @@ class Actions(QObject):
                 action.setShortcuts([QKeySequence(key) for key in command.keys])
             action.triggered.connect(lambda _=False: self.run(command))
             self.all[action] = command
-            self._refill(menu)
+            self.menus[menu].insertAction(self._ends[menu][number], action)
+            self.menus[menu].menuAction().setVisible(True)
 
         return add
 
     def remove(self, owner: QObject) -> None:
-        self.all = {action: each for action, each in self.all.items() if action.parent() != owner}
-        for name in self.menus:
-            self._refill(name)
+        for action in [each for each in self.all if each.parent() == owner]:
+            self.menus[self.all.pop(action).menu].removeAction(action)
+        for name, menu in self.menus.items():
+            menu.menuAction().setVisible(any(each.menu == name for each in self.all.values()))
 
     def action(self, id_: str) -> QAction:
         return next(action for action, command in self.all.items() if command.id == id_)
@@ -87,28 +93,13 @@ class Actions(QObject):
     def run(self, command: Command) -> None:
         dialogs.attempt(self._window, lambda: command.is_enabled() and command.run())
 
-    def show_state(self) -> None:
+    def _show_state(self) -> None:
         """Only an open menu needs to know what is enabled, so nothing is tracked between times."""
         for action, command in self.all.items():
             action.setEnabled(command.is_enabled())
             if command.words:
                 action.setText(command.words())
 
-    def enable_all(self) -> None:
+    def _enable_all(self) -> None:
         for action in self.all:
             action.setEnabled(True)
-
-    def fill(self, menu: QMenu, name: str) -> None:
-        """Add the actions of the menu of that name."""
-        listed = [item for item in self.all.items() if item[1].menu == name]
-        section = None
-        for action, command in sorted(listed, key=lambda item: item[1].section):
-            if section not in (None, command.section):
-                menu.addSeparator()
-            menu.addAction(action)
-            section = command.section
-
-    def _refill(self, name: str) -> None:
-        (menu := self.menus[name]).clear()
-        self.fill(menu, name)
-        menu.menuAction().setVisible(not menu.isEmpty())

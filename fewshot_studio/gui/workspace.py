@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSplitter, QWidget
 from fewshot_studio.gui import preferences
 from fewshot_studio.gui.actions import Actions
 from fewshot_studio.gui.classes.panel import ClassPanel
-from fewshot_studio.gui.controls import context_menu
 from fewshot_studio.gui.drops import Drops
 from fewshot_studio.gui.grid.arrangement import BROWSE, Arrangement
 from fewshot_studio.gui.inspector.inspector import Inspector
@@ -102,11 +101,7 @@ class Workspace(QWidget):
 
     def pop_up(self, name: str, over: QWidget, point: QPoint) -> None:
         """One of the menus, as a context menu."""
-        menu = context_menu(self)
-        self.menus.fill(menu, name)
-        self.menus.show_state()
-        menu.aboutToHide.connect(self.menus.enable_all)
-        menu.popup(over.mapToGlobal(point))
+        self.menus.menus[name].popup(over.mapToGlobal(point))
 
     def toggle_viewer(self) -> None:
         if self.viewer.isVisible():

@@ -60,8 +60,8 @@ def install(workspace: Workspace) -> None:
 
     workspace.add_tab(LAB, partial(Lab, workspace.session), wide=True)
     for key, title in enumerate((FAMILIES, PLAYGROUND, SIDE_BY_SIDE, PROPERTIES), 1):
-        workspace.section("Model", 6)(f"lab.page{key}", title, partial(page, title), f"Alt+{key}")
-    add = workspace.section("Model", 6, enabled=lambda: workspace.pages.title == LAB)
+        workspace.section("Model", 7)(f"lab.page{key}", title, partial(page, title), f"Alt+{key}")
+    add = workspace.section("Model", 7, enabled=lambda: workspace.pages.title == LAB)
     add("lab.episode", "New episode", lambda: page(SIDE_BY_SIDE).comparison.draw())
     add("lab.measure", "Measure the methods", lambda: page(PROPERTIES).measure())
     add("lab.save", "Save the Lab's picture…", lambda: workspace.show_tab(LAB).save())
