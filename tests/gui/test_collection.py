@@ -72,6 +72,12 @@ def test_a_camera_trap_job(qtbot, traps):
     dialog(workspace).count.setValue(3)
     press(dialog(workspace).note, "Return")
     assert [each for each in project.store.notes.counts(session.selected_images()) if each] == [3]
+    workspace.run("export")
+    dialog(workspace).selected_only.click()
+    dialog(workspace).target.setText(str(table := project.path.with_name("burst.csv")))
+    click(dialog(workspace), "Export")
+    settle(qtbot, workspace)
+    assert len(table.read_text().splitlines()) == 1 + 2  # Every frame of the selected tile.
     assert ".jpg, frame " in shown_text(workspace.inspector)
     for is_by_frame in (True, False):
         press(workspace.grid, "Ctrl+U")

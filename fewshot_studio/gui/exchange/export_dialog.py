@@ -60,7 +60,7 @@ class ExportDialog(dialogs.Form):
         group = QButtonGroup(self)
         for radio in self.include.values():
             group.addButton(radio)
-        self._selected = self._session.selection.ids
+        self._selected = self._session.selected_images()
         self.selected_only = QCheckBox(f"Only the {len(self._selected):,} selected images")
         self.val_share = control(QSpinBox, "Validation", minimum=1, maximum=99, value=20)
         self.val_share.setSuffix(" % of each class")
