@@ -57,7 +57,9 @@ class Engine:
         order = np.lexsort((placed.draws[rows], labels.codes[rows] < 0))
         self.classes: Ints
         """The classes that can be suggested, in the order of every class axis."""
-        self.classes, self._numbers = np.unique(codes[order].astype(int), return_inverse=True)
+        self.numbers: Ints
+        """Each teacher's place in `classes`."""
+        self.classes, self.numbers = np.unique(codes[order].astype(int), return_inverse=True)
         self.teachers: Ints = rows[order]
         """The labelled rows in a scattered order, then any stand-ins."""
 
@@ -140,7 +142,7 @@ class Engine:
         """The other method, fitted, and the power that `sharpen` raises its probabilities to."""
         if not self._fit_other or not (judge := self.judge):
             return None
-        method = self._fit_other(self.teachers, self._numbers)
+        method = self._fit_other(self.teachers, self.numbers)
         rows = (self._pool_sample if len(self._pool_sample) else self.teachers)[:256]
         theirs = method.predict_proba(self.vectors(rows))
         return method, matching_power(theirs, judge.probabilities(self.placed[rows]))
@@ -190,7 +192,7 @@ class Engine:
 
     @cached_property
     def _prototypes(self) -> Floats:
-        return unit(sums_by(self._numbers, self._compared(self.teachers), len(self.classes)))
+        return unit(sums_by(self.numbers, self._compared(self.teachers), len(self.classes)))
 
     @cached_property
     def _learnt(self) -> tuple[Judge | None, Weigh]:
@@ -201,9 +203,9 @@ class Engine:
         is_firm = np.ones(len(rows), bool)
         if labels.is_unchecked is not None:
             is_firm = ~labels.is_unchecked[rows]
-        is_empty = self.classes[self._numbers] == labels.background
+        is_empty = self.classes[self.numbers] == labels.background
         together = units.examples_of(rows, is_empty, self.placed)
-        examples = Examples.of(rows, self._numbers, is_firm, together, self.vectors)
+        examples = Examples.of(rows, self.numbers, is_firm, together, self.vectors)
         learnt = examples.rows
         is_blind = False if labels.is_blind is None else labels.is_blind[learnt]
         is_biased = labels.codes[learnt] < 0

@@ -9,7 +9,7 @@ from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.engine.space import links_for
 from fewshot_studio.engine.study import Placed
-from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
+from fewshot_studio.methods.base import Explanation, Floats, Ints, Method, parts_of_scores
 from fewshot_studio.methods.pool import Pool
 
 _STUDIED: WeakKeyDictionary[Pool, dict[int, Engine]] = WeakKeyDictionary()
@@ -50,20 +50,22 @@ class Auto(Method):
 
 
 def explanation(engine: Engine, seen: Placed, rows: Ints) -> Explanation:
-    """Why the one image `seen` got its scores. There is a score for each of the labelled `rows`."""
+    """Why the one image `seen` got its scores. Each of the labelled `rows` has a part in one."""
     judge = engine.judge
     assert judge
-    examples, influence = judge.examples, np.zeros(len(engine), np.float32)
-    shares = judge.fit.influence(seen.joined(judge.detail_share)[0])
-    influence[examples.rows] = (shares / np.bincount(examples.example_of))[examples.example_of]
+    examples, scores = judge.examples, judge.scores(seen)[0]
+    pulls = judge.fit.influence(seen.joined(judge.detail_share)[0])
+    each_frame = parts_of_scores(scores, pulls, examples.classes) / np.bincount(examples.example_of)
+    parts = np.zeros(len(engine), np.float32)
+    parts[examples.rows] = each_frame[examples.example_of]
     return Explanation(
         probabilities=judge.probabilities(seen)[0],
         summary="Examples pull on the image directly, and through the unlabelled images "
         "that lie between them. The highest score wins.",
-        example_measure="influence",
-        example_scores=influence[rows],
+        example_measure="part in its class's score",
+        example_scores=parts[rows],
         class_measure="score",
-        class_scores=judge.scores(seen)[0],
+        class_scores=scores,
     )
 
 

@@ -26,7 +26,8 @@ class Explanation:
     """One sentence on how to read the rest."""
     example_measure: str = ""
     example_scores: Floats | None = None
-    """(examples,): votes, pair scores, attention, edges or influence. Higher counts for more."""
+    """(examples,): votes, pair scores, attention, edges or parts of a score.
+    Higher counts for more."""
     class_measure: str = ""
     class_scores: Floats | None = None
     """(classes,): distances, relation scores or logits."""
@@ -50,6 +51,15 @@ class Explanation:
     """(steps + 1, classes): the query's probabilities at the same moments."""
     latent_path: Floats | None = None
     """(steps + 1, classes, latents): each class's code along the inner steps."""
+
+
+def parts_of_scores(scores: Floats, pulls: Floats, classes: Ints) -> Floats:
+    """Each class's score, split among its examples: their own `pulls`, and the rest evenly.
+
+    Pulls alone would mislead, as a class with few examples often wins with none of them pulling.
+    """
+    rest = (scores - np.bincount(classes, pulls)) / np.bincount(classes)
+    return (pulls + rest[classes]).astype(np.float32)
 
 
 class Method(ABC):

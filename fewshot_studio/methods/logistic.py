@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
+from fewshot_studio.methods.base import Explanation, Floats, Ints, Method, parts_of_scores
 from fewshot_studio.methods.pool import Pool, softmax
 
 
@@ -41,8 +41,9 @@ class Logistic(Method):
         found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200})
         weights = found.x.reshape(inputs.shape[1], -1).astype(np.float32)
         self.weights, self.bias = weights[:-1], weights[-1]
-        # At the optimum the weights are the sum of the examples, each scaled by these.
-        self._shares = (self.c * (targets - self.predict_proba(examples))).astype(np.float32)
+        # At the optimum a class's weights hold each of its examples, scaled by these.
+        own = self.predict_proba(examples)[np.arange(len(classes)), classes]
+        self._classes, self._shares = classes, self.c * (1 - own)
         return self
 
     def predict_proba(self, queries: Floats) -> Floats:
@@ -54,8 +55,8 @@ class Logistic(Method):
         return Explanation(
             probabilities=softmax(logits),
             summary="Each class has a direction; the image lies furthest along the winner's.",
-            example_measure="share of the best class's logit",
-            example_scores=likeness * self._shares[:, logits.argmax()],
+            example_measure="part in its class's logit",
+            example_scores=parts_of_scores(logits, likeness * self._shares, self._classes),
             class_measure="logit",
             class_scores=logits,
         )

@@ -1,17 +1,23 @@
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 import pytest
 
 from fewshot_studio import Project
+from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain import comparing, parts, steps
+from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.explain.why import Why, story_of
+from fewshot_studio.labelling import Class
 from fewshot_studio.methods import METHODS
+from fewshot_studio.methods.base import Explanation
+from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.library.ingest import ids_for
 from fewshot_studio.project.views.explain import explain
+from tests.engine.support import own_project
 from tests.gui.support import PATIENCE, click, ids_of, press
 
 
@@ -39,8 +45,8 @@ def test_what_is_drawn_agrees_with_the_suggestion(qtbot, tmp_path, digits, metho
         for path, suggestion in suggestions.items():
             account = explain(project, int(ids_for(project.store, [path])[0]))
             view.tell(story_of(account, project.store.catalog.classes, lambda image: None))
-            check(view, suggestion.label, project)
             assert not view.grab().isNull()
+            check(view, suggestion.label, project)
 
 
 def check(view, answer, project):
@@ -53,8 +59,13 @@ def check(view, answer, project):
         winner = min if "distance" in story.explanation.class_measure else max
         assert winner(scores.rows, key=lambda row: row[1])[0].name == answer
     if isinstance(picture, comparing.Fan):
-        assert picture.edges[0][1] == story.explanation.example_scores.max()
+        scores = story.explanation.example_scores
+        for side, each in zip(picture.sides, story.likeliest, strict=False):
+            assert {names[place] for place in side} == {story.classes[each].name}
+            assert scores[side[0]] == scores[story.example_classes == each].max()
     if isinstance(picture, comparing.Pairs):
+        areas = [area for area, _ in picture.thumbnails]
+        assert areas and not any(a.intersects(b) for a, b in combinations(areas, 2))
         assert names[max((lane[0] for lane in picture.lanes), key=lambda p: p[1])[0]] == answer
     if isinstance(picture, parts.ClusterRows):
         for shown, clusters in picture.rows:
@@ -112,3 +123,54 @@ def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot, wor
     assert strong == plain[0] and weak < plain[1] - 20
     why.marks.click()
     assert brightness() == plain
+
+
+def test_a_class_with_few_examples_is_explained_by_its_own(qtbot, tmp_path):
+    project, truth = own_project(tmp_path, classes=2, count=60)
+    view, (large, small) = ExplanationView(), sorted(set(truth.values()))
+    qtbot.addWidget(view)
+    with project:
+        for name, count in ((large, 30), (small, 2)):
+            project.label(dict.fromkeys([p for p in truth if truth[p] == name][:count], name))
+        for path, suggestion in project.suggestions().items():
+            account = explain(project, int(ids_for(project.store, [path])[0]))
+            view.tell(story := story_of(account, project.store.catalog.classes, lambda _: None))
+            told, (own, *_) = account.explanation, view.picture.sides
+            assert {story.class_of(place).name for place in own} == {suggestion.label}
+            assert told.example_scores[own[0]] > 0
+            sums = np.bincount(story.example_classes, told.example_scores)
+            np.testing.assert_allclose(sums, told.class_scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["auto", "siamese", "matching", "leo"])
+def test_a_class_that_has_only_stand_ins_is_explained_by_them(
+    qtbot, tmp_path, digits, method, monkeypatch
+):
+    view = ExplanationView()
+    qtbot.addWidget(view)
+    with Project.create(tmp_path / "p.fewshot", sample.ENCODER, method) as project:
+        project.add_images(list(digits))
+        project.label({path: name for path, name in digits.items() if name != "zero"})
+        project.embed()
+        zeros = ids_for(project.store, [path for path in digits if digits[path] == "zero"])
+        project.assist.sync()
+        chosen = {project.add_class("zero").id: np.array([*map(project.assist.row_of, zeros[:2])])}
+        monkeypatch.setattr(TextSearch, "stand_ins", lambda *_: chosen)
+        account = explain(project, int(zeros[-1]))
+        view.tell(story_of(account, project.store.catalog.classes, lambda _: None))
+        view.grab()
+        assert {image for _, image in view.picture.thumbnails} & set(zeros[:2])
+
+
+def test_the_last_read_of_matching_shows_the_chance_that_its_answer_has(qtbot, monkeypatch):
+    reads = np.array([[0.5, 0.4999999, 1e-9]] * 2, np.float32)
+    told = Explanation(np.array([1, 1e-9], np.float32), "", attention=reads)
+    classes = [Class(number, name, "red", "") for number, name in enumerate("ab")]
+    view, written = ExplanationView(), []
+    qtbot.addWidget(view)
+    view.tell(
+        Story("matching", told, 9, np.arange(3), np.array([0, 0, 1]), classes, lambda _: None)
+    )
+    monkeypatch.setattr(painting, "write", lambda _, area, text, *more, **__: written.append(text))
+    view.picture.grab()
+    assert [text for text in written if "%" in text] == ["100%", "0%"]

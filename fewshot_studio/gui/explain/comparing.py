@@ -5,9 +5,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.explain.picture import HEIGHT, Picture, image_of, square
+from fewshot_studio.gui.explain.picture import HEIGHT, Picture, dot, image_of, square
 from fewshot_studio.gui.explain.story import Story, number
-from fewshot_studio.gui.painting import tinted
+from fewshot_studio.gui.painting import CENTRE, tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.methods.base import Floats
 
@@ -25,34 +25,57 @@ def _odds(chance: float) -> float:
 
 
 class Fan(Picture):
-    """The image, joined to the examples that count most by edges as thick as their scores."""
+    """The image, joined to the examples that speak most for the answer and for its rival."""
 
-    _MOST, _SIDE, _IMAGE, _TOP = 5, 44, 36, 66
+    _MOST, _SIDE, _IMAGE, _TOP, _BETWEEN = 5, 44, 36, 66, 14
 
     def prepare(self, story: Story) -> int:
         scores = story.explanation.example_scores
         assert scores is not None
-        best = np.argsort(-scores, kind="stable")[: self._MOST].tolist()
-        self.edges = [(place, float(scores[place])) for place in best if scores[place]]
-        self.caption = f"The examples that count most, by {story.explanation.example_measure}."
-        return self._TOP + self._SIDE + 22
+        own, rivals = (
+            [place for each in some for place in _strongest(story, scores, each, self._MOST)]
+            for some in (story.likeliest[:1], story.likeliest[1:2])
+        )
+        rivals = [place for place in rivals if scores[place] > 0][:2]
+        own = [place for place in own if place == own[0] or scores[place] > 0]
+        self.sides = [side for side in (own[: self._MOST - len(rivals)], rivals) if side]
+        """Places among the examples: the answer's, and then any of its rival's."""
+        names = [story.classes[each].name[:40] for each in story.likeliest[:2]]
+        self.caption = (
+            f"The examples that speak most for {' and for '.join(names[: len(self.sides)])}, "
+            f"each with its {story.explanation.example_measure}."
+        )
+        if len(names) > len(self.sides):
+            self.caption += f" None speaks for {names[1]}."
+        return self._TOP + self._SIDE + 62
 
     def draw(self, painter: QPainter, story: Story) -> None:
-        start = QPointF(self.width() / 2, self._IMAGE)
-        most = max([1e-9, *(score for _, score in self.edges)])
-        step = min(self.width() / self._MOST, 64)
-        for column, (place, score) in reversed(list(enumerate(self.edges))):
-            end = QPointF(start.x() + step * (column - (len(self.edges) - 1) / 2), self._TOP)
-            side, bend = min(self._SIDE, step - 6), QPointF(0, 18)
-            edge = QPainterPath(start)
-            edge.cubicTo(start + bend, end - bend, end)
-            ink = QColor(story.class_of(place).colour)
-            painter.strokePath(edge, QPen(ink, 0.8 + 5.5 * max(score, 0) / most))
-            self.example(painter, QRectF(end.x() - side / 2, end.y(), side, side), place)
-            line = QRectF(end.x() - step / 2, end.y() + side + 3, step, 18)
-            painting.write(
-                painter, line, number(score), colour("text"), painting.CENTRE, not column
-            )
+        scores = story.explanation.example_scores
+        assert scores is not None
+        start, bend = QPointF(self.width() / 2, self._IMAGE), QPointF(0, 18)
+        most = max(1e-9, *(scores[side[0]] for side in self.sides))
+        step = min((self.width() - self._BETWEEN) / self._MOST, 64)
+        size = min(self._SIDE, step - 6)
+        widths = [step * max(len(side), 2) for side in self.sides]
+        left = start.x() - (sum(widths) + self._BETWEEN * (len(widths) - 1)) / 2
+        for side, width in zip(self.sides, widths, strict=True):
+            shown, line = story.class_of(side[0]), QRectF(left, self._TOP + size + 3, width, 18)
+            for column, place in enumerate(side):
+                end = QPointF(line.center().x() + step * (column - (len(side) - 1) / 2), self._TOP)
+                edge = QPainterPath(start)
+                edge.cubicTo(start + bend, end - bend, end)
+                thickness = 0.8 + 5.5 * max(scores[place], 0) / most
+                painter.strokePath(edge, QPen(QColor(shown.colour), thickness))
+                self.example(painter, QRectF(end.x() - size / 2, end.y(), size, size), place)
+                under = QRectF(end.x() - step / 2, line.top(), step, 18)
+                painting.write(painter, under, number(scores[place]), colour("muted"), CENTRE)
+            painting.fill(painter, line.adjusted(3, 18, -3, 2), QColor(shown.colour))
+            line.translate(0, 21)
+            painting.write(painter, line, shown.name, colour("text"), CENTRE, bold=True)
+            every = scores[story.example_classes == story.example_classes[side[0]]]
+            total = f"all {len(every):,}: {number(every.sum())}" * (len(every) > 1)
+            painting.write(painter, line.translated(0, 17), total, colour("text"), CENTRE)
+            left += width + self._BETWEEN
         self.query(painter, square(start - QPointF(0, self._IMAGE / 2 - 4), self._IMAGE))
 
 
@@ -91,9 +114,14 @@ class Pairs(Picture):
             ink = story.class_of(lane[0][0]).colour
             painting.fill(painter, QRectF(left, y - 3, right - left, 6), colour("hover"), 3)
             painting.fill(painter, QRectF(left, y - 3, along(best), 6), QColor(ink), 3)
-            for example, score in reversed(lane):
-                spot = QPointF(left + along(score), y)
-                self.example(painter, square(spot, self._SIDE), example)
+            spots = {example: QPointF(left + along(score), y) for example, score in lane}
+            for spot in spots.values():
+                dot(painter, spot, QColor(ink).darker(130), 3.5)
+            free_from = np.inf
+            for example, spot in spots.items():  # Those with no room stay dots.
+                if spot.x() < free_from:
+                    self.example(painter, square(spot, self._SIDE), example)
+                    free_from = spot.x() - self._SIDE - 3
             line = QRectF(0, y - 9, self.width(), 18)
             words = painting.percent(min(best, 0.99))
             painting.write(painter, line, words, colour("text"), painting.RIGHT, not place)
@@ -122,7 +150,9 @@ class Attention(Picture):
         reads = story.explanation.attention
         assert reads is not None
         attention, room = reads[self.stage], self.width() - self._LEFT - 40
-        shares = np.bincount(story.example_classes, attention)
+        shares = story.explanation.probabilities  # The last read is the answer, to the digit.
+        if self.stage < len(reads) - 1:
+            shares = np.bincount(story.example_classes, attention).astype(np.float32)
         self.query(painter, square(QPointF(22, self.height() / 2), 40))
         for line, (each, examples) in enumerate(self.rows.items()):
             band = QRectF(self._LEFT, line * self._ROW + 1, room, self._ROW - 2)

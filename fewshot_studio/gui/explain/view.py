@@ -17,7 +17,7 @@ from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.lab.sketches import Blends, Distances, Layout, Plane
 
 _MILLISECONDS_A_STAGE = 700
-_ADDED_UP = ("influence", "attention", "edge")
+_ADDED_UP = ("attention", "edge")
 
 
 def picture_for(story: Story) -> type[Picture] | None:

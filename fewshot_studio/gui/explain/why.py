@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-import numpy as np
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -14,7 +13,7 @@ from fewshot_studio.gui.inspector.parts import Picture
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel
+from fewshot_studio.gui.widgets import ElidedLabel, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class
 from fewshot_studio.project.views.explain import Account
@@ -23,6 +22,7 @@ from fewshot_studio.tasks import explain as tasks
 # It waits for a pause, so that it never holds up the suggestions of someone labelling fast.
 _MILLISECONDS_OF_PAUSE = 120
 _THUMBNAIL = 96
+_STAND_INS = "Until a class has an example, the images that best fit its name stand in."
 
 
 def story_of(
@@ -33,7 +33,7 @@ def story_of(
         account.explanation,
         account.image,
         account.examples,
-        np.searchsorted(account.classes, account.example_classes),
+        account.example_classes,
         [classes[each] for each in account.classes.tolist()],
         picture,
     )
@@ -52,7 +52,8 @@ class Why(QWidget):
         self._picture, self.marks = picture, QCheckBox("Outline the part that decided")
         self.marks.setChecked(True)
         self.marks.toggled.connect(self._draw_mark)
-        self.setLayout(column(self.heading, self.marks, self.view, gap=4))
+        self.stand_ins = label(_STAND_INS, "muted", wrap=True)
+        self.setLayout(column(self.heading, self.marks, self.stand_ins, self.view, gap=4))
         # It keeps its room while the next account is on its way, so the panel does not jump.
         policy = self.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
@@ -82,6 +83,7 @@ class Why(QWidget):
             take(None)
 
     def _take(self, state: object, account: Account | None) -> None:
+        self._session.refresh()  # The account may name images that have only just come.
         if state == self._state_now():
             self._state, known = state, self._session.catalog.classes.keys()
             self._show(account if account and known >= set(account.classes.tolist()) else None)
@@ -95,6 +97,7 @@ class Why(QWidget):
                 f"Why {account.method} says {story.classes[story.likeliest[0]].name}"
             )
             self.marks.setVisible(account.region is not None)
+            self.stand_ins.setHidden(bool(session.catalog.labelled[account.examples].all()))
             self.view.tell(story)
         self.setVisible(account is not None)
         self._draw_mark()

@@ -1,6 +1,6 @@
 """The live method's own account of one image, in the project's ids."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -21,9 +21,9 @@ class Account:
     method: str
     explanation: Explanation
     examples: Ints
-    """The image id of each of the explanation's examples."""
+    """The image id of each of the explanation's examples, stand-ins included."""
     example_classes: Ints
-    """The class id of each."""
+    """Each one's place in `classes`."""
     classes: Ints
     """The class id of each of the explanation's classes."""
     region: Floats | None = None
@@ -37,20 +37,16 @@ def explain(project: Parts, image: int) -> Account | None:
     engine = assist.sync()
     if (row := assist.row_of(image)) is None or not engine.judge:
         return None
-    rows = engine.teachers[: len(engine.examples)]
     if engine.other:
         told = cast(Method, engine.other[0]).explain(engine.vectors(np.array([row]))[0])
     else:
-        told = auto.explanation(engine, engine.seen(np.array([row])), rows)
-    # Stand-ins come after the examples, and are not shown.
-    scores = None if told.example_scores is None else told.example_scores[: len(rows)]
-    clusters = None if told.clusters is None else told.clusters[: len(rows)]
+        told = auto.explanation(engine, engine.seen(np.array([row])), engine.teachers)
     return Account(
         image,
         project.method if engine.other else "auto",
-        replace(told, example_scores=scores, clusters=clusters),
-        assist.ids[rows],
-        engine.labels.codes[rows],
+        told,
+        assist.ids[engine.teachers],
+        engine.numbers,
         engine.classes,
         _region(engine, assist.studied, row),
     )
