@@ -138,8 +138,7 @@ class Session(QObject):
 
     def shown_classes(self, ids: Ints) -> Ints:
         """Each image's label, accepted class or suggestion, as a class id or -1."""
-        suggested = self.catalog.follow(self.outlook.best[ids])
-        return np.where(self.catalog.awaits_class(ids), suggested, self.catalog.class_id[ids])
+        return self.catalog.shown_classes(self.outlook.best, ids)
 
     def offer_retry(self, job: Job, failure: Failed) -> None:
         retry = partial(self.jobs.start, job)

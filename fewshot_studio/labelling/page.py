@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units, background_class
@@ -69,8 +70,7 @@ class Page:
             empty = background_class(catalog)
             places = np.flatnonzero((catalog.class_id[tiles] == empty) & (empty >= 0))
             frames, owners = self._covered(tiles[places])
-            guesses = catalog.follow(self._state.outlook.best[frames])
-            shown = np.where(catalog.awaits_class(frames), guesses, catalog.class_id[frames])
+            shown = catalog.shown_classes(self._state.outlook.best, frames)
             telling = np.flatnonzero((shown >= 0) & (shown != empty))[::-1]
             tiles[places[owners[telling]]] = frames[telling]
         return tiles
@@ -118,8 +118,8 @@ class Page:
         ).any():
             for place in np.flatnonzero(is_other & (given != background_class(catalog))):
                 found[owners[place]].append(f"+ {catalog.classes[given[place]].name}")
-        notes = zip(owners, store.notes.counts(frames), store.notes.texts(frames), strict=True)
-        for owner, count, text in notes:
+        counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)
+        for owner, count, text in zip(owners, counts, store.notes.texts(frames), strict=True):
             found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text)
         for words, tags in zip(found, store.tags.rows(tiles), strict=True):
             words[:] = dict.fromkeys(words + [name for name, has in tags.items() if has])

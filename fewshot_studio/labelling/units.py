@@ -256,27 +256,6 @@ def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:
     return by_leader[units.leader[: len(classes)]]
 
 
-def held_counts(store: Store) -> Column:
-    """The counts. One on an empty frame goes to a frame of its unit that shows something."""
-    counts, catalog = store.notes.count_column, store.catalog
-    ids = np.flatnonzero(counts.codes[: catalog.size] >= 0)
-    if not len(ids) or (empty := background_class(catalog)) < 0:
-        return counts
-    units, codes, classes = units_of(store), counts.codes.copy(), catalog.class_id
-    leader, shows = units.leader, (classes != empty) & (classes >= 0)
-    can_take = np.zeros(len(leader), bool)
-    can_take[leader[np.flatnonzero(shows)]] = True
-    can_take[leader[ids[shows[ids]]]] = False
-    ids = ids[can_take[leader[ids]]]
-    ids = ids[(classes[ids] == empty) & (counts.numbers[codes[ids]] > 0)]
-    leaders, firsts = np.unique(leader[ids], return_index=True)
-    frames, givers = units.led_by(leaders), ids[firsts]
-    frames = frames[shows[frames]]
-    takers = frames[np.diff(leader[frames], prepend=-1) != 0]
-    codes[takers], codes[givers] = codes[givers], -1
-    return replace(counts, codes=codes)
-
-
 def unit_names(store: Store, ids: Ids) -> list[str] | None:
     """For exports: each image's unit, by its field or first frame. None if there are no units."""
     with store.database.lock:
@@ -309,8 +288,9 @@ def restore(store: Store, edit: Edit, ids: Ids, names: Sequence[str | None]) -> 
         if len(pairs) == len(set(leaders)) == len(set(named.values())):
             set_rule(store, edit, rule)
             return
-    if now and now != Rule(by=UNIT_FIELD):  # The images that the file leaves out keep their units.
+    # The images that the file leaves out keep their units.
+    if now and (now.gap is not None or str(now.by).casefold() != UNIT_FIELD):
         others = np.flatnonzero(units_of(store).size > 1)
         store.fields.set(edit, UNIT_FIELD, others, unit_names(store, others) or [])
     store.fields.set(edit, UNIT_FIELD, list(named), list(named.values()))
-    set_rule(store, edit, Rule(by=UNIT_FIELD))
+    set_rule(store, edit, Rule(by=store.fields.existing(UNIT_FIELD)))

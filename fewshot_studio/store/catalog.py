@@ -127,6 +127,11 @@ class Catalog:
         has_none = self.standing[ids] == Standing.NONE.value
         return has_none & (self.aside[ids] <= Aside.SKIPPED.value)
 
+    def shown_classes(self, best: Ints, ids: Ints | slice = slice(None)) -> Ints:
+        """Each image's class, or else its suggestion in `best`, which is by image id; or -1."""
+        suggested = self.follow(best[: self.size][ids])
+        return np.where(self.awaits_class(ids), suggested, self.class_id[ids])
+
     def is_reviewed(self, ids: Ints) -> NDArray[np.bool_]:
         """For examples: whether a person gave or kept the label knowing that it was doubted."""
         return self.history["reviewed"][self.current_row[ids]]

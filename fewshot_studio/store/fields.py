@@ -25,7 +25,7 @@ from fewshot_studio.store.times import parse_times
 
 T = TypeVar("T")
 
-CAMERA, FOLDER = "camera", "folder"
+CAMERA, FOLDER, GROUP = "camera", "folder", "group"
 MAX_FIELDS = 1000
 _LEVEL = re.compile(r"folder([1-9]\d?)")
 """`folder1` is the folder that was added, `folder2` the one inside it, and so on."""
@@ -77,6 +77,10 @@ class Fields:
         if is_built_in(name):
             return self.remembered(name, _folders, given, self._places.current(), name)
         return given
+
+    def groups(self) -> Column:
+        """The field `group`, in whatever letter case the user spelt it."""
+        return self.column(self._spelt(GROUP))
 
     def times(self) -> NDArray[np.datetime64]:
         """Each image's capture time in milliseconds, or NaT."""

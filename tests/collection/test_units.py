@@ -154,7 +154,20 @@ def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
         ["+ fox"],
         ["+ fox", "× 2", "× 3"],
     ]
-    assert not len(View("All images", search="class:Empty").ask(project, []).images)
+
+
+def test_only_an_empty_unit_is_found_as_empty(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 500, 501])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.label(dict(zip(a, ["empty", "fox", "empty", "empty"], strict=True)))
+    for query, found in (("class:empty", a[2:]), ("not class:empty", a[:2]), ("class:fox", [a[1]])):
+        assert project.collection.find(query) == found
+        shown = View("All images", search=query, order="File name").ask(project, []).images
+        assert project.store.files.paths(shown) == found
+    shown = View("All images", project.classes()[0].id, order="File name").ask(project, []).images
+    assert project.store.files.paths(shown) == a[2:]
+    assert [each.label for each in project.collection.tally(where="class:empty")] == ["empty"]
 
 
 def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_path):
@@ -168,6 +181,29 @@ def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_
     with project.export(tmp_path / "table.csv").path.open() as file:
         rows = [(row["label"], row["count"]) for row in csv.DictReader(file)]
     assert rows == [("empty", ""), ("stoat", "2")]
+    state = SimpleNamespace(catalog=project.store.catalog, units=units.units_of(project.store))
+    frames = Page(state, Question(by_frame=True))
+    assert frames.marks(np.array([1, 2]), project.store) == [[], ["× 2"]]
+
+    project.import_labels(tmp_path / "table.csv")
+    assert project.collection.counts() == {a[1]: 2}
+    project.collection.count(a[1], 3)
+    assert project.collection.counts() == {a[1]: 3}
+    project.undo()
+    project.collection.count(a[1], None)
+    assert project.collection.counts() == {}
+
+
+def test_fields_named_group_and_unit_work_in_any_letter_case(project, tmp_path):
+    a = card(tmp_path / "card", [0, 500, 900])
+    project.add_images(tmp_path / "card")
+    project.collection.set_field("Group", dict(zip(a, "xxy", strict=True)))
+    with project.export(tmp_path / "table.csv").path.open() as file:
+        assert [row["group"] for row in csv.DictReader(file)] == ["x", "x", "y"]
+    project.collection.set_field("Unit", {a[0]: "first"})
+    with project.store.history.edit("Import") as edit:
+        units.restore(project.store, edit, [1, 2, 3], ["p", "q", "q"])
+    assert project.units() == [a[:1], a[1:]]
 
 
 def test_near_duplicates_can_be_units(project, tmp_path):

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio import Project
 from fewshot_studio.gui.collection.tags import TagPanel
+from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.questions.tag import LikelyTagged
 from tests.collection.support import card
 from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
@@ -71,7 +72,9 @@ def test_a_camera_trap_job(qtbot, traps):
     press(workspace.grid, "Ctrl+J")
     dialog(workspace).count.setValue(3)
     press(dialog(workspace).note, "Return")
-    assert [each for each in project.store.notes.counts(session.selected_images()) if each] == [3]
+    assert [each for each in held_counts(project.store).of(session.selected_images()) if each] == [
+        "3"
+    ]
     workspace.run("export")
     dialog(workspace).selected_only.click()
     dialog(workspace).target.setText(str(table := project.path.with_name("burst.csv")))

@@ -12,6 +12,7 @@ from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.widgets import label, say
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Ints
+from fewshot_studio.labelling.counts import MAX_COUNT, held_counts, set_counts
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.wording import counted
 
@@ -25,12 +26,12 @@ class NoteDialog(dialogs.Form):
     def __init__(self, workspace: Workspace, ids: Ints) -> None:
         super().__init__(workspace, "Note and count", "Save", self._save, 420)
         self._session, self._ids = workspace.session, ids
-        notes = self._session.project.store.notes
-        texts = [text for text in dict.fromkeys(notes.texts(ids)) if text]
-        counts = [count for count in notes.counts(ids) if count is not None]
+        store = self._session.project.store
+        texts = [text for text in dict.fromkeys(store.notes.texts(ids)) if text]
+        counts = [int(count) for count in held_counts(store).of(ids) if count]
         self.note = control(QLineEdit, "Note", text=texts[0] if len(texts) == 1 else "")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
-        self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=10**9)
+        self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=MAX_COUNT)
         self.count.setSpecialValueText(" ")
         self.count.setValue(max(counts, default=_NO_COUNT))
         self._before = self.note.text(), self.count.value()
@@ -46,7 +47,7 @@ class NoteDialog(dialogs.Form):
                 # One frame holds a unit's count, so that a sum over images counts it once.
                 holds = np.isin(self._ids, self._session.page.tiles(self._ids))
                 numbers = [count if each and count != _NO_COUNT else None for each in holds]
-                project.store.notes.set_counts(edit, self._ids, numbers)
+                set_counts(project.store, edit, self._ids, numbers)
 
 
 def lines(said: dict[str, object], fields: dict[str, object]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling import decisions, learning, units
+from fewshot_studio.labelling.counts import held_counts, set_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.collection import browsing, counts, search
@@ -65,8 +66,8 @@ class Collection:
         """By image id. A count may be held by another frame of the unit."""
         store = self._store
         tags = ", ".join(name for name, said in store.tags.rows([image])[0].items() if said)
-        counts = store.notes.counts([image, *units.units_of(store).frames(image)])
-        count = next((each for each in counts if each is not None), None)
+        held = held_counts(store).of([image, *units.units_of(store).frames(image)])
+        count = next((int(each) for each in held if each), None)
         found = {"tags": tags or None, "count": count, "note": store.notes.texts([image])[0]}
         return {name: said for name, said in found.items() if said is not None}
 
@@ -195,13 +196,13 @@ class Collection:
         """
         ids, [own] = self._frames(path, unit), ids_for(self._store, [path])
         with self._store.history.edit("Set count") as edit:
-            self._store.notes.set_counts(edit, ids, [number if i == own else None for i in ids])
+            set_counts(self._store, edit, ids, [number if i == own else None for i in ids])
 
     def notes(self) -> dict[Path, str]:
         return self._filled(self._store.notes.text_column)
 
     def counts(self) -> dict[Path, int]:
-        return {path: int(n) for path, n in self._filled(units.held_counts(self._store)).items()}
+        return {path: int(n) for path, n in self._filled(held_counts(self._store)).items()}
 
     # Splitting a class
 
@@ -270,9 +271,8 @@ class Collection:
         if not (catalog := self._store.catalog).remaining.any():
             return catalog.class_id
         self._project.assist.sync(progress or ignore_progress)
-        best, catalog = self._project.assist.outlook(), self._store.catalog
-        suggested = catalog.follow(best.sized(catalog.size).best)
-        return np.where(catalog.remaining, suggested, catalog.class_id)
+        outlook, catalog = self._project.assist.outlook(), self._store.catalog
+        return catalog.shown_classes(outlook.sized(catalog.size).best)
 
     def _division(self, name: str, parts: int, progress: OnProgress) -> list[Ints]:
         known, classes = self._store.catalog.existing_class(name), self.classes(progress)

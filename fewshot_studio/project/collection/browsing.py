@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.labelling.units import held_counts
+from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.store import Store
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Ints

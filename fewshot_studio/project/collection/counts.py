@@ -9,11 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.exchange.cells import escape
+from fewshot_studio.labelling.counts import sightings
 from fewshot_studio.labelling.units import (
-    background_class,
-    held_counts,
-    means_absent,
-    unit_classes,
     units_of,
 )
 from fewshot_studio.project.collection import browsing
@@ -37,23 +34,10 @@ class Tally:
     """The units whose class is only suggested or accepted."""
 
 
-def sightings(store: Store, classes: Ints) -> tuple[Ints, Ints, Ints]:
-    """By image id: the number, class and count of what it shows together with others of its unit.
-
-    A frame that was given a second class, other than the background, is a sighting of its own.
-    """
-    units, catalog, counts = units_of(store), store.catalog, held_counts(store)
-    is_own = catalog.labelled & (classes != background_class(catalog))
-    shown = np.where(is_own, classes, unit_classes(units, classes, catalog))
-    numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
-    np.maximum.at(largest := np.full(len(shown), -1.0), numbers, counts.spread(counts.numbers, -1))
-    is_empty = np.isin(shown, [c.id for c in catalog.classes.values() if means_absent(c.name)])
-    return numbers, shown, np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
-
-
 def tally(store: Store, classes: Ints, chosen: NDArray[np.bool_], by: str | None) -> list[Tally]:
     """Each sighting with a `chosen` frame counts once, under its unit's first frame's value."""
-    catalog, (numbers, shown, individuals) = store.catalog, sightings(store, classes)
+    catalog, seen = store.catalog, sightings(store, classes)
+    numbers, shown, individuals = seen.number, seen.class_id, seen.individuals
     ids = np.flatnonzero(chosen & (shown >= 0))
     ids = ids[np.unique(numbers[ids], return_index=True)[1]]
     places, values = browsing.values_in_use(store, by) if by else (np.full(len(classes), -1), [])

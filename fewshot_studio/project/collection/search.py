@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.units import background_class, units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
@@ -59,6 +60,16 @@ def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
         return found
 
 
+def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
+    """The images of these classes. A frame is found as empty only if all of its unit is."""
+    catalog, found = store.catalog, np.isin(classes, wanted)
+    if (empty := background_class(catalog)) in wanted and (units := units_of(store)).joins_any:
+        leaders = units.leader[: len(classes)]
+        shows_any = np.bincount(leaders, (classes >= 0) & (classes != empty)) > 0
+        found &= (classes != empty) | ~shows_any[leaders]
+    return np.pad(found, (0, catalog.size - len(classes)))
+
+
 def _terms(query: str) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', query)):
@@ -86,9 +97,8 @@ def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], 
             return _in_notes(store, value)
         case "class":
             names = {each.name: each.id for each in store.catalog.classes.values()}
-            wanted, given = _named(value, list(names), "class"), classes()
-            found = np.isin(given, [names[each] for each in wanted])
-            return np.pad(found, (0, store.catalog.size - len(given)))
+            wanted = [names[each] for each in _named(value, list(names), "class")]
+            return of_classes(store, classes(), wanted)
         case "tag":
             tags = _named(value, store.tags.names(), "tag")
             return np.any([store.tags.said(tag) == YES for tag in tags], axis=0)

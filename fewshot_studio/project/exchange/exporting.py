@@ -17,14 +17,15 @@ from fewshot_studio.exchange.records import COLUMNS, UNIT_CLASS, Block
 from fewshot_studio.images import Source
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.labelling.counts import held_counts, sightings
 from fewshot_studio.progress import OnProgress
-from fewshot_studio.project.collection.counts import sightings
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store, listing
 from fewshot_studio.store.columns import Column as Field
 from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.fields import GROUP
 from fewshot_studio.wording import counted
 
 _NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$|-?0\.0000)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
@@ -61,9 +62,10 @@ class Records:
         if project.embedder.embedded()[ids[~catalog.labelled[ids]]].any():
             project.assist.sync(progress)
             outlook = project.assist.outlook()
+            catalog = store.catalog  # It knows every class that is suggested.
         outlook = outlook.sized(catalog.size)
         suggested, standing = outlook.best[ids], catalog.standing[ids]
-        classes = np.where(catalog.remaining[ids], suggested, catalog.class_id[ids])
+        classes = catalog.shown_classes(outlook.best, ids)
         # The method's figures are for its best class, which an accepted one may no longer be.
         is_judged = (classes == suggested) & (suggested >= 0) & ~catalog.labelled[ids]
         confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
@@ -73,7 +75,7 @@ class Records:
         statuses = {standing: status for status, standing in STANDINGS.items()}
         names = {each.id: each.name for each in catalog.classes.values()}
         error_bound, audit_confidence = _bounds(store, ids)
-        groups = store.fields.column("group")
+        groups = store.fields.groups()
         self._label = _coded(classes, names)
         self._figures = (
             _numbers(confidence if has_rivals(catalog) else np.full(len(ids), np.nan)),
@@ -86,10 +88,10 @@ class Records:
         if format == "units":
             by_image = np.full(catalog.size, -1)
             by_image[ids] = classes
-            of_units = units.unit_classes(units.units_of(store), by_image, catalog)
-            self._extras[UNIT_CLASS] = _coded(of_units[ids], names)
-            _, shown, counts = sightings(store, by_image)
-            counts = np.where((shown == of_units) & (shown >= 0), counts, np.array(None))
+            seen = sightings(store, by_image)
+            self._extras[UNIT_CLASS] = _coded(seen.unit_class[ids], names)
+            is_main = (seen.class_id == seen.unit_class) & (seen.class_id >= 0)
+            counts = np.where(is_main, seen.individuals, np.array(None))
             self._extras["count"] = lambda run: counts[ids[run]].tolist()
         self._duplicates = (
             _duplicates(project, ids, classes, progress) if format == "ultralytics" else {}
@@ -177,7 +179,7 @@ def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
         extras["aside"] = _coded(aside, {code: word for word, code in ASIDES.items()})
     if (unit_names := units.unit_names(store, ids)) is not None:
         extras["unit"] = unit_names.__getitem__
-    if ((counts := units.held_counts(store)).codes[ids] >= 0).any():
+    if ((counts := held_counts(store)).codes[ids] >= 0).any():
         extras["count"] = lambda run: [each and int(each) for each in counts.of(ids[run])]
     if tags := np.array(store.tags.names(), object).tolist():
         said = np.stack([store.tags.said(name)[ids] for name in tags], axis=1)
@@ -191,7 +193,7 @@ def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
             )
     add("note", store.notes.text_column)
     for name in store.fields.names():
-        if name != "group":
+        if name.casefold() != GROUP:
             field = store.fields.column(name)
             add(field_header(name), _numeric(field) if as_numbers else field)
     return extras

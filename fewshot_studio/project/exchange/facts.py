@@ -11,6 +11,7 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
 from fewshot_studio.labelling import units
+from fewshot_studio.labelling.counts import set_counts
 from fewshot_studio.project.exchange.statuses import ASIDES
 from fewshot_studio.store import Aside, Standing, Store
 from fewshot_studio.store.history import Edit
@@ -53,7 +54,7 @@ def write_facts(
         if not _FOLDER_FIELD.fullmatch(name)
         and write(name, partial(store.fields.set, edit, name), values)
     ]
-    for name, setter in (("note", store.notes.set_texts), ("count", store.notes.set_counts)):
+    for name, setter in (("note", store.notes.set_texts), ("count", partial(set_counts, store))):
         changed += [name] * write(name, partial(setter, edit), said(name))
     tagged = [n for n, values in tags.items() if write(n, partial(store.tags.set, edit, n), values)]
     if named := said("unit"):

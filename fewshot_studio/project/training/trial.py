@@ -41,7 +41,7 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     stacks = near_duplicates(embedder.load(embedded)) if len(embedded) > 1 else []
     unit = units_of(store).joined(embedded[rows] for rows in stacks).leader[ids]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    family = _families(unit, files, store.fields.column("group").codes[ids])
+    family = _families(unit, files, store.fields.groups().codes[ids])
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
     order = np.argsort(~is_sound, kind="stable")

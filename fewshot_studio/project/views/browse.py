@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.labelling.units import background_class, units_of
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
@@ -60,14 +59,7 @@ class Scene:
     view: View
 
     def classes(self) -> Ints:
-        """Each image's class, or else its suggestion. Only empty units have empty frames."""
-        catalog, units = self.catalog, units_of(self.project.store)
-        classes = np.where(catalog.remaining, self.outlook.best[: catalog.size], catalog.class_id)
-        if units.joins_any and (empty := background_class(catalog)) >= 0:
-            leaders = units.leader[: catalog.size]
-            shows_any = np.bincount(leaders, (classes >= 0) & (classes != empty)) > 0
-            classes[(classes == empty) & shows_any[leaders]] = -1
-        return classes
+        return self.catalog.shown_classes(self.outlook.best)
 
 
 STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
@@ -146,7 +138,7 @@ def _arranged(project: Parts, view: View, outlook: Outlook) -> tuple[Ints, int]:
         return ids[catalog.present[ids]], 0
     found = catalog.present
     if view.class_id is not None:
-        found &= scene.classes() == view.class_id
+        found &= search.of_classes(project.store, scene.classes(), [view.class_id])[: len(found)]
     if is_search := bool(view.search.strip()):
         found &= search.matching(project.store, view.search, scene.classes)[: len(found)]
     ids = np.flatnonzero(found & STATES[view.state](scene))

@@ -1,0 +1,103 @@
+"""How many individuals the images show. Counts are read and written only through this file.
+
+A count that was written on a frame which then proves empty belongs to the frame of its unit that
+shows the animal. That follows from the classes, so it is worked out on reading, and undo needs no
+more than it does for them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.labelling.units import (
+    Units,
+    background_class,
+    means_absent,
+    unit_classes,
+    units_of,
+)
+from fewshot_studio.store import Store
+from fewshot_studio.store.columns import Column, as_number
+from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.facts import Kind, checked_text
+from fewshot_studio.store.history import Edit
+
+MAX_COUNT = 10**9
+_FACT = Kind.NOTE, "count"
+
+
+def held_counts(store: Store, units: Units | None = None) -> Column:
+    """Each image's count, as text. Give the project's `units` if they are at hand."""
+    written = store.facts.column(*_FACT)
+    givers, takers = _moves(store, written, units)
+    if not len(givers):
+        return written
+    codes = written.codes.copy()
+    codes[takers], codes[givers] = codes[givers], -1
+    return replace(written, codes=codes)
+
+
+def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> int:
+    """Whole numbers, or their text. None clears. Returns how many images changed."""
+    ids, new = np.asarray(ids, np.int64), [_checked_count(each) for each in counts]
+    places = [n for n, old in enumerate(held_counts(store).of(ids)) if new[n] != old]
+    written = store.facts.column(*_FACT)
+    givers, takers = _moves(store, written, None)
+    # A count that has moved is written where it is held, or it would show again beside the new one.
+    is_due = np.isin(givers, units_of(store).whole(ids[places])) if len(givers) else []
+    texts = dict.fromkeys(givers[is_due].tolist())
+    texts |= zip(takers[is_due].tolist(), written.of(givers[is_due]), strict=True)
+    texts |= {int(ids[n]): new[n] for n in places}
+    store.facts.set(edit, *_FACT, list(texts), list(texts.values()))
+    return len(places)
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """By image id: what it shows together with others of its unit."""
+
+    number: Ints
+    """Equal for the frames of one sighting."""
+    class_id: Ints
+    individuals: Ints
+    unit_class: Ints
+
+
+def sightings(store: Store, classes: Ints) -> Sightings:
+    """A frame that was given a second class, other than the background, is a sighting alone."""
+    units, catalog, counts = units_of(store), store.catalog, held_counts(store)
+    is_own = catalog.labelled & (classes != background_class(catalog))
+    shown = np.where(is_own, classes, of_unit := unit_classes(units, classes, catalog))
+    numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
+    np.maximum.at(largest := np.full(len(shown), -1.0), numbers, counts.spread(counts.numbers, -1))
+    is_empty = np.isin(shown, [c.id for c in catalog.classes.values() if means_absent(c.name)])
+    individuals = np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
+    return Sightings(numbers, shown, individuals, of_unit)
+
+
+def _moves(store: Store, written: Column, units: Units | None) -> tuple[Ints, Ints]:
+    """Empty frames whose counts go to other frames, and those frames. A unit has one at most."""
+    catalog = store.catalog
+    ids, classes = np.flatnonzero(written.codes[: catalog.size] >= 0), catalog.class_id
+    empty = background_class(catalog) if len(ids) else -1
+    givers = ids[(classes[ids] == empty) & (empty >= 0) & (written.numbers[written.codes[ids]] > 0)]
+    if not len(givers):
+        return givers, givers
+    units = units or units_of(store)
+    leader, givers = units.leader, givers[givers < len(units.leader)]
+    frames = units.whole(givers)
+    takers = frames[(classes[frames] >= 0) & (classes[frames] != empty)]
+    is_counted = np.isin(leader[takers], leader[takers[written.codes[takers] >= 0]])
+    takers = units.firsts(takers[~is_counted])
+    return units.firsts(givers[np.isin(leader[givers], leader[takers])]), takers
+
+
+def _checked_count(count: object) -> str | None:
+    if checked_text(count) is None:
+        return None
+    number = as_number(count)
+    if not (0 <= number <= MAX_COUNT and number.is_integer()):
+        raise InputError(f"A count is a whole number from 0 to {MAX_COUNT:,}, not {count!r}.")
+    return str(int(number))
