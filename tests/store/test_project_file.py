@@ -49,11 +49,13 @@ def structure(path):
 
 
 def test_the_migrations_make_the_schema(saved, tmp_path):
-    (empty := tmp_path / "empty.db").touch()
-    project_file.upgrade(empty)
-    assert structure(empty) == structure(saved[0])
-    assert set(schema.metadata.tables) < set(structure(empty))
-    assert run_sql(empty, "SELECT * FROM alembic_version") == [(schema.REVISION,)]
+    shutil.unpack_archive(Path(__file__).with_name("fixture") / "0001.zip", tmp_path / "old")
+    old = tmp_path / "old/project.fewshot"
+    assert run_sql(old, "SELECT * FROM alembic_version") == [("0001",)]
+    project_file.upgrade(old)
+    assert structure(old) == structure(saved[0])
+    assert set(schema.metadata.tables) < set(structure(old))
+    assert run_sql(old, "SELECT * FROM alembic_version") == [(schema.REVISION,)]
 
 
 @pytest.mark.parametrize("fails", [False, True])
