@@ -17,6 +17,7 @@ import numpy as np
 from fewshot_studio import Project
 from fewshot_studio.images import Source
 from fewshot_studio.images.capture import Capture
+from fewshot_studio.labelling.counts import set_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.insight.suggestions import Outlook
@@ -59,7 +60,7 @@ def make(path, count):
             store.fields.set(edit, "serial", ids, [f"SN-{n * 7919 % count}" for n in numbers])
             store.tags.set(edit, "blurred", ids[::9], True)
             store.notes.set_texts(edit, ids[::5], [f"Collar {n} is visible" for n in ids[::5]])
-            store.notes.set_counts(edit, ids[::2], ids[::2] % 7)
+            set_counts(store, edit, ids[::2], ids[::2] % 7)
         project.decide(Decision(Verb.NAME, ids[::2], "empty"))
 
 

@@ -49,7 +49,8 @@ class Signature:
     @classmethod
     def of(cls, picture: Image.Image, moment: int) -> Self:
         cells = _shrunk(picture, (SIDE, SIDE))
-        chroma = cells[..., 1:].reshape(_HUES, SIDE // _HUES, _HUES, -1, 2).mean((1, 3)).round()
+        # An axis at a time, which is quicker than both at once.
+        chroma = cells.reshape(_HUES, SIDE // _HUES, _HUES, -1, 3).mean(1).mean(2)[..., 1:].round()
         return cls(moment, picture.width / picture.height, cells[..., 0], chroma)
 
     @classmethod

@@ -15,20 +15,16 @@ class Artifacts:
 
     def put(self, name: str, details: Mapping[str, Any], data: bytes = b"") -> None:
         row = {"name": name, "details": dict(details), "data": data}
-        with self._database.write() as connection:
-            connection.execute(insert(artifacts).prefix_with("OR REPLACE"), row)
+        self._database.change(insert(artifacts).prefix_with("OR REPLACE"), row)
 
     def data(self, name: str) -> bytes | None:
-        with self._database.read() as connection:
-            return connection.scalar(select(artifacts.c.data).where(artifacts.c.name == name))
+        return self._database.value(select(artifacts.c.data).where(artifacts.c.name == name))
 
     def details(self, prefix: str) -> dict[str, dict[str, Any]]:
         """The details of each artifact whose name starts with `prefix`."""
         query = select(artifacts.c.name, artifacts.c.details).order_by(artifacts.c.name)
         query = query.where(func.instr(artifacts.c.name, prefix) == 1)
-        with self._database.read() as connection:
-            return {row.name: row.details for row in connection.execute(query)}
+        return {row.name: row.details for row in self._database.rows(query)}
 
     def remove(self, name: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(delete(artifacts).where(artifacts.c.name == name))
+        self._database.change(delete(artifacts).where(artifacts.c.name == name))

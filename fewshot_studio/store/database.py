@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy import Connection, CursorResult, Executable, Row, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from fewshot_studio.errors import ProjectError
@@ -81,6 +81,20 @@ class Database:
     def write(self) -> AbstractContextManager[Connection]:
         """All or nothing, and on disk when the outermost block ends."""
         return self._transaction("IMMEDIATE")
+
+    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+        with self.read() as connection:
+            return connection.execute(query).all()
+
+    def value(self, query: Executable) -> Any:
+        """The first cell of the answer, or None."""
+        with self.read() as connection:
+            return connection.scalar(query)
+
+    def change(self, statement: Executable, values: Any = None) -> CursorResult[Any]:
+        """A write of its own, or a part of the one under way. `values` are one row or a list."""
+        with self.write() as connection:
+            return connection.execute(statement, values)
 
     def run(self, statement: str, *values: object) -> list[Any]:
         """A statement that cannot be inside a transaction, or needs none."""

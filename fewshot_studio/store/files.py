@@ -5,7 +5,7 @@ import itertools
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -90,9 +90,8 @@ class Files:
         """Each image's path from its root's own name on. Quicker than `paths`."""
         query = select(images.c.id, images.c.root_id, images.c.path)
         for chunk in chunks(ids):
-            with self._database.read() as connection:
-                self.roots.refresh()
-                rows = connection.execute(query.where(images.c.id.in_(chunk))).all()
+            rows = self._database.rows(query.where(images.c.id.in_(chunk)))
+            self.roots.refresh()
             tops = {root: Path(self.roots.folder(root)).name for root in {row[1] for row in rows}}
             found = {image: f"{tops[root]}/{path}" for image, root, path in rows}
             yield from (found[image] for image in chunk)
@@ -105,9 +104,8 @@ class Files:
         )
         touched, gone = [], []
         for chunk in chunks(np.asarray(ids, np.int64), 5000):
-            with self._database.read():
-                self.roots.refresh()
-                rows = self._database.run(query, str(chunk))
+            rows = self._database.run(query, str(chunk))
+            self.roots.refresh()
             for image, root, path, missing, *stamp in rows:
                 fits = _fits(f"{self.roots.folder(root)}/{file_text(path)}", *stamp)
                 if fits is None and not missing:
@@ -152,8 +150,7 @@ class Files:
         query = query.where(func.length(own.c.path) - func.length(stem) < 6, stem != "")
         query = query.where(~other.c.missing, other.c.crop == "")
         for chunk in chunks(ids):
-            with self._database.read() as connection:
-                rows = connection.execute(query.where(own.c.id.in_(chunk))).all()
+            rows = self._database.rows(query.where(own.c.id.in_(chunk)))
             for image, namesake in map(self.get, rows):
                 if image.source.path.with_suffix("") == namesake.source.path.with_suffix(""):
                     yield image, namesake
@@ -168,7 +165,7 @@ class Files:
 
     def add(self, new: Sequence[NewImage], step: int | None = None) -> Ints:
         with self._database.write() as connection:
-            first = (connection.scalar(select(func.max(images.c.id))) or 0) + 1
+            first = self._database.last_id("images") + 1
             statement = insert(images).values(change=_next_change(connection), step_id=step)
             ids = itertools.count(first)
             for chunk in chunks(new):
@@ -201,8 +198,8 @@ class Files:
             with self._database.write() as connection:
                 self.set_step(ids, connection.execute(insert(steps), row).lastrowid)
 
-    def set_missing(self, missing: Mapping[int, bool]) -> None:
-        self._update({image: {"missing": value} for image, value in missing.items()})
+    def set_missing(self, ids: Iterable[int]) -> None:
+        self._update({image: {"missing": True} for image in ids})
 
     def set_step(self, ids: Iterable[int], step: int | None) -> None:
         self._update({image: {"step_id": step} for image in ids})
@@ -213,14 +210,12 @@ class Files:
         return set(np.setdiff1d(roots, roots[present[ids]]).tolist())
 
     def skipped(self) -> list[tuple[Path, str]]:
-        with self._database.read() as connection:
-            rows = connection.execute(select(skipped).order_by(skipped.c.path))
-            return [(Path(path), reason) for path, reason in rows]
+        rows = self._database.rows(select(skipped).order_by(skipped.c.path))
+        return [(Path(path), reason) for path, reason in rows]
 
     def skipped_count(self, reason: str | None = None) -> int:
         query = select(func.count()).select_from(skipped)
-        with self._database.read() as connection:
-            return connection.scalar(query.filter_by(reason=reason) if reason else query) or 0
+        return self._database.value(query.filter_by(reason=reason) if reason else query)
 
     def note_skipped(self, failed: Iterable[tuple[Path, str]], fine: Iterable[Path] = ()) -> None:
         rows = [{"path": str(path), "reason": reason} for path, reason in failed]
@@ -238,7 +233,7 @@ class Files:
         self.roots.refresh()
         unmatched = np.ones(len(paths), bool)
         for spelling in (self.roots, aliases or Aliases(self.roots)):
-            above = functools.cache(functools.partial(_once, spelling.above))
+            above = functools.cache(spelling.above)
             wanted: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
             for place in np.flatnonzero(unmatched).tolist():
                 folder, name = os.path.split(paths[place])
@@ -247,10 +242,8 @@ class Files:
             query = select(images.c.id, images.c.path, images.c.crop)
             for root, places in wanted.items():
                 for chunk in chunks(list(places)):
-                    with self._database.read() as connection:
-                        found = query.where(images.c.root_id == root, images.c.path.in_(chunk))
-                        rows = connection.execute(found).all()
-                    for image, tail, crop in rows:
+                    found = query.where(images.c.root_id == root, images.c.path.in_(chunk))
+                    for image, tail, crop in self._database.rows(found):
                         for place in places[tail]:
                             unmatched[place] = False
                             yield place, image, crop
@@ -308,7 +301,7 @@ class Files:
             for chunk in chunks([sha256 for sha256, _ in keys if sha256]):
                 rows = connection.execute(select(contents).where(contents.c.sha256.in_(chunk)))
                 known.update({(sha256, crop): content for content, sha256, crop in rows})
-            last = connection.scalar(select(func.max(contents.c.id))) or 0
+            last = self._database.last_id("contents")
             for key in keys:
                 if key[0] is None or key not in known:
                     known[key] = last = last + 1
@@ -327,10 +320,6 @@ class Files:
                     statement.values(change=_next_change(connection)),
                     [{**values, "image": int(image)} for image, values in changes.items()],
                 )
-
-
-def _once(above: Callable[[str], Iterable[tuple[int, str]]], folder: str) -> list[tuple[int, str]]:
-    return list(dict.fromkeys(above(folder)))
 
 
 def _fits(path: str | Path, size: int, modified_ns: int, changed_ns: int | None) -> bool | None:

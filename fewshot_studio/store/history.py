@@ -171,8 +171,7 @@ class History:
 
     def state(self, step: int) -> str:
         """`done`, `undone` (it can be redone) or `abandoned`."""
-        with self._database.read() as connection:
-            return str(connection.scalar(select(steps.c.state).where(steps.c.id == step)))
+        return str(self._database.value(select(steps.c.state).where(steps.c.id == step)))
 
     def drop_if_empty(self, step: int) -> None:
         """Take a step that changed nothing out of the undo order."""

@@ -1,11 +1,11 @@
 """The folders that image paths are relative to, wherever they are today."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import insert, select, update
 
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.store.database import Database
@@ -27,12 +27,12 @@ class Roots:
         self._moved: dict[int, str] = {}
 
     def refresh(self) -> None:
-        with self._database.read() as connection:
+        with self._database.read():
             if self._rollbacks != self._database.rollbacks:
                 self._rollbacks, self._folders, self._ids = self._database.rollbacks, {}, {}
             query = "SELECT id, path, relative FROM roots WHERE id > ? ORDER BY id"
             for root, *stored in self._database.run(query, next(reversed(self._folders), 0)):
-                self._remember(root, self._locate(connection, root, *map(file_text, stored)))
+                self._remember(root, self._locate(root, *map(file_text, stored)))
 
     def folder(self, root_id: int) -> str:
         return self._folders[root_id]
@@ -42,16 +42,13 @@ class Roots:
         """By id, oldest first."""
         return self._folders
 
-    def above(self, folder: str) -> Iterator[tuple[int, str]]:
+    def above(self, folder: str) -> list[tuple[int, str]]:
         """Each root that holds `folder`, nearest first, with what its files' paths start with."""
-        start = ""
-        while True:
-            for root_id in self._ids.get(folder, ()):
-                yield root_id, start
-            folder, name = os.path.split(folder)
-            if not name:
-                return
-            start = f"{name}/{start}"
+        found, start = [(root_id, "") for root_id in self._ids.get(folder, ())], ""
+        while (split := os.path.split(folder))[1]:
+            folder, start = split[0], f"{split[1]}/{start}"
+            found += [(root_id, start) for root_id in self._ids.get(folder, ())]
+        return found
 
     def ensure(self, folder: Path, *, whole: bool) -> int:
         with self._database.write() as connection:
@@ -66,10 +63,9 @@ class Roots:
             return root_id
 
     def whole_folders(self) -> dict[int, Path]:
-        with self._database.read() as connection:
-            self.refresh()
-            ids = connection.scalars(select(roots.c.id).where(roots.c.whole))
-            return {root_id: Path(self._folders[root_id]) for root_id in ids}
+        ids = self._database.rows(select(roots.c.id).where(roots.c.whole))
+        self.refresh()
+        return {root_id: Path(self._folders[root_id]) for (root_id,) in ids}
 
     def record_moves(self) -> None:
         """Store where moved roots were found, so that they can be found after the next move."""
@@ -90,13 +86,13 @@ class Roots:
             return {"path": folder, "relative": None}
         return {"path": folder, "relative": Path(os.path.relpath(folder, project)).as_posix()}
 
-    def _locate(self, connection: Connection, root_id: int, path: str, relative: str | None) -> str:
+    def _locate(self, root_id: int, path: str, relative: str | None) -> str:
         beside = os.path.normpath(self._database.path.parent / relative) if relative else path
         if beside == path:
             return path
         files = select(images.c.path, images.c.size).where(images.c.root_id == root_id)
-        sample = connection.execute(files.where(~images.c.missing).limit(_SAMPLE)).all()
-        sample = sample or connection.execute(files.limit(_SAMPLE)).all()
+        sample = self._database.rows(files.where(~images.c.missing).limit(_SAMPLE))
+        sample = sample or self._database.rows(files.limit(_SAMPLE))
         sizes: dict[str, int | None] = {row.path: row.size for row in sample} or {"": None}
         found = {
             place: sum(_likeness(Path(place, name), size) for name, size in sizes.items())
@@ -120,7 +116,7 @@ class Aliases:
         self._by_identity: dict[object, list[str]] = {}
         self._ancestors: dict[str, list[tuple[object, str]]] = {}
 
-    def above(self, folder: str) -> Iterator[tuple[int, str]]:
+    def above(self, folder: str) -> list[tuple[int, str]]:
         """As `Roots.above`, for the other spellings."""
         if folder not in self._ancestors:
             real = Path(os.path.realpath(folder))
@@ -137,10 +133,13 @@ class Aliases:
             for root in islice(folders.values(), self._indexed, None):
                 self._by_identity.setdefault(folder_identity(root), []).append(root)
             self._indexed = len(folders)
-        for identity, tail in self._ancestors[folder]:
-            for root in self._by_identity.get(identity, ()):
-                if (other := os.path.normpath(f"{root}/{tail}")) != folder:
-                    yield from self._roots.above(other)
+        others = (
+            os.path.normpath(f"{root}/{tail}")
+            for identity, tail in self._ancestors[folder]
+            for root in self._by_identity.get(identity, ())
+        )
+        found = (each for other in others if other != folder for each in self._roots.above(other))
+        return list(dict.fromkeys(found))
 
 
 def _likeness(path: Path, size: int | None) -> int:

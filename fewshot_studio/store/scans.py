@@ -13,18 +13,14 @@ class Scans:
         self._database = database
 
     def add(self, step: int, request: dict[str, Any]) -> None:
-        with self._database.write() as connection:
-            connection.execute(insert(scans), {"step_id": step, "request": request})
+        self._database.change(insert(scans), {"step_id": step, "request": request})
 
     def steps(self) -> list[int]:
-        with self._database.read() as connection:
-            return list(connection.scalars(select(scans.c.step_id).order_by(scans.c.step_id)))
+        return sorted(step for (step,) in self._database.rows(select(scans.c.step_id)))
 
     def request(self, step: int) -> dict[str, Any] | None:
-        with self._database.read() as connection:
-            return connection.scalar(select(scans.c.request).where(scans.c.step_id == step))
+        return self._database.value(select(scans.c.request).where(scans.c.step_id == step))
 
     def remove(self, step: int) -> bool:
         """Whether it was queued."""
-        with self._database.write() as connection:
-            return bool(connection.execute(delete(scans).where(scans.c.step_id == step)).rowcount)
+        return bool(self._database.change(delete(scans).where(scans.c.step_id == step)).rowcount)

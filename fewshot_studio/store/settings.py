@@ -20,5 +20,4 @@ class Settings:
 
     def update(self, values: Mapping[str, object]) -> None:
         rows = [{"key": key, "value": json.dumps(value)} for key, value in values.items()]
-        with self._database.write() as connection:
-            connection.execute(insert(settings).prefix_with("OR REPLACE"), rows)
+        self._database.change(insert(settings).prefix_with("OR REPLACE"), rows)

@@ -13,24 +13,18 @@ class Signatures:
         self._database = database
 
     def get(self, hashes: Sequence[bytes]) -> dict[bytes, bytes]:
-        found: dict[bytes, bytes] = {}
         query = select(signatures.c.sha256, signatures.c.data)
-        for chunk in chunks(hashes):
-            with self._database.read() as connection:
-                rows = connection.execute(query.where(signatures.c.sha256.in_(chunk)))
-                found.update((row.sha256, row.data) for row in rows)
-        return found
+        parts = (query.where(signatures.c.sha256.in_(chunk)) for chunk in chunks(hashes))
+        return {sha256: data for part in parts for sha256, data in self._database.rows(part)}
 
     def put(self, by_hash: Mapping[bytes, bytes]) -> None:
         if rows := [{"sha256": sha256, "data": data} for sha256, data in by_hash.items()]:
-            with self._database.write() as connection:
-                connection.execute(insert(signatures).prefix_with("OR IGNORE"), rows)
+            self._database.change(insert(signatures).prefix_with("OR IGNORE"), rows)
 
     def lacking(self, ids: list[int]) -> list[int]:
         """Of a chunk of images, those that came as files and have no signature."""
         is_signed = select(signatures.c.id).where(signatures.c.sha256 == contents.c.sha256).exists()
         query = select(images.c.id).join_from(images, contents)
         query = query.where(images.c.id.in_(ids), images.c.size.is_not(None), ~is_signed)
-        with self._database.read() as connection:
-            found = set(connection.scalars(query))
+        found = {image for (image,) in self._database.rows(query)}
         return [image for image in ids if image in found]

@@ -21,9 +21,8 @@ class Vectors:
 
     def spaces(self) -> list[Space]:
         """Every space, the last written to first."""
-        with self._database.read() as connection:
-            rows = connection.execute(select(*spaces.c[:5]).order_by(spaces.c.used.desc()))
-            return [Space(*row) for row in rows]
+        rows = self._database.rows(select(*spaces.c[:5]).order_by(spaces.c.used.desc()))
+        return [Space(*row) for row in rows]
 
     def revision(self) -> object:
         """Differs whenever a vector or patch is stored, or another space comes into use."""

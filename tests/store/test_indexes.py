@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from fewshot_studio import Project
 from fewshot_studio.images.capture import Capture
+from fewshot_studio.labelling.counts import set_counts
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.views import browse
 from fewshot_studio.store import backups, columns, indexes
@@ -41,7 +42,7 @@ def file(tmp_path, monkeypatch):
             store.fields.set(edit, "part", ids, ids % 7)
             store.tags.set(edit, "dim", ids[::2], True)
             store.notes.set_texts(edit, ids, [f"Collar {n}" for n in ids])
-            store.notes.set_counts(edit, ids, ids % 2)
+            set_counts(store, edit, ids, ids % 2)
         set_site(project, ids, "south")
         set_site(project, ids[::2], "north")
     return project.path

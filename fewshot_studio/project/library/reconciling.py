@@ -168,7 +168,7 @@ class Reconciler:
 def mark_missing(store: Store, ids: Sequence[int]) -> None:
     if ids:
         with store.database.write():
-            store.files.set_missing(dict.fromkeys(ids, True))
+            store.files.set_missing(ids)
             present = np.array(ids)[store.catalog.present[ids]]
             store.files.note_skipped([(path, MISSING) for path in store.files.paths(present)])
 
