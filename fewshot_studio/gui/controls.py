@@ -1,14 +1,16 @@
 """Controls and timers in one call each. Further keywords set Qt properties or connect signals."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, SignalInstance
+from PySide6.QtCore import QObject, QSignalBlocker, Qt, QTimer, SignalInstance
 from PySide6.QtWidgets import QComboBox, QMenu, QProgressBar, QSlider, QTabBar, QWidget
 
 from fewshot_studio.gui.widgets import tooltip
 
 Control = TypeVar("Control", bound=QWidget)
+Items = Collection[str] | Mapping[Any, str]
+"""Texts, or values that each have a text."""
 BY_TAB = Qt.FocusPolicy.TabFocus
 """As a `focusPolicy`: a click leaves the keys with the images."""
 
@@ -18,12 +20,21 @@ def control(kind: Callable[..., Control], name: str, tip: str = "", **options: A
     return kind(accessibleName=name, toolTip=tip and tooltip(tip), **options)
 
 
-def choice(name: str, items: Iterable[str] | Mapping[Any, str] = (), **options: Any) -> QComboBox:
-    """Of these texts, or of values that each have a text."""
+def choice(name: str, items: Items = (), **options: Any) -> QComboBox:
     made = control(QComboBox, name, **options)
-    for value in items:
-        made.addItem(items[value] if isinstance(items, Mapping) else value, value)
+    offer(made, items, next(iter(items), None))
     return made
+
+
+def offer(box: QComboBox, items: Items, chosen: object) -> None:
+    """Let `box` list these and show `chosen`, if it is one of them. It emits no signal."""
+    texts = items if isinstance(items, Mapping) else {text: text for text in items}
+    with QSignalBlocker(box):
+        if [*texts.items()] != [(box.itemData(n), box.itemText(n)) for n in range(box.count())]:
+            box.clear()
+            for value, text in texts.items():
+                box.addItem(text, value)
+        box.setCurrentIndex([*texts].index(chosen) if chosen in texts else -1)
 
 
 def slider(name: str, least: int, most: int, **options: Any) -> QSlider:
@@ -55,6 +66,12 @@ def timer(
     made = QTimer(parent, interval=milliseconds, singleShot=once)
     made.timeout.connect(action)
     return made
+
+
+def soon(parent: QObject, milliseconds: int, action: Callable[[], Any]) -> Callable[..., None]:
+    """Gives a function whose calls within that time lead to a single `action` at its end."""
+    clock = timer(parent, milliseconds, action)
+    return lambda *_: None if clock.isActive() else clock.start()
 
 
 def follow(action: Callable[..., object], *signals: SignalInstance) -> None:

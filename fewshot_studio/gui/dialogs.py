@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCompleter, QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
-from shiboken6 import isValid
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import preferences
@@ -53,11 +51,6 @@ def show(dialog: QDialog) -> None:
 def opener(kind: Callable[..., QDialog], *arguments: object) -> Callable[[], None]:
     """For a command or an offer: makes the dialog and shows it."""
     return lambda: show(kind(*arguments))
-
-
-def while_open(dialog: QDialog, then: Callable[[Any], object]) -> Callable[[Any], object]:
-    """For a job's answer, which may come after its dialog has gone."""
-    return lambda answer: isValid(dialog) and then(answer)
 
 
 def tell(parent: QWidget | None, message: str, details: str = "") -> None:

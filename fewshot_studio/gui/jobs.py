@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
 from fewshot_studio.jobs.messages import Died, Failed, Finished, Message, Stopped
 from fewshot_studio.jobs.worker import Worker
@@ -46,6 +47,9 @@ class Job:
     on_cancel: Callable[[], object] | None = None
     latest_only: bool = False
     """Takes the place of a waiting job with the same task."""
+    asker: QObject | None = None
+    """Who asked, with `Jobs.ask`."""
+    is_forgotten: bool = False
     progress: Progress | None = None
     seconds_left: float | None = None
     cancelling: bool = False
@@ -57,7 +61,7 @@ class Jobs(QObject):
 
     changed = Signal()
     failed = Signal(Job, Failed)
-    _heard = Signal(str, int, object)
+    _heard = Signal(str, Worker, object)
 
     def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)
@@ -65,21 +69,36 @@ class Jobs(QObject):
         self.workers: dict[str, Worker] = {}
         self.running: dict[str, Job] = {}
         self._waiting: list[Job] = []
-        self._lives: dict[str, int] = {}
         self._closed = False
         self._heard.connect(self._on_message, Qt.ConnectionType.QueuedConnection)
 
     def start(self, job: Job) -> Job:
         job.progress, job.seconds_left, job.cancelling = None, None, False
-        stale = (
-            i for i, old in enumerate(self._waiting) if job.latest_only and old.task is job.task
-        )
-        if (place := next(stale, None)) is None:
-            self._waiting.append(job)
+        if job.latest_only and job.task in (tasks := [old.task for old in self._waiting]):
+            self._waiting[tasks.index(job.task)] = job
         else:
-            self._waiting[place] = job
+            self._waiting.append(job)
         self._advance(job.worker)
         return job
+
+    def ask(
+        self,
+        asker: QObject,
+        worker: str,
+        task: Callable[..., Any],
+        *arguments: Any,
+        then: Callable[[Any], object],
+        title: str = "",
+    ) -> Job:
+        """Start a job whose outcome is dropped if `asker` has gone, or has asked the same again."""
+        self.forget(asker, task)
+        return self.start(Job(worker, task, arguments, title, then, asker=asker))
+
+    def forget(self, asker: QObject, task: Callable[..., Any] | None = None) -> None:
+        """Drop what `asker` has asked, of this task or of any."""
+        for job in [*self.running.values(), *self._waiting]:
+            job.is_forgotten |= job.asker is asker and task in (None, job.task)
+        self._waiting = [job for job in self._waiting if not job.is_forgotten]
 
     def has(self, task: Callable[..., Any] | None = None) -> bool:
         """Whether a job with this task, or any job, is running or waiting."""
@@ -100,8 +119,8 @@ class Jobs(QObject):
         self._closed = True
         self._waiting.clear()
         self.running.clear()
-        for name in list(self.workers):
-            self._end_worker(name)
+        while self.workers:
+            self.workers.popitem()[1].kill()
 
     def _advance(self, name: str) -> None:
         job = next((each for each in self._waiting if each.worker == name), None)
@@ -110,7 +129,7 @@ class Jobs(QObject):
             if name not in self.workers:
                 if not (name == LIVE and _ready and (worker := _ready.pop()).is_alive):
                     worker = Worker(_KEEN if name in (LIVE, PLAYGROUND) else _PATIENT)
-                worker.on_message = partial(self._heard.emit, name, self._lives.setdefault(name, 0))
+                worker.on_message = partial(self._heard.emit, name, worker)
                 self.workers[name] = worker
             self.running[name] = job
             opener = partial(open_project, self._project.path)
@@ -119,18 +138,14 @@ class Jobs(QObject):
 
     def _force(self, job: Job) -> None:
         if self.running.get(job.worker) is job and job.cancelling:
-            self._end_worker(job.worker)
+            self.workers.pop(job.worker).kill()
             self._finish(self.running.pop(job.worker), Stopped())
 
-    def _end_worker(self, name: str) -> None:
-        self._lives[name] += 1  # Whatever it still had to say is ignored.
-        self.workers.pop(name).kill()
-
-    def _on_message(self, name: str, life: int, message: Message) -> None:
-        if life != self._lives[name]:
+    def _on_message(self, name: str, worker: Worker, message: Message) -> None:
+        if worker is not self.workers.get(name):  # It was ended, with things still to say.
             return
         if isinstance(message, Died):
-            self._end_worker(name)
+            self.workers.pop(name).kill()
             message = Failed(
                 f"The background worker ({name}) stopped unexpectedly, with exit code "
                 f"{message.exit_code}. No label was lost."
@@ -147,6 +162,8 @@ class Jobs(QObject):
 
     def _finish(self, job: Job, outcome: Finished | Stopped | Failed) -> None:
         try:
+            if job.is_forgotten or (job.asker and not isValid(job.asker)):
+                return
             if isinstance(outcome, Finished):
                 if job.on_done:
                     job.on_done(outcome.result)

@@ -65,6 +65,13 @@ def scrolling(content: QLayout, name: str, role: str = "") -> QScrollArea:
     return area
 
 
+def keep_room(widget: QWidget) -> None:
+    """It takes its room while it is hidden too, so that nothing jumps when it comes back."""
+    policy = widget.sizePolicy()
+    policy.setRetainSizeWhenHidden(True)
+    widget.setSizePolicy(policy)
+
+
 def keep_scroll_room(area: QAbstractScrollArea) -> None:
     """The scroll bar always takes its room, so that nothing shifts, but shows only when needed."""
     bar = area.verticalScrollBar()

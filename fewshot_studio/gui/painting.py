@@ -1,17 +1,23 @@
 """Drawing that tiles, class rows and the inspector share."""
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from collections.abc import Callable
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QBrush,
     QColor,
     QFont,
+    QImage,
+    QMouseEvent,
     QPaintDevice,
     QPaintEngine,
     QPainter,
+    QPaintEvent,
     QPen,
     QPixmap,
     QTransform,
 )
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.lab.charts import MARKS
@@ -20,6 +26,31 @@ from fewshot_studio.labelling import Class
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignHCenter
 SMOOTH = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+Pixmaps = Callable[[int], QPixmap | None]
+"""Gives an image's thumbnail, once there is one."""
+
+
+class Drawing(QWidget):
+    """A widget that paints itself. Where it paints an image to click on, it adds a target."""
+
+    chosen = Signal(int)
+    """The image that was clicked."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.targets: list[tuple[QRectF, int]] = []
+
+    def paint(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.targets = []
+        with on(self) as painter:
+            self.paint(painter)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if images := [image for area, image in self.targets if area.contains(event.position())]:
+            self.chosen.emit(images[-1])
 
 
 def on(device: QPaintDevice) -> QPainter:
@@ -71,6 +102,12 @@ def write(
     return metrics.horizontalAdvance(line)
 
 
+def bar(painter: QPainter, track: QRectF, share: float, ink: str) -> None:
+    fill(painter, track, colour("line"), track.height() / 2)
+    filled = track.adjusted(0, 0, (share - 1) * track.width(), 0)
+    fill(painter, filled, QColor(ink), track.height() / 2)
+
+
 def key_chip(painter: QPainter, area: QRectF, shown: Class) -> None:
     """The class's colour, with its key on it."""
     background = QColor(shown.colour)
@@ -113,6 +150,15 @@ def picture(
     return placed
 
 
+def pixmap_of(file: bytes) -> QPixmap:
+    """Null if the bytes are no picture."""
+    return QPixmap.fromImage(QImage.fromData(file))
+
+
 def percent(share: float) -> str:
     """Never rounds up to certainty."""
     return f"{min(round(100 * share), 99)}%" if share < 1 else "100%"
+
+
+def number(value: float) -> str:
+    return f"{value:.{2 if abs(value) < 9.995 else 1}f}".replace("-", "−")

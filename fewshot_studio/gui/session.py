@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fewshot_studio.errors import ProjectError
+from fewshot_studio.gui.controls import timer
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.notices import Notices
 from fewshot_studio.gui.selection import Selection
@@ -65,11 +66,9 @@ class Session(QObject):
         self._facts = project.store.facts.revision()
         self._backed_up = self._version
         self.jobs.failed.connect(self.offer_retry)
-        self._timers = [
-            self._every(_MILLISECONDS_A_POLL, self._poll),
-            self._every(_MILLISECONDS_A_FRAME, self._flip),
-            self._every(_MILLISECONDS_A_BACKUP, self._back_up),
-        ]
+        timer(self, _MILLISECONDS_A_POLL, self._poll, once=False).start()
+        timer(self, _MILLISECONDS_A_FRAME, self._flip, once=False).start()
+        timer(self, _MILLISECONDS_A_BACKUP, self._back_up, once=False).start()
 
     @contextmanager
     def editing(self, first: Callable[[], object] = lambda: None) -> Iterator[Project]:
@@ -145,17 +144,11 @@ class Session(QObject):
         self.notices.show(job.worker, failure.message, {"Try again": retry})
 
     def close(self) -> None:
-        for timer in self._timers:
-            timer.stop()
         self.jobs.close()
         self.thumbnails.close()
+        for clock in self.findChildren(QTimer):
+            clock.stop()
         self.project.close()
-
-    def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
-        timer = QTimer(self, interval=milliseconds)
-        timer.timeout.connect(action)
-        timer.start()
-        return timer
 
     def _flip(self) -> None:
         if self.units:

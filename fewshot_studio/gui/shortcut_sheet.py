@@ -1,11 +1,11 @@
 """Every command and key, searchable. Enter runs the chosen command."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
-from fewshot_studio.gui.actions import MENUS, Actions
-from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.actions import MENUS, Actions, Command
+from fewshot_studio.gui.controls import control, follow
 from fewshot_studio.gui.layouts import column
+from fewshot_studio.gui.table import Table
 
 _OTHER_KEYS = {
     "Label the selection with a class": "The key on the class",
@@ -22,33 +22,26 @@ class ShortcutSheet(QDialog):
         self._actions = actions
         self.setWindowTitle("Commands and keys")
         self.search = control(QLineEdit, "Search commands", placeholderText="Search")
-        self.table = control(
-            QTreeWidget, "Commands", rootIsDecorated=False, alternatingRowColors=True
-        )
-        self.table.setHeaderLabels(["Menu", "Command", "Keys"])
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self._rows = [QTreeWidgetItem(self.table, ["", *words]) for words in _OTHER_KEYS.items()]
-        listed = sorted(
-            actions.all.items(), key=lambda item: (MENUS.index(item[1].menu), item[1].section)
-        )
-        for _, command in listed:
-            self._rows.append(
-                QTreeWidgetItem(self.table, [command.menu, command.text, command.key_text])
-            )
-            self._rows[-1].setData(0, Qt.ItemDataRole.UserRole, command.id)
+        self.table = Table("Commands", ("Menu", "Command", "Keys"), 320)
+        self._commands: list[Command | None] = []
+        """For each row."""
         self.setLayout(column(self.search, self.table, margin=14))
         self.resize(640, 560)
         self.search.textChanged.connect(self._filter)
-        self.search.returnPressed.connect(self._run)
-        self.table.itemActivated.connect(self._run)
+        follow(self._run, self.search.returnPressed, self.table.activated)
+        self._filter("")
 
     def _filter(self, text: str) -> None:
-        for item in self._rows:
-            item.setHidden(text.casefold() not in " ".join(map(item.text, range(3))).casefold())
-        for item in [each for each in self._rows if not each.isHidden() and each.text(0)][:1]:
-            self.table.setCurrentItem(item)
+        rows: dict[tuple[str, ...], Command | None] = {("", *w): None for w in _OTHER_KEYS.items()}
+        commands = self._actions.all.values()
+        for each in sorted(commands, key=lambda each: (MENUS.index(each.menu), each.section)):
+            rows[each.menu, each.text, each.key_text] = each
+        found = [cells for cells in rows if text.casefold() in " ".join(cells).casefold()]
+        self._commands = [rows[cells] for cells in found]
+        self.table.show_rows(found)
+        self.table.selectRow(self._commands.count(None) if text else -1)
 
     def _run(self) -> None:
-        if (item := self.table.currentItem()) and item.text(0) and not item.isHidden():
+        if (row := self.table.currentIndex().row()) >= 0 and (command := self._commands[row]):
             self.accept()
-            self._actions.run_id(item.data(0, Qt.ItemDataRole.UserRole))
+            self._actions.run(command)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from fewshot_studio.gui.controls import follow, progress_bar, timer
+from fewshot_studio.gui.controls import follow, progress_bar, soon, timer
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.layouts import Wide, row, styled
 from fewshot_studio.gui.session import Session
@@ -55,9 +55,8 @@ class StatusBar(QWidget):
         self._line = row(*parts, margin=(12, 3), gap=10)
         styled(self, self._line, "footer")
         self._fade = timer(self, _MILLISECONDS_A_REMARK, self.remark.clear)
-        self._soon = timer(self, 150, self._draw_jobs)  # Jobs that end at once never appear.
         session.said.connect(self._say)
-        session.jobs.changed.connect(self._draw_jobs_soon)
+        session.jobs.changed.connect(soon(self, 150, self._draw_jobs))  # Brief ones never appear.
         follow(self._draw, session.changed, session.model_changed, session.outlook_changed)
         self._draw()
 
@@ -82,10 +81,6 @@ class StatusBar(QWidget):
         device = runtime.partition(" on ")[2].removeprefix("the ")[:4].strip()
         self._model.setText(menu_text(" · ".join(filter(None, [name, method, device]))))
         self._model.setToolTip(tooltip(f"Choose the encoder and the method\n{runtime}".strip()))
-
-    def _draw_jobs_soon(self) -> None:
-        if not self._soon.isActive():
-            self._soon.start()
 
     def _draw_jobs(self) -> None:
         jobs = self._session.jobs

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fewshot_studio.errors import StudioError
-from fewshot_studio.gui.controls import timer
+from fewshot_studio.gui.controls import soon
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.labelling import Ids, ImageFile
@@ -45,7 +45,7 @@ class Thumbnails(QObject):
         self._curve: list[int] | None = None
         self._scale = store.files.scale()
         self._outdated: set[_Key] = set()
-        self._soon = timer(self, 25, self._announce)
+        self._announce_soon = soon(self, 25, self._announce)
         self._lacking: set[QWidget] = set()
         self._decoded.connect(self._keep, Qt.ConnectionType.QueuedConnection)
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(2)]
@@ -80,7 +80,7 @@ class Thumbnails(QObject):
         self._curve, self._outdated = curve, set(self._pixmaps)
         for widget in QApplication.allWidgets():
             widget.update()
-        self._soon.start()
+        self._announce_soon()
 
     def follow_scale(self) -> None:
         """Draw everything again if embedding has changed the scale of the 16-bit images."""
@@ -113,7 +113,6 @@ class Thumbnails(QObject):
             self._condition.notify_all()
         for thread in self._threads:
             thread.join()
-        self._soon.stop()
 
     def _announce(self) -> None:
         while self._lacking:
@@ -148,8 +147,7 @@ class Thumbnails(QObject):
         while self._bytes > _MEMORY and len(self._pixmaps) > 1:
             _, oldest = self._pixmaps.popitem(last=False)
             self._bytes -= 4 * oldest.width() * oldest.height()
-        if not self._soon.isActive():
-            self._soon.start()
+        self._announce_soon()
 
 
 def _picture(file: ImageFile, size: int) -> Image.Image:

@@ -16,6 +16,7 @@ from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.insight.suggestions import Evidence, Outlook
 from fewshot_studio.project.views.browse import QUEUE_LENGTH, View
+from fewshot_studio.project.views.explain import Story, explain
 
 NEAR = 300
 """So many tiles, from the top of the screen on, are brought up to date first."""
@@ -87,6 +88,10 @@ def _glance(project: Project, request: Request, near: Ints) -> Snapshot:
 
 def evidence(project: Project, progress: OnProgress, image: int) -> Evidence | None:
     return project.assist.evidence(image)
+
+
+def story(project: Project, progress: OnProgress, image: int) -> Story | None:
+    return explain(project, image)
 
 
 @functools.cache

@@ -7,16 +7,15 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain import comparing, parts, steps
-from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.explain.view import ExplanationView
-from fewshot_studio.gui.explain.why import Why, story_of
+from fewshot_studio.gui.explain.why import Why
 from fewshot_studio.labelling import Class
 from fewshot_studio.methods import METHODS
 from fewshot_studio.methods.base import Explanation
 from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.library.ingest import ids_for
-from fewshot_studio.project.views.explain import explain
+from fewshot_studio.project.views.explain import Story, explain
 from tests.engine.support import own_project
 from tests.gui.support import PATIENCE, click, ids_of, press
 
@@ -34,7 +33,7 @@ def digits(tmp_path_factory):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_what_is_drawn_agrees_with_the_suggestion(qtbot, tmp_path, digits, method):
-    view = ExplanationView()
+    view = ExplanationView(lambda image: None)
     qtbot.addWidget(view)
     with Project.create(tmp_path / "p.fewshot", sample.ENCODER, method) as project:
         project.add_images(list(digits))
@@ -44,7 +43,7 @@ def test_what_is_drawn_agrees_with_the_suggestion(qtbot, tmp_path, digits, metho
         assert len({each.label for each in suggestions.values()}) == 3
         for path, suggestion in suggestions.items():
             account = explain(project, int(ids_for(project.store, [path])[0]))
-            view.tell(story_of(account, project.store.catalog.classes, lambda image: None))
+            view.tell(account)
             assert not view.grab().isNull()
             check(view, suggestion.label, project)
 
@@ -64,7 +63,7 @@ def check(view, answer, project):
             assert {names[place] for place in side} == {story.classes[each].name}
             assert scores[side[0]] == scores[story.example_classes == each].max()
     if isinstance(picture, comparing.Pairs):
-        areas = [area for area, _ in picture.thumbnails]
+        areas = [area for area, _ in picture.targets]
         assert areas and not any(a.intersects(b) for a, b in combinations(areas, 2))
         assert names[max((lane[0] for lane in picture.lanes), key=lambda p: p[1])[0]] == answer
     if isinstance(picture, parts.ClusterRows):
@@ -85,7 +84,7 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
     paths = {colour: path for path, colour in truth.items()}
     for colour, path in paths.items():
         session.selection.set(ids_of(workspace, [path]))
-        assert why.isHidden() or why.account.image == session.selection.current
+        assert why.isHidden() or why.story.image == session.selection.current
         wait_for(f"Why auto says {colour}")
     with session.editing() as project:
         project.set_method("knn")
@@ -107,7 +106,7 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
 def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot, workspace, truth):
     why, picture = workspace.findChild(Why), workspace.inspector.picture
     workspace.session.selection.set(ids_of(workspace, list(truth)[:1]))
-    qtbot.waitUntil(lambda: why.account is not None, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: why.story is not None, timeout=PATIENCE)
     region = np.zeros((16, 16), np.float32)
     region[12, 2], region[3, 3] = 1, 0.2
 
@@ -118,7 +117,7 @@ def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot, wor
 
     qtbot.waitUntil(lambda: not workspace.session.thumbnails._lacking)
     plain = brightness()
-    why._show(replace(why.account, region=region))
+    why._show(replace(why.story, region=region))
     strong, weak = brightness()
     assert strong == plain[0] and weak < plain[1] - 20
     why.marks.click()
@@ -127,15 +126,14 @@ def test_the_part_that_decided_is_outlined_where_it_lies_in_the_image(qtbot, wor
 
 def test_a_class_with_few_examples_is_explained_by_its_own(qtbot, tmp_path):
     project, truth = own_project(tmp_path, classes=2, count=60)
-    view, (large, small) = ExplanationView(), sorted(set(truth.values()))
+    view, (large, small) = ExplanationView(lambda image: None), sorted(set(truth.values()))
     qtbot.addWidget(view)
     with project:
         for name, count in ((large, 30), (small, 2)):
             project.label(dict.fromkeys([p for p in truth if truth[p] == name][:count], name))
         for path, suggestion in project.suggestions().items():
-            account = explain(project, int(ids_for(project.store, [path])[0]))
-            view.tell(story := story_of(account, project.store.catalog.classes, lambda _: None))
-            told, (own, *_) = account.explanation, view.picture.sides
+            view.tell(story := explain(project, int(ids_for(project.store, [path])[0])))
+            told, (own, *_) = story.explanation, view.picture.sides
             assert {story.class_of(place).name for place in own} == {suggestion.label}
             assert told.example_scores[own[0]] > 0
             sums = np.bincount(story.example_classes, told.example_scores)
@@ -146,7 +144,7 @@ def test_a_class_with_few_examples_is_explained_by_its_own(qtbot, tmp_path):
 def test_a_class_that_has_only_stand_ins_is_explained_by_them(
     qtbot, tmp_path, digits, method, monkeypatch
 ):
-    view = ExplanationView()
+    view = ExplanationView(lambda image: None)
     qtbot.addWidget(view)
     with Project.create(tmp_path / "p.fewshot", sample.ENCODER, method) as project:
         project.add_images(list(digits))
@@ -157,20 +155,18 @@ def test_a_class_that_has_only_stand_ins_is_explained_by_them(
         chosen = {project.add_class("zero").id: np.array([*map(project.assist.row_of, zeros[:2])])}
         monkeypatch.setattr(TextSearch, "stand_ins", lambda *_: chosen)
         account = explain(project, int(zeros[-1]))
-        view.tell(story_of(account, project.store.catalog.classes, lambda _: None))
+        view.tell(account)
         view.grab()
-        assert {image for _, image in view.picture.thumbnails} & set(zeros[:2])
+        assert {image for _, image in view.picture.targets} & set(zeros[:2])
 
 
 def test_the_last_read_of_matching_shows_the_chance_that_its_answer_has(qtbot, monkeypatch):
     reads = np.array([[0.5, 0.4999999, 1e-9]] * 2, np.float32)
     told = Explanation(np.array([1, 1e-9], np.float32), "", attention=reads)
     classes = [Class(number, name, "red", "") for number, name in enumerate("ab")]
-    view, written = ExplanationView(), []
+    view, written = ExplanationView(lambda image: None), []
     qtbot.addWidget(view)
-    view.tell(
-        Story("matching", told, 9, np.arange(3), np.array([0, 0, 1]), classes, lambda _: None)
-    )
+    view.tell(Story("matching", told, 9, np.arange(3), np.array([0, 0, 1]), classes))
     monkeypatch.setattr(painting, "write", lambda _, area, text, *more, **__: written.append(text))
     view.picture.grab()
     assert [text for text in written if "%" in text] == ["100%", "0%"]

@@ -136,8 +136,8 @@ def test_a_prepared_episode_is_one_click_and_each_method_has_its_own_picture(qtb
             view = pane.explanation
             pictures[name] = type(view.picture)
             view.picture.grab()
-            assert {image for _, image in view.picture.thumbnails} <= set(view.story.nodes)
-            assert len(view.picture.thumbnails) > 1
+            assert {image for _, image in view.picture.targets} <= set(view.story.nodes)
+            assert len(view.picture.targets) > 1
             if view.picture.stages:
                 click(pane, "Play")
                 first = view.picture.grab().toImage()

@@ -7,12 +7,15 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QTimer
+import shiboken6
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.gui import app
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.project.library import scans
+from fewshot_studio.tasks.asking import evidence
 from tests.gui.support import PATIENCE, click, dialog, drop, press, settle
 from tests.support import write_class_folders, write_mixed_folder
 
@@ -110,3 +113,13 @@ def test_the_windows_process_never_loads_torch(tmp_path, truth):
         [sys.executable, script, project.path], capture_output=True, text=True, timeout=300
     )
     assert result.stdout.split() == ["21", "Train"], result.stderr
+
+
+def test_only_the_newest_answer_reaches_an_asker_that_is_still_there(qtbot, workspace):
+    jobs, asker, gone, heard = workspace.session.jobs, QObject(), QObject(), []
+    first, second, third = workspace.arrangement.ids[:3].tolist()
+    for who, image in ((asker, first), (asker, second), (gone, first), (asker, third)):
+        jobs.ask(who, LIVE, evidence, image, then=heard.append)
+    shiboken6.delete(gone)
+    settle(qtbot, workspace)
+    assert [each.image for each in heard] == [third]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt
 
+from fewshot_studio.gui.controls import soon
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.labelling import Class
@@ -39,8 +40,7 @@ class ClassModel(QAbstractListModel):
         self._session = session
         self.classes = list(session.catalog.classes.values())
         self._tallies = self._counted()
-        self._soon = QTimer(self, interval=40, singleShot=True)
-        self._soon.timeout.connect(self._recount)
+        self._recount_soon = soon(self, 40, self._recount)
         session.changed.connect(self._update)
         session.outlook_changed.connect(self._update)
 
@@ -77,8 +77,7 @@ class ClassModel(QAbstractListModel):
 
     def _update(self) -> None:
         if (classes := list(self._session.catalog.classes.values())) == self.classes:
-            if not self._soon.isActive():
-                self._soon.start()
+            self._recount_soon()
         elif [each.id for each in classes] == [each.id for each in self.classes]:
             self.classes = classes
             self.dataChanged.emit(self.index(0), self.index(len(classes) - 1))

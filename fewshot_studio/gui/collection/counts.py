@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QScrollArea
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.controls import choice, control
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import button, label
@@ -50,19 +50,14 @@ class CountsDialog(QDialog):
         self.resize(740, 640)
         self.by.activated.connect(self.count)
         self.where.editingFinished.connect(self.count)
-        self._session.jobs.start(
-            Job(LIVE, tasks.field_values, on_done=dialogs.while_open(self, self._list_fields))
-        )
+        self._session.jobs.ask(self, LIVE, tasks.field_values, then=self._list_fields)
         self.count()
 
     def count(self) -> None:
-        by = self.by.currentData()
-        job = Job(LIVE, tasks.tally, (by, self.where.text()), latest_only=True)
-        job.on_done = dialogs.while_open(self, partial(self._show, by))
-        job.on_failure = dialogs.while_open(
-            self, lambda failure: self._remark.setText(failure.message)
-        )
-        self._session.jobs.start(job)
+        by, where = self.by.currentData(), self.where.text()
+        show = partial(self._show, by)
+        job = self._session.jobs.ask(self, LIVE, tasks.tally, by, where, then=show)
+        job.on_failure = lambda failure: self._remark.setText(failure.message)
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         for name, some in values.items():

@@ -1,13 +1,11 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
-from functools import partial
-
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox
 
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.controls import control, follow
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.widgets import label, say
 from fewshot_studio.gui.workspace import Workspace
@@ -67,17 +65,16 @@ def install(workspace: Workspace) -> None:
         each.hide()
         workspace.inspector.remarks.addWidget(each)
 
-    def draw(image: int | None, details: tuple[dict[str, object], ...] = ({}, {})) -> None:
-        if image == session.selection.current:
-            for each, text in zip(labels, lines(*details), strict=True):
-                say(text, each)
+    def draw(details: tuple[dict[str, object], ...]) -> None:
+        for each, text in zip(labels, lines(*details), strict=True):
+            say(text, each)
 
     def ask() -> None:
         if image := session.selection.current:
-            done = partial(draw, image)
-            session.jobs.start(Job(LIVE, tasks.details, (image,), on_done=done, latest_only=True))
+            session.jobs.ask(labels[0], LIVE, tasks.details, image, then=draw)
         else:
-            draw(image)
+            session.jobs.forget(labels[0])
+            draw(({}, {}))
 
     def write() -> None:
         dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))

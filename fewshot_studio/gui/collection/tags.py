@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidget
 
 from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.controls import context_menu
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
@@ -119,9 +119,7 @@ class TagPanel(QWidget):
 
     def _ask(self) -> None:
         if self._counts or self._tags.names():
-            self._session.jobs.start(
-                Job(LIVE, tasks.tag_counts, on_done=self._draw, latest_only=True)
-            )
+            self._session.jobs.ask(self, LIVE, tasks.tag_counts, then=self._draw)
 
     def _draw(self, counts: Counts) -> None:
         if counts != self._counts or [*counts] != [*self._counts]:

@@ -1,8 +1,6 @@
 """Choosing the units, and the offer to decide bursts at once."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QDoubleSpinBox, QRadioButton
@@ -51,12 +49,8 @@ class UnitsDialog(dialogs.Form):
         self.field.activated.connect(self.shared.click)
         follow(self._choose, self.alone.clicked, self.bursts.clicked, self.shared.clicked)
         self.shared.setEnabled(False)
-        self._ask(self._list_fields, tasks.field_values)
+        session.jobs.ask(self, LIVE, tasks.field_values, then=self._list_fields)
         self._preview()
-
-    def _ask(self, then: Callable[[Any], None], task: Callable[..., Any], *arguments: Any) -> None:
-        done = dialogs.while_open(self, then)
-        self._session.jobs.start(Job(LIVE, task, arguments, on_done=done, latest_only=True))
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         names = [name for name in values if name not in (*PARTS_OF_TIME, COUNT, "taken")]
@@ -73,7 +67,7 @@ class UnitsDialog(dialogs.Form):
         self._preview()
 
     def _preview(self) -> None:
-        self._ask(self._show, tasks.try_units, self._rule)
+        self._session.jobs.ask(self, LIVE, tasks.try_units, self._rule, then=self._show)
 
     def _show(self, report: UnitsReport) -> None:
         self.outcome.setText(report.summary())

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDoubleSpinBox, QWi
 from fewshot_studio.exchange import NO_CLASS, Outcome
 from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.controls import choice, control, tab_bar
+from fewshot_studio.gui.controls import choice, control, offer, tab_bar
 from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
@@ -79,7 +79,8 @@ class ImportDialog(QDialog):
         """`is_unasked` says that the folder was given as images to sort, and not as labels."""
         super().__init__(workspace)
         self._workspace, self._path, self._is_unasked = workspace, path, is_unasked
-        self._job: Job | None = None
+        self._jobs = workspace.session.jobs
+        self._reading: Job | None = None
         self._chosen: dict[str, Any] = {}
         """The reading's options that the person has set. Those only found may differ by sheet."""
         self.glance = Glance()
@@ -122,10 +123,12 @@ class ImportDialog(QDialog):
         """Make the preview, with the choices so far."""
         self.state.setText("Reading…")
         self._import.setEnabled(False)
-        job = Job(tasks.WORKER, tasks.preview, (self._path, dict(self._chosen)), "", self._take)
-        job.on_failure = lambda failure: self._take(Glance(problem=failure.message))
-        job.on_cancel = self.reject
-        self._start(job)
+        self._stop()
+        self._reading = self._jobs.ask(
+            self, tasks.WORKER, tasks.preview, self._path, dict(self._chosen), then=self._take
+        )
+        self._reading.on_failure = lambda failure: self._take(Glance(problem=failure.message))
+        self._reading.on_cancel = self.reject
 
     def import_labels(self) -> None:
         self.accept()
@@ -140,7 +143,7 @@ class ImportDialog(QDialog):
         job.on_done = partial(_announce, self._workspace)
         job.on_failure = partial(_report_failure, self._workspace)
         self._workspace.session.notices.hide(TOPIC)
-        self._workspace.session.jobs.start(job)
+        self._jobs.start(job)
 
     def _sort_all(self) -> None:
         self.accept()
@@ -164,6 +167,7 @@ class ImportDialog(QDialog):
 
     def _choice(self, name: str, option: str, items: Mapping[str, str] = {}) -> QComboBox:
         made = choice(name, items, placeholderText="Choose…", minimumContentsLength=14)
+        made.setCurrentIndex(-1)
         made.activated.connect(lambda _: self._choose(option, made.currentData()))
         return made
 
@@ -171,18 +175,13 @@ class ImportDialog(QDialog):
         self._chosen[option] = value
         self.read()
 
-    def _start(self, job: Job) -> None:
-        self._stop()
-        self._job = self._workspace.session.jobs.start(job)
-
     def _stop(self) -> None:
-        if job := self._job:
-            self._job = job.on_done = job.on_cancel = None
-            job.on_failure = lambda _: None
-            self._workspace.session.jobs.cancel(job)
+        self._jobs.forget(self)
+        if self._reading:
+            self._jobs.cancel(self._reading)
 
     def _take(self, glance: Glance) -> None:
-        self._job, self.glance = None, glance
+        self.glance = glance
         self._show_options(glance)
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
         found = f"{glance.file.format}: {usable:,} of {counted(total, 'row')} match an image."
@@ -213,13 +212,12 @@ class ImportDialog(QDialog):
 
     def _load_pictures(self, start: int) -> None:
         def take(pictures: list[bytes]) -> None:
-            self._job = None
             self.samples.fill(start, pictures)
             self._load_pictures(start + len(pictures))
 
         if images := [source for source, _ in self.samples.tiles[start : start + _PICTURES_A_JOB]]:
             side = round(SIDE * self.devicePixelRatioF())
-            self._start(Job(tasks.WORKER, tasks.pictures, (images, side), "", take))
+            self._jobs.ask(self, tasks.WORKER, tasks.pictures, images, side, then=take)
 
     def _show_options(self, glance: Glance) -> None:
         found = glance.file.label_column or (NO_CLASS if glance.file.format else None)
@@ -227,10 +225,7 @@ class ImportDialog(QDialog):
             (self.file_column, glance.file.headers, glance.file.file_column),
             (self.label_column, glance.file.choices, found),
         ):
-            field.clear()
-            for value in values:
-                field.addItem(shown(_worded(value)), value)
-            field.setCurrentIndex(field.findData(current))
+            offer(field, {value: shown(_worded(value)) for value in values}, current)
             self._options[field].setVisible(len(values) > 1)
         self.as_tags.setChecked(glance.file.as_tags)
         self.as_tags.setVisible(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
 from fewshot_studio.gui.layouts import STRETCH, column
+from fewshot_studio.gui.painting import pixmap_of
 from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import ElidedLabel, label
 from fewshot_studio.images import Source
@@ -53,6 +53,4 @@ class Samples(QScrollArea):
 
     def fill(self, start: int, pictures: Sequence[bytes]) -> None:
         for (_, tile), data in zip(self.tiles[start:], pictures, strict=False):
-            picture = QPixmap()
-            picture.loadFromData(data)
-            tile.setPixmap(picture)
+            tile.setPixmap(pixmap_of(data))

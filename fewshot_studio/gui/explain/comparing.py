@@ -6,10 +6,10 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.picture import HEIGHT, Picture, dot, image_of, square
-from fewshot_studio.gui.explain.story import Story, number
-from fewshot_studio.gui.painting import CENTRE, tinted
+from fewshot_studio.gui.painting import CENTRE, number, tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.methods.base import Floats
+from fewshot_studio.project.views.explain import Story
 
 _MOST_CLASSES = 5
 
@@ -107,14 +107,13 @@ class Pairs(Picture):
         reach = max(_odds(0.99), *(abs(_odds(score)) for lane in self.lanes for _, score in lane))
 
         def along(score: float) -> float:
-            return (right - left) * (1 + _odds(score) / reach) / 2
+            return (1 + _odds(score) / reach) / 2
 
         for place, lane in enumerate(self.lanes):
             y, best = self._TOP + (place + 0.5) * self._LANE, lane[0][1]
             ink = story.class_of(lane[0][0]).colour
-            painting.fill(painter, QRectF(left, y - 3, right - left, 6), colour("hover"), 3)
-            painting.fill(painter, QRectF(left, y - 3, along(best), 6), QColor(ink), 3)
-            spots = {example: QPointF(left + along(score), y) for example, score in lane}
+            painting.bar(painter, QRectF(left, y - 3, right - left, 6), along(best), ink)
+            spots = {each: QPointF(left + (right - left) * along(score), y) for each, score in lane}
             for spot in spots.values():
                 dot(painter, spot, QColor(ink).darker(130), 3.5)
             free_from = np.inf
@@ -244,17 +243,15 @@ class RelationMaps(Picture):
             self._draw_map(painter, area, story, line)
             words = QRectF(area.right() + 10, top + 8, self.width() - area.right() - 10, 18)
             painting.write(painter, words, shown.name, colour("text"), bold=not line)
-            bar = QRectF(words.left(), words.bottom() + 5, words.width(), 8)
-            painting.fill(painter, bar, colour("hover"), 4)
-            bar.setWidth(bar.width() * float(scores[each]))
-            painting.fill(painter, bar, QColor(shown.colour), 4)
+            track = QRectF(words.left(), words.bottom() + 5, words.width(), 8)
+            painting.bar(painter, track, float(scores[each]), shown.colour)
             painting.write(painter, words.translated(0, 35), number(scores[each]), colour("muted"))
 
     def _draw_map(self, painter: QPainter, area: QRectF, story: Story, line: int) -> None:
         if self.maps is None:
             self.query(painter, area)
             return
-        if pixmap := story.picture(story.image):
+        if pixmap := self.pixmap(story.image):
             painter.drawPixmap(area, pixmap, QRectF(pixmap.rect()))
         cells = self.maps[line] / max(np.abs(self.maps).max(), 1e-9)
         pixels = np.where(cells[..., None] > 0, (0, 170, 110, 0), (225, 60, 40, 0))

@@ -6,9 +6,10 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.picture import Picture
-from fewshot_studio.gui.explain.story import Story, number
+from fewshot_studio.gui.painting import number
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
+from fewshot_studio.project.views.explain import Story
 
 _SHOWN_CLASSES = 3
 

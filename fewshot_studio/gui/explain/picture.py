@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.explain.story import Story
+from fewshot_studio.gui.painting import Drawing, Pixmaps
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Floats
+from fewshot_studio.project.views.explain import Story
 
 HEIGHT, SIDE = 240, 28
 PALE_TO_FULL = 0.04, 0.55
@@ -24,23 +25,21 @@ _ASIDE = [QPointF(0, 0)] + [
 _MOST_MOVED = 14
 
 
-class Picture(QWidget):
+class Picture(Drawing):
     """One drawing of a story."""
 
-    chosen = Signal(int)
-    """The thumbnail of this image was clicked."""
+    story: Story
+    """Set by `tell`, before it is shown."""
     opening_stage = -1
 
-    def __init__(self) -> None:
+    def __init__(self, pixmap: Pixmaps) -> None:
         super().__init__()
-        self.story: Story | None = None
+        self.pixmap = pixmap
         self.caption = ""
         """How to read it."""
         self.stages: list[str] = []
         """The names of the layers or steps that it can show in turn."""
         self.stage = 0
-        self.thumbnails: list[tuple[QRectF, int]] = []
-        """Where each image was last painted."""
 
     def prepare(self, story: Story) -> int:
         """Work out what to draw, and give its height."""
@@ -59,43 +58,28 @@ class Picture(QWidget):
         self.stage = stage
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self.thumbnails = []
-        if self.story:
-            with painting.on(self) as painter:
-                self.draw(painter, self.story)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        for area, image in reversed(self.thumbnails):
-            if area.contains(event.position()):
-                self.chosen.emit(image)
-                return
+    def paint(self, painter: QPainter) -> None:
+        self.draw(painter, self.story)
 
     def tile(self, painter: QPainter, area: QRectF, image: int, shown: Class | None) -> None:
         """A thumbnail, framed in its class's colour and marked with its key where that fits."""
-        assert self.story
         painting.fill(painter, area, QColor(shown.colour) if shown else colour("faint"), 5)
-        painting.picture(
-            painter, area.adjusted(2, 2, -2, -2), self.story.picture(image), 3, cover=True
-        )
+        painting.picture(painter, area.adjusted(2, 2, -2, -2), self.pixmap(image), 3, cover=True)
         if shown and shown.key and area.width() >= 28:
             painting.key_chip(painter, QRectF(area.left() - 3, area.bottom() - 11, 14, 14), shown)
-        self.thumbnails.append((area, image))
+        self.targets.append((area, image))
 
     def example(self, painter: QPainter, area: QRectF, place: int) -> None:
-        assert self.story
         self.tile(painter, area, int(self.story.examples[place]), self.story.class_of(place))
 
     def node(self, painter: QPainter, area: QRectF, node: int) -> None:
         """An example or, past those, an unlabelled image."""
-        assert self.story
         if node < len(self.story.examples):
             self.example(painter, area, node)
         else:
             self.tile(painter, area, int(self.story.nodes[node]), None)
 
     def ink_of(self, node: int) -> QColor:
-        assert self.story
         is_example = node < len(self.story.examples)
         return QColor(self.story.class_of(node).colour) if is_example else colour("faint")
 
@@ -116,16 +100,10 @@ class Picture(QWidget):
 
     def query(self, painter: QPainter, area: QRectF) -> None:
         """The image in question, in a dark frame."""
-        assert self.story
         painting.fill(painter, area.adjusted(-2, -2, 2, 2), colour("panel"), 8)
         painting.fill(painter, area, colour("text"), 6)
-        painting.picture(
-            painter,
-            area.adjusted(3, 3, -3, -3),
-            self.story.picture(self.story.image),
-            3,
-            cover=True,
-        )
+        pixmap = self.pixmap(self.story.image)
+        painting.picture(painter, area.adjusted(3, 3, -3, -3), pixmap, 3, cover=True)
         mark = QRectF(area.right() - 10, area.top() - 4, 14, 14)
         painting.fill(painter, mark, colour("text"), 7)
         painting.write(painter, mark, "?", colour("panel"), painting.CENTRE, bold=True)

@@ -15,11 +15,11 @@ from fewshot_studio.gui.explain.picture import (
     square,
     star,
 )
-from fewshot_studio.gui.explain.story import Story
 from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.lab.sketches import Distances, Layout, Plane
 from fewshot_studio.methods.pool import softmax
+from fewshot_studio.project.views.explain import Story
 from fewshot_studio.wording import counted
 
 _QUERY, _STAR = 36, 18

@@ -16,10 +16,10 @@ from fewshot_studio.gui.explain.picture import (
     square,
     star,
 )
-from fewshot_studio.gui.explain.story import Story, number
-from fewshot_studio.gui.painting import tinted
+from fewshot_studio.gui.painting import number, tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.lab.sketches import Blends, principal
+from fewshot_studio.project.views.explain import Story
 
 _CURVE = 58
 
@@ -100,7 +100,7 @@ class Boundary(Losses):
             halfway = square((top + corner) / 2 + QPointF(22 * side, -12), 26)
             for opacity, image in ((1, story.image), (0.5, int(story.examples[example]))):
                 painter.setOpacity(opacity)
-                painting.picture(painter, halfway, story.picture(image), 4, cover=True)
+                painting.picture(painter, halfway, self.pixmap(image), 4, cover=True)
             painter.setOpacity(1)
             painting.outline(painter, halfway, colour("border"), 1, 4)
         dot(painter, top, colour("text"), 3)

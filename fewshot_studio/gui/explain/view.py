@@ -10,18 +10,19 @@ from fewshot_studio.gui.explain.parts import ClusterRows, Scores
 from fewshot_studio.gui.explain.picture import Picture
 from fewshot_studio.gui.explain.spaces import Borders, Clusters, Graph, Neighbours
 from fewshot_studio.gui.explain.steps import Boundary, LatentPaths, Losses
-from fewshot_studio.gui.explain.story import Story, number
 from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, empty, row
+from fewshot_studio.gui.painting import Pixmaps, number
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.lab.sketches import Blends, Distances, Layout, Plane
+from fewshot_studio.project.views.explain import Story
 
 _MILLISECONDS_A_STAGE = 700
 _ADDED_UP = ("attention", "edge")
 
 
-def picture_for(story: Story) -> type[Picture] | None:
-    """The first kind that the story has what it takes for."""
+def picture_for(story: Story) -> type[Picture]:
+    """The first kind that the story has what it takes for. Each has some kind of scores."""
     told, sketch = story.explanation, story.sketch
     needs = {
         Borders: isinstance(sketch, Plane),
@@ -37,17 +38,17 @@ def picture_for(story: Story) -> type[Picture] | None:
         ClusterRows: told.clusters is not None,
         Losses: told.losses is not None,
         Fan: told.example_scores is not None,
-        Scores: told.class_scores is not None,
     }
-    return next((kind for kind, is_met in needs.items() if is_met), None)
+    return next((kind for kind, is_met in needs.items() if is_met), Scores)
 
 
 class ExplanationView(QWidget):
     chosen = Signal(int)
     """A thumbnail of this image was clicked."""
 
-    def __init__(self) -> None:
+    def __init__(self, pixmap: Pixmaps) -> None:
         super().__init__()
+        self._pixmap = pixmap
         self.story: Story | None = None
         self.picture: Picture | None = None
         self._frame = column()
@@ -58,7 +59,7 @@ class ExplanationView(QWidget):
         self._stages = box(row(play, self.stage, Wide(self.stage_name), gap=6))
         self._clock = timer(self, _MILLISECONDS_A_STAGE, self._advance, once=False)
         self.caption = label(role="muted", wrap=True)
-        self.summary, self.scores, self.figures = label(wrap=True), Scores(), label(wrap=True)
+        self.summary, self.scores, self.figures = label(wrap=True), Scores(pixmap), label(wrap=True)
         self._measure = label(role="muted", wrap=True)
         self.details = box(column(self.summary, self._measure, self.scores, self.figures, gap=4))
         self.details.hide()
@@ -70,23 +71,19 @@ class ExplanationView(QWidget):
     def tell(self, story: Story) -> None:
         self.story = story
         self._clock.stop()
-        kind = picture_for(story)
-        if kind is not type(self.picture):
+        kind, picture = picture_for(story), self.picture
+        if not picture or type(picture) is not kind:
             empty(self._frame)
-            self.picture = kind() if kind else None
-            if self.picture:
-                self.picture.chosen.connect(self.chosen)
-                self._frame.addWidget(self.picture)
-        stages: list[str] = []
-        if picture := self.picture:
-            picture.tell(story)
-            stages = picture.stages
-        self.caption.setText((picture.caption if picture else "") + _dissent(story))
+            self.picture = picture = kind(self._pixmap)
+            picture.chosen.connect(self.chosen)
+            self._frame.addWidget(picture)
+        picture.tell(story)
+        self.caption.setText(picture.caption + _dissent(story))
         with QSignalBlocker(self.stage):
-            self.stage.setRange(0, max(len(stages) - 1, 0))
-            self.stage.setValue(picture.stage if picture else 0)
-        self._stages.setVisible(len(stages) > 1)
-        self._show_stage(self.stage.value())
+            self.stage.setRange(0, max(len(picture.stages) - 1, 0))
+            self.stage.setValue(picture.stage)
+        self._stages.setVisible(len(picture.stages) > 1)
+        self._show_stage(picture.stage)
         self._fill_details(story, story.explanation.class_scores is not None and kind is not Scores)
 
     def play(self) -> None:

@@ -7,9 +7,8 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
 
-from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.controls import control, follow
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
@@ -80,8 +79,7 @@ class ConfusionDialog(QDialog):
         buttons = row(mistakes, STRETCH, button("Close", self.reject))
         parts = label(_LEGEND, wrap=True), self.search, matrix, self.note, buttons
         self.setLayout(column(*parts, margin=16))
-        taken = dialogs.while_open(self, self._take)
-        workspace.session.jobs.start(Job(LIVE, finishing.confusions, on_done=taken))
+        workspace.session.jobs.ask(self, LIVE, finishing.confusions, then=self._take)
 
     def _take(self, found: Confusions) -> None:
         self._found = found

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from fewshot_studio.gui.controls import soon
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
@@ -60,11 +61,9 @@ class Arrangement(QObject):
         self._held = self._top = 0
         self._round = self._first_round_of_view = 0
         self._removals = session.catalog.removals
-        self._throttle = QTimer(self, interval=1000, singleShot=True)
-        self._throttle.timeout.connect(self.look)
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
-        intake.embedded_more.connect(self._look_soon)
+        intake.embedded_more.connect(soon(self, 1000, self.look))
         intake.finished.connect(self.look)
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
@@ -200,10 +199,6 @@ class Arrangement(QObject):
     def _wants_question(self) -> bool:
         is_open = self.is_loading or self._session.page.question.is_list or not len(self.ids)
         return is_open and self.is_in_front
-
-    def _look_soon(self) -> None:
-        if not self._throttle.isActive():
-            self._throttle.start()
 
     def _on_change(self) -> None:
         catalog, removals = self._session.catalog, self._removals

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from fewshot_studio.encoders.text import reads_text
-from fewshot_studio.gui.controls import BY_TAB, choice, control
+from fewshot_studio.gui.controls import BY_TAB, choice, control, offer
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.search_box import SearchBox
 from fewshot_studio.gui.layouts import Wide, box, column, row, styled
@@ -55,7 +55,7 @@ class FilterBar(QWidget):
         arrangement.view_changed.connect(self._show_view)
         arrangement.changed.connect(self._show_staleness)
         session.model_changed.connect(self._offer_search)
-        self._list_classes()
+        self._show_view()
         self._offer_search()
 
     def _search(self) -> None:
@@ -79,14 +79,7 @@ class FilterBar(QWidget):
             self._classes = classes
             if self._arrangement.view.class_id not in (None, *classes):
                 self._arrangement.adjust(class_id=None)
-            self._list_classes()
-
-    def _list_classes(self) -> None:
-        self.class_.clear()
-        self.class_.addItem("All classes", None)
-        for each in self._classes.values():
-            self.class_.addItem(each.name, each.id)
-        self._show_view()
+            self._show_view()
 
     def _show_view(self) -> None:
         view = self._arrangement.view
@@ -95,12 +88,10 @@ class FilterBar(QWidget):
         self._refresh.setVisible(view.only is None)
         self._title.setText(view.title)
         self.state.setCurrentText(view.state)
-        self.order.removeItem(len(browse.ORDERS))
-        if view.order not in browse.ORDERS:
-            self.order.addItem(view.order)
-        self.order.setCurrentIndex(-1 if view.text else self.order.findText(view.order))
+        offer(self.order, [*browse.ORDERS, view.order], None if view.text else view.order)
         self.text.setText(view.text)
-        self.class_.setCurrentIndex(max(self.class_.findData(view.class_id), 0))
+        names = {each.id: each.name for each in self._classes.values()}
+        offer(self.class_, {None: "All classes"} | names, view.class_id)
 
     def _show_staleness(self) -> None:
         restyle(self._refresh, "role", "primary" if self._arrangement.is_stale else "")

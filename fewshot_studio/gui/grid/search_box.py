@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QMenu
 
 from fewshot_studio.gui.controls import context_menu, timer
 from fewshot_studio.gui.grid.arrangement import Arrangement
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import menu_text, tooltip
 from fewshot_studio.locations import bundled
@@ -53,9 +53,7 @@ class SearchBox(QLineEdit):
     def _check(self) -> None:
         """A line that cannot be read leaves the grid as it is."""
         view = replace(self._arrangement.view, search=(line := self.text()))
-        job = Job(LIVE, tasks.searched, (view,), latest_only=True)
-        job.on_done = partial(self._apply, line)
-        self._session.jobs.start(job)
+        self._session.jobs.ask(self, LIVE, tasks.searched, view, then=partial(self._apply, line))
 
     def _apply(self, line: str, answer: View | str) -> None:
         if line == self.text() and self._arrangement.is_browsing:
@@ -68,9 +66,8 @@ class SearchBox(QLineEdit):
         self._check()
 
     def _ask_for_menu(self) -> None:
-        job = Job(LIVE, tasks.field_values, title="Listing fields", latest_only=True)
-        job.on_done = self._pop_up
-        self._session.jobs.start(job)
+        title = "Listing fields"
+        self._session.jobs.ask(self, LIVE, tasks.field_values, then=self._pop_up, title=title)
 
     def _pop_up(self, fields: dict[str, list[str]]) -> None:
         menu = context_menu(self)

@@ -1,12 +1,12 @@
 """The right-hand panel."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QSizePolicy
 
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
-from fewshot_studio.gui.jobs import LIVE, Job
-from fewshot_studio.gui.layouts import STRETCH, box, column, keep_scroll_room
+from fewshot_studio.gui.jobs import LIVE
+from fewshot_studio.gui.layouts import STRETCH, box, column, keep_room, keep_scroll_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, tooltip
 from fewshot_studio.project.insight.suggestions import Evidence
@@ -16,6 +16,8 @@ _FEW_BARS = 6
 
 
 class Inspector(QScrollArea):
+    evidence_changed = Signal()
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -35,9 +37,7 @@ class Inspector(QScrollArea):
         self._chances = box(column(self._heading, self.bars, self._more))
         nearest = label("Nearest examples", "section")
         self._evidence = box(column(self._chances, nearest, self.nearest))
-        room = self._evidence.sizePolicy()
-        room.setRetainSizeWhenHidden(True)
-        self._evidence.setSizePolicy(room)
+        keep_room(self._evidence)
         self._sections = box(self.sections)
         named = column(self._state, self._name, self.remarks, gap=2)
         parts = column(
@@ -60,9 +60,8 @@ class Inspector(QScrollArea):
         self._draw()
         session = self._session
         if (image := session.selection.current) and session.outlook.embedded[image]:
-            job = Job(LIVE, tasks.evidence, (image,), on_done=self._take, latest_only=True)
+            job = session.jobs.ask(self, LIVE, tasks.evidence, image, then=self._take)
             job.on_failure = lambda _: self._take(None)  # The grid reports the same failure.
-            session.jobs.start(job)
         else:
             self._take(None)
 
@@ -70,6 +69,7 @@ class Inspector(QScrollArea):
         self.evidence = evidence
         self._draw()
         self._draw_evidence()
+        self.evidence_changed.emit()
 
     def _toggle_all(self) -> None:
         self._shows_all = not self._shows_all

@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.inspector.outline import draw_outline
+from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.gui.widgets import tooltip
 
 
-class Picture(QWidget):
+class Picture(Drawing):
     clicked = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -40,18 +40,17 @@ class Picture(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.clicked.emit()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
-            if image := self._session.selection.current:
-                size = min(self.width() * self.devicePixelRatio(), LARGE)
-                pixmap = self._session.thumbnails.get(image, size, self)
-                placed = painting.picture(painter, QRectF(self.rect()), pixmap, 8)
-                if image in self._regions and not placed.isEmpty():
-                    draw_outline(painter, placed, self._regions[image])
+    def paint(self, painter: QPainter) -> None:
+        painting.fill(painter, QRectF(self.rect()), colour("canvas"), 8)
+        if image := self._session.selection.current:
+            size = min(self.width() * self.devicePixelRatio(), LARGE)
+            pixmap = self._session.thumbnails.get(image, size, self)
+            placed = painting.picture(painter, QRectF(self.rect()), pixmap, 8)
+            if image in self._regions and not placed.isEmpty():
+                draw_outline(painter, placed, self._regions[image])
 
 
-class Bars(QWidget):
+class Bars(Drawing):
     """A probability bar for each class, likeliest first."""
 
     _ROW = 30
@@ -68,25 +67,23 @@ class Bars(QWidget):
         self.setFixedHeight(self._ROW * len(rows))
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            for place, (class_id, share) in enumerate(self.rows):
-                line = QRectF(26, place * self._ROW, self.width() - 26, 18)
-                shown = self._session.catalog.classes.get(class_id)
-                if shown is None or not line.adjusted(0, 0, 0, 12).intersects(QRectF(event.rect())):
-                    continue
-                painting.key_chip(painter, QRectF(0, line.top() + 3, 19, 19), shown)
-                track = QRectF(line.left(), line.bottom() + 1, line.width(), 4)
-                painting.fill(painter, track, colour("line"), 2)
-                track.setWidth(track.width() * share)
-                painting.fill(painter, track, QColor(shown.colour), 2)
-                sure = painting.percent(share) if self.has_figures else ""
-                painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
-                name = line.adjusted(0, 0, -46, 0)
-                painting.write(painter, name, shown.name, colour("text"), bold=not place)
+    def paint(self, painter: QPainter) -> None:
+        in_view = QRectF(self.visibleRegion().boundingRect())
+        for place, (class_id, share) in enumerate(self.rows):
+            line = QRectF(26, place * self._ROW, self.width() - 26, 18)
+            shown = self._session.catalog.classes.get(class_id)
+            if shown is None or not line.adjusted(0, 0, 0, 12).intersects(in_view):
+                continue
+            painting.key_chip(painter, QRectF(0, line.top() + 3, 19, 19), shown)
+            track = QRectF(line.left(), line.bottom() + 1, line.width(), 4)
+            painting.bar(painter, track, share, shown.colour)
+            sure = painting.percent(share) if self.has_figures else ""
+            painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
+            name = line.adjusted(0, 0, -46, 0)
+            painting.write(painter, name, shown.name, colour("text"), bold=not place)
 
 
-class Examples(QWidget):
+class Examples(Drawing):
     """Examples three to a row, each with its class and a score. A click selects one."""
 
     _COLUMNS, _GAP, _CAPTION = 3, 6, 22
@@ -95,6 +92,7 @@ class Examples(QWidget):
         super().__init__()
         self._session = session
         self.examples: Sequence[tuple[int, float]] = []
+        self.chosen.connect(lambda image: session.selection.set([image]))
         self.setAccessibleName("Examples")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
@@ -106,28 +104,20 @@ class Examples(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        for place, (image, _) in enumerate(self.examples):
-            if self._area(place).contains(event.position()):
-                self._session.selection.set([image])
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            for place, (image, score) in enumerate(self.examples):
-                area = self._area(place)
-                frame = area.adjusted(0, 0, 0, -self._CAPTION)
-                painting.picture(
-                    painter, frame, self._session.thumbnails.get(image, 256, self), 5, cover=True
-                )
-                line = QRectF(area.left(), frame.bottom() + 3, area.width(), 18)
-                if shown := self._session.class_of(image):
-                    painting.key_chip(
-                        painter, QRectF(frame.left() + 3, frame.top() + 3, 18, 18), shown
-                    )
-                    painting.write(painter, line, shown.name, colour("text"))
-                badge = QRectF(frame.right() - 39, frame.bottom() - 20, 36, 17)
-                painting.fill(painter, badge, colour("panel"), 4)
-                painting.write(painter, badge, f"{score:.2f}", colour("text"), painting.CENTRE)
+    def paint(self, painter: QPainter) -> None:
+        for place, (image, score) in enumerate(self.examples):
+            self.targets.append((area := self._area(place), image))
+            frame = area.adjusted(0, 0, 0, -self._CAPTION)
+            painting.picture(
+                painter, frame, self._session.thumbnails.get(image, 256, self), 5, cover=True
+            )
+            line = QRectF(area.left(), frame.bottom() + 3, area.width(), 18)
+            if shown := self._session.class_of(image):
+                painting.key_chip(painter, QRectF(frame.left() + 3, frame.top() + 3, 18, 18), shown)
+                painting.write(painter, line, shown.name, colour("text"))
+            badge = QRectF(frame.right() - 39, frame.bottom() - 20, 36, 17)
+            painting.fill(painter, badge, colour("panel"), 4)
+            painting.write(painter, badge, f"{score:.2f}", colour("text"), painting.CENTRE)
 
     def _fit(self) -> None:
         self.setFixedHeight(

@@ -9,9 +9,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QPixmap
 
-from fewshot_studio.gui.explain.story import Story
-from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.lab.images import WORKER, Images
+from fewshot_studio.gui.painting import pixmap_of
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab import bench
@@ -19,6 +18,7 @@ from fewshot_studio.lab.bench import Answer
 from fewshot_studio.lab.prepared import PREPARED, Trial
 from fewshot_studio.labelling import Class
 from fewshot_studio.methods.base import Ints
+from fewshot_studio.project.views.explain import Story
 from fewshot_studio.tasks import lab as tasks
 from fewshot_studio.tasks.lab import Choice
 from fewshot_studio.training.episodes import Episode
@@ -32,7 +32,7 @@ class Comparison(QObject):
 
     def __init__(self, session: Session, images: Images, parent: QObject) -> None:
         super().__init__(parent)
-        self._session, self._images = session, images
+        self._jobs, self._images = session.jobs, images
         self._rng = np.random.default_rng(0)
         self.ways, self.shots, self.unlabelled = 5, 3, 0
         self.scrambled = False
@@ -49,7 +49,6 @@ class Comparison(QObject):
         self._stories: dict[str, Story] = {}
         self._members: list[Ints] = []
         self._pictures: dict[int, QPixmap] = {}
-        self._round = 0
         self._seeks_disagreement = False
         images.changed.connect(self.start_again)
 
@@ -153,19 +152,15 @@ class Comparison(QObject):
 
     def ask(self) -> None:
         if episode := self.episode:
-            self._round += 1
+            self._jobs.forget(self)
             self.problem, images = "", (self._images.choice, self.scrambled)
             if rows := list(set(_rows_of(episode).tolist()) - set(self._pictures)):
-                take = partial(self._take_pictures, self._pictures)
-                self._session.jobs.start(
-                    Job(WORKER, tasks.pictures, (*images, rows), on_done=take, latest_only=True)
-                )
-            arguments = *images, self.methods, episode, self.explained
-            self._start(Job(WORKER, tasks.answers, arguments), self._take)
+                self._start(self._take_pictures, tasks.pictures, *images, rows)
+            self._start(self._take, tasks.answers, *images, self.methods, episode, self.explained)
         self.changed.emit()
 
     def start_again(self) -> None:
-        self._round += 1
+        self._jobs.forget(self)
         self.episode, self.trial, self.answers, self._pictures = None, None, {}, {}
         self.problem, outline = "", self._images.outline
         if outline and not outline.has_pictures:
@@ -173,30 +168,23 @@ class Comparison(QObject):
         if self._images.choice.images != "sample":
             self.prepared = ""
         if outline and self.prepared:
-            arguments = self._images.choice, self.prepared
-            self._start(Job(WORKER, tasks.trial, arguments), self._take_trial)
+            self._start(self._take_trial, tasks.trial, self._images.choice, self.prepared)
         elif outline:
             kept = [name for name in self.methods if name in outline.methods]
             self.methods = self._filled(kept, len(self.methods))
             self.draw()
         self.changed.emit()
 
-    def _start(self, job: Job, take: Callable[[Any], None]) -> None:
-        """Only the newest job's outcome is taken."""
-        started_in = self._round
+    def _start(
+        self, take: Callable[[Any], None], task: Callable[..., Any], *arguments: Any
+    ) -> None:
+        job = self._jobs.ask(self, WORKER, task, *arguments, then=take)
+        job.on_failure = self._fail
+        job.on_cancel = partial(self._fail, Failed("The work was cancelled."))
 
-        def end(outcome: object) -> None:
-            if started_in != self._round:
-                return
-            if isinstance(outcome, Failed):
-                self.answers, self.problem = {}, outcome.message
-            else:
-                take(outcome)
-            self.changed.emit()
-
-        job.on_done = job.on_failure = end
-        job.on_cancel, job.latest_only = partial(end, Failed("The work was cancelled.")), True
-        self._session.jobs.start(job)
+    def _fail(self, failure: Failed) -> None:
+        self.answers, self.problem = {}, failure.message
+        self.changed.emit()
 
     def _edit(self, support: Ints, classes: Ints) -> None:
         assert self.episode
@@ -208,10 +196,8 @@ class Comparison(QObject):
         others = [name for name in _PREFERRED if name in known and name not in methods]
         return [*methods, *others][:count]
 
-    def _take_pictures(self, store: dict[int, QPixmap], pictures: dict[int, bytes]) -> None:
-        for row, data in pictures.items():
-            store[row] = QPixmap()
-            store[row].loadFromData(data)
+    def _take_pictures(self, pictures: dict[int, bytes]) -> None:
+        self._pictures |= {row: pixmap_of(data) for row, data in pictures.items()}
         self.changed.emit()
 
     def _take_trial(self, outcome: tuple[Trial, list[Class]]) -> None:
@@ -230,7 +216,6 @@ class Comparison(QObject):
                 episode.support,
                 episode.classes,
                 self.classes,
-                self.picture,
                 episode.unlabelled if answer.reads_unlabelled else episode.unlabelled[:0],
                 answer.sketch,
             )
@@ -240,6 +225,7 @@ class Comparison(QObject):
         if self._seeks_disagreement and self.disagreements:
             self.explain(self.disagreements[0])
         self._seeks_disagreement = False
+        self.changed.emit()
 
 
 def _rows_of(episode: Episode) -> Ints:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.layouts import STRETCH, box, column, row, scrolling
+from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.lab.families import FAMILIES, HYBRIDS, Family, Node
@@ -36,7 +37,7 @@ def draw_node(painter: QPainter, area: QRectF, kind: str, text: str = "") -> Non
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
 
 
-class Graph(QWidget):
+class Graph(Drawing):
     _NODE = 38
 
     def __init__(self, family: Family) -> None:
@@ -49,13 +50,12 @@ class Graph(QWidget):
             "; ".join(f"{names[a]} to {names[b]}" for a, b in family.edges)
         )
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paint(self, painter: QPainter) -> None:
         areas = [self._area(node) for node in self._family.nodes]
-        with painting.on(self) as painter:
-            for start, end in self._family.edges:
-                self._arrow(painter, areas[start], areas[end])
-            for node, area in zip(self._family.nodes, areas, strict=True):
-                draw_node(painter, area, node.kind, node.text)
+        for start, end in self._family.edges:
+            self._arrow(painter, areas[start], areas[end])
+        for node, area in zip(self._family.nodes, areas, strict=True):
+            draw_node(painter, area, node.kind, node.text)
 
     def _area(self, node: Node) -> QRectF:
         last = max(each.column for each in self._family.nodes)
@@ -81,15 +81,14 @@ class Graph(QWidget):
         painter.drawPolygon([line.p2(), line.p2() + back + side, line.p2() + back - side])
 
 
-class Swatch(QWidget):
+class Swatch(Drawing):
     def __init__(self, kind: str) -> None:
         super().__init__()
         self._kind = kind
         self.setFixedSize(28, 18)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            draw_node(painter, QRectF(1, 1, 26, 16), self._kind)
+    def paint(self, painter: QPainter) -> None:
+        draw_node(painter, QRectF(1, 1, 26, 16), self._kind)
 
 
 class Families(QWidget):

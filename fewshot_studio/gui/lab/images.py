@@ -3,13 +3,14 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.controls import choice, offer
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.tasks import lab as tasks
@@ -17,6 +18,11 @@ from fewshot_studio.tasks.lab import Choice, Outline
 
 WORKER = "lab"
 _ENOUGH_EXAMPLES = 10
+_KINDS: dict[Any, str] = {
+    "labels": "This project's labels",
+    "sample": "The sample digits",
+    "folder": "A folder of class folders…",
+}
 
 
 class Images(QObject):
@@ -35,10 +41,11 @@ class Images(QObject):
     def choose(self, choice: Choice) -> None:
         self.choice = choice = replace(choice, edition=self.choice.edition + 1)
         self.outline, self.problem, self._read_from = None, "", self._origin()
-        job = Job(WORKER, tasks.outline, (choice,), "Reading images", latest_only=True)
-        job.on_done = job.on_failure = partial(self._take, choice)
-        job.on_cancel = partial(self._take, choice, Failed("Reading the images was cancelled."))
-        self._session.jobs.start(job)
+        job = self._session.jobs.ask(
+            self, WORKER, tasks.outline, choice, then=self._take, title="Reading images"
+        )
+        job.on_failure = self._take
+        job.on_cancel = partial(self._take, Failed("Reading the images was cancelled."))
         self.changed.emit()
 
     def catch_up(self) -> None:
@@ -53,39 +60,29 @@ class Images(QObject):
             return session.catalog.generation, session.model[0], usable
         return self.choice.images == "sample" or session.model[:1]
 
-    def _take(self, choice: Choice, outcome: Outline | Failed) -> None:
-        if choice == self.choice:
-            if isinstance(outcome, Failed):
-                self.problem = outcome.message
-            else:
-                self.outline = outcome
-            self.changed.emit()
+    def _take(self, outcome: Outline | Failed) -> None:
+        if isinstance(outcome, Failed):
+            self.problem = outcome.message
+        else:
+            self.outline = outcome
+        self.changed.emit()
 
 
-class ImagesBox(QComboBox):
-    def __init__(self, images: Images) -> None:
-        super().__init__()
-        self._images = images
-        self.setAccessibleName("Images")
-        self.addItems(["This project's labels", "The sample digits", "A folder of class folders…"])
-        self.activated.connect(self._choose)
-        images.changed.connect(self._draw)
-        self._draw()
+def images_box(images: Images) -> QComboBox:
+    def draw() -> None:
+        chosen = images.choice.images
+        folder = {chosen: chosen.name[:24]} if isinstance(chosen, Path) else {}
+        offer(box, _KINDS | folder, chosen)
 
-    def ask_for_folder(self) -> None:
-        title = "A folder with a folder for each class"
-        dialogs.ask_folder(self, title, lambda folder: self._images.choose(Choice(folder)))
+    def choose() -> None:
+        if (chosen := box.currentData()) == "folder":
+            draw()
+            title = "A folder with a folder for each class"
+            dialogs.ask_folder(box, title, lambda folder: images.choose(Choice(folder)))
+        elif chosen in _KINDS:
+            images.choose(Choice(chosen))
 
-    def _choose(self, place: int) -> None:
-        if place == 2:
-            self._draw()
-            self.ask_for_folder()
-        elif place < 2:
-            self._images.choose(Choice("sample" if place else "labels"))
-
-    def _draw(self) -> None:
-        chosen = self._images.choice.images
-        self.removeItem(3)
-        if isinstance(chosen, Path):
-            self.addItem(chosen.name[:24])
-        self.setCurrentIndex(3 if isinstance(chosen, Path) else int(chosen == "sample"))
+    box = choice("Images", activated=choose)
+    images.changed.connect(draw)
+    draw()
+    return box

@@ -7,17 +7,19 @@ from PySide6.QtGui import (
     QIcon,
     QKeyEvent,
     QMouseEvent,
+    QPainter,
     QPaintEvent,
     QPen,
     QPixmap,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.explain.picture import PALE_TO_FULL, image_of, shade
 from fewshot_studio.gui.lab.sandbox import Sandbox
-from fewshot_studio.gui.theme import LIGHT, colour, theme
+from fewshot_studio.gui.painting import Drawing
+from fewshot_studio.gui.theme import colour, theme
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.methods import METHODS
 
@@ -56,7 +58,7 @@ def _shaded(sandbox: Sandbox, method: str, side: int, shows_doubt: bool) -> QPix
     return QPixmap.fromImage(image_of(pixels[::-1]))
 
 
-class Plane(QWidget):
+class Plane(Drawing):
     """A click places a point, a drag moves one, and a right click removes one."""
 
     def __init__(self, sandbox: Sandbox) -> None:
@@ -80,19 +82,18 @@ class Plane(QWidget):
     def on_screen(self, x: float, y: float) -> QPointF:
         return QRectF(self.rect()).center() + QPointF(x, -y) * self._half
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paint(self, painter: QPainter) -> None:
         points, classes = self._sandbox.points, self._sandbox.classes
         area = QRectF(self.on_screen(-1, 1), self.on_screen(1, -1))
-        with painting.on(self) as painter:
-            painting.picture(painter, area, self.regions)
-            painting.outline(painter, area, colour("border"), 1, 0)
-            painter.setPen(QPen(colour("text"), 1.5))
-            for place, (point, number) in enumerate(zip(points.tolist(), classes, strict=True)):
-                (_, ink, shape), radius = KINDS[number], 10.5 if place == self.held else 7.5
-                painting.mark(painter, self.on_screen(*point), shape, ink, radius)
-            for number in np.unique(classes) if self._sandbox.focus in USING_MEANS else ():
-                mean = self.on_screen(*points[classes == number].mean(axis=0).tolist())
-                painting.mark(painter, mean, "star", KINDS[number][1], 9)
+        painting.picture(painter, area, self.regions)
+        painting.outline(painter, area, colour("border"), 1, 0)
+        painter.setPen(QPen(colour("text"), 1.5))
+        for place, (point, number) in enumerate(zip(points.tolist(), classes, strict=True)):
+            (_, ink, shape), radius = KINDS[number], 10.5 if place == self.held else 7.5
+            painting.mark(painter, self.on_screen(*point), shape, ink, radius)
+        for number in np.unique(classes) if self._sandbox.focus in USING_MEANS else ():
+            mean = self.on_screen(*points[classes == number].mean(axis=0).tolist())
+            painting.mark(painter, mean, "star", KINDS[number][1], 9)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         sandbox, (x, y) = self._sandbox, self._in_plane(event)
@@ -173,7 +174,7 @@ class Miniature(QAbstractButton):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         side = min(self.width(), self.height() - self._CAPTION) - 6
-        area, depth = QRectF(3, 3, side, side), 150 if theme.colours is LIGHT else 85
+        area, depth = QRectF(3, 3, side, side), 85 if theme.is_dark else 150
         with painting.on(self) as painter:
             painting.picture(painter, area, self._pixmap, 6, cover=True)
             ink = "text" if self.hasFocus() else "accent" if self.isChecked() else "line"

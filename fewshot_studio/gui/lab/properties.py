@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.controls import choice, control, progress_bar
+from fewshot_studio.gui.controls import choice, control, offer, progress_bar
 from fewshot_studio.gui.jobs import Job
-from fewshot_studio.gui.lab.images import Images, ImagesBox
+from fewshot_studio.gui.lab.images import Images, images_box
 from fewshot_studio.gui.lab.results import Results
 from fewshot_studio.gui.layouts import STRETCH, Message, box, column, empty, row, scrolling, stack
 from fewshot_studio.gui.session import Session
@@ -57,7 +57,7 @@ class Properties(QWidget):
             tick.toggled.connect(self._draw_charts)
         controls = column(
             row(
-                label("Images", "muted"), ImagesBox(images), 6, label("Episodes", "muted"),
+                label("Images", "muted"), images_box(images), 6, label("Episodes", "muted"),
                 self.episodes, 6, self._measure, STRETCH, self._stored_bar,
             ),
             row(*self.ticks.values(), STRETCH, gap=10),
@@ -117,9 +117,9 @@ class Properties(QWidget):
 
     def _list_studies(self) -> None:
         """Show the newest."""
-        self.stored.clear()
-        for each in lab.studies(self._session.project):
-            self.stored.addItem(f"{each.title[:24]}, {each.made}", each.number)
+        studies = lab.studies(self._session.project)
+        titles = {each.number: f"{each.title[:24]}, {each.made}" for each in studies}
+        offer(self.stored, titles, max(titles, default=None))
         self._stored_bar.setVisible(self.stored.count() > 0)
         self._open()
 

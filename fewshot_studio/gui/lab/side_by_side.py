@@ -7,10 +7,10 @@ from PySide6.QtCore import QPoint, QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QWidget
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.controls import choice, context_menu, control
+from fewshot_studio.gui.controls import choice, context_menu, control, offer
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.lab.comparison import FEWEST_METHODS, MOST_METHODS, Comparison
-from fewshot_studio.gui.lab.images import Images, ImagesBox
+from fewshot_studio.gui.lab.images import Images, images_box
 from fewshot_studio.gui.lab.tiles import Tile, Tiles
 from fewshot_studio.gui.layouts import (
     STRETCH,
@@ -44,9 +44,9 @@ class Pane(QWidget):
         self.score, self._time = label(role="heading"), label(role="muted")
         self._time.setToolTip(tooltip("To learn from the examples and answer every image"))
         self.predictions = Tiles("Predictions, a row for each true class", comparison.picture, 32)
-        self.predictions.chosen.connect(lambda place, _: comparison.explain(place))
+        self.predictions.picked.connect(lambda place, _: comparison.explain(place))
         self.predictions.setToolTip(tooltip("Rows are true classes. A frame marks a wrong answer."))
-        self.verdict, self.explanation = ElidedLabel("heading"), ExplanationView()
+        self.verdict, self.explanation = ElidedLabel("heading"), ExplanationView(comparison.picture)
         top = row(Wide(self.method), self._close, gap=2)
         parts = column(
             top, row(self.score, STRETCH, self._time), self.predictions, self.verdict,
@@ -59,10 +59,7 @@ class Pane(QWidget):
         comparison, episode = self._comparison, self._comparison.episode
         assert episode
         name, classes = comparison.methods[self._place], comparison.classes
-        if choices != [self.method.itemText(each) for each in range(self.method.count())]:
-            self.method.clear()
-            self.method.addItems(choices)
-        self.method.setCurrentText(name)
+        offer(self.method, choices, name)
         self.method.setToolTip(tooltip(METHODS[name].description))
         self._close.setVisible(len(comparison.methods) > FEWEST_METHODS)
         answer, story = comparison.answers.get(name), comparison.story(name)
@@ -117,7 +114,7 @@ class SideBySide(QWidget):
         self.scrambled.clicked.connect(comparison.set_scrambled)
         self._add = button("Add a method", comparison.add_method)
         controls = row(
-            label("Images", "muted"), ImagesBox(images), 4, label("Ways", "muted"), self.ways,
+            label("Images", "muted"), images_box(images), 4, label("Ways", "muted"), self.ways,
             label("Shots", "muted"), self.shots, label("Unlabelled", "muted"), self.unlabelled, 4,
             self.scrambled, 4, button("New episode", comparison.draw), STRETCH, self._add,
             margin=(12, 7),
@@ -131,9 +128,9 @@ class SideBySide(QWidget):
             each.setStyleSheet(":checked { font-weight: 600; }")
 
         self.examples = Tiles("Examples", comparison.picture, 34, titled=True)
-        self.examples.chosen.connect(self._offer_changes)
+        self.examples.picked.connect(self._offer_changes)
         self.disputed = Tiles("Images on which the methods disagree", comparison.picture, 34)
-        self.disputed.chosen.connect(lambda place, _: comparison.explain(place))
+        self.disputed.picked.connect(lambda place, _: comparison.explain(place))
         self._dispute, self._advice = label(role="section"), label(role="muted", wrap=True)
         self._episode_part = box(
             column(

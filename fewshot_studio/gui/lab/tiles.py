@@ -1,6 +1,6 @@
 """Rows of small pictures, which a click or the keyboard chooses from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
@@ -9,13 +9,11 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPaintEvent,
-    QPixmap,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.painting import Drawing, Pixmaps
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
 
@@ -40,13 +38,11 @@ class Tile:
 Rows = Sequence[tuple[Class | None, Sequence[Tile]]]
 
 
-class Tiles(QWidget):
-    chosen = Signal(int, QPoint)
+class Tiles(Drawing):
+    picked = Signal(int, QPoint)
     """A tile's key, and its place on the screen."""
 
-    def __init__(
-        self, name: str, picture: Callable[[int], QPixmap | None], side: int, titled: bool = False
-    ) -> None:
+    def __init__(self, name: str, picture: Pixmaps, side: int, titled: bool = False) -> None:
         """`titled` rows have their class's name above them, and the others its key beside them."""
         super().__init__()
         self._picture, self._side, self._titled = picture, side, titled
@@ -82,22 +78,19 @@ class Tiles(QWidget):
         else:
             event.ignore()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            for top, (shown, tiles) in zip(self._tops, self.rows, strict=True):
-                if shown:
-                    down = 0 if self._titled else (self.areas[tiles[0].key].height() - 18) / 2
-                    painting.key_chip(
-                        painter, QRectF(_EDGE * self._titled, top + down, 18, 18), shown
-                    )
-                if shown and self._titled:
-                    line = QRectF(_CHIP + _EDGE, top, self.width() - _CHIP - _EDGE, 18)
-                    painting.write(painter, line, shown.name, colour("text"))
-                for tile in tiles:
-                    self._draw(painter, tile, self.areas[tile.key])
-            if self.hasFocus() and self._cursor < len(self.areas):
-                area = list(self.areas.values())[self._cursor]
-                painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("accent"), 2, 4)
+    def paint(self, painter: QPainter) -> None:
+        for top, (shown, tiles) in zip(self._tops, self.rows, strict=True):
+            if shown:
+                down = 0 if self._titled else (self.areas[tiles[0].key].height() - 18) / 2
+                painting.key_chip(painter, QRectF(_EDGE * self._titled, top + down, 18, 18), shown)
+            if shown and self._titled:
+                line = QRectF(_CHIP + _EDGE, top, self.width() - _CHIP - _EDGE, 18)
+                painting.write(painter, line, shown.name, colour("text"))
+            for tile in tiles:
+                self._draw(painter, tile, self.areas[tile.key])
+        if self.hasFocus() and self._cursor < len(self.areas):
+            area = list(self.areas.values())[self._cursor]
+            painting.outline(painter, area.adjusted(1, 1, -1, -1), colour("accent"), 2, 4)
 
     def _draw(self, painter: QPainter, tile: Tile, area: QRectF) -> None:
         if tile.image is None:
@@ -115,7 +108,7 @@ class Tiles(QWidget):
 
     def _choose(self, place: int) -> None:
         self._cursor, (key, area) = place, list(self.areas.items())[place]
-        self.chosen.emit(key, self.mapToGlobal(area.bottomLeft().toPoint()))
+        self.picked.emit(key, self.mapToGlobal(area.bottomLeft().toPoint()))
 
     def _lay_out(self) -> None:
         """Rows with a key beside them shrink to fit on one line. The others wrap."""

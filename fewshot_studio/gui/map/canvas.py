@@ -7,16 +7,14 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPaintEvent,
     QPolygonF,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QWidget
 
-from fewshot_studio.gui import painting
 from fewshot_studio.gui.map.frame import Frame
 from fewshot_studio.gui.map.overlay import Overlay
 from fewshot_studio.gui.map.scene import BY_CLASS, Colouring, Scene
+from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.project.insight.suggestions import Evidence
@@ -31,7 +29,7 @@ _CLICK_SLACK = 4
 _NARROWEST, _WIDEST = 1e-3, 40
 
 
-class Canvas(QWidget):
+class Canvas(Drawing):
     opened = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -188,11 +186,7 @@ class Canvas(QWidget):
         self._looked_at = anchor + (view.center() - anchor) * (width / view.width()), width
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            self._draw(painter)
-
-    def _draw(self, painter: QPainter) -> None:
+    def paint(self, painter: QPainter) -> None:
         frame, session = self.frame, self._session
         ratio = painter.device().devicePixelRatio()
         if self._points is None or self._points[0] != (frame, ratio):

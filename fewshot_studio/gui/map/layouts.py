@@ -9,7 +9,7 @@ from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.methods.base import Floats
-from fewshot_studio.tasks import map as tasks
+from fewshot_studio.project.views.map import neighbour_points, principal_points
 
 NEIGHBOURS, PCA = "Neighbours (t-SNE)", "Spread (PCA)"
 _WORKER = "map"
@@ -41,7 +41,7 @@ class Layouts(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return self._session.jobs.has(tasks.principal) or self._session.jobs.has(tasks.neighbours)
+        return self._session.jobs.has(principal_points) or self._session.jobs.has(neighbour_points)
 
     def choose(self, kind: str) -> None:
         self.wanted = kind
@@ -80,7 +80,7 @@ class Layouts(QObject):
 
     def _ask(self, kind: str, afresh: bool = False) -> None:
         self._asked_for[kind] = self._session.outlook.embedded
-        task, arguments = (tasks.principal, ()) if kind == PCA else (tasks.neighbours, (afresh,))
+        task, arguments = (principal_points, ()) if kind == PCA else (neighbour_points, (afresh,))
         job = Job(_WORKER, task, arguments, latest_only=True)
         job.on_cancel = None if kind == PCA else partial(self.choose, PCA)
         job.on_done = partial(self._take, kind, afresh)

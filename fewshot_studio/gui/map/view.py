@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt
+from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from fewshot_studio.gui import plot_files
-from fewshot_studio.gui.controls import choice, control, follow
-from fewshot_studio.gui.jobs import LIVE, Job
+from fewshot_studio.gui.controls import choice, control, follow, offer
 from fewshot_studio.gui.layouts import STRETCH, Message, Wide, box, column, row
 from fewshot_studio.gui.map.canvas import Canvas
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
@@ -17,25 +16,23 @@ from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection import browsing
-from fewshot_studio.project.insight.suggestions import Evidence
-from fewshot_studio.tasks import map as tasks
 from fewshot_studio.wording import counted
 
 MAP = "Map"
+_COLOURINGS = BY_CLASS, *SCALES
 
 
 class MapView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._session = session = workspace.session
-        self._intake = workspace.intake
+        self._intake, self._inspector = workspace.intake, workspace.inspector
         self.layouts = Layouts(session, workspace.intake, self)
         self.canvas = canvas = Canvas(session)
         self.setFocusProxy(canvas)
         workspace.add_image_view(canvas)
         self.kind = choice("Layout", [NEIGHBOURS, PCA])
-        self.colouring = choice("Colour")
-        self.colouring.addItems([BY_CLASS, *SCALES])
+        self.colouring = choice("Colour", _COLOURINGS)
         follow(lambda _: canvas.setFocus(), self.kind.activated, self.colouring.activated)
         self.lasso = button("Lasso", self._draw_words, tip="Drag around images to select them")
         self.lasso.setCheckable(True)
@@ -70,7 +67,7 @@ class MapView(QWidget):
             theme.changed,
         )
         session.selection.changed.connect(self._on_selection)
-        session.outlook_changed.connect(self._ask_for_links)
+        self._inspector.evidence_changed.connect(self._link)
 
     def recolour(self) -> None:
         if self.isVisible():
@@ -98,24 +95,20 @@ class MapView(QWidget):
 
     def _list_choices(self) -> None:
         """The classes to find, and the fields to colour by."""
-        session, listed = self._session, self.colouring
+        session = self._session
         names = sorted(each.name for each in session.catalog.classes.values())
         if names != self._names.stringList():
             self._names.setStringList(names)
-        fields, first = browsing.field_names(session.project.store), 1 + len(SCALES)
-        if fields != [listed.itemData(place) for place in range(first, listed.count())]:
-            with QSignalBlocker(listed):
-                place, field = listed.currentIndex(), listed.currentData()
-                while listed.count() > first:
-                    listed.removeItem(first)
-                for name in fields:
-                    listed.addItem(f"By {name[:20]}", name)
-                listed.setCurrentIndex(max(listed.findData(field), 0) if field else place)
+        fields = {f"field {n}": f"By {n[:20]}" for n in browsing.field_names(session.project.store)}
+        listed = {name: name for name in _COLOURINGS} | fields
+        chosen = self.colouring.currentData()
+        offer(self.colouring, listed, chosen if chosen in listed else BY_CLASS)
 
     def _colouring(self) -> Colouring:
-        if field := self.colouring.currentData():
-            return ByField(*browsing.colouring(self._session.project.store, field))
-        return self.colouring.currentText()
+        if (chosen := self.colouring.currentData()) in _COLOURINGS:
+            return chosen
+        field = chosen.removeprefix("field ")
+        return ByField(*browsing.colouring(self._session.project.store, field))
 
     def _found(self) -> int | None:
         """The class that is typed in full, or the only one whose name holds the text."""
@@ -127,27 +120,17 @@ class MapView(QWidget):
 
     def _on_selection(self) -> None:
         if self.isVisible():
-            self.canvas.evidence = None
             self.canvas.redraw(points=True)
-            self._ask_for_links()
-            self._draw_words()
+            self._link()
 
-    def _ask_for_links(self) -> None:
-        if self.isVisible() and (image := self._lone_image()):
-            job = Job(LIVE, tasks.links, (image,), latest_only=True)
-            job.on_done = partial(self._take_links, image)
-            job.on_failure = lambda _: self._take_links(image, None)  # The grid reports it.
-            self._session.jobs.start(job)
-
-    def _take_links(self, image: int, evidence: Evidence | None) -> None:
-        if image == self._lone_image():
-            self.canvas.evidence = evidence
+    def _link(self) -> None:
+        """A lone image is linked to what the inspector shows for it."""
+        if self.isVisible():
+            selected, evidence = self._session.selection.ids, self._inspector.evidence
+            is_alone = evidence and len(selected) == 1 and selected[0] == evidence.image
+            self.canvas.evidence = evidence if is_alone else None
             self.canvas.redraw()
             self._draw_words()
-
-    def _lone_image(self) -> int | None:
-        selection = self._session.selection
-        return selection.current if len(selection.ids) == 1 else None
 
     def _draw_words(self) -> None:
         self.canvas.lassoes = lassoes = self.lasso.isChecked()

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QPainter
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Ints
@@ -14,7 +14,7 @@ from fewshot_studio.labelling import Ints
 _HEIGHT, _HEADING, _GAP = 150, 26, 6
 
 
-class EvidenceStrip(QWidget):
+class EvidenceStrip(Drawing):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -27,15 +27,14 @@ class EvidenceStrip(QWidget):
         self.setVisible(bool(rows))
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting.on(self) as painter:
-            width = (self.width() - 10) / max(len(self.rows), 1)
-            for number, (heading, ids) in enumerate(self.rows):
-                left, room = 12 + number * width, width - 18
-                title = QRectF(left, 0, room, _HEADING)
-                painting.write(painter, title, heading, colour("muted"), bold=True)
-                side = min(room / max(len(ids), 1) - _GAP, _HEIGHT - _HEADING - 10)
-                for place, image in enumerate(ids.tolist()):
-                    area = QRectF(left + place * (side + _GAP), _HEADING, side, side)
-                    picture = self._session.thumbnails.get(image, 256, self)
-                    painting.picture(painter, area, picture, 5, cover=True)
+    def paint(self, painter: QPainter) -> None:
+        width = (self.width() - 10) / max(len(self.rows), 1)
+        for number, (heading, ids) in enumerate(self.rows):
+            left, room = 12 + number * width, width - 18
+            title = QRectF(left, 0, room, _HEADING)
+            painting.write(painter, title, heading, colour("muted"), bold=True)
+            side = min(room / max(len(ids), 1) - _GAP, _HEIGHT - _HEADING - 10)
+            for place, image in enumerate(ids.tolist()):
+                area = QRectF(left + place * (side + _GAP), _HEADING, side, side)
+                picture = self._session.thumbnails.get(image, 256, self)
+                painting.picture(painter, area, picture, 5, cover=True)

@@ -19,9 +19,8 @@ from PySide6.QtWidgets import (
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.controls import choice, control, follow
+from fewshot_studio.gui.controls import choice, control, follow, offer
 from fewshot_studio.gui.intake import Intake
-from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row, styled
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.train.model import RunsModel
@@ -49,6 +48,7 @@ _GOALS: dict[Goal, tuple[str, str]] = {
         "where it comes with no weights for it.",
     ),
 }
+_LABELS = {"labels": "This project's labels"}
 _NEW_CONV4 = "A new Conv-4: small, and trained from nothing"
 _FLIPS = {
     "mirror": "Mirroring an image keeps its class (most photos)",
@@ -85,7 +85,7 @@ class Setup(QWidget):
             self._goals.addButton(card.choice, number)
         self._goals.button(0).setChecked(True)
 
-        self.source = _choice("Learn from", {"labels": "This project's labels"})
+        self.source = _choice("Learn from", _LABELS)
         self.origin = _choice("Encoder", {"own": "", "new": _NEW_CONV4})
         self.method = _choice("Method", {n: f"{n}: {METHODS[n].description}" for n in LEARNERS})
         self.flips = _choice("Flips", _FLIPS)
@@ -128,16 +128,14 @@ class Setup(QWidget):
 
     def use_folder(self, folder: Path) -> None:
         def found(sizes: dict[str, int] | Failed) -> None:
-            if folder == self._folder:
-                self._found = sizes.message if isinstance(sizes, Failed) else sizes
-                self.draw()
+            self._found = sizes.message if isinstance(sizes, Failed) else sizes
+            self.draw()
 
         self._folder, self._found = folder, "Counting the folder's images…"
-        self.source.removeItem(1)
-        self.source.addItem(f"The class folders in {folder.name}", "folder")
-        self.source.setCurrentIndex(1)
-        job = Job("files", tasks.class_sizes, (folder,), on_done=found, on_failure=found)
-        self._session.jobs.start(job)
+        offer(self.source, _LABELS | {"folder": f"The class folders in {folder.name}"}, "folder")
+        job = self._session.jobs.ask(self, "files", tasks.class_sizes, folder, then=found)
+        job.on_failure = found
+        self.draw()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.draw()

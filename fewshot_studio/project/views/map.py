@@ -28,7 +28,7 @@ def principal_points(project: Parts, progress: OnProgress = ignore_progress) -> 
 
 
 def neighbour_points(
-    project: Parts, progress: OnProgress = ignore_progress, *, afresh: bool = False
+    project: Parts, progress: OnProgress = ignore_progress, afresh: bool = False
 ) -> Floats:
     """A layout that keeps look-alikes together, shaped like `principal_points`.
 
