@@ -25,12 +25,12 @@ from fewshot_studio.store.facts import Kind, checked_text
 from fewshot_studio.store.history import Edit
 
 MAX_COUNT = 10**9
-_FACT = Kind.NOTE, "count"
+COUNT = Kind.NOTE, "count"
 
 
 def held_counts(store: Store, units: Units | None = None) -> Column:
     """Each image's count, as text. Give the project's `units` if they are at hand."""
-    written = store.facts.column(*_FACT)
+    written = store.facts.column(*COUNT)
     givers, takers = _moves(store, written, units)
     if not len(givers):
         return written
@@ -43,14 +43,14 @@ def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> 
     """Whole numbers, or their text. None clears. Returns how many images changed."""
     ids, new = np.asarray(ids, np.int64), [_checked_count(each) for each in counts]
     places = [n for n, old in enumerate(held_counts(store).of(ids)) if new[n] != old]
-    written = store.facts.column(*_FACT)
+    written = store.facts.column(*COUNT)
     givers, takers = _moves(store, written, None)
     # A count that has moved is written where it is held, or it would show again beside the new one.
-    is_due = np.isin(givers, units_of(store).whole(ids[places])) if len(givers) else []
+    is_due = np.isin(givers, units_of(store).whole(ids[places]) if len(givers) else ())
     texts = dict.fromkeys(givers[is_due].tolist())
     texts |= zip(takers[is_due].tolist(), written.of(givers[is_due]), strict=True)
     texts |= {int(ids[n]): new[n] for n in places}
-    store.facts.set(edit, *_FACT, list(texts), list(texts.values()))
+    store.facts.set(edit, *COUNT, list(texts), list(texts.values()))
     return len(places)
 
 

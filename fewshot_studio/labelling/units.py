@@ -21,6 +21,7 @@ from fewshot_studio.wording import counted
 
 USUAL_GAP = 60.0
 UNIT_FIELD = "unit"
+RULE = Kind.RULE, "units"
 _LONG_BURST = 100
 _ABSENT = {"empty", "blank", "nothing", "none", "background", "false trigger", "no animal"}
 _SOUND = {"negative", "ok", "good", "normal", "pass", "no defect", "free", "healthy"}
@@ -123,13 +124,13 @@ class Units:
 
 
 def rule_of(store: Store) -> Rule:
-    [stored] = store.facts.column(Kind.RULE, "units").of([PROJECT])
+    [stored] = store.facts.column(*RULE).of([PROJECT])
     return Rule(**json.loads(stored)) if stored else Rule()
 
 
 def set_rule(store: Store, edit: Edit, rule: Rule) -> None:
     text = json.dumps(asdict(rule)) if rule else None
-    store.facts.set(edit, Kind.RULE, "units", [PROJECT], [text])
+    store.facts.set(edit, *RULE, [PROJECT], [text])
 
 
 def checked_rule(store: Store, gap: object, by: object) -> Rule:
@@ -275,19 +276,29 @@ def unit_names(store: Store, ids: Ids) -> list[str] | None:
     return names
 
 
-def restore(store: Store, edit: Edit, ids: Ids, names: Sequence[str | None]) -> None:
-    """For imports: make the images with equal names into units, unless they already are."""
+def restore(
+    store: Store, edit: Edit, ids: Ids, names: Sequence[str | None], replaced: Iterable[str] = ()
+) -> None:
+    """For imports: make the images with equal names into units, unless they already are.
+
+    Nor if one of the `replaced` rules, as stored, gave those units: the later rule stands.
+    """
     named = {
         image: name for image, name in zip(np.asarray(ids).tolist(), names, strict=True) if name
     }
     now = rule_of(store)
     by_fields = [Rule(by=name) for name in store.fields.given() if not is_built_in(name)]
-    for rule in [now] if now else [now, Rule(gap=USUAL_GAP), *by_fields]:
+
+    def fits(rule: Rule) -> bool:
         leaders = units_of(store, rule).leader[list(named)].tolist()
         pairs = set(zip(leaders, named.values(), strict=True))
-        if len(pairs) == len(set(leaders)) == len(set(named.values())):
-            set_rule(store, edit, rule)
-            return
+        return len(pairs) == len(set(leaders)) == len(set(named.values()))
+
+    if fits(now) or any(fits(Rule(**json.loads(text))) for text in replaced):
+        return
+    if not now and (rule := next(filter(fits, [Rule(gap=USUAL_GAP), *by_fields]), None)):
+        set_rule(store, edit, rule)
+        return
     # The images that the file leaves out keep their units.
     if now and (now.gap is not None or str(now.by).casefold() != UNIT_FIELD):
         others = np.flatnonzero(units_of(store).size > 1)

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, CursorResult, Executable, Row, StaticPool, create_engine
+from sqlalchemy import Connection, CursorResult, Executable, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from fewshot_studio.errors import ProjectError
@@ -82,7 +82,7 @@ class Database:
         """All or nothing, and on disk when the outermost block ends."""
         return self._transaction("IMMEDIATE")
 
-    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable) -> Sequence[Any]:
         with self.read() as connection:
             return connection.execute(query).all()
 

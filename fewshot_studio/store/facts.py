@@ -5,6 +5,7 @@ one. A row with no image says something of the project as a whole, and is read a
 """
 
 import enum
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -158,6 +159,28 @@ class Facts:
             self._refresh()
             name_id = self._names.get((kind, name))
             return self._named[name_id].column() if name_id else self._blank
+
+    def replaced(self, ids: Ids, unless_in: Ids) -> dict[tuple[str, str], list[tuple[int, str]]]:
+        """By kind and name: (image, text) for what these images once had, and have no more.
+
+        Images whose present value was written in one of the steps `unless_in` are left out.
+        """
+        rows = self._database.run(
+            "SELECT kind, name, image, text FROM ("
+            " SELECT name_id AS named, coalesce(image_id, 0) AS image, value_id,"
+            " first_value(value_id) OVER each AS now, first_value(step_id) OVER each AS step"
+            " FROM facts WHERE image IN (SELECT value FROM json_each(?))"
+            f" AND coalesce(step_id, 0) NOT IN (SELECT id FROM {UNDONE_STEPS})"
+            " WINDOW each AS (PARTITION BY name_id, image_id ORDER BY id DESC)"
+            ") JOIN fact_names ON fact_names.id = named "
+            "JOIN fact_values ON fact_values.id = value_id "
+            "WHERE value_id IS NOT now AND step NOT IN (SELECT value FROM json_each(?))",
+            *(str(np.asarray(each, np.int64).tolist()) for each in (ids, unless_in)),
+        )
+        found = defaultdict(list)
+        for kind, name, image, text in rows:
+            found[kind, name].append((image, file_text(text)))
+        return found
 
     def indexed(self) -> list[Indexed]:
         with self._database.read():

@@ -11,7 +11,7 @@ from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
 from fewshot_studio.store.history import Edit
 
 YES, NO, UNDECIDED = 1, 0, -1
-_STORED = {True: "yes", False: "no", None: None}
+STORED = {True: "yes", False: "no", None: None}
 _MEANT = {"yes": YES, "no": NO}
 
 
@@ -46,7 +46,7 @@ class Tags:
         for name in self.names():
             for row, text in zip(rows, self._facts.column(Kind.TAG, name).of(ids), strict=True):
                 if text is not None:
-                    row[name] = text == _STORED[True]
+                    row[name] = text == STORED[True]
         return rows
 
     def set(
@@ -59,7 +59,7 @@ class Tags:
             if value not in (True, False, None):
                 raise InputError(f"A tag is True, False or None, not {value!r}.")
         self._facts.set(edit, Kind.TAG, text, [PROJECT], ["exists"])
-        return self._facts.set(edit, Kind.TAG, text, ids, [_STORED[value] for value in each])
+        return self._facts.set(edit, Kind.TAG, text, ids, [STORED[value] for value in each])
 
     def rename(self, edit: Edit, name: object, new_name: object) -> None:
         if (new := checked_name(new_name, "tag")) in self.names():

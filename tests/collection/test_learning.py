@@ -10,6 +10,7 @@ from benchmarks.pools import Sorted
 from fewshot_studio import Project
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import Labels
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection.news import news
@@ -87,6 +88,17 @@ def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):
     assert len(asked.images) == 31 and not asked.by_frame  # Its page shows a unit as one tile.
     project.collection.split_class("ab", ["ab", "b"])
     assert [path for path, name in project.labels().items() if name == "b"] == [*paths[31:60]]
+
+
+def test_a_split_leaves_a_units_frame_of_another_class(pool):
+    project, paths, _ = pool
+    project.label({paths[0]: "ab"} | dict.fromkeys([*paths[1:30], *paths[60:]], "rest"))
+    project.decide(Decision(Verb.ACCEPT, range(31, 61), shown=1))
+    project.collection.set_field("part", dict.fromkeys(paths[30:61], "x"))
+    project.set_units(by="part")
+    project.collection.split_class("ab", ["a", "b"])
+    labels = project.labels()
+    assert labels[paths[30]] in ("a", "b") and labels[paths[60]] == "rest"
 
 
 @pytest.mark.parametrize(("seed", "warns"), [(0, False), (1, True)])

@@ -273,6 +273,45 @@ def test_fields_tags_notes_counts_and_units_go_out_and_come_back(format, name, s
         assert (other.labels(), any(other.tags().values())) == ({}, False)
 
 
+@pytest.mark.parametrize(("format", "name"), [*TARGETS[:3], TARGETS[6]])
+def test_an_old_export_undoes_nothing_that_was_said_since(format, name, survey, tmp_path):
+    first, second = (tmp_path / f"photos/ridge/IMG_{n}.jpg" for n in (1, 2))
+    survey.export(tmp_path / name, format)
+    survey.tag("wet; dark", {first: False, second: None})
+    survey.note(second, "no collar")
+    survey.collection.count(second, 5, unit=True)
+    survey.collection.set_field("site", {first: "crest"})
+    survey.set_units(gap=1000)
+    before = rows_of(survey.export(tmp_path / "before.csv").path)
+    report = survey.import_labels(tmp_path / name)
+    assert rows_of(survey.export(tmp_path / "after.csv").path) == before
+    assert "so kept: 6 values" in report.notes[-1]
+    survey.import_fields(tmp_path / name)
+    assert survey.fields(first)["Site"] == "ridge"
+
+
+def test_an_edit_to_an_exports_note_counts_and_can_be_taken_back(survey, tmp_path):
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    [row] = [each for each in rows if each["note"]]
+    for note in ("tagged", "no tag", "tagged"):
+        row["note"] = note
+        survey.import_labels(save(table, rows))
+        assert list(survey.collection.notes().values()) == [note]
+
+
+def test_reading_the_examples_again_keeps_a_corrected_tag(tmp_path):
+    a, b = card(tmp_path / "photos", [0, 900])
+    (tmp_path / "photos/labels.csv").write_text(
+        f"file,label,tags\n{a.name},fox,wet\n{b.name},hare,"
+    )
+    with make(tmp_path, "p") as project:
+        project.add_examples(tmp_path / "photos")
+        assert project.tags() == {a: {"wet"}}
+        project.tag("wet", {a: False})
+        project.add_examples(tmp_path / "photos")
+        assert project.tags() == {}
+
+
 def test_an_empty_project_gets_the_same_bursts_from_the_table_alone(survey, tmp_path):
     with Project.create(tmp_path / "empty.fewshot", encoder="pixels") as empty:
         empty.import_labels(survey.export(tmp_path / "a.csv").path)

@@ -83,8 +83,7 @@ class Collection:
     def read_captures(self, progress: OnProgress | None = None) -> None:
         """Read the EXIF that is still unread, as in a project of an older release."""
         if self._read_at != self._store.database.version():
-            for step in captures.reading(self._store):
-                (progress or ignore_progress)(step)
+            captures.read(self._store, progress or ignore_progress)
             self._read_at = self._store.database.version()
 
     def find(self, query: str = "", order: str | None = None) -> list[Path]:
@@ -231,8 +230,9 @@ class Collection:
             left = catalog.class_id == old.id
             for new, ids in zip(into, parts, strict=False):
                 examples = ids[catalog.labelled[ids] & left[ids]]
-                # A part with no example could never be suggested.
-                moving = examples if len(examples) else units.units_of(self._store).frames(ids[0])
+                # A part with no example could never be suggested. Frames of other classes stay.
+                typical = np.intersect1d(units.units_of(self._store).frames(ids[0]), ids)
+                moving = examples if len(examples) else typical
                 decisions.apply(edit, Decision(Verb.NAME, moving, new, at_once=True))
                 decisions.apply(edit, Decision(Verb.CLEAR, np.setdiff1d(ids[left[ids]], moving)))
                 left[ids] = False

@@ -86,9 +86,10 @@ class Records:
         self._bound = _numbers(error_bound), _numbers(audit_confidence)
         self._extras = _extras(store, ids, as_numbers=format in ("xlsx", "units"))
         if format == "units":
-            by_image = np.full(catalog.size, -1)
-            by_image[ids] = classes
-            seen = sightings(store, by_image)
+            with store.database.read():  # A scan may have added images meanwhile.
+                by_image = np.full(store.catalog.size, -1)
+                by_image[ids] = classes
+                seen = sightings(store, by_image)
             self._extras[UNIT_CLASS] = _coded(seen.unit_class[ids], names)
             is_main = (seen.class_id == seen.unit_class) & (seen.class_id >= 0)
             counts = np.where(is_main, seen.individuals, np.array(None))

@@ -33,7 +33,7 @@ from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
 _IMPORTED_FROM = "imported from"
-"""The setting that holds, for each label file, the steps in which it changed a class."""
+"""The setting that holds, for each label file, the steps in which it changed something."""
 
 
 @dataclass
@@ -195,33 +195,35 @@ def apply(
             (image, source) for image, source in zip(ids.tolist(), sources, strict=True) if image
         ]
         surest = {image: (source, min(by_source[source], key=_doubt)) for image, source in found}
-        if preview.file.label_column and not preview.file.as_tags:
-            imported, path = store.settings.get(_IMPORTED_FROM, {}), str(preview.path)
-            is_ours = any(row.untouched or row.sha256 for _, row in surest.values())
-            revised = _revised(edit, surest, imported.get(path, [])) if is_ours else set()
+        imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
+        earlier = imported.get(str(preview.path), [])
+        is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
+        if has_labels and not preview.file.as_tags:
+            revised = _revised(edit, surest, earlier) if is_ours else set()
             _write_labels(edit, surest, revised, unverified, suggestions, rereading, report)
-            if is_ours and preview.path and report.changed:
-                steps = [*imported.get(path, []), edit.step]
-                store.settings.update({_IMPORTED_FROM: {**imported, path: steps}})
         if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
-            _read_captures(store, progress)  # What the files say themselves need not be stored.
+            captures.read(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
-        report.fields, report.tags, failures = write_facts(store, edit, facts)
-        if failures and not preview.file.label_column:
-            raise InputError(failures[0])
-        report.notes += failures
-        if preview.site_rows and found and not failures:
+        written = write_facts(store, edit, facts, earlier if is_ours or rereading else None)
+        if written.failures and not has_labels:
+            raise InputError(written.failures[0])
+        report.fields, report.tags = written.fields, written.tags
+        report.notes += written.failures
+        if written.outdated:
+            report.notes.append(
+                f"Changed here since, and so kept: {counted(written.outdated, 'value')} of tags, "
+                "notes, counts or fields. To insist, import the file with no class column."
+            )
+        if is_ours and preview.path and (report.changed or report.fields or report.tags):
+            steps = {str(preview.path): [*earlier, edit.step]}
+            store.settings.update({_IMPORTED_FROM: imported | steps})
+        if preview.site_rows and found and not written.failures:
             rows = {row.name: row.fields for row in preview.site_rows if not row.problem}
             store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
     if examined:
-        _read_captures(store, progress)
+        captures.read(store, progress)
         arrivals.note(store)
     return report
-
-
-def _read_captures(store: Store, progress: OnProgress) -> None:
-    for step in captures.reading(store):
-        progress(step)
 
 
 def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | None]) -> None:

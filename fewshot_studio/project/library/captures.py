@@ -5,12 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from fewshot_studio.images.capture import read_capture
-from fewshot_studio.progress import Progress
+from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.files import ImageFile
 
 _BATCH = 500
+
+
+def read(store: Store, progress: OnProgress) -> None:
+    for step in reading(store):
+        progress(step)
 
 
 def reading(store: Store) -> Iterator[Progress]:

@@ -170,8 +170,7 @@ def check_files(store: Store, report: AddReport, progress: OnProgress) -> None:
     with suppress(ProjectError):
         report.relinked += (heirs := hand_over_to_copies(store))
         report.added = sorted(set(report.added).difference(heirs)) if heirs else report.added
-        for step in captures.reading(store):
-            progress(step)
+        captures.read(store, progress)
     sign_labelled(store)
     report.missing = missing_paths(store)
 
