@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ NO_CLASS, UNANSWERED = -1, -2
 _FIRST_SHARE = 0.95
 _FEWEST_DRAWS = 50
 _GAP = 25  # About how many right answers make up for one error.
+# The kinds of error that are counted for each class: any, its misses, and all that move its count.
+_MISSES, _MOVES = 1, 2
 
 
 def share_of_risk(account: int) -> float:
@@ -65,15 +68,8 @@ class Check:
     """A draw that counts. One that was passed over counts as an error."""
 
     image: int
-    guess: int
-    answer: int
     time: int
-    cost: float
-    """What it costs if it is an error."""
-
-    @property
-    def is_error(self) -> bool:
-        return self.answer != self.guess
+    is_error: bool
 
 
 @dataclass
@@ -84,19 +80,23 @@ class Account:
     risk: float
     exposure: Reals
     """By image id: that of its class in the table. Zero for images that are decided."""
+    costs: Reals
+    """By kind of error and class id: what the draws paid for those that they met."""
     refuted: Reals
-    """By image id: the exposure of its guesses that the person's answer showed to be wrong."""
-    refuted_guesses: Reals
-    """The same exposure, by the id of the class that was guessed."""
-    errors: list[Check]
+    """Likewise: the exposure of the guesses that the person's answers showed to be wrong."""
     draws: int = 0
 
-    def room(self, cost: Any, refuted: Any) -> Reals:
-        """The most exposure that wrong guesses of some kind can have, beside the `refuted`."""
+    @cached_property
+    def rooms(self) -> Reals:
+        """Likewise: the most exposure that the wrong guesses still in the table can have."""
         draws = max(self.draws, _FEWEST_DRAWS)  # Counting too many is safe.
-        allowed = draws * (np.sqrt(1 + 2 * (cost - math.log(self.risk)) / draws) - 1)
+        allowed = draws * (np.sqrt(1 + 2 * (self.costs - math.log(self.risk)) / draws) - 1)
         # With none left the unlikely has happened, and the refuted guesses are not relied on.
-        return np.where(allowed > refuted, allowed - refuted, allowed)
+        return np.where(allowed > self.refuted, allowed - self.refuted, allowed)
+
+    def room(self, missed: int | None = None) -> float:
+        """That for the misses of a class, or else for the table, which no part's may exceed."""
+        return float(self.rooms.max() if missed is None else self.rooms[_MISSES, missed])
 
 
 class Evidence:
@@ -128,55 +128,30 @@ class Evidence:
             left -= len(counted)
 
     def blank_account(self, number: int) -> Account:
-        exposure, refuted = np.zeros((2, len(self.facts.table)))
-        risk, by_guess = self._risk * share_of_risk(number), np.zeros(len(self.facts.becomes))
-        return Account(number, risk, exposure, refuted, by_guess, [])
+        costs, refuted = np.zeros((2, 3, len(self.facts.becomes)))
+        risk = self._risk * share_of_risk(number)
+        return Account(number, risk, np.zeros(len(self.facts.table)), costs, refuted)
 
     def most_wrong(self, among: Bools | None = None) -> int:
         """The most images of the table, or of those `among` it, that can be wrong."""
         ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
-        return int(min(map(_most, ladders, map(self.room, self.accounts))))
+        return int(min(map(_most, ladders, map(Account.room, self.accounts))))
 
     def most_missed(self, class_id: int) -> int:
         """The most images of the class that the table can hold under another name, or none."""
         ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id))
-        return int(min(map(_most, ladders, (self.room(each, class_id) for each in self.accounts))))
-
-    def room(self, account: Account, missed: int | None = None) -> float:
-        """The most exposure that the table's wrong guesses, or its misses of a class, can have."""
-        rooms = self._rooms(account)
-        if missed is not None:
-            return float(rooms[0, missed])
-        whole = account.room(sum(each.cost for each in account.errors), account.refuted.sum())
-        return float(max(whole, rooms.max()))  # So that no part's bound exceeds the whole's.
+        return int(min(map(_most, ladders, (each.room(class_id) for each in self.accounts))))
 
     def counts(self, class_ids: Iterable[int]) -> dict[int, tuple[int, int, int]]:
         """Each class's images in the table, and the least and most that it can truly have.
 
         The true count differs by no more than the errors that take from the class or add to it.
         """
-        facts, rooms = self.facts, (self._rooms(each)[1] for each in self.accounts)
+        facts, rooms = self.facts, (each.rooms[_MOVES] for each in self.accounts)
         slack = np.min([*map(_most, self._ladders, rooms)], axis=0)
         count, unsure = (self._by_class(each) for each in (facts.table, facts.table[facts.unsure]))
         low, high = count - np.minimum(slack, unsure), np.minimum(slack, unsure.sum() - unsure)
         return {c: (int(count[c]), int(low[c]), int(count[c] + high[c])) for c in class_ids}
-
-    def _rooms(self, account: Account) -> Reals:
-        """By class id: the room for its misses, and for all errors that take from or add to it."""
-        facts, known = self.facts, np.flatnonzero(account.refuted)
-        missed, taken = np.zeros((2, len(facts.becomes)))
-        for check in account.errors:
-            guess, answer = facts.becomes[[check.guess, max(check.answer, -1)]]
-            if check.answer == UNANSWERED or facts.split_at[answer] >= check.time:
-                missed += check.cost  # It can be of any class, for all that its answer says now.
-            else:
-                missed[answer] += check.cost
-                taken[guess] += check.cost * (guess != answer)
-        known = known[~facts.unsure[known]]
-        refuted = self._by_class(facts.table[known], account.refuted[known])
-        return account.room(
-            np.array([missed, missed + taken]), [refuted, refuted + account.refuted_guesses]
-        )
 
     def _by_class(self, classes: Ints, weights: Reals | None = None) -> NDArray[Any]:
         """Sums by class id. The last is for no class."""
@@ -207,24 +182,34 @@ class Evidence:
         guesses = facts.becomes[each.guesses]
         stands = facts.unsure[images] & (facts.table[images] == guesses)
         decided = np.flatnonzero(facts.answered_at[images] >= each.time)
-        refuted = decided[facts.becomes[facts.answers[images[decided]]] != guesses[decided]]
+        wrong = decided[facts.becomes[facts.answers[images[decided]]] != guesses[decided]]
+        is_settled = ~facts.unsure[images[wrong]]
+        missed = self._by_class(facts.table[images[wrong]], exposure[wrong] * is_settled)
+        refuted = _by_kind(exposure[wrong], missed, self._by_class(guesses[wrong], exposure[wrong]))
 
         answers = np.where(given, facts.answers[images[drawn]], UNANSWERED)
-        columns = (
-            images[drawn],
-            each.guesses[drawn],
-            answers,
-            -np.log1p(-(each.stakes[drawn] / 256)),
+        is_error = answers != each.guesses[drawn]
+        paid, said = (
+            -np.log1p(-(each.stakes[drawn] / 256)) * is_error,
+            facts.becomes[answers.clip(-1)],
         )
-        found = zip(*(column.tolist() for column in columns), strict=True)
-        checks = [Check(image, guess, said, each.time, cost) for image, guess, said, cost in found]
-        self.checks += checks
+        # These can be of any class, for all that their answers say now.
+        is_open = (answers == UNANSWERED) | (facts.split_at[said] >= each.time)
+        missed = self._by_class(said, paid * ~is_open) + paid[is_open].sum()
+        taken = self._by_class(guesses[drawn], paid * (~is_open & (guesses[drawn] != said)))
+        costs = _by_kind(paid, missed, taken)
+
+        self.checks += map(Check, images[drawn].tolist(), repeat(each.time), is_error.tolist())
         for account in self.accounts:
             account.exposure[images] += exposure * stands
-            account.refuted[images[refuted]] += exposure[refuted]
-            account.refuted_guesses += self._by_class(guesses[refuted], exposure[refuted])
-            account.draws += len(checks)
-            account.errors += [check for check in checks if check.is_error]
+            account.costs += costs
+            account.refuted += refuted
+            account.draws += len(drawn)
+
+
+def _by_kind(every: Reals, missed: Reals, taken: Reals) -> Reals:
+    """From a figure for every error, and its sums by the true class and by the guessed one."""
+    return np.array([np.full(len(missed), every.sum()), missed, missed + taken])
 
 
 def _most(ladder: Reals, room: Any) -> Any:

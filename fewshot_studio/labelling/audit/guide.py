@@ -194,7 +194,7 @@ def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
     images = images[np.argsort(-chances[images] - can_cut, kind="stable")]
     latest, courses = evidence.accounts[-1], []
     accounts = [] if evidence.outdated > FEW else [latest]
-    if latest.errors or not accounts:
+    if latest.costs.any() or not accounts:
         accounts.append(evidence.blank_account(latest.number + 1))
     for account in accounts:
         goal, ranked, share = now.goal(account, images)

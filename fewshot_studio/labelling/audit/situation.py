@@ -233,12 +233,11 @@ class Situation:
 
     def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
         """What to prove next, the `images` that bear on it, and the share of errors that do."""
-        terms, room = self.terms, self.evidence.room(account)
+        terms, room = self.terms, account.room()
         if terms.of == ACCEPTED:
             return Goal(terms.budget, room), images, 1.0
         if not self.is_within_budget or (wanted := self.unmet_class) is None:
             return Goal(lambda _: terms.budget(self.size), room), images, 1.0
         share = float((self.examples == wanted).sum() / max(self.taught, 1))
         others = images[self.facts.table[images] != wanted]
-        room = self.evidence.room(account, wanted)
-        return Goal(lambda _: terms.missed[wanted], room), others, share
+        return Goal(lambda _: terms.missed[wanted], account.room(wanted)), others, share
