@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.console import showing_progress
+from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv
+from fewshot_studio.project.exchange.exporting import unembedded_note
 from fewshot_studio.staging import new_file
 
 
@@ -25,6 +26,8 @@ def counts(
     with Project.open(project) as opened, showing_progress() as progress:
         opened.collection.read_captures(progress)
         tallies = opened.collection.tally(by, where)
+        for line in unembedded_note(opened, slice(None)):
+            note(f"{line} They are not counted.")
         if plot:
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")

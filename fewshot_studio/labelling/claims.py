@@ -39,7 +39,7 @@ def claim(
     neither a person's later decision nor the renaming, merging or deleting of its class. With
     `rereading`, as when the same examples are sorted again, it undoes no later import either.
     With `exported`, it is an untouched row of one of our exports. If the image once had that class
-    here, the row only tells of that time, and the class that the image has now stands.
+    here, the row only tells of that time, and what has been decided since stands.
     Only the classes that some image takes are made.
     """
     ids, catalog = np.asarray(images, np.int64), edit.catalog
@@ -54,7 +54,9 @@ def claim(
     fates[firmness > standing] = Fate.WEAKER
     if exported:
         was_so = _earlier_claims(edit, ids, named, checked, list(Origin)) >= 0
-        is_decided = firmness >= min(standing, Standing.UNVERIFIED)
+        is_decided = (firmness >= min(standing, Standing.UNVERIFIED)) | _is_cleared(
+            edit, ids, was_so
+        )
         fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED
     earlier = _earlier_claims(edit, ids, named, checked, [Origin.IMPORT])
     if len(repeated := np.flatnonzero(earlier >= 0)):
@@ -69,6 +71,13 @@ def claim(
         wanted[number] = edit.class_named(checked[number])
     edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
     return fates
+
+
+def _is_cleared(edit: Edit, ids: Ints, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether the last that was said of each image took its class away."""
+    catalog, cleared = edit.catalog, among.copy()
+    cleared[among] = catalog.history["class"][catalog.current_row[ids[among]]] < 0
+    return cleared
 
 
 def _earlier_claims(

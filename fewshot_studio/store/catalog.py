@@ -148,6 +148,10 @@ class Catalog:
         """Whether the step that added each image has been undone."""
         return ~self.is_done(self._added_in[ids])
 
+    def was_removed(self, ids: Ints) -> NDArray[np.bool_]:
+        """Whether a person took each image out of the project. Not so for the id 0."""
+        return (ids > 0) & (self.aside[ids] == Aside.REMOVED.value) & ~self.is_taken_back(ids)
+
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
 

@@ -63,20 +63,31 @@ class Fields:
             raise InputError(f"There is no field named {name!r}. The fields are: {known}.")
         return text
 
-    def column(self, name: str) -> Column:
-        """`taken` holds times, to the second. Every other field holds text."""
+    def column(self, name: str, *, given: bool = True) -> Column:
+        """`taken` holds times, to the second. Every other field holds text.
+
+        Without the `given` values, it is what the files and the tables of sites say.
+        """
+        key, found = (name, given), self._facts.column(Kind.FIELD, name if given else "")
         if name == TAKEN:
-            return self.remembered(name, _in_seconds, self.times())
-        given = self._facts.column(Kind.FIELD, name)
+            times = self.times() if given else _times(found, *self._captured())
+            return self.remembered(key, _in_seconds, times)
         if tables := [each for each in self._site_tables() if name.casefold() in each.fields]:
             named = [self._facts.column(Kind.FIELD, each.by) for each in tables]
-            sources = name.casefold(), given, self._places.current(), tables, *named
-            given = self.remembered((sites, name), _with_sites, *sources)
+            sources = name.casefold(), found, self._places.current(), tables, *named
+            found = self.remembered((sites, key), _with_sites, *sources)
         if name == CAMERA:
-            return self.remembered(name, _cameras, given, *self._captured())
+            return self.remembered(key, _cameras, found, *self._captured())
         if is_built_in(name):
-            return self.remembered(name, _folders, given, self._places.current(), name)
-        return given
+            return self.remembered(key, _folders, found, self._places.current(), name)
+        return found
+
+    def overruled(self, name: str, ids: Ids) -> list[tuple[int, str]]:
+        """(image, text) where the user gave another value than the file's or the site's."""
+        values = zip(
+            ids, self.column(name, given=False).of(ids), self.column(name).of(ids), strict=True
+        )
+        return [(image, str(own)) for image, own, now in values if own not in (None, now)]
 
     def groups(self) -> Column:
         """The field `group`, in whatever letter case the user spelt it."""

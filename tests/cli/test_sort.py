@@ -37,6 +37,13 @@ def test_sort_writes_a_row_for_each_image_and_names_skipped_files(tmp_path, trut
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows)
 
 
+def test_both_ways_to_sort_say_when_confidence_is_a_guess(tmp_path, truth, capsys):
+    write_class_folders(tmp_path / "few", count=1)
+    for command in ("few images --encoder pixels --project p.fewshot", "p.fewshot images"):
+        assert cli.run(f"sort {command} --out {len(command)}.csv".split()) == 0
+        assert "only a guess" in capsys.readouterr().err
+
+
 def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):
     first = "sort examples images --out first.csv --encoder pixels --project kept.fewshot"
     assert cli.run(first.split()) == 0

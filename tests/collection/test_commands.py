@@ -42,6 +42,17 @@ def test_units_notes_and_counts(run, tmp_path):
     assert "6 units" in run("units")
 
 
+def test_counts_tell_of_the_images_that_they_leave_out(run, project, tmp_path):
+    project.add_images(card(tmp_path / "traps" / "east", [0, 900]))
+    assert "without a suggestion: 2 images" in run("counts")
+
+
+def test_a_search_finds_accents_however_they_are_spelt(run, project, tmp_path):
+    project.label(dict.fromkeys(card(tmp_path / "Gru\u0308nau", [0]), "h\xe9ron"))
+    for query in ("gr\xfcnau", "folder:Gr\xfcnau", "class:he\u0301ron"):
+        assert run(f"find {query}") == f"{tmp_path}/Gru\u0308nau/IMG_1.jpg\n"
+
+
 def test_tags_and_splitting(run, project):
     run("tag red traps/north/IMG_1.jpg")
     run("tag red traps/south/IMG_1.jpg --no")

@@ -281,13 +281,24 @@ def test_an_old_export_undoes_nothing_that_was_said_since(format, name, survey, 
     survey.note(second, "no collar")
     survey.collection.count(second, 5, unit=True)
     survey.collection.set_field("site", {first: "crest"})
-    survey.set_units(gap=1000)
+    survey.collection.set_field("taken", {first: "2023-01-01 10:00"})
+    survey.label({second: None})
+    survey.remove_images(tmp_path / "photos/marsh/IMG_1.jpg")
     before = rows_of(survey.export(tmp_path / "before.csv").path)
     report = survey.import_labels(tmp_path / name)
     assert rows_of(survey.export(tmp_path / "after.csv").path) == before
-    assert "so kept: 6 values" in report.notes[-1]
+    assert "so kept: 7 values" in report.notes[-1]
     survey.import_fields(tmp_path / name)
     assert survey.fields(first)["Site"] == "ridge"
+
+
+@pytest.mark.parametrize("gap", [1000, None])
+def test_an_old_export_leaves_the_units_as_they_were_set_since(gap, survey, tmp_path):
+    table = survey.export(tmp_path / "a.csv").path
+    survey.set_units(gap)
+    before = survey.units()
+    survey.import_labels(table)
+    assert survey.units() == before
 
 
 def test_an_edit_to_an_exports_note_counts_and_can_be_taken_back(survey, tmp_path):

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +75,11 @@ def _terms(query: str) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', query)):
         values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
-        if values := [value for value in values if _unquoted(value)]:  # Or it is being typed.
+        # macOS spells the accents of file names apart from their letters.
+        spelt = {normalize(form, value) for value in values for form in ("NFC", "NFD")}
+        if values := [
+            value for value in sorted(spelt) if _unquoted(value)
+        ]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     return terms
 
@@ -112,6 +117,7 @@ def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], 
 
 
 def _named(wanted: str, names: list[str], noun: str) -> list[str]:
+    wanted = normalize("NFC", wanted)
     found = [wanted] if wanted in names else [n for n in names if n.casefold() == wanted.casefold()]
     if not found:
         raise InputError(f"There is no {noun} named {wanted!r}.")

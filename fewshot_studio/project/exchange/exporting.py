@@ -24,7 +24,7 @@ from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store, listing
 from fewshot_studio.store.columns import Column as Field
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import GROUP
 from fewshot_studio.wording import counted
 
@@ -142,7 +142,7 @@ def embed_again(
     return [f"Could not be embedded, and so not learnt from: {left}. {why}" for why in reasons[:1]]
 
 
-def unembedded_note(project: Parts, ids: Ids) -> list[str]:
+def unembedded_note(project: Parts, ids: Ints | slice) -> list[str]:
     waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
     text = f"Not embedded, and so without a suggestion: {counted(int(waiting.sum()), 'image')}."
     return [text] if waiting.any() else []

@@ -76,12 +76,16 @@ def write_facts(
         if not _FOLDER_FIELD.fullmatch(name):
             # A field that was deleted has no spelling, and so comes back whole.
             fact = Kind.FIELD, store.facts.spelling(Kind.FIELD, name) or ""
+            if fact[1] and earlier is not None:
+                replaced[fact] = replaced.get(fact, []) + store.fields.overruled(fact[1], [*values])
             written.fields += write(name, fact, partial(store.fields.set, edit, name), values)
+    has_old_fields = written.outdated > 0
     written.fields += write("note", NOTE, partial(store.notes.set_texts, edit), said("note"))
     written.fields += write("count", COUNT, partial(set_counts, store, edit), said("count"))
     for name, values in tags.items():
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
-    if named := said("unit"):
+    # Units follow from times and fields, so they are out of date where those are.
+    if (named := said("unit")) and not has_old_fields:
         rules = [text for _, text in replaced.get(units.RULE, ())]
         units.restore(store, edit, list(named), list(named.values()), rules)
     _set_aside(edit, [(image, row) for image, row in rows if row.aside and row.untouched])

@@ -171,9 +171,14 @@ def apply(
             by_source[match.source].append(match.row)
     sources = list(by_source)
     ids = store.files.find(sources)
-    if rereading:  # An image that the person removed stays out.
-        kept = store.catalog.present[ids] | store.catalog.is_taken_back(ids) | (ids == 0)
-        sources, ids = list(compress(sources, kept)), ids[kept]
+    # What was read or exported before brings back no image that the person has removed.
+    kept = ~store.catalog.was_removed(ids)
+    for place in np.flatnonzero(~kept) if not rereading else ():
+        row, *_ = by_source[sources[place]]
+        kept[place] = not row.untouched
+        if row.untouched:
+            report.skip(row, "The image has since been removed, and stays so. Add it to insist.")
+    sources, ids = list(compress(sources, kept)), ids[kept]
     absent = unsettled(store, ids)
     intake = Intake(store)
     examined: list[Examined] = []

@@ -65,6 +65,9 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
         )
         if not report.written:
             raise _nothing_in(images, report.skipped)
+    is_measured = project.assist.outlook_at(project.assist.ids[:1]).measured
+    if exporting.has_rivals(project.store.catalog) and not is_measured:
+        report.notes.append(exporting.UNMEASURED)
     return report
 
 

@@ -266,7 +266,7 @@ def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[
     """Whether the scan is still wanted."""
     if scan.origin is Origin.IMPORT:  # That an image was removed is a later decision too.
         catalog, known = store.catalog, np.array([f.known.id if f.known else 0 for f in files])
-        is_removed = (known > 0) & ~catalog.present[known] & ~catalog.is_taken_back(known)
+        is_removed = catalog.was_removed(known)
         if group.name:
             is_removed &= np.isin(known, _imports(catalog, known[is_removed])["image"])
         files = [each for each, out in zip(files, is_removed, strict=True) if not out]
