@@ -61,6 +61,20 @@ def stack_leaders(vectors: Floats, reach: float) -> Ints:
     return leader
 
 
+def families(*keys: Ints) -> Ints:
+    """A number for each image, shared by all that any key links. A negative key links nothing."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, own = len(keys[0]), np.arange(len(keys[0]))
+    firsts = []
+    for key in keys:
+        _, first, places = np.unique(key, return_index=True, return_inverse=True)
+        firsts.append(np.where(key < 0, own, first[places]))
+    ends = np.tile(own, len(keys)), np.concatenate(firsts)
+    return connected_components(coo_array((np.ones(len(ends[0])), ends), (count, count)))[1]
+
+
 def chains(vectors: Floats, reach: float, progress: OnProgress = ignore_progress) -> Ints:
     """A number for each row, shared by all rows that steps between near-duplicates connect."""
     from scipy.sparse import coo_array

@@ -4,6 +4,9 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
+import numpy as np
+
+from fewshot_studio.engine.duplicates import families
 from fewshot_studio.exchange.bundle import data_set
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.names import class_folder_names
@@ -76,24 +79,13 @@ def validation_images(records: list[Record], share: float) -> set[int]:
 
 def _related(records: list[Record]) -> list[list[int]]:
     """Families of images joined by a unit, a group, a file, their content or a near-duplicate."""
-    leaders = list(range(len(records)))
-
-    def leader(number: int) -> int:
-        while leaders[number] != number:
-            leaders[number] = leaders[leaders[number]]
-            number = leaders[number]
-        return number
-
-    first: dict[Hashable, int] = {}
-    for number, record in enumerate(records):
-        unit, file = record.extras.get("unit"), record.source.path
-        for tie in enumerate((unit, record.group, file, record.sha256, record.duplicates)):
-            if tie[1] is not None:
-                leaders[leader(number)] = leader(first.setdefault(tie, number))
-    families = defaultdict(list)
-    for number in range(len(records)):
-        families[leader(number)].append(number)
-    return list(families.values())
+    ties = [(r.extras.get("unit"), r.group, r.source.path, r.sha256, r.duplicates) for r in records]
+    codes: dict[Hashable, int] = {None: -1}
+    keys = np.array([[codes.setdefault(tie, len(codes)) for tie in each] for each in ties])
+    members = defaultdict(list)
+    for number, family in enumerate(families(*keys.T).tolist()):
+        members[family].append(number)
+    return list(members.values())
 
 
 def _shuffle_key(record: Record) -> str:

@@ -22,7 +22,8 @@ from fewshot_studio.project.by_path import name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion
 from fewshot_studio.project.library import ingest, scans, signing
 from fewshot_studio.project.library.embedding import EmbedReport
-from fewshot_studio.project.library.ingest import AddReport, PathLike
+from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.project.training.models import TRAINED
 from fewshot_studio.store import Class, Origin, Store, backups, project_file
@@ -174,7 +175,7 @@ class Project(Parts):
         With a Dask `scheduler`'s address, its workers read and encode the images.
         """
         with Cluster(scheduler) if scheduler else nullcontext() as cluster:
-            ingest.check_files(self.store, AddReport(), progress or ignore_progress)
+            ingest.check_files(self.store, progress or ignore_progress)
             return self.embedder.embed(progress or ignore_progress, cluster)
 
     def embeddings(self) -> tuple[list[Path], NDArray[np.float32]]:

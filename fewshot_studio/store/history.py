@@ -47,14 +47,10 @@ class Edit:
             self._step = self.connection.execute(_NEW_STEP, row | {"position": position}).lastrowid
         return self._step
 
-    @property
-    def has_step(self) -> bool:
-        return self._step is not None
-
     def describe(self, description: str) -> None:
         """Name the step anew, once it is known what it did."""
         self._description = description
-        if self.has_step:
+        if self._step is not None:
             self.connection.execute(_CHANGE_STEP, {"step": self._step, "description": description})
 
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:

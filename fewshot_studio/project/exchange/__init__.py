@@ -16,8 +16,9 @@ from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
-from fewshot_studio.project.library import ingest, scans
+from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Origin
 from fewshot_studio.store.database import Ids
@@ -145,7 +146,7 @@ class Exchange:
 
     def add_examples(
         self, folder: PathLike, progress: OnProgress | None = None, label_column: str | None = None
-    ) -> ingest.AddReport:
+    ) -> AddReport:
         """Add a folder of examples, read as `import_labels` reads it. Later decisions stand."""
         store, progress = self._project.store, progress or ignore_progress
         labels = exchange.read_examples(Path(folder), label_column)
@@ -157,7 +158,7 @@ class Exchange:
         unmatched = [match for match in preview.matches if not match.source]
         skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]
         skipped += [each for each in store.files.skipped() if each[0].is_relative_to(labels.folder)]
-        return ingest.AddReport(added=report.added, skipped=skipped)
+        return AddReport(added=report.added, skipped=skipped)
 
     def to_review(self, count: int | None = None) -> list[Doubt]:
         """Unverified labels, the most doubtful first. Labelling an image settles it."""

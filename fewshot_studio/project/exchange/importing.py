@@ -18,13 +18,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, captures
-from fewshot_studio.project.library.ingest import (
-    AddReport,
-    Examined,
-    Intake,
-    check_files,
-    unsettled,
-)
+from fewshot_studio.project.library.ingest import Examined, Intake, check_files, unsettled
 from fewshot_studio.store import Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
@@ -128,7 +122,7 @@ class ImportReport:
 
 
 def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPreview:
-    check_files(store, AddReport(), progress)  # A row follows its picture, wherever that is now.
+    check_files(store, progress)  # A row follows its picture, wherever that is now.
     catalog = store.catalog
     known: dict[Path, bytes | None] = {}
     sizes = set()

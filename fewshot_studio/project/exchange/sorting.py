@@ -15,7 +15,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.library import scans
-from fewshot_studio.project.library.ingest import AddReport, check_files
+from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.parts import Parts
 
 _CHUNK = 512
@@ -37,7 +37,7 @@ def sort_within(
     scans.add_new(project.store, [absolute(images)], progress)
     if gap is not None or by:
         Collection(project).set_units(gap, by)
-    check_files(project.store, AddReport(), progress)
+    check_files(project.store, progress)
     project.embedder.embed(progress)
     _check_examples(project, embedded=True)
     ids = project.store.files.find([Source(path) for path in find_files([images])])

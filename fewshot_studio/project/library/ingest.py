@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from fewshot_studio.images.capture import Capture
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import captures
 from fewshot_studio.project.library.copies import hand_over_to_copies
-from fewshot_studio.project.library.reconciling import Changes, Reconciler, mark_missing
+from fewshot_studio.project.library.reconciling import AddReport, Reconciler, mark_missing
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.database import Ints, chunks
@@ -26,13 +26,6 @@ from fewshot_studio.store.roots import Aliases
 PathLike = str | os.PathLike[str]
 _STAGE = "Checking files"
 _BATCH = 64
-
-
-@dataclass
-class AddReport(Changes):
-    skipped: list[tuple[Path, str]] = field(default_factory=list)
-    """Files that could not be read, each with the reason."""
-    missing: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -145,9 +138,9 @@ def restore_images(store: Store, ids: Ints, edit: Edit | None, undoable: bool = 
     return gone
 
 
-def check_files(store: Store, report: AddReport, progress: OnProgress) -> None:
+def check_files(store: Store, progress: OnProgress, report: AddReport | None = None) -> AddReport:
     """Notice which images' files have changed, gone or come back. It costs one `stat` a file."""
-    catalog = store.catalog
+    catalog, report = store.catalog, report or AddReport()
     ids = np.flatnonzero(catalog.present)
     touched: list[int] = []
     for place, chunk in enumerate(chunks(ids, 20_000)):
@@ -173,6 +166,7 @@ def check_files(store: Store, report: AddReport, progress: OnProgress) -> None:
         captures.read(store, progress)
     sign_labelled(store)
     report.missing = missing_paths(store)
+    return report
 
 
 def missing_paths(store: Store) -> list[Path]:

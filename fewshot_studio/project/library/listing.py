@@ -10,7 +10,7 @@ from fewshot_studio.exchange.manifest import Copies
 from fewshot_studio.images import Source, find_files
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
-from fewshot_studio.project.library.ingest import AddReport
+from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.store import Store
 
 

@@ -22,13 +22,16 @@ _FEW = 32
 
 
 @dataclass
-class Changes:
+class AddReport:
     added: list[Path] = field(default_factory=list)
     """New images. A different picture under an old name is one."""
     relinked: list[Path] = field(default_factory=list)
     """New places of images that had moved. They keep their labels."""
     changed: list[Path] = field(default_factory=list)
     """Images that were retouched or re-saved. They keep their labels and are embedded again."""
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    """Files that could not be read, each with the reason."""
+    missing: list[Path] = field(default_factory=list)
 
 
 class Reconciler:
@@ -44,7 +47,7 @@ class Reconciler:
     Otherwise it is missing, and a picture that took its name is a new image.
     """
 
-    def __init__(self, store: Store, report: Changes) -> None:
+    def __init__(self, store: Store, report: AddReport) -> None:
         self._store, self._report = store, report
         self._news: dict[Path, Sighting] = {}
         """What was read and is still to be written."""

@@ -17,15 +17,9 @@ from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
-from fewshot_studio.project.library.ingest import (
-    AddReport,
-    Examined,
-    Intake,
-    check_files,
-    missing_paths,
-)
+from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
-from fewshot_studio.project.library.reconciling import MISSING
+from fewshot_studio.project.library.reconciling import MISSING, AddReport
 from fewshot_studio.store import Catalog, Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
@@ -91,8 +85,9 @@ def add_new(store: Store, paths: Sequence[Path], progress: OnProgress) -> AddRep
 
 def rescan(store: Store, progress: OnProgress) -> AddReport:
     """Take in new files under the folders that were added, then check the known ones."""
-    report = run(store, Scan(_watched(store), restore=False), progress)
-    check_files(store, report, progress)
+    report = check_files(
+        store, progress, run(store, Scan(_watched(store), restore=False), progress)
+    )
     gone = [
         path for path, _ in store.files.skipped() if not os.path.lexists(Source.parse(path).path)
     ]
@@ -102,7 +97,7 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
 
 def follow(store: Store, progress: OnProgress) -> AddReport:
     """Check the known files, and look for the missing ones in the folders. Takes no new image."""
-    check_files(store, report := AddReport(), progress)
+    report = check_files(store, progress)
     missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
     lost = [image.fingerprint for image in missing if image.fingerprint]
     sizes, hashes = {each.size for each in lost}, {each.sha256 for each in lost}

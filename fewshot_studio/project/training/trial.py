@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.patches import Patches
-from fewshot_studio.engine.duplicates import near_duplicates
+from fewshot_studio.engine.duplicates import families, near_duplicates
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.labelling.units import units_of
@@ -41,7 +41,7 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     stacks = near_duplicates(embedder.load(embedded)) if len(embedded) > 1 else []
     unit = units_of(store).joined(embedded[rows] for rows in stacks).leader[ids]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    family = _families(unit, files, store.fields.groups().codes[ids])
+    family = families(unit, files, store.fields.groups().codes[ids])
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
     order = np.argsort(~is_sound, kind="stable")
@@ -91,17 +91,3 @@ def compare(
 
     before = share_right(embedder.load(read), embedder.load_patches(read), learnt)
     return before, share_right(new.vectors, new.patches, examples), int(is_asked.sum())
-
-
-def _families(*keys: Ints) -> Ints:
-    """A number for each image, shared by all that any key links. A negative key links nothing."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    count, own = len(keys[0]), np.arange(len(keys[0]))
-    firsts = []
-    for key in keys:
-        _, first, places = np.unique(key, return_index=True, return_inverse=True)
-        firsts.append(np.where(key < 0, own, first[places]))
-    ends = np.tile(own, len(keys)), np.concatenate(firsts)
-    return connected_components(coo_array((np.ones(len(ends[0])), ends), (count, count)))[1]
