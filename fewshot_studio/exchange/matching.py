@@ -114,8 +114,9 @@ class _Matcher:
                 digest = content_hash(Path(place)) if is_original or may_be_twin else None
                 if is_original and digest != row.sha256:
                     continue  # Another picture has taken its name.
-                if digest in self._by_content:
-                    return Match(row, "matched", Source(self._twin(digest, place), crop))
+                twin = self._twin(digest, place) if digest in self._by_content else None
+                if twin and (row.sha256 or isfile(twin)):  # Or it moved here, and will be relinked.
+                    return Match(row, "matched", Source(twin, crop))
                 if self._probes:  # A whole folder's files are left for the import to check.
                     probe(Path(place))
                 return Match(row, "new", Source(Path(place), crop))

@@ -11,6 +11,8 @@ from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.history import Edit
 
+_DELETED, _NEW = -1, -2
+
 
 class Fate(enum.IntEnum):
     """What became of a claim."""
@@ -37,16 +39,22 @@ def claim(
 
     A claim never replaces a firmer one. A claim that was imported before is no news: it undoes
     neither a person's later decision nor the renaming, merging or deleting of its class. With
-    `rereading`, as when the same examples are sorted again, it undoes no later import either.
+    `rereading`, as when the same examples are sorted again, it undoes no later import either,
+    and the new images of a name go to whatever its class has become.
     With `exported`, it is an untouched row of one of our exports. If the image once had that class
-    here, the row only tells of that time, and what has been decided since stands.
+    here, the row only tells of that time, and a later class, or a clearing, stands.
     Only the classes that some image takes are made.
     """
     ids, catalog = np.asarray(images, np.int64), edit.catalog
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     named = np.array([numbers[name] for name in names], np.int64)
     checked = [checked_name(name) for name in numbers]
-    wanted = np.array([each.id if (each := catalog.find_class(n)) else -2 for n in checked], int)
+    wanted = np.array([each.id if (each := catalog.find_class(n)) else _NEW for n in checked], int)
+    earlier = _earlier_claims(edit, ids, named, checked, [Origin.IMPORT])
+    repeated = np.flatnonzero(earlier >= 0)
+    if rereading:
+        np.maximum.at(latest := np.full(len(checked), -1), named, earlier)
+        wanted[latest >= 0] = catalog.follow(catalog.history["class"][latest[latest >= 0]])
     held, firmness, aside = edit.state_of(ids)
     firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
 
@@ -54,30 +62,22 @@ def claim(
     fates[firmness > standing] = Fate.WEAKER
     if exported:
         was_so = _earlier_claims(edit, ids, named, checked, list(Origin)) >= 0
-        is_decided = (firmness >= min(standing, Standing.UNVERIFIED)) | _is_cleared(
-            edit, ids, was_so
-        )
+        is_decided = firmness >= min(standing, Standing.UNVERIFIED)
+        is_decided[was_so] |= catalog.history["class"][catalog.current_row[ids[was_so]]] < 0
         fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED
-    earlier = _earlier_claims(edit, ids, named, checked, [Origin.IMPORT])
-    if len(repeated := np.flatnonzero(earlier >= 0)):
+    if len(repeated):
         rows = catalog.current_row[ids[repeated]]
         stands = (catalog.history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
         differs = held[repeated] != wanted[named[repeated]]
         fates[repeated[(stands | rereading) & differs]] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
+    fates[wanted[named] == _DELETED] = Fate.OVERRULED
 
     taken = fates == Fate.TAKEN
-    for number in sorted(set(named[taken].tolist()), key=checked.__getitem__):
+    for number in sorted(set(named[taken & (wanted[named] == _NEW)]), key=checked.__getitem__):
         wanted[number] = edit.class_named(checked[number])
     edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
     return fates
-
-
-def _is_cleared(edit: Edit, ids: Ints, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether the last that was said of each image took its class away."""
-    catalog, cleared = edit.catalog, among.copy()
-    cleared[among] = catalog.history["class"][catalog.current_row[ids[among]]] < 0
-    return cleared
 
 
 def _earlier_claims(

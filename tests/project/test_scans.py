@@ -16,9 +16,12 @@ def project(tmp_path):
         yield project
 
 
-@pytest.fixture
-def examples(project, tmp_path):
+@pytest.fixture(params=["scanned", "imported"])
+def examples(request, project, tmp_path):
+    """Plain class folders are scanned. With a table beside them, they are read as an import is."""
     write_class_folders(tmp_path / "examples", count=3)
+    if request.param == "imported":
+        (tmp_path / "examples/sites.csv").write_text("file,site\ngreen/1.png,north\n")
     project.add_examples(tmp_path / "examples")
     return tmp_path / "examples"
 
