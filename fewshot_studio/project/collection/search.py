@@ -65,9 +65,10 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
     """The images of these classes. A frame is found as empty only if all of its unit is."""
     catalog, found = store.catalog, np.isin(classes, wanted)
     if (empty := background_class(catalog)) in wanted and (units := units_of(store)).joins_any:
-        leaders = units.leader[: len(classes)]
-        shows_any = np.bincount(leaders, (classes >= 0) & (classes != empty)) > 0
-        found &= (classes != empty) | ~shows_any[leaders]
+        leaders, shows = units.leader[: len(classes)], (classes >= 0) & (classes != empty)
+        shows_any = np.zeros(len(units.leader), bool)
+        shows_any[leaders[shows]] = True
+        found &= shows | ~shows_any[leaders]
     return np.pad(found, (0, catalog.size - len(classes)))
 
 
