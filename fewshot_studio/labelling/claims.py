@@ -11,6 +11,8 @@ from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.history import Edit
 
+ADD_EXAMPLES = "Add examples"
+"""Names the step in which a folder of examples is read. Project files hold it."""
 _DELETED, _NEW = -1, -2
 
 
@@ -40,7 +42,7 @@ def claim(
     A claim never replaces a firmer one. A claim that was imported before is no news: it undoes
     neither a person's later decision nor the renaming, merging or deleting of its class. With
     `rereading`, as when the same examples are sorted again, it undoes no later import either,
-    and the new images of a name go to whatever its class has become.
+    but for another reading of examples, and a name's new images go to what its class has become.
     With `exported`, it is an untouched row of one of our exports. If the image once had that class
     here, the row only tells of that time, and a later class, or a clearing, stands.
     Only the classes that some image takes are made.
@@ -69,7 +71,9 @@ def claim(
         rows = catalog.current_row[ids[repeated]]
         stands = (catalog.history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
         differs = held[repeated] != wanted[named[repeated]]
-        fates[repeated[(stands | rereading) & differs]] = Fate.OVERRULED
+        if rereading and (differs & ~stands).any():
+            stands |= ~np.isin(catalog.history["step"][rows], edit.steps_described(ADD_EXAMPLES))
+        fates[repeated[stands & differs]] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
     fates[wanted[named] == _DELETED] = Fate.OVERRULED
 

@@ -53,6 +53,9 @@ class Edit:
         if self._step is not None:
             self.connection.execute(_CHANGE_STEP, {"step": self._step, "description": description})
 
+    def steps_described(self, description: str) -> list[int]:
+        return [*self.connection.scalars(select(steps.c.id).filter_by(description=description))]
+
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
         """Each image's class, `Standing` and `Aside` when the edit began.
 

@@ -65,6 +65,16 @@ def test_an_example_that_is_moved_to_another_class_folder_takes_that_class(proje
     moved = (examples / "red/0.png").rename(examples / "blue/was red.png")
     project.add_examples(examples)
     assert (project.labels()[moved], len(project.images())) == ("blue", 9)
+    moved = moved.rename(examples / "red/0.png")
+    project.add_examples(examples)
+    assert project.labels()[moved] == "red"
+
+
+def test_adding_examples_again_leaves_an_imported_correction(project, examples, tmp_path):
+    (tmp_path / "fix.csv").write_text(f"path,label\n{examples / 'red/0.png'},blue\n")
+    project.import_labels(tmp_path / "fix.csv")
+    project.add_examples(examples)
+    assert project.labels()[examples / "red/0.png"] == "blue"
 
 
 def test_a_person_who_adds_images_with_a_class_overrules_all_before(project, examples):

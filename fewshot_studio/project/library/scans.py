@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import Source, UnreadableImage, content_hash
-from fewshot_studio.labelling.claims import claim
+from fewshot_studio.labelling.claims import ADD_EXAMPLES, claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
@@ -59,7 +59,7 @@ def begin(store: Store, wanted: Wanted, origin: Origin, undoable: bool) -> Scan:
     names = list(dict.fromkeys(name for _, name in named if name))
     if not names and not undoable:
         return Scan([Item(path) for path, _ in wanted])
-    with store.history.edit("Add examples" if names else "Add images") as edit:
+    with store.history.edit(ADD_EXAMPLES if names else "Add images") as edit:
         # Reading the same folders again must not bring back a class that was renamed or deleted.
         former = {name for _, name in edit.catalog.names_ever() if origin is Origin.IMPORT}
         ids: dict[str | None, int] = {
