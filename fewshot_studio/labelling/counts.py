@@ -13,8 +13,8 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import (
     Units,
-    background_class,
-    means_absent,
+    absent_classes,
+    named_backgrounds,
     unit_classes,
     units_of,
 )
@@ -68,11 +68,11 @@ class Sightings:
 def sightings(store: Store, classes: Ints) -> Sightings:
     """A frame that was given a second class, other than the background, is a sighting alone."""
     units, catalog, counts = units_of(store), store.catalog, held_counts(store)
-    is_own = catalog.labelled & (classes != background_class(catalog))
+    is_own = catalog.labelled & ~np.isin(classes, named_backgrounds(catalog))
     shown = np.where(is_own, classes, of_unit := unit_classes(units, classes, catalog))
     numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
     np.maximum.at(largest := np.full(len(shown), -1.0), numbers, counts.spread(counts.numbers, -1))
-    is_empty = np.isin(shown, [c.id for c in catalog.classes.values() if means_absent(c.name)])
+    is_empty = np.isin(shown, absent_classes(catalog))
     individuals = np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
     return Sightings(numbers, shown, individuals, of_unit)
 
@@ -81,14 +81,14 @@ def _moves(store: Store, written: Column, units: Units | None) -> tuple[Ints, In
     """Empty frames whose counts go to other frames, and those frames. A unit has one at most."""
     catalog = store.catalog
     ids, classes = np.flatnonzero(written.codes[: catalog.size] >= 0), catalog.class_id
-    empty = background_class(catalog) if len(ids) else -1
-    givers = ids[(classes[ids] == empty) & (empty >= 0) & (written.numbers[written.codes[ids]] > 0)]
+    empty = named_backgrounds(catalog) if len(ids) else []
+    givers = ids[np.isin(classes[ids], empty) & (written.numbers[written.codes[ids]] > 0)]
     if not len(givers):
         return givers, givers
     units = units or units_of(store)
     leader, givers = units.leader, givers[givers < len(units.leader)]
     frames = units.whole(givers)
-    takers = frames[(classes[frames] >= 0) & (classes[frames] != empty)]
+    takers = frames[~np.isin(classes[frames], [-1, *empty])]
     is_counted = np.isin(leader[takers], leader[takers[written.codes[takers] >= 0]])
     takers = units.firsts(takers[~is_counted])
     return units.firsts(givers[np.isin(leader[givers], leader[takers])]), takers

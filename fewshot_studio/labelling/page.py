@@ -15,7 +15,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.labelling.units import Units, background_class
+from fewshot_studio.labelling.units import Units, named_backgrounds
 from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 
@@ -67,11 +67,11 @@ class Page:
             return ids
         tiles, catalog = units.firsts(ids), self._state.catalog
         if self.question.is_list and not self.question.tag:
-            empty = background_class(catalog)
-            places = np.flatnonzero((catalog.class_id[tiles] == empty) & (empty >= 0))
+            empty = named_backgrounds(catalog)
+            places = np.flatnonzero(np.isin(catalog.class_id[tiles], empty))
             frames, owners = self._covered(tiles[places])
             shown = catalog.shown_classes(self._state.outlook.best, frames)
-            telling = np.flatnonzero((shown >= 0) & (shown != empty))[::-1]
+            telling = np.flatnonzero(~np.isin(shown, [-1, *empty]))[::-1]
             tiles[places[owners[telling]]] = frames[telling]
         return tiles
 
@@ -116,7 +116,7 @@ class Page:
         if (
             is_other := catalog.labelled[frames] & (given != catalog.class_id[tiles[owners]])
         ).any():
-            for place in np.flatnonzero(is_other & (given != background_class(catalog))):
+            for place in np.flatnonzero(is_other & ~np.isin(given, named_backgrounds(catalog))):
                 found[owners[place]].append(f"+ {catalog.classes[given[place]].name}")
         counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)
         for owner, count, text in zip(owners, counts, store.notes.texts(frames), strict=True):

@@ -23,7 +23,10 @@ USUAL_GAP = 60.0
 UNIT_FIELD = "unit"
 RULE = Kind.RULE, "units"
 _LONG_BURST = 100
-_ABSENT = {"empty", "blank", "nothing", "none", "background", "false trigger", "no animal"}
+_ABSENT = {
+    "empty", "blank", "nothing", "none", "background", "false trigger", "no animal", "no animals",
+    "leer", "leeg", "vide", "vacío", "vacía", "vazio", "vuoto", "tomt", "tyhjä", "puste", "пусто",
+}  # fmt: skip
 _SOUND = {"negative", "ok", "good", "normal", "pass", "no defect", "free", "healthy"}
 
 
@@ -212,26 +215,32 @@ def _warning(what: str, ids: Ints, placed: Placed) -> str:
 
 
 def background_class(catalog: Catalog) -> int:
-    """The class that means "nothing here", or -1.
+    """The class that most likely means "nothing here", or -1.
 
-    It is known by its name, or else by holding most of the examples.
+    It is known by its name, or else guessed from its holding most of the examples. That may be
+    the commonest animal, so whatever hides a class or moves a count goes by `named_backgrounds`.
     """
-    for each in catalog.classes.values():
-        if _plain(each.name) in _ABSENT | _SOUND:
-            return each.id
+    if named := named_backgrounds(catalog):
+        return named[0]
     counts = np.bincount(catalog.class_id[catalog.labelled], minlength=1)
     return int(counts.argmax()) if 2 * counts.max() > counts.sum() else -1
+
+
+def named_backgrounds(catalog: Catalog) -> list[int]:
+    """The classes such as `empty`, and then those such as `ok`."""
+    sound = [each.id for each in catalog.classes.values() if _plain(each.name) in _SOUND]
+    return absent_classes(catalog) + sound
+
+
+def absent_classes(catalog: Catalog) -> list[int]:
+    """Those that say that there is nothing to count."""
+    return [each.id for each in catalog.classes.values() if _plain(each.name) in _ABSENT]
 
 
 def is_background(catalog: Catalog, name: str) -> bool:
     """For a class that may be new."""
     known = catalog.find_class(name)
     return _plain(name) in _ABSENT | _SOUND or bool(known and known.id == background_class(catalog))
-
-
-def means_absent(name: str) -> bool:
-    """Whether a class says that there is nothing to count."""
-    return _plain(name) in _ABSENT
 
 
 def _plain(name: str) -> str:
@@ -250,7 +259,8 @@ def unit_classes(units: Units, classes: Ints, catalog: Catalog) -> Ints:
     pairs, frames = np.unique(units.leader[ids] * width + classes[ids], return_counts=True)
     leaders, given = np.divmod(pairs, max(width, 1))
     rarity = -np.bincount(classes[ids])[given]
-    order = np.lexsort((rarity, frames, given != background_class(catalog), leaders))
+    telling = ~np.isin(given, named_backgrounds(catalog) or background_class(catalog))
+    order = np.lexsort((rarity, frames, telling, ~np.isin(given, absent_classes(catalog)), leaders))
     best = order[np.diff(leaders[order], append=-1) != 0]
     by_leader = np.full(len(units.leader), -1)
     by_leader[leaders[best]] = given[best]

@@ -194,6 +194,26 @@ def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_
     assert project.collection.counts() == {}
 
 
+def test_the_commonest_animal_is_not_taken_for_an_empty_frame(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2, 500])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.label(dict(zip(a, ["deer", "deer", "fox", "deer"], strict=True)))
+    project.collection.count(a[0], 7)
+    assert project.collection.counts() == {a[0]: 7}
+    assert {t.label: t.count for t in project.collection.tally()} == {"deer": 8, "fox": 1}
+    assert project.collection.find("class:deer") == [a[0], a[1], a[3]]
+
+
+def test_every_kind_of_empty_frame_yields_to_what_is_there(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2, 500, 501, 502])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    names = ["healthy", "empty", "empty", "false trigger", "false trigger", "fox"]
+    project.label(dict(zip(a, names, strict=True)))
+    assert {t.label: t.units for t in project.collection.tally()} == {"healthy": 1, "fox": 1}
+
+
 def test_fields_named_group_and_unit_work_in_any_letter_case(project, tmp_path):
     a = card(tmp_path / "card", [0, 500, 900])
     project.add_images(tmp_path / "card")

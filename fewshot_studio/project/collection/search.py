@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.labelling.units import background_class, units_of
+from fewshot_studio.labelling.units import named_backgrounds, units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
@@ -64,8 +64,10 @@ def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
 def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
     """The images of these classes. A frame is found as empty only if all of its unit is."""
     catalog, found = store.catalog, np.isin(classes, wanted)
-    if (empty := background_class(catalog)) in wanted and (units := units_of(store)).joins_any:
-        leaders, shows = units.leader[: len(classes)], (classes >= 0) & (classes != empty)
+    if {*wanted} & {*(empty := named_backgrounds(catalog))} and (
+        units := units_of(store)
+    ).joins_any:
+        leaders, shows = units.leader[: len(classes)], ~np.isin(classes, [-1, *empty])
         shows_any = np.zeros(len(units.leader), bool)
         shows_any[leaders[shows]] = True
         found &= shows | ~shows_any[leaders]
