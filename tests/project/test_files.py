@@ -216,6 +216,15 @@ def test_labels_reach_the_copies_when_the_originals_are_deleted(project, photos,
     assert (by_content(project), project.skipped()) == (before, [])
 
 
+def test_a_copy_that_was_cleared_since_takes_no_label_from_its_original(project, photos):
+    copy = shutil.copy(original := photos / "red/0.png", photos / "copy.png")
+    project.label({copy: "red 0"})
+    original.unlink()
+    project.label({copy: None})
+    assert project.rescan().missing == [original]
+    assert copy not in project.labels()
+
+
 def test_a_picture_that_is_saved_in_another_format_keeps_its_label(project, photos):
     with Image.open(photos / "red/0.png") as image:
         image.save(converted := photos / "red/0.jpg", quality=95)

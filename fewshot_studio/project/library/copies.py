@@ -97,4 +97,9 @@ def _covers(catalog: Catalog, image: int, other: int) -> bool:
         for each in (image, other)
     )
     agree = catalog.class_id[image] == catalog.class_id[other]
-    return bool(firm >= other_firm and (agree or other_firm <= Standing.ACCEPTED))
+    is_cleared_since = catalog.current_row[other] > catalog.current_row[image] and (
+        catalog.history["class"][catalog.current_row[other]] < 0
+        and catalog.aside[other] == Aside.NO
+    )
+    yields = other_firm <= Standing.ACCEPTED and not is_cleared_since
+    return bool(firm >= other_firm and (agree or yields))
