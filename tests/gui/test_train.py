@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from fewshot_studio import Project
 from fewshot_studio.gui.train.model import WORKER, State
 from fewshot_studio.gui.train.offers import TOPIC
+from fewshot_studio.tasks.lab import Choice
 from tests.gui.support import PATIENCE, click, dialog, ids_of, press, settle
 from tests.support import write_class_folders
 from tests.training.tiny import without_conversion, write_dinov2, write_tints
@@ -120,9 +121,18 @@ def test_a_method_is_trained_on_request_through_a_crash_and_a_restart(qtbot, win
     workspace.show_tab("Sort")
     wait_for(qtbot, tab, State.FINISHED)
     assert "has finished" in workspace.session.notices.shown["training"].text
+    lab = workspace.show_tab("Lab")
+    lab.images.choose(Choice("labels"))
+    lab.pages.turn_to("Three properties")
+    settle(qtbot, workspace)
+    assert "relation" not in lab.images.outline.methods
+    workspace.show_tab("Sort")
     click(workspace, "Show")
     click(tab, "Adopt")
     assert workspace.session.model == ("pixels", "relation")
+    workspace.show_tab("Lab")
+    settle(qtbot, workspace)
+    assert "relation" in lab.images.outline.methods
 
 
 def test_what_cannot_be_trained_is_said_before_starting(qtbot, workspace, tmp_path):

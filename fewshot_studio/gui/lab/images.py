@@ -57,7 +57,8 @@ class Images(QObject):
         session = self._session
         if self.choice.images == "labels":
             usable = (session.catalog.labelled & session.outlook.embedded).sum()
-            return session.catalog.generation, session.model[0], usable
+            trained = session.project.training.weights_for(session.model[1], session.model[0])
+            return session.catalog.generation, session.model[0], usable, trained
         return self.choice.images == "sample" or session.model[:1]
 
     def _take(self, outcome: Outline | Failed) -> None:
