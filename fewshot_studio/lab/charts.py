@@ -104,10 +104,11 @@ Chart = Lines | Bars
 
 
 def only(chart: Chart, methods: Collection[str]) -> Chart:
+    """With these methods alone, and their names in it."""
     if isinstance(chart, Bars):
         return replace(chart, bars={n: bar for n, bar in chart.bars.items() if n in methods})
-    kept = chart.captions or methods
-    return replace(chart, series={n: line for n, line in chart.series.items() if n in kept})
+    names = chart.captions or {name: name for name in chart.series if name in methods}
+    return replace(chart, series={name: chart.series[name] for name in names}, captions=names)
 
 
 def figure(measure: Measure) -> str:

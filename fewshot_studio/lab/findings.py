@@ -71,6 +71,7 @@ def table(study: Study) -> tuple[list[str], list[list[str]]]:
         "Time\n(ms)": lambda r: Measure(r.cost.milliseconds.value),
         "Memory\n(MB)": lambda r: Measure(r.cost.megabytes),
     }
+    columns.pop("1 sub-classes\n(%)", None)  # Nothing could be merged.
     columns = {heading: read for heading, read in columns.items() if read(first)}
     rows = [
         [name, *(figure(read(study.results[name]) or Measure(0)) for read in columns.values())]
@@ -82,7 +83,7 @@ def table(study: Study) -> tuple[list[str], list[list[str]]]:
 def _expressive_power(study: Study) -> Section:
     curves = _curves(study, lambda result: result.merged)
     levels = list(next(iter(curves.values())))
-    found = "There are too few classes to merge: this needs at least 3."
+    found = "There are too few classes to merge: this needs 3 that have many images."
     if levels[1:]:
         ends = {name: curve[levels[-1]] for name, curve in curves.items()}
         best, worst = _extremes(ends)

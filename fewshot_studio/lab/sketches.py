@@ -61,7 +61,7 @@ def plane(method: Method, pool: Pool, episode: Episode, explained: int) -> Plane
     to another's gives the plane its shape, so for prototypes its distances are true ones.
     """
     rows, count = np.append(episode.support, episode.query), len(episode.support)
-    logits = np.log(method.predict_pool(pool, rows).clip(1e-38).astype(float))
+    logits = np.log(method.predict_proba(pool.vectors[rows]).clip(1e-38).astype(float))
     classes = np.argsort(-logits[count + explained], kind="stable")[:_CLASSES_IN_A_PLANE]
     leads = logits[:, classes[1:]] - logits[:, classes[:1]]
     means = np.array([leads[:count][episode.classes == each].mean(axis=0) for each in classes])

@@ -1,5 +1,6 @@
 """Charts as SVG. Each method's parts carry its name as a class, for the page's style."""
 
+from collections.abc import Mapping
 from html import escape
 from importlib.resources import files
 
@@ -21,7 +22,9 @@ def draw(chart: Chart, width: int = 500, height: int = 0, style: str = "") -> st
 
 
 def usual_height(chart: Chart) -> int:
-    return 290 if isinstance(chart, Lines) else _TOP + _BAR * len(chart.bars) + _BELOW
+    if isinstance(chart, Lines):
+        return 290 + 4 * len(chart.captions)
+    return _TOP + _BAR * len(chart.bars) + _BELOW
 
 
 def mark(name: str, x: float, y: float, tip: str = "", radius: float = 3.6) -> str:
@@ -31,7 +34,8 @@ def mark(name: str, x: float, y: float, tip: str = "", radius: float = 3.6) -> s
 
 
 def _lines(chart: Lines, width: int, height: int) -> list[str]:
-    left, right, top, bottom = 62, width - 24, _TOP + 22 * bool(chart.captions), height - _BELOW
+    left, right, bottom = 62, width - 24, height - _BELOW
+    parts, top = _key(chart.captions, left, right)
 
     def across(value: float) -> float:
         return left + (right - left) * chart.x.share(value)
@@ -39,7 +43,6 @@ def _lines(chart: Lines, width: int, height: int) -> list[str]:
     def up(value: float) -> float:
         return bottom - (bottom - top) * chart.y.share(value)
 
-    parts = []
     if chart.shaded_until:
         shaded = across(chart.shaded_until) - left + 10
         parts.append(_box(left - 10, top, shaded, bottom - top, 'class="shade"'))
@@ -51,7 +54,7 @@ def _lines(chart: Lines, width: int, height: int) -> list[str]:
     parts.append(_text(-(top + bottom) / 2, 12, chart.y.title, more='transform="rotate(-90)"'))
     if chart.diagonal:
         parts.append(_line(left, bottom, right, top, 'class="diagonal"'))
-    for place, (name, points) in enumerate(chart.series.items()):
+    for name, points in chart.series.items():
         stroke = f'stroke="{STYLES[name][0]}"'
         path = " ".join(f"{across(x):.1f},{up(y.value):.1f}" for x, y in points.items())
         band = [(x, y.value + y.interval) for x, y in points.items()]
@@ -67,11 +70,19 @@ def _lines(chart: Lines, width: int, height: int) -> list[str]:
             ),
             "</g>",
         ]
-        if caption := chart.captions.get(name):
-            key = left + 170 * place
-            parts.append(f'<polyline points="{key - 10},{_TOP} {key + 10},{_TOP}" {stroke}/>')
-            parts += [mark(name, key, _TOP), _text(key + 16, _TOP + 4, caption, "start")]
     return parts
+
+
+def _key(captions: Mapping[str, str], left: float, right: float) -> tuple[list[str], float]:
+    """The names of the series, on as many lines as they take, and where the plot may begin."""
+    parts, x, y = [], left, _TOP
+    for name, caption in captions.items():
+        if x + (width := 40 + 7 * len(caption)) > right + 24:
+            x, y = left, y + 18
+        stroke = f'<polyline points="{x - 10},{y} {x + 10},{y}" stroke="{STYLES[name][0]}"/>'
+        parts += [stroke, mark(name, x, y), _text(x + 16, y + 4, caption, "start")]
+        x += width
+    return parts, y + 22 * bool(captions)
 
 
 def _bars(chart: Bars, width: int) -> list[str]:

@@ -95,11 +95,3 @@ class Method(ABC):
     ) -> Self:
         """`fit`, for a task that also has `unlabelled` images (u, d). Most methods ignore them."""
         return self.fit(examples, classes, pool)
-
-    def fit_pool(self, pool: Pool, rows: Ints, classes: Ints) -> Self:
-        """`fit`, for examples that are the given `rows` of `pool`."""
-        return self.fit(pool.vectors[rows], classes, pool)
-
-    def predict_pool(self, pool: Pool, rows: Ints | slice = slice(None)) -> Floats:
-        """`predict_proba`, for `rows` of the pool that was given to `fit_pool`."""
-        return self.predict_proba(pool.vectors[rows])

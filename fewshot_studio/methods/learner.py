@@ -52,8 +52,6 @@ class Learner(nn.Module, ABC, Generic[State]):
     """Attributes that may be changed after training."""
     summary: ClassVar[str]
     """One sentence on how to read `explain`."""
-    pace: ClassVar[float] = 1.0
-    """A factor on the default learning rate."""
     warm_up_share: ClassVar[float] = 0.0
     """The share of training that goes first to `warm_up_objective`."""
     most_halvings: ClassVar[int] = 5

@@ -1,9 +1,9 @@
 """What the Lab asks its workers to do. Each worker keeps the gallery that it last used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.lab import playground
@@ -96,16 +96,8 @@ def study(
     return save_study(project, run_study(gallery, methods, episodes, progress=progress))
 
 
-def regions(
-    project: Project,
-    progress: OnProgress,
-    name: str,
-    points: Floats,
-    classes: Ints,
-    side: int,
-    settings: Mapping[str, float],
-) -> Floats:
-    return playground.regions(name, points, classes, side, settings)
+def regions(project: Project, progress: OnProgress, *arguments: Any) -> Floats:
+    return playground.regions(*arguments)
 
 
 def _classes(project: Project, names: list[str]) -> list[Class]:

@@ -50,12 +50,9 @@ def draw_episodes(
 
 def answers(method: Method, pool: Pool, episode: Episode) -> Floats:
     """(queries, classes), once `method` has learnt from the episode. It stays fitted."""
-    if method.reads_unlabelled:
-        examples, unlabelled = pool.vectors[episode.support], pool.vectors[episode.unlabelled]
-        method.fit_with_unlabelled(examples, episode.classes, unlabelled, pool)
-    else:
-        method.fit_pool(pool, episode.support, episode.classes)
-    return method.predict_pool(pool, episode.query)
+    unlabelled = pool.vectors[episode.unlabelled if method.reads_unlabelled else []]
+    method.fit_with_unlabelled(pool.vectors[episode.support], episode.classes, unlabelled, pool)
+    return method.predict_proba(pool.vectors[episode.query])
 
 
 def accuracy(method: Method, pool: Pool, episode: Episode) -> float:

@@ -179,7 +179,7 @@ def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, A
     def inside(kind: type[torch.nn.Module]) -> set[Tensor]:
         return {p for m in learner.modules() if isinstance(m, kind) for p in m.parameters()}
 
-    in_conv4, in_features, pace = inside(Conv4), inside(Features), learner.pace * plan.pace
+    in_conv4, in_features, pace = inside(Conv4), inside(Features), plan.pace
     groups = []
     for name, parameter in learner.named_parameters():
         rate, decay = pace * _MOST_RATE, 0.0

@@ -97,8 +97,8 @@ class OwnClasses(Objective):
         pool, held = Pool(vectors.cpu().numpy()), self.held_out
         truth = torch.tensor(self._truth, device=vectors.device)
         loss, _ = scores(self.logits(vectors[:held]), truth)
-        method = create_method("auto").fit_pool(pool, np.arange(held, len(vectors)), self._classes)
-        answers = method.predict_pool(pool, slice(held)).argmax(1)
+        method = create_method("auto").fit(pool.vectors[held:], self._classes, pool)
+        answers = method.predict_proba(pool.vectors[:held]).argmax(1)
         return loss, float(np.mean(answers == self._truth))
 
 

@@ -13,7 +13,6 @@ from fewshot_studio.gui.lab.images import Images, images_box
 from fewshot_studio.gui.lab.results import Results
 from fewshot_studio.gui.layouts import STRETCH, Message, box, column, empty, row, scrolling, stack
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.lab.families import HEADLINE
@@ -75,7 +74,6 @@ class Properties(QWidget):
         self._stack = stack(box(self.message), self.scroll_area)
         self.setLayout(column(box(controls, "bar"), self._stack, gap=0))
         images.changed.connect(self._draw)
-        theme.changed.connect(self._draw_charts)
         self._list_studies()
 
     @property

@@ -8,37 +8,24 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.chart import ChartView
-from fewshot_studio.gui.lab.plane import mark_icon
-from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, empty, row
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.lab import findings, svg
-from fewshot_studio.lab.charts import STYLES, Chart, Lines, only
+from fewshot_studio.lab.charts import Chart, only
 from fewshot_studio.lab.study import Study
 
 
 class Figure(QWidget):
-    """A chart with its title and its key, so that it stands alone when saved."""
+    """A chart with its title, so that it stands alone when saved."""
 
     def __init__(self, chart: Chart) -> None:
-        super().__init__()
-        self._chart, self.plot, title = chart, ChartView(), ElidedLabel("section", chart.title)
-        self._key = QGridLayout()
-        self._key.setVerticalSpacing(0)
-        self._key.setContentsMargins(44, 4, 0, 4)
-        self._key.setColumnStretch(6, 1)
-        self.setAccessibleName(chart.title)
-        self.setLayout(column(title, self.plot, self._key, margin=4, gap=0))
+        super().__init__(accessibleName=chart.title)
+        self._chart, self.plot = chart, ChartView()
+        self.setLayout(column(ElidedLabel("section", chart.title), self.plot, margin=4, gap=0))
 
     def draw(self, shown: Collection[str]) -> None:
         self.plot.show_chart(chart := only(self._chart, shown))
         self.plot.setFixedHeight(svg.usual_height(chart))
-        empty(self._key)
-        is_named = isinstance(chart, Lines) and not chart.captions
-        for place, name in enumerate(shown if is_named else ()):
-            mark = label()
-            mark.setPixmap(mark_icon(*STYLES[name]).pixmap(12))
-            entry = box(row(mark, label(name, "muted"), 6, STRETCH, gap=3))
-            self._key.addWidget(entry, *divmod(place, 6))
 
 
 class Results(QWidget):
@@ -60,7 +47,7 @@ class Results(QWidget):
 
     def draw(self, shown: Collection[str]) -> None:
         for figure in self.figures:
-            figure.draw([name for name in self.study.results if name in shown])
+            figure.draw(shown)
 
     def _table(self) -> QGridLayout:
         headings, rows = findings.table(self.study)

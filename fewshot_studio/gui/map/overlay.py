@@ -4,7 +4,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPen, QPolygonF, QRgba64
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.tile import describe
@@ -208,6 +208,4 @@ class Overlay:
 
 
 def _plain(premultiplied: int) -> QColor:
-    alpha, *parts = premultiplied.to_bytes(4)
-    red, green, blue = (min(255 * part // max(alpha, 1), 255) for part in parts)
-    return QColor(red, green, blue, alpha)
+    return QColor(QRgba64.fromArgb32(premultiplied).unpremultiplied())

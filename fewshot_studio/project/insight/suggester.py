@@ -203,4 +203,4 @@ class Suggester:
 
 
 def _fitter(studied: Studied, method: Method) -> Callable[[Ints, Ints], Method]:
-    return lambda rows, classes: method.fit_pool(studied.pool, rows, classes)
+    return lambda rows, classes: method.fit(studied.pool.vectors[rows], classes, studied.pool)
