@@ -23,7 +23,9 @@ COLUMNS = (
     "audit_confidence", "exported_label",
 )  # fmt: skip
 """Every export has these. `exported_label` repeats `label`, so that an import can see an edit."""
-OWN_COLUMNS = (*COLUMNS, "aside", "unit", "count", "tags", "not_tags", "note")
+REVISION = "exported_revision"
+"""Where in the project's history the export was made, to tell an earlier value from an old one."""
+OWN_COLUMNS = (*COLUMNS, REVISION, "aside", "unit", "count", "tags", "not_tags", "note")
 """With those that follow where a project uses them. Its fields come last."""
 UNIT_CLASS = "unit_class"
 """For the table of units only: the class of the record's whole unit."""

@@ -58,6 +58,8 @@ class Row:
     """Why the row cannot be used, if it cannot."""
     untouched: bool = False
     """Whether it comes from one of our exports, with the class that it left with."""
+    revision: str | None = None
+    """The project's, when it exported the row."""
     places: tuple[str, ...] = ()
     """Its site, camera or split, which may tell apart images of one name."""
     fields: Mapping[str, str] = field(default_factory=dict)

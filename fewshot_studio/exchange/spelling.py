@@ -1,14 +1,19 @@
-"""Join the spellings of a class that are plainly the same."""
+"""Spellings of a class or a value that are plainly the same."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.rows import LabelFile
+from fewshot_studio.store.times import time_readings
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e]")
+_IN_A_MONTH = re.compile(r"\d\d?\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+\d\d")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
@@ -52,6 +57,26 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
         if len(alike) > 1 and not alike <= fixed
     ]
     return labels
+
+
+def is_respelt(cell: str, exported: str) -> bool:
+    """Whether `cell` is `exported`, or what a spreadsheet makes of it on saving a CSV.
+
+    It drops zeros and seconds, rounds long numbers, and takes `1-2` for a day of the year.
+    """
+    if cell == exported or (cell in ("TRUE", "FALSE") and cell == exported.upper()):
+        return True
+    if (was := number(exported)) is not None and (now := number(cell)) is not None:
+        return math.isclose(now, was, rel_tol=1e-5 if "E" in cell else 1e-9 * (was % 1 != 0))
+    if re.fullmatch(r"\d+[-/]\d+", exported):
+        return bool(_IN_A_MONTH.fullmatch(cell))
+    try:
+        when, *_ = time_readings(exported) or [None]
+        if when and cell.count(":") < 2:
+            when = when.replace(second=0)
+        return when is not None and when in (time_readings(cell) or ())
+    except InputError:
+        return False
 
 
 def tidy(name: str) -> str:

@@ -18,7 +18,7 @@ from fewshot_studio.exchange.cells import (
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import folded, split_in
-from fewshot_studio.exchange.records import Status
+from fewshot_studio.exchange.records import REVISION, Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.wording import counted
@@ -139,6 +139,7 @@ class _LineReader:
         if "count" in own and (count := number(own["count"])) is not None and 0 <= count < 1e9:
             row.count = int(count)
         row.note, row.unit, row.aside = own.get("note"), own.get("unit"), own.get("aside")
+        row.revision = own.get(REVISION)
         return row, said
 
     def _names(self, cells: Sequence[str]) -> tuple[str, ...]:

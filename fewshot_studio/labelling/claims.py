@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from fewshot_studio.store.history import Edit
 
 ADD_EXAMPLES = "Add examples"
 """Names the step in which a folder of examples is read. Project files hold it."""
+IMPORT_LABELS = "Import labels"
 _DELETED, _NEW = -1, -2
 
 
@@ -36,6 +38,7 @@ def claim(
     *,
     rereading: bool = False,
     exported: bool = False,
+    since: Ids | int = 0,
 ) -> NDArray[np.int8]:
     """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
 
@@ -45,6 +48,7 @@ def claim(
     but for another reading of examples, and a name's new images go to what its class has become.
     With `exported`, it is an untouched row of one of our exports. If the image once had that class
     here, the row only tells of that time, and a later class, or a clearing, stands.
+    `since` is the step after which each row was exported. Its editor knew of what came before.
     Only the classes that some image takes are made.
     """
     ids, catalog = np.asarray(images, np.int64), edit.catalog
@@ -52,27 +56,40 @@ def claim(
     named = np.array([numbers[name] for name in names], np.int64)
     checked = [checked_name(name) for name in numbers]
     wanted = np.array([each.id if (each := catalog.find_class(n)) else _NEW for n in checked], int)
-    earlier = _earlier_claims(edit, ids, named, checked, [Origin.IMPORT])
+    history, since = catalog.history, np.broadcast_to(since, len(ids))
+    rows = np.flatnonzero(np.isin(history["image"], ids))
+    is_done, is_import = (
+        catalog.is_done(history["step"][rows]),
+        history["origin"][rows] == Origin.IMPORT,
+    )
+    claimed = dict(zip(ids.tolist(), (checked[number] for number in named), strict=True))
+    earlier = _last_giving(history, rows[is_done & is_import], ids, claimed, catalog.names_ever())
     repeated = np.flatnonzero(earlier >= 0)
+    repeated = repeated[history["step"][earlier[repeated]] > since[repeated]]
     if rereading:
         np.maximum.at(latest := np.full(len(checked), -1), named, earlier)
-        wanted[latest >= 0] = catalog.follow(catalog.history["class"][latest[latest >= 0]])
+        wanted[latest >= 0] = catalog.follow(history["class"][latest[latest >= 0]])
     held, firmness, aside = edit.state_of(ids)
     firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER
     if exported:
-        was_so = _earlier_claims(edit, ids, named, checked, list(Origin)) >= 0
+        rows = rows[is_done | ~is_import]  # An import that was undone can be made again.
+        was_so = _last_giving(history, rows, ids, claimed, edit.names_even_undone()) >= 0
+        was_so[was_so] = catalog.current_row[ids[was_so]] >= 0
+        now = history[catalog.current_row[ids[was_so]]]
+        is_cleared = (now["class"] < 0) & (now["step"] > since[was_so])
+        is_deleted = (now["class"] >= 0) & (held[was_so] < 0) & (wanted[named[was_so]] == _NEW)
         is_decided = firmness >= min(standing, Standing.UNVERIFIED)
-        is_decided[was_so] |= catalog.history["class"][catalog.current_row[ids[was_so]]] < 0
+        is_decided[was_so] |= is_cleared | is_deleted
         fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED
     if len(repeated):
         rows = catalog.current_row[ids[repeated]]
-        stands = (catalog.history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
+        stands = (history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
         differs = held[repeated] != wanted[named[repeated]]
         if rereading and (differs & ~stands).any():
-            stands |= ~np.isin(catalog.history["step"][rows], edit.steps_described(ADD_EXAMPLES))
+            stands |= ~np.isin(history["step"][rows], edit.steps_described(ADD_EXAMPLES))
         fates[repeated[stands & differs]] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
     fates[wanted[named] == _DELETED] = Fate.OVERRULED
@@ -84,21 +101,10 @@ def claim(
     return fates
 
 
-def _earlier_claims(
-    edit: Edit, ids: Ints, named: Ints, names: list[str], origins: list[Origin]
+def _last_giving(
+    history: NDArray[Any], rows: Ints, ids: Ints, names: dict[int, str], known: set[tuple[int, str]]
 ) -> Ints:
-    """For each image: the last row of the history that gave it the same name, or -1."""
-    catalog = edit.catalog
-    earlier = np.full(len(ids), -1)
-    if not len(known := np.flatnonzero(catalog.current_row.take(ids, mode="clip") >= 0)):
-        return earlier
-    history = catalog.history
-    rows = np.flatnonzero(np.isin(history["origin"], origins) & np.isin(history["image"], ids))
-    rows = rows[catalog.is_done(history["step"][rows])]
-    places = dict(zip(ids[known].tolist(), known.tolist(), strict=True))
-    ever_named = catalog.names_ever()
-    columns = (rows, history["image"][rows], history["class"][rows])
-    for row, image, class_id in zip(*(each.tolist() for each in columns), strict=True):
-        if (class_id, names[named[places[image]]]) in ever_named:
-            earlier[places[image]] = row
-    return earlier
+    """For each image: the last of `rows` that gave it a class `known` by its name, or -1."""
+    columns = (each.tolist() for each in (rows, history["image"][rows], history["class"][rows]))
+    last = {i: row for row, i, given in zip(*columns, strict=True) if (given, names[i]) in known}
+    return np.array([last.get(image, -1) for image in ids.tolist()], np.int64)

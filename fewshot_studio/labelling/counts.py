@@ -49,8 +49,8 @@ def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> 
     is_due = np.isin(givers, units_of(store).whole(ids[places]) if len(givers) else ())
     texts = dict.fromkeys(givers[is_due].tolist())
     texts |= zip(takers[is_due].tolist(), written.of(givers[is_due]), strict=True)
-    texts |= {int(ids[n]): new[n] for n in places}
     store.facts.set(edit, *COUNT, list(texts), list(texts.values()))
+    store.facts.set(edit, *COUNT, ids[places], [new[n] for n in places])
     return len(places)
 
 

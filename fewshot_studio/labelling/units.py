@@ -1,7 +1,7 @@
 """Units: images that are decided together. They are a function of the project file alone."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -286,6 +286,13 @@ def unit_names(store: Store, ids: Ids) -> list[str] | None:
     return names
 
 
+def fits(store: Store, rule: Rule, names: Mapping[int, str]) -> bool:
+    """Whether the rule joins just those of these images that have equal names."""
+    leaders = units_of(store, rule).leader[list(names)].tolist()
+    pairs = set(zip(leaders, names.values(), strict=True))
+    return len(pairs) == len(set(leaders)) == len(set(names.values()))
+
+
 def restore(
     store: Store, edit: Edit, ids: Ids, names: Sequence[str | None], replaced: Iterable[str] = ()
 ) -> None:
@@ -298,15 +305,10 @@ def restore(
     }
     now = rule_of(store)
     by_fields = [Rule(by=name) for name in store.fields.given() if not is_built_in(name)]
-
-    def fits(rule: Rule) -> bool:
-        leaders = units_of(store, rule).leader[list(named)].tolist()
-        pairs = set(zip(leaders, named.values(), strict=True))
-        return len(pairs) == len(set(leaders)) == len(set(named.values()))
-
-    if fits(now) or any(fits(Rule(**json.loads(text))) for text in replaced):
+    if any(fits(store, rule, named) for rule in (now, *(Rule(**json.loads(x)) for x in replaced))):
         return
-    if not now and (rule := next(filter(fits, [Rule(gap=USUAL_GAP), *by_fields]), None)):
+    fitting = (rule for rule in (Rule(gap=USUAL_GAP), *by_fields) if fits(store, rule, named))
+    if not now and (rule := next(fitting, None)):
         set_rule(store, edit, rule)
         return
     # The images that the file leaves out keep their units.

@@ -160,27 +160,26 @@ class Facts:
             name_id = self._names.get((kind, name))
             return self._named[name_id].column() if name_id else self._blank
 
-    def replaced(self, ids: Ids, unless_in: Ids) -> dict[tuple[str, str], list[tuple[int, str]]]:
-        """By kind and name: (image, text) for what these images once had, and have no more.
-
-        Images whose present value was written in one of the steps `unless_in` are left out.
-        """
+    def past(self, kind: Kind, name: str, ids: Ids) -> dict[int, list[tuple[int, str | None]]]:
+        """For each image, all that was ever written, in order: (step, text). Undone steps too."""
         rows = self._database.run(
-            "SELECT kind, name, image, text FROM ("
-            " SELECT name_id AS named, coalesce(image_id, 0) AS image, value_id,"
-            " first_value(value_id) OVER each AS now, first_value(step_id) OVER each AS step"
-            " FROM facts WHERE image IN (SELECT value FROM json_each(?))"
-            f" AND coalesce(step_id, 0) NOT IN (SELECT id FROM {UNDONE_STEPS})"
-            " WINDOW each AS (PARTITION BY name_id, image_id ORDER BY id DESC)"
-            ") JOIN fact_names ON fact_names.id = named "
-            "JOIN fact_values ON fact_values.id = value_id "
-            "WHERE value_id IS NOT now AND step NOT IN (SELECT value FROM json_each(?))",
-            *(str(np.asarray(each, np.int64).tolist()) for each in (ids, unless_in)),
+            "SELECT coalesce(image_id, 0) AS image, coalesce(step_id, 0), text FROM facts "
+            "LEFT JOIN fact_values ON fact_values.id = value_id "
+            "WHERE facts.name_id = (SELECT id FROM fact_names WHERE kind = ? AND name = ?) "
+            "AND image IN (SELECT value FROM json_each(?)) ORDER BY facts.id",
+            *(kind.value, name, str(np.asarray(ids, np.int64).tolist())),
         )
         found = defaultdict(list)
-        for kind, name, image, text in rows:
-            found[kind, name].append((image, file_text(text)))
+        for image, step, text in rows:
+            found[image].append((step, file_text(text)))
         return found
+
+    def has_replaced(self) -> bool:
+        """Whether any value that was once written is no longer in force."""
+        with self._database.read():
+            self._refresh()
+            columns = (each.column() for each in self._named.values())
+            return self.revision() > sum(int((each.codes >= 0).sum()) for each in columns)
 
     def indexed(self) -> list[Indexed]:
         with self._database.read():

@@ -82,12 +82,11 @@ class Fields:
             return self.remembered(key, _folders, found, self._places.current(), name)
         return found
 
-    def overruled(self, name: str, ids: Ids) -> list[tuple[int, str]]:
-        """(image, text) where the user gave another value than the file's or the site's."""
-        values = zip(
-            ids, self.column(name, given=False).of(ids), self.column(name).of(ids), strict=True
-        )
-        return [(image, str(own)) for image, own, now in values if own not in (None, now)]
+    def is_overruled(self, name: str) -> bool:
+        """Whether the user gave a value in place of a file's or a site's."""
+        with self._database.read():
+            own, given = self.column(name, given=False), self._facts.column(Kind.FIELD, name)
+            return bool((own.codes[given.codes >= 0] >= 0).any())
 
     def groups(self) -> Column:
         """The field `group`, in whatever letter case the user spelt it."""

@@ -24,6 +24,8 @@ _NEW_STEP = insert(steps)
 _CHANGE_STEP = update(steps).where(steps.c.id == bindparam("step"))
 _ABANDON_UNDONE = update(steps).where(steps.c.state == "undone").values(state="abandoned")
 _TOP = select(func.max(steps.c.position))
+_REVISION = func.printf("r%x", steps.c.time * 1e6)
+"""Names a step in any copy of the project and in no other, in a way that spreadsheets keep."""
 
 
 class Edit:
@@ -55,6 +57,11 @@ class Edit:
 
     def steps_described(self, description: str) -> list[int]:
         return [*self.connection.scalars(select(steps.c.id).filter_by(description=description))]
+
+    def names_even_undone(self) -> set[tuple[int, str]]:
+        """`Catalog.names_ever`, with those from undone steps."""
+        names = select(class_versions.c.class_id, class_versions.c.name)
+        return {(class_id, name) for class_id, name in self.connection.execute(names)}
 
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
         """Each image's class, `Standing` and `Aside` when the edit began.
@@ -171,6 +178,15 @@ class History:
     def state(self, step: int) -> str:
         """`done`, `undone` (it can be redone) or `abandoned`."""
         return str(self._database.value(select(steps.c.state).where(steps.c.id == step)))
+
+    def revision(self) -> str | None:
+        """A name for the newest step that is in force."""
+        newest = select(_REVISION).where(steps.c.state == "done").order_by(steps.c.id.desc())
+        return self._database.value(newest.limit(1))
+
+    def revisions(self) -> dict[str | None, int]:
+        """Each step, by the name that `revision` gives it."""
+        return {row[0]: row[1] for row in self._database.rows(select(_REVISION, steps.c.id))}
 
     def drop_if_empty(self, step: int) -> None:
         """Take a step that changed nothing out of the undo order."""

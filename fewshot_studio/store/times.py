@@ -20,7 +20,7 @@ def parse_times(values: Sequence[object]) -> list[datetime | None]:
     Whether 03/04/2024 is in March or April is read from the column's other dates. If none of them
     tells, the column is refused.
     """
-    readings = [_readings(value) for value in values]
+    readings = [time_readings(value) for value in values]
     fits = [all(each[way] for each in readings if each) for way in (0, 1)]
     unclear = [v for v, each in zip(values, readings, strict=True) if each and each[0] != each[1]]
     if unclear and fits[0] == fits[1]:
@@ -31,7 +31,7 @@ def parse_times(values: Sequence[object]) -> list[datetime | None]:
     return [each[0 if fits[0] else 1] if each else None for each in readings]
 
 
-def _readings(value: object) -> tuple[datetime | None, datetime | None] | None:
+def time_readings(value: object) -> tuple[datetime | None, datetime | None] | None:
     """The time if the day comes before the month, and if it comes after."""
     if not (text := value.isoformat() if isinstance(value, date) else str(value or "").strip()):
         return None

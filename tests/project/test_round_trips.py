@@ -310,6 +310,76 @@ def test_an_edit_to_an_exports_note_counts_and_can_be_taken_back(survey, tmp_pat
         assert list(survey.collection.notes().values()) == [note]
 
 
+def rows_by_path(table):
+    return {Path(row["path"]): row for row in rows_of(table)}
+
+
+def test_a_cell_that_is_edited_back_to_an_earlier_value_is_an_edit_once(survey, tmp_path):
+    image = tmp_path / "photos/ridge/IMG_2.jpg"
+
+    def said():
+        row = rows_by_path(survey.export(tmp_path / "now.csv").path)[image]
+        (tmp_path / "now.csv").unlink()
+        return {name: row[name] for name in ("label", "note", "count", "Site", "taken", "tags")}
+
+    def correct():
+        survey.label({image: "hare"})
+        survey.note(image, "no collar")
+        survey.collection.count(image, 5)
+        survey.collection.set_field("site", {image: "crest"})
+        survey.collection.set_field("taken", {image: "2024-05-01 04:00:02"})
+        survey.tag("=young", {image: False})
+
+    survey.import_labels(save(tmp_path / "theirs.csv", [{"path": image, "label": "stoat"}]))
+    survey.tag("=young", {image: True})
+    first = said()
+    correct()
+    corrected = said()
+    for name in ("a.csv", "b.csv"):
+        rows = rows_by_path(table := survey.export(tmp_path / name).path)
+        rows[image] |= first
+        survey.import_labels(save(table, rows.values()))
+        assert said() == first
+        correct()
+        survey.import_labels(table)
+        assert said() == corrected
+
+
+def test_an_old_export_undoes_no_undo_and_correction_nor_a_deletion(survey, tmp_path):
+    image = tmp_path / "photos/ridge/IMG_2.jpg"
+    survey.label({image: "lynx"})
+    survey.note(image, "a slip")
+    table = survey.export(tmp_path / "a.csv").path
+    survey.undo(), survey.undo()
+    survey.label({image: "hare"})
+    survey.note(image, "put right")
+    survey.delete_class("empty")
+    before = survey.labels()
+    survey.import_labels(table)
+    assert (survey.labels(), survey.collection.notes()) == (before, {image: "put right"})
+
+
+def test_a_mended_clock_in_an_export_regroups_the_bursts(survey, tmp_path):
+    rows = rows_by_path(table := survey.export(tmp_path / "a.csv").path)
+    rows[last := tmp_path / "photos/ridge/IMG_3.jpg"]["taken"] = "2024-05-01 04:14:59"
+    survey.import_labels(save(table, rows.values()))
+    assert [len(unit) for unit in survey.units() if last in unit] == [4]
+
+
+def test_what_a_spreadsheet_respells_is_no_edit(survey, tmp_path):
+    respelt = {"007": "7", "1-2": "02-Jan", "70.310": "70,31", "true": "TRUE"}
+    respelt |= {"1234567890123456": "1.23457E+15", "2024-05-03": "5/3/2024"}
+    paths = sorted(survey.images())
+    survey.label(dict(zip(paths, respelt, strict=False)))
+    survey.collection.set_field("code", dict(zip(paths, respelt, strict=False)))
+    before = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    rows = [{name: respelt.get(cell, cell) for name, cell in row.items()} for row in before]
+    for row in rows:
+        row["taken"] = f"01.05.2024 {row['taken'][11:16]}"
+    survey.import_labels(save(table, rows))
+    assert rows_of(survey.export(tmp_path / "b.csv").path) == before
+
+
 def test_reading_the_examples_again_keeps_a_corrected_tag(tmp_path):
     a, b = card(tmp_path / "photos", [0, 900])
     (tmp_path / "photos/labels.csv").write_text(

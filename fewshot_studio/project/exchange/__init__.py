@@ -11,7 +11,7 @@ from fewshot_studio.exchange import ExportReport, ReadOptions
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
-from fewshot_studio.labelling.claims import ADD_EXAMPLES
+from fewshot_studio.labelling.claims import ADD_EXAMPLES, IMPORT_LABELS
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
@@ -140,7 +140,7 @@ class Exchange:
             self._project.store,
             labels,
             progress or ignore_progress,
-            "Import labels" if labels.file.label_column else "Import fields",
+            IMPORT_LABELS if labels.file.label_column else "Import fields",
             unverified=unverified,
             suggestions=suggestions,
         )

@@ -13,7 +13,7 @@ from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
-from fewshot_studio.exchange.records import COLUMNS, UNIT_CLASS, Block
+from fewshot_studio.exchange.records import COLUMNS, REVISION, UNIT_CLASS, Block
 from fewshot_studio.images import Source
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
@@ -176,6 +176,9 @@ def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
         if (column.codes[ids] >= 0).any():
             extras[name] = lambda run: column.of(ids[run])
 
+    if _has_earlier_values(store):
+        revision = store.history.revision()
+        extras[REVISION] = lambda run: [revision] * len(ids[run])
     if (aside := store.catalog.aside[ids]).any():
         extras["aside"] = _coded(aside, {code: word for word, code in ASIDES.items()})
     if (unit_names := units.unit_names(store, ids)) is not None:
@@ -198,6 +201,17 @@ def _extras(store: Store, ids: Ints, as_numbers: bool) -> dict[str, Column]:
             field = store.fields.column(name)
             add(field_header(name), _numeric(field) if as_numbers else field)
     return extras
+
+
+def _has_earlier_values(store: Store) -> bool:
+    """Whether a cell could be edited back to what it once was. If not, no revision is needed."""
+    catalog, fields = store.catalog, store.fields
+    return (
+        len(catalog.history) > int((catalog.current_row >= 0).sum())
+        or len(catalog.names_ever()) > len(catalog.classes)
+        or store.facts.has_replaced()
+        or any(map(fields.is_overruled, fields.given()))
+    )
 
 
 def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:

@@ -11,11 +11,11 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.records import STATUSES
-from fewshot_studio.exchange.spelling import join_spellings
+from fewshot_studio.exchange.spelling import is_respelt, join_spellings
 from fewshot_studio.images import Source, UnreadableImage, likeness
-from fewshot_studio.labelling.claims import Fate, claim
+from fewshot_studio.labelling.claims import IMPORT_LABELS, Fate, claim
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange.facts import write_facts
+from fewshot_studio.project.exchange.facts import Age, write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, unsettled
@@ -149,7 +149,7 @@ def apply(
     store: Store,
     preview: ImportPreview,
     progress: OnProgress,
-    step: str = "Import labels",
+    step: str = IMPORT_LABELS,
     *,
     unverified: bool = False,
     suggestions: bool = False,
@@ -197,13 +197,16 @@ def apply(
         imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
         earlier = imported.get(str(preview.path), [])
         is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
+        revisions = store.history.revisions() if is_ours else {}
+        since = {image: revisions.get(row.revision, 0) for image, (_, row) in surest.items()}
         if has_labels and not preview.file.as_tags:
             revised = _revised(edit, surest, earlier) if is_ours else set()
-            _write_labels(edit, surest, revised, unverified, suggestions, rereading, report)
+            _write_labels(edit, surest, revised, since, unverified, suggestions, rereading, report)
         if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
             captures.read(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
-        written = write_facts(store, edit, facts, earlier if is_ours or rereading else None)
+        age = Age(since, earlier) if is_ours or rereading else None
+        written = write_facts(store, edit, facts, age)
         if written.failures and not has_labels:
             raise InputError(written.failures[0])
         report.fields, report.tags = written.fields, written.tags
@@ -300,6 +303,7 @@ def _write_labels(
     edit: Edit,
     rows: dict[int, tuple[Source, Row]],
     revised: set[int],
+    since: dict[int, int],
     unverified: bool,
     suggestions: bool,
     rereading: bool,
@@ -307,6 +311,7 @@ def _write_labels(
 ) -> None:
     catalog = edit.catalog
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
+    held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
     for image, (_, row) in rows.items():
         if row.label is None:
             report.without_class += row.crop is None and not row.tags
@@ -315,22 +320,26 @@ def _write_labels(
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
-            batches[standing, row.untouched and image not in revised][image] = row.label
+            name, own = row.label, catalog.classes.get(held[image])
+            if row.untouched and own and is_respelt(name, own.name):
+                name = own.name
+            batches[standing, row.untouched and image not in revised][image] = name
     made = set()
     for (standing, exported), batch in batches.items():
-        names = list(batch.values())
-        fates = claim(edit, list(batch), names, standing, rereading=rereading, exported=exported)
-        held = edit.state_of(np.array(list(batch)))[0].tolist()
-        for (image, name), fate, class_id in zip(batch.items(), fates, held, strict=True):
-            (source, row), before = rows[image], catalog.classes.get(class_id)
+        ids, names, steps = [*batch], [*batch.values()], [since[image] for image in batch]
+        fates = claim(
+            edit, ids, names, standing, rereading=rereading, exported=exported, since=steps
+        )
+        for image, name, fate in zip(ids, names, fates, strict=True):
+            (source, row), before = rows[image], catalog.classes.get(held[image])
             if fate == Fate.KNOWN:
                 report.unchanged += 1
             elif fate != Fate.TAKEN:
                 kept = f"labelled “{before.name}”" if before else "without a class"
-                since = "has since been" if fate == Fate.OVERRULED else "is already"
+                state = "has since been" if fate == Fate.OVERRULED else "is already"
                 is_stale = exported and fate == Fate.OVERRULED
                 hint = " To insist, empty the row's exported_label." if is_stale else ""
-                report.skip(row, f"The image {since} {kept}, and stays so.{hint}")
+                report.skip(row, f"The image {state} {kept}, and stays so.{hint}")
             else:
                 made.add(name)
                 report.labelled.append(source.address)
