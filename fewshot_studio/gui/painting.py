@@ -1,4 +1,4 @@
-"""Drawing that tiles, class rows and the inspector share."""
+"""What the widgets that paint themselves share."""
 
 from collections.abc import Callable
 

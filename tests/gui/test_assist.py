@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QRadioButton
 
+from fewshot_studio.gui.explain.why import Why
 from fewshot_studio.gui.finish.summary import Summary
 from fewshot_studio.gui.model_dialog import PRESETS, ModelDialog
 from fewshot_studio.tasks import asking as tasks
@@ -11,7 +12,7 @@ from tests.engine.support import (
     own_project,
     some_of_each,
 )
-from tests.gui.support import click, dialog, ids_of, paths_of, press, settle
+from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
 
 
 @pytest.fixture
@@ -63,6 +64,9 @@ def test_text_finds_images_and_class_names_give_suggestions(qtbot, show, tmp_pat
     settle(qtbot, workspace)
     shown = [workspace.session.class_of(image).name for image in ids_of(workspace, truth)]
     assert shown == list(truth.values())
+    why = workspace.findChild(Why)
+    qtbot.waitUntil(why.stand_ins.isVisible, timeout=PATIENCE)
+    assert why.story.class_of(why.view.picture.sides[0][0]).name in why.heading.text()
 
 
 def test_a_large_project_shows_tiles_before_its_suggestions(qtbot, window, tmp_path):

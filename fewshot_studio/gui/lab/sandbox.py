@@ -41,10 +41,6 @@ class Sandbox(QObject):
         self._stale: list[str] = []
         self._was_focus = False
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._stale) or self._jobs.has(tasks.regions)
-
     def start_scene(self, points: Floats, classes: Ints) -> None:
         """Nothing of the last scene stays: its settings and colours would pass for this one's."""
         self.settings = dict(SETTINGS)
