@@ -2,7 +2,8 @@
 
 A camera numbers its files in the order that it takes them. So where a folder's names follow its
 times, a burst is a run of neighbouring names, and it ends wherever the clock steps back. That keeps
-apart two cameras with equal clocks, and the frames before and after a reset.
+apart two cameras with equal clocks, and the frames before and after a reset. A burst passes over
+frames of quite another time, as where a second card's `IMG_1 (2)` lies between its names.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ Mask = NDArray[np.bool_]
 
 MOST_FRAMES_A_STAMP = 10
 """Camera traps stamp up to ten frames alike. Faster cameras write fractions of a second."""
+_MOST_PASSED_OVER = 2
 _MOST_STEPS_BACK = 0.35  # Names that say nothing of time step back at half of all neighbours.
 
 
@@ -44,17 +46,27 @@ def find_bursts(source: Ints, times: NDArray[np.datetime64], rank: Ints, gap: fl
     timed = np.flatnonzero(~untimed & ~stopped)
     seconds = times.astype("M8[s]").astype(np.int64)
 
-    def numbered(order: Ints) -> Ints:
-        steps = np.diff(seconds[order])
-        joins = (np.diff(source[order]) == 0) & (steps >= 0) & (steps <= gap)
+    def numbered(order: Ints, passing: int = 0) -> Ints:
+        when, whose = seconds[order], source[order]
+        steps, is_same = np.diff(when), np.diff(whose) == 0
+        runs = np.cumsum(np.append(0, ~is_same | (steps < 0) | (steps > gap)))[: len(order)]
+        first, seeking = np.arange(len(order)), 1 + np.flatnonzero(is_same & (abs(steps) > gap))
+        for back in range(2, passing + 2):
+            seeking = seeking[seeking >= back]
+            seeking = seeking[whose[seeking] == whose[seeking - back]]
+            steps = when[seeking] - when[seeking - back]
+            joining = seeking[(steps >= 0) & (steps <= gap)]
+            first[runs[joining]], seeking = runs[joining - back], seeking[abs(steps) > gap]
+        while ((further := first[first]) != first).any():
+            first = further
         key = -1 - np.arange(len(times))
-        key[order] = np.cumsum(np.append(0, ~joins))[: len(order)]
+        key[order] = first[runs]
         return key
 
     by_name = timed[np.lexsort((rank[timed], source[timed]))]
     by_time = by_name[np.lexsort((times[by_name], source[by_name]))]
     named_in_order = _is_named_in_order(source, seconds, by_name)
-    key = numbered(np.where(named_in_order[by_name], by_name, by_time))
+    key = numbered(np.where(named_in_order[by_name], by_name, by_time), _MOST_PASSED_OVER)
     clock_key = numbered(by_time)
     return Bursts(
         key, untimed, stopped, _sizes(key) != _sizes(clock_key), ~named_in_order & (_sizes(key) > 1)

@@ -66,6 +66,13 @@ def test_two_cameras_with_no_serial_in_one_folder_are_told_apart_by_name(project
     assert "Kept apart" in warnings
 
 
+def test_a_second_card_between_the_first_ones_names_splits_no_burst(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2, *range(500, 5000, 500)])
+    b = [shoot(tmp_path / "card" / f"IMG_{n} (2).jpg", 90_000 + n) for n in (1, 2, 3)]
+    found, warnings = bursts(project, tmp_path / "card")
+    assert (sorted(found), warnings) == (sorted([a[:3], b]), "")
+
+
 def test_a_clock_that_was_set_back_does_not_join_old_and_new(project, tmp_path):
     a = card(tmp_path / "card", [0, 1, 2, 1, 2, 3])
     found, warnings = bursts(project, tmp_path / "card")
