@@ -132,6 +132,8 @@ class Life(RuleBasedStateMachine):
         """On all of a picture's copies, as for a stack, and with no scan beforehand."""
         picture = self.disk[self.chosen(choice)]
         name, database = None if kind == "-" else f"{picture} {kind}", self.project.store.database
+        if name is None and picture in self.copied:
+            self.rescan()  # There is nothing to clear until a deleted original's label has come.
         last_step = database.last_id(DONE_STEPS)
         self.say(picture, verb if name else "label", name)
         if database.last_id(DONE_STEPS) != last_step:
