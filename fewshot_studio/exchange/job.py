@@ -108,14 +108,16 @@ class Job:
             folder: "".join(f"/{safe[part]}" for part in each) for folder, each in parts.items()
         }
 
-    def drop_unclassed(self, unless: str = "") -> None:
+    def drop_unclassed(self, unless: str = "") -> list[Record]:
         """For formats that have no place for an image without a class, `unless` it has this."""
-        kept = []
+        kept, dropped = list[Record](), list[Record]()
         for record in self.records:
-            if record.label is None and not record.extras.get(unless):
-                self.skip(record, "It has no class yet.")
-            else:
-                kept.append(record)
+            (dropped if record.label is None and not record.extras.get(unless) else kept).append(
+                record
+            )
         if not kept:
             raise InputError("There is nothing to export: no image has a class yet.")
+        for record in dropped:
+            self.skip(record, "It has no class yet.")
         self.records = kept
+        return dropped

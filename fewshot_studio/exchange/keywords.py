@@ -75,9 +75,12 @@ def _our_entries(
     for name, found in by_image.items():
         tags = list_text([claim.name for claim in found if claim.status == TAG])
         classes = [claim for claim in found if claim.status in STATUSES]
+        # Only the project that wrote them can tell a retouched picture from another.
+        sha256 = next((claim.sha256 for claim in found if claim.project == project), "")
         for claim in classes or [Claim("", "", "none", "")]:
             values = {"label": claim.name, "exported_label": claim.name, "status": claim.status}
-            yield Entry(where, {"path": str(image.with_name(name)), **values, "tags": tags})
+            values |= {"tags": tags, "sha256": sha256}
+            yield Entry(where, {"path": str(image.with_name(name)), **values})
 
 
 def _branches(document: Document) -> dict[str, Any]:

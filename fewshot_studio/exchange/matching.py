@@ -16,7 +16,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 from fewshot_studio.exchange import sites
-from fewshot_studio.exchange.marks import strongest
 from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash, probe
@@ -247,7 +246,9 @@ def _elsewhere(place: str) -> str:
 
 
 def _flag_disagreements(matches: list[Match]) -> None:
-    """Rows that give one image different classes. A person's row outranks a guess."""
+    """Rows that give one image different classes. An edit outranks a row that was left as
+    exported, and a person's row a guess.
+    """
     by_image = defaultdict(list)
     for match in matches:
         if match.source and match.row.label is not None:
@@ -255,8 +256,8 @@ def _flag_disagreements(matches: list[Match]) -> None:
     for claims in by_image.values():
         if len(claims) == 1:
             continue
-        surest = strongest(match.row.status for match in claims)
-        rivals = [match for match in claims if match.row.status == surest]
+        surest = min(match.row.doubt for match in claims)
+        rivals = [match for match in claims if match.row.doubt == surest]
         rows = {match.row.label: match.row for match in rivals}
         if len(rows) > 1:
             first, second, *_ = rows.values()

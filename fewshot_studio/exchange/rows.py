@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.records import Status
+from fewshot_studio.exchange.records import STATUSES, Status
 from fewshot_studio.images import Crop
 
 NO_CLASS = "none"
@@ -72,6 +72,11 @@ class Row:
     @property
     def name(self) -> str:
         return self.names[0] if self.names else ""
+
+    @property
+    def doubt(self) -> tuple[int, bool]:
+        """Of an image's rows, the one with the least speaks for it."""
+        return STATUSES.index("none" if self.label is None else self.status), self.untouched
 
 
 @dataclass

@@ -34,6 +34,8 @@ class Claim(NamedTuple):
     """The file's name, with the box of a crop. A RAW and JPEG pair may share a sidecar."""
     status: str
     name: str
+    sha256: str = ""
+    """Of the file, as another picture may take its name and leave the sidecar."""
 
     @property
     def keyword(self) -> tuple[str, ...]:

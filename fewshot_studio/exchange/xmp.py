@@ -7,6 +7,7 @@ its own. The target folder gets a manifest, and each changed sidecar as it was b
 import json
 import shutil
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
@@ -23,8 +24,13 @@ from fewshot_studio.staging import new_folder, staged
 
 
 def write(job: Job) -> None:
-    job.drop_unclassed(unless="tags")
     sidecars: dict[Path, list[Record]] = defaultdict(list)
+    for record in job.drop_unclassed(unless="tags"):  # They lose the keywords that they had.
+        for file in _sidecars(record.source.path):
+            with suppress(*sidecar.UNREADABLE):
+                held = sidecar.claims(sidecar.parse(sidecar.contents(file)))
+                if any(claim.project == job.options.project for claim in held):
+                    sidecars[file].append(record)
     for record in job.each():
         if record.source.path.is_file():
             for file in _sidecars(record.source.path):
@@ -62,7 +68,10 @@ def merge(data: bytes | None, records: list[Record], project: str, classes: set[
     for image, record in images.items():
         named = [(TAG, tag) for tag in listed(record.extras.get("tags") or "")]
         named += [(record.status, record.label)] if record.label is not None else []
-        claims += [Claim(project, image, status, legal(name)) for status, name in named]
+        claims += [
+            Claim(project, image, status, legal(name), record.sha256 or "")
+            for status, name in named
+        ]
     claims.sort()
     ours_before = items(document, "fewshot:addedSubjects")
     theirs = [keyword for keyword in items(document, "dc:subject") if keyword not in ours_before]

@@ -144,6 +144,15 @@ class Catalog:
         """Each class id with every name that it has had, deleted classes included."""
         return {(row[0], row[1]) for row in self._class_rows}
 
+    def former_names(self) -> dict[str, tuple[int, str]]:
+        """For each name that was renamed or merged away: the step, and what it has become."""
+        names, ended = dict[int, str](), {}
+        for class_id, name, _, _, deleted, _, step in self._class_rows:
+            old, names[class_id] = names.get(class_id, name), name
+            if (deleted or old != name) and (heir := self.classes.get(self.becomes[class_id])):
+                ended[old] = step, heir.name
+        return {name: end for name, end in ended.items() if name not in self._named}
+
     def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
         """Whether the step that added each image has been undone."""
         return ~self.is_done(self._added_in[ids])
@@ -243,8 +252,9 @@ class Catalog:
 
     def _read_classes(self) -> bool:
         rows = self._database.run(
-            "SELECT class_id, name, colour, key, deleted, merged_into FROM class_versions "
-            "JOIN steps ON steps.id = step_id WHERE state = 'done' ORDER BY class_versions.id"
+            "SELECT class_id, name, colour, key, deleted, merged_into, step_id "
+            "FROM class_versions JOIN steps ON steps.id = step_id WHERE state = 'done' "
+            "ORDER BY class_versions.id"
         )
         last = self._database.last_id("classes")
         if rows == self._class_rows and last + 2 == len(self.becomes):

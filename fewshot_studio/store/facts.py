@@ -5,8 +5,9 @@ one. A row with no image says something of the project as a whole, and is read a
 """
 
 import enum
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from sqlalchemy import insert, select
@@ -207,14 +208,16 @@ class Facts:
         ids = np.flatnonzero(self.column(kind, name).codes >= 0)
         self.set(edit, kind, name, ids, [None] * len(ids))
 
-    def copy(self, edit: Edit, from_ids: Ids, to_ids: Ids) -> None:
-        """Give images the facts of others, where they have none of their own."""
-        sources, targets = np.asarray(from_ids, np.int64), np.asarray(to_ids, np.int64)
-        for kind in Kind:
-            for name in self.names(kind):
-                column = self.column(kind, name)
-                free = column.codes[targets] < 0
-                self.set(edit, kind, name, targets[free], column.of(sources[free]))
+    def join(self, heirs: Mapping[int, int]) -> None:
+        """Give each image's heir the history of both, so that the later word and undo hold."""
+        [spoken_of] = self._database.integers(["DISTINCT image_id"], "facts")
+        givers = {image: heirs[image] for image in np.intersect1d([*heirs], spoken_of).tolist()}
+        self._database.run(
+            "WITH pairs AS MATERIALIZED (SELECT 0 + key AS giver, value FROM json_each(?)) "
+            "INSERT INTO facts (name_id, image_id, value_id, step_id) SELECT name_id, value, "
+            "value_id, step_id FROM facts JOIN pairs ON image_id = giver ORDER BY facts.id",
+            json.dumps(givers | {heir: heir for heir in givers.values()}),
+        )
 
     def _value_ids(
         self, edit: Edit, name_id: int, texts: Iterable[str | None]

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import PurePath
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,5 +124,6 @@ class Places(Indexed):
             ends = Counter(top[-depth:] for top in unnamed)
             names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}
             unnamed.difference_update(names)
-        folders = [(names[split[n][0]], *split[n][1]) for n in kept]
+        spelt = cache(partial(normalize, "NFC"))  # macOS spells accents apart from their letters.
+        folders = [(*map(spelt, (names[split[n][0]], *split[n][1])),) for n in kept]
         return Placed(np.append(codes, -1)[self._folder], folders, self._name, self._names)

@@ -15,6 +15,7 @@ from fewshot_studio.locations import cache_folder
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
 from fewshot_studio.store.settings import Settings
+from fewshot_studio.store.states import Standing
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _CHECKED_WHOLE_BYTES = 64 << 20  # Damage in a larger file is reported when it is reached.
@@ -30,6 +31,13 @@ _LARGE = {
     schema.signatures: 500,
 }
 """The tables that only grow and are copied in parts, and the rows in a part."""
+_OF_EXAMPLES = (
+    "WHERE id NOT IN (SELECT id FROM main.signatures) AND sha256 IN (SELECT sha256 FROM ("
+    f" SELECT image_id FROM live.labels WHERE standing > {Standing.ACCEPTED}"
+    " ORDER BY id DESC LIMIT 20000"
+    ") JOIN live.images ON images.id = image_id JOIN live.contents ON contents.id = content_id)"
+)
+"""A retouched file's old signature cannot be made again, so the latest examples keep theirs."""
 
 
 @contextmanager
@@ -169,6 +177,8 @@ def catch_up(target: Database, database: Database, as_backup: bool) -> None:
         for table in (each for each in tables if each in _LARGE):
             while take(table, f"{newer(table)} LIMIT {_LARGE[table]}") == _LARGE[table]:
                 pass
+    if as_backup:
+        take(schema.signatures, _OF_EXAMPLES)
     target.run("BEGIN")
     for table in tables:
         if table not in _LARGE:

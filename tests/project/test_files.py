@@ -170,6 +170,48 @@ def test_a_label_given_by_path_goes_to_the_picture_that_is_there_now(project, ph
     assert (project.labels()[path], project.labels()[old]) == ("new", "red 0")
 
 
+def test_whatever_is_said_by_path_goes_to_the_picture_that_is_there_now(project, photos):
+    paths = sorted(project.images())[:3]
+    for number, path in enumerate(paths):
+        write_image(path, "red", 50 + number, size=(64, 30))
+    project.tag("wet", {paths[0]: True})
+    project.note(paths[1], "new")
+    project.remove_images(paths[2])
+    project.rescan()
+    assert ([*project.tags()], [*project.collection.notes()]) == ([paths[0]], [paths[1]])
+    assert (len(project.labels()), paths[2] in project.images()) == (6, False)
+
+
+def test_adding_a_moved_folder_brings_back_no_removed_image(project, photos, tmp_path):
+    project.remove_images(photos / "red/0.png")
+    assert project.add_images(moved := photos.rename(tmp_path / "moved")).added == []
+    assert len(project.images()) == 5
+    assert project.add_images(moved).added == [moved / "red/0.png"]
+
+
+def test_a_restored_backup_follows_a_picture_that_was_retouched_since(project, photos, tmp_path):
+    project.store.back_up()
+    with Image.open(path := photos / "red/0.png") as image:
+        ImageEnhance.Brightness(image).enhance(0.95).save(path)
+    [backup] = project.backup_folder.glob("*.fewshot")
+    with Project.open(shutil.copy(backup, tmp_path / "restored.fewshot")) as restored:
+        assert (restored.rescan().changed, restored.labels()[path]) == ([path], "red 0")
+
+
+def test_a_copy_and_its_deleted_original_join_their_notes_and_keep_undo(project, photos):
+    project.add_images(copy := shutil.copy(original := photos / "red/0.png", photos / "copy.png"))
+    project.tag("wet", {original: True})
+    for path, text in ((original, "first"), (copy, "second"), (copy, "third")):
+        project.note(path, text)
+    project.undo()
+    original.unlink()
+    project.rescan()
+    assert (project.collection.notes(), project.tags()) == ({copy: "second"}, {copy: {"wet"}})
+    assert (project.redo(), project.collection.notes()) == ("Write note", {copy: "third"})
+    project.undo(), project.undo()
+    assert project.collection.notes() == {copy: "first"}
+
+
 def test_a_swap_is_noticed_though_sizes_and_dates_are_equal(project, photos):
     a, b = (write_image(photos / f"{n}.bmp", seed=50 + n) for n in range(2))
     for path in (a, b):

@@ -136,6 +136,35 @@ def test_an_edited_row_is_a_label_and_an_untouched_one_undoes_no_later_decision(
     assert changes(project, before) == {"blue/1": ("violet", 4), "blue/2": ("violet", 4)}
 
 
+def test_an_edit_that_names_a_class_since_renamed_goes_to_that_class(project, tmp_path):
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows[0]["label"] = "red"
+    project.rename_class("red", "rose")
+    before = state(project)
+    assert project.import_labels(save(tmp_path / "a.csv", rows)).skipped == []
+    assert changes(project, before) == {"blue/0": ("rose", 4)}
+
+
+def test_a_copy_that_was_moved_is_an_edit_though_the_folders_were_topped_up(project, tmp_path):
+    project.export(out := tmp_path / "out", "folders", include="labels")
+    (out / "blue/0.png").rename(out / "red/moved.png")
+    project.export(out, "folders", include="labels")
+    before = state(project)
+    project.import_labels(out)
+    assert changes(project, before) == {"blue/0": ("red", 4)}
+
+
+def test_a_sidecar_labels_no_other_picture_and_loses_a_class_that_was_taken_off(project, tmp_path):
+    red, blue = (tmp_path / f"photos/{colour}/0.png" for colour in ("red", "blue"))
+    project.export(tmp_path / "first", "xmp")
+    write_image(red, "green", size=(64, 30))
+    project.import_labels(tmp_path / "photos")
+    assert red not in project.labels()
+    project.mark_no_class(blue)
+    project.export(tmp_path / "second", "xmp")
+    assert "blue" not in Path(f"{blue}.xmp").read_text()
+
+
 def test_cvat_calls_every_uploaded_tag_a_file_and_no_guess_becomes_a_label(project, tmp_path):
     before = state(project)
     text = project.export(tmp_path / "a.xml", "cvat").path.read_text()
@@ -416,6 +445,17 @@ def test_a_table_of_sites_gives_its_fields_to_each_sites_images(survey, tmp_path
     assert survey.collection.find("has:plants") == [later[1]]
     survey.undo(), survey.undo()
     assert survey.fields(later[0])["Plants"] == "reed"
+
+
+def test_a_site_finds_its_folder_in_either_spelling_of_an_accent(survey, tmp_path):
+    (tmp_path / "a.csv").write_text("site,plants\nGr\u00e4n,reed\n", encoding="utf-8")
+    paths = []
+    for start in (1, 2):
+        paths += card(tmp_path / "photos/Gra\u0308n", [start], start)
+        survey.rescan()
+        if start == 1:
+            survey.import_labels(tmp_path / "a.csv")
+    assert survey.collection.find("plants:reed") == paths
 
 
 def test_a_workbook_adds_up_and_units_bear_their_fields_value(survey, tmp_path):

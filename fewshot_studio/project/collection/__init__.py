@@ -73,8 +73,9 @@ class Collection:
 
     def set_field(self, name: str, values: Mapping[Any, object]) -> None:
         """{path: value}. None clears."""
+        ids = ids_for(self._store, values)
         with self._store.history.edit("Set field") as edit:
-            self._store.fields.set(edit, name, ids_for(self._store, values), [*values.values()])
+            self._store.fields.set(edit, name, ids, [*values.values()])
 
     def delete_field(self, name: str) -> None:
         with self._store.history.edit("Delete field") as edit:
@@ -144,8 +145,9 @@ class Collection:
     # Tags
 
     def tag(self, name: str, said: Mapping[Any, bool | None]) -> None:
+        ids = ids_for(self._store, said)
         with self._store.history.edit(f"Tag {counted(len(said), 'image')}") as edit:
-            self._store.tags.set(edit, name, ids_for(self._store, said), [*said.values()])
+            self._store.tags.set(edit, name, ids, [*said.values()])
 
     def tag_names(self) -> list[str]:
         return self._store.tags.names()

@@ -64,9 +64,8 @@ def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
 def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
     """The images of these classes. A frame is found as empty only if all of its unit is."""
     catalog, found = store.catalog, np.isin(classes, wanted)
-    if {*wanted} & {*(empty := named_backgrounds(catalog))} and (
-        units := units_of(store)
-    ).joins_any:
+    empty = named_backgrounds(catalog)
+    if {*wanted} & {*empty} and (units := units_of(store)).joins_any:
         leaders, shows = units.leader[: len(classes)], ~np.isin(classes, [-1, *empty])
         shows_any = np.zeros(len(units.leader), bool)
         shows_any[leaders[shows]] = True

@@ -46,7 +46,7 @@ class Age:
     """Of rows that may be out of date, as our own exports are."""
 
     since: Mapping[int, int]
-    """By image: the step after which its row was exported, or 0 if that is unknown."""
+    """By image: the step after which its row was exported, where that is known."""
     own_steps: Sequence[int]
     """Those in which earlier versions of the same file changed something."""
 
@@ -123,7 +123,7 @@ def _lost(
     imports = {*edit.steps_described(IMPORT_LABELS)}  # One that was undone can be made again.
     is_done, lost = cache(lambda step: bool(edit.catalog.is_done(np.array(step)))), {}
     for image, rows in past.items():
-        since = age.since[image] if image else min(age.since.values())
+        since = age.since.get(image, 0) if image else min(age.since.values(), default=0)
         done = [(step, text) for step, text in rows if is_done(step)]
         if done and done[-1][0] not in age.own_steps:
             before = [None, *(text for _, text in done)]

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from operator import attrgetter
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
-from fewshot_studio.exchange.records import STATUSES
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings
 from fewshot_studio.images import Source, UnreadableImage, likeness
 from fewshot_studio.labelling.claims import IMPORT_LABELS, Fate, claim
@@ -139,6 +140,8 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.problem = row.problem or problem
     _follow_retouches(store, labels.rows, known)
     if site_rows := labels.rows * labels.is_by_site:
+        for row in site_rows:
+            row.names = tuple(normalize("NFC", name) for name in row.names)
         labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
@@ -193,12 +196,15 @@ def apply(
         found = [
             (image, source) for image, source in zip(ids.tolist(), sources, strict=True) if image
         ]
-        surest = {image: (source, min(by_source[source], key=_doubt)) for image, source in found}
+        surest = {
+            image: (source, min(by_source[source], key=attrgetter("doubt")))
+            for image, source in found
+        }
         imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
         earlier = imported.get(str(preview.path), [])
         is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
         revisions = store.history.revisions() if is_ours else {}
-        since = {image: revisions.get(row.revision, 0) for image, (_, row) in surest.items()}
+        since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
         if has_labels and not preview.file.as_tags:
             revised = _revised(edit, surest, earlier) if is_ours else set()
             _write_labels(edit, surest, revised, since, unverified, suggestions, rereading, report)
@@ -295,10 +301,6 @@ def _checked(label: str) -> tuple[str, str]:
         return f"{label[:40]}…", str(error)
 
 
-def _doubt(row: Row) -> int:
-    return STATUSES.index("none" if row.label is None else row.status)
-
-
 def _write_labels(
     edit: Edit,
     rows: dict[int, tuple[Source, Row]],
@@ -311,6 +313,7 @@ def _write_labels(
 ) -> None:
     catalog = edit.catalog
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
+    former = catalog.former_names()
     held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
     for image, (_, row) in rows.items():
         if row.label is None:
@@ -321,12 +324,14 @@ def _write_labels(
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name, own = row.label, catalog.classes.get(held[image])
+            if image in since and name in former and former[name][0] > since[image]:
+                _, name = former[name]
             if row.untouched and own and is_respelt(name, own.name):
                 name = own.name
             batches[standing, row.untouched and image not in revised][image] = name
     made = set()
     for (standing, exported), batch in batches.items():
-        ids, names, steps = [*batch], [*batch.values()], [since[image] for image in batch]
+        ids, names, steps = [*batch], [*batch.values()], [since.get(image, 0) for image in batch]
         fates = claim(
             edit, ids, names, standing, rereading=rereading, exported=exported, since=steps
         )

@@ -25,8 +25,8 @@ def hand_over_to_copies(store: Store) -> list[Path]:
     if not pairs:
         return []
     files = store.files
-    with store.history.edit("Join copies") as edit:
-        held, catalog = files.at({*pairs, *pairs.values()}), edit.catalog
+    with store.database.write():
+        held, catalog = files.at({*pairs, *pairs.values()}), store.catalog
         moves: dict[ImageFile, NewImage] = {}
         heirs: dict[ImageFile, int] = {}
         for was, path in pairs.items():
@@ -42,7 +42,7 @@ def hand_over_to_copies(store: Store) -> list[Path]:
                 elif _covers(catalog, copy.id, image.id):
                     heirs[image] = copy.id
         files.note_skipped([], [image.path for image in (*moves, *heirs) if image.missing])
-        store.facts.copy(edit, [image.id for image in heirs], list(heirs.values()))
+        store.facts.join({image.id: heir for image, heir in heirs.items()})
         files.vacate(list(heirs))
         files.retire([image.id for image in heirs])
         files.replace({image.id: to for image, to in moves.items()})

@@ -49,9 +49,14 @@ def source_of(path: PathLike) -> Source:
 
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:
-    """The ids of images that must be in the project."""
+    """The ids of the pictures that are at these paths now. They must be in the project."""
     sources = [source_of(path) for path in paths]
     ids = store.files.find(sources)
+    if touched := store.files.changed_on_disk(ids[ids > 0])[0]:
+        intake, images = Intake(store), store.files.get(touched)
+        with suppress(ProjectError):  # A read-only project can still be read.
+            intake.write(intake.examine([image.source for image in images]), restore=False)
+        ids = store.files.find(sources)
     for place in np.flatnonzero(~store.catalog.present[ids])[:1]:
         raise InputError(f"{sources[place].address} is not in the project.")
     return ids
@@ -93,7 +98,7 @@ class Intake:
         """Each file's image id, or 0 if it was skipped. `root` is the folder that was added.
 
         Undoing the step of an `undoable` edit takes the new images out again. With `restore`,
-        images that the user had removed come back.
+        images that the user had removed come back, unless they only moved here with a folder.
         """
         store, files, report = self._store, self._store.files, self.report
         root_of = cache(partial(files.roots.ensure, whole=root is not None))
@@ -104,7 +109,8 @@ class Intake:
             self._reconciler.settle(folders, root_of)
             ids = files.find([each.source for each in examined], self._aliases)
             if restore:
-                report.added += files.paths(restore_images(store, ids[ids > 0], edit, undoable))
+                asked = ids[np.array([bool(e.known or not root) for e in examined], bool)]
+                report.added += files.paths(restore_images(store, asked[asked > 0], edit, undoable))
             absent = (e.source for e, image in zip(examined, ids, strict=True) if not image)
             new = {
                 source: NewImage(source, root_of(root or source.path.parent), readable[source])
