@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
 from fewshot_studio.engine.study import Placed
 
-_DETAIL_SHARES = np.array([0, 0.25, 0.5, 0.75])
+_DETAIL_SHARES = np.linspace(0, 0.9, 5)
 
-# How much of a label the features explain. Each is as likely before any label is seen.
-_STRENGTHS = np.array([0, 0.6, 0.85, 0.95])
+# How much of a label the features explain, and how likely each is before any label is seen.
+_STRENGTHS, _EXPECTED = np.array([0, 0.6, 0.85, 0.95]), np.array([0.4, 0.2, 0.2, 0.2])
 _MOST_ASKED = 240
 
 
@@ -38,7 +38,7 @@ def weigh(examples: Placed, classes: Ints) -> Signal:
     targets = np.eye(len(names))[numbers] - 1 / len(names)
     whole, detail = (each[asked] @ each[asked].T for each in (examples.whole, examples.detail))
     fits = np.array([_likelihoods((1 - each) * whole + each * detail, targets) for each in shares])
-    belief = np.exp(fits - fits.max())
+    belief = _EXPECTED * np.exp(fits - fits.max())
     belief /= belief.sum()
     return Signal(round(float(belief.sum(axis=1) @ shares), 1), float(belief[:, 0].sum()))
 

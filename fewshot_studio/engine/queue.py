@@ -9,8 +9,9 @@ SHORTLIST = 1200
 MOST_KNOWN = 4000
 """Cover is measured against a sample of the labels, if there are more than this."""
 
-_RARITY = 0.3
+_RARITY, _CROWDING = 0.2, 0.6
 _FOCUS, _MOST_FOCUS = 2, 15
+_MANY_KNOWN = 100
 
 
 def need_of(best: Ints, lead: Floats, counts_for: Floats, examples: int) -> Floats:
@@ -44,12 +45,14 @@ def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) ->
     """Which `count` of `candidates` (m, width) to label, given the images that are `known`.
 
     Dot products are likenesses from 0 to 1. An image is covered as far as a known one is like it,
-    and each pick adds the most cover, weighed by `need` (MaxHerding, arXiv 2407.12212).
+    and each pick adds the most cover, weighed by `need` (MaxHerding, arXiv 2407.12212). An
+    image counts for less the more need lies around it, so that a small clump soon has its turn.
     """
-    gains = _cover(candidates @ candidates.T)
+    gains = _cover(candidates @ candidates.T, len(known))
+    need = need / (gains @ need + 1e-30) ** _CROWDING
     if len(known):
         closest = [(known[part] @ candidates.T).max(axis=0) for part in blocks(len(known), 1024)]
-        gains -= _cover(np.max(closest, axis=0))[:, None]
+        gains -= _cover(np.max(closest, axis=0), len(known))[:, None]
         np.maximum(gains, 0, out=gains)
     worth = need @ gains
     picks = np.empty(min(count, len(candidates)), np.int64)
@@ -63,7 +66,8 @@ def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) ->
     return picks
 
 
-def _cover(likeness: Floats) -> Floats:
-    """The fourth power, in place, so that only a close likeness covers much."""
+def _cover(likeness: Floats, known: int) -> Floats:
+    """In place. Only a close likeness covers much, and it must be closer once many are `known`."""
     np.maximum(likeness, 0, out=likeness)
-    return np.square(np.square(likeness, out=likeness), out=likeness)
+    likeness *= np.square(likeness)
+    return likeness if known < _MANY_KNOWN else np.square(likeness, out=likeness)
