@@ -15,6 +15,9 @@ from fewshot_studio.exchange.table import TOP_LINES, Table
 FLAGS = "columns of 0 and 1"
 """As `label_column`: each such column is a class or a tag."""
 
+WHOLE_COUNT = re.compile(r"(\d{1,9})([.,]00?)?")
+"""Any other separator may mark thousands or decimals."""
+
 OUR_FILE_COLUMNS = ("path", "file", "filename", "image")
 """In our exports: the original, and what each format calls its copy."""
 
@@ -294,9 +297,7 @@ def _is_flag(table: Table, n: int) -> bool:
 
 
 def _are_counts(table: Table, n: int) -> bool:
-    """Not so if a number has a separator, which may mark thousands or decimals."""
-    whole = re.compile(r"\d{1,9}([.,]0)?")
-    return all(whole.fullmatch(v) or v.lower() in known.GAPS for v in table.values(n))
+    return all(WHOLE_COUNT.fullmatch(v) or v.lower() in known.GAPS for v in table.values(n))
 
 
 def _are_shares(table: Table, n: int) -> bool:

@@ -15,7 +15,7 @@ from fewshot_studio.exchange.cells import (
     number,
     unescape,
 )
-from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
+from fewshot_studio.exchange.columns import FLAGS, WHOLE_COUNT, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import folded, split_in
 from fewshot_studio.exchange.records import REVISION, Status
@@ -136,8 +136,10 @@ class _LineReader:
         if "tags" in own or "not_tags" in own:
             row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)
             row.tags |= dict.fromkeys(self._tags_in(own.get("tags", "")), True)
-        if "count" in own and (count := number(own["count"])) is not None and 0 <= count < 1e9:
-            row.count = int(count)
+        if count := WHOLE_COUNT.fullmatch(own.get("count", "")):
+            row.count = int(count[1])
+        elif own.get("count", "").lower() not in ("", *known.GAPS):
+            row.problem = row.problem or f"Its count is not a whole number: {own['count'][:20]}."
         row.note, row.unit, row.aside = own.get("note"), own.get("unit"), own.get("aside")
         row.revision = own.get(REVISION)
         return row, said

@@ -54,6 +54,22 @@ def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> 
     return len(places)
 
 
+def keep_in_unit(store: Store, edit: Edit, leaving: Ids) -> None:
+    """Before frames are removed: give their counts to frames of the same sighting that stay."""
+    held, ids = held_counts(store), np.asarray(leaving, np.int64)
+    if len(givers := ids[held.codes[ids] >= 0]):
+        units, catalog = units_of(store), store.catalog
+        numbers, staying = (
+            sightings(store, catalog.class_id).number,
+            np.setdiff1d(units.whole(givers), ids),
+        )
+        counts = dict(zip(numbers[givers].tolist(), held.of(givers), strict=True))
+        for counted in numbers[staying[held.codes[staying] >= 0]].tolist():
+            counts.pop(counted, None)
+        takers = {i: counts.pop(numbers[i]) for i in staying.tolist() if numbers[i] in counts}
+        set_counts(store, edit, list(takers), list(takers.values()))
+
+
 @dataclass(frozen=True)
 class Sightings:
     """By image id: what it shows together with others of its unit."""

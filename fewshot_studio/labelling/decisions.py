@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.counts import keep_in_unit
 from fewshot_studio.store import Aside, Origin, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.history import Edit
@@ -55,6 +56,8 @@ def decide(store: Store, decision: Decision) -> Ints:
     One that changes nothing makes no step.
     """
     with store.history.edit(decision.verb.value) as edit:
+        if decision.verb is Verb.REMOVE:
+            keep_in_unit(store, edit, decision.images)
         changed = (
             _tag(store, edit, decision) if decision.verb is Verb.TAG else apply(edit, decision)
         )

@@ -201,6 +201,18 @@ def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_
     assert project.collection.counts() == {}
 
 
+def test_a_count_stays_in_its_unit_when_its_frame_is_removed(project, tmp_path):
+    a = card(tmp_path / "card", [0, 1, 2])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.label(dict(zip(a, ["stoat", "hare", "stoat"], strict=True)))
+    project.collection.count(a[0], 4)
+    project.remove_images(a[0])
+    assert project.collection.counts() == {a[2]: 4}
+    project.undo()
+    assert project.collection.counts() == {a[0]: 4}
+
+
 def test_the_commonest_animal_is_not_taken_for_an_empty_frame(project, tmp_path):
     a = card(tmp_path / "card", [0, 1, 2, 500])
     project.add_images(tmp_path / "card")

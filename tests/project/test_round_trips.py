@@ -388,6 +388,17 @@ def test_an_old_export_undoes_no_undo_and_correction_nor_a_deletion(survey, tmp_
     assert (survey.labels(), survey.collection.notes()) == (before, {image: "put right"})
 
 
+def test_a_count_that_is_no_whole_number_is_listed_and_not_rounded(survey, tmp_path):
+    rows, before = (
+        rows_of(table := survey.export(tmp_path / "a.csv").path),
+        survey.collection.counts(),
+    )
+    for row, count in zip(rows, ("1,000", "2.5", "two"), strict=False):
+        row["count"] = count
+    assert len(survey.import_labels(save(table, rows)).skipped) == 3
+    assert survey.collection.counts() == before
+
+
 def test_a_mended_clock_in_an_export_regroups_the_bursts(survey, tmp_path):
     rows = rows_by_path(table := survey.export(tmp_path / "a.csv").path)
     rows[last := tmp_path / "photos/ridge/IMG_3.jpg"]["taken"] = "2024-05-01 04:14:59"
