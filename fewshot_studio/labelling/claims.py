@@ -80,7 +80,7 @@ def claim(
         was_so[was_so] = catalog.current_row[ids[was_so]] >= 0
         now = history[catalog.current_row[ids[was_so]]]
         is_cleared = (now["class"] < 0) & (now["step"] > since[was_so])
-        is_deleted = (now["class"] >= 0) & (held[was_so] < 0) & (wanted[named[was_so]] == _NEW)
+        is_deleted = (now["class"] >= 0) & (held[was_so] < 0)
         is_decided = firmness >= min(standing, Standing.UNVERIFIED)
         is_decided[was_so] |= is_cleared | is_deleted
         fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED

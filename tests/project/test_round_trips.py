@@ -383,9 +383,19 @@ def test_an_old_export_undoes_no_undo_and_correction_nor_a_deletion(survey, tmp_
     survey.label({image: "hare"})
     survey.note(image, "put right")
     survey.delete_class("empty")
+    survey.add_class("empty")
     before = survey.labels()
     survey.import_labels(table)
     assert (survey.labels(), survey.collection.notes()) == (before, {image: "put right"})
+
+
+def test_an_edit_that_is_imported_again_brings_back_no_removed_image(survey, tmp_path):
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    rows[0]["label"] = "hare"
+    survey.import_labels(save(table, rows))
+    survey.remove_images(rows[0]["path"])
+    survey.import_labels(table)
+    assert Path(rows[0]["path"]) not in survey.images()
 
 
 def test_a_count_that_is_no_whole_number_is_listed_and_not_rounded(survey, tmp_path):

@@ -172,8 +172,8 @@ def apply(
     kept = ~store.catalog.was_removed(ids)
     for place in np.flatnonzero(~kept) if not rereading else ():
         row, *_ = by_source[sources[place]]
-        kept[place] = not row.untouched
-        if row.untouched:
+        kept[place] = not (row.untouched or row.sha256)
+        if not kept[place]:
             report.skip(row, "The image has since been removed, and stays so. Add it to insist.")
     sources, ids = list(compress(sources, kept)), ids[kept]
     absent = unsettled(store, ids)
