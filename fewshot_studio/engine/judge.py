@@ -53,7 +53,7 @@ class Judge:
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
         self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, space.is_cored)
         self.opinion = second_opinion(
-            seen.whole[plain], examples.classes, pool.whole[plain], fit.scores(sample)
+            seen.whole[plain], examples.classes, pool.whole[plain], fit.scores(sample), share
         )
         """Takes the plain features to what is added to the regression's scores."""
         self._plain, sample = plain, sample[: sample_size(fit.count)]

@@ -18,16 +18,20 @@ _SAY, _LEAST_APART = 1.2, 10
 """A class's members gain about half of `_SAY`, or less where the classes overlap much."""
 
 
-def second_opinion(examples: Floats, classes: Ints, pool: Floats, scores: Floats) -> Scorer:
+def second_opinion(
+    examples: Floats, classes: Ints, pool: Floats, scores: Floats, detail_share: float
+) -> Scorer:
     """What to add to the regression's scores, which are `scores` for the unlabelled `pool`.
 
-    `examples` and `pool` are plain features, and `classes` are the examples'.
+    `examples` and `pool` are plain features, and `classes` are the examples'. They show only the
+    whole image, so this opinion says less where the labels gave details a large share.
     """
     count, total, width = scores.shape[1], len(examples) + len(pool), pool.shape[1]
     scatter = (examples.T @ examples + pool.T @ pool) / total
     scatter[np.diag_indices(width)] += _SHRINKAGE * scatter.trace() / max(width, 1) + 1e-9
     known, added = sums_by(classes, examples, count), scores
     trust = float(np.interp(total / count, (2, 5), (0, 1)))  # Two images show no class's shape.
+    trust *= (1 - detail_share) ** 0.5
     for _ in range(_ROUNDS):
         members = softmax(_SHARPNESS * added)
         sizes = (members.sum(axis=0) + np.bincount(classes)).astype(np.float32)

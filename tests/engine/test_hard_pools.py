@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from fewshot_studio.engine import review
 from fewshot_studio.engine.confidence import FITTED
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
+from fewshot_studio.engine.queue import most_telling
 from fewshot_studio.engine.region import deciding_patches
 from fewshot_studio.methods.auto import Auto
 from fewshot_studio.methods.pool import Pool
@@ -118,6 +120,13 @@ def test_a_class_that_fills_the_pool_is_learnt_from_as_few_examples_as_the_rare_
     rows = first_of_each(truth, 5)
     engine = taught(Engine.of(vectors), rows, truth[rows])
     assert accuracy(engine, truth) > 0.9 and engine.outlook().best[300:].mean() > 0.9
+
+
+def test_a_small_clump_is_asked_about_before_a_large_loose_one_is_asked_about_again():
+    loose = np.hstack([np.full((400, 1), 0.85**0.5), 0.15**0.5 * np.eye(8).repeat(50, 0)])
+    candidates = block_diag(loose, np.ones((10, 1))).astype(np.float32)
+    picks = most_telling(candidates, np.ones(410, np.float32), candidates[:0], 2)
+    assert picks[0] < 400 <= picks[1]
 
 
 def test_the_pool_mends_what_the_regression_alone_gets_wrong():
