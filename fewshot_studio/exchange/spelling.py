@@ -66,6 +66,8 @@ def is_respelt(cell: str, exported: str) -> bool:
     """
     if cell == exported or (cell in ("TRUE", "FALSE") and cell == exported.upper()):
         return True
+    if unicodedata.normalize("NFC", cell) == unicodedata.normalize("NFC", exported):
+        return True
     if (was := number(exported)) is not None and (now := number(cell)) is not None:
         return math.isclose(now, was, rel_tol=1e-5 if "E" in cell else 1e-9 * (was % 1 != 0))
     if re.fullmatch(r"\d+[-/]\d+", exported):

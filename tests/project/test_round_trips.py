@@ -418,7 +418,7 @@ def test_a_mended_clock_in_an_export_regroups_the_bursts(survey, tmp_path):
 
 def test_what_a_spreadsheet_respells_is_no_edit(survey, tmp_path):
     respelt = {"007": "7", "1-2": "02-Jan", "70.310": "70,31", "true": "TRUE"}
-    respelt |= {"1234567890123456": "1.23457E+15", "2024-05-03": "5/3/2024"}
+    respelt |= {"1234567890123456": "1.23457E+15", "2024-05-03": "5/3/2024", "\u00e4": "a\u0308"}
     paths = sorted(survey.images())
     survey.label(dict(zip(paths, respelt, strict=False)))
     survey.collection.set_field("code", dict(zip(paths, respelt, strict=False)))
