@@ -9,6 +9,7 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.bounds import accepted_by
+from fewshot_studio.labelling.audit.forecast import looks_left
 from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.project.parts import Parts
@@ -118,7 +119,7 @@ class Audit:
     @property
     def checks_to_go(self) -> int:
         """About how many more answers it needs, of any kind."""
-        return self.flow.now.looks_left() if self.flow.due() else 0
+        return looks_left(self.flow.now) if self.flow.due() else 0
 
     def result(self) -> AuditResult:
         """As it holds for the project now."""

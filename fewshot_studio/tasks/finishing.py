@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.labelling import Ints
-from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
+from fewshot_studio.labelling.audit import TABLE, Flow, Terms, forecast, open_audit, start
 from fewshot_studio.labelling.audit.flow import latest_finished
 from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
 from fewshot_studio.labelling.questions.guided import Guided
@@ -74,11 +74,11 @@ def stage(project: Project, progress: OnProgress) -> Stage | None:
         return None
     flow = Flow(store, row.id, project.assist)
     now, is_open = flow.now, flow.is_open
-    left = now.looks_left() if is_open else 0
+    left = forecast.looks_left(now) if is_open else 0
     missed = {c: now.evidence.most_missed(c) for c in flow.terms.missed if c in now.catalog.classes}
     outcome = outcome_of(now, row, is_open, counts=not left)
     looked = int(np.count_nonzero(now.catalog.labelled & now.was_asked))
-    return Stage(outcome, left if now.has_forecast or not left else None, looked, missed)
+    return Stage(outcome, left if forecast.is_known(now) or not left else None, looked, missed)
 
 
 def begin(project: Project, progress: OnProgress, terms: Terms) -> None:

@@ -68,15 +68,19 @@ def test_stopping_gives_the_bound_reached_and_tightening_builds_on_it(pool):
     assert 0 < finish(project.start_audit(0.1, of="table"), truth).checks < 25
 
 
-def test_an_error_in_the_last_check_leaves_the_forecast_within_twofold(pool):
-    project, truth = pool
-    audit, forecasts = project.start_audit(of="table"), []
-    answer(audit, truth, until=lambda: len(audit.flow.now.closing))
-    audit.take_back()
-    truth[audit.next()] = next(name for name in truth.values() if name != truth[audit.next()])
-    answer(audit, truth, until=lambda: forecasts.append(audit.checks_to_go))
-    ratios = np.array(forecasts[:-1]) / np.arange(len(forecasts) - 1, 0, -1)
-    assert audit.errors == 1 and len(ratios) > 20 and ratios.min() >= 0.5 and ratios.max() <= 2
+@pytest.mark.parametrize("count", [100, 1500])
+def test_an_error_in_the_last_check_leaves_the_forecast_within_twofold(tmp_path, count):
+    """Also in a large pool, where one check lowers the bound by many images."""
+    project, truth = own_project(tmp_path, classes=3, count=count)
+    with project:
+        project.store.database.run("PRAGMA synchronous = OFF")
+        audit, forecasts = project.start_audit(of="table"), []
+        answer(audit, truth, until=lambda: len(audit.flow.now.closing))
+        audit.take_back()
+        truth[audit.next()] = next(name for name in truth.values() if name != truth[audit.next()])
+        answer(audit, truth, until=lambda: forecasts.append(audit.checks_to_go))
+        ratios = np.array(forecasts[:-1]) / np.arange(len(forecasts) - 1, 0, -1)
+        assert audit.errors == 1 and len(ratios) > 20 and 0.5 <= ratios.min() <= ratios.max() <= 2
 
 
 def test_another_process_sees_the_same_question_bound_and_forecast(pool):

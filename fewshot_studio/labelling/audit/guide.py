@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.labelling.adviser import Adviser
-from fewshot_studio.labelling.audit import planning
+from fewshot_studio.labelling.audit import forecast, planning
 from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
 from fewshot_studio.labelling.audit.facts import births
 from fewshot_studio.labelling.audit.planning import Plan
@@ -30,6 +30,8 @@ _FEWEST_DRAWS, _MOST_DRAWS = 12, 60
 _HOPE = 0.85
 _WARINESS = 0.15  # Each account that was given up shows that the risks were taken too lightly.
 _WELL_TAUGHT = 700  # From about so many examples, the engine's own confidence is the better guide.
+# By then the checks begin with most of the budget spent, and a few more errors would double them.
+_CAUTION = 1.1
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
 
@@ -38,7 +40,6 @@ _DOUBTED, _UNDOUBTED = 0.5, 0.01
 class _Course:
     plan: Plan
     account: Account
-    shortfall: float
     ranked: Ints
     """The images that bear on the goal, the likeliest errors that can be asked about first."""
     risks: Reals
@@ -62,10 +63,10 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
 
     if len(found := _look_alikes(now, adviser)):
         sought = now.examples[now.leads].tolist()
-        return asking(Kind.SEARCH, found, max(now.looks_left(), len(found)), sought=sought)
+        return asking(Kind.SEARCH, found, max(forecast.looks_left(now), len(found)), sought=sought)
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
-        return made(Kind.CHECK, images, frame[:0], looks=0, shortfall=0, error=0)
+        return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
     chances = np.where(guesses < 0, 1.0, _chances(now, risks))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
@@ -74,33 +75,35 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if (course := next(filter(None, courses), None)) is None:
         return None
     kept = _to_keep(renewed, course)
+    for_last = len(kept) + len(now.kept)
     if now.terms.of == ACCEPTED:
         frame = np.sort(course.ranked[course.plan.cut :])
     elif direct := _direct_questions(renewed, course, adviser, len(kept)):
-        # At first each answer mends others too. Hundreds on, the hopeful plans fall short instead.
-        early = 0.65 if direct[0] is Kind.TEACH else 0.9
-        cut = course.plan.cut * float(np.interp(now.taught, (200, 450), (early, 1.3)))
-        return asking(*direct, max(cut, len(kept)) + course.plan.likely_checks + len(now.kept))
+        cut = max(course.plan.cut - min(len(kept), _PAGED_FROM), 0)
+        return asking(*direct, forecast.of_plan(course.plan, cut, for_last))
     elif len(kept):
         course = _best_course(renewed, chances, kept) or course
 
     plan = course.plan
     weights, stakes = _weights_and_stakes(course, frame)
     count = min(int(np.clip(plan.checks / 3, _FEWEST_DRAWS, _MOST_DRAWS)), math.ceil(plan.checks))
-    expected = {"shortfall": course.shortfall, "error": float(chances[frame].mean())}
-    drawn = draw(weights, max(count, 1), random)
-    check = made(Kind.CHECK, frame, drawn, looks=plan.likely_checks, kept=kept.tolist(), **expected)
+    drawn, error = draw(weights, max(count, 1), random), float(chances[frame].mean())
+    looks = forecast.of_checks(plan, for_last)
+    check = made(Kind.CHECK, frame, drawn, looks=looks, error=error, kept=kept.tolist())
     return replace(check, account=course.account.number, weights=weights, stakes=stakes)
 
 
 def _to_keep(now: Situation, course: _Course) -> Ints:
-    """The doubtful images to name after the checks: enough to outweigh an error in the last one."""
+    """The doubtful images to name after the checks, so that late errors cannot multiply the work.
+
+    Some outweigh an error in the last check. Where errors will more than double the checks there
+    are more, up to a small share of the work so far, since they come too late to teach the engine.
+    """
     plan, ranked, terms = course.plan, course.ranked, now.terms
-    # In a large pool one check is worth many images, and a few would be passed in one stride.
-    strides = 8 * terms.budget(now.size) / max(plan.fewest, 1)
-    if now.own_checks or terms.of != TABLE or terms.missed or 2 * strides > now.taught:
+    if now.own_checks or terms.of != TABLE or terms.missed:
         return ranked[:0]
-    count = min(round(max(1.4 * plan.checks**0.5, strides)), len(ranked) // 4)
+    wanted = plan.fewest / 4 + np.clip(plan.checks - 2 * plan.fewest, 0, now.taught / 20)
+    count = min(int(wanted), len(ranked) // 4)
     return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
 
@@ -156,9 +159,9 @@ def _direct_questions(
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
-    # The last corrections can wait for the end, once others have tested the engine's risks.
+    # The last page of corrections can wait for the end, once others have tested the engine's risks.
     tested = sum(len(each.drawn) for each in now.rounds if each.kind is Kind.CORRECT)
-    if plan.cut > 2 + min(kept, tested // 4):
+    if plan.cut > 2 + min(kept, _PAGED_FROM, tested // 4):
         images = _unlike_errors(now, course, adviser, min(plan.cut, max(2 * size, _PAGED_FROM)))
         return Kind.CORRECT, _fullest_pages(images, now.facts.table[images], size)
     return None
@@ -208,8 +211,7 @@ def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
             plan = planning.cheapest(goal, risks, exposure, len(ranked), None, left)
             if plan is None or plan.looks > 0.9 * len(ranked):
                 continue
-        shortfall = goal.shortfall(exposure[plan.cut if terms.of == ACCEPTED else 0 :])
-        courses.append(_Course(plan, account, shortfall, ranked, risks))
+        courses.append(_Course(plan, account, ranked, risks))
     return min(courses, key=lambda each: each.plan.looks, default=None)
 
 
@@ -219,7 +221,8 @@ def _chances(now: Situation, risks: Reals) -> Reals:
     corrected = _HOPE * planning.recalibrated(risks, *_outcomes(now))
     wariness = 1 + _WARINESS * min(now.evidence.accounts[-1].number, 6)
     # However well it is taught, answers that show it to be too sure are heeded.
-    return np.minimum(wariness * (corrected + (1 - doubt) * np.maximum(risks - corrected, 0)), 1)
+    heeded = _CAUTION * np.maximum(risks, corrected)
+    return np.minimum(wariness * (doubt * corrected + (1 - doubt) * heeded), 1)
 
 
 def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
@@ -236,7 +239,7 @@ def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
         parts.append(np.stack([each.risks, now.examples[asked] != guesses])[:, is_known])
     risks, was_wrong = np.concatenate(parts, axis=1)[:, -_REMEMBERED:]
     age = np.arange(len(risks))[::-1]
-    return risks, was_wrong > 0, np.exp(-age / (20 + 0.3 * len(risks)))
+    return risks, was_wrong > 0, np.exp(-age / (20 + 0.3 * now.taught))
 
 
 def _is_exploring(now: Situation) -> bool:

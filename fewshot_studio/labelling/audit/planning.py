@@ -1,4 +1,4 @@
-"""Forecasts of the cheapest way to a bound. They steer the questions, and prove nothing."""
+"""Finds the cheapest way to a bound. Plans steer the questions, and prove nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,10 +28,6 @@ class Goal:
     room: float
     """The exposure that so many guesses and one more must come to."""
 
-    def shortfall(self, exposure: Reals) -> float:
-        least = np.sort(exposure)[: int(self.budget(np.float64(len(exposure)))) + 1]
-        return self.room - float(least.sum())
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -48,11 +44,6 @@ class Plan:
     @property
     def looks(self) -> float:
         return self.cut + self.checks
-
-    @property
-    def likely_checks(self) -> float:
-        """Between a lucky run and an unlucky one, so as to be within twofold of both."""
-        return max(min(max(self.checks, 1.5 * self.fewest), 1.8 * self.fewest), 0.7 * self.checks)
 
 
 def stakes_for(risks: Reals, price: float) -> Reals:

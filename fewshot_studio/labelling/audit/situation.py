@@ -123,9 +123,9 @@ class Situation:
 
     @cached_property
     def closing(self) -> Ints:
-        """Those of `kept` that will complete the bound, whatever their classes turn out to be."""
+        """All of `kept`, once they will complete the bound whatever their classes are."""
         lacking = self.reach[0] - int(self.terms.budget(self.size))
-        return self.kept[: lacking if 0 < lacking <= len(self.kept) else 0]
+        return self.kept if lacking <= len(self.kept) else self.kept[:0]
 
     @cached_property
     def is_within_budget(self) -> bool:
@@ -170,10 +170,10 @@ class Situation:
 
     @cached_property
     def is_finished(self) -> bool:
-        """The bound is proved, every image that can have a class has one, and no class is owed."""
+        """The bound is proved, every image that can have a class has one, and nothing is owed."""
         if not self.covered.any():
             return True
-        if not self.is_proved:
+        if not self.is_proved or len(self.kept):
             return False
         if not self.own_checks:
             return not (self.covered & (self.facts.table < 0)).any()
@@ -205,31 +205,6 @@ class Situation:
         audit_of, answered_at = self.catalog.history["audit"], self.facts.answered_at
         made = (each for each in self.evidence.checks if answered_at[each.image] >= each.time)
         return [each.is_error for each in made if audit_of[answered_at[each.image]] == self.audit]
-
-    @property
-    def has_forecast(self) -> bool:
-        """Whether the engine knew enough for `looks_left` to mean something."""
-        return bool(self.own) and (len(self.rounds) > 3 or self.own[-1].kind is not Kind.TEACH)
-
-    def looks_left(self) -> int:
-        """About how many more images the person will see."""
-        if self.is_finished:
-            return 0
-        undecided = int(self.covered.sum())
-        if not self.own:
-            return undecided
-        last, pending = self.own[-1], len(self.due[1]) if self.due else 0
-        searches = 2 * FEW * len(np.unique(self.examples[self.leads]))  # Each may lead to another.
-        if self.is_proved or len(self.closing):
-            return max(pending + searches, 1)
-        looks = last.plan["looks"] - len(last.drawn) + pending
-        if last.kind is Kind.CHECK and last.plan["shortfall"] > 0:
-            account, images = self.evidence.accounts[-1], np.setdiff1d(last.images, self.kept, True)
-            goal, images, _ = self.goal(account, images[self.covered[images]])
-            to_go = goal.shortfall(account.exposure[images]) / last.plan["shortfall"]
-            # The very last check may still meet an error.
-            looks = max(to_go, 0) * last.plan["looks"] + 1.8 * len(self.kept) + searches
-        return min(max(round(looks), 1), undecided)
 
     def goal(self, account: Account, images: Ints) -> tuple[Goal, Ints, float]:
         """What to prove next, the `images` that bear on it, and the share of errors that do."""
