@@ -48,6 +48,7 @@ class Session(QObject):
         super().__init__(parent)
         self.project = project
         self.catalog: Catalog = project.store.catalog
+        self.tags = project.store.tags
         self.outlook = Outlook.blank(self.catalog.size)
         """Always as long as the catalog's arrays, and a moment behind them."""
         self.is_partly_fresh = False

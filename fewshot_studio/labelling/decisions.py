@@ -27,7 +27,7 @@ class Verb(enum.Enum):
     CLEAR = "Clear"
     REMOVE = "Remove"
     TAG = "Tag"
-    """They have the tag `name` where `shown` is 1, and do not where it is 0."""
+    """They have the tag `name` where `shown` is 1, do not at 0, and are undecided at -1."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def _tag(store: Store, edit: Edit, decision: Decision) -> Ints:
     ids = np.asarray(decision.images, np.int64)
     said = np.broadcast_to(decision.shown, ids.shape)
     changes = store.tags.said(store.tags.existing(decision.name))[ids] != said
-    store.tags.set(edit, decision.name, ids[changes], (said[changes] > 0).tolist())
+    answers = [None if each < 0 else each > 0 for each in said[changes].tolist()]
+    store.tags.set(edit, decision.name, ids[changes], answers)
     return ids[changes]
 
 

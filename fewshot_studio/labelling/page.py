@@ -18,6 +18,7 @@ from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units, named_backgrounds
 from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.tags import NO, UNDECIDED, Tags
 
 NO_PROPOSAL = -1
 UNLIKE_ANY = -2
@@ -38,6 +39,8 @@ class State(Protocol):
     def catalog(self) -> Catalog: ...
     @property
     def outlook(self) -> Outlook: ...
+    @property
+    def tags(self) -> Tags: ...
     @property
     def units(self) -> Units | None:
         """None if every image stands alone."""
@@ -171,16 +174,14 @@ class Page:
         ids = tiles[~self._tiles["changed"][tiles] & ~self.is_answered(tiles)]
         return self._decision(Verb.AGREE, ids, at_once=True)
 
-    def tag_decision(self, tag: str, tiles: Ids, said: NDArray[np.int8]) -> Decision:
-        """Turn a tag off if all the tiles show it, and otherwise on. `said` is by image id."""
+    def tag_decision(self, tag: str, tiles: Ids) -> Decision:
+        """Turn a tag off if all the tiles show it, and otherwise on."""
         ids = self.tiles(np.asarray(tiles, np.int64))
-        is_proposed = (tag == self.question.tag) & (self._tiles["chance"][ids] >= 0.5)
-        is_on = np.where(said[ids] < 0, is_proposed, said[ids] > 0)
-        return Decision(Verb.TAG, self.images(ids), tag, shown=int(not is_on.all()))
+        return Decision(Verb.TAG, self.images(ids), tag, int(not self._shows(tag, ids).all()))
 
     def note(self, tiles: Ids, decision: Decision) -> None:
         """An answer about `tiles` was committed as `decision`."""
-        if decision.verb is not Verb.TAG or decision.name == self.question.tag:
+        if self.question.tag == (decision.name if decision.verb is Verb.TAG else None):
             self._tiles["answered"][decision.images] = decision.verb is not Verb.CLEAR
         if decision.verb is Verb.AGREE:
             self._tiles["changed"][tiles] = False
@@ -209,21 +210,37 @@ class Page:
         catalog, outlook = self._state.catalog, self._state.outlook
         return np.where(outlook.is_novel(ids), UNLIKE_ANY, catalog.follow(outlook.best[ids]))
 
+    def _shows(self, tag: str, ids: Ints) -> NDArray[np.bool_]:
+        said = self._state.tags.said(tag)[ids]
+        is_proposed = (tag == self.question.tag) & (self._tiles["chance"][ids] >= 0.5)
+        return np.where(said == UNDECIDED, is_proposed, said > 0)
+
+    def _tag_answer(self, tag: str, verb: Verb, ids: Ints, at_once: bool) -> Decision:
+        """The tiles show the tag and no class, so it is the tag that is agreed with or cleared."""
+        if agrees := verb in (Verb.AGREE, Verb.ACCEPT):
+            ids = ids[(~self.is_answered(ids) & self._tiles["seen"][ids]) | (not at_once)]
+        images, owners = self._covered(ids)
+        said = self._state.tags.said(tag)[images].astype(np.int64)
+        if agrees:
+            said = np.where(said == UNDECIDED, self._shows(tag, ids)[owners], said)
+        elif verb is not Verb.SKIP:
+            said[:] = UNDECIDED if verb is Verb.CLEAR else NO
+        return Decision(Verb.TAG, images, tag, said)
+
     def _decision(self, verb: Verb, ids: Ints, at_once: bool, name: str | None = None) -> Decision:
         question, agrees = self.question, verb in (Verb.AGREE, Verb.ACCEPT)
-        if question.tag and verb is Verb.AGREE:
-            ids = ids[~self.is_answered(ids) & (self._tiles["seen"][ids] | (not at_once))]
-            images, owners = self._covered(ids)
-            said = (self._tiles["chance"][ids] >= 0.5).astype(np.int64)
-            return Decision(Verb.TAG, images, question.tag, said[owners])
+        if question.tag and verb not in (Verb.NAME, Verb.REMOVE):
+            return self._tag_answer(question.tag, verb, ids, at_once)
         shown = self.proposals(ids)
         if agrees:
             ids, shown = ids[shown >= 0], shown[shown >= 0]
         (images, owners), catalog = self._covered(ids), self._state.catalog
-        # A frame that was decided by itself stays as it is, unless its unit is being corrected.
+        # A frame that was decided by itself stays as it is, unless it is like the tile that is
+        # being corrected, or its whole unit is being cleared.
         is_firm = catalog.standing[images] == Standing.LABEL
         is_firm |= catalog.aside[images] == Aside.NO_CLASS
-        follows = ~is_firm | ~catalog.awaits_class(ids)[owners] | (verb is Verb.REMOVE)
+        is_like = (catalog.class_id[images] == catalog.class_id[ids][owners]) | (verb is Verb.CLEAR)
+        follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners = images[follows], owners[follows]
         seen = self._tiles["seen"][ids][owners] if at_once else True
         return Decision(

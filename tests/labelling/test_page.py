@@ -23,7 +23,7 @@ class Screen:
     """Images 1 to 10, of which 1 is an ant and 2 a bee. The engine's guesses are set by hand."""
 
     def __init__(self, project):
-        self.project, self.units = project, None
+        self.project, self.units, self.tags = project, None, project.store.tags
         self.novel = np.zeros(11, bool)
         self.outlook = SimpleNamespace(best=np.full(11, ANT), is_novel=self.novel.__getitem__)
 
@@ -119,8 +119,12 @@ def test_a_unit_takes_one_answer_and_a_single_frame_can_differ(screen):
     assert screen.page.tiles(TILES).tolist() == [3, 6, 7, 8]
     screen.answer(Verb.AGREE, [3])
     assert screen.saved([3, 4, 5]) == ([ANT, ANT, BEE], [Standing.LABEL] * 3)
+    screen.answer(Verb.NAME, [3], "ant")
+    assert screen.saved([3, 4, 5])[0] == [ANT, ANT, BEE]
     screen.answer(Verb.NAME, [3], "cow")
-    assert screen.saved([3, 4, 5])[0] == [COW] * 3
+    assert screen.saved([3, 4, 5])[0] == [COW, COW, BEE]
+    screen.answer(Verb.CLEAR, [3])
+    assert screen.saved([3, 4, 5])[0] == [-1] * 3
 
 
 def test_a_units_tile_shows_the_animal_and_not_its_empty_first_frame(screen):
@@ -137,11 +141,25 @@ def test_a_tag_question_takes_its_proposals_and_leaves_classes_alone(screen, tmp
     screen.show(tag="wet", chances=np.float32([0.9, 0.9, 0.1, 0.1, np.nan, 0.6]))
     tags = screen.project.store.tags
     for tile in (3, 5):
-        screen.project.decide(turned := screen.page.tag_decision("wet", [tile], tags.said("wet")))
+        screen.project.decide(turned := screen.page.tag_decision("wet", [tile]))
         screen.page.note([tile], turned)
     screen.answer(Verb.AGREE, TILES)
     assert tags.said("wet")[TILES].tolist() == [0, 1, 1, 0, 0, 1]
     assert screen.saved()[0] == [-1] * 6
+
+
+def test_a_tag_page_saves_what_it_shows_and_changes_no_class_unseen(screen, tmp_path):
+    screen.project.decide(Decision(Verb.NAME, [4, 5], "ant"))
+    screen.project.tag("wet", {tmp_path / "4.png": True})
+    screen.show(tag="wet", chances=np.full(6, 0.9, np.float32))
+    screen.project.tag("wet", {tmp_path / "3.png": False})  # As the menu, a drop or redo does.
+    for tile, verb in {4: Verb.CLEAR, 5: Verb.NO_CLASS, 6: Verb.SKIP, 7: Verb.ACCEPT}.items():
+        screen.answer(verb, [tile])
+    screen.answer(Verb.NAME, [8], "bee")
+    screen.answer(Verb.AGREE, TILES)
+    assert screen.tags.said("wet")[TILES].tolist() == [0, -1, 0, -1, 1, 1]
+    assert screen.saved()[0] == [-1, ANT, ANT, -1, -1, BEE]
+    assert not screen.catalog.aside.any(where=screen.catalog.present)
 
 
 def test_the_core_runs_without_qt(tmp_path):

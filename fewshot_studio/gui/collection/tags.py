@@ -75,7 +75,7 @@ class TagPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
-        self._tags = workspace.session.project.store.tags
+        self._tags = workspace.session.tags
         self._counts: Counts = {}
         self.list = TagList(partial(self._say, True))
         add = button("+ Add", self._add, "link", "Add a tag")

@@ -90,13 +90,11 @@ class Answers(QObject):
 
     def _on_shifted(self, digit: str) -> None:
         """The tag of that number. With no such tag, Shift is only how the digit is typed."""
-        tags, asked = self._session.project.store.tags, self._page.question.tag
-        tiles = self._selection.ids
-        if (name := tags.keyed(asked).get(digit)) is None:
+        tiles, asked = self._selection.ids, self._page.question.tag
+        if (name := self._session.tags.keyed(asked).get(digit)) is None:
             self._on_typed(digit)
         elif self._can_answer():
-            decision = self._page.tag_decision(name, tiles, tags.said(name))
-            self._commit(tiles, decision, moves_on=name == asked)
+            self._commit(tiles, self._page.tag_decision(name, tiles), moves_on=name == asked)
 
     def _on_drop(self, data: QMimeData, target: Class | None) -> None:
         if data.hasFormat(drops.SELECTION):
@@ -240,7 +238,7 @@ class Answers(QObject):
     def _said(self) -> NDArray[np.integer]:
         """By image id: a number that changes with the answer to the question on screen."""
         tag, session = self._page.question.tag, self._session
-        return session.project.store.tags.said(tag) if tag else session.catalog.current_row
+        return session.tags.said(tag) if tag else session.catalog.current_row
 
 
 def install(workspace: Workspace) -> None:

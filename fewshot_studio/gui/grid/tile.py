@@ -78,7 +78,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
 
 
 def _tag_caption(session: Session, image: int, tag: str) -> Caption:
-    if (said := session.project.store.tags.said(tag, image)) >= 0:
+    if (said := session.tags.said(tag, image)) >= 0:
         text = tag if said else f"not {tag}"
         return Caption(f"Tagged: {text}", "solid", text)
     chance = session.page.chance(image)

@@ -95,7 +95,7 @@ class QuestionView(QWidget):
         question, corrects = self._session.page.question, "A class key corrects"
         typed, agrees, confirms = "/ types a name", "Enter agrees", "Ctrl+Enter confirms all"
         if question.tag:
-            keyed = self._session.project.store.tags.keyed(question.tag)
+            keyed = self._session.tags.keyed(question.tag)
             digit = next((key for key, name in keyed.items() if name == question.tag), "0")
             return [f"Shift+{digit} turns the tag on or off", agrees, confirms]
         if question.together:
