@@ -1,3 +1,6 @@
+from dataclasses import dataclass
+
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
@@ -5,11 +8,20 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 from fewshot_studio import Project
 from fewshot_studio.gui.collection.tags import TagPanel
 from fewshot_studio.labelling.counts import held_counts
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.questions.tag import LikelyTagged
 from tests.collection.support import card
 from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
 
 SMOOTH = Qt.TransformationMode.SmoothTransformation
+
+
+@dataclass
+class Check:
+    image: int
+
+    def ask(self, project, passed):
+        return Question(np.array([self.image]), blind=True)
 
 
 @pytest.fixture
@@ -86,6 +98,15 @@ def test_a_camera_trap_job(qtbot, traps):
         press(workspace.grid, "Ctrl+U")
         settle(qtbot, workspace)
         assert session.page.question.by_frame == is_by_frame
+    tile = next(i for i in workspace.arrangement.ids if session.frame_of(i)[2] > 1)
+    workspace.ask(Check(tile))
+    settle(qtbot, workspace)
+    for keys in ("Ctrl+L", "Ctrl+U"):
+        press(workspace.grid, keys)
+        settle(qtbot, workspace)
+    assert session.page.question.blind and workspace.viewer.isVisible()
+    assert "traps/" not in shown_text(workspace.inspector), "A folder may name the class"
+    workspace.run("view.all")
     workspace.run("counts")
     settle(qtbot, workspace)
     assert [row[:3] for row in dialog(workspace).table.rows] == [["fox", 3, 6], ["empty", 3, 3]]

@@ -4,6 +4,7 @@ import zipfile
 from collections import Counter
 
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.gui.exchange import export_dialog
@@ -154,6 +155,13 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     click(asked, "Import")
     settle(qtbot, workspace)
     assert workspace.session.catalog.remaining.sum() == 17
+
+
+def test_an_empty_window_says_that_a_dropped_folder_is_being_read(window, tmp_path):
+    write_class_folders(tmp_path / "survey", count=1)
+    drop(window, [tmp_path / "survey"])
+    words = [each.text() for each in window.findChildren(QLabel)]
+    assert "Reading your images…" in words and "No images yet" not in words
 
 
 def test_a_dropped_folder_shows_its_reading_which_can_be_changed(

@@ -76,6 +76,15 @@ def test_keys_label_what_was_meant(qtbot, show, tmp_path):
     press(grid, "/")
     type_name(workspace, "co\t")
     assert new_labels()[5:] == ["ripe", "unr", "cow"], "Only Tab completes"
+    for name in ("copepod_calanoid", "copepod_calanoid_eggs"):
+        with workspace.session.editing():
+            project.add_class(name)
+    press(grid, "/")
+    QTest.keyClicks(field := dialog(workspace, ClassPicker).field, "cop cal")
+    for key in ("Down", "Down", "Tab"):
+        press(field, key)
+    assert field.text() == "copepod_calanoid_eggs", "Words find it, and Tab takes the marked row"
+    dialog(workspace, ClassPicker).reject()
     assert standings(workspace, shown[:8]) == {Standing.LABEL}
 
     grid.go_to(8)
@@ -193,6 +202,14 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
     key = workspace.session.catalog.find_class(truth[doubted]).key
     assert answer(key) == list({first, second} - {doubted})
     assert answer("Ctrl+Z") == [doubted] and project.labels() == before
+    for step, name in (
+        (lambda: project.rename_class(before[doubted], "x"), "x"),
+        (project.undo, before[doubted]),
+    ):
+        with workspace.session.editing():
+            step()
+        settle(qtbot, workspace)
+        assert workspace.question_view.prompt.text() == f"Is this “{name}”?"
     answer(key)
     assert answer("Return") == []
     assert project.labels() == {**before, doubted: truth[doubted]}

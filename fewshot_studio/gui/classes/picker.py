@@ -24,15 +24,16 @@ _NAME = Qt.ItemDataRole.UserRole
 
 
 def matches(classes: Iterable[Class], typed: str) -> list[Class]:
-    """The exact name first, then names that start with the text, then those that hold it."""
+    """The exact name first, then names that start with the text, then those with its words."""
     wanted = typed.casefold()
-    found = [each for each in classes if wanted in each.name.casefold()]
+    words = wanted.replace("_", " ").split()
+    found = [each for each in classes if all(word in each.name.casefold() for word in words)]
     return sorted(
         found,
         key=lambda each: (
             each.name != typed,
             each.name.casefold() != wanted,
-            not each.name.casefold().startswith(wanted),
+            not each.name.casefold().replace("_", " ").startswith(" ".join(words)),
         ),
     )
 
@@ -96,8 +97,11 @@ class ClassPicker(QDialog):
         self._list.insertItem(place, item)
 
     def _complete(self) -> None:
-        for best in matches(self._classes, self.field.text().strip())[:1]:
-            self.field.setText(best.name)
+        """To the marked class, or else to the first."""
+        items = [self._list.currentItem(), self._list.item(0), self._list.item(1)]
+        known = {each.name for each in self._classes}
+        for name in [item.data(_NAME) for item in items if item and item.data(_NAME) in known][:1]:
+            self.field.setText(name)
 
     def _take(self) -> None:
         if item := self._list.currentItem():

@@ -15,7 +15,6 @@ from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
-from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.collection.search import term
 from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import collection as tasks
@@ -163,7 +162,7 @@ class TagPanel(QWidget):
         if not (item := self.list.itemAt(point) or self.list.currentItem()):
             return
         menu, name = context_menu(self), item.text(_NAME)
-        rename = partial(self._edit, Collection.rename_tag, name)
+        rename = partial(self._rename, name)
         menu.addAction("Teach it", partial(self.teach, name))
         menu.addAction("Show the images that have it", partial(self._show_tagged, name))
         menu.addAction("Show those that probably do", partial(self._show_likely, name))
@@ -171,12 +170,20 @@ class TagPanel(QWidget):
         menu.addAction(
             "Rename…", lambda: dialogs.ask_text(self, "Rename tag", "Name", rename, name)
         )
-        menu.addAction("Delete tag", partial(self._edit, Collection.delete_tag, name))
+        menu.addAction("Delete tag", partial(self._delete, name))
         menu.popup(self.list.mapToGlobal(point))
 
-    def _edit(self, change: Callable[..., object], *arguments: str) -> None:
+    def _rename(self, name: str, new_name: str) -> None:
+        arrangement = self._workspace.arrangement
         with self._session.editing() as project:
-            change(project.collection, *arguments)
+            project.collection.rename_tag(name, new_name)
+        if isinstance(asked := arrangement.asking, TeachTag | LikelyTagged) and asked.name == name:
+            arrangement.ask(type(asked)(self._tags.existing(new_name)), arrangement.title)
+
+    def _delete(self, name: str) -> None:
+        with self._session.editing() as project:
+            project.collection.delete_tag(name)
+        self._session.said.emit(f"Deleted the tag “{name}”. Ctrl+Z brings it back.")
 
     def _show_tagged(self, name: str) -> None:
         self._workspace.ask(View("All images", search=term("tag", name), order="File name"))

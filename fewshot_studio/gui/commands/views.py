@@ -28,10 +28,12 @@ def install(workspace: Workspace) -> None:
         nonlocal before_frames
         if arrangement.view.title == _FRAMES:
             show(*before_frames)
-            return
-        before_frames = arrangement.asking, arrangement.title
-        frames = session.page.frames(session.selection.current or 0)
-        show(replace(arrangement.view, only=tuple(frames.tolist()), title=_FRAMES))
+        elif session.page.question.blind:  # A list of the frames would show their classes.
+            workspace.toggle_viewer()
+        else:
+            before_frames = arrangement.asking, arrangement.title
+            frames = session.page.frames(session.selection.current or 0)
+            show(replace(arrangement.view, only=tuple(frames.tolist()), title=_FRAMES))
 
     def stacking() -> str:
         return f"{'Unstack' if arrangement.is_stacking else 'Stack'} near-duplicates"
@@ -66,6 +68,9 @@ def install(workspace: Workspace) -> None:
     def has_image() -> object:
         return session.selection.current
 
+    def can_compare() -> object:
+        return has_image() and not session.page.question.blind
+
     add = workspace.section("View", 1)
     large = workspace.toggle_viewer
     add("view.large", "Large view", large, "Space", enabled=has_image, on_images=True)
@@ -76,7 +81,7 @@ def install(workspace: Workspace) -> None:
     add("view.refresh", "Refresh order", arrangement.refresh, "F5", "Ctrl+R")
     by_class("view.next_class", "Next class's list", partial(show_next_class, 1), "]")
     by_class("view.previous_class", "Previous class's list", partial(show_next_class, -1), "[")
-    add("view.alike", "Images like this one", show_alike, "Ctrl+L", enabled=has_image)
+    add("view.alike", "Images like this one", show_alike, "Ctrl+L", enabled=can_compare)
     add("view.find", "Search", partial(focus, filters.search), "Ctrl+F")
     add("view.all", "Clear filters", partial(show, View()), "Ctrl+0")
     add("view.search", "Search by text", search, "Ctrl+Shift+F")

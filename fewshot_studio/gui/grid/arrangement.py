@@ -60,7 +60,7 @@ class Arrangement(QObject):
         self._is_turning = False
         self._held = self._top = 0
         self._round = self._first_round_of_view = 0
-        self._removals = session.catalog.removals
+        self._removals, self._names = session.catalog.removals, self._names_in_use()
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(soon(self, 1000, self.look))
@@ -206,7 +206,15 @@ class Arrangement(QObject):
         if removals != catalog.removals and not (present := catalog.present[self.ids]).all():
             self.ids, self._held = self.ids[present], int(present[: self._held].sum())
             self.changed.emit()
-        self.look()
+        before, self._names = self._names, self._names_in_use()
+        if any(map(self._session.page.question.mentions, before - self._names)):
+            self.refresh()  # It was renamed, merged or deleted.
+        else:
+            self.look()
+
+    def _names_in_use(self) -> set[str]:
+        session = self._session
+        return {*session.tags.names(), *(each.name for each in session.catalog.classes.values())}
 
     def _on_look(self, round_: int, snapshot: Snapshot) -> None:
         session, question = self._session, snapshot.question

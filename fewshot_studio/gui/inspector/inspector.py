@@ -39,7 +39,8 @@ class Inspector(QScrollArea):
         self._evidence = box(column(self._chances, nearest, self.nearest))
         keep_room(self._evidence)
         self._sections = box(self.sections)
-        named = column(self._state, self._name, self.remarks, gap=2)
+        self._remarks = box(self.remarks)
+        named = column(self._state, self._name, self._remarks, gap=2)
         parts = column(
             self.picture, named, self._evidence, self._sections, STRETCH, margin=12, gap=12
         )
@@ -85,6 +86,7 @@ class Inspector(QScrollArea):
         self._name.setText(path.name + place if path else "")
         self._name.setToolTip(tooltip(str(path or "")))
         is_blind = session.page.question.blind
+        self._remarks.setHidden(is_blind)  # A note, a folder or a field may name the class.
         self._evidence.setVisible(evidence is not None and evidence.image == image and not is_blind)
         # The chances of a label under review rest on that label, and would argue for keeping it.
         is_circular = session.page.question.reviews

@@ -7,6 +7,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from fewshot_studio.gui import plot_files
+from fewshot_studio.gui.classes.picker import matches
 from fewshot_studio.gui.controls import choice, control, follow, offer
 from fewshot_studio.gui.layouts import STRETCH, Message, Wide, box, column, row
 from fewshot_studio.gui.map.canvas import Canvas
@@ -112,11 +113,10 @@ class MapView(QWidget):
 
     def _found(self) -> int | None:
         """The class that is typed in full, or the only one whose name holds the text."""
-        text, catalog = self.finder.text().strip(), self._session.catalog
-        if exact := catalog.find_class(text):
-            return exact.id
-        matches = [c.id for c in catalog.classes.values() if text.casefold() in c.name.casefold()]
-        return matches[0] if text and len(matches) == 1 else None
+        text = self.finder.text().strip()
+        found = matches(self._session.catalog.classes.values(), text) if text else []
+        is_meant = len(found) == 1 or (found and found[0].name.casefold() == text.casefold())
+        return found[0].id if is_meant else None
 
     def _on_selection(self) -> None:
         if self.isVisible():

@@ -15,6 +15,7 @@ from fewshot_studio.gui.question.evidence import EvidenceStrip
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text
 from fewshot_studio.project.views.browse import View
+from fewshot_studio.tasks.exchange import preview
 from fewshot_studio.wording import counted
 
 
@@ -64,6 +65,7 @@ class QuestionView(QWidget):
         self.setLayout(column(*parts, gap=0))
         follow(self._draw, arrangement.changed, arrangement.view_changed, session.changed)
         session.selection.changed.connect(self._draw_count)
+        session.jobs.changed.connect(self._draw_message)
         arrangement.view_changed.connect(session.notices.hide_read)
         self._draw()
 
@@ -79,9 +81,12 @@ class QuestionView(QWidget):
         self._confirm.setVisible(bool(shown) and is_proposed)
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
-        self._message.say(*(() if shown else self._empty_words()))
+        self._draw_message()
         self.hint.setText("  ·  ".join(self._key_hints()) if shown else "")
         self._draw_count()
+
+    def _draw_message(self) -> None:
+        self._message.say(*(() if len(self._arrangement.ids) else self._empty_words()))
 
     def _draw_count(self) -> None:
         shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
@@ -113,7 +118,10 @@ class QuestionView(QWidget):
     def _empty_words(self) -> tuple[str, str]:
         catalog, arrangement = self._session.catalog, self._arrangement
         question, view = self._session.page.question, arrangement.view
-        if self._intake.is_busy and not (arrangement.is_browsing and catalog.remaining.any()):
+        is_dropped = self._session.jobs.has(preview) and not catalog.present.any()
+        if (is_dropped or self._intake.is_busy) and not (
+            arrangement.is_browsing and catalog.remaining.any()
+        ):
             return "Reading your images…", "Questions follow as soon as there are enough."
         if not catalog.present.any():
             return "No images yet", "Drop a folder of images here, or choose File > Add folder."

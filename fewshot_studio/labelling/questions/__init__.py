@@ -44,3 +44,7 @@ class Question:
     """It asks for this tag, and not for a class."""
     chances: NDArray[np.float32] | None = None
     """With `tag`: for each image the chance of yes, or NaN. From 0.5 on, yes is proposed."""
+
+    def mentions(self, name: str) -> bool:
+        """Whether its words name this class or tag, which they always do in quotes."""
+        return f"“{name}”" in self.prompt + self.reason

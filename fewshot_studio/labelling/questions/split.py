@@ -25,6 +25,7 @@ class SplitClass:
         catalog, units = source.store.catalog, units_of(source.store)
         is_open = catalog.present.copy()
         is_open[passed] = False
+        name = catalog.classes.get(self.old.id, self.old).name
         has_class = catalog.class_id == self.old.id
         for place, part in enumerate(self.parts):
             # Images that only have a suggestion need no naming, but show what the part is.
@@ -34,7 +35,7 @@ class SplitClass:
                 others = [(n, each) for n, each in enumerate(self.parts) if n != place]
                 return Question(
                     ids[:_PAGE],
-                    f"Kind {place + 1} of “{self.old.name}”: which class are these?",
+                    f"Kind {place + 1} of “{name}”: which class are these?",
                     "Type a new name, or press a class's key.",
                     evidence=[(f"Kind {n + 1}", units.leaders(p)[:_COMPARED]) for n, p in others],
                     together=True,
@@ -43,6 +44,6 @@ class SplitClass:
                 )
         is_empty = self.old.id in catalog.classes and not has_class.any()
         return Question(
-            prompt=f"“{self.old.name}” is split",
+            prompt=f"“{name}” is split",
             reason="It has no images left, and Class > Delete class removes it." * is_empty,
         )
