@@ -94,6 +94,12 @@ def test_a_camera_trap_job(qtbot, traps):
     settle(qtbot, workspace)
     assert len(table.read_text().splitlines()) == 1 + 2  # Every frame of the selected tile.
     assert ".jpg, frame " in shown_text(workspace.inspector)
+    tile = session.selection.current
+    press(workspace.grid, "Ctrl+A")
+    workspace.show_tab("Train")
+    assert len(session.selected_images()) == 9, "Another tab keeps each frame of the selection"
+    workspace.show_tab("Sort")
+    session.selection.set([tile])
     for is_by_frame in (True, False):
         press(workspace.grid, "Ctrl+U")
         settle(qtbot, workspace)

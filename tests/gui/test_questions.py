@@ -144,6 +144,7 @@ def test_look_alikes_take_one_key_without_their_odd_ones(qtbot, show, tmp_path):
     grid, alike = workspace.grid, paths_of(workspace, workspace.arrangement.ids)
     [name] = {truth[path] for path in alike}
     assert len(grid.page()) == len(alike), "All are in view"
+    assert grid.geometry_now().tile_width >= 96, "And large enough to judge"
     second = grid.geometry_now().area(1).center().toPoint()
     QTest.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=second)
     for key in ("Right", "Shift+Space", keys[name], keys[name]):
@@ -155,7 +156,7 @@ def test_look_alikes_take_one_key_without_their_odd_ones(qtbot, show, tmp_path):
     settle(qtbot, workspace)
     press(grid, "Ctrl+Z")
     assert (project.labels(), paths_of(workspace, workspace.arrangement.ids)) == ({}, alike)
-    for _ in range(12):
+    for _ in range(24):
         if len(workspace.arrangement.ids):
             press(grid, keys[truth[paths_of(workspace, workspace.arrangement.ids)[0]]])
             settle(qtbot, workspace)

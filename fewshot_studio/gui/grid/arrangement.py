@@ -6,6 +6,7 @@ event replaces what is on screen, or a key would label an image that nobody has 
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -53,6 +54,8 @@ class Arrangement(QObject):
         self.is_stacking = False
         self.is_in_front = True
         """Whether its tab is the current one."""
+        self.room: Callable[[Question], int] = lambda question: len(question.images)
+        """How many tiles of a page can be seen well. The rest wait for the next page."""
         self._question_behind = Question()
         self._passed = _NONE
         self._earlier: list[tuple[Question, Ints]] = []
@@ -127,7 +130,7 @@ class Arrangement(QObject):
     def pass_over(self) -> None:
         question = self._session.page.question
         if not (question.is_list or question.blind or self.is_loading):
-            self.next_question(question.images)
+            self.next_question(self._session.page.images(self.ids))
 
     def return_to(self, images: Ints) -> None:
         """Undo or redo changed these images. Bring back the page that asked about them."""
@@ -149,9 +152,11 @@ class Arrangement(QObject):
         session = self._session
         if not is_in_front:
             self._question_behind = session.page.question
-            session.page = Page(session, Question(is_list=True, by_frame=True))
             if self._question_behind.blind:
                 session.selection.set([])
+            elif len(session.selection.ids) > 1:  # There, each frame stands for itself.
+                session.selection.set(session.selected_images(), session.selection.current)
+            session.page = Page(session, Question(is_list=True, by_frame=True))
         elif self._question_behind.is_list:
             session.page = Page(session, self._question_behind)
         else:
@@ -260,6 +265,7 @@ class Arrangement(QObject):
         session = self._session
         session.page = Page(session, question)
         self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
+        self.ids = self.ids if question.is_list else self.ids[: self.room(question)]
         self.is_loading = self.is_stale = False
         self.restarted.emit()
         self.changed.emit()

@@ -9,6 +9,13 @@ from PySide6.QtCore import QPointF, QRectF
 GAP = 10
 CAPTION = 28
 _SHAPE = 0.86
+_LEGIBLE, _FEWEST = 96, 12
+
+
+def room(width: int, height: int) -> int:
+    """How many tiles a page can hold, with pictures large enough to judge."""
+    rows = (height - GAP) // round(_LEGIBLE * _SHAPE + CAPTION + GAP)
+    return max((width - GAP) // (_LEGIBLE + GAP) * rows, _FEWEST)
 
 
 @dataclass(frozen=True)

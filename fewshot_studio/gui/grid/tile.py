@@ -156,9 +156,10 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         if picture is not None and picture.isNull():
             painting.write(brush, inner, problem, colour("muted"), painting.CENTRE)
         if counter:
-            badge = QRectF(inner.right() - 54, inner.top() + 4, 50, 20)
-            painting.fill(brush, badge, QColor("#1b1f27"), 10)
-            painting.write(brush, badge, counter, QColor("white"), painting.CENTRE, bold=True)
+            width = brush.fontMetrics().horizontalAdvance(f"{count}/{count}") + 12
+            badge = QRectF(inner.right() - width - 2, inner.top() + 2, width, 16)
+            painting.fill(brush, badge, QColor("#1b1f27"), 8)
+            painting.write(brush, badge, counter, QColor("white"), painting.CENTRE)
         _write(brush, QRectF(3, inner.bottom() + 3, whole.width() - 6, CAPTION - 6), caption)
     QPixmapCache.insert(key, face)
     return face

@@ -1,7 +1,7 @@
 """The right-hand panel."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QScrollArea, QSizePolicy
+from PySide6.QtWidgets import QScrollArea
 
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
@@ -25,8 +25,7 @@ class Inspector(QScrollArea):
         self._shows_all = False
         self.picture, self.bars, self.nearest = Picture(session), Bars(session), Examples(session)
         self._state = label(role="heading", wrap=True)
-        self._state.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._state.setFixedHeight(42)  # Room for two lines, so that nothing below it jumps.
+        self._state.setMinimumSize(1, 42)  # Room for two lines, so that what is below seldom jumps.
         self._name = ElidedLabel("muted", keeps_end=True)
         self._more = button("", self._toggle_all, "link")
         self.remarks = column(gap=4)
@@ -80,7 +79,8 @@ class Inspector(QScrollArea):
         session, evidence = self._session, self.evidence
         image = session.selection.current
         path = session.thumbnails.file(image).path if image else None
-        self._state.setText(describe(session, image) if image else "No image selected")
+        state = describe(session, image) if image else "No image selected"
+        self._state.setText(state.replace("_", "_\u200b"))  # A long name may wrap there.
         frames = session.page.frames(image or 0).tolist()
         place = f", frame {frames.index(image or 0) + 1} of {len(frames)}" * (len(frames) > 1)
         self._name.setText(path.name + place if path else "")

@@ -137,7 +137,9 @@ class MapView(QWidget):
         self.canvas.setCursor(Qt.CursorShape.CrossCursor if lassoes else Qt.CursorShape.ArrowCursor)
         shown, selected = len(self.canvas.shown.ids), len(self._session.selection.ids)
         self._count.setText(
-            f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, "image")
+            f"{selected:,} of {shown:,} selected"
+            if shown and selected > 1
+            else counted(shown, "image")
         )
         self._message.say(*(() if shown else self._empty_words()))
         key = ["■ example", "◆ prototype", "● other image"]

@@ -11,7 +11,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Ints
 
-_HEIGHT, _HEADING, _GAP = 150, 26, 6
+HEIGHT, _HEADING, _GAP = 150, 26, 6
 
 
 class EvidenceStrip(Drawing):
@@ -19,7 +19,7 @@ class EvidenceStrip(Drawing):
         super().__init__()
         self._session = session
         self.setAccessibleName("Examples to compare with")
-        self.setFixedHeight(_HEIGHT)
+        self.setFixedHeight(HEIGHT)
         self.show_rows(())
 
     def show_rows(self, rows: Sequence[tuple[str, Ints]]) -> None:
@@ -33,7 +33,7 @@ class EvidenceStrip(Drawing):
             left, room = 12 + number * width, width - 18
             title = QRectF(left, 0, room, _HEADING)
             painting.write(painter, title, heading, colour("muted"), bold=True)
-            side = min(room / max(len(ids), 1) - _GAP, _HEIGHT - _HEADING - 10)
+            side = min(room / max(len(ids), 1) - _GAP, HEIGHT - _HEADING - 10)
             for place, image in enumerate(ids.tolist()):
                 area = QRectF(left + place * (side + _GAP), _HEADING, side, side)
                 picture = self._session.thumbnails.get(image, 256, self)

@@ -8,12 +8,14 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.gui.controls import BY_TAB, follow, slider
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.filter_bar import FilterBar
+from fewshot_studio.gui.grid.geometry import room
 from fewshot_studio.gui.grid.grid import LARGEST, SMALLEST, Grid
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.layouts import Message, Wide, box, column, row
-from fewshot_studio.gui.question.evidence import EvidenceStrip
+from fewshot_studio.gui.question import evidence
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text
+from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks.exchange import preview
 from fewshot_studio.wording import counted
@@ -45,7 +47,8 @@ class QuestionView(QWidget):
         self._confirm = button("Confirm page", confirm_page, "primary", "Ctrl+Enter")
         asked = Wide(column(self.prompt, self.reason, gap=0))
         header = row(self.kind, asked, self._next, self._confirm, margin=(10, 6), gap=12)
-        self.evidence = EvidenceStrip(session)
+        self.evidence = evidence.EvidenceStrip(session)
+        arrangement.room = self._room
 
         self.ending = column()
         """In the middle of an empty page, for what other parts of the window offer next."""
@@ -69,6 +72,14 @@ class QuestionView(QWidget):
         arrangement.view_changed.connect(session.notices.hide_read)
         self._draw()
 
+    def _room(self, question: Question) -> int:
+        """The strip of evidence comes and goes with the question."""
+        size, strips = (
+            self.grid.viewport().size(),
+            bool(self.evidence.rows) - bool(question.evidence),
+        )
+        return room(size.width(), size.height() + strips * evidence.HEIGHT)
+
     def _draw(self) -> None:
         arrangement, question = self._arrangement, self._session.page.question
         shown, is_browsing = len(arrangement.ids), arrangement.is_browsing
@@ -90,6 +101,8 @@ class QuestionView(QWidget):
 
     def _draw_count(self) -> None:
         shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
+        if selected > 1:  # Another tab may have selected frames.
+            selected = len(self._session.page.tiles(self._session.selection.ids))
         noun = "tile" if self._session.units else "image"
         self._count.setVisible(bool(shown))
         self._count.setText(
