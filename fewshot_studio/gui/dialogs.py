@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCompleter, QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
 
 from fewshot_studio.errors import StudioError
@@ -45,7 +45,13 @@ class Form(QDialog):
 
 def show(dialog: QDialog) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized):
+        dialog.resize(dialog.size().boundedTo(screen_room(dialog)))
     dialog.open()
+
+
+def screen_room(window: QWidget) -> QSize:
+    return window.screen().availableSize() - QSize(0, 40)  # The title bar needs some.
 
 
 def opener(kind: Callable[..., QDialog], *arguments: object) -> Callable[[], None]:

@@ -47,8 +47,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.menus.run_id, self.open_path, self.windowIcon())
         self._stack = stack(self.welcome)
         self.setCentralWidget(self._stack)
-        room = self.screen().availableSize() - QSize(0, 40)  # The title bar needs some.
-        self.resize(room.boundedTo(QSize(1440, 900)))
+        self.resize(dialogs.screen_room(self).boundedTo(QSize(1440, 900)))
         self.restoreGeometry(QByteArray.fromBase64(preferences.read("geometry", "").encode()))
 
     def open_path(self, path: Path) -> None:

@@ -64,6 +64,13 @@ def free_colour(others: Collection[Class]) -> str:
     return "#" + bytes(round(255 * c) for c in colorsys.hsv_to_rgb(golden_hue, 0.6, 0.85)).hex()
 
 
+def in_the_way(name: str, others: Iterable[Class]) -> list[Class]:
+    """The class, if any, that was dealt the letter that `name` begins with. It gives that up."""
+    key = name[:1].lower()
+    dealt = [each for each in others if each.key == key and key in _RARE_INITIALS]
+    return [each for each in dealt if each.name[:1].lower() != key]
+
+
 def free_key(name: str, others: Iterable[Class]) -> str:
     """A digit while there is one, then a letter that few words begin with, or else none.
 

@@ -113,7 +113,7 @@ class Edit:
         return known
 
     def add_class(self, name: object) -> Class:
-        text, others = self._unused(name), self._classes.values()
+        text, others = self._claim(name), self._classes.values()
         if len(others) >= rules.MAX_CLASSES:
             raise InputError(f"A project holds at most {rules.MAX_CLASSES:,} classes.")
         class_id = self.connection.execute(insert(schema.classes)).lastrowid
@@ -127,7 +127,7 @@ class Edit:
         del self._classes[old.name]
         new = Class(
             old.id,
-            old.name if name is None else self._unused(name),
+            old.name if name is None else self._claim(name),
             old.colour if colour is None else rules.checked_colour(colour),
             old.key if key is None else rules.checked_key(key),
         )
@@ -142,9 +142,11 @@ class Edit:
         self._write(old, deleted=True, merged_into=merge_into.id if merge_into else None)
         del self._classes[old.name]
 
-    def _unused(self, name: object) -> str:
+    def _claim(self, name: object) -> str:
         if (text := rules.checked_name(name)) in self._classes:
             raise InputError(f"There is already a class named {text!r}.")
+        for other in rules.in_the_way(text, self._classes.values()):
+            self._write(replace(other, key=""))
         return text
 
     def _write(self, new: Class, deleted: bool = False, merged_into: int | None = None) -> Class:

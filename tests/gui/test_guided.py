@@ -107,7 +107,7 @@ def test_the_confusion_matrix_leads_to_confused_images(qtbot, window, tmp_path, 
 
     shown = dialog(window, ConfusionDialog)
     names, matrix = [each.name for each in shown.shown], shown.matrix
-    assert len(names) <= 16
+    assert len(names) <= 16 and shown.width() <= shown.screen().availableSize().width()
     cell = matrix.item(names.index("class 1"), names.index(f"class {classes - 1}"))
     QTest.mouseClick(matrix.viewport(), Qt.LeftButton, pos=matrix.visualItemRect(cell).center())
     settle(qtbot, workspace)
