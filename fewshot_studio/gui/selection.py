@@ -15,6 +15,13 @@ class Selection(QObject):
         """Sorted."""
         self.current: int | None = None
         """The image in the inspector, and where the arrow keys start from."""
+        self.is_enlarged = False
+        """Whether the current image is shown large, and the others are out of sight."""
+
+    @property
+    def meant(self) -> Ints:
+        """What an answer is about."""
+        return np.array([self.current]) if self.is_enlarged and self.current else self.ids
 
     def __contains__(self, image: int) -> bool:
         place = np.searchsorted(self.ids, image)

@@ -130,7 +130,7 @@ class Session(QObject):
 
     def selected_images(self) -> Ints:
         """The selection, with every frame of its units."""
-        return self.page.images(self.selection.ids)
+        return self.page.images(self.selection.meant)
 
     def class_of(self, image: int) -> Class | None:
         """The image's label, accepted class or suggestion."""

@@ -66,6 +66,7 @@ class Workspace(QWidget):
 
         self.pages.tabs.currentChanged.connect(lambda n: notices.turn_to_tab(shows_all=not n))
         self.pages.turned.connect(self._on_turn)
+        self.pages.currentChanged.connect(self._on_view)
         self.add_tab(SORT, lambda: self.question_view)
         self.add_image_view(self.grid)
         self.add_image_view(self.viewer.view)
@@ -118,6 +119,9 @@ class Workspace(QWidget):
         self.hide()
         self.menus.remove(self)
         self.session.close()
+
+    def _on_view(self) -> None:
+        self.session.selection.is_enlarged = self.pages.currentWidget() is self.viewer
 
     def _on_turn(self) -> None:
         title = self.pages.title

@@ -94,7 +94,7 @@ def test_a_camera_trap_job(qtbot, traps):
     settle(qtbot, workspace)
     assert len(table.read_text().splitlines()) == 1 + 2  # Every frame of the selected tile.
     assert ".jpg, frame " in shown_text(workspace.inspector)
-    tile = session.selection.current
+    tile = [i for i in workspace.arrangement.ids if session.frame_of(i)[2] > 1][-1]
     press(workspace.grid, "Ctrl+A")
     workspace.show_tab("Train")
     assert len(session.selected_images()) == 9, "Another tab keeps each frame of the selection"
@@ -104,6 +104,7 @@ def test_a_camera_trap_job(qtbot, traps):
         press(workspace.grid, "Ctrl+U")
         settle(qtbot, workspace)
         assert session.page.question.by_frame == is_by_frame
+    assert session.selection.current == tile
     tile = next(i for i in workspace.arrangement.ids if session.frame_of(i)[2] > 1)
     workspace.ask(Check(tile))
     settle(qtbot, workspace)

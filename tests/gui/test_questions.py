@@ -163,6 +163,20 @@ def test_look_alikes_take_one_key_without_their_odd_ones(qtbot, show, tmp_path):
     assert len(project.labels()) > 200 and project.labels().items() <= truth.items()
 
 
+def test_in_the_large_view_a_key_answers_for_that_image_alone(qtbot, show, tmp_path):
+    project, _ = own_project(tmp_path, classes=2, count=30)
+    for name in ("ant", "odd"):
+        project.add_class(name)
+    workspace = show(project, "ask.look_alikes")
+    first, *rest = paths_of(workspace, workspace.arrangement.ids)
+    press(workspace.grid, "Space")
+    for key in ("2", "Space"):
+        press(workspace.viewer.view, key)
+    assert project.labels() == {first: "odd"}
+    press(workspace.grid, "1")
+    assert project.labels() == {first: "odd"} | dict.fromkeys(rest, "ant")
+
+
 def test_a_stack_of_near_duplicates_is_labelled_and_corrected_whole(qtbot, show, tmp_path):
     vectors, classes = clusters(classes=2, count=15, spread=1.5)
     vectors[[1, 2]] = vectors[0] + 0.01

@@ -80,5 +80,5 @@ def install(workspace: Workspace) -> None:
         dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))
 
     follow(ask, session.selection.changed, session.changed)
-    add = workspace.section("Label", 5, enabled=lambda: len(session.selection.ids))
+    add = workspace.section("Label", 5, enabled=lambda: len(session.selection.meant))
     add("note", "Note and count…", write, "Ctrl+J")

@@ -93,7 +93,7 @@ class TagPanel(QWidget):
     def add_commands(self) -> None:
         def on_selection(id_: str, text: str, said: bool | None, *keys: str) -> None:
             def is_enabled() -> object:
-                return len(self._session.selection.ids) and (said or self._counts)
+                return len(self._session.selection.meant) and (said or self._counts)
 
             run = partial(self._with_tag, text, partial(self._say, said))
             self._workspace.section("Label", 5)(id_, text, run, *keys, enabled=is_enabled)

@@ -68,7 +68,7 @@ class Answers(QObject):
 
     def _can_answer(self) -> bool:
         """Between two pages, a key would answer about an image that has not been seen."""
-        return len(self._selection.ids) > 0 and not self._arrangement.is_between_pages
+        return len(self._selection.meant) > 0 and not self._arrangement.is_between_pages
 
     def _can_turn(self) -> bool:
         return self._grid.isVisible() and not self._arrangement.is_between_pages
@@ -90,7 +90,7 @@ class Answers(QObject):
 
     def _on_shifted(self, digit: str) -> None:
         """The tag of that number. With no such tag, Shift is only how the digit is typed."""
-        tiles, asked = self._selection.ids, self._page.question.tag
+        tiles, asked = self._selection.meant, self._page.question.tag
         if (name := self._session.tags.keyed(asked).get(digit)) is None:
             self._on_typed(digit)
         elif self._can_answer():
@@ -111,13 +111,13 @@ class Answers(QObject):
 
     def _pick(self, typed: str = "") -> None:
         """The name goes to the tiles that are selected now, whatever happens while it is typed."""
-        tiles, classes = self._selection.ids, self._session.catalog.classes.values()
+        tiles, classes = self._selection.meant, self._session.catalog.classes.values()
         prompt = f"Label {counted(len(self._page.decision(Verb.NAME, tiles).images), 'image')} as"
         name = partial(self._say, Verb.NAME, tiles=tiles)
         dialogs.show(ClassPicker(self._workspace, prompt, classes, name, True, typed))
 
     def _say(self, verb: Verb, name: str | None = None, tiles: Ints | None = None) -> None:
-        tiles = self._selection.ids if tiles is None else tiles
+        tiles = self._selection.meant if tiles is None else tiles
         try:
             decision = self._page.decision(verb, tiles, name)
         except InputError as error:
@@ -127,7 +127,7 @@ class Answers(QObject):
 
     def _agree(self) -> None:
         """Where no class is on show there is nothing to agree with, so it asks for one."""
-        if self._has_proposal(self._selection.ids):
+        if self._has_proposal(self._selection.meant):
             self._say(Verb.AGREE)
         else:
             self._pick()
@@ -196,9 +196,11 @@ class Answers(QObject):
         place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
         if not page.question.is_list:
             left = np.flatnonzero(~page.is_answered(arrangement.ids))
-            if page.question.together or not len(left):
+            if (page.question.together and not self._selection.is_enlarged) or not len(left):
                 arrangement.next_question()
             else:
+                if page.question.together:  # The page's key is for the rest.
+                    self._selection.set(np.setdiff1d(self._selection.ids, tiles))
                 grid.go_to(min(place, len(arrangement.ids) - 1))
         elif not grid.isVisible() or place != grid.geometry_now().page().stop:
             grid.go_to(place)

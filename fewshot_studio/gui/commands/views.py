@@ -1,6 +1,5 @@
 """Changing what the grid shows."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QLineEdit
@@ -16,7 +15,6 @@ _FRAMES = "The frames of one unit"
 def install(workspace: Workspace) -> None:
     arrangement, grid, session = workspace.arrangement, workspace.grid, workspace.session
     filters, show = workspace.question_view.filters, workspace.ask
-    before_frames = arrangement.asking, arrangement.title
 
     def zoom(factor: float) -> None:
         if workspace.viewer.isVisible():
@@ -25,15 +23,13 @@ def install(workspace: Workspace) -> None:
             grid.set_tile_size(round(grid.tile_size * factor))
 
     def show_frames() -> None:
-        nonlocal before_frames
         if arrangement.view.title == _FRAMES:
-            show(*before_frames)
+            arrangement.go_back()
         elif session.page.question.blind:  # A list of the frames would show their classes.
             workspace.toggle_viewer()
         else:
-            before_frames = arrangement.asking, arrangement.title
-            frames = session.page.frames(session.selection.current or 0)
-            show(replace(arrangement.view, only=tuple(frames.tolist()), title=_FRAMES))
+            workspace.show_tab(SORT)
+            arrangement.show_only(session.page.frames(session.selection.current or 0), _FRAMES)
 
     def stacking() -> str:
         return f"{'Unstack' if arrangement.is_stacking else 'Stack'} near-duplicates"

@@ -37,7 +37,7 @@ _PAGES_KEPT = 20
 class Arrangement(QObject):
     changed = Signal()
     restarted = Signal()
-    """The order is new from the top."""
+    """The order is new. It is to be shown from `start` on."""
     view_changed = Signal()
     """Another kind of question was chosen, or other filters."""
 
@@ -56,6 +56,10 @@ class Arrangement(QObject):
         """Whether its tab is the current one."""
         self.room: Callable[[Question], int] = lambda question: len(question.images)
         """How many tiles of a page can be seen well. The rest wait for the next page."""
+        self.start = 0
+        self._left: tuple[Asking, str, Ints] = self.asking, self.title, _NONE
+        """The question that a fixed list was opened from, and its current frames."""
+        self._sought = _NONE
         self._question_behind = Question()
         self._passed = _NONE
         self._earlier: list[tuple[Question, Ints]] = []
@@ -91,19 +95,20 @@ class Arrangement(QObject):
         if type(asking) is not type(self.asking):
             self._start(Question())  # No key may answer the old question under the new title.
         self.asking, self.title, self._passed, self._earlier = asking, title, _NONE, []
+        self._sought = _NONE
         self.refresh()
         self.view_changed.emit()
 
     def clear_for(self, job: Job) -> None:
         """Show nothing while `job` runs. When it is done, it is to choose the next question."""
 
-        def go_back(failure: Failed) -> None:
+        def give_up(failure: Failed) -> None:
             self._session.said.emit(failure.message)
             self.refresh()
 
         self._start(Question())
         self.is_loading, self._first_round_of_view = True, sys.maxsize
-        job.on_failure, job.on_cancel = go_back, self.refresh
+        job.on_failure, job.on_cancel = give_up, self.refresh
         self._session.jobs.start(job)
         self.changed.emit()
 
@@ -112,7 +117,16 @@ class Arrangement(QObject):
         self.ask(replace(self.view, only=None, title="", **changes))
 
     def show_only(self, ids: Ids, title: str) -> None:
+        if self.view.only is None:
+            frames = self._session.page.frames(self._session.selection.current or 0)
+            self._left = self.asking, self.title, frames
         self.ask(replace(self.view, only=tuple(map(int, ids)), title=title))
+
+    def go_back(self) -> None:
+        """Leave a fixed list for the question, and the tile, that it was opened from."""
+        asking, title, frames = self._left
+        self.ask(asking, title)
+        self._sought = frames
 
     def refresh(self, *, is_turning: bool = False) -> None:
         self.is_loading, self._first_round_of_view = True, self._round + 1
@@ -266,6 +280,7 @@ class Arrangement(QObject):
         session.page = Page(session, question)
         self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
         self.ids = self.ids if question.is_list else self.ids[: self.room(question)]
+        self.start, self._sought = int(next(iter(self.places_of(self._sought)), 0)), _NONE
         self.is_loading = self.is_stale = False
         self.restarted.emit()
         self.changed.emit()

@@ -45,7 +45,7 @@ class FilterBar(QWidget):
         tip = "Tiles stay put while you label. Refresh puts them in order again (F5)."
         self._refresh = button("Refresh", arrangement.refresh, tip=tip)
         self._title = ElidedLabel("section")
-        back = button("← Back", arrangement.adjust, tip="Leave this list")
+        back = button("← Back", arrangement.go_back, tip="Leave this list")
         self._list = box(row(back, Wide(self._title)))
         filters = self.state, self.class_, self.order, Wide(self.search), self.text
         self._filters = box(row(*filters, gap=6))

@@ -204,6 +204,8 @@ class Grid(QAbstractScrollArea):
         ids = self._arrangement.ids
         self._selection.set(ids if self._session.page.question.together else ids[:1])
         self._anchor = 0
+        if self._arrangement.start:
+            self.go_to(self._arrangement.start, to_top=True)
 
     def _on_selection(self) -> None:
         if current := self._selection.current:
