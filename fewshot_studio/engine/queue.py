@@ -49,7 +49,7 @@ def most_telling(candidates: Floats, need: Floats, known: Floats, count: int) ->
     image counts for less the more need lies around it, so that a small clump soon has its turn.
     """
     gains = _cover(candidates @ candidates.T, len(known))
-    need = need / (gains @ need + 1e-30) ** _CROWDING
+    need = (need / (gains @ need + 1e-30) ** _CROWDING).astype(np.float32)
     if len(known):
         closest = [(known[part] @ candidates.T).max(axis=0) for part in blocks(len(known), 1024)]
         gains -= _cover(np.max(closest, axis=0), len(known))[:, None]
