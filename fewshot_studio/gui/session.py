@@ -120,12 +120,12 @@ class Session(QObject):
         place = self._flips % len(frames)
         return int(frames[place]), place, len(frames)
 
-    def marks(self, tiles: Ints) -> list[list[str]]:
+    def marks(self, tiles: Ints, shown: Ints) -> list[list[str]]:
         """`Page.marks`, kept until the project changes."""
         if not self._facts or self.page.question.blind:  # They could give a blind check away.
             return [[]] * len(tiles)
-        if (key := (self.page, self.units, tiles.tobytes())) not in self._marks:
-            self._marks = {key: self.page.marks(tiles, self.project.store)}
+        if (key := (self.page, self.units, tiles.tobytes(), shown.tobytes())) not in self._marks:
+            self._marks = {key: self.page.marks(tiles, self.project.store, shown)}
         return self._marks[key]
 
     def selected_images(self) -> Ints:

@@ -112,13 +112,15 @@ class Page:
         is_told = ~known["answered"] & (not self.question.blind and not self.question.tag)
         return np.where(is_told & (np.minimum(rivals, shown) >= 0) & (rivals != shown), rivals, -1)
 
-    def marks(self, tiles: Ints, store: Store) -> list[list[str]]:
-        """What each tile's class does not tell: its unit's other classes, count, note and tags."""
+    def marks(self, tiles: Ints, store: Store, shown: Ints | None = None) -> list[list[str]]:
+        """What each tile's class does not tell: its unit's other classes, count, note and tags.
+
+        `shown` has the classes on the tiles, if those are not only their own.
+        """
         catalog, (frames, owners) = self._state.catalog, self._covered(tiles)
         given, found = catalog.class_id[frames], [list[str]() for _ in tiles]
-        if (
-            is_other := catalog.labelled[frames] & (given != catalog.class_id[tiles[owners]])
-        ).any():
+        shown = catalog.class_id[tiles] if shown is None else shown
+        if (is_other := catalog.labelled[frames] & (given != shown[owners])).any():
             for place in np.flatnonzero(is_other & ~np.isin(given, named_backgrounds(catalog))):
                 found[owners[place]].append(f"+ {catalog.classes[given[place]].name}")
         counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)

@@ -176,7 +176,7 @@ def test_teaching_a_tag_and_splitting_a_class(qtbot, workspace, truth, tmp_path)
     shown = [workspace.session.page.chance(tile) >= 0.5 for tile in tiles]
     grid.go_to(0)
     press(grid, "Shift+0")
-    press(grid, "Ctrl+Return")
+    click(workspace, "Confirm page")
     assert project.store.tags.said("warm")[tiles].tolist() == [not shown[0], *shown[1:]]
     assert len(tiles) == 12
     workspace.run("undo")

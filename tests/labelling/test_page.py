@@ -117,6 +117,8 @@ def test_a_unit_takes_one_answer_and_a_single_frame_can_differ(screen):
     screen.project.decide(Decision(Verb.NAME, [5], "bee"))
     screen.show()
     assert screen.page.tiles(TILES).tolist() == [3, 6, 7, 8]
+    for shown, marks in ((ANT, ["+ bee"]), (BEE, [])):
+        assert screen.page.marks(TILES[:1], screen.project.store, np.array([shown])) == [marks]
     screen.answer(Verb.AGREE, [3])
     assert screen.saved([3, 4, 5]) == ([ANT, ANT, BEE], [Standing.LABEL] * 3)
     screen.answer(Verb.NAME, [3], "ant")

@@ -44,7 +44,7 @@ class Tile(NamedTuple):
 def tiles_of(session: Session, ids: Ints) -> list[Tile]:
     """What a page shows, worked out together."""
     shown = ids, session.page.proposals(ids), session.page.rivals(ids)
-    return [*map(Tile, *(each.tolist() for each in shown), session.marks(ids))]
+    return [*map(Tile, *(each.tolist() for each in shown), session.marks(*shown[:2]))]
 
 
 def describe(session: Session, image: int) -> str:

@@ -89,7 +89,7 @@ class QuestionView(QWidget):
         self.reason.setText(question.reason if shown else "")
         self._next.setVisible(bool(shown) and not question.is_list and not question.blind)
         is_proposed = question.proposals is not None and bool((question.proposals >= 0).any())
-        self._confirm.setVisible(bool(shown) and is_proposed)
+        self._confirm.setVisible(bool(shown and (is_proposed or question.tag)))
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
         self._draw_message()
