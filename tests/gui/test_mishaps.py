@@ -40,6 +40,20 @@ def test_a_worker_that_dies_is_reported_and_restarted(qtbot, window, tmp_path):
     assert session.outlook.embedded.sum() == 60
 
 
+def test_a_filter_that_cannot_be_applied_never_shows_every_image(qtbot, workspace):
+    session, arrangement = workspace.session, workspace.arrangement
+    with session.editing() as project:
+        project.rename_class("red", "rose")
+    arrangement.adjust(search="class:red")
+    settle(qtbot, workspace)
+    assert "no class named 'red'" in session.page.question.reason and not len(arrangement.ids)
+
+    os.kill(session.jobs.workers[LIVE].pid, signal.SIGTERM)
+    arrangement.adjust(search="class:rose")
+    qtbot.waitUntil(lambda: LIVE in session.notices.shown, timeout=PATIENCE)
+    assert not len(arrangement.ids)
+
+
 def test_work_that_was_under_way_resumes_on_opening(qtbot, window, tmp_path, truth):
     with Project.create(tmp_path / "a.fewshot", "pixels") as project:
         scans.enqueue(project.store, [(tmp_path / "images", None)])

@@ -251,8 +251,10 @@ class Arrangement(QObject):
     def _on_failure(self, failure: Failed) -> None:
         """Without suggestions, labelling still works."""
         self._session.notices.show(LIVE, failure.message, {"Try again": self.refresh})
+        view = self.view  # Its filters need the worker, and all images must not pass for a few.
+        is_plain = self.asking == View(view.state, order=view.order, like=view.like)
         if self.is_in_front and (self.is_loading or not len(self.ids)):
-            self._take(self._plain_question() if self.is_browsing else Question())
+            self._take(self._plain_question() if is_plain else Question())
 
     def _plain_question(self) -> Question:
         session = self._session

@@ -147,4 +147,5 @@ class QuestionView(QWidget):
                 "Nothing is left to sort",
                 "Export them, or choose “All images” above to see them.",
             )
-        return "No images match", "Change the filters above, or choose View > Clear filters."
+        advice = "Change the filters above, or choose View > Clear filters."
+        return "No images match", f"{question.reason} {advice}".lstrip()

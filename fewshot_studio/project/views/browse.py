@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
@@ -43,7 +44,11 @@ class View:
 
     def ask(self, project: Parts, passed: Ints) -> Question:
         """Browsing is the plainest kind of question."""
-        ids, hidden = _arranged(project, self, project.assist.outlook())
+        outlook = project.assist.outlook()
+        try:
+            ids, hidden = _arranged(project, self, outlook)
+        except InputError as error:  # What the search names has been renamed or deleted.
+            return Question(reason=str(error), is_list=True)
         reason = f"The search also finds {counted(hidden, 'image')} outside “{self.state}”."
         by_frame = self.only is not None
         return Question(ids, reason=reason if hidden else "", is_list=True, by_frame=by_frame)
