@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
 from fewshot_studio.engine.fit import Fit
 
-FITTED = np.array([1.58, -1.69, 0.3, -1.33, 0.27])
+FITTED = np.array([1.6, -1.57, 0.37, -0.99, 0.18])
 """The weights of a pool's four clues in the prior, and of how much harder its labels are than it.
 
 They were fitted on pools with no test image. `python -m benchmarks.suggestions prior` refits them.
@@ -99,8 +99,9 @@ class Evidence:
             found = belief @ tried
         # A class that lacks one of its few examples is judged more noisily than it really is.
         found -= np.log(1 - max(self._shots, 3) ** -2) / 2
-        # The queue's labels are doubtful but typical. Other images that doubtful are worse off.
-        found -= fitted[4] * self._hardness / self._shots**0.5
+        # The queue's labels are doubtful but typical. Other images that doubtful are worse off,
+        # most of all while there are many classes with few examples each.
+        found -= fitted[4] * self._hardness * np.log(1 / chance) / self._shots**1.5
         # Chance may explain the hits as well. That counts by half, as the labels spoke before.
         by_chance = np.log(np.where(self._is_right, chance, 1 - chance)) @ self._weights
         odds = self._no_signal * np.exp(min((by_chance - float(belief @ fits)) / 2, 50))
