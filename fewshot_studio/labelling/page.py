@@ -86,6 +86,12 @@ class Page:
         """Every image that the tiles stand for."""
         return self._covered(self.tiles(tiles))[0]
 
+    def sighted(self, tiles: Ints) -> Ints:
+        """The images that a count on the tiles is about: not their units' other sightings."""
+        frames, owners = self._covered(tiles := self.tiles(tiles))
+        is_other = self._is_other(frames, self.proposals(tiles)[owners])
+        return frames[~is_other | (frames == tiles[owners])]
+
     def proposals(self, tiles: Ids) -> Ints:
         """What each tile shows: a class id, `NO_PROPOSAL` or `UNLIKE_ANY`."""
         ids, catalog = np.asarray(tiles, np.int64), self._state.catalog
@@ -118,11 +124,14 @@ class Page:
         `shown` has the classes on the tiles, if those are not only their own.
         """
         catalog, (frames, owners) = self._state.catalog, self._covered(tiles)
-        given, found = catalog.class_id[frames], [list[str]() for _ in tiles]
-        shown = catalog.class_id[tiles] if shown is None else shown
-        if (is_other := catalog.labelled[frames] & (given != shown[owners])).any():
-            for place in np.flatnonzero(is_other & ~np.isin(given, named_backgrounds(catalog))):
-                found[owners[place]].append(f"+ {catalog.classes[given[place]].name}")
+        shown, found = (
+            catalog.class_id[tiles] if shown is None else shown,
+            [list[str]() for _ in tiles],
+        )
+        for place in np.flatnonzero(self._is_other(frames, shown[owners])):
+            found[owners[place]].append(
+                f"+ {catalog.classes[catalog.class_id[frames[place]]].name}"
+            )
         counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)
         for owner, count, text in zip(owners, counts, store.notes.texts(frames), strict=True):
             found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text)
@@ -211,6 +220,12 @@ class Page:
     def _suggestions(self, ids: Ints) -> Ints:
         catalog, outlook = self._state.catalog, self._state.outlook
         return np.where(outlook.is_novel(ids), UNLIKE_ANY, catalog.follow(outlook.best[ids]))
+
+    def _is_other(self, frames: Ints, shown: Ints) -> NDArray[np.bool_]:
+        """Whether each frame was given a class that is neither `shown` nor a background."""
+        given = (catalog := self._state.catalog).class_id[frames]
+        is_other = catalog.labelled[frames] & (given != shown)
+        return is_other & ~np.isin(given, named_backgrounds(catalog) if is_other.any() else [])
 
     def _shows(self, tag: str, ids: Ints) -> NDArray[np.bool_]:
         said = self._state.tags.said(tag)[ids]

@@ -10,6 +10,7 @@ from fewshot_studio.gui.collection.tags import TagPanel
 from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.questions.tag import LikelyTagged
+from fewshot_studio.project.views.browse import View
 from tests.collection.support import card
 from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
 
@@ -125,6 +126,20 @@ def test_a_camera_trap_job(qtbot, traps):
     assert dialog(workspace).outcome.text() == "9 images, each decided on its own."
     click(dialog(workspace), "OK")
     assert project.units() == []
+
+
+def test_a_count_goes_to_the_class_on_the_tile(qtbot, traps):
+    workspace, project, (hare, fox, *_), _ = traps
+    with workspace.session.editing():
+        project.set_units(gap=60)
+        project.label({hare: "hare", fox: "fox"})
+        project.collection.count(hare, 2)
+    workspace.ask(View("Labelled", search="class:fox"))
+    settle(qtbot, workspace)
+    press(workspace.grid, "Ctrl+J")
+    dialog(workspace).count.setValue(4)
+    click(dialog(workspace), "Save")
+    assert project.collection.counts() == {hare: 2, fox: 4}
 
 
 def test_tags_notes_and_light(qtbot, workspace, truth):

@@ -9,7 +9,6 @@ from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.widgets import label, say
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.labelling import Ints
 from fewshot_studio.labelling.counts import MAX_COUNT, held_counts, set_counts
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.wording import counted
@@ -21,12 +20,14 @@ _NO_COUNT = -1
 class NoteDialog(dialogs.Form):
     """Writes only what was changed, so that a count for many images leaves their notes alone."""
 
-    def __init__(self, workspace: Workspace, ids: Ints) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Note and count", "Save", self._save, 420)
-        self._session, self._ids = workspace.session, ids
-        store = self._session.project.store
+        self._session = session = workspace.session
+        self._tiles = session.page.tiles(session.selection.meant)
+        self._ids, self._counted = session.selected_images(), session.page.sighted(self._tiles)
+        store, ids = session.project.store, self._ids
         texts = [text for text in dict.fromkeys(store.notes.texts(ids)) if text]
-        counts = [int(count) for count in held_counts(store).of(ids) if count]
+        counts = [int(count) for count in held_counts(store).of(self._counted) if count]
         self.note = control(QLineEdit, "Note", text=texts[0] if len(texts) == 1 else "")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
         self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=MAX_COUNT)
@@ -43,9 +44,9 @@ class NoteDialog(dialogs.Form):
                 project.store.notes.set_texts(edit, self._ids, [text] * size)
             if count != self._before[1]:
                 # One frame holds a unit's count, so that a sum over images counts it once.
-                holds = np.isin(self._ids, self._session.page.tiles(self._ids))
+                holds = np.isin(self._counted, self._tiles)
                 numbers = [count if each and count != _NO_COUNT else None for each in holds]
-                set_counts(project.store, edit, self._ids, numbers)
+                set_counts(project.store, edit, self._counted, numbers)
 
 
 def lines(said: dict[str, object], fields: dict[str, object]) -> tuple[str, ...]:
@@ -76,9 +77,6 @@ def install(workspace: Workspace) -> None:
             session.jobs.forget(labels[0])
             draw(({}, {}))
 
-    def write() -> None:
-        dialogs.show(NoteDialog(workspace, workspace.session.selected_images()))
-
     follow(ask, session.selection.changed, session.changed)
     add = workspace.section("Label", 5, enabled=lambda: len(session.selection.meant))
-    add("note", "Note and count…", write, "Ctrl+J")
+    add("note", "Note and count…", dialogs.opener(NoteDialog, workspace), "Ctrl+J")
