@@ -43,31 +43,23 @@ def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> 
     """Whole numbers, or their text. None clears. Returns how many images changed."""
     ids, new = np.asarray(ids, np.int64), [_checked_count(each) for each in counts]
     places = [n for n, old in enumerate(held_counts(store).of(ids)) if new[n] != old]
-    written = store.facts.column(*COUNT)
-    givers, takers = _moves(store, written, None)
-    # A count that has moved is written where it is held, or it would show again beside the new one.
-    is_due = np.isin(givers, units_of(store).whole(ids[places]) if len(givers) else ())
-    texts = dict.fromkeys(givers[is_due].tolist())
-    texts |= zip(takers[is_due].tolist(), written.of(givers[is_due]), strict=True)
-    store.facts.set(edit, *COUNT, list(texts), list(texts.values()))
+    _settle(store, edit, ids[places])
     store.facts.set(edit, *COUNT, ids[places], [new[n] for n in places])
     return len(places)
 
 
 def keep_in_unit(store: Store, edit: Edit, leaving: Ids) -> None:
-    """Before frames are removed: give their counts to frames of the same sighting that stay."""
-    held, ids = held_counts(store), np.asarray(leaving, np.int64)
-    if len(givers := ids[held.codes[ids] >= 0]):
-        units, catalog = units_of(store), store.catalog
-        numbers, staying = (
-            sightings(store, catalog.class_id).number,
-            np.setdiff1d(units.whole(givers), ids),
-        )
-        counts = dict(zip(numbers[givers].tolist(), held.of(givers), strict=True))
-        for counted in numbers[staying[held.codes[staying] >= 0]].tolist():
-            counts.pop(counted, None)
-        takers = {i: counts.pop(numbers[i]) for i in staying.tolist() if numbers[i] in counts}
-        set_counts(store, edit, list(takers), list(takers.values()))
+    """Before frames are removed: give their counts to frames that stay and may show the same."""
+    _settle(store, edit, ids := np.asarray(leaving, np.int64))
+    is_counted, catalog = store.facts.column(*COUNT).codes >= 0, store.catalog
+    if len(givers := ids[is_counted[ids]]):
+        seen = sightings(store, classes := catalog.class_id)
+        staying = np.setdiff1d(units_of(store).whole(givers), ids)
+        is_empty = np.isin(classes[staying], named_backgrounds(catalog))
+        staying = staying[~is_empty | (classes[staying] == seen.class_id[staying])]
+        lacking = np.setdiff1d(seen.number[givers], seen.number[staying[is_counted[staying]]])
+        takers = staying[np.intersect1d(seen.number[staying], lacking, return_indices=True)[1]]
+        set_counts(store, edit, takers, seen.individuals[takers].tolist())
 
 
 @dataclass(frozen=True)
@@ -91,6 +83,16 @@ def sightings(store: Store, classes: Ints) -> Sightings:
     is_empty = np.isin(shown, absent_classes(catalog))
     individuals = np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
     return Sightings(numbers, shown, individuals, of_unit)
+
+
+def _settle(store: Store, edit: Edit, ids: Ints) -> None:
+    """Before these images' units change: write each count that has moved where it is held."""
+    written = store.facts.column(*COUNT)
+    givers, takers = _moves(store, written, None)
+    if len(givers):
+        is_due = np.isin(givers, units_of(store).whole(ids))
+        store.facts.set(edit, *COUNT, takers[is_due], written.of(givers[is_due]))
+        store.facts.set(edit, *COUNT, givers[is_due], [None] * int(is_due.sum()))
 
 
 def _moves(store: Store, written: Column, units: Units | None) -> tuple[Ints, Ints]:

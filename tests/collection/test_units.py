@@ -213,6 +213,21 @@ def test_a_count_stays_in_its_unit_when_its_frame_is_removed(project, tmp_path):
     assert project.collection.counts() == {a[0]: 4}
 
 
+@pytest.mark.parametrize("counted", [0, 1])
+@pytest.mark.parametrize("removed", [0, 1])
+def test_a_count_stays_or_goes_with_its_animal_and_not_an_empty_frame(
+    counted, removed, project, tmp_path
+):
+    a = card(tmp_path / "card", [0, 1, 2])
+    project.add_images(tmp_path / "card")
+    project.set_units(gap=60)
+    project.collection.count(a[counted], 4)
+    project.label(dict(zip(a, ["empty", "hare", "empty"], strict=True)))
+    project.remove_images(a[removed])
+    totals = {each.label: each.count for each in project.collection.tally()}
+    assert totals == ({"empty": 0} if removed else {"hare": 4})
+
+
 def test_the_commonest_animal_is_not_taken_for_an_empty_frame(project, tmp_path):
     a = card(tmp_path / "card", [0, 1, 2, 500])
     project.add_images(tmp_path / "card")

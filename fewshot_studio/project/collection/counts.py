@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.exchange.cells import escape
 from fewshot_studio.labelling.counts import sightings
-from fewshot_studio.labelling.units import (
-    units_of,
-)
+from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
