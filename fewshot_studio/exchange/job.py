@@ -112,9 +112,8 @@ class Job:
         """For formats that have no place for an image without a class, `unless` it has this."""
         kept, dropped = list[Record](), list[Record]()
         for record in self.records:
-            (dropped if record.label is None and not record.extras.get(unless) else kept).append(
-                record
-            )
+            has_place = record.label is not None or record.extras.get(unless)
+            (kept if has_place else dropped).append(record)
         if not kept:
             raise InputError("There is nothing to export: no image has a class yet.")
         for record in dropped:

@@ -13,7 +13,7 @@ from fewshot_studio.store.times import time_readings
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e]")
-_IN_A_MONTH = re.compile(r"\d\d?\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+\d\d")
+_IN_A_MONTH = re.compile(r"(\d\d?)\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+(\d\d)")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
@@ -68,10 +68,13 @@ def is_respelt(cell: str, exported: str) -> bool:
         return True
     if unicodedata.normalize("NFC", cell) == unicodedata.normalize("NFC", exported):
         return True
+    if cell.isdigit() and exported.isdigit():  # A float would lose a long number's last digits.
+        return cell.lstrip("0") == exported.lstrip("0")
     if (was := number(exported)) is not None and (now := number(cell)) is not None:
         return math.isclose(now, was, rel_tol=1e-5 if "E" in cell else 1e-9 * (was % 1 != 0))
-    if re.fullmatch(r"\d+[-/]\d+", exported):
-        return bool(_IN_A_MONTH.fullmatch(cell))
+    if pair := re.fullmatch(r"(\d{1,4})[-/](\d{1,4})", exported):
+        date = _IN_A_MONTH.fullmatch(cell)
+        return date is not None and int(date[1] or date[2]) in [int(n) % 100 for n in pair.groups()]
     try:
         when, *_ = time_readings(exported) or [None]
         if when and cell.count(":") < 2:

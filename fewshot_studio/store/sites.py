@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -26,15 +27,20 @@ class SiteTable:
 
     def places(self, field: str, named: Column, placed: Placed) -> Ints:
         """By image id: its site's place among those that have a value in the field, or -1."""
-        sites = {site: place for place, site in enumerate(self.fields[field])}
+        sites = {site_key(site): place for place, site in enumerate(self.fields[field])}
         parts = ("/".join(folder).casefold().split("/") for folder in placed.folders)
         by_folder = [next((sites[p] for p in each[::-1] if p in sites), -1) for each in parts]
         places = np.array([*by_folder, -1])[placed.folder]
-        by_name = np.array([sites.get(each, -1) for each in named.folded.tolist()], np.int64)
+        by_name = np.array([sites.get(site_key(each), -1) for each in named.folded.tolist()], int)
         has_name = np.flatnonzero(named.codes[: len(places)] >= 0)
         places[has_name] = by_name[named.codes[has_name]]
         places[: self.first] = -1
         return places
+
+
+def site_key(name: str) -> str:
+    """Equal for names that differ only in letter case, or in how Unicode spells an accent."""
+    return normalize("NFC", name.strip().casefold())
 
 
 def stored(facts: Facts) -> str:

@@ -145,6 +145,26 @@ def test_an_edit_that_names_a_class_since_renamed_goes_to_that_class(project, tm
     assert changes(project, before) == {"blue/0": ("rose", 4)}
 
 
+def test_another_projects_class_is_not_one_that_bore_its_name_here(project, tmp_path):
+    project.rename_class("red", "rose")
+    with make(tmp_path, "other") as other:
+        other.label({tmp_path / f"photos/red/{n}.png": "red" for n in (0, 3)})
+        table = other.export(tmp_path / "a.csv", include="labels").path
+    before = state(project)
+    project.import_labels(table)
+    assert changes(project, before) == {"red/3": ("red", 4)}
+
+
+def test_an_old_class_in_a_spreadsheets_spelling_undoes_no_later_one(project, tmp_path):
+    project.rename_class("red", "007")
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows = [{name: "7" if cell == "007" else cell for name, cell in row.items()} for row in rows]
+    project.label({tmp_path / "photos/red/0.png": "blue"})
+    before = state(project)
+    project.import_labels(save(tmp_path / "a.csv", rows))
+    assert state(project) == before
+
+
 def test_a_copy_that_was_moved_is_an_edit_though_the_folders_were_topped_up(project, tmp_path):
     project.export(out := tmp_path / "out", "folders", include="labels")
     (out / "blue/0.png").rename(out / "red/moved.png")
@@ -430,6 +450,24 @@ def test_what_a_spreadsheet_respells_is_no_edit(survey, tmp_path):
     assert rows_of(survey.export(tmp_path / "b.csv").path) == before
 
 
+def test_an_edit_that_only_looks_like_a_spreadsheets_spelling_counts(survey, tmp_path):
+    edits = {"12345678901234567891": "12345678901234567892", "1-2": "Box 12", "3-4": "5 boxes"}
+    survey.collection.set_field("code", dict(zip(sorted(survey.images()), edits, strict=False)))
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    survey.import_labels(save(table, [row | {"code": edits.get(row["code"])} for row in rows]))
+    assert [survey.fields(row["path"])["code"] for row in rows[:3]] == [*edits.values()]
+
+
+def test_the_unedited_dates_of_an_export_say_how_to_read_an_edited_one(survey, tmp_path):
+    survey.collection.set_field("taken", {min(survey.images()): "2024-05-20 10:00"})
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    for row in rows:
+        row["taken"] = re.sub(r"(\d+)-(\d+)-(\d+)", r"\3/\2/\1", row["taken"])
+    rows[1]["taken"] = "03/05/2024 09:00"
+    survey.import_labels(save(table, rows))
+    assert str(survey.fields(rows[1]["path"])["taken"]) == "2024-05-03 09:00:00"
+
+
 def test_reading_the_examples_again_keeps_a_corrected_tag(tmp_path):
     a, b = card(tmp_path / "photos", [0, 900])
     (tmp_path / "photos/labels.csv").write_text(
@@ -474,6 +512,19 @@ def test_a_site_finds_its_folder_in_either_spelling_of_an_accent(survey, tmp_pat
     for start in (1, 2):
         paths += card(tmp_path / "photos/Gra\u0308n", [start], start)
         survey.rescan()
+        if start == 1:
+            survey.import_labels(tmp_path / "a.csv")
+    assert survey.collection.find("plants:reed") == paths
+
+
+@pytest.mark.parametrize("site", ["Gr\u00e4n", "Gra\u0308n"])
+def test_a_site_finds_its_field_in_either_spelling_of_an_accent(site, survey, tmp_path):
+    (tmp_path / "a.csv").write_text(f"site,plants\n{site},reed\n", encoding="utf-8")
+    paths = []
+    for start in (1, 2):
+        paths += card(tmp_path / "photos/card", [start], start)
+        survey.rescan()
+        survey.collection.set_field("site", {paths[-1]: "Gra\u0308n"})
         if start == 1:
             survey.import_labels(tmp_path / "a.csv")
     assert survey.collection.find("plants:reed") == paths

@@ -79,9 +79,7 @@ def _terms(query: str) -> list[_Term]:
         values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
         # macOS spells the accents of file names apart from their letters.
         spelt = {normalize(form, value) for value in values for form in ("NFC", "NFD")}
-        if values := [
-            value for value in sorted(spelt) if _unquoted(value)
-        ]:  # Or it is being typed.
+        if values := sorted(filter(_unquoted, spelt)):  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     return terms
 

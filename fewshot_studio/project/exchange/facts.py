@@ -17,11 +17,12 @@ from fewshot_studio.labelling.claims import IMPORT_LABELS
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.project.exchange.statuses import ASIDES
 from fewshot_studio.store import Aside, Standing, Store
-from fewshot_studio.store.facts import PROJECT, Kind
+from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.fields import is_built_in
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
+from fewshot_studio.store.times import parse_times
 
 _FOLDER_FIELD = re.compile(r"folder\d*", re.IGNORECASE)
 """These follow from where an image is, and so are never imported."""
@@ -69,15 +70,18 @@ def write_facts(
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
         """The name, if anything changed."""
+        ids = [*values]
         if age and fact[1]:
             texts = {i: str(STORED[v] if fact[0] is Kind.TAG else v) for i, v in values.items()}
             new = _differing(store, fact, texts)
             lost = _lost(store, edit, fact, new, age)
-            kept = [i for i in new if not any(is_respelt(texts[i], x) for x in lost.get(i, ()))]
-            written.outdated += len(new) - len(kept)
-            values = {image: values[image] for image in kept}
+            ids = [i for i in new if not any(is_respelt(texts[i], x) for x in lost.get(i, ()))]
+            written.outdated += len(new) - len(ids)
         try:
-            return [name] if values and setter(list(values), list(values.values())) else []
+            if fact == (Kind.FIELD, TAKEN) and 0 < len(ids) < len(values):
+                # The other dates may tell whether the day or the month comes first.
+                values = dict(zip(values, parse_times([*values.values()]), strict=True))
+            return [name] if ids and setter(ids, [values[image] for image in ids]) else []
         except InputError as error:
             written.failures.append(f"“{name[:40]}” cannot be imported. {error}")
             return []

@@ -25,6 +25,7 @@ from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER, TAKEN
 from fewshot_studio.store.history import Edit
+from fewshot_studio.store.sites import site_key
 from fewshot_studio.wording import counted
 
 _IMPORTED_FROM = "imported from"
@@ -140,8 +141,6 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.problem = row.problem or problem
     _follow_retouches(store, labels.rows, known)
     if site_rows := labels.rows * labels.is_by_site:
-        for row in site_rows:
-            row.names = tuple(normalize("NFC", name) for name in row.names)
         labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
@@ -273,13 +272,14 @@ def _revised(edit: Edit, rows: dict[int, tuple[Source, Row]], steps: list[int]) 
 
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
     """A site's row, once for each image that has the site as a field, or else as a folder."""
-    header, site = (labels.file_column or "").casefold(), row.name.strip().casefold()
+    header, site = (labels.file_column or "").casefold(), site_key(row.name)
     named = [name for name in store.fields.given() if name.casefold() == header]
     present, folders = store.catalog.present, store.fields.column(FOLDER)
     below = [site in text.split("/") for text in folders.folded.tolist()]
     fits = folders.spread(np.array(below, bool), False)[: len(present)]
     for column in map(store.fields.column, named[:1]):
-        given = column.spread(column.folded.equal_to(site), False)[: len(present)]
+        spellings = (column.folded.equal_to(normalize(form, site)) for form in ("NFC", "NFD"))
+        given = column.spread(np.logical_or(*spellings), False)[: len(present)]
         fits = np.where(column.codes[: len(present)] >= 0, given, fits)
     ids = np.flatnonzero(fits & present)
     row.fields = {named[0] if named else labels.file_column or "": row.name.strip(), **row.fields}
@@ -301,6 +301,26 @@ def _checked(label: str) -> tuple[str, str]:
         return f"{label[:40]}…", str(error)
 
 
+def _meant(edit: Edit, rows: dict[int, Row], since: dict[int, int]) -> dict[int, str]:
+    """For the rows of an export: each one's class, by the name that it has here today.
+
+    A spreadsheet may have respelt it, and it may have been renamed since. But a row that left with
+    a class that its image never had here is another project's, in which the name means another.
+    """
+    names = {image: row.label for image, row in rows.items() if row.label is not None}
+    exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
+    former, foreign = edit.catalog.former_names(), set()
+    for image, had in edit.names_had(exported):
+        if (name := names[image]) not in had:
+            names[image] = next((each for each in had if is_respelt(name, each)), name)
+            if names[image] not in had and not since[image]:
+                foreign.add(name)
+    for image, name in names.items():
+        if name in former and name not in foreign and former[name][0] > since[image]:
+            _, names[image] = former[name]
+    return names
+
+
 def _write_labels(
     edit: Edit,
     rows: dict[int, tuple[Source, Row]],
@@ -313,7 +333,7 @@ def _write_labels(
 ) -> None:
     catalog = edit.catalog
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
-    former = catalog.former_names()
+    meant = _meant(edit, {image: rows[image][1] for image in since}, since)
     held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
     for image, (_, row) in rows.items():
         if row.label is None:
@@ -323,11 +343,7 @@ def _write_labels(
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
-            name, own = row.label, catalog.classes.get(held[image])
-            if image in since and name in former and former[name][0] > since[image]:
-                _, name = former[name]
-            if row.untouched and own and is_respelt(name, own.name):
-                name = own.name
+            name = meant.get(image, row.label)
             batches[standing, row.untouched and image not in revised][image] = name
     made = set()
     for (standing, exported), batch in batches.items():
