@@ -5,9 +5,8 @@ one. A row with no image says something of the project as a whole, and is read a
 """
 
 import enum
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 from sqlalchemy import insert, select
@@ -27,6 +26,7 @@ PROJECT = 0
 """Stands for the project where an image id is expected."""
 TAKEN = "taken"
 """The one field that holds times. Its column's `numbers` are milliseconds from 1970."""
+_INSERT = "INSERT INTO facts (name_id, image_id, value_id, step_id) VALUES (?, ?, ?, ?)"
 
 
 class Kind(enum.StrEnum):
@@ -199,7 +199,7 @@ class Facts:
             name_id = name_id or edit.connection.execute(insert(fact_names), row).lastrowid
             value_ids = self._value_ids(edit, name_id, changes.values())
             edit.connection.exec_driver_sql(
-                "INSERT INTO facts (name_id, image_id, value_id, step_id) VALUES (?, ?, ?, ?)",
+                _INSERT,
                 [(name_id, i or None, value_ids[text], edit.step) for i, text in changes.items()],
             )
         return len(changes)
@@ -208,16 +208,24 @@ class Facts:
         ids = np.flatnonzero(self.column(kind, name).codes >= 0)
         self.set(edit, kind, name, ids, [None] * len(ids))
 
-    def join(self, heirs: Mapping[int, int]) -> None:
-        """Give each image's heir the history of both, so that the later word and undo hold."""
-        [spoken_of] = self._database.integers(["DISTINCT image_id"], "facts")
-        givers = {image: heirs[image] for image in np.intersect1d([*heirs], spoken_of).tolist()}
-        self._database.run(
-            "WITH pairs AS MATERIALIZED (SELECT 0 + key AS giver, value FROM json_each(?)) "
-            "INSERT INTO facts (name_id, image_id, value_id, step_id) SELECT name_id, value, "
-            "value_id, step_id FROM facts JOIN pairs ON image_id = giver ORDER BY facts.id",
-            json.dumps(givers | {heir: heir for heir in givers.values()}),
+    def join(self, heirs: Mapping[int, int], gone: Container[int]) -> None:
+        """Give each image's heir the history of both, so that the later word and undo hold.
+
+        What was cleared on an image that is `gone` clears nothing on the other.
+        """
+        query = (
+            "SELECT name_id, image_id, value_id, step_id FROM facts "
+            "WHERE image_id IN (SELECT value FROM json_each(?)) ORDER BY step_id, id"
         )
+        with self._database.write() as connection:
+            self._refresh()
+            rows = self._database.run(query, str([*heirs, *heirs.values()]))
+            held = {name: self._named[name].column().codes for name in {row[0] for row in rows}}
+            rows.sort(key=lambda row: row[1] not in gone or bool(held[row[0]][row[1]] >= 0))
+            taking = {heirs[row[1]] for row in rows if row[1] in heirs}
+            rows = [(name, heirs.get(image, image), *rest) for name, image, *rest in rows]
+            if rows := [row for row in rows if row[1] in taking]:
+                connection.exec_driver_sql(_INSERT, rows)
 
     def _value_ids(
         self, edit: Edit, name_id: int, texts: Iterable[str | None]

@@ -212,6 +212,27 @@ def test_a_copy_and_its_deleted_original_join_their_notes_and_keep_undo(project,
     assert project.collection.notes() == {copy: "first"}
 
 
+def test_a_deleted_copy_on_which_a_note_was_cleared_leaves_the_originals(project, photos):
+    project.add_images(copy := shutil.copy(original := photos / "red/0.png", photos / "copy.png"))
+    for path, text in ((original, "collar"), (copy, "slip"), (copy, None)):
+        project.note(path, text)
+    copy.unlink()
+    project.rescan()
+    assert project.collection.notes() == {original: "collar"}
+
+
+def test_the_latest_note_holds_when_copies_are_deleted_one_by_one(project, photos):
+    original = photos / "red/0.png"
+    project.add_images(copies := [shutil.copy(original, photos / f"{n}.png") for n in range(2)])
+    project.note(original, "old")
+    project.note(copies[1], "new")
+    project.tag("wet", {copies[0]: True})
+    for path in (copies[0], original):
+        path.unlink()
+        project.rescan()
+    assert project.collection.notes() == {copies[1]: "new"}
+
+
 def test_a_swap_is_noticed_though_sizes_and_dates_are_equal(project, photos):
     a, b = (write_image(photos / f"{n}.bmp", seed=50 + n) for n in range(2))
     for path in (a, b):

@@ -41,8 +41,9 @@ def hand_over_to_copies(store: Store) -> list[Path]:
                     heirs |= {copy: image.id} if copy else {}
                 elif _covers(catalog, copy.id, image.id):
                     heirs[image] = copy.id
-        files.note_skipped([], [image.path for image in (*moves, *heirs) if image.missing])
-        store.facts.join({image.id: heir for image, heir in heirs.items()})
+        gone = {image.id: image.path for image in (*moves, *heirs) if image.missing}
+        files.note_skipped([], gone.values())
+        store.facts.join({image.id: heir for image, heir in heirs.items()}, gone)
         files.vacate(list(heirs))
         files.retire([image.id for image in heirs])
         files.replace({image.id: to for image, to in moves.items()})
