@@ -42,12 +42,15 @@ def claim(
 ) -> NDArray[np.int8]:
     """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
 
-    A claim never replaces a firmer one. A claim that was imported before is no news: it undoes
-    neither a person's later decision nor the renaming, merging or deleting of its class. With
-    `rereading`, as when the same examples are sorted again, it undoes no later import either,
-    but for another reading of examples, and a name's new images go to what its class has become.
-    With `exported`, it is an untouched row of one of our exports. If the image once had that class
-    here, the row only tells of that time, and a later class, or a clearing, stands.
+    - A claim never replaces a firmer one.
+    - One that was imported before is no news. It undoes neither a person's later decision nor the
+      renaming, merging or deleting of its class.
+    - With `rereading`, as when the same examples are sorted again, it undoes no later import
+      either, but for another reading of examples. A name's new images go to what its class has
+      become.
+    - With `exported`, it is an untouched row of one of our exports. If the image once had that
+      class here, the row only tells of that time, and a later class, or a clearing, stands.
+
     `since` is the step after which each row was exported. Its editor knew of what came before.
     Only the classes that some image takes are made.
     """
@@ -58,17 +61,22 @@ def claim(
     wanted = np.array([each.id if (each := catalog.find_class(n)) else _NEW for n in checked], int)
     history, since = catalog.history, np.broadcast_to(since, len(ids))
     rows = np.flatnonzero(np.isin(history["image"], ids))
-    is_done, is_import = (
-        catalog.is_done(history["step"][rows]),
-        history["origin"][rows] == Origin.IMPORT,
-    )
+    is_done = catalog.is_done(history["step"][rows])
+    is_import = history["origin"][rows] == Origin.IMPORT
     claimed = dict(zip(ids.tolist(), (checked[number] for number in named), strict=True))
     earlier = _last_giving(history, rows[is_done & is_import], ids, claimed, catalog.names_ever())
-    repeated = np.flatnonzero(earlier >= 0)
-    repeated = repeated[history["step"][earlier[repeated]] > since[repeated]]
     if rereading:
         np.maximum.at(latest := np.full(len(checked), -1), named, earlier)
         wanted[latest >= 0] = catalog.follow(history["class"][latest[latest >= 0]])
+        # A reading wrote nothing where a person had given the same class already.
+        labels = rows[is_done & ~is_import & (history["standing"][rows] >= standing)]
+        given = _last_giving(history, labels, ids, claimed, catalog.names_ever())
+        if len(places := np.flatnonzero(given > earlier)):
+            steps = history["step"][[given[places], catalog.current_row[ids[places]]]]
+            then, now = np.searchsorted(sorted(edit.steps_described(ADD_EXAMPLES)), steps)
+            earlier[places[then < now]] = given[places[then < now]]
+    repeated = np.flatnonzero(earlier >= 0)
+    repeated = repeated[history["step"][earlier[repeated]] > since[repeated]]
     held, firmness, aside = edit.state_of(ids)
     firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
 

@@ -66,7 +66,7 @@ class Edit:
 
     def names_had(self, images: list[int]) -> Iterator[tuple[int, list[str]]]:
         """Each image with every name of every class that it has had, the latest class first."""
-        names, had = defaultdict(list), defaultdict(list)
+        names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
         for class_id, name in sorted(self.names_even_undone()):
             names[class_id].append(name)
         rows = self.catalog.history[np.isin(self.catalog.history["image"], images)][::-1]

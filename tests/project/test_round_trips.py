@@ -481,6 +481,15 @@ def test_reading_the_examples_again_keeps_a_corrected_tag(tmp_path):
         assert project.tags() == {}
 
 
+def test_a_correction_stands_though_the_example_was_labelled_before_it_was_read(project, tmp_path):
+    red, blue = (tmp_path / f"photos/{colour}/0.png" for colour in ("red", "blue"))
+    project.label({blue: "navy"})
+    project.add_examples(tmp_path / "photos")
+    project.label({red: "pink"})
+    project.add_examples(tmp_path / "photos")
+    assert (project.labels()[red], project.labels()[blue]) == ("pink", "blue")
+
+
 def test_an_empty_project_gets_the_same_bursts_from_the_table_alone(survey, tmp_path):
     with Project.create(tmp_path / "empty.fewshot", encoder="pixels") as empty:
         empty.import_labels(survey.export(tmp_path / "a.csv").path)
