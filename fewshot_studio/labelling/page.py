@@ -172,7 +172,9 @@ class Page:
         """The decision for an answer about tiles, with all the frames that it covers."""
         question, ids = self.question, self.tiles(np.asarray(tiles, np.int64))
         if question.blind and verb not in (Verb.NAME, Verb.NO_CLASS, Verb.REMOVE):
-            raise InputError("A check needs a class, or “none of the classes” (the comma key).")
+            raise InputError(
+                "This image needs an answer. If you cannot tell, give your best guess."
+            )
         at_once = len(ids) > 1
         if verb is Verb.AGREE and at_once:
             return self.confirmation(ids)

@@ -41,7 +41,7 @@ class Stage:
         ):
             return ""
         if self.outcome.errors > before.outcome.errors:
-            return "That check met an error, which takes more checks to make up for"
+            return "The studio had that last image wrong, so it needs more checks"
         return "More needs looking at than was thought" * (self.looked > before.looked)
 
 

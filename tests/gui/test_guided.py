@@ -31,7 +31,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     assert gauge.reached.text() == "No bound yet: it takes more blind checks"
     user.give(next(name for name in truth.values() if name != session.class_of(checked).name))
     user.settle()
-    assert gauge.why.text().startswith("That check met an error")
+    assert gauge.why.text().startswith("The studio had that last image wrong")
     press(workspace.grid, "Ctrl+Z")
     user.settle()
     assert workspace.arrangement.ids.tolist() == [checked] and not gauge.why.text()
@@ -40,6 +40,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
     assert len(ending.counts.rows) == 3 and len(user.seen) < 45
     assert "taken as right" in ending.detail.text()
+    assert workspace.status_bar.remark.text().startswith("The rest are accepted")
     rows = user.export(tmp_path / "table.csv")
     assert {(row["path"], row["label"], row["error_bound"]) for row in rows} == {
         (str(path), name, "0.3") for path, name in truth.items()

@@ -221,13 +221,16 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
         project.embed()
         with pytest.raises(InputError, match="nothing to report"):
             project.audit_report(tmp_path / "report.html")
+        project.skip(skipped := list(truth)[::10])
         audit = project.start_audit(0.3, of="table")
         answer(audit, truth, until=lambda: audit.checks == 1)
         audit.answer(audit.next(), None)
         result = finish(audit, truth)
+        guessed = len(project.accepted().keys() & skipped)
         project.audit_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert str(result) in page and "In blind checks: 1 error." in page
+    assert str(result) in page and "In blind checks: 1 error, corrected in the table." in page
     assert "<td>&lt;script&gt;<td>{}<td>{} to {}".format(*result.counts["<script>"]) in page
+    assert f"covers {guessed} skipped image" in page and "imported unchecked" not in page
     assert "<script" not in page and page.count("<img") >= 3 * 8 + 1
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

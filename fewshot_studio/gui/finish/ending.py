@@ -11,7 +11,6 @@ from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit.bounds import percent
-from fewshot_studio.labelling.audit.outcome import TRUTH
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
 
@@ -66,4 +65,4 @@ class Ending(QWidget):
             for each, most in stage.missed.items()
             if each in classes
         ]
-        return [*words, TRUTH]
+        return [*words, outcome.small_print]

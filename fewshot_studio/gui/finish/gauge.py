@@ -68,4 +68,4 @@ def _reached(stage: Stage, is_checking: bool) -> str:
 
 def _rounded(looks: int) -> int:
     """A forecast deserves no more digits."""
-    return looks if looks < 20 else round(looks, -1 if looks < 1000 else -2)
+    return looks if looks < 100 else round(looks, -1 if looks < 1000 else -2)

@@ -11,6 +11,7 @@ from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE, Terms
+from fewshot_studio.labelling.audit.flow import ENDING
 from fewshot_studio.labelling.questions.guided import Guided
 from fewshot_studio.tasks import finishing
 from fewshot_studio.tasks.finishing import Stage
@@ -66,7 +67,7 @@ class Finish(QObject):
     def report(self, target: Path) -> None:
         def tell(_: None) -> None:
             show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(target))
-            words = f"Wrote {target.name}."
+            words = f"Wrote {target.name} in {target.parent}."
             self.session.notices.show("report", words, {"Open it": show}, is_news=True)
 
         job = Job("export", finishing.report, (target,), "Writing the report", on_done=tell)
@@ -84,5 +85,11 @@ class Finish(QObject):
             self.setback = ""
         elif not self.setback or stage.answers != self.stage.answers:
             self.setback = stage.setback(self.stage)
-        self.stage, self.is_known = stage, True
+        was_open, self.stage, self.is_known = self.is_open(), stage, True
+        if (
+            was_open
+            and self.has_ended()
+            and self.session.project.store.history.next_undo() == ENDING
+        ):
+            self.session.said.emit("The rest are accepted. Ctrl+Z undoes that.")
         self.changed.emit()

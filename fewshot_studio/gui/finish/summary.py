@@ -45,9 +45,9 @@ class Summary(QWidget):
         elif estimate:
             # The images that are left are the hardest, so their share alone would mislead.
             wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
-            self.accuracy.setText(f"Estimate: {percent(1 - wrong)} right")
+            self.accuracy.setText(f"Unproved estimate: {percent(1 - wrong)} right")
             likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
-            words = f"Of all images, and not proved. Suggestions alone: likely {likely}."
+            words = f"Of all images. Only checks prove it. Suggestions alone: likely {likely}."
             self.accuracy.setToolTip(tooltip(words))
             odds = "very likely" if estimate.more_classes > 0.9 else "likely"
             self.more.setText(f"More classes are {odds} still to be found.")

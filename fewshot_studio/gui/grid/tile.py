@@ -59,7 +59,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
     if tag := page.question.tag:
         return _tag_caption(session, image, tag)
     if page.question.blind and not page.is_answered(image):
-        return Caption("A blind check", "plain", "")
+        return Caption("No guess is shown", "plain", "")
     if words := _ASIDE.get(catalog.aside[image]):
         return Caption(words, "plain", words)
     if proposal == UNLIKE_ANY:

@@ -18,6 +18,7 @@ from fewshot_studio.store.database import Ints
 from fewshot_studio.store.history import Edit
 
 OPEN, FINISHED = "open", "finished"
+ENDING = "Accept the rest"
 
 
 def state_of(store: Store, row: AuditRow) -> str:
@@ -126,7 +127,7 @@ class Flow:
         if not self.is_open:
             return
         guesses = self._final_guesses()
-        with self._edit("Accept the rest") as edit:
+        with self._edit(ENDING) as edit:
             now = replace(self.now, guesses=guesses)
             catalog, table = now.catalog, now.facts.table
             covered = now.covered if now.terms.of == TABLE else now.frame & now.is_proved

@@ -7,10 +7,11 @@ import numpy as np
 from fewshot_studio.labelling.audit.bounds import Bound, bound_now, percent
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import TABLE, Terms
+from fewshot_studio.store import Aside
 from fewshot_studio.store.audits import AuditRow
 from fewshot_studio.wording import counted
 
-TRUTH = (
+_TRUTH = (
     "Labels that a person gave are taken as right, so the bound does not count their slips, nor "
     "their guesses where they could not tell."
 )
@@ -26,6 +27,8 @@ class Outcome:
     """Of the blind checks that the bound rests on, those of earlier audits included."""
     counts: dict[int, tuple[int, int, int]]
     """By class id, largest first: its images in the table, and the fewest and most it can have."""
+    skipped: int
+    """How many images the person skipped and never came back to."""
 
     @property
     def share(self) -> float:
@@ -41,6 +44,11 @@ class Outcome:
         """Whether it has ended above its terms, by stopping early or by later changes."""
         budget = int(self.terms.budget(len(self.bound.images)))
         return not self.is_open and self.bound.max_wrong > budget
+
+    @property
+    def small_print(self) -> str:
+        skipped = f"The bound covers {counted(self.skipped, 'skipped image')}, left to the studio. "
+        return skipped * bool(self.skipped) + _TRUTH
 
     @property
     def promise(self) -> str:
@@ -64,4 +72,7 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     errors = sum(each.is_error for each in evidence.checks)
     found = evidence.counts(now.catalog.classes) if counts else {}
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
-    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size)
+    skips = now.catalog.history[now.catalog.history["aside"] == Aside.SKIPPED]
+    skipped = np.unique(skips["image"][now.catalog.is_done(skips["step"])])
+    left = int(np.isin(skipped[now.facts.unsure[skipped]], bound.images, kind="table").sum())
+    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, left)

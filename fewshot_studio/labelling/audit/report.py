@@ -14,7 +14,7 @@ from fewshot_studio.images import UnreadableImage, thumbnail
 from fewshot_studio.images.thumbnails import TILE
 from fewshot_studio.labelling.audit.bounds import percent, stored_situation
 from fewshot_studio.labelling.audit.flow import latest_finished
-from fewshot_studio.labelling.audit.outcome import TRUTH, outcome_of
+from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.labelling.audit.terms import TABLE
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.staging import check_new_file, new_file
@@ -63,12 +63,13 @@ class _Page:
         unsure, unsorted = now.facts.unsure, now.facts.unsure & (now.facts.table < 0)
         words = (
             f"Of the {counted(now.size, 'image')}, {now.size - int(unsure.sum()):,} have a label "
-            f"that a person gave. The other {int(unsure.sum()):,} were not judged one by one: the "
-            "studio sorted them, or they were confirmed many at a time or imported unchecked."
+            f"that a person gave. The other {int(unsure.sum()):,} were not judged one by one."
         )
+        if bulk := int((unsure & now.catalog.labelled).sum()):
+            words += f" Of those, {bulk:,} were confirmed many at a time or imported unchecked."
         if unsorted.any() and now.terms.of == TABLE:
             words += f" {int(unsorted.sum()):,} of those have no class yet, and count as wrong."
-        return f"{words} {TRUTH}"
+        return f"{words} {self._outcome.small_print}"
 
     def _counts(self) -> str:
         counts, rows = self._outcome.counts, []
@@ -123,13 +124,13 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
                 self._figure(
                     image,
                     f"<b>{self._name(now.catalog.class_id[image.id])}</b><br>"
-                    f"was taken for {self._name(found[image.id])}",
+                    f"was taken for {self._name(found[image.id])}<br>",
                 )
                 for image in shown
             )
             more = f" The last {_MOST_ERRORS} are shown." if len(found) > _MOST_ERRORS else ""
-            mended = " They are corrected in the table." if found else ""
-            parts.append(f"<p>{where}: {counted(len(found), 'error')}.{mended}{more}</p>")
+            mended = ", corrected in the table" if found else ""
+            parts.append(f"<p>{where}: {counted(len(found), 'error')}{mended}.{more}</p>")
             parts += [f'<div class="pictures">{figures}</div>'] * bool(found)
         return "".join(parts)
 
@@ -141,15 +142,16 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
         for done, class_id in enumerate(classes):
             self._progress(Progress("Writing the report", done, len(classes)))
             images = self._store.files.get(shuffled[table == class_id][:count])
-            if figures := "".join(self._figure(each, escape(each.path.name)) for each in images):
+            if figures := "".join(map(self._figure, images)):
                 parts.append(
                     f'<h3>{self._name(class_id)}</h3><div class="pictures">{figures}</div>'
                 )
         return "".join(parts)
 
-    def _figure(self, image: ImageFile, caption: str) -> str:
-        shown = f"{_picture(image)}<figcaption>{caption}</figcaption>"
-        return f'<figure title="{escape(image.path.name)}">{shown}</figure>'
+    def _figure(self, image: ImageFile, remark: str = "") -> str:
+        name = escape(image.path.name)
+        shown = f"{_picture(image)}<figcaption>{remark}{name}</figcaption>"
+        return f'<figure title="{name}">{shown}</figure>'
 
     def _name(self, class_id: int) -> str:
         found = self._now.catalog.classes.get(class_id)
