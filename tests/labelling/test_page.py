@@ -104,7 +104,7 @@ def test_a_blind_check_shows_nothing_and_cannot_be_skipped(screen):
     screen.project.decide(Decision(Verb.NAME, [3], "ant", at_once=True))
     assert screen.show(blind=True) == [NO_PROPOSAL] * 6
     for verb in (Verb.SKIP, Verb.AGREE, Verb.ACCEPT):
-        with pytest.raises(InputError, match="needs a class"):
+        with pytest.raises(InputError, match="needs an answer"):
             screen.page.decision(verb, [3])
     screen.answer(Verb.NO_CLASS, [3])
     assert screen.catalog.aside[3] == Aside.NO_CLASS
