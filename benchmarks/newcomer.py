@@ -58,10 +58,10 @@ class Newcomer:
         if known and known.key:
             self.press(self.workspace.grid, known.key)
             return
-        self.press(self.workspace.grid, "/")
+        QTest.keyClicks(self.workspace.grid, name[0])
         field = dialog(self.workspace, ClassPicker).field
         self.spent["Letters of names"] += len(name)
-        QTest.keyClicks(field, name)
+        QTest.keyClicks(field, name[1:])
         self.press(field, "Return")
 
     def answer(self) -> None:

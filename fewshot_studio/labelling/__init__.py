@@ -4,7 +4,7 @@ The window reads a project's state through the types that are named here.
 """
 
 from fewshot_studio.store import Aside, Catalog, Class, Origin, Standing
-from fewshot_studio.store.classes import MAX_NAME_LENGTH, free_colour, free_key
+from fewshot_studio.store.classes import MAX_NAME_LENGTH
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.files import ImageFile
 
@@ -18,6 +18,4 @@ __all__ = [
     "Ints",
     "Origin",
     "Standing",
-    "free_colour",
-    "free_key",
 ]

@@ -12,7 +12,6 @@ from fewshot_studio.errors import InputError
 MAX_NAME_LENGTH = 500
 MAX_CLASSES = 10_000
 KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
-_RARE_INITIALS = "qxzjykuv"
 
 # Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
 _COLOURS = (
@@ -27,7 +26,7 @@ class Class:
     name: str
     colour: str
     key: str
-    """The key that labels with this class. Empty once all keys are taken."""
+    """The key that labels with this class, or empty."""
 
 
 def checked_name(name: object) -> str:
@@ -64,21 +63,7 @@ def free_colour(others: Collection[Class]) -> str:
     return "#" + bytes(round(255 * c) for c in colorsys.hsv_to_rgb(golden_hue, 0.6, 0.85)).hex()
 
 
-def in_the_way(name: str, others: Iterable[Class]) -> list[Class]:
-    """The class, if any, that was dealt the letter that `name` begins with. It gives that up."""
-    key = name[:1].lower()
-    dealt = [each for each in others if each.key == key and key in _RARE_INITIALS]
-    return [each for each in dealt if each.name[:1].lower() != key]
-
-
-def free_key(name: str, others: Iterable[Class]) -> str:
-    """A digit while there is one, then a letter that few words begin with, or else none.
-
-    A letter that is a key labels at once, so it cannot begin a name that is being typed.
-    """
-    taken, initials = {""}, {name[:1].lower()}
-    for other in others:
-        taken.add(other.key)
-        initials.add(other.name[:1].lower())
-    letters = [letter for letter in _RARE_INITIALS if letter not in initials]
-    return next((key for key in (*KEYS[:10], *letters) if key not in taken), "")
+def free_key(others: Iterable[Class]) -> str:
+    """A digit while there is one. A letter would label when a name that begins with it is typed."""
+    taken = {other.key for other in others}
+    return next((key for key in KEYS[:10] if key not in taken), "")

@@ -128,7 +128,7 @@ class Edit:
         if len(others) >= rules.MAX_CLASSES:
             raise InputError(f"A project holds at most {rules.MAX_CLASSES:,} classes.")
         class_id = self.connection.execute(insert(schema.classes)).lastrowid
-        key = rules.free_key(text, others)
+        key = rules.free_key(others)
         return self._write(Class(class_id, text, rules.free_colour(others), key))
 
     def change_class(
@@ -156,8 +156,6 @@ class Edit:
     def _claim(self, name: object) -> str:
         if (text := rules.checked_name(name)) in self._classes:
             raise InputError(f"There is already a class named {text!r}.")
-        for other in rules.in_the_way(text, self._classes.values()):
-            self._write(replace(other, key=""))
         return text
 
     def _write(self, new: Class, deleted: bool = False, merged_into: int | None = None) -> Class:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.lab import playground
@@ -15,7 +15,7 @@ from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.project.lab import StoredStudy, labels_gallery, sample_gallery, save_study
-from fewshot_studio.store.classes import Class, free_colour, free_key
+from fewshot_studio.store.classes import KEYS, Class, free_colour
 from fewshot_studio.training.episodes import Episode
 
 
@@ -96,8 +96,16 @@ def study(
     return save_study(project, run_study(gallery, methods, episodes, progress=progress))
 
 
-def regions(project: Project, progress: OnProgress, *arguments: Any) -> Floats:
-    return playground.regions(*arguments)
+def regions(
+    project: Project,
+    progress: OnProgress,
+    method: str,
+    points: Floats,
+    classes: Ints,
+    side: int,
+    settings: dict[str, float],
+) -> Floats:
+    return playground.regions(method, points, classes, side, settings)
 
 
 def _classes(project: Project, names: list[str]) -> list[Class]:
@@ -107,7 +115,7 @@ def _classes(project: Project, names: list[str]) -> list[Class]:
         return known
     made: list[Class] = []
     for number, name in enumerate(names):
-        made.append(Class(number, name, free_colour(made), free_key(name, made)))
+        made.append(Class(number, name, free_colour(made), KEYS[number : number + 1]))
     return made
 
 

@@ -94,6 +94,18 @@ def test_keys_label_what_was_meant(qtbot, show, tmp_path):
     assert len(project.labels()) == len(before) + len(shown)
 
 
+def test_among_many_classes_any_name_can_simply_be_typed(qtbot, show, tmp_path):
+    project, _ = own_project(tmp_path, classes=2, count=5)
+    for number in range(20):
+        project.add_class(f"class {number}")
+    workspace = show(project)
+    shown = paths_of(workspace, workspace.arrangement.ids)
+    for name in (names := ["quail", "zebra", "unknown", "zebra"]):
+        QTest.keyClicks(workspace.grid, name[0])
+        type_name(workspace, name[1:])
+    assert project.labels() == dict(zip(shown, names, strict=False))
+
+
 def test_a_page_is_saved_as_it_was_shown(qtbot, show, tmp_path):
     vectors, classes = clusters(classes=2, count=60, spread=0.1)
     project, truth = own_project(tmp_path, vectors, classes)

@@ -182,13 +182,8 @@ with Project.create(sys.argv[1], None, keep_backups=False) as project:
     assert 4 <= int(subprocess.run(command, capture_output=True, check=True).stdout) <= 30
 
 
-def test_no_class_keeps_the_letter_that_a_later_name_begins_with(screen):
-    """Typing that name would label with the other class."""
-    project = screen.project
+def test_no_class_is_dealt_a_letter(screen):
+    """Typing a new name that begins with it would label with that class."""
     for number in range(16):
-        project.add_class(f"class {number}")
-    project.add_class("Jellies")
-    project.rename_class("ant", "unknown")
-    assert "".join(each.key for each in project.classes()) == "1234567890qxzykv"
-    project.undo()
-    assert "u" in [each.key for each in project.classes()]
+        screen.project.add_class(f"class {number}")
+    assert "".join(each.key for each in screen.project.classes()) == "1234567890"
