@@ -42,24 +42,25 @@ def held_counts(store: Store, units: Units | None = None) -> Column:
 def set_counts(store: Store, edit: Edit, ids: Ids, counts: Sequence[object]) -> int:
     """Whole numbers, or their text. None clears. Returns how many images changed."""
     ids, new = np.asarray(ids, np.int64), [_checked_count(each) for each in counts]
-    places = [n for n, old in enumerate(held_counts(store).of(ids)) if new[n] != old]
-    _settle(store, edit, ids[places])
-    store.facts.set(edit, *COUNT, ids[places], [new[n] for n in places])
-    return len(places)
+    held = held_counts(store)
+    places = [n for n, old in enumerate(held.of(ids)) if new[n] != old]
+    _settle(store, edit, held, ids[places])
+    return store.facts.set(edit, *COUNT, ids[places], [new[n] for n in places])
 
 
 def keep_in_unit(store: Store, edit: Edit, leaving: Ids) -> None:
     """Before frames are removed: give their counts to frames that stay and may show the same."""
-    _settle(store, edit, ids := np.asarray(leaving, np.int64))
-    is_counted, catalog = store.facts.column(*COUNT).codes >= 0, store.catalog
+    ids, held, catalog = np.asarray(leaving, np.int64), held_counts(store), store.catalog
+    _settle(store, edit, held, ids)
+    is_counted = held.codes >= 0
     if len(givers := ids[is_counted[ids]]):
-        seen = sightings(store, classes := catalog.class_id)
+        seen = sightings(store, classes := catalog.class_id, held)
         staying = np.setdiff1d(units_of(store).whole(givers), ids)
         is_empty = np.isin(classes[staying], named_backgrounds(catalog))
         staying = staying[~is_empty | (classes[staying] == seen.class_id[staying])]
         lacking = np.setdiff1d(seen.number[givers], seen.number[staying[is_counted[staying]]])
         takers = staying[np.intersect1d(seen.number[staying], lacking, return_indices=True)[1]]
-        set_counts(store, edit, takers, seen.individuals[takers].tolist())
+        store.facts.set(edit, *COUNT, takers, [*map(str, seen.individuals[takers].tolist())])
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,10 @@ class Sightings:
     unit_class: Ints
 
 
-def sightings(store: Store, classes: Ints) -> Sightings:
+def sightings(store: Store, classes: Ints, held: Column | None = None) -> Sightings:
     """A frame that was given a second class, other than the background, is a sighting alone."""
-    units, catalog, counts = units_of(store), store.catalog, held_counts(store)
+    units, catalog = units_of(store), store.catalog
+    counts = held or held_counts(store, units)
     is_own = catalog.labelled & ~np.isin(classes, named_backgrounds(catalog))
     shown = np.where(is_own, classes, of_unit := unit_classes(units, classes, catalog))
     numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
@@ -85,14 +87,11 @@ def sightings(store: Store, classes: Ints) -> Sightings:
     return Sightings(numbers, shown, individuals, of_unit)
 
 
-def _settle(store: Store, edit: Edit, ids: Ints) -> None:
-    """Before these images' units change: write each count that has moved where it is held."""
-    written = store.facts.column(*COUNT)
-    givers, takers = _moves(store, written, None)
-    if len(givers):
-        is_due = np.isin(givers, units_of(store).whole(ids))
-        store.facts.set(edit, *COUNT, takers[is_due], written.of(givers[is_due]))
-        store.facts.set(edit, *COUNT, givers[is_due], [None] * int(is_due.sum()))
+def _settle(store: Store, edit: Edit, held: Column, ids: Ints) -> None:
+    """Before these images' units change: write each count that has moved where it is `held`."""
+    if held is not store.facts.column(*COUNT):
+        frames = units_of(store).whole(ids)
+        store.facts.set(edit, *COUNT, frames, held.of(frames))
 
 
 def _moves(store: Store, written: Column, units: Units | None) -> tuple[Ints, Ints]:
