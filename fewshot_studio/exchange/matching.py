@@ -15,6 +15,7 @@ from os.path import dirname, getsize, isdir, isfile, join, normpath
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
+from fewshot_studio.accents import folded
 from fewshot_studio.exchange import sites
 from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
@@ -83,7 +84,7 @@ class _Matcher:
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
-        self._classes = {row.label.casefold() for row in labels.rows if row.label}
+        self._classes = {folded(row.label) for row in labels.rows if row.label}
         self._unplaced: dict[tuple[int, Parts], tuple[str, str]] = {}
         """By row and image: the row's site, and a folder of the image that may be another site."""
         self.notes: list[str] = []
@@ -219,7 +220,7 @@ class _Matcher:
     def _is_at_another(self, site: str, row: Row, own: Parts, named: Parts) -> bool:
         """Whether a folder of the image is a sister of `site`. Notes those that only may be."""
         height = self._height(own) or 1
-        explained = {*row.places, (row.label or "").casefold()}
+        explained = {*row.places, folded(row.label or "")}
         below = [name for name in own[-height:-1] if name not in explained]
         names = (*below, *{*own[-height - 1 : -height]} - explained)
         verdicts = {sites.is_another(site, name, name in below) for name in names} - {None}

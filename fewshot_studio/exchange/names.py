@@ -1,9 +1,10 @@
 """File and folder names that are safe on Windows, macOS and Linux."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
+
+from fewshot_studio.accents import composed, folded
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]')
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)", re.IGNORECASE)
@@ -12,15 +13,10 @@ _LONGEST = 120  # In bytes. File systems allow 255, but Windows limits the whole
 
 def safe_name(name: str) -> str:
     """`name` as one visible part of a path."""
-    name = _FORBIDDEN.sub("_", unicodedata.normalize("NFC", name))
+    name = _FORBIDDEN.sub("_", composed(name))
     name = name.encode()[:_LONGEST].decode(errors="ignore").strip().rstrip(". ")
     name = re.sub(r"^\.", "_", name)
     return f"_{name}" if not name or _DEVICE.match(name) else name
-
-
-def folded(name: str) -> str:
-    """Equal for names that some file system takes as the same."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def split_in(name: str) -> str | None:

@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
-from fewshot_studio.exchange.names import folded, split_in
+from fewshot_studio.accents import folded
+from fewshot_studio.exchange.names import split_in
 
 Parts = tuple[str, ...]
 

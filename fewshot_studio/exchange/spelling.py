@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 
+from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.rows import LabelFile
@@ -64,10 +65,10 @@ def is_respelt(cell: str, exported: str) -> bool:
 
     It drops zeros and seconds, rounds long numbers, and takes `1-2` for a day of the year.
     """
-    if cell == exported or (cell in ("TRUE", "FALSE") and cell == exported.upper()):
+    if composed(cell) == composed(exported):
         return True
-    if unicodedata.normalize("NFC", cell) == unicodedata.normalize("NFC", exported):
-        return True
+    if cell in ("TRUE", "FALSE"):
+        return cell == exported.upper()
     if cell.isdigit() and exported.isdigit():  # A float would lose a long number's last digits.
         return cell.lstrip("0") == exported.lstrip("0")
     if (was := number(exported)) is not None and (now := number(cell)) is not None:
@@ -86,4 +87,4 @@ def is_respelt(cell: str, exported: str) -> bool:
 
 def tidy(name: str) -> str:
     """The name with single plain spaces, and nothing invisible."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", name)).split())
+    return " ".join(_INVISIBLE.sub("", composed(name)).split())

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from fewshot_studio.accents import folded
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import (
     NOT_TEXT,
@@ -17,7 +18,7 @@ from fewshot_studio.exchange.cells import (
 )
 from fewshot_studio.exchange.columns import FLAGS, WHOLE_COUNT, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
-from fewshot_studio.exchange.names import folded, split_in
+from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import REVISION, Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table

@@ -3,10 +3,10 @@
 import colorsys
 import numbers
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 
 MAX_NAME_LENGTH = 500
@@ -33,7 +33,7 @@ def checked_name(name: object) -> str:
     """`name` without outer spaces, in the one Unicode spelling that all systems share."""
     if not isinstance(name, str | numbers.Integral):
         raise InputError(f"A class name must be text, not {name!r}.")
-    text = unicodedata.normalize("NFC", re.sub("[\0\ud800-\udfff]", "\ufffd", str(name))).strip()
+    text = composed(re.sub("[\0\ud800-\udfff]", "\ufffd", str(name))).strip()
     if not text:
         raise InputError("A class needs a name.")
     if len(text) > MAX_NAME_LENGTH:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.accents import folded
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.indexes import MOST_LAG
@@ -145,10 +146,10 @@ class Column:
 
     @cached_property
     def folded(self) -> Texts:
-        """`values` as text in lower case, for searching."""
+        """`values` as `folded` text, for searching."""
         if self.read_as:
             return self.read_as[0]
-        return Texts().extended(str(value).casefold() for value in self.values.tolist())
+        return Texts().extended(folded(str(value)) for value in self.values.tolist())
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 import numpy as np
 from sqlalchemy import insert, select
 
+from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes
 from fewshot_studio.store.array_cache import Arrays
@@ -124,7 +125,7 @@ class _Named(Indexed):
             read = np.array(new, "M8[ms]") if self._holds_times else [*map(as_number, new)]
             self._value_ids = np.append(self._value_ids, ids[order])
             self._values = self._values.extended(new)
-            self._folded = self._folded.extended(map(str.casefold, new))
+            self._folded = self._folded.extended(map(folded, new))
             self._numbers = np.append(self._numbers, np.array(read, float))
 
 
@@ -147,7 +148,7 @@ class Facts:
         """The name among `names` that differs from this one in letter case at most."""
         with self._database.read():
             self._refresh()
-            alike = [n for k, n in self._names if k == kind and n.casefold() == name.casefold()]
+            alike = [n for k, n in self._names if k == kind and folded(n) == folded(name)]
             return next((n for n in alike if self.column(kind, n).codes.max() >= 0), None)
 
     def revision(self) -> int:

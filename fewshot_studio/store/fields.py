@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
@@ -72,9 +73,9 @@ class Fields:
         if name == TAKEN:
             times = self.times() if given else _times(found, *self._captured())
             return self.remembered(key, _in_seconds, times)
-        if tables := [each for each in self._site_tables() if name.casefold() in each.fields]:
+        if tables := [each for each in self._site_tables() if folded(name) in each.fields]:
             named = [self._facts.column(Kind.FIELD, each.by) for each in tables]
-            sources = name.casefold(), found, self._places.current(), tables, *named
+            sources = folded(name), found, self._places.current(), tables, *named
             found = self.remembered((sites, key), _with_sites, *sources)
         if name == CAMERA:
             return self.remembered(key, _cameras, found, *self._captured())
@@ -122,7 +123,7 @@ class Fields:
         """Clear what the user gave in this field."""
         self._facts.clear(edit, Kind.FIELD, name := self.existing(name))
         tables = [
-            replace(each, fields={k: v for k, v in each.fields.items() if k != name.casefold()})
+            replace(each, fields={k: v for k, v in each.fields.items() if k != folded(name)})
             for each in self._site_tables()
         ]
         sites.save(self._facts, edit, tables)
@@ -132,9 +133,9 @@ class Fields:
         fields: dict[str, dict[str, str]] = {}
         for site, row in rows.items():
             for name, value in row.items():
-                key = name.strip().casefold()
+                key = folded(name.strip())
                 if (text := checked_text(value)) and (key == CAMERA or not is_built_in(key)):
-                    fields.setdefault(key, {})[site.strip().casefold()] = text
+                    fields.setdefault(key, {})[folded(site.strip())] = text
         table = sites.SiteTable(self._spelt(by), edit.catalog.size, fields)
         if table not in (tables := self._site_tables())[-1:]:
             sites.save(self._facts, edit, [*tables, table])

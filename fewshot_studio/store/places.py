@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import PurePath
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.accents import composed, folded
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.columns import Texts, inverse, stable_order
 from fewshot_studio.store.database import Database, Ints, chunks
@@ -32,7 +32,7 @@ class Placed:
     name: Ints
     """Each image's place in `names`."""
     names: Texts
-    """File names, in lower case."""
+    """File names, `folded`."""
 
     @cached_property
     def order(self) -> Ints:
@@ -47,7 +47,7 @@ class Placed:
 
     def containing(self, text: str) -> NDArray[np.bool_]:
         """The images with this text in their folder's path or file name, in any letter case."""
-        wanted, folders = text.casefold().replace("\\", "/"), [f"{p}/" for p in self._paths]
+        wanted, folders = folded(text).replace("\\", "/"), [f"{p}/" for p in self._paths]
         end, slash, start = wanted.rpartition("/")
         found = self.names.containing(start, at_start=bool(slash))[self.name]
         if slash:
@@ -56,7 +56,7 @@ class Placed:
 
     @cached_property
     def _paths(self) -> list[str]:
-        return ["/".join(parts).casefold() for parts in self.folders]
+        return [folded("/".join(parts)) for parts in self.folders]
 
 
 class Places(Indexed):
@@ -101,7 +101,7 @@ class Places(Indexed):
             ids = np.fromstring(numbers, np.int64, sep=",")
             parts = _NAME.split(file_text(paths) + "//")
             folder[ids] = [rooted.setdefault(each, len(rooted)) for each in parts[:-1:2]]
-            new = np.array([each.casefold() for each in parts[1::2]], object)
+            new = np.array([*map(folded, parts[1::2])], object)
             is_renamed = new != names[name[ids]]
             name[ids[is_renamed]] = len(names) + np.arange(np.count_nonzero(is_renamed))
             names = names.extended(new[is_renamed])
@@ -124,6 +124,5 @@ class Places(Indexed):
             ends = Counter(top[-depth:] for top in unnamed)
             names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}
             unnamed.difference_update(names)
-        spelt = cache(partial(normalize, "NFC"))  # macOS spells accents apart from their letters.
-        folders = [(*map(spelt, (names[split[n][0]], *split[n][1])),) for n in kept]
+        folders = [(*map(composed, (names[split[n][0]], *split[n][1])),) for n in kept]
         return Placed(np.append(codes, -1)[self._folder], folders, self._name, self._names)

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from unicodedata import normalize
 
 import numpy as np
 
+from fewshot_studio.accents import folded
 from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import PROJECT, Facts, Kind
@@ -23,24 +23,19 @@ class SiteTable:
     first: int
     """The id of the first image that came after the table."""
     fields: Mapping[str, Mapping[str, str]]
-    """By field, and then by site. Both are in lower case."""
+    """By field, and then by site. Both are `folded`."""
 
     def places(self, field: str, named: Column, placed: Placed) -> Ints:
         """By image id: its site's place among those that have a value in the field, or -1."""
-        sites = {site_key(site): place for place, site in enumerate(self.fields[field])}
-        parts = ("/".join(folder).casefold().split("/") for folder in placed.folders)
+        sites = {folded(site): place for place, site in enumerate(self.fields[field])}
+        parts = (folded("/".join(folder)).split("/") for folder in placed.folders)
         by_folder = [next((sites[p] for p in each[::-1] if p in sites), -1) for each in parts]
         places = np.array([*by_folder, -1])[placed.folder]
-        by_name = np.array([sites.get(site_key(each), -1) for each in named.folded.tolist()], int)
+        by_name = np.array([sites.get(each, -1) for each in named.folded.tolist()], int)
         has_name = np.flatnonzero(named.codes[: len(places)] >= 0)
         places[has_name] = by_name[named.codes[has_name]]
         places[: self.first] = -1
         return places
-
-
-def site_key(name: str) -> str:
-    """Equal for names that differ only in letter case, or in how Unicode spells an accent."""
-    return normalize("NFC", name.strip().casefold())
 
 
 def stored(facts: Facts) -> str:

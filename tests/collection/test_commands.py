@@ -53,6 +53,15 @@ def test_a_search_finds_accents_however_they_are_spelt(run, project, tmp_path):
         assert run(f"find {query}") == f"{tmp_path}/Gru\u0308nau/IMG_1.jpg\n"
 
 
+def test_a_search_finds_a_text_that_spells_its_accents_both_ways(run, project, tmp_path):
+    [path] = card(tmp_path / "traps" / "Gr\xfcnau", [0])
+    project.label({(path := path.rename(path.with_name("he\u0301ron.jpg"))): "fox"})
+    project.note(path, "\xe9te\u0301")
+    for query in ("gr\xfcnau/h\xe9ron", "note:\xe9t\xe9", "e\u0301te\u0301"):
+        assert run(f"find {query}") == f"{path}\n"
+    assert str(path) in run("find 'not note:ete'")
+
+
 def test_tags_and_splitting(run, project):
     run("tag red traps/north/IMG_1.jpg")
     run("tag red traps/south/IMG_1.jpg --no")

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from fewshot_studio.accents import folded
 from fewshot_studio.errors import Cancelled, InputError
 from fewshot_studio.exchange import FORMATS, Record, WriteOptions, match_rows, read, write
 from fewshot_studio.exchange.cells import escape, unescape
-from fewshot_studio.exchange.names import class_folder_names, folded
+from fewshot_studio.exchange.names import class_folder_names
 from fewshot_studio.exchange.ultralytics import validation_images
 from fewshot_studio.images import content_hash
 from fewshot_studio.staging import partial_path

@@ -10,11 +10,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.accents import composed, folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import named_backgrounds, units_of
 from fewshot_studio.project.collection import browsing
@@ -75,11 +75,9 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
 
 def _terms(query: str) -> list[_Term]:
     terms = []
-    for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', query)):
+    for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
         values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
-        # macOS spells the accents of file names apart from their letters.
-        spelt = {normalize(form, value) for value in values for form in ("NFC", "NFD")}
-        if values := sorted(filter(_unquoted, spelt)):  # Or it is being typed.
+        if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     return terms
 
@@ -117,8 +115,7 @@ def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], 
 
 
 def _named(wanted: str, names: list[str], noun: str) -> list[str]:
-    wanted = normalize("NFC", wanted)
-    found = [wanted] if wanted in names else [n for n in names if n.casefold() == wanted.casefold()]
+    found = [wanted] if wanted in names else [n for n in names if folded(n) == folded(wanted)]
     if not found:
         raise InputError(f"There is no {noun} named {wanted!r}.")
     return found
@@ -126,7 +123,7 @@ def _named(wanted: str, names: list[str], noun: str) -> list[str]:
 
 def _in_notes(store: Store, text: str) -> Mask:
     notes = store.notes.text_column
-    return notes.spread(notes.folded.containing(text.casefold()), False)
+    return notes.spread(notes.folded.containing(folded(text)), False)
 
 
 def _has(store: Store, name: str) -> Mask:
@@ -160,7 +157,7 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         low, high = (_fitting(column, s + end, False) if end else True for s, end in ends)
         crosses_midnight = wraps and as_number(found[1]) > as_number(found[2])
         return np.broadcast_to(low | high if crosses_midnight else low & high, len(column.values))
-    text = _unquoted(typed).casefold()
+    text = folded(_unquoted(typed))
     if column.times is not None:
         return operator.eq(*_comparable(column, text))
     if typed.endswith("*"):
@@ -181,5 +178,5 @@ def _comparable(column: Column, text: str) -> tuple[Any, Any]:
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
         return (times >= time + 1).astype(np.int8) - (times < time), 0
     if np.isnan(number := as_number(text)):
-        return column.folded.compared_with(text.casefold()), 0
+        return column.folded.compared_with(folded(text)), 0
     return column.numbers, number

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from operator import attrgetter
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
+from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings
@@ -25,7 +25,6 @@ from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER, TAKEN
 from fewshot_studio.store.history import Edit
-from fewshot_studio.store.sites import site_key
 from fewshot_studio.wording import counted
 
 _IMPORTED_FROM = "imported from"
@@ -272,14 +271,13 @@ def _revised(edit: Edit, rows: dict[int, tuple[Source, Row]], steps: list[int]) 
 
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
     """A site's row, once for each image that has the site as a field, or else as a folder."""
-    header, site = (labels.file_column or "").casefold(), site_key(row.name)
-    named = [name for name in store.fields.given() if name.casefold() == header]
+    header, site = folded(labels.file_column or ""), folded(row.name.strip())
+    named = [name for name in store.fields.given() if folded(name) == header]
     present, folders = store.catalog.present, store.fields.column(FOLDER)
     below = [site in text.split("/") for text in folders.folded.tolist()]
     fits = folders.spread(np.array(below, bool), False)[: len(present)]
     for column in map(store.fields.column, named[:1]):
-        spellings = (column.folded.equal_to(normalize(form, site)) for form in ("NFC", "NFD"))
-        given = column.spread(np.logical_or(*spellings), False)[: len(present)]
+        given = column.spread(column.folded.equal_to(site), False)[: len(present)]
         fits = np.where(column.codes[: len(present)] >= 0, given, fits)
     ids = np.flatnonzero(fits & present)
     row.fields = {named[0] if named else labels.file_column or "": row.name.strip(), **row.fields}
