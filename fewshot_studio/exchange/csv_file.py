@@ -21,18 +21,23 @@ def write(job: Job) -> None:
         write_blocks(partial, job.columns, job.blocks())
 
 
-def save(target: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
-    """Any table as a new file, which appears whole or not at all. Returns the number of rows."""
+def save(target: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Any table as a new file, which appears whole or not at all. An `.xlsx` is a workbook."""
     with new_file(target) as partial:
-        return write_blocks(partial, header, in_blocks(rows))
+        if target.suffix.lower() == ".xlsx":
+            from fewshot_studio.exchange import xlsx  # openpyxl is slow to import.
+
+            xlsx.write_blocks(partial, header, in_blocks(rows))
+        else:
+            write_blocks(partial, header, in_blocks(rows))
 
 
-def write_blocks(path: Path, header: Sequence[str], blocks: Iterable[Block]) -> int:
-    """Write a new file in which no cell is a formula. Returns the number of rows.
+def write_blocks(path: Path, header: Sequence[str], blocks: Iterable[Block]) -> None:
+    """Write a new file in which no cell is a formula.
 
     It starts with a byte order mark if it is not all ASCII. Excel would garble it otherwise.
     """
-    count, is_marked = -1, False
+    is_marked = False
     with path.open("x+b") as file:
         for block in chain(in_blocks([header]), blocks):
             text = io.StringIO()
@@ -43,8 +48,6 @@ def write_blocks(path: Path, header: Sequence[str], blocks: Iterable[Block]) -> 
                 data, is_marked = "\ufeff".encode() + file.read() + data, True
                 file.seek(0)
             file.write(data)
-            count += len(block[0])
-    return count
 
 
 def _escaped(column: Sequence[Any]) -> Sequence[Any]:

@@ -9,8 +9,7 @@ from fewshot_studio.exchange import csv_file
 from fewshot_studio.exchange.cells import list_text, listed
 from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.marks import strongest
-from fewshot_studio.exchange.records import OWN_COLUMNS, UNIT_CLASS, Record, in_blocks
-from fewshot_studio.staging import new_file
+from fewshot_studio.exchange.records import OWN_COLUMNS, UNIT_CLASS, Record
 
 HEADER = (
     "unit", "class", "status", "start", "end", "frames", "count", "other_classes", "tags", "note",
@@ -36,13 +35,7 @@ def write(job: Job) -> None:
         arranged(_row(number if isinstance(unit, tuple) else unit, frames, fields))
         for number, (unit, frames) in enumerate(units.items(), 1)
     )
-    with new_file(job.target) as partial:
-        if job.target.suffix.lower() == ".xlsx":
-            from fewshot_studio.exchange import xlsx  # openpyxl is slow to import.
-
-            xlsx.write_blocks(partial, header, in_blocks(rows))
-        else:
-            csv_file.write_blocks(partial, header, in_blocks(rows))
+    csv_file.save(job.target, header, rows)
     job.report.written = job.report.statuses.total()
     job.report.notes.append(f"The table has a row for each of {len(units):,} units.")
 

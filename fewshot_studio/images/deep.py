@@ -164,7 +164,8 @@ def _from_samples(
     if are_colours or samples.shape[2] == 1:
         colours = to_bytes(samples[..., :3])
     else:
-        colours = _blended(to_bytes(samples, by_channel=True))
+        rows, blend = to_bytes(samples, by_channel=True), tints(samples.shape[2])
+        colours = np.stack([(row @ blend + 0.5).astype(np.uint8) for row in rows])
     if inverted:
         colours = 255 - colours
     image = Image.fromarray(colours[..., 0] if colours.shape[2] == 1 else colours)
@@ -173,9 +174,8 @@ def _from_samples(
     return image
 
 
-def _blended(channels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The channels in red, green, blue, yellow, cyan, magenta and then the hues between those."""
-    hues = [n / 3 + n // 3 / 6 + n // 6 * 0.103 for n in range(channels.shape[2])]
-    tints = np.array([colorsys.hsv_to_rgb(hue % 1, 1, 1) for hue in hues], np.float32)
-    tints /= np.maximum(tints.sum(axis=0), 1)
-    return np.stack([(row @ tints + 0.5).astype(np.uint8) for row in channels])
+def tints(channels: int) -> NDArray[np.float32]:
+    """(channels, 3): red, green, blue, yellow, cyan, magenta and then the hues between those."""
+    hues = [n / 3 + n // 3 / 6 + n // 6 * 0.103 for n in range(channels)]
+    colours = np.array([colorsys.hsv_to_rgb(hue % 1, 1, 1) for hue in hues], np.float32)
+    return colours / np.maximum(colours.sum(axis=0), 1)

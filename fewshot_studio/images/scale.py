@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 Range = tuple[float, float]
 
 _SENSOR_TOPS = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
-_NO_DATA = 1e30
+NO_DATA = 1e30
 _SAMPLED = 1_000_000
 _HEADROOM = 0.1
-_FAINT = 1 / 4
-_LEAST_CONTRAST = 12 / 255
+STRAY = 0.0005
+FAINT = 1 / 4
+LEAST_CONTRAST = 12 / 255
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,10 @@ def _extent(samples: NDArray[Any]) -> Range:
     """The lowest and highest values, apart from a few hot or dead pixels and marks for no data."""
     step = max(round((samples.size / _SAMPLED) ** 0.5), 1)
     values = samples[::step, ::step].astype(np.float64).ravel()
-    values = values[np.abs(values) < _NO_DATA]
+    values = values[np.abs(values) < NO_DATA]
     if not values.size:
         return 0, 0
-    low, high = np.quantile(values, (0.0005, 0.9995), method="nearest")
+    low, high = np.quantile(values, (STRAY, 1 - STRAY), method="nearest")
     return (low, high) if low < high else (values.min(), values.max())
 
 
@@ -118,9 +119,9 @@ def _window(shared: Range, samples: NDArray[Any]) -> Range:
     low, high = _extent(samples)
     black, white = min(shared[0], low), max(shared[1], high)
     share = (high - low) / (white - black)
-    if not 0 < share < _FAINT:
+    if not 0 < share < FAINT:
         return black, white
-    span = (high - low) / max((share * _FAINT) ** 0.5, _LEAST_CONTRAST)
+    span = (high - low) / max((share * FAINT) ** 0.5, LEAST_CONTRAST)
     start = low - (span - (high - low)) * (low - black) / ((white - black) * (1 - share))
     return start, start + span
 

@@ -7,13 +7,15 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import TensorProto, helper
+from onnx import TensorProto, compose, helper
 from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from fewshot_studio.images import Scale
 from fewshot_studio.portable.heads import Head
+from fewshot_studio.portable.samples import Samples
 from fewshot_studio.portable.towers import Tower
 
 _OPSET = 18  # The first whose Resize filters as Pillow does.
@@ -41,23 +43,36 @@ class _Classifier(nn.Module):
         return self.head(joined, patches)[0]
 
 
-def build(towers: Sequence[Tower], head: Head, metadata: Mapping[str, str]) -> bytes:
-    """A model from `image`, uint8 (height, width, 3), to `probabilities`, (classes,)."""
+def build(towers: Sequence[Tower], head: Head, metadata: Mapping[str, str], scale: Scale) -> bytes:
+    """A model from `image` to `probabilities`, (classes,).
+
+    The image is uint8 (height, width, 3), or float32 (height, width, channels) if `scale` has
+    ranges to bring it to 8 bits.
+    """
     names = [f"resized_{number}" for number in range(len(towers))]
-    model = _exported(
-        _Classifier(towers, head).eval(),
-        {
-            name: torch.full((1, t.side, t.side, 3), 128.0)
-            for name, t in zip(names, towers, strict=True)
-        },
-    )
+    blanks = tuple(torch.full((1, tower.side, tower.side, 3), 128.0) for tower in towers)
+    # Running it on real tensors turns all that a method has fitted into constants.
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"), _Traceable():
+        traced = make_fx(_Classifier(towers, head).eval())(*blanks)
+    traced.graph.eliminate_dead_code()
+    traced.recompile()
+    model = _exported(traced, blanks, names, "probabilities")
     graph = model.graph
     del graph.input[:]
-    graph.input.append(
-        helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3])
-    )
-    resizing = [
-        _node("Cast", ["image"], "floats", to=TensorProto.FLOAT),
+    if scale.ranges:
+        scaling = _scaling(Samples(scale))
+        graph.input.extend(scaling.input)
+        graph.initializer.extend(scaling.initializer)
+        resizing = [
+            *scaling.node,
+            _node("Constant", [], "colours", value_ints=[3]),
+            _node("Expand", [scaling.output[0].name, "colours"], "floats"),
+        ]
+    else:
+        shape: list[str | int] = ["height", "width", 3]
+        graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, shape))
+        resizing = [_node("Cast", ["image"], "floats", to=TensorProto.FLOAT)]
+    resizing += [
         _node("Constant", [], "first_axis", value_ints=[0]),
         _node("Unsqueeze", ["floats", "first_axis"], "batch"),
         _node("Transpose", ["batch"], "planes", perm=[0, 3, 1, 2]),
@@ -75,20 +90,25 @@ def build(towers: Sequence[Tower], head: Head, metadata: Mapping[str, str]) -> b
     return model.SerializeToString()
 
 
+def _scaling(samples: Samples) -> onnx.GraphProto:
+    blank = torch.ones(5, 7, samples.parts if samples.parts > 1 else 3)
+    free = {0: "height", 1: "width"} | ({} if samples.parts > 1 else {2: "channels"})
+    graph = _exported(samples, (blank,), ["image"], "bytes", [free]).graph
+    return compose.add_prefix_graph(graph, "scaling/", rename_inputs=False)
+
+
 @torch.no_grad()
-def _exported(classifier: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+def _exported(
+    network: nn.Module, blanks: tuple[Tensor, ...], names: list[str], output: str, free: Any = None
+) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        # Running it on real tensors turns all that a method has fitted into constants.
-        with _Traceable():
-            traced = make_fx(classifier)(*inputs.values())
-        traced.graph.eliminate_dead_code()
-        traced.recompile()
         program = torch.onnx.export(
-            traced.eval(),
-            tuple(inputs.values()),
-            input_names=list(inputs),
-            output_names=["probabilities"],
+            network.eval(),
+            blanks,
+            input_names=names,
+            output_names=[output],
+            dynamic_shapes=free,
             opset_version=_OPSET,
             verbose=False,
         )

@@ -1,19 +1,20 @@
 """Sorts a folder into a table: inside a project, or past one that stays as it is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from fewshot_studio import staging
+from fewshot_studio.engine.engine import Engine
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
-from fewshot_studio.exchange.records import COLUMNS, in_blocks
+from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
+from fewshot_studio.project.exchange.classifier_file import portable_engine
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.parts import Parts
@@ -52,19 +53,9 @@ def sort_within(
 def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> ExportReport:
     """Write a row for each image without adding it. Memory does not grow with their number."""
     _check_examples(project)
-    if project.encoder is None:
-        raise InputError(f"{project.path} holds your own vectors, so it cannot read new images.")
-    project.embedder.embed(progress, current=True)
-    _check_examples(project, embedded=True)
-    report = ExportReport(absolute(out))
-    files = find_files([images], lambda *failure: report.skipped.append(failure))
-    with staging.new_file(report.path) as partial:
-        records = _judged(project, files, report.skipped, progress)
-        report.written = csv_file.write_blocks(
-            partial, COLUMNS, in_blocks(map(Record.cells, records))
-        )
-        if not report.written:
-            raise _nothing_in(images, report.skipped)
+    engine, report = portable_engine(project, progress), ExportReport(absolute(out))
+    records = _judged(project, engine, images, report, progress)
+    csv_file.save(report.path, COLUMNS, map(Record.cells, records))
     is_measured = project.assist.outlook_at(project.assist.ids[:1]).measured
     if exporting.has_rivals(project.store.catalog) and not is_measured:
         report.notes.append(exporting.UNMEASURED)
@@ -72,9 +63,10 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
 
 
 def _judged(
-    project: Parts, files: Iterable[Path], skipped: list[tuple[Path, str]], progress: OnProgress
+    project: Parts, engine: Engine, images: Path, report: ExportReport, progress: OnProgress
 ) -> Iterator[Record]:
-    engine, classes = project.assist.sync(progress), project.store.catalog.classes
+    classes, skipped = project.store.catalog.classes, report.skipped
+    files = find_files([images], lambda *failure: skipped.append(failure))
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):
@@ -94,9 +86,12 @@ def _judged(
                     continue
                 confidence = round(float(outlook.confidence[row]), 6) if has_rivals else None
                 novelty = round(float(outlook.novelty[row]), 6)
+                report.written += 1
                 yield Record(str(path), name, confidence, "suggestion", novelty, sha256=sha256)
         done += len(chunk)
         progress(Progress(f"Sorted {done:,} images"))
+    if not report.written:
+        raise _nothing_in(images, skipped)
 
 
 def _check_examples(project: Parts, embedded: bool = False) -> None:
