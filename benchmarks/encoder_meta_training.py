@@ -18,7 +18,8 @@ from benchmarks import image_sets
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio.encoders import tuned
 from fewshot_studio.encoders.device import choose_device
-from fewshot_studio.images import Source, class_folders
+from fewshot_studio.exchange import examples_in
+from fewshot_studio.images import Source
 from fewshot_studio.locations import bundled, cache_folder
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
@@ -56,15 +57,15 @@ def show(progress: Progress) -> None:
 
 
 def grocery() -> None:
-    folders = class_folders(image_sets.folder("grocery"))
-    held_out = sorted(np.random.default_rng(0).permutation(sorted(folders))[: len(folders) // 3])
+    files = examples_in(image_sets.folder("grocery"))
+    held_out = sorted(np.random.default_rng(0).permutation(sorted(files))[: len(files) // 3])
     data = of_sources(first_of_each_class("grocery", 16))
     is_held = np.isin(data.classes, [f"grocery/{name}" for name in held_out])
     training, validation = (data.take(np.flatnonzero(rows)) for rows in (~is_held, is_held))
     with tempfile.TemporaryDirectory() as model:
         plan = TuningPlan(BASE, ENCODER_EPISODES, blocks=2)
         tune(training, validation, plan, Path(model), show, choose_device().name)
-        after, _ = embed_classes({name: folders[name] for name in held_out}, model)
+        after = embed_classes({name: files[name] for name in held_out}, model)
     before = photo_vectors("grocery")
     before = before.take(np.flatnonzero(np.isin(before.classes, held_out)))
     for method in ("prototypical", "auto"):
@@ -89,7 +90,7 @@ def shipped_vectors(name: str) -> Labelled:
     weights = (bundled("pretrained") / tuned.SHIPPED / tuned.FILE_NAME).read_bytes()
     cached = cache_folder("image-sets") / f"{name}-{hashlib.sha256(weights).hexdigest()[:16]}.npz"
     if not cached.exists():
-        data, _ = embed_classes(class_folders(image_sets.folder(name)), tuned.SHIPPED)
+        data = embed_classes(examples_in(image_sets.folder(name)), tuned.SHIPPED)
         np.savez(cached, vectors=data.inputs, classes=data.classes)
     with np.load(cached) as saved:
         return Labelled(saved["vectors"], saved["classes"])

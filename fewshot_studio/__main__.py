@@ -1,5 +1,6 @@
 """Opens the window or runs a command."""
 
+import io
 import multiprocessing
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ def main() -> None:
     multiprocessing.freeze_support()
     arguments = sys.argv[1:]
     if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Any name must print, also into a file.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         sys.exit(cli.run(arguments))
     path = Path(arguments[0]) if arguments else None
     if path and not path.exists():

@@ -15,6 +15,7 @@ from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -23,7 +24,7 @@ from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.engine.arrays import ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Scale, Source, UnreadableImage, absolute, as_rgb, shared_scale
-from fewshot_studio.methods import create_method, encoder_for
+from fewshot_studio.methods import create_method, parts_for
 from fewshot_studio.staging import staged
 
 _FORMAT = "fewshot-studio classifier 1"
@@ -140,7 +141,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def _parts(self) -> list[str]:
         if (name := self._encoder_name()) is None:
             raise InputError("With encoder=None, give embeddings in place of images.")
-        return [encoder_for(self.method, part) for part in encoders.parts_of(name)]
+        return parts_for(self.method, name)
 
     def _current_recipes(self) -> list[str]:
         loaded = map(encoders.load_encoder, self._parts())
@@ -177,7 +178,11 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
         with _explained("y must hold one class name for each example."):
-            names = column_or_1d(y if hasattr(y, "__array__") else list(y), warn=True)
+            if not hasattr(y, "__array__"):
+                y = list(y)
+                # Among text, NumPy would make a missing name the class "nan".
+                assert_all_finite(np.array(y, object), input_name="y")
+            names = column_or_1d(y, warn=True)
             with warnings.catch_warnings(action="ignore"):  # One example a class is usual here.
                 check_classification_targets(names)
         return names

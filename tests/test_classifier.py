@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -41,6 +41,19 @@ def test_deep_images_that_differ_in_brightness_are_told_apart_also_after_saving(
     assert loaded.score(paths[6:], levels[6:]) == loaded.score(images[6:], levels[6:]) == 1
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_an_opened_image_is_turned_upright_as_its_file_is(suffix, tmp_path):
+    exif, rng = Image.Exif(), np.random.default_rng(0)
+    exif[ExifTags.Base.Orientation] = 6
+    paths = [tmp_path / f"{number}.{suffix}" for number in range(4)]
+    for path in paths:
+        Image.fromarray(rng.integers(256, size=(16, 16, 3), dtype=np.uint8)).save(path, exif=exif)
+    model = FewShotClassifier("KNN", "pixels").fit(paths, list("abcd"))
+    assert list(model.predict(map(Image.open, paths))) == list("abcd")
+    upright = [ImageOps.exif_transpose(Image.open(path)) for path in paths]
+    assert list(model.predict(upright)) == list("abcd")
+
+
 def test_images_are_refused_once_the_encoder_has_changed(tmp_path, monkeypatch):
     examples = write_class_folders(tmp_path)
     model = FewShotClassifier(encoder="pixels").fit(list(examples), examples.values())
@@ -62,6 +75,7 @@ def test_mistakes_are_named(tmp_path):
     (text := tmp_path / "text.jpg").write_text("no image")
     for call, words in [
         (lambda: model.fit(vectors, classes[1:]), "200 examples and 199 names"),
+        (lambda: model.fit(vectors[:3], ["a", "b", np.nan]), "one class name for each"),
         (lambda: model.predict(vectors[:, :5]), "32 numbers each. X has 5"),
         (lambda: model.predict(vectors * np.nan), "finite"),
         (lambda: model.predict([text]), r"text\.jpg"),

@@ -26,11 +26,9 @@ def embed(
     for path in images or []:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-    is_new = images and not project.exists()
-    opened = (
-        Project.create(project, encoder or DEFAULT_ENCODER) if is_new else Project.open(project)
-    )
-    with opened, showing_progress() as progress:
+    if images and not project.exists():
+        Project.create(project, encoder or DEFAULT_ENCODER, method or "auto").close()
+    with Project.open(project) as opened, showing_progress() as progress:
         if encoder or method:
             opened.set_model(encoder, method)
         scans.run_queued(opened.store, progress)

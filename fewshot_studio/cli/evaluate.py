@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note_skipped, showing_progress
+from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
-from fewshot_studio.methods import create_method, encoder_for
+from fewshot_studio.exchange import examples_in
+from fewshot_studio.methods import create_method, parts_for
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training import evaluation
 
@@ -38,19 +40,25 @@ def evaluate(
     queries: Annotated[int, typer.Option(min=1, help="Images to classify from each class.")] = 5,
     episodes: Annotated[int, typer.Option(min=2, max=100_000)] = 1000,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+    label_column: LabelColumn = None,
 ) -> None:
     """Measure accuracy (%, with a 95% interval) on few-shot episodes drawn from FOLDER."""
     encoder = checked_name(encoder)
-    folders = evaluation.chosen_classes(folder, classes)
+    if classes:
+        files = evaluation.listed_classes(folder, classes)
+    else:
+        with naming_flags():
+            files = examples_in(folder, label_column)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
-    sizes = list(product(ways or [max(2, min(5, len(folders)))], shots or [1]))
-    embedded_with = None
+    usable = sum(len(paths) > 1 for paths in files.values())
+    sizes = list(product(ways or [max(2, min(5, usable))], shots or [1]))
+    embedded_with, skipped = None, dict[Path, str]()
     for each in methods:
-        with showing_progress() as progress:
-            if embedded_with != (needed := encoder_for(each.name, encoder)):
-                data, skipped = evaluation.embed_classes(folders, needed, progress)
-                note_skipped(() if embedded_with else skipped.items())
-                embedded_with, pool = needed, Pool(data.inputs)
+        if embedded_with != (needed := "+".join(parts_for(each.name, encoder))):
+            with showing_progress() as progress:
+                data = evaluation.embed_classes(files, needed, progress, skipped.__setitem__)
+            note_skipped(() if embedded_with else skipped.items())
+            embedded_with, pool = needed, Pool(data.inputs)
         drawn = [evaluation.draw_episodes(data, *size, queries, episodes, seed) for size in sizes]
         for size, tasks in zip(sizes, drawn, strict=True):
             with showing_progress() as progress:

@@ -1,21 +1,19 @@
 """`fewshot-studio train`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.cli.reading import LabelColumn, naming_flags
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
+from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS, METHODS
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.training.recipe import NEW_CONV4, Goal, Outcome, Recipe
-
-if TYPE_CHECKING:
-    from fewshot_studio.project import Project
+from fewshot_studio.staging import check_new_file
+from fewshot_studio.training.recipe import NEW_CONV4, Goal, Outcome, Recipe, start_of
 
 
 def train(
@@ -61,6 +59,7 @@ def train(
     goal: Goal = "meta-train method" if method else "meta-train encoder"
     goal = "fine-tune" if fine_tune else goal
     name = encoder and (NEW_CONV4 if encoder.lower() == NEW_CONV4 else checked_name(encoder))
+    name = name and start_of(name)
     options: dict[str, Any] = {"steps": episodes, "blocks": blocks, "ways": ways, "shots": shots}
     options |= {"method": _learner(method, name), "flips": flips.lower(), "seed": seed}
     if folder.is_file():
@@ -104,7 +103,7 @@ def _train_folder(folder: Path, recipe: Recipe, out: Path, label_column: str | N
 
 
 def _check_target(out: Path, recipe: Recipe) -> None:
-    """A model folder takes more methods and newer weights, but stays one kind of model."""
+    """A model folder takes more methods, but stays one kind of model."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, but --out names a folder.")
     if not any(out.glob("*.safetensors")):
@@ -115,6 +114,7 @@ def _check_target(out: Path, recipe: Recipe) -> None:
     makes = makes_conv4, not makes_conv4 and not recipe.reads_vectors
     if (conv4.claims(str(out)), tuned.claims(str(out))) != makes or (out / "config.json").exists():
         raise InputError(f"{out} holds another kind of model. Choose another --out.")
+    check_new_file(out / tuned.FILE_NAME if makes[1] else file_of(out, recipe.method))
 
 
 def _train_project(
@@ -124,32 +124,19 @@ def _train_project(
 
     with Project.open(file) as project:
         with showing_progress() as progress:
-            if project.training.draft(goal, new_conv4, **options).reads_vectors:
-                project.embed(progress)
-            number = _run_to_resume(project, goal, new_conv4, options)
-            run = project.training.resume(number, _with_scores(progress))
+            run = project.training.train(goal, _with_scores(progress), None, new_conv4, **options)
         assert run.outcome
         _print(run.outcome, goal)
         if not adopt:
-            note(f"Saved in the project as run {number}. Adopt it in the Train tab.")
+            note(f"Saved in the project as run {run.number}. Adopt it in the Train tab.")
             return
-        project.training.adopt(number)
+        project.training.adopt(run.number)
         with showing_progress() as progress:
             project.embed(progress)
         note(
-            f"The project now uses run {number}, with the method {project.method}. "
+            f"The project now uses run {run.number}, with the method {project.method}. "
             "The Train tab can go back."
         )
-
-
-def _run_to_resume(project: "Project", goal: Goal, new_conv4: bool, options: dict[str, Any]) -> int:
-    """The unfinished run that this command would make, or else a new one."""
-    wanted = project.training.draft(goal, new_conv4, **options)
-    for run in reversed(project.training.runs()):
-        start = run.recipe.encoder and project.training.locate(run.recipe.encoder)
-        if not run.outcome and not run.folder and replace(run.recipe, encoder=start) == wanted:
-            return run.number
-    return project.training.create(goal, new_conv4=new_conv4, **options).number
 
 
 def _with_scores(progress: OnProgress) -> OnProgress:

@@ -42,10 +42,7 @@ def load_image(source: Source, at_least: int | None = None) -> Image.Image:
         at_least = math.ceil(at_least / max(min(source.crop[2:]), 1e-6))
     with reading(source.path) as file:
         image = _decode(file, source.path, at_least, source.scale.to_bytes)
-        orientation = _orientation(image)
-        image = to_srgb(image, file, source.scale.to_bytes)
-        if orientation in _TURNS:
-            image = image.transpose(_TURNS[orientation])
+        image = as_rgb(image, source.scale, file)
     if image.format not in (None, "JPEG", "PNG"):
         image = image.copy()  # Other formats' objects hold on to their decoder and closed file.
     image.info = {}
@@ -62,9 +59,16 @@ def upright_size(source: Source) -> tuple[int, int]:
     return load_image(source).size
 
 
-def as_rgb(image: Image.Image, scale: Scale) -> Image.Image:
-    """An image that is already in memory, with its colours as `load_image` would give them."""
-    return to_srgb(image, None, scale.to_bytes)
+def as_rgb(image: Image.Image, scale: Scale, file: BinaryIO | None = None) -> Image.Image:
+    """An opened image as `load_image` would give it. Calling this again changes nothing more."""
+    image.load()  # Pillow turns a TIFF upright as it loads, and drops the tag.
+    orientation = _orientation(image)
+    shown = to_srgb(image, file, scale.to_bytes)
+    if orientation in _TURNS:
+        shown = shown.transpose(_TURNS[orientation])
+    if shown is not image:
+        shown.info = {}
+    return shown
 
 
 def shared_scale(images: Sequence[Source | Image.Image], known: Scale = Scale()) -> Scale:  # noqa: B008
@@ -118,7 +122,6 @@ def _decode(
         return deep.decode(file, image, to_bytes)
     if at_least:
         image.draft(None, (at_least, at_least))
-    image.load()
     return image
 
 

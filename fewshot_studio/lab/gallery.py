@@ -14,7 +14,7 @@ from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
-from fewshot_studio.methods import METHODS, create_method, encoder_for, has_weights
+from fewshot_studio.methods import METHODS, create_method, has_weights, parts_for
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
@@ -86,8 +86,7 @@ class Gallery:
         return file.getvalue()
 
     def _parts(self, method: str) -> tuple[str, ...]:
-        parts = encoders.parts_of(self.encoder) if self.encoder else []
-        return tuple(encoder_for(method, part) for part in parts)
+        return tuple(parts_for(method, self.encoder) if self.encoder else ())
 
     def _embed(self, parts: Iterable[str], scrambled: bool, progress: OnProgress) -> Floats:
         stage = "Embedding scrambled images" if scrambled else "Embedding"

@@ -77,7 +77,7 @@ def run_study(
     if episodes < 2:
         raise InputError("A study needs at least 2 episodes.")
     started = time.monotonic()
-    chosen = {name: gallery.method(name) for name in methods or gallery.methods()}
+    chosen = {each.name: each for each in map(gallery.method, methods or gallery.methods())}
     tasks = Tasks.draw(gallery.members, episodes, seed)
     domains = (False, True) if gallery.images else (False,)
     pools = {name: [gallery.pool(name, progress, each) for each in domains] for name in chosen}

@@ -11,7 +11,16 @@ from fewshot_studio.methods.names import LEARNERS, METHODS
 if TYPE_CHECKING:
     from fewshot_studio.methods.base import Method
 
-__all__ = ["LEARNERS", "METHODS", "create_method", "encoder_for", "has_weights"]
+__all__ = [
+    "LEARNERS", "METHODS", "checked_method", "create_method", "encoder_for", "has_weights",
+    "parts_for",
+]  # fmt: skip
+
+
+def checked_method(name: str) -> str:
+    if name.lower() not in METHODS:
+        raise InputError(f"There is no method named {name!r}. Choose from {', '.join(METHODS)}.")
+    return name.lower()
 
 
 def create_method(
@@ -23,9 +32,7 @@ def create_method(
     method that needs weights takes those that belong to `encoder`. The settings are `k` for
     `knn`, `threshold` for `imp`, and `steps` for `maml`, `fomaml`, `caml` and `leo`.
     """
-    if name not in METHODS:
-        raise InputError(f"There is no method named {name!r}. Choose from {', '.join(METHODS)}.")
-    file = _weights_file(name, encoder, weights)
+    file = _weights_file(name := checked_method(name), encoder, weights)
     if file is not None:
         from fewshot_studio.methods.learned import LearnedMethod
 
@@ -56,6 +63,16 @@ def encoder_for(method: str, encoder: str) -> str:
 
     bases = _bases_in(encoder)
     return bases.get(method) or conv4.name_for(method, next(iter(bases.values()), encoder))
+
+
+def parts_for(method: str, encoder: str) -> list[str]:
+    """The single encoders whose embeddings, joined, `method` reads."""
+    from fewshot_studio.encoders import parts_of
+
+    parts = parts_of(encoder)
+    # A method's own Conv-4 comes with its weights, which cannot read a joined encoder.
+    reader = checked_method(method) if len(parts) == 1 else "auto"
+    return [each for part in parts for each in parts_of(encoder_for(reader, part))]
 
 
 def _bases_in(encoder: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ from fewshot_studio.encoders.cluster import Cluster
 from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling.decisions import Decision, Verb, decide
-from fewshot_studio.methods import METHODS, create_method, has_weights
+from fewshot_studio.methods import checked_method, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.by_path import name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion
@@ -62,7 +62,7 @@ class Project(Parts):
     ) -> Self:
         """A new project. Never overwrites. With `encoder=None`, it takes the user's own vectors."""
         name = None if encoder is None else encoders.checked_name(os.fspath(encoder))
-        if not has_weights(method := _checked_method(method), name):
+        if not has_weights(method := checked_method(method), name):
             create_method(method, name)  # Raises, saying how to get weights.
         file = absolute(Path(path))
         project_file.create(file, {"encoder": name, "method": method})
@@ -123,7 +123,7 @@ class Project(Parts):
             name = os.fspath(encoder)
             name = name if name.startswith(TRAINED) else encoders.checked_name(name)
         located = name and self.training.locate(name)
-        chosen = self.method if method is None else _checked_method(method)
+        chosen = self.method if method is None else checked_method(method)
         if not has_weights(chosen, located) and not self.training.weights_for(chosen, name):
             create_method(chosen, located)  # Raises, saying how to get weights.
         self.store.settings.update({"encoder": name, "method": chosen})
@@ -374,9 +374,3 @@ class Project(Parts):
 
 def _listed(paths: Paths) -> Iterable[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
-
-
-def _checked_method(name: str) -> str:
-    if name.lower() not in METHODS:
-        raise InputError(f"There is no method named {name!r}. Choose from {', '.join(METHODS)}.")
-    return name.lower()

@@ -1,7 +1,6 @@
 """A method's accuracy over many episodes."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +8,13 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, class_folders, find_files, on_one_scale
+from fewshot_studio.images import Source, find_files, on_one_scale
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
+
+OnSkipped = Callable[[Path, str], None]
 
 
 @dataclass(frozen=True)
@@ -75,37 +76,27 @@ def evaluate(
     return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
 
 
-def chosen_classes(folder: Path, listing: Path | None) -> dict[str, Path]:
-    """The folders inside `folder` by name: all of them, or those that `listing` has a line for."""
-    found = class_folders(folder)
-    if listing is not None:
-        lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        found = {Path(name).as_posix(): folder / name for name in map(str.strip, lines) if name}
-        if missing := [name for name, path in found.items() if not os.path.isdir(path)]:  # noqa: PTH112
-            raise InputError(
-                f"{listing} names {missing[0][:80]!r}, which is no folder in {folder}."
-            )
-    if len(found) < 2:
-        raise InputError(f"{listing or folder} has fewer than 2 class folders.")
-    return found
+def listed_classes(folder: Path, listing: Path) -> dict[str, list[Path]]:
+    """The files under each of the folders inside `folder` that `listing` has a line for."""
+    lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    names = [Path(name).as_posix() for name in map(str.strip, lines) if name]
+    if missing := [name for name in names if not (folder / name).is_dir()]:
+        raise InputError(f"{listing} names {missing[0][:80]!r}, which is no folder in {folder}.")
+    return {name: list(find_files([folder / name])) for name in names}
 
 
 def embed_classes(
-    folders: Mapping[str, Path], encoder: str, progress: OnProgress = ignore_progress
-) -> tuple[Labelled, dict[Path, str]]:
-    """The images under each class's folder, embedded; and why any files were skipped."""
-    found = {name: list(find_files([folder])) for name, folder in folders.items()}
-    return embed_files(found, encoder, progress)
-
-
-def embed_files(
-    by_class: Mapping[str, list[Path]], encoder: str, progress: OnProgress = ignore_progress
-) -> tuple[Labelled, dict[Path, str]]:
-    """Each class's images, embedded; and why any files were skipped."""
+    by_class: Mapping[str, list[Path]],
+    encoder: str,
+    progress: OnProgress = ignore_progress,
+    on_skipped: OnSkipped = lambda path, reason: None,
+) -> Labelled:
+    """Each class's images, embedded."""
     files = [(path, name) for name, paths in by_class.items() for path in paths]
     sources = on_one_scale(Source(path) for path, _ in files)
     found = encoders.embed_joined(encoders.parts_of(encoder), sources, progress, "Embedding")
     if not found.places:
         raise InputError("The class folders hold no readable images.")
-    skipped = {files[place][0]: why for place, why in found.failures.items()}
-    return Labelled(found.vectors, np.array([files[place][1] for place in found.places])), skipped
+    for place, reason in found.failures.items():
+        on_skipped(files[place][0], reason)
+    return Labelled(found.vectors, np.array([files[place][1] for place in found.places]))

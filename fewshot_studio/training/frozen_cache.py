@@ -11,10 +11,11 @@ from PIL import Image
 from torch import Tensor
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, UnreadableImage, load_image
+from fewshot_studio.images import Source, UnreadableImage
 from fewshot_studio.locations import cache_folder
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.adapters import Adapted
+from fewshot_studio.training.material import shrunk
 from fewshot_studio.training.plans import TuningPlan
 from fewshot_studio.training.views import view_of
 
@@ -81,7 +82,6 @@ class FrozenCache:
     def _decode(self, row: int) -> Image.Image:
         source = self._sources[row]
         try:
-            image = load_image(source, at_least=self._encoder.side)
+            return shrunk(source, self._encoder.side)
         except UnreadableImage as error:
             raise InputError(f"Training cannot read {source.address}: {error}") from error
-        return image.reduce(max(min(image.size) // (2 * self._encoder.side), 1))

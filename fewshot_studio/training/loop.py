@@ -85,7 +85,7 @@ class Loop(ABC):
             except BaseException:
                 self._save()
                 raise
-            if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+            if standing.done == self.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 self._save()
                 saved = time.monotonic()
             if standing.done == self.steps:

@@ -1,6 +1,6 @@
 """Turns class folders or labels into what a training run reads."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -15,10 +15,8 @@ from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.episodes import Labelled
-from fewshot_studio.training.evaluation import embed_files
+from fewshot_studio.training.evaluation import OnSkipped, embed_classes
 from fewshot_studio.training.recipe import ONE_IN, Recipe
-
-OnSkipped = Callable[[Path, str], None]
 
 _MOST_HELD_OUT = 200
 _AT_ONCE = 64
@@ -43,10 +41,7 @@ def from_folder(
         return of_sources(dict(zip(on_one_scale(map(Source, names)), names.values(), strict=True)))
     if recipe.encoder is None:
         raise InputError("With your own vectors, only the project's labels can be trained on.")
-    data, skipped = embed_files(files, recipe.encoder, progress)
-    for path, reason in skipped.items():
-        on_skipped(path, reason)
-    return data
+    return embed_classes(files, recipe.encoder, progress, on_skipped)
 
 
 def thinned(data: Labelled, most: int, seed: int, keep: Set[Source] = frozenset()) -> Labelled:
@@ -60,17 +55,22 @@ def thinned(data: Labelled, most: int, seed: int, keep: Set[Source] = frozenset(
     return data.take(np.union1d(kept, wanted))
 
 
+def shrunk(source: Source, side: int) -> Image.Image:
+    """The image, at least `side` pixels across if it has that many."""
+    image = load_image(source, at_least=side)
+    return image.reduce(max(min(image.size) // (2 * side), 1))
+
+
 def decoded(
     data: Labelled, side: int, progress: OnProgress, on_skipped: OnSkipped
 ) -> Iterator[tuple[int, Image.Image]]:
-    """Each readable image, at least `side` pixels across, with its row."""
+    """Each readable image, `shrunk`, with its row."""
 
     def load(source: Source) -> Image.Image | UnreadableImage:
         try:
-            image = load_image(source, at_least=side)
+            return shrunk(source, side)
         except UnreadableImage as error:
             return error
-        return image.reduce(max(min(image.size) // (2 * side), 1))
 
     sources = data.inputs
     with ThreadPoolExecutor(4, "decode") as threads:

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from fewshot_studio import encoders
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods import LEARNERS
+from fewshot_studio.methods import LEARNERS, parts_for
 from fewshot_studio.training.plans import ENCODER_EPISODES, Flips
 
 Goal = Literal["fine-tune", "meta-train encoder", "meta-train method"]
@@ -113,6 +113,11 @@ class Recipe:
                     f"A task of {size:,} images would not fit in memory; an encoder trains on at "
                     f"most {_MOST_IN_A_TASK}. Choose fewer classes (ways) or examples (shots)."
                 )
+
+
+def start_of(encoder: str) -> str:
+    """What training starts from. A folder of methods stands for the encoder that they read."""
+    return "+".join(parts_for("auto", encoder))
 
 
 def describe_too_small(goal: Goal, names: Sequence[str]) -> list[str]:

@@ -17,8 +17,7 @@ from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
-from fewshot_studio.training.evaluation import evaluate
-from fewshot_studio.training.material import OnSkipped
+from fewshot_studio.training.evaluation import OnSkipped, evaluate
 from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.plans import ENCODER_EPISODES, MetaPlan, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
@@ -43,7 +42,8 @@ def train(
     """Train on `data`, which has vectors if `recipe.reads_vectors` and otherwise `Source`s.
 
     The weights and checkpoints go to `folder`; the same call again resumes. Fine-tuning is
-    scored on the images in `held`, or else on a fifth of the files.
+    scored on the images in `held`, or else on a fifth of the files. With `held` the last
+    checkpoint stays, so that stopping a further test on them loses no training.
     """
     too_small = recipe.too_small(Counter(map(str, data.classes.tolist())))
     recipe.check(Counter(data.classes.tolist()).values())
@@ -76,7 +76,7 @@ def _train_encoder(
         plan = replace(plan, shape=_shape(recipe, ENCODER_EPISODES), blocks=2)
         training, validation = data.hold_out(recipe.seed)
     plan = replace(plan, blocks=recipe.blocks or plan.blocks)
-    result = tune(training, validation, plan, out, progress, device)
+    result = tune(training, validation, plan, out, progress, device, keep_checkpoint=bool(held))
     return Outcome(result.before, result.after, result.images, len(set(validation.classes)))
 
 

@@ -33,6 +33,7 @@ def tune(
     folder: Path,
     progress: OnProgress = ignore_progress,
     device: str = "cpu",
+    keep_checkpoint: bool = False,
 ) -> Result:
     """Train `plan.encoder` on images, given as `Source`s, and make `folder` the trained encoder.
 
@@ -43,7 +44,10 @@ def tune(
     with torch.random.fork_rng(devices=[]):
         run = _Run(training, validation, plan, folder, progress, Hardware(device))
         with closing(run.cache):
-            return run.finish()
+            result = run.finish()
+    if not keep_checkpoint:
+        run.checkpoint.unlink(missing_ok=True)
+    return result
 
 
 class _Run(Loop):
@@ -98,7 +102,6 @@ class _Run(Loop):
         self.cache.fill(self._needed(), self.progress)
         after, now, images = self.train(), self.standing, self.objective.held_out
         self.encoder.save(self.folder)
-        self.checkpoint.unlink(missing_ok=True)
         return Result(self.folder, now.before, after, images, now.done, now.seconds)
 
     def _draw(self, step: int) -> tuple[Episode, list[Key]]:

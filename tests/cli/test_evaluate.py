@@ -31,6 +31,13 @@ def test_each_method_and_size_gets_a_line_and_a_broken_file_is_named_once(colour
     assert printed.err.count("broken.png") == 1
 
 
+def test_splits_are_not_taken_for_classes(tmp_path, capsys):
+    for seed, split in enumerate(("train", "val")):
+        write_class_folders(tmp_path / split, seed=10 * seed)
+    assert run(["evaluate", str(tmp_path), "--encoder=pixels", "--method=KNN", "--episodes=2"]) == 0
+    assert capsys.readouterr().out.split() == ["knn", "3-way", "1-shot", "100.0", "±", "0.0"]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -1,9 +1,11 @@
 import csv
 import hashlib
+import os
 import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from fewshot_studio import Project, cli
@@ -37,6 +39,14 @@ def test_sort_writes_a_row_for_each_image_and_names_skipped_files(tmp_path, trut
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows)
 
 
+def test_any_name_is_printed_whatever_the_systems_encoding(truth):
+    with Project.create("a.fewshot", "pixels") as project:
+        project.label({next(iter(truth)): "żubr"})
+    command = [sys.executable, "-m", "fewshot_studio", "counts", "a.fewshot"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "żubr" in printed.decode()
+
+
 def test_both_ways_to_sort_say_when_confidence_is_a_guess(tmp_path, truth, capsys):
     write_class_folders(tmp_path / "few", count=1)
     for command in ("few images --encoder pixels --project p.fewshot", "p.fewshot images"):
@@ -54,6 +64,9 @@ def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):
     assert {row["path"]: row["label"] for row in rows_of(tmp_path / "new.csv")} == new
     for row in rows_of(tmp_path / "new.csv"):
         assert row["sha256"] == hashlib.sha256(Path(row["path"]).read_bytes()).hexdigest()
+    assert cli.run(["sort", "kept.fewshot", "new", "--out", "new.xlsx"]) == 0
+    rows = openpyxl.load_workbook("new.xlsx").active.iter_rows(min_row=2, values_only=True)
+    assert {row[0]: row[1] for row in rows} == new
     with Project.open("kept.fewshot") as project:
         assert len(project.images()) == 6 + len(truth)
 
@@ -97,6 +110,7 @@ def test_an_unclear_folder_stops_with_the_choices_and_the_flag(tmp_path, truth, 
         ("sort images/broken.jpg images --out a.csv", "broken.jpg"),
         ("sort examples images", "--out"),
         ("embed a.fewshot", "a.fewshot"),
+        ("embed a.fewshot images --method magic", "no method named 'magic'"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing(tmp_path, truth, capsys, arguments, words):

@@ -31,6 +31,7 @@ def run(line):
         ("--encoder conv4 --method relation", "relation"),
         ("--encoder conv4 --method knn", "knn"),
         ("--encoder tiny --method maml", "maml"),
+        ("--encoder tiny+pixels --method maml", "maml"),
         ("--encoder tiny", "auto"),
         ("--encoder tiny --fine-tune --flips all", "auto"),
         ("--encoder conv4-omniglot --fine-tune", "prototypical"),
@@ -69,6 +70,17 @@ def test_mistakes_give_one_line(line, cause, tmp_path, capsys):
     [message] = capsys.readouterr().err.splitlines()
     assert cause in message
     assert not (tmp_path / "m").exists()
+
+
+def test_a_model_folder_takes_more_methods_and_overwrites_none(tmp_path, capsys):
+    assert run("train classes --encoder pixels --method maml --episodes 2 --out model") == 0
+    assert run("train classes --encoder model --method leo --episodes 2 --out model") == 0
+    assert run("sort classes images --encoder model --method leo --out out.csv") == 0
+    assert run("train classes --encoder tiny --fine-tune --steps 1 --out tuned") == 0
+    for again in ("--method maml --out model", "--fine-tune --out tuned"):
+        capsys.readouterr()
+        assert run(f"train classes --encoder tiny --steps 2 {again}") == 1
+        assert "never overwritten" in capsys.readouterr().err
 
 
 def test_a_projects_unfinished_run_is_resumed_and_adopted(tmp_path):

@@ -78,6 +78,51 @@ def test_labelling_meanwhile_does_not_disturb_a_run(project, truth):
     assert training.curve(broken.number) == training.curve(whole.number)
 
 
+def test_the_same_call_resumes_a_stopped_run_unless_the_labels_changed(project, truth):
+    for _ in range(2):
+        with pytest.raises(Cancelled):
+            project.training.fine_tune(Watcher(stop=2), steps=4)
+    assert len(project.training.runs()) == 1
+    project.label(truth)
+    assert project.training.fine_tune(steps=4).number == 2
+
+
+def test_a_run_that_is_stopped_in_its_test_is_tested_on_todays_classes(project):
+    def stop(now):
+        if now.stage.startswith("Testing"):
+            raise Cancelled
+
+    training = project.training
+    run = training.challenge(steps=3)
+    with pytest.raises(Cancelled):
+        training.resume(run.number, stop)
+    assert training.runs()[0].outcome is None
+    for name in ("tint 1", "tint 2", "tint 3"):
+        project.merge_class(name, "tint 0")
+    stages = set()
+    outcome = training.resume(run.number, lambda now: stages.add(now.stage)).outcome
+    assert "Scoring before training" not in stages
+    assert outcome.before == outcome.after == 1
+
+
+def test_training_reads_each_labelled_picture_wherever_it_now_is(project):
+    whole, later = (
+        project.training.fine_tune(steps=2),
+        project.training.create("fine-tune", steps=2),
+    )
+    paths = list(project.labels())
+    for path, data in zip(paths[::-1], [path.read_bytes() for path in paths], strict=True):
+        path.write_bytes(data)
+    assert project.training.resume(later.number).key == whole.key
+
+
+def test_a_method_over_a_joined_conv4_reads_what_it_was_trained_on(project):
+    project.set_encoder("conv4-omniglot+pixels")
+    project.training.adopt(project.training.meta_train("maml", steps=1).number)
+    assert project.embed().embedded == 2 * 8
+    assert (project.method, len(project.suggestions())) == ("maml", 8)
+
+
 def test_a_second_run_starts_from_an_encoder_that_never_saw_the_labels(project):
     encoder = project.encoder
     project.training.adopt(project.training.fine_tune(steps=1).number)
@@ -176,8 +221,7 @@ def test_a_copy_of_a_held_out_image_is_not_trained_on(project, truth):
     for path in originals:
         Image.open(path).save(path.with_suffix(".bmp"))
     project.label({path.with_suffix(".bmp"): name for path, name in originals.items()})
-    project.embed()
-    run, runs = project.training.create("fine-tune"), Runs(project.store)
+    run, runs = project.training.fine_tune(steps=1), Runs(project.store)
     held = project.store.files.paths(runs.held(run))
     trained = set(project.store.files.paths(runs.labels(run)[:, 0])) - set(held)
     assert held

@@ -19,7 +19,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, shared_scale
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
-from fewshot_studio.methods import encoder_for
+from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import Intake, PathLike, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
@@ -56,14 +56,12 @@ class Embedder:
 
     def parts(self) -> dict[str, str]:
         """For each part of the encoder: the name it is stored under, and the name that loads it."""
-        settings, parts = self._store.settings, {}
+        settings = self._store.settings
         if (encoder := settings.get("encoder")) is None:
             return {OWN: OWN}
-        for part in encoders.parts_of(encoder):
-            located = self._locate(part)
-            loadable = encoder_for(settings.get("method"), located)
-            parts[loadable.replace(located, part)] = loadable
-        return parts
+        located = self._locate(encoder)
+        parts = parts_for(settings.get("method"), located)
+        return {part.replace(located, encoder): part for part in parts}
 
     def spaces(self) -> list[Space | None]:
         return [self._store.vectors.space(name) for name in self.parts()]

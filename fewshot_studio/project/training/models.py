@@ -15,6 +15,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.training import trial
@@ -24,7 +25,14 @@ from fewshot_studio.store.database import Ints
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.plans import Flips, TuningPlan
-from fewshot_studio.training.recipe import NEW_CONV4, ONE_IN, TRAINING_STAGES, Goal, Recipe
+from fewshot_studio.training.recipe import (
+    NEW_CONV4,
+    ONE_IN,
+    TRAINING_STAGES,
+    Goal,
+    Recipe,
+    start_of,
+)
 
 __all__ = ["TRAINED", "Training"]
 
@@ -54,16 +62,43 @@ class Training:
 
     def fine_tune(self, progress: OnProgress | None = None, **options: Any) -> Run:
         """Train the encoder on the project's labels. The options are those of `create`."""
-        return self.resume(self.create("fine-tune", **options).number, progress)
+        return self.train("fine-tune", progress, **options)
 
     def meta_train(
         self, method: str | None = None, progress: OnProgress | None = None, **options: Any
     ) -> Run:
         """Meta-train `method` for the project's encoder or, without one, the encoder itself."""
         if method is None:
-            return self.resume(self.create("meta-train encoder", **options).number, progress)
-        run = self.create("meta-train method", method=method.lower(), **options)
-        return self.resume(run.number, progress)
+            return self.train("meta-train encoder", progress, **options)
+        return self.train("meta-train method", progress, method=method.lower(), **options)
+
+    def train(
+        self,
+        goal: Goal,
+        progress: OnProgress | None = None,
+        folder: PathLike | None = None,
+        new_conv4: bool = False,
+        **options: Any,
+    ) -> Run:
+        """`create` and `resume`. A stopped run with the same options and labels goes on instead."""
+        progress = progress or ignore_progress
+        self.draft(goal, new_conv4, **options)  # A wrong option is named ahead of long work.
+        if folder is None and self._encoder and not new_conv4:
+            # Embedding the examples finds their near-duplicates and their scale of brightness.
+            scans.follow(self._store, progress)
+            self._embedder.embed(
+                progress, leave=np.flatnonzero(~self._store.catalog.labelled).tolist()
+            )
+        run, labels, held = self._planned(goal, folder, new_conv4, options)
+        for stopped in reversed(self.runs()):
+            is_alike = (stopped.outcome, stopped.recipe, stopped.folder) == (
+                None,
+                run.recipe,
+                run.folder,
+            )
+            if is_alike and np.array_equal(self._runs.labels(stopped), labels):
+                return self.resume(stopped.number, progress)
+        return self.resume(self._runs.add(run, labels, held).number, progress)
 
     def create(
         self, goal: Goal, folder: PathLike | None = None, new_conv4: bool = False, **options: Any
@@ -73,23 +108,7 @@ class Training:
         With `new_conv4` it starts from an untrained Conv-4, not from the project's encoder. The
         options are `method`, `steps`, `blocks`, `ways`, `shots`, `flips` and `seed`.
         """
-        recipe, origin = self._recipe(goal, new_conv4, options)
-        located = self._located(recipe)
-        labels, held = np.empty((0, 2), np.int64), np.empty(0, np.int64)
-        if folder is None:
-            labels = self._labels(located)
-            located.check(Counter(labels[:, 1].tolist()).values())
-            if goal == "fine-tune":
-                split = self._split(labels, recipe.seed)
-                labels, held = (
-                    labels[np.isin(labels[:, 0], [*split.trained, *split.held])],
-                    split.held,
-                )
-        elif not Path(folder).is_dir():
-            raise InputError(f"{folder} is not a folder.")
-        place = None if folder is None else os.fspath(absolute(Path(folder)))
-        run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
-        return self._runs.add(run, labels, held)
+        return self._runs.add(*self._planned(goal, folder, new_conv4, options))
 
     def can_challenge(self) -> bool:
         """A quick look at whether fine-tuning is possible, and not tried yet on such labels."""
@@ -146,25 +165,39 @@ class Training:
             return run
         recipe, workplace = self._located(run.recipe), self._runs.workplace(run)
         skipped: dict[Path, str] = {}
-        held = set(self._sources(self._runs.held(run)))
         if run.folder is None:
+            scans.follow(self._store, progress)  # Files may have been renamed or replaced.
             data = self._labelled(run, recipe)
         else:
             data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
+        held = self._runs.held(run)
         recorder = _Recorder(self._runs, run, progress)
         try:
-            outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, held)
+            sources = set(self._sources(held))
+            outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, sources)
         finally:
             recorder.save()
+        in_use, scores = self._encoder, None
+        if len(held):
+            labels, learnt = self._runs.labels(run)[:, 0], self.learnt()
+            scores = trial.compare(
+                self._store, self._embedder, labels, held, learnt, str(workplace), progress
+            )
         if run.folder is None:
             names = [self._class_name(int(class_id)) for class_id in outcome.too_small]
-            is_rough = recipe.goal == "fine-tune" and not held
+            is_rough = recipe.goal == "fine-tune" and not len(held)
             outcome = replace(outcome, too_small=names, is_rough=is_rough)
         [weights] = workplace.glob("*.safetensors")
-        run = self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
+        # A run has an outcome only once it is tested, so one that is stopped before can resume.
+        with self._store.database.write():
+            if scores := scores if in_use == self._encoder else None:
+                outcome = replace(
+                    outcome, before=scores.before, after=scores.after, images=scores.images
+                )
+            self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
+            if scores and scores.wins and run.challenges == in_use:
+                self.adopt(number)
         shutil.rmtree(workplace, ignore_errors=True)
-        if held:
-            self._test(run, progress)
         return self._runs.get(number)
 
     def runs(self) -> list[Run]:
@@ -262,8 +295,31 @@ class Training:
                 origin = maker.origin
         return (recipe if new_conv4 else replace(recipe, encoder=origin)), origin
 
+    def _planned(
+        self, goal: Goal, folder: PathLike | None, new_conv4: bool, options: dict[str, Any]
+    ) -> tuple[Run, Ints, Ints]:
+        """A run that has no number yet, its labels, and the ids of those to hold out."""
+        recipe, origin = self._recipe(goal, new_conv4, options)
+        located = self._located(recipe)
+        labels, held = np.empty((0, 2), np.int64), np.empty(0, np.int64)
+        if folder is None:
+            labels = self._labels(located)
+            located.check(Counter(labels[:, 1].tolist()).values())
+            if goal == "fine-tune":
+                split = self._split(labels, recipe.seed)
+                held = split.held
+                labels = labels[np.isin(labels[:, 0], [*split.trained, *held])]
+        elif not Path(folder).is_dir():
+            raise InputError(f"{folder} is not a folder.")
+        place = None if folder is None else os.fspath(absolute(Path(folder)))
+        return (
+            Run(0, recipe, origin, place, not located.reads_vectors, located.length),
+            labels,
+            held,
+        )
+
     def _located(self, recipe: Recipe) -> Recipe:
-        return replace(recipe, encoder=recipe.encoder and self.locate(recipe.encoder))
+        return replace(recipe, encoder=recipe.encoder and start_of(self.locate(recipe.encoder)))
 
     def _labels(self, recipe: Recipe) -> Ints:
         """(n, 2): image ids and class ids. Identical files count once."""
@@ -287,20 +343,6 @@ class Training:
 
     def _split(self, labels: Ints, seed: int = 0) -> trial.Split:
         return trial.split(self._store, self._embedder, labels[:, 0], self.learnt(), seed)
-
-    def _test(self, run: Run, progress: OnProgress) -> None:
-        """Measure a fine-tuned encoder against the one in use, and settle the run's challenge."""
-        labels, held, folder = self._runs.labels(run), self._runs.held(run), self._runs.weights(run)
-        in_use = self._encoder
-        found = trial.compare(
-            self._store, self._embedder, labels, held, self.learnt(), str(folder), progress
-        )
-        if found and run.outcome and in_use == self._encoder:
-            before, after, images = found
-            outcome = replace(run.outcome, before=before, after=after, images=images)
-            self._runs.update(run.number, outcome=outcome)
-            if after > before and run.challenges == in_use:
-                self.adopt(run.number)
 
     def _class_name(self, class_id: int) -> str:
         found = self._store.catalog.classes.get(class_id)

@@ -29,6 +29,17 @@ class Split:
     held: Ints
 
 
+@dataclass(frozen=True)
+class Scores:
+    """The shares of so many held-out `images` that the two encoders get right."""
+
+    before: float
+    after: float
+    images: int
+    wins: bool
+    """Whether the new encoder is the better one."""
+
+
 def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) -> Split:
     """Hold out about a fifth of the labelled `ids`, each with everything that is like it.
 
@@ -54,21 +65,24 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
 def compare(
     store: Store,
     embedder: Embedder,
-    labels: Ints,
+    ids: Ints,
     held: Ints,
     learnt: Ints,
     encoder: str,
     progress: OnProgress,
-) -> tuple[float, float, int] | None:
-    """The share of `held` that the engine gets right with the encoder in use and with `encoder`.
+) -> Scores | None:
+    """Score the engine on `held` with the encoder in use, and with `encoder`.
 
-    The third value is how many were scored. `labels` is (n, 2): image ids and class ids. Both
-    sides get the same examples and unlabelled images. None if too few are embedded to compare.
+    Both sides learn from the rest of `ids` and the same unlabelled images. Classes are as they are
+    now, since some may have been corrected during training. None if too few are left to compare.
     """
     catalog = store.catalog
     usable = embedder.embedded() & ~catalog.missing
-    ids, classes = labels[usable[labels[:, 0]]].T
+    ids = ids[(usable & catalog.labelled)[ids]]
+    classes = catalog.class_id[ids]
     is_held = np.isin(ids, held)
+    if is_held.all() or not is_held.any():
+        return None
     examples = material.thinned(Labelled(ids[~is_held], classes[~is_held]), MOST_EXAMPLES, 0).inputs
     others = np.setdiff1d(np.flatnonzero(usable & catalog.remaining), ids)
     others = others[np.argsort(scattered(others))[:MOST_UNLABELLED]]
@@ -90,4 +104,5 @@ def compare(
         return float(np.mean(best[is_asked] == truth[read[is_asked]]))
 
     before = share_right(embedder.load(read), embedder.load_patches(read), learnt)
-    return before, share_right(new.vectors, new.patches, examples), int(is_asked.sum())
+    after = share_right(new.vectors, new.patches, examples)
+    return Scores(before, after, int(is_asked.sum()), after > before)
