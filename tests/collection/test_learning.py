@@ -14,6 +14,7 @@ from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection.news import news
+from fewshot_studio.store import Standing
 from fewshot_studio.tasks.collection import split
 from tests.support import clusters, write_mixed_folder
 
@@ -88,6 +89,19 @@ def test_a_split_follows_the_clusters_and_keeps_units_whole(pool):
     assert len(asked.images) == 31 and not asked.by_frame  # Its page shows a unit as one tile.
     project.collection.split_class("ab", ["ab", "b"])
     assert [path for path, name in project.labels().items() if name == "b"] == [*paths[31:60]]
+
+
+def test_a_split_claims_no_more_checking_than_was_done(pool, tmp_path):
+    project, paths, _ = pool
+    rows = "".join(f"{path},ab\n" for path in paths[:60])
+    (tmp_path / "theirs.csv").write_text(f"path,label\n{rows}")
+    project.import_labels(tmp_path / "theirs.csv", unverified=True)
+    project.label({paths[0]: "ab", paths[30]: "ab"} | dict.fromkeys(paths[60:], "rest"))
+    project.collection.split_class("ab", ["ab", "b"])
+    catalog = project.store.catalog
+    assert catalog.unverified.sum() == 58
+    found = {project.labels()[paths[n]]: catalog.standing[n + 1] for n in (0, 30)}
+    assert found == {"ab": Standing.LABEL, "b": Standing.CONFIRMED}
 
 
 def test_a_split_leaves_a_units_frame_of_another_class(pool):

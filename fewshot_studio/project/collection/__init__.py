@@ -19,6 +19,7 @@ from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures, scans
 from fewshot_studio.project.library.ingest import PathLike, ids_for
 from fewshot_studio.project.parts import Parts
+from fewshot_studio.store import Origin, Standing
 from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
@@ -220,9 +221,10 @@ class Collection:
     def split_class(self, name: str, into: Sequence[str]) -> None:
         """Name the parts that `propose_split` gives, in its order.
 
-        The class's examples move to their part's class, as confirmed; a part that has none takes
-        its most typical unit. Accepted images await a class again. The old class goes unless it
-        names a part, or still has images.
+        The class's examples move to their part's class. Nobody judged them there one by one, so a
+        label becomes confirmed, and an unverified one stays so. A part with no example takes its
+        most typical unit. Accepted images await a class again. The old class goes unless it names
+        a part, or still has images.
         """
         if isinstance(into, str) or len(set(into)) < len(into):
             raise InputError("Give a list of different names, one for each part.")
@@ -235,7 +237,9 @@ class Collection:
                 # A part with no example could never be suggested. Frames of other classes stay.
                 typical = np.intersect1d(units.units_of(self._store).frames(ids[0]), ids)
                 moving = examples if len(examples) else typical
-                decisions.apply(edit, Decision(Verb.NAME, moving, new, at_once=True))
+                waiting, checked = (moving[catalog.unverified[moving] == x] for x in (True, False))
+                edit.give(waiting, edit.class_named(new), Standing.UNVERIFIED, Origin.PERSON)
+                decisions.apply(edit, Decision(Verb.NAME, checked, new, at_once=True))
                 decisions.apply(edit, Decision(Verb.CLEAR, np.setdiff1d(ids[left[ids]], moving)))
                 left[ids] = False
             if not left.any() and old.id not in map(edit.class_named, into):
