@@ -85,6 +85,11 @@ def is_respelt(cell: str, exported: str) -> bool:
         return False
 
 
+def has_spare_zeros(text: str) -> bool:
+    """Whether it is a number such as `007` or `1.10`, which no program would write by itself."""
+    return bool(re.fullmatch(r"-?(0\d+|\d*[.,]\d+0)", text))
+
+
 def tidy(name: str) -> str:
     """The name with single plain spaces, and nothing invisible."""
     return " ".join(_INVISIBLE.sub("", composed(name)).split())

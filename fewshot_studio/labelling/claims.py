@@ -2,19 +2,15 @@
 
 import enum
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.store import Aside, Origin, Standing
-from fewshot_studio.store.classes import checked_name
-from fewshot_studio.store.database import Ids, Ints
-from fewshot_studio.store.history import Edit
+from fewshot_studio.store.database import Ids
 
-ADD_EXAMPLES = "Add examples"
-"""Names the step in which a folder of examples is read. Project files hold it."""
-IMPORT_LABELS = "Import labels"
 _DELETED, _NEW = -1, -2
 
 
@@ -27,92 +23,50 @@ class Fate(enum.IntEnum):
     WEAKER = 2
     """The image has another class more firmly, or a person said that it has none."""
     OVERRULED = 3
-    """The same claim was imported before, and a later decision stands."""
+    """The claim is from before a later decision, which stands."""
 
 
 def claim(
-    edit: Edit,
-    images: Ids,
-    names: Sequence[str],
-    standing: Standing,
-    *,
-    rereading: bool = False,
-    exported: bool = False,
-    since: Ids | int = 0,
+    reading: Reading, images: Ids, names: Sequence[str], standing: Standing, exported: bool = False
 ) -> NDArray[np.int8]:
     """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
 
-    - A claim never replaces a firmer one.
-    - One that was imported before is no news. It undoes neither a person's later decision nor the
-      renaming, merging or deleting of its class.
-    - With `rereading`, as when the same examples are sorted again, it undoes no later import
-      either, but for another reading of examples. A name's new images go to what its class has
-      become.
-    - With `exported`, it is an untouched row of one of our exports. If the image once had that
-      class here, the row only tells of that time, and a later class, or a clearing, stands.
-
-    `since` is the step after which each row was exported. Its editor knew of what came before.
-    Only the classes that some image takes are made.
+    A claim replaces no firmer one, and counts for nothing if `Reading.outdated` says so. It is
+    `exported` if it is an untouched row of one of our exports. Among examples, a name's new images
+    go to what its class has become. Only the classes that some image takes are made.
     """
-    ids, catalog = np.asarray(images, np.int64), edit.catalog
+    ids, edit, catalog = np.asarray(images, np.int64), reading.edit, reading.edit.catalog
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     named = np.array([numbers[name] for name in names], np.int64)
-    checked = [checked_name(name) for name in numbers]
-    wanted = np.array([each.id if (each := catalog.find_class(n)) else _NEW for n in checked], int)
-    history, since = catalog.history, np.broadcast_to(since, len(ids))
-    rows = np.flatnonzero(np.isin(history["image"], ids))
-    is_done = catalog.is_done(history["step"][rows])
-    is_import = history["origin"][rows] == Origin.IMPORT
-    claimed = dict(zip(ids.tolist(), (checked[number] for number in named), strict=True))
-    earlier = _last_giving(history, rows[is_done & is_import], ids, claimed, catalog.names_ever())
-    if rereading:
-        np.maximum.at(latest := np.full(len(checked), -1), named, earlier)
-        wanted[latest >= 0] = catalog.follow(history["class"][latest[latest >= 0]])
-        # A reading wrote nothing where a person had given the same class already.
-        labels = rows[is_done & ~is_import & (history["standing"][rows] >= standing)]
-        given = _last_giving(history, labels, ids, claimed, catalog.names_ever())
-        if len(places := np.flatnonzero(given > earlier)):
-            steps = history["step"][[given[places], catalog.current_row[ids[places]]]]
-            then, now = np.searchsorted(sorted(edit.steps_described(ADD_EXAMPLES)), steps)
-            earlier[places[then < now]] = given[places[then < now]]
-    repeated = np.flatnonzero(earlier >= 0)
-    repeated = repeated[history["step"][earlier[repeated]] > since[repeated]]
+    wanted = np.array([each.id if (each := catalog.find_class(n)) else _NEW for n in numbers], int)
     held, firmness, aside = edit.state_of(ids)
     firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
 
+    said = catalog.history[rows := np.flatnonzero(np.isin(catalog.history["image"], ids))]
+    past = Past("labels", rows, said["image"], said["step"], said["origin"] == Origin.IMPORT)
+    order = np.argsort(ids)
+    row_named = named[order[np.searchsorted(ids, past.images, sorter=order)]]
+    ever = catalog.names_ever(even_undone=exported)
+    pairs = [class_id * len(numbers) + numbers[name] for class_id, name in ever if name in numbers]
+    is_claimed = np.isin(said["class"] * len(numbers) + row_named, pairs)
+    if reading.of_examples:
+        read = is_claimed & past.is_import & catalog.is_done(past.steps)
+        wanted[row_named[read]] = catalog.follow(said["class"][read])  # The last one stands.
+    if exported:  # An audit writes on in its first step, so steps cannot date what was decided.
+        undecided = ids[firmness == Standing.NONE].tolist()
+        reading = replace(reading, since={image: reading.since[image] for image in undecided})
+    is_outdated = np.isin(ids, past.images[is_claimed & reading.outdated(past, exported=exported)])
+
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER
-    if exported:
-        rows = rows[is_done | ~is_import]  # An import that was undone can be made again.
-        was_so = _last_giving(history, rows, ids, claimed, edit.names_even_undone()) >= 0
-        was_so[was_so] = catalog.current_row[ids[was_so]] >= 0
-        now = history[catalog.current_row[ids[was_so]]]
-        is_cleared = (now["class"] < 0) & (now["step"] > since[was_so])
-        is_deleted = (now["class"] >= 0) & (held[was_so] < 0)
-        is_decided = firmness >= min(standing, Standing.UNVERIFIED)
-        is_decided[was_so] |= is_cleared | is_deleted
-        fates[was_so & is_decided & (held != wanted[named])] = Fate.OVERRULED
-    if len(repeated):
-        rows = catalog.current_row[ids[repeated]]
-        stands = (history["origin"][rows] == Origin.PERSON) | (rows == earlier[repeated])
-        differs = held[repeated] != wanted[named[repeated]]
-        if rereading and (differs & ~stands).any():
-            stands |= ~np.isin(history["step"][rows], edit.steps_described(ADD_EXAMPLES))
-        fates[repeated[stands & differs]] = Fate.OVERRULED
+    fates[is_outdated & (held != wanted[named])] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
     fates[wanted[named] == _DELETED] = Fate.OVERRULED
+    if not exported:
+        reading.agree(past, ids[fates == Fate.KNOWN])
 
-    taken = fates == Fate.TAKEN
-    for number in sorted(set(named[taken & (wanted[named] == _NEW)]), key=checked.__getitem__):
-        wanted[number] = edit.class_named(checked[number])
+    taken, listed = fates == Fate.TAKEN, [*numbers]
+    for number in sorted(set(named[taken & (wanted[named] == _NEW)]), key=listed.__getitem__):
+        wanted[number] = edit.class_named(listed[number])
     edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
     return fates
-
-
-def _last_giving(
-    history: NDArray[Any], rows: Ints, ids: Ints, names: dict[int, str], known: set[tuple[int, str]]
-) -> Ints:
-    """For each image: the last of `rows` that gave it a class `known` by its name, or -1."""
-    columns = (each.tolist() for each in (rows, history["image"][rows], history["class"][rows]))
-    last = {i: row for row, i, given in zip(*columns, strict=True) if (given, names[i]) in known}
-    return np.array([last.get(image, -1) for image in ids.tolist()], np.int64)

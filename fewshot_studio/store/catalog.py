@@ -1,5 +1,6 @@
 """The current classes and labels, replayed from the project's history into arrays."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ _HISTORY_COLUMNS = {
 }
 HISTORY = np.dtype([(name, kind) for name, (_, kind) in _HISTORY_COLUMNS.items()])
 UNDONE_STEPS = "steps WHERE state IN ('undone', 'abandoned')"
+_CLASS_ROWS = (
+    "SELECT class_id, name, colour, key, deleted, merged_into, step_id "
+    "FROM class_versions JOIN steps ON steps.id = step_id {} ORDER BY class_versions.id"
+)
 _NONE = np.zeros(0, np.int64)
 
 
@@ -140,9 +145,15 @@ class Catalog:
         """Whether each step is in force, and not undone."""
         return ~np.isin(steps, self._undone)
 
-    def names_ever(self) -> set[tuple[int, str]]:
-        """Each class id with every name that it has had, deleted classes included."""
-        return {(row[0], row[1]) for row in self._class_rows}
+    def names_ever(self, even_undone: bool = False) -> set[tuple[int, str]]:
+        """Each class id with every name that its images have borne, also after a merge."""
+        rows = self._database.run(_CLASS_ROWS.format("")) if even_undone else self._class_rows
+        pairs, names, members = set(), dict[int, str](), defaultdict[int, set[int]](set)
+        for class_id, name, _, _, _, merged_into, _ in rows:
+            names[class_id], holder = name, merged_into or class_id
+            members[holder] |= {class_id, *members[class_id]}
+            pairs |= {(each, names.get(holder, name)) for each in members[holder]}
+        return pairs
 
     def former_names(self) -> dict[str, tuple[int, str]]:
         """For each name that was renamed or merged away: the step, and what it has become."""
@@ -251,11 +262,7 @@ class Catalog:
         np.maximum.at(self.current_row, self.history["image"][rows], rows.astype(np.int32))
 
     def _read_classes(self) -> bool:
-        rows = self._database.run(
-            "SELECT class_id, name, colour, key, deleted, merged_into, step_id "
-            "FROM class_versions JOIN steps ON steps.id = step_id WHERE state = 'done' "
-            "ORDER BY class_versions.id"
-        )
+        rows = self._database.run(_CLASS_ROWS.format("WHERE state = 'done'"))
         last = self._database.last_id("classes")
         if rows == self._class_rows and last + 2 == len(self.becomes):
             return False

@@ -5,7 +5,6 @@ one. A row with no image says something of the project as a whole, and is read a
 """
 
 import enum
-from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -66,6 +65,12 @@ class _Named(Indexed):
         self._follow()
         return self._column
 
+    def past(self, wanted: Ids) -> tuple[Ints, Ints, Ints, Column]:
+        self._follow()
+        rows = self._rows_after(0)
+        ids, images, value_ids, steps = rows[:, np.isin(rows[1], wanted)]
+        return ids, images, steps, Column(self._codes(value_ids), self._values)
+
     def _follow(self) -> None:
         with self._database.read():
             super()._follow()
@@ -89,14 +94,10 @@ class _Named(Indexed):
         flipped = np.setxor1d(undone, self._undone, assume_unique=True)
         if np.isin(flipped, self._base_steps).any():  # The index does not say what came before.
             self._start(None)
-        ids, images, value_ids, steps = self._database.integers(
-            ["id", "coalesce(image_id, 0)", "coalesce(value_id, 0)", "coalesce(step_id, 0)"],
-            f"facts WHERE name_id = {self._name_id} AND id > {self._last}",
-        )
+        ids, images, value_ids, steps = self._rows_after(self._last)
         if len(ids):
             self._read_values(value_ids)
-            codes = np.where(value_ids > 0, self._value_ids.searchsorted(value_ids), -1)
-            new = np.array([images, codes, steps])[:, stable_order(ids)]
+            new = np.array([images, self._codes(value_ids), steps])
             self._rows, self._last = np.hstack([self._rows, new]), int(ids.max())
         (images, codes, steps), self._undone = self._rows, undone
         size = self._database.last_id("images") + 1
@@ -111,6 +112,17 @@ class _Named(Indexed):
                 current[images[newest]] = codes[newest]
             self._column = Column(current, self._values, (self._folded, self._numbers))
         return len(ids)
+
+    def _rows_after(self, last: int) -> Ints:
+        """In order, as four arrays: ids, images, value ids and steps."""
+        rows = self._database.integers(
+            ["id", "coalesce(image_id, 0)", "coalesce(value_id, 0)", "coalesce(step_id, 0)"],
+            f"facts WHERE name_id = {self._name_id} AND id > {last}",
+        )
+        return np.array(rows)[:, stable_order(rows[0])]
+
+    def _codes(self, value_ids: Ints) -> Ints:
+        return np.where(value_ids > 0, self._value_ids.searchsorted(value_ids), -1)
 
     def _read_values(self, used: Ints) -> None:
         """A value is written with the first row that uses it, so new ones have higher ids."""
@@ -162,19 +174,13 @@ class Facts:
             name_id = self._names.get((kind, name))
             return self._named[name_id].column() if name_id else self._blank
 
-    def past(self, kind: Kind, name: str, ids: Ids) -> dict[int, list[tuple[int, str | None]]]:
-        """For each image, all that was ever written, in order: (step, text). Undone steps too."""
-        rows = self._database.run(
-            "SELECT coalesce(image_id, 0) AS image, coalesce(step_id, 0), text FROM facts "
-            "LEFT JOIN fact_values ON fact_values.id = value_id "
-            "WHERE facts.name_id = (SELECT id FROM fact_names WHERE kind = ? AND name = ?) "
-            "AND image IN (SELECT value FROM json_each(?)) ORDER BY facts.id",
-            *(kind.value, name, str(np.asarray(ids, np.int64).tolist())),
-        )
-        found = defaultdict(list)
-        for image, step, text in rows:
-            found[image].append((step, file_text(text)))
-        return found
+    def past(self, kind: Kind, name: str, ids: Ids) -> tuple[Ints, Ints, Ints, Column]:
+        """All that was ever written for these images, in order: ids, images, steps and texts."""
+        with self._database.read():
+            self._refresh()
+            if name_id := self._names.get((kind, name)):
+                return self._named[name_id].past(ids)
+            return no_ints(), no_ints(), no_ints(), Column(no_ints(), Texts())
 
     def has_replaced(self) -> bool:
         """Whether any value that was once written is no longer in force."""

@@ -2,7 +2,6 @@
 
 import copy
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -56,23 +55,9 @@ class Edit:
         if self._step is not None:
             self.connection.execute(_CHANGE_STEP, {"step": self._step, "description": description})
 
-    def steps_described(self, description: str) -> list[int]:
-        return [*self.connection.scalars(select(steps.c.id).filter_by(description=description))]
-
-    def names_even_undone(self) -> set[tuple[int, str]]:
-        """`Catalog.names_ever`, with those from undone steps."""
-        names = select(class_versions.c.class_id, class_versions.c.name)
-        return {(class_id, name) for class_id, name in self.connection.execute(names)}
-
-    def names_had(self, images: list[int]) -> Iterator[tuple[int, list[str]]]:
-        """Each image with every name of every class that it has had, the latest class first."""
-        names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
-        for class_id, name in sorted(self.names_even_undone()):
-            names[class_id].append(name)
-        rows = self.catalog.history[np.isin(self.catalog.history["image"], images)][::-1]
-        for image, class_id in zip(rows["image"].tolist(), rows["class"].tolist(), strict=True):
-            had[image] += names[class_id]
-        return ((image, had[image]) for image in images)
+    def steps_described(self, *descriptions: str) -> list[int]:
+        wanted = steps.c.description.in_(descriptions)
+        return [*self.connection.scalars(select(steps.c.id).where(wanted))]
 
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
         """Each image's class, `Standing` and `Aside` when the edit began.

@@ -490,6 +490,73 @@ def test_a_correction_stands_though_the_example_was_labelled_before_it_was_read(
     assert (project.labels()[red], project.labels()[blue]) == ("pink", "blue")
 
 
+def test_a_plain_file_that_changed_nothing_undoes_no_later_correction(survey, tmp_path):
+    image, other = (tmp_path / f"photos/ridge/IMG_{n}.jpg" for n in (2, 3))
+    survey.note(image, "collar")
+    survey.label({other: "hare"})
+    survey.label({other: "lynx"})
+    row = {"path": image, "label": "fox", "note": "collar", "taken": "1 May 2024 04:00:01"}
+    row |= {"tags": "adult", "count": 2}
+    survey.import_labels(save(tmp_path / "a.csv", [row]))
+    survey.label({image: "hare"})
+    survey.note(image, "no collar")
+    survey.tag("adult", {image: False})
+    survey.collection.count(image, 3)
+    survey.collection.set_field("taken", {image: "2024-05-01 04:00:02"})
+    before = survey.collection.describe(image)
+    report = survey.import_labels(save(tmp_path / "b.csv", [row, {"path": other, "label": "hare"}]))
+    assert (survey.labels()[image], survey.collection.describe(image)) == ("hare", before)
+    assert report.changed == [(other, "lynx", "hare")]  # No file had said so before.
+
+
+def test_a_plain_file_takes_its_own_edits_back(survey, tmp_path):
+    image = tmp_path / "photos/ridge/IMG_2.jpg"
+    for code in ("1.10", "1.1", "1.10"):
+        survey.import_labels(
+            save(tmp_path / "a.csv", [{"path": image, "label": code, "lot": code}])
+        )
+        assert (survey.labels()[image], survey.fields(image)["lot"]) == (code, code)
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_class_that_came_by_a_merge_undoes_no_later_correction(is_ours, project, tmp_path):
+    image = tmp_path / "photos/red/0.png"
+    project.merge_class("red", "blue")
+    table = save(tmp_path / "theirs.csv", [{"path": image, "label": "blue"}])
+    project.import_labels(table := project.export(tmp_path / "a.csv").path if is_ours else table)
+    project.label({image: "pink"})
+    project.rename_class("blue", "navy")
+    before = state(project)
+    project.import_labels(table)
+    assert state(project) == before
+
+
+@pytest.mark.parametrize("call", ["import_labels", "import_fields"])
+def test_no_table_brings_back_a_removed_image(call, project, tmp_path):
+    image = tmp_path / "photos/red/2.png"
+    table = save(tmp_path / "a.csv", [{"path": image, "label": "red"}])
+    project.import_labels(table)
+    project.remove_images(image)
+    [(_, reason)] = getattr(project, call)(table).skipped
+    assert "removed" in reason and image not in project.images()
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_edit"), [(["1.1", "2.50", "007"], True), (["1.1", "2.5", "7"], False)]
+)
+def test_a_dropped_zero_is_an_edit_where_the_column_keeps_others(cells, is_edit, survey, tmp_path):
+    codes = dict(zip(sorted(survey.images()), ["1.10", "2.50", "007"], strict=False))
+    survey.collection.set_field("code", codes)
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    for row, cell in zip(rows, [*cells, "008"], strict=False):
+        row["code"] = cell
+    for _ in range(2):
+        report = survey.import_labels(save(table, rows))
+        found = [survey.fields(path)["code"] for path in codes]
+        assert found == (cells if is_edit else [*codes.values()])
+        assert ("“1.1” for “1.10”" in report.notes[-1]) != is_edit
+
+
 def test_an_empty_project_gets_the_same_bursts_from_the_table_alone(survey, tmp_path):
     with Project.create(tmp_path / "empty.fewshot", encoder="pixels") as empty:
         empty.import_labels(survey.export(tmp_path / "a.csv").path)

@@ -11,7 +11,7 @@ from fewshot_studio.exchange import ExportReport, ReadOptions
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
-from fewshot_studio.labelling.claims import ADD_EXAMPLES, IMPORT_LABELS
+from fewshot_studio.labelling.readings import ADD_EXAMPLES, IMPORT_FIELDS, IMPORT_LABELS
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
@@ -140,7 +140,7 @@ class Exchange:
             self._project.store,
             labels,
             progress or ignore_progress,
-            IMPORT_LABELS if labels.file.label_column else "Import fields",
+            IMPORT_LABELS if labels.file.label_column else IMPORT_FIELDS,
             unverified=unverified,
             suggestions=suggestions,
         )
@@ -155,7 +155,7 @@ class Exchange:
             wanted = [(path, name) for name, path in labels.class_folders.items()]
             return scans.run(store, scans.begin(store, wanted, Origin.IMPORT, False), progress)
         preview = importing.preview(store, labels, progress)
-        report = importing.apply(store, preview, progress, ADD_EXAMPLES, rereading=True)
+        report = importing.apply(store, preview, progress, ADD_EXAMPLES)
         unmatched = [match for match in preview.matches if not match.source]
         skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]
         skipped += [each for each in store.files.skipped() if each[0].is_relative_to(labels.folder)]

@@ -2,27 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
-from fewshot_studio.exchange.spelling import is_respelt
+from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt
 from fewshot_studio.labelling import units
-from fewshot_studio.labelling.claims import IMPORT_LABELS
 from fewshot_studio.labelling.counts import COUNT, set_counts
+from fewshot_studio.labelling.readings import IMPORTS, Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
-from fewshot_studio.store import Aside, Standing, Store
+from fewshot_studio.store import Aside, Standing
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.fields import is_built_in
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
 from fewshot_studio.store.times import parse_times
+from fewshot_studio.wording import counted
 
 _FOLDER_FIELD = re.compile(r"folder\d*", re.IGNORECASE)
 """These follow from where an image is, and so are never imported."""
@@ -40,25 +42,30 @@ class Written:
     """Why any others were refused."""
     outdated: int = 0
     """How many values were left out, because they have since been changed in the project."""
+    respelt: list[tuple[str, str]] = field(default_factory=list)
+    """(cell, value) for each number that lacks only zeros, and so was not taken for an edit."""
+
+    def notes(self) -> list[str]:
+        notes, insist = [*self.failures], "To insist, import the file with no class column."
+        if self.outdated:
+            notes.append(
+                f"Changed here since, and so kept: {counted(self.outdated, 'value')} of tags, "
+                f"notes, counts or fields. {insist}"
+            )
+        for cell, value in self.respelt[:1]:
+            notes.append(
+                f"Spreadsheets drop zeros, so taken as no edit: “{cell}” for “{value}” "
+                f"({counted(len(self.respelt), 'such cell')}). {insist}"
+            )
+        return notes
 
 
-@dataclass(frozen=True)
-class Age:
-    """Of rows that may be out of date, as our own exports are."""
-
-    since: Mapping[int, int]
-    """By image: the step after which its row was exported, where that is known."""
-    own_steps: Sequence[int]
-    """Those in which earlier versions of the same file changed something."""
-
-
-def write_facts(
-    store: Store, edit: Edit, rows: Sequence[tuple[int, Row]], age: Age | None
-) -> Written:
+def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool) -> Written:
     """For (image id, row) pairs. An empty cell changes nothing.
 
-    With an `age`, a value that the image has lost since is left out, as it is no edit.
+    Unless the file `insists`, a value that is from before a later change is left out.
     """
+    store, edit = reading.store, reading.edit
     fields: dict[str, Values] = defaultdict(dict)
     tags: dict[str, Values] = defaultdict(dict)
     for image, row in rows:
@@ -70,17 +77,13 @@ def write_facts(
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
         """The name, if anything changed."""
-        ids = [*values]
-        if age and fact[1]:
-            texts = {i: str(STORED[v] if fact[0] is Kind.TAG else v) for i, v in values.items()}
-            new = _differing(store, fact, texts)
-            lost = _lost(store, edit, fact, new, age)
-            ids = [i for i in new if not any(is_respelt(texts[i], x) for x in lost.get(i, ()))]
-            written.outdated += len(new) - len(ids)
         try:
-            if fact == (Kind.FIELD, TAKEN) and 0 < len(ids) < len(values):
-                # The other dates may tell whether the day or the month comes first.
-                values = dict(zip(values, parse_times([*values.values()]), strict=True))
+            is_time = fact == (Kind.FIELD, TAKEN)
+            if is_time and not reading.since:
+                values = _as_times(values)
+            ids = [*values] if insists or not fact[1] else _news(reading, fact, values, written)
+            if is_time and reading.since and ids:  # A spreadsheet may have made them all unclear.
+                values = _as_times(values)
             return [name] if ids and setter(ids, [values[image] for image in ids]) else []
         except InputError as error:
             written.failures.append(f"“{name[:40]}” cannot be imported. {error}")
@@ -104,38 +107,64 @@ def write_facts(
     for name, values in tags.items():
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
     if has_other_units and not has_old_fields:
-        rules = _lost(store, edit, units.RULE, [PROJECT], age).get(PROJECT, []) if age else []
+        whole = replace(reading, since={PROJECT: min(reading.since.values(), default=0)})
+        past, texts = _past(whole, units.RULE, [PROJECT])
+        rules = [] if insists else [*filter(None, texts[whole.outdated(past, exported=True)])]
         units.restore(store, edit, [*named], [*named.values()], rules)
     _set_aside(edit, [(image, row) for image, row in rows if row.aside and row.untouched])
     return written
 
 
-def _differing(store: Store, fact: tuple[Kind, str], texts: dict[int, str]) -> list[int]:
-    """The images that do not have their text already, in any spelling."""
+def _as_times(values: Values) -> Values:
+    """All at once, as the other dates may tell whether the day or the month comes first."""
+    return dict(zip(values, parse_times([*values.values()]), strict=True))
+
+
+def _news(reading: Reading, fact: tuple[Kind, str], values: Values, written: Written) -> list[int]:
+    """The images whose value they neither have nor have lost since. `written` counts the rest."""
+    store, exported = reading.store, bool(reading.since)
+    cells = {i: str(STORED[v] if fact[0] is Kind.TAG else v) for i, v in values.items()}
     column = store.fields.column(fact[1]) if fact[0] is Kind.FIELD else store.facts.column(*fact)
-    cells = zip(texts.items(), column.of([*texts]), strict=True)
-    return [image for (image, text), now in cells if now is None or not is_respelt(text, str(now))]
+    held = zip(cells.items(), column.of([*cells]), strict=True)
+    other = {i: now and str(now) for (i, cell), now in held if now is None or cell != str(now)}
+    if exported and not other:
+        return []
+    # A spreadsheet drops the spare zeros of a whole column, and a person those of a few cells.
+    spare = cache(has_spare_zeros)
+    pairs = ((cells[i], now) for i, now in other.items() if now and spare(now))
+    dropped = [pair for pair in pairs if is_respelt(*pair)]
+    kept = (spare(cell) for i, cell in cells.items() if dropped and i not in other)
+    keeps_zeros = sum(kept) >= max(len(dropped), 1)
+    written.respelt += dropped if exported and not keeps_zeros else []
+
+    def is_same(cell: str, text: str) -> bool:
+        may_be_respelt = exported and not (keeps_zeros and spare(text))
+        return is_respelt(cell, text) if may_be_respelt else cell == text
+
+    new = {i for i, now in other.items() if now is None or not is_same(cells[i], now)}
+    past, texts = _past(reading, fact, [*(new if exported else cells)])
+    is_old = reading.outdated(past, exported=exported) & np.isin(past.images, [*new])
+    old = zip(past.images[is_old].tolist(), texts[is_old], strict=True)
+    lost = {image for image, text in old if text and is_same(cells[image], str(text))}
+    written.outdated += len(lost)
+    if not exported:
+        reading.agree(past, np.setdiff1d([*cells], [*other]))
+    return sorted(new - lost)
 
 
-def _lost(
-    store: Store, edit: Edit, fact: tuple[Kind, str], ids: list[int], age: Age
-) -> dict[int, list[str]]:
-    """The texts that each image has lost since its row was exported, unless to the same file."""
-    past = store.facts.past(*fact, ids)
-    own = store.fields.column(fact[1], given=False) if past and fact[0] is Kind.FIELD else None
-    first = dict(zip(past, own.of([*past]), strict=True)) if own else {}
-    imports = {*edit.steps_described(IMPORT_LABELS)}  # One that was undone can be made again.
-    is_done, lost = cache(lambda step: bool(edit.catalog.is_done(np.array(step)))), {}
-    for image, rows in past.items():
-        since = age.since.get(image, 0) if image else min(age.since.values(), default=0)
-        done = [(step, text) for step, text in rows if is_done(step)]
-        if done and done[-1][0] not in age.own_steps:
-            before = [None, *(text for _, text in done)]
-            texts = [text for text, (step, _) in zip(before, done, strict=False) if step > since]
-            if not (since and is_done(since)):
-                texts += [text for step, text in rows if not is_done(step) and step not in imports]
-            lost[image] = [str(each) for text in texts if (each := text or first.get(image))]
-    return lost
+def _past(reading: Reading, fact: tuple[Kind, str], ids: list[int]) -> tuple[Past, NDArray[Any]]:
+    """With each row's value. Before a field was given, or once it is cleared, it is the file's."""
+    store = reading.store
+    rows, images, steps, given = store.facts.past(*fact, ids)
+    first = np.unique(images)
+    rows, steps = (np.append(np.zeros_like(first), each) for each in (rows, steps))
+    images = np.append(first, images)
+    texts = np.array([None] * len(first) + given.of(np.arange(len(given.codes))), object)
+    if fact[0] is Kind.FIELD and len(images):
+        unset = np.flatnonzero(~texts.astype(bool))
+        texts[unset] = store.fields.column(fact[1], given=False).of(images[unset])
+    is_import = np.isin(steps, [0, *reading.edit.steps_described(*IMPORTS)])
+    return Past("facts", rows, images, steps, is_import), texts
 
 
 def _set_aside(edit: Edit, rows: Sequence[tuple[int, Row]]) -> None:

@@ -1,6 +1,7 @@
 """Matched rows into the project, as one undo step."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -14,19 +15,20 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings
 from fewshot_studio.images import Source, UnreadableImage, likeness
-from fewshot_studio.labelling.claims import IMPORT_LABELS, Fate, claim
+from fewshot_studio.labelling.claims import Fate, claim
+from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange.facts import Age, write_facts
+from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, unsettled
-from fewshot_studio.store import Origin, Standing, Store
+from fewshot_studio.store import Catalog, Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER, TAKEN
-from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
+_REMOVED = "The image has since been removed, and stays so. Add it to insist."
 _IMPORTED_FROM = "imported from"
 """The setting that holds, for each label file, the steps in which it changed something."""
 
@@ -150,13 +152,12 @@ def apply(
     store: Store,
     preview: ImportPreview,
     progress: OnProgress,
-    step: str = IMPORT_LABELS,
+    step: str,
     *,
     unverified: bool = False,
     suggestions: bool = False,
-    rereading: bool = False,
 ) -> ImportReport:
-    """`step` names the undo step. For `rereading`, see `claims.claim`."""
+    """`step` names the undo step, and is one of `readings.IMPORTS`."""
     report = ImportReport(notes=[*preview.reading(), *preview.notes])
     by_source: dict[Source, list[Row]] = defaultdict(list)
     for match in preview.matches:
@@ -166,13 +167,9 @@ def apply(
             by_source[match.source].append(match.row)
     sources = list(by_source)
     ids = store.files.find(sources)
-    # What was read or exported before brings back no image that the person has removed.
     kept = ~store.catalog.was_removed(ids)
-    for place in np.flatnonzero(~kept) if not rereading else ():
-        row, *_ = by_source[sources[place]]
-        kept[place] = not (row.untouched or row.sha256)
-        if not kept[place]:
-            report.skip(row, "The image has since been removed, and stays so. Add it to insist.")
+    for source in compress(sources, ~kept):
+        report.skip(by_source[source][0], _REMOVED)
     sources, ids = list(compress(sources, kept)), ids[kept]
     absent = unsettled(store, ids)
     intake = Intake(store)
@@ -203,23 +200,20 @@ def apply(
         is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
         revisions = store.history.revisions() if is_ours else {}
         since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
+        reading = Reading(store, edit, step == ADD_EXAMPLES, since, earlier)
         if has_labels and not preview.file.as_tags:
-            revised = _revised(edit, surest, earlier) if is_ours else set()
-            _write_labels(edit, surest, revised, since, unverified, suggestions, rereading, report)
+            versions = [*earlier, *_revised(edit.catalog, surest)] if is_ours else []
+            _write_labels(
+                replace(reading, own_steps=versions), surest, unverified, suggestions, report
+            )
         if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
             captures.read(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
-        age = Age(since, earlier) if is_ours or rereading else None
-        written = write_facts(store, edit, facts, age)
+        written = write_facts(reading, facts, insists=not has_labels and not reading.of_examples)
         if written.failures and not has_labels:
             raise InputError(written.failures[0])
         report.fields, report.tags = written.fields, written.tags
-        report.notes += written.failures
-        if written.outdated:
-            report.notes.append(
-                f"Changed here since, and so kept: {counted(written.outdated, 'value')} of tags, "
-                "notes, counts or fields. To insist, import the file with no class column."
-            )
+        report.notes += written.notes()
         if is_ours and preview.path and (report.changed or report.fields or report.tags):
             steps = {str(preview.path): [*earlier, edit.step]}
             store.settings.update({_IMPORTED_FROM: imported | steps})
@@ -244,14 +238,13 @@ def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | N
                     row.sha256 = known[path]
 
 
-def _revised(edit: Edit, rows: dict[int, tuple[Source, Row]], steps: list[int]) -> set[int]:
-    """The images that have their class from an earlier version of this file.
+def _revised(catalog: Catalog, rows: dict[int, tuple[Source, Row]]) -> list[int]:
+    """The steps that took in what seems an earlier version of this file, under another name.
 
     A row that is back at its exported class takes that version's edit back. A colleague's copy of
-    the same export must not. So the version was imported from the same path, in one of `steps`,
-    or else this file makes no new edit and repeats at least as many as it takes back.
+    the same export must not. So this file makes no new edit, and repeats at least as many as it
+    takes back.
     """
-    catalog = edit.catalog
     ids = np.array([image for image in rows if image < catalog.size], np.int64)
     ids = ids[catalog.current_row[ids] >= 0]
     last = catalog.history[catalog.current_row[ids]]
@@ -265,8 +258,7 @@ def _revised(edit: Edit, rows: dict[int, tuple[Source, Row]], steps: list[int]) 
             edits.discard(image)
         else:
             votes[step] -= 1
-    earlier = {*steps, *(step for step, vote in votes.items() if vote >= 0 and not edits)}
-    return set(last["image"][np.isin(last["step"], list(earlier))].tolist())
+    return [step for step, vote in votes.items() if vote >= 0 and not edits]
 
 
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
@@ -299,7 +291,7 @@ def _checked(label: str) -> tuple[str, str]:
         return f"{label[:40]}…", str(error)
 
 
-def _meant(edit: Edit, rows: dict[int, Row], since: dict[int, int]) -> dict[int, str]:
+def _meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> dict[int, str]:
     """For the rows of an export: each one's class, by the name that it has here today.
 
     A spreadsheet may have respelt it, and it may have been renamed since. But a row that left with
@@ -307,8 +299,8 @@ def _meant(edit: Edit, rows: dict[int, Row], since: dict[int, int]) -> dict[int,
     """
     names = {image: row.label for image, row in rows.items() if row.label is not None}
     exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
-    former, foreign = edit.catalog.former_names(), set()
-    for image, had in edit.names_had(exported):
+    former, foreign = catalog.former_names(), set()
+    for image, had in _names_had(catalog, exported):
         if (name := names[image]) not in had:
             names[image] = next((each for each in had if is_respelt(name, each)), name)
             if names[image] not in had and not since[image]:
@@ -319,19 +311,27 @@ def _meant(edit: Edit, rows: dict[int, Row], since: dict[int, int]) -> dict[int,
     return names
 
 
+def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
+    """Each image with every name of every class that it has had, the latest class first."""
+    names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
+    for class_id, name in sorted(catalog.names_ever(even_undone=True)):
+        names[class_id].append(name)
+    rows = catalog.history[np.isin(catalog.history["image"], images)][::-1]
+    for image, class_id in zip(rows["image"].tolist(), rows["class"].tolist(), strict=True):
+        had[image] += names[class_id]
+    return ((image, had[image]) for image in images)
+
+
 def _write_labels(
-    edit: Edit,
+    reading: Reading,
     rows: dict[int, tuple[Source, Row]],
-    revised: set[int],
-    since: dict[int, int],
     unverified: bool,
     suggestions: bool,
-    rereading: bool,
     report: ImportReport,
 ) -> None:
-    catalog = edit.catalog
+    edit, catalog, since = reading.edit, reading.edit.catalog, reading.since
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
-    meant = _meant(edit, {image: rows[image][1] for image in since}, since)
+    meant = _meant(catalog, {image: rows[image][1] for image in since}, since)
     held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
     for image, (_, row) in rows.items():
         if row.label is None:
@@ -342,13 +342,11 @@ def _write_labels(
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
-            batches[standing, row.untouched and image not in revised][image] = name
+            batches[standing, row.untouched][image] = name
     made = set()
     for (standing, exported), batch in batches.items():
-        ids, names, steps = [*batch], [*batch.values()], [since.get(image, 0) for image in batch]
-        fates = claim(
-            edit, ids, names, standing, rereading=rereading, exported=exported, since=steps
-        )
+        ids, names = [*batch], [*batch.values()]
+        fates = claim(reading, ids, names, standing, exported)
         for image, name, fate in zip(ids, names, fates, strict=True):
             (source, row), before = rows[image], catalog.classes.get(held[image])
             if fate == Fate.KNOWN:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import Source, UnreadableImage, content_hash
-from fewshot_studio.labelling.claims import ADD_EXAMPLES, claim
+from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
+from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
@@ -273,11 +274,11 @@ def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[
             return False
         ids = intake.write(files, group.root, edit, undoable=scan.undoable)
         if group.name:
-            _label(edit, scan, group, np.unique(ids[ids > 0]))
+            _label(store, edit, scan, group, np.unique(ids[ids > 0]))
     return True
 
 
-def _label(edit: Edit, scan: Scan, group: Listed, ids: Ints) -> None:
+def _label(store: Store, edit: Edit, scan: Scan, group: Listed, ids: Ints) -> None:
     assert group.name
     catalog, history = edit.catalog, edit.catalog.history
     # A scan that resumes, or runs long, leaves alone what was decided since it began.
@@ -294,4 +295,4 @@ def _label(edit: Edit, scan: Scan, group: Listed, ids: Ints) -> None:
         earlier = _imports(catalog, ids)
         is_reread = np.isin(ids, earlier["image"][earlier["class"] == group.class_id])
         names = [group.name if again else name for again in is_reread]
-        claim(edit, ids, names, Standing.LABEL, rereading=True)
+        claim(Reading(store, edit, of_examples=True), ids, names, Standing.LABEL)

@@ -1,0 +1,89 @@
+"""Whether a file's class, tag, note, count or field is from before a later change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ints
+from fewshot_studio.store.history import Edit
+
+Mask = NDArray[np.bool_]
+
+ADD_EXAMPLES, IMPORT_LABELS, IMPORT_FIELDS = "Add examples", "Import labels", "Import fields"
+IMPORTS = ADD_EXAMPLES, IMPORT_LABELS, IMPORT_FIELDS
+"""Name the steps in which files are read. Project files hold them."""
+
+
+class Past(NamedTuple):
+    """All that was written of one thing for some images, oldest first, undone steps included."""
+
+    table: str
+    rows: Ints
+    """Their numbers in the table."""
+    images: Ints
+    steps: Ints
+    """0 for what an image had from the start."""
+    is_import: Mask
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A file or folder, in the step that takes it in."""
+
+    store: Store
+    edit: Edit
+    of_examples: bool = False
+    """It holds examples, which are read again each time that they are used."""
+    since: Mapping[int, int] = field(default_factory=dict)
+    """For our own exports, by image: the step after which its row left, or 0 if not known."""
+    own_steps: Sequence[int] = ()
+    """Those in which earlier versions of the same export changed something."""
+
+    def outdated(self, past: Past, *, exported: bool) -> Mask:
+        """The rows whose values the file must not bring back.
+
+        A value that may have been `exported` only tells of its time, if the image has had it since.
+        Any later change stands, unless an earlier version of the same file made it.
+
+        Another value is no news if a file gave it before. A person's later change stands, and
+        against examples so does a later import of anything but examples.
+        """
+        images, steps, is_done = past.images, past.steps, self.edit.catalog.is_done
+        since = np.array([self.since.get(image, 0) for image in images.tolist()], np.int64)
+        done, is_last = self._in_force(past)
+        if exported:
+            # An export may have left before an undo. An import that was undone can be made again.
+            is_known = ~past.is_import & ((since == 0) | ~is_done(since))
+            is_known[done] = is_last | (np.roll(steps[done], -1) > since[done])
+            yields = np.isin(steps, [0, *self.own_steps])
+        else:
+            is_known = past.is_import | np.isin(past.rows, self._agreed(past))
+            is_known &= is_done(steps) & ((since == 0) | (steps > since))
+            yields = past.is_import
+            if self.of_examples:
+                yields = yields & np.isin(steps, [0, *self.edit.steps_described(ADD_EXAMPLES)])
+        last = done[is_last]
+        stands = np.isin(images, images[last[~yields[last]]])
+        stands[last] = True  # Its value differs if its class was renamed, merged or deleted.
+        return is_known & stands
+
+    def agree(self, past: Past, images: Ints) -> None:
+        """Remember that the file gave what a person had given these images, as no row shows it."""
+        done, is_last = self._in_force(past)
+        last = done[is_last]
+        rows = past.rows[last[~past.is_import[last] & np.isin(past.images[last], images)]]
+        if len(rows) and len(both := np.union1d(rows, old := self._agreed(past))) > len(old):
+            self.store.settings.update({f"agreed {past.table}": both.tolist()})
+
+    def _agreed(self, past: Past) -> Ints:
+        return np.array(self.store.settings.get(f"agreed {past.table}", []), np.int64)
+
+    def _in_force(self, past: Past) -> tuple[Ints, Mask]:
+        """The places of the rows that are not undone, image by image, and which is each's last."""
+        done = np.flatnonzero(self.edit.catalog.is_done(past.steps))
+        done = done[np.argsort(past.images[done], kind="stable")]
+        return done, np.diff(past.images[done], append=-1) != 0
