@@ -113,7 +113,9 @@ def test_images_that_an_audit_accepted_carry_its_bound(tmp_path):
         while (path := audit.next()) is not None:
             audit.answer(path, names[path])
         accepted, rows = audit.result().accepted, exported(project, tmp_path / "all.csv")
-    assert accepted
+        part = exported(project, tmp_path / "part.csv", ids=range(2, 8))
+    assert accepted and any(row["status"] == "accepted" for row in part.values())
+    assert {row["error_bound"] for row in part.values()} == {""}  # They may hold all the errors.
     bounds = {name: (r["error_bound"], r["audit_confidence"]) for name, r in rows.items()}
     assert bounds == {path.name: ("0.2", "0.9") if path in accepted else ("", "") for path in names}
 

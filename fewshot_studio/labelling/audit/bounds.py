@@ -40,6 +40,11 @@ class Bound:
         reached = rounded_up(self.max_wrong / len(self.images)) if self.has_slipped else 0
         return max(self.promised, reached)
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it is about some images, and at most twice what was promised."""
+        return len(self.images) > 0 and self.share <= 2 * self.promised and self.share < 1
+
     def __str__(self) -> str:
         start, count = f"With {percent(self.confidence)} confidence, at most", len(self.images)
         if self.of != TABLE:
@@ -53,17 +58,14 @@ class Bound:
 
 
 def true_bounds(store: Store) -> list[Bound]:
-    """What an export may carry. No image is under two of them.
-
-    A bound that has slipped is given as it holds now, unless that is over twice what was promised.
-    """
+    """What an export may carry, as it holds now. No image is under two of them."""
     bounds = []
     with store.database.read():
         for row in store.audits.rows():
             if state_of(store, row) != FINISHED:
                 continue
             bound = bound_now(stored_situation(store, row), row)
-            if len(bound.images) and bound.share <= 2 * bound.promised and bound.share < 1:
+            if bound.is_telling:
                 if bound.of == TABLE:
                     return [bound]
                 bounds.append(bound)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -215,10 +216,12 @@ def _has_earlier_values(store: Store) -> bool:
 
 
 def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
-    """For each image, the error bound that holds for it now, and that bound's confidence."""
+    """For each image, the error bound that holds for it among these, and its confidence."""
     bounds = np.full((2, store.catalog.size), np.nan)
-    for bound in true_bounds(store):
-        bounds[:, bound.images] = [[bound.share], [bound.confidence]]
+    for whole in true_bounds(store):
+        part = replace(whole, images=np.intersect1d(whole.images, ids))  # It may hold every error.
+        if part.is_telling:
+            bounds[:, part.images] = [[part.share], [part.confidence]]
     return bounds[:, ids]
 
 
