@@ -139,9 +139,9 @@ class _Folder:
 
     def _without_copies(self, files: list[Path]) -> list[Path]:
         """Without what was exported from this folder into one of its own sub-folders."""
-        copies, here = Copies(), set(files)
+        copies = Copies(files)
         own = {self._folder / file for file in self._manifest.entries}
-        return [path for path in files if path in own or copies.original(path) not in here]
+        return [path for path in files if path in own or not copies.is_double(path)]
 
     def _level_beside(self, table: LabelFile, question: ColumnError | None) -> int | None:
         """The level of folders that gives classes to the images that `table` gives none."""

@@ -13,7 +13,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import camtrap_dp, documents, keywords
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.bundle import listing
-from fewshot_studio.exchange.manifest import Manifest, original_of
+from fewshot_studio.exchange.manifest import Manifest
 from fewshot_studio.exchange.matching import match_rows
 from fewshot_studio.exchange.reading import TABLE_SUFFIXES, read_file
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions
@@ -91,7 +91,7 @@ class LabelFiles:
             path
             for path in tables
             if not _NO_LABELS.search(path.name.lower())
-            and not _is_exported_from(self.folder, path)
+            and not _is_exported_from(self.folder, path, self.files)
             and not _is_part_of_package(path)
         ]
         for path in tables or [self.folder / name for name in self.manifest.names]:
@@ -145,11 +145,14 @@ def _sub_folders(folder: Path) -> list[Path]:
         return []
 
 
-def _is_exported_from(folder: Path, table: Path) -> bool:
-    """Whether `table` belongs to an export from `folder` into one of its own sub-folders."""
+def _is_exported_from(folder: Path, table: Path, files: list[Path]) -> bool:
+    """Whether `table` belongs to an export from `folder` into one of its own sub-folders.
+
+    The copies of such an export are left out of `files`.
+    """
     for parent in table.parents[: len(table.relative_to(folder).parts) - 1]:
         if entries := Manifest(parent).entries:
-            return original_of(next(iter(entries.values()))).is_relative_to(folder)
+            return any(map(Path.exists, {parent / file for file in entries}.difference(files)))
     return False
 
 

@@ -61,10 +61,16 @@ class Manifest:
 
 
 class Copies:
-    """Tells which files an export made. Each folder is looked at once."""
+    """Tells which of some files an export made. Each folder is looked at once."""
 
-    def __init__(self) -> None:
-        self._above: dict[Path, list[Manifest]] = {}
+    def __init__(self, files: list[Path]) -> None:
+        self._listed, self._above = files, dict[Path, list[Manifest]]()
+
+    def is_double(self, path: Path) -> bool:
+        """Whether it is a copy of another of the files, even if the two have since been moved."""
+        if (original := self.original(path)) is None:
+            return False
+        return original in self._files or (original.name, _size(path) or -1) in self._originals
 
     def original(self, path: Path) -> Path | None:
         """The file that `path` is an exported copy of, if it is one."""
@@ -73,6 +79,14 @@ class Copies:
                 original = original_of(entry)
                 return None if original == path else original
         return None
+
+    @cached_property
+    def _files(self) -> set[Path]:
+        return set(self._listed)
+
+    @cached_property
+    def _originals(self) -> set[tuple[str, int]]:
+        return {(path.name, _size(path)) for path in self._files if not self.original(path)}
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:
@@ -92,10 +106,14 @@ def _same_size(copy: Path, entry: Entry) -> bool:
     original = original_of(entry)
     if "#xywh=" in entry["path"] or copy.suffix != original.suffix:
         return True
+    return _size(original) in (0, _size(copy))
+
+
+def _size(path: Path) -> int:
     try:
-        return copy.stat().st_size == original.stat().st_size
+        return path.stat().st_size
     except OSError:
-        return True
+        return 0
 
 
 def _is_inside(file: PurePosixPath) -> bool:

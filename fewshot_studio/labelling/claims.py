@@ -42,8 +42,8 @@ def claim(
     held, firmness, aside = edit.state_of(ids)
     firmness = np.where(aside == Aside.NO_CLASS, Standing.LABEL, firmness)
 
-    said = catalog.history[rows := np.flatnonzero(np.isin(catalog.history["image"], ids))]
-    past = Past("labels", rows, said["image"], said["step"], said["origin"] == Origin.IMPORT)
+    past = Past.of_classes(catalog, ids)
+    said = catalog.history[past.rows]
     order = np.argsort(ids)
     row_named = named[order[np.searchsorted(ids, past.images, sorter=order)]]
     ever = catalog.names_ever(even_undone=exported)
@@ -56,6 +56,9 @@ def claim(
         undecided = ids[firmness == Standing.NONE].tolist()
         reading = replace(reading, since={image: reading.since[image] for image in undecided})
     is_outdated = np.isin(ids, past.images[is_claimed & reading.outdated(past, exported=exported)])
+    done, is_last = past.in_force(catalog)  # Putting an image back says nothing of its class.
+    removals = done[np.roll(is_last, -1) & ~is_last & (said["aside"][done] == Aside.REMOVED)]
+    is_outdated &= ~np.isin(ids, past.images[removals]) | (firmness > Standing.NONE)
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER

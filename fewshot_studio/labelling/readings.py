@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.store import Store
+from fewshot_studio.store import Catalog, Origin, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.history import Edit
 
@@ -28,6 +28,22 @@ class Past(NamedTuple):
     steps: Ints
     """0 for what an image had from the start."""
     is_import: Mask
+
+    @classmethod
+    def of_classes(cls, catalog: Catalog, ids: Ints) -> "Past":
+        said = catalog.history[rows := np.flatnonzero(np.isin(catalog.history["image"], ids))]
+        return cls("labels", rows, said["image"], said["step"], said["origin"] == Origin.IMPORT)
+
+    def in_force(self, catalog: Catalog) -> tuple[Ints, Mask]:
+        """The places of the rows that are not undone, image by image, and which are the last."""
+        done = np.flatnonzero(catalog.is_done(self.steps))
+        done = done[np.argsort(self.images[done], kind="stable")]
+        return done, np.diff(self.images[done], append=-1) != 0
+
+    def were_read(self, store: Store) -> Mask:
+        """The rows, not undone, that a file wrote or agreed with."""
+        agreed = store.settings.get(f"agreed {self.table}", [])
+        return (self.is_import | np.isin(self.rows, agreed)) & store.catalog.is_done(self.steps)
 
 
 @dataclass(frozen=True)
@@ -54,15 +70,14 @@ class Reading:
         """
         images, steps, is_done = past.images, past.steps, self.edit.catalog.is_done
         since = np.array([self.since.get(image, 0) for image in images.tolist()], np.int64)
-        done, is_last = self._in_force(past)
+        done, is_last = past.in_force(self.edit.catalog)
         if exported:
             # An export may have left before an undo. An import that was undone can be made again.
             is_known = ~past.is_import & ((since == 0) | ~is_done(since))
             is_known[done] = is_last | (np.roll(steps[done], -1) > since[done])
             yields = np.isin(steps, [0, *self.own_steps])
         else:
-            is_known = past.is_import | np.isin(past.rows, self._agreed(past))
-            is_known &= is_done(steps) & ((since == 0) | (steps > since))
+            is_known = past.were_read(self.store) & ((since == 0) | (steps > since))
             yields = past.is_import
             if self.of_examples:
                 yields = yields & np.isin(steps, [0, *self.edit.steps_described(ADD_EXAMPLES)])
@@ -73,17 +88,15 @@ class Reading:
 
     def agree(self, past: Past, images: Ints) -> None:
         """Remember that the file gave what a person had given these images, as no row shows it."""
-        done, is_last = self._in_force(past)
-        last = done[is_last]
-        rows = past.rows[last[~past.is_import[last] & np.isin(past.images[last], images)]]
-        if len(rows) and len(both := np.union1d(rows, old := self._agreed(past))) > len(old):
-            self.store.settings.update({f"agreed {past.table}": both.tolist()})
+        done, is_last = past.in_force(self.edit.catalog)
+        last, key = done[is_last], f"agreed {past.table}"
+        last = last[np.isin(past.images[last], images) & ~past.were_read(self.store)[last]]
+        if rows := past.rows[last].tolist():
+            self.store.settings.update({key: self.store.settings.get(key, []) + rows})
 
-    def _agreed(self, past: Past) -> Ints:
-        return np.array(self.store.settings.get(f"agreed {past.table}", []), np.int64)
 
-    def _in_force(self, past: Past) -> tuple[Ints, Mask]:
-        """The places of the rows that are not undone, image by image, and which is each's last."""
-        done = np.flatnonzero(self.edit.catalog.is_done(past.steps))
-        done = done[np.argsort(past.images[done], kind="stable")]
-        return done, np.diff(past.images[done], append=-1) != 0
+def stay_removed(store: Store, ids: Ints, gets_class: Mask | bool) -> Mask:
+    """The images that a person removed, but for those that a file now gives their first class."""
+    past = Past.of_classes(store.catalog, ids[is_removed := store.catalog.was_removed(ids)])
+    was_given = np.isin(ids, past.images[past.were_read(store)])
+    return is_removed & (was_given | np.logical_not(gets_class))

@@ -293,19 +293,14 @@ def fits(store: Store, rule: Rule, names: Mapping[int, str]) -> bool:
     return len(pairs) == len(set(leaders)) == len(set(names.values()))
 
 
-def restore(
-    store: Store, edit: Edit, ids: Ids, names: Sequence[str | None], replaced: Iterable[str] = ()
-) -> None:
-    """For imports: make the images with equal names into units, unless they already are.
-
-    Nor if one of the `replaced` rules, as stored, gave those units: the later rule stands.
-    """
+def restore(store: Store, edit: Edit, ids: Ids, names: Sequence[str | None]) -> None:
+    """For imports: make the images with equal names into units, unless they already are."""
     named = {
         image: name for image, name in zip(np.asarray(ids).tolist(), names, strict=True) if name
     }
     now = rule_of(store)
     by_fields = [Rule(by=name) for name in store.fields.given() if not is_built_in(name)]
-    if any(fits(store, rule, named) for rule in (now, *(Rule(**json.loads(x)) for x in replaced))):
+    if fits(store, now, named):
         return
     fitting = (rule for rule in (Rule(gap=USUAL_GAP), *by_fields) if fits(store, rule, named))
     if not now and (rule := next(fitting, None)):

@@ -11,7 +11,7 @@ from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_au
 from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.forecast import looks_left
 from fewshot_studio.labelling.audit.outcome import outcome_of
-from fewshot_studio.project.library.ingest import PathLike, source_of
+from fewshot_studio.project.library.ingest import PathLike, follow_files, source_of
 from fewshot_studio.project.parts import Parts
 
 
@@ -82,10 +82,11 @@ class Audit:
 
     def next(self) -> Path | None:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
-        if (due := self.flow.due()) is None:
-            self.stop()
-            return None
-        return self._store.files.paths(due[1][:1])[0]
+        while (due := self.flow.due()) is not None:
+            if not follow_files(self._store, due[1][:1]):  # Its name may be another picture's now.
+                return self._store.files.paths(due[1][:1])[0]
+        self.stop()
+        return None
 
     def answer(self, path: PathLike, label: str | None) -> None:
         """The image's true class, which may be new. None is "none of the classes"."""

@@ -199,25 +199,25 @@ class Project(Parts):
 
     def rename_class(self, name: str, new_name: str) -> None:
         with self.store.history.edit("Rename class") as edit:
-            edit.change_class(edit.existing_class(name), name=new_name)
+            edit.change_class(edit.catalog.existing_class(name), name=new_name)
 
     def recolour_class(self, name: str, colour: str) -> None:
         with self.store.history.edit("Recolour class") as edit:
-            edit.change_class(edit.existing_class(name), colour=colour)
+            edit.change_class(edit.catalog.existing_class(name), colour=colour)
 
     def set_class_key(self, name: str, key: str) -> None:
         """If another class has the key, the two swap."""
         with self.store.history.edit("Change class key") as edit:
-            edit.change_class(edit.existing_class(name), key=key)
+            edit.change_class(edit.catalog.existing_class(name), key=key)
 
     def merge_class(self, name: str, into: str) -> None:
         with self.store.history.edit("Merge classes") as edit:
-            edit.delete_class(edit.existing_class(name), edit.existing_class(into))
+            edit.delete_class(edit.catalog.existing_class(name), edit.catalog.existing_class(into))
 
     def delete_class(self, name: str) -> None:
         """Its images stay, unlabelled."""
         with self.store.history.edit("Delete class") as edit:
-            edit.delete_class(edit.existing_class(name))
+            edit.delete_class(edit.catalog.existing_class(name))
 
     def label(self, labels: Mapping[Any, str | None]) -> None:
         """{path: class name}. Makes new classes and adds new files; None clears a label."""

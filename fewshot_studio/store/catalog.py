@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store.array_cache import Arrays
-from fewshot_studio.store.classes import Class
+from fewshot_studio.store.classes import Class, checked_name
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.states import Aside, Standing
@@ -155,14 +155,18 @@ class Catalog:
             pairs |= {(each, names.get(holder, name)) for each in members[holder]}
         return pairs
 
-    def former_names(self) -> dict[str, tuple[int, str]]:
-        """For each name that was renamed or merged away: the step, and what it has become."""
-        names, ended = dict[int, str](), {}
+    def former_names(self, since: int) -> dict[str, str]:
+        """What each name has become, if it was renamed or merged away after the step `since`.
+
+        With 0 for an unknown step, a name that is in use is taken as it stands.
+        """
+        names, ended = dict[int, str](), dict[str, str]()
         for class_id, name, _, _, deleted, _, step in self._class_rows:
             old, names[class_id] = names.get(class_id, name), name
-            if (deleted or old != name) and (heir := self.classes.get(self.becomes[class_id])):
-                ended[old] = step, heir.name
-        return {name: end for name, end in ended.items() if name not in self._named}
+            if (deleted or old != name) and step > since:
+                heir = self.classes.get(self.becomes[class_id])
+                ended.setdefault(old, heir.name if heir else old)
+        return {old: new for old, new in ended.items() if since or old not in self._named}
 
     def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
         """Whether the step that added each image has been undone."""
@@ -175,8 +179,8 @@ class Catalog:
     def find_class(self, name: str) -> Class | None:
         return self._named.get(name)
 
-    def existing_class(self, name: str) -> Class:
-        if (known := self.find_class(name)) is None:
+    def existing_class(self, name: object) -> Class:
+        if (known := self.find_class(checked_name(name))) is None:
             raise InputError(f"There is no class named {name!r}.")
         return known
 

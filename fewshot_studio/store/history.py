@@ -103,11 +103,6 @@ class Edit:
         known = self._classes.get(rules.checked_name(name))
         return (known or self.add_class(name)).id
 
-    def existing_class(self, name: object) -> Class:
-        if (known := self._classes.get(rules.checked_name(name))) is None:
-            raise InputError(f"There is no class named {name!r}.")
-        return known
-
     def add_class(self, name: object) -> Class:
         text, others = self._claim(name), self._classes.values()
         if len(others) >= rules.MAX_CLASSES:

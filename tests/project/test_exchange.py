@@ -228,7 +228,6 @@ def test_an_edited_row_finds_its_picture_after_it_was_saved_again(busy, tmp_path
 
 def test_an_edit_is_taken_back_by_its_own_file_and_not_by_another_copy(busy, tmp_path):
     text = busy.export(tmp_path / "a.csv").path.read_text()
-    other = text.replace("green-0.png,green", "green-0.png,leaf")
 
     def blue_after(name, text):
         (tmp_path / name).write_text(text)
@@ -239,8 +238,21 @@ def test_an_edit_is_taken_back_by_its_own_file_and_not_by_another_copy(busy, tmp
     assert blue_after("a.csv", text) == "sky"
     assert blue_after("colleague.csv", text.replace("red-1.png,'=red", "red-1.png,x")) == "sky"
     assert blue_after("b.csv", text) == "blue"
+    other = text.replace("green-0.png,green", "green-0.png,leaf")  # Two people make this edit.
     assert blue_after("c.csv", other.replace("blue-0.png,blue", "blue-0.png,sea")) == "sea"
-    assert blue_after("d.csv", other) == "blue"
+    assert blue_after("d.csv", other) == "sea"
+
+
+def test_an_audit_asks_about_a_picture_where_it_is_now(busy, tmp_path):
+    audit = busy.start_audit(of="table")
+    picture = (asked := audit.next()).read_bytes()
+    other = next(path for path in busy.images() if path != asked)
+    asked.write_bytes(other.read_bytes())
+    other.write_bytes(picture)
+    assert audit.next() == other
+    audit.answer(other, "this one")
+    busy.rescan()
+    assert busy.labels()[other] == "this one"
 
 
 def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):

@@ -539,6 +539,56 @@ def test_no_table_brings_back_a_removed_image(call, project, tmp_path):
     project.remove_images(image)
     [(_, reason)] = getattr(project, call)(table).skipped
     assert "removed" in reason and image not in project.images()
+    project.add_images(image)
+    project.import_labels(table)
+    assert project.labels()[image] == "red"
+
+
+def test_images_that_were_removed_come_back_for_their_first_classes(project, tmp_path):
+    project.remove_images(image := tmp_path / "photos/red/2.png")
+    project.import_labels(save(tmp_path / "a.csv", [{"path": image, "label": "red"}]))
+    assert project.labels()[image] == "red"
+
+
+def test_the_row_of_a_removed_image_says_nothing_of_its_copy(project, tmp_path):
+    copy = Path(shutil.copy(image := tmp_path / "photos/red/0.png", tmp_path / "photos/copy.png"))
+    project.rescan()
+    table = project.export(tmp_path / "a.csv").path
+    project.remove_images(image)
+    project.label({copy: "pink"})
+    project.import_labels(table)
+    assert project.labels()[copy] == "pink"
+
+
+def test_an_exports_names_mean_what_they_did_when_it_left(project, tmp_path):
+    project.rename_class("red", "rose")
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows[2]["label"] = "rose"
+    for old, new in (("rose", "x"), ("blue", "rose"), ("x", "blue")):
+        project.rename_class(old, new)
+    before = state(project)
+    assert project.import_labels(save(tmp_path / "a.csv", rows)).skipped == []
+    assert changes(project, before) == {"blue/2": ("blue", 4)}
+
+
+def test_an_old_export_freezes_no_bursts_that_have_changed_since(survey, tmp_path):
+    survey.set_units(gap=1)
+    table = survey.export(tmp_path / "a.csv").path
+    survey.remove_images(tmp_path / "photos/ridge/IMG_2.jpg")
+    survey.import_labels(table)
+    survey.add_images(later := card(tmp_path / "photos/lake", [0, 1]))
+    assert later in survey.units()
+
+
+@pytest.mark.parametrize("format", ["folders", "huggingface"])
+def test_an_export_in_the_source_folder_is_known_after_a_move(format, project, tmp_path):
+    project.export(tmp_path / "photos/sorted", format)
+    moved = (tmp_path / "photos").rename(tmp_path / "moved")
+    assert project.add_images(moved).added == []
+    with Project.create(tmp_path / "other.fewshot", "pixels", keep_backups=False) as other:
+        other.add_examples(moved)
+        assert other.labels() == {path: path.parent.name for path in project.images()}
+        assert sorted(other.images()) == sorted(project.images())
 
 
 @pytest.mark.parametrize(

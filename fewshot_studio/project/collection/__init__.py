@@ -230,7 +230,7 @@ class Collection:
             raise InputError("Give a list of different names, one for each part.")
         parts = self._division(name, len(into), ignore_progress)
         with self._store.history.edit("Split class") as edit:
-            old, catalog = edit.existing_class(name), edit.catalog
+            old, catalog = edit.catalog.existing_class(name), edit.catalog
             left = catalog.class_id == old.id
             for new, ids in zip(into, parts, strict=False):
                 examples = ids[catalog.labelled[ids] & left[ids]]

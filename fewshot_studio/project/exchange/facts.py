@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import IMPORTS, Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
-from fewshot_studio.store import Aside, Standing
+from fewshot_studio.store import Aside, Standing, Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.fields import is_built_in
 from fewshot_studio.store.history import Edit
@@ -106,13 +106,18 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
     written.fields += write("count", COUNT, partial(set_counts, store, edit), said("count"))
     for name, values in tags.items():
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
-    if has_other_units and not has_old_fields:
-        whole = replace(reading, since={PROJECT: min(reading.since.values(), default=0)})
-        past, texts = _past(whole, units.RULE, [PROJECT])
-        rules = [] if insists else [*filter(None, texts[whole.outdated(past, exported=True)])]
-        units.restore(store, edit, [*named], [*named.values()], rules)
+    may_be_old = reading.since or reading.of_examples
+    if has_other_units and not has_old_fields and not (may_be_old and _has_own_units(store)):
+        units.restore(store, edit, [*named], [*named.values()])
     _set_aside(edit, [(image, row) for image, row in rows if row.aside and row.untouched])
     return written
+
+
+def _has_own_units(store: Store) -> bool:
+    """Whether a rule that was set here stands. Bursts change with each frame that comes or goes."""
+    _, _, steps, _ = store.facts.past(*units.RULE, [PROJECT])
+    is_imported = str(units.rule_of(store).by).lower() == units.UNIT_FIELD
+    return bool(store.catalog.is_done(steps).any()) and not is_imported
 
 
 def _as_times(values: Values) -> Values:

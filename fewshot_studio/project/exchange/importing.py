@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import compress
 from operator import attrgetter
 from pathlib import Path
@@ -16,13 +17,13 @@ from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings
 from fewshot_studio.images import Source, UnreadableImage, likeness
 from fewshot_studio.labelling.claims import Fate, claim
-from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading
+from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, unsettled
-from fewshot_studio.store import Catalog, Origin, Standing, Store
+from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER, TAKEN
@@ -134,7 +135,11 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         sizes.add(image.fingerprint.size if image.fingerprint else -1)
     join_spellings(labels, [each.name for each in catalog.classes.values()])
     names: dict[str, tuple[str, str]] = {}
+    gone = np.flatnonzero(~catalog.present)
+    removed = {*map(str, store.files.paths(gone[catalog.was_removed(gone)]))}
     for row in labels.rows:
+        if row.sha256 and row.name in removed:  # Or it would be taken for a copy's row.
+            row.problem = row.problem or _REMOVED
         if row.label is not None:
             if row.label not in names:
                 names[row.label] = _checked(row.label)
@@ -165,12 +170,12 @@ def apply(
             report.skip(match.row, match.reason)
         else:
             by_source[match.source].append(match.row)
-    sources = list(by_source)
-    ids = store.files.find(sources)
-    kept = ~store.catalog.was_removed(ids)
-    for source in compress(sources, ~kept):
+    ids = store.files.find(sources := list(by_source))
+    gets_class = [bool(row.label and not row.sha256) for row, *_ in by_source.values()]
+    is_out = stay_removed(store, ids, np.array(gets_class, bool))
+    for source in compress(sources, is_out):
         report.skip(by_source[source][0], _REMOVED)
-    sources, ids = list(compress(sources, kept)), ids[kept]
+    sources, ids = list(compress(sources, ~is_out)), ids[~is_out]
     absent = unsettled(store, ids)
     intake = Intake(store)
     examined: list[Examined] = []
@@ -202,10 +207,7 @@ def apply(
         since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
         reading = Reading(store, edit, step == ADD_EXAMPLES, since, earlier)
         if has_labels and not preview.file.as_tags:
-            versions = [*earlier, *_revised(edit.catalog, surest)] if is_ours else []
-            _write_labels(
-                replace(reading, own_steps=versions), surest, unverified, suggestions, report
-            )
+            _write_labels(reading, surest, unverified, suggestions, report)
         if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
             captures.read(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
@@ -236,29 +238,6 @@ def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | N
             with suppress(UnreadableImage):
                 if likeness.is_same_picture(signatures[sha256], path):
                     row.sha256 = known[path]
-
-
-def _revised(catalog: Catalog, rows: dict[int, tuple[Source, Row]]) -> list[int]:
-    """The steps that took in what seems an earlier version of this file, under another name.
-
-    A row that is back at its exported class takes that version's edit back. A colleague's copy of
-    the same export must not. So this file makes no new edit, and repeats at least as many as it
-    takes back.
-    """
-    ids = np.array([image for image in rows if image < catalog.size], np.int64)
-    ids = ids[catalog.current_row[ids] >= 0]
-    last = catalog.history[catalog.current_row[ids]]
-    last = last[last["origin"] == Origin.IMPORT]
-    edits = {image for image, (_, row) in rows.items() if row.label and not row.untouched}
-    votes: Counter[int] = Counter()
-    for image, step in zip(last["image"].tolist(), last["step"].tolist(), strict=True):
-        row, held = rows[image][1], catalog.classes.get(int(catalog.class_id[image]))
-        if held and held.name == row.label:
-            votes[step] += image in edits
-            edits.discard(image)
-        else:
-            votes[step] -= 1
-    return [step for step, vote in votes.items() if vote >= 0 and not edits]
 
 
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
@@ -299,16 +278,13 @@ def _meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> 
     """
     names = {image: row.label for image, row in rows.items() if row.label is not None}
     exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
-    former, foreign = catalog.former_names(), set()
+    former, foreign = cache(catalog.former_names), set()
     for image, had in _names_had(catalog, exported):
         if (name := names[image]) not in had:
             names[image] = next((each for each in had if is_respelt(name, each)), name)
             if names[image] not in had and not since[image]:
                 foreign.add(name)
-    for image, name in names.items():
-        if name in former and name not in foreign and former[name][0] > since[image]:
-            _, names[image] = former[name]
-    return names
+    return {i: x if x in foreign else former(since[i]).get(x, x) for i, x in names.items()}
 
 
 def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:

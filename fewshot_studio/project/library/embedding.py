@@ -21,7 +21,7 @@ from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.ingest import Intake, PathLike, restore_images, source_of
+from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
@@ -109,7 +109,6 @@ class Embedder:
         """
         report, machine = EmbedReport(), machine or Machine()
         failed = list(leave)
-        reread: set[int] = set()
         loaded: dict[str, Space] = {}
         done = measured = 0
         while (parts := self.parts()) != {OWN: OWN}:
@@ -129,8 +128,8 @@ class Embedder:
                 break
             total, size = done + left, max(machine.least_round, left // 200)
             progress(Progress("Embedding", done, total))
-            if self._follow_files(np.concatenate([ids[:size] for ids in lacking.values()]), reread):
-                continue
+            if follow_files(self._store, np.concatenate([ids[:size] for ids in lacking.values()])):
+                continue  # One picture's vector must not be stored as another's.
             # The parts advance together, so that suggestions can start early.
             for turn, (name, ids) in enumerate(lacking.items()):
                 run = partial(machine.embed, parts[name])
@@ -172,15 +171,6 @@ class Embedder:
             store.vectors.put(space, contents, vectors, "")
             # Or the first export would try to read a capture time from each.
             store.captures.add(dict.fromkeys(contents[is_absent].tolist(), Capture()))
-
-    def _follow_files(self, ids: Ints, reread: set[int]) -> bool:
-        """Whether files have changed. One picture's vector must not be stored as another's."""
-        files = self._store.files
-        if touched := sorted(set(files.changed_on_disk(ids)[0]) - reread):
-            reread.update(touched)
-            intake = Intake(self._store)
-            intake.write(intake.examine([i.source for i in files.get(touched)]), restore=False)
-        return bool(touched)
 
     def _widen_scale(self, ids: Ints) -> bool:
         """Whether these images, which are about to be embedded, needed another scale."""

@@ -51,15 +51,24 @@ def source_of(path: PathLike) -> Source:
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:
     """The ids of the pictures that are at these paths now. They must be in the project."""
     sources = [source_of(path) for path in paths]
-    ids = store.files.find(sources)
-    if touched := store.files.changed_on_disk(ids[ids > 0])[0]:
-        intake, images = Intake(store), store.files.get(touched)
-        with suppress(ProjectError):  # A read-only project can still be read.
-            intake.write(intake.examine([image.source for image in images]), restore=False)
+    changes, ids = store.catalog.file_changes, store.files.find(sources)
+    with suppress(ProjectError):  # A read-only project can still be read.
+        follow_files(store, ids[ids > 0])
+    if store.catalog.file_changes != changes:
         ids = store.files.find(sources)
     for place in np.flatnonzero(~store.catalog.present[ids])[:1]:
         raise InputError(f"{sources[place].address} is not in the project.")
     return ids
+
+
+def follow_files(store: Store, ids: Ints) -> bool:
+    """Read the images' files again if they were touched. Returns whether a picture has changed."""
+    if not (touched := store.files.changed_on_disk(ids)[0]):
+        return False
+    intake, before = Intake(store), store.catalog
+    intake.write(intake.examine([i.source for i in store.files.get(touched)]), restore=False)
+    was, now = ([c.content_id[ids], c.missing[ids], c.aside[ids]] for c in (before, store.catalog))
+    return not np.array_equal(was, now)
 
 
 def unsettled(store: Store, ids: Ints) -> Ints:

@@ -69,18 +69,15 @@ def listing(
         store.files.note_skipped(unlisted)
         report.skipped += unlisted
 
-    copies = Copies()
-
-    def is_listed(file: str | Path) -> bool:
-        return any(key(file) in keys for keys in seen.values())
+    copies = Copies([source.path for group in groups.values() for source in group.sources])
 
     def is_double(file: Path) -> bool:
         """Whether it is a link to, or our own export of, an image that is here anyway."""
-        if file.is_symlink() and is_listed(os.path.realpath(file)):
+        if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        if (original := copies.original(file)) is None or not original.exists():
+        if (original := copies.original(file)) is None:
             return False
-        return is_listed(original) or bool(store.files.at([original]))
+        return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
 
     for group in (each for each in groups.values() if each.root and not each.name):
         ids, kept = store.files.find(group.sources), []

@@ -5,23 +5,22 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import Source, UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading
+from fewshot_studio.labelling.readings import ADD_EXAMPLES, Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import MISSING, AddReport
-from fewshot_studio.store import Catalog, Origin, Standing, Store
+from fewshot_studio.store import Origin, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.history import Edit
@@ -247,25 +246,17 @@ def _class_before(store: Store, group: Listed) -> int:
     namesakes = [class_id for class_id, name in catalog.names_ever() if name == group.name]
     if set(namesakes) <= {group.class_id}:
         return group.class_id
-    rows = _imports(catalog, store.files.find(group.sources))
-    classes = rows["class"][np.isin(rows["class"], namesakes)]
+    past = Past.of_classes(catalog, store.files.find(group.sources))
+    classes = catalog.history["class"][past.rows[past.were_read(store)]]
+    classes = classes[np.isin(classes, namesakes)]
     return int(classes[-1]) if len(classes) else group.class_id
-
-
-def _imports(catalog: Catalog, ids: Ints) -> NDArray[Any]:
-    """The rows of the history, not undone, in which these images were given imported labels."""
-    rows = catalog.history[np.isin(catalog.history["image"], ids)]
-    return rows[(rows["origin"] == Origin.IMPORT) & catalog.is_done(rows["step"])]
 
 
 def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[Examined]) -> bool:
     """Whether the scan is still wanted."""
     if scan.origin is Origin.IMPORT:  # That an image was removed is a later decision too.
-        catalog, known = store.catalog, np.array([f.known.id if f.known else 0 for f in files])
-        is_removed = catalog.was_removed(known)
-        if group.name:
-            is_removed &= np.isin(known, _imports(catalog, known[is_removed])["image"])
-        files = [each for each, out in zip(files, is_removed, strict=True) if not out]
+        known = np.array([each.known.id if each.known else 0 for each in files])
+        files = [*compress(files, ~stay_removed(store, known, bool(group.name)))]
     if scan.step is None:
         intake.write(files, group.root, restore=scan.restore)
         return True
@@ -291,8 +282,4 @@ def _label(store: Store, edit: Edit, scan: Scan, group: Listed, ids: Ints) -> No
     if scan.origin is Origin.PERSON:
         apply(edit, Decision(Verb.NAME, ids, name))
     else:
-        # A claim is known as an old one by the folder's name; a new one goes to what that became.
-        earlier = _imports(catalog, ids)
-        is_reread = np.isin(ids, earlier["image"][earlier["class"] == group.class_id])
-        names = [group.name if again else name for again in is_reread]
-        claim(Reading(store, edit, of_examples=True), ids, names, Standing.LABEL)
+        claim(Reading(store, edit, of_examples=True), ids, [name] * len(ids), Standing.LABEL)
