@@ -42,7 +42,7 @@ def tag_queue(
     """The undecided images that would teach the tag most, each from a different unit."""
     ids, features = _features(source, ignore_progress)
     said, units = source.store.tags.said(name), units_of(source.store)
-    known = np.nan_to_num(chances[ids], nan=0.5)
+    known = np.nan_to_num(np.append(chances, np.float32(np.nan)).take(ids, mode="clip"), nan=0.5)
     # A unit is asked about through its undecided frame that is likeliest to be a yes.
     rows = np.flatnonzero((said[ids] == tags.UNDECIDED) & ~np.isin(ids, units.whole(without)))
     rows = rows[np.argsort(-known[rows], kind="stable")]
@@ -57,7 +57,7 @@ def division(
     if not 2 <= parts <= MOST_PARTS:
         raise InputError(f"A class splits into 2 to {MOST_PARTS} parts, not {parts}.")
     ids, features = _features(source, progress)
-    rows = np.flatnonzero(classes[ids] == class_id)
+    rows = np.flatnonzero(np.isin(ids, np.flatnonzero(classes == class_id)))
     leaders, unit_of = np.unique(units_of(source.store).leader[ids[rows]], return_inverse=True)
     if len(leaders) < parts:
         raise InputError(f"This class has too few images to split in {parts}.")

@@ -20,7 +20,7 @@ from fewshot_studio.labelling.units import named_backgrounds, units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
-from fewshot_studio.store.columns import Column, as_number
+from fewshot_studio.store.columns import Column, as_number, no_ints
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.tags import YES
 from fewshot_studio.store.times import parse_times
@@ -52,12 +52,13 @@ def term(name: str, value: str) -> str:
 
 def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
     """By image id. `classes` gives each image's label or suggestion, if a term needs them."""
-    with store.database.lock:
-        found = store.catalog.present.copy()
-        for each in _terms(query):
-            masks = (_matching(store, each.name, value, classes) for value in each.values)
-            mask = functools.reduce(operator.or_, (mask[: len(found)] for mask in masks))
-            found &= ~mask if each.is_negated else mask
+    terms = _terms(query)
+    shown = classes() if any(str(each.name).lower() == "class" for each in terms) else no_ints()
+    with store.database.read():
+        found = store.catalog.present
+        for each in terms:
+            masks = (_matching(store, each.name, value, shown) for value in each.values)
+            found &= functools.reduce(operator.or_, masks) != each.is_negated
         return found
 
 
@@ -91,7 +92,7 @@ def _unquoted(text: str) -> str:
     return re.sub(r'"((?:[^"]|"")*)"?', lambda found: found[1].replace('""', '"'), text)
 
 
-def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], Ints]) -> Mask:
+def _matching(store: Store, name: str | None, typed: str, classes: Ints) -> Mask:
     value = _unquoted(typed)
     match name and name.lower():
         case None:
@@ -101,7 +102,7 @@ def _matching(store: Store, name: str | None, typed: str, classes: Callable[[], 
         case "class":
             names = {each.name: each.id for each in store.catalog.classes.values()}
             wanted = [names[each] for each in _named(value, list(names), "class")]
-            return of_classes(store, classes(), wanted)
+            return of_classes(store, classes, wanted)
         case "tag":
             tags = _named(value, store.tags.names(), "tag")
             return np.any([store.tags.said(tag) == YES for tag in tags], axis=0)

@@ -126,10 +126,10 @@ def embed_again(
 ) -> list[str]:
     """Embed the examples that lack it, and what a check of the files changed. Returns notes."""
     store, embedder = project.store, project.embedder
-    is_due = store.catalog.labelled.copy()
-    is_due[had_vector] = is_due[store.files.find([Source.parse(path) for path in added])] = True
-    is_due &= store.catalog.present & ~store.catalog.missing
-    due = np.flatnonzero(is_due)
+    new, catalog = store.files.find([Source.parse(path) for path in added]), store.catalog
+    is_due = catalog.labelled
+    is_due[had_vector] = is_due[new] = True
+    due = np.flatnonzero(is_due := is_due & catalog.present & ~catalog.missing)
     if not any(embedder.spaces()) or embedder.embedded()[due].all():
         return []
     try:
@@ -144,7 +144,8 @@ def embed_again(
 
 
 def unembedded_note(project: Parts, ids: Ints | slice) -> list[str]:
-    waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
+    with project.store.database.read():
+        waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
     text = f"Not embedded, and so without a suggestion: {counted(int(waiting.sum()), 'image')}."
     return [text] if waiting.any() else []
 

@@ -95,8 +95,8 @@ def _judged(
 
 
 def _check_examples(project: Parts, embedded: bool = False) -> None:
-    examples = project.store.catalog.labelled
-    if not np.any(examples & project.embedder.embedded() if embedded else examples):
+    examples = np.flatnonzero(project.store.catalog.labelled)
+    if not np.any(project.embedder.embedded()[examples] if embedded else examples):
         raise InputError("There are no examples to learn from: no class has a readable image.")
 
 

@@ -148,15 +148,18 @@ class Suggester:
         return [self.ids[rows] for rows in found]
 
     def _catch_up(self, progress: OnProgress) -> Engine:
-        store, catalog, studied = self._store, self._store.catalog, self._studied
-        taught = int(np.count_nonzero(np.bincount(catalog.class_id[catalog.labelled])))
-        # Most changes are labels, which leave the pool and its study as they are.
-        version = (
-            *(catalog.file_changes, catalog.removals, store.files.skipped_count(), taught),
-            *(store.vectors.revision(), self._embedder.spaces(), stored(store)),
-        )
-        if not studied or version != self._pool_version:
-            embeddings, covered = Embeddings.in_use(store, self._embedder)
+        store, studied = self._store, self._studied
+        with store.database.read():  # Another process may be adding images.
+            catalog = store.catalog
+            taught = int(np.count_nonzero(np.bincount(catalog.class_id[catalog.labelled])))
+            # Most changes are labels, which leave the pool and its study as they are.
+            version = (
+                *(catalog.file_changes, catalog.removals, store.files.skipped_count(), taught),
+                *(store.vectors.revision(), self._embedder.spaces(), stored(store)),
+            )
+            if is_new := not studied or version != self._pool_version:
+                embeddings, covered = Embeddings.in_use(store, self._embedder)
+        if is_new or not studied:
             studied = Studied.caught_up(studied, embeddings, covered, taught, progress)
         labels = self._labels(studied, catalog, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.

@@ -138,7 +138,8 @@ class Embedder:
                     progress(Progress("Embedding", min(done + share, total), total))
             done += min(size, left)
         self._store.keep_indexes()
-        if parts == {OWN: OWN} and (self._store.catalog.present & ~self.embedded()).any():
+        ids = np.flatnonzero(self._store.catalog.present)
+        if parts == {OWN: OWN} and not self.embedded()[ids].all():
             raise InputError(
                 "Some images have no vector, and this project has no encoder. "
                 "Give them one with add_embeddings."

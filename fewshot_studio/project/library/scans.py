@@ -97,8 +97,8 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
 
 def follow(store: Store, progress: OnProgress) -> AddReport:
     """Check the known files, and look for the missing ones in the folders. Takes no new image."""
-    report = check_files(store, progress)
-    missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
+    report, catalog = check_files(store, progress), store.catalog
+    missing = store.files.get(np.flatnonzero(catalog.present & catalog.missing))
     lost = [image.fingerprint for image in missing if image.fingerprint]
     sizes, hashes = {each.size for each in lost}, {each.sha256 for each in lost}
 
