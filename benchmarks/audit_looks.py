@@ -15,7 +15,6 @@ import numpy as np
 from benchmarks.image_sets import TEST_SETS
 from benchmarks.pools import Sorted, photos
 from benchmarks.simulated_user import User
-from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.labelling.audit import flow
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.store.audits import Kind
@@ -34,7 +33,7 @@ def user_of(pool: Sorted) -> User:
     store = (user := User(pool.vectors, pool.truth)).project.store
     store.database.run("PRAGMA synchronous = OFF")
     if pool.patches is not None:
-        rows = Patches(pool.patches, np.zeros(pool.patches.shape[:2], np.uint8)).to_rows()
+        rows = pool.patches.to_rows()
         store.patches.put(user.project.embedder.spaces()[0], store.catalog.content_id[1:], rows)
     return user
 

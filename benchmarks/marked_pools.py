@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from benchmarks import image_sets
 from benchmarks.pools import Sorted
 from fewshot_studio import encoders
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.locations import cache_folder
 
 COUNT = 6
@@ -20,7 +21,7 @@ _IMAGES, _SIDE = 240, 224
 @cache
 def marked(number: int) -> Sorted:
     """Class 0 has no mark. The pools have one to three kinds of mark, on few images or on half."""
-    rng, cached = np.random.default_rng(number), cache_folder("image-sets") / f"marks-{number}.npz"
+    rng, cached = np.random.default_rng(number), cache_folder("image-sets") / f"marked-{number}.npz"
     kinds = np.roll([_scratch, _stain, _intruder], number)[: 1 + number // 2]
     is_marked = rng.random(_IMAGES) < (0.15, 0.5)[number % 2] + 0.05 * len(kinds)
     truth = is_marked * rng.integers(1, len(kinds) + 1, _IMAGES)
@@ -30,9 +31,9 @@ def marked(number: int) -> Sorted:
         for row in np.flatnonzero(truth):
             kinds[truth[row] - 1](images[row], rng.integers(25, _SIDE - 45, 2), rng)
         found = encoders.embed_joined(["dinov2-small"], images)
-        np.savez(cached, vectors=found.vectors, patches=found.patches.features)
+        np.savez(cached, vectors=found.vectors, rows=found.patches.to_rows())
     with np.load(cached) as saved:
-        return Sorted(saved["vectors"], truth, saved["patches"])
+        return Sorted(saved["vectors"], truth, Patches.from_rows(saved["rows"]))
 
 
 def _background(path, rng) -> Image.Image:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from benchmarks import image_sets, omniglot
 from benchmarks.image_sets import META_TRAIN_SETS
 from benchmarks.photo_vectors import photo_vectors
 from fewshot_studio import encoders
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import blocks, sums_by, unit
 from fewshot_studio.images import Source, class_folders, find_files
 from fewshot_studio.locations import cache_folder
@@ -20,7 +21,7 @@ class Sorted:
     vectors: np.ndarray
     truth: np.ndarray
     """Class numbers, from 0 without gaps."""
-    patches: np.ndarray | None = None
+    patches: Patches | None = None
 
     @property
     def classes(self) -> int:
@@ -28,9 +29,7 @@ class Sorted:
 
     def __getitem__(self, rows) -> "Sorted":
         truth = np.unique(self.truth[rows], return_inverse=True)[1]
-        return Sorted(
-            self.vectors[rows], truth, None if self.patches is None else self.patches[rows]
-        )
+        return Sorted(self.vectors[rows], truth, self.patches and self.patches[rows])
 
     def examples(self, shots: int, rng) -> np.ndarray:
         """The rows of so many random images of each class."""
@@ -56,12 +55,12 @@ def photos(name: str, with_patches: bool = True) -> Sorted:
     """A set's DINOv2-small embeddings and patches, kept in the cache."""
     data = photo_vectors(name)
     truth = np.unique(data.classes, return_inverse=True)[1]
-    cached = cache_folder("image-sets") / f"{name}-dinov2-small-patches.npy"
+    cached = cache_folder("image-sets") / f"{name}-dinov2-small-patch-rows.npy"
     if with_patches and not cached.exists():
         folders = class_folders(image_sets.folder(name)).values()
         sources = [Source(path) for folder in folders for path in find_files([folder])]
-        np.save(cached, encoders.embed_joined(["dinov2-small"], sources).patches.features)
-    return Sorted(data.inputs, truth, np.load(cached) if with_patches else None)
+        np.save(cached, encoders.embed_joined(["dinov2-small"], sources).patches.to_rows())
+    return Sorted(data.inputs, truth, Patches.from_rows(np.load(cached)) if with_patches else None)
 
 
 @cache
@@ -120,11 +119,18 @@ def _few_classes(source: Sorted, rng) -> Sorted:
     if share := np.float32(rng.choice([0, 0, 0.5, 0.8, 1])):
         layers = rng.choice([1, 2, 4])
         others = source[rng.choice(np.flatnonzero(truth < 0), layers * len(pool.truth))]
-        clutter = others.vectors.reshape(layers, len(pool.truth), -1).sum(axis=0) / layers**0.5
-        patches = pool.patches.copy()
-        patches[:, 1::3] = others.patches[: len(patches), 1::3]
-        pool = Sorted(pool.vectors + share * clutter, pool.truth, patches)
+        mixed = partial(_cluttered, share=share, layers=layers)
+        features = pool.patches.features.copy()
+        features[:, 1::3] = others.patches.features[: len(features), 1::3]
+        texture = mixed(pool.patches.texture, others.patches.texture).round().clip(-127, 127)
+        patches = Patches(features, pool.patches.places, texture.astype(np.int8))
+        pool = Sorted(mixed(pool.vectors, others.vectors), pool.truth, patches)
     return pool.varied(rng, rng.choice([1, 1, 10]))
+
+
+def _cluttered(own: np.ndarray, others: np.ndarray, share: float, layers: int) -> np.ndarray:
+    clutter = (others - others.mean(axis=0)).reshape(layers, *own.shape).sum(axis=0)
+    return (own + share * clutter / layers**0.5).astype(np.float32)
 
 
 def _long_tailed(source: Sorted, rng) -> Sorted:

@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks import image_sets, pools
 from benchmarks.pools import Sorted
 from fewshot_studio import Project, encoders
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import unit as unit_length
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
@@ -26,7 +27,7 @@ DRAWS = 12
 
 def bursts() -> tuple[Sorted, np.ndarray]:
     """`camtrap-tundra`, as empty frames and animals, and each frame's burst."""
-    folder, cached = image_sets.folder("camtrap-tundra"), cache_folder("image-sets") / "bursts.npz"
+    folder, cached = image_sets.folder("camtrap-tundra"), cache_folder("image-sets") / "tundra.npz"
     if not cached.exists():
         with folder.with_name("camtrap-tundra-truth.csv").open() as file:
             shows = {folder / row["path"]: row["label"] != "empty" for row in csv.DictReader(file)}
@@ -36,9 +37,9 @@ def bursts() -> tuple[Sorted, np.ndarray]:
             unit_of = {path: n for n, unit in enumerate(project.units()) for path in unit}
         batch = encoders.embed_joined(["dinov2-small"], [Source(path) for path in unit_of])
         truth = [int(shows[path]) for path in unit_of]
-        np.savez(cached, batch.vectors, truth, batch.patches.features, [*unit_of.values()])
-    *pool, units = np.load(cached).values()
-    return Sorted(*pool), units
+        np.savez(cached, batch.vectors, truth, batch.patches.to_rows(), [*unit_of.values()])
+    vectors, truth, rows, units = np.load(cached).values()
+    return Sorted(vectors, truth, Patches.from_rows(rows)), units
 
 
 def outvoted(pool: Sorted, units: np.ndarray) -> tuple[Sorted, np.ndarray]:

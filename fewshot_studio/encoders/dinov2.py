@@ -13,6 +13,8 @@ from torch.nn import functional
 from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.patches import GRID, KEPT, WIDTH
 
+_STEPS_A_LOG = 14
+
 
 class Block(nn.Module):
     def __init__(self, width: int, heads: int, hidden: int, eps: float) -> None:
@@ -86,15 +88,28 @@ class Dinov2(nn.Module):
 
 
 class WithPatches(nn.Module):
-    """Normalised images to class tokens, and the features and places of their `Patches`."""
+    """Normalised images to class tokens, and the three arrays of their `Patches`."""
 
     def __init__(self, body: Dinov2) -> None:
         super().__init__()
         self.body = body
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        tokens = self.body.norm(self.body.tokens(images, len(self.body.blocks)))
-        return tokens[:, 0], *kept_patches(tokens[:, 1:], self.body.grid, self.body.width)
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        tokens, textures, depth = self.body.tokens(images, 0), [], len(self.body.blocks)
+        for done, block in enumerate(self.body.blocks, 1):
+            tokens = block(tokens)
+            if done in (depth // 3, 2 * depth // 3, depth):
+                textures.append(_texture(tokens[:, 1:], self.body.width))
+        tokens = self.body.norm(tokens)
+        features, places = kept_patches(tokens[:, 1:], self.body.grid, self.body.width)
+        return tokens[:, 0], features, places, torch.cat(textures, dim=1)
+
+
+def _texture(tokens: Tensor, width: int) -> Tensor:
+    """(n, width), in whole numbers that fit a byte."""
+    patches = functional.layer_norm(tokens.float(), (width,))
+    variances = (patches - patches.mean(1, keepdim=True)).square().mean(1)
+    return (_STEPS_A_LOG * variances.clamp_min(1e-9).log()).round().clamp(-127, 127)
 
 
 def kept_patches(tokens: Tensor, side: int, width: int) -> tuple[Tensor, Tensor]:

@@ -53,12 +53,15 @@ class Pretrained(Encoder):
     ) -> tuple[NDArray[np.float32], Patches | None]:
         vectors, *more = self._device.run(lambda name: self._runtime_on(name).run(batch))
         self._describe()
-        return vectors, Patches(more[0].astype(np.int8), more[1].astype(np.uint8)) if more else None
+        if not more:
+            return vectors, None
+        features, places, texture = more
+        return vectors, Patches(features.astype("i1"), places.astype("u1"), texture.astype("i1"))
 
     def build(self, with_patches: bool = False) -> "nn.Module":
         """A new torch network, from uint8 images (n, side, side, 3) to embeddings.
 
-        `with_patches`, a DINOv2 gives the embeddings and the features and places of `Patches`.
+        `with_patches`, a DINOv2 gives the embeddings and the three arrays of `Patches`.
         """
         from fewshot_studio.encoders.dinov2 import Dinov2, WithPatches
         from fewshot_studio.encoders.networks import FromBytes, build_body

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, sums_by, unit
 from fewshot_studio.engine.confidence import matching_power, sharpen
 from fewshot_studio.engine.examples import Examples
@@ -64,10 +64,10 @@ class Engine:
         """The labelled rows in a scattered order, then any stand-ins."""
 
     @classmethod
-    def of(cls, vectors: Floats, patches: NDArray[Any] | None = None, classes: int = 1) -> "Engine":
+    def of(cls, vectors: Floats, patches: Patches | None = None, classes: int = 1) -> "Engine":
         """For a pool in memory that is to be sorted into so many `classes`. It has no labels."""
         rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:SAMPLE_SIZE])
-        sample = vectors[rows], None if patches is None else patches[rows]
+        sample = vectors[rows], patches and patches[rows]
         study, placed = Study.learn(*sample, links_for(len(rows), classes))
         if len(rows) < len(vectors):
             placed = study.place(vectors, patches)
@@ -116,7 +116,7 @@ class Engine:
         """The same for some rows, which is quick however large the pool. `poor` may be unset."""
         return self._judged_at(rows)[0]
 
-    def outlook_of(self, vectors: Floats, patches: NDArray[Any] | None = None) -> Outlook:
+    def outlook_of(self, vectors: Floats, patches: Patches | None = None) -> Outlook:
         """For images that stay outside the pool."""
         if not (judge := self.judge):
             return Outlook.blank(len(vectors))

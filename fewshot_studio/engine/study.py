@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 from fewshot_studio.engine.details import detail_vectors, draw_bank
 from fewshot_studio.engine.space import Space
+from fewshot_studio.engine.texture import Texture
 
 SAMPLE_SIZE = 10_000
 """A larger pool is studied from a sample, so that nothing grows with its square."""
-VERSION = 9
+VERSION = 10
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
 _DETAIL_WIDTH = 128
@@ -101,37 +103,44 @@ class Packed:
 @dataclass(frozen=True)
 class Study:
     whole: Space
+    """Of the embeddings, joined by their textures where there are any."""
+    texture: Texture | None = None
     detail: Space | None = None
     bank: Floats | None = None
     """The patches against which others are odd or common."""
 
     @classmethod
-    def learn(
-        cls, vectors: Floats, patches: NDArray[Any] | None, links: int
-    ) -> tuple["Study", Placed]:
+    def learn(cls, vectors: Floats, patches: Patches | None, links: int) -> tuple["Study", Placed]:
         """From a sample of the pool, which is also placed. Its order makes no difference."""
         order = np.argsort(draws_of(vectors), kind="stable")
-        study, details = cls(Space.learn(vectors[order], links)), None
-        if patches is not None:
-            bank = draw_bank(patches[order[study.whole.anchor_rows[:_BANK_IMAGES]]])
-            details = detail_vectors(patches, bank)
-            study = cls(study.whole, Space.learn(details[order], links, _DETAIL_WIDTH), bank)
-        return study, study._placed(vectors, details)
+        if patches is None:
+            study = cls(Space.learn(vectors[order], links))
+            return study, study.place(vectors)
+        sample = vectors[order], patches.texture[order]
+        texture = Texture.learn(*sample)
+        whole = Space.learn(texture.joined(*sample), links)
+        bank = draw_bank(patches.features[order[whole.anchor_rows[:_BANK_IMAGES]]])
+        details = detail_vectors(patches.features, bank)
+        study = cls(whole, texture, Space.learn(details[order], links, _DETAIL_WIDTH), bank)
+        return study, study.place(vectors, patches, details)
 
-    def place(self, vectors: Floats, patches: NDArray[Any] | None = None) -> Placed:
-        """Without `patches`, the images' details count as average."""
-        if patches is None or self.bank is None:
-            return self._placed(vectors, None)
-        return self._placed(vectors, detail_vectors(patches, self.bank))
+    def place(
+        self, vectors: Floats, patches: Patches | None = None, details: Floats | None = None
+    ) -> Placed:
+        """Without `patches`, the images' textures and details count as average.
 
-    def _placed(self, vectors: Floats, details: Floats | None) -> Placed:
+        `details` are their `detail_vectors`, if those are at hand.
+        """
+        draws = draws_of(vectors)
+        if self.texture:
+            vectors = self.texture.joined(vectors, patches.texture if patches else None)
         whole, repeats = self.whole.place(vectors)
-        if self.detail and details is not None:
+        detail = np.zeros((len(whole), self.detail.width if self.detail else 0), np.float32)
+        if patches and self.detail and self.bank is not None:
+            details = detail_vectors(patches.features, self.bank) if details is None else details
             detail = self.detail.place(details)[0]
-        else:
-            detail = np.zeros((len(whole), self.detail.width if self.detail else 0), np.float32)
         far = np.linalg.norm(vectors - self.whole.mean, axis=1) / max(self.whole.radius, 1e-12)
-        return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, draws_of(vectors))
+        return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, draws)
 
     def centre(self, detail_share: float) -> Floats:
         """What was subtracted from `Placed.joined`."""
@@ -139,8 +148,8 @@ class Study:
 
     def to_bytes(self) -> bytes:
         arrays = {} if self.bank is None else {"bank": self.bank}
-        for view, space in (("whole", self.whole), ("detail", self.detail)):
-            for name, value in vars(space).items() if space else ():
+        for view in ("whole", "texture", "detail"):
+            for name, value in vars(part).items() if (part := getattr(self, view)) else ():
                 arrays[f"{view}.{name}"] = np.array(value, order="C")
         return save(arrays)
 
@@ -148,13 +157,14 @@ class Study:
     def from_bytes(cls, data: bytes) -> "Study":
         arrays: dict[str, Any] = load(data)
 
-        def space(view: str) -> Space:
-            parts = {each.name: arrays[f"{view}.{each.name}"] for each in fields(Space)}
-            return Space(**{n: part if part.ndim else part.item() for n, part in parts.items()})
+        def read(view: str, kind: Any) -> Any:
+            parts = {each.name: arrays[f"{view}.{each.name}"] for each in fields(kind)}
+            return kind(**{n: part if part.ndim else part.item() for n, part in parts.items()})
 
-        return cls(
-            space("whole"), space("detail") if "bank" in arrays else None, arrays.get("bank")
-        )
+        if "bank" not in arrays:
+            return cls(read("whole", Space))
+        views = read("whole", Space), read("texture", Texture), read("detail", Space)
+        return cls(*views, arrays["bank"])
 
 
 def _joined(whole: Floats, detail: Floats, share: float) -> Floats:

@@ -1,15 +1,14 @@
 """Each fitted method as a torch function that can be traced. A test holds the two forms equal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import cast
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, tensor
 from torch.nn.functional import normalize
 
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine import details, space
 from fewshot_studio.engine.arrays import blocks
 from fewshot_studio.engine.confidence import LEAST_HEEDED, kinship
@@ -23,8 +22,8 @@ from fewshot_studio.methods.learner import squared_distances
 from fewshot_studio.methods.logistic import Logistic
 from fewshot_studio.methods.prototypical import UNIT_SHARPNESS, Prototypical
 
-Head = Callable[[Tensor, Tensor | None], Tensor]
-"""Embeddings (m, d), and patches (m, kept, width) if it reads them, to probabilities."""
+Head = Callable[[Tensor, Sequence[Tensor] | None], Tensor]
+"""Embeddings (m, d), and their patches' features and texture if it reads them, to probabilities."""
 
 
 def head_of(engine: Engine) -> Head:
@@ -36,13 +35,14 @@ def head_of(engine: Engine) -> Head:
 
 
 def reads_patches(engine: Engine) -> bool:
-    return bool(not engine.other and engine.judge and engine.judge.detail_share)
+    return bool(not engine.other and engine.study.texture)
 
 
 @torch.no_grad()
-def best_classes(head: Head, vectors: Floats, patches: NDArray[np.int8] | None) -> Ints:
+def best_classes(head: Head, vectors: Floats, patches: Patches | None) -> Ints:
+    read = (patches.features, patches.texture) if patches else ()
     found = [
-        head(tensor(vectors[part]), None if patches is None else tensor(patches[part]).float())
+        head(tensor(vectors[part]), [tensor(each[part]).float() for each in read])
         for part in blocks(len(vectors), 8)
     ]
     return torch.cat(found).argmax(1).numpy()
@@ -63,14 +63,17 @@ def _plain(method: Method, vectors: Tensor) -> Tensor:
     return scores.masked_fill(scores < reach, -torch.inf).softmax(1) @ tensor(method.members)
 
 
-def _auto(engine: Engine, vectors: Tensor, patches: Tensor | None) -> Tensor:
+def _auto(engine: Engine, vectors: Tensor, patches: Sequence[Tensor] | None) -> Tensor:
     study, judge = engine.study, engine.judge
     assert judge
+    if patches and study.texture and len(study.texture.mean):
+        added = (patches[1] - tensor(study.texture.mean)) @ tensor(study.texture.axes)
+        vectors = torch.cat([vectors, added], 1)
     whole = _placed(study.whole, vectors)
     products = whole @ tensor(judge.whole_weights)
     if judge.detail_share:
-        assert study.detail and study.bank is not None and patches is not None
-        detail = _placed(study.detail, _detail_vectors(patches, tensor(study.bank)))
+        assert study.detail and study.bank is not None and patches
+        detail = _placed(study.detail, _detail_vectors(patches[0], tensor(study.bank)))
         products = products + detail @ tensor(judge.detail_weights)
     scores, count = products[:, :-2] + tensor(judge.fit.scores.bias), judge.fit.count
     far = (vectors - tensor(study.whole.mean)).square().sum(1).sqrt() / (study.whole.radius or 1)

@@ -37,7 +37,8 @@ class _Classifier(nn.Module):
         parts, patches = [], None
         for tower, pixels in zip(self.towers, resized, strict=True):
             if isinstance(output := tower(pixels.round().clamp(0, 255)), tuple):
-                output, patches, _ = output
+                output, features, _, texture = output
+                patches = features, texture
             parts.append(output)
         joined = parts[0] if len(parts) == 1 else torch.cat([*map(functional.normalize, parts)], 1)
         return self.head(joined, patches)[0]

@@ -37,9 +37,15 @@ class Blobs:
         return self.rows_of(space, content_ids) > 0 if space else np.zeros(len(content_ids), bool)
 
     def put(self, space: Space, content_ids: Ids, rows: Bytes, **shared: str) -> None:
-        """A content that has a row keeps it. `shared` fills the table's other columns."""
+        """A content that has a row keeps it. `shared` fills the table's other columns.
+
+        A space's first row sets the size of all, so patches that began without textures stay so.
+        """
         ids = np.asarray(content_ids, np.int64)
         assert len(ids) == len(rows)
+        sizes = f"SELECT length({self._column.name}) FROM {self._table} WHERE space_id = {space.id}"
+        for (size,) in self._database.run(f"{sizes} LIMIT 1"):
+            rows = rows[:, :size]
         names = ("space_id", "content_id", self._column.name, *shared)
         marks = ", ".join("?" * len(names))
         statement = f"INSERT OR IGNORE INTO {self._table} ({', '.join(names)}) VALUES ({marks})"

@@ -239,6 +239,16 @@ def test_a_small_flaw_is_among_the_patches_kept(dinov2):
     assert (features[1] @ features[0, flaws[0]]).argmax() == flaws[1]
 
 
+def test_the_texture_tells_sharp_grain_from_blurred(dinov2):
+    grain = np.random.default_rng(0).normal(140, 12, (4, 224, 224, 1)).repeat(3, axis=3)
+    grain[2:] = grain[2:, :56, :56].repeat(4, axis=1).repeat(4, axis=2)
+    encoder = encoders.load_encoder("dinov2-small")
+    texture = encoder.encode_with_patches(grain.astype(np.uint8))[1].texture.astype(float)
+    assert texture.shape == (4, 3 * 384) and abs(texture).max() < 127
+    apart = np.linalg.norm(texture[:, None] - texture, axis=2)
+    assert 2 * max(apart[0, 1], apart[2, 3]) < apart[:2, 2:].min()
+
+
 def test_a_file_that_fails_in_a_batch_gives_no_neighbour_its_vector(tmp_path):
     sources = [Source(path) for path in write_mixed_folder(tmp_path)]
     before = encoders.embed_joined(["pixels"], sources).vectors

@@ -1,15 +1,19 @@
 """The kinds of pool that real folders are: many classes, repeats, units, small details."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine import review
 from fewshot_studio.engine.confidence import FITTED
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.engine.queue import most_telling
 from fewshot_studio.engine.region import deciding_patches
+from fewshot_studio.engine.study import Study
 from fewshot_studio.methods.auto import Auto
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.methods.prototypical import Prototypical
@@ -164,6 +168,26 @@ def test_one_stray_image_is_novel_and_a_confirmed_page_makes_few_others_so():
     assert taught(engine, rows, truth[rows]).outlook().is_novel(-1)
 
 
+def untextured(features):
+    return Patches(features, np.zeros(features.shape[:2]), np.zeros((len(features), 0), np.int8))
+
+
+@pytest.mark.parametrize("texture_matters", [True, False])
+def test_classes_may_differ_in_texture_alone_and_other_textures_do_no_harm(texture_matters):
+    rng, (vectors, looks) = np.random.default_rng(0), clusters(classes=2, count=100)
+    grains = rng.integers(2, size=200)
+    texture = 6 * rng.normal(size=(2, 90))[grains] + 3 * rng.normal(size=(200, 90))
+    patches = replace(untextured(rng.normal(size=(200, 8, 16))), texture=texture.astype(np.int8))
+    truth = grains if texture_matters else looks
+    rows = first_of_each(truth, 8)
+    engine = taught(Engine.of(vectors, patches), rows, truth[rows])
+    assert accuracy(engine, truth) > 0.97
+    plain = accuracy(taught(Engine.of(vectors), rows, truth[rows]), truth)
+    assert (plain < 0.7) == texture_matters
+    stored = Study.from_bytes(engine.study.to_bytes())
+    np.testing.assert_allclose(stored.place(vectors, patches).whole, engine.placed.whole, atol=1e-4)
+
+
 @pytest.mark.parametrize("details_matter", [True, False])
 def test_patches_count_as_far_as_the_labels_show_that_they_help(details_matter):
     rng = np.random.default_rng(0)
@@ -173,7 +197,7 @@ def test_patches_count_as_far_as_the_labels_show_that_they_help(details_matter):
     patches[np.arange(160), where] = rng.normal(2 * rng.normal(size=(2, 16))[flaws], 1.5)
     truth = flaws if details_matter else looks
     rows = first_of_each(truth, 8)
-    engine = taught(Engine.of(vectors, patches), rows, truth[rows])
+    engine = taught(Engine.of(vectors, untextured(patches)), rows, truth[rows])
     assert accuracy(engine, truth) > 0.97
     found = deciding_patches(engine, 159, patches[159])
     if details_matter:
@@ -188,7 +212,7 @@ def test_a_small_fault_is_seen_although_half_the_images_have_it():
     surfaces, fault = rng.normal(size=(6, 64)), rng.normal(size=64)
     patches = surfaces[rng.integers(6, size=(200, 32))] + 0.6 * rng.normal(size=(200, 32, 64))
     patches[truth == 1, 0] = fault + 0.2 * rng.normal(size=(100, 64))
-    engine = Engine.of(rng.normal(size=(200, 32)).astype(np.float32), patches)
+    engine = Engine.of(rng.normal(size=(200, 32)).astype(np.float32), untextured(patches))
     rows = first_of_each(truth, 5)
     assert accuracy(taught(engine, rows, truth[rows]), truth) > 0.95
 

@@ -129,8 +129,24 @@ def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
         sources = [image.source for image in store.files.get(ids)]
         expected = project.embedder.embed_outside(sources, print).patches
         found = project.embedder.load_patches(ids)
-        np.testing.assert_array_equal(found.features, expected.features)
-        np.testing.assert_array_equal(found.places, expected.places)
+        np.testing.assert_array_equal(found.to_rows(), expected.to_rows())
+
+
+def test_patches_that_were_stored_without_textures_serve_beside_new_ones(tmp_path, dinov2):
+    paths = list(write_mixed_folder(tmp_path / "images", 1))
+    with Project.create(tmp_path / "a.fewshot") as project:
+        project.add_images(paths)
+        store, ids = project.store, np.arange(1, 4)
+        space = store.vectors.use_space(
+            "dinov2-small", *astuple(Machine().load("dinov2-small", print))
+        )
+        store.vectors.put(space, first := store.catalog.content_id[ids[:1]], np.ones((1, 384)), "")
+        store.patches.put(space, first, np.ones((1, 32 * 129), np.uint8))
+        project.embed()
+        assert project.embedder.load_patches(ids).texture.shape == (3, 0)
+        project.label({paths[0]: "a", paths[1]: "b"})
+        outside = project.embedder.embed_outside([Source(paths[0])], print)
+        assert project.assist.sync().outlook_of(outside.vectors, outside.patches).best >= 0
 
 
 def test_no_example_or_a_single_class_works(project, tmp_path):

@@ -73,9 +73,8 @@ def export_classifier(project: Parts, target: Path, progress: OnProgress) -> Cla
     rows = np.argsort(engine.placed.draws)[:_COMPARED]
     embeddings, contents = project.assist.studied.embeddings, project.assist.studied.contents[rows]
     vectors, patches = embeddings.vectors(contents), embeddings.patches(contents)
-    features = patches.features if patches else None
-    best = engine.classes[heads.best_classes(head, vectors, features)]
-    agreed = best == engine.outlook_of(vectors, features).best
+    best = engine.classes[heads.best_classes(head, vectors, patches)]
+    agreed = best == engine.outlook_of(vectors, patches).best
     with_patches = embeddings.patch_space if heads.reads_patches(engine) else None
     parts = [encoders.load_encoder(name, progress) for name in project.embedder.parts().values()]
     names = [project.store.catalog.classes[each].name for each in engine.classes.tolist()]

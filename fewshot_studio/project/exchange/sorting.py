@@ -73,9 +73,7 @@ def _judged(
         found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
-            outlook = engine.outlook_of(
-                found.vectors, found.patches.features if found.patches else None
-            )
+            outlook = engine.outlook_of(found.vectors, found.patches)
             for row, place in enumerate(found.places):
                 name = classes[int(outlook.best[row])].name
                 path = chunk[place].path

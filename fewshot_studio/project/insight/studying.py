@@ -126,7 +126,7 @@ class Studied:
             return
 
         def place(rows: Ints, vectors: Floats, patches: Patches | None) -> None:
-            self.placed[rows] = study.place(vectors, patches.features if patches else None)
+            self.placed[rows] = study.place(vectors, patches)
 
         rows = start + self.embeddings.file_order(self.contents[start:])
         cores = min(os.cpu_count() or 1, _MOST_THREADS, len(rows) // _AT_ONCE + 1)
@@ -177,10 +177,7 @@ def _study(
     if len(ids) > studies.SAMPLE_SIZE:
         rows = _sample(embeddings, contents, progress)
         ids, contents = ids[rows], contents[rows]
-    patches = embeddings.patches(contents)
-    study, placed = Study.learn(
-        embeddings.vectors(contents), patches.features if patches else None, links
-    )
+    study, placed = Study.learn(embeddings.vectors(contents), embeddings.patches(contents), links)
     (packed := Packed.empty(len(ids), study))[:] = placed
     if not is_whole or len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.

@@ -97,9 +97,7 @@ def compare(
         return None
 
     def share_right(vectors: Floats, patches: Patches | None, trained: Ints) -> float:
-        engine = Engine.of(
-            vectors, patches.features if patches else None, len(set(classes.tolist()))
-        )
+        engine = Engine.of(vectors, patches, len(set(classes.tolist())))
         best = engine.with_labels(Labels(codes, is_flattered=np.isin(read, trained))).outlook().best
         return float(np.mean(best[is_asked] == truth[read[is_asked]]))
 
