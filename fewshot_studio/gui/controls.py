@@ -11,6 +11,13 @@ from fewshot_studio.gui.widgets import tooltip
 Control = TypeVar("Control", bound=QWidget)
 Items = Collection[str] | Mapping[Any, str]
 """Texts, or values that each have a text."""
+ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+"""Each one's step across and down."""
 BY_TAB = Qt.FocusPolicy.TabFocus
 """As a `focusPolicy`: a click leaves the keys with the images."""
 
@@ -20,8 +27,11 @@ def control(kind: Callable[..., Control], name: str, tip: str = "", **options: A
     return kind(accessibleName=name, toolTip=tip and tooltip(tip), **options)
 
 
-def choice(name: str, items: Items = (), **options: Any) -> QComboBox:
-    made = control(QComboBox, name, **options)
+def choice(name: str, items: Items = (), letters: int = 0, **options: Any) -> QComboBox:
+    """With `letters`, it may be as narrow as that many, however long its texts are."""
+    made = control(QComboBox, name, maxVisibleItems=20, minimumContentsLength=letters, **options)
+    if letters:
+        made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     offer(made, items, next(iter(items), None))
     return made
 

@@ -41,10 +41,11 @@ class Job:
     title: str = ""
     """Shown while it runs. A job with no title is shown only once it reports progress."""
     on_done: Callable[[Any], object] | None = None
-    on_progress: Callable[[Progress], object] | None = None
     on_failure: Callable[[Failed], object] | None = None
     """In place of the notice that offers to try again."""
     on_cancel: Callable[[], object] | None = None
+    """Without this, `on_failure` hears of it, so that nothing waits for an answer for ever."""
+    on_progress: Callable[[Progress], object] | None = None
     latest_only: bool = False
     """Takes the place of a waiting job with the same task."""
     asker: QObject | None = None
@@ -54,6 +55,11 @@ class Job:
     seconds_left: float | None = None
     cancelling: bool = False
     _time_left: TimeLeft = field(default_factory=TimeLeft)
+
+    @property
+    def doing(self) -> str:
+        """To someone who sorts images, embedding them is reading them."""
+        return self.progress.stage.replace("Embedding", "Reading") if self.progress else self.title
 
 
 class Jobs(QObject):
@@ -88,11 +94,12 @@ class Jobs(QObject):
         task: Callable[..., Any],
         *arguments: Any,
         then: Callable[[Any], object],
+        or_else: Callable[[Failed], object] | None = None,
         title: str = "",
     ) -> Job:
         """Start a job whose outcome is dropped if `asker` has gone, or has asked the same again."""
         self.forget(asker, task)
-        return self.start(Job(worker, task, arguments, title, then, asker=asker))
+        return self.start(Job(worker, task, arguments, title, then, or_else, asker=asker))
 
     def forget(self, asker: QObject, task: Callable[..., Any] | None = None) -> None:
         """Drop what `asker` has asked, of this task or of any."""
@@ -170,6 +177,8 @@ class Jobs(QObject):
             elif isinstance(outcome, Stopped):
                 if job.on_cancel:
                     job.on_cancel()
+                elif job.on_failure and job.cancelling:  # Else it gave way to a newer one.
+                    job.on_failure(Failed(f"{job.doing or 'The work'} was cancelled."))
             else:
                 log.warning(
                     "%s failed: %s\n%s", job.task.__name__, outcome.message, outcome.details

@@ -25,7 +25,7 @@ class ModelDialog(dialogs.Form):
         self.encoder = choice("Encoder", names, editable=True, enabled=encoder is not None)
         self.encoder.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.encoder.setCurrentText(encoder or "")
-        self.method = choice("Method", list(METHODS), maxVisibleItems=len(METHODS))
+        self.method = choice("Method", list(METHODS))
         self.method.setCurrentText(method)
         self._about_encoder, self._about_method = (label(role="muted", wrap=True) for _ in range(2))
         self._train = button("Meta-train it…", self._offer_training)

@@ -19,6 +19,8 @@ class Notice:
     offers: Mapping[str, Callable[[], object]]
     is_news: bool
     """It tells of no trouble."""
+    fades: bool
+    """It has been read once the person goes on with their work."""
 
 
 class Notices(QObject):
@@ -37,14 +39,14 @@ class Notices(QObject):
         offers: Mapping[str, Callable[[], object]] = {},
         *,
         is_news: bool = False,
+        fades: bool = False,
     ) -> None:
         self.shown.pop(topic, None)  # The newest comes last.
-        self.shown[topic] = Notice(text, offers, is_news)
+        self.shown[topic] = Notice(text, offers, is_news, fades or (is_news and not offers))
         self.changed.emit()
 
     def hide_read(self) -> None:
-        """News that offers nothing has been read, once the person goes on with their work."""
-        for topic in [t for t, each in self.shown.items() if each.is_news and not each.offers]:
+        for topic in [t for t, each in self.shown.items() if each.fades]:
             self.hide(topic)
 
     def hide(self, topic: str) -> None:

@@ -33,5 +33,11 @@ class Selection(QObject):
         self.current = int(current) if current else int(ids[0]) if len(ids) else None
         self.changed.emit()
 
+    def step(self, by: int) -> None:
+        """Make another of the selected images current."""
+        if len(self.ids):
+            place = np.searchsorted(self.ids, self.current or 0) + by
+            self.set(self.ids, int(self.ids.take(place, mode="clip")))
+
     def toggle(self, image: int) -> None:
         self.set(np.setxor1d(self.ids, [image]), image)

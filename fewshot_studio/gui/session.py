@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.gui.controls import timer
@@ -143,6 +145,17 @@ class Session(QObject):
     def offer_retry(self, job: Job, failure: Failed) -> None:
         retry = partial(self.jobs.start, job)
         self.notices.show(job.worker, failure.message, {"Try again": retry})
+
+    def open_outside(self, path: Path) -> None:
+        """A file or a folder, in another program. Some desktops fail at that without a word."""
+        if QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            self.said.emit(f"If nothing opens, look for {path}")
+        else:
+            self.notices.show("open", f"This computer has no program to open {path}", fades=True)
+
+    def offer_report(self, path: Path) -> None:
+        offers = {"Open it": partial(self.open_outside, path)}
+        self.notices.show("report", f"Wrote {path}", offers, is_news=True, fades=True)
 
     def close(self) -> None:
         self.jobs.close()

@@ -26,9 +26,7 @@ class JobRow(QWidget):
         self.setLayout(row(self._bar, Wide(self._words), self.cancel, gap=6))
 
     def draw(self) -> None:
-        job, progress = self._job, self._job.progress
-        # To someone who sorts images, embedding them is reading them.
-        words = progress.stage.replace("Embedding", "Reading") if progress else job.title
+        job, progress, words = self._job, self._job.progress, self._job.doing
         if progress and progress.total:
             words += f" {progress.done:,} of {progress.total:,}"
         if job.seconds_left:
@@ -84,7 +82,7 @@ class StatusBar(QWidget):
 
     def _draw_jobs(self) -> None:
         jobs = self._session.jobs
-        shown = [job for job in jobs.running.values() if job.title or job.progress]
+        shown = [job for job in jobs.running.values() if job.doing]
         for job in set(self.rows).difference(shown):
             gone = self.rows.pop(job)
             gone.hide()

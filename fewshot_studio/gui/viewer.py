@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
 
-from fewshot_studio.gui.controls import follow
+from fewshot_studio.gui.controls import ARROWS, follow
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.layouts import Wide, box, column, row
 from fewshot_studio.gui.session import Session
@@ -117,16 +117,15 @@ class Viewer(QWidget):
         self.view.show_image(image, keep_zoom=is_same)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key = Qt.Key
-        steps = {key.Key_Right: 1, key.Key_Down: 1, key.Key_Left: -1, key.Key_Up: -1}
-        if step := steps.get(key(event.key())):
+        across, down = ARROWS.get(event.key(), (0, 0))
+        if step := across + down:
             _, place, frames = self._session.frame_of(self._tile or 0)
-            if frames > 1 and event.key() in (key.Key_Up, key.Key_Down):
+            if frames > 1 and down:
                 self._held_frame = step + (place if self._held_frame is None else self._held_frame)
                 self.draw()
             else:
                 self._step(step)
-        elif event.key() == key.Key_Escape:
+        elif event.key() == Qt.Key.Key_Escape:
             self._leave()
         else:
             event.ignore()

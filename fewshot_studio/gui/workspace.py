@@ -46,7 +46,7 @@ class Workspace(QWidget):
         self.grid = self.question_view.grid
         self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "class.add"))
         self.inspector = Inspector(session)
-        self.viewer = Viewer(session, self.grid.step, self.toggle_viewer)
+        self.viewer = Viewer(session, self._step, self.toggle_viewer)
         self.status_bar = StatusBar(session, partial(self.run, "model.choose"))
 
         self._wide_tabs: set[str] = set()
@@ -70,6 +70,8 @@ class Workspace(QWidget):
         self.add_tab(SORT, lambda: self.question_view)
         self.add_image_view(self.grid)
         self.add_image_view(self.viewer.view)
+        self.class_panel.finder.returnPressed.connect(self._focus_page)
+        self.class_panel.list.clicked.connect(self._focus_page)
         self.grid.opened.connect(self.toggle_viewer)
         self.inspector.picture.clicked.connect(self.toggle_viewer)
 
@@ -120,6 +122,12 @@ class Workspace(QWidget):
         self.menus.remove(self)
         self.session.close()
 
+    def _step(self, by: int) -> None:
+        (self.grid if self.arrangement.is_in_front else self.session.selection).step(by)
+
+    def _focus_page(self) -> None:
+        (self.viewer if self.viewer.isVisible() else self.pages.built[self.pages.title]).setFocus()
+
     def _on_view(self) -> None:
         self.session.selection.is_enlarged = self.pages.currentWidget() is self.viewer
 
@@ -127,6 +135,6 @@ class Workspace(QWidget):
         title = self.pages.title
         if self.arrangement.is_in_front != (title == SORT):
             self.arrangement.set_in_front(title == SORT)
-        self.pages.built[title].setFocus()
+        self._focus_page()
         for panel in (self.class_panel, self.inspector):
             panel.setHidden(title in self._wide_tabs)

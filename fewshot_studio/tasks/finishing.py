@@ -9,11 +9,13 @@ from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.labelling import Ints
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, forecast, open_audit, start
+from fewshot_studio.labelling.audit.bounds import bound_now, stored_situation, true_bounds
 from fewshot_studio.labelling.audit.flow import latest_finished
 from fewshot_studio.labelling.audit.outcome import Outcome, outcome_of
 from fewshot_studio.labelling.questions.guided import Guided
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
+from fewshot_studio.project.exchange.exporting import bounds_among
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,8 @@ class Stage:
     def setback(self, before: "Stage") -> str:
         """Why clearly more looks are left than `before`, if they are on the same terms."""
         left, was = self.looks_left, before.looks_left
-        if (
-            not (left and was and left > 1.1 * was + 3)
-            or self.outcome.terms != before.outcome.terms
-        ):
+        is_rise = left and was and left > 1.1 * was + 3
+        if not is_rise or self.outcome.terms != before.outcome.terms:
             return ""
         if self.outcome.errors > before.outcome.errors:
             return "The studio had that last image wrong, so it needs more checks"
@@ -79,6 +79,20 @@ def stage(project: Project, progress: OnProgress) -> Stage | None:
     outcome = outcome_of(now, row, is_open, counts=not left)
     looked = int(np.count_nonzero(now.catalog.labelled & now.was_asked))
     return Stage(outcome, left if forecast.is_known(now) or not left else None, looked, missed)
+
+
+def carried_bound(project: Project, progress: OnProgress, ids: Ints) -> str:
+    """The bound that an export of these images would carry now, or why there is none."""
+    store = project.store
+    if bounds := bounds_among(store, ids):
+        return " ".join(map(str, bounds))
+    if true_bounds(store):
+        return "None: so small a part of the table may hold all its errors."
+    if open_audit(store):
+        return "None yet. Finish the guided questions, or stop them, to export with one."
+    if (row := latest_finished(store)) and bound_now(stored_situation(store, row), row).has_slipped:
+        return "None: it has lapsed, as images or classes have changed. Top it up to carry one."
+    return "None. The guided questions lead to a bound on the number of wrong images."
 
 
 def begin(project: Project, progress: OnProgress, terms: Terms) -> None:

@@ -1,6 +1,6 @@
 """What the Lab asks its workers to do. Each worker keeps the gallery that it last used."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ from fewshot_studio.methods.base import Floats, Ints
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.project.lab import StoredStudy, labels_gallery, sample_gallery, save_study
-from fewshot_studio.store.classes import KEYS, Class, free_colour
+from fewshot_studio.store.classes import Class, free_colour, free_key
 from fewshot_studio.training.episodes import Episode
 
 
@@ -35,6 +35,11 @@ class Outline:
     methods: list[str]
     skipped: int
     has_pictures: bool
+
+    def classes_at(self, places: Iterable[int]) -> list[Class]:
+        """An episode shows its classes by key and colour alone, so each must have its own."""
+        chosen = [self.classes[place] for place in places]
+        return chosen if all(c.key for c in chosen) else _dealt(c.name for c in chosen)
 
 
 @dataclass(frozen=True)
@@ -111,11 +116,13 @@ def regions(
 def _classes(project: Project, names: list[str]) -> list[Class]:
     """With the project's colours and keys, if it has every one of them."""
     known = [each for name in names if (each := project.store.catalog.find_class(name))]
-    if len(known) == len(names):
-        return known
+    return known if len(known) == len(names) else _dealt(names)
+
+
+def _dealt(names: Iterable[str]) -> list[Class]:
     made: list[Class] = []
     for number, name in enumerate(names):
-        made.append(Class(number, name, free_colour(made), KEYS[number : number + 1]))
+        made.append(Class(number, name, free_colour(made), free_key(made)))
     return made
 
 

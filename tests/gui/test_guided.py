@@ -1,5 +1,6 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 
 from benchmarks.newcomer import Newcomer
@@ -14,7 +15,9 @@ from tests.gui.support import PATIENCE, click, dialog, drop, paths_of, press, se
 from tests.support import clusters, write_mixed_folder
 
 
-def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, window, tmp_path):
+def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
+    qtbot, window, tmp_path, monkeypatch
+):
     truth = write_mixed_folder(tmp_path / "photos", count=25)
     workspace = window.show_project(project := Project.create(tmp_path / "p.fewshot", "pixels"))
     drop(window, [tmp_path / "photos"])
@@ -25,7 +28,16 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     dialog(window, TermsDialog).max_error.setValue(30)
     click(dialog(window), "Go on")
 
+    def bound_in_dialog():
+        workspace.run("export")
+        user.settle()
+        words = (asked := dialog(window)).bound.text()
+        asked.reject()
+        return words
+
     user.answer_all(until=lambda: session.page.question.blind)
+    assert bound_in_dialog().startswith("None yet")
+    assert workspace.inspector.evidence is None, "nothing may outline what speaks for the guess"
     [checked] = workspace.arrangement.ids
     assert session.page.proposals([checked]) == -1 and "looks left" in gauge.left.text()
     assert gauge.reached.text() == "No bound yet: it takes more blind checks"
@@ -41,6 +53,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     assert len(ending.counts.rows) == 3 and len(user.seen) < 45
     assert "taken as right" in ending.detail.text()
     assert workspace.status_bar.remark.text().startswith("The rest are accepted")
+    assert bound_in_dialog() == ending.promise.text()
     rows = user.export(tmp_path / "table.csv")
     assert {(row["path"], row["label"], row["error_bound"]) for row in rows} == {
         (str(path), name, "0.3") for path, name in truth.items()
@@ -48,12 +61,25 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(qtbot, win
     window.findChild(Finish).report(tmp_path / "report.html")
     user.settle()
     assert ending.promise.text() in (tmp_path / "report.html").read_text(encoding="utf-8")
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda _: False)
+    click(workspace, "Open it")
+    assert session.notices.shown["open"].text.endswith(str(tmp_path / "report.html"))
 
     press(workspace.grid, "Ctrl+Z")
     user.settle()
     assert project.accepted() == {}, "an ending that was undone does not come back by itself"
     click(ending, "Accept the rest")
     user.settle()
+
+    classes = workspace.class_panel.list
+    user.click(classes.viewport(), QRectF(classes.visualRect(classes.classes.index(0))))
+    user.settle()
+    assert len(workspace.arrangement.ids), "a class with nothing left to sort shows its images"
+    click(gauge, "Show the result")
+    with session.editing():
+        project.label(dict.fromkeys(truth))
+    assert "lapsed" in bound_in_dialog()
+    press(workspace.grid, "Ctrl+Z")
 
     with session.editing():
         project.label(dict.fromkeys(list(project.accepted())[:8]))

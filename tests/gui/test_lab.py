@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.gui import plot_files
+from fewshot_studio.labelling import Class
 from fewshot_studio.methods import METHODS
-from fewshot_studio.tasks.lab import Choice
+from fewshot_studio.tasks.lab import Choice, Outline
 from tests.gui.support import PATIENCE, click, dialog, press, settle
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -206,3 +207,10 @@ def test_the_windows_side_of_the_lab_loads_no_torch():
         assert not {"torch", "sklearn"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_episode_of_many_classes_gives_each_its_own_key_and_colour():
+    classes = [Class(number, f"kind {number}", "#112233", "") for number in range(40)]
+    drawn = Outline(classes, [], [], 0, False).classes_at([30, 12, 20])
+    assert [each.name for each in drawn] == ["kind 30", "kind 12", "kind 20"]
+    assert len({each.key for each in drawn}) == len({each.colour for each in drawn}) == 3

@@ -63,6 +63,31 @@ def test_lasso_and_a_class_key_label_without_moving_a_point(qtbot, workspace, vi
     )
 
 
+def test_the_question_behind_the_map_plays_no_part(qtbot, workspace, truth):
+    session, classes = workspace.session, workspace.class_panel.list
+    workspace.run("ask.guided")
+    settle(qtbot, workspace)
+    canvas = workspace.show_tab("Map").canvas
+    settle(qtbot, workspace)
+    press(canvas, "Ctrl+A")
+    assert sorted(session.selection.ids) == sorted(canvas.shown.ids)
+
+    first, last = sorted(ids_of(workspace, list(truth)[:2]))
+    session.selection.set([first, last])
+    for key in ("Space", "Right", "Right"):
+        press(workspace.viewer if workspace.viewer.isVisible() else canvas, key)
+    assert session.selection.current == last, "the large view steps through the selection"
+    press(workspace.viewer, "Escape")
+
+    chosen = classes.classes.classes[0]
+    row = classes.visualRect(classes.classes.index(0))
+    QTest.mouseClick(classes.viewport(), LEFT, pos=row.center())
+    settle(qtbot, workspace)
+    assert list(canvas.shown.prototypes) == [chosen.id]
+    press(canvas, chosen.key)
+    assert session.catalog.class_id[[first, last]].tolist() == [chosen.id] * 2
+
+
 def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
     canvas, session = view.canvas, workspace.session
     image = int(ids_of(workspace, list(truth))[0])
@@ -142,11 +167,12 @@ def test_many_classes_are_thinned_out_and_found_by_typing(qtbot, window, tmp_pat
     named = "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext()).count("kind <")
     assert 10 < named < 60
 
-    QTest.keyClicks(view.finder, "<17")
+    QTest.keyClicks(finder := workspace.class_panel.finder, "<17")
     wanted, scene = project.store.catalog.find_class("kind <17>"), view.canvas.shown
     assert list(scene.prototypes) == [wanted.id]
     assert (scene.colours == QColor(wanted.colour).rgba()).sum() == 4
-    view.finder.clear()
+    assert sum(not workspace.class_panel.list.isRowHidden(row) for row in range(60)) == 1
+    finder.clear()
 
     view.colouring.setCurrentText("By folder")
     scene = view.canvas.shown

@@ -1,5 +1,7 @@
 """Every kind of question on the one page, with the same keys."""
 
+import time
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, Qt
@@ -9,7 +11,10 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.labelling import Standing
+from fewshot_studio.progress import Progress
+from fewshot_studio.tasks import asking
 from tests.engine.support import own_project, some_of_each
 from tests.gui.support import dialog, ids_of, paths_of, press, settle
 from tests.support import clusters
@@ -241,6 +246,44 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
     assert answer("Return") == []
     assert project.labels() == {**before, doubted: truth[doubted]}
     assert project.assist.likely_mistakes() == []
+
+
+def test_an_answer_from_before_a_label_is_never_shown(qtbot, workspace):
+    session, inspector, shown = workspace.session, workspace.inspector, []
+    workspace.grid.go_to(1)
+    while not session.jobs.has(asking.evidence):
+        QApplication.processEvents()
+    with session.editing() as project:
+        project.label({paths_of(workspace, workspace.arrangement.ids)[1]: "grey"})
+    inspector.evidence_changed.connect(lambda: shown.append(inspector.evidence))
+    settle(qtbot, workspace)
+    assert shown and all(len(each.probabilities) == 4 for each in shown if each)
+
+
+def test_a_cancelled_look_leaves_no_page_loading_for_ever(qtbot, workspace, monkeypatch):
+    jobs = workspace.session.jobs
+    monkeypatch.setattr(asking, "look", wait_to_be_cancelled)
+    workspace.run("ask.mistakes")
+    jobs.cancel(jobs.running[LIVE])
+    settle(qtbot, workspace)
+    assert not workspace.arrangement.is_loading
+    assert "Try again" in workspace.session.notices.shown[LIVE].offers
+
+
+def wait_to_be_cancelled(project, progress, request):
+    while True:
+        progress(Progress("Studying"))
+        time.sleep(0.01)
+
+
+def test_long_names_that_differ_in_the_middle_look_different(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=2, count=2)
+    project.label({next(iter(truth)): (name := "copepod_calanoid_large_eggs")})
+    workspace = show(project)
+    before = workspace.grid.grab().toImage()
+    with workspace.session.editing():
+        project.rename_class(name, name.replace("large", "small"))
+    assert workspace.grid.grab().toImage() != before
 
 
 def test_the_tabs_stay_where_they_are(workspace):

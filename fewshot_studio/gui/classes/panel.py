@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QListView, QWidget
 
 from fewshot_studio.gui import drops
 from fewshot_studio.gui.classes.model import ClassModel
+from fewshot_studio.gui.classes.picker import MANY_CLASSES, finder, matches
 from fewshot_studio.gui.classes.rows import ClassRows
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.layouts import STRETCH, column, row, styled
 from fewshot_studio.gui.session import Session
@@ -41,9 +43,6 @@ class ClassList(QListView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self.reset_heights()
-
-    def reset_heights(self) -> None:
         self._rows.sizeHintChanged.emit(QModelIndex())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -89,12 +88,26 @@ class ClassPanel(QWidget):
         self.sections = column(gap=0)
         """Below the list, for summaries that other parts of the window add."""
         header = row(title, STRETCH, button("+ Add", add, "link", "Add a class"), margin=(14, 7))
-        styled(self, column(header, self.list, self.sections, gap=0), "panel")
+        self.finder = finder()
+        search = row(self.finder, margin=(12, 0))
+        styled(self, column(header, search, self.list, self.sections, gap=0), "panel")
         self.setMinimumWidth(200)
         self.list.clicked.connect(self._toggle)
-        self.list.activated.connect(self._show_class)
-        self.list.classes.modelReset.connect(self._draw)
+        self.list.activated.connect(lambda index: self._show(self.list.class_at(index)))
+        self.finder.returnPressed.connect(lambda: self._show(next(iter(self.found()), None)))
+        follow(self._filter, self.finder.textChanged, self.list.classes.modelReset)
         arrangement.view_changed.connect(self._draw)
+        self._filter()
+
+    def found(self) -> list[Class]:
+        """Those whose names hold the words in the finder, the best fit first."""
+        return matches(self.list.classes.classes, self.finder.text().strip())
+
+    def _filter(self) -> None:
+        classes, found = self.list.classes.classes, set(self.found())
+        self.finder.setVisible(len(classes) > MANY_CLASSES or bool(self.finder.text()))
+        for place, each in enumerate(classes):
+            self.list.setRowHidden(place, each not in found)
         self._draw()
 
     def _toggle(self, index: QModelIndex) -> None:
@@ -104,19 +117,19 @@ class ClassPanel(QWidget):
         elif shown and shown.id == self._arrangement.view.class_id:
             self._arrangement.adjust(class_id=None, order=View().order)
         else:
-            self._show_class(index)
+            self._show(shown)
 
-    def _show_class(self, index: QModelIndex) -> None:
-        if (shown := self.list.class_at(index)) and not self._session.page.question.blind:
-            self._arrangement.adjust(class_id=shown.id, order="Most confident")
+    def _show(self, shown: Class | None) -> None:
+        if shown and not self._session.page.question.blind:
+            view = self._arrangement.view
+            is_done = view.state == View().state and not self.list.classes.tally(shown).suggested
+            state = "All images" if is_done else view.state
+            self._arrangement.adjust(class_id=shown.id, state=state, order="Most confident")
 
     def _draw(self) -> None:
-        ids, wanted = (
-            [each.id for each in self.list.classes.classes],
-            self._arrangement.view.class_id,
-        )
+        ids = [each.id for each in self.list.classes.classes]
         self._advice.setVisible(not ids)
-        if wanted in ids:
+        if (wanted := self._arrangement.view.class_id) in ids:
             self.list.setCurrentIndex(self.list.classes.index(ids.index(wanted)))
         else:
             self.list.selectionModel().clear()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
 from PySide6.QtWidgets import (
     QApplication,
@@ -18,7 +18,9 @@ from fewshot_studio.gui.layouts import column
 from fewshot_studio.gui.widgets import label
 from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
 
-_SHOWN = 50
+MANY_CLASSES = 16
+"""Past this, neither colours nor a glance at a list find a class, and names must."""
+_SHOWN = 200
 _KEYS = "Enter takes the marked row  ·  Tab completes"
 _NAME = Qt.ItemDataRole.UserRole
 
@@ -34,8 +36,14 @@ def matches(classes: Iterable[Class], typed: str) -> list[Class]:
             each.name != typed,
             each.name.casefold() != wanted,
             not each.name.casefold().replace("_", " ").startswith(" ".join(words)),
+            each.name.casefold(),
         ),
     )
+
+
+def finder() -> QLineEdit:
+    name = "Find a class"
+    return control(QLineEdit, name, placeholderText=name, clearButtonEnabled=True)
 
 
 class ClassPicker(QDialog):
@@ -64,7 +72,8 @@ class ClassPicker(QDialog):
         self._list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         asked, keys = label(prompt, "section", wrap=True), label(_KEYS * allow_new, "muted")
         self.setLayout(column(asked, self.field, self._list, keys, margin=14))
-        self.resize(400, 340)
+        self.resize(360, 400)
+        self.move(parent.mapToGlobal(QPoint(6, 6)))  # In the middle, it would hide the image.
         self.field.textChanged.connect(self._fill)
         self.field.returnPressed.connect(self._take)
         self._list.itemClicked.connect(self._take)

@@ -114,7 +114,7 @@ class Answers(QObject):
         tiles, classes = self._selection.meant, self._session.catalog.classes.values()
         prompt = f"Label {counted(len(self._page.decision(Verb.NAME, tiles).images), 'image')} as"
         name = partial(self._say, Verb.NAME, tiles=tiles)
-        dialogs.show(ClassPicker(self._workspace, prompt, classes, name, True, typed))
+        dialogs.show(ClassPicker(self._workspace.class_panel, prompt, classes, name, True, typed))
 
     def _say(self, verb: Verb, name: str | None = None, tiles: Ints | None = None) -> None:
         tiles = self._selection.meant if tiles is None else tiles
@@ -220,7 +220,10 @@ class Answers(QObject):
             self._arrangement.refresh()
 
     def _all(self) -> None:
-        self._selection.set(self._arrangement.ids, self._selection.current)
+        """On the map, the tiles of the question behind it mean nothing."""
+        arrangement, present = self._arrangement, self._session.catalog.present
+        ids = arrangement.ids if arrangement.is_in_front else np.flatnonzero(present)
+        self._selection.set(ids, self._selection.current)
 
     def _toggle(self) -> None:
         self._selection.toggle(self._selection.current or 0)

@@ -3,9 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
-
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.model_dialog import ModelDialog
@@ -34,8 +31,7 @@ def install(workspace: Workspace) -> None:
 
     def reveal(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        session.said.emit(str(folder))
-        QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+        session.open_outside(folder)
 
     def ask_copy() -> None:
         name = f"{project.path.stem} copy.fewshot"

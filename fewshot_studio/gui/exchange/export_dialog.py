@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
@@ -24,7 +22,7 @@ from fewshot_studio.exchange import FORMATS, ExportReport, check_export
 from fewshot_studio.gui import dialogs, preferences
 from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
-from fewshot_studio.gui.jobs import Job
+from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column, row
 from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import button, label
@@ -33,6 +31,7 @@ from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project.exchange import Include
 from fewshot_studio.project.exchange.exporting import chosen_images
 from fewshot_studio.tasks import exchange as tasks
+from fewshot_studio.tasks.finishing import carried_bound
 from fewshot_studio.wording import counted
 
 TOPIC = "export"
@@ -66,12 +65,13 @@ class ExportDialog(dialogs.Form):
         self.val_share.setSuffix(" % of each class")
         self.keep_folders = QCheckBox("Keep the images' own folders, such as sites, in each class")
         self.target = control(QLineEdit, "Save as")
-        self._caution = label(role="muted", wrap=True)
+        self._caution, self.bound = label(role="muted", wrap=True), label(wrap=True)
 
         self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=10)
         form.addRow("Format", self.format)
         form.addRow("", self._summary)
         form.addRow("Images", column(*self.include.values(), self.selected_only, gap=6))
+        form.addRow("Bound", self.bound)
         form.addRow("Written as", self.layout_)
         form.addRow("", self.keep_folders)
         form.addRow("Validation", self.val_share)
@@ -82,7 +82,7 @@ class ExportDialog(dialogs.Form):
         self.format.currentIndexChanged.connect(self._on_format)
         self.layout_.currentIndexChanged.connect(self._rename)
         follow(self._count, group.buttonToggled, self.selected_only.toggled)
-        follow(self._count, self._session.outlook_changed)
+        follow(self._count, self._session.changed, self._session.outlook_changed)
         self._on_format()
         self._count()
 
@@ -168,10 +168,12 @@ class ExportDialog(dialogs.Form):
         wanted = np.full(catalog.size, not self.selected_only.isChecked())
         wanted[self._selected] = True
         for name, radio in self.include.items():
-            count = int(wanted[chosen_images(catalog, name)].sum())
-            radio.setText(f"{_INCLUDES[name]} ({count:,})")
+            ids = np.intersect1d(chosen_images(catalog, name), np.flatnonzero(wanted), True)
+            radio.setText(f"{_INCLUDES[name]} ({len(ids):,})")
             if name == included:
-                self.ok.setEnabled(count > 0)
+                self.ok.setEnabled(len(ids) > 0)
+                self.bound.setText("…")
+                self._session.jobs.ask(self, LIVE, carried_bound, ids, then=self.bound.setText)
         waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
         caution = "Each image is marked with how it got its class. No file is overwritten."
         if waiting and included == "suggestions":
@@ -190,10 +192,11 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
         parts = "Export report", summary, ("Image", "Remark"), rows
         offers["Details…"] = dialogs.opener(Report, workspace, *parts)
     folder = report.path if report.path.is_dir() else report.path.parent
-    offers["Show folder"] = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
+    offers["Show folder"] = partial(workspace.session.open_outside, folder)
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes
     words = shown(f"{text} {notes}".strip())
-    workspace.session.notices.show(TOPIC, words, offers, is_news="Details…" not in offers)
+    is_plain = "Details…" not in offers
+    workspace.session.notices.show(TOPIC, words, offers, is_news=is_plain, fades=is_plain)
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:

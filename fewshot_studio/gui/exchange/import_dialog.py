@@ -166,7 +166,7 @@ class ImportDialog(QDialog):
         return {p: box(row(label(text), p)) if text else p for p, text in captions.items()}
 
     def _choice(self, name: str, option: str, items: Mapping[str, str] = {}) -> QComboBox:
-        made = choice(name, items, placeholderText="Choose…", minimumContentsLength=14)
+        made = choice(name, items, placeholderText="Choose…", letters=18)
         made.setCurrentIndex(-1)
         made.activated.connect(lambda _: self._choose(option, made.currentData()))
         return made

@@ -4,10 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from fewshot_studio.gui.controls import follow, timer
 from fewshot_studio.gui.explain.view import ExplanationView
+from fewshot_studio.gui.inspector.inquiry import Inquiry
 from fewshot_studio.gui.inspector.parts import Picture
-from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import column, keep_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, label
@@ -22,14 +21,11 @@ _STAND_INS = "Until a class has an example, the images that best fit its name st
 
 
 class Why(QWidget):
-    """Shows a story only while it is of the current image, labels and method."""
-
     def __init__(self, session: Session, picture: Picture) -> None:
         """`picture` shows the current image, and gets the mark of the part that decided."""
         super().__init__()
         self._session = session
         self.story: Story | None = None
-        self._state: object = None
         self.heading = ElidedLabel("section")
         self.view = ExplanationView(partial(session.thumbnails.get, size=_THUMBNAIL, asker=self))
         self._picture, self.marks = picture, QCheckBox("Outline the part that decided")
@@ -39,27 +35,8 @@ class Why(QWidget):
         self.setLayout(column(self.heading, self.marks, self.stand_ins, self.view, gap=4))
         keep_room(self)
         self.hide()
-        self._pause = timer(self, _MILLISECONDS_OF_PAUSE, self._ask)
         self.view.chosen.connect(lambda image: session.selection.set([image]))
-        follow(self._ask_soon, session.selection.changed, session.changed)
-        follow(self._ask_soon, session.model_changed, session.outlook_changed)
-
-    def _ask_soon(self) -> None:
-        session = self._session
-        state = session.selection.current, session.catalog.generation, session.model
-        if state != self._state:
-            self._state = state
-            session.jobs.forget(self)
-            self._show(None)
-        self._pause.start()
-
-    def _ask(self) -> None:
-        session = self._session
-        if (image := session.selection.current) and session.outlook.embedded[image]:
-            job = session.jobs.ask(self, LIVE, tasks.story, image, then=self._show)
-            job.on_failure = lambda _: self._show(None)  # The grid reports the same failure.
-        else:
-            self._show(None)
+        Inquiry(session, tasks.story, self._show, _MILLISECONDS_OF_PAUSE)
 
     def _show(self, story: Story | None) -> None:
         self.story = story
@@ -75,10 +52,7 @@ class Why(QWidget):
         self._draw_mark()
 
     def _draw_mark(self) -> None:
-        if (story := self.story) and story.region is not None and self.marks.isChecked():
-            self._picture.outline({story.image: story.region})
-        else:
-            self._picture.outline({})
+        self._picture.outline(self.story.region if self.story and self.marks.isChecked() else None)
 
 
 def install(workspace: Workspace) -> None:

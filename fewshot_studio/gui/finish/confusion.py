@@ -1,12 +1,12 @@
 """The confusion matrix of the labels, each checked against the others."""
 
 from collections import Counter
-from functools import partial
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
+from fewshot_studio.gui.classes.picker import MANY_CLASSES, finder, matches
 from fewshot_studio.gui.controls import control, follow
 from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, column, row
@@ -19,7 +19,6 @@ from fewshot_studio.tasks import finishing
 from fewshot_studio.tasks.finishing import Confusions
 from fewshot_studio.wording import counted
 
-_MOST_CLASSES = 16
 _LEGEND = (
     "Each row is a class that you gave, and each column the class that the studio would guess "
     "from your other labels. Click a cell to see its images."
@@ -57,9 +56,8 @@ class ConfusionDialog(QDialog):
         self._found: Confusions | None = None
         self._counts: Counter[tuple[int, int]] = Counter()
         self.shown: list[Class] = []
-        self.search = control(QLineEdit, "Find a class", clearButtonEnabled=True)
-        self.search.setPlaceholderText("Find a class")
-        self.search.setVisible(len(self._classes) > _MOST_CLASSES)
+        self.search = finder()
+        self.search.setVisible(len(self._classes) > MANY_CLASSES)
         self.search.textChanged.connect(self._draw)
         self.note = label("Comparing the labels…", "muted", wrap=True)
         self.matrix = matrix = control(QTableWidget, "Confusion matrix", tabKeyNavigation=False)
@@ -75,7 +73,7 @@ class ConfusionDialog(QDialog):
             Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         )
         follow(self._open, matrix.cellClicked, matrix.cellActivated)
-        mistakes = button("Review likely mistakes", partial(self._leave_for, "ask.mistakes"))
+        mistakes = button("Review likely mistakes", self._review)
         buttons = row(mistakes, STRETCH, button("Close", self.reject))
         parts = label(_LEGEND, wrap=True), self.search, matrix, self.note, buttons
         self.setLayout(column(*parts, margin=16))
@@ -87,13 +85,13 @@ class ConfusionDialog(QDialog):
         self._draw()
 
     def _chosen(self) -> list[Class]:
-        classes, typed = self._classes, self.search.text().strip().casefold()
-        if len(classes) <= _MOST_CLASSES:
+        classes, typed = self._classes, self.search.text().strip()
+        if len(classes) <= MANY_CLASSES:
             return list(classes.values())
-        named = [each.id for each in classes.values() if typed and typed in each.name.casefold()]
+        named = [each.id for each in matches(classes.values(), typed) if typed]
         pairs = (pair for pair, _ in self._counts.most_common() if pair[0] != pair[1])
         confused = [c for pair in pairs if not typed or set(pair) & set(named) for c in pair]
-        return [classes[c] for c in dict.fromkeys(named + confused) if c in classes][:_MOST_CLASSES]
+        return [classes[c] for c in dict.fromkeys(named + confused) if c in classes][:MANY_CLASSES]
 
     def _draw(self) -> None:
         if not (found := self._found):
@@ -130,9 +128,9 @@ class ConfusionDialog(QDialog):
             self._workspace.show_tab(SORT)
             self._workspace.arrangement.show_only(ids, f"Images {_words(given, expected)}")
 
-    def _leave_for(self, command: str) -> None:
+    def _review(self) -> None:
         self.accept()
-        self._workspace.run(command)
+        self._workspace.run("ask.mistakes")
 
 
 def _item(text: str, meaning: str) -> QTableWidgetItem:

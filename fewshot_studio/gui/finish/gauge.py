@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.controls import follow, progress_bar
 from fewshot_studio.gui.finish.model import GUIDED, Finish
-from fewshot_studio.gui.layouts import Wide, row, styled
+from fewshot_studio.gui.layouts import Wide, keep_room, row, styled
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE
@@ -26,6 +26,7 @@ class Gauge(QWidget):
         self.go_on = button("", self._go_on, "link")
         parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
         styled(self, row(*parts, margin=(6, 1), gap=10), "footer")
+        keep_room(self.goal)
         arrangement = workspace.arrangement
         follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
         self._draw()
@@ -51,7 +52,7 @@ class Gauge(QWidget):
         has_slipped = bool(stage and stage.outcome.has_slipped)
         words = "Show the result" if finish.has_ended() else "Guide me there"
         self.go_on.setText("Top it up" if has_slipped else words)
-        self.go_on.setVisible(not finish.is_guiding())
+        self.go_on.setVisible(finish.is_known and not finish.is_guiding())
 
 
 def _reached(stage: Stage, is_checking: bool) -> str:

@@ -1,11 +1,9 @@
 """The window's view of the audit, and the commands that steer it."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.jobs import LIVE, Job
@@ -65,12 +63,8 @@ class Finish(QObject):
         dialogs.ask_new_file(self._workspace, "Save the report", name, "HTML (*.html)", self.report)
 
     def report(self, target: Path) -> None:
-        def tell(_: None) -> None:
-            show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(target))
-            words = f"Wrote {target.name} in {target.parent}."
-            self.session.notices.show("report", words, {"Open it": show}, is_news=True)
-
-        job = Job("export", finishing.report, (target,), "Writing the report", on_done=tell)
+        job = Job("export", finishing.report, (target,), "Writing the report")
+        job.on_done = lambda _: self.session.offer_report(target)
         self.session.jobs.start(job)
 
     def _guide_after(self, job: Job) -> None:
@@ -86,10 +80,7 @@ class Finish(QObject):
         elif not self.setback or stage.answers != self.stage.answers:
             self.setback = stage.setback(self.stage)
         was_open, self.stage, self.is_known = self.is_open(), stage, True
-        if (
-            was_open
-            and self.has_ended()
-            and self.session.project.store.history.next_undo() == ENDING
-        ):
+        history = self.session.project.store.history
+        if was_open and self.has_ended() and history.next_undo() == ENDING:
             self.session.said.emit("The rest are accepted. Ctrl+Z undoes that.")
         self.changed.emit()

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QSpinBox, QWidget
 
+from fewshot_studio.gui.classes.picker import matches
 from fewshot_studio.gui.controls import choice, control
 from fewshot_studio.gui.dialogs import Form
 from fewshot_studio.gui.finish.model import Finish
@@ -23,7 +24,7 @@ class TermsDialog(Form):
         classes = finish.session.catalog.classes
         self.limits_misses = QCheckBox("Missed images of")
         self.limits_misses.setEnabled(bool(classes))
-        names = {c.id: c.name for c in sorted(classes.values(), key=lambda c: c.name.casefold())}
+        names = {each.id: each.name for each in matches(classes.values(), "")}
         self.missed_class = choice("The class whose misses are limited", names, maximumWidth=220)
         self.most_missed = control(QSpinBox, "The most misses", prefix="at most ", maximum=10**6)
         self.most_missed.setValue(10)

@@ -93,7 +93,7 @@ class Arrangement(QObject):
     def ask(self, asking: Asking, title: str = BROWSE) -> None:
         """Show another kind of question."""
         if type(asking) is not type(self.asking):
-            self._start(Question())  # No key may answer the old question under the new title.
+            self._clear()  # No key may answer the old question under the new title.
         self.asking, self.title, self._passed, self._earlier = asking, title, _NONE, []
         self._sought = _NONE
         self.refresh()
@@ -106,9 +106,9 @@ class Arrangement(QObject):
             self._session.said.emit(failure.message)
             self.refresh()
 
-        self._start(Question())
+        self._clear()
         self.is_loading, self._first_round_of_view = True, sys.maxsize
-        job.on_failure, job.on_cancel = give_up, self.refresh
+        job.on_failure = give_up
         self._session.jobs.start(job)
         self.changed.emit()
 
@@ -276,6 +276,12 @@ class Arrangement(QObject):
         self.ids = page.tiles(self._joined(self._joined(held, order), rest))
         self.is_stale = not np.array_equal(held, page.tiles(order[: 8 * len(held)])[: len(held)])
         self.changed.emit()
+
+    def _clear(self) -> None:
+        """Another tab keeps its own page."""
+        self._question_behind = Question()
+        if self.is_in_front:
+            self._start(Question())
 
     def _start(self, question: Question) -> None:
         session = self._session

@@ -11,7 +11,7 @@ from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.search_box import SearchBox
 from fewshot_studio.gui.layouts import Wide, box, column, row, styled
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
+from fewshot_studio.gui.widgets import ElidedLabel, button, restyle
 from fewshot_studio.project.views import browse
 
 
@@ -26,9 +26,7 @@ class FilterBar(QWidget):
         self.state, self.class_ = _choice("Show", browse.STATES), _choice("Class")
         self.order = _choice("Order", browse.ORDERS)
         self.order.setPlaceholderText("Best fit")
-        self.search, self._problem = SearchBox(session, arrangement), label(role="error", wrap=True)
-        self._problem.hide()
-        self.search.problem.connect(lambda problem: say(problem, self._problem))
+        self.search = SearchBox(session, arrangement)
         self.search.returnPressed.connect(self.done)
         tip = "Describe what to find, and press Enter."
         self.text = control(
@@ -50,7 +48,7 @@ class FilterBar(QWidget):
         filters = self.state, self.class_, self.order, Wide(self.search), self.text
         self._filters = box(row(*filters, gap=6))
         line = row(self._filters, self._list, self._refresh, gap=6)
-        styled(self, column(line, self._problem, margin=(10, 7), gap=4), "bar")
+        styled(self, column(line, self.search.problem, margin=(10, 7), gap=4), "bar")
         session.changed.connect(self._on_change)
         arrangement.view_changed.connect(self._show_view)
         arrangement.changed.connect(self._show_staleness)
@@ -90,7 +88,8 @@ class FilterBar(QWidget):
         self.state.setCurrentText(view.state)
         offer(self.order, [*browse.ORDERS, view.order], None if view.text else view.order)
         self.text.setText(view.text)
-        names = {each.id: each.name for each in self._classes.values()}
+        classes = sorted(self._classes.values(), key=lambda each: each.name.casefold())
+        names = {each.id: each.name for each in classes}
         offer(self.class_, {None: "All classes"} | names, view.class_id)
 
     def _show_staleness(self) -> None:
@@ -98,8 +97,6 @@ class FilterBar(QWidget):
 
 
 def _choice(name: str, texts: Iterable[str] = ()) -> QComboBox:
-    made = choice(name, list(texts), tip=name, focusPolicy=BY_TAB, minimumContentsLength=9)
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    made.setMaxVisibleItems(20)
+    made = choice(name, list(texts), letters=9, tip=name, focusPolicy=BY_TAB)
     made.view().setMinimumWidth(180)
     return made

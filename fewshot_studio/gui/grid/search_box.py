@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QMenu
 
@@ -11,7 +11,7 @@ from fewshot_studio.gui.controls import context_menu, timer
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import menu_text, tooltip
+from fewshot_studio.gui.widgets import label, menu_text, say, tooltip
 from fewshot_studio.locations import bundled
 from fewshot_studio.project.collection.search import term
 from fewshot_studio.project.views.browse import BY_FIELD, View
@@ -25,12 +25,11 @@ _LISTED_CLASSES = 40
 
 
 class SearchBox(QLineEdit):
-    problem = Signal(str)
-    """What is wrong with the line as it stands, or nothing."""
-
     def __init__(self, session: Session, arrangement: Arrangement) -> None:
         super().__init__(placeholderText="Search", clearButtonEnabled=True)
         self.setMinimumWidth(90)
+        self.problem = label(role="error", wrap=True)
+        self.problem.hide()
         self._session, self._arrangement = session, arrangement
         self.setAccessibleName("Search by name, field, tag or note")
         self.setToolTip(tooltip(_HELP))
@@ -48,7 +47,7 @@ class SearchBox(QLineEdit):
         line = self._arrangement.view.search
         if self.text() != line and not self._typing.isActive():
             self.setText(line)
-            self.problem.emit("")
+            self.problem.hide()
 
     def _check(self) -> None:
         """A line that cannot be read leaves the grid as it is."""
@@ -57,7 +56,7 @@ class SearchBox(QLineEdit):
 
     def _apply(self, line: str, answer: View | str) -> None:
         if line == self.text() and self._arrangement.is_browsing:
-            self.problem.emit(answer if isinstance(answer, str) else "")
+            say(answer if isinstance(answer, str) else "", self.problem)
             if isinstance(answer, View):
                 self._arrangement.adjust(search=line, state=answer.state)
 

@@ -1,5 +1,6 @@
 """Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
 
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.labelling import Aside, Class, Ints, Standing
 from fewshot_studio.labelling.page import UNLIKE_ANY
 
-_RADIUS = 7
+_RADIUS, _LINE = 7, 14
 _ASIDE = {Aside.SKIPPED: "Skipped", Aside.NO_CLASS: "None of the classes", Aside.REMOVED: "Removed"}
 _MARKS = {
     Standing.ACCEPTED: ("accepted", "≈"),
@@ -65,7 +66,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
     if proposal == UNLIKE_ANY:
         return Caption("Unlike any class", "notice", "Unlike any class")
     if (shown := catalog.classes.get(proposal)) is None:
-        waiting = "No class is proposed" if session.outlook.embedded[image] else "Not read yet"
+        waiting = "No class is proposed" if session.outlook.embedded[image] else "No suggestion yet"
         return Caption(waiting, "plain", session.thumbnails.file(image).path.name)
     standing = Standing(catalog.standing[image] * (catalog.class_id[image] == shown.id))
     if standing is Standing.LABEL:
@@ -104,7 +105,7 @@ def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused:
     doubt = f"or {rival.name}?" if rival else "changed" * bool(page.has_changed(image))
     words = filter(None, ["left out" if is_left_out else doubt, _fitted(painter, tile.marks, area)])
     for place, text in enumerate(words):
-        _badge(painter, area.adjusted(0, 0, 0, -22 * place), text)
+        _badge(painter, area.translated(0, 22 * place), text)
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
     if is_selected:
         painting.outline(painter, around, ink, 3.5 if is_current else 2, _RADIUS)
@@ -123,7 +124,7 @@ def _fitted(painter: QPainter, marks: list[str], area: QRectF) -> str:
 
 def _badge(painter: QPainter, area: QRectF, text: str) -> None:
     width = min(painter.fontMetrics().horizontalAdvance(text) + 14, area.width() - 12)
-    badge = QRectF(area.left() + 6, area.bottom() - CAPTION - 22, width, 19)
+    badge = QRectF(area.left() + 6, area.top() + 6, width, 19)
     painting.fill(painter, badge, colour("notice"), 5)
     painting.write(painter, badge, text, colour("text"), painting.CENTRE)
 
@@ -149,7 +150,8 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         brush.setFont(painter.font())
         whole = QRectF(QPointF(), size)
         painting.fill(brush, whole, colour("panel"), _RADIUS)
-        inner = whole.adjusted(3, 3, -3, -CAPTION)
+        lines = _lines(brush, caption.text, whole.width() - 35) if caption.shown else [caption.text]
+        inner = whole.adjusted(3, 3, -3, -CAPTION - _LINE * (len(lines) - 1))
         brush.setOpacity(0.4 if is_faint else 1)
         painting.picture(brush, inner, picture, _RADIUS - 2)
         brush.setOpacity(1)
@@ -157,32 +159,44 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
             painting.write(brush, inner, problem, colour("muted"), painting.CENTRE)
         if counter:
             width = brush.fontMetrics().horizontalAdvance(f"{count}/{count}") + 12
-            badge = QRectF(inner.right() - width - 2, inner.top() + 2, width, 16)
+            badge = QRectF(inner.right() - width - 2, inner.bottom() - 18, width, 16)
             painting.fill(brush, badge, QColor("#1b1f27"), 8)
             painting.write(brush, badge, counter, QColor("white"), painting.CENTRE)
-        _write(brush, QRectF(3, inner.bottom() + 3, whole.width() - 6, CAPTION - 6), caption)
+        _write(brush, whole.adjusted(3, inner.bottom() + 3, -3, -3), caption, lines)
     QPixmapCache.insert(key, face)
     return face
 
 
-def _write(painter: QPainter, area: QRectF, caption: Caption) -> None:
+def _lines(painter: QPainter, name: str, width: float) -> list[str]:
+    """A long name takes two, or classes that differ only in their middles would look the same."""
+    advance = painter.fontMetrics().horizontalAdvance
+    halves = [[name[: gap.end()], name[gap.end() :]] for gap in re.finditer(r"[\W_]+(?=.)", name)]
+    if advance(name) <= width or not halves:
+        return [name]
+    return min(halves, key=lambda pair: max(map(advance, pair)))
+
+
+def _write(painter: QPainter, area: QRectF, caption: Caption, lines: list[str]) -> None:
     hue = QColor(caption.shown.colour) if caption.shown else colour("accent")
-    if caption.style == "solid":
+    inner, ink, is_solid = area.adjusted(24, 0, -4, 0), colour("text"), caption.style == "solid"
+    if is_solid:
         painting.fill(painter, area, hue, 5)
-        painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink_on(hue))
-        painting.write(painter, area.adjusted(23, 0, -4, 0), caption.text, ink_on(hue), bold=True)
+        painting.tick(painter, QPointF(area.left() + 11, area.center().y()), ink := ink_on(hue))
     elif caption.style == "notice":
         painting.fill(painter, area, colour("notice"), 5)
-        painting.write(painter, area, caption.text, colour("text"), painting.CENTRE)
+        painting.write(painter, area, caption.text, ink, painting.CENTRE)
+        return
     elif caption.shown is None:
-        painting.write(painter, area.adjusted(4, 0, -4, 0), caption.text, colour("muted"))
+        inner, ink = area.adjusted(4, 0, -4, 0), colour("muted")
     else:
-        hue.setAlphaF(0.3 * (caption.style == "tinted"))
-        painting.fill(painter, area, hue, 5)
-        painting.key_chip(painter, QRectF(area.left() + 2, area.top() + 2, 18, 18), caption.shown)
-        remark, inner = caption.remarks[area.width() < 170], area.adjusted(25, 0, -4, 0)
-        width = painter.fontMetrics().horizontalAdvance
-        if len(remark) > 1 and width(f"{caption.text[:14]} {remark}") > inner.width():
-            remark = ""  # The name matters more.
-        used = painting.write(painter, inner, remark, colour("muted"), painting.RIGHT)
-        painting.write(painter, inner.adjusted(0, 0, -used - 3, 0), caption.text, colour("text"))
+        painting.fill(painter, area, painting.tinted(hue, 0.3 * (caption.style == "tinted")), 5)
+        chip = QRectF(area.left() + 2, area.center().y() - 9, 18, 18)
+        painting.key_chip(painter, chip, caption.shown)
+    remark, advance = caption.remarks[area.width() < 170], painter.fontMetrics().horizontalAdvance
+    if len(remark) > 1 and advance(f"{lines[-1]} {remark}") > inner.width():
+        remark = ""  # The name matters more.
+    line = QRectF(inner.left(), inner.bottom() - CAPTION + 6, inner.width(), CAPTION - 6)
+    used = painting.write(painter, line, remark, colour("muted"), painting.RIGHT)
+    painting.write(painter, line.adjusted(0, 0, -used, 0), lines[-1], ink, bold=is_solid)
+    if len(lines) > 1:
+        painting.write(painter, line.translated(0, -_LINE), lines[0], ink, bold=is_solid)

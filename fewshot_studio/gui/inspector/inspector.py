@@ -3,9 +3,10 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea
 
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.grid.tile import describe
+from fewshot_studio.gui.inspector.inquiry import Inquiry
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
-from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, box, column, keep_room, keep_scroll_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, tooltip
@@ -37,12 +38,10 @@ class Inspector(QScrollArea):
         nearest = label("Nearest examples", "section")
         self._evidence = box(column(self._chances, nearest, self.nearest))
         keep_room(self._evidence)
-        self._sections = box(self.sections)
-        self._remarks = box(self.remarks)
+        self._sections, self._remarks = box(self.sections), box(self.remarks)
+        self._reasons = box(column(self._evidence, self._sections, gap=12))
         named = column(self._state, self._name, self._remarks, gap=2)
-        parts = column(
-            self.picture, named, self._evidence, self._sections, STRETCH, margin=12, gap=12
-        )
+        parts = column(self.picture, named, self._reasons, STRETCH, margin=12, gap=12)
         self.setWidget(box(parts, "panel"))
         self.setProperty("role", "panel")
         self.setWidgetResizable(True)
@@ -51,19 +50,9 @@ class Inspector(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         keep_scroll_room(self)
-        session.changed.connect(lambda: self._take(None))
-        session.selection.changed.connect(self._ask)
-        session.outlook_changed.connect(self._ask)
+        Inquiry(session, tasks.evidence, self._take, pause=0)
+        follow(self._draw, session.changed, session.selection.changed, session.outlook_changed)
         self._draw()
-
-    def _ask(self) -> None:
-        self._draw()
-        session = self._session
-        if (image := session.selection.current) and session.outlook.embedded[image]:
-            job = session.jobs.ask(self, LIVE, tasks.evidence, image, then=self._take)
-            job.on_failure = lambda _: self._take(None)  # The grid reports the same failure.
-        else:
-            self._take(None)
 
     def _take(self, evidence: Evidence | None) -> None:
         self.evidence = evidence
@@ -76,8 +65,7 @@ class Inspector(QScrollArea):
         self._draw_evidence()
 
     def _draw(self) -> None:
-        session, evidence = self._session, self.evidence
-        image = session.selection.current
+        session, image = self._session, self._session.selection.current
         path = session.thumbnails.file(image).path if image else None
         state = describe(session, image) if image else "No image selected"
         self._state.setText(state.replace("_", "_\u200b"))  # A long name may wrap there.
@@ -87,18 +75,19 @@ class Inspector(QScrollArea):
         self._name.setToolTip(tooltip(str(path or "")))
         is_blind = session.page.question.blind
         self._remarks.setHidden(is_blind)  # A note, a folder or a field may name the class.
-        self._evidence.setVisible(evidence is not None and evidence.image == image and not is_blind)
+        self._reasons.setHidden(is_blind or not image)
+        self._evidence.setVisible(self.evidence is not None)
         # The chances of a label under review rest on that label, and would argue for keeping it.
         is_circular = session.page.question.reviews
         self._chances.setHidden(is_circular)
-        self._sections.setHidden(is_blind or is_circular)
+        self._sections.setHidden(is_circular)
 
     def _draw_evidence(self) -> None:
         if evidence := self.evidence:
             rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
             outlook, image = self._session.outlook, evidence.image
             # The chances take it for granted that the image is of one of the classes.
-            is_novel = image < len(outlook.best) and bool(outlook.is_novel(image))
+            is_novel = bool(outlook.is_novel(image))
             shown = rows if self._shows_all else rows[:_FEW_BARS]
             self.bars.show_rows(shown, outlook.measured and not is_novel)
             self._heading.setText("Closest classes" if is_novel else "Likeliest classes")

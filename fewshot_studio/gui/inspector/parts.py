@@ -1,6 +1,6 @@
 """The inspector's drawings: the picture, a bar for each class, and a row of examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,16 +22,15 @@ class Picture(Drawing):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._regions: Mapping[int, NDArray[np.float32]] = {}
+        self._region: NDArray[np.float32] | None = None
         self.setAccessibleName("The current image")
         self.setToolTip(tooltip("Click, or press Space, for a large view"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
         session.changed.connect(self.update)
 
-    def outline(self, regions: Mapping[int, NDArray[np.float32]]) -> None:
-        """By image id, the parts to outline while that image is shown."""
-        self._regions = regions
+    def outline(self, region: NDArray[np.float32] | None) -> None:
+        self._region = region
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -46,8 +45,8 @@ class Picture(Drawing):
             size = min(self.width() * self.devicePixelRatio(), LARGE)
             pixmap = self._session.thumbnails.get(image, size, self)
             placed = painting.picture(painter, QRectF(self.rect()), pixmap, 8)
-            if image in self._regions and not placed.isEmpty():
-                draw_outline(painter, placed, self._regions[image])
+            if self._region is not None and not placed.isEmpty():
+                draw_outline(painter, placed, self._region)
 
 
 class Bars(Drawing):

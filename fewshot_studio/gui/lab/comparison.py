@@ -1,9 +1,7 @@
 """One episode that the user may edit, and what each chosen method makes of it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -33,6 +31,7 @@ class Comparison(QObject):
     def __init__(self, session: Session, images: Images, parent: QObject) -> None:
         super().__init__(parent)
         self._jobs, self._images = session.jobs, images
+        self._start = partial(session.jobs.ask, self, WORKER, or_else=self._fail)
         self._rng = np.random.default_rng(0)
         self.ways, self.shots, self.unlabelled = 5, 3, 0
         self.scrambled = False
@@ -72,7 +71,7 @@ class Comparison(QObject):
         self.prepared, self.trial = "", None
         if outline := self._images.outline:
             drawn, episode = bench.draw(outline.members, self.ways, self.shots, self._rng)
-            self.classes = [outline.classes[each] for each in drawn]
+            self.classes = outline.classes_at(drawn)
             self._members = [outline.members[each] for each in drawn]
             self.episode = bench.with_unlabelled(episode, self._members, self.unlabelled, self._rng)
             self.answers, self.explained, self._seeks_disagreement = {}, 0, True
@@ -118,45 +117,44 @@ class Comparison(QObject):
         self.explained, self._seeks_disagreement = place, False
         self.ask()
 
+    @property
+    def shown(self) -> Episode:
+        """For what can only be done to an episode that is on screen."""
+        assert self.episode
+        return self.episode
+
     def spare(self, number: int) -> Ints:
         """The images of a class that the episode does not use."""
-        assert self.episode
-        return np.setdiff1d(self._members[number], _rows_of(self.episode))
+        return np.setdiff1d(self._members[number], _rows_of(self.shown))
 
     def add_example(self, number: int) -> None:
-        assert self.episode
-        self._edit(
-            np.append(self.episode.support, self._rng.choice(self.spare(number))),
-            np.append(self.episode.classes, number),
-        )
+        row = self._rng.choice(self.spare(number))
+        self._edit(np.append(self.shown.support, row), np.append(self.shown.classes, number))
 
     def swap_example(self, place: int) -> None:
-        assert self.episode
-        support = self.episode.support.copy()
-        support[place] = self._rng.choice(self.spare(self.episode.classes[place]))
-        self._edit(support, self.episode.classes)
+        support = self.shown.support.copy()
+        support[place] = self._rng.choice(self.spare(self.shown.classes[place]))
+        self._edit(support, self.shown.classes)
 
     def remove_example(self, place: int) -> None:
-        assert self.episode
-        self._edit(np.delete(self.episode.support, place), np.delete(self.episode.classes, place))
+        self._edit(np.delete(self.shown.support, place), np.delete(self.shown.classes, place))
 
     def relabel_example(self, place: int, number: int) -> None:
-        assert self.episode
-        classes = self.episode.classes.copy()
+        classes = self.shown.classes.copy()
         classes[place] = number
-        self._edit(self.episode.support, classes)
+        self._edit(self.shown.support, classes)
 
     def is_mislabelled(self, place: int) -> bool:
-        assert self.episode
-        return self.episode.support[place] not in self._members[self.episode.classes[place]]
+        return self.shown.support[place] not in self._members[self.shown.classes[place]]
 
     def ask(self) -> None:
         if episode := self.episode:
             self._jobs.forget(self)
             self.problem, images = "", (self._images.choice, self.scrambled)
             if rows := list(set(_rows_of(episode).tolist()) - set(self._pictures)):
-                self._start(self._take_pictures, tasks.pictures, *images, rows)
-            self._start(self._take, tasks.answers, *images, self.methods, episode, self.explained)
+                self._start(tasks.pictures, *images, rows, then=self._take_pictures)
+            asked = self.methods, episode, self.explained
+            self._start(tasks.answers, *images, *asked, then=self._take)
         self.changed.emit()
 
     def start_again(self) -> None:
@@ -168,27 +166,19 @@ class Comparison(QObject):
         if self._images.choice.images != "sample":
             self.prepared = ""
         if outline and self.prepared:
-            self._start(self._take_trial, tasks.trial, self._images.choice, self.prepared)
+            self._start(tasks.trial, self._images.choice, self.prepared, then=self._take_trial)
         elif outline:
             kept = [name for name in self.methods if name in outline.methods]
             self.methods = self._filled(kept, len(self.methods))
             self.draw()
         self.changed.emit()
 
-    def _start(
-        self, take: Callable[[Any], None], task: Callable[..., Any], *arguments: Any
-    ) -> None:
-        job = self._jobs.ask(self, WORKER, task, *arguments, then=take)
-        job.on_failure = self._fail
-        job.on_cancel = partial(self._fail, Failed("The work was cancelled."))
-
     def _fail(self, failure: Failed) -> None:
         self.answers, self.problem = {}, failure.message
         self.changed.emit()
 
     def _edit(self, support: Ints, classes: Ints) -> None:
-        assert self.episode
-        self.episode = replace(self.episode, support=support, classes=classes)
+        self.episode = replace(self.shown, support=support, classes=classes)
         self.ask()
 
     def _filled(self, methods: list[str], count: int) -> list[str]:
@@ -206,8 +196,7 @@ class Comparison(QObject):
         self.explain(trial.explained)
 
     def _take(self, answers: dict[str, Answer]) -> None:
-        self.answers, episode = answers, self.episode
-        assert episode
+        self.answers, episode = answers, self.shown
         self._stories = {
             name: Story(
                 name,

@@ -41,11 +41,8 @@ class Images(QObject):
     def choose(self, choice: Choice) -> None:
         self.choice = choice = replace(choice, edition=self.choice.edition + 1)
         self.outline, self.problem, self._read_from = None, "", self._origin()
-        job = self._session.jobs.ask(
-            self, WORKER, tasks.outline, choice, then=self._take, title="Reading images"
-        )
-        job.on_failure = self._take
-        job.on_cancel = partial(self._take, Failed("Reading the images was cancelled."))
+        ask = partial(self._session.jobs.ask, then=self._take, or_else=self._take)
+        ask(self, WORKER, tasks.outline, choice, title="Reading images")
         self.changed.emit()
 
     def catch_up(self) -> None:

@@ -16,6 +16,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.controls import ARROWS
 from fewshot_studio.gui.explain.picture import PALE_TO_FULL, image_of, shade
 from fewshot_studio.gui.lab.sandbox import Sandbox
 from fewshot_studio.gui.painting import Drawing
@@ -33,12 +34,7 @@ KINDS = (
 USING_MEANS = ("prototypical", "relation")
 _DOUBT = "#8455d6"
 _REACH = 13
-_NUDGES: dict[int, tuple[float, float]] = {
-    Qt.Key.Key_Left: (-0.04, 0),
-    Qt.Key.Key_Right: (0.04, 0),
-    Qt.Key.Key_Up: (0, 0.04),
-    Qt.Key.Key_Down: (0, -0.04),
-}
+_NUDGE = np.array([0.04, -0.04])
 
 
 def mark_icon(ink: str, shape: str) -> QIcon:
@@ -115,8 +111,8 @@ class Plane(Drawing):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         sandbox, key = self._sandbox, event.key()
-        if key in _NUDGES and self.held is not None:
-            sandbox.move(self.held, *(sandbox.points[self.held] + _NUDGES[key]))
+        if key in ARROWS and self.held is not None:
+            sandbox.move(self.held, *(sandbox.points[self.held] + _NUDGE * ARROWS[key]))
         elif key in (Qt.Key.Key_PageDown, Qt.Key.Key_PageUp) and len(sandbox.points):
             step = 1 if key == Qt.Key.Key_PageDown else -1
             self.held = 0 if self.held is None else (self.held + step) % len(sandbox.points)

@@ -114,9 +114,8 @@ class Playground(QWidget):
         self.sandbox.adjust(setting, _threshold(position) if setting == "threshold" else position)
 
     def _on_own(self, is_own: bool) -> None:
-        self.sandbox.adjust(
-            "threshold", None if is_own else _threshold(self.sliders["threshold"].value())
-        )
+        chosen = _threshold(self.sliders["threshold"].value())
+        self.sandbox.adjust("threshold", None if is_own else chosen)
 
     def _on_edit(self) -> None:
         sandbox, settings = self.sandbox, self.sandbox.settings
@@ -145,7 +144,7 @@ class Playground(QWidget):
         self._draw_hint()
 
     def _draw_hint(self) -> None:
-        shades = "Purple is unsure" if self.doubt.isChecked() else "Pale is unsure"
+        shades = "Purple is unsure" if self.doubt.isChecked() else "Faint is unsure"
         hint = f"{shades}  ·  Click places  ·  Drag moves  ·  Right click removes"
         is_drawn = self.sandbox.focus in self.sandbox.regions
         self._how.setText(self.sandbox.problem or (hint if is_drawn else "Loading the method…"))

@@ -84,9 +84,8 @@ class Properties(QWidget):
         if not self._measure.isEnabled():
             return
         arguments = self._images.choice, self._ticked(), self.episodes.value()
-        job = Job(_WORKER, tasks.study, arguments, "Measuring", on_progress=self._on_progress)
-        job.on_done = job.on_failure = self._take
-        job.on_cancel = partial(self._take, None)
+        job = Job(_WORKER, tasks.study, arguments, "Measuring", self._take, self._take)
+        job.on_progress, job.on_cancel = self._on_progress, partial(self._take, None)
         self.job, self._problem = job, ""
         self._session.jobs.start(job)
         self._draw()
@@ -139,12 +138,12 @@ class Properties(QWidget):
 
     def _delete(self) -> None:
         def delete() -> None:
-            lab.delete_study(self._session.project, self.stored.currentData())
+            lab.delete_study(self._session.project, number)
             self._list_studies()
 
-        dialogs.choose(
-            self, f"Delete the study of {self.stored.currentText()}?", {"Delete": delete}
-        )
+        # A study that ends while the question is open takes this one's place in the box.
+        number, title = self.stored.currentData(), self.stored.currentText()
+        dialogs.choose(self, f"Delete the study of {title}?", {"Delete": delete})
 
     def _draw(self) -> None:
         outline = self._images.outline
@@ -181,6 +180,6 @@ class Properties(QWidget):
     def _ask_for_report(self, study: Study) -> None:
         def write(file: Path) -> None:
             write_report(study, file)
-            self._session.said.emit(f"Saved {file}")
+            self._session.offer_report(file)
 
         dialogs.ask_new_file(self, "Save the report", "report.html", "Web pages (*.html)", write)

@@ -44,7 +44,7 @@ class Sandbox(QObject):
     def start_scene(self, points: Floats, classes: Ints) -> None:
         """Nothing of the last scene stays: its settings and colours would pass for this one's."""
         self.settings = dict(SETTINGS)
-        self.regions.clear()
+        self.regions = {}
         self.place(points, classes)
 
     def place(self, points: Floats, classes: Ints) -> None:
@@ -99,15 +99,16 @@ class Sandbox(QObject):
         self._stale.remove(name)
         self._was_focus = name == self.focus
         job = Job(PLAYGROUND, tasks.regions, self._arguments(name))
-        job.on_done = job.on_failure = partial(self._take, name)
+        job.on_done = job.on_failure = partial(self._take, name, self.regions)
         self._jobs.start(job)
 
-    def _take(self, name: str, outcome: Floats | Failed) -> None:
+    def _take(self, name: str, regions: dict[str, Floats], outcome: Floats | Failed) -> None:
+        """`regions` are those of the scene that asked."""
         if isinstance(outcome, Failed):
             self.problem = outcome.message
-            self.regions.pop(name, None)
+            regions.pop(name, None)
         else:
-            self.regions[name] = outcome
+            regions[name] = outcome
         self._was_focus &= bool(self._stale)
         self._advance()
         self.drawn.emit(name)

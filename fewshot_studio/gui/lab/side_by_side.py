@@ -37,7 +37,7 @@ class Pane(QWidget):
     def __init__(self, comparison: Comparison, place: int) -> None:
         super().__init__()
         self._comparison, self._place = comparison, place
-        self.method = choice(f"Method {place + 1}", maxVisibleItems=len(METHODS))
+        self.method = choice(f"Method {place + 1}")
         self.method.textActivated.connect(self._become)
         self._close = button("✕", partial(self._become, ""), "link", "Remove this method")
         self._close.setAccessibleName("Remove this method")
@@ -46,7 +46,8 @@ class Pane(QWidget):
         self.predictions = Tiles("Predictions, a row for each true class", comparison.picture, 32)
         self.predictions.picked.connect(lambda place, _: comparison.explain(place))
         self.predictions.setToolTip(tooltip("Rows are true classes. A frame marks a wrong answer."))
-        self.verdict, self.explanation = ElidedLabel("heading"), ExplanationView(comparison.picture)
+        self.verdict = ElidedLabel("heading", keeps_end=True)
+        self.explanation = ExplanationView(comparison.picture)
         top = row(Wide(self.method), self._close, gap=2)
         parts = column(
             top, row(self.score, STRETCH, self._time), self.predictions, self.verdict,
@@ -56,8 +57,7 @@ class Pane(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def draw(self, choices: list[str]) -> None:
-        comparison, episode = self._comparison, self._comparison.episode
-        assert episode
+        comparison, episode = self._comparison, self._comparison.shown
         name, classes = comparison.methods[self._place], comparison.classes
         offer(self.method, choices, name)
         self.method.setToolTip(tooltip(METHODS[name].description))
@@ -76,10 +76,8 @@ class Pane(QWidget):
         self.predictions.show_rows(rows, comparison.explained)
         self.predictions.setEnabled(answer is not None)
         self.score.setText(f"{1 - wrong.mean():.0%} right" if answer else "Working…")
-        milliseconds = 1000 * answer.seconds if answer else 0
-        self._time.setText(
-            f"{(~wrong).sum()}/{len(wrong)} in {milliseconds:.1f} ms" if answer else ""
-        )
+        right = f"{(~wrong).sum()}/{len(wrong)}"
+        self._time.setText(f"{right} in {1000 * answer.seconds:.1f} ms" if answer else "")
         for part in (self.verdict, self.explanation):
             part.setVisible(story is not None)
         if story:
@@ -202,8 +200,7 @@ class SideBySide(QWidget):
             self.finding.setText(f"{trial.finding} {shown}")
 
     def _draw_episode(self) -> None:
-        comparison, episode = self.comparison, self.comparison.episode
-        assert episode
+        comparison, episode = self.comparison, self.comparison.shown
         rows = []
         for number, shown in enumerate(comparison.classes):
             tiles = [
@@ -219,8 +216,7 @@ class SideBySide(QWidget):
         self._dispute.setText(words if comparison.answers else "")
 
     def _offer_changes(self, place: int, point: QPoint) -> None:
-        comparison, episode = self.comparison, self.comparison.episode
-        assert episode
+        comparison, episode = self.comparison, self.comparison.shown
         if place < 0:
             comparison.add_example(-1 - place)
             return

@@ -4,26 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QResizeEvent,
-)
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.controls import ARROWS
 from fewshot_studio.gui.painting import Drawing, Pixmaps
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.labelling import Class
 
 _GAP, _CHIP, _TITLE, _EDGE = 4, 24, 21, 3
-_STEPS: dict[int, int] = {
-    Qt.Key.Key_Left: -1,
-    Qt.Key.Key_Up: -1,
-    Qt.Key.Key_Right: 1,
-    Qt.Key.Key_Down: 1,
-}
 
 
 @dataclass(frozen=True)
@@ -70,8 +59,8 @@ class Tiles(Drawing):
                 return
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.areas and event.key() in _STEPS:
-            self._cursor = (self._cursor + _STEPS[event.key()]) % len(self.areas)
+        if self.areas and event.key() in ARROWS:
+            self._cursor = (self._cursor + sum(ARROWS[event.key()])) % len(self.areas)
             self.update()
         elif self._cursor < len(self.areas) and event.text() in ("\r", " "):
             self._choose(self._cursor)

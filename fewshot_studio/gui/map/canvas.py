@@ -2,15 +2,9 @@
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import (
-    QImage,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QPolygonF,
-    QWheelEvent,
-)
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPolygonF, QWheelEvent
 
+from fewshot_studio.gui.controls import ARROWS
 from fewshot_studio.gui.map.frame import Frame
 from fewshot_studio.gui.map.overlay import Overlay
 from fewshot_studio.gui.map.scene import BY_CLASS, Colouring, Scene
@@ -19,12 +13,6 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.project.insight.suggestions import Evidence
 
-_ARROWS: dict[int, tuple[int, int]] = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 _CLICK_SLACK = 4
 _NARROWEST, _WIDEST = 1e-3, 40
 
@@ -148,8 +136,8 @@ class Canvas(Drawing):
         self._hover(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _ARROWS and len(self.shown.ids):
-            self._step(*_ARROWS[event.key()], event.modifiers())
+        if event.key() in ARROWS and len(self.shown.ids):
+            self._step(*ARROWS[event.key()], event.modifiers())
         elif event.key() == Qt.Key.Key_Home:
             self.fit()
         elif event.key() == Qt.Key.Key_Escape:

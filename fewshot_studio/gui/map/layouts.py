@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import Job
@@ -16,21 +17,20 @@ _WORKER = "map"
 
 
 class Layouts(QObject):
-    """Works only while `is_watched`. PCA stands in until the neighbours' layout is ready."""
+    """Works only while `view` is visible. PCA stands in until the neighbours' layout is ready."""
 
     changed = Signal()
     replaced = Signal()
     """The points are of another layout, so the last view of them means nothing."""
 
-    def __init__(self, session: Session, intake: Intake, parent: QObject) -> None:
-        super().__init__(parent)
-        self._session, self._intake = session, intake
+    def __init__(self, session: Session, intake: Intake, view: QWidget) -> None:
+        super().__init__(view)
+        self._session, self._intake, self._view = session, intake, view
         self.wanted = NEIGHBOURS
         self.shown = PCA
-        self.is_watched = False
         self._points: dict[str, Floats] = {}
         self._asked_for: dict[str, np.ndarray] = {}
-        self._embedding = self._embedding_now()
+        self._embedding: object = None
         session.outlook_changed.connect(self.catch_up)
         intake.finished.connect(self.catch_up)
 
@@ -38,10 +38,6 @@ class Layouts(QObject):
     def points(self) -> Floats:
         """(image ids, 2), with NaN where an image has no place. It may lag behind the catalog."""
         return self._points.get(self.shown, np.zeros((0, 2), np.float32))
-
-    @property
-    def is_busy(self) -> bool:
-        return self._session.jobs.has(principal_points) or self._session.jobs.has(neighbour_points)
 
     def choose(self, kind: str) -> None:
         self.wanted = kind
@@ -55,9 +51,10 @@ class Layouts(QObject):
         self._ask(NEIGHBOURS, afresh=True)
 
     def catch_up(self) -> None:
-        if not self.is_watched or self.is_busy:
+        is_busy = any(map(self._session.jobs.has, (principal_points, neighbour_points)))
+        if is_busy or not self._view.isVisible():
             return
-        if self._embedding != (embedding := self._embedding_now()):
+        if self._embedding != (embedding := self._session.project.embedder.spaces()):
             self._embedding = embedding
             self._points.clear()
             self._asked_for.clear()
@@ -67,9 +64,6 @@ class Layouts(QObject):
             if self._lacks_images(kind):
                 self._ask(kind)
                 return
-
-    def _embedding_now(self) -> object:
-        return self._session.project.embedder.spaces()
 
     def _lacks_images(self, kind: str) -> bool:
         """While more are on their way, only a tenth more is worth the work."""

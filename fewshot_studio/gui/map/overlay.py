@@ -153,47 +153,34 @@ class Overlay:
         )
         in_view = ((c, spot) for c, spot in spots if self._screen.contains(spot))
         shown = dict(islice(in_view, _MOST_PROTOTYPES))
-        if self._frame.scene.is_crowded:
-            self._names(shown)
-            return
-        for class_id, spot in shown.items():
+        is_crowded = self._frame.scene.is_crowded
+        for class_id, spot in () if is_crowded else shown.items():
             self._taken.append(QRectF(spot.x() - 10, spot.y() - 10, 20, 20))
             for pen in (QPen(colour("panel"), 5), QPen(colour("text"), 2)):
                 painter.setPen(pen)
                 painting.mark(painter, spot, "diamond", classes[class_id].colour, 8)
+        # In a crowd, only names with room around them are written. Zooming in makes room.
+        heights, room = ((-15,), 14) if is_crowded else ((-21, 21), 0)
         for class_id, spot in shown.items():
-            name = classes[class_id].name
-            name = name if len(name) <= 22 else name[:21] + "…"
-            words = f"{name}  {likenesses[class_id]:.2f}" if class_id in likenesses else name
-            if not self._caption(spot - QPointF(0, 24), words, bold=True):
-                self._caption(spot + QPointF(0, 24), words, bold=True)
-
-    def _names(self, spots: dict[int, QPointF]) -> None:
-        """As many as fit with room between them, in the order given. Zooming in makes room."""
-        painter, classes = self._painter, self._session.catalog.classes
-        for class_id, spot in spots.items():
             name = painter.fontMetrics().elidedText(classes[class_id].name, _ELIDE, _WIDEST_NAME)
-            area = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(name) + 14, 18)
-            area.moveCenter(spot - QPointF(0, 15))
-            area.moveLeft(min(max(area.left(), 2), self._screen.right() - area.width() - 2))
-            if any(area.adjusted(-14, -14, 14, 14).intersects(other) for other in self._taken):
-                continue
-            self._taken.append(area)
-            painter.setPen(QPen(colour("text"), 1.5))
-            painter.drawLine(spot, spot - QPointF(0, 6))
-            painting.fill(painter, area, tinted(colour("panel"), 0.86), 9)
-            painting.outline(painter, area, QColor(classes[class_id].colour), 2, 9)
-            painting.write(painter, area, name, colour("text"), painting.CENTRE)
+            name += f"  {likenesses[class_id]:.2f}" if class_id in likenesses else ""
+            for height in heights:
+                if area := self._caption(spot + QPointF(0, height), name, room):
+                    painting.outline(painter, area, QColor(classes[class_id].colour), 2, 9)
+                    painter.drawLine(spot, spot + QPointF(0, -6 * is_crowded))
+                    break
 
-    def _caption(self, centre: QPointF, text: str, bold: bool = False) -> bool:
-        width = self._painter.fontMetrics().horizontalAdvance(text) * (1.16 if bold else 1) + 12
-        area = QRectF(centre.x() - width / 2, centre.y() - 9, width, 18)
-        if any(area.intersects(other) for other in self._taken):
-            return False
+    def _caption(self, centre: QPointF, text: str, room: int = 0) -> QRectF | None:
+        """Gives its place, unless it would come within `room` of an earlier one."""
+        area = QRectF(0, 0, self._painter.fontMetrics().horizontalAdvance(text) + 14, 18)
+        area.moveCenter(centre)
+        area.moveLeft(min(max(area.left(), 2), self._screen.right() - area.width() - 2))
+        if any(map(area.adjusted(-room, -room, room, room).intersects, self._taken)):
+            return None
         self._taken.append(area)
         painting.fill(self._painter, area, tinted(colour("panel"), 0.86), 9)
-        painting.write(self._painter, area, text, colour("text"), painting.CENTRE, bold)
-        return True
+        painting.write(self._painter, area, text, colour("text"), painting.CENTRE)
+        return area
 
     def _card(self, area: QRectF) -> None:
         painting.fill(self._painter, area, colour("panel"), 8)

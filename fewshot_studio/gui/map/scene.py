@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
+from fewshot_studio.gui.classes.picker import MANY_CLASSES
 from fewshot_studio.gui.map.raster import Pixels, faded
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
@@ -17,10 +18,6 @@ BY_CLASS, BY_UNCERTAINTY, BY_NOVELTY = "Class", "Uncertainty", "Novelty"
 SCALES = {BY_UNCERTAINTY: ("sure", "unsure"), BY_NOVELTY: ("like a class", "like none")}
 """The words for each end of `RAMP`."""
 RAMP = ("#9db8d9", "#e8c547", "#f0802b", "#d1204a")
-
-MANY_CLASSES = 16
-"""Past this, colours cannot tell classes apart, and names must."""
-
 _FAINTEST = 0.22
 _MOST_PLACED, _MOST_SAMPLED = 400, 40
 # Okabe and Ito's colours, then Paul Tol's, then grey for all the other values.
@@ -64,9 +61,9 @@ class Scene:
 
     @classmethod
     def of(
-        cls, session: Session, points: Floats, colouring: Colouring, found: int | None = None
+        cls, session: Session, points: Floats, colouring: Colouring, found: list[int] | None = None
     ) -> "Scene":
-        """With the id of a class that was `found`, everything else fades."""
+        """With the ids of classes that were `found`, everything else fades."""
         catalog, outlook = session.catalog, session.outlook
         count, pale = min(len(points), catalog.size), faded(np.full(1, _grey(), "u4"), _FAINTEST)
         ids = np.flatnonzero(catalog.present[:count] & ~np.isnan(points[:count, 0]))
@@ -86,9 +83,10 @@ class Scene:
             colours = np.where(is_judged[ids], _ramp()[levels[order]], np.uint32(_grey()))
         is_example, shown = catalog.labelled[ids], session.shown_classes(ids)
         if found is not None:
-            is_example &= shown == found
-            colours = np.where(shown == found, colours, pale)
-            order = np.argsort(shown == found, kind="stable")
+            is_found = np.isin(shown, found)
+            is_example &= is_found
+            colours = np.where(is_found, colours, pale)
+            order = np.argsort(is_found, kind="stable")
             ids, colours = ids[order], colours[order]
             is_example, shown = is_example[order], shown[order]
         places = _places(points[ids[is_example]], shown[is_example], np.bincount(shown + 1)[1:])

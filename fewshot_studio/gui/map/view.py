@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QStringListModel, Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import plot_files
-from fewshot_studio.gui.classes.picker import matches
-from fewshot_studio.gui.controls import choice, control, follow, offer
+from fewshot_studio.gui.controls import choice, follow, offer
 from fewshot_studio.gui.layouts import STRETCH, Message, Wide, box, column, row
 from fewshot_studio.gui.map.canvas import Canvas
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
@@ -28,6 +27,7 @@ class MapView(QWidget):
         super().__init__()
         self._session = session = workspace.session
         self._intake, self._inspector = workspace.intake, workspace.inspector
+        self._panel, self._arrangement = workspace.class_panel, workspace.arrangement
         self.layouts = Layouts(session, workspace.intake, self)
         self.canvas = canvas = Canvas(session)
         self.setFocusProxy(canvas)
@@ -35,6 +35,7 @@ class MapView(QWidget):
         self.kind = choice("Layout", [NEIGHBOURS, PCA])
         self.colouring = choice("Colour", _COLOURINGS)
         follow(lambda _: canvas.setFocus(), self.kind.activated, self.colouring.activated)
+        self.save = partial(plot_files.ask_and_save, canvas, "map")
         self.lasso = button("Lasso", self._draw_words, tip="Drag around images to select them")
         self.lasso.setCheckable(True)
         controls = row(
@@ -46,14 +47,7 @@ class MapView(QWidget):
         self._message = Message(margin=48)
         canvas.setLayout(self._message)
         self.hint, self._key, self._count = ElidedLabel("muted"), ElidedLabel(), label(role="muted")
-        self.finder = control(QLineEdit, "Find a class on the map", clearButtonEnabled=True)
-        self.finder.setPlaceholderText("Find a class")
-        self._names = QStringListModel(self)
-        self.finder.setFixedWidth(190)
-        completer = QCompleter(self._names, self, filterMode=Qt.MatchFlag.MatchContains)
-        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.finder.setCompleter(completer)
-        key = row(Wide(self._key), self._count, self.finder)
+        key = row(Wide(self._key), self._count)
         footer = box(column(key, self.hint, margin=(12, 5), gap=2), "footer")
         self.setLayout(column(box(controls, "bar"), Wide(canvas), footer, gap=0))
 
@@ -61,18 +55,14 @@ class MapView(QWidget):
         self.layouts.replaced.connect(canvas.fit)
         canvas.opened.connect(workspace.toggle_viewer)
         follow(self.recolour, self.layouts.changed, session.changed, session.outlook_changed)
-        follow(
-            self.recolour,
-            self.colouring.currentIndexChanged,
-            self.finder.textChanged,
-            theme.changed,
-        )
+        follow(self.recolour, self.colouring.currentIndexChanged, theme.changed)
+        follow(self.recolour, self._panel.finder.textChanged, self._arrangement.view_changed)
         session.selection.changed.connect(self._on_selection)
         self._inspector.evidence_changed.connect(self._link)
 
     def recolour(self) -> None:
         if self.isVisible():
-            self._list_choices()
+            self._list_colourings()
             colouring, found = self._colouring(), self._found()
             scene = Scene.of(self._session, self.layouts.points, colouring, found)
             self.canvas.show_scene(scene, colouring)
@@ -82,24 +72,13 @@ class MapView(QWidget):
     def next_colouring(self) -> None:
         self.colouring.setCurrentIndex((self.colouring.currentIndex() + 1) % self.colouring.count())
 
-    def save(self) -> None:
-        plot_files.ask_and_save(self.canvas, "map")
-
     def showEvent(self, event: QShowEvent) -> None:
-        self.layouts.is_watched = True
         self.layouts.catch_up()
         self.recolour()
         self._on_selection()
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self.layouts.is_watched = False
-
-    def _list_choices(self) -> None:
-        """The classes to find, and the fields to colour by."""
+    def _list_colourings(self) -> None:
         session = self._session
-        names = sorted(each.name for each in session.catalog.classes.values())
-        if names != self._names.stringList():
-            self._names.setStringList(names)
         fields = {f"field {n}": f"By {n[:20]}" for n in browsing.field_names(session.project.store)}
         listed = {name: name for name in _COLOURINGS} | fields
         chosen = self.colouring.currentData()
@@ -111,12 +90,11 @@ class MapView(QWidget):
         field = chosen.removeprefix("field ")
         return ByField(*browsing.colouring(self._session.project.store, field))
 
-    def _found(self) -> int | None:
-        """The class that is typed in full, or the only one whose name holds the text."""
-        text = self.finder.text().strip()
-        found = matches(self._session.catalog.classes.values(), text) if text else []
-        is_meant = len(found) == 1 or (found and found[0].name.casefold() == text.casefold())
-        return found[0].id if is_meant else None
+    def _found(self) -> list[int] | None:
+        """The class that is chosen in the panel, or else those that its finder has left."""
+        if (chosen := self._arrangement.view.class_id) is not None:
+            return [chosen]
+        return [each.id for each in self._panel.found()] if self._panel.finder.text() else None
 
     def _on_selection(self) -> None:
         if self.isVisible():
@@ -136,15 +114,12 @@ class MapView(QWidget):
         self.canvas.lassoes = lassoes = self.lasso.isChecked()
         self.canvas.setCursor(Qt.CursorShape.CrossCursor if lassoes else Qt.CursorShape.ArrowCursor)
         shown, selected = len(self.canvas.shown.ids), len(self._session.selection.ids)
-        self._count.setText(
-            f"{selected:,} of {shown:,} selected"
-            if shown and selected > 1
-            else counted(shown, "image")
-        )
+        part = f"{selected:,} of {shown:,} selected"
+        self._count.setText(part if shown and selected > 1 else counted(shown, "image"))
         self._message.say(*(() if shown else self._empty_words()))
         key = ["■ example", "◆ prototype", "● other image"]
         if self.colouring.currentText() == BY_CLASS:
-            key[-1] = "● suggestion, paler if unsure"
+            key[-1] = "● suggestion, fainter if unsure"
         if self.canvas.shown.is_crowded:
             del key[1]
         self._key.setText("     ".join(key))
@@ -152,17 +127,11 @@ class MapView(QWidget):
             hint = "A class key labels them all  ·  / types a class  ·  Esc clears the selection"
         elif shown and self.layouts.shown != self.layouts.wanted:
             hint = "This is PCA. The layout that keeps look-alikes together is on its way."
-        elif self.canvas.evidence:
+        elif shown and self.canvas.evidence:
             hint = "Lines show the likeness to the nearest examples and prototypes."
         else:
-            drags = (
-                "Drag lassoes  ·  Shift+drag pans"
-                if lassoes
-                else "Drag pans  ·  Shift+drag lassoes"
-            )
-            hint = (
-                f"{drags}  ·  Scroll zooms in to names and pictures  ·  Click an image to see why"
-            )
+            drag, shifted = ("lassoes", "pans") if lassoes else ("pans", "lassoes")
+            hint = f"Drag {drag}  ·  Shift+drag {shifted}  ·  Scroll zooms in to names and pictures"
         self.hint.setText(hint)
 
     def _empty_words(self) -> tuple[str, str]:

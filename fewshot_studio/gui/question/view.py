@@ -42,8 +42,8 @@ class QuestionView(QWidget):
             lambda: offer_kinds(self.kind, self.kind.rect().bottomLeft()),
             tip="Choose what the studio asks",
         )
-        self.prompt, self.reason = ElidedLabel("heading"), ElidedLabel("muted")
-        self._next = button("Next", arrangement.pass_over, tip="Leave these for later (Page Down)")
+        self.prompt, self.reason = ElidedLabel("heading", keeps_end=True), ElidedLabel("muted")
+        self._next = button("Later", arrangement.pass_over, tip="Leave these open (Page Down)")
         self._confirm = button("Confirm page", confirm_page, "primary", "Ctrl+Enter")
         asked = Wide(column(self.prompt, self.reason, gap=0))
         header = row(self.kind, asked, self._next, self._confirm, margin=(10, 6), gap=12)
@@ -67,6 +67,7 @@ class QuestionView(QWidget):
         parts = box(header, "bar"), self.filters, self.grid, self.evidence, box(footer, "footer")
         self.setLayout(column(*parts, gap=0))
         follow(self._draw, arrangement.changed, arrangement.view_changed, session.changed)
+        session.outlook_changed.connect(self._draw)
         session.selection.changed.connect(self._draw_count)
         session.jobs.changed.connect(self._draw_message)
         arrangement.view_changed.connect(session.notices.hide_read)
@@ -88,7 +89,8 @@ class QuestionView(QWidget):
         self.prompt.setText(question.prompt if shown else "")
         self.reason.setText(question.reason if shown else "")
         self._next.setVisible(bool(shown) and not question.is_list and not question.blind)
-        is_proposed = question.proposals is not None and bool((question.proposals >= 0).any())
+        guesses = self._session.page.proposals(arrangement.ids[: 0 if question.is_list else None])
+        is_proposed = (guesses >= 0).any() and not (question.blind or question.reviews)
         self._confirm.setVisible(bool(shown and (is_proposed or question.tag)))
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
@@ -121,9 +123,9 @@ class QuestionView(QWidget):
         if not self._session.catalog.classes:
             return ["Type a name to give the selected image its class"]
         if question.blind:
-            return ["Press or click its class", typed, ", for none of the classes"]
+            return ["Press, type or click its class", "The comma says “none of the classes”"]
         if len(self._arrangement.ids) == 1:
-            return [agrees, corrects, typed, ". skips"]
+            return [agrees, corrects, typed, "The full stop skips"]
         if self._arrangement.view.class_id is not None:
             return ["Shift+Enter confirms down to the selected one", corrects]
         return ["A class key labels", typed, agrees, confirms]

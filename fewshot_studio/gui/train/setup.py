@@ -6,15 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent, QShowEvent
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QRadioButton,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QRadioButton, QSpinBox, QWidget
 
 from fewshot_studio.encoders import conv4
 from fewshot_studio.errors import StudioError
@@ -48,6 +40,7 @@ _GOALS: dict[Goal, tuple[str, str]] = {
         "where it comes with no weights for it.",
     ),
 }
+_LETTERS = 20
 _LABELS = {"labels": "This project's labels"}
 _NEW_CONV4 = "A new Conv-4: small, and trained from nothing"
 _FLIPS = {
@@ -85,10 +78,11 @@ class Setup(QWidget):
             self._goals.addButton(card.choice, number)
         self._goals.button(0).setChecked(True)
 
-        self.source = _choice("Learn from", _LABELS)
-        self.origin = _choice("Encoder", {"own": "", "new": _NEW_CONV4})
-        self.method = _choice("Method", {n: f"{n}: {METHODS[n].description}" for n in LEARNERS})
-        self.flips = _choice("Flips", _FLIPS)
+        self.source = choice("Learn from", _LABELS, _LETTERS)
+        self.origin = choice("Encoder", {"own": "", "new": _NEW_CONV4}, _LETTERS)
+        learners = {name: f"{name}: {METHODS[name].description}" for name in LEARNERS}
+        self.method = choice("Method", learners, _LETTERS)
+        self.flips = choice("Flips", _FLIPS, _LETTERS)
         if conv4.claims(session.model[0] or ""):  # It is made for characters.
             self.flips.setCurrentIndex(self.flips.findData("none"))
         self.numbers = {
@@ -133,8 +127,7 @@ class Setup(QWidget):
 
         self._folder, self._found = folder, "Counting the folder's images…"
         offer(self.source, _LABELS | {"folder": f"The class folders in {folder.name}"}, "folder")
-        job = self._session.jobs.ask(self, "files", tasks.class_sizes, folder, then=found)
-        job.on_failure = found
+        self._session.jobs.ask(self, "files", tasks.class_sizes, folder, then=found, or_else=found)
         self.draw()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -219,12 +212,6 @@ def _caption(field: QWidget) -> QWidget:
     caption = label(field.accessibleName())
     caption.setContentsMargins(0, 2, 0, 0)
     return caption
-
-
-def _choice(name: str, texts: dict[str, str]) -> QComboBox:
-    field = choice(name, texts, maxVisibleItems=len(LEARNERS), minimumContentsLength=20)
-    field.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return field
 
 
 def _number(name: str, least: int, most: int) -> QSpinBox:

@@ -12,6 +12,7 @@ from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
+_NAME_EACH = "Which class is each of these?"
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     images = np.append(assist.queue(_EARLY + len(passed)), anywhere)
     return Question(
         images[~np.isin(images, passed)][:_EARLY],
-        "Teach the studio: which class is each of these?",
-        "Any images will do to begin with.",
+        _NAME_EACH,
+        "Any images will do to begin teaching the studio.",
     )
 
 
@@ -60,21 +61,21 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
     if kind is Kind.TEACH or (guesses < 0).all():
         return Question(
             images[:_LESSON],
-            "Teach the studio: which class is each of these?",
-            "These are the images that it will learn the most from.",
+            _NAME_EACH,
+            "These teach the studio the most.",
             audit=flow.id,
         )
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
     page = images[guesses == proposed][:_PAGE]
     many = len(page) > 1
-    reason = "The studio is least sure of these." if many else "The studio is not sure."
+    reason = "Correct any that are not, then confirm." if many else "The studio is not sure."
     if kind is Kind.SEARCH:
         reason = "A rare class has turned up, and more of it may be hiding here."
     name, is_read = catalog.classes[proposed].name, assist.outlook_at(page[:1]).embedded[0]
     alike = assist.witnesses(page[0], proposed) if is_read else page[:0]
     return Question(
         page,
-        f"Are these all “{name}”? Correct any that are not." if many else f"Is this “{name}”?",
+        f"Are these all “{name}”?" if many else f"Is this “{name}”?",
         reason,
         np.full(len(page), proposed),
         evidence=[(f"Your examples of “{name}”", alike)] * bool(len(alike)),

@@ -17,7 +17,7 @@ from fewshot_studio.exchange.columns import field_header
 from fewshot_studio.exchange.records import COLUMNS, REVISION, UNIT_CLASS, Block
 from fewshot_studio.images import Source
 from fewshot_studio.labelling import units
-from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.labelling.audit.bounds import Bound, true_bounds
 from fewshot_studio.labelling.counts import held_counts, sightings
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
@@ -216,13 +216,17 @@ def _has_earlier_values(store: Store) -> bool:
     )
 
 
+def bounds_among(store: Store, ids: Ints) -> list[Bound]:
+    """What an export of these images carries. A part of the table may hold all its errors."""
+    parts = (replace(each, images=np.intersect1d(each.images, ids)) for each in true_bounds(store))
+    return [part for part in parts if part.is_telling]
+
+
 def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
     """For each image, the error bound that holds for it among these, and its confidence."""
     bounds = np.full((2, store.catalog.size), np.nan)
-    for whole in true_bounds(store):
-        part = replace(whole, images=np.intersect1d(whole.images, ids))  # It may hold every error.
-        if part.is_telling:
-            bounds[:, part.images] = [[part.share], [part.confidence]]
+    for bound in bounds_among(store, ids):
+        bounds[:, bound.images] = [[bound.share], [bound.confidence]]
     return bounds[:, ids]
 
 
