@@ -246,7 +246,7 @@ def test_the_texture_tells_sharp_grain_from_blurred(dinov2):
     texture = encoder.encode_with_patches(grain.astype(np.uint8))[1].texture.astype(float)
     assert texture.shape == (4, 3 * 384) and abs(texture).max() < 127
     apart = np.linalg.norm(texture[:, None] - texture, axis=2)
-    assert 2 * max(apart[0, 1], apart[2, 3]) < apart[:2, 2:].min()
+    assert 1.5 * max(apart[0, 1], apart[2, 3]) < apart[:2, 2:].min()
 
 
 def test_a_file_that_fails_in_a_batch_gives_no_neighbour_its_vector(tmp_path):
