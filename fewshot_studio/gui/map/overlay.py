@@ -167,7 +167,8 @@ class Overlay:
             for height in heights:
                 if area := self._caption(spot + QPointF(0, height), name, room):
                     painting.outline(painter, area, QColor(classes[class_id].colour), 2, 9)
-                    painter.drawLine(spot, spot + QPointF(0, -6 * is_crowded))
+                    if is_crowded:  # A stem stands in for the diamond.
+                        painter.drawLine(spot, spot - QPointF(0, 6))
                     break
 
     def _caption(self, centre: QPointF, text: str, room: int = 0) -> QRectF | None:
