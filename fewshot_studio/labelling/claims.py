@@ -50,7 +50,7 @@ def claim(
     pairs = [class_id * len(numbers) + numbers[name] for class_id, name in ever if name in numbers]
     is_claimed = np.isin(said["class"] * len(numbers) + row_named, pairs)
     if reading.of_examples:
-        read = is_claimed & past.is_import & catalog.is_done(past.steps)
+        read = is_claimed & past.were_read(reading.store)
         wanted[row_named[read]] = catalog.follow(said["class"][read])  # The last one stands.
     if exported:  # An audit writes on in its first step, so steps cannot date what was decided.
         undecided = ids[firmness == Standing.NONE].tolist()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.project.library.ingest import Intake, PathLike, source_of, unsettled
+from fewshot_studio.project.library.ingest import Intake, PathLike, look_up, source_of
 from fewshot_studio.store import Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.wording import counted
@@ -13,9 +13,7 @@ from fewshot_studio.wording import counted
 
 def name_paths(store: Store, names: Mapping[PathLike, str | None], *, at_once: bool) -> None:
     """One undo step. None clears a class, and a file that is not yet in the project is added."""
-    sources = [source_of(path) for path in names]
-    ids = store.files.find(sources)
-    absent = unsettled(store, ids)
+    ids, absent = look_up(store, sources := [source_of(path) for path in names])
     intake = Intake(store)
     examined = intake.examine([sources[place] for place in absent])
     for each in examined:

@@ -147,13 +147,7 @@ class Catalog:
 
     def names_ever(self, even_undone: bool = False) -> set[tuple[int, str]]:
         """Each class id with every name that its images have borne, also after a merge."""
-        rows = self._database.run(_CLASS_ROWS.format("")) if even_undone else self._class_rows
-        pairs, names, members = set(), dict[int, str](), defaultdict[int, set[int]](set)
-        for class_id, name, _, _, _, merged_into, _ in rows:
-            names[class_id], holder = name, merged_into or class_id
-            members[holder] |= {class_id, *members[class_id]}
-            pairs |= {(each, names.get(holder, name)) for each in members[holder]}
-        return pairs
+        return _borne(self._database.run(_CLASS_ROWS.format(""))) if even_undone else self._borne
 
     def former_names(self, since: int) -> dict[str, str]:
         """What each name has become, if it was renamed or merged away after the step `since`.
@@ -278,7 +272,7 @@ class Catalog:
         newest = {row[0]: row for row in self._class_rows}
         self.classes = {id_: Class(*row[:4]) for id_, row in sorted(newest.items()) if not row[4]}
         self._named = {each.name: each for each in self.classes.values()}
-        self.becomes = np.full(last_id + 2, -1)
+        self._borne, self.becomes = _borne(self._class_rows), np.full(last_id + 2, -1)
         for class_id in newest:
             target, seen = class_id, set()
             while target in newest and target not in self.classes and target not in seen:
@@ -306,6 +300,15 @@ class Catalog:
         self.standing, self.origin, self.aside, self.class_id = standing, origin, aside, class_id
         self.removals += bool((was_gone != (aside[ids] == Aside.REMOVED.value)).any())
         self.generation += 1
+
+
+def _borne(class_rows: list[Any]) -> set[tuple[int, str]]:
+    pairs, names, members = set(), dict[int, str](), defaultdict[int, set[int]](set)
+    for class_id, name, _, _, _, merged_into, _ in class_rows:
+        names[class_id], holder = name, merged_into or class_id
+        members[holder] |= {class_id, *members[class_id]}
+        pairs |= {(each, names.get(holder, name)) for each in members[holder]}
+    return pairs
 
 
 def _resized(array: NDArray[Any], size: int, fill: int) -> NDArray[Any]:

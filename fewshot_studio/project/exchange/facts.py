@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
 from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt
@@ -17,10 +18,9 @@ from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import IMPORTS, Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
-from fewshot_studio.store import Aside, Standing, Store
+from fewshot_studio.store import Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.fields import is_built_in
-from fewshot_studio.store.history import Edit
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
 from fewshot_studio.store.times import parse_times
@@ -72,14 +72,13 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
         for name, text in row.fields.items():
             fields[name][image] = text
         for name, has in row.tags.items():
-            tags[name][image] = has
+            tags[composed(name)][image] = has
     written = Written()
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
         """The name, if anything changed."""
         try:
-            is_time = fact == (Kind.FIELD, TAKEN)
-            if is_time and not reading.since:
+            if (is_time := fact == (Kind.FIELD, TAKEN)) and not reading.since:
                 values = _as_times(values)
             ids = [*values] if insists or not fact[1] else _news(reading, fact, values, written)
             if is_time and reading.since and ids:  # A spreadsheet may have made them all unclear.
@@ -109,7 +108,9 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
     may_be_old = reading.since or reading.of_examples
     if has_other_units and not has_old_fields and not (may_be_old and _has_own_units(store)):
         units.restore(store, edit, [*named], [*named.values()])
-    _set_aside(edit, [(image, row) for image, row in rows if row.aside and row.untouched])
+    for word, aside in ASIDES.items():  # Only for images of which nothing was ever said here.
+        if ids := [image for image, row in rows if row.aside == word and row.untouched]:
+            edit.set_aside(np.array(ids)[store.catalog.current_row[ids] < 0], aside)
     return written
 
 
@@ -170,12 +171,3 @@ def _past(reading: Reading, fact: tuple[Kind, str], ids: list[int]) -> tuple[Pas
         texts[unset] = store.fields.column(fact[1], given=False).of(images[unset])
     is_import = np.isin(steps, [0, *reading.edit.steps_described(*IMPORTS)])
     return Past("facts", rows, images, steps, is_import), texts
-
-
-def _set_aside(edit: Edit, rows: Sequence[tuple[int, Row]]) -> None:
-    """Only images of which nothing was ever said here."""
-    for word, aside in ASIDES.items():
-        ids = np.array([image for image, row in rows if row.aside == word], np.int64)
-        _, standing, now = edit.state_of(ids)
-        is_new = edit.catalog.current_row[np.where(ids < edit.catalog.size, ids, 0)] < 0
-        edit.set_aside(ids[is_new & (standing == Standing.NONE) & (now == Aside.NO)], aside)

@@ -22,7 +22,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, captures
-from fewshot_studio.project.library.ingest import Examined, Intake, check_files, unsettled
+from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
 from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
@@ -134,16 +134,13 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         known[image.source.path] = image.fingerprint.sha256 if image.fingerprint else None
         sizes.add(image.fingerprint.size if image.fingerprint else -1)
     join_spellings(labels, [each.name for each in catalog.classes.values()])
-    names: dict[str, tuple[str, str]] = {}
-    gone = np.flatnonzero(~catalog.present)
+    checked, gone = cache(_checked), np.flatnonzero(~catalog.present)
     removed = {*map(str, store.files.paths(gone[catalog.was_removed(gone)]))}
     for row in labels.rows:
         if row.sha256 and row.name in removed:  # Or it would be taken for a copy's row.
             row.problem = row.problem or _REMOVED
         if row.label is not None:
-            if row.label not in names:
-                names[row.label] = _checked(row.label)
-            row.label, problem = names[row.label]
+            row.label, problem = checked(row.label)
             row.problem = row.problem or problem
     _follow_retouches(store, labels.rows, known)
     if site_rows := labels.rows * labels.is_by_site:
@@ -170,13 +167,13 @@ def apply(
             report.skip(match.row, match.reason)
         else:
             by_source[match.source].append(match.row)
-    ids = store.files.find(sources := list(by_source))
+    ids, _ = look_up(store, sources := list(by_source))
     gets_class = [bool(row.label and not row.sha256) for row, *_ in by_source.values()]
     is_out = stay_removed(store, ids, np.array(gets_class, bool))
     for source in compress(sources, is_out):
         report.skip(by_source[source][0], _REMOVED)
     sources, ids = list(compress(sources, ~is_out)), ids[~is_out]
-    absent = unsettled(store, ids)
+    absent = np.flatnonzero(~store.catalog.present[ids])
     intake = Intake(store)
     examined: list[Examined] = []
     for chunk in chunks([sources[place] for place in absent], 256):
@@ -193,13 +190,8 @@ def apply(
                 ids[place] = 0
                 report.skip(by_source[each.source][0], each.found)
         report.added = intake.report.added + intake.report.relinked
-        found = [
-            (image, source) for image, source in zip(ids.tolist(), sources, strict=True) if image
-        ]
-        surest = {
-            image: (source, min(by_source[source], key=attrgetter("doubt")))
-            for image, source in found
-        }
+        found = [*compress(zip(ids.tolist(), sources, strict=True), ids)]
+        surest = {i: (each, min(by_source[each], key=attrgetter("doubt"))) for i, each in found}
         imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
         earlier = imported.get(str(preview.path), [])
         is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())

@@ -50,15 +50,20 @@ def source_of(path: PathLike) -> Source:
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:
     """The ids of the pictures that are at these paths now. They must be in the project."""
-    sources = [source_of(path) for path in paths]
+    ids, absent = look_up(store, sources := [source_of(path) for path in paths])
+    if len(absent):
+        raise InputError(f"{sources[absent[0]].address} is not in the project.")
+    return ids
+
+
+def look_up(store: Store, sources: Sequence[Source]) -> tuple[Ints, Ints]:
+    """The id of the picture that each is now, or 0; and the places of those not in the project."""
     changes, ids = store.catalog.file_changes, store.files.find(sources)
     with suppress(ProjectError):  # A read-only project can still be read.
         follow_files(store, ids[ids > 0])
     if store.catalog.file_changes != changes:
         ids = store.files.find(sources)
-    for place in np.flatnonzero(~store.catalog.present[ids])[:1]:
-        raise InputError(f"{sources[place].address} is not in the project.")
-    return ids
+    return ids, np.flatnonzero(~store.catalog.present[ids])
 
 
 def follow_files(store: Store, ids: Ints) -> bool:
@@ -69,12 +74,6 @@ def follow_files(store: Store, ids: Ints) -> bool:
     intake.write(intake.examine([i.source for i in store.files.get(touched)]), restore=False)
     was, now = ([c.content_id[ids], c.missing[ids], c.aside[ids]] for c in (before, store.catalog))
     return not np.array_equal(was, now)
-
-
-def unsettled(store: Store, ids: Ints) -> Ints:
-    """The places in `ids` that need `Intake`: no image of the project, or a file that changed."""
-    touched, _ = store.files.changed_on_disk(ids[ids > 0])
-    return np.flatnonzero(~store.catalog.present[ids] | np.isin(ids, touched))
 
 
 class Intake:
