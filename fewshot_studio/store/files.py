@@ -18,7 +18,7 @@ from fewshot_studio.images import Crop, Scale, Source
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.roots import Aliases, Roots
-from fewshot_studio.store.schema import contents, file_text, images, skipped, steps
+from fewshot_studio.store.schema import contents, file_text, images, skipped, steps, stored_text
 from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.signatures import Signatures
 
@@ -239,12 +239,12 @@ class Files:
                 folder, name = os.path.split(paths[place])
                 for root, start in above(folder):
                     wanted[root][start + name].append(place)
-            query = select(images.c.id, images.c.path, images.c.crop)
+            query = "SELECT id, path, crop FROM images WHERE root_id = ? AND path IN ({})"
             for root, places in wanted.items():
-                for chunk in chunks(list(places)):
-                    found = query.where(images.c.root_id == root, images.c.path.in_(chunk))
-                    for image, tail, crop in self._database.rows(found):
-                        for place in places[tail]:
+                for chunk in chunks([*map(stored_text, places)]):
+                    found = query.format(",".join("?" * len(chunk)))
+                    for image, tail, crop in self._database.run(found, root, *chunk):
+                        for place in places[file_text(tail)]:
                             unmatched[place] = False
                             yield place, image, crop
 

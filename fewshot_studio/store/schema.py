@@ -36,12 +36,16 @@ class FileText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> Any:
-        if value is None or value.isascii() or not any("\ud800" <= c <= "\udfff" for c in value):
-            return value
-        return value.encode("utf-8", "surrogatepass")
+        return value and stored_text(value)
 
     def process_result_value(self, value: Any, dialect: Any) -> str | None:
         return file_text(value)
+
+
+def stored_text(text: str) -> str | bytes:
+    """A `FileText` as it is stored, for queries in plain SQL."""
+    is_valid = text.isascii() or not any("\ud800" <= c <= "\udfff" for c in text)
+    return text if is_valid else text.encode("utf-8", "surrogatepass")
 
 
 def file_text(stored: Any) -> Any:

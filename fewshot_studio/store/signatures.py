@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import insert, select
 
 from fewshot_studio.store.database import Database, chunks
-from fewshot_studio.store.schema import contents, images, signatures
+from fewshot_studio.store.schema import signatures
 
 
 class Signatures:
@@ -23,8 +23,9 @@ class Signatures:
 
     def lacking(self, ids: list[int]) -> list[int]:
         """Of a chunk of images, those that came as files and have no signature."""
-        is_signed = select(signatures.c.id).where(signatures.c.sha256 == contents.c.sha256).exists()
-        query = select(images.c.id).join_from(images, contents)
-        query = query.where(images.c.id.in_(ids), images.c.size.is_not(None), ~is_signed)
-        found = {image for (image,) in self._database.rows(query)}
-        return [image for image in ids if image in found]
+        query = (
+            "SELECT images.id FROM json_each(?) wanted CROSS JOIN images ON images.id = value "
+            "JOIN contents ON contents.id = content_id LEFT JOIN signatures USING (sha256) "
+            "WHERE size IS NOT NULL AND signatures.id IS NULL ORDER BY wanted.rowid"
+        )
+        return [image for (image,) in self._database.run(query, str(ids))]

@@ -314,7 +314,7 @@ def _write_labels(
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
-        fates = claim(reading, ids, names, standing, exported)
+        fates = claim(reading, ids, names, standing, exported).tolist()
         for image, name, fate in zip(ids, names, fates, strict=True):
             (source, row), before = rows[image], catalog.classes.get(held[image])
             if fate == Fate.KNOWN:
