@@ -9,16 +9,16 @@ _SHIFT = 0.12
 _BOLD_SHARE = 0.15
 
 
-def distort(pixels: Tensor) -> Tensor:
+def distort(pixels: Tensor, mirror: bool = True) -> Tensor:
     """Shift, turn and stretch each of (n, height, width, channels) a little.
 
-    Photos may be mirrored. Some batches of drawings get a broader pen.
+    With `mirror`, photos may be mirrored. Some batches of drawings get a broader pen.
     """
     images = pixels.permute(0, 3, 1, 2)
     is_drawing = images.shape[1] == 1
     noise = (2 * torch.rand(len(images), 2, 3) - 1) * torch.tensor([_STRETCH, _STRETCH, _SHIFT])
     transforms = torch.eye(2, 3) + noise
-    if not is_drawing:
+    if mirror and not is_drawing:
         transforms[torch.rand(len(images)) < 0.5, 0] *= -1
     grid = functional.affine_grid(transforms.to(images), list(images.shape), align_corners=False)
     images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)

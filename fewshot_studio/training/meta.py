@@ -132,7 +132,7 @@ class _Run(Loop):
         inputs = torch.tensor(data.inputs_of(batch, rng), device=self.device).float()
         if inputs.ndim > 3:
             pixels = inputs.flatten(0, 1) / 255
-            pixels = distort(pixels) if self.learner.training else pixels
+            pixels = distort(pixels, self.plan.mirror) if self.learner.training else pixels
             with torch.autocast(self.device.type, torch.bfloat16, self.has_bfloat16):
                 inputs = self.learner.embed(pixels.flatten(1)).unflatten(0, (tasks, -1))
         elif self.normalise:

@@ -48,6 +48,8 @@ class MetaPlan:
     """The name of the encoder that made the vectors, to be recorded with the weights."""
     normalise: bool = True
     """Whether to centre vectors and scale them to length one. Pixels never are."""
+    mirror: bool = True
+    """Whether a photo keeps its class when it is mirrored."""
     validation_shape: Shape | None = None
     """By default, as in training."""
     validation_episodes: int = 100

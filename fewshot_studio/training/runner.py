@@ -89,7 +89,7 @@ def _train_method(
         plan = replace(plan, encoder=recipe.encoder or "")
     else:
         start = None if recipe.encoder == NEW_CONV4 else conv4.vectors_file(str(recipe.encoder))
-        plan = replace(plan, start_from=start, inner_steps=1)
+        plan = replace(plan, start_from=start, inner_steps=1, mirror=recipe.flips != "none")
     if recipe.method == "gnn":
         shape = replace(plan.shape, unlabelled=(0, 3))
         plan = replace(plan, shape=shape, validation_shape=plan.shape)

@@ -129,6 +129,20 @@ def test_a_second_run_starts_from_an_encoder_that_never_saw_the_labels(project):
     assert project.training.create("fine-tune").recipe.encoder == encoder
 
 
+def test_going_back_returns_to_whatever_was_in_use(project):
+    training, encoders = project.training, [project.encoder]
+    first, second = (training.fine_tune(steps=1, seed=seed) for seed in range(2))
+    for run in (first, second):
+        training.adopt(run.number)
+        encoders.append(project.encoder)
+    training.go_back(second.number)
+    assert project.encoder == encoders[1]
+    training.adopt(second.number)
+    training.delete(first.number)
+    training.go_back(second.number)
+    assert project.encoder == encoders[0]
+
+
 def test_a_method_without_weights_gets_them(project):
     with pytest.raises(WeightsMissingError):
         project.set_method("relation")

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from fewshot_studio.encoders import load_encoder
@@ -10,6 +11,7 @@ from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS, create_method, encoder_for
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training import loop, meta
+from fewshot_studio.training.augment import distort
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.evaluation import draw_episodes, evaluate
 from fewshot_studio.training.plans import MetaPlan
@@ -26,6 +28,13 @@ def hidden_in_noise():
     signal, classes = clusters(60, 6, 4, spread=0.1)
     noise = np.random.default_rng(1).normal(0, 2, (len(classes), 4))
     return Labelled(np.hstack([signal, noise]).astype(np.float32), classes)
+
+
+def test_photos_are_mirrored_only_if_that_keeps_their_class():
+    left = torch.zeros(64, 48, 48, 3)
+    left[:, :, :24] = 1
+    kept = [(distort(left, mirror)[:, 24, 8, 0] > 0.5).sum() for mirror in (False, True)]
+    assert kept[0] == 64 > kept[1]
 
 
 def drawings():

@@ -37,6 +37,7 @@ from fewshot_studio.training.recipe import (
 __all__ = ["TRAINED", "Training"]
 
 _ADOPTED = "adopted methods"
+_REPLACED = "encoders that runs replaced"
 _UNDER_WAY = "runs under way"
 _SECONDS_A_SAVE = 15
 _FEWEST_HELD_OUT = 12
@@ -225,6 +226,7 @@ class Training:
             if self.is_adopted(run):
                 return
             self._runs.update(number, replaced_method=method)
+            self._set_replaced(self._replaced() | {str(number): self._encoder})
             if not run.makes_encoder:
                 rivals = self._adopted_for(run.recipe.method, run.encoder)
                 self._set_adopted({number}, without={rival.number for rival in rivals})
@@ -237,7 +239,9 @@ class Training:
             if not self.is_adopted(run := self._runs.get(number)):
                 raise InputError(f"Training run {number} is not in use.")
             self._set_adopted(set(), without={number})
-            self._use(run.origin, run.replaced_method)
+            replaced = self._replaced()
+            self._use(replaced.pop(str(number), run.origin), run.replaced_method)
+            self._set_replaced(replaced)
 
     def is_adopted(self, run: Run) -> bool:
         if run.encoder != self._encoder:
@@ -254,6 +258,9 @@ class Training:
                 if run.makes_encoder and other.origin == run.encoder:
                     raise InputError(f"Training run {other.number} builds on run {number}.")
             self._set_adopted(set(), without={number})
+            self._set_replaced(
+                {n: name for n, name in self._replaced().items() if name != run.encoder}
+            )
             self._runs.remove(run)
 
     def learnt(self) -> Ints:
@@ -353,6 +360,12 @@ class Training:
 
     def _set_adopted(self, numbers: set[int], without: set[int]) -> None:
         self._store.settings.update({_ADOPTED: sorted(self._adopted() - without | numbers)})
+
+    def _replaced(self) -> dict[str, str | None]:
+        return dict(self._store.settings.get(_REPLACED, {}))
+
+    def _set_replaced(self, encoders: dict[str, str | None]) -> None:
+        self._store.settings.update({_REPLACED: encoders})
 
     def _adopted_for(self, method: str, encoder: str | None) -> list[Run]:
         runs = map(self._runs.get, self._adopted())

@@ -27,7 +27,7 @@ class Run:
     number: int
     recipe: Recipe
     origin: str | None
-    """The encoder that going back returns to."""
+    """The encoder that it builds on, and that going back returns to if no other is known."""
     folder: str | None
     """The class folders that it trains on. None stands for the project's labels."""
     makes_encoder: bool
