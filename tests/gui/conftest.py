@@ -2,13 +2,22 @@ import pytest
 
 from fewshot_studio import Project
 from fewshot_studio.gui.window import Window
+from tests.gui import workers
 from tests.gui.support import settle
 from tests.support import write_class_folders, write_mixed_folder
 
 
 @pytest.fixture
-def window(qtbot):
+def spawned():
+    """Whether workers start as slowly as a user's. A test that must catch one starting sets it."""
+    return False
+
+
+@pytest.fixture
+def window(qtbot, monkeypatch, spawned):
     """The real window, with no project. Closing it ends its workers."""
+    if not spawned:
+        workers.start_quickly(monkeypatch)
     window = Window()
     qtbot.addWidget(window)
     window.resize(1280, 720)

@@ -20,6 +20,7 @@ from tests.gui.support import PATIENCE, click, dialog, drop, press, settle
 from tests.support import write_class_folders, write_mixed_folder
 
 
+@pytest.mark.parametrize("spawned", [True])
 def test_a_worker_that_dies_is_reported_and_restarted(qtbot, window, tmp_path):
     write_mixed_folder(tmp_path / "images", 20)
     project = Project.create(tmp_path / "a.fewshot", "pixels")
