@@ -87,18 +87,13 @@ class Training:
         if folder is None and self._encoder and not new_conv4:
             # Embedding the examples finds their near-duplicates and their scale of brightness.
             scans.follow(self._store, progress)
-            self._embedder.embed(
-                progress, leave=np.flatnonzero(~self._store.catalog.labelled).tolist()
-            )
+            unlabelled = np.flatnonzero(~self._store.catalog.labelled)
+            self._embedder.embed(progress, leave=unlabelled.tolist())
         run, labels, held = self._planned(goal, folder, new_conv4, options)
-        for stopped in reversed(self.runs()):
-            is_alike = (stopped.outcome, stopped.recipe, stopped.folder) == (
-                None,
-                run.recipe,
-                run.folder,
-            )
-            if is_alike and np.array_equal(self._runs.labels(stopped), labels):
-                return self.resume(stopped.number, progress)
+        for old in reversed(self.runs()):
+            is_alike = (old.recipe, old.folder, old.challenges) == (run.recipe, run.folder, None)
+            if is_alike and not old.outcome and np.array_equal(self._runs.labels(old), labels):
+                return self.resume(old.number, progress)
         return self.resume(self._runs.add(run, labels, held).number, progress)
 
     def create(
@@ -191,12 +186,13 @@ class Training:
         [weights] = workplace.glob("*.safetensors")
         # A run has an outcome only once it is tested, so one that is stopped before can resume.
         with self._store.database.write():
-            if scores := scores if in_use == self._encoder else None:
-                outcome = replace(
-                    outcome, before=scores.before, after=scores.after, images=scores.images
-                )
+            has_won = False
+            if scores and in_use == self._encoder:
+                before, after, images = scores
+                outcome = replace(outcome, before=before, after=after, images=images)
+                has_won = after > before
             self._runs.update(number, weights=weights, outcome=outcome, skipped=len(skipped))
-            if scores and scores.wins and run.challenges == in_use:
+            if has_won and run.challenges == in_use:
                 self.adopt(number)
         shutil.rmtree(workplace, ignore_errors=True)
         return self._runs.get(number)

@@ -29,17 +29,6 @@ class Split:
     held: Ints
 
 
-@dataclass(frozen=True)
-class Scores:
-    """The shares of so many held-out `images` that the two encoders get right."""
-
-    before: float
-    after: float
-    images: int
-    wins: bool
-    """Whether the new encoder is the better one."""
-
-
 def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) -> Split:
     """Hold out about a fifth of the labelled `ids`, each with everything that is like it.
 
@@ -70,8 +59,9 @@ def compare(
     learnt: Ints,
     encoder: str,
     progress: OnProgress,
-) -> Scores | None:
-    """Score the engine on `held` with the encoder in use, and with `encoder`.
+) -> tuple[float, float, int] | None:
+    """The share of `held` that the engine gets right with the encoder in use and with `encoder`,
+    and how many were scored.
 
     Both sides learn from the rest of `ids` and the same unlabelled images. Classes are as they are
     now, since some may have been corrected during training. None if too few are left to compare.
@@ -102,5 +92,4 @@ def compare(
         return float(np.mean(best[is_asked] == truth[read[is_asked]]))
 
     before = share_right(embedder.load(read), embedder.load_patches(read), learnt)
-    after = share_right(new.vectors, new.patches, examples)
-    return Scores(before, after, int(is_asked.sum()), after > before)
+    return before, share_right(new.vectors, new.patches, examples), int(is_asked.sum())
