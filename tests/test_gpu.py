@@ -60,7 +60,7 @@ def test_the_gpu_gives_the_vectors_of_float32_on_the_cpu(dinov2, images):
     with torch.no_grad():
         expected = encoder.build().eval()(torch.tensor(images[:8])).numpy()
     assert least_cosine(vectors[:8], expected) > 0.999
-    assert patches.features.shape == (70, 32, 128)
+    assert patches.features.shape == (70, 32, 384)
 
 
 def test_a_cramped_gpu_takes_smaller_batches_and_a_full_one_hands_over(dinov2, images):

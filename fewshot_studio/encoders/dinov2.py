@@ -5,13 +5,14 @@ that fine-tuning can cache the frozen ones. Where no patches are wanted, the las
 only the class token.
 """
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fewshot_studio.encoders.model_folder import ModelFolder
-from fewshot_studio.encoders.patches import GRID, KEPT, WIDTH
+from fewshot_studio.encoders.patches import DEPTHS, GRID, KEPT, WIDTH
 
 _STEPS_A_LOG = 14
 
@@ -95,33 +96,34 @@ class WithPatches(nn.Module):
         self.body = body
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        tokens, textures, depth = self.body.tokens(images, 0), [], len(self.body.blocks)
-        for done, block in enumerate(self.body.blocks, 1):
-            tokens = block(tokens)
-            if done in (depth // 3, 2 * depth // 3, depth):
-                textures.append(_texture(tokens[:, 1:], self.body.width))
-        tokens = self.body.norm(tokens)
-        features, places = kept_patches(tokens[:, 1:], self.body.grid, self.body.width)
-        return tokens[:, 0], features, places, torch.cat(textures, dim=1)
+        body, grid = self.body, self.body.grid
+        tokens, layers = body.tokens(images, 0), []
+        for part in np.array_split(range(len(body.blocks)), DEPTHS):
+            for index in part.tolist():
+                tokens = body.blocks[index](tokens)
+            layers.append(functional.layer_norm(tokens[:, 1:].float(), (body.width,)))
+        texture = torch.cat([*map(_texture, layers)], dim=1)
+        tokens = body.norm(tokens)
+        layers[-1] = tokens[:, 1:].float()
+        chosen = _most_distinct(functional.normalize(layers[-1], dim=2))
+        kept = torch.cat([_narrowed(each, chosen, body.width) for each in layers], dim=2)
+        features = (kept * 127 / kept.abs().amax(2, keepdim=True).clamp_min(1e-6)).round()
+        cells = (torch.arange(grid, device=chosen.device) * 2 + 1) * GRID // (2 * grid)
+        return tokens[:, 0], features, (cells[:, None] * GRID + cells).flatten()[chosen], texture
 
 
-def _texture(tokens: Tensor, width: int) -> Tensor:
+def _texture(patches: Tensor) -> Tensor:
     """(n, width), in whole numbers that fit a byte."""
-    patches = functional.layer_norm(tokens.float(), (width,))
     variances = (patches - patches.mean(1, keepdim=True)).square().mean(1)
     return (_STEPS_A_LOG * variances.clamp_min(1e-9).log()).round().clamp(-127, 127)
 
 
-def kept_patches(tokens: Tensor, side: int, width: int) -> tuple[Tensor, Tensor]:
-    """The features and places of `Patches`, from patch tokens (n, side * side, width)."""
-    patches = functional.normalize(tokens.float(), dim=2)
-    chosen = _most_distinct(patches)
-    kept = patches.gather(1, chosen[:, :, None].expand(-1, -1, width))
+def _narrowed(patches: Tensor, chosen: Tensor, width: int) -> Tensor:
+    """The `chosen` of one depth's patches, in that depth's share of `WIDTH`."""
+    kept = functional.normalize(patches.gather(1, chosen[:, :, None].expand(-1, -1, width)), dim=2)
     # Adding channels up in groups is a projection that needs no matrix.
-    kept = functional.pad(kept, (0, -width % WIDTH)).unflatten(2, (-1, WIDTH)).sum(2)
-    features = (kept * 127 / kept.abs().amax(2, keepdim=True).clamp_min(1e-6)).round()
-    cells = (torch.arange(side, device=chosen.device) * 2 + 1) * GRID // (2 * side)
-    return features, (cells[:, None] * GRID + cells).flatten()[chosen]
+    share = WIDTH // DEPTHS
+    return functional.pad(kept, (0, -width % share)).unflatten(2, (-1, share)).sum(2)
 
 
 def _most_distinct(patches: Tensor) -> Tensor:

@@ -29,6 +29,6 @@ class Texture:
 
     def joined(self, vectors: Floats, textures: NDArray[np.int8] | None) -> Floats:
         """Without `textures`, the images' count as average."""
-        if textures is None or not len(self.mean):
+        if textures is None:
             return np.pad(vectors, ((0, 0), (0, self.axes.shape[1])))
         return np.hstack([vectors, (textures - self.mean) @ self.axes])

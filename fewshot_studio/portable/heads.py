@@ -66,7 +66,7 @@ def _plain(method: Method, vectors: Tensor) -> Tensor:
 def _auto(engine: Engine, vectors: Tensor, patches: Sequence[Tensor] | None) -> Tensor:
     study, judge = engine.study, engine.judge
     assert judge
-    if patches and study.texture and len(study.texture.mean):
+    if patches and study.texture:
         added = (patches[1] - tensor(study.texture.mean)) @ tensor(study.texture.axes)
         vectors = torch.cat([vectors, added], 1)
     whole = _placed(study.whole, vectors)

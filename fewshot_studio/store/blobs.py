@@ -5,11 +5,12 @@ from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column
+from sqlalchemy import Column, delete
 
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.indexes import Indexed
+from fewshot_studio.store.schema import settings
 
 Bytes = NDArray[np.uint8]
 _BYTES_A_READ = 1 << 19  # It stays in the processor's cache, and keeps no writer waiting.
@@ -37,15 +38,9 @@ class Blobs:
         return self.rows_of(space, content_ids) > 0 if space else np.zeros(len(content_ids), bool)
 
     def put(self, space: Space, content_ids: Ids, rows: Bytes, **shared: str) -> None:
-        """A content that has a row keeps it. `shared` fills the table's other columns.
-
-        A space's first row sets the size of all, so patches that began without textures stay so.
-        """
+        """A content that has a row keeps it. `shared` fills the table's other columns."""
         ids = np.asarray(content_ids, np.int64)
         assert len(ids) == len(rows)
-        sizes = f"SELECT length({self._column.name}) FROM {self._table} WHERE space_id = {space.id}"
-        for (size,) in self._database.run(f"{sizes} LIMIT 1"):
-            rows = rows[:, :size]
         names = ("space_id", "content_id", self._column.name, *shared)
         marks = ", ".join("?" * len(names))
         statement = f"INSERT OR IGNORE INTO {self._table} ({', '.join(names)}) VALUES ({marks})"
@@ -55,6 +50,15 @@ class Blobs:
                     (space.id, int(ids[n]), rows[n].tobytes(), *shared.values()) for n in places
                 ]
                 connection.exec_driver_sql(statement, values)
+
+    def drop_if_under(self, size: int) -> None:
+        """Remove all rows, and their indexes, if they are too short to be of use."""
+        first = self._database.run(f"SELECT length({self._column.name}) FROM {self._table} LIMIT 1")
+        if first and first[0][0] < size and self._database.is_writable():
+            with self._database.write() as connection:
+                connection.execute(delete(self._column.table))
+                is_index = settings.c.key.like(f"index % {self._table} %")
+                connection.execute(delete(settings).where(is_index))
 
     def load(self, space: Space, content_ids: Ints) -> Bytes:
         """(n, size), for contents that have a row. It reads small blocks, in the file's order."""

@@ -230,7 +230,7 @@ def test_a_small_flaw_is_among_the_patches_kept(dinov2):
     grain[0, 156:166, 58:68] = grain[1, 30:40, 184:194] = (250, 30, 30)
     encoder = encoders.load_encoder("dinov2-small")
     _, patches = encoder.encode_with_patches(grain.astype(np.uint8))
-    assert patches.features.shape == (2, 32, 128)
+    assert patches.features.shape == (2, 32, 384)
     assert [len(set(places)) for places in patches.places] == [32, 32]
     flaws = [
         patches.places[n].tolist().index(at) for n, at in enumerate((11 * 16 + 4, 2 * 16 + 13))

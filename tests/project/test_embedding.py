@@ -115,7 +115,7 @@ def test_channels_stored_as_pages_all_count(project):
     assert np.abs(np.diff(project.embeddings()[1], axis=0)).max() > 0.1
 
 
-def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
+def test_embeddings_without_usable_patches_are_kept_and_get_theirs(tmp_path, dinov2):
     paths = list(write_mixed_folder(tmp_path / "images", 1))
     with Project.create(tmp_path / "a.fewshot") as project:
         project.add_images(paths)
@@ -123,6 +123,9 @@ def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
         signature = Machine().load("dinov2-small", print)
         space = store.vectors.use_space("dinov2-small", *astuple(signature))
         store.vectors.put(space, store.catalog.content_id[ids[:2]], np.ones((2, 384)), "")
+        store.patches.put(space, store.catalog.content_id[ids[:2]], np.ones((2, 99), np.uint8))
+    with Project.open(tmp_path / "a.fewshot") as project:
+        store = project.store
         assert project.embedder.load_patches(ids[:2]) is None
         assert project.embed().embedded == 1
         assert (project.embeddings()[1][:2] == 1).all()
@@ -130,23 +133,6 @@ def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
         expected = project.embedder.embed_outside(sources, print).patches
         found = project.embedder.load_patches(ids)
         np.testing.assert_array_equal(found.to_rows(), expected.to_rows())
-
-
-def test_patches_that_were_stored_without_textures_serve_beside_new_ones(tmp_path, dinov2):
-    paths = list(write_mixed_folder(tmp_path / "images", 1))
-    with Project.create(tmp_path / "a.fewshot") as project:
-        project.add_images(paths)
-        store, ids = project.store, np.arange(1, 4)
-        space = store.vectors.use_space(
-            "dinov2-small", *astuple(Machine().load("dinov2-small", print))
-        )
-        store.vectors.put(space, first := store.catalog.content_id[ids[:1]], np.ones((1, 384)), "")
-        store.patches.put(space, first, np.ones((1, 32 * 129), np.uint8))
-        project.embed()
-        assert project.embedder.load_patches(ids).texture.shape == (3, 0)
-        project.label({paths[0]: "a", paths[1]: "b"})
-        outside = project.embedder.embed_outside([Source(paths[0])], print)
-        assert project.assist.sync().outlook_of(outside.vectors, outside.patches).best >= 0
 
 
 def test_no_example_or_a_single_class_works(project, tmp_path):

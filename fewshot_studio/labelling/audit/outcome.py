@@ -63,6 +63,7 @@ class Outcome:
 
 
 def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = True) -> Outcome:
+    """Without `counts`, which only an ending shows, neither classes nor skips are counted."""
     terms, evidence = now.terms, now.evidence
     if is_open:
         images = np.flatnonzero(now.catalog.present if terms.of == TABLE else now.frame)
@@ -72,7 +73,11 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     errors = sum(each.is_error for each in evidence.checks)
     found = evidence.counts(now.catalog.classes) if counts else {}
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
+    skipped = _skipped(now, bound) if counts else 0
+    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped)
+
+
+def _skipped(now: Situation, bound: Bound) -> int:
     skips = now.catalog.history[now.catalog.history["aside"] == Aside.SKIPPED]
     skipped = np.unique(skips["image"][now.catalog.is_done(skips["step"])])
-    left = int(np.isin(skipped[now.facts.unsure[skipped]], bound.images, kind="table").sum())
-    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, left)
+    return int(np.isin(skipped[now.facts.unsure[skipped]], bound.images, kind="table").sum())
