@@ -35,8 +35,6 @@ LINKS = 10
 """How many neighbours an image is drawn towards, where classes are that large."""
 PULL = 0.6
 """The neighbours' share of the result."""
-SHARPNESS = 1.5
-"""The kernel is exp(SHARPNESS * (cosine - 1))."""
 PLAIN_SCALE = 0.3
 
 _STEPS = 4
@@ -124,17 +122,22 @@ class Space:
         chosen = np.argsort(~is_anchor, kind="stable")[: max(min(len(anchors), 4000), _LANDMARKS)]
         drawn, plain, _ = space._drawn_in(sample[chosen])
         landmarks = drawn[_spread_out(drawn)]
-        values, axes = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
+        values, axes = np.linalg.eigh(space._kernel(landmarks, landmarks).astype(np.float64))
         kept = np.flatnonzero(values > 1e-3)[::-1][: width or _WIDTH]
         mixing = (axes[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         counts = np.minimum(np.bincount(leader, minlength=len(sample)), _LOOK_ALIKES)[chosen]
         shares = (counts / counts.sum()).astype(np.float32)
-        centre = np.append(shares @ _kernel(drawn, landmarks) @ mixing, shares @ plain)
+        centre = np.append(shares @ space._kernel(drawn, landmarks) @ mixing, shares @ plain)
         return replace(space, landmarks=landmarks, mixing=mixing, centre=centre)
 
     @property
     def width(self) -> int:
         return len(self.centre)
+
+    @property
+    def sharpness(self) -> float:
+        """The kernel is exp(sharpness * (cosine - 1)). Drawing images together sharpens it too."""
+        return 1.0 if self.links else 1.5
 
     def place(self, vectors: Floats) -> tuple[Floats, Ints]:
         """Features (n, width), and for each row the anchor that it repeats, or -1."""
@@ -142,9 +145,12 @@ class Space:
         repeats = np.empty(len(vectors), np.int64)
         for part in blocks(len(vectors), 1024):
             drawn, plain, repeats[part] = self._drawn_in(vectors[part])
-            mapped = _kernel(drawn, self.landmarks) @ self.mixing
+            mapped = self._kernel(drawn, self.landmarks) @ self.mixing
             features[part] = np.hstack([mapped, plain]) - self.centre
         return features, repeats
+
+    def _kernel(self, points: Floats, landmarks: Floats) -> Floats:
+        return np.exp(self.sharpness * (points @ landmarks.T - 1))
 
     def _drawn_in(self, vectors: Floats) -> tuple[Floats, Floats, Ints]:
         inside = _directions(vectors, self.mean, self.nearness) @ self.basis
@@ -185,10 +191,6 @@ def _graph(found: Ints, weights: Floats, columns: int) -> "sparse.csr_array":
 
     starts = np.arange(len(found) + 1) * found.shape[1]
     return sparse.csr_array((weights.ravel(), found.ravel(), starts), (len(found), columns))
-
-
-def _kernel(points: Floats, landmarks: Floats) -> Floats:
-    return np.exp(SHARPNESS * (points @ landmarks.T - 1))
 
 
 def _spread_out(points: Floats) -> Ints:

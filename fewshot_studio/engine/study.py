@@ -16,7 +16,7 @@ from fewshot_studio.engine.texture import Texture
 
 SAMPLE_SIZE = 10_000
 """A larger pool is studied from a sample, so that nothing grows with its square."""
-VERSION = 11
+VERSION = 12
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
 _DETAIL_WIDTH = 128

@@ -111,7 +111,7 @@ def _placed(learnt: Space, vectors: Tensor) -> Tensor:
         around = around / (weights.sum(1, keepdim=True) + learnt.slack)
         points = normalize((1 - space.PULL) * points + space.PULL * around)
     within = inside.square().sum(1, keepdim=True).sqrt()
-    kernel = (space.SHARPNESS * ((within * points) @ tensor(learnt.landmarks).T - 1)).exp()
+    kernel = (learnt.sharpness * ((within * points) @ tensor(learnt.landmarks).T - 1)).exp()
     mapped = kernel @ tensor(learnt.mixing)
     return (torch.cat([mapped, within * plain], 1) if learnt.plain else mapped) - tensor(
         learnt.centre

@@ -12,10 +12,10 @@ from fewshot_studio.labelling.audit.situation import FEW, Situation
 from fewshot_studio.store.audits import Kind, Round
 
 _HEDGE = 1.85
-# The shares of a plan's corrections and checks that usually come about, and that do with luck.
-# Even checks that meet no error can be fewer than planned, because the stakes then rise.
+# The shares of a plan's corrections and checks that usually come about. With luck no correction is
+# needed, and even checks that meet no error are fewer than planned, because the stakes then rise.
 _CUT, _CHECKS = 1.1, 0.65
-_LUCKY_CUT, _LUCKY_CHECKS = 0.25, 0.9
+_LUCKY_CHECKS = 0.9
 
 
 def of_checks(plan: Plan, kept: int) -> float:
@@ -25,7 +25,7 @@ def of_checks(plan: Plan, kept: int) -> float:
 
 def of_plan(plan: Plan, cut: int, kept: int) -> float:
     """The looks from a round that teaches or corrects on. `cut` leaves out the `kept`."""
-    luckiest = _LUCKY_CUT * cut + _LUCKY_CHECKS * plan.fewest + kept
+    luckiest = _LUCKY_CHECKS * plan.fewest + kept
     return max(_HEDGE * luckiest, _CUT * cut + of_checks(plan, kept))
 
 

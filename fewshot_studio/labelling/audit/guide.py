@@ -102,7 +102,7 @@ def _to_keep(now: Situation, course: _Course) -> Ints:
     plan, ranked, terms = course.plan, course.ranked, now.terms
     if now.own_checks or terms.of != TABLE or terms.missed:
         return ranked[:0]
-    wanted = plan.fewest / 4 + np.clip(plan.checks - 2 * plan.fewest, 0, now.taught / 20)
+    wanted = 0.4 * plan.fewest + np.clip(plan.checks - 2 * plan.fewest, 0, now.taught / 20)
     count = min(int(wanted), len(ranked) // 4)
     return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
