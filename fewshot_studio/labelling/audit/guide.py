@@ -31,7 +31,7 @@ _HOPE = 0.85
 _WARINESS = 0.15  # Each account that was given up shows that the risks were taken too lightly.
 _WELL_TAUGHT = 700  # From about so many examples, the engine's own confidence is the better guide.
 # By then the checks begin with most of the budget spent, and a few more errors would double them.
-_CAUTION = 1.1
+_CAUTION = 1.25
 # The chance that a confirmed or imported class is wrong, where other labels do or do not doubt it.
 _DOUBTED, _UNDOUBTED = 0.5, 0.01
 
@@ -102,7 +102,7 @@ def _to_keep(now: Situation, course: _Course) -> Ints:
     plan, ranked, terms = course.plan, course.ranked, now.terms
     if now.own_checks or terms.of != TABLE or terms.missed:
         return ranked[:0]
-    wanted = 0.4 * plan.fewest + np.clip(plan.checks - 2 * plan.fewest, 0, now.taught / 20)
+    wanted = 0.4 * plan.fewest + np.clip(2 * plan.checks - 4 * plan.fewest, 0, now.taught / 20)
     count = min(int(wanted), len(ranked) // 4)
     return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
