@@ -6,29 +6,17 @@ The floor is the error that sampling alone would give, if each probability were 
 """
 
 import csv
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from benchmarks import image_sets
-from benchmarks.photo_vectors import photo_vectors
-from fewshot_studio import Project
+from benchmarks.pools import photos
 from fewshot_studio.engine import tags
+from fewshot_studio.engine.engine import Engine
 
 DRAWS, EXAMPLES = 20, 5
-
-
-def engine_features(vectors):
-    """As a project with these vectors gives them to the tag learner."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Project.create(Path(folder, "p.fewshot"), encoder=None, keep_backups=False) as project,
-    ):
-        project.add_embeddings([Path(folder, f"{n}.jpg") for n in range(len(vectors))], vectors)
-        return project.assist.sync().features[np.argsort(project.assist.ids)]
 
 
 def calibration_error(chances, truth):
@@ -38,12 +26,12 @@ def calibration_error(chances, truth):
 
 
 def main():
-    vectors = photo_vectors("aerial").inputs
+    vectors = (pool := photos("aerial")).vectors
     with (image_sets.ARCHIVES / "aerial-tags.csv").open() as file:
         rows = {path: marks for path, *marks in csv.reader(file)}
     paths = image_sets.labelled("aerial")
     truths = np.array([rows[f"{path.parent.name}/{path.name}"] for path in paths]).T == "1"
-    features, rng = engine_features(vectors), np.random.default_rng(0)
+    features, rng = Engine.of(vectors, pool.patches).features, np.random.default_rng(0)
     plain, centred = (
         each / np.linalg.norm(each, axis=1, keepdims=True)
         for each in (vectors, vectors - vectors.mean(axis=0))
