@@ -28,6 +28,8 @@ class Stage:
     looked: int
     missed: dict[int, int]
     """For each class whose misses the terms limit, the most that it can have."""
+    kept: int
+    """The doubtful images that are to be named last. Until then the bound takes them as wrong."""
 
     @property
     def answers(self) -> tuple[int, int, int]:
@@ -78,7 +80,8 @@ def stage(project: Project, progress: OnProgress) -> Stage | None:
     missed = {c: now.evidence.most_missed(c) for c in flow.terms.missed if c in now.catalog.classes}
     outcome = outcome_of(now, row, is_open, counts=not left)
     looked = int(np.count_nonzero(now.catalog.labelled & now.was_asked))
-    return Stage(outcome, left if forecast.is_known(now) or not left else None, looked, missed)
+    shown = left if forecast.is_known(now) or not left else None
+    return Stage(outcome, shown, looked, missed, len(now.kept) if is_open else 0)
 
 
 def carried_bound(project: Project, progress: OnProgress, ids: Ints) -> str:
@@ -87,7 +90,7 @@ def carried_bound(project: Project, progress: OnProgress, ids: Ints) -> str:
     if bounds := bounds_among(store, ids):
         return " ".join(map(str, bounds))
     if true_bounds(store):
-        return "None: so small a part of the table may hold all its errors."
+        return "None. The bound is for the whole table, and all its errors could be among these."
     if open_audit(store):
         return "None yet. Finish the guided questions, or stop them, to export with one."
     if (row := latest_finished(store)) and bound_now(stored_situation(store, row), row).has_slipped:

@@ -25,8 +25,9 @@ class Gauge(QWidget):
         self._bar = progress_bar("Progress towards the bound", 90)
         self.go_on = button("", self._go_on, "link")
         parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
-        styled(self, row(*parts, margin=(6, 1), gap=10), "footer")
+        styled(self, row(*parts, margin=(10, 1), gap=10), "footer")
         keep_room(self.goal)
+        self.left.setToolTip("It leans high, as a single error can add dozens of checks.")
         arrangement = workspace.arrangement
         follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
         self._draw()
@@ -45,7 +46,7 @@ class Gauge(QWidget):
         self.reached.setText(_reached(stage, finish.session.page.question.blind) if stage else "")
         left = stage.looks_left if stage else None
         self._bar.setVisible(bool(left))
-        self.left.setText(f"About {counted(_rounded(left), 'look')} left" if left else "")
+        self.left.setText(f"Likely {counted(_rounded(left), 'look')} left at most" if left else "")
         self.why.setText(finish.setback if left else "")
         if stage and left:
             self._bar.setValue(100 * stage.looked // (stage.looked + left))
@@ -64,7 +65,8 @@ def _reached(stage: Stage, is_checking: bool) -> str:
     share = percent(rounded_up(outcome.share))
     ended = "Since the changes" if outcome.has_slipped else "Reached"
     when = "Proved so far" if outcome.is_open else ended
-    return f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
+    words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
+    return words + f", counting {stage.kept} in doubt that you will name last" * bool(stage.kept)
 
 
 def _rounded(looks: int) -> int:

@@ -35,7 +35,8 @@ class Inspector(QScrollArea):
         """At the bottom, for sections that other parts of the window add."""
         self._heading = label("", "section")
         self._chances = box(column(self._heading, self.bars, self._more))
-        nearest = label("Nearest examples", "section")
+        nearest = label("Examples most alike as a whole", "section")
+        nearest.setToolTip("Likeness runs up to 1. A small detail can outweigh it.")
         self._evidence = box(column(self._chances, nearest, self.nearest))
         keep_room(self._evidence)
         self._sections, self._remarks = box(self.sections), box(self.remarks)
@@ -90,7 +91,7 @@ class Inspector(QScrollArea):
             is_novel = bool(outlook.is_novel(image))
             shown = rows if self._shows_all else rows[:_FEW_BARS]
             self.bars.show_rows(shown, outlook.measured and not is_novel)
-            self._heading.setText("Closest classes" if is_novel else "Likeliest classes")
+            self._heading.setText("Closest, but unlike" if is_novel else "Likeliest classes")
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
             known = self._session.catalog.size
