@@ -43,6 +43,12 @@ def project(tmp_path, monkeypatch):
         yield project
 
 
+def with_a_second_fox(project):
+    """A split needs two bursts, and whether another is suggested as a fox is a toss-up."""
+    project.label({project.images()[3]: "fox"})
+    return project
+
+
 CALLS = {
     "suggestions": lambda p, out: dict(p.suggestions()),
     "next": lambda p, out: p.next_to_label(2),
@@ -64,7 +70,7 @@ CALLS = {
         p.tags() and p.tag_suggestions("wet") and p.collection.next_to_tag("wet")
     ),
     "news": lambda p, out: p.collection.whats_new().images,
-    "split": lambda p, out: p.collection.propose_split("fox"),
+    "split": lambda p, out: with_a_second_fox(p).collection.propose_split("fox"),
     "audit": lambda p, out: p.start_audit(of="table").next(),
     "review": lambda p, out: p.exchange.review_report(),
 }
