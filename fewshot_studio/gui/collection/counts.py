@@ -56,8 +56,15 @@ class CountsDialog(QDialog):
     def count(self) -> None:
         by, where = self.by.currentData(), self.where.text()
         show = partial(self._show, by)
-        job = self._session.jobs.ask(self, LIVE, tasks.tally, by, where, then=show)
-        job.on_failure = lambda failure: self._remark.setText(failure.message)
+        self._session.jobs.ask(
+            self,
+            LIVE,
+            tasks.tally,
+            by,
+            where,
+            then=show,
+            or_else=lambda failure: self._remark.setText(failure.message),
+        )
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         for name, some in values.items():

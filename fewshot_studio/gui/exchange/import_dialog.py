@@ -125,9 +125,14 @@ class ImportDialog(QDialog):
         self._import.setEnabled(False)
         self._stop()
         self._reading = self._jobs.ask(
-            self, tasks.WORKER, tasks.preview, self._path, dict(self._chosen), then=self._take
+            self,
+            tasks.WORKER,
+            tasks.preview,
+            self._path,
+            dict(self._chosen),
+            then=self._take,
+            or_else=lambda failure: self._take(Glance(problem=failure.message)),
         )
-        self._reading.on_failure = lambda failure: self._take(Glance(problem=failure.message))
         self._reading.on_cancel = self.reject
 
     def import_labels(self) -> None:

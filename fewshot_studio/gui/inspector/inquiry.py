@@ -41,5 +41,7 @@ class Inquiry(QObject):
 
     def _ask(self) -> None:
         if image := self._image():
-            job = self._session.jobs.ask(self, LIVE, self._task, image, then=self._show)
-            job.on_failure = lambda _: self._show(None)  # The grid reports the same failure.
+            # The grid reports the same failure.
+            self._session.jobs.ask(
+                self, LIVE, self._task, image, then=self._show, or_else=lambda _: self._show(None)
+            )
