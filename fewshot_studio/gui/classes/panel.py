@@ -121,8 +121,9 @@ class ClassPanel(QWidget):
 
     def _show(self, shown: Class | None) -> None:
         if shown and not self._session.page.question.blind:
-            view = self._arrangement.view
-            is_done = view.state == View().state and not self.list.classes.tally(shown).suggested
+            view, catalog = self._arrangement.view, self._session.catalog
+            suggested = catalog.follow(self._session.outlook.best[catalog.remaining])
+            is_done = view.state == View().state and shown.id not in suggested
             state = "All images" if is_done else view.state
             self._arrangement.adjust(class_id=shown.id, state=state, order="Most confident")
 
