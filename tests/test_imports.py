@@ -15,6 +15,17 @@ def test_no_modules_import_each_other_in_a_circle():
     TopologicalSorter(imports).prepare()  # Raises CycleError, which names the circle.
 
 
+def test_the_window_never_reaches_through_a_project_to_its_store():
+    """That needs no import, so import-linter cannot see it."""
+    used = {
+        node.attr
+        for path in Path(fewshot_studio.__file__).with_name("gui").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute)
+    }
+    assert "by_id" in used and not used & {"store", "_store"}
+
+
 def test_no_private_name_of_torch_is_used():
     """Such a name may go in any release. A private keyword is refused in every call."""
     used = []

@@ -41,14 +41,14 @@ class Intake(QObject):
 
     def start(self) -> None:
         """Take up what was under way when the project was closed, and what is new since."""
-        if scans.queued(self._session.project.store):
+        if self._session.by_id.queued_scans():
             self._read_files(tasks.scan, "Adding images")
         if self._session.catalog.present.any():
             self._read_files(tasks.rescan, "")
 
     def add(self, wanted: scans.Wanted, origin: Origin = Origin.PERSON) -> None:
         with self._session.editing() as project:
-            scans.enqueue(project.store, wanted, origin)
+            project.by_id.queue_scan(wanted, origin)
         self._read_files(tasks.scan, "Adding images")
         self.resume()  # The embedding worker starts up while the first files are read.
 
@@ -91,7 +91,7 @@ class Intake(QObject):
 
     def _on_scan_cancelled(self) -> None:
         with self._session.editing() as project:
-            scans.clear_queue(project.store)
+            project.by_id.clear_scans()
         self._embed()
 
     def _on_change(self) -> None:
@@ -102,7 +102,7 @@ class Intake(QObject):
         self._file_changes, self._removals = catalog.file_changes, catalog.removals
         # Undo and redo can bring back images that were never embedded.
         waiting = catalog.present & ~catalog.missing & ~self._session.outlook.embedded
-        if is_new or waiting.sum() > self._session.project.store.files.skipped_count():
+        if is_new or waiting.sum() > self._session.by_id.skipped_count():
             self._embed()
 
     def _embed(self) -> None:

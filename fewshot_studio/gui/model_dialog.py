@@ -74,17 +74,16 @@ class ModelDialog(dialogs.Form):
         dialogs.ask_folder(self, "Model folder", lambda folder: self._choose(str(folder)))
 
     def _cost(self, name: str) -> str:
-        store, catalog = self._session.project.store, self._session.catalog
-        contents, seconds = catalog.content_id[catalog.present], 0.0
+        project, seconds = self._session.project, 0.0
+        pace = project.by_id.recall("pace", _SECONDS_AN_IMAGE)
         for part in encoders.parts_of(name):
             if part not in encoders.ENCODERS:
                 return ""
-            lacking = (~store.vectors.has(store.vectors.space(part), contents)).sum()
-            pace = store.settings.get("pace", _SECONDS_AN_IMAGE)
-            seconds += lacking * encoders.ENCODERS[part].cost * pace
+            seconds += project.embedder.lacking(part) * encoders.ENCODERS[part].cost * pace
         if not seconds:
             return "It has read every image."
-        return f"About {duration(seconds)} for {counted(len(contents), 'image')}."
+        images = counted(self._session.catalog.present.sum(), "image")
+        return f"About {duration(seconds)} for {images}."
 
     def _draw(self) -> None:
         name = self.encoder.currentText()

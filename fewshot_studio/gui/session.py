@@ -17,7 +17,7 @@ from fewshot_studio.gui.notices import Notices
 from fewshot_studio.gui.selection import Selection
 from fewshot_studio.gui.thumbnails import Thumbnails
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.labelling import Aside, Catalog, Class, Ints
+from fewshot_studio.labelling import Aside, Class, Ints
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units
@@ -48,9 +48,9 @@ class Session(QObject):
 
     def __init__(self, project: Project, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.project = project
-        self.catalog: Catalog = project.store.catalog
-        self.tags = project.store.tags
+        self.project, self.by_id = project, project.by_id
+        self._version, self.catalog, self._facts, self.model = self.by_id.now()
+        self.tags = self.by_id.tags
         self.outlook = Outlook.blank(self.catalog.size)
         """Always as long as the catalog's arrays, and a moment behind them."""
         self.is_partly_fresh = False
@@ -60,13 +60,10 @@ class Session(QObject):
         """The question on screen."""
         self._flips = 0
         self._marks: dict[object, list[list[str]]] = {}
-        self.model = project.encoder, project.method
         self.jobs = Jobs(project, self)
         self.notices = Notices(self)
         self.selection = Selection(self)
-        self.thumbnails = Thumbnails(project, self)
-        self._version = project.store.database.version()
-        self._facts = project.store.facts.revision()
+        self.thumbnails = Thumbnails(self.by_id, self.catalog, self)
         self._backed_up = self._version
         self.jobs.failed.connect(self.offer_retry)
         timer(self, _MILLISECONDS_A_POLL, self._poll, once=False).start()
@@ -81,17 +78,13 @@ class Session(QObject):
 
     def refresh(self, first: Callable[[], object] = lambda: None) -> None:
         """Catch up with the project file."""
-        project = self.project
-        with project.store.database.read():
-            if (version := project.store.database.version()) == self._version:
-                return
-            catalog, model = project.store.catalog, (project.encoder, project.method)
-            facts = project.store.facts.revision()
-        self._version = version
+        if self.by_id.version() == self._version:
+            return
+        self._version, catalog, facts, model = self.by_id.now()
         if (catalog.generation, facts) != (self.catalog.generation, self._facts):
             self._facts, self._marks = facts, {}
             if catalog.file_changes != self.catalog.file_changes:
-                self.thumbnails.files_changed()
+                self.thumbnails.files_changed(catalog)
             self.catalog, self.outlook = catalog, self.outlook.sized(catalog.size)
             first()
             if (catalog.aside[self.selection.ids] == Aside.REMOVED.value).any():
@@ -127,7 +120,7 @@ class Session(QObject):
         if not self._facts or self.page.question.blind:  # They could give a blind check away.
             return [[]] * len(tiles)
         if (key := (self.page, self.units, tiles.tobytes(), shown.tobytes())) not in self._marks:
-            self._marks = {key: self.page.marks(tiles, self.project.store, shown)}
+            self._marks = {key: self.by_id.marks(self.page, tiles, shown)}
         return self._marks[key]
 
     def selected_images(self) -> Ints:
@@ -171,7 +164,7 @@ class Session(QObject):
 
     def _poll(self) -> None:
         try:
-            if not self.project.store.database.is_busy():
+            if not self.by_id.is_busy():
                 self.refresh()
         except ProjectError as error:
             self.notices.show("project", str(error))

@@ -22,7 +22,7 @@ def install(workspace: Workspace) -> None:
     link = button("", show, "link", "Files that could not be read, and why")
 
     def draw() -> None:
-        count = session.project.store.files.skipped_count()
+        count = session.by_id.skipped_count()
         link.setText(f"⚠ {count:,} skipped")
         link.setVisible(count > 0)
 

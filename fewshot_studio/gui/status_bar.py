@@ -74,7 +74,7 @@ class StatusBar(QWidget):
         counts = {word: np.count_nonzero(mask) for word, mask in kinds.items()}
         self.counts.setText("  ·  ".join(f"{n:,} {word}" for word, n in counts.items() if n))
         encoder, method = session.model
-        runtime = str(session.project.store.settings.get("runtime", ""))
+        runtime = str(session.by_id.recall("runtime", ""))
         name = (encoder or "own vectors").replace("\\", "/").rpartition("/")[2][:30]
         device = runtime.partition(" on ")[2].removeprefix("the ")[:4].strip()
         self._model.setText(menu_text(" · ".join(filter(None, [name, method, device]))))

@@ -13,8 +13,8 @@ from fewshot_studio.errors import StudioError
 from fewshot_studio.gui.controls import soon
 from fewshot_studio.images import load_image, thumbnail
 from fewshot_studio.images.thumbnails import TILE
-from fewshot_studio.labelling import Ids, ImageFile
-from fewshot_studio.project import Project
+from fewshot_studio.labelling import Catalog, Ids, ImageFile
+from fewshot_studio.project.by_id import ById
 
 SIZES = (96, TILE, 512)
 LARGE = 1024
@@ -31,19 +31,19 @@ class Thumbnails(QObject):
     """Pictures have arrived since the last time."""
     _decoded = Signal(object, QImage, object)
 
-    def __init__(self, project: Project, parent: QObject) -> None:
+    def __init__(self, by_id: ById, catalog: Catalog, parent: QObject) -> None:
         super().__init__(parent)
-        self._store = store = project.store
+        self._by_id = by_id
         self._pixmaps: OrderedDict[_Key, QPixmap] = OrderedDict()
         self._bytes = 0
         self._files: dict[int, ImageFile] = {}
-        self._contents = store.catalog.content_id
+        self._contents = catalog.content_id
         self._wanted: OrderedDict[_Key, int] = OrderedDict()
         self._decoding: set[_Key] = set()
         self._condition = threading.Condition()
         self._closed = False
         self._curve: list[int] | None = None
-        self._scale = store.files.scale()
+        self._scale = by_id.scale()
         self._outdated: set[_Key] = set()
         self._announce_soon = soon(self, 25, self._announce)
         self._lacking: set[QWidget] = set()
@@ -84,7 +84,7 @@ class Thumbnails(QObject):
 
     def follow_scale(self) -> None:
         """Draw everything again if embedding has changed the scale of the 16-bit images."""
-        if (scale := self._store.files.scale()) != self._scale:
+        if (scale := self._by_id.scale()) != self._scale:
             self._scale = scale
             self._files.clear()
             self.set_curve(self._curve)
@@ -98,12 +98,12 @@ class Thumbnails(QObject):
         if unknown := [image for image in images if image not in self._files]:
             if len(self._files) > _FILES:
                 self._files.clear()
-            self._files.update((each.id, each) for each in self._store.files.get(unknown))
+            self._files.update((each.id, each) for each in self._by_id.files(unknown))
 
-    def files_changed(self) -> None:
+    def files_changed(self, catalog: Catalog) -> None:
         """What could not be read is tried again."""
         self._files.clear()
-        self._contents = self._store.catalog.content_id
+        self._contents = catalog.content_id
         for key in [key for key, pixmap in self._pixmaps.items() if pixmap.isNull()]:
             del self._pixmaps[key]
 
@@ -129,7 +129,7 @@ class Thumbnails(QObject):
                 self._decoding.add(key)
             decoded, curve = QImage(), self._curve
             with suppress(StudioError):
-                [file] = self._store.files.get([image])
+                [file] = self._by_id.files([image])
                 picture = _picture(file, key[1])
                 decoded = _as_qimage(picture.point(curve * 3) if curve else picture)
             self._decoded.emit(key, decoded, curve)

@@ -27,7 +27,8 @@ class Verb(enum.Enum):
     CLEAR = "Clear"
     REMOVE = "Remove"
     TAG = "Tag"
-    """They have the tag `name` where `shown` is 1, do not at 0, and are undecided at -1."""
+    """They have the tag `name` where `shown` is 1, do not at 0, and are undecided at -1.
+    A yes makes the tag if it is new."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,10 @@ def apply(edit: Edit, decision: Decision) -> Ints:
 def _tag(store: Store, edit: Edit, decision: Decision) -> Ints:
     ids = np.asarray(decision.images, np.int64)
     said = np.broadcast_to(decision.shown, ids.shape)
-    changes = store.tags.said(store.tags.existing(decision.name))[ids] != said
+    name = decision.name if (said > 0).any() else store.tags.existing(decision.name)
+    changes = store.tags.said(name or "")[ids] != said
     answers = [None if each < 0 else each > 0 for each in said[changes].tolist()]
-    store.tags.set(edit, decision.name, ids[changes], answers)
+    store.tags.set(edit, name, ids[changes], answers)
     return ids[changes]
 
 

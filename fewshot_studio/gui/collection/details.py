@@ -1,6 +1,5 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
-import numpy as np
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox
 
 from fewshot_studio.gui import dialogs
@@ -9,7 +8,7 @@ from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.widgets import label, say
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.labelling.counts import MAX_COUNT, held_counts, set_counts
+from fewshot_studio.labelling.counts import MAX_COUNT
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.wording import counted
 
@@ -25,9 +24,8 @@ class NoteDialog(dialogs.Form):
         self._session = session = workspace.session
         self._tiles = session.page.tiles(session.selection.meant)
         self._ids, self._counted = session.selected_images(), session.page.sighted(self._tiles)
-        store, ids = session.project.store, self._ids
-        texts = [text for text in dict.fromkeys(store.notes.texts(ids)) if text]
-        counts = [int(count) for count in held_counts(store).of(self._counted) if count]
+        texts = [text for text in dict.fromkeys(session.by_id.notes(self._ids)) if text]
+        counts = session.by_id.counts(self._counted)
         self.note = control(QLineEdit, "Note", text=texts[0] if len(texts) == 1 else "")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
         self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=MAX_COUNT)
@@ -35,18 +33,16 @@ class NoteDialog(dialogs.Form):
         self.count.setValue(max(counts, default=_NO_COUNT))
         self._before = self.note.text(), self.count.value()
         count = row(label("How many are there?"), self.count, STRETCH)
-        self.lay_out(label(f"Note on {counted(len(ids), 'image')}"), self.note, count)
+        self.lay_out(label(f"Note on {counted(len(self._ids), 'image')}"), self.note, count)
 
     def _save(self) -> None:
-        text, count, size = self.note.text(), self.count.value(), len(self._ids)
-        with self._session.editing() as project, project.store.history.edit("Write note") as edit:
-            if text != self._before[0]:
-                project.store.notes.set_texts(edit, self._ids, [text] * size)
-            if count != self._before[1]:
-                # One frame holds a unit's count, so that a sum over images counts it once.
-                holds = np.isin(self._counted, self._tiles)
-                numbers = [count if each and count != _NO_COUNT else None for each in holds]
-                set_counts(project.store, edit, self._counted, numbers)
+        text, count = self.note.text(), self.count.value()
+        notes = dict.fromkeys(self._ids, text) if text != self._before[0] else {}
+        # One frame holds a unit's count, so that a sum over images counts it once.
+        held = dict.fromkeys(self._tiles, None if count == _NO_COUNT else count)
+        counts = dict.fromkeys(self._counted) | held if count != self._before[1] else {}
+        with self._session.editing() as project:
+            project.collection.write(notes, counts)
 
 
 def lines(said: dict[str, object], fields: dict[str, object]) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.collection.news import News
-from fewshot_studio.project.library import arrivals
 from fewshot_studio.project.views.browse import View
 from fewshot_studio.tasks import collection as tasks
 from fewshot_studio.tasks.library import rescan
@@ -20,24 +19,24 @@ class NextCard(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace, self._session = workspace, workspace.session
-        self._store = workspace.session.project.store
+        self._by_id = workspace.session.by_id
         self._told_until = self._session.catalog.size
         workspace.intake.finished.connect(self._ask)
 
     def _ask(self) -> None:
         if self._workspace.intake.is_busy or self._session.jobs.has(rescan):
             return
-        first, size = arrivals.first_new(self._store), self._session.catalog.size
+        first, size = self._by_id.first_new(), self._session.catalog.size
         # The images that a project starts with are no news.
         is_news = 1 < self._told_until <= first
         self._told_until = size
-        if is_news or self._store.files.skipped_count():
+        if is_news or self._by_id.skipped_count():
             job = Job(LIVE, tasks.whats_new, (first if is_news else size,), on_done=self._tell)
             self._session.jobs.start(job)
 
     def _tell(self, news: News) -> None:
-        if has_more_videos := news.videos > self._store.settings.get(_VIDEOS, 0):
-            self._store.settings.update({_VIDEOS: news.videos})
+        if has_more_videos := news.videos > self._by_id.recall(_VIDEOS, 0):
+            self._by_id.remember({_VIDEOS: news.videos})
         offers = {"Show them": self._show} if news.images else {}
         if news.videos:
             offers["List the videos"] = partial(self._workspace.run, "project.skipped")

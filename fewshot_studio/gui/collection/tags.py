@@ -14,6 +14,7 @@ from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection.search import term
 from fewshot_studio.project.views.browse import View
@@ -147,12 +148,8 @@ class TagPanel(QWidget):
 
     def _say(self, said: bool | None, name: str) -> None:
         ids = self._session.selected_images()
-        name = name if said else self._tags.existing(name)
-        with (
-            self._session.editing() as project,
-            project.store.history.edit(f"Tag {counted(len(ids), 'image')}") as edit,
-        ):
-            self._tags.set(edit, name, ids, said)
+        with self._session.editing() as project:
+            project.decide(Decision(Verb.TAG, ids, name, -1 if said is None else int(said)))
         answer = {True: "yes", False: "no", None: "undecided"}[said]
         self._session.said.emit(
             f"{name}: {answer} for {counted(len(ids), 'image')}. Ctrl+Z undoes it."

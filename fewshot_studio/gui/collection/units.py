@@ -12,7 +12,7 @@ from fewshot_studio.gui.layouts import STRETCH, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import label
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.labelling.units import USUAL_GAP, Rule, rule_of, set_rule
+from fewshot_studio.labelling.units import USUAL_GAP, Rule
 from fewshot_studio.project.collection import UnitsReport
 from fewshot_studio.project.collection.browsing import COUNT, PARTS_OF_TIME
 from fewshot_studio.tasks import collection as tasks
@@ -23,16 +23,15 @@ _DECLINED, _WARNED = "bursts declined", "clock warnings shown"
 
 
 def apply(session: Session, rule: Rule) -> None:
-    step = "Set units" if rule else "Remove units"
-    with session.editing() as project, project.store.history.edit(step) as edit:
-        set_rule(project.store, edit, rule)
+    with session.editing():
+        session.by_id.set_units(rule)
 
 
 class UnitsDialog(dialogs.Form):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Units", "OK", lambda: apply(session, self._rule), 480)
         self._session = session = workspace.session
-        self._rule = rule = rule_of(session.project.store)
+        self._rule = rule = session.by_id.units_rule()
         self.alone = QRadioButton("Each image on its own")
         self.bursts = QRadioButton("Bursts, with frames at most")
         self.shared = QRadioButton("Images with the same")
@@ -54,7 +53,7 @@ class UnitsDialog(dialogs.Form):
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         names = [name for name in values if name not in (*PARTS_OF_TIME, COUNT, "taken")]
-        given = self._session.project.store.fields.given()
+        given = self._session.by_id.given_fields()
         self.field.addItems(sorted(names, key=lambda name: name not in given))
         self.field.setCurrentIndex(max(self.field.findText(self._rule.by or ""), 0))
         self.shared.setEnabled(bool(names))
@@ -81,7 +80,7 @@ class BurstWatcher(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace, self._session = workspace, workspace.session
-        self._store = workspace.session.project.store
+        self._by_id = workspace.session.by_id
         self._is_offering = False
         self._checked: object = None
         workspace.intake.files_read.connect(self._check)
@@ -89,23 +88,23 @@ class BurstWatcher(QObject):
         self._session.notices.changed.connect(self._on_notices)
 
     def _on_change(self) -> None:
-        if rule_of(self._store):
+        if self._by_id.units_rule():
             self._session.notices.hide(_OFFER)
             if not self._workspace.intake.is_busy:
                 self._check()
 
     def _check(self) -> None:
-        state = rule_of(self._store), self._session.catalog.file_changes
+        state = self._by_id.units_rule(), self._session.catalog.file_changes
         if state == self._checked:
             return
         self._checked = state
         if state[0]:
             self._session.jobs.start(Job("files", tasks.clock_warnings, on_done=self._warn))
-        elif not self._store.settings.get(_DECLINED):
+        elif not self._by_id.recall(_DECLINED):
             self._session.jobs.start(Job("files", tasks.proposed_bursts, on_done=self._offer))
 
     def _offer(self, proposal: tuple[float, UnitsReport] | None) -> None:
-        if proposal and not rule_of(self._store):
+        if proposal and not self._by_id.units_rule():
             gap, report = proposal
             offers = {"Decide each burst at once": partial(apply, self._session, Rule(gap))}
             text = (
@@ -115,8 +114,8 @@ class BurstWatcher(QObject):
             self._is_offering = True
 
     def _warn(self, warnings: tuple[str, ...]) -> None:
-        if [*warnings] != self._store.settings.get(_WARNED, []):
-            self._store.settings.update({_WARNED: warnings})
+        if [*warnings] != self._by_id.recall(_WARNED, []):
+            self._by_id.remember({_WARNED: warnings})
             if warnings:
                 offers = {"Units…": partial(self._workspace.run, "units")}
                 self._session.notices.show(_CLOCKS, "\n".join(warnings), offers)
@@ -126,7 +125,7 @@ class BurstWatcher(QObject):
     def _on_notices(self) -> None:
         if self._is_offering and _OFFER not in self._session.notices.shown:
             self._is_offering = False
-            self._store.settings.update({_DECLINED: True})
+            self._by_id.remember({_DECLINED: True})
 
 
 def install(workspace: Workspace) -> None:

@@ -45,9 +45,9 @@ class Answers(QObject):
             add = self._workspace.section("Edit", 0, words=lambda: f"{verb} {upcoming() or ''}")
             add(verb.lower(), verb, partial(self._travel, done, flip), *keys, enabled=upcoming)
 
-        history = self._session.project.store.history
-        travel("Undo", "Undid", history.undo, history.next_undo, "Ctrl+Z")
-        travel("Redo", "Redid", history.redo, history.next_redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        project, by_id = self._session.project, self._session.by_id
+        travel("Undo", "Undid", project.undo, by_id.next_undo, "Ctrl+Z")
+        travel("Redo", "Redid", project.redo, by_id.next_redo, "Ctrl+Shift+Z", "Ctrl+Y")
         add = self._workspace.section("Edit", 2, on_images=True)
         add("select.all", "Select all", self._all, "Ctrl+A")
         add = partial(add, enabled=lambda: self._selection.current)
@@ -181,7 +181,7 @@ class Answers(QObject):
         if len(changed):
             unseen = int(session.catalog.accepted[changed].sum()) * (decision.verb is Verb.AGREE)
             accepted = f" {unseen:,} had not been on screen, and are only accepted." * bool(unseen)
-            step, given = project.store.history.next_undo(), session.catalog.class_id[changed]
+            step, given = session.by_id.next_undo(), session.catalog.class_id[changed]
             if decision.verb is not Verb.TAG and given.min() == given.max() >= 0:
                 step = f"{step} as “{session.catalog.classes[given[0]].name}”"
             session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")

@@ -32,5 +32,5 @@ def install(workspace: Workspace) -> None:
     layout.insertWidget(layout.indexOf(workspace.status_bar), Gauge(workspace, finish))
     workspace.class_panel.sections.addWidget(Summary(workspace))
     # A project that was labelled some other way opens as a grid, and the gauge offers the guide.
-    if not session.catalog.labelled.any() or session.project.store.audits.rows():
+    if not session.catalog.labelled.any() or session.by_id.audits():
         workspace.run(GUIDED)

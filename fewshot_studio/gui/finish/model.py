@@ -80,7 +80,6 @@ class Finish(QObject):
         elif not self.setback or stage.answers != self.stage.answers:
             self.setback = stage.setback(self.stage)
         was_open, self.stage, self.is_known = self.is_open(), stage, True
-        history = self.session.project.store.history
-        if was_open and self.has_ended() and history.next_undo() == ENDING:
+        if was_open and self.has_ended() and self.session.by_id.next_undo() == ENDING:
             self.session.said.emit("The rest are accepted. Ctrl+Z undoes that.")
         self.changed.emit()

@@ -15,7 +15,6 @@ from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, ByField, Colouring, S
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.project.collection import browsing
 from fewshot_studio.wording import counted
 
 MAP = "Map"
@@ -78,8 +77,7 @@ class MapView(QWidget):
         self._on_selection()
 
     def _list_colourings(self) -> None:
-        session = self._session
-        fields = {f"field {n}": f"By {n[:20]}" for n in browsing.field_names(session.project.store)}
+        fields = {f"field {n}": f"By {n[:20]}" for n in self._session.by_id.field_names()}
         listed = {name: name for name in _COLOURINGS} | fields
         chosen = self.colouring.currentData()
         offer(self.colouring, listed, chosen if chosen in listed else BY_CLASS)
@@ -88,7 +86,7 @@ class MapView(QWidget):
         if (chosen := self.colouring.currentData()) in _COLOURINGS:
             return chosen
         field = chosen.removeprefix("field ")
-        return ByField(*browsing.colouring(self._session.project.store, field))
+        return ByField(*self._session.by_id.colouring(field))
 
     def _found(self) -> list[int] | None:
         """The class that is chosen in the panel, or else those that its finder has left."""

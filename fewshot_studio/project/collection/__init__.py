@@ -187,18 +187,21 @@ class Collection:
 
     def note(self, path: PathLike, text: str | None, *, unit: bool = False) -> None:
         """None clears. With `unit`, it goes to every frame of the image's unit."""
-        ids = self._frames(path, unit)
-        with self._store.history.edit("Write note") as edit:
-            self._store.notes.set_texts(edit, ids, [text] * len(ids))
+        self.write(dict.fromkeys(self._frames(path, unit), text), {})
 
     def count(self, path: PathLike, number: int | str | None, *, unit: bool = False) -> None:
         """How many individuals an image shows. None clears.
 
         With `unit`, the unit's other frames lose their counts, so that a sum counts it once.
         """
-        ids, [own] = self._frames(path, unit), ids_for(self._store, [path])
-        with self._store.history.edit("Set count") as edit:
-            set_counts(self._store, edit, ids, [number if i == own else None for i in ids])
+        [own] = ids_for(self._store, [path])
+        self.write({}, dict.fromkeys(self._frames(path, unit)) | {own: number})
+
+    def write(self, notes: Mapping[int, str | None], numbers: Mapping[int, object]) -> None:
+        """Notes and counts by image id."""
+        with self._store.history.edit("Write note" if notes else "Set count") as edit:
+            self._store.notes.set_texts(edit, [*notes], [*notes.values()])
+            set_counts(self._store, edit, [*numbers], [*numbers.values()])
 
     def notes(self) -> dict[Path, str]:
         return self._filled(self._store.notes.text_column)

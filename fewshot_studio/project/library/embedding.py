@@ -73,6 +73,11 @@ class Embedder:
         present, contents = catalog.present, catalog.content_id
         return np.all([present, *(has(space, contents) for space in self.spaces())], axis=0)
 
+    def lacking(self, part: str) -> int:
+        """How many images have no embedding yet from that encoder."""
+        catalog, vectors = self._store.catalog, self._store.vectors
+        return int((~vectors.has(vectors.space(part), catalog.content_id[catalog.present])).sum())
+
     def load(self, ids: Ints) -> NDArray[np.float32]:
         """The embeddings (n, d) of images that are embedded."""
         spaces = self.spaces()
