@@ -1,6 +1,7 @@
 """The current classes and labels, replayed from the project's history into arrays."""
 
 from collections import defaultdict
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -147,7 +148,7 @@ class Catalog:
 
     def names_ever(self, even_undone: bool = False) -> set[tuple[int, str]]:
         """Each class id with every name that its images have borne, also after a merge."""
-        return _borne(self._database.run(_CLASS_ROWS.format(""))) if even_undone else self._borne
+        return _borne(self._database.run(_CLASS_ROWS.format(""))) if even_undone else self._borne()
 
     def former_names(self, since: int) -> dict[str, str]:
         """What each name has become, if it was renamed or merged away after the step `since`.
@@ -272,7 +273,8 @@ class Catalog:
         newest = {row[0]: row for row in self._class_rows}
         self.classes = {id_: Class(*row[:4]) for id_, row in sorted(newest.items()) if not row[4]}
         self._named = {each.name: each for each in self.classes.values()}
-        self._borne, self.becomes = _borne(self._class_rows), np.full(last_id + 2, -1)
+        self._borne = cache(partial(_borne, self._class_rows))
+        self.becomes = np.full(last_id + 2, -1)
         for class_id in newest:
             target, seen = class_id, set()
             while target in newest and target not in self.classes and target not in seen:
