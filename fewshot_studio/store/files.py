@@ -139,22 +139,6 @@ class Files:
             held[listed[place]].append(image)
         return dict(held)
 
-    def namesakes(self, ids: Ids) -> Iterator[tuple[ImageFile, ImageFile]]:
-        """Each of these images with each file beside it whose name differs only in its suffix."""
-        own, other = images, images.alias()
-        stem = func.rtrim(own.c.path, func.replace(own.c.path, ".", ""))  # Up to the last dot.
-        is_namesake = (other.c.root_id == own.c.root_id) & other.c.path.between(
-            stem, stem.concat("~")
-        )
-        query = select(own.c.id, other.c.id).join(other, is_namesake)
-        query = query.where(func.length(own.c.path) - func.length(stem) < 6, stem != "")
-        query = query.where(~other.c.missing, other.c.crop == "")
-        for chunk in chunks(ids):
-            rows = self._database.rows(query.where(own.c.id.in_(chunk)))
-            for image, namesake in map(self.get, rows):
-                if image.source.path.with_suffix("") == namesake.source.path.with_suffix(""):
-                    yield image, namesake
-
     def spoken_of(self, catalog: Catalog) -> NDArray[np.bool_]:
         """By image id: whether it ever had a label or a fact, even one that was undone."""
         spoken_of = np.zeros(catalog.size, bool)

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -165,6 +165,19 @@ class History:
             if to_top:
                 _move_to_top(connection, step)
             yield Edit(connection, self._catalog, "", step)
+
+    def copy_labels(self, heirs: Mapping[int, int]) -> None:
+        """Give each image's heir its past in the same steps, so that undo holds for both."""
+        kept = "class_id, step_id, time, standing, origin, aside, reviewed"
+        rows = self._database.run(
+            f"SELECT image_id, {kept} FROM labels "
+            "WHERE image_id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            str([*heirs]),
+        )
+        with self._database.write():
+            for image, *row in rows:
+                statement = f"INSERT INTO labels (image_id, {kept}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                self._database.run(statement, heirs[image], *row)
 
     def state(self, step: int) -> str:
         """`done`, `undone` (it can be redone) or `abandoned`."""

@@ -438,3 +438,48 @@ def test_a_scan_queued_just_after_a_cancel_is_not_taken_for_the_old_one(project,
 
     scans.run_queued(project.store, swap)
     assert second in project.images()
+
+
+@pytest.mark.parametrize("copies_are", ["known", "firmer", "new", "beside it"])
+def test_a_drive_that_comes_back_has_the_labels_that_went_to_copies(
+    copies_are, project, photos, tmp_path
+):
+    drive = photos / "red" if copies_are == "beside it" else photos
+    home = photos if copies_are == "beside it" else tmp_path / "laptop"
+    first, second = (photos / f"red/{n}.png" for n in range(2))
+    project.label({second: None}), project.confirm({second: "red 1"})
+    project.note(first, "collar")
+    project.remove_images(photos / "blue/0.png")
+    before = project.labels()
+    home.mkdir(exist_ok=True), project.add_images(home)
+    copies = shutil.copytree(drive, home / "copies")
+
+    def copy(path):
+        return copies / path.relative_to(drive)
+
+    if copies_are != "new":
+        project.rescan()
+    if copies_are == "firmer":
+        project.label({copy(second): "red 1"})
+    drive.rename(tmp_path / "unplugged")
+    project.rescan()
+    project.label({copy(first): "corrected"})
+    away = project.labels()
+    (tmp_path / "unplugged").rename(drive)
+    assert project.rescan().missing == []
+    assert project.labels() == before | away | {first: "corrected"}
+    assert project.collection.notes() == {first: "collar", copy(first): "collar"}
+    project.undo()
+    assert project.labels()[first] == project.labels()[copy(first)] == "red 0"
+
+
+def test_examples_that_come_back_and_are_read_again_keep_a_correction(tmp_path):
+    write_class_folders(drive := tmp_path / "drive")
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_examples(drive)
+        project.label({drive / "red/0.png": "pink"})
+        project.add_images(shutil.copytree(drive, tmp_path / "copies"))
+        drive.rename(tmp_path / "unplugged")
+        project.embed()
+        project.add_examples((tmp_path / "unplugged").rename(drive))
+        assert (len(project.labels()), project.labels()[drive / "red/0.png"]) == (12, "pink")

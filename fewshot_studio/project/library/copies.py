@@ -1,7 +1,9 @@
 """When a file is deleted and a copy of it is in the project, the copy takes over its labels."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.images import UnreadableImage
 from fewshot_studio.images.likeness import is_same_picture
+from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.signing import signatures_of
 from fewshot_studio.store import Aside, Catalog, Standing, Store
@@ -28,7 +31,7 @@ def hand_over_to_copies(store: Store) -> list[Path]:
     with store.database.write():
         held, catalog = files.at({*pairs, *pairs.values()}), store.catalog
         moves: dict[ImageFile, NewImage] = {}
-        heirs: dict[ImageFile, int] = {}
+        heirs: dict[ImageFile, ImageFile] = {}
         for was, path in pairs.items():
             copies = {image.source.crop: image for image in held.get(path, ())}
             for image in held.get(was, ()) if copies else ():
@@ -38,12 +41,13 @@ def hand_over_to_copies(store: Store) -> list[Path]:
                 if copy is None or _covers(catalog, image.id, copy.id):
                     source = replace(image.source, path=path)
                     moves[image] = NewImage(source, other.root, other.fingerprint)
-                    heirs |= {copy: image.id} if copy else {}
+                    heirs |= {copy: image} if copy else {}
                 elif _covers(catalog, copy.id, image.id):
-                    heirs[image] = copy.id
+                    heirs[image] = copy
         gone = {image.id: image.path for image in (*moves, *heirs) if image.missing}
         files.note_skipped([], gone.values())
-        store.facts.join({image.id: heir for image, heir in heirs.items()}, gone)
+        store.facts.join({image.id: heir.id for image, heir in heirs.items()}, gone)
+        trails.note(store, {i: to for i, to in (heirs | moves).items() if i.missing})
         files.vacate(list(heirs))
         files.retire([image.id for image in heirs])
         files.replace({image.id: to for image, to in moves.items()})
@@ -78,15 +82,26 @@ def _converted(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
     catalog, files = store.catalog, store.files
     pairs: dict[Path, Path] = {}
     taken = set(paired.values())
-    for image, other in files.namesakes(np.flatnonzero(catalog.labelled & catalog.missing)):
-        was, path = image.source.path, other.source.path
-        if was in paired or was in pairs or path in taken or not catalog.present[other.id]:
-            continue
-        with suppress(UnreadableImage):
-            if any(is_same_picture(old, path) for old in signatures_of(store, [image]).values()):
-                pairs[was] = path
-                taken.add(path)
+    by_stem = cache(_by_stem)
+    for image in files.get(np.flatnonzero(catalog.labelled & catalog.missing)):
+        was = image.source.path
+        beside = [path for path in by_stem(was.parent).get(was.stem, ()) if path not in taken]
+        for path, [other, *_] in files.at(beside).items() if beside and was not in paired else ():
+            if was in pairs or other.missing or not catalog.present[other.id]:
+                continue
+            with suppress(UnreadableImage):
+                if any(is_same_picture(s, path) for s in signatures_of(store, [image]).values()):
+                    pairs[was] = path
+                    taken.add(path)
     return pairs
+
+
+def _by_stem(folder: Path) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    with suppress(OSError):
+        for path in sorted(folder.iterdir()):
+            found[path.stem].append(path)
+    return found
 
 
 def _covers(catalog: Catalog, image: int, other: int) -> bool:

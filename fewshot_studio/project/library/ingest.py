@@ -13,7 +13,7 @@ from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library import captures
+from fewshot_studio.project.library import captures, trails
 from fewshot_studio.project.library.copies import hand_over_to_copies
 from fewshot_studio.project.library.reconciling import AddReport, Reconciler, mark_missing
 from fewshot_studio.project.library.signing import sign_labelled
@@ -127,6 +127,8 @@ class Intake:
             }
             step = edit.step if edit and undoable and new else None
             made = dict(zip(new, files.add(list(new.values()), step), strict=True))
+            if trails.give_back(store, {int(made[each]): new[each] for each in new}) and edit:
+                edit.catalog = store.catalog  # What it writes next must heed their labels.
             shots = {made[e.source]: e.capture for e in examined if e.source in made and e.capture}
             contents = store.catalog.content_id[list(shots)].tolist()
             store.captures.add(dict(zip(contents, shots.values(), strict=True)))

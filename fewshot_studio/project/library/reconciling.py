@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.images import Source
+from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.sightings import Sighting, sight
 from fewshot_studio.project.library.signing import signatures_of
@@ -148,6 +149,7 @@ class Reconciler:
         wanted = [image for image, is_out in zip(strays, taken_back, strict=True) if not is_out]
         out_of_the_way = files.vacate(strays)
         files.replace({image.id: to for image, to in moves.items()})
+        trails.note(store, moves)
         for image, to in moves.items():
             is_same_file = to.source.path == image.source.path
             (report.changed if is_same_file else report.relinked).append(to.source.address)

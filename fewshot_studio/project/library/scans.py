@@ -16,7 +16,7 @@ from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.labelling.readings import ADD_EXAMPLES, Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library import arrivals, captures
+from fewshot_studio.project.library import arrivals, captures, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import MISSING, AddReport
@@ -117,10 +117,9 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
 
 
 def _watched(store: Store) -> list[Item]:
-    unwanted = store.files.abandoned_roots(store.catalog.present)
-    folders = {
-        path for root, path in store.files.roots.whole_folders().items() if root not in unwanted
-    }
+    roots, unwanted = store.files.roots, store.files.abandoned_roots(store.catalog.present)
+    unwanted -= {root for folder in trails.folders_left(store) for root, _ in roots.above(folder)}
+    folders = {path for root, path in roots.whole_folders().items() if root not in unwanted}
     return [Item(folder) for folder in sorted(folders) if is_folder(folder)]
 
 
@@ -263,18 +262,18 @@ def _write(store: Store, scan: Scan, group: Listed, intake: Intake, files: list[
     with store.history.extend(scan.step) as edit:
         if store.history.state(scan.step) == "abandoned":
             return False
+        history = edit.catalog.history
         ids = intake.write(files, group.root, edit, undoable=scan.undoable)
         if group.name:
-            _label(store, edit, scan, group, np.unique(ids[ids > 0]))
+            # A scan that resumes, or runs long, leaves alone what was decided since it began.
+            decided = history["image"][history["step"] >= edit.step]
+            _label(store, edit, scan, group, np.setdiff1d(ids[ids > 0], decided))
     return True
 
 
 def _label(store: Store, edit: Edit, scan: Scan, group: Listed, ids: Ints) -> None:
     assert group.name
-    catalog, history = edit.catalog, edit.catalog.history
-    # A scan that resumes, or runs long, leaves alone what was decided since it began.
-    ids = np.setdiff1d(ids, history["image"][history["step"] >= edit.step])
-    name = group.name
+    catalog, name = edit.catalog, group.name
     if group.class_id >= 0:
         if (became := catalog.classes.get(int(catalog.follow(np.array(group.class_id))))) is None:
             return

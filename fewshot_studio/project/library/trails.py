@@ -1,0 +1,68 @@
+"""What is remembered when a picture goes to another folder, or is retouched.
+
+A drive that is unplugged looks like a folder that was deleted, so its labels go to any copies. The
+folders that pictures have left are therefore kept, and a file that comes back has its label again.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from fewshot_studio.project.library.matching import PathsByHash
+from fewshot_studio.store import Store
+from fewshot_studio.store.files import ImageFile, NewImage
+
+_LEFT, _RETOUCHED = "folders left", "retouched "
+
+
+def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
+    """Each image's picture is now in the other's file."""
+    left, news = set[str](), dict[str, object]()
+    for old, new in moves.items():
+        if old.source.path.parent != new.source.path.parent:
+            left.add(str(old.source.path.parent))
+        if old.fingerprint and new.fingerprint and old.fingerprint.sha256 != new.fingerprint.sha256:
+            news[f"{_RETOUCHED}{old.fingerprint.sha256.hex()} {new.fingerprint.sha256.hex()}"] = 1
+    if left and not left <= (known := folders_left(store)):
+        news[_LEFT] = sorted(known | left)
+    if news:
+        store.settings.update(news)
+
+
+def folders_left(store: Store) -> set[str]:
+    return set(store.settings.get(_LEFT, ()))
+
+
+def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
+    """Give files that are back all that was said of their pictures. Returns whether any are."""
+    left = folders_left(store)
+    back = {
+        image.source.path: (image_id, image.fingerprint.sha256)
+        for image_id, image in (new.items() if left else ())
+        if image.fingerprint and not image.source.crop and str(image.source.path.parent) in left
+    }
+    if not back:
+        return False
+    places, twins, present = PathsByHash(), dict[Path, int](), store.catalog.present
+    for twin in store.files.with_content([sha256 for _, sha256 in back.values()]):
+        assert twin.fingerprint
+        if twin.id not in new and not twin.source.crop and present[twin.id]:
+            places.add(twin.fingerprint.sha256, twin.path)
+            twins[twin.path] = twin.id
+    taken = places.take({path: sha256 for path, (_, sha256) in back.items()})
+    if heirs := {twins[twin]: back[path][0] for path, twin in taken.items()}:
+        store.history.copy_labels(heirs)
+        store.facts.join(heirs, gone=())
+    return bool(heirs)
+
+
+def retouches(store: Store) -> dict[bytes, list[bytes]]:
+    """For each hash of a file that was retouched: those that it has had since."""
+    later = defaultdict[bytes, list[bytes]](list)
+    for key in store.settings.keys_from(_RETOUCHED):
+        old, new = map(bytes.fromhex, key.split()[1:])
+        later[old].append(new)
+    for found in later.values():
+        for each in found:  # It grows meanwhile.
+            found += [newer for newer in later.get(each, ()) if newer not in found]
+    return later
