@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
@@ -15,6 +15,7 @@ from fewshot_studio.store.times import time_readings
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e]")
 _IN_A_MONTH = re.compile(r"(\d\d?)\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+(\d\d)")
+_GROUPED = re.compile(r"-?[1-9]\d?\d?([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
@@ -83,6 +84,23 @@ def is_respelt(cell: str, exported: str) -> bool:
         return when is not None and when in (time_readings(cell) or ())
     except InputError:
         return False
+
+
+def ungrouped(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """A column's numbers without their thousands separators, if a spreadsheet put those in.
+
+    It did if more cells are `known` values with a separator than are numbers that tell against it.
+    """
+    distinct = set(cells)
+    marks = {cell: found[1] for cell in distinct if (found := _GROUPED.fullmatch(cell))}
+    texts = set(known) if marks else set()
+    numbers, votes = {*map(number, texts)}, Counter[str]()
+    plain = {cell: cell.replace(mark, "") for cell, mark in marks.items() if cell not in texts}
+    votes.update(marks[cell] for cell in plain if number(plain[cell]) in numbers)
+    for cell in distinct.difference(plain) if votes else ():
+        if (value := number(cell)) is not None:
+            votes.subtract([mark for mark in votes if mark in cell or abs(value) >= 1000])
+    return {cell: text for cell, text in plain.items() if votes[marks[cell]] > 0}
 
 
 def has_spare_zeros(text: str) -> bool:

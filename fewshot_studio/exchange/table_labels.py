@@ -32,6 +32,8 @@ MOST_FIELDS = 30
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff]")
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
+_THOUSANDS = re.compile(r"(?![.,]000$)[.,'’\s](?=\d{3}\b)")
+"""In a count. `2,000` may be two, and is not guessed at."""
 _GAPS = ("nan", "NaN", "<NA>")
 
 Said = dict[str, bool]
@@ -137,7 +139,7 @@ class _LineReader:
         if "tags" in own or "not_tags" in own:
             row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)
             row.tags |= dict.fromkeys(self._tags_in(own.get("tags", "")), True)
-        if count := WHOLE_COUNT.fullmatch(own.get("count", "")):
+        if count := WHOLE_COUNT.fullmatch(_THOUSANDS.sub("", own.get("count", ""))):
             row.count = int(count[1])
         elif own.get("count", "").lower() not in ("", *known.GAPS):
             row.problem = row.problem or f"Its count is not a whole number: {own['count'][:20]}."

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.accents import folded
+from fewshot_studio.accents import composed, folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
@@ -56,9 +56,14 @@ class Fields:
     def is_given(self, name: str) -> bool:
         return self._facts.spelling(Kind.FIELD, name) is not None
 
+    def spelt(self, name: str) -> str:
+        if is_built_in(name.lower()):
+            return name.lower()
+        return self._facts.spelling(Kind.FIELD, name) or composed(name)
+
     def existing(self, name: object) -> str:
         """The field's name as the project spells it."""
-        text = self._spelt(name)
+        text = self.spelt(checked_name(name, "field"))
         if not is_built_in(text) and not self.is_given(text):
             known = ", ".join(self.names()) or "none yet"
             raise InputError(f"There is no field named {name!r}. The fields are: {known}.")
@@ -91,7 +96,7 @@ class Fields:
 
     def groups(self) -> Column:
         """The field `group`, in whatever letter case the user spelt it."""
-        return self.column(self._spelt(GROUP))
+        return self.column(self.spelt(GROUP))
 
     def times(self) -> NDArray[np.datetime64]:
         """Each image's capture time in milliseconds, or NaT."""
@@ -109,7 +114,7 @@ class Fields:
 
     def set(self, edit: Edit, name: object, ids: Ids, values: Sequence[object]) -> int:
         """None or an empty text clears what the user gave. Returns how many images changed."""
-        text, facts = self._spelt(name), self._facts
+        text, facts = self.spelt(checked_name(name, "field")), self._facts
         if not self.is_given(text) and len(self.given()) >= MAX_FIELDS:
             raise InputError(f"A project holds at most {MAX_FIELDS:,} fields.")
         new = parse_times(values) if text == TAKEN else [checked_text(value) for value in values]
@@ -136,7 +141,7 @@ class Fields:
                 key = folded(name.strip())
                 if (text := checked_text(value)) and (key == CAMERA or not is_built_in(key)):
                     fields.setdefault(key, {})[folded(site.strip())] = text
-        table = sites.SiteTable(self._spelt(by), edit.catalog.size, fields)
+        table = sites.SiteTable(self.spelt(checked_name(by, "field")), edit.catalog.size, fields)
         if table not in (tables := self._site_tables())[-1:]:
             sites.save(self._facts, edit, [*tables, table])
 
@@ -167,12 +172,6 @@ class Fields:
     def _captured(self) -> tuple[Any, ...]:
         with self._database.read():
             return self._captures.current(), self._catalog.refresh().content_id
-
-    def _spelt(self, name: object) -> str:
-        text = checked_name(name, "field")
-        if is_built_in(text.lower()):
-            return text.lower()
-        return self._facts.spelling(Kind.FIELD, text) or text
 
 
 def _is_same(old: Any, new: Any) -> bool:

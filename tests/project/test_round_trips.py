@@ -9,6 +9,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from PIL import Image, ImageEnhance
 
 from fewshot_studio import Project
 from fewshot_studio.labelling.decisions import Decision, Verb
@@ -669,7 +670,7 @@ def test_a_workbook_adds_up_and_units_bear_their_fields_value(survey, tmp_path):
     assert {"037", "12"} < found["unit"]
     assert sum(row[header.index("count")] or 0 for row in rows) == 3
     survey.collection.delete_field("lat")
-    survey.import_labels(tmp_path / "a.xlsx")
+    survey.import_fields(tmp_path / "a.xlsx")
     assert [survey.fields(path)["lat"] for path in paths[:2]] == ["70.31", "-4"]
 
 
@@ -694,3 +695,69 @@ def test_a_split_keeps_a_unit_on_one_side(survey, tmp_path):
     rows = rows_of(survey.export(tmp_path / "out", "ultralytics").path / "manifest.csv")
     sides = {(row["unit"], Path(row["file"]).parts[0]) for row in rows}
     assert (len(sides), {side for _, side in sides}) == (3, {"train", "val"})
+
+
+@pytest.mark.parametrize("how", ["cleared", "deleted"])
+def test_an_old_export_brings_back_no_field_that_has_gone(how, survey, tmp_path):
+    table, images = survey.export(tmp_path / "a.csv").path, survey.images()
+    if how == "cleared":
+        survey.collection.set_field("site", dict.fromkeys(images))
+    else:
+        survey.collection.delete_field("site")
+    assert "so kept: 2 values" in survey.import_labels(table).notes[-1]
+    assert survey.store.fields.given() == ["status"]
+    survey.import_fields(table)
+    assert len(survey.collection.find("site:ridge")) == 2
+
+
+@pytest.mark.parametrize(
+    "life", ["retouch move", "move retouch retouch", "convert move", "copy retouch"]
+)
+def test_a_row_finds_its_picture_after_retouches_and_moves(life, project, tmp_path):
+    project.label({(path := write_image(tmp_path / "photos/green/0.png", "green")): "green"})
+    if "copy" in life:
+        project.add_images(shutil.copy(path, path.with_name("copy.png")))
+    rows = rows_by_path(table := project.export(tmp_path / "a.csv").path)
+    rows[path]["label"] = "lime"
+    for event in life.split():
+        if event == "move":
+            path = path.rename(tmp_path / f"photos/moved{path.suffix}")
+        elif event != "copy":
+            with Image.open(path) as image:
+                darker = ImageEnhance.Brightness(image).enhance(0.95)
+            path.unlink()
+            darker.save(path := path.with_suffix(".bmp" if event == "convert" else ".png"))
+        project.rescan()
+    report = project.import_labels(save(table, rows.values()))
+    assert (report.changed, report.skipped) == ([(path, "green", "lime")], [])
+
+
+@pytest.mark.parametrize(
+    "marks", [",.", ".,", " ,", "\u00a0,", "\u202f,", "'.", "\u2019."], ids=ascii
+)
+def test_thousands_separators_are_no_edit(marks, survey, tmp_path):
+    paths = sorted(survey.images())
+    values = ["1200", "-1234567", "1234.5", "12345.678", "950", "5000"]
+    survey.collection.set_field("mass", dict(zip(paths, values, strict=False)))
+    survey.collection.count(paths[0], 1500)
+    survey.label({paths[0]: "2024"})
+    before = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    rows, spelling = rows_of(table), str.maketrans(",.", marks)
+    cells = ["1,200", "-1,234,567", "1,234.50", "12,345.678", "950", "6,000"]
+    for row, cell in zip(rows, cells, strict=False):
+        row["mass"] = cell.translate(spelling)
+    for name, cell in (("label", "2,024"), ("exported_label", "2,024"), ("count", "1,500")):
+        rows[0][name] = cell.translate(spelling)
+    assert survey.import_labels(save(table, rows)).skipped == []
+    before[5]["mass"] = "6000"
+    for old, new in zip(before, rows_of(survey.export(tmp_path / "b.csv").path), strict=True):
+        assert old.items() - new.items() <= {("exported_revision", old["exported_revision"])}
+
+
+def test_a_decimal_mark_is_an_edit_where_the_column_has_no_separators(survey, tmp_path):
+    masses = dict(zip(sorted(survey.images()), ["1200", "1300", "1400"], strict=False))
+    survey.collection.set_field("mass", masses)
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    rows[0]["mass"] = "1.200"
+    survey.import_labels(save(table, rows))
+    assert [survey.fields(path)["mass"] for path in masses] == ["1.200", "1300", "1400"]

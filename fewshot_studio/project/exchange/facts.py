@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
-from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt
+from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt, ungrouped
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import IMPORTS, Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
 from fewshot_studio.store import Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
-from fewshot_studio.store.fields import is_built_in
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
 from fewshot_studio.store.times import parse_times
@@ -43,7 +42,7 @@ class Written:
     outdated: int = 0
     """How many values were left out, because they have since been changed in the project."""
     respelt: list[tuple[str, str]] = field(default_factory=list)
-    """(cell, value) for each number that lacks only zeros, and so was not taken for an edit."""
+    """(cell, value) for each number that differs only in zeros or thousands separators."""
 
     def notes(self) -> list[str]:
         notes, insist = [*self.failures], "To insist, import the file with no class column."
@@ -54,7 +53,7 @@ class Written:
             )
         for cell, value in self.respelt[:1]:
             notes.append(
-                f"Spreadsheets drop zeros, so taken as no edit: “{cell}” for “{value}” "
+                f"Taken as a spreadsheet's spelling, and not an edit: “{cell}” for “{value}” "
                 f"({counted(len(self.respelt), 'such cell')}). {insist}"
             )
         return notes
@@ -80,7 +79,7 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
         try:
             if (is_time := fact == (Kind.FIELD, TAKEN)) and not reading.since:
                 values = _as_times(values)
-            ids = [*values] if insists or not fact[1] else _news(reading, fact, values, written)
+            ids = [*values] if insists else _news(reading, fact, values, written)
             if is_time and reading.since and ids:  # A spreadsheet may have made them all unclear.
                 values = _as_times(values)
             return [name] if ids and setter(ids, [values[image] for image in ids]) else []
@@ -96,9 +95,11 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
     has_other_units = named and not units.fits(store, units.rule_of(store), named)
     for name, values in fields.items():
         if not _FOLDER_FIELD.fullmatch(name):
-            # A field that was deleted has no spelling, and so comes back whole.
-            spelt = name if is_built_in(name) else store.facts.spelling(Kind.FIELD, name)
-            fact = Kind.FIELD, spelt or ""
+            fact = Kind.FIELD, store.fields.spelt(name)
+            if reading.since:  # The column knows every value that it has had.
+                plain = ungrouped(values.values(), store.facts.column(*fact).values.tolist())
+                values = {image: plain.get(cell, cell) for image, cell in values.items()}
+                written.respelt += plain.items()
             written.fields += write(name, fact, partial(store.fields.set, edit, name), values)
     has_old_fields = written.outdated > 0
     written.fields += write("note", NOTE, partial(store.notes.set_texts, edit), said("note"))

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import compress
@@ -14,14 +13,14 @@ import numpy as np
 from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
-from fewshot_studio.exchange.spelling import is_respelt, join_spellings
-from fewshot_studio.images import Source, UnreadableImage, likeness
+from fewshot_studio.exchange.spelling import is_respelt, join_spellings, ungrouped
+from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
-from fewshot_studio.project.library import arrivals, captures
+from fewshot_studio.project.library import arrivals, captures, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
 from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.classes import checked_name
@@ -221,15 +220,13 @@ def apply(
 
 
 def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | None]) -> None:
-    """Give an exported row its file's present hash, if the file still shows that picture."""
-    current = set(known.values())
-    stale = [(row, row.sha256) for row in rows if row.sha256 and row.sha256 not in current]
-    signatures = store.files.signatures.get([sha256 for _, sha256 in stale])
-    for row, sha256 in stale:
-        if sha256 in signatures and (path := Source.parse(row.name).path) in known:
-            with suppress(UnreadableImage):
-                if likeness.is_same_picture(signatures[sha256], path):
-                    row.sha256 = known[path]
+    """Give an exported row the hash that its picture has now. A file under its name comes first."""
+    later, current = trails.retouches(store), set(known.values())
+    for row in rows:
+        if row.sha256 and row.sha256 in later:
+            hashes = [each for each in (row.sha256, *later[row.sha256]) if each in current]
+            own = known.get(Source.parse(row.name).path)
+            row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
 
 
 def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
@@ -269,6 +266,8 @@ def _meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> 
     a class that its image never had here is another project's, in which the name means another.
     """
     names = {image: row.label for image, row in rows.items() if row.label is not None}
+    plain = ungrouped(names.values(), (name for _, name in catalog.names_ever()))
+    names = {image: plain.get(name, name) for image, name in names.items()}
     exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
     former, foreign = cache(catalog.former_names), set()
     for image, had in _names_had(catalog, exported):
