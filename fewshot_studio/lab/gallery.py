@@ -38,8 +38,8 @@ class Gallery:
     classes: Ints
     """(n,): each image's place in `names`."""
     images: Sequence[Picture]
-    """Empty if there are only vectors."""
     encoder: str | None
+    """None for the user's own vectors, whose images may not exist."""
     weights: Mapping[str, Path] = field(default_factory=dict)
     """For methods that were meta-trained in a project."""
     _pools: dict[tuple[bool, tuple[str, ...]], Pool] = field(default_factory=dict)
@@ -76,11 +76,13 @@ class Gallery:
         self._pools[False, self._parts(method)] = Pool(vectors)
 
     def thumbnail(self, row: int, scrambled: bool = False) -> bytes:
-        """As a JPEG file. Empty if there is no picture."""
+        """As a JPEG file. An own vector with no picture is drawn as its first 36 numbers."""
         try:
             picture = _loaded(self.images[row], _THUMBNAIL)
-        except (IndexError, UnreadableImage):
-            return b""
+        except UnreadableImage:
+            if self.encoder:
+                return b""
+            picture = _drawn(self.pool("auto").vectors[row])
         picture = scramble(picture) if scrambled else picture
         ImageOps.contain(picture, (_THUMBNAIL,) * 2).save(file := io.BytesIO(), "JPEG", quality=85)
         return file.getvalue()
@@ -156,6 +158,12 @@ def scramble(picture: Image.Image) -> Image.Image:
     tiles = pixels.reshape(4, side, 4, side, 3).swapaxes(1, 2).reshape(16, side, side, 3)
     shuffled = tiles[list(_TILES)].reshape(4, 4, side, side, 3).swapaxes(1, 2)
     return Image.fromarray(255 - shuffled.reshape(pixels.shape))
+
+
+def _drawn(vector: Floats) -> Image.Image:
+    levels = 128 + 64 * (vector - vector.mean()) / (vector.std() or 1)
+    grid = Image.fromarray(np.resize(levels, (6, 6)).clip(0, 255).astype(np.uint8))
+    return grid.resize((_THUMBNAIL,) * 2, Image.Resampling.NEAREST)
 
 
 def _loaded(image: Picture, side: int) -> Image.Image:

@@ -79,7 +79,7 @@ def run_study(
     started = time.monotonic()
     chosen = {each.name: each for each in map(gallery.method, methods or gallery.methods())}
     tasks = Tasks.draw(gallery.members, episodes, seed)
-    domains = (False, True) if gallery.images else (False,)
+    domains = (False, True) if gallery.encoder else (False,)
     pools = {name: [gallery.pool(name, progress, each) for each in domains] for name in chosen}
     lists = [*tasks.merged.values(), *[*tasks.growing.values()] * len(domains), tasks.calibration]
     for_each = sum(map(len, lists)) + len(tasks.labelling)
@@ -102,7 +102,7 @@ def run_study(
             }
             for name in ORDERS
         }
-    shown = [rows[0] for rows in gallery.members[:6]] if gallery.images else []
+    shown = [rows[0] for rows in gallery.members[:6]] if gallery.encoder else []
     return Study(
         gallery.title,
         gallery.encoder,

@@ -1,5 +1,6 @@
 """The Lab's side of a project: galleries of its labels or the sample, and its stored studies."""
 
+import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -36,7 +37,7 @@ def labels_gallery(project: Parts) -> Gallery:
         project.path.stem,
         list(chosen),
         numbered(chosen),
-        [each.source for each in project.store.files.get(ids)] if project.encoder else [],
+        [each.source for each in project.store.files.get(ids)],
         project.encoder and project.training.locate(project.encoder),
         {name: weights for name, weights in trained.items() if weights},
     )
@@ -68,7 +69,8 @@ def studies(project: Parts) -> list[StoredStudy]:
 
 
 def save_study(project: Parts, study: Study) -> StoredStudy:
-    store, data = project.store, _format().dump_json(study)
+    # Pydantic's own JSON refuses a title or a path that is not UTF-8.
+    store, data = project.store, json.dumps(_format().dump_python(study, mode="json")).encode()
     with store.database.write():
         number = max((each.number for each in studies(project)), default=0) + 1
         stored = StoredStudy(number, study.title, f"{datetime.now():%Y-%m-%d %H:%M}")
@@ -80,7 +82,7 @@ def load_study(project: Parts, number: int) -> Study:
     if (data := project.store.artifacts.data(f"{_STUDY}{number}")) is None:
         raise InputError(f"This project has no study {number}.")
     try:
-        return _format().validate_json(data)
+        return _format().validate_python(json.loads(data))
     except ValueError as error:
         raise ProjectError(f"This version cannot read study {number}. Measure again.") from error
 

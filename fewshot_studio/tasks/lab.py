@@ -34,7 +34,7 @@ class Outline:
     members: list[Ints]
     methods: list[str]
     skipped: int
-    has_pictures: bool
+    can_scramble: bool
 
     def classes_at(self, places: Iterable[int]) -> list[Class]:
         """An episode shows its classes by key and colour alone, so each must have its own."""
@@ -56,7 +56,7 @@ _kept: dict[Choice, _Kept] = {}
 def outline(project: Project, progress: OnProgress, choice: Choice) -> Outline:
     kept = _read(project, progress, choice)
     gallery, classes = kept.gallery, _classes(project, kept.gallery.names)
-    return Outline(classes, gallery.members, gallery.methods(), kept.skipped, bool(gallery.images))
+    return Outline(classes, gallery.members, gallery.methods(), kept.skipped, bool(gallery.encoder))
 
 
 def pictures(

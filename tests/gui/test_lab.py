@@ -197,6 +197,23 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, t
     assert (page.results, page.stored.count()) == (None, 0)
 
 
+def test_own_vectors_have_tiles_with_or_without_their_files(qtbot, window, truth, tmp_path):
+    project = Project.create(tmp_path / "p.fewshot", encoder=None)
+    absent = {tmp_path / f"{number}.png": "absent" for number in range(15)}
+    project.add_embeddings(labels := truth | absent, np.random.default_rng(0).random((30, 8)))
+    project.label(labels)
+    workspace = window.show_project(project)
+    (lab := workspace.show_tab("Lab")).images.choose(Choice("labels"))
+    page = lab.pages.turn_to("Side by side")
+    settle(qtbot, workspace)
+    comparison, episode = page.comparison, page.comparison.episode
+    for row, number in zip(episode.support.tolist(), episode.classes, strict=True):
+        picture = comparison.picture(row).toImage()
+        assert not picture.isNull()
+        assert picture.allGray() == (comparison.classes[number].name == "absent")
+    assert not page.scrambled.isEnabled(), "There is no encoder to read a scrambled image"
+
+
 def test_the_windows_side_of_the_lab_loads_no_torch():
     script = """if True:
         import sys

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import stats
 
+from fewshot_studio import Project
 from fewshot_studio.lab import bench, findings
 from fewshot_studio.lab.costs import peak_bytes
 from fewshot_studio.lab.gallery import Gallery, sampled, scramble
@@ -17,6 +18,7 @@ from fewshot_studio.lab.report import page
 from fewshot_studio.lab.study import run_study
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
+from fewshot_studio.project import lab
 from tests.support import clusters
 
 sizes = st.lists(st.integers(2, 130), min_size=2, max_size=12)
@@ -128,3 +130,11 @@ def test_the_smallest_gallery_makes_a_whole_report():
     assert set(study.results) == {"auto", "knn", "prototypical", "logistic"}
     assert "too few classes to merge" in page(study)
     assert "nan" not in page(study).lower()
+
+
+def test_a_study_is_kept_whole_though_its_title_is_a_file_name_that_is_not_utf8(tmp_path):
+    study = run_study(gallery_of(*clusters(3, 20)), ["prototypical"], episodes=2)
+    study = replace(study, title="caf\udce9", samples=[(b"\xff\xd8", b"\x00")])
+    with Project.create(tmp_path / "p.fewshot", None, keep_backups=False) as project:
+        assert lab.load_study(project, lab.save_study(project, study).number) == study
+        assert [each.title for each in lab.studies(project)] == [study.title]

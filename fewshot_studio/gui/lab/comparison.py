@@ -161,7 +161,7 @@ class Comparison(QObject):
         self._jobs.forget(self)
         self.episode, self.trial, self.answers, self._pictures = None, None, {}, {}
         self.problem, outline = "", self._images.outline
-        if outline and not outline.has_pictures:
+        if outline and not outline.can_scramble:
             self.scrambled = False
         if self._images.choice.images != "sample":
             self.prepared = ""

@@ -186,7 +186,7 @@ class SideBySide(QWidget):
             with QSignalBlocker(count):
                 count.setValue(value)
         self.scrambled.setChecked(comparison.scrambled)
-        self.scrambled.setEnabled(bool(outline and outline.has_pictures))
+        self.scrambled.setEnabled(bool(outline and outline.can_scramble))
         self._add.setEnabled(bool(comparison.episode) and len(comparison.methods) < MOST_METHODS)
         for title, each in self._prepared.items():
             each.setChecked(title == comparison.prepared)
