@@ -8,6 +8,7 @@ from fewshot_studio.labelling.adviser import Adviser, Source, unread
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
+from fewshot_studio.store import Standing
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.database import Ints
 
@@ -53,11 +54,16 @@ def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
 def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Ints) -> Question:
     if kind is Kind.CHECK or len(flow.now.closing):
         why = "A blind check, drawn at random" if kind is Kind.CHECK else "One of the last in doubt"
-        reason = f"{why}. If you cannot tell, give your best guess."
+        if kind is Kind.CHECK and flow.now.catalog.standing[images[0]] == Standing.CONFIRMED:
+            why = "A blind check. Images that were confirmed in bulk can be drawn too"
+        reason = f"{why}. If you cannot tell, guess."
         return Question(images[:1], "Which class is this?", reason, blind=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
-    catalog, guesses = flow.now.catalog, _guesses(flow, images)
+    # Not the guesses that the round began with: the engine has learnt from its earlier pages.
+    catalog, outlook = flow.now.catalog, assist.outlook_at(images)
+    best = catalog.becomes.take(outlook.best, mode="clip")
+    guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
     if kind is Kind.TEACH or (guesses < 0).all():
         return Question(
             images[:_LESSON],
@@ -71,7 +77,7 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
     reason = "Correct any that are not, then confirm." if many else "The studio is not sure."
     if kind is Kind.SEARCH:
         reason = "A rare class has turned up, and more of it may be hiding here."
-    name, is_read = catalog.classes[proposed].name, assist.outlook_at(page[:1]).embedded[0]
+    name, is_read = catalog.classes[proposed].name, outlook.embedded[guesses == proposed][0]
     alike = assist.witnesses(page[0], proposed) if is_read else page[:0]
     return Question(
         page,
@@ -81,11 +87,3 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
         evidence=[(f"Your examples of “{name}”", alike)] * bool(len(alike)),
         audit=flow.id,
     )
-
-
-def _guesses(flow: Flow, images: Ints) -> Ints:
-    """What the guide took the images for when it chose them."""
-    catalog, guesses = flow.now.catalog, np.full(flow.now.catalog.size, -1)
-    for each in flow.now.own[-2:]:
-        guesses[each.asked] = catalog.follow(each.guesses[each.drawn])
-    return np.where(catalog.labelled, catalog.class_id, guesses)[images]
