@@ -45,7 +45,7 @@ class _Model(QAbstractTableModel):
 
 class Table(QTableView):
     def __init__(self, name: str, headers: Sequence[str], widest: int) -> None:
-        """All columns but the last are at most `widest` pixels wide."""
+        """Columns are at most `widest` pixels wide, but the last takes what is left over."""
         super().__init__()
         self._model, self._widest = _Model(headers, self), widest
         self.setModel(self._model)
@@ -69,6 +69,6 @@ class Table(QTableView):
         self._model.beginResetModel()
         self._model.rows, self._model.headers = rows, headers or self._model.headers
         self._model.endResetModel()
-        for place in range(len(self._model.headers) - 1):
+        for place in range(len(self._model.headers)):
             self.resizeColumnToContents(place)
             self.setColumnWidth(place, min(self.columnWidth(place) + 12, self._widest))

@@ -12,6 +12,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     """Roles are `title`, `heading`, `section`, `muted` and `error`."""
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     made.setProperty("role", role)
+    made.setMinimumWidth(int(wrap))  # Or one long word, such as a class's name, widens its panel.
     return made
 
 

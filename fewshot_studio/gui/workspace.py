@@ -96,6 +96,13 @@ class Workspace(QWidget):
     def show_tab(self, title: str) -> Any:
         return self.pages.turn_to(title)
 
+    def show_panels(self) -> None:
+        """The inspector also makes way for the ending, which has no image to inspect."""
+        is_wide = self.pages.title in self._wide_tabs
+        is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()
+        self.class_panel.setHidden(is_wide)
+        self.inspector.setHidden(is_wide or is_ended)
+
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""
         view.installEventFilter(self.keys)
@@ -136,5 +143,4 @@ class Workspace(QWidget):
         if self.arrangement.is_in_front != (title == SORT):
             self.arrangement.set_in_front(title == SORT)
         self._focus_page()
-        for panel in (self.class_panel, self.inspector):
-            panel.setHidden(title in self._wide_tabs)
+        self.show_panels()

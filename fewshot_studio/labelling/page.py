@@ -106,6 +106,10 @@ class Page:
         is_hidden = (catalog.aside[ids] > 0) | (self.question.blind & ~known["answered"])
         return np.where(is_hidden, NO_PROPOSAL, shown)
 
+    def has_proposal(self, tiles: Ids) -> bool:
+        """Whether any of the tiles shows something to agree with."""
+        return bool(self.question.tag or (self.proposals(tiles) >= 0).any())
+
     def rivals(self, tiles: Ids) -> Ints:
         """For each tile, a class that looks likelier than the one that it shows, or -1."""
         ids = np.asarray(tiles, np.int64)

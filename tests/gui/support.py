@@ -3,7 +3,7 @@
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
 
 from fewshot_studio.project.library.ingest import ids_for
 
@@ -12,10 +12,13 @@ PATIENCE = 120_000
 
 
 def settle(qtbot, workspace):
-    """Wait until no job is running or waiting."""
-    qtbot.wait(1)
-    qtbot.waitUntil(lambda: not workspace.session.jobs.has(), timeout=PATIENCE)
-    qtbot.wait(1)
+    """Wait until no job is running or waiting, not even one that another's end sets off."""
+
+    def is_idle():
+        qtbot.wait(1)
+        return not workspace.session.jobs.has()
+
+    qtbot.waitUntil(is_idle, timeout=PATIENCE)
 
 
 def drop(widget, paths, at=None):
@@ -53,6 +56,10 @@ def click(parent, text):
         if each.isVisible() and each.text().replace("&", "") == text
     ]
     QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def shown_text(widget):
+    return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
 
 
 def ids_of(workspace, paths):

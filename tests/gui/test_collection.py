@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from fewshot_studio import Project
 from fewshot_studio.gui.collection.tags import TagPanel
@@ -12,7 +12,7 @@ from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.questions.tag import LikelyTagged
 from fewshot_studio.project.views.browse import View
 from tests.collection.support import card
-from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle
+from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle, shown_text
 
 SMOOTH = Qt.TransformationMode.SmoothTransformation
 
@@ -38,10 +38,6 @@ def traps(qtbot, window, tmp_path):
     workspace = window.show_project(project)
     settle(qtbot, workspace)
     return workspace, project, old, new
-
-
-def shown_text(widget):
-    return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
 
 
 def test_a_camera_trap_job(qtbot, traps):
@@ -126,6 +122,18 @@ def test_a_camera_trap_job(qtbot, traps):
     assert dialog(workspace).outcome.text() == "9 images, each decided on its own."
     click(dialog(workspace), "OK")
     assert project.units() == []
+
+
+def test_the_class_list_does_not_give_a_blind_check_away(qtbot, workspace, truth):
+    session, classes = workspace.session, workspace.class_panel.list.classes
+    with session.editing() as project:
+        project.confirm(dict([next(iter(truth.items()))]))
+    [image] = ids_of(workspace, list(truth)[:1])
+    qtbot.waitUntil(lambda: image in classes.newest_examples(session.class_of(image)))
+    workspace.ask(Check(image))
+    settle(qtbot, workspace)
+    assert len(shown := classes.newest_examples(session.class_of(image))) == 2
+    assert image not in shown
 
 
 def test_a_count_goes_to_the_class_on_the_tile(qtbot, traps):

@@ -180,7 +180,6 @@ def test_filters_orders_and_the_inspector(qtbot, workspace, truth):
     workspace.run("view.alike")
     assert [truth[path] for path in shown()[:5]] == ["green"] * 5
 
-    settle(qtbot, workspace)
     evidence, classes = workspace.inspector.evidence, workspace.session.catalog.classes
     assert len(evidence.probabilities) == 3
     assert classes[max(evidence.probabilities, key=evidence.probabilities.get)].name == "green"

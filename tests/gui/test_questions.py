@@ -10,13 +10,15 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.explain.why import Why
+from fewshot_studio.gui.grid.geometry import Geometry
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.labelling import Standing
 from fewshot_studio.progress import Progress
 from fewshot_studio.tasks import asking
 from tests.engine.support import own_project, some_of_each
-from tests.gui.support import dialog, ids_of, paths_of, press, settle
+from tests.gui.support import PATIENCE, dialog, ids_of, paths_of, press, settle, shown_text
 from tests.support import clusters
 
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -139,7 +141,10 @@ def test_an_unseen_class_is_asked_for_and_offered_as_look_alikes(qtbot, show, tm
     workspace = show(project)
     [dog] = ids_of(workspace, list(truth)[-1:])
     assert describe(workspace.session, dog) == "Unlike any class"
+    workspace.session.selection.set(ids_of(workspace, list(truth)[10:11]))
+    assert "Enter agrees" in workspace.question_view.hint.text()
     workspace.session.selection.set([dog])
+    assert "Enter agrees" not in workspace.question_view.hint.text()
     settle(qtbot, workspace)
     assert workspace.inspector.bars.rows and not workspace.inspector.bars.has_figures
     press(workspace.grid, "Return")
@@ -230,6 +235,7 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
     [doubted] = paths_of(workspace, workspace.arrangement.ids)
     _, (_, witnesses) = workspace.question_view.evidence.rows
     assert not workspace.inspector.bars.isVisible(), "They would count the doubted label itself"
+    assert "looks likelier" in shown_text(workspace.inspector)
     assert {truth[path] for path in paths_of(workspace, witnesses)} == {truth[doubted]}
     key = workspace.session.catalog.find_class(truth[doubted]).key
     assert answer(key) == list({first, second} - {doubted})
@@ -242,6 +248,10 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
             step()
         settle(qtbot, workspace)
         assert workspace.question_view.prompt.text() == f"Is this “{name}”?"
+    workspace.show_tab("Map")
+    assert "looks likelier" not in shown_text(workspace.inspector), "It asks no question"
+    workspace.show_tab("Sort")
+    settle(qtbot, workspace)
     answer(key)
     assert answer("Return") == []
     assert project.labels() == {**before, doubted: truth[doubted]}
@@ -284,6 +294,34 @@ def test_long_names_that_differ_in_the_middle_look_different(qtbot, show, tmp_pa
     with workspace.session.editing():
         project.rename_class(name, name.replace("large", "small"))
     assert workspace.grid.grab().toImage() != before
+
+
+def test_with_no_suggestion_the_hints_offer_nothing_to_agree_with(show, tmp_path):
+    project, _ = own_project(tmp_path, classes=2, count=5)
+    project.add_class("ant")
+    assert show(project).question_view.hint.text() == "A class key labels  ·  / types a name"
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6, 12, 24])
+def test_a_page_of_any_size_fills_the_view(count):
+    geometry = Geometry(870, 560, 0, None, count)
+    assert geometry.page() == range(count) and geometry.area(count - 1).bottom() > 540
+
+
+def test_many_long_names_are_listed_in_order_and_widen_no_panel(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=2, count=5)
+    names = [f"{letter}{'_siphonophore' * 6}" for letter in "zyxwvutsrqponm"]
+    for name in names:
+        project.add_class(name)
+    project.label(dict(zip(list(truth)[::5], names, strict=False)))
+    workspace = show(project)
+    listed = [each.name for each in workspace.class_panel.list.classes.classes]
+    assert listed == names[:10] + sorted(names[10:]), "Those with a key come first"
+    why = workspace.findChild(Why)
+    qtbot.waitUntil(why.isVisible, timeout=PATIENCE)
+    why.view.caption.setText(names[0])
+    settle(qtbot, workspace)
+    assert workspace.inspector.widget().width() == workspace.inspector.viewport().width()
 
 
 def test_the_tabs_stay_where_they_are(workspace):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from fewshot_studio.gui.controls import soon
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import tooltip
-from fewshot_studio.labelling import Class
+from fewshot_studio.labelling import Class, Standing
 from fewshot_studio.wording import counted
 
 Index = QModelIndex | QPersistentModelIndex
@@ -38,7 +38,7 @@ class ClassModel(QAbstractListModel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self.classes = list(session.catalog.classes.values())
+        self.classes = self._listed()
         self._tallies = self._counted()
         self._recount_soon = soon(self, 40, self._recount)
         session.changed.connect(self._update)
@@ -59,7 +59,14 @@ class ClassModel(QAbstractListModel):
     def newest_examples(self, shown: Class) -> list[int]:
         catalog = self._session.catalog
         ids = self._examples[catalog.class_id[self._examples] == shown.id]
+        if self._session.page.question.blind:  # Any other example may be the one being checked.
+            ids = ids[catalog.standing[ids] == Standing.LABEL]
         return ids[np.argsort(-catalog.current_row[ids])[:_STRIP]].tolist()
+
+    def _listed(self) -> list[Class]:
+        """Those with a key as they were made, and then the rest by name."""
+        classes = self._session.catalog.classes.values()
+        return sorted(classes, key=lambda each: "" if each.key else each.name.casefold())
 
     def _counted(self) -> np.ndarray:
         """By class id: a `Tally`, and a sum that changes with the class's examples."""
@@ -76,7 +83,7 @@ class ClassModel(QAbstractListModel):
         return np.array([np.bincount(ids + 1, n, size)[1:] for ids, n in groups], np.int64)
 
     def _update(self) -> None:
-        if (classes := list(self._session.catalog.classes.values())) == self.classes:
+        if (classes := self._listed()) == self.classes:
             self._recount_soon()
         elif [each.id for each in classes] == [each.id for each in self.classes]:
             self.classes = classes

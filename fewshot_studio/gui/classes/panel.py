@@ -97,6 +97,7 @@ class ClassPanel(QWidget):
         self.finder.returnPressed.connect(lambda: self._show(next(iter(self.found()), None)))
         follow(self._filter, self.finder.textChanged, self.list.classes.modelReset)
         arrangement.view_changed.connect(self._draw)
+        arrangement.restarted.connect(self.list.viewport().update)
         self._filter()
 
     def found(self) -> list[Class]:

@@ -44,19 +44,17 @@ class ClassRows(QStyledItemDelegate):
         painting.key_chip(painter, QRectF(line.left(), line.top(), 20, 20), shown)
         line.setLeft(line.left() + 28)
         below = line.translated(0, 19)
-        if height == ROOMY:
-            self._strip(painter, shown, QRectF(line.left(), below.bottom() + 1, line.width(), 30))
-        elif painter.fontMetrics().horizontalAdvance(shown.name) < line.width() - 76:
-            self._strip(painter, shown, QRectF(line.right() - 43, line.top(), 44, 20))
-            line.setRight(line.right() - 50)
         if height == COMPACT:
-            used = painting.write(
-                painter, line, f"{tally.examples:,}", colour("muted"), painting.RIGHT
-            )
-            line.setRight(line.right() - used - 6)
+            count = f"{tally.examples:,}"
+            used = painting.write(painter, line, count, colour("muted"), painting.RIGHT)
+            line.setRight(line.right() - max(used, 16) - 6)
         else:
             fits = painter.fontMetrics().horizontalAdvance(str(tally)) <= below.width()
             painting.write(painter, below, str(tally) if fits else tally.brief, colour("muted"))
+        if height == ROOMY:
+            self._strip(painter, shown, QRectF(line.left(), below.bottom() + 1, line.width(), 30))
+        elif painter.fontMetrics().horizontalAdvance(shown.name) < line.width() - 50:
+            self._strip(painter, shown, QRectF(line.right() - 43, line.top(), 44, 20))
         painting.write(painter, line, shown.name, colour("text"), bold=height != COMPACT)
         painter.restore()
 

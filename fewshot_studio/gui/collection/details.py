@@ -1,6 +1,6 @@
 """The current image's fields, tags, count and note, and the dialog that writes the last two."""
 
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.controls import control, follow
@@ -58,7 +58,6 @@ def install(workspace: Workspace) -> None:
     session = workspace.session
     labels = label(wrap=True), label(role="muted", wrap=True)
     for each in labels:
-        each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         each.hide()
         workspace.inspector.remarks.addWidget(each)
 

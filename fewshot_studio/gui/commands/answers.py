@@ -127,13 +127,10 @@ class Answers(QObject):
 
     def _agree(self) -> None:
         """Where no class is on show there is nothing to agree with, so it asks for one."""
-        if self._has_proposal(self._selection.meant):
+        if self._page.has_proposal(self._selection.meant):
             self._say(Verb.AGREE)
         else:
             self._pick()
-
-    def _has_proposal(self, tiles: Ints) -> bool:
-        return bool(self._page.question.tag or (self._page.proposals(tiles) >= 0).any())
 
     def _confirm_page(self) -> None:
         question, tiles = self._page.question, self._grid.page()
@@ -154,7 +151,7 @@ class Answers(QObject):
 
     def _confirm(self, tiles: Ints) -> bool:
         """Whether nothing among the tiles needs another look."""
-        if not self._has_proposal(tiles):
+        if not self._page.has_proposal(tiles):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False
         changed = int(self._page.has_changed(tiles).sum())

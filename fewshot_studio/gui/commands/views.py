@@ -38,7 +38,8 @@ def install(workspace: Workspace) -> None:
         show(View(arrangement.view.state, order="Most alike", like=session.selection.current))
 
     def show_next_class(step: int) -> None:
-        ids, shown = list(session.catalog.classes), arrangement.view.class_id
+        ids = [each.id for each in workspace.class_panel.list.classes.classes]
+        shown = arrangement.view.class_id
         place = ids.index(shown) + step if shown in ids else min(step, 0)
         show(View(arrangement.view.state, ids[place % len(ids)], order="Most confident"))
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.finish.model import Finish
-from fewshot_studio.gui.layouts import STRETCH, column, row, styled
+from fewshot_studio.gui.layouts import STRETCH, Wide, column, row, styled
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
@@ -23,13 +23,13 @@ class Ending(QWidget):
         self.counts = Table("The count of each class", ("Class", "In the table", "True count"), 360)
         self.counts.setSizeAdjustPolicy(Table.SizeAdjustPolicy.AdjustToContents)
         self.accept = button("Accept the rest", finish.stop, "primary")
-        self.top_up = button("Top it up", finish.begin, "primary")
+        self.top_up = button("Top it up", finish.begin)
         self.export = button("Export…", partial(workspace.run, "export"), "primary")
         self.report = button("Save a report…", finish.ask_for_report)
         terms = button("Change the goal…", partial(workspace.run, "audit"))
-        buttons = row(self.accept, self.top_up, self.export, self.report, STRETCH, terms)
-        styled(self, column(self.promise, self.detail, self.counts, buttons, margin=22), "card")
-        self.setMaximumWidth(760)
+        buttons = row(self.accept, self.top_up, self.export, self.report, terms, STRETCH)
+        words = column(self.promise, self.detail, buttons, STRETCH, gap=14)
+        styled(self, row(Wide(words), Wide(self.counts), margin=28, gap=28), "card")
         follow(self._draw, finish.changed, workspace.arrangement.changed)
         self.hide()
 
@@ -37,6 +37,7 @@ class Ending(QWidget):
         finish, stage = self._finish, self._finish.stage
         is_shown = finish.is_guiding() and not len(self._workspace.arrangement.ids)
         self.setVisible(bool(is_shown and stage and stage.looks_left == 0))
+        self._workspace.show_panels()
         if stage is None or self.isHidden():
             return
         outcome, classes = stage.outcome, finish.session.catalog.classes

@@ -11,7 +11,6 @@ from fewshot_studio.gui.finish.gauge import Gauge
 from fewshot_studio.gui.finish.model import GUIDED, Finish
 from fewshot_studio.gui.finish.summary import Summary
 from fewshot_studio.gui.finish.terms import TermsDialog
-from fewshot_studio.gui.layouts import STRETCH, Wide, row
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.questions.guided import Guided
 
@@ -26,8 +25,7 @@ def install(workspace: Workspace) -> None:
     add("show.confusion", "Classes that get confused…", dialogs.opener(ConfusionDialog, workspace))
     add = workspace.section("File", 2, enabled=finish.has_ended)
     add("audit.report", "Save a report…", finish.ask_for_report)
-    centred = row(STRETCH, Wide(Ending(workspace, finish), 100), STRETCH)
-    workspace.question_view.ending.addLayout(centred)
+    workspace.question_view.ending.addWidget(Ending(workspace, finish))
     layout = cast(QBoxLayout, workspace.layout())
     layout.insertWidget(layout.indexOf(workspace.status_bar), Gauge(workspace, finish))
     workspace.class_panel.sections.addWidget(Summary(workspace))

@@ -165,12 +165,13 @@ class Arrangement(QObject):
         """Another view of the images shows the newest suggestions, and answers no question."""
         session = self._session
         if not is_in_front:
-            self._question_behind = session.page.question
+            self._question_behind, ids = session.page.question, session.selection.ids
+            ids = session.selected_images() if len(ids) > 1 else ids  # There, each stands alone.
+            session.page = Page(session, Question(is_list=True, by_frame=True))
             if self._question_behind.blind:
                 session.selection.set([])
-            elif len(session.selection.ids) > 1:  # There, each frame stands for itself.
-                session.selection.set(session.selected_images(), session.selection.current)
-            session.page = Page(session, Question(is_list=True, by_frame=True))
+            else:
+                session.selection.set(ids, session.selection.current)
         elif self._question_behind.is_list:
             session.page = Page(session, self._question_behind)
         else:

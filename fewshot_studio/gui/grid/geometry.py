@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 
 GAP = 10
 CAPTION = 28
-_SHAPE = 0.86
+_SHAPE, _PHOTO = 0.86, 0.75
 _LEGIBLE, _FEWEST = 96, 12
 
 
@@ -26,7 +26,7 @@ class Geometry:
     height: int
     top: int
     tile_size: int | None
-    """None makes the tiles as large as they can be with all of them in view."""
+    """None makes the tiles fill the view, with their pictures as large as they can be."""
     count: int
 
     @cached_property
@@ -41,8 +41,9 @@ class Geometry:
 
     @property
     def row_height(self) -> int:
-        height = round(self.tile_width * _SHAPE) + CAPTION + GAP
-        return height if self.tile_size else max(min(height, self._room(self.columns)), 1)
+        if self.tile_size is None:
+            return max(self._room(self.columns), 1)
+        return round(self.tile_width * _SHAPE) + CAPTION + GAP
 
     @property
     def total_height(self) -> int:
@@ -78,7 +79,7 @@ class Geometry:
         return (self.height - GAP) // max(math.ceil(self.count / columns), 1)
 
     def _fitting_width(self, columns: int) -> float:
-        return min(self.width / columns - GAP, (self._room(columns) - CAPTION - GAP) / _SHAPE)
+        return min(self.width / columns - GAP, (self._room(columns) - CAPTION - GAP) / _PHOTO)
 
     def _rows(self, start: int, stop: int) -> range:
         return range(max(start, 0) * self.columns, min(stop * self.columns, self.count))

@@ -26,7 +26,7 @@ class Inspector(QScrollArea):
         self._shows_all = False
         self.picture, self.bars, self.nearest = Picture(session), Bars(session), Examples(session)
         self._state = label(role="heading", wrap=True)
-        self._state.setMinimumSize(1, 42)  # Room for two lines, so that what is below seldom jumps.
+        self._state.setMinimumHeight(42)  # Room for two lines, so that what is below seldom jumps.
         self._name = ElidedLabel("muted", keeps_end=True)
         self._more = button("", self._toggle_all, "link")
         self.remarks = column(gap=4)

@@ -68,7 +68,7 @@ class QuestionView(QWidget):
         self.setLayout(column(*parts, gap=0))
         follow(self._draw, arrangement.changed, arrangement.view_changed, session.changed)
         session.outlook_changed.connect(self._draw)
-        session.selection.changed.connect(self._draw_count)
+        session.selection.changed.connect(self._draw_footer)
         session.jobs.changed.connect(self._draw_message)
         arrangement.view_changed.connect(session.notices.hide_read)
         self._draw()
@@ -82,42 +82,42 @@ class QuestionView(QWidget):
         return room(size.width(), size.height() + strips * evidence.HEIGHT)
 
     def _draw(self) -> None:
-        arrangement, question = self._arrangement, self._session.page.question
-        shown, is_browsing = len(arrangement.ids), arrangement.is_browsing
+        arrangement, page = self._arrangement, self._session.page
+        question, shown = page.question, len(arrangement.ids)
         self.kind.setText(menu_text(f"{arrangement.title}  ▾"))
-        self.filters.setVisible(is_browsing)
+        self.filters.setVisible(arrangement.is_browsing)
         self.prompt.setText(question.prompt if shown else "")
         self.reason.setText(question.reason if shown else "")
         self._next.setVisible(bool(shown) and not question.is_list and not question.blind)
-        guesses = self._session.page.proposals(arrangement.ids[: 0 if question.is_list else None])
-        is_proposed = (guesses >= 0).any() and not (question.blind or question.reviews)
-        self._confirm.setVisible(bool(shown and (is_proposed or question.tag)))
+        is_page = question.tag or not (question.is_list or question.blind or question.reviews)
+        self._confirm.setVisible(bool(shown and is_page and page.has_proposal(arrangement.ids)))
         self._size.setVisible(question.is_list)
         self.evidence.show_rows(question.evidence)
         self._draw_message()
-        self.hint.setText("  ·  ".join(self._key_hints()) if shown else "")
-        self._draw_count()
+        self._draw_footer()
 
     def _draw_message(self) -> None:
         self._message.say(*(() if len(self._arrangement.ids) else self._empty_words()))
 
-    def _draw_count(self) -> None:
+    def _draw_footer(self) -> None:
         shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
         if selected > 1:  # Another tab may have selected frames.
             selected = len(self._session.page.tiles(self._session.selection.ids))
         noun = "tile" if self._session.units else "image"
+        self.hint.setText("  ·  ".join(self._key_hints()) if shown else "")
         self._count.setVisible(bool(shown))
         self._count.setText(
             f"{selected:,} of {shown:,} selected" if selected > 1 else counted(shown, noun)
         )
 
     def _key_hints(self) -> list[str]:
-        question, corrects = self._session.page.question, "A class key corrects"
-        typed, agrees, confirms = "/ types a name", "Enter agrees", "Ctrl+Enter confirms all"
+        page, question = self._session.page, self._session.page.question
+        agrees = ["Enter agrees"] * page.has_proposal([self._session.selection.current or 0])
+        confirms = ["Ctrl+Enter confirms all"] * page.has_proposal(self.grid.page())
         if question.tag:
             keyed = self._session.tags.keyed(question.tag)
             digit = next((key for key, name in keyed.items() if name == question.tag), "0")
-            return [f"Shift+{digit} turns the tag on or off", agrees, confirms]
+            return [f"Shift+{digit} turns the tag on or off", *agrees, *confirms]
         if question.together:
             return ["A click leaves one out", "A class key or a typed name labels the rest"]
         if not self._session.catalog.classes:
@@ -125,10 +125,10 @@ class QuestionView(QWidget):
         if question.blind:
             return ["Press, type or click its class", "The comma says “none of the classes”"]
         if len(self._arrangement.ids) == 1:
-            return [agrees, corrects, typed, "The full stop skips"]
-        if self._arrangement.view.class_id is not None:
-            return ["Shift+Enter confirms down to the selected one", corrects]
-        return ["A class key labels", typed, agrees, confirms]
+            confirms = ["The full stop skips"]
+        elif self._arrangement.view.class_id is not None and confirms:
+            return ["Shift+Enter confirms down to the selected one", "A class key corrects"]
+        return ["A class key labels", "/ types a name", *agrees, *confirms]
 
     def _empty_words(self) -> tuple[str, str]:
         catalog, arrangement = self._session.catalog, self._arrangement

@@ -13,7 +13,7 @@ from fewshot_studio.tasks import train as tasks
 from fewshot_studio.wording import duration
 
 TOPIC = "poor"
-_POOR = "Suggestions are poor: the encoder can barely tell these classes apart."
+_POOR = "Suggestions are poor: the encoder often mixes these classes up."
 _GROWTH_AFTER_LOOKING, _GROWTH_AFTER_OFFERING = 1.1, 2
 
 
