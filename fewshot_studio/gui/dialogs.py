@@ -10,7 +10,6 @@ from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import preferences
 from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.layouts import STRETCH, Item, column, row
-from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import button, label, menu_text
 
 PROJECT_FILES = "Few-Shot Studio projects (*.fewshot)"
@@ -38,7 +37,7 @@ class Form(QDialog):
         try:
             self._act()
         except StudioError as error:
-            self.problem.setText(shown(str(error)))
+            self.problem.setText(str(error))
         else:
             self.accept()
 

@@ -47,8 +47,8 @@ class Intake(QObject):
             self._read_files(tasks.rescan, "")
 
     def add(self, wanted: scans.Wanted, origin: Origin = Origin.PERSON) -> None:
-        with self._session.editing() as project:
-            project.by_id.queue_scan(wanted, origin)
+        with self._session.editing():
+            self._session.by_id.queue_scan(wanted, origin)
         self._read_files(tasks.scan, "Adding images")
         self.resume()  # The embedding worker starts up while the first files are read.
 
@@ -90,8 +90,8 @@ class Intake(QObject):
         self._embed()
 
     def _on_scan_cancelled(self) -> None:
-        with self._session.editing() as project:
-            project.by_id.clear_scans()
+        with self._session.editing():
+            self._session.by_id.clear_scans()
         self._embed()
 
     def _on_change(self) -> None:

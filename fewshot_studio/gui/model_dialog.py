@@ -75,7 +75,7 @@ class ModelDialog(dialogs.Form):
 
     def _cost(self, name: str) -> str:
         project, seconds = self._session.project, 0.0
-        pace = project.by_id.recall("pace", _SECONDS_AN_IMAGE)
+        pace = self._session.by_id.recall("pace", _SECONDS_AN_IMAGE)
         for part in encoders.parts_of(name):
             if part not in encoders.ENCODERS:
                 return ""

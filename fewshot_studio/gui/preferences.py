@@ -41,8 +41,9 @@ def usual_folder() -> Path:
 
 def work_beside(path: Path) -> None:
     """Beside the images and not among them, where an export would be taken for new ones."""
-    if os.access(path.parent, os.W_OK):
-        write("folder", str(path.parent))
+    folder = str(path.parent).encode(errors="ignore").decode()  # As Qt's fields would spell it.
+    if os.access(folder, os.W_OK):
+        write("folder", folder)
 
 
 def _file() -> Path:

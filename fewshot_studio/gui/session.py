@@ -22,6 +22,7 @@ from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units
 from fewshot_studio.project import Project
+from fewshot_studio.project.by_id import ById
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.tasks import library as tasks
 from fewshot_studio.tasks.asking import Snapshot
@@ -48,7 +49,7 @@ class Session(QObject):
 
     def __init__(self, project: Project, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.project, self.by_id = project, project.by_id
+        self.project, self.by_id = project, ById(project)
         self._version, self.catalog, self._facts, self.model = self.by_id.now()
         self.tags = self.by_id.tags
         self.outlook = Outlook.blank(self.catalog.size)

@@ -13,11 +13,6 @@ _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
 
-def shown(text: str) -> str:
-    """A file name may hold bytes that are no text."""
-    return text.encode(errors="replace").decode()
-
-
 class _Model(QAbstractTableModel):
     def __init__(self, headers: Sequence[str], parent: QWidget) -> None:
         super().__init__(parent)
@@ -33,7 +28,8 @@ class _Model(QAbstractTableModel):
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
-        text = shown(str(self.rows[index.row()][index.column()]))
+        # A file name may hold bytes that are no text, which Qt would leave out without a mark.
+        text = str(self.rows[index.row()][index.column()]).encode(errors="replace").decode()
         return text if role == Qt.ItemDataRole.DisplayRole else tooltip(text)
 
     def headerData(

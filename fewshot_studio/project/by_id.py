@@ -1,7 +1,6 @@
-"""`project.by_id`: what the window may read and do, besides `Project.decide`, by image id."""
+"""What the window may read and do by image id, besides `Project.decide`."""
 
 from functools import partial
-from typing import NamedTuple
 
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import held_counts
@@ -11,16 +10,6 @@ from fewshot_studio.project.library import arrivals, scans
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog
 from fewshot_studio.store.database import Ints
-
-
-class Moment(NamedTuple):
-    """The project file at one `version`."""
-
-    version: object
-    catalog: Catalog
-    facts: object
-    """Changes with any tag, field, note or count. False while there has been none."""
-    model: tuple[str | None, str]
 
 
 class ById:
@@ -44,11 +33,12 @@ class ById:
         self.recall, self.remember = store.settings.get, store.settings.update
         """Small facts, such as what the person has been told or has declined."""
 
-    def now(self) -> Moment:
+    def now(self) -> tuple[object, Catalog, object, tuple[str | None, str]]:
+        """At one moment: the version, the catalog, the revision of the facts, and the model."""
         store, project = self._store, self._project
         with store.database.read():
             model = project.encoder, project.method
-            return Moment(self.version(), store.catalog, store.facts.revision(), model)
+            return self.version(), store.catalog, store.facts.revision(), model
 
     def marks(self, page: Page, tiles: Ints, shown: Ints) -> list[list[str]]:
         return page.marks(tiles, self._store, shown)

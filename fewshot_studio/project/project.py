@@ -32,7 +32,6 @@ from fewshot_studio.store.database import Ints
 if TYPE_CHECKING:
     from fewshot_studio.exchange import ExportReport
     from fewshot_studio.project.audit import Audit
-    from fewshot_studio.project.by_id import ById
     from fewshot_studio.project.collection import Collection, UnitsReport
     from fewshot_studio.project.exchange import Exchange, ImportReport
     from fewshot_studio.project.exchange.classifier_file import ClassifierReport
@@ -231,12 +230,6 @@ class Project(Parts):
     def decide(self, decision: Decision) -> Ints:
         """Commit an answer that names images by id, and give the ids that it changed."""
         return decide(self.store, decision)
-
-    @cached_property
-    def by_id(self) -> "ById":
-        from fewshot_studio.project.by_id import ById
-
-        return ById(self)
 
     def labels(self) -> dict[Path, str]:
         """The examples: labels, confirmed classes and imports, but no accepted suggestions."""

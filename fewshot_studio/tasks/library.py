@@ -44,8 +44,9 @@ def offline_encoders(project: Project, progress: OnProgress) -> list[str]:
     return [name for name in encoders.ENCODERS if encoders.works_offline(name)]
 
 
-def save_copy(project: Project, progress: OnProgress, path: Path) -> None:
+def save_copy(project: Project, progress: OnProgress, path: Path) -> str:
     project.save_copy(path)
+    return f"Saved a copy as {path}"
 
 
 def export_classifier(project: Project, progress: OnProgress, path: Path) -> str:

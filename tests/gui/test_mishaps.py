@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import shiboken6
@@ -80,6 +81,17 @@ def test_a_file_that_is_no_project_gets_a_message(window, tmp_path):
     assert str(file) in dialog(window, QMessageBox).text()
     assert window.workspace is None
     assert file.read_text() == "my notes"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow no such name.")
+def test_a_project_whose_path_is_not_utf8_exports_to_a_folder_that_exists(
+    qtbot, window, tmp_path, truth
+):
+    (folder := tmp_path / "caf\udce9").mkdir()
+    (project := Project.create(folder / "caf\udce9.fewshot", "pixels")).add_images(list(truth))
+    settle(qtbot, workspace := window.show_project(project))
+    workspace.run("export")
+    assert Path(dialog(workspace).target.text()).parent.is_dir()
 
 
 @pytest.mark.qt_no_exception_capture

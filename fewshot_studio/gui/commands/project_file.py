@@ -1,5 +1,6 @@
 """Commands on the project file and its model."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -13,21 +14,16 @@ from fewshot_studio.tasks import library as tasks
 def install(workspace: Workspace) -> None:
     session, project = workspace.session, workspace.session.project
 
-    def save_copy(path: Path) -> None:
-        job = Job("files", tasks.save_copy, (path,), "Saving a copy")
-        job.on_done = lambda _: session.said.emit(f"Saved a copy as {path}")
-        job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
-        session.jobs.start(job)
-
-    def export_classifier(path: Path) -> None:
-        job = Job("embed", tasks.export_classifier, (path,), "Exporting the classifier")
+    def write(worker: str, task: Callable[..., str], title: str, path: Path) -> None:
+        job = Job(worker, task, (path,), title)
         job.on_done = partial(session.notices.show, "export", is_news=True)
         job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
         session.jobs.start(job)
 
     def ask_classifier() -> None:
         name, kind = f"{project.path.stem}.onnx", "ONNX models (*.onnx)"
-        dialogs.ask_new_file(workspace, "Export the classifier", name, kind, export_classifier)
+        export = partial(write, "embed", tasks.export_classifier, "Exporting the classifier")
+        dialogs.ask_new_file(workspace, "Export the classifier", name, kind, export)
 
     def reveal(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -35,7 +31,8 @@ def install(workspace: Workspace) -> None:
 
     def ask_copy() -> None:
         name = f"{project.path.stem} copy.fewshot"
-        dialogs.ask_new_file(workspace, "Save a copy", name, dialogs.PROJECT_FILES, save_copy)
+        save = partial(write, "files", tasks.save_copy, "Saving a copy")
+        dialogs.ask_new_file(workspace, "Save a copy", name, dialogs.PROJECT_FILES, save)
 
     add = workspace.section("File", 1)
     add("project.rescan", "Look for new and moved files", workspace.intake.rescan, "Shift+F5")

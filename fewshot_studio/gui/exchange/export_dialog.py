@@ -24,7 +24,6 @@ from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column, row
-from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
@@ -188,17 +187,16 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
     offers: dict[str, Callable[[], object]] = {}
     if rows or len(notes) > _SHORT:
         rows += [("", note) for note in report.notes[NOTES_SHOWN:]]
-        summary = shown("\n".join([text, *report.notes[:NOTES_SHOWN]]))
+        summary = "\n".join([text, *report.notes[:NOTES_SHOWN]])
         parts = "Export report", summary, ("Image", "Remark"), rows
         offers["Details…"] = dialogs.opener(Report, workspace, *parts)
     folder = report.path if report.path.is_dir() else report.path.parent
     offers["Show folder"] = partial(workspace.session.open_outside, folder)
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes
-    words = shown(f"{text} {notes}".strip())
-    is_plain = "Details…" not in offers
+    words, is_plain = f"{text} {notes}".strip(), "Details…" not in offers
     workspace.session.notices.show(TOPIC, words, offers, is_news=is_plain, fades=is_plain)
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:
     again = {"Export…": partial(workspace.run, "export")}
-    workspace.session.notices.show(TOPIC, shown(failure.message), again)
+    workspace.session.notices.show(TOPIC, failure.message, again)

@@ -16,7 +16,7 @@ from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.layouts import STRETCH, box, column, row, stack
-from fewshot_studio.gui.table import Table, shown
+from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.jobs.messages import Failed
@@ -87,7 +87,7 @@ class ImportDialog(QDialog):
         self.setWindowTitle("Add a folder" if is_unasked else "Import labels")
         self.resize(880, 660)
         words = f"Does “{path.name}” hold labels?" if is_unasked else path.name
-        title = ElidedLabel("heading", shown(words), keeps_end=True)
+        title = ElidedLabel("heading", words, keeps_end=True)
         self.state, self.problem = label(role="muted", wrap=True), label(role="error", wrap=True)
         self._options = self._make_options()
 
@@ -194,7 +194,7 @@ class ImportDialog(QDialog):
             found = f"{glance.file.format}: a row a site, for {usable:,} images and any to come."
         lines = [found] * (glance.file.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.file.format else "")
-        say(shown(glance.problem), self.problem)
+        say(glance.problem, self.problem)
         self.state.setVisible(not glance.problem)
         is_question = bool(glance.file.choices)
         restyle(self.problem, "role", "" if is_question else "error")
@@ -230,7 +230,7 @@ class ImportDialog(QDialog):
             (self.file_column, glance.file.headers, glance.file.file_column),
             (self.label_column, glance.file.choices, found),
         ):
-            offer(field, {value: shown(_worded(value)) for value in values}, current)
+            offer(field, {value: _worded(value) for value in values}, current)
             self._options[field].setVisible(len(values) > 1)
         self.as_tags.setChecked(glance.file.as_tags)
         self.as_tags.setVisible(
@@ -294,4 +294,4 @@ def _announce(workspace: Workspace, done: Imported) -> None:
 
 
 def _report_failure(workspace: Workspace, failure: Failed) -> None:
-    workspace.session.notices.show(TOPIC, shown(f"Nothing was imported. {failure.message}"))
+    workspace.session.notices.show(TOPIC, f"Nothing was imported. {failure.message}")

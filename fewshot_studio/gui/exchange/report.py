@@ -7,11 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
-from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.layouts import STRETCH, column, row
-from fewshot_studio.gui.table import Rows, Table, shown
+from fewshot_studio.gui.table import Rows, Table
 from fewshot_studio.gui.widgets import button, label, say
 
 NOTES_SHOWN = 5
@@ -19,7 +18,7 @@ NOTES_SHOWN = 5
 
 def first_notes(notes: Sequence[str]) -> str:
     more = len(notes) - NOTES_SHOWN
-    return shown("\n".join([*notes[:NOTES_SHOWN], *[f"… and {more:,} more."] * (more > 0)]))
+    return "\n".join([*notes[:NOTES_SHOWN], *[f"… and {more:,} more."] * (more > 0)])
 
 
 class Report(QDialog):
@@ -38,7 +37,7 @@ class Report(QDialog):
         self.setWindowTitle(title)
         self.resize(*((820, 460) if rows else (520, 0)))
         self._write = write or (lambda path: csv_file.save(path, headers, rows))
-        self.summary = label(shown(summary), wrap=True)
+        self.summary = label(summary, wrap=True)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.table = Table(title, headers, 420)
         self.table.show_rows(rows)
@@ -54,11 +53,8 @@ class Report(QDialog):
         self._saved.hide()
 
     def save(self, path: Path) -> None:
-        try:
-            self._write(path)
-            say(shown(f"Saved as {path}"), self._saved)
-        except StudioError as error:
-            say(shown(str(error)), self._saved)
+        self._write(path)
+        say(f"Saved as {path}", self._saved)
 
     def _take(self, offer: Callable[[], object]) -> None:
         self.accept()

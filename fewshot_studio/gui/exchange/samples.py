@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QScrollArea, QWidget
 
 from fewshot_studio.gui.layouts import STRETCH, column
 from fewshot_studio.gui.painting import pixmap_of
-from fewshot_studio.gui.table import shown
 from fewshot_studio.gui.widgets import ElidedLabel, label
 from fewshot_studio.images import Source
 from fewshot_studio.tasks.exchange import PICTURES_A_CLASS, Sample
@@ -30,7 +29,7 @@ class Samples(QScrollArea):
         grid.setHorizontalSpacing(4)
         grid.setColumnStretch(0, 1)
         for place, sample in enumerate(samples):
-            name = ElidedLabel("heading", shown(sample.name))
+            name = ElidedLabel("heading", sample.name)
             amounts = [counted(sample.labels, "label")] * bool(sample.labels)
             amounts += [counted(sample.guesses, "guess", "guesses")] * bool(sample.guesses)
             text = (
