@@ -1,5 +1,7 @@
 """Camera cards made for tests."""
 
+import re
+import zlib
 from datetime import datetime, timedelta
 
 from PIL import Image
@@ -12,9 +14,9 @@ DAWN = datetime(2024, 5, 1, 4, 0)
 
 def shoot(path, when, colour="red", serial="A1"):
     """A photo taken at a time, or so many seconds after `DAWN`, or with no clock."""
-    write_image(
-        path, colour, seed=sum(map(ord, str(path))) * 1000 + len(list(path.parent.glob("*")))
-    )
+    # Only what lies below the test's own folder, whose path differs from run to run.
+    own = re.sub(r".*/test_\w+/", "", path.as_posix())
+    write_image(path, colour, seed=zlib.crc32(f"{own} {when} {serial}".encode()))
     exif = Image.Exif()
     exif[Base.Make], exif[Base.Model] = "Trap", "T1"
     details = exif.get_ifd(IFD.Exif)
