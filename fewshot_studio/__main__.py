@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+import os
 import sys
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from fewshot_studio import cli
 
 def main() -> None:
     multiprocessing.freeze_support()
+    is_ascii = sys.getfilesystemencoding() == "ascii" and not hasattr(sys, "frozen")
+    if is_ascii and os.environ.get("PYTHONUTF8") != "1":  # Most names could be no file's name.
+        os.execve(
+            sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"}
+        )
     arguments = sys.argv[1:]
     if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
         if isinstance(sys.stdout, io.TextIOWrapper):  # Any name must print, also into a file.

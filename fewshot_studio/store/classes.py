@@ -33,7 +33,9 @@ def checked_name(name: object) -> str:
     """`name` without outer spaces, in the one Unicode spelling that all systems share."""
     if not isinstance(name, str | numbers.Integral):
         raise InputError(f"A class name must be text, not {name!r}.")
-    text = composed(re.sub("[\0\ud800-\udfff]", "\ufffd", str(name))).strip()
+    # A folder's name may hold bytes that were not decoded. Two such names must stay two.
+    data = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", str(name))
+    text = composed(data.encode(errors="surrogateescape").decode(errors="backslashreplace")).strip()
     if not text:
         raise InputError("A class needs a name.")
     if len(text) > MAX_NAME_LENGTH:

@@ -132,3 +132,24 @@ def test_embed_never_redoes_an_image_and_doctor_counts_them(truth, capsys):
 def test_a_missing_qt_library_is_named_by_its_package(monkeypatch):
     monkeypatch.setitem(qt_libraries._ALWAYS, "libabsent.so.9", "libabsent9")
     assert qt_libraries.window_problem("offscreen").endswith("sudo apt install libabsent9")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always use Unicode")
+def test_names_stay_whole_under_an_ascii_locale(truth, tmp_path):
+    for old, new in (("red", "赤"), ("blue", "青")):
+        (tmp_path / "examples" / old).rename(tmp_path / "examples" / new)
+    with Project.create("p.fewshot", "pixels") as project:
+        project.add_examples("examples")
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "fewshot_studio", "export", "p.fewshot", "größe"]
+    subprocess.run([*command, "--format", "folders"], env=locale, check=True)
+    assert {path.parent.name for path in Path("größe").glob("*/*")} == {"赤", "青", "green"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
+def test_class_folders_in_an_old_code_page_stay_apart(truth, tmp_path):
+    for old, new in (("red", b"\xb9\xb7"), ("blue", b"\xd6\xed")):
+        (tmp_path / "examples" / old).rename(tmp_path / "examples" / os.fsdecode(new))
+    with Project.create("p.fewshot", "pixels") as project:
+        project.add_examples("examples")
+        assert set(project.labels().values()) == {r"\xb9\xb7", r"\xd6\xed", "green"}
