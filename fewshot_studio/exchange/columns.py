@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.headers import key
@@ -49,8 +50,11 @@ class Columns:
 
 
 def choose(table: Table, options: ReadOptions) -> Columns:
-    keys = table.keys
-    is_ours = table.is_ours
+    keys, is_ours = table.keys, table.is_ours
+    if {"firstimage", "otherclasses"} <= set(keys) and options.label_column != NO_CLASS:
+        raise InputError(  # A unit's class need not be that of the one image that its row names.
+            f"{table.path.name} has a row for each unit. Change classes in an export of images."
+        )
     columns = Columns(_files(table, options.file_column, is_ours), is_ours)
     columns.is_by_site = _is_site(table, columns.files[0])
     rest = [n for n, each in enumerate(keys) if each and n not in columns.files]

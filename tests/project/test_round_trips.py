@@ -12,6 +12,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from fewshot_studio import Project
+from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.library.ingest import ids_for
 from tests.collection.support import card
@@ -761,3 +762,11 @@ def test_a_decimal_mark_is_an_edit_where_the_column_has_no_separators(survey, tm
     rows[0]["mass"] = "1.200"
     survey.import_labels(save(table, rows))
     assert [survey.fields(path)["mass"] for path in masses] == ["1.200", "1300", "1400"]
+
+
+def test_a_table_of_units_gives_no_units_class_to_its_first_frame(survey, tmp_path):
+    survey.set_units(by="folder")
+    before, table = survey.labels(), survey.export(tmp_path / "visits.csv", "units").path
+    with pytest.raises(InputError, match="a row for each unit"):
+        survey.import_labels(table)
+    assert survey.labels() == before
