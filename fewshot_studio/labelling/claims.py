@@ -55,14 +55,17 @@ def claim(
     if exported:  # An audit writes on in its first step, so steps cannot date what was decided.
         undecided = ids[firmness == Standing.NONE].tolist()
         reading = replace(reading, since={image: reading.since[image] for image in undecided})
-    is_outdated = np.isin(ids, past.images[is_claimed & reading.outdated(past, exported=exported)])
+    is_old = is_claimed & reading.outdated(past, exported=exported)
+    # A claim may firm up the class that an image has, unless it has been that firm before.
+    is_old &= (said["standing"] >= standing) | np.isin(past.images, ids[held != wanted[named]])
+    is_outdated = np.isin(ids, past.images[is_old])
     done, is_last = past.in_force(catalog)  # Putting an image back says nothing of its class.
     removals = done[np.roll(is_last, -1) & ~is_last & (said["aside"][done] == Aside.REMOVED)]
     is_outdated &= ~np.isin(ids, past.images[removals]) | (firmness > Standing.NONE)
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER
-    fates[is_outdated & (held != wanted[named])] = Fate.OVERRULED
+    fates[is_outdated] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN
     fates[wanted[named] == _DELETED] = Fate.OVERRULED
     if not exported:

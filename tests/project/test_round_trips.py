@@ -770,3 +770,11 @@ def test_a_table_of_units_gives_no_units_class_to_its_first_frame(survey, tmp_pa
     with pytest.raises(InputError, match="a row for each unit"):
         survey.import_labels(table)
     assert survey.labels() == before
+
+
+def test_an_old_export_makes_no_label_of_a_class_that_is_only_accepted_now(project, tmp_path):
+    table = project.export(tmp_path / "a.csv").path
+    project.label({(image := tmp_path / "photos/red/0.png"): None})
+    accept(project, image, "red")
+    project.import_labels(table)
+    assert image in project.accepted()
