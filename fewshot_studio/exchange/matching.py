@@ -84,6 +84,7 @@ class _Matcher:
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._best_depth: dict[str, int] = defaultdict(int)
+        self._exported = {(row.name, row.sha256) for row in labels.rows if row.sha256}
         self._classes = {folded(row.label) for row in labels.rows if row.label}
         self._unplaced: dict[tuple[int, Parts], tuple[str, str]] = {}
         """By row and image: the row's site, and a folder of the image that may be another site."""
@@ -91,7 +92,11 @@ class _Matcher:
 
     @cached_property
     def _by_content(self) -> dict[bytes | None, Path]:
-        return {digest: path for path, digest in reversed(list(self._digests.items())) if digest}
+        paths = sorted(self._digests, key=self._has_own_row)
+        return {digest: path for path in reversed(paths) if (digest := self._digests[path])}
+
+    def _has_own_row(self, path: Path) -> bool:
+        return (str(path), self._digests[path]) in self._exported
 
     def match(self, row: Row) -> Match:
         if row.problem:
@@ -157,9 +162,10 @@ class _Matcher:
                 )
 
     def _twin(self, digest: bytes | None, name: str) -> Path:
-        """Of the files with this content, the one that is named most like `name`."""
+        """Of the files with this content, one with no row of its own, named most like `name`."""
         named = (self._known[place] for place in self._index.longest_ending(split(name))[0][:100])
-        return next((p for p in named if self._digests[p] == digest), self._by_content[digest])
+        twins = [*(p for p in named if self._digests[p] == digest), self._by_content[digest]]
+        return min(twins, key=self._has_own_row)
 
     def _by_ending(self, row: Row, name: str, crop: Crop | None) -> Match:
         parts = split(name)

@@ -125,6 +125,16 @@ class Life(RuleBasedStateMachine):
                 ImageEnhance.Brightness(image).enhance(0.95).save(path)
             self.rescan()
 
+    @rule(folder=st.sampled_from("ab"))
+    def unplug_for_a_while(self, folder):
+        self.rescan()
+        before = {path: name for path, name in self.project.labels().items() if path in self.disk}
+        (self.photos / folder).rename(self.home / "away")
+        self.rescan()
+        (self.home / "away").rename(self.photos / folder)
+        self.rescan()
+        assert before.items() <= self.project.labels().items()
+
     # What the person does
 
     @rule(choice=choices, verb=st.sampled_from(["label", "confirm"]), kind=st.sampled_from("xy-"))

@@ -778,3 +778,17 @@ def test_an_old_export_makes_no_label_of_a_class_that_is_only_accepted_now(proje
     accept(project, image, "red")
     project.import_labels(table)
     assert image in project.accepted()
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_the_row_of_a_renamed_image_says_nothing_of_its_copy(is_removed, project, tmp_path):
+    copy = Path(shutil.copy(image := tmp_path / "photos/blue/2.png", tmp_path / "photos/red/x.png"))
+    project.label({copy: "pink"})
+    project.note(copy, "a copy")
+    table = project.export(tmp_path / "a.csv", include="suggestions").path
+    if is_removed:
+        project.remove_images(copy)
+    copy.rename(copy.with_name("y.png"))
+    project.rescan()
+    project.import_labels(table)
+    assert image not in project.labels() | project.collection.notes()

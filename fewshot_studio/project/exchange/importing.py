@@ -133,11 +133,13 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         known[image.source.path] = image.fingerprint.sha256 if image.fingerprint else None
         sizes.add(image.fingerprint.size if image.fingerprint else -1)
     join_spellings(labels, [each.name for each in catalog.classes.values()])
-    checked, gone = cache(_checked), np.flatnonzero(~catalog.present)
-    removed = {*map(str, store.files.paths(gone[catalog.was_removed(gone)]))}
+    # A removed image is there for its exported row, which would otherwise be taken for a copy's.
+    checked, hashes, removed = cache(_checked), {row.sha256 for row in labels.rows}, set()
+    for image in store.files.get(np.flatnonzero(catalog.was_removed(np.arange(catalog.size)))):
+        if image.fingerprint and (image.fingerprint.sha256 in hashes):
+            known[image.source.path] = image.fingerprint.sha256
+            removed.add(image.path)
     for row in labels.rows:
-        if row.sha256 and row.name in removed:  # Or it would be taken for a copy's row.
-            row.problem = row.problem or _REMOVED
         if row.label is not None:
             row.label, problem = checked(row.label)
             row.problem = row.problem or problem
@@ -146,6 +148,9 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
+    for match in matches if removed else ():
+        if match.source and match.source.address in removed:
+            match.outcome, match.source, match.reason = "unusable", None, _REMOVED
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 
