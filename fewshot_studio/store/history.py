@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -166,18 +166,17 @@ class History:
                 _move_to_top(connection, step)
             yield Edit(connection, self._catalog, "", step)
 
-    def copy_labels(self, heirs: Mapping[int, int]) -> None:
-        """Give each image's heir its past in the same steps, so that undo holds for both."""
-        kept = "class_id, step_id, time, standing, origin, aside, reviewed"
-        rows = self._database.run(
-            f"SELECT image_id, {kept} FROM labels "
-            "WHERE image_id IN (SELECT value FROM json_each(?)) ORDER BY id",
-            str([*heirs]),
-        )
+    def copy_past(self, heirs: Mapping[int, Sequence[int]]) -> None:
+        """Give each image's heirs its labels and facts, in steps that are then undone for all."""
+        labels = "class_id, step_id, time, standing, origin, aside, reviewed"
+        run, wanted = self._database.run, "image_id IN (SELECT value FROM json_each(?))"
         with self._database.write():
-            for image, *row in rows:
-                statement = f"INSERT INTO labels (image_id, {kept}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                self._database.run(statement, heirs[image], *row)
+            for table, kept in (("labels", labels), ("facts", "name_id, value_id, step_id")):
+                copy = f"INSERT INTO {table} (image_id, {kept}) SELECT ?, {kept} FROM {table}"
+                query = f"SELECT id, image_id FROM {table} WHERE {wanted} ORDER BY id"
+                for row, image in run(query, str([*heirs])):
+                    for heir in heirs[image]:
+                        run(f"{copy} WHERE id = ?", heir, row)
 
     def state(self, step: int) -> str:
         """`done`, `undone` (it can be redone) or `abandoned`."""

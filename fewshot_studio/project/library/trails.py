@@ -6,10 +6,9 @@ folders that pictures have left are therefore kept, and a file that comes back h
 
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
+from os.path import commonprefix
 
-from fewshot_studio.project.library.matching import PathsByHash
-from fewshot_studio.store import Store
+from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
 _LEFT, _RETOUCHED = "folders left", "retouched "
@@ -37,22 +36,26 @@ def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
     """Give files that are back all that was said of their pictures. Returns whether any are."""
     left = folders_left(store)
     back = {
-        image.source.path: (image_id, image.fingerprint.sha256)
+        image_id: (image.fingerprint.sha256, str(image.source.path)[::-1])
         for image_id, image in (new.items() if left else ())
         if image.fingerprint and not image.source.crop and str(image.source.path.parent) in left
     }
-    if not back:
-        return False
-    places, twins, present = PathsByHash(), dict[Path, int](), store.catalog.present
-    for twin in store.files.with_content([sha256 for _, sha256 in back.values()]):
-        assert twin.fingerprint
-        if twin.id not in new and not twin.source.crop and present[twin.id]:
-            places.add(twin.fingerprint.sha256, twin.path)
-            twins[twin.path] = twin.id
-    taken = places.take({path: sha256 for path, (_, sha256) in back.items()})
-    if heirs := {twins[twin]: back[path][0] for path, twin in taken.items()}:
-        store.history.copy_labels(heirs)
-        store.facts.join(heirs, gone=())
+    catalog, twins = store.catalog, defaultdict[bytes, dict[int, str]](dict)
+    for twin in store.files.with_content([sha256 for sha256, _ in back.values()]):
+        if twin.fingerprint and twin.id not in new and not twin.source.crop:
+            twins[twin.fingerprint.sha256][twin.id] = str(twin.path)[::-1]
+    heirs = defaultdict[int, list[int]](list)
+    for image_id, (sha256, ending) in back.items():
+        # The twin with a class, and then the one whose path ends most alike.
+        ranks = [
+            (catalog.class_id[twin] >= 0, len(commonprefix([ending, other])), twin)  # noqa: RUF071
+            for twin, other in twins[sha256].items()
+            if catalog.aside[twin] != Aside.REMOVED
+        ]
+        if ranks:
+            heirs[max(ranks)[-1]].append(image_id)
+    if heirs:
+        store.history.copy_past(heirs)
     return bool(heirs)
 
 
