@@ -40,7 +40,9 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except StudioError as error:
-        return _fail(str(error), 1)
+        from fewshot_studio.cli.reading import with_flags
+
+        return _fail(with_flags(error), 1)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except Exception as error:

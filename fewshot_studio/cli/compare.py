@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn, naming_flags
+from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.lab import findings
 from fewshot_studio.lab.gallery import from_folder
@@ -32,7 +32,7 @@ def compare(
     check_target(out)
     skipped: dict[Path, str] = {}
     try:
-        with showing_progress() as progress, naming_flags():
+        with showing_progress() as progress:
             name = checked_name(encoder)
             gallery = from_folder(folder, name, progress, skipped.__setitem__, label_column)
     finally:

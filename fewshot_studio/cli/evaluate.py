@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn, naming_flags
+from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.methods import create_method, parts_for
@@ -47,8 +47,7 @@ def evaluate(
     if classes:
         files = evaluation.listed_classes(folder, classes)
     else:
-        with naming_flags():
-            files = examples_in(folder, label_column)
+        files = examples_in(folder, label_column)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
     usable = sum(len(paths) > 1 for paths in files.values())
     sizes = list(product(ways or [max(2, min(5, usable))], shots or [1]))

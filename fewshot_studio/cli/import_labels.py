@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note, showing_progress
-from fewshot_studio.cli.reading import LabelColumn, naming_flags
+from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ImportReport
@@ -44,16 +44,15 @@ def import_labels(
             f"fewshot-studio embed {project} IMAGES"
         )
     with Project.open(project) as opened, showing_progress() as progress:
-        with naming_flags():
-            preview = opened.exchange.preview(
-                file,
-                file_column=file_column,
-                label_column=label_column,
-                encoding=encoding,
-                min_confidence=min_confidence,
-                tags=tags,
-                progress=progress,
-            )
+        preview = opened.exchange.preview(
+            file,
+            file_column=file_column,
+            label_column=label_column,
+            encoding=encoding,
+            min_confidence=min_confidence,
+            tags=tags,
+            progress=progress,
+        )
         if dry_run:
             _show_preview(preview)
             return

@@ -1,12 +1,10 @@
 """What the commands that read labels share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
-from fewshot_studio.errors import InputError
+from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError
 
 LabelColumn = Annotated[
@@ -18,15 +16,9 @@ LabelColumn = Annotated[
 ]
 
 
-@contextmanager
-def naming_flags() -> Iterator[None]:
-    """Add to an unclear reading's message the flag that settles it."""
-    try:
-        yield
-    except ColumnError as error:
-        flags = (
-            "--label-column" if NO_CLASS in error.choices else "--file-column and --label-column"
-        )
-        raise InputError(f"{error} Say which with {flags}.") from None
-    except EncodingError as error:
-        raise InputError(f"{error} See --encoding of import-labels.") from None
+def with_flags(error: StudioError) -> str:
+    """The message, and for an unclear reading also the flags that settle it."""
+    if isinstance(error, ColumnError):
+        file = "--file-column and " * (NO_CLASS not in error.choices)
+        return f"{error} Say which with {file}--label-column."
+    return f"{error}" + " See --encoding of import-labels." * isinstance(error, EncodingError)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn, naming_flags
+from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import read_examples
@@ -55,8 +55,7 @@ def sort(
             with Project.open(examples) as opened:
                 report = sorting.sort_past(opened, images, out, progress)
         else:
-            with naming_flags():  # A wrong folder must not leave a project behind.
-                read_examples(examples, label_column)
+            read_examples(examples, label_column)  # A wrong folder must leave no project behind.
             with _project(project, encoder, method) as opened:
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 report = sorting.sort_within(opened, images, out, progress, gap, by)

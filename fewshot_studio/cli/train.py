@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn, naming_flags
+from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
@@ -90,8 +90,7 @@ def _train_folder(folder: Path, recipe: Recipe, out: Path, label_column: str | N
     _check_target(out, recipe)
     skipped: dict[Path, str] = {}
     with showing_progress() as progress:
-        with naming_flags():
-            data = material.from_folder(folder, recipe, progress, skipped.__setitem__, label_column)
+        data = material.from_folder(folder, recipe, progress, skipped.__setitem__, label_column)
 
         from fewshot_studio.training import runner
 
