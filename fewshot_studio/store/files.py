@@ -84,17 +84,31 @@ class Files:
             yield from (found[image] for image in chunk)
 
     def paths(self, ids: Ids) -> list[Path]:
-        return [each.path for each in self.get(ids)]
+        return [Path(path) for chunk in chunks(ids, 9000) for path in self.addresses(chunk)[0]]
+
+    def addresses(self, ids: Ids) -> tuple[list[str], list[str | None]]:
+        """Each image's address, and its file's SHA-256 in hexadecimal. Quicker than `get`."""
+        roots, inside, crops, hashes = self._texts(ids)
+        starts = {root: str(Path(self.roots.folder(root), "_"))[:-1] for root in set(roots)}
+        paths = [starts[root] + file_text(path) for root, path in zip(roots, inside, strict=True)]
+        if os.sep != "/" or any(crops):
+            paths = [
+                path.replace("/", os.sep) + (crop and f"#xywh={crop}")
+                for path, crop in zip(paths, crops, strict=True)
+            ]
+        return paths, list(hashes)
 
     def names(self, ids: Ids) -> Iterator[str]:
-        """Each image's path from its root's own name on. Quicker than `paths`."""
-        query = select(images.c.id, images.c.root_id, images.c.path)
-        for chunk in chunks(ids):
-            rows = self._database.rows(query.where(images.c.id.in_(chunk)))
-            self.roots.refresh()
-            tops = {root: Path(self.roots.folder(root)).name for root in {row[1] for row in rows}}
-            found = {image: f"{tops[root]}/{path}" for image, root, path in rows}
-            yield from (found[image] for image in chunk)
+        """Each image's path from its root's own name on."""
+        top = functools.cache(lambda root: Path(self.roots.folder(root)).name)
+        for roots, inside, *_ in map(self._texts, chunks(ids, 9000)):
+            yield from map("{}/{}".format, map(top, roots), map(file_text, inside))
+
+    def in_path_order(self, ids: Ints) -> Ints:
+        """By root, then by path. Images that came as vectors keep their order."""
+        ordered = "(SELECT id FROM images WHERE size IS NOT NULL ORDER BY root_id, path, crop)"
+        [files] = self._database.integers(["id"], ordered)
+        return np.concatenate([files[np.isin(files, ids)], ids[~np.isin(ids, files)]])
 
     def changed_on_disk(self, ids: Ids) -> tuple[list[int], list[int]]:
         """The images whose files were touched or are back, and those whose files have just gone."""
@@ -235,6 +249,17 @@ class Files:
     def scale(self) -> Scale:
         """The one scale on which the project's images of more than eight bits are shown."""
         return Scale.of(Settings(self._database).get(SCALE, ()))
+
+    def _texts(self, ids: Ids) -> Iterator[tuple[Any, ...]]:
+        """Of at least one image, column by column: roots, paths, crops and hashes."""
+        rows = self._database.run(
+            "SELECT root_id, images.path, images.crop, nullif(lower(hex(sha256)), '') "
+            "FROM json_each(?) wanted CROSS JOIN images ON images.id = wanted.value "
+            "CROSS JOIN contents ON contents.id = content_id ORDER BY wanted.rowid",
+            str(np.asarray(ids).tolist()),
+        )
+        self.roots.refresh()
+        return zip(*rows, strict=True)
 
     def _where(self, column: str, wanted: Sequence[object]) -> list[ImageFile]:
         with self._database.read():

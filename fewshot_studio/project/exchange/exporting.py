@@ -23,7 +23,7 @@ from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Catalog, Standing, Store, listing
+from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.columns import Column as Field
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import GROUP
@@ -58,7 +58,7 @@ class Records:
 
     def __init__(self, project: Parts, ids: Ints, format: str, progress: OnProgress) -> None:
         self._store = store = project.store
-        self._ids = ids = listing.in_path_order(store, ids)
+        self._ids = ids = store.files.in_path_order(ids)
         catalog, outlook = store.catalog, Outlook.blank(0)
         if project.embedder.embedded()[ids[~catalog.labelled[ids]]].any():
             project.assist.sync(progress)
@@ -112,7 +112,7 @@ class Records:
     def blocks(self) -> Iterator[Block]:
         for start in range(0, len(self), _AT_ONCE):
             run = slice(start, start + _AT_ONCE)
-            paths, hashes = listing.addresses(self._store, self._ids[run])
+            paths, hashes = self._store.files.addresses(self._ids[run])
             figures, bound, extras = (
                 [column(run) for column in columns]
                 for columns in (self._figures, self._bound, self._extras.values())
