@@ -39,12 +39,6 @@ class Shape:
     unlabelled: tuple[int, int] = (0, 0)
     """For each class, from what the support and the queries leave."""
 
-    def __post_init__(self) -> None:
-        if not 2 <= self.ways[0] <= self.ways[1]:
-            raise InputError("An episode needs at least 2 ways (classes).")
-        if not 1 <= self.shots[0] <= self.shots[1] or self.queries < 1:
-            raise InputError("An episode needs at least 1 shot and 1 query for each class.")
-
 
 @dataclass(frozen=True)
 class Labelled:

@@ -29,16 +29,10 @@ class Score:
 
 
 def draw_episodes(
-    data: Labelled,
-    ways: int,
-    shots: int,
-    queries: int,
-    count: int,
-    seed: int = 0,
-    unlabelled: int = 0,
+    data: Labelled, ways: int, shots: int, queries: int, count: int, seed: int = 0
 ) -> Iterator[Episode]:
     """Episodes of exactly these ways and shots, from the classes that have enough images."""
-    shape = Shape((ways, ways), (shots, shots), queries, (unlabelled, unlabelled))
+    shape = Shape((ways, ways), (shots, shots), queries)
     large_enough = [rows for rows in data.members if len(rows) > shots]
     if len(large_enough) < ways:
         raise InputError(

@@ -44,8 +44,6 @@ def meta_train(
     """
     if validation is None:
         data, validation = data.hold_out(plan.seed)
-    if min(len(data.members), len(validation.members)) < 2:
-        raise InputError("Training and validation each need 2 classes with at least 2 images.")
     folder.mkdir(parents=True, exist_ok=True)
     with torch.random.fork_rng(devices=[]):
         return _Run(data, validation, plan, folder, progress, device).finish()

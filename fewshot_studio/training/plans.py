@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fewshot_studio.errors import InputError
 from fewshot_studio.training.episodes import Shape
 
 Flips = Literal["none", "mirror", "all"]
@@ -55,10 +54,6 @@ class MetaPlan:
     validation_episodes: int = 100
     validations: int = 10
     """How many times to validate."""
-
-    def __post_init__(self) -> None:
-        if min(self.steps, self.tasks, self.validation_episodes, self.validations) < 1:
-            raise InputError("Meta-training needs at least 1 episode.")
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,12 @@ from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading, stay_remove
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
-from fewshot_studio.project.library import arrivals, captures, trails
+from fewshot_studio.project.library import arrivals, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
 from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
-from fewshot_studio.store.fields import FOLDER, TAKEN
+from fewshot_studio.store.fields import FOLDER
 from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
@@ -204,8 +204,6 @@ def apply(
         reading = Reading(store, edit, step == ADD_EXAMPLES, since, earlier)
         if has_labels and not preview.file.as_tags:
             _write_labels(reading, surest, unverified, suggestions, report)
-        if examined and any(row.unit or TAKEN in row.fields for row in preview.rows):
-            captures.read(store, progress)  # What the files say themselves need not be stored.
         facts = [(image, row) for image, source in found for row in by_source[source]]
         written = write_facts(reading, facts, insists=not has_labels and not reading.of_examples)
         if written.failures and not has_labels:
@@ -219,7 +217,6 @@ def apply(
             rows = {row.name: row.fields for row in preview.site_rows if not row.problem}
             store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
     if examined:
-        captures.read(store, progress)
         arrivals.note(store)
     return report
 
