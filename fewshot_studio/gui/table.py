@@ -41,7 +41,7 @@ class _Model(QAbstractTableModel):
 
 class Table(QTableView):
     def __init__(self, name: str, headers: Sequence[str], widest: int) -> None:
-        """Columns are at most `widest` pixels wide, but the last takes what is left over."""
+        """All columns but the last are at most `widest` pixels wide."""
         super().__init__()
         self._model, self._widest = _Model(headers, self), widest
         self.setModel(self._model)
@@ -65,6 +65,6 @@ class Table(QTableView):
         self._model.beginResetModel()
         self._model.rows, self._model.headers = rows, headers or self._model.headers
         self._model.endResetModel()
-        for place in range(len(self._model.headers)):
+        for place in range(len(self._model.headers) - 1):
             self.resizeColumnToContents(place)
             self.setColumnWidth(place, min(self.columnWidth(place) + 12, self._widest))

@@ -51,6 +51,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     user.answer_all()
     assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
     assert len(ending.counts.rows) == 3 and len(user.seen) < 45
+    assert not ending.counts.horizontalScrollBar().maximum(), "Every column is in view"
     assert not workspace.inspector.isVisible(), "There is no image to inspect"
     assert "taken as right" in ending.detail.text()
     assert workspace.status_bar.remark.text().startswith("The rest are accepted")
