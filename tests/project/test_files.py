@@ -17,6 +17,7 @@ from fewshot_studio.images.thumbnails import TILE, thumbnail
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.sightings import VIDEO
+from tests.collection.support import card
 from tests.support import write_class_folders, write_image
 
 
@@ -483,3 +484,18 @@ def test_examples_that_come_back_and_are_read_again_keep_a_correction(tmp_path):
         project.embed()
         project.add_examples((tmp_path / "unplugged").rename(drive))
         assert (len(project.labels()), project.labels()[drive / "red/0.png"]) == (12, "pink")
+
+
+def test_a_photo_that_was_both_saved_again_and_moved_keeps_its_label(project, photos, tmp_path):
+    shots = card(photos / "card", [0, 1])
+    project.rescan()
+    project.label(dict(zip(shots, ("fox", "hare"), strict=True)))
+    [other] = card(photos / "other", [5], start=2)
+    with Image.open(shots[0]) as image:
+        image.save(saved := photos / "other" / shots[0].name, exif=image.getexif(), quality=95)
+    (photos / "card").rename(tmp_path / "unplugged")
+    assert project.rescan().missing == [shots[1]]
+    assert (project.labels()[saved], other in project.labels()) == ("fox", False)
+    (tmp_path / "unplugged").rename(photos / "card")
+    project.rescan()
+    assert [project.labels()[path] for path in (saved, *shots)] == ["fox", "fox", "hare"]

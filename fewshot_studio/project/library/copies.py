@@ -3,7 +3,6 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,7 @@ def hand_over_to_copies(store: Store) -> list[Path]:
     The one with the firmer label lives on at the copy's path, with its history and undo.
     """
     pairs = _identical(store)
-    pairs |= _converted(store, pairs)
+    pairs |= _saved_again(store, pairs)
     if not pairs:
         return []
     files = store.files
@@ -77,31 +76,27 @@ def _identical(store: Store) -> dict[Path, Path]:
     return {was: path for path, was in {path: was for was, path in pairs.items()}.items()}
 
 
-def _converted(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
-    """Missing examples, each with the same picture saved beside it under another suffix."""
-    catalog, files = store.catalog, store.files
-    pairs: dict[Path, Path] = {}
-    taken = set(paired.values())
-    by_stem = cache(_by_stem)
-    for image in files.get(np.flatnonzero(catalog.labelled & catalog.missing)):
-        was = image.source.path
-        beside = [path for path in by_stem(was.parent).get(was.stem, ()) if path not in taken]
-        for path, [other, *_] in files.at(beside).items() if beside and was not in paired else ():
-            if was in pairs or other.missing or not catalog.present[other.id]:
-                continue
-            with suppress(UnreadableImage):
-                if any(is_same_picture(s, path) for s in signatures_of(store, [image]).values()):
-                    pairs[was] = path
-                    taken.add(path)
+def _saved_again(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
+    """Missing examples, each with a namesake of its folder or its time that shows its picture."""
+    with store.database.read():
+        catalog, files = store.catalog, store.files
+        if not len(gone := np.flatnonzero(catalog.labelled & catalog.missing)):
+            return {}
+        ties = store.places.current().folder, store.captures.current().taken[catalog.content_id]
+    is_near = np.any([np.isin(tie, tie[gone]) for tie in ties], axis=0)
+    namesakes, pairs, taken = defaultdict(list), dict[Path, Path](), set(paired.values())
+    for other in files.get(np.flatnonzero(is_near & catalog.present & ~catalog.missing)):
+        namesakes[other.source.path.stem].append(other)
+    for image in files.get(gone) if namesakes else ():
+        for other in namesakes[(was := image.source.path).stem]:
+            is_free = was not in paired and was not in pairs and other.source.path not in taken
+            if is_free and any(tie[image.id] == tie[other.id] for tie in ties):
+                with suppress(UnreadableImage):
+                    olds = signatures_of(store, [image]).values()
+                    if any(is_same_picture(old, other.source.path) for old in olds):
+                        pairs[was] = other.source.path
+                        taken.add(other.source.path)
     return pairs
-
-
-def _by_stem(folder: Path) -> dict[str, list[Path]]:
-    found = defaultdict(list)
-    with suppress(OSError):
-        for path in sorted(folder.iterdir()):
-            found[path.stem].append(path)
-    return found
 
 
 def _covers(catalog: Catalog, image: int, other: int) -> bool:

@@ -24,6 +24,10 @@ class PathsByHash:
                 del self._by_ending[ending]
         return True
 
+    def closest(self, sha256: bytes, path: Path) -> Path | None:
+        found = map(self._by_ending.get, reversed(_endings(sha256, path)))
+        return next((next(reversed(places)) for places in found if places), None)
+
     def take(self, wanted: dict[Path, bytes]) -> dict[Path, Path]:
         """Give each wanted path a place of its hash, while they last. The best fits go first."""
         keys = {p: _endings(h, p) for p, h in wanted.items() if (h,) in self._by_ending}

@@ -6,9 +6,9 @@ folders that pictures have left are therefore kept, and a file that comes back h
 
 from collections import defaultdict
 from collections.abc import Mapping
-from os.path import commonprefix
 
-from fewshot_studio.store import Aside, Store
+from fewshot_studio.project.library.matching import PathsByHash
+from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
 _LEFT, _RETOUCHED = "folders left", "retouched "
@@ -36,26 +36,23 @@ def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
     """Give files that are back all that was said of their pictures. Returns whether any are."""
     left = folders_left(store)
     back = {
-        image_id: (image.fingerprint.sha256, str(image.source.path)[::-1])
+        image_id: (image.fingerprint.sha256, image.source.path)
         for image_id, image in (new.items() if left else ())
         if image.fingerprint and not image.source.crop and str(image.source.path.parent) in left
     }
-    catalog, twins = store.catalog, defaultdict[bytes, dict[int, str]](dict)
-    for twin in store.files.with_content([sha256 for sha256, _ in back.values()]):
-        if twin.fingerprint and twin.id not in new and not twin.source.crop:
-            twins[twin.fingerprint.sha256][twin.id] = str(twin.path)[::-1]
-    heirs = defaultdict[int, list[int]](list)
-    for image_id, (sha256, ending) in back.items():
-        # The twin with a class, and then the one whose path ends most alike.
-        ranks = [
-            (catalog.class_id[twin] >= 0, len(commonprefix([ending, other])), twin)  # noqa: RUF071
-            for twin, other in twins[sha256].items()
-            if catalog.aside[twin] != Aside.REMOVED
-        ]
-        if ranks:
-            heirs[max(ranks)[-1]].append(image_id)
-    if heirs:
-        store.history.copy_past(heirs)
+    if not back:
+        return False
+    catalog, later, heirs = store.catalog, retouches(store), defaultdict[int, list[int]](list)
+    present, classed, others, ids = catalog.present, PathsByHash(), PathsByHash(), {}
+    for sha256 in {sha256 for sha256, _ in back.values()}:
+        for twin in store.files.with_content([sha256, *later[sha256]]):
+            if twin.id not in new and present[twin.id] and not twin.source.crop:
+                (classed if catalog.class_id[twin.id] >= 0 else others).add(sha256, twin.path)
+                ids[twin.path] = twin.id
+    for image_id, file in back.items():
+        if path := classed.closest(*file) or others.closest(*file):
+            heirs[ids[path]].append(image_id)
+    store.history.copy_past(heirs)
     return bool(heirs)
 
 
