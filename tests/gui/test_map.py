@@ -92,6 +92,7 @@ def test_looking_around_the_map(qtbot, workspace, view, truth, tmp_path):
     canvas, session = view.canvas, workspace.session
     image = int(ids_of(workspace, list(truth))[0])
 
+    QTest.mouseMove(canvas, QPoint(1, 1))  # An earlier test may have left the pointer on the spot.
     QTest.mouseMove(canvas, spot_of(canvas, image))
     assert canvas.hovered == image
     QTest.mouseClick(canvas, LEFT, pos=spot_of(canvas, image))
