@@ -27,7 +27,7 @@ class ById:
         self.field_names = partial(browsing.field_names, store)
         self.colouring = partial(browsing.colouring, store)
         self.first_new = partial(arrivals.first_new, store)
-        self.queued_scans = partial(scans.queued, store)
+        self.queued_scans = store.scans.steps
         self.queue_scan = partial(scans.enqueue, store)
         self.clear_scans = partial(scans.clear_queue, store)
         self.recall, self.remember = store.settings.get, store.settings.update

@@ -76,8 +76,7 @@ class Audits:
         """The newest first."""
         names = ("id", "max_error", "confidence", "state", "step_id", "summary")
         query = select(*(audits.c[name] for name in names)).order_by(audits.c.id.desc())
-        with self._database.read() as connection:
-            return [AuditRow(*row) for row in connection.execute(query)]
+        return [AuditRow(*row) for row in self._database.rows(query)]
 
     def begin(
         self, max_error: float, confidence: float, step: int | None, summary: dict[str, Any]
@@ -90,9 +89,8 @@ class Audits:
             return connection.execute(insert(audits), row).lastrowid
 
     def finish(self, audit: int, summary: dict[str, Any]) -> None:
-        with self._database.write() as connection:
-            done = {"state": "finished", "summary": summary}
-            connection.execute(update(audits).where(audits.c.id == audit), done)
+        done = {"state": "finished", "summary": summary}
+        self._database.change(update(audits).where(audits.c.id == audit), done)
 
     def rounds(self) -> list[Round]:
         """Those of every audit, in order."""
@@ -117,10 +115,8 @@ class Audits:
             risks=new.risks,
         )
         row = {"audit_id": new.audit, "kind": new.kind.value, "time": new.time, "plan": new.plan}
-        with self._database.write() as connection:
-            connection.execute(
-                insert(audit_rounds), row | {"account": new.account, "arrays": packed.getvalue()}
-            )
+        more = {"account": new.account, "arrays": packed.getvalue()}
+        self._database.change(insert(audit_rounds), row | more)
 
     def checked(self) -> Ints:
         """The images that were drawn for blind checks."""

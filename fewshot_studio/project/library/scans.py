@@ -132,13 +132,8 @@ def enqueue(store: Store, wanted: Wanted, origin: Origin = Origin.PERSON) -> Non
         store.scans.add(scan.step, {"items": items, "origin": origin.name.lower()})
 
 
-def queued(store: Store) -> list[int]:
-    """Each scan is known by its undo step."""
-    return store.scans.steps()
-
-
 def clear_queue(store: Store) -> None:
-    for scan_id in queued(store):
+    for scan_id in store.scans.steps():
         _dequeue(store, scan_id)
 
 
@@ -149,7 +144,7 @@ def run_queued(store: Store, progress: OnProgress, patience: float = 0) -> AddRe
     """
     report = AddReport()
     running: dict[int, tuple[Scan, Iterator[Progress]]] = {}
-    while ids := queued(store):
+    while ids := store.scans.steps():
         for scan_id in set(ids).difference(running):
             scan = _load(store, scan_id)
             running[scan_id] = scan, _advance(store, scan, report, patience)
