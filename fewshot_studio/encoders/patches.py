@@ -17,7 +17,6 @@ DEPTHS = 3
 """Patches are read at so many depths of the network. The early ones show the finest marks."""
 WIDTH = DEPTHS * 128
 GRID = 16
-BYTES_BEFORE_TEXTURE = KEPT * (1 + WIDTH)
 
 
 @dataclass(frozen=True)
@@ -45,5 +44,5 @@ class Patches:
 
     @classmethod
     def from_rows(cls, rows: NDArray[np.uint8]) -> "Patches":
-        places, features, texture = np.split(rows, [KEPT, BYTES_BEFORE_TEXTURE], axis=1)
+        places, features, texture = np.split(rows, [KEPT, KEPT * (1 + WIDTH)], axis=1)
         return cls(features.view(np.int8).reshape(-1, KEPT, WIDTH), places, texture.view(np.int8))

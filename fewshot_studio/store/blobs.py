@@ -5,12 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, delete
+from sqlalchemy import Column
 
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.indexes import Indexed
-from fewshot_studio.store.schema import settings
 
 Bytes = NDArray[np.uint8]
 _BYTES_A_READ = 1 << 19  # It stays in the processor's cache, and keeps no writer waiting.
@@ -50,15 +49,6 @@ class Blobs:
                     (space.id, int(ids[n]), rows[n].tobytes(), *shared.values()) for n in places
                 ]
                 connection.exec_driver_sql(statement, values)
-
-    def drop_if_under(self, size: int) -> None:
-        """Remove all rows, and their indexes, if they are too short to be of use."""
-        first = self._database.run(f"SELECT length({self._column.name}) FROM {self._table} LIMIT 1")
-        if first and first[0][0] < size and self._database.is_writable():
-            with self._database.write() as connection:
-                connection.execute(delete(self._column.table))
-                is_index = settings.c.key.like(f"index % {self._table} %")
-                connection.execute(delete(settings).where(is_index))
 
     def load(self, space: Space, content_ids: Ints) -> Bytes:
         """(n, size), for contents that have a row. It reads small blocks, in the file's order."""

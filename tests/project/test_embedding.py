@@ -115,7 +115,7 @@ def test_channels_stored_as_pages_all_count(project):
     assert np.abs(np.diff(project.embeddings()[1], axis=0)).max() > 0.1
 
 
-def test_embeddings_without_usable_patches_are_kept_and_get_theirs(tmp_path, dinov2):
+def test_embeddings_without_patches_are_kept_and_get_theirs(tmp_path, dinov2):
     paths = list(write_mixed_folder(tmp_path / "images", 1))
     with Project.create(tmp_path / "a.fewshot") as project:
         project.add_images(paths)
@@ -123,9 +123,6 @@ def test_embeddings_without_usable_patches_are_kept_and_get_theirs(tmp_path, din
         signature = Machine().load("dinov2-small", print)
         space = store.vectors.use_space("dinov2-small", *astuple(signature))
         store.vectors.put(space, store.catalog.content_id[ids[:2]], np.ones((2, 384)), "")
-        store.patches.put(space, store.catalog.content_id[ids[:2]], np.ones((2, 99), np.uint8))
-    with Project.open(tmp_path / "a.fewshot") as project:
-        store = project.store
         assert project.embedder.load_patches(ids[:2]) is None
         assert project.embed().embedded == 1
         assert (project.embeddings()[1][:2] == 1).all()

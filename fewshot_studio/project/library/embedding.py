@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.machines import Machine, Signature
-from fewshot_studio.encoders.patches import BYTES_BEFORE_TEXTURE, Patches
+from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import Batch
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, shared_scale
@@ -53,7 +53,6 @@ class Embedder:
     def __init__(self, store: Store, locate: Callable[[str], str]) -> None:
         """`locate` gives the name that loads an encoder, which for a trained one is a folder."""
         self._store, self._locate = store, locate
-        store.patches.drop_if_under(BYTES_BEFORE_TEXTURE)  # They are then made again.
 
     def parts(self) -> dict[str, str]:
         """For each part of the encoder: the name it is stored under, and the name that loads it."""
