@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,12 +13,12 @@ from fewshot_studio.encoders import conv4, parts_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, absolute
 from fewshot_studio.methods import has_weights
-from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.training import trial
-from fewshot_studio.project.training.runs import TRAINED, Curve, Run, Runs
+from fewshot_studio.project.training.runs import TRAINED, Curve, Recorder, Run, Runs
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training import material
@@ -28,7 +27,6 @@ from fewshot_studio.training.plans import Flips, TuningPlan
 from fewshot_studio.training.recipe import (
     NEW_CONV4,
     ONE_IN,
-    TRAINING_STAGES,
     Goal,
     Recipe,
     start_of,
@@ -37,9 +35,7 @@ from fewshot_studio.training.recipe import (
 __all__ = ["TRAINED", "Training"]
 
 _ADOPTED = "adopted methods"
-_REPLACED = "encoders that runs replaced"
 _UNDER_WAY = "runs under way"
-_SECONDS_A_SAVE = 15
 _FEWEST_HELD_OUT = 12
 _GROWTH_FOR_ANOTHER_TRY = 1.5
 
@@ -167,7 +163,7 @@ class Training:
         else:
             data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
         held = self._runs.held(run)
-        recorder = _Recorder(self._runs, run, progress)
+        recorder = Recorder(self._runs, run, progress)
         try:
             sources = set(self._sources(held))
             outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, sources)
@@ -221,8 +217,7 @@ class Training:
             self._runs.weights(run)
             if self.is_adopted(run):
                 return
-            self._runs.update(number, replaced_method=method)
-            self._set_replaced(self._replaced() | {str(number): self._encoder})
+            self._runs.update(number, replaced_encoder=self._encoder, replaced_method=method)
             if not run.makes_encoder:
                 rivals = self._adopted_for(run.recipe.method, run.encoder)
                 self._set_adopted({number}, without={rival.number for rival in rivals})
@@ -235,9 +230,8 @@ class Training:
             if not self.is_adopted(run := self._runs.get(number)):
                 raise InputError(f"Training run {number} is not in use.")
             self._set_adopted(set(), without={number})
-            replaced = self._replaced()
-            self._use(replaced.pop(str(number), run.origin), run.replaced_method)
-            self._set_replaced(replaced)
+            self._runs.update(number, replaced_encoder=None)
+            self._use(run.replaced_encoder or run.origin, run.replaced_method)
 
     def is_adopted(self, run: Run) -> bool:
         if run.encoder != self._encoder:
@@ -250,13 +244,12 @@ class Training:
         with self._store.database.write():
             if self.is_adopted(run := self._runs.get(number)):
                 raise InputError(f"Training run {number} is in use. Go back first.")
-            for other in self.runs():
-                if run.makes_encoder and other.origin == run.encoder:
+            for other in self.runs() if run.makes_encoder else ():
+                if other.origin == run.encoder:
                     raise InputError(f"Training run {other.number} builds on run {number}.")
+                if other.replaced_encoder == run.encoder:
+                    self._runs.update(other.number, replaced_encoder=None)
             self._set_adopted(set(), without={number})
-            self._set_replaced(
-                {n: name for n, name in self._replaced().items() if name != run.encoder}
-            )
             self._runs.remove(run)
 
     def learnt(self) -> Ints:
@@ -357,12 +350,6 @@ class Training:
     def _set_adopted(self, numbers: set[int], without: set[int]) -> None:
         self._store.settings.update({_ADOPTED: sorted(self._adopted() - without | numbers)})
 
-    def _replaced(self) -> dict[str, str | None]:
-        return dict(self._store.settings.get(_REPLACED, {}))
-
-    def _set_replaced(self, encoders: dict[str, str | None]) -> None:
-        self._store.settings.update({_REPLACED: encoders})
-
     def _adopted_for(self, method: str, encoder: str | None) -> list[Run]:
         runs = map(self._runs.get, self._adopted())
         return [run for run in runs if (run.recipe.method, run.encoder) == (method, encoder)]
@@ -372,29 +359,3 @@ class Training:
         if not can_run and not self._adopted_for(method, encoder):
             method = "auto"
         self._store.settings.update({"encoder": encoder, "method": method})
-
-
-class _Recorder:
-    """Passes progress on, and now and then saves the curve with the run."""
-
-    def __init__(self, runs: Runs, run: Run, progress: OnProgress) -> None:
-        self._runs, self._run, self._progress = runs, run, progress
-        self._points: dict[int, dict[str, float]] = {}
-        self._done, self._saved = 0, time.monotonic()
-
-    def __call__(self, progress: Progress) -> None:
-        if progress.stage in TRAINING_STAGES:
-            self._done = progress.done
-            if progress.done < self._run.done:
-                # Earlier steps are reported again at once, which would spoil the time left.
-                progress = replace(progress, stage="Resuming")
-        if progress.values:
-            self._points.setdefault(progress.done, {}).update(progress.values)
-            if time.monotonic() - self._saved > _SECONDS_A_SAVE:
-                self.save()
-        self._progress(progress)
-
-    def save(self) -> None:
-        if self._points:
-            self._runs.update(self._run.number, list(self._points.items()), done=self._done)
-        self._saved = time.monotonic()

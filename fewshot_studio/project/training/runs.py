@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import time
 import uuid
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -12,12 +13,14 @@ import numpy as np
 
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.locations import cache_folder
+from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.staging import staged
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
-from fewshot_studio.training.recipe import Outcome, Recipe
+from fewshot_studio.training.recipe import TRAINING_STAGES, Outcome, Recipe
 
 TRAINED = "trained:"
+_SECONDS_A_SAVE = 15
 Curve = list[tuple[int, dict[str, float]]]
 """Steps, each with some of `loss`, `accuracy`, `validation_loss` and `validation_accuracy`."""
 
@@ -37,7 +40,9 @@ class Run:
     """None until it has finished."""
     skipped: int = 0
     """How many files could not be read."""
+    replaced_encoder: str | None = None
     replaced_method: str = "auto"
+    """The two that were in use when it was adopted."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     file: str = ""
     """The name of its weights' file."""
@@ -153,3 +158,29 @@ class Runs:
             raise ProjectError(
                 f"{self._store.path} has a training run that this version cannot read."
             ) from error
+
+
+class Recorder:
+    """Passes progress on, and now and then saves the curve with the run."""
+
+    def __init__(self, runs: Runs, run: Run, progress: OnProgress) -> None:
+        self._runs, self._run, self._progress = runs, run, progress
+        self._points: dict[int, dict[str, float]] = {}
+        self._done, self._saved = 0, time.monotonic()
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.stage in TRAINING_STAGES:
+            self._done = progress.done
+            if progress.done < self._run.done:
+                # Earlier steps are reported again at once, which would spoil the time left.
+                progress = replace(progress, stage="Resuming")
+        if progress.values:
+            self._points.setdefault(progress.done, {}).update(progress.values)
+            if time.monotonic() - self._saved > _SECONDS_A_SAVE:
+                self.save()
+        self._progress(progress)
+
+    def save(self) -> None:
+        if self._points:
+            self._runs.update(self._run.number, list(self._points.items()), done=self._done)
+        self._saved = time.monotonic()
