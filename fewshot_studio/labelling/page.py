@@ -122,16 +122,13 @@ class Page:
         is_told = ~known["answered"] & (not self.question.blind and not self.question.tag)
         return np.where(is_told & (np.minimum(rivals, shown) >= 0) & (rivals != shown), rivals, -1)
 
-    def marks(self, tiles: Ints, store: Store, shown: Ints | None = None) -> list[list[str]]:
+    def marks(self, tiles: Ints, store: Store, shown: Ints) -> list[list[str]]:
         """What each tile's class does not tell: its unit's other classes, count, note and tags.
 
-        `shown` has the classes on the tiles, if those are not only their own.
+        `shown` has the classes on the tiles.
         """
         catalog, (frames, owners) = self._state.catalog, self._covered(tiles)
-        shown, found = (
-            catalog.class_id[tiles] if shown is None else shown,
-            [list[str]() for _ in tiles],
-        )
+        found = [list[str]() for _ in tiles]
         for place in np.flatnonzero(self._is_other(frames, shown[owners])):
             found[owners[place]].append(
                 f"+ {catalog.classes[catalog.class_id[frames[place]]].name}"
@@ -139,8 +136,8 @@ class Page:
         counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)
         for owner, count, text in zip(owners, counts, store.notes.texts(frames), strict=True):
             found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text)
-        for words, tags in zip(found, store.tags.rows(tiles), strict=True):
-            words[:] = dict.fromkeys(words + [name for name, has in tags.items() if has])
+        for words, tags in zip(found, store.tags.of(tiles), strict=True):
+            words[:] = dict.fromkeys(words + tags)
         return found
 
     def chance(self, tile: int) -> float:

@@ -40,14 +40,14 @@ class Tags:
         meant = [_MEANT.get(text, UNDECIDED) for text in column.values.tolist()]
         return np.array([*meant, UNDECIDED], np.int8)[column.codes[ids]]
 
-    def rows(self, ids: Ids) -> list[dict[str, bool]]:
-        """Each image's tags that were decided, either way."""
-        rows: list[dict[str, bool]] = [{} for _ in range(len(ids))]
+    def of(self, ids: Ids) -> list[list[str]]:
+        """The tags that each image has."""
+        found: list[list[str]] = [[] for _ in range(len(ids))]
         for name in self.names():
-            for row, text in zip(rows, self._facts.column(Kind.TAG, name).of(ids), strict=True):
-                if text is not None:
-                    row[name] = text == STORED[True]
-        return rows
+            for tags, text in zip(found, self._facts.column(Kind.TAG, name).of(ids), strict=True):
+                if text == STORED[True]:
+                    tags.append(name)
+        return found
 
     def set(
         self, edit: Edit, name: object, ids: Ids, said: bool | Iterable[bool | None] | None

@@ -131,7 +131,8 @@ def test_embed_never_redoes_an_image_and_doctor_counts_them(truth, capsys):
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems need no packages.")
 def test_a_missing_qt_library_is_named_by_its_package(monkeypatch):
     monkeypatch.setitem(qt_libraries._ALWAYS, "libabsent.so.9", "libabsent9")
-    assert qt_libraries.window_problem("offscreen").endswith("sudo apt install libabsent9")
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    assert qt_libraries.window_problem().endswith("sudo apt install libabsent9")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always use Unicode")

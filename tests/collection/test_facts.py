@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.project.collection import browsing, counts, search
+from fewshot_studio.store.tags import NO, UNDECIDED, YES
 from fewshot_studio.store.times import parse_times
 from tests.collection.support import DAWN, card
 
@@ -130,7 +131,7 @@ def test_mistakes_are_named_and_change_nothing(project, shots, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             mistake()
-    assert (project.collection.tag_names(), project.undo()) == ([], None)
+    assert (project.store.tags.names(), project.undo()) == ([], None)
 
 
 def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
@@ -146,9 +147,9 @@ def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
 def test_a_tag_is_renamed_and_deleted_with_its_noes(project, shots):
     project.tag("blur", {shots[0]: True, shots[1]: False})
     project.collection.rename_tag("blur", "blurred")
-    assert project.store.tags.rows([1, 2, 3]) == [{"blurred": True}, {"blurred": False}, {}]
+    assert project.store.tags.said("blurred")[1:4].tolist() == [YES, NO, UNDECIDED]
     project.collection.delete_tag("blurred")
-    assert (project.tags(), project.collection.tag_names()) == ({}, [])
+    assert (project.tags(), project.store.tags.names()) == ({}, [])
     project.undo()
     assert project.tags() == {shots[0]: {"blurred"}}
 

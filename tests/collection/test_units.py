@@ -156,7 +156,8 @@ def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
         SimpleNamespace(catalog=project.store.catalog, units=units.units_of(project.store)),
         Question(),
     )
-    assert page.marks(np.array([2, 1, 4]), project.store) == [
+    tiles = np.array([2, 1, 4])
+    assert page.marks(tiles, project.store, project.store.catalog.class_id[tiles]) == [
         [],
         ["+ fox"],
         ["+ fox", "× 2", "× 3"],
@@ -190,7 +191,8 @@ def test_a_count_stays_with_the_animal_when_its_frame_proves_empty(project, tmp_
     assert rows == [("empty", ""), ("stoat", "2")]
     state = SimpleNamespace(catalog=project.store.catalog, units=units.units_of(project.store))
     frames = Page(state, Question(by_frame=True))
-    assert frames.marks(np.array([1, 2]), project.store) == [[], ["× 2"]]
+    shown = project.store.catalog.class_id[1:3]
+    assert frames.marks(np.array([1, 2]), project.store, shown) == [[], ["× 2"]]
 
     project.import_labels(tmp_path / "table.csv")
     assert project.collection.counts() == {a[1]: 2}

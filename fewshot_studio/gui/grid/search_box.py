@@ -81,9 +81,7 @@ class SearchBox(QLineEdit):
         classes = [each.name for each in self._session.catalog.classes.values()][:_LISTED_CLASSES]
         lists = {
             "All classes but": {name: f"not {term('class', name)}" for name in classes},
-            "Tag": {
-                name: term("tag", name) for name in self._session.project.collection.tag_names()
-            },
+            "Tag": {name: term("tag", name) for name in self._session.tags.names()},
         }
         for name, values in fields.items():
             lists[f"{name} is"] = {value: term(name, value) for value in values}

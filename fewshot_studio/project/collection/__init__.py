@@ -66,7 +66,7 @@ class Collection:
     def remarks(self, image: int) -> dict[str, Any]:
         """By image id. A count may be held by another frame of the unit."""
         store = self._store
-        tags = ", ".join(name for name, said in store.tags.rows([image])[0].items() if said)
+        tags = ", ".join(store.tags.of([image])[0])
         held = held_counts(store).of([image, *units.units_of(store).frames(image)])
         count = next((int(each) for each in held if each), None)
         found = {"tags": tags or None, "count": count, "note": store.notes.texts([image])[0]}
@@ -149,9 +149,6 @@ class Collection:
         ids = ids_for(self._store, said)
         with self._store.history.edit(f"Tag {counted(len(said), 'image')}") as edit:
             self._store.tags.set(edit, name, ids, [*said.values()])
-
-    def tag_names(self) -> list[str]:
-        return self._store.tags.names()
 
     def tags(self) -> dict[Path, set[str]]:
         store, found = self._store, dict[int, set[str]]()
