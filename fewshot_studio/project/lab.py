@@ -28,7 +28,7 @@ def labels_gallery(project: Parts) -> Gallery:
     catalog = project.store.catalog
     usable = catalog.labelled & project.embedder.embedded()[: len(catalog.labelled)]
     ids = np.flatnonzero(usable & ~catalog.missing if project.encoder else usable)
-    ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
+    ids = catalog.one_of_each(ids)
     classes = catalog.class_id[ids]
     chosen = sampled({c.name: ids[classes == c.id].tolist() for c in catalog.classes.values()})
     ids = np.concatenate(list(chosen.values()))
@@ -37,7 +37,7 @@ def labels_gallery(project: Parts) -> Gallery:
         project.path.stem,
         list(chosen),
         numbered(chosen),
-        [each.source for each in project.store.files.get(ids)],
+        project.store.files.sources(ids),
         project.encoder and project.training.locate(project.encoder),
         {name: weights for name, weights in trained.items() if weights},
     )

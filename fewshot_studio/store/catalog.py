@@ -138,6 +138,10 @@ class Catalog:
         suggested = self.follow(best[: self.size][ids])
         return np.where(self.awaits_class(ids), suggested, self.class_id[ids])
 
+    def one_of_each(self, ids: Ints) -> Ints:
+        """Of identical files, only the first. The order stays."""
+        return ids[np.sort(np.unique(self.content_id[ids], return_index=True)[1])]
+
     def is_reviewed(self, ids: Ints) -> NDArray[np.bool_]:
         """For examples: whether a person gave or kept the label knowing that it was doubted."""
         return self.history["reviewed"][self.current_row[ids]]

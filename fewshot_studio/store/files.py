@@ -83,6 +83,9 @@ class Files:
             found = {each.id: each for each in self._where("images.id", chunk)}
             yield from (found[image] for image in chunk)
 
+    def sources(self, ids: Ids) -> list[Source]:
+        return [image.source for image in self.get(ids)]
+
     def paths(self, ids: Ids) -> list[Path]:
         return [Path(path) for chunk in chunks(ids, 9000) for path in self.addresses(chunk)[0]]
 

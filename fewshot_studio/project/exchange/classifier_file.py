@@ -101,6 +101,6 @@ def _scale_of(project: Parts, examples: Ints) -> Scale:
         return scale
     if not (some := examples[~store.catalog.missing[examples]][:_LOOKED_AT]).size:
         raise InputError("The examples' files are missing, and the export needs their bit depth.")
-    alone = (shared_scale([image.source]).ranges for image in store.files.get(some))
+    alone = (shared_scale([source]).ranges for source in store.files.sources(some))
     kinds = mode(frozenset(kind for kind, _, _ in ranges) for ranges in alone)
     return Scale.of(each for each in scale.ranges if each[0] in kinds)

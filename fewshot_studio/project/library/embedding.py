@@ -184,7 +184,7 @@ class Embedder:
         if store.settings.get(SCALE) is None:
             ids = np.flatnonzero(store.catalog.present)
         some = ids[np.argsort(scattered(ids))[:MOST_LOOKED_AT]]
-        scale = shared_scale([image.source for image in store.files.get(some)], known)
+        scale = shared_scale(store.files.sources(some), known)
         store.settings.update({SCALE: scale.ranges})
         return scale != known
 
@@ -208,7 +208,7 @@ class Embedder:
             ids = np.flatnonzero(wanted & ~store.patches.has(space, contents))
         first, stop = store.settings.get(SPREAD_SAMPLE, (0, 0))
         ids = ids[np.lexsort((scattered(ids), (ids < first) | (ids >= stop), ~labelled[ids]))]
-        return ids[np.sort(np.unique(contents[ids], return_index=True)[1])]
+        return catalog.one_of_each(ids)
 
     def _embed_round(
         self,

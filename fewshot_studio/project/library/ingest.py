@@ -71,7 +71,7 @@ def follow_files(store: Store, ids: Ints) -> bool:
     if not (touched := store.files.changed_on_disk(ids)[0]):
         return False
     intake, before = Intake(store), store.catalog
-    intake.write(intake.examine([i.source for i in store.files.get(touched)]), restore=False)
+    intake.write(intake.examine(store.files.sources(touched)), restore=False)
     was, now = ([c.content_id[ids], c.missing[ids], c.aside[ids]] for c in (before, store.catalog))
     return not np.array_equal(was, now)
 

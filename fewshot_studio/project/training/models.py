@@ -11,7 +11,7 @@ import numpy as np
 
 from fewshot_studio.encoders import conv4, parts_of
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, absolute
+from fewshot_studio.images import absolute
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.library import scans
@@ -165,7 +165,7 @@ class Training:
         held = self._runs.held(run)
         recorder = Recorder(self._runs, run, progress)
         try:
-            sources = set(self._sources(held))
+            sources = set(self._store.files.sources(held))
             outcome = train(recipe, data, workplace, recorder, skipped.__setitem__, sources)
         finally:
             recorder.save()
@@ -321,8 +321,7 @@ class Training:
         """(n, 2): image ids and class ids. Identical files count once."""
         catalog = self._store.catalog
         usable = self._embedder.embedded() if recipe.reads_vectors else ~catalog.missing
-        ids = np.flatnonzero(catalog.labelled & usable[: len(catalog.labelled)])
-        ids = np.sort(ids[np.unique(catalog.content_id[ids], return_index=True)[1]])
+        ids = catalog.one_of_each(np.flatnonzero(catalog.labelled & usable[: catalog.size]))
         return np.column_stack([ids, catalog.class_id[ids]])
 
     def _labelled(self, run: Run, recipe: Recipe) -> Labelled:
@@ -332,10 +331,7 @@ class Training:
                 raise InputError(f"Choose the encoder {run.encoder} again to resume this run.")
             kept = self._embedder.embedded()[ids]
             return Labelled(self._embedder.load(ids[kept]), classes[kept])
-        return Labelled(np.fromiter(self._sources(ids), object), classes)
-
-    def _sources(self, ids: Ints) -> list[Source]:
-        return [image.source for image in self._store.files.get(ids)]
+        return Labelled(np.fromiter(self._store.files.sources(ids), object), classes)
 
     def _split(self, labels: Ints, seed: int = 0) -> trial.Split:
         return trial.split(self._store, self._embedder, labels[:, 0], self.learnt(), seed)

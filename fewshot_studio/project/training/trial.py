@@ -78,7 +78,7 @@ def compare(
     others = others[np.argsort(scattered(others))[:MOST_UNLABELLED]]
     wanted = np.concatenate([examples, ids[is_held], others])
     progress(Progress("Testing the new encoder"))
-    new = encoders.embed_joined([encoder], [i.source for i in store.files.get(wanted)], progress)
+    new = encoders.embed_joined([encoder], store.files.sources(wanted), progress)
     read, truth = wanted[new.places], np.full(catalog.size, UNLABELLED)
     truth[ids] = classes
     is_asked = np.isin(read, held)
