@@ -1,8 +1,11 @@
 """How long calls say how far they are."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+T = TypeVar("T", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,21 @@ OnProgress = Callable[[Progress], None]
 
 def ignore_progress(progress: Progress) -> None:
     """The default progress callback."""
+
+
+class Countable(Protocol[T]):
+    """A collection, or a source that makes its items as they are read."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[T]: ...
+
+
+def reporting(progress: OnProgress, stage: str, items: Countable[T], every: int = 1) -> Iterator[T]:
+    """The items, with word of how many are done ahead of `every` so many."""
+    for done, item in enumerate(items):
+        if done % every == 0:
+            progress(Progress(stage, done, len(items)))
+        yield item
 
 
 class TimeLeft:

@@ -18,7 +18,7 @@ from fewshot_studio.exchange.records import (
     in_blocks,
 )
 from fewshot_studio.images import Scale
-from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.progress import OnProgress, Progress, reporting
 
 _REPORTS = 1000
 
@@ -61,11 +61,7 @@ class Job:
     def each(self) -> Iterator[Record]:
         """The records, with progress reported."""
         total = len(self.records)
-        step = total // _REPORTS + 1
-        for done, record in enumerate(self.records):
-            if done % step == 0:
-                self.progress(Progress("Exporting", done, total))
-            yield record
+        yield from reporting(self.progress, "Exporting", self.records, total // _REPORTS + 1)
         self.progress(Progress("Exporting", total, total))
 
     def blocks(self) -> Iterator[Block]:

@@ -20,7 +20,7 @@ from fewshot_studio.exchange import sites
 from fewshot_studio.exchange.paths import Parts, PathIndex, spellings, split
 from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash, probe
-from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.progress import OnProgress, ignore_progress, reporting
 
 Outcome = Literal["matched", "new", "missing", "ambiguous", "unusable"]
 """A "new" row names an image that is on disk but was not among the known ones."""
@@ -54,11 +54,7 @@ def match_rows(
     `sizes` are those of the known files: a file of another size is not read to look for its twin.
     """
     matcher = _Matcher(labels, known, roots, beyond, sizes)
-    matches = []
-    for done, row in enumerate(labels.rows):
-        if done % 200 == 0:
-            progress(Progress("Matching rows", done, len(labels.rows)))
-        matches.append(matcher.match(row))
+    matches = [matcher.match(row) for row in reporting(progress, "Matching rows", labels.rows, 200)]
     matcher.withdraw_outbid()
     matcher.withdraw_unplaced(matches)
     labels.notes += [note for note in matcher.notes if note not in labels.notes]

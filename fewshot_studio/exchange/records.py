@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from fewshot_studio.images import Source
+from fewshot_studio.progress import Countable
 from fewshot_studio.wording import counted
 
 Status = Literal["label", "confirmed", "unverified", "accepted", "suggestion", "none"]
@@ -77,12 +78,7 @@ Block = Sequence[Sequence[Any]]
 """A run of a table's rows, column by column."""
 
 
-class Records(Protocol):
-    """A list of records, or a source that makes them as they are read."""
-
-    def __len__(self) -> int: ...
-
-    def __iter__(self) -> Iterator[Record]: ...
+Records = Countable[Record]
 
 
 @runtime_checkable

@@ -19,7 +19,7 @@ from fewshot_studio.exchange.markup import legal
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.sidecar import BRANCH, TAG, Claim, items, set_items
 from fewshot_studio.images import RAW_SUFFIXES
-from fewshot_studio.progress import Progress
+from fewshot_studio.progress import reporting
 from fewshot_studio.staging import new_folder, staged
 
 
@@ -39,8 +39,7 @@ def write(job: Job) -> None:
             job.skip(record, "The file does not exist.")
     changes = _prepare(job, sidecars)
     job.report.notes.append("The sidecars are beside the images. This folder lists them.")
-    for done, (file, (before, after)) in enumerate(changes.items()):
-        job.progress(Progress("Writing sidecars", done, len(changes)))
+    for file, (before, after) in reporting(job.progress, "Writing sidecars", changes.items()):
         try:
             _put(file, before, after)
         except OSError as error:
@@ -108,8 +107,7 @@ def _prepare(
     job.report.path = fresh_folder(job.target)
     with new_folder(job.target) as root:
         bundle = Bundle(job, root, convert=False)
-        for done, (file, records) in enumerate(sidecars.items()):
-            job.progress(Progress("Merging sidecars", done, len(sidecars)))
+        for file, records in reporting(job.progress, "Merging sidecars", sidecars.items()):
             try:
                 before = sidecar.contents(file)
                 after = merge(before, records, job.options.project, classes)

@@ -13,7 +13,7 @@ import numpy as np
 from fewshot_studio.lab.bench import Bench, episode_of, with_unlabelled
 from fewshot_studio.lab.measures import Measure, mean_of
 from fewshot_studio.methods.base import Floats, Ints
-from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.progress import OnProgress, ignore_progress, reporting
 from fewshot_studio.training.episodes import Episode
 from fewshot_studio.training.evaluation import answers
 
@@ -154,10 +154,8 @@ def run_trial(
     episodes = _draws(prepared, members, draws, seed)
 
     def measure(name: str, asked: list[Episode]) -> tuple[list[Floats], Record]:
-        method, pool, given = gallery.method(name), bench.pool(name, progress), []
-        for done, episode in enumerate(asked):
-            progress(Progress(f"Measuring {name}", done, draws))
-            given.append(answers(method, pool, episode))
+        method, pool = gallery.method(name), bench.pool(name, progress)
+        given = [answers(method, pool, e) for e in reporting(progress, f"Measuring {name}", asked)]
         right = [np.mean(p.argmax(axis=1) == e.truth) for p, e in zip(given, asked, strict=True)]
         return given, Record(mean_of(right), mean_of([p.max(axis=1).mean() for p in given]))
 

@@ -21,7 +21,7 @@ from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.exchange.records import EXAMPLES
 from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.images.cards import holds_cards
-from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.progress import OnProgress, reporting
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ReviewReport
 
@@ -123,8 +123,7 @@ def pictures(
 ) -> list[bytes]:
     """Each image as a square JPEG, or as no bytes if it cannot be read."""
     made: list[bytes] = []
-    for source in images:
-        progress(Progress("Reading images", len(made), len(images)))
+    for source in reporting(progress, "Reading images", images):
         data = io.BytesIO()
         try:
             ImageOps.fit(load_image(source, at_least=side), (side, side)).save(data, "JPEG")

@@ -11,7 +11,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source, find_files, on_one_scale
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.progress import OnProgress, ignore_progress, reporting
 from fewshot_studio.training.episodes import Episode, Labelled, Shape, draw_episode
 
 OnSkipped = Callable[[Path, str], None]
@@ -61,11 +61,8 @@ def evaluate(
     progress: OnProgress = ignore_progress,
 ) -> Score:
     """Fit `method` to each episode's support and score its queries. All are rows of `pool`."""
-    episodes = list(episodes)
-    accuracies = []
-    for done, episode in enumerate(episodes):
-        progress(Progress(f"Evaluating {method.name}", done, len(episodes)))
-        accuracies.append(accuracy(method, pool, episode))
+    in_turn = reporting(progress, f"Evaluating {method.name}", list(episodes))
+    accuracies = [accuracy(method, pool, episode) for episode in in_turn]
     spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
     return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
 
