@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from fewshot_studio.encoders.conv4 import FILTERS, MAP_SIDE
 from fewshot_studio.encoders.learned_file import Header
+from fewshot_studio.engine.arrays import blocks, ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method
 from fewshot_studio.methods.learner import FLOATS_AT_ONCE, MOST_COMPARED, Learner
@@ -73,10 +74,8 @@ class LearnedMethod(Method):
     def predict_proba(self, queries: Floats) -> Floats:
         ways = len(self._place_of_class)
         cost = self.learner.floats_per_query(len(self._nodes_read), ways)
-        step = max(1, FLOATS_AT_ONCE // cost)
         probabilities = np.empty((len(queries), ways), np.float32)
-        for start in range(0, len(queries), step):
-            part = slice(start, start + step)
+        for part in blocks(len(queries), max(1, FLOATS_AT_ONCE // cost)):
             probabilities[part] = self.tensor_proba(_tensor(queries[part])).numpy()
         return probabilities
 
@@ -147,7 +146,5 @@ def _by_content(rows: Floats) -> Ints:
 
 def _even_share(classes: Ints, most: int) -> Ints:
     """The places of `most` examples, in order, taken from each class in turn. No class is lost."""
-    by_class, counts = np.argsort(classes, stable=True), np.bincount(classes)
-    turn = np.empty_like(by_class)
-    turn[by_class] = np.arange(len(classes)) - np.repeat(counts.cumsum() - counts, counts)
-    return np.sort(np.argsort(turn, stable=True)[: max(most, len(counts))])
+    in_turns = np.argsort(ranks_within(classes), stable=True)
+    return np.sort(in_turns[: max(most, classes.max() + 1)])

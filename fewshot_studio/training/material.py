@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_studio.engine.arrays import blocks, ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
@@ -48,9 +49,8 @@ def thinned(data: Labelled, most: int, seed: int, keep: Set[Source] = frozenset(
     """About `most` images at random, and those to `keep`. The largest classes lose the rest."""
     order = np.random.default_rng([seed, 4]).permutation(len(data.classes))
     order = order[np.argsort(data.classes[order], kind="stable")]
-    _, starts, sizes = np.unique(data.classes[order], return_index=True, return_counts=True)
-    place_in_class = np.arange(len(order)) - np.repeat(starts, sizes)
-    kept = order[np.argsort(place_in_class, kind="stable")][: max(most, ONE_IN * len(sizes))]
+    in_turns = order[np.argsort(ranks_within(data.classes[order]), kind="stable")]
+    kept = in_turns[: max(most, ONE_IN * len(set(data.classes)))]
     wanted = np.flatnonzero([source in keep for source in data.inputs])
     return data.take(np.union1d(kept, wanted))
 
@@ -74,7 +74,7 @@ def decoded(
 
     sources = data.inputs
     with ThreadPoolExecutor(4, "decode") as threads:
-        parts = (sources[start : start + _AT_ONCE] for start in range(0, len(sources), _AT_ONCE))
+        parts = (sources[part] for part in blocks(len(sources), _AT_ONCE))
         for row, image in enumerate(chain.from_iterable(threads.map(load, part) for part in parts)):
             if row % _AT_ONCE == 0:
                 progress(Progress("Reading images", row, len(sources)))

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine import duplicates
+from fewshot_studio.engine import arrays, duplicates
 from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
@@ -110,8 +110,7 @@ class Records:
                 yield Record._make((*cells[:9], extras, self._duplicates.get(next(ids))))
 
     def blocks(self) -> Iterator[Block]:
-        for start in range(0, len(self), _AT_ONCE):
-            run = slice(start, start + _AT_ONCE)
+        for run in arrays.blocks(len(self), _AT_ONCE):
             paths, hashes = self._store.files.addresses(self._ids[run])
             figures, bound, extras = (
                 [column(run) for column in columns]
