@@ -1,7 +1,7 @@
 """The labelled images that the lab works on, embedded for each method as it is needed."""
 
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +13,13 @@ from PIL import Image, ImageOps
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
-from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
+from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.methods import METHODS, create_method, has_weights, parts_for
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.evaluation import OnSkipped, of_files
+from fewshot_studio.training.material import decoded
 
 T = TypeVar("T")
 Picture = Source | Image.Image
@@ -113,21 +115,14 @@ def from_folder(
     folder: Path,
     encoder: str,
     progress: OnProgress = ignore_progress,
-    on_skip: Callable[[Path, str], object] = lambda path, reason: None,
+    on_skipped: OnSkipped = lambda path, reason: None,
     label_column: str | None = None,
 ) -> Gallery:
-    """Of the labelled images in `folder`. Files that cannot be read go to `on_skip`."""
+    """Of the labelled images in `folder`. Files that cannot be read go to `on_skipped`."""
     wanted = sampled(examples_in(folder, label_column))
-    readable: dict[str, list[Source]] = {name: [] for name in wanted}
-    files = [(name, path) for name, paths in wanted.items() for path in paths]
-    sources = on_one_scale(Source(path) for _, path in files)
-    for done, ((name, path), source) in enumerate(zip(files, sources, strict=True)):
-        progress(Progress("Reading images", done, len(files)))
-        try:
-            load_image(source, at_least=32)
-            readable[name].append(source)
-        except UnreadableImage as error:
-            on_skip(path, str(error))
+    files, readable = of_files(wanted), {name: list[Source]() for name in wanted}
+    for row, _ in decoded(files, 32, progress, on_skipped):
+        readable[files.classes[row]].append(files.inputs[row])
     return Gallery.of(folder.resolve().name, readable, encoder)
 
 

@@ -76,6 +76,13 @@ def listed_classes(folder: Path, listing: Path) -> dict[str, list[Path]]:
     return {name: list(find_files([folder / name])) for name in names}
 
 
+def of_files(by_class: Mapping[str, list[Path]]) -> Labelled:
+    """Each class's files, as `Source`s on one scale."""
+    sources = on_one_scale(Source(path) for paths in by_class.values() for path in paths)
+    names = [name for name, paths in by_class.items() for _ in paths]
+    return Labelled(np.fromiter(sources, object), np.array(names))
+
+
 def embed_classes(
     by_class: Mapping[str, list[Path]],
     encoder: str,
@@ -83,11 +90,12 @@ def embed_classes(
     on_skipped: OnSkipped = lambda path, reason: None,
 ) -> Labelled:
     """Each class's images, embedded."""
-    files = [(path, name) for name, paths in by_class.items() for path in paths]
-    sources = on_one_scale(Source(path) for path, _ in files)
-    found = encoders.embed_joined(encoders.parts_of(encoder), sources, progress, "Embedding")
+    files = of_files(by_class)
+    found = encoders.embed_joined(
+        encoders.parts_of(encoder), [*files.inputs], progress, "Embedding"
+    )
     if not found.places:
         raise InputError("The class folders hold no readable images.")
     for place, reason in found.failures.items():
-        on_skipped(files[place][0], reason)
-    return Labelled(found.vectors, np.array([files[place][1] for place in found.places]))
+        on_skipped(files.inputs[place].path, reason)
+    return Labelled(found.vectors, files.classes[found.places])

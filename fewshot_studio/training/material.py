@@ -13,10 +13,10 @@ from PIL import Image
 from fewshot_studio.engine.arrays import blocks, ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
-from fewshot_studio.images import Source, UnreadableImage, load_image, on_one_scale
+from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.episodes import Labelled
-from fewshot_studio.training.evaluation import OnSkipped, embed_classes
+from fewshot_studio.training.evaluation import OnSkipped, embed_classes, of_files
 from fewshot_studio.training.recipe import ONE_IN, Recipe
 
 _MOST_HELD_OUT = 200
@@ -38,8 +38,7 @@ def from_folder(
     files = examples_in(folder, label_column)
     recipe.check([len(paths) for paths in files.values()])
     if not recipe.reads_vectors:
-        names = {path: name for name, paths in files.items() for path in paths}
-        return of_sources(dict(zip(on_one_scale(map(Source, names)), names.values(), strict=True)))
+        return of_files(files)
     if recipe.encoder is None:
         raise InputError("With your own vectors, only the project's labels can be trained on.")
     return embed_classes(files, recipe.encoder, progress, on_skipped)
