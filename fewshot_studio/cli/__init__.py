@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except StudioError as error:
-        from fewshot_studio.cli.reading import with_flags
+        from fewshot_studio.cli.arguments import with_flags
 
         return _fail(with_flags(error), 1)
     except OSError as error:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed
 from fewshot_studio.cli.console import note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.lab import findings
 from fewshot_studio.lab.gallery import from_folder
@@ -15,9 +15,9 @@ from fewshot_studio.lab.study import EPISODES, run_study
 
 
 def compare(
-    folder: Annotated[Path, typer.Argument(help="Has a folder of images for each class.")],
+    folder: ClassFolders,
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
-    encoder: Annotated[str, typer.Option(help="A name or a model folder.")] = DEFAULT_ENCODER,
+    encoder: EncoderName = DEFAULT_ENCODER,
     method: Annotated[
         list[str] | None,
         typer.Option(help="May be repeated (default: all that have weights for the encoder)."),
@@ -25,7 +25,7 @@ def compare(
     episodes: Annotated[
         int, typer.Option(min=2, max=10_000, help="For each point. More narrow the intervals.")
     ] = EPISODES,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+    seed: Seed = 0,
     label_column: LabelColumn = None,
 ) -> None:
     """Measure how the methods differ on FOLDER, and write one self-contained HTML page."""

@@ -11,11 +11,13 @@ from fewshot_studio.progress import OnProgress, Progress, TimeLeft
 from fewshot_studio.wording import duration
 
 _SECONDS_A_LINE = 5
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
-def note(text: str) -> None:
-    """One line. Control characters in users' names are shown, not obeyed."""
-    print(re.sub("[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text), file=sys.stderr)
+def note(*lines: str) -> None:
+    """Control characters in users' names are shown, not obeyed."""
+    for line in lines:
+        print(_CONTROL.sub(lambda found: repr(found[0])[1:-1], line), file=sys.stderr)
 
 
 def note_skipped(skipped: Iterable[tuple[Path, str]]) -> None:

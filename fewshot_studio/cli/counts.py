@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv
@@ -14,7 +15,7 @@ from fewshot_studio.staging import new_file
 
 
 def counts(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     by: Annotated[str | None, typer.Option(help="A field; or date, month or hour.")] = None,
     where: Annotated[str, typer.Option(help="Count only what this search finds.")] = "",
     plot: Annotated[Path | None, typer.Option(help="An SVG file to draw them in.")] = None,

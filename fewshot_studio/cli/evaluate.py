@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed
 from fewshot_studio.cli.console import note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.methods import create_method, parts_for
@@ -18,11 +18,11 @@ _REPEAT = " May be repeated."
 
 
 def evaluate(
-    folder: Annotated[Path, typer.Argument(help="Has a folder of images for each class.")],
+    folder: ClassFolders,
     method: Annotated[
         list[str] | None, typer.Option(help=f"The method (default: auto).{_REPEAT}")
     ] = None,
-    encoder: Annotated[str, typer.Option(help="A name or a model folder.")] = DEFAULT_ENCODER,
+    encoder: EncoderName = DEFAULT_ENCODER,
     weights: Annotated[
         Path | None, typer.Option(help="A folder in which `train` saved the method.")
     ] = None,
@@ -39,7 +39,7 @@ def evaluate(
     ] = None,
     queries: Annotated[int, typer.Option(min=1, help="Images to classify from each class.")] = 5,
     episodes: Annotated[int, typer.Option(min=2, max=100_000)] = 1000,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+    seed: Seed = 0,
     label_column: LabelColumn = None,
 ) -> None:
     """Measure accuracy (%, with a 95% interval) on few-shot episodes drawn from FOLDER."""

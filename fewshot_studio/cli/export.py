@@ -5,6 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.project import Project
@@ -12,7 +13,7 @@ from fewshot_studio.project.exchange import Include
 
 
 def export(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     out: Annotated[Path, typer.Argument(help="The file or folder to write.")],
     format: Annotated[
         str, typer.Option(help=f"One of {', '.join(FORMATS)}; or onnx, for the classifier.")
@@ -45,6 +46,4 @@ def export(
             progress=progress,
         )
     note_skipped(report.skipped)
-    for line in report.notes:
-        note(line)
-    note(report.summary())
+    note(*report.notes, report.summary())

@@ -1,15 +1,15 @@
 """`fewshot-studio find`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.project import Project
 
 
 def find(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     query: Annotated[
         list[str] | None, typer.Argument(help="Such as: not class:empty is:night")
     ] = None,

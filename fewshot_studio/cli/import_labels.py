@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import LabelColumn, ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
-from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ImportReport
@@ -15,7 +15,7 @@ _FILE_HELP = "A table, another tool's label file, or a folder. It may hold field
 
 
 def import_labels(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     file: Annotated[Path, typer.Argument(help=_FILE_HELP)],
     unverified: Annotated[
         bool, typer.Option("--unverified", help="Mark the labels for review.")
@@ -78,8 +78,7 @@ def _show_preview(preview: ImportPreview) -> None:
     for match in preview.matches:
         if not match.source:
             note(f"{match.outcome.title()}: {match.row.where} ({match.row.name}): {match.reason}")
-    for line in [*preview.reading(), *preview.notes]:
-        note(line)
+    note(*preview.reading(), *preview.notes)
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
     note(f"{preview.file.format}: {counts or 'no rows'}.")
 
@@ -89,8 +88,6 @@ def _show_report(report: ImportReport) -> None:
         note(f"Skipped {row}: {reason}")
     for path, before, after in report.changed:
         note(f"Changed {path} from “{before}” to “{after}”.")
-    for line in report.notes:
-        note(line)
-    note(report.summary())
+    note(*report.notes, report.summary())
     if report.suggestions:
         note("To take the suggestions as unverified labels, use --suggestions.")

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.project import Project
 
 
 def note(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     image: Annotated[Path, typer.Argument(help="An image of the project.")],
     text: Annotated[str | None, typer.Argument(help="The note. An empty one clears it.")] = None,
     count: Annotated[str | None, typer.Option(help="How many individuals it shows.")] = None,

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import LabelColumn
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import read_examples
@@ -63,9 +63,7 @@ def sort(
                 for name in opened.classes_without_examples():
                     note(f"The class {name} has no example, so no image was given to it.")
     note_skipped(report.skipped)
-    for line in report.notes:
-        note(line)
-    note(f"Sorted {counted(report.written, 'image')} into {report.path}.")
+    note(*report.notes, f"Sorted {counted(report.written, 'image')} into {report.path}.")
 
 
 @contextmanager

@@ -1,17 +1,17 @@
 """`fewshot-studio split`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.wording import counted
 
 
 def split(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     name: Annotated[str, typer.Argument(help="The class to split.")],
     into: Annotated[list[str] | None, typer.Argument(help="A name for each part.")] = None,
     parts: Annotated[int, typer.Option(help="How many parts to propose.")] = 2,

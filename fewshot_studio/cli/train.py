@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fewshot_studio.cli.arguments import LabelColumn
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.cli.reading import LabelColumn
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError

@@ -1,16 +1,16 @@
 """`fewshot-studio undo`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note
 from fewshot_studio.project import Project
 
 
 def undo(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     redo: Annotated[bool, typer.Option("--redo", help="Make the change again instead.")] = False,
 ) -> None:
     """Take back the project's last change, wherever it was made."""

@@ -1,11 +1,11 @@
 """`fewshot-studio units`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import rule_of
@@ -13,7 +13,7 @@ from fewshot_studio.project import Project
 
 
 def units(
-    project: Annotated[Path, typer.Argument(help="A project file.")],
+    project: ProjectFile,
     gap: Annotated[float | None, typer.Option(help="Join frames this many seconds apart.")] = None,
     by: Annotated[str | None, typer.Option(help="A shared field, or near-duplicates.")] = None,
     off: Annotated[bool, typer.Option("--off", help="Decide each image on its own.")] = False,
@@ -27,6 +27,5 @@ def units(
             report = opened.set_units(gap, by)  # It logs its warnings.
         else:
             report = opened.collection.try_units(**asdict(rule_of(opened.store)))
-            for line in report.warnings:
-                note(line)
+            note(*report.warnings)
     note(report.summary())

@@ -1,5 +1,6 @@
-"""What the commands that read labels share."""
+"""The arguments that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,10 @@ import typer
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError
 
+ProjectFile = Annotated[Path, typer.Argument(help="A project file.")]
+ClassFolders = Annotated[Path, typer.Argument(help="Has a folder of images for each class.")]
+EncoderName = Annotated[str, typer.Option(help="A name or a model folder.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")]
 LabelColumn = Annotated[
     str | None,
     typer.Option(
