@@ -13,7 +13,7 @@ from fewshot_studio.labelling import decisions, learning, units
 from fewshot_studio.labelling.counts import held_counts, set_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.collection import browsing, counts, search
+from fewshot_studio.project.collection import browsing, chart, counts, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures, scans
@@ -270,7 +270,7 @@ class Collection:
         """A bar chart of `tally`'s rows, as SVG."""
         colours = {each.name: each.colour for each in self._store.catalog.classes.values()}
         noun = "units" if units.rule_of(self._store) else "images"
-        return counts.plot([*tallies], colours, by, noun)
+        return chart.plot([*tallies], colours, by, noun)
 
     def classes(self, progress: OnProgress | None = None) -> Ints:
         """By image id: its class, or else its suggestion, or -1."""
