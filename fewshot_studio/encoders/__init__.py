@@ -1,7 +1,6 @@
 """Image to embedding. Importing this package loads no network library."""
 
 from fewshot_studio.encoders.base import Encoder
-from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import embed, embed_joined
 from fewshot_studio.encoders.registry import (
     DEFAULT_ENCODER,
@@ -18,7 +17,6 @@ __all__ = [
     "DEFAULT_ENCODER",
     "ENCODERS",
     "Encoder",
-    "Patches",
     "checked_name",
     "embed",
     "embed_joined",

@@ -9,14 +9,13 @@ from fewshot_studio.images.loading import (
     shared_scale,
     upright_size,
 )
-from fewshot_studio.images.opening import MAX_PIXELS, UnreadableImage
+from fewshot_studio.images.opening import UnreadableImage
 from fewshot_studio.images.raw import RAW_SUFFIXES
 from fewshot_studio.images.scale import Scale
 from fewshot_studio.images.source import Crop, Source
 from fewshot_studio.images.thumbnails import thumbnail
 
 __all__ = [
-    "MAX_PIXELS",
     "RAW_SUFFIXES",
     "Crop",
     "Scale",

@@ -25,7 +25,7 @@ from fewshot_studio.store import Origin
 from fewshot_studio.store.database import Ids
 from fewshot_studio.wording import counted
 
-__all__ = ["Doubt", "Exchange", "ImportPreview", "ImportReport", "Include", "ReviewReport"]
+__all__ = ["Exchange", "ImportPreview", "ImportReport", "Include", "ReviewReport"]
 
 
 class Exchange:
