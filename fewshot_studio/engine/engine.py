@@ -14,9 +14,9 @@ from fewshot_studio.engine.examples import Examples
 from fewshot_studio.engine.judge import Judge, pool_sample_size
 from fewshot_studio.engine.labels import NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.engine.plan import SAMPLE_SIZE, Plan
 from fewshot_studio.engine.queue import MOST_KNOWN, SHORTLIST, most_telling, need_of, shortlist
-from fewshot_studio.engine.space import links_for
-from fewshot_studio.engine.study import SAMPLE_SIZE, Packed, Placed, Study
+from fewshot_studio.engine.study import Packed, Placed, Study
 from fewshot_studio.engine.units import Units, Weigh, evenly, least_empty, looking_again
 
 CONSIDERED = 30_000
@@ -68,7 +68,7 @@ class Engine:
         """For a pool in memory that is to be sorted into so many `classes`. It has no labels."""
         rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:SAMPLE_SIZE])
         sample = vectors[rows], patches and patches[rows]
-        study, placed = Study.learn(*sample, links_for(len(rows), classes))
+        study, placed = Study.learn(*sample, Plan.of(len(vectors), classes))
         if len(rows) < len(vectors):
             placed = study.place(vectors, patches)
         return cls(study, placed, vectors.__getitem__, Labels(np.full(len(vectors), UNLABELLED)))

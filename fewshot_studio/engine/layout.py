@@ -5,7 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from fewshot_studio.engine.arrays import Floats, nearest, softmax, unit
-from fewshot_studio.engine.space import LINKS, Space
+from fewshot_studio.engine.plan import Plan
+from fewshot_studio.engine.space import Space
 
 SAMPLE_SIZE = 3000
 FEWEST_FOR_NEIGHBOURS = 10
@@ -43,7 +44,7 @@ class Neighbours:
     """
 
     def __init__(self, sample: Floats, points: Floats | None = None) -> None:
-        self._space = Space.learn(sample, LINKS)
+        self._space = Space.learn(sample, Plan())
         self._anchors = unit(self._space.place(sample)[0])
         self.points = _t_sne(self._anchors) if points is None else points
 

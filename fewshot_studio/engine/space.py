@@ -27,12 +27,11 @@ from fewshot_studio.engine.arrays import (
     unit,
 )
 from fewshot_studio.engine.duplicates import reach_of, stack_leaders
+from fewshot_studio.engine.plan import Plan, links_for
 
 if TYPE_CHECKING:
     from scipy import sparse
 
-LINKS = 10
-"""How many neighbours an image is drawn towards, where classes are that large."""
 PULL = 0.6
 """The neighbours' share of the result."""
 PLAIN_SCALE = 0.3
@@ -43,8 +42,6 @@ _NEAR_OF_FAR, _NEAR_OF_USUAL = 0.6, 1.4
 _LOOK_ALIKES = 3
 _SHRINKAGE, _SPARSENESS = 0.1, 2
 _WIDEST = 512
-_LINEAR_WIDTH = 192
-_WIDTH, _PLAIN_WIDTH = 288, 64
 _LANDMARKS = 1024
 _FIRST_SAMPLE = 2000
 
@@ -84,14 +81,11 @@ class Space:
     """An image whose links weigh as little as this is drawn in only half as far."""
 
     @classmethod
-    def learn(cls, sample: Floats, links: int, width: int | None = None) -> "Space":
-        """From `sample` (n, d), of which any first part stands for the whole.
-
-        With a `width`, there are at most so many features, and none is plain.
-        """
+    def learn(cls, sample: Floats, plan: Plan) -> "Space":
+        """From `sample` (n, d), of which any first part stands for the whole."""
         leader = stack_leaders(sample, reach_of(sample))
         is_anchor = leader == np.arange(len(sample))
-        links = min(links, links_for(int(is_anchor.sum()), 1))
+        links = min(plan.links, links_for(int(is_anchor.sum()), 1))
         # A tight class can pass for a few stacks, and must not lose its place in the mean.
         counted = sample[ranks_within(leader) < _LOOK_ALIKES]
         mean = counted.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -104,7 +98,7 @@ class Space:
         variances, basis = principal(scale * directions, _WIDEST)
         points = directions @ basis
         damping = _damping(points[is_anchor], variances / np.mean(scale**2), links)
-        damping = damping @ principal(scale * unit(points @ damping), _LINEAR_WIDTH)[1]
+        damping = damping @ principal(scale * unit(points @ damping), plan.linear)[1]
         points = unit(points @ damping)
 
         anchors, stack = points[is_anchor], (np.cumsum(is_anchor) - 1)[leader]
@@ -115,7 +109,7 @@ class Space:
         space = cls(
             mean, float(far), nearness, bool(nearness > usual), basis, damping,
             np.flatnonzero(is_anchor), anchors, smoothed, bars,
-            landmarks=unset, mixing=unset, plain=0 if width else min(points.shape[1], _PLAIN_WIDTH),
+            landmarks=unset, mixing=unset, plain=min(points.shape[1], plan.plain),
             centre=unset, links=links, slack=slack,
         )  # fmt: skip
 
@@ -123,7 +117,7 @@ class Space:
         drawn, plain, _ = space._drawn_in(sample[chosen])
         landmarks = drawn[_spread_out(drawn)]
         values, axes = np.linalg.eigh(space._kernel(landmarks, landmarks).astype(np.float64))
-        kept = np.flatnonzero(values > 1e-3)[::-1][: width or _WIDTH]
+        kept = np.flatnonzero(values > 1e-3)[::-1][: plan.kernel]
         mixing = (axes[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         counts = np.minimum(np.bincount(leader, minlength=len(sample)), _LOOK_ALIKES)[chosen]
         shares = (counts / counts.sum()).astype(np.float32)
@@ -167,12 +161,6 @@ class Space:
         # What lies outside the sample's directions makes an image less like everything in it.
         within = np.linalg.norm(inside, axis=1, keepdims=True)
         return points * within, plain * within, repeats
-
-
-def links_for(images: int, classes: int) -> int:
-    """How many of an image's neighbours can be expected to share its class."""
-    links = min(images // max(classes, 4) // 2 - 1, LINKS)
-    return links if links >= _LOOK_ALIKES else 0
 
 
 def _directions(vectors: Floats, mean: Floats, nearness: float) -> Floats:

@@ -11,15 +11,13 @@ from safetensors.numpy import load, save
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 from fewshot_studio.engine.details import detail_vectors, draw_bank
+from fewshot_studio.engine.plan import Plan
 from fewshot_studio.engine.space import Space
 from fewshot_studio.engine.texture import Texture
 
-SAMPLE_SIZE = 10_000
-"""A larger pool is studied from a sample, so that nothing grows with its square."""
-VERSION = 12
+VERSION = 13
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
-_DETAIL_WIDTH = 128
 _BANK_IMAGES = 2000
 _STEP = np.float32(2**-14)
 
@@ -110,18 +108,18 @@ class Study:
     """The patches against which others are odd or common."""
 
     @classmethod
-    def learn(cls, vectors: Floats, patches: Patches | None, links: int) -> tuple["Study", Placed]:
+    def learn(cls, vectors: Floats, patches: Patches | None, plan: Plan) -> tuple["Study", Placed]:
         """From a sample of the pool, which is also placed. Its order makes no difference."""
         order = np.argsort(draws_of(vectors), kind="stable")
         if patches is None:
-            study = cls(Space.learn(vectors[order], links))
+            study = cls(Space.learn(vectors[order], plan))
             return study, study.place(vectors)
         sample = vectors[order], patches.texture[order]
         texture = Texture.learn(*sample)
-        whole = Space.learn(texture.joined(*sample), links)
+        whole = Space.learn(texture.joined(*sample), plan)
         bank = draw_bank(patches.features[order[whole.anchor_rows[:_BANK_IMAGES]]])
         details = detail_vectors(patches.features, bank)
-        study = cls(whole, texture, Space.learn(details[order], links, _DETAIL_WIDTH), bank)
+        study = cls(whole, texture, Space.learn(details[order], plan.for_details()), bank)
         return study, study.place(vectors, patches, details)
 
     def place(

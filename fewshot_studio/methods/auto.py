@@ -7,12 +7,12 @@ import numpy as np
 
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
-from fewshot_studio.engine.space import links_for
+from fewshot_studio.engine.plan import Plan
 from fewshot_studio.engine.study import Placed
 from fewshot_studio.methods.base import Explanation, Floats, Ints, Method, parts_of_scores
 from fewshot_studio.methods.pool import Pool
 
-_STUDIED: WeakKeyDictionary[Pool, dict[int, Engine]] = WeakKeyDictionary()
+_STUDIED: WeakKeyDictionary[Pool, dict[Plan, Engine]] = WeakKeyDictionary()
 _POOL_SAMPLE = 500
 
 
@@ -70,7 +70,7 @@ def explanation(engine: Engine, seen: Placed, rows: Ints) -> Explanation:
 
 
 def _studied(pool: Pool, classes: int) -> Engine:
-    known, links = _STUDIED.setdefault(pool, {}), links_for(len(pool.vectors), classes)
-    if links not in known:
-        known[links] = Engine.of(pool.vectors, None, classes)
-    return known[links]
+    known, plan = _STUDIED.setdefault(pool, {}), Plan.of(len(pool.vectors), classes)
+    if plan not in known:
+        known[plan] = Engine.of(pool.vectors, None, classes)
+    return known[plan]

@@ -26,7 +26,7 @@ def assert_same(one, other):
 
 @pytest.mark.parametrize("sample_size", [10_000, 150])
 def test_a_project_that_grew_while_open_equals_its_file(tmp_path, monkeypatch, sample_size):
-    monkeypatch.setattr(study, "SAMPLE_SIZE", sample_size)
+    monkeypatch.setattr(studying, "SAMPLE_SIZE", sample_size)
     monkeypatch.setattr(studying, "_WORTH_STORING", 100)
     vectors, classes = clusters(count=60, spread=2.5)
     order = np.random.default_rng(0).permutation(240)
@@ -49,7 +49,7 @@ def test_a_project_that_grew_while_open_equals_its_file(tmp_path, monkeypatch, s
 
 @pytest.mark.parametrize("sample_size", [10_000, 120])
 def test_the_order_of_images_and_labels_makes_no_difference(tmp_path, monkeypatch, sample_size):
-    monkeypatch.setattr(study, "SAMPLE_SIZE", sample_size)
+    monkeypatch.setattr(studying, "SAMPLE_SIZE", sample_size)
     vectors, classes = clusters(spread=2.5)
     tables = []
     for step in (1, -1):
@@ -85,7 +85,7 @@ def test_a_pool_too_large_to_judge_for_each_label_agrees_with_itself(monkeypatch
 
 
 def test_a_large_pool_is_studied_again_only_once_it_has_changed_much(tmp_path, monkeypatch):
-    monkeypatch.setattr(study, "SAMPLE_SIZE", 50)
+    monkeypatch.setattr(studying, "SAMPLE_SIZE", 50)
     vectors, classes = clusters(spread=2.5)
     project, truth = own_project(tmp_path, vectors[:120], classes[:120])
 
@@ -111,3 +111,18 @@ def test_suggestions_stay_while_a_new_encoder_has_yet_to_embed(tmp_path):
         project.set_encoder("dinov2-small")
         assert before[0] and table(project) == before
         assert not project.assist.outlook().embedded.any()
+
+
+def test_a_project_that_reaches_many_classes_while_open_equals_its_file(tmp_path):
+    vectors, classes = clusters(classes=45, count=10, width=256, spread=2)
+    project, truth = own_project(tmp_path, vectors, classes % 6)
+    names = {path: f"kind {each}" for path, each in zip(truth, classes, strict=True)}
+    with project:
+        widths = []
+        for count in (39, 45):
+            project.label({path: names[path] for path in list(names)[: 10 * count : 5]})
+            widths.append(project.assist.sync().study.whole.width)
+        assert widths[0] < widths[1]
+        grown = table(project)
+    with Project.open(tmp_path / "own.fewshot", keep_backups=False) as reopened:
+        assert_same(table(reopened), grown)

@@ -16,11 +16,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewshot_studio.encoders.patches import Patches
-from fewshot_studio.engine import study as studies
 from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks
 from fewshot_studio.engine.duplicates import near_duplicates
-from fewshot_studio.engine.space import links_for
-from fewshot_studio.engine.study import Packed, Study, draws_of
+from fewshot_studio.engine.plan import SAMPLE_SIZE, Plan
+from fewshot_studio.engine.study import VERSION, Packed, Study, draws_of
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress
@@ -157,9 +156,9 @@ def _study(
     """The study that is due, under its key, and any features that come with it."""
     store, ids = embeddings.store, np.flatnonzero(covered)
     contents, is_final = store.catalog.content_id[ids], not _is_growing(store, covered)
-    is_whole = len(ids) <= (studies.SAMPLE_SIZE if is_final else _ALWAYS_WHOLE)
-    links = links_for(min(len(ids), studies.SAMPLE_SIZE), classes)
-    recipe = repr((studies.VERSION, embeddings.spaces, embeddings.patch_space, links))
+    is_whole = len(ids) <= (SAMPLE_SIZE if is_final else _ALWAYS_WHOLE)
+    plan = Plan.of(len(ids), classes)
+    recipe = repr((VERSION, embeddings.spaces, embeddings.patch_space, plan))
     with store.database.read():
         held = stored(store)
         if not is_whole and _serves(held, recipe, contents, is_final):
@@ -174,10 +173,10 @@ def _study(
         study = Study.from_bytes(data)
         return key, study, _cached(embeddings, key, study) or _NOTHING
     pool = {"count": len(ids), "newest": int(contents.max()), "final": is_final}
-    if len(ids) > studies.SAMPLE_SIZE:
+    if len(ids) > SAMPLE_SIZE:
         rows = _sample(embeddings, contents, progress)
         ids, contents = ids[rows], contents[rows]
-    study, placed = Study.learn(embeddings.vectors(contents), embeddings.patches(contents), links)
+    study, placed = Study.learn(embeddings.vectors(contents), embeddings.patches(contents), plan)
     (packed := Packed.empty(len(ids), study))[:] = placed
     if not is_whole or len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
@@ -209,7 +208,7 @@ def _sample(embeddings: Embeddings, contents: Ints, progress: OnProgress) -> Int
     for part in blocks(len(contents), _AT_ONCE):
         progress(Progress(STAGE))
         draws[order[part]] = draws_of(embeddings.vectors(contents[order[part]]))
-    return np.sort(np.unique(draws, return_index=True)[1][: studies.SAMPLE_SIZE])
+    return np.sort(np.unique(draws, return_index=True)[1][:SAMPLE_SIZE])
 
 
 def _save(store: Store, key: str, study: Study, known: Known) -> None:
