@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, blocks, unit
+from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, unit
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.fit import Fit
 from fewshot_studio.engine.labels import NO_CLASS, UNLABELLED, Labels
@@ -14,6 +14,7 @@ from fewshot_studio.engine.queue import shortlist
 _LASTING_ERROR, _SAMPLING_ERROR = 0.35, 2.5
 _WARINESS, _SUSPICION = 0.4, 4
 _ALWAYS_DOUBTED = 0.015  # Confidence allows for strays, of which a clean pool has none.
+_MOST_DOUBTED = 0.15
 _CURVE_POINTS = 12
 _CURVE_SAMPLE = 2000
 
@@ -89,20 +90,23 @@ class CrossCheck:
     """The class that the other labels point to."""
     doubt: Floats
     """How far the best other class scores above the given one: from about -1 to 1."""
+    is_suspect: Flags
+    """Whether it is a likely mistake. The queue asks about hard images, so many sound labels lose
+    narrowly. Beyond the most doubted few, the rival must have twice the given class's score."""
 
 
 def cross_check(engine: Engine) -> CrossCheck:
     """A unit or burst is left out whole, so that its frames cannot vouch for each other."""
     rows, judge = engine.examples, engine.judge
     if judge is None or judge.fit.count < 2:
-        return CrossCheck(rows[:0], rows[:0], rows[:0], np.zeros(0, np.float32))
+        return CrossCheck(rows[:0], rows[:0], rows[:0], np.zeros(0, np.float32), np.zeros(0, bool))
     examples = judge.examples
     example_of = np.full(len(engine), -1)
     example_of[examples.rows] = examples.example_of
     rows = rows[(example_of[rows] < 0) | examples.is_checkable[example_of[rows]]]
     given = engine.classes.searchsorted(engine.labels.codes[rows])
     fit = _without_suspects(judge.fit)
-    rival, doubt = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    rival, (doubt, support) = np.empty(len(rows), np.int64), np.empty((2, len(rows)), np.float32)
     for part in blocks(len(rows), 1024):
         own = example_of[rows[part]]
         scores = fit.held_out(own)
@@ -110,6 +114,7 @@ def cross_check(engine: Engine) -> CrossCheck:
             scores[own < 0] = fit.scores(
                 engine.placed[rows[part][own < 0]].joined(judge.detail_share)
             )
+        support[part] = scores[np.arange(len(scores)), given[part]]
         rival[part], doubt[part] = _doubts(scores, given[part])
     # Where copies of a picture disagree, the doubt falls on the few and not on the many.
     learnt = np.flatnonzero(example_of[rows] >= 0)
@@ -117,7 +122,9 @@ def cross_check(engine: Engine) -> CrossCheck:
     doubt[cleared] = np.minimum(doubt[cleared], 0)
     expected = engine.classes[np.where(doubt > 0, rival, given)]
     order = np.argsort(-doubt, kind="stable")
-    return CrossCheck(rows[order], engine.classes[given[order]], expected[order], doubt[order])
+    support[order[: int(np.ceil(_MOST_DOUBTED * len(rows)))]] = 0
+    found = rows, engine.classes[given], expected, doubt, doubt > np.maximum(support, 0)
+    return CrossCheck(*(each[order] for each in found))
 
 
 def _without_suspects(fit: Fit) -> Fit:

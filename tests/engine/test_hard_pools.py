@@ -225,3 +225,24 @@ def test_the_chance_of_more_classes_falls_once_each_has_been_met_again():
         for rows in (first_of_each(truth, 1), first_of_each(truth, 6), first_of_each(truth, 6)[:18])
     )
     assert often < 0.1 and min(once, hidden) > 0.8
+
+
+def test_many_classes_are_given_more_features_and_gain_by_them():
+    vectors, truth = clusters(classes=300, count=8, width=400, spread=3)
+    rows = first_of_each(truth, 3)
+    narrow, wide = (Engine.of(vectors, classes=told) for told in (39, 40))
+    narrow, wide = (accuracy(taught(each, rows, truth[rows]), truth) for each in (narrow, wide))
+    assert wide > narrow + 0.01
+
+
+def test_hard_but_sound_labels_are_no_likely_mistakes_and_flipped_ones_are():
+    vectors, truth = clusters(classes=30, count=30, spread=1.7)
+    engine, rows = Engine.of(vectors, classes=30), np.zeros(0, np.int64)
+    for _ in range(8):
+        engine = taught(engine, rows := np.append(rows, engine.queue(20)), truth[rows])
+    check = review.cross_check(engine)
+    assert check.is_suspect.mean() < 0.6 * np.mean(check.doubt > 0)
+    sure = np.argsort(-engine.outlook().confidence * engine.is_open)[:60:12]
+    given = np.append(truth[rows], (truth[sure] + 1) % 30)
+    check = review.cross_check(taught(engine, np.append(rows, sure), given))
+    assert np.isin(sure, check.rows[check.is_suspect]).all()

@@ -13,13 +13,13 @@ from fewshot_studio.wording import counted
 @dataclass(frozen=True)
 class LikelyMistakes:
     def ask(self, source: Source, passed: Ints) -> Question:
-        ids, rivals = source.assist.doubts()
+        ids, rivals = source.assist.doubts(suspects_only=True)
         catalog = source.store.catalog
         is_open = (rivals >= 0) & ~catalog.is_reviewed(ids) & ~np.isin(ids, passed)
         if not is_open.any():
             return Question(
                 prompt="No likely mistakes are left",
-                reason="The other labels contradict no label that you have not reviewed.",
+                reason="The other labels clearly contradict no label that you have not reviewed.",
             )
         ids, rivals = ids[is_open], rivals[is_open]
         given, rival = catalog.classes[catalog.class_id[ids[0]]], catalog.classes[rivals[0]]

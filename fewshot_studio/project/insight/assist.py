@@ -54,7 +54,7 @@ class Assist(Suggester):
         """Up to `count` labels that the others contradict, the most doubtful first."""
         check = review.cross_check(engine := self.sync())
         is_open = ~self._store.catalog.is_reviewed(self.ids[check.rows])
-        found = np.flatnonzero((check.doubt > 0) & is_open)[: max(count, 0)]
+        found = np.flatnonzero(check.is_suspect & is_open)[: max(count, 0)]
         rows, expected = check.rows[found], check.expected[found]
         return list(
             map(
@@ -102,10 +102,11 @@ class Assist(Suggester):
 
     # By image id, for the window
 
-    def doubts(self) -> tuple[Ints, Ints]:
+    def doubts(self, suspects_only: bool = False) -> tuple[Ints, Ints]:
         """Examples, the most doubtful first, each with a likelier class than its own or -1."""
         check = review.cross_check(self.sync())
-        return self.ids[check.rows], np.where(check.doubt > 0, check.expected, -1)
+        is_named = check.is_suspect if suspects_only else check.doubt > 0
+        return self.ids[check.rows], np.where(is_named, check.expected, -1)
 
     def witnesses(self, image: int, class_id: int) -> Ints:
         """The examples of a class that are most like an image."""
