@@ -102,10 +102,14 @@ class Trial:
 
     def note_honesty(self, engine: Engine, table: Table, column: object, case: str = "") -> None:
         right, sure = self.right(engine), engine.outlook().confidence[engine.is_open]
-        error = np.abs(np.bincount(np.minimum(sure * 10, 9).astype(int), sure - right)).sum()
+        bins = np.minimum(sure * 10, 9).astype(int)
+        lots = np.random.default_rng(engine.examples).random(len(sure))
         estimate = review.estimate(engine)
         table.note(f"Estimate less truth{case}", column, 100 * (estimate.accuracy - right.mean()))
-        table.note(f"Calibration error{case}", column, 100 * error / len(right))
+        # Even a confidence that is exactly right shows some error on so few images.
+        for name, hits in (("Calibration error", right), ("Error by luck alone", lots < sure)):
+            error = np.abs(np.bincount(bins, sure - hits)).sum()
+            table.note(f"{name}{case}", column, 100 * error / len(right))
         inside = estimate.low <= right.mean() <= estimate.high
         table.note(f"Truth inside the interval{case}", column, 100 * inside)
 
@@ -134,7 +138,10 @@ def plankton(seeds: int) -> dict[str, bool]:
     """The queue holds no chance, so each seed gives it other samples of the pool to choose from."""
     table, trial = Table("Plankton, labels"), Trial(pools.photos("plankton"))
     rng, ways = np.random.default_rng(0), ("Engine", "Logistic", "Random and logistic")
-    runs = (trial.redrawn(seed).queued((100, 300, 1000, 3000), 20) for seed in range(seeds))
+    runs = (  # A run's score varies by half a point. Only a few go on to the slow last size.
+        trial.redrawn(seed).queued((100, 300, 1000, 3000)[: 4 if seed < seeds else 3], 20)
+        for seed in range(4 * seeds)
+    )
     for size, engine in (each for run in runs for each in run.items()):
         found = (
             trial.of_engine(engine),
