@@ -35,11 +35,11 @@ def missing_packages(libraries: dict[str, str]) -> list[str]:
     return missing
 
 
-def window_problem() -> str | None:
+def window_problem(platform: str | None = None) -> str | None:
     """What stops Qt from starting on this machine, and the cure."""
     if sys.platform != "linux":
         return None
-    platform = os.environ.get("QT_QPA_PLATFORM")
+    platform = platform or os.environ.get("QT_QPA_PLATFORM")
     if not platform and os.environ.get("WAYLAND_DISPLAY"):
         platform = "wayland"
     uses_x11 = platform in (None, "", "xcb")
