@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from fewshot_studio.store.numbers import as_number
+
 _RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 _BRACKETED = re.compile(r"""\[.*\]|\(\s*['"].*\)|\{\s*['"].*\}""", re.DOTALL)
@@ -36,11 +38,8 @@ def cell_text(value: Any) -> str:
 
 def number(cell: str) -> float | None:
     """With either decimal mark. A percentage is given as a share."""
-    text = cell.strip().replace(",", ".")
-    try:
-        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return None
+    text = cell.strip()
+    value = as_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     return value if math.isfinite(value) else None
 
 

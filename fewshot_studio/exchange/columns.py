@@ -12,12 +12,10 @@ from fewshot_studio.exchange.marks import Marks, marks_in, tick, verdict
 from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, choose_from
 from fewshot_studio.exchange.table import TOP_LINES, Table
+from fewshot_studio.store.numbers import as_count
 
 FLAGS = "columns of 0 and 1"
 """As `label_column`: each such column is a class or a tag."""
-
-WHOLE_COUNT = re.compile(r"(\d{1,9})([.,]00?)?")
-"""Any other separator may mark thousands or decimals."""
 
 OUR_FILE_COLUMNS = ("path", "file", "filename", "image")
 """In our exports: the original, and what each format calls its copy."""
@@ -125,10 +123,14 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
     sites = [n for n in range(len(keys)) if _is_site(table, n)]
-    if not images and sites and len(table.values(sites[0])) == len(table.lines):
+    if not images and sites and len(table.values(sites[0])) == _filled(table, sites[0]):
         return sites[:1]
     message = f"{name} does not say which is the file column. {choose_from(table.headers[:20])}"
     raise ColumnError(message, table.headers)
+
+
+def _filled(table: Table, n: int) -> int:
+    return sum(bool(cell.strip()) for cell in table.column(n))
 
 
 def _is_site(table: Table, n: int) -> bool:
@@ -301,7 +303,7 @@ def _is_flag(table: Table, n: int) -> bool:
 
 
 def _are_counts(table: Table, n: int) -> bool:
-    return all(WHOLE_COUNT.fullmatch(v) or v.lower() in known.GAPS for v in table.values(n))
+    return all(as_count(v) is not None or v.lower() in known.GAPS for v in table.values(n))
 
 
 def _are_shares(table: Table, n: int) -> bool:

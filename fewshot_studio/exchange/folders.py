@@ -19,6 +19,7 @@ TITLE = "Class folders"
 
 def write(job: Job) -> None:
     """Into a folder that has files, add only the images that are not there yet."""
+    labels = {record.path: record.label for record in job.records}
     job.drop_unclassed()
     earlier = Manifest(job.target)
     if job.target.suffix.lower() == ".zip":
@@ -29,6 +30,11 @@ def write(job: Job) -> None:
         bundle = Bundle(job, root, convert=False)
         _fill(job, bundle, earlier)
         bundle.write_manifest(Names(listing(job.target)).file(MANIFEST))
+    for file, entry in earlier.entries.items() if class_level(earlier) == 0 else ():
+        label = labels.get(entry["path"], entry["label"])
+        if label != entry["label"] and (job.target / file).exists():
+            now = f"is now “{label}”" if label else "now has no class"
+            job.report.notes.append(f"{file} is left from an earlier export, but {now}.")
 
 
 def class_level(manifest: Manifest) -> int | None:
@@ -94,11 +100,6 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
             bundle.add(record, folder)
     if present:
         job.report.notes.append(f"Already there, and not copied again: {len(present):,}.")
-    labels = {record.path: record.label for record in job.records}
-    for file, entry in earlier.items():
-        label = labels.get(entry["path"], entry["label"])
-        if label != entry["label"] and (job.target / file).exists():
-            job.report.notes.append(f"{file} is left from an earlier export, but is now “{label}”.")
 
 
 def _is_there(record: Record, copy: Path, listed: bool) -> bool:

@@ -96,7 +96,7 @@ class LabelFiles:
         ]
         for path in tables or [self.folder / name for name in self.manifest.names]:
             yield path.relative_to(self.folder).as_posix(), partial(read_file, path)
-        if drawn := _labelme_documents(beside):
+        if drawn := _labelme_documents(beside, self.notes):
             yield "labelme's files", partial(read_table, documents.labelme(drawn, self.folder))
         if table := keywords.table_of(self.folder, self.images, sidecars, options):
             # A few photos with keywords of no known kind are no rival to class folders.
@@ -164,15 +164,17 @@ def _is_part_of_package(table: Path) -> bool:
     return next((n for n in whole if table.with_name(n).is_file()), table.name) != table.name
 
 
-def _labelme_documents(paths: list[Path]) -> list[tuple[Path, dict[str, Any]]]:
-    found = []
+def _labelme_documents(paths: list[Path], notes: list[str]) -> list[tuple[Path, dict[str, Any]]]:
+    found, unread = [], []
     for tried, path in enumerate(paths):
         try:
             document = parse_json(read_text(path), path.name)
-        except (InputError, OSError):
+        except (InputError, OSError) as error:
+            unread.append(f"{path.name} was not read: {error}")
             continue
         if documents.is_labelme(document):
             found.append((path, document | {"imageData": None}))
         elif not found and tried > _TABLES_A_FOLDER:
             break
+    notes += unread * bool(found)
     return found

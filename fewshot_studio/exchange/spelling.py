@@ -10,12 +10,12 @@ from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.rows import LabelFile
+from fewshot_studio.store.numbers import GROUPED
 from fewshot_studio.store.times import time_readings
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e]")
 _IN_A_MONTH = re.compile(r"(\d\d?)\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+(\d\d)")
-_GROUPED = re.compile(r"-?[1-9]\d?\d?([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
@@ -92,7 +92,7 @@ def ungrouped(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     It did if more cells are `known` values with a separator than are numbers that tell against it.
     """
     distinct = set(cells)
-    marks = {cell: found[1] for cell in distinct if (found := _GROUPED.fullmatch(cell))}
+    marks = {cell: found[1] for cell in distinct if (found := GROUPED.fullmatch(cell))}
     texts = set(known) if marks else set()
     numbers, votes = {*map(number, texts)}, Counter[str]()
     plain = {cell: cell.replace(mark, "") for cell, mark in marks.items() if cell not in texts}

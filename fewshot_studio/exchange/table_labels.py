@@ -16,12 +16,13 @@ from fewshot_studio.exchange.cells import (
     number,
     unescape,
 )
-from fewshot_studio.exchange.columns import FLAGS, WHOLE_COUNT, Columns, choose, is_split
+from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import REVISION, Status
 from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
+from fewshot_studio.store.numbers import as_count
 from fewshot_studio.wording import counted
 
 MANY = 0.1
@@ -32,9 +33,8 @@ MOST_FIELDS = 30
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff]")
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
-_THOUSANDS = re.compile(r"(?![.,]000$)[.,'’\s](?=\d{3}\b)")
-"""In a count. `2,000` may be two, and is not guessed at."""
 _GAPS = ("nan", "NaN", "<NA>")
+_NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
 
 Said = dict[str, bool]
 """The labels of one row: True for those that the image has, False for those that it has not."""
@@ -56,6 +56,9 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
         labels.label_column = FLAGS if columns.label is None else table.headers[columns.label]
         if len(columns.fields) > MOST_FIELDS and not columns.is_ours:
             _thin_fields(table, columns, labels)
+    for n in () if columns.is_ours else {*columns.fields.values(), columns.own.get("note")}:
+        if n is not None:
+            _clear_gaps(table, n)
     reader = _LineReader(table, columns, bool(options.tags))
     claims = _gathered([reader.read(line) for line in table.lines], table, columns)
     labels.sites = {folded(value) for n in reader.sites for value in table.values(n)}
@@ -139,9 +142,8 @@ class _LineReader:
         if "tags" in own or "not_tags" in own:
             row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)
             row.tags |= dict.fromkeys(self._tags_in(own.get("tags", "")), True)
-        if count := WHOLE_COUNT.fullmatch(_THOUSANDS.sub("", own.get("count", ""))):
-            row.count = int(count[1])
-        elif own.get("count", "").lower() not in ("", *known.GAPS):
+        row.count = as_count(own["count"]) if "count" in own else None
+        if row.count is None and own.get("count", "").lower() not in known.GAPS:
             row.problem = row.problem or f"Its count is not a whole number: {own['count'][:20]}."
         row.note, row.unit, row.aside = own.get("note"), own.get("unit"), own.get("aside")
         row.revision = own.get(REVISION)
@@ -236,6 +238,17 @@ def _confidence(cell: str) -> float | None:
 
 def _text(cell: str) -> str:
     return unescape(cell.rstrip("\0").strip()) if cell else cell
+
+
+def _clear_gaps(table: Table, n: int) -> None:
+    """Empty the cells that say that there is no value. Or their images would share one."""
+    values = table.values(n)
+    gaps = set(filter(_NO_VALUE.fullmatch, values))
+    if "NA" in values and not any(re.fullmatch("[A-Z]{2}", each) for each in values - {"NA"}):
+        gaps.add("NA")
+    for line in table.lines if gaps else ():
+        if line.cells[n].strip() in gaps:
+            line.cells[n] = ""
 
 
 def _thin_fields(table: Table, columns: Columns, labels: LabelFile) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.labelling.readings import Past, Reading
-from fewshot_studio.store import Aside, Origin, Standing
+from fewshot_studio.store import Aside, Origin, Read, Standing
 from fewshot_studio.store.database import Ids
 
 _DELETED, _NEW = -1, -2
@@ -49,7 +49,7 @@ def claim(
     ever = catalog.names_ever(even_undone=exported)
     pairs = [class_id * len(numbers) + numbers[name] for class_id, name in ever if name in numbers]
     is_claimed = np.isin(said["class"] * len(numbers) + row_named, pairs)
-    if reading.of_examples:
+    if reading.kind is Read.EXAMPLES:
         read = is_claimed & past.were_read(reading.store)
         wanted[row_named[read]] = catalog.follow(said["class"][read])  # The last one stands.
     if exported:  # An audit writes on in its first step, so steps cannot date what was decided.

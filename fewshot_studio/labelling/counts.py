@@ -19,12 +19,13 @@ from fewshot_studio.labelling.units import (
     units_of,
 )
 from fewshot_studio.store import Store
-from fewshot_studio.store.columns import Column, as_number
+from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.facts import Kind, checked_text
 from fewshot_studio.store.history import Edit
+from fewshot_studio.store.numbers import as_count
 
-MAX_COUNT = 10**9
+MAX_COUNT = 10**9 - 1
 COUNT = Kind.NOTE, "count"
 
 
@@ -114,7 +115,6 @@ def _moves(store: Store, written: Column, units: Units | None) -> tuple[Ints, In
 def _checked_count(count: object) -> str | None:
     if checked_text(count) is None:
         return None
-    number = as_number(count)
-    if not (0 <= number <= MAX_COUNT and number.is_integer()):
+    if (number := as_count(count)) is None:
         raise InputError(f"A count is a whole number from 0 to {MAX_COUNT:,}, not {count!r}.")
-    return str(int(number))
+    return str(number)

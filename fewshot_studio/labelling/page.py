@@ -134,11 +134,10 @@ class Page:
                 f"+ {catalog.classes[catalog.class_id[frames[place]]].name}"
             )
         counts = held_counts(store, self._state.units or Units.alone(0)).of(frames)
-        for owner, count, text in zip(owners, counts, store.notes.texts(frames), strict=True):
-            found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text)
-        for words, tags in zip(found, store.tags.of(tiles), strict=True):
-            words[:] = dict.fromkeys(words + tags)
-        return found
+        said = zip(owners, counts, store.notes.texts(frames), store.tags.of(frames), strict=True)
+        for owner, count, text, tags in said:
+            found[owner] += [f"× {count}"] * (count is not None) + ["note"] * bool(text) + tags
+        return [[*dict.fromkeys(words)] for words in found]
 
     def chance(self, tile: int) -> float:
         """For a tag's question: the chance of yes that the tile shows, or NaN."""

@@ -7,15 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.store import Catalog, Origin, Store
+from fewshot_studio.store import Catalog, Origin, Read, Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.history import Edit
 
 Mask = NDArray[np.bool_]
-
-ADD_EXAMPLES, IMPORT_LABELS, IMPORT_FIELDS = "Add examples", "Import labels", "Import fields"
-IMPORTS = ADD_EXAMPLES, IMPORT_LABELS, IMPORT_FIELDS
-"""Name the steps in which files are read. Project files hold them."""
 
 
 class Past(NamedTuple):
@@ -52,8 +48,7 @@ class Reading:
 
     store: Store
     edit: Edit
-    of_examples: bool = False
-    """It holds examples, which are read again each time that they are used."""
+    kind: Read
     since: Mapping[int, int] = field(default_factory=dict)
     """For our own exports, by image: the step after which its row left, or 0 if not known."""
     own_steps: Sequence[int] = ()
@@ -79,8 +74,8 @@ class Reading:
         else:
             is_known = past.were_read(self.store) & ((since == 0) | (steps > since))
             yields = past.is_import
-            if self.of_examples:
-                yields = yields & np.isin(steps, [0, *self.edit.steps_described(ADD_EXAMPLES)])
+            if self.kind is Read.EXAMPLES:
+                yields = yields & np.isin(steps, self.edit.steps_that_read(self.kind))
         last = done[is_last]
         stands = np.isin(images, images[last[~yields[last]]])
         stands[last] = True  # Its value differs if its class was renamed, merged or deleted.

@@ -20,11 +20,11 @@ from fewshot_studio.store.notes import Notes
 from fewshot_studio.store.places import Places
 from fewshot_studio.store.scans import Scans
 from fewshot_studio.store.settings import Settings
-from fewshot_studio.store.states import Aside, Origin, Standing
+from fewshot_studio.store.states import Aside, Origin, Read, Standing
 from fewshot_studio.store.tags import Tags
 from fewshot_studio.store.vectors import Vectors
 
-__all__ = ["Aside", "Catalog", "Class", "Origin", "Standing", "Store"]
+__all__ = ["Aside", "Catalog", "Class", "Origin", "Read", "Standing", "Store"]
 
 
 class Store:

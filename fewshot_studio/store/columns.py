@@ -15,7 +15,9 @@ from fewshot_studio.accents import folded
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.indexes import MOST_LAG
+from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.schema import file_text
+from fewshot_studio.store.times import DATED, as_dates
 
 END = b"\xff"
 """Parts texts, as UTF-8 never holds this byte."""
@@ -145,6 +147,14 @@ class Column:
         return values if isinstance(values, np.ndarray) and values.dtype.kind == "M" else None
 
     @cached_property
+    def dates(self) -> NDArray[np.datetime64] | None:
+        """`values` as times, if they are times or texts that spell them."""
+        if not isinstance(values := self.values, Texts):
+            return self.times
+        some = values[np.arange(0, len(values), len(values) // 50 + 1)]
+        return as_dates(values.tolist()) if any(map(DATED.match, some)) else None
+
+    @cached_property
     def folded(self) -> Texts:
         """`values` as `folded` text, for searching."""
         if self.read_as:
@@ -153,17 +163,10 @@ class Column:
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        """`values` as numbers, with NaN for those that are none. A decimal comma is read too."""
+        """`values` as numbers, with NaN for those that are none."""
         if self.read_as:
             return self.read_as[1]
         return np.fromiter(map(as_number, self.values.tolist()), float)
-
-
-def as_number(value: object) -> float:
-    try:
-        return float(str(value).replace(",", ".").replace("_", " "))
-    except ValueError:
-        return np.nan
 
 
 def stable_order(keys: Ints) -> Ints:

@@ -15,10 +15,11 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.store import classes
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.catalog import UNDONE_STEPS
-from fewshot_studio.store.columns import END, Column, Texts, as_number, no_ints, stable_order
+from fewshot_studio.store.columns import END, Column, Texts, no_ints, stable_order
 from fewshot_studio.store.database import Database, Ids, Ints, chunks
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.indexes import Indexed
+from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.schema import fact_names, fact_values, file_text
 
 MAX_TEXT_LENGTH = 32_767  # What a spreadsheet's cell holds.

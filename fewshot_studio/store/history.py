@@ -17,7 +17,7 @@ from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.classes import Class
 from fewshot_studio.store.database import Database, Ids, Ints
 from fewshot_studio.store.schema import class_versions, file_text, steps
-from fewshot_studio.store.states import Aside, Origin, Standing
+from fewshot_studio.store.states import Aside, Origin, Read, Standing
 
 # Each label runs these, and building a statement takes longer than running it.
 _NEW_STEP = insert(steps)
@@ -55,9 +55,10 @@ class Edit:
         if self._step is not None:
             self.connection.execute(_CHANGE_STEP, {"step": self._step, "description": description})
 
-    def steps_described(self, *descriptions: str) -> list[int]:
-        wanted = steps.c.description.in_(descriptions)
-        return [*self.connection.scalars(select(steps.c.id).where(wanted))]
+    def steps_that_read(self, *kinds: Read) -> list[int]:
+        """With 0, which stands for what an image had from the start."""
+        wanted = steps.c.description.in_(kinds)
+        return [0, *self.connection.scalars(select(steps.c.id).where(wanted))]
 
     def state_of(self, ids: Ints) -> tuple[Ints, NDArray[np.int8], NDArray[np.int8]]:
         """Each image's class, `Standing` and `Aside` when the edit began.

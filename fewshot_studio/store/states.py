@@ -1,6 +1,6 @@
-"""The three things that a row of the label history says about an image, besides its class.
+"""What the history says of an image besides its class, and of a step that read a file.
 
-Project files hold the numbers, so never change one.
+Project files hold the values, so never change one.
 """
 
 import enum
@@ -36,3 +36,12 @@ class Aside(enum.IntEnum):
     SKIPPED = 1
     NO_CLASS = 2
     REMOVED = 3
+
+
+class Read(enum.StrEnum):
+    """What a step took in from files. Such a step has this as its description."""
+
+    EXAMPLES = "Add examples"
+    """They are read again each time that they are used."""
+    LABELS = "Import labels"
+    FIELDS = "Import fields"

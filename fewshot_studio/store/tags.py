@@ -9,6 +9,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.store.database import Ids
 from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
 from fewshot_studio.store.history import Edit
+from fewshot_studio.store.numbers import as_number
 
 YES, NO, UNDECIDED = 1, 0, -1
 STORED = {True: "yes", False: "no", None: None}
@@ -20,8 +21,11 @@ class Tags:
         self._facts = facts
 
     def names(self) -> list[str]:
-        """In the order of their making."""
-        return self._facts.names(Kind.TAG)
+        """In the order of their making. The project's own value of a tag is its place."""
+        places = {
+            n: self._facts.column(Kind.TAG, n).of([PROJECT]) for n in self._facts.names(Kind.TAG)
+        }
+        return sorted(places, key=lambda name: np.nan_to_num(as_number(*places[name])))
 
     def keyed(self, asked: str | None = None) -> dict[str, str]:
         """The tag of each digit. 0 is for the one being `asked` about, if it has no other."""
@@ -58,7 +62,8 @@ class Tags:
         for value in each:
             if value not in (True, False, None):
                 raise InputError(f"A tag is True, False or None, not {value!r}.")
-        self._facts.set(edit, Kind.TAG, text, [PROJECT], ["exists"])
+        if self._facts.column(Kind.TAG, text).codes[PROJECT] < 0:
+            self._facts.set(edit, Kind.TAG, text, [PROJECT], [str(self._facts.revision())])
         return self._facts.set(edit, Kind.TAG, text, ids, [STORED[value] for value in each])
 
     def rename(self, edit: Edit, name: object, new_name: object) -> None:

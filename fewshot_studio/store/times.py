@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fewshot_studio.errors import InputError
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -12,6 +15,8 @@ _TIME = re.compile(
     r"\s*(?P<half>[ap]m)?\s*(?:z|utc|[+-]\d\d:?(?:\d\d)?)?)?",
     re.IGNORECASE,
 )
+DATED = re.compile(r"(?:19|20)\d\d([-/.:])\w+\1\d|\w+\W+\w+\W+(?:19|20)\d\d\b")
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?)?")
 
 
 def parse_times(values: Sequence[object]) -> list[datetime | None]:
@@ -29,6 +34,17 @@ def parse_times(values: Sequence[object]) -> list[datetime | None]:
             "Write dates as 2024-03-31."
         )
     return [each[0 if fits[0] else 1] if each else None for each in readings]
+
+
+def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
+    """A column of text as times, with NaT for odd cells. None unless most are clear dates."""
+    dated = [text if DATED.match(text) else "" for text in texts]
+    if 2 * dated.count("") >= len(texts):
+        return None
+    try:  # NumPy is far quicker, where it can read them.
+        return np.array(dated if all(map(_ISO.fullmatch, dated)) else parse_times(dated), "M8[s]")
+    except (InputError, ValueError):
+        return None
 
 
 def time_readings(value: object) -> tuple[datetime | None, datetime | None] | None:

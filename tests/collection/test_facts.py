@@ -144,6 +144,47 @@ def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
     assert sorted(codes.tolist()) == [-1, *sorted([*range(8)] * 2)]
 
 
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        ["80", "950.5", "1,200.5", "12,000.25", "1,000,000"],
+        ["80", "950,5", "1.200,5", "12.000,25", "1.000.000"],
+        ["80", "950,5", "1\u00a0200,5", "12 000", "1'000'000"],
+    ],
+)
+def test_numbers_with_thousands_marks_are_searched_and_sorted_by_size(project, shots, sizes):
+    project.collection.set_field("size", dict(zip(shots, sizes, strict=True)))
+    assert project.collection.find("size:>1000") == shots[2:]
+    assert project.collection.find(order="size") == shots
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y"])
+def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
+    days = [datetime(2023, 12, 30), *(datetime(2024, month, 29 - month) for month in (5, 8, 9))]
+    texts = [*(f"{day:{form}}" for day in days), "unknown"]
+    project.collection.set_field("checked", dict(zip(shots, texts, strict=True)))
+    assert project.collection.find("checked:2024-05..2024-08") == shots[1:3]
+    assert project.collection.find("checked:2024-08") == shots[2:3]
+    assert project.collection.find("checked:<2024") == shots[:1]
+    assert project.collection.find("checked:unknown") == shots[4:]
+    assert project.collection.find(order="checked") == shots
+
+
+def test_a_count_is_not_guessed_at(project, shots):
+    project.collection.count(shots[0], "1,200")
+    with pytest.raises(InputError, match="whole number"):
+        project.collection.count(shots[1], "2,000")
+    assert project.collection.counts() == {shots[0]: 1200}
+
+
+def test_renaming_a_tag_moves_no_key(project, shots):
+    for name in ("blur", "wet", "young"):
+        project.tag(name, {shots[0]: True})
+    project.collection.rename_tag("blur", "blurred")
+    project.tag("blur", {shots[1]: True})
+    assert project.store.tags.keyed() == {"1": "blurred", "2": "wet", "3": "young", "4": "blur"}
+
+
 def test_a_tag_is_renamed_and_deleted_with_its_noes(project, shots):
     project.tag("blur", {shots[0]: True, shots[1]: False})
     project.collection.rename_tag("blur", "blurred")

@@ -162,6 +162,8 @@ def test_an_animal_in_one_frame_names_the_unit(project, tmp_path):
         ["+ fox"],
         ["+ fox", "× 2", "× 3"],
     ]
+    project.tag("wet", {project.units()[0][1]: True})
+    assert page.marks(tiles[1:2], project.store, np.array([-1])) == [["+ fox", "wet"]]
 
 
 def test_only_an_empty_unit_is_found_as_empty(project, tmp_path):

@@ -187,3 +187,9 @@ def test_a_detection_set_is_named_as_one(tmp_path):
     lay_out(tmp_path, "train/images/a.jpg", {"train/labels/a.txt": "0 0.5 0.5 0.2 0.2"})
     with pytest.raises(NoClassesError, match="YOLO"):
         read(tmp_path)
+
+
+def test_a_labelme_file_that_cannot_be_read_is_named(tmp_path):
+    files = {"north/a.json": labelme("a.jpg", "owl"), "north/b.json": labelme("b.jpg", "owl")[:-1]}
+    notes = read(lay_out(tmp_path, "north/a.jpg north/b.jpg", files)).notes
+    assert any(note.startswith("b.json was not read") for note in notes)

@@ -118,7 +118,26 @@ def test_a_slip_in_a_cell_never_changes_what_the_other_rows_mean(tmp_path):
     with pytest.raises(ColumnError, match="“owl”"):
         table(tmp_path, "file,owl,wren,bat,fox / a.jpg,0,1,0,0 / b.jpg,l,0,0,0")
     [row] = table(tmp_path, 'file,label,count / a.jpg,owl,"1,200"').rows
-    assert (row.count, row.fields) == (None, {"count": "1,200"})
+    assert (row.count, row.fields) == (1200, {})
+
+
+@pytest.mark.parametrize("gap", ["NA", "nan", "NaN", "N/A", "NULL", "#N/A", "#REF!"])
+def test_a_word_for_no_value_is_no_field_note_or_site(gap, tmp_path):
+    text = f"file,label,part,note,site / a.jpg,owl,001,shy,north / b.jpg,owl,{gap},{gap},{gap}"
+    filled, empty = table(tmp_path, text).rows
+    assert (filled.fields, filled.note) == ({"part": "001", "site": "north"}, "shy")
+    assert (empty.fields, empty.note, empty.places) == ({}, None, ())
+
+
+def test_a_field_keeps_na_among_country_codes(tmp_path):
+    rows = table(tmp_path, "file,country / a.jpg,ZA / b.jpg,NA").rows
+    assert [row.fields["country"] for row in rows] == ["ZA", "NA"]
+
+
+def test_a_table_of_sites_may_have_a_row_of_units(tmp_path):
+    labels = table(tmp_path, "site,elevation / ,(m) / north,120 / south,80")
+    assert labels.is_by_site
+    assert [row.name for row in labels.rows if not row.problem] == ["north", "south"]
 
 
 def test_spellings_are_joined_only_where_they_are_plainly_the_same(tmp_path):

@@ -137,6 +137,12 @@ def test_class_folders_are_topped_up_and_stale_copies_are_named(records, tmp_pat
     assert read_back(tmp_path / "out", records) == as_written(records)
 
 
+def test_a_stale_copy_is_named_when_its_image_has_lost_its_class(records, tmp_path):
+    write(records[:2], tmp_path / "out", "folders")
+    report = write([records[0]._replace(label=None), records[1]], tmp_path / "out", "folders")
+    assert report.notes[-1] == "_._up/1.png is left from an earlier export, but now has no class."
+
+
 def test_a_copy_moved_to_another_class_folder_reads_back_as_a_label(records, tmp_path):
     write(records[:4], tmp_path / "out", "folders")
     (tmp_path / "out/x_ y/1.png").rename(tmp_path / "out/_._up/moved.png")

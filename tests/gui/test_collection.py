@@ -150,6 +150,20 @@ def test_a_count_goes_to_the_class_on_the_tile(qtbot, traps):
     assert project.collection.counts() == {hare: 2, fox: 4}
 
 
+def test_a_note_and_count_that_one_tile_has_can_be_given_to_all(qtbot, workspace, truth):
+    project, paths = workspace.session.project, [*truth][:2]
+    with workspace.session.editing():
+        project.note(paths[0], "collar")
+        project.collection.count(paths[0], 2)
+    workspace.session.selection.set(ids_of(workspace, paths))
+    press(workspace.grid, "Ctrl+J")
+    dialog(workspace).note.setText("collar")
+    dialog(workspace).count.setValue(2)
+    click(dialog(workspace), "Save")
+    assert project.collection.notes() == dict.fromkeys(paths, "collar")
+    assert project.collection.counts() == dict.fromkeys(paths, 2)
+
+
 def test_tags_notes_and_light(qtbot, workspace, truth):
     session, panel = workspace.session, workspace.findChild(TagPanel)
     project, path = session.project, next(iter(truth))

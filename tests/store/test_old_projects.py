@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fewshot_studio import Project
-from fewshot_studio.store import schema
+from fewshot_studio.store import Read, schema
 from tests.store.fixture.make import described
 
 KEPT = sorted(Path(__file__).with_name("fixture").glob("*.zip"))
@@ -36,3 +36,7 @@ def test_a_kept_project_opens_as_it_was_and_goes_on(archive, tmp_path):
         assert described(project) == expected
         project.label({tmp_path / "images/green-3.png": None})
         assert project.suggestions()[tmp_path / "images/green-3.png"].label == "green"
+
+
+def test_the_words_by_which_files_mark_their_imports_never_change():
+    assert [*Read] == ["Add examples", "Import labels", "Import fields"]

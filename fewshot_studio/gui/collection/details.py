@@ -24,8 +24,10 @@ class NoteDialog(dialogs.Form):
         self._session = session = workspace.session
         self._tiles = session.page.tiles(session.selection.meant)
         self._ids, self._counted = session.selected_images(), session.page.sighted(self._tiles)
-        texts = [text for text in dict.fromkeys(session.by_id.notes(self._ids)) if text]
-        counts = session.by_id.counts(self._counted)
+        # What only some tiles have is not shown, as saving would not give it to the rest.
+        is_one, counts = len(self._tiles) == 1, session.by_id.counts(self._counted)
+        texts = [text or "" for text in {*session.by_id.notes(self._ids)} if text or not is_one]
+        counts *= is_one or (len(counts) >= len(self._tiles) and len({*counts}) == 1)
         self.note = control(QLineEdit, "Note", text=texts[0] if len(texts) == 1 else "")
         self.note.setPlaceholderText("They have different notes" if len(texts) > 1 else "")
         self.count = control(QSpinBox, "Count", minimum=_NO_COUNT, maximum=MAX_COUNT)

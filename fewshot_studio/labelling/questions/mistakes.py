@@ -19,7 +19,7 @@ class LikelyMistakes:
         if not is_open.any():
             return Question(
                 prompt="No likely mistakes are left",
-                reason="The other labels clearly contradict no label that you have not reviewed.",
+                reason="No label that is still unreviewed clearly goes against the others.",
             )
         ids, rivals = ids[is_open], rivals[is_open]
         given, rival = catalog.classes[catalog.class_id[ids[0]]], catalog.classes[rivals[0]]

@@ -92,14 +92,15 @@ def _varies(store: Store, found: Column) -> bool:
 
 
 def _is_ordered(found: Column) -> bool:
-    return found.times is not None or not np.isnan(found.numbers).any()
+    return found.dates is not None or not np.isnan(found.numbers).any()
 
 
 def _value_ranks(found: Column) -> Ints:
     if found.times is not None:
         return np.arange(len(found.times))
     if _is_ordered(found):
-        return np.unique(found.numbers, return_inverse=True)[1]
+        keys = found.numbers if found.dates is None else found.dates
+        return np.unique(keys, return_inverse=True)[1]
     return found.folded.ranks
 
 

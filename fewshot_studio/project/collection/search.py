@@ -20,8 +20,9 @@ from fewshot_studio.labelling.units import named_backgrounds, units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
-from fewshot_studio.store.columns import Column, as_number, no_ints
+from fewshot_studio.store.columns import Column, no_ints
 from fewshot_studio.store.database import Ints
+from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.tags import YES
 from fewshot_studio.store.times import parse_times
 
@@ -34,6 +35,7 @@ _TERM = re.compile(
     rf'(-(?=\S)|[Nn]ot\s+)?(?:({_QUOTED}|[^\s":=]+)[:=] ?)?((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
+_ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
@@ -159,7 +161,7 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         crosses_midnight = wraps and as_number(found[1]) > as_number(found[2])
         return np.broadcast_to(low | high if crosses_midnight else low & high, len(column.values))
     text = folded(_unquoted(typed))
-    if column.times is not None:
+    if column.times is not None or (_ISO_DATE.fullmatch(text) and column.dates is not None):
         return operator.eq(*_comparable(column, text))
     if typed.endswith("*"):
         return column.folded.containing(text[:-1], at_start=True)
@@ -170,14 +172,14 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
 
 def _comparable(column: Column, text: str) -> tuple[Any, Any]:
     """Numbers that compare as the column's values and the typed one do."""
-    if (times := column.times) is not None:
+    if (times := column.dates) is not None:
         # A day or a month stands for all the times in it.
         if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
             time = np.datetime64(text)
         else:
             unit = ("D", "m", "s")[min(text.count(":"), 2)]
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
-        return (times >= time + 1).astype(np.int8) - (times < time), 0
+        return np.where(np.isnat(times), np.nan, (times >= time + 1) * 1 - (times < time)), 0
     if np.isnan(number := as_number(text)):
         return column.folded.compared_with(folded(text)), 0
     return column.numbers, number

@@ -11,7 +11,6 @@ from fewshot_studio.exchange import ExportReport, ReadOptions
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
-from fewshot_studio.labelling.readings import ADD_EXAMPLES, IMPORT_FIELDS, IMPORT_LABELS
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
@@ -21,7 +20,7 @@ from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Origin
+from fewshot_studio.store import Origin, Read
 from fewshot_studio.store.database import Ids
 from fewshot_studio.wording import counted
 
@@ -136,14 +135,9 @@ class Exchange:
         """
         if not isinstance(labels, ImportPreview):
             labels = self.preview(labels, progress=progress, **reading)
-        return importing.apply(
-            self._project.store,
-            labels,
-            progress or ignore_progress,
-            IMPORT_LABELS if labels.file.label_column else IMPORT_FIELDS,
-            unverified=unverified,
-            suggestions=suggestions,
-        )
+        store, kind = self._project.store, Read.LABELS if labels.file.label_column else Read.FIELDS
+        progress = progress or ignore_progress
+        return importing.apply(store, labels, progress, kind, unverified, suggestions)
 
     def add_examples(
         self, folder: PathLike, progress: OnProgress | None = None, label_column: str | None = None
@@ -155,7 +149,7 @@ class Exchange:
             wanted = [(path, name) for name, path in labels.class_folders.items()]
             return scans.run(store, scans.begin(store, wanted, Origin.IMPORT, False), progress)
         preview = importing.preview(store, labels, progress)
-        report = importing.apply(store, preview, progress, ADD_EXAMPLES)
+        report = importing.apply(store, preview, progress, Read.EXAMPLES)
         unmatched = [match for match in preview.matches if not match.source]
         skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]
         skipped += [each for each in store.files.skipped() if each[0].is_relative_to(labels.folder)]

@@ -16,9 +16,9 @@ from fewshot_studio.exchange import Row
 from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt, ungrouped
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
-from fewshot_studio.labelling.readings import IMPORTS, Past, Reading
+from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
-from fewshot_studio.store import Store
+from fewshot_studio.store import Read, Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
@@ -59,12 +59,12 @@ class Written:
         return notes
 
 
-def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool) -> Written:
+def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     """For (image id, row) pairs. An empty cell changes nothing.
 
-    Unless the file `insists`, a value that is from before a later change is left out.
+    A value that is from before a later change is left out, unless only fields are read.
     """
-    store, edit = reading.store, reading.edit
+    store, edit, insists = reading.store, reading.edit, reading.kind is Read.FIELDS
     fields: dict[str, Values] = defaultdict(dict)
     tags: dict[str, Values] = defaultdict(dict)
     for image, row in rows:
@@ -106,7 +106,7 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]], insists: bool
     written.fields += write("count", COUNT, partial(set_counts, store, edit), said("count"))
     for name, values in tags.items():
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
-    may_be_old = reading.since or reading.of_examples
+    may_be_old = reading.since or reading.kind is Read.EXAMPLES
     if has_other_units and not has_old_fields and not (may_be_old and _has_own_units(store)):
         units.restore(store, edit, [*named], [*named.values()])
     for word, aside in ASIDES.items():  # Only for images of which nothing was ever said here.
@@ -170,5 +170,5 @@ def _past(reading: Reading, fact: tuple[Kind, str], ids: list[int]) -> tuple[Pas
     if fact[0] is Kind.FIELD and len(images):
         unset = np.flatnonzero(~texts.astype(bool))
         texts[unset] = store.fields.column(fact[1], given=False).of(images[unset])
-    is_import = np.isin(steps, [0, *reading.edit.steps_described(*IMPORTS)])
+    is_import = np.isin(steps, reading.edit.steps_that_read(*Read))
     return Past("facts", rows, images, steps, is_import), texts

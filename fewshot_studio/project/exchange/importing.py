@@ -16,13 +16,13 @@ from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings, ungrouped
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
-from fewshot_studio.labelling.readings import ADD_EXAMPLES, Reading, stay_removed
+from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
-from fewshot_studio.store import Catalog, Standing, Store
+from fewshot_studio.store import Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER
@@ -158,12 +158,10 @@ def apply(
     store: Store,
     preview: ImportPreview,
     progress: OnProgress,
-    step: str,
-    *,
+    kind: Read,
     unverified: bool = False,
     suggestions: bool = False,
 ) -> ImportReport:
-    """`step` names the undo step, and is one of `readings.IMPORTS`."""
     report = ImportReport(notes=[*preview.reading(), *preview.notes])
     by_source: dict[Source, list[Row]] = defaultdict(list)
     for match in preview.matches:
@@ -186,7 +184,7 @@ def apply(
     # A folder is watched for new images if all that its rows speak of lies inside it.
     root = preview.file.root
     root = root if root and examined and all(s.path.is_relative_to(root) for s in sources) else None
-    with store.history.edit(step) as edit:
+    with store.history.edit(kind) as edit:
         if examined:
             ids[absent] = intake.write(examined, root, edit=edit)
         for place, each in zip(absent, examined, strict=True):
@@ -201,11 +199,11 @@ def apply(
         is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
         revisions = store.history.revisions() if is_ours else {}
         since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
-        reading = Reading(store, edit, step == ADD_EXAMPLES, since, earlier)
+        reading = Reading(store, edit, kind, since, earlier)
         if has_labels and not preview.file.as_tags:
             _write_labels(reading, surest, unverified, suggestions, report)
         facts = [(image, row) for image, source in found for row in by_source[source]]
-        written = write_facts(reading, facts, insists=not has_labels and not reading.of_examples)
+        written = write_facts(reading, facts)
         if written.failures and not has_labels:
             raise InputError(written.failures[0])
         report.fields, report.tags = written.fields, written.tags

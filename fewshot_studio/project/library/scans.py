@@ -14,13 +14,13 @@ from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import Source, UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.labelling.readings import ADD_EXAMPLES, Past, Reading, stay_removed
+from fewshot_studio.labelling.readings import Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import MISSING, AddReport
-from fewshot_studio.store import Origin, Standing, Store
+from fewshot_studio.store import Origin, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.history import Edit
@@ -59,7 +59,7 @@ def begin(store: Store, wanted: Wanted, origin: Origin, undoable: bool) -> Scan:
     names = list(dict.fromkeys(name for _, name in named if name))
     if not names and not undoable:
         return Scan([Item(path) for path, _ in wanted])
-    with store.history.edit(ADD_EXAMPLES if names else "Add images") as edit:
+    with store.history.edit(Read.EXAMPLES if names else "Add images") as edit:
         # Reading the same folders again must not bring back a class that was renamed or deleted.
         former = {name for _, name in edit.catalog.names_ever() if origin is Origin.IMPORT}
         ids: dict[str | None, int] = {
@@ -276,4 +276,4 @@ def _label(store: Store, edit: Edit, scan: Scan, group: Listed, ids: Ints) -> No
     if scan.origin is Origin.PERSON:
         apply(edit, Decision(Verb.NAME, ids, name))
     else:
-        claim(Reading(store, edit, of_examples=True), ids, [name] * len(ids), Standing.LABEL)
+        claim(Reading(store, edit, Read.EXAMPLES), ids, [name] * len(ids), Standing.LABEL)
