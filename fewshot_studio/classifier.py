@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
@@ -25,7 +26,7 @@ from fewshot_studio.engine.arrays import ranks_within
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Scale, Source, UnreadableImage, absolute, as_rgb, shared_scale
 from fewshot_studio.methods import create_method, parts_for
-from fewshot_studio.staging import staged
+from fewshot_studio.staging import naming_failures, staged
 
 _FORMAT = "fewshot-studio classifier 1"
 _RECIPE = "how the examples were embedded"
@@ -73,7 +74,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         examples = self._checked(inputs, reset=True)
         self.classes_, self._numbers = np.unique(names, return_inverse=True)
         self._examples, self._fitted = examples, method.fit(examples, self._numbers)
-        self._scale = scale
+        self._scale, self._fitted_with = scale, (self.method, self._encoder_name())
         self._recipes: list[str] | None = recipes
         return self
 
@@ -94,16 +95,21 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the examples' embeddings and the settings, as safetensors."""
+        """Write the examples' embeddings and the settings, as safetensors.
+
+        It replaces a saved classifier, and no other file.
+        """
         check_is_fitted(self)
-        settings = [self.method, self._encoder_name(), self.classes_.tolist()]
+        if (path := Path(path)).exists() and path.stat().st_size and not _is_saved(path):
+            raise InputError(f"{path} exists and is not a saved classifier. Choose another name.")
+        settings = [*self._fitted_with, self.classes_.tolist()]
         arrays: dict[str, NDArray[Any]] = {
             "examples": self._examples.copy(),
             "numbers": self._numbers,
         }
         recipe = [self._scale.ranges, self._recipes]
         data = save(arrays, {_FORMAT: json.dumps(settings), _RECIPE: json.dumps(recipe)})
-        with staged(Path(path)) as partial:
+        with naming_failures(path), staged(path) as partial:
             partial.write_bytes(data)
 
     @classmethod
@@ -116,7 +122,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
                 scale = Scale.of(ranges)
                 examples = file.get_tensor("examples")
                 names = np.array(classes)[file.get_tensor("numbers")]
-        except (SafetensorError, LookupError, TypeError, ValueError) as error:
+        except FileNotFoundError as error:
+            raise InputError(f"Cannot open {path}: it is missing or unreadable.") from error
+        except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a saved FewShotClassifier.") from error
         loaded = cls(method, encoder).fit(examples, names)
         loaded._scale, loaded._recipes = scale, recipes
@@ -126,14 +134,15 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """Not even a row's rounding depends on the other rows, as scikit-learn asks.
 
         Matrix products round by a row's place, so each row gets a place from its own numbers, in
-        a block of a fixed size.
+        a block of a fixed size. Copies would all want one place, so they are judged once.
         """
-        places = np.ascontiguousarray(queries).view(np.uint32).sum(1, np.int64) % _BLOCK
+        bits, copies = np.unique(queries.view(np.uint32), axis=0, return_inverse=True)
+        queries, places = bits.view(np.float32), bits.sum(1, np.int64) % _BLOCK
         turns = ranks_within(places)
         blocks = np.zeros((turns.max() + 1, _BLOCK), np.int64)
         blocks[turns, places] = np.arange(len(queries))
         found = np.stack([self._fitted.predict_proba(queries[rows]) for rows in blocks])
-        return found[turns, places]
+        return found[turns, places][copies]
 
     def _encoder_name(self) -> str | None:
         return None if self.encoder is None else encoders.checked_name(self.encoder)
@@ -164,7 +173,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             replace(each, scale=scale) if isinstance(each, Source) else as_rgb(each, scale)
             for each in pictures
         ]
-        found = encoders.embed_joined(self._parts(), scaled)
+        found = encoders.embed_joined(self._parts(), scaled, stage="Embedding")
         for place, reason in found.failures.items():
             raise UnreadableImage(f"{getattr(scaled[place], 'address', place)}: {reason}")
         return found.vectors
@@ -172,12 +181,14 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, vectors: Any, reset: bool) -> NDArray[np.float32]:
         width = "" if reset else f" The examples have {self.n_features_in_} numbers each."
         with _explained(f"Embeddings must be finite numbers, one row an image.{width}"):
-            return validate_data(self, vectors, dtype=np.float32, reset=reset, copy=reset)
+            if issparse(vectors):
+                raise ValueError("Sparse tables are not read: pass X.toarray().")
+            return validate_data(self, vectors, dtype="f4", order="C", reset=reset, copy=reset)
 
     def _names(self, y: Any) -> NDArray[Any]:
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
-        with _explained("y must hold one class name for each example."):
+        with _explained("y must hold one class name for each example.", TypeError):
             if not hasattr(y, "__array__"):
                 y = list(y)
                 # Among text, NumPy would make a missing name the class "nan".
@@ -189,12 +200,18 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
 
 @contextmanager
-def _explained(rule: str) -> Iterator[None]:
+def _explained(rule: str, *kinds: type[Exception]) -> Iterator[None]:
     """Makes scikit-learn's complaints about the input `InputError`s."""
     try:
         yield
-    except ValueError as error:
+    except (ValueError, *kinds) as error:
         raise InputError(f"{rule} {error}") from error
+
+
+def _is_saved(path: Path) -> bool:
+    with suppress(OSError, SafetensorError), safe_open(path, "numpy") as file:
+        return _FORMAT in (file.metadata() or {})
+    return False
 
 
 def _inputs(X: Any) -> Any:
@@ -212,9 +229,20 @@ def _pictures(inputs: Any) -> Pictures:
     """The images that `inputs` name, or none if they are embeddings."""
     if not isinstance(inputs, list) and len(inputs.shape) != 1:
         return []
-    if not all(isinstance(each, _PICTURE) for each in inputs):
+    if not any(isinstance(each, _PICTURE) for each in inputs):
         return []
-    return [
-        each if isinstance(each, Image.Image) else Source.parse(absolute(Path(each)))
-        for each in inputs
-    ]
+    return [_picture(each, place) for place, each in enumerate(inputs)]
+
+
+def _picture(given: Any, place: int) -> Source | Image.Image:
+    if isinstance(given, str | os.PathLike):
+        return Source.parse(absolute(Path(given)))
+    if not isinstance(given, Image.Image):
+        raise InputError(f"X[{place}] is {type(given).__name__}, not a path or a PIL image.")
+    try:
+        given.load()
+    except Exception as error:  # Decoders meet damaged data with errors of every kind.
+        raise UnreadableImage(
+            f"X[{place}] is damaged, or was closed before it was read."
+        ) from error
+    return given

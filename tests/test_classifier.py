@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
+from scipy.sparse import csr_array
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from fewshot_studio import FewShotClassifier, StudioError
 from fewshot_studio.encoders.pixels import Pixels
+from fewshot_studio.methods.knn import Knn
 from tests.support import clusters, write_class_folders, write_mixed_folder
 
 
@@ -69,11 +73,51 @@ def test_cross_validation_takes_paths(tmp_path):
     assert cross_val_score(model, list(truth), list(truth.values())).min() == 1
 
 
+def test_saving_replaces_a_saved_classifier_and_no_other_file(tmp_path):
+    vectors, classes = clusters()
+    (file := tmp_path / "model").touch()
+    for method in ("knn", "logistic"):
+        (model := FewShotClassifier(method).fit(vectors, classes)).save(file)
+        assert FewShotClassifier.load(file).method == method
+    (labels := tmp_path / "labels.csv").write_text("a week of work")
+    with pytest.raises(StudioError, match="not a saved classifier"):
+        model.save(labels)
+    assert labels.read_text() == "a week of work"
+
+
+def test_what_is_saved_is_what_was_fitted(tmp_path):
+    vectors, classes = clusters()
+    model = FewShotClassifier("knn").fit(vectors, classes).set_params(method="logistic")
+    model.save(tmp_path / "model")
+    loaded = FewShotClassifier.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(vectors), model.predict_proba(vectors))
+
+
+def test_repeated_frames_are_no_more_work_than_distinct_ones(monkeypatch):
+    vectors, classes = clusters()
+    model, judged, judge = FewShotClassifier("knn").fit(vectors, classes), [], Knn.predict_proba
+    monkeypatch.setattr(Knn, "predict_proba", lambda m, rows: judged.extend(rows) or judge(m, rows))
+    rows = np.tile([199, 0, 70], 300)
+    assert (model.predict(vectors[rows]) == classes[rows]).all()
+    assert len(judged) < len(rows)
+
+
 def test_mistakes_are_named(tmp_path):
     vectors, classes = clusters()
     model = FewShotClassifier(encoder="pixels").fit(vectors, classes)
     (text := tmp_path / "text.jpg").write_text("no image")
+    Image.fromarray(vectors.view(np.uint8)).save(cut := tmp_path / "cut.png")
+    with Image.open(cut) as closed:
+        cut.write_bytes(cut.read_bytes()[:-200])
     for call, words in [
+        (lambda: model.predict([closed]), r"X\[0\] is damaged, or was closed"),
+        (lambda: model.predict([Image.open(io.BytesIO(cut.read_bytes()))]), "damaged"),
+        (lambda: model.predict([text, None]), r"X\[1\] is NoneType, not a path"),
+        (lambda: model.predict(csr_array(vectors)), "toarray"),
+        (lambda: model.fit(vectors[:3], ["a", "b", None]), "one class name for each"),
+        (lambda: model.save(text / "model"), "Cannot write"),
+        (lambda: FewShotClassifier.load(tmp_path / "absent"), "missing"),
+        (lambda: FewShotClassifier.load(tmp_path), "not a saved"),
         (lambda: model.fit(vectors, classes[1:]), "200 examples and 199 names"),
         (lambda: model.fit(vectors[:3], ["a", "b", np.nan]), "one class name for each"),
         (lambda: model.predict(vectors[:, :5]), "32 numbers each. X has 5"),
