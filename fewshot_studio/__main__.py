@@ -3,6 +3,7 @@
 import io
 import multiprocessing
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def main() -> None:
     if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
         if isinstance(sys.stdout, io.TextIOWrapper):  # Any name must print, also into a file.
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # It clears up as Ctrl+C does.
         sys.exit(cli.run(arguments))
     path = Path(arguments[0]) if arguments else None
     if path and not path.exists():

@@ -1,8 +1,8 @@
 """The command line. Each command parses, calls the API and prints."""
 
-import sys
 from importlib import import_module
 
+from fewshot_studio.cli import console
 from fewshot_studio.errors import StudioError
 from fewshot_studio.version import __version__
 
@@ -20,24 +20,12 @@ With no command, `fewshot-studio [PROJECT | FOLDER]` opens the window."""
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status. A mistake by the user prints one line."""
-    import typer
-
     if arguments == ["--version"]:
         print(f"fewshot-studio {__version__}")
         return 0
-    app = typer.Typer(
-        help=_HELP,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for command in COMMANDS:
-        name = command.replace("-", "_")
-        app.command(command)(getattr(import_module(f"{__name__}.{name}"), name))
     try:
-        return app(arguments, prog_name="fewshot-studio", standalone_mode=False) or 0
-    except (KeyboardInterrupt, typer.Abort):
+        return _call(arguments)
+    except KeyboardInterrupt:
         return 130
     except StudioError as error:
         from fewshot_studio.cli.arguments import with_flags
@@ -52,6 +40,22 @@ def run(arguments: list[str]) -> int:
         return _fail(f"{error.format_message()} Try --help.", 2)
 
 
+def _call(arguments: list[str]) -> int:
+    import typer
+
+    app = typer.Typer(
+        help=_HELP,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in COMMANDS:
+        name = command.replace("-", "_")
+        app.command(command)(getattr(import_module(f"{__name__}.{name}"), name))
+    return app(arguments, prog_name="fewshot-studio", standalone_mode=False) or 0
+
+
 def _fail(message: str, status: int) -> int:
-    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    console.note("Error: " + " ".join(message.splitlines()))
     return status

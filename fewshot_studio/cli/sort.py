@@ -12,7 +12,9 @@ from fewshot_studio.cli.arguments import LabelColumn
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import read_examples
+from fewshot_studio.exchange import LABEL_SUFFIXES, examples_in
+from fewshot_studio.images import find_files
+from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import sorting
 from fewshot_studio.staging import check_new_file
@@ -45,6 +47,8 @@ def sort(
         if not path.exists():
             raise InputError(f"{path} does not exist.")
     check_new_file(out)
+    if examples.is_file() and examples.suffix.lower() in LABEL_SUFFIXES:
+        raise InputError(f"As EXAMPLES, give the folder that holds {examples.name} and its images.")
     with showing_progress() as progress:
         if examples.is_file():
             if encoder or method or project or label_column or by or gap is not None:
@@ -55,15 +59,32 @@ def sort(
             with Project.open(examples) as opened:
                 report = sorting.sort_past(opened, images, out, progress)
         else:
-            read_examples(examples, label_column)  # A wrong folder must leave no project behind.
+            _check_folders(examples, images, label_column)
             with _project(project, encoder, method) as opened:
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
                 report.skipped = list(dict(added.skipped + report.skipped).items())
+                if by or gap is not None:  # Setting the units has logged their warnings.
+                    logged = units_of(opened.store).warnings
+                    report.notes = [each for each in report.notes if each not in logged]
                 for name in opened.classes_without_examples():
                     note(f"The class {name} has no example, so no image was given to it.")
     note_skipped(report.skipped)
     note(*report.notes, f"Sorted {counted(report.written, 'image')} into {report.path}.")
+
+
+def _check_folders(examples: Path, images: Path, label_column: str | None) -> None:
+    """Ahead of the work, so that a wrong folder leaves no project behind."""
+    taught = {
+        path.resolve() for paths in examples_in(examples, label_column).values() for path in paths
+    }
+    if not any(find_files([images])):
+        raise InputError(f"There is no readable image in {images}.")
+    if all(path.resolve() in taught for path in find_files([images])):
+        raise InputError(
+            f"Nothing is left to sort: {examples} gives every image in {images} a class. "
+            "Keep the images to sort outside the examples."
+        )
 
 
 @contextmanager

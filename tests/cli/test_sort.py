@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -103,6 +104,10 @@ def test_an_unclear_folder_stops_with_the_choices_and_the_flag(tmp_path, truth, 
         ("sort nowhere images --out a.csv", "nowhere does not exist"),
         ("sort empty images --out a.csv --project a.fewshot", "no class folders"),
         ("sort examples empty --out a.csv --encoder pixels", "no readable image in empty"),
+        ("sort examples empty --out a.csv --project a.fewshot", "no readable image in empty"),
+        ("sort examples examples/red --out a.csv --project a.fewshot", "Nothing is left to sort"),
+        ("sort labels.csv images --out a.csv --encoder pixels", "folder that holds labels.csv"),
+        ("sort no\x1b[2Jwhere images --out a.csv", r"no\x1b[2Jwhere"),
         ("sort examples images --out images/broken.jpg", "never overwritten"),
         ("sort examples images --out a.csv --method magic", "no method named 'magic'"),
         ("sort examples images --out a.csv --encoder magic", "no encoder named 'magic'"),
@@ -114,10 +119,45 @@ def test_an_unclear_folder_stops_with_the_choices_and_the_flag(tmp_path, truth, 
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing(tmp_path, truth, capsys, arguments, words):
+    (tmp_path / "labels.csv").write_text("path,label\nexamples/red/0.png,red\n")
     assert cli.run(arguments.split()) != 0
     [line] = capsys.readouterr().err.splitlines()
     assert words in line
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_examples_may_lie_among_the_images(tmp_path, truth):
+    assert cli.run(["sort", "examples", ".", "--out", "a.csv", "--encoder", "pixels"]) == 0
+    rows = rows_of(tmp_path / "a.csv")
+    assert {row["path"]: row["label"] for row in rows if row["status"] == "suggestion"} == truth
+
+
+def test_a_warning_about_clocks_is_given_once_in_each_run(truth):
+    command = "-m fewshot_studio sort examples images --encoder pixels --project p.fewshot --out"
+    for rest in ("a.csv --gap 5", "b.csv"):
+        words = [sys.executable, *f"{command} {rest}".split()]
+        printed = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+        assert printed.count("No capture time") == 1
+
+
+def test_ctrl_c_while_the_commands_load_is_no_crash(monkeypatch):
+    monkeypatch.setattr(cli, "import_module", lambda _: signal.default_int_handler(0, None))
+    assert cli.run(["sort"]) == 130
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_a_stopped_sort_leaves_nothing(tmp_path, truth, stop):
+    script = f"""
+import signal
+from fewshot_studio.__main__ import main
+from fewshot_studio.encoders.pixels import Pixels
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Pixels.encode = lambda *_: signal.raise_signal(signal.{stop})
+main()"""
+    command = "sort examples images --out empty/a.csv --encoder pixels"
+    scratch = os.environ | {"TMPDIR": str(tmp_path / "empty")}
+    assert subprocess.call([sys.executable, "-c", script, *command.split()], env=scratch) == 130
+    assert not list((tmp_path / "empty").iterdir())
 
 
 def test_embed_never_redoes_an_image_and_doctor_counts_them(truth, capsys):
