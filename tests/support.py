@@ -43,6 +43,18 @@ def write_mixed_folder(folder, count=5, seed=1000):
     }
 
 
+def write_noise(folder, frames, classes=2, scenes=5):
+    """Classes that nothing tells apart, as `frames` near-copies of each scene. {path: class}."""
+    rng, truth = np.random.default_rng(0), {}
+    for name, scene in np.ndindex(classes, scenes):
+        pixels = rng.integers(250, size=(8, 8, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
+        (folder / str(name)).mkdir(parents=True, exist_ok=True)
+        for frame in range(frames):
+            truth[path := folder / f"{name}/{scene}-{frame}.png"] = str(name)
+            Image.fromarray(pixels + rng.integers(3, size=pixels.shape, dtype=np.uint8)).save(path)
+    return truth
+
+
 def clusters(classes=4, count=50, width=32, spread=0.5, seed=0):
     """Vectors (classes * count, width) around one centre a class, and their class numbers."""
     rng = np.random.default_rng(seed)

@@ -12,6 +12,7 @@ from fewshot_studio.lab import findings
 from fewshot_studio.lab.gallery import from_folder
 from fewshot_studio.lab.report import check_target, write_report
 from fewshot_studio.lab.study import EPISODES, run_study
+from fewshot_studio.methods import create_method
 
 
 def compare(
@@ -30,11 +31,13 @@ def compare(
 ) -> None:
     """Measure how the methods differ on FOLDER, and write one self-contained HTML page."""
     check_target(out)
+    encoder = checked_name(encoder)
+    for name in method or []:  # A wrong one must not wait for the embedding.
+        create_method(name, encoder)
     skipped: dict[Path, str] = {}
     try:
         with showing_progress() as progress:
-            name = checked_name(encoder)
-            gallery = from_folder(folder, name, progress, skipped.__setitem__, label_column)
+            gallery = from_folder(folder, encoder, progress, skipped.__setitem__, label_column)
     finally:
         note_skipped(skipped.items())
     with showing_progress() as progress:

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed
-from fewshot_studio.cli.console import note_skipped, showing_progress
+from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.methods import create_method, parts_for
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training import evaluation
+from fewshot_studio.wording import counted
 
 _REPEAT = " May be repeated."
 
@@ -24,7 +25,7 @@ def evaluate(
     ] = None,
     encoder: EncoderName = DEFAULT_ENCODER,
     weights: Annotated[
-        Path | None, typer.Option(help="A folder in which `train` saved the method.")
+        Path | None, typer.Option(exists=True, help="A folder in which `train` saved the method.")
     ] = None,
     classes: Annotated[
         Path | None,
@@ -49,15 +50,18 @@ def evaluate(
     else:
         files = examples_in(folder, label_column)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
-    usable = sum(len(paths) > 1 for paths in files.values())
-    sizes = list(product(ways or [max(2, min(5, usable))], shots or [1]))
-    embedded_with, skipped = None, dict[Path, str]()
+    sources, embedded_with, skipped = evaluation.of_files(files), None, dict[Path, str]()
     for each in methods:
-        if embedded_with != (needed := "+".join(parts_for(each.name, encoder))):
+        if embedded_with != (parts := parts_for(each.name, encoder)):
             with showing_progress() as progress:
-                data = evaluation.embed_classes(files, needed, progress, skipped.__setitem__)
-            note_skipped(() if embedded_with else skipped.items())
-            embedded_with, pool = needed, Pool(data.inputs)
+                sources, data = evaluation.embedded(sources, parts, progress, skipped.__setitem__)
+            if not embedded_with:  # Only once, so that every method meets the same images.
+                note_skipped(skipped.items())
+                if repeats := len(data.classes) - len(rows := data.distinct()):
+                    note(f"Left out, as repeats of others: {counted(repeats, 'image')}.")
+                sources, data = sources.take(rows), data.take(rows)
+            embedded_with, pool = parts, Pool(data.inputs)
+        sizes = list(product(ways or [max(2, min(5, len(data.members)))], shots or [1]))
         drawn = [evaluation.draw_episodes(data, *size, queries, episodes, seed) for size in sizes]
         for size, tasks in zip(sizes, drawn, strict=True):
             with showing_progress() as progress:

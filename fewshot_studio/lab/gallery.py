@@ -18,8 +18,7 @@ from fewshot_studio.methods import METHODS, create_method, has_weights, parts_fo
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
-from fewshot_studio.training.evaluation import OnSkipped, of_files
-from fewshot_studio.training.material import decoded
+from fewshot_studio.training.evaluation import OnSkipped, embedded, of_files
 
 T = TypeVar("T")
 Picture = Source | Image.Image
@@ -118,12 +117,16 @@ def from_folder(
     on_skipped: OnSkipped = lambda path, reason: None,
     label_column: str | None = None,
 ) -> Gallery:
-    """Of the labelled images in `folder`. Files that cannot be read go to `on_skipped`."""
+    """Of the distinct labelled images in `folder`. Unreadable files go to `on_skipped`."""
     wanted = sampled(examples_in(folder, label_column))
-    files, readable = of_files(wanted), {name: list[Source]() for name in wanted}
-    for row, _ in decoded(files, 32, progress, on_skipped):
-        readable[files.classes[row]].append(files.inputs[row])
-    return Gallery.of(folder.resolve().name, readable, encoder)
+    files, data = embedded(of_files(wanted), parts_for("auto", encoder), progress, on_skipped)
+    rows = data.distinct()
+    chosen = sampled({name: rows[data.classes[rows] == name].tolist() for name in wanted})
+    rows = np.concatenate(list(chosen.values()))
+    title, images = folder.resolve().name, list(files.inputs[rows])
+    gallery = Gallery(title, list(chosen), numbered(chosen), images, encoder)
+    gallery.take_vectors("auto", data.inputs[rows])
+    return gallery
 
 
 def sampled(members: Mapping[str, Sequence[T]]) -> dict[str, list[T]]:

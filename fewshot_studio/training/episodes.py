@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.engine.duplicates import reach_of, stack_leaders
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Ints
 
@@ -56,6 +57,15 @@ class Labelled:
         _, numbers, counts = np.unique(self.classes, return_inverse=True, return_counts=True)
         rows = np.split(np.argsort(numbers, kind="stable"), np.cumsum(counts)[:-1])
         return [members for members in rows if len(members) > 1]
+
+    def stacks(self) -> Ints:
+        """For vectors: a number for each row, which its near-duplicates in its class share."""
+        leaders = stack_leaders(self.inputs, reach_of(self.inputs, self.classes))
+        return leaders * len(leaders) + np.unique(self.classes, return_inverse=True)[1]
+
+    def distinct(self) -> Ints:
+        """For vectors: one row of each stack, as a repeat would test itself."""
+        return np.sort(np.unique(self.stacks(), return_index=True)[1])
 
     def take(self, rows: Ints) -> "Labelled":
         groups = None if self.groups is None else self.groups[rows]

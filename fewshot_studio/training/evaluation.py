@@ -1,6 +1,6 @@
 """A method's accuracy over many episodes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange.text import read_text
 from fewshot_studio.images import Source, find_files, on_one_scale
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
@@ -69,7 +70,7 @@ def evaluate(
 
 def listed_classes(folder: Path, listing: Path) -> dict[str, list[Path]]:
     """The files under each of the folders inside `folder` that `listing` has a line for."""
-    lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = read_text(listing).splitlines()
     names = [Path(name).as_posix() for name in map(str.strip, lines) if name]
     if missing := [name for name in names if not (folder / name).is_dir()]:
         raise InputError(f"{listing} names {missing[0][:80]!r}, which is no folder in {folder}.")
@@ -90,12 +91,17 @@ def embed_classes(
     on_skipped: OnSkipped = lambda path, reason: None,
 ) -> Labelled:
     """Each class's images, embedded."""
-    files = of_files(by_class)
-    found = encoders.embed_joined(
-        encoders.parts_of(encoder), [*files.inputs], progress, "Embedding"
-    )
+    return embedded(of_files(by_class), encoders.parts_of(encoder), progress, on_skipped)[1]
+
+
+def embedded(
+    files: Labelled, parts: Sequence[str], progress: OnProgress, on_skipped: OnSkipped
+) -> tuple[Labelled, Labelled]:
+    """Those of `files` that can be read, and their vectors from the encoder that joins `parts`."""
+    found = encoders.embed_joined(parts, [*files.inputs], progress, "Embedding")
+    for place, reason in found.failures.items():
+        on_skipped(files.inputs[place].address, reason)
     if not found.places:
         raise InputError("The class folders hold no readable images.")
-    for place, reason in found.failures.items():
-        on_skipped(files.inputs[place].path, reason)
-    return Labelled(found.vectors, files.classes[found.places])
+    files = files.take(np.array(found.places))
+    return files, Labelled(found.vectors, files.classes)

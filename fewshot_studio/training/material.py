@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_studio.engine.arrays import blocks, ranks_within
+from fewshot_studio.engine.arrays import Ints, blocks, ranks_within
+from fewshot_studio.engine.duplicates import families
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image
@@ -83,14 +84,18 @@ def decoded(
                 yield row, image
 
 
-def hold_out_images(data: Labelled, held: Set[Source], seed: int) -> tuple[Labelled, Labelled]:
+def hold_out_images(
+    data: Labelled, held: Set[Source], seed: int, stacks: Ints | None = None
+) -> tuple[Labelled, Labelled]:
     """Images to train on, and those to test on: `held`, or else about a fifth of each class.
 
-    The crops of one file stay on the same side where the classes allow it.
+    Each of the `stacks`, and the crops of one file, stay on one side where the classes allow it.
     """
     chosen = np.array([source in held for source in data.inputs])
-    for families in ([source.path for source in data.inputs], list(data.inputs)):
-        chosen = chosen if chosen.any() else held_out(data.classes, families, seed)
+    files = np.unique([str(source.path) for source in data.inputs], return_inverse=True)[1]
+    alike = files if stacks is None else families(files, stacks)
+    for together in (alike, files, np.arange(len(files))):
+        chosen = chosen if chosen.any() else held_out(data.classes, together.tolist(), seed)
     return data.take(np.flatnonzero(~chosen)), data.take(np.flatnonzero(chosen))
 
 

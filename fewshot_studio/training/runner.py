@@ -17,11 +17,13 @@ from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
-from fewshot_studio.training.evaluation import OnSkipped, evaluate
+from fewshot_studio.training.evaluation import OnSkipped, embedded, evaluate
 from fewshot_studio.training.meta import meta_train
 from fewshot_studio.training.plans import ENCODER_EPISODES, MetaPlan, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
 from fewshot_studio.training.tuning import tune
+
+Sides = tuple[Labelled, Labelled]
 
 _MOST_FOR_CONV4 = 100_000
 _IMAGES_A_STEP = 40
@@ -45,6 +47,8 @@ def train(
     scored on the images in `held`, or else on a fifth of the files. With `held` the last
     checkpoint stays, so that stopping a further test on them loses no training.
     """
+    if recipe.reads_vectors:
+        data = data.take(data.distinct())
     too_small = recipe.too_small(Counter(map(str, data.classes.tolist())))
     recipe.check(Counter(data.classes.tolist()).values())
     if recipe.reads_vectors:
@@ -56,28 +60,40 @@ def train(
     else:
         most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
         data = material.thinned(data, most, recipe.seed, held)
-        readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
-        data = data.take(np.array(readable, np.int64))
-        recipe.check(Counter(data.classes.tolist()).values())
-        work = partial(_train_encoder, recipe, data, held, folder, progress)
+        sides = _two_sides(recipe, data, held, progress, on_skipped)
+        work = partial(_train_encoder, recipe, sides, bool(held), folder, progress)
     outcome = (device := choose_device()).run(work)
     return replace(outcome, too_small=too_small, idle_gpu=device.idle_gpu)
 
 
+def _two_sides(
+    recipe: Recipe, data: Labelled, held: Set[Source], progress: OnProgress, on_skipped: OnSkipped
+) -> Sides:
+    """The readable images to train an encoder on, and those to test it on."""
+    stacks = None
+    if recipe.goal == "fine-tune" and not held:  # No image may test its own near-duplicate.
+        data, seen = embedded(data, [str(recipe.encoder)], progress, on_skipped)
+        stacks = seen.stacks()
+    else:
+        readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
+        data = data.take(np.array(readable, np.int64))
+    recipe.check(Counter(data.classes.tolist()).values())
+    if recipe.goal != "fine-tune":
+        return data.hold_out(recipe.seed)
+    return material.hold_out_images(data, held, recipe.seed, stacks)
+
+
 def _train_encoder(
-    recipe: Recipe, data: Labelled, held: Set[Source], out: Path, progress: OnProgress, device: str
+    recipe: Recipe, sides: Sides, keep: bool, out: Path, progress: OnProgress, device: str
 ) -> Outcome:
     plan = TuningPlan(
         str(recipe.encoder), None, recipe.length, flips=recipe.flips, seed=recipe.seed
     )
-    if recipe.goal == "fine-tune":
-        training, validation = material.hold_out_images(data, held, recipe.seed)
-    else:
+    if recipe.goal != "fine-tune":
         plan = replace(plan, shape=_shape(recipe, ENCODER_EPISODES), blocks=2)
-        training, validation = data.hold_out(recipe.seed)
     plan = replace(plan, blocks=recipe.blocks or plan.blocks)
-    result = tune(training, validation, plan, out, progress, device, keep_checkpoint=bool(held))
-    return Outcome(result.before, result.after, result.images, len(set(validation.classes)))
+    result = tune(*sides, plan, out, progress, device, keep_checkpoint=keep)
+    return Outcome(result.before, result.after, result.images, len(set(sides[1].classes)))
 
 
 def _train_method(

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from fewshot_studio.cli import run
-from tests.support import write_class_folders
+from tests.support import write_class_folders, write_noise
 
 
 class Tags(HTMLParser):
@@ -65,3 +65,9 @@ def test_a_mistake_gets_one_line_and_changes_nothing(tmp_path, capfd, folder, ou
     assert cause in line
     assert (tmp_path / "notes.txt").read_text() == "mine"
     assert not (tmp_path / "report.html").exists()
+
+
+def test_repeated_frames_count_once(tmp_path):
+    write_noise(tmp_path / "images", frames=4)
+    assert compare(tmp_path / "images", tmp_path / "a.html", "--episodes=2", "--method=knn") == 0
+    assert "10 images in 2 classes" in (tmp_path / "a.html").read_text(encoding="utf-8")

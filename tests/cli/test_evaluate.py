@@ -9,7 +9,7 @@ from fewshot_studio.methods import LEARNERS, create_method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.evaluation import draw_episodes, evaluate
-from tests.support import clusters, shared, write_class_folders
+from tests.support import clusters, shared, write_class_folders, write_noise
 
 
 @pytest.fixture
@@ -78,3 +78,23 @@ def test_every_shipped_conv4_tells_unseen_characters_apart(tmp_path, capsys):
     assert run(["evaluate", folder, "--encoder=conv4-omniglot", "--episodes=10", *methods]) == 0
     scores = [float(score) for score in re.findall(r"([\d.]+) ±", capsys.readouterr().out)]
     assert len(scores) == len(LEARNERS) and min(scores) > 75
+
+
+def test_a_repeated_frame_does_not_test_itself(tmp_path, capsys):
+    write_noise(tmp_path, frames=8, classes=5)
+    assert run(["evaluate", str(tmp_path), "--encoder=pixels", "--shots=4", "--method=knn"]) == 0
+    printed = capsys.readouterr()
+    assert float(printed.out.split()[3]) < 35  # Chance is 20.
+    assert "repeats of others: 175 images" in printed.err
+
+
+def test_a_list_of_classes_may_be_in_any_unicode(colours, capsys):
+    (listing := colours / "classes.txt").write_text("red\r\nblue\r\n", "utf-16")
+    options = "--encoder=pixels", "--episodes=2", f"--classes={listing}"
+    assert run(["evaluate", str(colours), *options]) == 0
+    assert "2-way" in capsys.readouterr().out
+
+
+def test_weights_that_are_not_there_are_refused(colours, capsys):
+    assert run(["evaluate", str(colours), "--encoder=pixels", "--weights=absent"]) == 2
+    assert "absent" in capsys.readouterr().err

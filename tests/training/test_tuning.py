@@ -21,6 +21,7 @@ from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.plans import TuningPlan
 from fewshot_studio.training.recipe import Outcome, Recipe
 from fewshot_studio.training.views import view_of
+from tests.support import clusters, write_noise
 from tests.training.tiny import Watcher, sources, without_conversion, write_dinov2, write_tints
 
 
@@ -52,7 +53,7 @@ def test_fine_tuning_helps_on_images_that_it_never_saw(base, tmp_path_factory, t
     data = sources(write_tints(tmp_path_factory.mktemp("tints"), classes=10, count=20))
     watcher = Watcher()
     outcome = runner.train(Recipe("fine-tune", base, steps=160, blocks=2), data, tmp_path, watcher)
-    assert (outcome.images, outcome.classes) == (40, 10)
+    assert outcome.classes == 10 and 40 <= outcome.images <= 50  # Look-alikes go together.
     assert outcome.after >= outcome.before + 0.1
     losses = [values["loss"] for _, values in watcher.points if "loss" in values]
     assert np.mean(losses[-10:]) < np.mean(losses[:10]) / 2
@@ -227,6 +228,26 @@ def test_a_family_stays_on_one_side_unless_that_leaves_nothing_to_test():
     assert not material.held_out(classes, classes, seed=0).any()
     crops = {Source(Path(f"{n // 30}.png"), (n, 0, n + 1, 1)): n // 30 for n in range(60)}
     assert len(material.hold_out_images(material.of_sources(crops), set(), 0)[1].inputs) == 12
+
+
+def test_fine_tuning_on_a_folder_is_not_tested_on_near_copies(base, tmp_path, monkeypatch):
+    scenes = []
+
+    def watched(training, validation, *rest, **options):
+        for side in (training, validation):
+            scenes.append({(each.path.parent, each.path.name[0]) for each in side.inputs})
+        return tuning.tune(training, validation, *rest, **options)
+
+    monkeypatch.setattr(runner, "tune", watched)
+    data = sources(write_noise(tmp_path / "images", frames=4))
+    assert runner.train(Recipe("fine-tune", base, steps=1), data, tmp_path / "model").images == 8
+    assert scenes[0].isdisjoint(scenes[1])
+
+
+def test_a_method_is_not_validated_on_repeats(tmp_path):
+    vectors, classes = clusters(4, 5)
+    data = Labelled(vectors.repeat(6, axis=0), classes.repeat(6))
+    assert runner.train(Recipe("meta-train method", None, steps=1), data, tmp_path).images == 10
 
 
 def test_thinning_spares_small_classes():
