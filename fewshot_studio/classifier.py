@@ -200,11 +200,11 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
 
 @contextmanager
-def _explained(rule: str, *kinds: type[Exception]) -> Iterator[None]:
+def _explained(rule: str, also: type[Exception] = ValueError) -> Iterator[None]:
     """Makes scikit-learn's complaints about the input `InputError`s."""
     try:
         yield
-    except (ValueError, *kinds) as error:
+    except (ValueError, also) as error:
         raise InputError(f"{rule} {error}") from error
 
 
