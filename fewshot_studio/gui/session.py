@@ -116,6 +116,11 @@ class Session(QObject):
         place = self._flips % len(frames)
         return int(frames[place]), place, len(frames)
 
+    def name_of(self, image: int) -> str:
+        """Its file's name, which a blind check does not show as it may hold the class."""
+        is_hidden = self.page.question.blind and not self.catalog.missing[image]
+        return "" if is_hidden else self.thumbnails.file(image).path.name
+
     def marks(self, tiles: Ints, shown: Ints) -> list[list[str]]:
         """`Page.marks`, kept until the project changes."""
         if not self._facts or self.page.question.blind:  # They could give a blind check away.

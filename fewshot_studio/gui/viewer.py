@@ -108,7 +108,7 @@ class Viewer(QWidget):
         if tile and len(frames := session.page.frames(tile)) > 1:
             place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
             image = int(frames[place % len(frames)])
-            name = session.thumbnails.file(image).path.name[-32:]
+            name = session.name_of(image)[-32:] or "This unit"
             hint = f"{name}, frame {place % len(frames) + 1} of {len(frames)}  ·  ↑ ↓ steps"
             upcoming = int(frames[(place + 1) % len(frames)])
             session.thumbnails.get(upcoming, LARGE)  # So that it is ready for the next flip.

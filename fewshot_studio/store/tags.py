@@ -1,6 +1,7 @@
 """Tags: for each image a yes, a no, or nothing said."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.store.database import Ids
 from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
 from fewshot_studio.store.history import Edit
-from fewshot_studio.store.numbers import as_number
+from fewshot_studio.store.numbers import as_count
 
 YES, NO, UNDECIDED = 1, 0, -1
 STORED = {True: "yes", False: "no", None: None}
@@ -22,10 +23,8 @@ class Tags:
 
     def names(self) -> list[str]:
         """In the order of their making. The project's own value of a tag is its place."""
-        places = {
-            n: self._facts.column(Kind.TAG, n).of([PROJECT]) for n in self._facts.names(Kind.TAG)
-        }
-        return sorted(places, key=lambda name: np.nan_to_num(as_number(*places[name])))
+        column, names = partial(self._facts.column, Kind.TAG), self._facts.names(Kind.TAG)
+        return sorted(names, key=lambda name: as_count(*column(name).of([PROJECT])) or 0)
 
     def keyed(self, asked: str | None = None) -> dict[str, str]:
         """The tag of each digit. 0 is for the one being `asked` about, if it has no other."""

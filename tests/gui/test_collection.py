@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio import Project
 from fewshot_studio.gui.collection.tags import TagPanel
@@ -134,6 +134,15 @@ def test_the_class_list_does_not_give_a_blind_check_away(qtbot, workspace, truth
     settle(qtbot, workspace)
     assert len(shown := classes.newest_examples(session.class_of(image))) == 2
     assert image not in shown
+    words = [each.text() + each.toolTip() for each in workspace.inspector.findChildren(QLabel)]
+    assert next(iter(truth)).name not in "".join(words), "A file's name may hold its class"
+
+
+def test_the_export_dialog_has_no_gaps(qtbot, workspace):
+    workspace.run("export")
+    settle(qtbot, workspace)
+    texts = [each for each in dialog(workspace).findChildren(QLabel) if each.wordWrap()]
+    assert max(each.height() / each.fontMetrics().height() for each in texts) < 4
 
 
 def test_a_count_goes_to_the_class_on_the_tile(qtbot, traps):

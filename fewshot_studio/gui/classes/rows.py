@@ -65,5 +65,5 @@ class ClassRows(QStyledItemDelegate):
             frame = QRectF(area.left() + place * (side + 3), area.top(), side, side)
             picture = self._session.thumbnails.get(image, 96, self._view.viewport())
             painting.picture(painter, frame, picture, 4, cover=True)
-        if not examples and area.width() > 100:
+        if not self._model.tally(shown).examples and area.width() > 100:
             painting.write(painter, area, "Drop examples here", colour("faint"))

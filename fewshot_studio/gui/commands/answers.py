@@ -71,7 +71,8 @@ class Answers(QObject):
         return len(self._selection.meant) > 0 and not self._arrangement.is_between_pages
 
     def _can_turn(self) -> bool:
-        return self._grid.isVisible() and not self._arrangement.is_between_pages
+        has_tiles = self._grid.isVisible() and len(self._arrangement.ids) > 0
+        return has_tiles and not self._arrangement.is_between_pages
 
     def _on_typed(self, character: str) -> None:
         if not self._can_answer():

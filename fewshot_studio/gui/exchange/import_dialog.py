@@ -1,5 +1,6 @@
 """Shows how a label file or folder is read, and lets the person change that, before any import."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -270,7 +271,11 @@ class ImportDialog(QDialog):
 
 
 def _worded(column: str) -> str:
-    return "Nowhere: there are only fields" if column == NO_CLASS else column
+    return (
+        "Nowhere: only fields"
+        if column == NO_CLASS
+        else re.sub(r"^level \d+$", r"Folders, \g<0>", column)
+    )
 
 
 def _add_class_folders(workspace: Workspace, glance: Glance) -> None:

@@ -180,9 +180,8 @@ class Grid(QAbstractScrollArea):
         if isinstance(event, QHelpEvent):
             if (place := self.geometry_now().place_at(QPointF(event.pos()))) is not None:
                 image = self._arrangement.ids[place]
-                name = self._session.thumbnails.file(image).path.name
-                text = f"{name}\n{tile.describe(self._session, image)}"
-                QToolTip.showText(event.globalPos(), tooltip(text), self)
+                text = f"{self._session.name_of(image)}\n{tile.describe(self._session, image)}"
+                QToolTip.showText(event.globalPos(), tooltip(text.lstrip()), self)
             return True
         return super().viewportEvent(event)
 

@@ -67,7 +67,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
         return Caption("Unlike any class", "notice", "Unlike any class")
     if (shown := catalog.classes.get(proposal)) is None:
         waiting = "No class is proposed" if session.outlook.embedded[image] else "No suggestion yet"
-        return Caption(waiting, "plain", session.thumbnails.file(image).path.name)
+        return Caption(waiting, "plain", session.name_of(image))
     standing = Standing(catalog.standing[image] * (catalog.class_id[image] == shown.id))
     if standing is Standing.LABEL:
         return Caption(f"Labelled: {shown.name}", "solid", shown.name, shown)

@@ -67,13 +67,13 @@ class Inspector(QScrollArea):
 
     def _draw(self) -> None:
         session, image = self._session, self._session.selection.current
-        path = session.thumbnails.file(image).path if image else None
+        name = session.name_of(image) if image else ""
         state = describe(session, image) if image else "No image selected"
         self._state.setText(state.replace("_", "_\u200b"))  # A long name may wrap there.
         frames = session.page.frames(image or 0).tolist()
         place = f", frame {frames.index(image or 0) + 1} of {len(frames)}" * (len(frames) > 1)
-        self._name.setText(path.name + place if path else "")
-        self._name.setToolTip(tooltip(str(path or "")))
+        self._name.setText(name and name + place)
+        self._name.setToolTip(name and tooltip(str(session.thumbnails.file(image or 0).path)))
         is_blind = session.page.question.blind
         self._remarks.setHidden(is_blind)  # A note, a folder or a field may name the class.
         self._reasons.setHidden(is_blind or not image)

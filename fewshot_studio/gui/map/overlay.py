@@ -142,7 +142,7 @@ class Overlay:
         painting.picture(painter, card.adjusted(6, 6, -6, -46), picture, 5)
         line = QRectF(card.left() + 8, card.bottom() - 42, card.width() - 16, 18)
         painting.write(painter, line, describe(session, image), colour("text"), bold=True)
-        name = session.thumbnails.file(image).path.name
+        name = session.name_of(image)
         painting.write(painter, line.translated(0, 18), name, colour("muted"))
 
     def _prototypes(self, likenesses: dict[int, float]) -> None:
