@@ -123,8 +123,8 @@ def cross_check(engine: Engine) -> CrossCheck:
     expected = engine.classes[np.where(doubt > 0, rival, given)]
     order = np.argsort(-doubt, kind="stable")
     support[order[: int(np.ceil(_MOST_DOUBTED * len(rows)))]] = 0
-    found = rows, engine.classes[given], expected, doubt, doubt > np.maximum(support, 0)
-    return CrossCheck(*(each[order] for each in found))
+    is_suspect, named = doubt > np.maximum(support, 0), engine.classes[given]
+    return CrossCheck(rows[order], named[order], expected[order], doubt[order], is_suspect[order])
 
 
 def _without_suspects(fit: Fit) -> Fit:
