@@ -36,9 +36,9 @@ def cell_text(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def number(cell: str) -> float | None:
+def number(cell: object) -> float | None:
     """With either decimal mark. A percentage is given as a share."""
-    text = cell.strip()
+    text = str(cell).strip()
     value = as_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     return value if math.isfinite(value) else None
 

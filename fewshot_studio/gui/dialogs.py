@@ -1,6 +1,6 @@
 """Standard questions. None blocks: each calls back, so workers and tests carry on meanwhile."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
@@ -10,7 +10,7 @@ from fewshot_studio.errors import StudioError
 from fewshot_studio.gui import preferences
 from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.layouts import STRETCH, Item, column, row
-from fewshot_studio.gui.widgets import button, label, menu_text
+from fewshot_studio.gui.widgets import button, label
 
 PROJECT_FILES = "Few-Shot Studio projects (*.fewshot)"
 
@@ -74,14 +74,10 @@ def attempt(parent: QWidget, action: Callable[[], object]) -> None:
         tell(parent, str(error))
 
 
-def choose(parent: QWidget, question: str, answers: Mapping[str, Callable[[], object]]) -> None:
-    """The first answer is the default, and Cancel is added."""
+def confirm(parent: QWidget, question: str, verb: str, act: Callable[[], object]) -> None:
     box = _message_box(parent, question)
-    for place, (text, handler) in enumerate(answers.items()):
-        answer = box.addButton(menu_text(text), QMessageBox.ButtonRole.AcceptRole)
-        answer.clicked.connect(lambda _=False, handler=handler: attempt(parent, handler))
-        if not place:
-            box.setDefaultButton(answer)
+    box.setDefaultButton(answer := box.addButton(verb, QMessageBox.ButtonRole.AcceptRole))
+    answer.clicked.connect(lambda: attempt(parent, act))
     box.addButton(QMessageBox.StandardButton.Cancel)
     show(box)
 

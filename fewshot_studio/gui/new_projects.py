@@ -1,6 +1,7 @@
 """Projects that the window makes by itself, so that a first drop asks for no file name."""
 
 import itertools
+import os
 import re
 from pathlib import Path
 
@@ -11,9 +12,12 @@ from fewshot_studio.locations import data_folder
 def unused_path(name: str) -> Path:
     """In the user's data folder, because the images' own folder may be read-only or shared."""
     stem = re.sub(r"[^\w ()-]", "_", name)[:50].strip() or "Untitled"
-    names = (f"{stem} {number}" if number > 1 else stem for number in itertools.count(1))
-    paths = (data_folder("projects") / f"{each}.fewshot" for each in names)
-    return next(path for path in paths if not path.exists())
+    return Path(free_name(data_folder("projects") / stem, ".fewshot"))
+
+
+def free_name(stem: Path, suffix: str) -> str:
+    names = (f"{stem}{f' {number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def made_for(folder: Path) -> Path | None:

@@ -36,8 +36,9 @@ class Drawing(QWidget):
     chosen = Signal(int)
     """The image that was clicked."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, name: str = "") -> None:
+        """`name` is what a screen reader calls it."""
+        super().__init__(accessibleName=name)
         self.targets: list[tuple[QRectF, int]] = []
 
     def paint(self, painter: QPainter) -> None:

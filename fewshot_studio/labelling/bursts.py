@@ -11,9 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.store.database import Ints
-
-Mask = NDArray[np.bool_]
+from fewshot_studio.store.database import Ints, Mask
 
 MOST_FRAMES_A_STAMP = 10
 """Camera traps stamp up to ten frames alike. Faster cameras write fractions of a second."""

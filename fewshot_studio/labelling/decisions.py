@@ -4,11 +4,10 @@ import enum
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.labelling.counts import keep_in_unit
 from fewshot_studio.store import Aside, Origin, Standing, Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
@@ -43,7 +42,7 @@ class Decision:
     """The class id that each image showed, or -1."""
     at_once: bool = False
     """It covers several units, which were not judged one by one."""
-    seen: NDArray[np.bool_] | bool = True
+    seen: Mask | bool = True
     """Whether each image had been on screen."""
     reviews: bool = False
     """The person was told that the label is doubted, so it is not doubted again."""

@@ -17,7 +17,7 @@ from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units, named_backgrounds
 from fewshot_studio.store import Aside, Catalog, Standing, Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 from fewshot_studio.store.tags import NO, UNDECIDED, Tags
 
 NO_PROPOSAL = -1
@@ -143,11 +143,11 @@ class Page:
         """For a tag's question: the chance of yes that the tile shows, or NaN."""
         return float(self._tiles["chance"][tile])
 
-    def has_changed(self, tiles: Ids | int) -> NDArray[np.bool_]:
+    def has_changed(self, tiles: Ids | int) -> Mask:
         known = self._tiles[tiles]
         return known["changed"] & ~known["answered"]
 
-    def is_answered(self, tiles: Ids | int) -> NDArray[np.bool_]:
+    def is_answered(self, tiles: Ids | int) -> Mask:
         return self._tiles["answered"][tiles]
 
     def show(self, tiles: Ints, whole: Ids) -> None:
@@ -223,13 +223,13 @@ class Page:
         catalog, outlook = self._state.catalog, self._state.outlook
         return np.where(outlook.is_novel(ids), UNLIKE_ANY, catalog.follow(outlook.best[ids]))
 
-    def _is_other(self, frames: Ints, shown: Ints) -> NDArray[np.bool_]:
+    def _is_other(self, frames: Ints, shown: Ints) -> Mask:
         """Whether each frame was given a class that is neither `shown` nor a background."""
         given = (catalog := self._state.catalog).class_id[frames]
         is_other = catalog.labelled[frames] & (given != shown)
         return is_other & ~np.isin(given, named_backgrounds(catalog) if is_other.any() else [])
 
-    def _shows(self, tag: str, ids: Ints) -> NDArray[np.bool_]:
+    def _shows(self, tag: str, ids: Ints) -> Mask:
         said = self._state.tags.said(tag)[ids]
         is_proposed = (tag == self.question.tag) & (self._tiles["chance"][ids] >= 0.5)
         return np.where(said == UNDECIDED, is_proposed, said > 0)

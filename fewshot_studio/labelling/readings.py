@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.store import Catalog, Origin, Read, Store
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.store.history import Edit
-
-Mask = NDArray[np.bool_]
 
 
 class Past(NamedTuple):

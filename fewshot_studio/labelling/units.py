@@ -12,7 +12,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.bursts import find_bursts
 from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.columns import Column
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 from fewshot_studio.store.facts import PROJECT, Kind
 from fewshot_studio.store.fields import CAMERA, is_built_in
 from fewshot_studio.store.history import Edit
@@ -176,7 +176,7 @@ def telling_gap(store: Store) -> float | None:
 
 def _by_rule(
     rule: Rule,
-    present: NDArray[np.bool_],
+    present: Mask,
     placed: Placed,
     times: NDArray[np.datetime64],
     cameras: Column,

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.forecast import looks_left
 from fewshot_studio.labelling.audit.outcome import outcome_of
+from fewshot_studio.project.by_path import class_names
 from fewshot_studio.project.library.ingest import PathLike, follow_files, source_of
 from fewshot_studio.project.parts import Parts
 
@@ -130,10 +129,8 @@ class Audit:
         now = flow.now
         catalog, outcome = now.catalog, outcome_of(now, flow.row, flow.is_open)
         passed = accepted_by(catalog, flow.id) | (catalog.accepted & (flow.terms.of == TABLE))
-        ids = np.flatnonzero(passed & (not flow.is_open))
-        names = [catalog.classes[each].name for each in catalog.class_id[ids].tolist()]
         return AuditResult(
-            dict(zip(self._store.files.paths(ids), names, strict=True)),
+            class_names(self._store, catalog, passed & (not flow.is_open)),
             self.checks,
             self.errors,
             self.max_error,

@@ -1,14 +1,21 @@
-"""Turns {path: class name}, as scripts give it, into decisions."""
+"""Turns {path: class name}, as scripts give it, into decisions, and classes into such a table."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.project.library.ingest import Intake, PathLike, look_up, source_of
-from fewshot_studio.store import Store
+from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.classes import checked_name
+from fewshot_studio.store.database import Mask
 from fewshot_studio.wording import counted
+
+
+def class_names(store: Store, catalog: Catalog, chosen: Mask) -> dict[Path, str]:
+    names = [catalog.classes[class_id].name for class_id in catalog.class_id[chosen].tolist()]
+    return dict(zip(store.files.paths(chosen.nonzero()[0]), names, strict=True))
 
 
 def name_paths(store: Store, names: Mapping[PathLike, str | None], *, at_once: bool) -> None:

@@ -18,7 +18,7 @@ from fewshot_studio.images import absolute
 from fewshot_studio.labelling.decisions import Decision, Verb, decide
 from fewshot_studio.methods import checked_method, create_method, has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.by_path import name_paths
+from fewshot_studio.project.by_path import class_names, name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion
 from fewshot_studio.project.library import ingest, scans, signing
 from fewshot_studio.project.library.embedding import EmbedReport
@@ -233,10 +233,10 @@ class Project(Parts):
 
     def labels(self) -> dict[Path, str]:
         """The examples: labels, confirmed classes and imports, but no accepted suggestions."""
-        return self._class_names(self.store.catalog.labelled)
+        return class_names(self.store, catalog := self.store.catalog, catalog.labelled)
 
     def accepted(self) -> dict[Path, str]:
-        return self._class_names(self.store.catalog.accepted)
+        return class_names(self.store, catalog := self.store.catalog, catalog.accepted)
 
     def skip(self, paths: Paths) -> None:
         """Keep unlabelled images out of `next_to_label`."""
@@ -365,11 +365,6 @@ class Project(Parts):
 
     def _decide(self, verb: Verb, paths: Paths) -> None:
         self.decide(Decision(verb, ingest.ids_for(self.store, _listed(paths))))
-
-    def _class_names(self, chosen: NDArray[np.bool_]) -> dict[Path, str]:
-        catalog, ids = self.store.catalog, np.flatnonzero(chosen)
-        names = [catalog.classes[class_id].name for class_id in catalog.class_id[ids].tolist()]
-        return dict(zip(self.store.files.paths(ids), names, strict=True))
 
 
 def _listed(paths: Paths) -> Iterable[PathLike]:

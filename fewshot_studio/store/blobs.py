@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Column
 
 from fewshot_studio.store.array_cache import Arrays
-from fewshot_studio.store.database import Database, Ids, Ints, chunks
+from fewshot_studio.store.database import Database, Ids, Ints, Mask, chunks
 from fewshot_studio.store.indexes import Indexed
 
 Bytes = NDArray[np.uint8]
@@ -32,7 +32,7 @@ class Blobs:
         self._database, self._column, self._table = database, column, column.table.name
         self.indexed = cache(partial(_Rows, database, self._table))
 
-    def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
+    def has(self, space: Space | None, content_ids: Ints) -> Mask:
         """Which of the contents have a row."""
         return self.rows_of(space, content_ids) > 0 if space else np.zeros(len(content_ids), bool)
 

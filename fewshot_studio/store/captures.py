@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.columns import no_ints
-from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.database import Database, Ints, Mask
 from fewshot_studio.store.indexes import Indexed
 
 _NO_TIME = int(np.iinfo(np.int64).min)  # NumPy reads it as NaT.
@@ -19,7 +19,7 @@ _NO_TIME = int(np.iinfo(np.int64).min)  # NumPy reads it as NaT.
 class Captured:
     """Arrays by content id."""
 
-    is_read: NDArray[np.bool_]
+    is_read: Mask
     taken: NDArray[np.datetime64]
     """In milliseconds. NaT where the file gives no time."""
     camera: Ints

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fewshot_studio.errors import InputError
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.classes import Class, checked_name
-from fewshot_studio.store.database import Database, Ints
+from fewshot_studio.store.database import Database, Ints, Mask
 from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.states import Aside, Standing
 
@@ -80,7 +80,7 @@ class Catalog:
     class_id: NDArray[Any]
     """The class of each label and accepted image; otherwise -1."""
     content_id: Ints
-    missing: NDArray[np.bool_]
+    missing: Mask
     history: NDArray[Any]
     """Every label row ever written, undone ones included, with the fields of `HISTORY`."""
     current_row: NDArray[Any]
@@ -106,29 +106,29 @@ class Catalog:
         return len(self.standing)
 
     @property
-    def present(self) -> NDArray[np.bool_]:
+    def present(self) -> Mask:
         return self.aside != Aside.REMOVED.value
 
     @property
-    def labelled(self) -> NDArray[np.bool_]:
+    def labelled(self) -> Mask:
         """The examples: every image with a class but the accepted ones."""
         return self.standing >= Standing.UNVERIFIED.value
 
     @property
-    def accepted(self) -> NDArray[np.bool_]:
+    def accepted(self) -> Mask:
         return self.standing == Standing.ACCEPTED.value
 
     @property
-    def unverified(self) -> NDArray[np.bool_]:
+    def unverified(self) -> Mask:
         """The examples that are still to be reviewed."""
         return self.standing == Standing.UNVERIFIED.value
 
     @property
-    def remaining(self) -> NDArray[np.bool_]:
+    def remaining(self) -> Mask:
         """Images that still await a class, the skipped ones included."""
         return self.awaits_class(slice(None))
 
-    def awaits_class(self, ids: Ints | slice) -> NDArray[np.bool_]:
+    def awaits_class(self, ids: Ints | slice) -> Mask:
         """`remaining`, for a few images."""
         has_none = self.standing[ids] == Standing.NONE.value
         return has_none & (self.aside[ids] <= Aside.SKIPPED.value)
@@ -142,11 +142,11 @@ class Catalog:
         """Of identical files, only the first. The order stays."""
         return ids[np.sort(np.unique(self.content_id[ids], return_index=True)[1])]
 
-    def is_reviewed(self, ids: Ints) -> NDArray[np.bool_]:
+    def is_reviewed(self, ids: Ints) -> Mask:
         """For examples: whether a person gave or kept the label knowing that it was doubted."""
         return self.history["reviewed"][self.current_row[ids]]
 
-    def is_done(self, steps: Ints) -> NDArray[np.bool_]:
+    def is_done(self, steps: Ints) -> Mask:
         """Whether each step is in force, and not undone."""
         return ~np.isin(steps, self._undone)
 
@@ -167,11 +167,11 @@ class Catalog:
                 ended.setdefault(old, heir.name if heir else old)
         return {old: new for old, new in ended.items() if since or old not in self._named}
 
-    def is_taken_back(self, ids: Ints) -> NDArray[np.bool_]:
+    def is_taken_back(self, ids: Ints) -> Mask:
         """Whether the step that added each image has been undone."""
         return ~self.is_done(self._added_in[ids])
 
-    def was_removed(self, ids: Ints) -> NDArray[np.bool_]:
+    def was_removed(self, ids: Ints) -> Mask:
         """Whether a person took each image out of the project. Not so for the id 0."""
         return (ids > 0) & (self.aside[ids] == Aside.REMOVED.value) & ~self.is_taken_back(ids)
 

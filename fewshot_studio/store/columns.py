@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.accents import folded
 from fewshot_studio.store.array_cache import Arrays
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 from fewshot_studio.store.indexes import MOST_LAG
 from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.schema import file_text
@@ -58,7 +58,7 @@ class Texts:
     def tolist(self) -> list[str]:
         return [*map(file_text, self._data.tobytes().split(END)[1:-1])]
 
-    def containing(self, text: str, at_start: bool = False) -> NDArray[np.bool_]:
+    def containing(self, text: str, at_start: bool = False) -> Mask:
         if not text:
             return np.ones(len(self), bool)
         wanted, data = END * at_start + _bytes(text), self._data
@@ -70,7 +70,7 @@ class Texts:
         found[self._ends.searchsorted(starts, "right") - 1] = True
         return found
 
-    def equal_to(self, text: str) -> NDArray[np.bool_]:
+    def equal_to(self, text: str) -> Mask:
         return self.containing(text, True) & (np.diff(self._ends) == len(_bytes(text)) + 1)
 
     def compared_with(self, text: str) -> NDArray[np.int8]:
@@ -118,7 +118,7 @@ class Column:
     """`folded` and `numbers`, where they are already known."""
 
     @classmethod
-    def from_array(cls, values: NDArray[Any], known: NDArray[np.bool_]) -> "Column":
+    def from_array(cls, values: NDArray[Any], known: Mask) -> "Column":
         """For times or 64-bit integers."""
         ids = np.flatnonzero(known)
         numbers = values.view(np.int64)[ids]

@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 from fewshot_studio.errors import ProjectError
 
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 Ids = Sequence[int] | Ints
 T = TypeVar("T")
 

@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from fewshot_studio.images import Crop, Scale, Source
 from fewshot_studio.store.catalog import Catalog
-from fewshot_studio.store.database import Database, Ids, Ints, chunks
+from fewshot_studio.store.database import Database, Ids, Ints, Mask, chunks
 from fewshot_studio.store.roots import Aliases, Roots
 from fewshot_studio.store.schema import contents, file_text, images, skipped, steps, stored_text
 from fewshot_studio.store.settings import Settings
@@ -156,7 +155,7 @@ class Files:
             held[listed[place]].append(image)
         return dict(held)
 
-    def spoken_of(self, catalog: Catalog) -> NDArray[np.bool_]:
+    def spoken_of(self, catalog: Catalog) -> Mask:
         """By image id: whether it ever had a label or a fact, even one that was undone."""
         spoken_of = np.zeros(catalog.size, bool)
         spoken_of[catalog.history["image"]] = True
@@ -205,7 +204,7 @@ class Files:
     def set_step(self, ids: Iterable[int], step: int | None) -> None:
         self._update({image: {"step_id": step} for image in ids})
 
-    def abandoned_roots(self, present: NDArray[np.bool_]) -> set[int]:
+    def abandoned_roots(self, present: Mask) -> set[int]:
         """Those whose images have all left the project. `present` is by image id."""
         ids, roots = self._database.integers(["id", "root_id"], "images WHERE id < ?", len(present))
         return set(np.setdiff1d(roots, roots[present[ids]]).tolist())

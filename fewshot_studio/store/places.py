@@ -7,12 +7,11 @@ from functools import cache, cached_property
 from pathlib import PurePath
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.accents import composed, folded
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.columns import Texts, inverse, stable_order
-from fewshot_studio.store.database import Database, Ints, chunks
+from fewshot_studio.store.database import Database, Ints, Mask, chunks
 from fewshot_studio.store.indexes import Indexed
 from fewshot_studio.store.roots import Roots
 from fewshot_studio.store.schema import file_text
@@ -45,7 +44,7 @@ class Placed:
         """Each image's place in `order`."""
         return inverse(self.order)
 
-    def containing(self, text: str) -> NDArray[np.bool_]:
+    def containing(self, text: str) -> Mask:
         """The images with this text in their folder's path or file name, in any letter case."""
         wanted, folders = folded(text).replace("\\", "/"), [f"{p}/" for p in self._paths]
         end, slash, start = wanted.rpartition("/")

@@ -6,7 +6,7 @@ from sqlalchemy import func, insert, select, update
 
 from fewshot_studio.store.blobs import Blobs
 from fewshot_studio.store.blobs import Space as Space
-from fewshot_studio.store.database import Database, Ids, Ints
+from fewshot_studio.store.database import Database, Ids, Ints, Mask
 from fewshot_studio.store.schema import embeddings, spaces
 
 
@@ -42,7 +42,7 @@ class Vectors:
                 known = connection.execute(insert(spaces), row).lastrowid
         return Space(known, encoder, weights, preprocessing, width)
 
-    def has(self, space: Space | None, content_ids: Ints) -> NDArray[np.bool_]:
+    def has(self, space: Space | None, content_ids: Ints) -> Mask:
         """Which of the contents are embedded."""
         return self.blobs.has(space, content_ids)
 

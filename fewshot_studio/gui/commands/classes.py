@@ -106,7 +106,10 @@ class ClassEditing(QObject):
         self._workspace.arrangement.clear_for(job)
 
     def _merge(self, chosen: Class) -> None:
-        merge = partial(self._edit, Project.merge_class, chosen.name)
+        def merge(into: str) -> None:
+            self._edit(Project.merge_class, chosen.name, into)
+            self._session.said.emit(f"Merged “{chosen.name}” into “{into}”. Ctrl+Z undoes it.")
+
         self._pick(f"Merge “{chosen.name}” into", merge, but=chosen)
 
     def _delete(self, chosen: Class) -> None:

@@ -54,9 +54,9 @@ def install(workspace: Workspace) -> None:
         if reads_text(session.model[0] or ""):
             focus(filters.text)
         else:
-            offer = {"Choose an encoder…": partial(workspace.run, "model.choose")}
+            choose = partial(workspace.run, "model.choose")
             question = "Searching by text needs the encoder siglip-base, which Accurate includes."
-            dialogs.choose(workspace, question, offer)
+            dialogs.confirm(workspace, question, "Choose an encoder…", choose)
 
     def has_frames() -> bool:
         frames = session.page.frames(session.selection.current or 0)

@@ -1,6 +1,5 @@
 """Chooses what to export, in which format, and where."""
 
-import itertools
 import os
 from collections.abc import Callable
 from functools import partial
@@ -24,9 +23,9 @@ from fewshot_studio.gui.controls import choice, control, follow
 from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column, row
+from fewshot_studio.gui.new_projects import free_name
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project.exchange import Include
 from fewshot_studio.project.exchange.exporting import chosen_images
 from fewshot_studio.tasks import exchange as tasks
@@ -105,8 +104,9 @@ class ExportDialog(dialogs.Form):
         }
         job = Job(tasks.WORKER, tasks.export, (target, options), "Exporting")
         job.on_done = partial(_announce, self._workspace)
-        job.on_failure = partial(_report_failure, self._workspace)
-        self._session.notices.hide(TOPIC)
+        notices, again = self._session.notices, {"Export…": partial(self._workspace.run, "export")}
+        job.on_failure = lambda failure: notices.show(TOPIC, failure.message, again)
+        notices.hide(TOPIC)
         self._session.jobs.start(job)
 
     def _included(self) -> Include:
@@ -151,9 +151,7 @@ class ExportDialog(dialogs.Form):
             self.target.clear()
             noun = "units" if self.format.currentData() == "units" else "labels"
             stem = self._typed() / f"{self._session.project.path.stem} {noun}"
-            numbers = (f" {number}" if number > 1 else "" for number in itertools.count(1))
-            names = (f"{stem}{number}{self._suffix()}" for number in numbers)
-            self.target.setText(next(name for name in names if not os.path.lexists(name)))
+            self.target.setText(free_name(stem, self._suffix()))
         self.problem.clear()
 
     def _choose(self) -> None:
@@ -200,8 +198,3 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes
     words, is_plain = f"{text} {notes}".strip(), "Details…" not in offers
     workspace.session.notices.show(TOPIC, words, offers, is_news=is_plain, fades=is_plain)
-
-
-def _report_failure(workspace: Workspace, failure: Failed) -> None:
-    again = {"Export…": partial(workspace.run, "export")}
-    workspace.session.notices.show(TOPIC, failure.message, again)

@@ -20,7 +20,6 @@ from fewshot_studio.gui.layouts import STRETCH, box, column, row, stack
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.labelling import Origin
 from fewshot_studio.tasks import exchange as tasks
 from fewshot_studio.tasks.exchange import Glance, Imported
@@ -147,8 +146,8 @@ class ImportDialog(QDialog):
         }
         job = Job(tasks.WORKER, tasks.import_labels, (self._path, options), "Importing labels")
         job.on_done = partial(_announce, self._workspace)
-        job.on_failure = partial(_report_failure, self._workspace)
-        self._workspace.session.notices.hide(TOPIC)
+        (notices := self._workspace.session.notices).hide(TOPIC)
+        job.on_failure = lambda why: notices.show(TOPIC, f"Nothing was imported. {why.message}")
         self._jobs.start(job)
 
     def _sort_all(self) -> None:
@@ -271,11 +270,8 @@ class ImportDialog(QDialog):
 
 
 def _worded(column: str) -> str:
-    return (
-        "Nowhere: only fields"
-        if column == NO_CLASS
-        else re.sub(r"^level \d+$", r"Folders, \g<0>", column)
-    )
+    worded = f"Folders, {column}" if re.fullmatch(r"level \d+", column) else column
+    return "Nowhere: only fields" if column == NO_CLASS else worded
 
 
 def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
@@ -296,7 +292,3 @@ def _announce(workspace: Workspace, done: Imported) -> None:
         parts = "Import report", text, ("Row", "Result"), done.rows
         offers["Details…"] = dialogs.opener(Report, workspace, *parts)
     session.notices.show(TOPIC, done.summary, offers, is_news=True)
-
-
-def _report_failure(workspace: Workspace, failure: Failed) -> None:
-    workspace.session.notices.show(TOPIC, f"Nothing was imported. {failure.message}")

@@ -20,10 +20,9 @@ class Picture(Drawing):
     clicked = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("The current image")
         self._session = session
         self._region: NDArray[np.float32] | None = None
-        self.setAccessibleName("The current image")
         self.setToolTip(tooltip("Click, or press Space, for a large view"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
@@ -55,11 +54,10 @@ class Bars(Drawing):
     _ROW = 30
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Class probabilities")
         self._session = session
         self.rows: list[tuple[int, float]] = []
         self.has_figures = False
-        self.setAccessibleName("Class probabilities")
 
     def show_rows(self, rows: list[tuple[int, float]], has_figures: bool) -> None:
         self.rows, self.has_figures = rows, has_figures
@@ -88,11 +86,10 @@ class Examples(Drawing):
     _COLUMNS, _GAP, _CAPTION = 3, 6, 22
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Examples")
         self._session = session
         self.examples: Sequence[tuple[int, float]] = []
         self.chosen.connect(lambda image: session.selection.set([image]))
-        self.setAccessibleName("Examples")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def show_examples(self, examples: Sequence[tuple[int, float]]) -> None:

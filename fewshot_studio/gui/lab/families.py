@@ -41,10 +41,9 @@ class Graph(Drawing):
     _NODE = 38
 
     def __init__(self, family: Family) -> None:
-        super().__init__()
+        super().__init__(f"Computation graph: {family.title}")
         self._family = family
         self.setFixedHeight(112)
-        self.setAccessibleName(f"Computation graph: {family.title}")
         names = [node.text.replace("\n", " ") for node in family.nodes]
         self.setAccessibleDescription(
             "; ".join(f"{names[a]} to {names[b]}" for a, b in family.edges)

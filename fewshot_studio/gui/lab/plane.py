@@ -58,7 +58,7 @@ class Plane(Drawing):
     """A click places a point, a drag moves one, and a right click removes one."""
 
     def __init__(self, sandbox: Sandbox) -> None:
-        super().__init__()
+        super().__init__("The plane")
         self._sandbox = sandbox
         self.placing = 0
         """The class of new points."""
@@ -66,7 +66,6 @@ class Plane(Drawing):
         self.regions: QPixmap | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("The plane")
         self.setAccessibleDescription(
             "Page Down picks a point, the arrows move it, Delete removes it and Enter adds one."
         )

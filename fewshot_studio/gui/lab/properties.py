@@ -143,7 +143,7 @@ class Properties(QWidget):
 
         # A study that ends while the question is open takes this one's place in the box.
         number, title = self.stored.currentData(), self.stored.currentText()
-        dialogs.choose(self, f"Delete the study of {title}?", {"Delete": delete})
+        dialogs.confirm(self, f"Delete the study of {title}?", "Delete", delete)
 
     def _draw(self) -> None:
         outline = self._images.outline

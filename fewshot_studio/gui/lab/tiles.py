@@ -33,14 +33,13 @@ class Tiles(Drawing):
 
     def __init__(self, name: str, picture: Pixmaps, side: int, titled: bool = False) -> None:
         """`titled` rows have their class's name above them, and the others its key beside them."""
-        super().__init__()
+        super().__init__(name)
         self._picture, self._side, self._titled = picture, side, titled
         self.rows: Rows = []
         self.current: int | None = None
         self.areas: dict[int, QRectF] = {}
         self._tops: list[float] = []
         self._cursor = 0
-        self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 

@@ -21,7 +21,7 @@ class Canvas(Drawing):
     opened = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Map of the images")
         self._session = session
         self.shown = Scene.of(session, np.zeros((0, 2), np.float32), BY_CLASS)
         self.colouring: Colouring = BY_CLASS
@@ -38,7 +38,6 @@ class Canvas(Drawing):
         self._last = QPointF()
         self._has_dragged = False
         self._lasso: QPolygonF | None = None
-        self.setAccessibleName("Map of the images")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         session.thumbnails.ready.connect(self.redraw)

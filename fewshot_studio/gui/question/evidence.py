@@ -16,9 +16,8 @@ HEIGHT, _HEADING, _GAP = 150, 26, 6
 
 class EvidenceStrip(Drawing):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Examples to compare with")
         self._session = session
-        self.setAccessibleName("Examples to compare with")
         self.setFixedHeight(HEIGHT)
         self.show_rows(())
 

@@ -44,7 +44,7 @@ def install(workspace: Workspace) -> None:
 
     def confirm_deletion(run: Run) -> None:
         question = f"Delete training run {run.number} and what it has learnt? Labels are kept."
-        dialogs.choose(workspace, question, {"Delete": partial(model.delete, run)})
+        dialogs.confirm(workspace, question, "Delete", partial(model.delete, run))
 
     def on_run(id_: str, text: str, action: Callable[[Run], object], *states: State) -> None:
         """Acts on the chosen run if it is in one of `states`, or else on the newest that is."""

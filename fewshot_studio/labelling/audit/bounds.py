@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_studio.labelling.audit.evidence import Bools
 from fewshot_studio.labelling.audit.flow import FINISHED, state_of
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import TABLE, Terms
 from fewshot_studio.store import Catalog, Origin, Standing, Store
 from fewshot_studio.store.audits import AuditRow
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.wording import counted
 
 
@@ -94,7 +93,7 @@ def bound_now(now: Situation, row: AuditRow) -> Bound:
     return Bound(terms.of, images, min(wrong, len(images)), terms.max_error, terms.confidence)
 
 
-def accepted_by(catalog: Catalog, audit: int) -> Bools:
+def accepted_by(catalog: Catalog, audit: int) -> Mask:
     """The suggestions and imported labels that the audit passed, and that nobody has changed."""
     passed = catalog.accepted | (catalog.standing == Standing.CONFIRMED)
     passed &= catalog.origin != Origin.PERSON

@@ -19,10 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.store.audits import Round
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 Reals = NDArray[np.float64]
-Bools = NDArray[np.bool_]
 
 NO_CLASS, UNANSWERED = -1, -2
 _FIRST_SHARE = 0.95
@@ -51,7 +50,7 @@ class Facts:
 
     table: Ints
     """By image id: its class, or -1."""
-    unsure: Bools
+    unsure: Mask
     """By image id: it is in the table, and the person has not decided it."""
     answers: Ints
     """By image id: the class as the person gave it, `NO_CLASS` or `UNANSWERED`."""
@@ -132,7 +131,7 @@ class Evidence:
         risk = self._risk * share_of_risk(number)
         return Account(number, risk, np.zeros(len(self.facts.table)), costs, refuted)
 
-    def most_wrong(self, among: Bools | None = None) -> int:
+    def most_wrong(self, among: Mask | None = None) -> int:
         """The most images of the table, or of those `among` it, that can be wrong."""
         ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
         return int(min(map(_most, ladders, map(Account.room, self.accounts))))
@@ -161,16 +160,16 @@ class Evidence:
     def _ladders(self) -> list[Reals]:
         return self._ladders_of(self.facts.unsure)
 
-    def _ladders_of(self, images: Bools) -> list[Reals]:
+    def _ladders_of(self, images: Mask) -> list[Reals]:
         """For each account, the least exposure that 1, 2, 3 and so on of the images can have."""
         return [np.cumsum(np.sort(each.exposure[images])) for each in self.accounts]
 
-    def _kept(self, each: Round, places: Ints | slice) -> Bools:
+    def _kept(self, each: Round, places: Ints | slice) -> Mask:
         """Whether guesses kept their meaning, so that one that is wrong now was wrong then."""
         guesses = self.facts.becomes[each.guesses[places]]
         return (guesses >= 0) & (self.facts.split_at[guesses] < each.time)
 
-    def _add(self, each: Round, given: Bools) -> None:
+    def _add(self, each: Round, given: Mask) -> None:
         """Count the round's first draws, of which those `given` have an answer."""
         facts, images, drawn = self.facts, each.images, each.drawn[: len(given)]
         weights = each.weights.astype(np.float64)

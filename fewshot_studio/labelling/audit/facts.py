@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewshot_studio.labelling.audit.evidence import UNANSWERED, Bools, Facts
+from fewshot_studio.labelling.audit.evidence import UNANSWERED, Facts
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.audits import Round
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 
 def facts_of(catalog: Catalog, checks: Sequence[Round]) -> Facts:
@@ -51,7 +51,7 @@ def births(catalog: Catalog) -> Ints:
     return first
 
 
-def _gives_example(catalog: Catalog) -> Bools:
+def _gives_example(catalog: Catalog) -> Mask:
     history = catalog.history
     return (history["standing"] >= Standing.UNVERIFIED) & catalog.is_done(history["step"])
 

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from fewshot_studio.labelling.adviser import Adviser
 from fewshot_studio.labelling.audit import forecast, planning
-from fewshot_studio.labelling.audit.evidence import Account, Bools, Reals, draw
+from fewshot_studio.labelling.audit.evidence import Account, Reals, draw
 from fewshot_studio.labelling.audit.facts import births
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE
 from fewshot_studio.store import Standing
 from fewshot_studio.store.audits import Kind, Round
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 # The engine is consulted once a round. A round adds this share to the examples.
 _GROWTH, _LARGEST_ROUND = 0.06, 300
@@ -225,7 +225,7 @@ def _chances(now: Situation, risks: Reals) -> Reals:
     return np.minimum(wariness * (doubt * corrected + (1 - doubt) * heeded), 1)
 
 
-def _outcomes(now: Situation) -> tuple[Reals, Bools, Reals]:
+def _outcomes(now: Situation) -> tuple[Reals, Mask, Reals]:
     """For each guess that was put to the person: its risk, whether it was wrong, and its weight."""
     catalog, parts = now.catalog, [np.zeros((2, 0))]
     # While exploring, the classes that are yet to be met will be, before any plan is followed.

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.labelling.audit.evidence import Bools, Reals
+from fewshot_studio.labelling.audit.evidence import Reals
+from fewshot_studio.store.database import Mask
 
 _SAMPLE, _LEVELS = 48, 48
 _MOST_STAKE = 0.85
@@ -108,7 +109,7 @@ def cheapest(
     return Plan(int(edges[cut]), *map(float, (checks[best], levels[level], prices[price], fewest)))
 
 
-def recalibrated(risks: Reals, past: Reals, was_wrong: Bools, weights: Reals) -> Reals:
+def recalibrated(risks: Reals, past: Reals, was_wrong: Mask, weights: Reals) -> Reals:
     """The engine's `risks`, corrected by how its `past` ones turned out.
 
     Their log odds are shifted and steepened. They are never flattened: most past ones were chosen

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fewshot_studio.labelling.audit.evidence import Account, Bools, Evidence, Facts
+from fewshot_studio.labelling.audit.evidence import Account, Evidence, Facts
 from fewshot_studio.labelling.audit.facts import births, facts_of
 from fewshot_studio.labelling.audit.planning import Goal
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
 from fewshot_studio.store import Aside, Catalog, Origin, Standing
 from fewshot_studio.store.audits import Kind, Round
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 # A class with no more examples than this is rare, and the engine may overlook its other images.
 FEW = 6
@@ -62,25 +62,25 @@ class Situation:
         return Evidence(self.checks, self.facts, self.terms.confidence)
 
     @cached_property
-    def covered(self) -> Bools:
+    def covered(self) -> Mask:
         """The undecided images that this audit may put its bound on."""
         if self.terms.of == TABLE:
             return self.facts.unsure
         return self.catalog.remaining | (self.catalog.unverified & self.terms.unverified)
 
     @cached_property
-    def askable(self) -> Bools:
+    def askable(self) -> Mask:
         """Those that are worth asking about other than by chance."""
         catalog = self.catalog
         return self.covered & (catalog.aside == Aside.NO) & ~catalog.missing & ~self.was_shown
 
     @cached_property
-    def was_shown(self) -> Bools:
+    def was_shown(self) -> Mask:
         """The images that were confirmed in answer to an audit."""
         return self.was_asked & (self.catalog.standing == Standing.CONFIRMED)
 
     @cached_property
-    def was_asked(self) -> Bools:
+    def was_asked(self) -> Mask:
         """The images that a person last decided in answer to an audit."""
         catalog = self.catalog
         asked = (catalog.current_row >= 0) & (catalog.origin == Origin.PERSON)
@@ -97,7 +97,7 @@ class Situation:
         return int(np.count_nonzero(self.catalog.labelled))
 
     @cached_property
-    def frame(self) -> Bools:
+    def frame(self) -> Mask:
         """With `ACCEPTED`: the images that the checks are about."""
         chosen = np.zeros(self.catalog.size, bool)
         for each in self.own_checks[-1:]:

@@ -5,14 +5,13 @@ import io
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.exchange.cells import escape
 from fewshot_studio.labelling.counts import sightings
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.collection import browsing
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 NO_VALUE = "(none)"
 
@@ -30,7 +29,7 @@ class Tally:
     """The units whose class is only suggested or accepted."""
 
 
-def tally(store: Store, classes: Ints, chosen: NDArray[np.bool_], by: str | None) -> list[Tally]:
+def tally(store: Store, classes: Ints, chosen: Mask, by: str | None) -> list[Tally]:
     """Each sighting with a `chosen` frame counts once, under its unit's first frame's value."""
     catalog, seen = store.catalog, sightings(store, classes)
     numbers, shown, individuals = seen.number, seen.class_id, seen.individuals

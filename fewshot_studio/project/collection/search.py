@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.accents import composed, folded
 from fewshot_studio.errors import InputError
@@ -21,12 +20,10 @@ from fewshot_studio.project.collection import browsing
 from fewshot_studio.project.library import arrivals
 from fewshot_studio.store import Store
 from fewshot_studio.store.columns import Column, no_ints
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.tags import YES
 from fewshot_studio.store.times import parse_times
-
-Mask = NDArray[np.bool_]
 
 NIGHT = "20..5"
 

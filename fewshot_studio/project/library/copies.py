@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_studio.images import UnreadableImage
 from fewshot_studio.images.likeness import is_same_picture
@@ -14,6 +13,7 @@ from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.signing import signatures_of
 from fewshot_studio.store import Aside, Catalog, Standing, Store
+from fewshot_studio.store.database import Mask
 from fewshot_studio.store.files import ImageFile, NewImage
 
 
@@ -62,7 +62,7 @@ def _identical(store: Store) -> dict[Path, Path]:
         return {}
     gone &= np.isin(catalog.content_id, catalog.content_id[here])
 
-    def hashes(chosen: NDArray[np.bool_]) -> dict[Path, bytes]:
+    def hashes(chosen: Mask) -> dict[Path, bytes]:
         images = store.files.get(np.flatnonzero(chosen))
         return {each.source.path: each.fingerprint.sha256 for each in images if each.fingerprint}
 

@@ -24,7 +24,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.store.files import SCALE, ImageFile, NewImage
 from fewshot_studio.store.vectors import Space
 
@@ -66,7 +66,7 @@ class Embedder:
     def spaces(self) -> list[Space | None]:
         return [self._store.vectors.space(name) for name in self.parts()]
 
-    def embedded(self) -> NDArray[np.bool_]:
+    def embedded(self) -> Mask:
         """By image id: whether the image is in the project and has its embedding."""
         catalog, has = self._store.catalog, self._store.vectors.has
         present, contents = catalog.present, catalog.content_id

@@ -16,7 +16,7 @@ from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.columns import stable_order
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.wording import counted
 
 QUEUE_LENGTH = 30
@@ -67,7 +67,7 @@ class Scene:
         return self.catalog.shown_classes(self.outlook.best)
 
 
-STATES: dict[str, Callable[[Scene], NDArray[np.bool_]]] = {
+STATES: dict[str, Callable[[Scene], Mask]] = {
     "To sort": lambda scene: scene.catalog.remaining,
     "Labelled": lambda scene: scene.catalog.labelled,
     "Confirmed": lambda scene: scene.catalog.standing == Standing.CONFIRMED.value,
