@@ -169,6 +169,9 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
     name, header = table.keys[n], table.headers[n]
     if header.startswith(FIELD_PREFIX) or header in table.dialect.answers:
         return False
+    is_of_site = columns.is_by_site and known.SITE.fullmatch(table.keys[columns.files[0]])
+    if is_of_site and any(each.fullmatch(name) for each in (known.NOTE, known.COUNT, known.FOLDER)):
+        return False  # A site's note is not that of each of its images.
     own = _OWN.get(name)
     if own in _ONLY_OURS and not columns.is_ours:
         own = None
@@ -303,7 +306,9 @@ def _is_flag(table: Table, n: int) -> bool:
 
 
 def _are_counts(table: Table, n: int) -> bool:
-    return all(as_count(v) is not None or v.lower() in known.GAPS for v in table.values(n))
+    """A slip such as `2+` is its own row's fault."""
+    filled = [value for value in table.values(n) if value.lower() not in known.GAPS]
+    return 2 * sum(as_count(value) is not None for value in filled) >= len(filled)
 
 
 def _are_shares(table: Table, n: int) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange.headers import SITE, key
 from fewshot_studio.exchange.records import STATUSES, Status
 from fewshot_studio.images import Crop
 
@@ -107,6 +108,14 @@ class LabelFile:
     """The folder of images that was read, if it was one."""
     class_folders: dict[str, Path] = field(default_factory=dict)
     """Filled if the whole reading is that each of these folders is a class."""
+
+    @property
+    def site_column(self) -> str | None:
+        """If the table may have a row a site: it has no classes, file names or repeated site."""
+        if self.label_column or len(self.sites) < len(self.rows):
+            return None
+        has_files = any(PurePath(row.name).suffix[1:2].isalpha() for row in self.rows)
+        return None if has_files else next((n for n in self.fields if SITE.fullmatch(key(n))), None)
 
     @property
     def fields(self) -> list[str]:

@@ -119,6 +119,8 @@ def test_a_slip_in_a_cell_never_changes_what_the_other_rows_mean(tmp_path):
         table(tmp_path, "file,owl,wren,bat,fox / a.jpg,0,1,0,0 / b.jpg,l,0,0,0")
     [row] = table(tmp_path, 'file,label,count / a.jpg,owl,"1,200"').rows
     assert (row.count, row.fields) == (1200, {})
+    good, odd = table(tmp_path, "file,label,count / a.jpg,owl,3 / b.jpg,owl,2+").rows
+    assert (good.count, "whole number" in odd.problem) == (3, True)
 
 
 @pytest.mark.parametrize("gap", ["NA", "nan", "NaN", "N/A", "NULL", "#N/A", "#REF!"])

@@ -261,3 +261,31 @@ def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):
         project.add_images(tmp_path / "cams")
         project.import_labels(table(tmp_path, f"site,habitat\n{site},bog\n"))
         assert project.collection.find(f"site:{site} habitat:bog") == [path]
+
+
+def test_a_sites_own_notes_and_counts_are_fields_and_replace_no_images(project, tmp_path):
+    own = write_image(tmp_path / "north" / "a.png")
+    project.add_images(own.parent)
+    project.note(own, "collar")
+    (tmp_path / "sites.csv").write_text("site,folder,notes,count\nnorth,card 3,fell over,4\n")
+    project.import_labels(tmp_path / "sites.csv")
+    assert (project.collection.notes(), project.collection.counts()) == ({own: "collar"}, {})
+    assert {"notes": "fell over", "count": "4"}.items() <= project.fields(own).items()
+
+
+@pytest.mark.parametrize(
+    "text", ["site,name,habitat\nnorth,Big bog,bog", "id,site,habitat\n9,north,bog"]
+)
+def test_a_table_of_sites_may_give_them_names_or_numbers(project, tmp_path, text):
+    own = write_image(tmp_path / "north" / "a.png")
+    project.add_images(own.parent)
+    (tmp_path / "sites.csv").write_text(text)
+    assert project.import_labels(tmp_path / "sites.csv").skipped == []
+    assert project.fields(own)["habitat"] == "bog"
+
+
+def test_a_row_for_a_missing_image_is_not_taken_for_its_whole_site(project, tmp_path):
+    project.add_images(own := write_image(tmp_path / "north" / "a.png"))
+    (tmp_path / "t.csv").write_text("file,site,habitat\ngone.png,north,bog")
+    assert len(project.import_labels(tmp_path / "t.csv").skipped) == 1
+    assert "habitat" not in project.fields(own)

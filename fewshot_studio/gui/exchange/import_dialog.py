@@ -157,7 +157,7 @@ class ImportDialog(QDialog):
     def _make_options(self) -> dict[QWidget, QWidget]:
         """Each control of the reading, with the box that holds it and its caption."""
         self.label_column = self._choice("Classes are in", "label_column")
-        self.file_column = self._choice("File names are in", "file_column")
+        self.file_column = self._choice("Files or sites are in", "file_column")
         self.encoding = self._choice("Encoding", "encoding", _ENCODINGS)
         self.as_tags = QCheckBox("Take them as tags")
         self.as_tags.setToolTip("An image has one class, but any number of tags.")

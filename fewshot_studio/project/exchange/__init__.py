@@ -1,5 +1,6 @@
 """Labels into and out of a project."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -110,11 +111,16 @@ class Exchange:
         `label_column` says where the classes are, if that is unclear: a header, a level of
         folders such as "level 2", or "none". `tags` says whether the labels are tags.
         """
-        store = self._project.store
+        store, progress = self._project.store, progress or ignore_progress
         identity = str(store.settings.get("id"))
         options = ReadOptions(file_column, label_column, encoding, min_confidence, tags, identity)
         labels = exchange.read(Path(path), options)
-        found = importing.preview(store, labels, progress or ignore_progress)
+        found = importing.preview(store, labels, progress)
+        if not (found.rows or file_column) and (site := labels.site_column):
+            # What was taken for the images' names, such as `name` or `id`, is the sites' own.
+            labels = exchange.read(Path(path), replace(options, file_column=site))
+            if (by_site := importing.preview(store, labels, progress)).rows:
+                found = by_site
         found.path = absolute(Path(path))
         return found
 
