@@ -175,7 +175,7 @@ def test_a_dropped_folder_shows_its_reading_which_can_be_changed(
     settle(qtbot, workspace)
     asked = dialog(window, ImportDialog)
     assert "“level 1” (marsh, ridge)" in asked.problem.text()
-    choose(asked.label_column, "level 2")
+    choose(asked.label_column, "Folders, level 2")
     settle(qtbot, workspace)
     assert "blue, green, red (6 labels, 0 guesses)" in asked.state.text()
     assert [tile.pixmap().isNull() for _, tile in asked.samples.tiles] == [False] * 6
