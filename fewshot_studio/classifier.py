@@ -24,7 +24,15 @@ from fewshot_studio import encoders
 from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.engine.arrays import ranks_within
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Scale, Source, UnreadableImage, absolute, as_rgb, shared_scale
+from fewshot_studio.images import (
+    Scale,
+    Source,
+    UnreadableImage,
+    absolute,
+    as_rgb,
+    in_full,
+    shared_scale,
+)
 from fewshot_studio.methods import create_method, parts_for
 from fewshot_studio.staging import naming_failures, staged
 
@@ -240,9 +248,8 @@ def _picture(given: Any, place: int) -> Source | Image.Image:
     if not isinstance(given, Image.Image):
         raise InputError(f"X[{place}] is {type(given).__name__}, not a path or a PIL image.")
     try:
-        given.load()
+        return in_full(given)
     except Exception as error:  # Decoders meet damaged data with errors of every kind.
         raise UnreadableImage(
             f"X[{place}] is damaged, or was closed before it was read."
         ) from error
-    return given

@@ -1,7 +1,9 @@
 import io
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageOps
 from scipy.sparse import csr_array
 from sklearn.model_selection import cross_val_score
@@ -43,6 +45,19 @@ def test_deep_images_that_differ_in_brightness_are_told_apart_also_after_saving(
     FewShotClassifier("prototypical", "pixels").fit(paths[:6], levels[:6]).save(tmp_path / "a")
     loaded = FewShotClassifier.load(tmp_path / "a")
     assert loaded.score(paths[6:], levels[6:]) == loaded.score(images[6:], levels[6:]) == 1
+
+
+@pytest.mark.parametrize("photometric", ["rgb", "minisblack"])
+def test_an_opened_image_keeps_the_bits_and_channels_of_its_file(photometric, tmp_path):
+    rng, paths = np.random.default_rng(0), [tmp_path / f"{number}.tif" for number in range(3)]
+    for bright, path in zip(np.eye(3), paths, strict=True):
+        samples = rng.normal(100 + 60 * bright, 10, (32, 32, 3)).astype(np.uint16)
+        as_stored = samples if photometric == "rgb" else samples.transpose(2, 0, 1)
+        tifffile.imwrite(path, as_stored, photometric=photometric)
+    model = FewShotClassifier("knn", "pixels").fit(paths, list("abc"))
+    with ExitStack() as stack:
+        opened = [stack.enter_context(Image.open(path)) for path in paths]
+        assert list(model.predict(opened)) == list("abc")
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])

@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from fewshot_studio import cli
+from fewshot_studio import Project, cli
 from tests.support import write_class_folders, write_image, write_mixed_folder
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +31,21 @@ def readers_folder(tmp_path, monkeypatch, dinov2):
 def test_python_examples_run(page, readers_folder, capsys):
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
     assert capsys.readouterr().out or len(list(readers_folder.iterdir())) > 3
+
+
+def test_the_onnx_example_shows_a_transparent_image_as_the_studio_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, top in (("high", 0), ("low", 32)):
+        image = Image.new("RGBA", (64, 64))
+        image.paste("black", (0, top, 64, top + 32))
+        image.save(f"{name}.png")
+    with Project.create("birds.fewshot", "pixels") as project:
+        project.label({"high.png": "high", "low.png": "low"})
+        project.export_classifier("birds.onnx")
+    [example] = [each for each in blocks(ROOT / "docs/api.md", "python") if "onnxruntime" in each]
+    for name in ("high", "low"):
+        exec(example.replace("photo.jpg", f"{name}.png"), {"print": (printed := {}).update})
+        assert printed[name] > 0.6
 
 
 def test_shell_examples_run(readers_folder):

@@ -4,6 +4,7 @@ from fewshot_studio.images.checking import content_hash, is_plain, probe
 from fewshot_studio.images.finding import absolute, class_folders, find_files
 from fewshot_studio.images.loading import (
     as_rgb,
+    in_full,
     load_image,
     on_one_scale,
     shared_scale,
@@ -26,6 +27,7 @@ __all__ = [
     "class_folders",
     "content_hash",
     "find_files",
+    "in_full",
     "is_plain",
     "load_image",
     "on_one_scale",

@@ -1,6 +1,7 @@
 """Decode any supported file to upright sRGB."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from PIL import ExifTags, Image
 
 from fewshot_studio.images import deep, raw
 from fewshot_studio.images.colour import to_srgb
+from fewshot_studio.images.finding import absolute
 from fewshot_studio.images.opening import TRUNCATED, UnreadableImage, open_header, reading
 from fewshot_studio.images.scale import Range, Scale, ranges_in
 from fewshot_studio.images.source import Crop, Source
@@ -69,6 +71,16 @@ def as_rgb(image: Image.Image, scale: Scale, file: BinaryIO | None = None) -> Im
     if shown is not image:
         shown.info = {}
     return shown
+
+
+def in_full(image: Image.Image) -> Source | Image.Image:
+    """An opened image with its pixels read, or its file if Pillow would drop bits or channels."""
+    name, file = getattr(image, "filename", ""), getattr(image, "fp", None)
+    is_unread = name and getattr(image, "tile", None) and not image.tell()
+    if is_unread and file and deep.needs_own_decoder(image, file):
+        return Source(absolute(os.fsdecode(name)))
+    image.load()
+    return image
 
 
 def shared_scale(images: Sequence[Source | Image.Image], known: Scale = Scale()) -> Scale:  # noqa: B008
