@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.encoders import DEFAULT_ENCODER
+from fewshot_studio.cli.projects import working_in
 from fewshot_studio.errors import InputError
-from fewshot_studio.project import Project
 from fewshot_studio.project.library import scans
 from fewshot_studio.wording import counted
 
@@ -26,11 +25,10 @@ def embed(
     for path in images or []:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-    if images and not project.exists():
-        Project.create(project, encoder or DEFAULT_ENCODER, method or "auto").close()
-    with Project.open(project) as opened, showing_progress() as progress:
-        if encoder or method:
-            opened.set_model(encoder, method)
+    with (
+        working_in(project, encoder, method, bool(images)) as opened,
+        showing_progress() as progress,
+    ):
         scans.run_queued(opened.store, progress)
         opened.add_images(images or [], progress)
         report = opened.embed(progress, scheduler=scheduler)

@@ -1,8 +1,6 @@
 """`fewshot-studio sort`."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +8,7 @@ import typer
 
 from fewshot_studio.cli.arguments import LabelColumn
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.cli.projects import working_in
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LABEL_SUFFIXES, examples_in
@@ -49,7 +48,7 @@ def sort(
     check_new_file(out)
     if examples.is_file() and examples.suffix.lower() in LABEL_SUFFIXES:
         raise InputError(f"As EXAMPLES, give the folder that holds {examples.name} and its images.")
-    with showing_progress() as progress:
+    with showing_progress() as progress, tempfile.TemporaryDirectory() as scratch:
         if examples.is_file():
             if encoder or method or project or label_column or by or gap is not None:
                 raise InputError(
@@ -60,7 +59,8 @@ def sort(
                 report = sorting.sort_past(opened, images, out, progress)
         else:
             _check_folders(examples, images, label_column)
-            with _project(project, encoder, method) as opened:
+            file = project or Path(scratch, "sort.fewshot")
+            with working_in(file, encoder, method, backups=bool(project)) as opened:
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
                 report.skipped = list(dict(added.skipped + report.skipped).items())
@@ -85,18 +85,3 @@ def _check_folders(examples: Path, images: Path, label_column: str | None) -> No
             f"Nothing is left to sort: {examples} gives every image in {images} a class. "
             "Keep the images to sort outside the examples."
         )
-
-
-@contextmanager
-def _project(path: Path | None, encoder: str | None, method: str | None) -> Iterator[Project]:
-    with tempfile.TemporaryDirectory() as scratch:
-        if path and path.exists():
-            project = Project.open(path)
-        else:
-            file = path or Path(scratch, "sort.fewshot")
-            project = Project.create(
-                file, encoder or DEFAULT_ENCODER, method or "auto", keep_backups=bool(path)
-            )
-        with project:
-            project.set_model(encoder, method or project.method)
-            yield project

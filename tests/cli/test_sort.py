@@ -160,6 +160,18 @@ main()"""
     assert not list((tmp_path / "empty").iterdir())
 
 
+@pytest.mark.parametrize(
+    "command", ["sort examples images --out a.csv --project own", "embed own images"]
+)
+def test_a_project_of_own_vectors_takes_no_images(command, truth, capsys):
+    with Project.create("own", None) as project:
+        project.add_embeddings(["a.jpg"], [[1, 2]])
+    assert cli.run(command.split()) == 1
+    assert "your own vectors" in capsys.readouterr().err
+    with Project.open("own") as project:
+        assert (len(project.images()), project.labels()) == (1, {})
+
+
 def test_embed_never_redoes_an_image_and_doctor_counts_them(truth, capsys):
     for expected in ("Embedded 15 images", "Embedded 0 images"):
         assert cli.run(["embed", "a.fewshot", "images", "--encoder", "pixels"]) == 0
