@@ -107,7 +107,8 @@ class _Folder:
         held = {self._places[path.parent] for path in self._images or self._files}
         self._levels = Levels.of(held or [(name,) for name in class_folders(folder)])
         self._choices = [f"level {level + 1}" for level in range(self._levels.depth)]
-        self._clear_level = self._levels.class_level()
+        # An export of ours may mirror the images' own folders, such as sites.
+        self._clear_level = None if self._manifest.entries else self._levels.class_level()
 
     def read(self, options: ReadOptions) -> LabelFile:
         chosen = options.label_column

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import QCompleter, QDialog, QFileDialog, QLineEdit, QMessageBox, QWidget
 
 from fewshot_studio.errors import StudioError
@@ -32,6 +32,12 @@ class Form(QDialog):
         """`aside` is at the other end of the buttons' row."""
         buttons = row(aside, STRETCH, button("Cancel", self.reject), self.ok)
         self.setLayout(column(*parts, self.problem, STRETCH, buttons, margin=18, gap=gap))
+
+    def event(self, event: QEvent) -> bool:
+        """Qt leaves a window no more room when its texts come to wrap."""
+        if event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+            self.resize(self.width(), self.heightForWidth(self.width()))
+        return super().event(event)
 
     def submit(self) -> None:
         try:

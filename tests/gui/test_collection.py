@@ -138,11 +138,14 @@ def test_the_class_list_does_not_give_a_blind_check_away(qtbot, workspace, truth
     assert next(iter(truth)).name not in "".join(words), "A file's name may hold its class"
 
 
-def test_the_export_dialog_has_no_gaps(qtbot, workspace):
+def test_the_export_dialog_has_no_gaps_and_squeezes_nothing(qtbot, workspace):
     workspace.run("export")
     settle(qtbot, workspace)
     texts = [each for each in dialog(workspace).findChildren(QLabel) if each.wordWrap()]
     assert max(each.height() / each.fontMetrics().height() for each in texts) < 4
+    (asked := dialog(workspace)).format.setCurrentIndex(asked.format.findData("ultralytics"))
+    settle(qtbot, workspace)
+    assert all(each.height() >= each.sizeHint().height() for each in asked.include.values())
 
 
 def test_a_count_goes_to_the_class_on_the_tile(qtbot, traps):

@@ -289,3 +289,12 @@ def test_a_row_for_a_missing_image_is_not_taken_for_its_whole_site(project, tmp_
     (tmp_path / "t.csv").write_text("file,site,habitat\ngone.png,north,bog")
     assert len(project.import_labels(tmp_path / "t.csv").skipped) == 1
     assert "habitat" not in project.fields(own)
+
+
+@pytest.mark.parametrize("format", ["cvat", "fiftyone", "label-studio"])
+def test_the_folders_of_an_export_without_classes_come_back_as_none(project, tmp_path, format):
+    project.add_images(
+        [write_image(tmp_path / site / "a.png", seed=len(site)) for site in ("bog", "ridge")]
+    )
+    project.import_labels(project.export(tmp_path / "out", format).path)
+    assert project.classes() == []

@@ -71,7 +71,6 @@ class UnitsDialog(dialogs.Form):
     def _show(self, report: UnitsReport) -> None:
         self.outcome.setText(report.summary())
         self.problem.setText("\n".join(report.warnings))
-        self.adjustSize()
 
 
 class BurstWatcher(QObject):
