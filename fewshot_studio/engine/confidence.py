@@ -49,18 +49,23 @@ class Calibration:
 class Evidence:
     """What shows how many suggestions are right: the examples numbered `held`, and a sample.
 
-    `pool` are the sample's features and `final` its scores. Where there is no pool, the examples
-    stand in for it. `no_signal` is the chance that the labels have nothing to do with the features.
+    `pool` are the sample's features and `final` its scores. Where there is no pool, the examples,
+    each held out, stand in for it. `no_signal` is the chance that the labels have nothing to do
+    with the features.
     """
 
     def __init__(self, fit: Fit, held: Ints, pool: Floats, final: Floats, no_signal: float) -> None:
         held = held[: sample_size(fit.count)]
-        self._scores, self._final, self._no_signal = fit.scores(pool), final, no_signal
+        self._scores = fit.scores(pool[: len(final)])
+        self._final, self._no_signal = final, no_signal
         self._held_out, self._weights = fit.held_out(held), fit.weights[held]
         self._is_right = self._held_out.argmax(axis=1) == fit.classes[held]
-        self._shots, self._is_pool = fit.weights.sum() / fit.count, pool is not fit.examples
+        self._shots = fit.weights.sum() / fit.count
         unevenness, usual, self._hardness, leads = 0.6, 0.5, 0, _leads(self._scores)
-        if self._is_pool:
+        if pool is fit.examples:
+            self._scores = fit.held_out(slice(len(final)))
+            self._final = self._scores * (_leads(final).mean() / leads.mean())
+        else:
             unevenness = min(float(leads.std() / leads.mean()), 1.2)
             # Where an image is usually little like its closest example, all scores are small.
             usual = max(float((unit(pool[:300]) @ unit(fit.examples).T).max(axis=1).mean()), 0.1)
@@ -73,18 +78,14 @@ class Evidence:
         if self._final.shape[1] < 2:
             return Calibration(1, 0)
         found, no_signal = self._heard(fitted)
-        guessing = _LEAST_GUESSING
-        if self._is_pool:
-            accuracy = float(_confidence(self._scores, found, guessing).mean())
-            overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
-            accuracy += _GAIN * min(float(overruled), 1 - accuracy)
-            guessing, found = _ERRORS_UNFORESEEN * (1 - accuracy), 2
-            power = kinship(self._final.shape[1])
-            for step in 2 * 0.5 ** np.arange(11):
-                is_timid = _confidence(self._final, found, guessing, power).mean() < accuracy
-                found += step if is_timid else -step
-        else:
-            found -= np.log(_leads(self._final).mean() / _leads(self._scores).mean())
+        accuracy = float(_confidence(self._scores, found, _LEAST_GUESSING).mean())
+        overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
+        accuracy += _GAIN * min(float(overruled), 1 - accuracy)
+        guessing, found = _ERRORS_UNFORESEEN * (1 - accuracy), 2
+        power = kinship(self._final.shape[1])
+        for step in 2 * 0.5 ** np.arange(11):
+            is_timid = _confidence(self._final, found, guessing, power).mean() < accuracy
+            found += step if is_timid else -step
         guessing = min(no_signal + (1 - no_signal) * guessing, 1 - LEAST_HEEDED)
         return Calibration(float(np.exp(found)), guessing)
 

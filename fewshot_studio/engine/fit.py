@@ -13,7 +13,8 @@ from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-_LARGEST_SHARE, _MOST_HEED = (0.4, 0.65), 0.8
+_LARGEST_SHARE, _MOST_HEED, _LUCK = (0.4, 0.65), 0.8, 0.6
+_SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,30 @@ class Fit:
 
     Features are centred on the pool, so the intercepts are the classes' shares of it. They are
     estimated from where the examples lie in the pool, and not from how many each class has, because
-    labels are no random sample.
+    labels are no random sample. Only the `labelled` share of the pool is known to follow them.
     """
 
-    def __init__(self, examples: Floats, classes: Ints, weights: Floats, is_cored: bool) -> None:
+    def __init__(
+        self, examples: Floats, classes: Ints, weights: Floats, labelled: float, is_cored: bool
+    ) -> None:
         self.examples, self.classes, self.weights = examples, classes, weights
-        self.is_cored = is_cored
+        self.labelled, self.is_cored = labelled, is_cored
         self.count = count = int(classes.max()) + 1
         self._gain = gain = ridge_gain(examples, weights)
         known = gain.sum(axis=0)
-        unexplained = 1 - examples @ known
-        says = _says_in_shares(weights * unexplained / NOISE, classes, is_cored)
+        unexplained, towards = 1 - examples @ known, sums_by(classes, gain, count).T
+
+        def scorer(heed: float) -> tuple[Scorer, Floats]:
+            says = _says_in_shares(weights, unexplained, classes, 1 if is_cored else heed)
+            shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
+            return Scorer(towards - np.outer(known, shares), shares), says
+
+        # Were a wholly labelled pool's shares fixed, the other labels would give away each one.
+        self._plain, says = scorer(labelled)
         leverage = np.einsum("nw,nw->n", examples, gain) + says * unexplained
         self._leverage = np.minimum(leverage, 0.999)
-        shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
-        towards = sums_by(classes, gain, count).T
-        self._plain = plain = Scorer(towards - np.outer(known, shares), shares)
+        # Such a pool is a set of examples, though, whose numbers say little of images to come.
+        plain = self._plain if labelled < 1 else scorer(0)[0]
 
         # A class's scores shrink the fewer examples it has, and the more rivals. Dividing by the
         # root of its usual score compares classes by angle; the rest brings all back to about 1.
@@ -72,16 +81,21 @@ class Fit:
         return self._gain @ feature
 
 
-def _says_in_shares(says: Floats, classes: Ints, is_cored: bool) -> Floats:
+def _says_in_shares(weights: Floats, unexplained: Floats, classes: Ints, heed: float) -> Floats:
     """How much each label counts in the classes' shares. An even split has the rest.
 
-    `says` are the weights of generalised least squares. They are heeded as far as they show one
-    class filling the pool: among classes of like size, an intercept would only follow the noise.
-    A pool that `is_cored` looks that way before any label.
+    The weights of generalised least squares have two parts. One follows from where the examples
+    lie, and is trusted more as they grow in number. The other is their count, which gets at least
+    `heed`, and more if one class fills the pool: among classes of like size it is only noise.
     """
-    says = says / max(float(says.sum()), 1)
-    heed = np.interp(np.bincount(classes, says).max(), _LARGEST_SHARE, (0, _MOST_HEED))
-    return says if is_cored else np.float32(heed) * says
+    says = weights * unexplained / NOISE
+    says /= max(float(says.sum()), 1)
+    by_count = weights * says.sum() / weights.sum()
+    largest = np.bincount(classes, says).max() - _LUCK / len(classes) ** 0.5
+    filling = np.interp(largest, _LARGEST_SHARE, (0, _MOST_HEED))
+    trust = np.interp(len(classes) / (classes.max() + 1), _SHOTS, _HEED_OF_PLACES)
+    by_place = max(trust + (1 - trust) * heed, filling) * (says - by_count)
+    return (by_place + max(heed, filling) * by_count).astype(np.float32)
 
 
 def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:

@@ -51,7 +51,10 @@ class Judge:
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
-        self.fit = fit = Fit(seen.joined(share), examples.classes, examples.weights, space.is_cored)
+        labelled = len(examples) / (len(examples) + len(pool))
+        self.fit = fit = Fit(
+            seen.joined(share), examples.classes, examples.weights, labelled, space.is_cored
+        )
         self.opinion = second_opinion(
             seen.whole[plain], examples.classes, pool.whole[plain], fit.scores(sample), share
         )
@@ -69,7 +72,7 @@ class Judge:
         tested = tested[np.argsort(~np.isin(tested, blind), kind="stable")]
         if len(pool) < 10:
             pool, sample = seen, fit.examples
-        final = self.scores(pool[: len(sample)])
+        final = self.scores(pool[: sample_size(fit.count)])
         self.evidence = Evidence(fit, tested, sample, final, signal.absent)
         self.calibration = self.evidence.calibration()
 
