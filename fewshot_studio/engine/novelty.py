@@ -26,8 +26,8 @@ class Novelty:
     """
 
     def __init__(self, fit: Fit, held: Ints, pool: Floats, refused: Floats) -> None:
-        self._classes, examples = fit.count, fit.examples[:_MOST_EXAMPLES]
-        gain = ridge_gain(examples, np.full(len(examples), _LOOSE_FIT))
+        self._classes, examples, scores = fit.count, fit.examples[:_MOST_EXAMPLES], fit.scores(pool)
+        gain = ridge_gain(examples, _LOOSE_FIT * _stands_for(fit, scores)[: len(examples)])
         near = gain.sum(axis=0)
         unwanted = np.zeros_like(near)
         if len(refused):
@@ -49,7 +49,7 @@ class Novelty:
                 float(own.mean() - allowance * own.std()), float(np.quantile(own, _FALSE_ALARMS))
             )
         if len(pool):
-            others = self._familiarity(fit.scores(pool).max(axis=1), pool @ near)
+            others = self._familiarity(scores.max(axis=1), pool @ near)
             bar = max(bar, float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4)
         self._bar = float(min(bar, _CLEARLY_LIKE))
 
@@ -68,3 +68,13 @@ class Novelty:
         # A large, easy class gets few labels, so `near` is low there. A high score makes up for it.
         near = near + (2.5 * (score - 0.9) - near).clip(min=0)
         return (score - 1 / self._classes + near) / 2
+
+
+def _stands_for(fit: Fit, scores: Floats) -> Floats:
+    """Each example's weight: its class's share of the pool, over its share of the examples.
+
+    Otherwise a large class, which needs few labels, would seem to lie away from the examples.
+    """
+    sure = np.square(scores.max(axis=1).clip(0, 1))
+    sizes = np.bincount(scores.argmax(axis=1), sure, fit.count) + 1
+    return (sizes / sizes.sum() * len(fit.classes) / np.bincount(fit.classes))[fit.classes]
