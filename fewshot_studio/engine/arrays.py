@@ -17,6 +17,15 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(lengths, 1e-12)
 
 
+def reined_in(vectors: Floats) -> Floats:
+    """With none over twice as long as nearly all, so that a stray one does not set the scale."""
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors, dtype=np.float64))
+    longest = 2 * np.quantile(lengths, 0.95, method="lower") or np.inf
+    if lengths.max() <= longest:
+        return vectors
+    return vectors * (longest / np.maximum(lengths, longest)).astype(np.float32)[:, None]
+
+
 def softmax(scores: NDArray[np.floating]) -> Floats:
     """Scores (..., classes) to probabilities."""
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))

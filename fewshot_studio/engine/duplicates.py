@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, sums_by
+from fewshot_studio.engine.arrays import Flags, Floats, Ints, blocks, reined_in, sums_by
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 
 _NEAR = 0.08
@@ -105,6 +105,7 @@ def near_duplicates(vectors: Floats) -> list[Ints]:
 
 
 def _squared_distances(vectors: Floats) -> Floats:
+    vectors = reined_in(vectors)
     centred = vectors - vectors.mean(axis=0)
     apart = centred @ centred.T
     lengths = apart.diagonal().copy()

@@ -24,6 +24,7 @@ from fewshot_studio.engine.arrays import (
     nearest,
     principal,
     ranks_within,
+    reined_in,
     unit,
 )
 from fewshot_studio.engine.duplicates import reach_of, stack_leaders
@@ -83,6 +84,7 @@ class Space:
     @classmethod
     def learn(cls, sample: Floats, plan: Plan) -> "Space":
         """From `sample` (n, d), of which any first part stands for the whole."""
+        sample = reined_in(sample)
         leader = stack_leaders(sample, reach_of(sample))
         is_anchor = leader == np.arange(len(sample))
         links = min(plan.links, links_for(int(is_anchor.sum()), 1))

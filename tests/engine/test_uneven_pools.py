@@ -1,0 +1,78 @@
+"""Pools whose classes differ in size, and pools of which most or all is labelled."""
+
+import numpy as np
+import pytest
+
+from fewshot_studio.engine import review
+from fewshot_studio.engine.engine import Engine
+from fewshot_studio.methods.auto import Auto
+from tests.engine.test_hard_pools import accuracy, first_of_each, taught
+
+
+def drawn(sizes, spread, seed, width=64):
+    rng = np.random.default_rng(seed)
+    truth = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    vectors = rng.normal(size=(len(sizes), width))[truth]
+    return (vectors + spread * rng.normal(size=vectors.shape)).astype(np.float32), truth
+
+
+def test_as_many_examples_of_each_class_do_not_make_the_classes_even():
+    sizes, found = [300, 200, 100, 40, 30, 20], []
+    for seed in range(6):
+        vectors, truth = drawn(sizes, 3, seed)
+        engine = taught(Engine.of(vectors), rows := first_of_each(truth, 8), truth[rows])
+        found.append(accuracy(engine, truth))
+    assert np.mean(found) > 0.6
+
+
+def test_the_last_images_are_not_pushed_into_the_rare_classes():
+    right = []
+    for seed in range(8):
+        vectors, truth = drawn([36, 30, 20, 8, 6], 2.5, seed)
+        right.append(accuracy(taught(Engine.of(vectors), np.arange(85), truth[:85]), truth))
+    assert np.mean(right) > 0.8
+
+
+def test_labels_that_mean_nothing_do_not_foretell_themselves_in_a_wholly_labelled_pool():
+    vectors, truth = drawn([3] * 6, 100, 0)
+    engine = taught(Engine.of(vectors), np.arange(18), truth)
+    assert engine.judge.agreement() < 0.5
+
+
+def test_mistakes_are_found_in_a_wholly_labelled_uneven_pool():
+    found = []
+    for seed in range(10):
+        vectors, truth = drawn([28, 22, 14, 6, 5, 5], 2, seed)
+        truth[:8] = (truth[:8] + np.arange(8) % 5 + 1) % 6
+        check = review.cross_check(taught(Engine.of(vectors), np.arange(80), truth))
+        found.append(np.mean(check.rows[:8] < 8))
+    assert np.mean(found) > 0.8
+
+
+def test_examples_of_many_classes_and_no_pool_give_an_honest_confidence():
+    vectors, truth = drawn([20] * 80, 2, 0)
+    rows = first_of_each(truth, 3)
+    chances = Auto().fit(vectors[rows], truth[rows]).predict_proba(np.delete(vectors, rows, 0))
+    right = chances.argmax(axis=1) == np.delete(truth, rows)
+    assert abs(chances.max(axis=1).mean() - right.mean()) < 0.08
+
+
+def test_a_large_class_with_few_examples_is_less_novel_than_an_unknown_one():
+    ahead = []
+    for seed in range(4):
+        vectors, truth = drawn([200, 120, *[30] * 20], 1.5, seed)
+        rows = first_of_each(truth, 3)[:-12]
+        novelty = taught(Engine.of(vectors), rows, truth[rows]).outlook().novelty
+        ahead.append(np.mean(novelty[truth >= 18, None] > novelty[truth < 2]))
+    assert np.mean(ahead) > 0.8
+
+
+@pytest.mark.parametrize("row", [0, 299])
+@pytest.mark.parametrize("factor", [30, 1e6])
+def test_one_far_out_vector_does_not_spoil_the_rest(row, factor):
+    vectors, truth = drawn([60] * 5, 1.5, 0)
+    vectors[row] *= factor
+    engine = taught(Engine.of(vectors), rows := np.arange(20), truth[rows])
+    assert accuracy(engine, truth) > 0.95 and review.estimate(engine).accuracy > 0.85
+    alone = Auto().fit(vectors[rows], truth[rows]).predict_proba(vectors)
+    assert np.mean(alone.argmax(axis=1) == truth) > 0.9
