@@ -61,7 +61,9 @@ class Judge:
         """Takes the plain features to what is added to the regression's scores."""
         self._plain, sample = plain, sample[: sample_size(fit.count)]
         firm = held[examples.is_firm[held]]
-        self.novelty = Novelty(fit, firm, sample, refused.joined(share))
+        self.novelty = Novelty(
+            fit, firm, sample, refused.joined(share), float(seen.remoteness.max())
+        )
         columns = np.column_stack([fit.scores.weights, self.novelty.weights])
         self.whole_weights: Floats = (1 - share) ** 0.5 * columns[: seen.whole.shape[1]]
         """(width, classes + 2): for the regression's scores, then for novelty."""

@@ -22,10 +22,12 @@ class Novelty:
 
     The bar for that is the highest that few known images fall below. That is so of the least
     familiar few of `pool`, and of what lies below nearly all the held-out examples `held`.
-    `refused` are the features of images that were said to be of no class.
+    `refused` are the features of images that were said to be of no class, and `reach` is the
+    remoteness of the farthest example.
     """
 
-    def __init__(self, fit: Fit, held: Ints, pool: Floats, refused: Floats) -> None:
+    def __init__(self, fit: Fit, held: Ints, pool: Floats, refused: Floats, reach: float) -> None:
+        self._reach = reach
         self._classes, examples, scores = fit.count, fit.examples[:_MOST_EXAMPLES], fit.scores(pool)
         gain = ridge_gain(examples, _LOOSE_FIT * _stands_for(fit, scores)[: len(examples)])
         near = gain.sum(axis=0)
@@ -62,7 +64,9 @@ class Novelty:
         found = self._bar - self._familiarity(score, products[:, 0])
         found = found + 2 * (products[:, 1] - 0.1).clip(min=0)
         # Features keep only directions, so they miss how far from the pool a stray image lies.
-        return 2.5 * (found + 10 * remoteness * (_SURE_SCORE - score).clip(min=0))
+        # A high score makes up for that, but less so far beyond the examples.
+        enough = _SURE_SCORE + (remoteness - 2 * self._reach).clip(min=0)
+        return 2.5 * (found + 10 * remoteness * (enough - score).clip(min=0))
 
     def _familiarity(self, score: Any, near: Any) -> Any:
         # A large, easy class gets few labels, so `near` is low there. A high score makes up for it.
