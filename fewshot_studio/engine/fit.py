@@ -13,7 +13,7 @@ from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 
 NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
-_LARGEST_SHARE, _MOST_HEED, _LUCK = (0.4, 0.65), 0.8, 0.6
+_LARGEST_SHARE, _MOST_HEED, _LUCK = (0.4, 0.65), 0.8, 1.2
 _SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
 
 
@@ -84,18 +84,20 @@ class Fit:
 def _says_in_shares(weights: Floats, unexplained: Floats, classes: Ints, heed: float) -> Floats:
     """How much each label counts in the classes' shares. An even split has the rest.
 
-    The weights of generalised least squares have two parts. One follows from where the examples
-    lie, and is trusted more as they grow in number. The other is their count, which gets at least
-    `heed`, and more if one class fills the pool: among classes of like size it is only noise.
+    The weights of generalised least squares show where the examples lie, and are trusted more as
+    those grow in number. The part of them that only echoes the labels' counts gets `heed`, or more
+    if one class fills the pool: among classes of like size, that part is noise.
     """
     says = weights * unexplained / NOISE
     says /= max(float(says.sum()), 1)
     by_count = weights * says.sum() / weights.sum()
-    largest = np.bincount(classes, says).max() - _LUCK / len(classes) ** 0.5
-    filling = np.interp(largest, _LARGEST_SHARE, (0, _MOST_HEED))
-    trust = np.interp(len(classes) / (classes.max() + 1), _SHOTS, _HEED_OF_PLACES)
-    by_place = max(trust + (1 - trust) * heed, filling) * (says - by_count)
-    return (by_place + max(heed, filling) * by_count).astype(np.float32)
+    shares, counts = np.bincount(classes, says), np.bincount(classes, by_count)
+    counts -= counts.mean()
+    echo = np.clip(shares @ counts / (counts @ counts + 1e-9), 0, 1)
+    filling = np.interp(shares.max() - _LUCK / len(classes), _LARGEST_SHARE, (0, _MOST_HEED))
+    trust = np.interp(len(classes) / len(shares), _SHOTS, _HEED_OF_PLACES)
+    trust, heed = max(trust + (1 - trust) * heed, filling), max(heed, filling)
+    return (trust * says - (trust - heed) * echo * by_count).astype(np.float32)
 
 
 def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:
