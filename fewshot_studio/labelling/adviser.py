@@ -7,7 +7,7 @@ from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 
 
 class Adviser(Protocol):
@@ -32,6 +32,11 @@ class Source(Protocol):
     def store(self) -> Store: ...
     @property
     def assist(self) -> Adviser: ...
+
+
+def among(wanted: Mask, ids: Ints) -> Mask:
+    """`wanted[ids]`. The adviser may have seen a later state of the file, with more images."""
+    return wanted.take(ids, mode="clip") & (ids < len(wanted))
 
 
 def unread(source: Source) -> Ints:

@@ -49,6 +49,12 @@ def with_a_second_fox(project):
     return project
 
 
+def with_all_else_labelled(project):
+    """Then the engine has only the latest arrivals to ask about."""
+    project.label(dict.fromkeys(project.images()[2:], "fox"))
+    return project
+
+
 CALLS = {
     "suggestions": lambda p, out: dict(p.suggestions()),
     "next": lambda p, out: p.next_to_label(2),
@@ -72,6 +78,7 @@ CALLS = {
     "news": lambda p, out: p.collection.whats_new().images,
     "split": lambda p, out: with_a_second_fox(p).collection.propose_split("fox"),
     "audit": lambda p, out: p.start_audit(of="table").next(),
+    "audit of arrivals": lambda p, out: with_all_else_labelled(p).start_audit(of="table").next(),
     "review": lambda p, out: p.exchange.review_report(),
 }
 

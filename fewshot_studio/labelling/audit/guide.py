@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.labelling.adviser import Adviser
+from fewshot_studio.labelling.adviser import Adviser, among
 from fewshot_studio.labelling.audit import forecast, planning
 from fewshot_studio.labelling.audit.evidence import Account, Reals, draw
 from fewshot_studio.labelling.audit.facts import births
@@ -136,7 +136,7 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     risks = np.where(is_kept, _UNDOUBTED, risks)
     if (is_kept & now.askable).any():
         examples, rivals = adviser.doubts()
-        risks[examples[(rivals >= 0) & ~now.was_shown[examples]]] = _DOUBTED
+        risks[examples[(rivals >= 0) & among(~now.was_shown, examples)]] = _DOUBTED
     return np.where(is_kept, catalog.class_id, best), risks
 
 
@@ -152,7 +152,7 @@ def _direct_questions(
     is_large = len(ranked) > 20 * (examples + plan.looks)
     if is_exploring or plan.cut > (2 if is_large else 0.7 * examples):
         queue = adviser.queue(size if is_exploring else min(size, plan.cut))
-        if len(queue := queue[now.askable[queue]]):
+        if len(queue := queue[among(now.askable, queue)]):
             return Kind.TEACH, queue
     # Images that are not embedded have no guess, and are wrong until the person names them.
     unguessed = ranked[now.facts.table[ranked] < 0]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fewshot_studio.labelling.adviser import Source, unread
+from fewshot_studio.labelling.adviser import Source, among, unread
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
 
@@ -42,7 +42,7 @@ class LookAlikes:
         else:
             found = source.assist.group_ids(_CONSIDERED, self.kind == "novel", passed)
         for ids in found:
-            if len(ids := ids[wanted[ids]][:_LARGEST]) > 1:
+            if len(ids := ids[among(wanted, ids)][:_LARGEST]) > 1:
                 return Question(
                     ids,
                     "Which class are these?",
