@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -61,9 +62,12 @@ class Manifest:
 
 
 class Copies:
-    """Tells which of some files an export made. Each folder is looked at once."""
+    """Tells which of some files an export made. Each folder is looked at once.
 
-    def __init__(self, files: list[Path]) -> None:
+    `files` is gone through only once a copy turns up.
+    """
+
+    def __init__(self, files: Iterable[Path]) -> None:
         self._listed, self._above = files, dict[Path, list[Manifest]]()
 
     def is_double(self, path: Path) -> bool:
@@ -79,6 +83,10 @@ class Copies:
                 original = original_of(entry)
                 return None if original == path else original
         return None
+
+    def is_exported(self, folder: Path) -> bool:
+        """Whether `folder` is an export, or lies in one."""
+        return bool(self._manifests(folder))
 
     @cached_property
     def _files(self) -> set[Path]:

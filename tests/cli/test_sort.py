@@ -206,3 +206,16 @@ def test_class_folders_in_an_old_code_page_stay_apart(truth, tmp_path):
     with Project.create("p.fewshot", "pixels") as project:
         project.add_examples("examples")
         assert set(project.labels().values()) == {r"\xb9\xb7", r"\xd6\xed", "green"}
+
+
+@pytest.mark.parametrize("how", ["folders", "folders --link", "huggingface --include suggestions"])
+def test_exported_copies_are_sorted_only_when_they_are_asked_for(tmp_path, truth, how):
+    for command in (
+        "sort examples images --out first.csv --encoder pixels --project p.fewshot",
+        f"export p.fewshot images/sorted --format {how}",
+        "sort p.fewshot images --out past.csv",
+        "sort p.fewshot images/sorted --out copies.csv",
+    ):
+        assert cli.run(command.split()) == 0
+    assert {row["path"]: row["label"] for row in rows_of(tmp_path / "past.csv")} == truth
+    assert len(rows_of(tmp_path / "copies.csv")) == len(truth) + 6

@@ -39,6 +39,13 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where access is denied
 
 
+def is_spare_copy(store: Store, copies: Copies, file: Path) -> bool:
+    """Whether an export made `file` of an image that is in the project, or listed beside it."""
+    if (original := copies.original(file)) is None:
+        return False
+    return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
+
+
 def listing(
     store: Store, items: Sequence[Item], report: AddReport, only_new: bool
 ) -> Generator[Progress, None, list[Listed]]:
@@ -75,9 +82,7 @@ def listing(
         """Whether it is a link to, or our own export of, an image that is here anyway."""
         if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        if (original := copies.original(file)) is None:
-            return False
-        return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
+        return is_spare_copy(store, copies, file)
 
     for group in (each for each in groups.values() if each.root and not each.name):
         ids, kept = store.files.find(group.sources), []
