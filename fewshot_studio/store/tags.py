@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.database import Ids
 from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
 from fewshot_studio.store.history import Edit
@@ -36,6 +37,21 @@ class Tags:
         if (text := checked_name(name, "tag")) not in self.names():
             raise InputError(f"There is no tag named {name!r}.")
         return text
+
+    def renamed(self, name: str, since: int, catalog: Catalog) -> str:
+        """What the tag is called today that lost this name after the step `since`, or else `name`.
+
+        With 0 for an unknown step, a name that is in use is taken as it stands. A tag is known by
+        its place, which a renaming keeps.
+        """
+        column = partial(self._facts.column, Kind.TAG)
+        named = {column(each).of([PROJECT])[0]: each for each in self.names()}
+        _, _, steps, texts = self._facts.past(Kind.TAG, name, [PROJECT])
+        places = texts.of(done := np.flatnonzero(catalog.is_done(steps)))
+        lost = [place for place, end in zip(places, steps[done][1:], strict=False) if end > since]
+        if not since and name in named.values():
+            return name
+        return next((named.get(place, name) for place in lost if place), name)
 
     def said(self, name: str, ids: int | slice = slice(None)) -> NDArray[np.int8]:
         """`YES`, `NO` or `UNDECIDED`, by image id or for one image."""

@@ -1,5 +1,6 @@
 """Fields, tags, notes and counts: writing, finding, undoing and keeping them."""
 
+import csv
 import shutil
 import xml.etree.ElementTree as ET
 from datetime import datetime
@@ -232,3 +233,26 @@ def test_another_process_sees_the_same_after_any_edits_and_undos(project, shots)
 
     with Project.open(project.path, keep_backups=False) as other:
         check()
+
+
+@pytest.mark.parametrize("has_revision", [False, True])
+def test_an_old_export_follows_a_renamed_tag(project, shots, tmp_path, has_revision):
+    kept, cleared, later, added = shots[:4]
+    if has_revision:
+        project.tag("blur", {kept: False})
+    project.tag("blur", dict.fromkeys([kept, cleared, later], True))
+    project.export(file := tmp_path / "old.csv")
+    project.tag("blur", {cleared: None})
+    project.collection.rename_tag("blur", "soft")
+    project.collection.rename_tag("soft", "blurred")
+    project.tag("blurred", {later: None})
+    if has_revision:
+        project.tag("blur", {later: False})  # Another tag, of the old one's name.
+    with file.open(newline="") as lines:
+        rows = list(csv.reader(lines))
+    next(row for row in rows if row[0] == str(added))[rows[0].index("tags")] = "blur"
+    with file.open("w", newline="") as lines:
+        csv.writer(lines).writerows(rows)
+    report = project.import_labels(file)
+    assert project.tags() == {kept: {"blurred"}, added: {"blurred"}}
+    assert report.tags == ["blurred"] and "kept: 2 values" in report.notes[-1]

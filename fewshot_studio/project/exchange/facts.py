@@ -66,12 +66,13 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     """
     store, edit, insists = reading.store, reading.edit, reading.kind is Read.FIELDS
     fields: dict[str, Values] = defaultdict(dict)
-    tags: dict[str, Values] = defaultdict(dict)
+    tags: dict[tuple[str, str], Values] = defaultdict(dict)
+    renamed = cache(partial(store.tags.renamed, catalog=edit.catalog))
     for image, row in rows:
         for name, text in row.fields.items():
             fields[name][image] = text
-        for name, has in row.tags.items():
-            tags[composed(name)][image] = has
+        for name, has in zip(map(composed, row.tags), row.tags.values(), strict=True):
+            tags[name, renamed(name, reading.since[image]) if reading.since else name][image] = has
     written = Written()
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
@@ -104,7 +105,10 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     has_old_fields = written.outdated > 0
     written.fields += write("note", NOTE, partial(store.notes.set_texts, edit), said("note"))
     written.fields += write("count", COUNT, partial(set_counts, store, edit), said("count"))
-    for name, values in tags.items():
+    for (former, name), values in tags.items():
+        if former != name and not insists:  # What the row left with is in the former name's past.
+            for each in (name, former):
+                values = {i: values[i] for i in _news(reading, (Kind.TAG, each), values, written)}
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
     may_be_old = reading.since or reading.kind is Read.EXAMPLES
     if has_other_units and not has_old_fields and not (may_be_old and _has_own_units(store)):
