@@ -75,7 +75,7 @@ class Recipe:
             return self.steps or 2000
         return self.steps or 100
 
-    def check(self, sizes: Collection[int]) -> None:
+    def check(self, sizes: Collection[int], remark: str = "") -> None:
         """Say what is needed, unless classes with this many images each are enough."""
         work, classes, why = "Meta-training", 4, ", 2 to train on and 2 to hold out"
         if self.goal == "fine-tune":
@@ -85,7 +85,7 @@ class Recipe:
             raise InputError(
                 f"{work} needs at least {classes} classes with {least} images each{why}. "
                 f"{'Only ' if have else ''}{have or 'No'} "
-                f"{'classes have' if have > 1 else 'class has'} that many."
+                f"{'classes have' if have > 1 else 'class has'} that many.{remark}"
             )
 
     def too_small(self, sizes: Mapping[str, int]) -> list[str]:
@@ -128,7 +128,7 @@ def describe_too_small(goal: Goal, names: Sequence[str]) -> list[str]:
     if goal == "fine-tune":
         fate = f"Trained on but not scored, with fewer than {ONE_IN} images"
     else:
-        fate = "Left out, with fewer than 2 images"
+        fate = "Left out, with fewer than 2 distinct images"
     return [f"{fate}: {listed}."] if names else []
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
 from fewshot_studio.encoders.device import choose_device
+from fewshot_studio.engine.arrays import Ints
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
@@ -47,40 +48,43 @@ def train(
     scored on the images in `held`, or else on a fifth of the files. With `held` the last
     checkpoint stays, so that stopping a further test on them loses no training.
     """
-    if recipe.reads_vectors:
-        data = data.take(data.distinct())
-    too_small = recipe.too_small(Counter(map(str, data.classes.tolist())))
     recipe.check(Counter(data.classes.tolist()).values())
-    if recipe.reads_vectors:
-        work = partial(_train_method, recipe, data, folder, progress)
-    elif recipe.is_end_to_end:
-        data = material.thinned(data, _MOST_FOR_CONV4, recipe.seed)
-        data = _pixels(recipe, data, progress, on_skipped)
-        work = partial(_train_method, recipe, data, folder, progress)
-    else:
+    if not recipe.reads_vectors:
         most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
+        most = _MOST_FOR_CONV4 if recipe.is_end_to_end else most
         data = material.thinned(data, most, recipe.seed, held)
-        sides = _two_sides(recipe, data, held, progress, on_skipped)
+    data, stacks = _readable(recipe, data, bool(held), progress, on_skipped)
+    sizes = Counter(map(str, data.classes.tolist()))
+    recipe.check(sizes.values(), " Unreadable images and repeats of others do not count.")
+    if recipe.goal == "fine-tune":
+        sides = material.hold_out_images(data, held, recipe.seed, stacks)
         work = partial(_train_encoder, recipe, sides, bool(held), folder, progress)
-    outcome = (device := choose_device()).run(work)
-    return replace(outcome, too_small=too_small, idle_gpu=device.idle_gpu)
-
-
-def _two_sides(
-    recipe: Recipe, data: Labelled, held: Set[Source], progress: OnProgress, on_skipped: OnSkipped
-) -> Sides:
-    """The readable images to train an encoder on, and those to test it on."""
-    stacks = None
-    if recipe.goal == "fine-tune" and not held:  # No image may test its own near-duplicate.
-        data, seen = embedded(data, [str(recipe.encoder)], progress, on_skipped)
-        stacks = seen.stacks()
+    elif recipe.reads_vectors or recipe.is_end_to_end:
+        data = _pixels(recipe, data, progress, on_skipped) if recipe.is_end_to_end else data
+        work = partial(_train_method, recipe, data, folder, progress)
     else:
+        work = partial(_train_encoder, recipe, data.hold_out(recipe.seed), False, folder, progress)
+    outcome = (device := choose_device()).run(work)
+    return replace(outcome, too_small=recipe.too_small(sizes), idle_gpu=device.idle_gpu)
+
+
+def _readable(
+    recipe: Recipe, data: Labelled, is_split: bool, progress: OnProgress, on_skipped: OnSkipped
+) -> tuple[Labelled, Ints | None]:
+    """What can be read of `data`, such that no image need test its own near-duplicate.
+
+    Meta-training gets one of each. Fine-tuning gets all, with their stacks unless it `is_split`.
+    """
+    if is_split:
         readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
-        data = data.take(np.array(readable, np.int64))
-    recipe.check(Counter(data.classes.tolist()).values())
-    if recipe.goal != "fine-tune":
-        return data.hold_out(recipe.seed)
-    return material.hold_out_images(data, held, recipe.seed, stacks)
+        return data.take(np.array(readable, np.int64)), None
+    seen = data
+    if not recipe.reads_vectors:
+        encoder = "pixels" if recipe.encoder == NEW_CONV4 else str(recipe.encoder)
+        data, seen = embedded(data, [encoder], progress, on_skipped)
+    return (
+        (data, seen.stacks()) if recipe.goal == "fine-tune" else (data.take(seen.distinct()), None)
+    )
 
 
 def _train_encoder(

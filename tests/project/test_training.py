@@ -200,7 +200,7 @@ def test_classes_too_small_to_take_a_full_part_are_named(project, truth):
     assert "not scored" in tuned.describe("fine-tune")[-1]
     project.training.meta_train(steps=1)
     said = project.training.runs()[1].outcome.describe("meta-train encoder")
-    assert said[-1] == "Left out, with fewer than 2 images: “lone”."
+    assert said[-1] == "Left out, with fewer than 2 distinct images: “lone”."
 
 
 def test_a_deleted_runs_number_is_never_used_again(project):

@@ -64,7 +64,7 @@ def test_fine_tuning_helps_on_images_that_it_never_saw(base, tmp_path_factory, t
 def test_meta_training_helps_on_classes_that_it_never_saw(base, tmp_path):
     data = sources(write_tints(tmp_path / "tints", classes=15, count=8))
     outcome = runner.train(Recipe("meta-train encoder", base, steps=40), data, tmp_path / "model")
-    assert (outcome.images, outcome.classes) == (24, 3)
+    assert outcome.classes == 3 and 20 <= outcome.images <= 24  # Look-alikes count once.
     assert outcome.after >= outcome.before + 0.1
 
 
@@ -285,3 +285,14 @@ def test_the_shipped_encoder_changes_only_the_last_blocks_of_dinov2(dinov2):
     changed = [name for name, now in body.state_dict().items() if not now.equal(before[name])]
     assert tuned.base_of(tuned.SHIPPED) == "dinov2-small"
     assert Counter(name.split(".")[1] for name in changed) == {"10": 6, "11": 6}
+
+
+@pytest.mark.parametrize("encoder", ["tiny", "conv4", "conv4-omniglot"])
+def test_meta_training_is_not_validated_on_near_copies(base, tmp_path, encoder):
+    recipe = Recipe("meta-train encoder", base if encoder == "tiny" else encoder, steps=1)
+    data = sources(write_noise(tmp_path / "images", frames=3, classes=4))
+    assert runner.train(recipe, data, tmp_path / "model").images <= 10
+    for source in data.inputs:
+        source.path.write_bytes(source.path.with_name("0-0.png").read_bytes())
+    with pytest.raises(InputError, match="repeats of others do not count"):
+        runner.train(recipe, data, tmp_path / "other")
