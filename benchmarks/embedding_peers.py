@@ -1,5 +1,6 @@
 """Other ways from files to embeddings, each as its library's manual would have it."""
 
+import os
 import tempfile
 import time
 import warnings
@@ -49,9 +50,9 @@ def transformers(repository: str) -> Embed:
 
 
 def onnx_runtime(repository: str) -> Embed:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         file, example = f"{folder}/model.onnx", (torch.zeros(BATCH, 3, 224, 224),)
         torch.onnx.export(Pooled(repository), example, file, input_names=["x"], dynamo=False)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import Phase, settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reports its own import otherwise.
 
 # Shrinking a failure that involves real files takes minutes.
 settings.register_profile(

@@ -22,8 +22,6 @@ from fewshot_studio.portable.samples import Samples
 from fewshot_studio.project.library import sample
 from tests.support import clusters, shared, write_class_folders, write_mixed_folder
 
-onnxruntime.disable_telemetry_events()
-
 
 def differences(project, file, read=lambda path: np.asarray(Image.open(path).convert("RGB"))):
     """For each unlabelled image, the largest difference in a class's probability."""
