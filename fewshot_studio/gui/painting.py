@@ -1,12 +1,14 @@
 """What the widgets that paint themselves share."""
 
+import re
 from collections.abc import Callable
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QBrush,
     QColor,
     QFont,
+    QHelpEvent,
     QImage,
     QMouseEvent,
     QPaintDevice,
@@ -17,15 +19,17 @@ from PySide6.QtGui import (
     QPixmap,
     QTransform,
 )
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from fewshot_studio.gui.theme import colour, ink_on
+from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.lab.charts import MARKS
 from fewshot_studio.labelling import Class
 
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignHCenter
 SMOOTH = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+LINE = 14
 Pixmaps = Callable[[int], QPixmap | None]
 """Gives an image's thumbnail, once there is one."""
 
@@ -40,14 +44,24 @@ class Drawing(QWidget):
         """`name` is what a screen reader calls it."""
         super().__init__(accessibleName=name)
         self.targets: list[tuple[QRectF, int]] = []
+        self.shortened: list[tuple[QRectF, str]] = []
+        """The texts that did not fit. A tooltip has the whole of each."""
 
     def paint(self, painter: QPainter) -> None:
         raise NotImplementedError
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.targets = []
+        self.targets, self.shortened = [], []
         with on(self) as painter:
             self.paint(painter)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            for area, text in self.shortened:
+                if area.contains(event.pos()):
+                    QToolTip.showText(event.globalPos(), tooltip(text), self, area.toRect())
+                    return True
+        return super().event(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if images := [image for area, image in self.targets if area.contains(event.position())]:
@@ -91,7 +105,7 @@ def write(
 
     Returns its width.
     """
-    font = painter.font()
+    usual, font = QFont(painter.font()), QFont(painter.font())
     font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     painter.setFont(font)
     painter.setPen(ink)
@@ -99,8 +113,32 @@ def write(
     line = metrics.elidedText(
         " ".join(text.splitlines()), Qt.TextElideMode.ElideMiddle, int(area.width())
     )
+    if line != text and isinstance(drawing := painter.device(), Drawing):
+        drawing.shortened.append((area, text))
     painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, line)
-    return metrics.horizontalAdvance(line)
+    width = metrics.horizontalAdvance(line)
+    painter.setFont(usual)
+    return width
+
+
+def lines_of(painter: QPainter, name: str, width: float) -> list[str]:
+    """A long name takes two, or classes that differ only in their middles would look the same."""
+    advance = painter.fontMetrics().horizontalAdvance
+    halves = [[name[: gap.end()], name[gap.end() :]] for gap in re.finditer(r"[\W_]+(?=.)", name)]
+    if advance(name) <= width or not halves:
+        return [name]
+    return min(halves, key=lambda pair: max(map(advance, pair)))
+
+
+def write_name(painter: QPainter, area: QRectF, name: str) -> None:
+    """On one line or two, around the middle of `area`."""
+    lines = lines_of(painter, name, area.width())
+    if len(lines) > 1 and isinstance(drawing := painter.device(), Drawing):
+        drawing.shortened.append((area, name))
+    for place, line in enumerate(lines):
+        write(
+            painter, area.translated(0, LINE * (place - len(lines) / 2 + 0.5)), line, colour("text")
+        )
 
 
 def bar(painter: QPainter, track: QRectF, share: float, ink: str) -> None:

@@ -37,6 +37,11 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
 
 
+def breakable(text: str) -> str:
+    """For a narrow label that wraps: a long name may then break after an underscore."""
+    return text.replace("_", "_\u200b")
+
+
 def menu_text(text: str) -> str:
     """For menus, buttons and tabs, where `&` would mark a shortcut."""
     return text.replace("&", "&&")

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
-from fewshot_studio.project.collection import browsing, counts, search
+from fewshot_studio.project.collection import browsing, chart, counts, search
 from fewshot_studio.store.tags import NO, UNDECIDED, YES
 from fewshot_studio.store.times import parse_times
 from tests.collection.support import DAWN, card
@@ -117,6 +118,14 @@ def test_any_value_is_found_by_its_term_and_stays_text(project, shots):
     tallies = project.collection.tally("my: field")
     assert "\n'=1+1," in counts.as_csv(tallies, "my: field")
     assert "<b>&" in ET.fromstring(project.collection.plot(tallies, "my: field")).itertext()
+
+
+def test_a_chart_of_too_many_classes_keeps_the_largest(project, shots):
+    project.label({shots[0]: "any"})
+    [one] = [each for each in project.collection.tally() if each.label == "any"]
+    tallies = [replace(one, label=f"class {n}", units=n) for n in range(1, 100)]
+    words = list(ET.fromstring(chart.plot(tallies, {}, None, "images")).itertext())
+    assert words[1] == "class 99" and "class 1" not in words
 
 
 def test_mistakes_are_named_and_change_nothing(project, shots, tmp_path):

@@ -41,6 +41,13 @@ class ClassList(QListView):
     def class_at(self, index: QModelIndex) -> Class | None:
         return self.classes.classes[index.row()] if index.isValid() else None
 
+    def show_only(self, found: set[Class]) -> None:
+        """A few rows have room for their examples."""
+        for place, each in enumerate(self.classes.classes):
+            self.setRowHidden(place, each not in found)
+        self._rows.hidden = len(self.classes.classes) - len(found)
+        self._rows.sizeHintChanged.emit(QModelIndex())
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._rows.sizeHintChanged.emit(QModelIndex())
@@ -105,10 +112,9 @@ class ClassPanel(QWidget):
         return matches(self.list.classes.classes, self.finder.text().strip())
 
     def _filter(self) -> None:
-        classes, found = self.list.classes.classes, set(self.found())
-        self.finder.setVisible(len(classes) > MANY_CLASSES or bool(self.finder.text()))
-        for place, each in enumerate(classes):
-            self.list.setRowHidden(place, each not in found)
+        is_long = len(self.list.classes.classes) > MANY_CLASSES
+        self.finder.setVisible(is_long or bool(self.finder.text()))
+        self.list.show_only(set(self.found()))
         self._draw()
 
     def _toggle(self, index: QModelIndex) -> None:

@@ -15,30 +15,41 @@ from PySide6.QtWidgets import (
 
 from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.layouts import column
-from fewshot_studio.gui.widgets import label
+from fewshot_studio.gui.widgets import breakable, label
 from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
 
 MANY_CLASSES = 16
 """Past this, neither colours nor a glance at a list find a class, and names must."""
 _SHOWN = 200
-_KEYS = "Enter takes the marked row  ·  Tab completes"
+_KEYS = "Enter takes the marked row.\nTab completes."
 _NAME = Qt.ItemDataRole.UserRole
 
 
 def matches(classes: Iterable[Class], typed: str) -> list[Class]:
     """The exact name first, then names that start with the text, then those with its words."""
-    wanted = typed.casefold()
-    words = wanted.replace("_", " ").split()
-    found = [each for each in classes if all(word in each.name.casefold() for word in words)]
+    words, found = sorted(_plain(typed).split(), key=len, reverse=True), []
+    for each in classes:
+        rest = each.name.casefold()
+        for word in words:  # Each takes letters of its own, or "cal" would already hold "a".
+            if word not in rest:
+                break
+            rest = rest.replace(word, " ", 1)
+        else:
+            found.append(each)
     return sorted(
         found,
         key=lambda each: (
             each.name != typed,
-            each.name.casefold() != wanted,
-            not each.name.casefold().replace("_", " ").startswith(" ".join(words)),
+            each.name.casefold() != typed.casefold(),
+            _plain(each.name) != _plain(typed),
+            not _plain(each.name).startswith(_plain(typed)),
             each.name.casefold(),
         ),
     )
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def finder() -> QLineEdit:
@@ -66,14 +77,14 @@ class ClassPicker(QDialog):
         self.field = control(QLineEdit, prompt, text=typed, maxLength=MAX_NAME_LENGTH)
         self.field.setPlaceholderText("A class, or a new name" if allow_new else "A class")
         self.field.installEventFilter(self)
-        self._list = control(QListWidget, "Matching classes", spacing=2)
+        self._list = control(QListWidget, "Matching classes", spacing=2, wordWrap=True)
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         asked, keys = label(prompt, "section", wrap=True), label(_KEYS * allow_new, "muted")
-        self.setLayout(column(asked, self.field, self._list, keys, margin=14))
-        self.resize(360, 400)
-        self.move(parent.mapToGlobal(QPoint(6, 6)))  # In the middle, it would hide the image.
+        self.setLayout(column(asked, self.field, self._list, keys, margin=10))
+        self.resize(min(parent.width(), 360), min(parent.height(), 600))
+        self.move(parent.mapToGlobal(QPoint()))  # Over the class panel, it hides no image.
         self.field.textChanged.connect(self._fill)
         self.field.returnPressed.connect(self._take)
         self._list.itemClicked.connect(self._take)
@@ -96,10 +107,10 @@ class ClassPicker(QDialog):
         for each in found:
             swatch = QPixmap(12, 12)
             swatch.fill(QColor(each.colour))
-            self._add(QListWidgetItem(QIcon(swatch), each.name), each.name)
+            self._add(QListWidgetItem(QIcon(swatch), breakable(each.name)), each.name)
         if self._allow_new and typed and not (found and found[0].name == typed):
-            # Only a class that is spelt the same, letter case aside, comes before the typed text.
-            is_known = bool(found) and found[0].name.casefold() == typed.casefold()
+            # Only a class that is spelt the same, but for case and gaps, comes before the text.
+            is_known = bool(found) and _plain(found[0].name) == _plain(typed)
             self._add(QListWidgetItem(f"New class “{typed}”"), typed, int(is_known))
         self._list.setCurrentRow(0 if typed else -1)
 

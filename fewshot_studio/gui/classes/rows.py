@@ -18,9 +18,11 @@ class ClassRows(QStyledItemDelegate):
         super().__init__(view)
         self._session, self._model, self._view = session, model, view
         self.drop_row: int | None = None
+        self.hidden = 0
+        """How many rows the finder hides."""
 
     def height(self) -> int:
-        room = self._view.height() / max(len(self._model.classes), 1)
+        room = self._view.height() / max(len(self._model.classes) - self.hidden, 1)
         return next((height for height in (ROOMY, MEDIUM) if height <= room), COMPACT)
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
@@ -44,7 +46,10 @@ class ClassRows(QStyledItemDelegate):
         painting.key_chip(painter, QRectF(line.left(), line.top(), 20, 20), shown)
         line.setLeft(line.left() + 28)
         below = line.translated(0, 19)
-        if height == COMPACT:
+        boldness = 1 if height == COMPACT else 1.15
+        width = boldness * painter.fontMetrics().horizontalAdvance(shown.name)
+        if is_brief := height == COMPACT or width > line.width():
+            line.translate(0, 0 if height == COMPACT else 7)  # A long name gets both lines.
             count = f"{tally.examples:,}"
             used = painting.write(painter, line, count, colour("muted"), painting.RIGHT)
             line.setRight(line.right() - max(used, 16) - 6)
@@ -53,9 +58,12 @@ class ClassRows(QStyledItemDelegate):
             painting.write(painter, below, str(tally) if fits else tally.brief, colour("muted"))
         if height == ROOMY:
             self._strip(painter, shown, QRectF(line.left(), below.bottom() + 1, line.width(), 30))
-        elif painter.fontMetrics().horizontalAdvance(shown.name) < line.width() - 50:
+        elif width < line.width() - 50:
             self._strip(painter, shown, QRectF(line.right() - 43, line.top(), 44, 20))
-        painting.write(painter, line, shown.name, colour("text"), bold=height != COMPACT)
+        if is_brief:
+            painting.write_name(painter, line, shown.name)
+        else:
+            painting.write(painter, line, shown.name, colour("text"), bold=True)
         painter.restore()
 
     def _strip(self, painter: QPainter, shown: Class, area: QRectF) -> None:

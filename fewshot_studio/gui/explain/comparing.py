@@ -40,7 +40,7 @@ class Fan(Picture):
         own = [place for place in own if place == own[0] or scores[place] > 0]
         self.sides = [side for side in (own[: self._MOST - len(rivals)], rivals) if side]
         """Places among the examples: the answer's, and then any of its rival's."""
-        names = [f"“{story.classes[each].name[:40]}”" for each in story.likeliest[:2]]
+        names = [f"“{story.classes[each].name}”" for each in story.likeliest[:2]]
         self.caption = (
             f"The examples that speak most for {' and for '.join(names[: len(self.sides)])}, "
             f"each with its {story.explanation.example_measure}."

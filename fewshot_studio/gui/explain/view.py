@@ -13,7 +13,7 @@ from fewshot_studio.gui.explain.steps import Boundary, LatentPaths, Losses
 from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, empty, row
 from fewshot_studio.gui.painting import Pixmaps, number
 from fewshot_studio.gui.theme import theme
-from fewshot_studio.gui.widgets import ElidedLabel, button, label
+from fewshot_studio.gui.widgets import ElidedLabel, breakable, button, label
 from fewshot_studio.lab.sketches import Blends, Distances, Layout, Plane
 from fewshot_studio.project.views.explain import Story
 
@@ -78,7 +78,7 @@ class ExplanationView(QWidget):
             picture.chosen.connect(self.chosen)
             self._frame.addWidget(picture)
         picture.tell(story)
-        self.caption.setText(picture.caption + _dissent(story))
+        self.caption.setText(breakable(picture.caption + _dissent(story)))
         with QSignalBlocker(self.stage):
             self.stage.setRange(0, max(len(picture.stages) - 1, 0))
             self.stage.setValue(picture.stage)
@@ -101,7 +101,7 @@ class ExplanationView(QWidget):
             self.stage_name.setText(self.picture.stages[stage])
 
     def _fill_details(self, story: Story, has_scores: bool) -> None:
-        self.summary.setText(story.explanation.summary)
+        self.summary.setText(breakable(story.explanation.summary))
         if has_scores:
             self.scores.tell(story)
             self._measure.setText(self.scores.caption)
@@ -139,4 +139,4 @@ def _dissent(story: Story) -> str:
     favoured = int(np.bincount(story.example_classes, scores).argmax())
     if favoured == story.likeliest[0]:
         return ""
-    return f" Here the examples' weights alone would favour {story.classes[favoured].name[:40]}."
+    return f" Here the examples' weights alone would favour {story.classes[favoured].name}."

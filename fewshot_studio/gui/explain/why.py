@@ -26,7 +26,7 @@ class Why(QWidget):
         super().__init__()
         self._session = session
         self.story: Story | None = None
-        self.heading = ElidedLabel("section")
+        self.heading = ElidedLabel("section", keeps_end=True)
         self.view = ExplanationView(partial(session.thumbnails.get, size=_THUMBNAIL, asker=self))
         self._picture, self.marks = picture, QCheckBox("Outline the part that decided")
         self.marks.setChecked(True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QDialog, QHeaderView, QTableWidget, QTableWidgetItem
@@ -14,7 +15,7 @@ from fewshot_studio.gui.painting import tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import SORT, Workspace
-from fewshot_studio.labelling import Class
+from fewshot_studio.labelling import Class, Ints
 from fewshot_studio.tasks import finishing
 from fewshot_studio.tasks.finishing import Confusions
 from fewshot_studio.wording import counted
@@ -100,33 +101,48 @@ class ConfusionDialog(QDialog):
         self.shown = shown = self._chosen()
         matrix.clear()
         matrix.setRowCount(len(shown))
-        matrix.setColumnCount(len(shown))
+        # With the last column, each row adds up to the labels of its class.
+        is_part = len(shown) < len(self._classes)
+        matrix.setColumnCount(len(shown) + is_part)
+        if is_part:
+            matrix.setHorizontalHeaderItem(len(shown), _item("(another class)", "Not listed here"))
         for place, given in enumerate(shown):
             name = self.fontMetrics().elidedText(given.name, Qt.TextElideMode.ElideMiddle, 190)
             matrix.setVerticalHeaderItem(place, _item(name, given.name))
             matrix.setHorizontalHeaderItem(place, _item(name, given.name))
-            for other, expected in enumerate(shown):
-                if count := self._counts[given.id, expected.id]:
-                    cell = _item(str(count), f"{counted(count, 'image')} {_words(given, expected)}")
-                    ink = colour("accent" if given == expected else "danger")
+            for other in range(matrix.columnCount()):
+                ids, words = self._cell(found, place, other)
+                if count := len(ids):
+                    cell = _item(str(count), f"{counted(count, 'image')} {words}")
+                    ink = colour("accent" if place == other else "danger")
                     cell.setBackground(tinted(ink, 0.2 + 0.35 * count / totals[given.id]))
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     matrix.setItem(place, other, cell)
         agreeing = int((found.given == found.expected).sum())
         notes = [f"The studio agrees with {agreeing:,} of {counted(len(found.ids), 'label')}."]
-        if len(shown) < len(self._classes):
+        if is_part:
             notes.append(
                 f"{len(shown)} of {len(self._classes):,} classes, the most confused first."
             )
         self.note.setText(" ".join(notes + [_FLATTERED] * found.is_flattered))
 
+    def _cell(self, found: Confusions, place: int, other: int) -> tuple[Ints, str]:
+        """Its images, and what they share."""
+        given, listed = self.shown[place], [each.id for each in self.shown]
+        if other < len(listed):
+            is_expected = found.expected == listed[other]
+            verdict = "agree" if place == other else f"point to “{self.shown[other].name}”"
+        else:
+            is_expected, verdict = ~np.isin(found.expected, listed), "point elsewhere"
+        words = f"labelled “{given.name}”, where the other labels {verdict}"
+        return found.ids[(found.given == given.id) & is_expected], words
+
     def _open(self, place: int, other: int) -> None:
-        given, expected, found = self.shown[place], self.shown[other], self._found
-        if found and self._counts[given.id, expected.id]:
-            ids = found.ids[(found.given == given.id) & (found.expected == expected.id)]
+        if self._found and self.matrix.item(place, other):
+            ids, words = self._cell(self._found, place, other)
             self.accept()
             self._workspace.show_tab(SORT)
-            self._workspace.arrangement.show_only(ids, f"Images {_words(given, expected)}")
+            self._workspace.arrangement.show_only(ids, f"Images {words}")
 
     def _review(self) -> None:
         self.accept()
@@ -138,8 +154,3 @@ def _item(text: str, meaning: str) -> QTableWidgetItem:
     item.setToolTip(tooltip(meaning))
     item.setData(Qt.ItemDataRole.AccessibleTextRole, meaning)
     return item
-
-
-def _words(given: Class, expected: Class) -> str:
-    verdict = "agree" if given == expected else f"point to “{expected.name}”"
-    return f"labelled “{given.name}”, where the other labels {verdict}"

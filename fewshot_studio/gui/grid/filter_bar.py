@@ -91,6 +91,8 @@ class FilterBar(QWidget):
         classes = sorted(self._classes.values(), key=lambda each: each.name.casefold())
         names = {each.id: each.name for each in classes}
         offer(self.class_, {None: "All classes"} | names, view.class_id)
+        listing = self.class_.view()
+        listing.setMinimumWidth(min(listing.sizeHintForColumn(0) + 30, 480))
 
     def _show_staleness(self) -> None:
         restyle(self._refresh, "role", "primary" if self._arrangement.is_stale else "")

@@ -1,6 +1,5 @@
 """Draws one tile. A label is a solid bar with a tick; a suggestion shows its confidence."""
 
-import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,13 +8,14 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QPixmapCache
 
 from fewshot_studio.gui import painting
 from fewshot_studio.gui.grid.geometry import CAPTION
+from fewshot_studio.gui.painting import LINE, lines_of
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.labelling import Aside, Class, Ints, Standing
 from fewshot_studio.labelling.page import UNLIKE_ANY
 
-_RADIUS, _LINE = 7, 14
+_RADIUS = 7
 _ASIDE = {Aside.SKIPPED: "Skipped", Aside.NO_CLASS: "None of the classes", Aside.REMOVED: "Removed"}
 _MARKS = {
     Standing.ACCEPTED: ("accepted", "≈"),
@@ -150,8 +150,9 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         brush.setFont(painter.font())
         whole = QRectF(QPointF(), size)
         painting.fill(brush, whole, colour("panel"), _RADIUS)
-        lines = _lines(brush, caption.text, whole.width() - 35) if caption.shown else [caption.text]
-        inner = whole.adjusted(3, 3, -3, -CAPTION - _LINE * (len(lines) - 1))
+        text = caption.text
+        lines = lines_of(brush, text, whole.width() - 35) if caption.shown else [text]
+        inner = whole.adjusted(3, 3, -3, -CAPTION - LINE * (len(lines) - 1))
         brush.setOpacity(0.4 if is_faint else 1)
         painting.picture(brush, inner, picture, _RADIUS - 2)
         brush.setOpacity(1)
@@ -165,15 +166,6 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         _write(brush, whole.adjusted(3, inner.bottom() + 3, -3, -3), caption, lines)
     QPixmapCache.insert(key, face)
     return face
-
-
-def _lines(painter: QPainter, name: str, width: float) -> list[str]:
-    """A long name takes two, or classes that differ only in their middles would look the same."""
-    advance = painter.fontMetrics().horizontalAdvance
-    halves = [[name[: gap.end()], name[gap.end() :]] for gap in re.finditer(r"[\W_]+(?=.)", name)]
-    if advance(name) <= width or not halves:
-        return [name]
-    return min(halves, key=lambda pair: max(map(advance, pair)))
 
 
 def _write(painter: QPainter, area: QRectF, caption: Caption, lines: list[str]) -> None:
@@ -199,4 +191,4 @@ def _write(painter: QPainter, area: QRectF, caption: Caption, lines: list[str]) 
     used = painting.write(painter, line, remark, colour("muted"), painting.RIGHT)
     painting.write(painter, line.adjusted(0, 0, -used, 0), lines[-1], ink, bold=is_solid)
     if len(lines) > 1:
-        painting.write(painter, line.translated(0, -_LINE), lines[0], ink, bold=is_solid)
+        painting.write(painter, line.translated(0, -LINE), lines[0], ink, bold=is_solid)

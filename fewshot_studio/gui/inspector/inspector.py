@@ -9,7 +9,7 @@ from fewshot_studio.gui.inspector.inquiry import Inquiry
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.layouts import STRETCH, box, column, keep_room, keep_scroll_room
 from fewshot_studio.gui.session import Session
-from fewshot_studio.gui.widgets import ElidedLabel, button, label, tooltip
+from fewshot_studio.gui.widgets import ElidedLabel, breakable, button, label, tooltip
 from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.tasks import asking as tasks
 
@@ -69,7 +69,7 @@ class Inspector(QScrollArea):
         session, image = self._session, self._session.selection.current
         name = session.name_of(image) if image else ""
         state = describe(session, image) if image else "No image selected"
-        self._state.setText(state.replace("_", "_\u200b"))  # A long name may wrap there.
+        self._state.setText(breakable(state))
         frames = session.page.frames(image or 0).tolist()
         place = f", frame {frames.index(image or 0) + 1} of {len(frames)}" * (len(frames) > 1)
         self._name.setText(name and name + place)

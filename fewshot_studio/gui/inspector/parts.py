@@ -83,7 +83,7 @@ class Bars(Drawing):
 class Examples(Drawing):
     """Examples three to a row, each with its class and a score. A click selects one."""
 
-    _COLUMNS, _GAP, _CAPTION = 3, 6, 22
+    _COLUMNS, _GAP, _CAPTION = 3, 6, 34
 
     def __init__(self, session: Session) -> None:
         super().__init__("Examples")
@@ -104,13 +104,12 @@ class Examples(Drawing):
         for place, (image, score) in enumerate(self.examples):
             self.targets.append((area := self._area(place), image))
             frame = area.adjusted(0, 0, 0, -self._CAPTION)
-            painting.picture(
-                painter, frame, self._session.thumbnails.get(image, 256, self), 5, cover=True
-            )
-            line = QRectF(area.left(), frame.bottom() + 3, area.width(), 18)
+            painting.fill(painter, frame, colour("canvas"), 5)
+            painting.picture(painter, frame, self._session.thumbnails.get(image, 256, self), 5)
+            line = QRectF(area.left(), frame.bottom() + 2, area.width(), self._CAPTION - 2)
             if shown := self._session.class_of(image):
                 painting.key_chip(painter, QRectF(frame.left() + 3, frame.top() + 3, 18, 18), shown)
-                painting.write(painter, line, shown.name, colour("text"))
+                painting.write_name(painter, line, shown.name)
             badge = QRectF(frame.right() - 39, frame.bottom() - 20, 36, 17)
             painting.fill(painter, badge, colour("panel"), 4)
             painting.write(painter, badge, f"{score:.2f}", colour("text"), painting.CENTRE)

@@ -230,7 +230,7 @@ class SideBySide(QWidget):
         for number, shown in enumerate(comparison.classes):
             if number != own:
                 relabel = partial(comparison.relabel_example, place, number)
-                menu.addAction(menu_text(f"Label as {shown.name[:40]}"), relabel).setEnabled(can_go)
+                menu.addAction(menu_text(f"Label as {shown.name[:80]}"), relabel).setEnabled(can_go)
         menu.popup(point)
 
 

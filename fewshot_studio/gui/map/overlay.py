@@ -18,7 +18,7 @@ from fewshot_studio.project.insight.suggestions import Evidence
 LINKED_PROTOTYPES = 3
 _MOST_PROTOTYPES = 150
 _PREVIEW = 176
-_WIDEST_NAME, _ELIDE = 150, Qt.TextElideMode.ElideMiddle
+_WIDEST_NAME, _ELIDE = 220, Qt.TextElideMode.ElideMiddle
 
 
 class Link(NamedTuple):
@@ -131,17 +131,20 @@ class Overlay:
         painter, session = self._painter, self._session
         if (place := self._frame.scene.place_of(image)) is None:
             return
-        spot, card = self._frame.at(place), QRectF(0, 0, _PREVIEW + 12, 0.75 * _PREVIEW + 52)
+        words = describe(session, image)
+        width = max(_PREVIEW, 1.2 * painter.fontMetrics().horizontalAdvance(words)) + 16  # Bold.
+        spot = self._frame.at(place)
+        card = QRectF(0, 0, min(width, 0.6 * self._screen.width()), 0.75 * _PREVIEW + 52)
         gap = TILE / 2 + 6 if self._frame.tiles else 14
         left = spot.x() + gap
         left = left if left + card.width() < self._screen.right() else spot.x() - gap - card.width()
         top = min(spot.y() - card.height() / 2, self._screen.bottom() - card.height() - 4)
-        card.moveTo(left, max(top, 4))
+        card.moveTo(max(left, 4), max(top, 4))
         self._card(card)
         picture = session.thumbnails.get(image, 256)
         painting.picture(painter, card.adjusted(6, 6, -6, -46), picture, 5)
         line = QRectF(card.left() + 8, card.bottom() - 42, card.width() - 16, 18)
-        painting.write(painter, line, describe(session, image), colour("text"), bold=True)
+        painting.write(painter, line, words, colour("text"), bold=True)
         name = session.name_of(image)
         painting.write(painter, line.translated(0, 18), name, colour("muted"))
 

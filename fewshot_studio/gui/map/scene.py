@@ -10,9 +10,8 @@ from fewshot_studio.gui.classes.picker import MANY_CLASSES
 from fewshot_studio.gui.map.raster import Pixels, faded
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.labelling import Aside, Ints
+from fewshot_studio.labelling import Aside, Ints, scattered
 from fewshot_studio.methods.base import Floats
-from fewshot_studio.project.library.embedding import scattered
 
 BY_CLASS, BY_UNCERTAINTY, BY_NOVELTY = "Class", "Uncertainty", "Novelty"
 SCALES = {BY_UNCERTAINTY: ("sure", "unsure"), BY_NOVELTY: ("like a class", "like none")}

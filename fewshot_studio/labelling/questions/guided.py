@@ -10,7 +10,7 @@ from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store import Standing
 from fewshot_studio.store.audits import Kind
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, scattered
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_EACH = "Which class is each of these?"
@@ -41,8 +41,8 @@ class Guided:
 
 
 def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
-    """Until enough images are embedded, any will do."""
-    anywhere = np.random.default_rng(0).permutation(waiting)
+    """Until enough images are embedded, any will do. Those next in line get a suggestion first."""
+    anywhere = waiting[np.argsort(scattered(waiting))]
     images = np.append(assist.queue(_EARLY + len(passed)), anywhere)
     return Question(
         images[~np.isin(images, passed)][:_EARLY],

@@ -20,8 +20,9 @@ def plot(tallies: list[Tally], colours: dict[str, str], by: str | None, noun: st
         bars[(each.value or NO_VALUE) if by else each.label][part] += each.units
     title = f"{noun.capitalize()} by {by or 'class'}"
     if len(bars) > _MOST_BARS:
-        title += f" (the first {_MOST_BARS} of {len(bars):,})"
-        bars = dict(list(bars.items())[:_MOST_BARS])
+        title += f" (the {'first' if by else 'largest'} {_MOST_BARS} of {len(bars):,})"
+        order = list(bars) if by else [name for name, _ in totals.most_common()]
+        bars = {value: bars[value] for value in order[:_MOST_BARS]}
 
     left, span, step = 170.0, 440, 24
     longest = max((bar.total() for bar in bars.values()), default=1)

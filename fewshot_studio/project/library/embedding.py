@@ -24,7 +24,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ints, Mask
+from fewshot_studio.store.database import Ints, Mask, scattered
 from fewshot_studio.store.files import SCALE, ImageFile, NewImage
 from fewshot_studio.store.vectors import Space
 
@@ -40,11 +40,6 @@ class EmbedReport:
     skipped: list[tuple[Path, str]] = field(default_factory=list)
     runtime: str = ""
     """The library, precision and device that did the work. Empty if there was none to do."""
-
-
-def scattered(ids: Ints) -> Ints:
-    """Sort keys that spread images evenly, so that any first part stands for the whole."""
-    return ids * 2654435761 % 2**32
 
 
 class Embedder:

@@ -12,9 +12,9 @@ from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.embedding import Embedder, scattered
+from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.store import Standing, Store
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, scattered
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
 

@@ -12,11 +12,10 @@ from fewshot_studio.labelling.questions import Question
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.columns import stable_order
-from fewshot_studio.store.database import Ints, Mask
+from fewshot_studio.store.database import Ints, Mask, scattered
 from fewshot_studio.wording import counted
 
 QUEUE_LENGTH = 30

@@ -8,9 +8,8 @@ from fewshot_studio.engine.layout import SAMPLE_SIZE, Layout, Neighbours, Princi
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
-from fewshot_studio.project.library.embedding import scattered
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, scattered
 
 STAGE = "Laying out the map"
 _AT_ONCE = 10_000
