@@ -21,6 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.base import check_scale
 from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.engine.arrays import ranks_within
 from fewshot_studio.errors import InputError
@@ -191,7 +192,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         with _explained(f"Embeddings must be finite numbers, one row an image.{width}"):
             if issparse(vectors):
                 raise ValueError("Sparse tables are not read: pass X.toarray().")
-            return validate_data(self, vectors, dtype="f4", order="C", reset=reset, copy=reset)
+            checked = validate_data(self, vectors, dtype="f4", order="C", reset=reset, copy=reset)
+        check_scale(checked)
+        return checked
 
     def _names(self, y: Any) -> NDArray[Any]:
         if y is None:

@@ -137,6 +137,8 @@ def test_mistakes_are_named(tmp_path):
         (lambda: model.fit(vectors[:3], ["a", "b", np.nan]), "one class name for each"),
         (lambda: model.predict(vectors[:, :5]), "32 numbers each. X has 5"),
         (lambda: model.predict(vectors * np.nan), "finite"),
+        (lambda: model.predict(vectors * 1e25), "Scale all"),
+        (lambda: model.fit(vectors * 1e25, classes), "Scale all"),
         (lambda: model.predict([text]), r"text\.jpg"),
         (lambda: model.predict(text), "list of images"),
         (lambda: FewShotClassifier.load(text), "not a saved"),

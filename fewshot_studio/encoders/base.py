@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.encoders.patches import Patches
+from fewshot_studio.errors import InputError
+
+_SMALLEST, _LARGEST = 1e-15, 1e15
 
 
 class Encoder(ABC):
@@ -35,3 +38,13 @@ class Encoder(ABC):
     ) -> tuple[NDArray[np.float32], Patches | None]:
         """The embeddings, and the images' patches if this encoder gives any."""
         return self.encode(batch), None
+
+
+def check_scale(vectors: NDArray[np.float32]) -> None:
+    """Refuse a user's own embeddings if their squared distances would not fit in float32."""
+    largest = max(vectors.max(initial=0), -vectors.min(initial=0))
+    if largest and not _SMALLEST <= largest <= _LARGEST:
+        raise InputError(
+            f"The largest number in these vectors is {largest:.3g}, but must lie between "
+            f"{_SMALLEST:g} and {_LARGEST:g}. Scale all your vectors by one factor."
+        )

@@ -49,6 +49,8 @@ class Columns:
 
 def choose(table: Table, options: ReadOptions) -> Columns:
     keys, is_ours = table.keys, table.is_ours
+    if not keys:
+        raise InputError(f"{table.path.name} is empty: it lists no images.")
     if {"firstimage", "otherclasses"} <= set(keys) and options.label_column != NO_CLASS:
         raise InputError(  # A unit's class need not be that of the one image that its row names.
             f"{table.path.name} has a row for each unit. Change classes in an export of images."

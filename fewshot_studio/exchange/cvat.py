@@ -39,7 +39,8 @@ def write(job: Job) -> None:
 
 def table_of(data: bytes, path: Path) -> Table:
     root = parse_xml(data, path.name)
-    if root.tag != "annotations" or root.find("image") is None:
+    is_of_video = root.find("image") is None and any(map(root.findall, ("track", "tag")))
+    if root.tag != "annotations" or is_of_video:
         raise InputError(f"{path.name} is XML, but not in the format “CVAT for images”.")
     entries = [_entry(image, number) for number, image in enumerate(root.iterfind("image"))]
     if {entry.values["subset"] for entry in entries} <= {"default", None}:

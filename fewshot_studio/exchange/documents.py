@@ -38,7 +38,8 @@ def table_of(document: Any, path: Path) -> Table | None:
     else:
         pairs = ({"file": name, **(as_dict(v) or {"label": v})} for name, v in top.items())
         table = Table.of_entries(path, _numbered(pairs))
-    return table if any(map(table.names_images, range(len(table.headers)))) else None
+    names_images = any(map(table.names_images, range(len(table.headers))))
+    return table if names_images or not table.lines else None
 
 
 def json_lines(text: str, path: Path) -> Table:

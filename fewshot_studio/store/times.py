@@ -16,7 +16,8 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 DATED = re.compile(r"(?:19|20)\d\d([-/.:])\w+\1\d|\w+\W+\w+\W+(?:19|20)\d\d\b")
-_ISO = re.compile(r"(\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?)?")
+_ISO = r"(?:19|20)\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?)?)?"
+_ISO_LINES = re.compile(rf"(?:(?:{_ISO})?\n)*+", re.ASCII)
 
 
 def parse_times(values: Sequence[object]) -> list[datetime | None]:
@@ -38,13 +39,20 @@ def parse_times(values: Sequence[object]) -> list[datetime | None]:
 
 def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
     """A column of text as times, with NaT for odd cells. None unless most are clear dates."""
-    dated = [text if DATED.match(text) else "" for text in texts]
-    if 2 * dated.count("") >= len(texts):
+    if not (is_iso := _are_iso(texts)):
+        texts = [text if DATED.match(text) else "" for text in texts]
+    if 2 * texts.count("") >= len(texts):
         return None
-    try:  # NumPy is far quicker, where it can read them.
-        return np.array(dated if all(map(_ISO.fullmatch, dated)) else parse_times(dated), "M8[s]")
+    try:
+        if is_iso or _are_iso(texts):  # NumPy reads these far quicker, once cut to the second.
+            return np.array([text[:19] for text in texts], "M8[s]")
+        return np.array(parse_times(texts), "M8[s]")
     except (InputError, ValueError):
         return None
+
+
+def _are_iso(texts: Sequence[str]) -> bool:
+    return bool(_ISO_LINES.fullmatch("\n".join([*texts, ""])))
 
 
 def time_readings(value: object) -> tuple[datetime | None, datetime | None] | None:

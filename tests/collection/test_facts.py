@@ -168,7 +168,9 @@ def test_numbers_with_thousands_marks_are_searched_and_sorted_by_size(project, s
     assert project.collection.find(order="size") == shots
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%Y-%m-%dT23:59:59.9-08:00", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y"]
+)
 def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
     days = [datetime(2023, 12, 30), *(datetime(2024, month, 29 - month) for month in (5, 8, 9))]
     texts = [*(f"{day:{form}}" for day in days), "unknown"]

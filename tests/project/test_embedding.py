@@ -156,6 +156,8 @@ def test_own_vectors_need_no_files_and_bad_ones_change_nothing(tmp_path):
             (paths, vectors[1:], "as many rows"),
             (paths, vectors[:, :5], "32 numbers"),
             (paths, vectors * np.nan, "NaN"),
+            (paths, -abs(vectors) * 1e25, "Scale all"),
+            (paths, vectors * 1e-25, "Scale all"),
             (paths[:1] * 2, vectors[:2], "twice"),
         ]:
             with pytest.raises(StudioError, match=words):

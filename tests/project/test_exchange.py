@@ -291,6 +291,13 @@ def test_a_row_for_a_missing_image_is_not_taken_for_its_whole_site(project, tmp_
     assert "habitat" not in project.fields(own)
 
 
+@pytest.mark.parametrize("file", ["cvat.xml", "fiftyone.json", "label-studio.json"])
+def test_an_export_of_nothing_is_written_and_is_called_empty_on_import(project, tmp_path, file):
+    report = project.export(tmp_path / file, Path(file).stem, include="labels")
+    with pytest.raises(InputError, match=f"{file} is empty"):
+        project.import_labels(report.path)
+
+
 @pytest.mark.parametrize("format", ["cvat", "fiftyone", "label-studio"])
 def test_the_folders_of_an_export_without_classes_come_back_as_none(project, tmp_path, format):
     project.add_images(

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders.base import check_scale
 from fewshot_studio.encoders.machines import Machine, Signature
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import Batch
@@ -266,6 +267,7 @@ def _checked(array: ArrayLike, sources: list[Source], space: Space | None) -> ND
         raise InputError(f"This project's vectors have {space.width} numbers, not {width}.")
     for place in np.flatnonzero(~np.isfinite(vectors).all(axis=1))[:1]:
         raise InputError(f"The vector for {sources[place].address} holds NaN or infinity.")
+    check_scale(vectors)
     seen: set[Source] = set()
     for source in sources:
         if source in seen:
