@@ -35,7 +35,7 @@ class Round:
     """How many label rows had been written before it."""
     account: int
     images: Ints
-    """Those to ask about; for checks, all that could be drawn."""
+    """In order of id. Those to ask about; for checks, all that could be drawn."""
     guesses: Ints
     """Each image's class id as it was then, or -1."""
     weights: NDArray[np.uint8]

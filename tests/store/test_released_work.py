@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
@@ -32,7 +33,9 @@ def test_an_open_audit_goes_on_from_its_next_check(expected, tmp_path):
         assert project.labels() == {tmp_path / p: c for p, c in expected["labels"].items()}
         audit = project.current_audit()
         assert audit.next().name == expected["next"]
+        assert all(np.diff(each.images).min() > 0 for each in project.store.audits.rounds())
         while (path := audit.next()) is not None:
+            assert audit.checks_to_go > 0
             audit.answer(path, colour(path))
         assert audit.result().accepted
         assert all(name == colour(path) for path, name in project.accepted().items())

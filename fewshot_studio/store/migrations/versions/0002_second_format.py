@@ -152,6 +152,8 @@ def _add_audit_rounds() -> None:
     run = op.get_bind().exec_driver_sql
     for audit, began, plan in run("SELECT id, time, plan FROM audits WHERE state = 'open'").all():
         images, guesses, order = np.frombuffer(plan, "<i4").reshape(3, -1)
+        by_id = np.argsort(images)  # They were in order of confidence.
+        images, guesses, order = images[by_id], guesses[by_id], np.argsort(by_id)[order]
         asked = run("SELECT image_id FROM labels WHERE audit_id = ?", (audit,)).scalars().all()
         drawn = order[: np.append(np.isin(images[order], asked), False).argmin() + 1]
         np.savez_compressed(
