@@ -75,10 +75,8 @@ def check_export(target: Path, format: str, val_share: float) -> None:
         raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
     if not 0 < val_share < 1:
         raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
-    if FORMATS[format].streams or target.suffix.lower() in (
-        FORMATS[format].suffix or ".zip",
-        ".zip",
-    ):
+    kind = FORMATS[format]
+    if kind.streams or target.suffix.lower() in (kind.suffix or ".zip", ".zip"):
         check_new_file(target)
 
 

@@ -25,7 +25,7 @@ from fewshot_studio.project.library.embedding import EmbedReport
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.project.training.models import TRAINED
+from fewshot_studio.project.training.runs import TRAINED
 from fewshot_studio.store import Class, Origin, Store, backups, project_file
 from fewshot_studio.store.database import Ints
 

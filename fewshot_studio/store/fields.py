@@ -18,8 +18,7 @@ from fewshot_studio.store.captures import Captured, Captures
 from fewshot_studio.store.catalog import Catalog
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Database, Ids, Ints
-from fewshot_studio.store.facts import TAKEN as TAKEN
-from fewshot_studio.store.facts import Facts, Kind, checked_name, checked_text
+from fewshot_studio.store.facts import TAKEN, Facts, Kind, checked_name, checked_text
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed, Places
 from fewshot_studio.store.times import parse_times

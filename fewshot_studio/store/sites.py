@@ -27,7 +27,7 @@ class SiteTable:
 
     def places(self, field: str, named: Column, placed: Placed) -> Ints:
         """By image id: its site's place among those that have a value in the field, or -1."""
-        sites = {folded(site): place for place, site in enumerate(self.fields[field])}
+        sites = {site: place for place, site in enumerate(self.fields[field])}
         parts = (folded("/".join(folder)).split("/") for folder in placed.folders)
         by_folder = [next((sites[p] for p in each[::-1] if p in sites), -1) for each in parts]
         places = np.array([*by_folder, -1])[placed.folder]

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, insert, select, update
 
-from fewshot_studio.store.blobs import Blobs
-from fewshot_studio.store.blobs import Space as Space
+from fewshot_studio.store.blobs import Blobs, Space
 from fewshot_studio.store.database import Database, Ids, Ints, Mask
 from fewshot_studio.store.schema import embeddings, spaces
 

@@ -13,7 +13,8 @@ from fewshot_studio.project.collection import UnitsReport, browsing, search
 from fewshot_studio.project.collection.counts import Tally
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.views import browse
-from fewshot_studio.store.fields import CAMERA, FOLDER, TAKEN, is_built_in
+from fewshot_studio.store.facts import TAKEN
+from fewshot_studio.store.fields import CAMERA, FOLDER, is_built_in
 from fewshot_studio.store.tags import NO, YES
 
 _LISTED_VALUES = 40

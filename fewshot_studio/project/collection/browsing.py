@@ -7,7 +7,7 @@ from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.store import Store
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Ints
-from fewshot_studio.store.fields import TAKEN
+from fewshot_studio.store.facts import TAKEN
 
 COUNT = "count"
 PARTS_OF_TIME = {"date": "D", "month": "M", "hour": "h"}

@@ -132,10 +132,8 @@ def embed_again(
     if not any(embedder.spaces()) or embedder.embedded()[due].all():
         return []
     try:
-        reasons = [
-            why
-            for _, why in embedder.embed(progress, leave=np.flatnonzero(~is_due).tolist()).skipped
-        ]
+        report = embedder.embed(progress, leave=np.flatnonzero(~is_due).tolist())
+        reasons = [why for _, why in report.skipped]
     except StudioError as error:
         reasons = [str(error)]
     left = counted(int((~embedder.embedded()[due]).sum()), "image")
@@ -150,8 +148,7 @@ def unembedded_note(project: Parts, ids: Ints | slice) -> list[str]:
 
 
 def _coded(codes: NDArray[Any], texts: dict[Any, Any]) -> Column:
-    plain = {int(code): text for code, text in texts.items()}
-    return lambda run: list(map(plain.get, codes[run].tolist()))
+    return lambda run: list(map(texts.get, codes[run].tolist()))
 
 
 def _numbers(values: NDArray[Any]) -> Column:

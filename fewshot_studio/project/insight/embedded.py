@@ -9,7 +9,7 @@ from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import Flags, Floats, Ints
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.store import Store
-from fewshot_studio.store.vectors import Space
+from fewshot_studio.store.blobs import Space
 
 _NEARLY_ALL = 0.98
 

@@ -103,17 +103,12 @@ class Suggester:
         classes, others = engine.classes.tolist(), np.setdiff1d(engine.examples, [row])
         likeness = engine.likeness(row, others)
         nearest = np.argsort(-likeness, kind="stable")[:_NEAREST]
+        examples = self.ids[others[nearest]].tolist()
         return Evidence(
             image,
             dict(zip(classes, engine.probabilities(np.array([row]))[0].tolist(), strict=True)),
             dict(zip(classes, engine.class_likeness(row).clip(0, 1).tolist(), strict=True)),
-            list(
-                zip(
-                    self.ids[others[nearest]].tolist(),
-                    likeness[nearest].clip(0, 1).tolist(),
-                    strict=True,
-                )
-            ),
+            list(zip(examples, likeness[nearest].clip(0, 1).tolist(), strict=True)),
         )
 
     def likeness(self, image: int) -> Floats:

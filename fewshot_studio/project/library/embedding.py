@@ -25,9 +25,9 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
+from fewshot_studio.store.blobs import Space
 from fewshot_studio.store.database import Ints, Mask, scattered
 from fewshot_studio.store.files import SCALE, ImageFile, NewImage
-from fewshot_studio.store.vectors import Space
 
 OWN = "own vectors"
 MAX_WIDTH = 100_000

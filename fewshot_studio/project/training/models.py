@@ -18,21 +18,13 @@ from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.training import trial
-from fewshot_studio.project.training.runs import TRAINED, Curve, Recorder, Run, Runs
+from fewshot_studio.project.training.runs import Curve, Recorder, Run, Runs
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.plans import Flips, TuningPlan
-from fewshot_studio.training.recipe import (
-    NEW_CONV4,
-    ONE_IN,
-    Goal,
-    Recipe,
-    start_of,
-)
-
-__all__ = ["TRAINED", "Training"]
+from fewshot_studio.training.recipe import NEW_CONV4, ONE_IN, Goal, Recipe, start_of
 
 _ADOPTED = "adopted methods"
 _UNDER_WAY = "runs under way"
@@ -308,11 +300,8 @@ class Training:
         elif not Path(folder).is_dir():
             raise InputError(f"{folder} is not a folder.")
         place = None if folder is None else os.fspath(absolute(Path(folder)))
-        return (
-            Run(0, recipe, origin, place, not located.reads_vectors, located.length),
-            labels,
-            held,
-        )
+        run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
+        return run, labels, held
 
     def _located(self, recipe: Recipe) -> Recipe:
         return replace(recipe, encoder=recipe.encoder and start_of(self.locate(recipe.encoder)))
