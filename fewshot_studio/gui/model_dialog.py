@@ -21,7 +21,9 @@ class ModelDialog(dialogs.Form):
         super().__init__(workspace, "Encoder and method", "Apply", self._apply, 540)
         self._session = workspace.session
         encoder, method = self._session.model
-        names = list(dict.fromkeys([*PRESETS.values(), *encoders.ENCODERS]))
+        runs = self._session.project.training.runs()
+        self._trained = {str(run.encoder): run for run in runs if run.makes_encoder and run.outcome}
+        names = list(dict.fromkeys([*PRESETS.values(), *self._trained, *encoders.ENCODERS]))
         self.encoder = choice("Encoder", names, editable=True, enabled=encoder is not None)
         self.encoder.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.encoder.setCurrentText(encoder or "")
@@ -95,6 +97,8 @@ class ModelDialog(dialogs.Form):
             words.append(f"{megabytes} MB, downloaded once.")
         words.append("" if name in PRESETS.values() else self._cost(name))
         advice = "A hub name or a model folder. Join two encoders with +."
+        if run := self._trained.get(name):
+            advice = f"From training run {run.number}: {run.title}."
         self._about_encoder.setText(" ".join(words) if all(known) else advice)
         self._about_method.setText(f"{METHODS[self.method.currentText()].description}.")
         self.problem.clear()

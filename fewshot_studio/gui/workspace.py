@@ -96,12 +96,15 @@ class Workspace(QWidget):
     def show_tab(self, title: str) -> Any:
         return self.pages.turn_to(title)
 
+    @property
+    def is_wide(self) -> bool:
+        return self.pages.title in self._wide_tabs
+
     def show_panels(self) -> None:
         """The inspector also makes way for the ending, which has no image to inspect."""
-        is_wide = self.pages.title in self._wide_tabs
         is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()
-        self.class_panel.setHidden(is_wide)
-        self.inspector.setHidden(is_wide or is_ended)
+        self.class_panel.setHidden(self.is_wide)
+        self.inspector.setHidden(self.is_wide or is_ended)
 
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""

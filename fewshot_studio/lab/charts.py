@@ -114,5 +114,5 @@ def only(chart: Chart, methods: Collection[str]) -> Chart:
 def figure(measure: Measure) -> str:
     """With its interval, if it has one."""
     digits = 0 if abs(measure.value) >= 100.05 else 1
-    value = f"{measure.value:.{digits}f}".replace("-", "−")
+    value = f"{measure.value:z.{digits}f}".replace("-", "−")
     return f"{value} ± {measure.interval:.{digits}f}" if measure.interval else value

@@ -33,8 +33,8 @@ def setting(study: Study) -> str:
     encoder = f"embedded with {PurePath(study.encoder).name}" if study.encoder else "as vectors"
     return (
         f"{counted(study.images, 'image')} in {len(study.names)} classes, {encoder}. "
-        f"Every method got the same episodes, up to {study.episodes} for each point. "
-        "Intervals are 95%, over episodes."
+        f"Every method got the same {study.ways}-way episodes, up to {study.episodes} for each "
+        "point. Intervals are 95%, over episodes."
     )
 
 
@@ -53,6 +53,8 @@ def caveats(study: Study) -> str:
     words = [f"Too close to it to call: {_listed(close[1:])}."] if close[1:] else []
     if "auto" in study.results:
         words.append("Only auto also learns from the unlabelled images.")
+    if study.is_flattered:
+        words.append("The encoder or a method was trained on these labels, which flatters it.")
     return " ".join(words)
 
 

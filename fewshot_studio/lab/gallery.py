@@ -43,6 +43,8 @@ class Gallery:
     """None for the user's own vectors, whose images may not exist."""
     weights: Mapping[str, Path] = field(default_factory=dict)
     """For methods that were meta-trained in a project."""
+    is_flattered: bool = False
+    """Whether the encoder or a method was trained on these labels."""
     _pools: dict[tuple[bool, tuple[str, ...]], Pool] = field(default_factory=dict)
 
     @classmethod

@@ -52,7 +52,7 @@ class Tasks:
     def draw(cls, members: Sequence[Ints], count: int, seed: int) -> "Tasks":
         rng = np.random.default_rng(seed)
         sizes = sorted(map(len, members), reverse=True)
-        large = [rows for rows in members if len(rows) >= min(25, sizes[1])]
+        large = [members[each] for each in large_classes(members)]
         ways = min(WAYS, len(large))
         # All points of a curve draw on the same classes, so only the number of examples varies.
         size = sizes[ways - 1]
@@ -74,6 +74,13 @@ class Tasks:
             [_plain(large, ways, SHOTS, rng) for _ in range(count)],
             [_labelling(large, ways, rng) for _ in range(count if sizes[1] >= 6 else 0)],
         )
+
+
+def large_classes(members: Sequence[Ints]) -> list[int]:
+    """Those that a study uses: at least two, and all that are not far smaller than these."""
+    second = sorted(map(len, members))[-2]
+    least = min(25, second, max(second // 2, 6))
+    return [number for number, rows in enumerate(members) if len(rows) >= least]
 
 
 def gain_from_asking(method: Method, pool: Pool, task: Labelling) -> float:

@@ -11,7 +11,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.lab.costs import INNER_STEPS, Cost, cost_to_train, cost_to_use
 from fewshot_studio.lab.gallery import Gallery
 from fewshot_studio.lab.measures import Measure, mean_of, mean_over
-from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking
+from fewshot_studio.lab.properties import Calibration, Tasks, gain_from_asking, large_classes
 from fewshot_studio.methods.base import Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
@@ -60,6 +60,7 @@ class Study:
     samples: list[tuple[bytes, bytes]]
     """A few thumbnails, as they are and scrambled."""
     seconds: float
+    is_flattered: bool = False
 
     @property
     def ranking(self) -> list[str]:
@@ -102,12 +103,13 @@ def run_study(
             }
             for name in ORDERS
         }
-    shown = [rows[0] for rows in gallery.members[:6]] if gallery.encoder else []
+    used = {gallery.names[each]: gallery.members[each] for each in large_classes(gallery.members)}
+    shown = [rows[0] for rows in [*used.values()][:6]] if gallery.encoder else []
     return Study(
         gallery.title,
         gallery.encoder,
-        gallery.names,
-        len(gallery.classes),
+        list(used),
+        sum(map(len, used.values())),
         episodes,
         seed,
         int(tasks.calibration[0].classes.max()) + 1,
@@ -117,6 +119,7 @@ def run_study(
         training,
         [(gallery.thumbnail(row), gallery.thumbnail(row, scrambled=True)) for row in shown],
         time.monotonic() - started,
+        gallery.is_flattered,
     )
 
 

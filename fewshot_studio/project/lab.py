@@ -41,6 +41,8 @@ def labels_gallery(project: Parts) -> Gallery:
         project.encoder and project.training.locate(project.encoder),
         {name: weights for name, weights in trained.items() if weights},
     )
+    runs = filter(project.training.is_adopted, project.training.runs())
+    gallery.is_flattered = any(run.folder is None for run in runs)
     gallery.take_vectors(project.method, project.embedder.load(ids))
     return gallery
 

@@ -7,8 +7,11 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
+from fewshot_studio.gui.finish.gauge import Gauge
+from fewshot_studio.gui.model_dialog import ModelDialog
 from fewshot_studio.gui.train.model import WORKER, State
 from fewshot_studio.gui.train.offers import TOPIC
+from fewshot_studio.project.lab import labels_gallery
 from fewshot_studio.tasks.lab import Choice
 from tests.gui.support import PATIENCE, click, dialog, ids_of, press, settle
 from tests.support import write_class_folders
@@ -85,9 +88,16 @@ def test_start_label_meanwhile_cancel_resume_adopt_and_go_back(qtbot, window, tm
     assert (project.encoder, tab.page.headline.text()) == ("trained:1", "In use")
     assert project.embeddings()[1].shape == vectors.shape
     assert not np.allclose(project.embeddings()[1], vectors, atol=1e-3)
+    assert labels_gallery(project).is_flattered
+    assert workspace.findChild(Gauge).isHidden(), "The bound belongs to the tabs that sort"
 
     click(tab, "Go back")
     assert project.encoder == encoder
+    assert not labels_gallery(project).is_flattered
+    workspace.run("model.choose")
+    chooser = dialog(workspace, ModelDialog)
+    assert chooser.encoder.findText("trained:1") >= 0
+    chooser.reject()
     np.testing.assert_array_equal(project.embeddings()[1], vectors)
     click(tab, "Delete…")
     click(dialog(window, QMessageBox), "Delete")

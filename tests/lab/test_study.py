@@ -55,6 +55,15 @@ def test_episodes_are_sound_for_classes_of_any_sizes(sizes):
         assert 0 < task.budget < len(task.candidates)
 
 
+def test_a_study_uses_small_classes_of_like_sizes_and_counts_only_what_it_used():
+    truth = np.repeat(np.arange(7), [18, 17, 15, 15, 14, 14, 3])
+    vectors = np.random.default_rng(0).normal(size=(len(truth), 8)).astype(np.float32)
+    study = run_study(gallery_of(vectors, truth), ["knn"], episodes=2)
+    assert (study.ways, max(study.results["knn"].merged)) == (5, 3)
+    assert findings.setting(study).startswith("93 images in 6 classes")
+    assert "flatters" in findings.caveats(replace(study, is_flattered=True))
+
+
 def test_intervals_are_students_and_differences_are_paired():
     values = np.random.default_rng(0).normal(size=7)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()

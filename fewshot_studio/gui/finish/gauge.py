@@ -30,6 +30,7 @@ class Gauge(QWidget):
         self.left.setToolTip("It leans high, as a single error can add dozens of checks.")
         arrangement = workspace.arrangement
         follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
+        workspace.pages.turned.connect(lambda: self.setHidden(workspace.is_wide))
         self._draw()
 
     def _go_on(self) -> None:

@@ -45,7 +45,7 @@ class Summary(QWidget):
         elif estimate:
             # The images that are left are the hardest, so their share alone would mislead.
             wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
-            self.accuracy.setText(f"Unproved estimate: {percent(1 - wrong)} right")
+            self.accuracy.setText(f"Unproved: table is {percent(1 - wrong)} right")
             likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
             words = f"Of all images. Only checks prove it. Suggestions alone: likely {likely}."
             self.accuracy.setToolTip(tooltip(words))

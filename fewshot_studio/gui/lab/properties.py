@@ -149,9 +149,10 @@ class Properties(QWidget):
         outline = self._images.outline
         problem = self._problem or ("" if self.results else self._images.problem)
         for name, tick in self.ticks.items():
-            tick.setEnabled(outline is not None and name in outline.methods)
+            can_run = outline is not None and name in outline.methods
+            tick.setEnabled(can_run or bool(self.results and name in self.results.study.results))
             lacks = "It has no weights for this encoder. The Train tab can meta-train it."
-            tick.setToolTip(tooltip(METHODS[name].description if tick.isEnabled() else lacks))
+            tick.setToolTip(tooltip(METHODS[name].description if can_run else lacks))
         self._measure.setEnabled(self.job is None and bool(self._ticked()))
         for part in (self._bar, self._cancel):
             part.setVisible(self.job is not None)

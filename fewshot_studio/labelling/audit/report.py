@@ -155,7 +155,7 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
 
     def _name(self, class_id: int) -> str:
         found = self._now.catalog.classes.get(class_id)
-        return escape(found.name) if found else "No class"
+        return escape(found.name).replace("_", "_<wbr>") if found else "No class"
 
 
 def _picture(image: ImageFile) -> str:
