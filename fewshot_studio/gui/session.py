@@ -119,7 +119,8 @@ class Session(QObject):
     def name_of(self, image: int) -> str:
         """Its file's name, which a blind check does not show as it may hold the class."""
         is_hidden = self.page.question.blind and not self.catalog.missing[image]
-        return "" if is_hidden else self.thumbnails.file(image).path.name
+        source = self.thumbnails.file(image).source
+        return "" if is_hidden else source.path.name + " (crop)" * bool(source.crop)
 
     def marks(self, tiles: Ints, shown: Ints) -> list[list[str]]:
         """`Page.marks`, kept until the project changes."""

@@ -156,7 +156,9 @@ class Outcome:
         points = round(100 * (self.after - self.before), 1)
         if not points:
             return "Training made no difference"
-        return f"{abs(points):g} points {'better' if points > 0 else 'worse'} after training"
+        words = f"{abs(points):g} points {'better' if points > 0 else 'worse'} after training"
+        is_behind = points > 0 and self.after < (self.auto or 0)
+        return words + ", but still behind auto" * is_behind
 
     def describe(self, goal: Goal) -> list[str]:
         """Sentences that say what the figures were measured on, and how far to trust them."""

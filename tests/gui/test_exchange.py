@@ -155,6 +155,7 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     click(asked, "Import")
     settle(qtbot, workspace)
     assert workspace.session.catalog.remaining.sum() == 17
+    assert workspace.session.name_of(workspace.session.catalog.size - 1) == "red-0.png (crop)"
 
 
 def test_an_empty_window_says_that_a_dropped_folder_is_being_read(window, tmp_path):

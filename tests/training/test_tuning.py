@@ -296,3 +296,9 @@ def test_meta_training_is_not_validated_on_near_copies(base, tmp_path, encoder):
         source.path.write_bytes(source.path.with_name("0-0.png").read_bytes())
     with pytest.raises(InputError, match="repeats of others do not count"):
         runner.train(recipe, data, tmp_path / "other")
+
+
+def test_a_method_that_gained_much_is_not_praised_while_auto_beats_it():
+    outcome = Outcome(before=0.12, after=0.64, images=173, classes=24, auto=0.75)
+    assert outcome.verdict == "52 points better after training, but still behind auto"
+    assert replace(outcome, auto=0.6).verdict == "52 points better after training"

@@ -36,4 +36,5 @@ class EvidenceStrip(Drawing):
             for place, image in enumerate(ids.tolist()):
                 area = QRectF(left + place * (side + _GAP), _HEADING, side, side)
                 picture = self._session.thumbnails.get(image, 256, self)
-                painting.picture(painter, area, picture, 5, cover=True)
+                painting.fill(painter, area, colour("panel"), 5)
+                painting.picture(painter, area, picture, 5)
