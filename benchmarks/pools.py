@@ -38,6 +38,10 @@ class Sorted:
         ranks = np.arange(len(order)) - self.truth[order].searchsorted(self.truth[order])
         return order[ranks < shots]
 
+    def one_each_and(self, more: int, rng) -> np.ndarray:
+        """The rows of one image of each class, and of so many `more`."""
+        return np.union1d(self.examples(1, rng), rng.permutation(len(self.truth))[:more])
+
     def varied(self, rng, tail: float = 1) -> "Sorted":
         """Nine tenths of it. With a `tail`, the largest class is that many times the smallest."""
         rows = rng.permutation(len(self.truth))[: len(self.truth) * 9 // 10]

@@ -185,6 +185,9 @@ def characters(seeds: int) -> dict[str, bool]:
             table.note("Engine", count, 100 * trial.right(engine).mean())
             table.note("Prototypes", count, 100 * right[engine.is_open].mean())
             trial.note_honesty(engine, table, count)
+            lone = trial.given(pool.one_each_and(8, rng))
+            excess = review.estimate(lone).accuracy - trial.right(lone).mean()
+            table.note("One example each and eight more: estimate less truth", count, 100 * excess)
             if count < 1600:
                 trial.note_shuffled(rng, table, count)
     table.show()
@@ -378,7 +381,8 @@ def prior(seeds: int) -> dict[str, bool]:
         rows, sizes = rng.permutation(len(pool.truth)), [n * pool.classes for n in (1, 2, 3, 8, 20)]
         sizes = [size for size in sizes if 6 <= size < min(0.45 * len(pool.truth), 1000)]
         queued = trial.queued(sizes, int(np.clip(pool.classes, 4, 20))).values()
-        for engine in (*queued, *(trial.given(pool.examples(n, rng)) for n in (3, 7))):
+        given = [*(pool.examples(n, rng) for n in (3, 7)), pool.one_each_and(8, rng)]
+        for engine in (*queued, *map(trial.given, given)):
             if engine.outlook().measured and engine.is_open.sum() >= 50:
                 scores = engine.judge.scores(engine.placed[rows[engine.is_open[rows]][:300]])
                 cases.append((engine.judge.evidence, scores, trial.right(engine).mean()))

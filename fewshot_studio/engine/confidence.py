@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.engine.arrays import Floats, Ints, softmax, top_two, unit
 from fewshot_studio.engine.fit import Fit
 
-FITTED = np.array([1.6, -1.57, 0.37, -0.99, 0.18])
+FITTED = np.array([1.6, -1.57, 0.37, -0.99, 0.25])
 """The weights of a pool's four clues in the prior, and of how much harder its labels are than it.
 
 They were fitted on pools with no test image. `python -m benchmarks.suggestions prior` refits them.
@@ -29,6 +29,8 @@ _ERRORS_UNFORESEEN = 0.1
 _GAIN = 0.22
 """Of the guesses that the second opinion overrules, it mends this share more than it spoils."""
 _MOST_SCORES = 120_000
+_LONE_SHARES = (0.4, 0.6)
+"""Over these shares of the labels, those that are their class's only one cease to count."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Evidence:
         self._final, self._no_signal = final, no_signal
         self._held_out, self._weights = fit.held_out(held), fit.weights[held]
         self._is_right = self._held_out.argmax(axis=1) == fit.classes[held]
-        self._shots = fit.weights.sum() / fit.count
+        self._shots = max(fit.weights.sum() / fit.count, 3)
         unevenness, usual, self._hardness, leads = 0.6, 0.5, 0, _leads(self._scores)
         if pool is fit.examples:
             self._scores = fit.held_out(slice(len(final)))
@@ -72,6 +74,11 @@ class Evidence:
             ease = _leads(self._held_out) @ self._weights / leads.mean()
             self._hardness = max(np.log((self._weights.sum() + 3) / (ease + 3)), 0)
         self._clues = np.array([1, unevenness, np.log(fit.count), np.log(usual)])
+        # A class's only example is always missed when left out, as classes not yet met will be.
+        # But if most labels are such, they were picked one to a class, and point to no more.
+        is_lone = np.bincount(fit.classes)[fit.classes[held]] == 1
+        lone_share = is_lone.sum() / max(len(held), 1)
+        self._weights[is_lone] *= np.interp(lone_share, _LONE_SHARES, (1, 0))
 
     def calibration(self, fitted: NDArray[np.float64] = FITTED) -> Calibration:
         """For the final scores: as sure on average as the held-out labels allow."""
@@ -99,7 +106,7 @@ class Evidence:
             belief = softmax(fits - ((tried - expected) / _PRIOR_SPREAD) ** 2 / 2)
             found = belief @ tried
         # A class that lacks one of its few examples is judged more noisily than it really is.
-        found -= np.log(1 - max(self._shots, 3) ** -2) / 2
+        found -= np.log(1 - self._shots**-2) / 2
         # The queue's labels are doubtful but typical. Other images that doubtful are worse off,
         # most of all while there are many classes with few examples each.
         found -= fitted[4] * self._hardness * np.log(1 / chance) / self._shots**1.5

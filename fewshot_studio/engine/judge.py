@@ -69,7 +69,6 @@ class Judge:
         """(width, classes + 2): for the regression's scores, then for novelty."""
         self.detail_weights: Floats = share**0.5 * columns[seen.whole.shape[1] :]
 
-        # A class's only example is always missed when left out, as classes not yet met will be.
         tested = np.setdiff1d(np.arange(len(examples)), biased) if self.measured else held
         tested = tested[np.argsort(~np.isin(tested, blind), kind="stable")]
         if len(pool) < 10:

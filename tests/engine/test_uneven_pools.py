@@ -76,3 +76,13 @@ def test_one_far_out_vector_does_not_spoil_the_rest(row, factor):
     assert accuracy(engine, truth) > 0.95 and review.estimate(engine).accuracy > 0.85
     alone = Auto().fit(vectors[rows], truth[rows]).predict_proba(vectors)
     assert np.mean(alone.argmax(axis=1) == truth) > 0.9
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_one_example_of_each_class_is_no_sign_of_errors(is_shuffled):
+    vectors, truth = drawn([15] * 80, 0.9, 0)
+    rows = np.union1d(first_of_each(truth, 1), np.arange(1190, 1200))
+    classes = np.random.default_rng(0).permutation(truth[rows]) if is_shuffled else truth[rows]
+    engine = taught(Engine.of(vectors, classes=80), rows, classes)
+    estimate = review.estimate(engine)
+    assert estimate.measured and abs(estimate.accuracy - accuracy(engine, truth)) < 0.1
