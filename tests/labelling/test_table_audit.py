@@ -7,6 +7,7 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.tasks import finishing
 from tests.engine.support import own_project, some_of_each
 from tests.labelling.audits import answer, finish, seeded_draws  # noqa: F401
 from tests.support import clusters, write_mixed_folder
@@ -66,6 +67,17 @@ def test_stopping_gives_the_bound_reached_and_tightening_builds_on_it(pool):
     assert reached <= float(*exported_bounds(project)) < reached + 0.001
     assert answer(project.start_audit(0.5, of="table"), truth) == 0
     assert 0 < finish(project.start_audit(0.1, of="table"), truth).checks < 25
+
+
+def test_new_terms_have_a_forecast_while_earlier_draws_wait(pool):
+    project, truth = pool
+    audit = project.start_audit(0.3, of="table")
+    answer(audit, truth, until=lambda: audit.checks == 5)
+    waiting = audit.next()
+    audit.stop()
+    audit, left = project.start_audit(0.1, of="table"), finishing.stage(project, None).looks_left
+    assert audit.next() == waiting and left == audit.checks_to_go
+    assert 0.5 <= left / answer(audit, truth) <= 2.5
 
 
 @pytest.mark.parametrize("count", [100, 1500])

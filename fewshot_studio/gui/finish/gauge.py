@@ -27,7 +27,7 @@ class Gauge(QWidget):
         parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
         styled(self, row(*parts, margin=(10, 1), gap=10), "footer")
         keep_room(self.goal)
-        self.left.setToolTip("It leans high, as a single error can add dozens of checks.")
+        self.left.setToolTip("It may be half or twice that: one error can add dozens of checks.")
         arrangement = workspace.arrangement
         follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
         workspace.pages.turned.connect(lambda: self.setHidden(workspace.is_wide))
@@ -47,7 +47,7 @@ class Gauge(QWidget):
         self.reached.setText(_reached(stage, finish.session.page.question.blind) if stage else "")
         left = stage.looks_left if stage else None
         self._bar.setVisible(bool(left))
-        self.left.setText(f"Likely {counted(_rounded(left), 'look')} left at most" if left else "")
+        self.left.setText(f"Roughly {counted(_rounded(left), 'look')} left" if left else "")
         self.why.setText(finish.setback if left else "")
         if stage and left:
             self._bar.setValue(100 * stage.looked // (stage.looked + left))

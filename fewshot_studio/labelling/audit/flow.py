@@ -81,7 +81,7 @@ class Flow:
     def due(self) -> tuple[Kind, Ints] | None:
         """The images to ask about next, and why. None when it is time to `stop`."""
         while self.is_open and not (now := self.now).is_finished:
-            if now.due:
+            if now.due and (now.own or self.terms.of != TABLE):
                 return now.due
             if (made := guide.next_round(now, self._adviser, random_source())) is None:
                 break

@@ -31,7 +31,8 @@ def of_plan(plan: Plan, cut: int, kept: int) -> float:
 
 def is_known(now: Situation) -> bool:
     """Whether the engine knew enough for `looks_left` to mean something."""
-    return bool(now.own) and (len(now.rounds) > 3 or now.own[-1].kind is not Kind.TEACH)
+    is_taught = len(now.rounds) > 3 or any(each.kind is not Kind.TEACH for each in now.rounds)
+    return bool(now.own) and is_taught
 
 
 def looks_left(now: Situation) -> int:

@@ -74,6 +74,9 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     courses = (_best_course(renewed, chances / luck, now.kept) for luck in (1, 3))
     if (course := next(filter(None, courses), None)) is None:
         return None
+    if now.due:  # An earlier audit's draws come first, so this round holds only the forecast.
+        looks = forecast.of_plan(course.plan, course.plan.cut, 0) - len(now.due[1])
+        return asking(Kind.TEACH, frame[:0], max(looks, 0))
     kept = _to_keep(renewed, course)
     for_last = len(kept) + len(now.kept)
     if now.terms.of == ACCEPTED:
