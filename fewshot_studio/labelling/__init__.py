@@ -5,7 +5,8 @@ The window reads a project's state through the types that are named here.
 
 from fewshot_studio.store import Aside, Catalog, Class, Origin, Standing
 from fewshot_studio.store.classes import MAX_NAME_LENGTH
-from fewshot_studio.store.database import Ids, Ints, scattered
+from fewshot_studio.store.columns import shuffled
+from fewshot_studio.store.database import Ids, Ints
 from fewshot_studio.store.files import ImageFile
 
 __all__ = [
@@ -18,5 +19,5 @@ __all__ = [
     "Ints",
     "Origin",
     "Standing",
-    "scattered",
+    "shuffled",
 ]

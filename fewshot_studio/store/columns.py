@@ -169,6 +169,11 @@ class Column:
         return np.fromiter(map(as_number, self.values.tolist()), float)
 
 
+def shuffled(ids: Ints) -> Ints:
+    """Always in the same order, of which any first part stands for the whole."""
+    return ids[stable_order(ids * 2654435761 % 2**32)]
+
+
 def stable_order(keys: Ints) -> Ints:
     """A stable argsort. Sorting plain integers that end in their places is ten times faster."""
     bits, least = len(keys).bit_length(), keys.min(initial=2**62)

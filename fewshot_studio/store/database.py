@@ -46,11 +46,6 @@ def chunks(items: Sequence[Any] | Ints, size: int = _VARIABLES) -> Iterator[list
         yield part.tolist() if isinstance(part, np.ndarray) else list(part)
 
 
-def scattered(ids: Ints) -> Ints:
-    """Sort keys that spread images evenly, so that any first part stands for the whole."""
-    return ids * 2654435761 % 2**32
-
-
 class Database:
     """Opens an existing SQLite file. Threads take turns; transactions nest."""
 

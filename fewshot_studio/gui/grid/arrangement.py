@@ -19,7 +19,7 @@ from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.session import Session
 from fewshot_studio.jobs.messages import Failed
-from fewshot_studio.labelling import Ids, Ints
+from fewshot_studio.labelling import Ids, Ints, shuffled
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.views import browse
@@ -260,7 +260,7 @@ class Arrangement(QObject):
     def _plain_question(self) -> Question:
         session = self._session
         scene = browse.Scene(session.project, session.catalog, session.outlook, self.view)
-        ids = browse.shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
+        ids = shuffled(np.flatnonzero(browse.STATES[self.view.state](scene)))
         return Question(ids, is_list=True)
 
     def _take(self, question: Question, rest: Ints = _NONE) -> None:

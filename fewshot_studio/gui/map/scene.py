@@ -10,7 +10,7 @@ from fewshot_studio.gui.classes.picker import MANY_CLASSES
 from fewshot_studio.gui.map.raster import Pixels, faded
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
-from fewshot_studio.labelling import Aside, Ints, scattered
+from fewshot_studio.labelling import Aside, Ints, shuffled
 from fewshot_studio.methods.base import Floats
 
 BY_CLASS, BY_UNCERTAINTY, BY_NOVELTY = "Class", "Uncertainty", "Novelty"
@@ -67,8 +67,8 @@ class Scene:
         count, pale = min(len(points), catalog.size), faded(np.full(1, _grey(), "u4"), _FAINTEST)
         ids = np.flatnonzero(catalog.present[:count] & ~np.isnan(points[:count, 0]))
         if isinstance(colouring, ByField):
-            # Scattered, or the folder that was added last would cover the others.
-            ids = ids[np.argsort(scattered(ids))]
+            # Shuffled, or the folder that was added last would cover the others.
+            ids = shuffled(ids)
             codes = np.append(colouring.codes, np.full(count, -1))[ids]
             colours = np.append(colouring.inks, pale)[codes]
         elif colouring == BY_CLASS:

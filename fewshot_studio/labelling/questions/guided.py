@@ -10,7 +10,8 @@ from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store import Standing
 from fewshot_studio.store.audits import Kind
-from fewshot_studio.store.database import Ints, scattered
+from fewshot_studio.store.columns import shuffled
+from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_EACH = "Which class is each of these?"
@@ -42,8 +43,7 @@ class Guided:
 
 def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     """Until enough images are embedded, any will do. Those next in line get a suggestion first."""
-    anywhere = waiting[np.argsort(scattered(waiting))]
-    images = np.append(assist.queue(_EARLY + len(passed)), anywhere)
+    images = np.append(assist.queue(_EARLY + len(passed)), shuffled(waiting))
     return Question(
         images[~np.isin(images, passed)][:_EARLY],
         _NAME_EACH,

@@ -26,7 +26,8 @@ from fewshot_studio.project.library.ingest import PathLike, follow_files, restor
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
 from fewshot_studio.store.blobs import Space
-from fewshot_studio.store.database import Ints, Mask, scattered
+from fewshot_studio.store.columns import shuffled
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.store.files import SCALE, ImageFile, NewImage
 
 OWN = "own vectors"
@@ -179,7 +180,7 @@ class Embedder:
         store, known = self._store, self._store.files.scale()
         if store.settings.get(SCALE) is None:
             ids = np.flatnonzero(store.catalog.present)
-        some = ids[np.argsort(scattered(ids))[:MOST_LOOKED_AT]]
+        some = shuffled(ids)[:MOST_LOOKED_AT]
         scale = shared_scale(store.files.sources(some), known)
         store.settings.update({SCALE: scale.ranges})
         return scale != known
@@ -203,7 +204,8 @@ class Embedder:
         if not len(ids) and encoders.gives_patches(loadable):
             ids = np.flatnonzero(wanted & ~store.patches.has(space, contents))
         first, stop = store.settings.get(SPREAD_SAMPLE, (0, 0))
-        ids = ids[np.lexsort((scattered(ids), (ids < first) | (ids >= stop), ~labelled[ids]))]
+        ids = shuffled(ids)
+        ids = ids[np.lexsort(((ids < first) | (ids >= stop), ~labelled[ids]))]
         return catalog.one_of_each(ids)
 
     def _embed_round(

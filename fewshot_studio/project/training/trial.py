@@ -14,7 +14,8 @@ from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.store import Standing, Store
-from fewshot_studio.store.database import Ints, scattered
+from fewshot_studio.store.columns import shuffled
+from fewshot_studio.store.database import Ints
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled
 
@@ -75,7 +76,7 @@ def compare(
         return None
     examples = material.thinned(Labelled(ids[~is_held], classes[~is_held]), MOST_EXAMPLES, 0).inputs
     others = np.setdiff1d(np.flatnonzero(usable & catalog.remaining), ids)
-    others = others[np.argsort(scattered(others))[:MOST_UNLABELLED]]
+    others = shuffled(others)[:MOST_UNLABELLED]
     wanted = np.concatenate([examples, ids[is_held], others])
     progress(Progress("Testing the new encoder"))
     new = encoders.embed_joined([encoder], store.files.sources(wanted), progress)

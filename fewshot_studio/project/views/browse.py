@@ -14,8 +14,8 @@ from fewshot_studio.project.collection import browsing, search
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Aside, Catalog, Standing
-from fewshot_studio.store.columns import stable_order
-from fewshot_studio.store.database import Ints, Mask, scattered
+from fewshot_studio.store.columns import shuffled, stable_order
+from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.wording import counted
 
 QUEUE_LENGTH = 30
@@ -85,11 +85,6 @@ def _by(scores: NDArray[Any], scene: Scene, ids: Ints) -> Ints:
     bits = np.where(scene.outlook.embedded[ids], scores[ids], np.inf).astype("f4").view("i4")
     # Read as integers, negative floats run backwards.
     return ids[stable_order(np.where(bits < 0, ~bits, bits.astype(np.int64) + 2**31))]
-
-
-def shuffled(ids: Ints) -> Ints:
-    """Always the same way, and so that any first part stands for the whole."""
-    return ids[stable_order(scattered(ids))]
 
 
 def _by_queue(scene: Scene, ids: Ints) -> Ints:

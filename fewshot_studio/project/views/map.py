@@ -9,7 +9,8 @@ from fewshot_studio.errors import ProjectError
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store.database import Ints, scattered
+from fewshot_studio.store.columns import shuffled
+from fewshot_studio.store.database import Ints
 
 STAGE = "Laying out the map"
 _AT_ONCE = 10_000
@@ -62,8 +63,7 @@ def neighbour_points(
 
 def _embedded(project: Parts) -> Ints:
     """In an order of which any first part is an even sample."""
-    ids = np.flatnonzero(project.embedder.embedded())
-    return ids[np.argsort(scattered(ids))]
+    return shuffled(np.flatnonzero(project.embedder.embedded()))
 
 
 def _place(project: Parts, layout: Layout, ids: Ints, progress: OnProgress) -> Floats:
