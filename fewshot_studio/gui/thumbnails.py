@@ -3,8 +3,9 @@
 import threading
 from collections import OrderedDict
 from contextlib import suppress
+from dataclasses import replace
 
-from PIL import Image
+from PIL import Image, ImageDraw
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
@@ -24,6 +25,7 @@ _MEMORY = 256 << 20
 _WAITING = 400
 _FILES = 2000
 _Key = tuple[int, int]
+"""A content, negative for the whole photo around a crop, and a size."""
 
 
 class Thumbnails(QObject):
@@ -52,13 +54,17 @@ class Thumbnails(QObject):
         for thread in self._threads:
             thread.start()
 
-    def get(self, image: int, size: float, asker: QWidget | None = None) -> QPixmap | None:
+    def get(
+        self, image: int, size: float, asker: QWidget | None = None, whole: bool = False
+    ) -> QPixmap | None:
         """A picture at least `size` pixels on its longer side.
 
         Until `ready`, it is a smaller one or None. It is null if the file cannot be read.
         An `asker` that had to wait is repainted, and need not listen for every other picture.
+        With `whole` and a size from `LARGE` up, a crop is shown as a box in its photo.
         """
         content = int(self._contents[image]) if image < len(self._contents) else 0
+        content *= -1 if whole else 1
         key = content, next((each for each in (*SIZES, LARGE) if each >= size), FULL)
         if key in self._pixmaps and key not in self._outdated:
             self._pixmaps.move_to_end(key)
@@ -130,7 +136,7 @@ class Thumbnails(QObject):
             decoded, curve = QImage(), self._curve
             with suppress(StudioError):
                 [file] = self._by_id.files([image])
-                picture = _picture(file, key[1])
+                picture = _picture(file, key[1], whole=key[0] < 0)
                 decoded = _as_qimage(picture.point(curve * 3) if curve else picture)
             self._decoded.emit(key, decoded, curve)
 
@@ -150,12 +156,17 @@ class Thumbnails(QObject):
         self._announce_soon()
 
 
-def _picture(file: ImageFile, size: int) -> Image.Image:
+def _picture(file: ImageFile, size: int, whole: bool) -> Image.Image:
     if size < LARGE and file.content_key:
         return thumbnail(file.source, file.content_key, size)
-    picture = load_image(file.source, at_least=size * 3 // 4)
+    source = replace(file.source, crop=None) if whole else file.source
+    picture = load_image(source, at_least=size * 3 // 4)
     side = min(size, 6000)  # One such picture and a page of tiles fit in the memory allowed.
     picture.thumbnail((side, side))
+    if whole and file.source.crop:
+        (x, y, width, height), (across, down) = file.source.crop, picture.size
+        box = x * across, y * down, (x + width) * across, (y + height) * down
+        ImageDraw.Draw(picture).rectangle(box, outline="gold", width=1 + across // 400)
     return picture
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QGraphicsScene, QGraphicsView, QWidget
 
 from fewshot_studio.gui.controls import ARROWS, follow
 from fewshot_studio.gui.grid.tile import describe
@@ -28,6 +28,7 @@ class ZoomView(QGraphicsView):
         self.image: int | None = None
         self.zoom = 1.0
         """1 shows the whole image."""
+        self._whole = False
         self.setScene(self._scene)
         self.setAccessibleName("Large view")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -40,9 +41,10 @@ class ZoomView(QGraphicsView):
         self.setAcceptDrops(False)
         session.thumbnails.ready.connect(self._load)
 
-    def show_image(self, image: int | None, keep_zoom: bool = False) -> None:
-        if image != self.image:
-            self.image, self.zoom = image, self.zoom if keep_zoom else 1.0
+    def show_image(self, image: int | None, keep_zoom: bool, whole: bool) -> None:
+        if whole != self._whole or (image != self.image and not keep_zoom):
+            self.zoom = 1.0
+        self.image, self._whole = image, whole
         self._load()
 
     def zoom_by(self, factor: float) -> None:
@@ -70,7 +72,7 @@ class ZoomView(QGraphicsView):
         if not self.isVisible():
             return
         size = FULL if self.zoom * self.width() * self.devicePixelRatio() > 1.25 * LARGE else LARGE
-        pixmap = (self.image and self._session.thumbnails.get(self.image, size)) or QPixmap()
+        pixmap = self._session.thumbnails.get(self.image or 0, size, whole=self._whole) or QPixmap()
         if pixmap.cacheKey() != self._item.pixmap().cacheKey():
             # The scene keeps its width, so a sharper picture takes the place of a coarser one.
             self._item.setPixmap(pixmap)
@@ -92,11 +94,14 @@ class Viewer(QWidget):
         self._tile: int | None = None
         self._held_frame: int | None = None
         """The place in its unit of the frame that the user stopped at."""
-        header = row(Wide(self._state), self._hint, button("Close (Space)", leave), margin=(12, 7))
+        self.whole = QCheckBox("Whole photo (Ctrl+P)")
+        self.whole.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        close = button("Close (Space)", leave)
+        header = row(Wide(self._state), self._hint, self.whole, close, margin=(12, 7))
         self.setLayout(column(box(header, "bar"), self.view, gap=0))
         self.setFocusProxy(self.view)
         follow(self.draw, session.selection.changed, session.changed)
-        follow(self.draw, session.outlook_changed, session.flipped)
+        follow(self.draw, session.outlook_changed, session.flipped, self.whole.toggled)
 
     def draw(self) -> None:
         if not self.isVisible():
@@ -104,6 +109,9 @@ class Viewer(QWidget):
         session, tile = self._session, self._session.selection.current
         if not (is_same := tile == self._tile):
             self._tile, self._held_frame = tile, None
+        is_crop = bool(tile and session.thumbnails.file(tile).source.crop)
+        self.whole.setVisible(is_crop)
+        whole = is_crop and self.whole.isChecked()
         image, hint = tile, "Wheel or + − zooms  ·  ← → moves on"
         if tile and len(frames := session.page.frames(tile)) > 1:
             place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
@@ -111,10 +119,10 @@ class Viewer(QWidget):
             name = session.name_of(image)[-32:] or "This unit"
             hint = f"{name}, frame {place % len(frames) + 1} of {len(frames)}  ·  ↑ ↓ steps"
             upcoming = int(frames[(place + 1) % len(frames)])
-            session.thumbnails.get(upcoming, LARGE)  # So that it is ready for the next flip.
+            session.thumbnails.get(upcoming, LARGE, whole=whole)  # Ready for the next flip.
         self._state.setText(describe(session, tile) if tile else "")
         self._hint.setText(hint)
-        self.view.show_image(image, keep_zoom=is_same)
+        self.view.show_image(image, is_same, whole)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         across, down = ARROWS.get(event.key(), (0, 0))

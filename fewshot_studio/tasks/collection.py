@@ -25,8 +25,8 @@ def details(project: Project, progress: OnProgress, image: int) -> tuple[dict[st
     store = project.store
     names = [TAKEN, CAMERA, *(name for name in store.fields.given() if not is_built_in(name))]
     [fields] = store.fields.rows([image], names)
-    if TAKEN in fields:  # The column of all folders would be slow to make for one image.
-        fields[FOLDER] = next(store.files.names([image])).rpartition("/")[0]
+    if TAKEN in fields:  # Only then, as the column of all folders is slow to make the first time.
+        fields |= store.fields.rows([image], [FOLDER])[0]
     return project.collection.remarks(image), fields
 
 

@@ -4,15 +4,18 @@ import zipfile
 from collections import Counter
 
 import pytest
+from PIL import Image
 from PySide6.QtWidgets import QLabel
 
+from fewshot_studio import Project
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.gui.exchange import export_dialog
 from fewshot_studio.gui.exchange.export_dialog import ExportDialog
 from fewshot_studio.gui.exchange.import_dialog import ImportDialog
 from fewshot_studio.gui.exchange.report import Report
 from fewshot_studio.labelling.decisions import Decision, Verb
-from tests.gui.support import click, dialog, drop, ids_of, paths_of, press, settle
+from fewshot_studio.tasks.collection import details
+from tests.gui.support import PATIENCE, click, dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_class_folders
 
 
@@ -156,6 +159,30 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     settle(qtbot, workspace)
     assert workspace.session.catalog.remaining.sum() == 17
     assert workspace.session.name_of(workspace.session.catalog.size - 1) == "red-0.png (crop)"
+
+
+def test_a_crop_shows_its_whole_photo_and_the_folder_that_exports_name(qtbot, window, tmp_path):
+    exif, images = Image.Exif(), []
+    exif.get_ifd(0x8769)[0x9003] = "2020:07:08 08:00:00"
+    for site in ("north", "south"):
+        (folder := tmp_path / "cards" / site / "2020").mkdir(parents=True)
+        Image.new("RGB", (200, 100), "navy" if images else "red").save(folder / "a.jpg", exif=exif)
+        boxes = [{"conf": 0.9, "bbox": [0.5, 0.2, 0.25, 0.5]}]
+        images.append({"file": f"{site}/2020/a.jpg", "detections": boxes})
+    (tmp_path / "cards" / "md.json").write_text(json.dumps({"images": images}))
+    project = Project.create(tmp_path / "p.fewshot", "pixels")
+    project.import_labels(tmp_path / "cards" / "md.json")
+    workspace = window.show_project(project)
+    settle(qtbot, workspace)
+    [path] = paths_of(workspace, [image := workspace.session.selection.current])
+    assert details(project, None, image)[1]["folder"] == project.fields(path)["folder"]
+
+    [item] = workspace.viewer.view.items()
+    workspace.run("view.whole")
+    qtbot.waitUntil(lambda: item.pixmap().width() == 200, timeout=PATIENCE)
+    assert item.pixmap().toImage().pixelColor(100, 40).name() == "#ffd700", "its box is drawn"
+    workspace.run("view.whole")
+    qtbot.waitUntil(lambda: item.pixmap().width() == 50, timeout=PATIENCE)
 
 
 def test_an_empty_window_says_that_a_dropped_folder_is_being_read(window, tmp_path):

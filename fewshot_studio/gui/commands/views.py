@@ -31,6 +31,12 @@ def install(workspace: Workspace) -> None:
             workspace.show_tab(SORT)
             arrangement.show_only(session.page.frames(session.selection.current or 0), _FRAMES)
 
+    def show_whole() -> None:
+        viewer = workspace.viewer
+        viewer.whole.setChecked(not (viewer.isVisible() and viewer.whole.isChecked()))
+        if not viewer.isVisible():
+            workspace.toggle_viewer()
+
     def stacking() -> str:
         return f"{'Unstack' if arrangement.is_stacking else 'Stack'} near-duplicates"
 
@@ -65,12 +71,16 @@ def install(workspace: Workspace) -> None:
     def has_image() -> object:
         return session.selection.current
 
+    def is_crop() -> object:
+        return (image := session.selection.current) and session.thumbnails.file(image).source.crop
+
     def can_compare() -> object:
         return has_image() and not session.page.question.blind
 
     add = workspace.section("View", 1)
     large = workspace.toggle_viewer
     add("view.large", "Large view", large, "Space", enabled=has_image, on_images=True)
+    add("view.whole", "A crop's whole photo", show_whole, "Ctrl+P", enabled=is_crop)
     add("view.larger", "Larger", partial(zoom, 1.25), "Ctrl++", "Ctrl+=")
     add("view.smaller", "Smaller", partial(zoom, 0.8), "Ctrl+-")
     add = workspace.section("View", 2)
