@@ -123,6 +123,20 @@ def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
     assert finish.is_guiding() and len(arrangement.ids) and len(project.labels()) == 1
 
 
+def test_one_example_of_each_class_is_not_said_to_be_free_of_mistakes(qtbot, window, tmp_path):
+    vectors, numbers = clusters(classes=20, count=3, width=64)
+    paths = [tmp_path / f"{row}.jpg" for row in range(len(numbers))]
+    project = Project.create(tmp_path / "p.fewshot", encoder=None, keep_backups=False)
+    project.add_embeddings(paths, vectors)
+    project.label({paths[list(numbers).index(number)]: f"class {number}" for number in range(20)})
+    (workspace := window.show_project(project)).run("show.confusion")
+    settle(qtbot, workspace)
+    assert (said := dialog(window).note.text()).startswith("No label can be checked")
+    click(dialog(window), "Review likely mistakes")
+    settle(qtbot, workspace)
+    assert workspace.session.page.question.reason == said
+
+
 @pytest.mark.parametrize("classes", [3, 40])
 def test_the_confusion_matrix_leads_to_confused_images(qtbot, window, tmp_path, classes):
     vectors, numbers = clusters(classes=classes, count=8, width=64)

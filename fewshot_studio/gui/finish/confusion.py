@@ -16,6 +16,7 @@ from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import SORT, Workspace
 from fewshot_studio.labelling import Class, Ints
+from fewshot_studio.labelling.questions import NOTHING_TO_COMPARE
 from fewshot_studio.tasks import finishing
 from fewshot_studio.tasks.finishing import Confusions
 from fewshot_studio.wording import counted
@@ -81,6 +82,9 @@ class ConfusionDialog(QDialog):
         workspace.session.jobs.ask(self, LIVE, finishing.confusions, then=self._take)
 
     def _take(self, found: Confusions) -> None:
+        if not len(found.ids):
+            self.note.setText(NOTHING_TO_COMPARE)
+            return
         self._found = found
         self._counts = Counter(zip(found.given.tolist(), found.expected.tolist(), strict=True))
         self._draw()

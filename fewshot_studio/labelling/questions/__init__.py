@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from fewshot_studio.store.database import Ints
 
+NOTHING_TO_COMPARE = "No label can be checked until its class has a second, different example."
+
 
 @dataclass(frozen=True)
 class Question:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio.labelling.adviser import Source
-from fewshot_studio.labelling.questions import Question
+from fewshot_studio.labelling.questions import NOTHING_TO_COMPARE, Question
 from fewshot_studio.store.database import Ints
 from fewshot_studio.wording import counted
 
@@ -16,6 +16,8 @@ class LikelyMistakes:
         ids, rivals = source.assist.doubts(suspects_only=True)
         catalog = source.store.catalog
         is_open = (rivals >= 0) & ~catalog.is_reviewed(ids) & ~np.isin(ids, passed)
+        if not len(ids):
+            return Question(prompt="Too few labels to judge", reason=NOTHING_TO_COMPARE)
         if not is_open.any():
             return Question(
                 prompt="No likely mistakes are left",
