@@ -80,10 +80,17 @@ def attempt(parent: QWidget, action: Callable[[], object]) -> None:
         tell(parent, str(error))
 
 
-def confirm(parent: QWidget, question: str, verb: str, act: Callable[[], object]) -> None:
+def confirm(
+    parent: QWidget,
+    question: str,
+    verb: str,
+    act: Callable[[], object],
+    *others: tuple[str, Callable[[], object]],
+) -> None:
     box = _message_box(parent, question)
-    box.setDefaultButton(answer := box.addButton(verb, QMessageBox.ButtonRole.AcceptRole))
-    answer.clicked.connect(lambda: attempt(parent, act))
+    for words, run in (*others, (verb, act)):
+        box.setDefaultButton(answer := box.addButton(words, QMessageBox.ButtonRole.AcceptRole))
+        answer.clicked.connect(lambda _=False, run=run: attempt(parent, run))
     box.addButton(QMessageBox.StandardButton.Cancel)
     show(box)
 

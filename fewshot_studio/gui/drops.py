@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -74,6 +75,16 @@ class Drops:
         if paths := self._images_among(paths):
             self._intake.add([(path, name) for path in paths])
 
+    def on_class(self, paths: list[Path], name: str) -> None:
+        """A long list leaves no space below it, so class folders may land on a class by chance."""
+        one_class = partial(self.as_examples, paths, name)
+        if _look_like_classes(paths):
+            question = f"Is each of these folders a class, or are all their images “{name}”?"
+            each, other = partial(self.as_classes, paths), ("All are that class", one_class)
+            dialogs.confirm(self._parent, question, "Each is a class", each, other)
+        else:
+            one_class()
+
     def as_classes(self, paths: list[Path]) -> None:
         """One folder is read for its classes; of several, each is a class."""
         if not (paths := self._images_among(paths)):
@@ -103,6 +114,15 @@ def _may_hold_labels(folder: Path) -> bool:
             return any(e.name.lower().endswith(LABEL_SUFFIXES) or e.is_dir() for e in entries)
     except OSError:
         return False
+
+
+def _look_like_classes(paths: list[Path]) -> bool:
+    """Several folders, or one that holds several, which are not named like dates or cards."""
+    with suppress(OSError):
+        found = paths[0].iterdir() if len(paths) == 1 else paths
+        names = [(each.name,) for each in found if each.is_dir()]
+        return len(names) > 1 and Levels.of(names).class_level() is not None
+    return False
 
 
 def _are_splits(folders: list[Path]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import zipfile
 
+import pytest
 from PySide6.QtTest import QTest
 
 from fewshot_studio import Project, exchange
@@ -92,6 +93,23 @@ def test_real_photos_dropped_on_the_empty_window_are_sorted(qtbot, window, tmp_p
     ]
     assert len(right) == 20
     assert sum(right) >= 17
+
+
+@pytest.mark.parametrize("answer", [None, "Each is a class", "All are that class"])
+def test_class_folders_may_land_anywhere_on_the_left_panel(qtbot, window, tmp_path, answer):
+    examples = write_class_folders(tmp_path / "examples")
+    (project := Project.create(tmp_path / "job.fewshot", "pixels")).add_class("first")
+    panel = (workspace := window.show_project(project)).class_panel
+    settle(qtbot, workspace)
+    if answer:
+        row = panel.list.visualRect(panel.list.classes.index(0))
+        drop(panel.list.viewport(), [tmp_path / "examples"], row.center())
+        click(dialog(window), answer)
+    else:
+        drop(panel, [tmp_path / "examples"])
+    settle(qtbot, workspace)
+    is_one = answer == "All are that class"
+    assert project.labels() == (dict.fromkeys(examples, "first") if is_one else examples)
 
 
 def test_the_sample_sorts_with_no_download(qtbot, window, monkeypatch):

@@ -99,6 +99,8 @@ class ClassPanel(QWidget):
         search = row(self.finder, margin=(12, 0))
         styled(self, column(header, search, self.list, self.sections, gap=0), "panel")
         self.setMinimumWidth(200)
+        self.setAcceptDrops(True)
+        self.finder.setAcceptDrops(False)
         self.list.clicked.connect(self._toggle)
         self.list.activated.connect(lambda index: self._show(self.list.class_at(index)))
         self.finder.returnPressed.connect(lambda: self._show(next(iter(self.found()), None)))
@@ -110,6 +112,14 @@ class ClassPanel(QWidget):
     def found(self) -> list[Class]:
         """Those whose names hold the words in the finder, the best fit first."""
         return matches(self.list.classes.classes, self.finder.text().strip())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if drops.has_files(event.mimeData()):
+            drops.accept(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        drops.accept(event)
+        self.list.dropped.emit(event.mimeData(), None)
 
     def _filter(self) -> None:
         is_long = len(self.list.classes.classes) > MANY_CLASSES

@@ -106,7 +106,7 @@ class Answers(QObject):
             return
         paths = drops.paths_in(data, self._session.project.path)
         if target:
-            self._workspace.drops.as_examples(paths, target.name)
+            self._workspace.drops.on_class(paths, target.name)
         else:
             self._workspace.drops.as_classes(paths)
 
