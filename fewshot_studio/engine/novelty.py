@@ -21,7 +21,7 @@ class Novelty:
     """An image is familiar as far as it has a high score, and lies where the examples do.
 
     The bar for that is the highest that few known images fall below. That is so of the least
-    familiar few of `pool`, and of what lies below nearly all the held-out examples `held`.
+    familiar few of `pool`, and of what lies below all the held-out examples `held`.
     `refused` are the features of images that were said to be of no class, and `reach` is the
     remoteness of the farthest example.
     """
@@ -47,9 +47,8 @@ class Novelty:
             left_out = 1 - (1 - examples[held] @ near) / (1 - leverage)
             own = self._familiarity(fit.held_out(held).max(axis=1), left_out)
             allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
-            bar = min(
-                float(own.mean() - allowance * own.std()), float(np.quantile(own, _FALSE_ALARMS))
-            )
+            # Even one odd example in hundreds may stand for a large class.
+            bar = float(min(own.mean() - allowance * own.std(), own.min()))
         if len(pool):
             others = self._familiarity(scores.max(axis=1), pool @ near)
             bar = max(bar, float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4)
@@ -79,6 +78,5 @@ def _stands_for(fit: Fit, scores: Floats) -> Floats:
 
     Otherwise a large class, which needs few labels, would seem to lie away from the examples.
     """
-    sure = np.square(scores.max(axis=1).clip(0, 1))
-    sizes = np.bincount(scores.argmax(axis=1), sure, fit.count) + 1
+    sizes = np.bincount(scores.argmax(axis=1), minlength=fit.count) + 1
     return (sizes / sizes.sum() * len(fit.classes) / np.bincount(fit.classes))[fit.classes]

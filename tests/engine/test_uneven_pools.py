@@ -67,6 +67,17 @@ def test_a_large_class_with_few_examples_is_less_novel_than_an_unknown_one():
     assert np.mean(ahead) > 0.8
 
 
+def test_large_classes_among_many_small_ones_are_not_unlike_any_class():
+    flagged = []
+    for seed in range(4):
+        vectors, truth = drawn([300, 200, 150, *[8] * 77], 1.6, seed)
+        engine = taught(
+            Engine.of(vectors, classes=80), rows := first_of_each(truth, 3), truth[rows]
+        )
+        flagged.append(engine.outlook().is_novel(slice(None))[engine.is_open].mean())
+    assert np.mean(flagged) < 0.05
+
+
 @pytest.mark.parametrize("row", [0, 299])
 @pytest.mark.parametrize("factor", [30, 1e6])
 def test_one_far_out_vector_does_not_spoil_the_rest(row, factor):
