@@ -7,6 +7,7 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.store.audits import Kind
 from fewshot_studio.tasks import finishing
 from tests.engine.support import own_project, some_of_each
 from tests.labelling.audits import answer, finish, seeded_draws  # noqa: F401
@@ -206,6 +207,16 @@ def test_a_class_that_turns_up_during_the_checks_is_not_swallowed(tmp_path, of):
         project.label(some_of_each(truth, 1, ["cow"]))
         audit.stop() if of == "table" else finish(audit, truth)
         assert len(project.accepted()) > 150 and project.accepted().items() <= truth.items()
+
+
+def test_no_forecast_is_shown_during_a_search_for_a_rare_class(pool):
+    project, truth = pool
+    audit = project.start_audit(0.1, of="table")
+    answer(audit, truth, until=lambda: audit.checks == 1)
+    assert finishing.stage(project, None).looks_left
+    audit.answer(audit.next(), "rare")
+    answer(audit, truth, until=lambda: audit.flow.due()[0] is Kind.SEARCH)
+    assert finishing.stage(project, None).looks_left is None
 
 
 def test_it_goes_on_until_a_class_has_no_more_misses_than_asked(audited):

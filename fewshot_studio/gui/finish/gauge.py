@@ -27,7 +27,7 @@ class Gauge(QWidget):
         parts = self.goal, Wide(self.reached), self.why, self._bar, self.left, self.go_on
         styled(self, row(*parts, margin=(10, 1), gap=10), "footer")
         keep_room(self.goal)
-        self.left.setToolTip("It may be half or twice that: one error can add dozens of checks.")
+        self.left.setToolTip("One error, or a rare class, can add dozens of looks.")
         arrangement = workspace.arrangement
         follow(self._draw, finish.changed, arrangement.view_changed, arrangement.restarted)
         workspace.pages.turned.connect(lambda: self.setHidden(workspace.is_wide))

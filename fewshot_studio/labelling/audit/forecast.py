@@ -30,9 +30,12 @@ def of_plan(plan: Plan, cut: int, kept: int) -> float:
 
 
 def is_known(now: Situation) -> bool:
-    """Whether the engine knew enough for `looks_left` to mean something."""
+    """Whether the engine knew enough for `looks_left` to mean something.
+
+    A search for a rare class may lead to any number of others, which it does not foresee.
+    """
     is_taught = len(now.rounds) > 3 or any(each.kind is not Kind.TEACH for each in now.rounds)
-    return bool(now.own) and is_taught
+    return bool(now.own) and is_taught and now.own[-1].kind is not Kind.SEARCH
 
 
 def looks_left(now: Situation) -> int:
