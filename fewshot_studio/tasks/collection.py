@@ -25,7 +25,7 @@ def details(project: Project, progress: OnProgress, image: int) -> tuple[dict[st
     store = project.store
     names = [TAKEN, CAMERA, *(name for name in store.fields.given() if not is_built_in(name))]
     [fields] = store.fields.rows([image], names)
-    if TAKEN in fields:  # Only then, as the column of all folders is slow to make the first time.
+    if TAKEN in fields:
         fields |= store.fields.rows([image], [FOLDER])[0]
     return project.collection.remarks(image), fields
 
