@@ -15,6 +15,7 @@ NOISE = 0.1
 """The ridge penalty, or the variance of a label's noise."""
 _LARGEST_SHARE, _MOST_HEED, _LUCK = (0.4, 0.65), 0.8, 1.2
 _SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
+_OFF_CENTRE = (0.15, 0.5)
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,10 @@ class Fit:
         self._gain = gain = ridge_gain(examples, weights)
         known = gain.sum(axis=0)
         unexplained, towards = 1 - examples @ known, sums_by(classes, gain, count).T
+        central = _centrality(examples, classes)
 
         def scorer(heed: float) -> tuple[Scorer, Floats]:
-            says = _says_in_shares(weights, unexplained, classes, 1 if is_cored else heed)
+            says = _says_in_shares(weights, unexplained, classes, 1 if is_cored else heed, central)
             shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
             return Scorer(towards - np.outer(known, shares), shares), says
 
@@ -81,12 +83,27 @@ class Fit:
         return self._gain @ feature
 
 
-def _says_in_shares(weights: Floats, unexplained: Floats, classes: Ints, heed: float) -> Floats:
+def _centrality(examples: Floats, classes: Ints) -> float:
+    """From 0 to 1: whether the class with most labels lies round the pool's mean, unlike the rest.
+
+    That tells a class which fills the pool from one that was merely labelled first.
+    """
+    sizes, squares = np.bincount(classes), np.bincount(classes, np.square(examples).sum(axis=1))
+    pairs = np.square(sums_by(classes, examples, len(sizes))).sum(axis=1) - squares
+    # The mean product of two examples is that of the class's mean with itself, free of their noise.
+    off = np.where(sizes > 1, pairs / np.maximum(sizes * (sizes - 1), 1), squares / 2).clip(0)
+    own = off[sizes.argmax()]
+    return float(np.interp(own * (len(off) - 1) / (off.sum() - own + 1e-6), _OFF_CENTRE, (1, 0)))
+
+
+def _says_in_shares(
+    weights: Floats, unexplained: Floats, classes: Ints, heed: float, central: float
+) -> Floats:
     """How much each label counts in the classes' shares. An even split has the rest.
 
     The weights of generalised least squares show where the examples lie, and are trusted more as
     those grow in number. The part of them that only echoes the labels' counts gets `heed`, or more
-    if one class fills the pool: among classes of like size, that part is noise.
+    if a `central` class fills the pool: among classes of like size, that part is noise.
     """
     says = weights * unexplained / NOISE
     says /= max(float(says.sum()), 1)
@@ -96,7 +113,7 @@ def _says_in_shares(weights: Floats, unexplained: Floats, classes: Ints, heed: f
     echo = np.clip(shares @ counts / (counts @ counts + 1e-9), 0, 1)
     filling = np.interp(shares.max() - _LUCK / len(classes), _LARGEST_SHARE, (0, _MOST_HEED))
     trust = np.interp(len(classes) / len(shares), _SHOTS, _HEED_OF_PLACES)
-    trust, heed = max(trust + (1 - trust) * heed, filling), max(heed, filling)
+    trust, heed = max(trust + (1 - trust) * heed, filling), max(heed, filling * central)
     return (trust * says - (trust - heed) * echo * by_count).astype(np.float32)
 
 

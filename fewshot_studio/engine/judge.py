@@ -19,6 +19,7 @@ FEWEST_TO_MEASURE = 6
 """Confidence is unmeasured with fewer examples than this that others of their class can check."""
 
 _SCORES_AT_ONCE = 80_000
+_GAPS = (0, 0.03)
 
 
 def pool_sample_size(classes: int) -> int:
@@ -51,7 +52,7 @@ class Judge:
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
-        labelled = len(examples) / (len(examples) + len(pool))
+        labelled = _share_that_follows(seen.whole, pool.whole)
         self.fit = fit = Fit(
             seen.joined(share), examples.classes, examples.weights, labelled, space.is_cored
         )
@@ -126,3 +127,16 @@ class Judge:
         _, first, second = top_two(scores)
         novelty = self.novelty(first, products[-2:].T, placed.remoteness)
         return scores + self.opinion(placed.whole[self._plain]), novelty, first - second
+
+
+def _share_that_follows(examples: Floats, pool: Floats) -> float:
+    """The labelled share, as far as the examples lie where the rest does.
+
+    Someone who labels class by class leaves a rest whose classes are just the others.
+    """
+    if not len(pool):
+        return 1
+    spread = np.einsum("nw,nw->", examples, examples) / len(examples) + 1e-9
+    gap = np.square(examples.mean(axis=0) - pool.mean(axis=0)).sum() / spread
+    gap -= 2 / len(examples) + 2 / len(pool)  # Twice what luck gives on average.
+    return len(examples) / (len(examples) + len(pool)) * float(np.interp(gap, _GAPS, (1, 0)))

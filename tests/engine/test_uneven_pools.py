@@ -33,6 +33,16 @@ def test_the_last_images_are_not_pushed_into_the_rare_classes():
     assert np.mean(right) > 0.8
 
 
+@pytest.mark.parametrize(("sizes", "done"), [([150] * 2, 1), ([100] * 3, 1), ([60] * 5, 4)])
+def test_classes_that_were_labelled_first_do_not_swallow_the_rest(sizes, done):
+    right = []
+    for seed in range(6):
+        vectors, truth = drawn(sizes, 2.2, seed)
+        rows = np.union1d(first_of_each(truth, 3), np.flatnonzero(truth < done))
+        right.append(accuracy(taught(Engine.of(vectors), rows, truth[rows]), truth))
+    assert np.mean(right) > 0.7
+
+
 def test_labels_that_mean_nothing_do_not_foretell_themselves_in_a_wholly_labelled_pool():
     vectors, truth = drawn([3] * 6, 100, 0)
     engine = taught(Engine.of(vectors), np.arange(18), truth)
