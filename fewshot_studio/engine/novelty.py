@@ -39,10 +39,12 @@ class Novelty:
         """(width, 2): give 1 on the examples and on the refused images, and about 0 far away."""
 
         bar = _CLEARLY_UNLIKE if fit.count > 1 else -1
-        # A class that was labelled by the page must not speak for the others.
+        # A class that was labelled by the page must not speak for the others. Nor can any speak
+        # for those with one example, if they are many.
+        sizes = np.bincount(fit.classes)
         held = held[held < len(examples)]
-        held = held[ranks_within(fit.classes[held]) < max(np.median(np.bincount(fit.classes)), 3)]
-        if len(held := held[:400]) > 5 and fit.count > 1:
+        held = held[ranks_within(fit.classes[held]) < max(np.median(sizes), 3)]
+        if len(held := held[:400]) > 5 and fit.count > 1 and np.mean(sizes == 1) < 0.25:
             leverage = np.einsum("nw,nw->n", examples[held], gain[held])
             left_out = 1 - (1 - examples[held] @ near) / (1 - leverage)
             own = self._familiarity(fit.held_out(held).max(axis=1), left_out)

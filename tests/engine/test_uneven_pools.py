@@ -88,6 +88,13 @@ def test_large_classes_among_many_small_ones_are_not_unlike_any_class():
     assert np.mean(flagged) < 0.05
 
 
+def test_classes_with_one_example_beside_well_taught_ones_are_not_unlike_any_class():
+    vectors, truth = drawn([60] * 8, 1.5, 0)
+    rows = np.union1d(first_of_each(truth, 1), first_of_each(truth, 20)[:80])
+    engine = taught(Engine.of(vectors), rows, truth[rows])
+    assert engine.outlook().is_novel(slice(None))[engine.is_open].mean() < 0.05
+
+
 @pytest.mark.parametrize("row", [0, 299])
 @pytest.mark.parametrize("factor", [30, 1e6])
 def test_one_far_out_vector_does_not_spoil_the_rest(row, factor):
