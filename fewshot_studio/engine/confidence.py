@@ -62,7 +62,7 @@ class Evidence:
         self._final, self._no_signal = final, no_signal
         self._held_out, self._weights = fit.held_out(held), fit.weights[held]
         self._is_right = self._held_out.argmax(axis=1) == fit.classes[held]
-        self._shots = max(fit.weights.sum() / fit.count, 3)
+        self._shots = max(fit.weights.sum() / fit.count, 2.5)
         unevenness, usual, self._hardness, leads = 0.6, 0.5, 0, _leads(self._scores)
         if pool is fit.examples:
             self._scores = fit.held_out(slice(len(final)))
