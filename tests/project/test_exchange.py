@@ -9,6 +9,7 @@ from PIL import Image
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
+from tests.labelling.audits import seeded_draws  # noqa: F401
 from tests.support import clusters, write_class_folders, write_image, write_mixed_folder
 
 
