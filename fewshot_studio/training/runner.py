@@ -82,9 +82,9 @@ def _readable(
     if not recipe.reads_vectors:
         encoder = "pixels" if recipe.encoder == NEW_CONV4 else str(recipe.encoder)
         data, seen = embedded(data, [encoder], progress, on_skipped)
-    return (
-        (data, seen.stacks()) if recipe.goal == "fine-tune" else (data.take(seen.distinct()), None)
-    )
+    if recipe.goal == "fine-tune":
+        return data, seen.stacks()
+    return data.take(seen.distinct()), None
 
 
 def _train_encoder(

@@ -65,10 +65,8 @@ class ExportDialog(dialogs.Form):
         self.target = control(QLineEdit, "Save as")
         self._caution, self.bound = label(role="muted", wrap=True), label(wrap=True)
 
-        for text in (
-            self._summary,
-            self._caution,
-        ):  # A form gives them the height for this width.
+        # A form gives them the height for this width.
+        for text in (self._summary, self._caution):
             text.setMinimumWidth(480)
         self._form = form = QFormLayout(horizontalSpacing=16, verticalSpacing=10)
         form.addRow("Format", self.format)

@@ -71,8 +71,10 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     for image, row in rows:
         for name, text in row.fields.items():
             fields[name][image] = text
-        for name, has in zip(map(composed, row.tags), row.tags.values(), strict=True):
-            tags[name, renamed(name, reading.since[image]) if reading.since else name][image] = has
+        for typed, has in row.tags.items():
+            former = composed(typed)
+            name = renamed(former, reading.since[image]) if reading.since else former
+            tags[former, name][image] = has
     written = Written()
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
