@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
+from fewshot_studio.engine.arrays import Floats, Ints, ranks_within, sums_by, unit
 from fewshot_studio.engine.fit import Fit, ridge_gain
 
 NOVEL = 0.5
@@ -15,15 +15,16 @@ _CLEARLY_UNLIKE, _CLEARLY_LIKE = -0.2, 0.1
 _SURE_SCORE = 0.8
 _FALSE_ALARMS = 0.02
 _MOST_EXAMPLES = 1500
+_HUDDLED, _SPREAD_OUT = 0.2, 0.4
 
 
 class Novelty:
     """An image is familiar as far as it has a high score, and lies where the examples do.
 
     The bar for that is the highest that few known images fall below. That is so of the least
-    familiar few of `pool`, and of what lies below all the held-out examples `held`.
-    `refused` are the features of images that were said to be of no class, and `reach` is the
-    remoteness of the farthest example.
+    familiar few of `pool`, and of what lies below all the held-out examples `held`, if
+    they are a fair sample. `refused` are the features of images that were said to be of no class,
+    and `reach` is the remoteness of the farthest example.
     """
 
     def __init__(self, fit: Fit, held: Ints, pool: Floats, refused: Floats, reach: float) -> None:
@@ -38,7 +39,10 @@ class Novelty:
         self.weights: Floats = np.column_stack([near, unwanted])
         """(width, 2): give 1 on the examples and on the refused images, and about 0 far away."""
 
+        self.fairness = 1.0
+        """From 0 to 1: whether the examples are as varied as the images that pass for theirs."""
         bar = _CLEARLY_UNLIKE if fit.count > 1 else -1
+        others = self._familiarity(scores.max(axis=1), pool @ near)
         # A class that was labelled by the page must not speak for the others. Nor can any speak
         # for those with one example, if they are many.
         sizes = np.bincount(fit.classes)
@@ -50,9 +54,12 @@ class Novelty:
             own = self._familiarity(fit.held_out(held).max(axis=1), left_out)
             allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
             # Even one odd example in hundreds may stand for a large class.
-            bar = float(min(own.mean() - allowance * own.std(), own.min()))
+            bar = min(own.mean() - allowance * own.std(), own.min(), _CLEARLY_LIKE)
+            passing = np.bincount(scores[others > bar].argmax(axis=1), minlength=fit.count)
+            spread = _spread(examples, fit.classes[: len(examples)], held[:100], pool, passing)
+            self.fairness = float(np.interp(spread, (_HUDDLED, _SPREAD_OUT), (0, 1)))
+            bar -= (1 - self.fairness) * max(bar - _CLEARLY_UNLIKE, 0)
         if len(pool):
-            others = self._familiarity(scores.max(axis=1), pool @ near)
             bar = max(bar, float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4)
         self._bar = float(min(bar, _CLEARLY_LIKE))
 
@@ -82,3 +89,16 @@ def _stands_for(fit: Fit, scores: Floats) -> Floats:
     """
     sizes = np.bincount(scores.argmax(axis=1), minlength=fit.count) + 1
     return (sizes / sizes.sum() * len(fit.classes) / np.bincount(fit.classes))[fit.classes]
+
+
+def _spread(examples: Floats, classes: Ints, held: Ints, pool: Floats, sizes: Ints) -> float:
+    """How many of `pool` are usually closer to a `held` example than its classmates are.
+
+    It is a share of the class's entry in `sizes`. Examples drawn at random give a half. Much less
+    shows that they were picked from one corner, as neighbouring files and look-alikes are.
+    """
+    examples, own = unit(examples), classes[held]
+    mates = sums_by(classes, examples, len(sizes))[own] - examples[held]
+    usual = np.einsum("nw,nw->n", examples[held], mates) / (np.bincount(classes)[own] - 1).clip(1)
+    closer = (unit(pool) @ examples[held].T > usual).sum(axis=0)
+    return float(np.median((closer + 1) / (sizes[own] + 1)))

@@ -10,10 +10,12 @@ from fewshot_studio.engine.fit import Fit
 from fewshot_studio.engine.labels import NO_CLASS, UNLABELLED, Labels
 from fewshot_studio.engine.queue import shortlist
 
-# The estimate's usual error in log odds: what no labels remove, and what falls with their root.
-_LASTING_ERROR, _SAMPLING_ERROR = 0.35, 2.5
+# The estimate's usual error in log odds: what no labels remove, what falls with their root, and
+# what is added when each class's examples are all alike.
+_LASTING_ERROR, _SAMPLING_ERROR, _UNFAIR_ERROR = 0.35, 2.5, 1.3
 _WARINESS, _SUSPICION = 0.4, 4
 _ALWAYS_DOUBTED = 0.015  # Confidence allows for strays, of which a clean pool has none.
+_ODD_MEMBERS = 0.05  # Up to this share of a pool may be novel although its class is known.
 _MOST_DOUBTED = 0.15
 _CURVE_POINTS = 12
 _CURVE_SAMPLE = 2000
@@ -42,21 +44,26 @@ def estimate(engine: Engine) -> Estimate | None:
     if judge is None or len(np.unique(engine.labels.codes[rows])) < 2 or not is_open.any():
         return None
     outlook = engine.outlook()
-    accuracy = float(outlook.confidence[is_open].mean())
+    is_novel = outlook.is_novel(slice(None))[is_open]
+    # Confidence is shared among the known classes, but novel images beyond a few are of none.
+    unknown = max(float(is_novel.mean()) - _ODD_MEMBERS, 0)
+    known = np.where(is_novel, _ODD_MEMBERS / (_ODD_MEMBERS + unknown), 1)
+    accuracy = float(np.mean(outlook.confidence[is_open] * known))
     odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
-    width = np.exp(1.645 * np.hypot(_LASTING_ERROR, _SAMPLING_ERROR / (len(judge.held) + 4) ** 0.5))
+    error = np.hypot(_LASTING_ERROR, _SAMPLING_ERROR / (len(judge.held) + 4) ** 0.5)
+    width = np.exp(1.645 * np.hypot(error, _UNFAIR_ERROR * (1 - judge.novelty.fairness)))
     low, high = float(odds / (odds + width)), float(odds * width / (odds * width + 1))
     high = min(max(high, accuracy) + _ALWAYS_DOUBTED, 1)
-    more = _more_classes(judge.examples.classes, outlook.is_novel(slice(None))[is_open].mean())
+    more = _more_classes(judge.examples.classes, unknown)
     return Estimate(len(rows), accuracy, low, high, outlook.poor, outlook.measured, more)
 
 
-def _more_classes(classes: Ints, novel_share: float) -> float:
+def _more_classes(classes: Ints, unknown_share: float) -> float:
     """Classes that were met once point to others not met at all (Chao 1984). So do novel images."""
     sizes = np.bincount(classes)
     once, twice = (sizes == 1).sum(), (sizes == 2).sum()
     expected = once**2 / (2 * (twice + 1)) + (len(sizes) / len(classes)) ** 2
-    return float(1 - np.exp(-expected - 20 * max(novel_share - 0.05, 0)))
+    return float(1 - np.exp(-expected - 20 * unknown_share))
 
 
 def learning_curve(engine: Engine, order: Ints) -> list[Estimate]:
