@@ -58,9 +58,10 @@ class Novelty:
             passing = np.bincount(scores[others > bar].argmax(axis=1), minlength=fit.count)
             spread = _spread(examples, fit.classes[: len(examples)], held[:100], pool, passing)
             self.fairness = float(np.interp(spread, (_HUDDLED, _SPREAD_OUT), (0, 1)))
-            bar -= (1 - self.fairness) * max(bar - _CLEARLY_UNLIKE, 0)
         if len(pool):
-            bar = max(bar, float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4)
+            least = float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4
+            lax = min(least, _CLEARLY_UNLIKE)
+            bar = max(least, lax + self.fairness * (bar - lax))
         self._bar = float(min(bar, _CLEARLY_LIKE))
 
     def __call__(self, score: Floats, products: Floats, remoteness: Floats) -> Floats:
