@@ -17,6 +17,8 @@ _DETAIL_SHARES = np.linspace(0, 0.9, 5)
 
 # How much of a label the features explain, and how likely each is before any label is seen.
 _STRENGTHS, _EXPECTED = np.array([0, 0.6, 0.85, 0.95]), np.array([0.4, 0.2, 0.2, 0.2])
+_UNEVENNESS = 0.3
+"""The variance of an intercept. Without one, labels that are mostly of one class pass for noise."""
 _MOST_ASKED = 240
 
 
@@ -58,7 +60,7 @@ def _likelihoods(kernel: Floats, targets: NDArray[np.float64]) -> list[float]:
     scaled = kernel.astype(np.float64) / max(float(kernel.diagonal().mean()), 1e-6)
     found = []
     for strength in _STRENGTHS:
-        root = np.linalg.cholesky(strength * scaled + (1 - strength) * np.eye(count))
+        root = np.linalg.cholesky(strength * scaled + (1 - strength) * np.eye(count) + _UNEVENNESS)
         surprises = np.linalg.solve(root, targets)
         each = count / 2 * np.log(np.square(surprises).sum()) + np.log(root.diagonal()).sum()
         found.append(-(classes - 1) * float(each))

@@ -114,3 +114,16 @@ def test_one_example_of_each_class_is_no_sign_of_errors(is_shuffled):
     engine = taught(Engine.of(vectors, classes=80), rows, classes)
     estimate = review.estimate(engine)
     assert estimate.measured and abs(estimate.accuracy - accuracy(engine, truth)) < 0.1
+
+
+@pytest.mark.parametrize("sizes", [[300, 20], [300, 20, 20, 20]])
+def test_labels_that_are_mostly_of_one_class_do_not_pass_for_noise(sizes):
+    errors = []
+    for seed in range(6):
+        vectors, truth = drawn(sizes, 2, seed)
+        blank, rows = Engine.of(vectors), first_of_each(truth, 3)
+        for _ in range(8):
+            rows = np.append(rows, taught(blank, rows, truth[rows]).queue(4))
+        engine = taught(blank, rows, truth[rows])
+        errors.append(abs(review.estimate(engine).accuracy - accuracy(engine, truth)))
+    assert np.mean(errors) < 0.05
