@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, ranks_within, sums_by, unit
+from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
 from fewshot_studio.engine.fit import Fit, ridge_gain
 
 NOVEL = 0.5
@@ -15,7 +15,7 @@ _CLEARLY_UNLIKE, _CLEARLY_LIKE = -0.2, 0.1
 _SURE_SCORE = 0.8
 _FALSE_ALARMS = 0.02
 _MOST_EXAMPLES = 1500
-_HUDDLED, _SPREAD_OUT = 0.2, 0.4
+_OUTDONE = (0.6, 0.75)
 
 
 class Novelty:
@@ -40,7 +40,7 @@ class Novelty:
         """(width, 2): give 1 on the examples and on the refused images, and about 0 far away."""
 
         self.fairness = 1.0
-        """From 0 to 1: whether the examples are as varied as the images that pass for theirs."""
+        """From 0 to 1: whether the examples seem a fair sample of their classes."""
         bar = _CLEARLY_UNLIKE if fit.count > 1 else -1
         others = self._familiarity(scores.max(axis=1), pool @ near)
         # A class that was labelled by the page must not speak for the others. Nor can any speak
@@ -55,9 +55,10 @@ class Novelty:
             allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
             # Even one odd example in hundreds may stand for a large class.
             bar = min(own.mean() - allowance * own.std(), own.min(), _CLEARLY_LIKE)
-            passing = np.bincount(scores[others > bar].argmax(axis=1), minlength=fit.count)
-            spread = _spread(examples, fit.classes[: len(examples)], held[:100], pool, passing)
-            self.fairness = float(np.interp(spread, (_HUDDLED, _SPREAD_OUT), (0, 1)))
+            # Neighbouring files, look-alikes and the surest pages vouch for each other. They then
+            # outdo most of the images that pass the bar, where random examples would outdo half.
+            outdone = np.append(others[others > bar, None] < own, 0.5).mean()
+            self.fairness = float(np.interp(outdone, _OUTDONE, (1, 0)))
         if len(pool):
             least = float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4
             lax = min(least, _CLEARLY_UNLIKE)
@@ -90,16 +91,3 @@ def _stands_for(fit: Fit, scores: Floats) -> Floats:
     """
     sizes = np.bincount(scores.argmax(axis=1), minlength=fit.count) + 1
     return (sizes / sizes.sum() * len(fit.classes) / np.bincount(fit.classes))[fit.classes]
-
-
-def _spread(examples: Floats, classes: Ints, held: Ints, pool: Floats, sizes: Ints) -> float:
-    """How many of `pool` are usually closer to a `held` example than its classmates are.
-
-    It is a share of the class's entry in `sizes`. Examples drawn at random give a half. Much less
-    shows that they were picked from one corner, as neighbouring files and look-alikes are.
-    """
-    examples, own = unit(examples), classes[held]
-    mates = sums_by(classes, examples, len(sizes))[own] - examples[held]
-    usual = np.einsum("nw,nw->n", examples[held], mates) / (np.bincount(classes)[own] - 1).clip(1)
-    closer = (unit(pool) @ examples[held].T > usual).sum(axis=0)
-    return float(np.median((closer + 1) / (sizes[own] + 1)))

@@ -11,7 +11,7 @@ from fewshot_studio.engine.labels import NO_CLASS, UNLABELLED, Labels
 from fewshot_studio.engine.queue import shortlist
 
 # The estimate's usual error in log odds: what no labels remove, what falls with their root, and
-# what is added when each class's examples are all alike.
+# what is added when the examples are no fair sample.
 _LASTING_ERROR, _SAMPLING_ERROR, _UNFAIR_ERROR = 0.35, 2.5, 1.3
 _WARINESS, _SUSPICION = 0.4, 4
 _ALWAYS_DOUBTED = 0.015  # Confidence allows for strays, of which a clean pool has none.

@@ -5,6 +5,7 @@ import numpy as np
 from fewshot_studio.engine import review
 from fewshot_studio.engine.engine import Engine
 from tests.engine.test_hard_pools import accuracy, first_of_each, taught
+from tests.engine.test_uneven_pools import drawn
 from tests.support import clusters
 
 
@@ -42,3 +43,21 @@ def test_images_of_classes_with_no_example_are_flagged_and_count_as_wrong():
     engine = taught(Engine.of(vectors), rows, truth[rows])
     assert engine.outlook().is_novel(truth >= 2).mean() > 0.9
     assert abs(review.estimate(engine).accuracy - accuracy(engine, truth)) < 0.1
+
+
+def test_what_is_left_after_the_surest_pages_of_every_class_is_not_unlike_any_class():
+    flagged = []
+    for seed in range(4):
+        (vectors, truth), rng = drawn([100] * 4, 1, seed), np.random.default_rng(seed + 9)
+        sites = 2 * rng.normal(size=(8, 64)).astype(np.float32)
+        blank, rows = Engine.of(vectors + sites[rng.integers(8, size=400)]), first_of_each(truth, 3)
+        is_confirmed = np.zeros(400, bool)
+        engine = taught(blank, rows, truth[rows])
+        for each in [*range(4)] * 2:
+            outlook = engine.outlook()
+            page = np.flatnonzero(engine.is_open & (outlook.best == each))
+            page = page[np.argsort(-outlook.confidence[page])[:24]]
+            rows, is_confirmed[page] = np.append(rows, page), True
+            engine = taught(blank, rows, truth[rows], is_unchecked=is_confirmed.copy())
+        flagged.append(engine.outlook().is_novel(slice(None))[engine.is_open].mean())
+    assert np.mean(flagged) < 0.05
