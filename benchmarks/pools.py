@@ -38,9 +38,22 @@ class Sorted:
         ranks = np.arange(len(order)) - self.truth[order].searchsorted(self.truth[order])
         return order[ranks < shots]
 
+    def look_alikes(self, shots: int, rng) -> np.ndarray:
+        """The rows of a random image of each class and of its closest classmates."""
+        points, firsts = unit(self.vectors - self.vectors.mean(axis=0)), self.examples(1, rng)
+        likeness = points[firsts] @ points.T - 2 * (self.truth[firsts, None] != self.truth)
+        return np.argsort(-likeness, axis=1)[:, :shots].ravel()
+
     def one_each_and(self, more: int, rng) -> np.ndarray:
         """The rows of one image of each class, and of so many `more`."""
         return np.union1d(self.examples(1, rng), rng.permutation(len(self.truth))[:more])
+
+    def filled_by_one(self, rng) -> "Sorted":
+        """Two rare classes, and all the others as one that is eight times as large as each."""
+        truth = np.minimum(rng.permutation(self.classes), 2)[self.truth]
+        members = [rng.permutation(np.flatnonzero(truth == each)) for each in range(3)]
+        rare = [each[: len(members[2]) // 8] for each in members[:2]]
+        return replace(self, truth=truth)[rng.permutation(np.concatenate([*rare, members[2]]))]
 
     def varied(self, rng, tail: float = 1) -> "Sorted":
         """Nine tenths of it. With a `tail`, the largest class is that many times the smallest."""

@@ -27,6 +27,8 @@ from fewshot_studio.methods.logistic import Logistic
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.methods.prototypical import Prototypical
 
+_PAGES = {"three examples": (), "then one class": (0, 0), "then eight pages": (0, 1, 2, 3) * 2}
+
 
 class Table:
     """Means of the figures that were noted, by row and column."""
@@ -78,6 +80,17 @@ class Trial:
                 engine = self.given(rows := np.append(rows, engine.queue(count)))
             found[size] = engine
         return found
+
+    def paged(self, rows, classes) -> Engine:
+        """With `rows` labelled, and then the surest page of each of `classes` put right."""
+        engine, confirmed = self.given(rows), np.zeros(len(self.truth), bool)
+        for each in classes:
+            outlook = engine.outlook()
+            page = np.flatnonzero(engine.is_open & (outlook.best == each))
+            confirmed[page[np.argsort(-outlook.confidence[page])[:24]]] = True
+            rows = np.union1d(rows, np.flatnonzero(confirmed))
+            engine = self.given(rows, is_unchecked=confirmed.copy())
+        return engine
 
     def scores(self, guesses, rows) -> tuple[float, float]:
         """Plain and balanced accuracy (%) of the whole table, in which `rows` are labelled."""
@@ -325,12 +338,8 @@ def oddities(seeds: int) -> dict[str, bool]:
             table.note("AUROC", name, 100 * np.mean(novelty[is_new, None] > novelty[~is_new]))
         for _ in range(seeds):
             rows = pool.examples(3, rng)
-            few = trial.given(rows)
-            outlook, confirmed = few.outlook(), np.zeros(len(pool.truth), bool)
-            first = np.flatnonzero(few.is_open & (outlook.best == pool.truth) & (pool.truth == 0))
-            confirmed[first[np.argsort(-outlook.confidence[first])[:48]]] = True
-            paged = trial.given(np.append(rows, np.flatnonzero(confirmed)), is_unchecked=confirmed)
-            for case, engine in (("three examples", few), ("then a confirmed page", paged)):
+            for case, classes in _PAGES.items():
+                engine = trial.paged(rows, classes)
                 flagged = engine.outlook().is_novel(slice(None))[engine.is_open]
                 table.note(f"Unlike any class, {case}", name, 100 * flagged.mean())
 
@@ -346,11 +355,40 @@ def oddities(seeds: int) -> dict[str, bool]:
                 100 * np.isin(rows[:flips], doubted).mean(),
             )
     table.show()
-    alarms = [table[f"Unlike any class, {c}"] for c in ("three examples", "then a confirmed page")]
+    alarms = [table[f"Unlike any class, {c}"] for c in _PAGES]
     return {
         "Novelty's AUROC is at least 88": table["AUROC"].mean() >= 88,
         "At most 5% of known images are unlike any class": np.max(alarms) <= 5,
     }
+
+
+def unfair(seeds: int) -> dict[str, bool]:
+    """Five look-alikes a class; fifteen each of half the classes; the queue in a lopsided pool."""
+    table = Table("Examples that are no fair sample")
+    for name in TEST_SETS:
+        trial, rng = Trial(pool := pools.photos(name)), np.random.default_rng(0)
+        for _ in range(4 * seeds):
+            rows, taught = pool.examples(15, rng), rng.permutation(pool.classes)[::2]
+            cases = {
+                "alike": pool.look_alikes(5, rng),
+                "half": rows[np.isin(pool.truth[rows], taught)],
+            }
+            for case, rows in cases.items():
+                engine = trial.given(rows)
+                flagged = engine.outlook().is_novel(slice(None))
+                is_known = np.isin(pool.truth, pool.truth[rows])
+                for kind, among in (("Known", is_known & engine.is_open), ("Unknown", ~is_known)):
+                    if among.any():
+                        table.note(f"{kind} and flagged, {case}", name, 100 * flagged[among].mean())
+                trial.note_honesty(engine, table, name, f", {case}")
+            filled = Trial(pool.filled_by_one(rng))
+            engine = filled.given(filled.pool.examples(3, rng))
+            for _ in range(6):
+                engine = filled.given(np.append(engine.examples, engine.queue(4)))
+            filled.note_honesty(engine, table, name, ", one class fills the pool")
+    table.show()
+    alarms = table["Known and flagged, alike"]
+    return {"With alike examples, at most 5% are unlike any class": alarms.max() <= 5}
 
 
 def speed(seeds: int) -> dict[str, bool]:
@@ -409,7 +447,7 @@ def prior(seeds: int) -> dict[str, bool]:
     return {}
 
 
-PARTS = (plankton, characters, alone, small, cracks, marks, repeats, oddities, speed)
+PARTS = (plankton, characters, alone, small, cracks, marks, repeats, oddities, unfair, speed)
 
 
 def main() -> None:
