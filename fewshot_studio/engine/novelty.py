@@ -15,7 +15,7 @@ _CLEARLY_UNLIKE, _CLEARLY_LIKE = -0.2, 0.1
 _SURE_SCORE = 0.8
 _FALSE_ALARMS = 0.02
 _MOST_EXAMPLES = 1500
-_OUTDONE = (0.6, 0.75)
+_LEAST_SPREAD, _OUTDONE = 0.1, (0.6, 0.75)
 
 
 class Novelty:
@@ -53,8 +53,9 @@ class Novelty:
             left_out = 1 - (1 - examples[held] @ near) / (1 - leverage)
             own = self._familiarity(fit.held_out(held).max(axis=1), left_out)
             allowance = 2.3 + 12 / len(held)  # Student's t, and more for a long tail.
+            spread = max(own.std(), _LEAST_SPREAD)  # A few examples can agree by luck.
             # Even one odd example in hundreds may stand for a large class.
-            bar = min(own.mean() - allowance * own.std(), own.min(), _CLEARLY_LIKE)
+            bar = min(own.mean() - allowance * spread, own.min(), _CLEARLY_LIKE)
             # Neighbouring files, look-alikes and the surest pages vouch for each other. They then
             # outdo most of the images that pass the bar, where random examples would outdo half.
             outdone = np.append(others[others > bar, None] < own, 0.5).mean()
