@@ -194,10 +194,5 @@ def pixmap_of(file: bytes) -> QPixmap:
     return QPixmap.fromImage(QImage.fromData(file))
 
 
-def percent(share: float) -> str:
-    """Never rounds up to certainty."""
-    return f"{min(round(100 * share), 99)}%" if share < 1 else "100%"
-
-
 def number(value: float) -> str:
     return f"{value:.{2 if abs(value) < 9.995 else 1}f}".replace("-", "−")

@@ -80,3 +80,11 @@ def test_a_large_project_shows_tiles_before_its_suggestions(qtbot, window, tmp_p
     assert (workspace.grid.page() == plain[: len(workspace.grid.page())]).all()
     assert workspace.arrangement.is_stale
     assert workspace.session.selection.current == plain[0]
+
+
+@pytest.mark.parametrize(("spread", "is_vague"), [(0.3, False), (4, True)])
+def test_a_wide_interval_is_shown_in_place_of_the_estimate(show, tmp_path, spread, is_vague):
+    project, truth = own_project(tmp_path, spread=spread)
+    project.label(some_of_each(truth, 5))
+    said = show(project).findChild(Summary).accuracy.text()
+    assert said.endswith("% right") and (" to " in said) == is_vague

@@ -62,6 +62,10 @@ def check(view, answer, project):
         for side, each in zip(picture.sides, story.likeliest, strict=False):
             assert {names[place] for place in side} == {story.classes[each].name}
             assert scores[side[0]] == scores[story.example_classes == each].max()
+        picture.sides = [picture.sides[0][:1] * 4, picture.sides[-1][:1]]  # The widest shape.
+        picture.resize(250, picture.height())
+        picture.grab()
+        assert all(area.left() >= 0 and area.right() <= 250 for area, _ in picture.targets)
     if isinstance(picture, comparing.Pairs):
         areas = [area for area, _ in picture.targets]
         assert areas and not any(a.intersects(b) for a, b in combinations(areas, 2))

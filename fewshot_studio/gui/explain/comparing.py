@@ -10,6 +10,7 @@ from fewshot_studio.gui.painting import CENTRE, number, tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.project.views.explain import Story
+from fewshot_studio.wording import percent
 
 _MOST_CLASSES = 5
 
@@ -54,9 +55,10 @@ class Fan(Picture):
         assert scores is not None
         start, bend = QPointF(self.width() / 2, self._IMAGE), QPointF(0, 18)
         most = max(1e-9, *(scores[side[0]] for side in self.sides))
-        step = min((self.width() - self._BETWEEN) / self._MOST, 64)
+        slots = [max(len(side), 2) for side in self.sides]  # A class's name needs two.
+        step = min((self.width() - self._BETWEEN) / max(sum(slots), self._MOST), 64)
         size = min(self._SIDE, step - 6)
-        widths = [step * max(len(side), 2) for side in self.sides]
+        widths = [step * each for each in slots]
         left = start.x() - (sum(widths) + self._BETWEEN * (len(widths) - 1)) / 2
         for side, width in zip(self.sides, widths, strict=True):
             shown, line = story.class_of(side[0]), QRectF(left, self._TOP + size + 3, width, 18)
@@ -122,7 +124,7 @@ class Pairs(Picture):
                     self.example(painter, square(spot, self._SIDE), example)
                     free_from = spot.x() - self._SIDE - 3
             line = QRectF(0, y - 9, self.width(), 18)
-            words = painting.percent(min(best, 0.99))
+            words = percent(min(best, 0.99))
             painting.write(painter, line, words, colour("text"), painting.RIGHT, not place)
 
 
@@ -166,7 +168,7 @@ class Attention(Picture):
                     painter, square(QPointF(x + side / 2, band.center().y()), side), example
                 )
                 x += side + 4
-            words, is_best = painting.percent(shares[each]), each == shares.argmax()
+            words, is_best = percent(shares[each]), each == shares.argmax()
             area = band.adjusted(0, 0, 40, 0)
             painting.write(painter, area, words, colour("text"), painting.RIGHT, bool(is_best))
 

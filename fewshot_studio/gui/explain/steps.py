@@ -20,6 +20,7 @@ from fewshot_studio.gui.painting import number, tinted
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.lab.sketches import Blends, principal
 from fewshot_studio.project.views.explain import Story
+from fewshot_studio.wording import percent
 
 _CURVE = 58
 
@@ -33,7 +34,7 @@ class Losses(Picture):
         self.stages = [f"Step {step}" for step in range(len(story.explanation.losses))]
         if (chances := story.explanation.step_probabilities) is not None:
             self.stages = [
-                f"{stage}: {painting.percent(now.max())} {story.classes[now.argmax()].name}"
+                f"{stage}: {percent(now.max())} {story.classes[now.argmax()].name}"
                 for stage, now in zip(self.stages, chances, strict=True)
             ]
         return _CURVE + 8

@@ -67,7 +67,7 @@ def _reached(stage: Stage, is_checking: bool) -> str:
     ended = "Since the changes" if outcome.has_slipped else "Reached"
     when = "Proved so far" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
-    return words + f", counting {stage.kept} in doubt that you will name last" * bool(stage.kept)
+    return words + f" ({stage.kept} doubtful ones are still to be asked)" * bool(stage.kept)
 
 
 def _rounded(looks: int) -> int:

@@ -8,10 +8,13 @@ from fewshot_studio.engine.look_alikes import FEWEST_ALIKE
 from fewshot_studio.engine.review import Estimate
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column, styled
-from fewshot_studio.gui.painting import percent
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.tasks import finishing
+from fewshot_studio.wording import percent
+
+_VAGUE = 0.2
+"""An interval wider than this is shown in place of the estimate."""
 
 
 class Summary(QWidget):
@@ -44,10 +47,16 @@ class Summary(QWidget):
             self.accuracy.setToolTip(tooltip("Give each class about three examples."))
         elif estimate:
             # The images that are left are the hardest, so their share alone would mislead.
-            wrong = (1 - estimate.accuracy) * remaining.sum() / session.catalog.present.sum()
-            self.accuracy.setText(f"Unproved: table is {percent(1 - wrong)} right")
-            likely = f"{percent(estimate.low)} to {percent(estimate.high)}"
-            words = f"Of all images. Only checks prove it. Suggestions alone: likely {likely}."
+            share = remaining.sum() / session.catalog.present.sum()
+            ends = estimate.low, estimate.accuracy, estimate.high
+            low, likely, high = (percent(1 - (1 - each) * share) for each in ends)
+            is_vague = (estimate.high - estimate.low) * share > _VAGUE
+            said = f"{low} to {high}" if is_vague else f"table is {likely}"
+            self.accuracy.setText(f"Unproved: {said} right")
+            words = (
+                f"About {likely} of all images have the right class (likely {low} to {high}), "
+                "if your examples are typical. Only blind checks can prove it."
+            )
             self.accuracy.setToolTip(tooltip(words))
             odds = "very likely" if estimate.more_classes > 0.9 else "likely"
             self.more.setText(f"More classes are {odds} still to be found.")

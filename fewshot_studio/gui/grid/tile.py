@@ -14,6 +14,7 @@ from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.labelling import Aside, Class, Ints, Standing
 from fewshot_studio.labelling.page import UNLIKE_ANY
+from fewshot_studio.wording import percent
 
 _RADIUS = 7
 _ASIDE = {Aside.SKIPPED: "Skipped", Aside.NO_CLASS: "None of the classes", Aside.REMOVED: "Removed"}
@@ -84,14 +85,14 @@ def _tag_caption(session: Session, image: int, tag: str) -> Caption:
         return Caption(f"Tagged: {text}", "solid", text)
     chance = session.page.chance(image)
     text = f"{tag}?" if chance >= 0.5 else f"not {tag}?"
-    sure = "" if np.isnan(chance) else painting.percent(max(chance, 1 - chance))
+    sure = "" if np.isnan(chance) else percent(max(chance, 1 - chance))
     return Caption(f"{text} {sure}", "notice" if chance >= 0.5 else "plain", f"{text} {sure}")
 
 
 def _sureness(session: Session, image: int, shown: Class) -> str:
     """The engine's confidence is in its best class, and means nothing until it is measured."""
     is_meant = session.outlook.best[image] == shown.id and session.outlook.measured
-    return painting.percent(session.outlook.confidence[image]) if is_meant else ""
+    return percent(session.outlook.confidence[image]) if is_meant else ""
 
 
 def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused: bool) -> None:

@@ -10,6 +10,7 @@ from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.layouts import STRETCH, box, column, keep_room, keep_scroll_room
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, breakable, button, label, tooltip
+from fewshot_studio.labelling.page import UNLIKE_ANY
 from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.tasks import asking as tasks
 
@@ -88,7 +89,7 @@ class Inspector(QScrollArea):
             rows = sorted(evidence.probabilities.items(), key=lambda item: -item[1])
             outlook, image = self._session.outlook, evidence.image
             # The chances take it for granted that the image is of one of the classes.
-            is_novel = bool(outlook.is_novel(image))
+            is_novel = bool(self._session.page.proposals([image])[0] == UNLIKE_ANY)
             shown = rows if self._shows_all else rows[:_FEW_BARS]
             self.bars.show_rows(shown, outlook.measured and not is_novel)
             self._heading.setText("Closest, but unlike" if is_novel else "Likeliest classes")

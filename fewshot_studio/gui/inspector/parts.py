@@ -14,6 +14,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.thumbnails import LARGE
 from fewshot_studio.gui.widgets import tooltip
+from fewshot_studio.wording import percent
 
 
 class Picture(Drawing):
@@ -74,7 +75,7 @@ class Bars(Drawing):
             painting.key_chip(painter, QRectF(0, line.top() + 3, 19, 19), shown)
             track = QRectF(line.left(), line.bottom() + 1, line.width(), 4)
             painting.bar(painter, track, share, shown.colour)
-            sure = painting.percent(share) if self.has_figures else ""
+            sure = percent(share) if self.has_figures else ""
             painting.write(painter, line, sure, colour("text"), painting.RIGHT, bold=not place)
             name = line.adjusted(0, 0, -46, 0)
             painting.write(painter, name, shown.name, colour("text"), bold=not place)

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QPoint, QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QWidget
 
-from fewshot_studio.gui import painting
 from fewshot_studio.gui.controls import choice, context_menu, control, offer
 from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.lab.comparison import FEWEST_METHODS, MOST_METHODS, Comparison
@@ -28,7 +27,7 @@ from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, to
 from fewshot_studio.lab.gallery import SCRAMBLING
 from fewshot_studio.lab.prepared import PREPARED
 from fewshot_studio.methods import METHODS
-from fewshot_studio.wording import counted
+from fewshot_studio.wording import counted, percent
 
 
 class Pane(QWidget):
@@ -83,7 +82,7 @@ class Pane(QWidget):
         if story:
             best = story.likeliest[0]
             mark = "✓" if best == episode.truth[episode.query == story.image][0] else "✗"
-            sure = painting.percent(story.explanation.probabilities[best])
+            sure = percent(story.explanation.probabilities[best])
             self.verdict.setText(f"{mark} {classes[best].name}, {sure} sure")
             if story is not self.explanation.story:
                 self.explanation.tell(story)
