@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import openpyxl
@@ -11,6 +12,7 @@ import pytest
 
 from fewshot_studio import Project, cli
 from fewshot_studio.cli import qt_libraries
+from fewshot_studio.wording import percent
 from tests.support import write_class_folders, write_mixed_folder
 
 
@@ -53,6 +55,17 @@ def test_both_ways_to_sort_say_when_confidence_is_a_guess(tmp_path, truth, capsy
     for command in ("few images --encoder pixels --project p.fewshot", "p.fewshot images"):
         assert cli.run(f"sort {command} --out {len(command)}.csv".split()) == 0
         assert "only a guess" in capsys.readouterr().err
+
+
+def test_sort_counts_its_suggestions_and_says_how_many_are_likely_right(tmp_path, truth, capsys):
+    said = []
+    for command in ("examples images --encoder pixels --project p.fewshot", "p.fewshot images"):
+        assert cli.run(f"sort {command} --out {len(command)}.csv".split()) == 0
+        said.append(capsys.readouterr().err)
+        [counts] = (line for line in said[-1].splitlines() if line.startswith("Suggested: "))
+        assert all(f"{size} {name}" in counts for name, size in Counter(truth.values()).items())
+    with Project.open("p.fewshot") as project:
+        assert f"Likely {percent(project.assist.accuracy().low)} to " in said[0]
 
 
 def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):

@@ -1,5 +1,6 @@
 """Sorts a folder into a table: inside a project, or past one that stays as it is."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.manifest import Copies
@@ -20,8 +22,30 @@ from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
+from fewshot_studio.store import Catalog
+from fewshot_studio.wording import percent
 
-_CHUNK = 512
+_CHUNK, _MOST_NAMED = 512, 8
+
+
+class _Tally:
+    """Counts the suggestions, so that a person who knows the folder can tell if they are off."""
+
+    def __init__(self) -> None:
+        self._sizes: Counter[int] = Counter()
+        self._novel = 0
+
+    def add(self, outlook: Outlook) -> None:
+        self._sizes.update(outlook.best[outlook.best >= 0].tolist())
+        self._novel += int(outlook.is_novel(slice(None)).sum())
+
+    def notes(self, catalog: Catalog) -> list[str]:
+        largest = self._sizes.most_common(_MOST_NAMED)
+        parts = [f"{size:,} {catalog.classes[each].name}" for each, size in largest]
+        if rest := self._sizes.total() - sum(size for _, size in largest):
+            parts.append(f"{rest:,} of other classes")
+        unlike = f" Unlike any class: {self._novel:,} of those." * bool(self._novel)
+        return [f"Suggested: {', '.join(parts)}.{unlike}"] * bool(parts)
 
 
 def sort_within(
@@ -49,6 +73,14 @@ def sort_within(
         raise _nothing_in(images, project.store.files.skipped())
     report = Exchange(project).export(out, include="suggestions", ids=ids, progress=progress)
     report.skipped += project.store.files.skipped()
+    tally, catalog = _Tally(), project.store.catalog
+    tally.add(project.assist.outlook_at(ids[catalog.remaining[ids]]))
+    report.notes += tally.notes(catalog)
+    if (found := project.assist.accuracy()) and found.measured:
+        report.notes.append(
+            f"Likely {percent(found.low)} to {percent(found.high)} of the suggestions are right, "
+            "if the examples are typical. Only an audit proves it."
+        )
     return report
 
 
@@ -56,16 +88,22 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
     """Write a row for each image without adding it. Memory does not grow with their number."""
     _check_examples(project)
     engine, report = portable_engine(project, progress), ExportReport(absolute(out))
-    records = _judged(project, engine, images, report, progress)
+    records = _judged(project, engine, images, report, tally := _Tally(), progress)
     csv_file.save(report.path, COLUMNS, map(Record.cells, records))
     is_measured = project.assist.outlook_at(project.assist.ids[:1]).measured
     if exporting.has_rivals(project.store.catalog) and not is_measured:
         report.notes.append(exporting.UNMEASURED)
+    report.notes += tally.notes(project.store.catalog)
     return report
 
 
 def _judged(
-    project: Parts, engine: Engine, images: Path, report: ExportReport, progress: OnProgress
+    project: Parts,
+    engine: Engine,
+    images: Path,
+    report: ExportReport,
+    tally: _Tally,
+    progress: OnProgress,
 ) -> Iterator[Record]:
     classes, skipped = project.store.catalog.classes, report.skipped
     files = find_files([images], lambda *failure: skipped.append(failure))
@@ -77,7 +115,7 @@ def _judged(
         found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
-            outlook = engine.outlook_of(found.vectors, found.patches)
+            tally.add(outlook := engine.outlook_of(found.vectors, found.patches))
             for row, place in enumerate(found.places):
                 name = classes[int(outlook.best[row])].name
                 path = chunk[place].path
