@@ -27,8 +27,6 @@ from fewshot_studio.methods.logistic import Logistic
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.methods.prototypical import Prototypical
 
-_PAGES = {"three examples": (), "then one class": (0, 0), "then eight pages": (0, 1, 2, 3) * 2}
-
 
 class Table:
     """Means of the figures that were noted, by row and column."""
@@ -70,10 +68,10 @@ class Trial:
         codes[rows] = self.truth[rows] if classes is None else classes
         return self._blank.with_labels(Labels(codes, **more))
 
-    def queued(self, sizes, batch: int) -> dict[int, Engine]:
-        """The engine after each of `sizes` answers, in batches of `batch` or a tenth more."""
-        rows, found = np.zeros(0, np.int64), {}
-        engine = self._blank
+    def queued(self, sizes, batch: int, given=()) -> dict[int, Engine]:
+        """The engine at each of `sizes` labels: the rows `given`, then batches or a tenth more."""
+        rows, found = np.array(given, np.int64), {}
+        engine = self.given(rows)
         for size in sizes:
             while len(rows) < size:
                 count = min(max(batch, len(rows) // 10), size - len(rows), 200)
@@ -326,6 +324,7 @@ def repeats(seeds: int) -> dict[str, bool]:
 def oddities(seeds: int) -> dict[str, bool]:
     """Novelty, with each class hidden in turn; false alarms; and a tenth of the labels flipped."""
     table = Table("Novelty and mistakes")
+    cases = "three examples", "then a confirmed page", "then eight pages"
     for name in TEST_SETS:
         trial, rng = Trial(pool := pools.photos(name)), np.random.default_rng(0)
         for hidden in [*range(pool.classes)] * seeds:
@@ -338,8 +337,13 @@ def oddities(seeds: int) -> dict[str, bool]:
             table.note("AUROC", name, 100 * np.mean(novelty[is_new, None] > novelty[~is_new]))
         for _ in range(seeds):
             rows = pool.examples(3, rng)
-            for case, classes in _PAGES.items():
-                engine = trial.paged(rows, classes)
+            few = trial.given(rows)
+            outlook, confirmed = few.outlook(), np.zeros(len(pool.truth), bool)
+            first = np.flatnonzero(few.is_open & (outlook.best == pool.truth) & (pool.truth == 0))
+            confirmed[first[np.argsort(-outlook.confidence[first])[:48]]] = True
+            paged = trial.given(np.append(rows, np.flatnonzero(confirmed)), is_unchecked=confirmed)
+            engines = few, paged, trial.paged(rows, (0, 1, 2, 3) * 2)
+            for case, engine in zip(cases, engines, strict=True):
                 flagged = engine.outlook().is_novel(slice(None))[engine.is_open]
                 table.note(f"Unlike any class, {case}", name, 100 * flagged.mean())
 
@@ -355,7 +359,7 @@ def oddities(seeds: int) -> dict[str, bool]:
                 100 * np.isin(rows[:flips], doubted).mean(),
             )
     table.show()
-    alarms = [table[f"Unlike any class, {c}"] for c in _PAGES]
+    alarms = [table[f"Unlike any class, {c}"] for c in cases]
     return {
         "Novelty's AUROC is at least 88": table["AUROC"].mean() >= 88,
         "At most 5% of known images are unlike any class": np.max(alarms) <= 5,
@@ -382,9 +386,7 @@ def unfair(seeds: int) -> dict[str, bool]:
                         table.note(f"{kind} and flagged, {case}", name, 100 * flagged[among].mean())
                 trial.note_honesty(engine, table, name, f", {case}")
             filled = Trial(pool.filled_by_one(rng))
-            engine = filled.given(filled.pool.examples(3, rng))
-            for _ in range(6):
-                engine = filled.given(np.append(engine.examples, engine.queue(4)))
+            engine = filled.queued([33], 4, filled.pool.examples(3, rng))[33]
             filled.note_honesty(engine, table, name, ", one class fills the pool")
     table.show()
     alarms = table["Known and flagged, alike"]

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from benchmarks.pools import Sorted
+from benchmarks.suggestions import Trial
 from fewshot_studio.engine import review
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.methods.auto import Auto
@@ -121,9 +123,7 @@ def test_labels_that_are_mostly_of_one_class_do_not_pass_for_noise(sizes):
     errors = []
     for seed in range(6):
         vectors, truth = drawn(sizes, 2, seed)
-        blank, rows = Engine.of(vectors), first_of_each(truth, 3)
-        for _ in range(8):
-            rows = np.append(rows, taught(blank, rows, truth[rows]).queue(4))
-        engine = taught(blank, rows, truth[rows])
+        rows = first_of_each(truth, 3)
+        [engine] = Trial(Sorted(vectors, truth)).queued([len(rows) + 32], 4, rows).values()
         errors.append(abs(review.estimate(engine).accuracy - accuracy(engine, truth)))
     assert np.mean(errors) < 0.05

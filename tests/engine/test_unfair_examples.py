@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from benchmarks.pools import Sorted
+from benchmarks.suggestions import Trial
 from fewshot_studio.engine import review
 from fewshot_studio.engine.engine import Engine
 from tests.engine.test_hard_pools import accuracy, first_of_each, taught
@@ -50,14 +52,7 @@ def test_what_is_left_after_the_surest_pages_of_every_class_is_not_unlike_any_cl
     for seed in range(4):
         (vectors, truth), rng = drawn([100] * 4, 1, seed), np.random.default_rng(seed + 9)
         sites = 2 * rng.normal(size=(8, 64)).astype(np.float32)
-        blank, rows = Engine.of(vectors + sites[rng.integers(8, size=400)]), first_of_each(truth, 3)
-        is_confirmed = np.zeros(400, bool)
-        engine = taught(blank, rows, truth[rows])
-        for each in [*range(4)] * 2:
-            outlook = engine.outlook()
-            page = np.flatnonzero(engine.is_open & (outlook.best == each))
-            page = page[np.argsort(-outlook.confidence[page])[:24]]
-            rows, is_confirmed[page] = np.append(rows, page), True
-            engine = taught(blank, rows, truth[rows], is_unchecked=is_confirmed.copy())
+        trial = Trial(Sorted(vectors + sites[rng.integers(8, size=400)], truth))
+        engine = trial.paged(first_of_each(truth, 3), [*range(4)] * 2)
         flagged.append(engine.outlook().is_novel(slice(None))[engine.is_open].mean())
     assert np.mean(flagged) < 0.05
