@@ -88,7 +88,8 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
     """Write a row for each image without adding it. Memory does not grow with their number."""
     _check_examples(project)
     engine, report = portable_engine(project, progress), ExportReport(absolute(out))
-    records = _judged(project, engine, images, report, tally := _Tally(), progress)
+    tally = _Tally()
+    records = _judged(project, engine, images, report, tally, progress)
     csv_file.save(report.path, COLUMNS, map(Record.cells, records))
     is_measured = project.assist.outlook_at(project.assist.ids[:1]).measured
     if exporting.has_rivals(project.store.catalog) and not is_measured:
@@ -115,7 +116,8 @@ def _judged(
         found = project.embedder.embed_outside(chunk, progress)
         skipped += [(chunk[place].path, reason) for place, reason in found.failures.items()]
         if found.places:
-            tally.add(outlook := engine.outlook_of(found.vectors, found.patches))
+            outlook = engine.outlook_of(found.vectors, found.patches)
+            tally.add(outlook)
             for row, place in enumerate(found.places):
                 name = classes[int(outlook.best[row])].name
                 path = chunk[place].path
