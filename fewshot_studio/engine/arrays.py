@@ -7,6 +7,9 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+NOISE = 0.1
+"""The ridge penalty, or the variance of a label's noise."""
+
 _SCORES_AT_ONCE = 4_000_000
 _GROUP = 16
 
@@ -97,6 +100,16 @@ def principal(vectors: Floats, count: int) -> tuple[Floats, Floats]:
     keep = np.flatnonzero(variances > 1e-7 * max(variances.max(initial=0), 1e-9))[::-1][:count]
     axes = exact.T @ axes[:, keep] / np.sqrt(variances[keep]) if wide else axes[:, keep]
     return (variances[keep] / len(vectors)).astype(np.float32), axes.astype(np.float32)
+
+
+def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:
+    """(n, width), such that `gain.T @ targets` are the regression's coefficients."""
+    count, width = inputs.shape
+    roots = np.sqrt(weights, dtype=np.float32)[:, None]
+    scaled = roots * inputs
+    gram = scaled @ scaled.T if count < width else scaled.T @ scaled
+    inverse = np.linalg.inv(gram + NOISE * np.eye(len(gram), dtype=np.float32))
+    return roots * (inverse @ scaled if count < width else scaled @ inverse)
 
 
 def sums_by(numbers: Ints, rows: Floats, count: int, weights: Floats | None = None) -> Floats:

@@ -12,7 +12,7 @@ from fewshot_studio.engine.units import Weigh
 
 MOST_LEARNT = 20_000
 """Beyond this many labels, the large classes are learnt from a sample of theirs."""
-UNCHECKED_WEIGHT = 0.3
+UNCHECKED_WEIGHT = 0.2
 """What a label counts for if nobody looked at its image alone, so that it may be wrong."""
 
 

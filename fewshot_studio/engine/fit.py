@@ -7,15 +7,9 @@ example's scores as they would be had it been left out, all for the price of one
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats, Ints, sums_by
-
-NOISE = 0.1
-"""The ridge penalty, or the variance of a label's noise."""
-_LARGEST_SHARE, _MOST_HEED, _LUCK = (0.4, 0.65), 0.8, 1.2
-_SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
-_OFF_CENTRE = (0.15, 0.5)
+from fewshot_studio.engine.arrays import Floats, Ints, ridge_gain, sums_by
+from fewshot_studio.engine.shares import Filling, says_in_shares, shares_of
 
 
 @dataclass(frozen=True)
@@ -33,26 +27,29 @@ class Scorer:
 class Fit:
     """To `examples` (n, width) of `classes` (n,), numbered from 0, each with a weight up to 1.
 
-    Features are centred on the pool, so the intercepts are the classes' shares of it. They are
-    estimated from where the examples lie in the pool, and not from how many each class has, because
-    labels are no random sample. Only the `labelled` share of the pool is known to follow them.
+    Only the `labelled` share of the pool is known to follow the labels' counts.
     """
 
     def __init__(
-        self, examples: Floats, classes: Ints, weights: Floats, labelled: float, is_cored: bool
+        self,
+        examples: Floats,
+        classes: Ints,
+        weights: Floats,
+        labelled: float,
+        filling: Filling,
+        is_cored: bool,
     ) -> None:
         self.examples, self.classes, self.weights = examples, classes, weights
-        self.labelled, self.is_cored = labelled, is_cored
+        self.labelled, self.filling, self.is_cored = labelled, filling, is_cored
         self.count = count = int(classes.max()) + 1
         self._gain = gain = ridge_gain(examples, weights)
         known = gain.sum(axis=0)
         unexplained, towards = 1 - examples @ known, sums_by(classes, gain, count).T
-        central = _centrality(examples, classes)
 
         def scorer(heed: float) -> tuple[Scorer, Floats]:
-            says = _says_in_shares(weights, unexplained, classes, 1 if is_cored else heed, central)
-            shares = (np.bincount(classes, says) + (1 - says.sum()) / count).astype(np.float32)
-            return Scorer(towards - np.outer(known, shares), shares), says
+            says = says_in_shares(weights, unexplained, classes, 1 if is_cored else heed)
+            shares, kept = filling.heard_in(shares_of(says, classes))
+            return Scorer(towards - np.outer(known, shares), shares), kept * says
 
         # Were a wholly labelled pool's shares fixed, the other labels would give away each one.
         self._plain, says = scorer(labelled)
@@ -81,47 +78,3 @@ class Fit:
     def influence(self, feature: Floats) -> Floats:
         """(n,): how much of each example's label goes into the scores of one image."""
         return self._gain @ feature
-
-
-def _centrality(examples: Floats, classes: Ints) -> float:
-    """From 0 to 1: whether the class with most labels lies round the pool's mean, unlike the rest.
-
-    That tells a class which fills the pool from one that was merely labelled first.
-    """
-    sizes, squares = np.bincount(classes), np.bincount(classes, np.square(examples).sum(axis=1))
-    pairs = np.square(sums_by(classes, examples, len(sizes))).sum(axis=1) - squares
-    # The mean product of two examples is that of the class's mean with itself, free of their noise.
-    off = np.where(sizes > 1, pairs / np.maximum(sizes * (sizes - 1), 1), squares / 2).clip(0)
-    own = off[sizes.argmax()]
-    return float(np.interp(own * (len(off) - 1) / (off.sum() - own + 1e-6), _OFF_CENTRE, (1, 0)))
-
-
-def _says_in_shares(
-    weights: Floats, unexplained: Floats, classes: Ints, heed: float, central: float
-) -> Floats:
-    """How much each label counts in the classes' shares. An even split has the rest.
-
-    The weights of generalised least squares show where the examples lie, and are trusted more as
-    those grow in number. The part of them that only echoes the labels' counts gets `heed`, or more
-    if a `central` class fills the pool: among classes of like size, that part is noise.
-    """
-    says = weights * unexplained / NOISE
-    says /= max(float(says.sum()), 1)
-    by_count = weights * says.sum() / weights.sum()
-    shares, counts = np.bincount(classes, says), np.bincount(classes, by_count)
-    counts -= counts.mean()
-    echo = np.clip(shares @ counts / (counts @ counts + 1e-9), 0, 1)
-    filling = np.interp(shares.max() - _LUCK / len(classes), _LARGEST_SHARE, (0, _MOST_HEED))
-    trust = np.interp(len(classes) / len(shares), _SHOTS, _HEED_OF_PLACES)
-    trust, heed = max(trust + (1 - trust) * heed, filling), max(heed, filling * central)
-    return (trust * says - (trust - heed) * echo * by_count).astype(np.float32)
-
-
-def ridge_gain(inputs: Floats, weights: NDArray[np.floating]) -> Floats:
-    """(n, width), such that `gain.T @ targets` are the regression's coefficients."""
-    count, width = inputs.shape
-    roots = np.sqrt(weights, dtype=np.float32)[:, None]
-    scaled = roots * inputs
-    gram = scaled @ scaled.T if count < width else scaled.T @ scaled
-    inverse = np.linalg.inv(gram + NOISE * np.eye(len(gram), dtype=np.float32))
-    return roots * (inverse @ scaled if count < width else scaled @ inverse)

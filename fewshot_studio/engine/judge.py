@@ -12,6 +12,7 @@ from fewshot_studio.engine.fit import Fit
 from fewshot_studio.engine.mixture import second_opinion
 from fewshot_studio.engine.novelty import Novelty
 from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.engine.shares import Filling
 from fewshot_studio.engine.space import Space
 from fewshot_studio.engine.study import Placed
 
@@ -52,9 +53,10 @@ class Judge:
         signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
-        labelled = _share_that_follows(seen.whole, pool.whole)
+        labelled, shown = _share_that_follows(seen.whole, pool.whole), seen.joined(share)
+        filling = Filling.of(shown, examples.classes, examples.is_firm) if len(pool) else Filling()
         self.fit = fit = Fit(
-            seen.joined(share), examples.classes, examples.weights, labelled, space.is_cored
+            shown, examples.classes, examples.weights, labelled, filling, space.is_cored
         )
         self.opinion = second_opinion(
             seen.whole[plain], examples.classes, pool.whole[plain], fit.scores(sample), share

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.engine.arrays import Floats, Ints, ranks_within
-from fewshot_studio.engine.fit import Fit, ridge_gain
+from fewshot_studio.engine.arrays import Floats, Ints, ranks_within, ridge_gain
+from fewshot_studio.engine.fit import Fit
 
 NOVEL = 0.5
 """Above this novelty, an image is shown as unlike every class."""

@@ -141,7 +141,9 @@ def _without_suspects(fit: Fit) -> Fit:
     # A class's only example is always contradicted, and must still be heard.
     doubt[np.bincount(fit.classes)[fit.classes] == 1] = 0
     trust = _WARINESS / (1 + np.exp(_SUSPICION * (doubt.clip(-2, 2) - 0.4)))
-    return Fit(fit.examples, fit.classes, trust.astype(np.float32), fit.labelled, fit.is_cored)
+    return Fit(
+        fit.examples, fit.classes, trust.astype(np.float32), fit.labelled, fit.filling, fit.is_cored
+    )
 
 
 def _doubts(scores: Floats, given: Ints) -> tuple[Ints, Floats]:
