@@ -28,6 +28,8 @@ _LEAST_GUESSING = 0.01
 _ERRORS_UNFORESEEN = 0.1
 _GAIN = 0.22
 """Of the guesses that the second opinion overrules, it mends this share more than it spoils."""
+_CLEAR = 4.5
+"""Odds of being right above which the scores themselves speak for a signal."""
 _MOST_SCORES = 120_000
 _LONE_SHARES = (0.4, 0.6)
 """Over these shares of the labels, those that are their class's only one cease to count."""
@@ -84,7 +86,7 @@ class Evidence:
         """For the final scores: as sure on average as the held-out labels allow."""
         if self._final.shape[1] < 2:
             return Calibration(1, 0)
-        found, no_signal = self._heard(fitted)
+        found, against = self._heard(fitted)
         accuracy = float(_confidence(self._scores, found, _LEAST_GUESSING).mean())
         overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
         accuracy += _GAIN * min(float(overruled), 1 - accuracy)
@@ -93,11 +95,14 @@ class Evidence:
         for step in 2 * 0.5 ** np.arange(11):
             is_timid = _confidence(self._final, found, guessing, power).mean() < accuracy
             found += step if is_timid else -step
+        # Labels that mean nothing seldom part the pool clearly.
+        odds = self._no_signal * against * max(accuracy / (1 - accuracy) / _CLEAR, 0.2) ** -0.7
+        no_signal = odds / (odds + 1 - self._no_signal + 1e-30)
         guessing = min(no_signal + (1 - no_signal) * guessing, 1 - LEAST_HEEDED)
         return Calibration(float(np.exp(found)), guessing)
 
     def _heard(self, fitted: NDArray[np.float64]) -> tuple[float, float]:
-        """The regression's log sharpness and `no_signal`, once the held-out labels have spoken."""
+        """From the held-out labels: the log sharpness, and a factor on the odds of no signal."""
         found, chance = (expected := fitted[:4] @ self._clues), 1 / self._final.shape[1]
         for reach in (5, 1):  # Many labels may overrule the prior, so look widely, then closely.
             tried = found + reach * _OFFSETS
@@ -111,9 +116,9 @@ class Evidence:
         # most of all while there are many classes with few examples each.
         found -= fitted[4] * self._hardness * np.log(1 / chance) / self._shots**1.5
         # Chance may explain the hits as well. That counts by half, as the labels spoke before.
+        # Misses say little: the queue's labels, and corrections, were picked for being hard.
         by_chance = np.log(np.where(self._is_right, chance, 1 - chance)) @ self._weights
-        odds = self._no_signal * np.exp(min((by_chance - float(belief @ fits)) / 2, 50))
-        return float(found), float(odds / (odds + (1 - self._no_signal) + 1e-30))
+        return float(found), float(np.exp(min((by_chance - float(belief @ fits)) / 2, 1)))
 
 
 def sample_size(classes: int) -> int:
