@@ -367,7 +367,7 @@ def oddities(seeds: int) -> dict[str, bool]:
 
 
 def unfair(seeds: int) -> dict[str, bool]:
-    """Five look-alikes a class; fifteen each of half the classes; the queue in a lopsided pool."""
+    """Five look-alikes a class; fifteen each of half the classes; a lopsided pool."""
     table = Table("Examples that are no fair sample")
     for name in TEST_SETS:
         trial, rng = Trial(pool := pools.photos(name)), np.random.default_rng(0)
@@ -388,6 +388,14 @@ def unfair(seeds: int) -> dict[str, bool]:
             filled = Trial(pool.filled_by_one(rng))
             engine = filled.queued([33], 4, filled.pool.examples(3, rng))[33]
             filled.note_honesty(engine, table, name, ", one class fills the pool")
+            for shots in (3, 6):
+                rows = filled.pool.examples(shots, rng)
+                ways = filled.of_engine(filled.given(rows)), filled.of_logistic(rows, 30)
+                for way, (plain, balanced) in zip(("Engine", "Logistic"), ways, strict=True):
+                    table.note(f"One class fills the pool, {shots}: {way}, plain", name, plain)
+                    table.note(
+                        f"One class fills the pool, {shots}: {way}, balanced", name, balanced
+                    )
     table.show()
     alarms = table["Known and flagged, alike"]
     return {"With alike examples, at most 5% are unlike any class": alarms.max() <= 5}

@@ -127,3 +127,45 @@ def test_labels_that_are_mostly_of_one_class_do_not_pass_for_noise(sizes):
         [engine] = Trial(Sorted(vectors, truth)).queued([len(rows) + 32], 4, rows).values()
         errors.append(abs(review.estimate(engine).accuracy - accuracy(engine, truth)))
     assert np.mean(errors) < 0.05
+
+
+def anything_else(seed):
+    """Two rare classes, and one of sixteen looks that have nothing in common."""
+    vectors, looks = drawn([30] * 18, 1, seed)
+    return vectors, np.minimum(looks, 2)
+
+
+@pytest.mark.parametrize("pages", [0, 2])
+def test_a_class_for_anything_else_gets_the_looks_that_have_no_example(pages):
+    right, found = [], []
+    for seed in range(6):
+        trial = Trial(Sorted(*anything_else(seed)))
+        engine = trial.paged(first_of_each(trial.truth, 3), [2] * pages)
+        right.append(trial.right(engine).mean())
+        found.append(np.mean((engine.outlook().best == trial.truth)[trial.truth < 2]))
+    assert np.mean(right) > 0.9 and np.mean(found) > 0.95
+
+
+def test_neither_of_two_large_classes_is_taken_to_fill_the_pool():
+    right = []
+    for seed in range(6):
+        (vectors, truth), rng = drawn([400, 20, 20], 0.7, seed), np.random.default_rng(seed + 50)
+        truth[(truth == 0) & (rng.random(440) < 0.5)] = 3
+        vectors[truth == 3] += 0.4 * rng.normal(size=64).astype(np.float32)
+        engine = taught(Engine.of(vectors), rows := first_of_each(truth, 3), truth[rows])
+        right.append(accuracy(engine, truth))
+    assert np.mean(right) > 0.8
+
+
+@pytest.mark.parametrize("sizes", [[400, 20], [200, 200]])
+def test_answers_along_the_border_of_two_easy_classes_do_not_pass_for_noise(sizes):
+    for seed in range(8):
+        trial = Trial(pool := Sorted(*drawn(sizes, 2, seed)))
+        [engine] = trial.queued([18], 4, pool.examples(3, np.random.default_rng(seed))).values()
+        assert review.estimate(engine).accuracy > trial.right(engine).mean() - 0.25
+
+
+def test_what_the_second_opinion_mends_counts_in_the_estimate_for_very_many_classes():
+    vectors, truth = drawn([12] * 600, 1.4, 0)
+    engine = taught(Engine.of(vectors, classes=600), rows := first_of_each(truth, 3), truth[rows])
+    assert abs(review.estimate(engine).accuracy - accuracy(engine, truth)) < 0.05
