@@ -95,4 +95,5 @@ def _centrality(examples: Floats, classes: Ints) -> Floats:
     off = np.where(sizes > 1, pairs / np.maximum(sizes * (sizes - 1), 1), squares / 2).clip(0)
     off = np.log(off + 0.07 * squares.sum() / len(classes) + 1e-9)
     first, second = np.sort(off)[:2]
-    return (np.where(off > first, first, second) - off) * (sizes - 1) / (sizes - 0.5)
+    ahead = np.where(off > first, first, second) - off
+    return np.asarray(ahead * (sizes - 1) / (sizes - 0.5), np.float32)

@@ -89,7 +89,7 @@ def test_the_inspector_follows_the_selection_and_the_method(qtbot, workspace, tr
     for colour, path in paths.items():
         session.selection.set(ids_of(workspace, [path]))
         assert why.isHidden() or why.story.image == session.selection.current
-        wait_for(f"Why auto says {colour}")
+        wait_for(f"Why the studio says {colour}")
     with session.editing() as project:
         project.set_method("knn")
     wait_for(f"Why knn says {colour}")

@@ -41,9 +41,8 @@ class Why(QWidget):
     def _show(self, story: Story | None) -> None:
         self.story = story
         if story:
-            self.heading.setText(
-                f"Why {story.method} says {story.classes[story.likeliest[0]].name}"
-            )
+            speaker = "the studio" if story.method == "auto" else story.method
+            self.heading.setText(f"Why {speaker} says {story.classes[story.likeliest[0]].name}")
             self.marks.setVisible(story.region is not None)
             labelled = self._session.catalog.labelled
             self.stand_ins.setHidden(bool(labelled.take(story.examples, mode="clip").all()))

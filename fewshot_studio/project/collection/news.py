@@ -10,7 +10,7 @@ from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.library.sightings import VIDEO
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
-from fewshot_studio.wording import counted
+from fewshot_studio.wording import class_counts, counted
 
 _SAMPLE = 1500
 _FEWEST_EXAMPLES = 6
@@ -43,10 +43,8 @@ class News:
         nothing = "No image is new." if moves else "Nothing is new."
         parts = [f"Found {counted(self.images, 'new image')}." if self.images else nothing]
         if self.classes:
-            common = sorted(self.classes.items(), key=lambda item: -item[1])
-            listed = ", ".join(f"{count:,} {name}" for name, count in common[:5])
             units = f" for {counted(self.units, 'unit')}" * (self.units != self.images)
-            parts.append(f"Suggested{units}: {listed}{', and others' * (len(common) > 5)}.")
+            parts.append(f"Suggested{units}: {class_counts(self.classes)}.")
         if self.looks_unlike:
             parts.append(
                 f"{self.unlike / self.images:.0%} of them look unlike your examples, so label "

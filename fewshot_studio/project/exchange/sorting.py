@@ -23,9 +23,9 @@ from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog
-from fewshot_studio.wording import percent
+from fewshot_studio.wording import class_counts, percent
 
-_CHUNK, _MOST_NAMED = 512, 8
+_CHUNK = 512
 
 
 class _Tally:
@@ -40,12 +40,9 @@ class _Tally:
         self._novel += int(outlook.is_novel(slice(None)).sum())
 
     def notes(self, catalog: Catalog) -> list[str]:
-        largest = self._sizes.most_common(_MOST_NAMED)
-        parts = [f"{size:,} {catalog.classes[each].name}" for each, size in largest]
-        if rest := self._sizes.total() - sum(size for _, size in largest):
-            parts.append(f"{rest:,} of other classes")
+        sizes = {catalog.classes[each].name: size for each, size in self._sizes.items()}
         unlike = f" Unlike any class: {self._novel:,} of those." * bool(self._novel)
-        return [f"Suggested: {', '.join(parts)}.{unlike}"] * bool(parts)
+        return [f"Suggested: {class_counts(sizes)}.{unlike}"] * bool(sizes)
 
 
 def sort_within(
