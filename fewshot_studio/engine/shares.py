@@ -83,8 +83,8 @@ def shares_of(says: Floats, classes: Ints) -> Floats:
 
 def _says_of_places(weights: Floats, unexplained: Floats) -> Floats:
     """The weights of generalised least squares: a label counts as far as no other explains it."""
-    says = weights * unexplained / NOISE
-    return says / max(float(says.sum()), 1)
+    says = weights * unexplained
+    return says / np.float32(max(says.sum(), NOISE))
 
 
 def _centrality(examples: Floats, classes: Ints) -> Floats:
@@ -96,4 +96,4 @@ def _centrality(examples: Floats, classes: Ints) -> Floats:
     off = np.log(off + 0.07 * squares.sum() / len(classes) + 1e-9)
     first, second = np.sort(off)[:2]
     ahead = np.where(off > first, first, second) - off
-    return np.asarray(ahead * (sizes - 1) / (sizes - 0.5), np.float32)
+    return (ahead * (sizes - 1) / (sizes - 0.5)).astype(np.float32)
