@@ -94,6 +94,15 @@ class Judge:
         """(images, classes)."""
         return self._weigh(placed)[0]
 
+    def is_by_default(self, image: Placed) -> bool:
+        """Whether it goes to the class that fills the pool, whose examples hardly pull on it."""
+        fit = self.fit
+        pull = fit.influence(image.joined(self.detail_share)[0]) @ (
+            fit.classes == fit.filling.number
+        )
+        is_best = self.scores(image).argmax() == fit.filling.number
+        return bool(is_best and fit.filling.chance > 0.5 and pull < 0.3)
+
     def probabilities(self, placed: Placed) -> Floats:
         return self.calibration(*self._weigh(placed)[:2])
 

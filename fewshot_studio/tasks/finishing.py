@@ -37,14 +37,14 @@ class Stage:
         return self.looked, self.outcome.checks, self.outcome.errors
 
     def setback(self, before: "Stage") -> str:
-        """Why clearly more looks are left than `before`, if they are on the same terms."""
+        """What has gone against the work since `before`, if that was on the same terms."""
         left, was = self.looks_left, before.looks_left
-        is_rise = left and was and left > 1.1 * was + 3
-        if not is_rise or self.outcome.terms != before.outcome.terms:
+        is_rise = bool(left and was and left > 1.1 * was + 3)
+        if self.outcome.terms != before.outcome.terms:
             return ""
         if self.outcome.errors > before.outcome.errors:
-            return "The studio had that last image wrong, so it needs more checks"
-        return "More needs looking at than was thought" * (self.looked > before.looked)
+            return "The studio had that last image wrong" + ", so it needs more checks" * is_rise
+        return "More needs looking at than was thought" * (is_rise and self.looked > before.looked)
 
 
 @dataclass(frozen=True)

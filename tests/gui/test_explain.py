@@ -16,8 +16,9 @@ from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.library.ingest import ids_for
 from fewshot_studio.project.views.explain import Story, explain
-from tests.engine.support import own_project
-from tests.gui.support import PATIENCE, click, ids_of, press
+from tests.engine.support import own_project, row_of, some_of_each
+from tests.engine.test_uneven_pools import drawn
+from tests.gui.support import PATIENCE, click, ids_of, press, settle
 
 
 @pytest.fixture(scope="module")
@@ -174,3 +175,22 @@ def test_the_last_read_of_matching_shows_the_chance_that_its_answer_has(qtbot, m
     monkeypatch.setattr(painting, "write", lambda _, area, text, *more, **__: written.append(text))
     view.picture.grab()
     assert [text for text in written if "%" in text] == ["100%", "0%"]
+
+
+def test_an_image_like_no_example_is_said_to_go_to_the_class_that_fills_the_pool(
+    qtbot, window, tmp_path
+):
+    vectors, looks = drawn([30] * 18, 1, 0)
+    project, truth = own_project(tmp_path, vectors, np.minimum(looks, 2))
+    project.label(examples := some_of_each(truth, 3))
+    workspace, paths = window.show_project(project), list(truth)
+    why, inspector = workspace.findChild(Why), workspace.inspector
+    workspace.run("ask.browse")
+    settle(qtbot, workspace)
+    strange = np.setdiff1d(looks, [looks[row_of(path)] for path in examples])[0]
+    for look in (strange, 0):
+        [image] = ids_of(workspace, [paths[np.flatnonzero(looks == look)[-1]]])
+        workspace.session.selection.set([image])
+        qtbot.waitUntil(lambda i=image: bool(why.story and why.story.image == i), timeout=PATIENCE)
+        assert why.by_default.isVisible() == (look == strange)
+        assert (len(inspector.nearest.examples) < 3) == (look == strange)

@@ -54,6 +54,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     assert not ending.counts.horizontalScrollBar().maximum(), "Every column is in view"
     assert not workspace.inspector.isVisible(), "There is no image to inspect"
     assert "taken as right" in ending.detail.text()
+    assert f"as small as “{ending.counts.rows[-1][0]}”" in ending.detail.text(), "At 30%, all are"
     assert workspace.status_bar.remark.text().startswith("The rest are accepted")
     assert bound_in_dialog() == ending.promise.text()
     rows = user.export(tmp_path / "table.csv")
@@ -92,6 +93,14 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     user.answer_all()
     assert ending.export.isVisible() or ending.accept.isVisible()
     assert not ending.top_up.isVisible()
+
+    rare = session.catalog.find_class(ending.counts.rows[-1][0])
+    window.findChild(Finish).begin(Terms(0.3, missed={rare.id: 2}))
+    user.answer_all()
+    assert gauge.goal.text().startswith("Goal: at most 30% wrong and 2 missed")
+    assert gauge.reached.text().endswith(f"of “{rare.name}” missed")
+    assert f"of “{rare.name}” can be missed" in ending.detail.text()
+    assert f"as small as “{rare.name}”" not in ending.detail.text()
 
 
 def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):

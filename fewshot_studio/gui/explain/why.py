@@ -17,6 +17,7 @@ from fewshot_studio.tasks import asking as tasks
 # It waits for a pause, so that it never holds up the suggestions of someone labelling fast.
 _MILLISECONDS_OF_PAUSE = 120
 _THUMBNAIL = 96
+_BY_DEFAULT = "This class seems to fill most of the pool, so it gets what no other class claims."
 _STAND_INS = "Until a class has an example, the images that best fit its name stand in."
 
 
@@ -32,7 +33,9 @@ class Why(QWidget):
         self.marks.setChecked(True)
         self.marks.toggled.connect(self._draw_mark)
         self.stand_ins = label(_STAND_INS, "muted", wrap=True)
-        self.setLayout(column(self.heading, self.marks, self.stand_ins, self.view, gap=4))
+        self.by_default = label(_BY_DEFAULT, "muted", wrap=True)
+        notes = self.by_default, self.marks, self.stand_ins
+        self.setLayout(column(self.heading, *notes, self.view, gap=4))
         keep_room(self)
         self.hide()
         self.view.chosen.connect(lambda image: session.selection.set([image]))
@@ -43,6 +46,7 @@ class Why(QWidget):
         if story:
             speaker = "the studio" if story.method == "auto" else story.method
             self.heading.setText(f"Why {speaker} says {story.classes[story.likeliest[0]].name}")
+            self.by_default.setVisible(story.is_by_default)
             self.marks.setVisible(story.region is not None)
             labelled = self._session.catalog.labelled
             self.stand_ins.setHidden(bool(labelled.take(story.examples, mode="clip").all()))

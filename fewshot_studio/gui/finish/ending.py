@@ -14,6 +14,8 @@ from fewshot_studio.labelling.audit.bounds import percent
 from fewshot_studio.tasks.finishing import Stage
 from fewshot_studio.wording import counted
 
+_LIMIT = "To limit its missed images, change the goal."
+
 
 class Ending(QWidget):
     def __init__(self, workspace: Workspace, finish: Finish) -> None:
@@ -65,8 +67,11 @@ class Ending(QWidget):
         if outcome.is_short:
             words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
         words += [
-            f"At most {counted(most, 'image')} of “{classes[each].name}” can be missed."
+            f"A test of its own shows that at most {counted(most, 'image')} of "
+            f"“{classes[each].name}” can be missed."
             for each, most in stage.missed.items()
             if each in classes
         ]
+        if rare := classes.get(outcome.unproved_class or -1):
+            words.append(f"This says little of a class as small as “{rare.name}”. {_LIMIT}")
         return [*words, outcome.small_print]

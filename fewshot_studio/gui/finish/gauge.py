@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.gui.controls import follow, progress_bar
 from fewshot_studio.gui.finish.model import GUIDED, Finish
 from fewshot_studio.gui.layouts import Wide, keep_room, row, styled
+from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE
@@ -42,9 +43,11 @@ class Gauge(QWidget):
     def _draw(self) -> None:
         finish, stage = self._finish, self._finish.stage
         rate, confidence = percent(finish.terms.max_error), percent(finish.terms.confidence)
-        self.goal.setText(f"Goal: at most {rate} wrong, with {confidence} confidence")
+        limits = finish.terms.missed.values()
+        missed = f" and {max(limits):,} missed" if limits else ""
+        self.goal.setText(f"Goal: at most {rate} wrong{missed}, with {confidence} confidence")
         self.goal.setVisible(finish.is_known)
-        self.reached.setText(_reached(stage, finish.session.page.question.blind) if stage else "")
+        self.reached.setText(_reached(stage, finish.session) if stage else "")
         left = stage.looks_left if stage else None
         self._bar.setVisible(bool(left))
         self.left.setText(f"Roughly {counted(_rounded(left), 'look')} left" if left else "")
@@ -57,16 +60,18 @@ class Gauge(QWidget):
         self.go_on.setVisible(finish.is_known and not finish.is_guiding())
 
 
-def _reached(stage: Stage, is_checking: bool) -> str:
-    outcome = stage.outcome
+def _reached(stage: Stage, session: Session) -> str:
+    outcome, classes = stage.outcome, session.catalog.classes
     if outcome.is_open and stage.looks_left != 0 and (outcome.share > 0.5 or not outcome.checks):
-        if outcome.checks or is_checking:
+        if outcome.checks or session.page.question.blind:
             return "No bound yet: it takes more blind checks"
         return "No bound yet: blind checks come later"
     share = percent(rounded_up(outcome.share))
     ended = "Since the changes" if outcome.has_slipped else "Reached"
     when = "Proved so far" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
+    for each in sorted(stage.missed.keys() & classes.keys()):
+        words += f", {stage.missed[each]:,} of “{classes[each].name}” missed"
     return words + f" ({stage.kept} doubtful ones are still to be asked)" * bool(stage.kept)
 
 

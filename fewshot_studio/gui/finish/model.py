@@ -27,7 +27,7 @@ class Finish(QObject):
         self.is_known = False
         """Whether the worker has said where the audit stands."""
         self.setback = ""
-        """Why the forecast has just risen."""
+        """What has just gone against the work."""
         self.session.outlook_changed.connect(self._ask)
 
     @property

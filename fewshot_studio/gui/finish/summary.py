@@ -28,7 +28,7 @@ class Summary(QWidget):
         self.novel = button("", partial(workspace.run, "ask.new_classes"), "link")
         self.more = label(role="muted", wrap=True)
         self.more.setIndent(7)  # As the links are.
-        parts = column(self.accuracy, self.more, self.novel, margin=8, gap=3)
+        parts = column(self.novel, self.more, self.accuracy, margin=8, gap=3)  # The last stays put.
         styled(self, parts, "footer")
         self._session.outlook_changed.connect(self._ask)
         self._draw(None)

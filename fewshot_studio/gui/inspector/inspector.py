@@ -15,6 +15,7 @@ from fewshot_studio.project.insight.suggestions import Evidence
 from fewshot_studio.tasks import asking as tasks
 
 _FEW_BARS = 6
+_MOST_ALIKE, _NONE_ALIKE = "Examples most alike as a whole", "No example is alike as a whole"
 
 
 class Inspector(QScrollArea):
@@ -36,9 +37,9 @@ class Inspector(QScrollArea):
         """At the bottom, for sections that other parts of the window add."""
         self._heading = label("", "section")
         self._chances = box(column(self._heading, self.bars, self._more))
-        nearest = label("Examples most alike as a whole", "section")
-        nearest.setToolTip("Likeness runs up to 1. A small detail can outweigh it.")
-        self._evidence = box(column(self._chances, nearest, self.nearest))
+        self.alike = label("", "section")
+        self.alike.setToolTip("Likeness runs up to 1. A small detail can outweigh it.")
+        self._evidence = box(column(self._chances, self.alike, self.nearest))
         keep_room(self._evidence)
         self._sections, self._remarks = box(self.sections), box(self.remarks)
         self._reasons = box(column(self._evidence, self._sections, gap=12))
@@ -95,5 +96,6 @@ class Inspector(QScrollArea):
             self._heading.setText("Closest, but unlike" if is_novel else "Likeliest classes")
             self._more.setVisible(len(rows) > _FEW_BARS)
             self._more.setText("Show fewer" if self._shows_all else f"Show all {len(rows):,}")
+            self.alike.setText(_MOST_ALIKE if evidence.nearest else _NONE_ALIKE)
             known = self._session.catalog.size
             self.nearest.show_examples([each for each in evidence.nearest if each[0] < known])

@@ -46,6 +46,14 @@ class Outcome:
         return not self.is_open and self.bound.max_wrong > budget
 
     @property
+    def unproved_class(self) -> int | None:
+        """The smallest class, if it may lack half as many images again, with no term on that."""
+        for each, (count, _, most) in [*self.counts.items()][-1:]:
+            if most > 1.5 * count and each not in self.terms.missed:
+                return each
+        return None
+
+    @property
     def small_print(self) -> str:
         skipped = f"The bound covers {counted(self.skipped, 'skipped image')}, left to the studio. "
         return skipped * bool(self.skipped) + _TRUTH

@@ -14,7 +14,7 @@ from fewshot_studio.store.columns import shuffled
 from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
-_NAME_EACH = "Which class is each of these?"
+_NAME_IT = "Which class is this?"
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,22 @@ class Guided:
 def _while_reading(assist: Adviser, passed: Ints, waiting: Ints) -> Question:
     """Until enough images are embedded, any will do. Those next in line get a suggestion first."""
     images = np.append(assist.queue(_EARLY + len(passed)), shuffled(waiting))
-    return Question(
-        images[~np.isin(images, passed)][:_EARLY],
-        _NAME_EACH,
-        "Any images will do to begin teaching the studio.",
-    )
+    images = images[~np.isin(images, passed)][:_EARLY]
+    return _lesson(images, "Any images will do to begin teaching the studio.")
+
+
+def _lesson(images: Ints, reason: str, audit: int | None = None) -> Question:
+    asked = "Which class is each of these?" if len(images) > 1 else _NAME_IT
+    return Question(images, asked, reason, audit=audit)
 
 
 def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Ints) -> Question:
     if kind is Kind.CHECK or len(flow.now.closing):
         why = "A blind check, drawn at random" if kind is Kind.CHECK else "One of the last in doubt"
-        if kind is Kind.CHECK and flow.now.catalog.standing[images[0]] == Standing.CONFIRMED:
-            why = "A blind check. Images that were confirmed in bulk can be drawn too"
+        if flow.now.catalog.standing[images[0]] == Standing.CONFIRMED:
+            why += ". It was only confirmed in bulk"
         reason = f"{why}. If you cannot tell, guess."
-        return Question(images[:1], "Which class is this?", reason, blind=True, audit=flow.id)
+        return Question(images[:1], _NAME_IT, reason, blind=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
     # Not the guesses that the round began with: the engine has learnt from its earlier pages.
@@ -65,12 +67,7 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
     best = catalog.becomes.take(outlook.best, mode="clip")
     guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
     if kind is Kind.TEACH or (guesses < 0).all():
-        return Question(
-            images[:_LESSON],
-            _NAME_EACH,
-            "These teach the studio the most.",
-            audit=flow.id,
-        )
+        return _lesson(images[:_LESSON], "The studio learns the most here.", flow.id)
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
     page = images[guesses == proposed][:_PAGE]
     many = len(page) > 1

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.engine.engine import Engine
+from fewshot_studio.engine.novelty import NOVEL
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
@@ -41,7 +42,10 @@ class _Tally:
 
     def notes(self, catalog: Catalog) -> list[str]:
         sizes = {catalog.classes[each].name: size for each, size in self._sizes.items()}
-        unlike = f" Unlike any class: {self._novel:,} of those." * bool(self._novel)
+        unlike = (
+            f" Of those, {self._novel:,} read “Unlike any class” (novelty over {NOVEL})."
+            * bool(self._novel)
+        )
         return [f"Suggested: {class_counts(sizes)}.{unlike}"] * bool(sizes)
 
 

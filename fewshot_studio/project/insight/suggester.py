@@ -26,6 +26,7 @@ from fewshot_studio.project.training.models import Training
 from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.database import Ids, Ints
 
+_BARELY_ALIKE = 0.05
 _NEAREST = 6
 
 
@@ -103,6 +104,7 @@ class Suggester:
         classes, others = engine.classes.tolist(), np.setdiff1d(engine.examples, [row])
         likeness = engine.likeness(row, others)
         nearest = np.argsort(-likeness, kind="stable")[:_NEAREST]
+        nearest = nearest[likeness[nearest] >= _BARELY_ALIKE]
         examples = self.ids[others[nearest]].tolist()
         return Evidence(
             image,

@@ -37,6 +37,8 @@ class Story:
     region: Floats | None = None
     """(rows, columns) over the whole upright image: from 0 to 1, how much each part spoke for the
     suggested class. None if the image as a whole decided."""
+    is_by_default: bool = False
+    """Whether the answer rests more on its class filling the pool than on that class's examples."""
 
     @property
     def likeliest(self) -> list[int]:
@@ -73,6 +75,7 @@ def explain(project: Parts, image: int) -> Story | None:
         engine.numbers,
         [known[each] for each in codes],
         region=_region(engine, assist.studied, row),
+        is_by_default=not engine.other and engine.judge.is_by_default(engine.seen(np.array([row]))),
     )
 
 
