@@ -27,6 +27,8 @@ _PRIOR_SPREAD = 0.17
 _OFFSETS = np.linspace(-0.5, 0.5, 21)
 _LEAST_GUESSING = 0.01
 _ERRORS_UNFORESEEN = 0.1
+_GAIN = 0.22
+"""Of the guesses that the second opinion overrules, it mends this share more than it spoils."""
 _CROWD, _CROWD_GAIN = 200, 0.03
 _CLEAR = 4.5
 """Odds of being right above which the scores themselves speak for a signal."""
@@ -84,17 +86,18 @@ class Evidence:
         self._weights[is_lone] *= np.interp(lone_share, _LONE_SHARES, (1, 0))
 
     def calibration(self, fitted: NDArray[np.float64] = FITTED) -> Calibration:
-        """For the final scores: as sure of the regression's guesses as held-out labels allow."""
+        """For the final scores: as sure on average as the held-out labels allow."""
         if self._final.shape[1] < 2:
             return Calibration(1, 0)
         found, against = self._heard(fitted)
-        accuracy = float(_confidence(self._scores, found).mean())
-        guesses = np.arange(len(self._scores)), self._scores.argmax(axis=1)
-        familiar = np.zeros(len(self._scores), np.float32)
+        accuracy = float(_confidence(self._scores, found, _LEAST_GUESSING).mean())
+        overruled = np.mean(self._final.argmax(axis=1) != self._scores.argmax(axis=1))
+        accuracy += _GAIN * min(float(overruled), 1 - accuracy)
         guessing, found = _ERRORS_UNFORESEEN * (1 - accuracy), 2
+        power = kinship(self._final.shape[1])
         for step in 2 * 0.5 ** np.arange(11):
-            chances = Calibration(float(np.exp(found)), guessing)(self._final, familiar)
-            found += step if chances[guesses].mean() < accuracy else -step
+            is_timid = _confidence(self._final, found, guessing, power).mean() < accuracy
+            found += step if is_timid else -step
         # Labels that mean nothing seldom part the pool clearly.
         odds = self._no_signal * against * max(accuracy / (1 - accuracy) / _CLEAR, 0.2) ** -0.7
         no_signal = odds / (odds + 1 - self._no_signal + 1e-30)
@@ -106,7 +109,7 @@ class Evidence:
         found, chance = (expected := fitted[:4] @ self._clues), 1 / self._final.shape[1]
         for reach in (5, 1):  # Many labels may overrule the prior, so look widely, then closely.
             tried = found + reach * _OFFSETS
-            sure = np.array([_confidence(self._held_out, each) for each in tried])
+            sure = np.array([_confidence(self._held_out, each, _LEAST_GUESSING) for each in tried])
             fits = np.log(np.where(self._is_right, sure, 1 - sure)) @ self._weights
             belief = softmax(fits - ((tried - expected) / _PRIOR_SPREAD) ** 2 / 2)
             found = belief @ tried
@@ -152,9 +155,9 @@ def _odds(scores: Floats, sharpness: float, power: float) -> Floats:
     return odds + (behind == 0)
 
 
-def _confidence(scores: Floats, log_sharpness: float) -> Floats:
-    top = 1 / _odds(scores, np.exp(log_sharpness), 1).sum(axis=1)
-    return top + _LEAST_GUESSING * (1 / scores.shape[1] - top)
+def _confidence(scores: Floats, log_sharpness: float, guessing: float, power: float = 1) -> Floats:
+    top = 1 / _odds(scores, np.exp(log_sharpness), power).sum(axis=1)
+    return top + guessing * (1 / scores.shape[1] - top)
 
 
 def matching_power(theirs: Floats, calibrated: Floats) -> float:

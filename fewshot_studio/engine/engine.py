@@ -219,6 +219,7 @@ class Engine:
                 examples.seen_in(self.placed, weigh),
                 units.seen_in(self.placed, units.number[self._pool_sample], weigh),
                 space=self.study.whole,
+                background=int(self.numbers[is_empty & units.joins_any].max(initial=-1)),
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
                 refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],

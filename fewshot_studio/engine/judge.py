@@ -32,7 +32,8 @@ class Judge:
     """Learns from `examples`, which are `seen` so, and from a sample of the unlabelled `pool`.
 
     The examples numbered `biased` teach, but prove nothing. Those numbered
-    `blind` were drawn at random. The `refused` images were said to be of no class.
+    `blind` were drawn at random. The `refused` images were said to be of no class. `background`
+    is the class of empty frames, if frames are joined into units, and else -1.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Judge:
         blind: Ints,
         refused: Placed,
         space: Space,
+        background: int,
     ) -> None:
         self.examples = examples
         self.held = held = np.setdiff1d(np.flatnonzero(examples.is_checkable), biased)
@@ -54,7 +56,8 @@ class Judge:
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
         labelled, shown = _share_that_follows(seen.whole, pool.whole), seen.joined(share)
-        filling = Filling.of(shown, examples.classes, examples.is_firm) if len(pool) else Filling()
+        filling = Filling.of(shown, examples.classes, examples.is_firm, background)
+        filling = filling if len(pool) else Filling()
         self.fit = fit = Fit(
             shown, examples.classes, examples.weights, labelled, filling, space.is_cored
         )

@@ -14,7 +14,7 @@ _SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
 _MOST_ASKED = 200
 _CLUE_WEIGHTS, _DOUBTFUL_TO_SURE = np.array([2, 12, -9, -1.5]), (0.6, 3.2)
 """Rounded from a logistic regression on practice pools, to whether a class is most of one."""
-_LUCK, _SHRUNK = 0.8, 3
+_LUCK, _SHRUNK, _BACKGROUND_HEED = 0.8, 3, 0.8
 _ENOUGH, _MOST_HEED = 0.75, 0.9
 """A larger share gets few more images right, and misses many of the rare classes'."""
 
@@ -28,10 +28,11 @@ class Filling:
     chance: float = 0
 
     @classmethod
-    def of(cls, examples: Floats, classes: Ints, is_firm: Flags) -> "Filling":
+    def of(cls, examples: Floats, classes: Ints, is_firm: Flags, background: int) -> "Filling":
         """Such a class's examples lie round the pool's mean, and are little like each other.
 
         A confirmed page is alike whatever its class, so it is heard only for want of firm labels.
+        A unit with a find is mostly empty too, so the units' `background` is taken without a test.
         """
         rows = np.flatnonzero(is_firm | (np.bincount(classes, is_firm) < 2)[classes])[:_MOST_ASKED]
         names, numbers, sizes = np.unique(classes[rows], return_inverse=True, return_counts=True)
@@ -40,6 +41,8 @@ class Filling:
         examples, ones = examples[rows], np.ones(len(rows), np.float32)
         known = ridge_gain(examples, ones).sum(axis=0)
         placed = shares_of(_says_of_places(ones, 1 - examples @ known), numbers)
+        if background in names:
+            return cls(background, float(placed[names == background][0]), _BACKGROUND_HEED)
         counted, least = sizes / len(rows), placed - _LUCK / len(rows)
         rivals = np.full(len(names), np.log(len(names)))
         odds = _CLUE_WEIGHTS @ [_centrality(examples, numbers), least, counted, rivals]

@@ -165,7 +165,7 @@ def test_answers_along_the_border_of_two_easy_classes_do_not_pass_for_noise(size
         assert review.estimate(engine).accuracy > trial.right(engine).mean() - 0.25
 
 
-def test_what_the_second_opinion_mends_counts_in_the_estimate_for_very_many_classes():
+def test_the_estimate_holds_for_very_many_classes():
     vectors, truth = drawn([12] * 600, 1.4, 0)
     engine = taught(Engine.of(vectors, classes=600), rows := first_of_each(truth, 3), truth[rows])
     assert abs(review.estimate(engine).accuracy - accuracy(engine, truth)) < 0.05
