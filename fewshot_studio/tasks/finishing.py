@@ -1,5 +1,6 @@
 """How far the work is from its bound, and the ways to end it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from fewshot_studio.engine import review
 from fewshot_studio.engine.review import Estimate
-from fewshot_studio.labelling import Ints
+from fewshot_studio.labelling import Class, Ints
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, forecast, open_audit, start
 from fewshot_studio.labelling.audit.bounds import bound_now, stored_situation, true_bounds
 from fewshot_studio.labelling.audit.flow import latest_finished
@@ -35,6 +36,11 @@ class Stage:
     def answers(self) -> tuple[int, int, int]:
         """Changes with each answer or undo, also of a check on an image that was confirmed."""
         return self.looked, self.outcome.checks, self.outcome.errors
+
+    def misses(self, classes: Mapping[int, Class]) -> str:
+        """The most that each limited class can miss, in words."""
+        said = (f"{n:,} of “{classes[c].name}”" for c, n in self.missed.items() if c in classes)
+        return f"{listed} missed" if (listed := " and ".join(said)) else ""
 
     def setback(self, before: "Stage") -> str:
         """What has gone against the work since `before`, if that was on the same terms."""

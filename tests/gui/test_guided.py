@@ -95,11 +95,16 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     assert not ending.top_up.isVisible()
 
     rare = session.catalog.find_class(ending.counts.rows[-1][0])
-    window.findChild(Finish).begin(Terms(0.3, missed={rare.id: 2}))
+    click(ending, "Change the goal…")
+    (terms := dialog(window, TermsDialog)).most_missed.setValue(2)
+    for place in range(3):
+        terms.classes.item(place).setCheckState(Qt.CheckState.Checked)
+    click(terms, "Go on")
     user.answer_all()
+    assert list(window.findChild(Finish).terms.missed.values()) == [2, 2, 2]
     assert gauge.goal.text().startswith("Goal: at most 30% wrong and 2 missed")
-    assert gauge.reached.text().endswith(f"of “{rare.name}” missed")
-    assert f"of “{rare.name}” can be missed" in ending.detail.text()
+    assert f"of “{rare.name}”" in gauge.reached.text()
+    assert f"of “{rare.name}”" in ending.detail.text()
     assert f"as small as “{rare.name}”" not in ending.detail.text()
 
 

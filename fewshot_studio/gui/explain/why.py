@@ -17,7 +17,7 @@ from fewshot_studio.tasks import asking as tasks
 # It waits for a pause, so that it never holds up the suggestions of someone labelling fast.
 _MILLISECONDS_OF_PAUSE = 120
 _THUMBNAIL = 96
-_BY_DEFAULT = "This class seems to fill most of the pool, so it gets what no other class claims."
+_BY_DEFAULT = "Most images seem to be of this class, so it gets those that no other class claims."
 _STAND_INS = "Until a class has an example, the images that best fit its name stand in."
 
 

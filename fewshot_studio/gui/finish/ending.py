@@ -66,12 +66,8 @@ class Ending(QWidget):
             words = ["Images or classes have changed since it was reached."]
         if outcome.is_short:
             words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
-        words += [
-            f"A test of its own shows that at most {counted(most, 'image')} of "
-            f"“{classes[each].name}” can be missed."
-            for each, most in stage.missed.items()
-            if each in classes
-        ]
+        if missed := stage.misses(classes):
+            words.append(f"Tests of their own show at most {missed}.")
         if rare := classes.get(outcome.unproved_class or -1):
             words.append(f"This says little of a class as small as “{rare.name}”. {_LIMIT}")
         return [*words, outcome.small_print]

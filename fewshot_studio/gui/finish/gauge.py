@@ -61,7 +61,7 @@ class Gauge(QWidget):
 
 
 def _reached(stage: Stage, session: Session) -> str:
-    outcome, classes = stage.outcome, session.catalog.classes
+    outcome = stage.outcome
     if outcome.is_open and stage.looks_left != 0 and (outcome.share > 0.5 or not outcome.checks):
         if outcome.checks or session.page.question.blind:
             return "No bound yet: it takes more blind checks"
@@ -70,8 +70,8 @@ def _reached(stage: Stage, session: Session) -> str:
     ended = "Since the changes" if outcome.has_slipped else "Reached"
     when = "Proved so far" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
-    for each in sorted(stage.missed.keys() & classes.keys()):
-        words += f", {stage.missed[each]:,} of “{classes[each].name}” missed"
+    if missed := stage.misses(session.catalog.classes):
+        words += f", and {missed}"
     return words + f" ({stage.kept} doubtful ones are still to be asked)" * bool(stage.kept)
 
 

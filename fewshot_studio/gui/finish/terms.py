@@ -1,14 +1,23 @@
 """The dialog that says how right the table must be."""
 
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QSpinBox, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDoubleSpinBox,
+    QGridLayout,
+    QListWidget,
+    QListWidgetItem,
+    QSpinBox,
+    QWidget,
+)
 
 from fewshot_studio.gui.classes.picker import matches
-from fewshot_studio.gui.controls import choice, control
+from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.dialogs import Form
 from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.labelling.audit import Terms
 
+_TICKED = Qt.CheckState.Checked
 _HOW = (
     "The studio asks until its blind checks prove this of the whole table. The checks that you "
     "have made still count."
@@ -21,37 +30,33 @@ class TermsDialog(Form):
         self._finish, terms = finish, finish.terms
         self.max_error = _share("Wrong images, at most", 0.1, 50, terms.max_error)
         self.confidence = _share("With a confidence of", 50, 99.9, terms.confidence)
-        classes = finish.session.catalog.classes
-        self.limits_misses = QCheckBox("Missed images of")
-        self.limits_misses.setEnabled(bool(classes))
-        names = {each.id: each.name for each in matches(classes.values(), "")}
-        self.missed_class = choice("The class whose misses are limited", names, maximumWidth=220)
-        self.most_missed = control(QSpinBox, "The most misses", prefix="at most ", maximum=10**6)
-        self.most_missed.setValue(10)
-        for field in (self.missed_class, self.most_missed):
-            field.setEnabled(False)
-            self.limits_misses.toggled.connect(field.setEnabled)
-        for class_id in terms.missed.keys() & classes.keys():
-            self.limits_misses.setChecked(True)
-            self.missed_class.setCurrentIndex(self.missed_class.findData(class_id))
-            self.most_missed.setValue(terms.missed[class_id])
+        self.most_missed = control(
+            QSpinBox, "Missed images of each class ticked, at most", maximum=10**6
+        )
+        self.most_missed.setValue(min(terms.missed.values(), default=10))
+        self.classes = control(
+            QListWidget, "Classes whose misses are limited", maximumHeight=130, spacing=3
+        )
+        self._items = {}
+        for each in matches(finish.session.catalog.classes.values(), ""):
+            self._items[each.id] = item = QListWidgetItem(each.name, self.classes)
+            item.setCheckState(_TICKED if each.id in terms.missed else Qt.CheckState.Unchecked)
 
         form = QGridLayout()
-        for place, share in enumerate((self.max_error, self.confidence)):
-            form.addWidget(label(share.accessibleName()), place, 0)
-            form.addWidget(share, place, 1)
-        for place, part in enumerate((self.limits_misses, self.missed_class, self.most_missed)):
-            form.addWidget(part, 2, place)
+        for place, field in enumerate((self.max_error, self.confidence, self.most_missed)):
+            form.addWidget(label(field.accessibleName()), place, 0)
+            form.addWidget(field, place, 1)
+        form.addWidget(self.classes, 3, 0, 1, 2)
         stop = button("Stop here", self._stop, tip="Accept the rest, with the bound reached so far")
         stop.setVisible(finish.is_open())
         self.lay_out(label(_HOW, wrap=True), form, aside=stop, gap=14)
 
     def _go_on(self) -> None:
         shares = (round(each.value() / 100, 4) for each in (self.max_error, self.confidence))
-        missed = {self.missed_class.currentData(): self.most_missed.value()}
+        ticked = (each for each, item in self._items.items() if item.checkState() == _TICKED)
         max_error, confidence = shares
-        limited = missed if self.limits_misses.isChecked() else {}
-        self._finish.begin(Terms(max_error, confidence, missed=limited))
+        missed = dict.fromkeys(ticked, self.most_missed.value())
+        self._finish.begin(Terms(max_error, confidence, missed=missed))
 
     def _stop(self) -> None:
         self._finish.stop()
