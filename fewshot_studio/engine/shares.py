@@ -11,7 +11,7 @@ import numpy as np
 from fewshot_studio.engine.arrays import NOISE, Flags, Floats, Ints, ridge_gain, sums_by
 
 _SHOTS, _HEED_OF_PLACES = (1, 8), (0.4, 1)
-_MOST_ASKED = 200
+_MOST_ASKED, _PEER = 200, 0.6
 _CLUE_WEIGHTS, _DOUBTFUL_TO_SURE = np.array([2, 12, -9, -1.5]), (0.6, 3.2)
 """Rounded from a logistic regression on practice pools, to whether a class is most of one."""
 _LUCK, _SHRUNK, _BACKGROUND_HEED = 0.8, 3, 0.8
@@ -44,7 +44,7 @@ class Filling:
         if background in names:
             return cls(background, float(placed[names == background][0]), _BACKGROUND_HEED)
         counted, least = sizes / len(rows), placed - _LUCK / len(rows)
-        rivals = np.full(len(names), np.log(len(names)))
+        rivals = np.full(len(names), np.log(max(len(names), 3)))
         odds = _CLUE_WEIGHTS @ [_centrality(examples, numbers), least, counted, rivals]
         best = odds.argmax()
         # From few examples, the places lead only part of the way from the counts to the truth.
@@ -91,12 +91,14 @@ def _says_of_places(weights: Floats, unexplained: Floats) -> Floats:
 
 
 def _centrality(examples: Floats, classes: Ints) -> Floats:
-    """(classes,): how much nearer to the pool's mean each class lies than any other, in logs."""
+    """(classes,): how much nearer to the pool's mean each class lies than the others, in logs."""
     sizes, squares = np.bincount(classes), np.bincount(classes, np.square(examples).sum(axis=1))
     pairs = np.square(sums_by(classes, examples, len(sizes))).sum(axis=1) - squares
     # The mean product of two examples is that of the class's mean with itself, free of their noise.
     off = np.where(sizes > 1, pairs / np.maximum(sizes * (sizes - 1), 1), squares / 2).clip(0)
     off = np.log(off + 0.07 * squares.sum() / len(classes) + 1e-9)
-    first, second = np.sort(off)[:2]
-    ahead = np.where(off > first, first, second) - off
+    # Two large classes can share the middle. One with far fewer examples lies there only by luck.
+    is_peer = (sizes > _PEER * sizes[:, None]) & ~np.eye(len(off), dtype=bool)
+    others = (off.sum() - off) / (len(off) - 1)
+    ahead = np.minimum(np.where(is_peer, off, np.inf).min(axis=1), others) - off
     return (ahead * (sizes - 1) / (sizes - 0.5)).astype(np.float32)
