@@ -40,7 +40,7 @@ class Stage:
     def misses(self, classes: Mapping[int, Class]) -> str:
         """The most that each limited class can miss, in words."""
         said = (f"{n:,} of “{classes[c].name}”" for c, n in self.missed.items() if c in classes)
-        return f"{listed} missed" if (listed := " and ".join(said)) else ""
+        return f"at most {listed} can be missed" if (listed := " and ".join(said)) else ""
 
     def setback(self, before: "Stage") -> str:
         """What has gone against the work since `before`, if that was on the same terms."""

@@ -257,3 +257,14 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     assert f"covers {guessed} skipped image" in page and "imported unchecked" not in page
     assert "<script" not in page and page.count("<img") >= 3 * 8 + 1
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+
+
+def test_the_forecast_counts_the_checks_for_a_limit_on_misses_from_the_start(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 3))
+    audit, forecasts = project.start_audit(0.2, of="table", max_missed={"ant": 6}), []
+    while (path := audit.next()) is not None:
+        forecasts.append(audit.checks_to_go)
+        audit.answer(path, truth[path])
+    ratios = (np.array(forecasts) / np.arange(len(forecasts), 0, -1))[:-10]
+    assert ratios.min() > 0.5 and ratios.max() < 2

@@ -67,7 +67,7 @@ class Ending(QWidget):
         if outcome.is_short:
             words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
         if missed := stage.misses(classes):
-            words.append(f"Tests of their own show at most {missed}.")
+            words.append(f"Also, {missed}. That is proved apart from the ranges.")
         if rare := classes.get(outcome.unproved_class or -1):
             words.append(f"This says little of a class as small as “{rare.name}”. {_LIMIT}")
         return [*words, outcome.small_print]

@@ -71,7 +71,7 @@ def _reached(stage: Stage, session: Session) -> str:
     when = "Proved so far" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
     if missed := stage.misses(session.catalog.classes):
-        words += f", and {missed}"
+        words += f"; {missed}"
     return words + f" ({stage.kept} doubtful ones are still to be asked)" * bool(stage.kept)
 
 

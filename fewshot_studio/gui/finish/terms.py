@@ -19,7 +19,7 @@ from fewshot_studio.labelling.audit import Terms
 
 _TICKED = Qt.CheckState.Checked
 _HOW = (
-    "The studio asks until its blind checks prove this of the whole table. The checks that you "
+    "The studio asks until its blind checks prove this of the whole table. Any checks that you "
     "have made still count."
 )
 
@@ -47,6 +47,9 @@ class TermsDialog(Form):
             form.addWidget(label(field.accessibleName()), place, 0)
             form.addWidget(field, place, 1)
         form.addWidget(self.classes, 3, 0, 1, 2)
+        if not self._items:
+            self.classes.addItem("Your classes will be listed here.")
+            self.classes.setEnabled(False)
         stop = button("Stop here", self._stop, tip="Accept the rest, with the bound reached so far")
         stop.setVisible(finish.is_open())
         self.lay_out(label(_HOW, wrap=True), form, aside=stop, gap=14)

@@ -7,6 +7,7 @@ Further from the end, what the plan expects is more than that, and is given inst
 
 import numpy as np
 
+from fewshot_studio.labelling.audit.evidence import Reals
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
 from fewshot_studio.store.audits import Kind, Round
@@ -16,6 +17,7 @@ _HEDGE = 1.85
 # needed, and even checks that meet no error are fewer than planned, because the stakes then rise.
 _CUT, _CHECKS = 1.1, 0.65
 _LUCKY_CHECKS = 0.9
+_USUAL_STAKE = 0.8
 
 
 def of_checks(plan: Plan, kept: int) -> float:
@@ -53,7 +55,7 @@ def looks_left(now: Situation) -> int:
     elif last.kind is Kind.CHECK:
         luckiest = _LUCKY_CHECKS * _fewest_checks(now, last) + len(now.kept)
         looks = max(looks, _HEDGE * luckiest) + searches
-    return min(max(round(looks), 1), undecided)
+    return min(max(round(looks + _for_misses(now)), 1), undecided)
 
 
 def _fewest_checks(now: Situation, last: Round) -> float:
@@ -62,5 +64,21 @@ def _fewest_checks(now: Situation, last: Round) -> float:
     bears[now.kept] = False
     goal, images, _ = now.goal(account, last.images[bears[last.images]])
     stakes = np.maximum(last.stakes[last.images.searchsorted(images)], 1) / 256
-    lack = np.maximum(goal.room / (goal.budget(len(images)) + 1) - account.exposure[images], 0)
-    return max(float(-np.expm1(-lack / stakes).sum()), 1)
+    level = goal.room / (goal.budget(len(images)) + 1)
+    return max(_checks_to(level, account.exposure[images], stakes), 1)
+
+
+def _for_misses(now: Situation) -> float:
+    """The further checks that limits on misses will take. Plans turn to them only at the end."""
+    if now.is_within_budget or not now.terms.missed:
+        return 0
+    account = now.evidence.accounts[-1]
+    level = account.room() / (now.terms.budget(now.size) + 1)
+    exposure = np.maximum(account.exposure[now.covered], level)
+    limits = ((c, most) for c, most in now.terms.missed.items() if c in now.catalog.classes)
+    level = max((account.room(c) / (most + 1) for c, most in limits), default=0)
+    return _checks_to(level, exposure, _USUAL_STAKE)
+
+
+def _checks_to(level: float, exposure: Reals, stakes: Reals | float) -> float:
+    return float(-np.expm1(-np.maximum(level - exposure, 0) / stakes).sum())

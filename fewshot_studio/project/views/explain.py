@@ -67,6 +67,7 @@ def explain(project: Parts, image: int) -> Story | None:
     known = project.store.catalog.classes
     if not known.keys() >= set(codes := engine.classes.tolist()):  # One has only just gone.
         return None
+    is_by_default = not engine.other and engine.judge.is_by_default(engine.seen(np.array([row])))
     return Story(
         project.method if engine.other else "auto",
         told,
@@ -74,8 +75,8 @@ def explain(project: Parts, image: int) -> Story | None:
         assist.ids[engine.teachers],
         engine.numbers,
         [known[each] for each in codes],
-        region=_region(engine, assist.studied, row),
-        is_by_default=not engine.other and engine.judge.is_by_default(engine.seen(np.array([row]))),
+        region=None if is_by_default else _region(engine, assist.studied, row),
+        is_by_default=is_by_default,
     )
 
 
