@@ -81,6 +81,8 @@ class Catalog:
     """The class of each label and accepted image; otherwise -1."""
     content_id: Ints
     missing: Mask
+    added_in: Ints
+    """The step whose undoing takes each image out of the project, or 0."""
     history: NDArray[Any]
     """Every label row ever written, undone ones included, with the fields of `HISTORY`."""
     current_row: NDArray[Any]
@@ -169,7 +171,7 @@ class Catalog:
 
     def is_taken_back(self, ids: Ints) -> Mask:
         """Whether the step that added each image has been undone."""
-        return ~self.is_done(self._added_in[ids])
+        return ~self.is_done(self.added_in[ids])
 
     def was_removed(self, ids: Ints) -> Mask:
         """Whether a person took each image out of the project. Not so for the id 0."""
@@ -202,13 +204,13 @@ class Catalog:
 
     def _forget(self) -> None:
         self.content_id, self.missing = np.zeros(1, np.int64), np.zeros(1, bool)
-        self._added_in = np.zeros(1, np.int64)
-        """Each image's step, or 0."""
+        self.added_in = np.zeros(1, np.int64)
         self.history = self._room = np.zeros(0, HISTORY)
         self.standing = self.origin = self.aside = np.zeros(1, np.int8)
         self.class_id = self.current_row = np.full(1, -1, np.int32)  # Each label copies them.
         self._undone: Ints = np.zeros(0, np.int64)
         self._class_rows: list[Any] = []
+        self._class_stamp: object = None
         self.file_changes = self.last_label = 0
         self._replay_classes()
         self._derive(np.zeros(1, np.int64))
@@ -218,14 +220,14 @@ class Catalog:
         flipped, self._undone = np.setxor1d(undone, self._undone, assume_unique=True), undone
         touched = np.concatenate([self._read_images(), self._replay(flipped), self._read_labels()])
         before = self.becomes[:-1]
-        has_other_classes = self._read_classes()
+        has_other_classes = self._read_classes(bool(len(flipped)))
         if not np.array_equal(before, self.becomes[: len(before)]):
             touched = np.append(touched, np.flatnonzero(self.current_row >= 0))
         if len(touched) or len(flipped) or has_other_classes:
             self._derive(touched)
 
     def _read_images(self) -> Ints:
-        last, (self.content_id, self.missing, self._added_in, changed) = self.images.current()
+        last, (self.content_id, self.missing, self.added_in, changed) = self.images.current()
         if last == self.file_changes:
             return _NONE
         ids, self.file_changes = np.flatnonzero(changed > self.file_changes), last
@@ -237,7 +239,7 @@ class Catalog:
         if not len(steps):
             return _NONE
         images = self.history["image"]
-        touched = np.isin(self._added_in, steps)
+        touched = np.isin(self.added_in, steps)
         touched[images[np.isin(self.history["step"], steps)]] = True
         self.current_row = np.where(touched, -1, self.current_row)
         self._take_up(np.flatnonzero(touched[images]))
@@ -264,7 +266,11 @@ class Catalog:
         rows = rows[self.is_done(self.history["step"][rows])]
         np.maximum.at(self.current_row, self.history["image"][rows], rows.astype(np.int32))
 
-    def _read_classes(self) -> bool:
+    def _read_classes(self, after_undo: bool) -> bool:
+        stamp = self._database.run("SELECT max(id), total(step_id) FROM class_versions")
+        if stamp == self._class_stamp and not after_undo:
+            return False
+        self._class_stamp = stamp
         rows = self._database.run(_CLASS_ROWS.format("WHERE state = 'done'"))
         last = self._database.last_id("classes")
         if rows == self._class_rows and last + 2 == len(self.becomes):

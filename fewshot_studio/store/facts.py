@@ -5,7 +5,8 @@ one. A row with no image says something of the project as a whole, and is read a
 """
 
 import enum
-from collections.abc import Container, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 import numpy as np
 from sqlalchemy import insert, select
@@ -41,7 +42,8 @@ class Kind(enum.StrEnum):
 
 def checked_text(value: object) -> str | None:
     """The value as text without outer spaces, or None if that leaves nothing."""
-    text = "" if value is None else str(value).replace("\0", "").strip()
+    is_blank = value is None or (isinstance(value, float) and math.isnan(value))
+    text = "" if is_blank else str(value).replace("\0", "").strip()
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"A note or a field's value has at most {MAX_TEXT_LENGTH:,} characters.")
     return text or None
@@ -215,6 +217,13 @@ class Facts:
     def clear(self, edit: Edit, kind: Kind, name: str) -> None:
         ids = np.flatnonzero(self.column(kind, name).codes >= 0)
         self.set(edit, kind, name, ids, [None] * len(ids))
+
+    def differences(self) -> Callable[[int, int], bool]:
+        """Tells whether two images now have different values under some name."""
+        with self._database.read():
+            self._refresh()
+            columns = [each.column().codes for each in self._named.values()]
+        return lambda one, other: any(0 <= c[one] != c[other] >= 0 for c in columns)
 
     def join(self, heirs: Mapping[int, int], gone: Container[int]) -> None:
         """Give each image's heir the history of both, so that the later word and undo hold.

@@ -18,9 +18,10 @@ from fewshot_studio.store.files import ImageFile, NewImage
 
 
 def hand_over_to_copies(store: Store) -> list[Path]:
-    """Join each missing image with a copy, unless their labels disagree. Returns the new paths.
+    """Join each missing image with a copy, unless what was said of them disagrees.
 
-    The one with the firmer label lives on at the copy's path, with its history and undo.
+    The one with the firmer label, or else the longer history, lives on at the copy's path with its
+    undo. Returns the new paths.
     """
     pairs = _identical(store)
     pairs |= _saved_again(store, pairs)
@@ -31,23 +32,31 @@ def hand_over_to_copies(store: Store) -> list[Path]:
         held, catalog = files.at({*pairs, *pairs.values()}), store.catalog
         moves: dict[ImageFile, NewImage] = {}
         heirs: dict[ImageFile, ImageFile] = {}
+        began, differ = np.full(catalog.size, len(catalog.history)), store.facts.differences()
+        np.minimum.at(began, catalog.history["image"], np.arange(len(catalog.history)))
         for was, path in pairs.items():
             copies = {image.source.crop: image for image in held.get(path, ())}
             for image in held.get(was, ()) if copies else ():
                 copy, other = copies.get(image.source.crop), held[path][0]
                 if not (image.missing and catalog.present[image.id]):
                     continue
-                if copy is None or _covers(catalog, image.id, copy.id):
+                ways = (
+                    [(image, copy), (copy, image)] if copy and not differ(image.id, copy.id) else []
+                )
+                ways = [(heir, old) for heir, old in ways if _covers(catalog, heir.id, old.id)]
+                heir, old = min(ways, key=lambda way: began[way[0].id], default=(None, None))
+                if copy is None or heir is image:
                     source = replace(image.source, path=path)
                     moves[image] = NewImage(source, other.root, other.fingerprint)
-                    heirs |= {copy: image} if copy else {}
-                elif _covers(catalog, copy.id, image.id):
-                    heirs[image] = copy
+                heirs |= {old: heir} if old and heir else {}
         gone = {image.id: image.path for image in (*moves, *heirs) if image.missing}
         files.note_skipped([], gone.values())
         store.facts.join({image.id: heir.id for image, heir in heirs.items()}, gone)
         trails.note(store, {i: to for i, to in (heirs | moves).items() if i.missing})
         files.vacate(list(heirs))
+        for old, heir in heirs.items():  # Undoing the later of the two adds leaves the picture in.
+            if (step := int(catalog.added_in[old.id])) < catalog.added_in[heir.id]:
+                files.set_step([heir.id], step or None)
         files.retire([image.id for image in heirs])
         files.replace({image.id: to for image, to in moves.items()})
     return [to.source.address for to in moves.values()]
