@@ -14,6 +14,7 @@ from fewshot_studio.errors import ProjectError
 from fewshot_studio.locations import cache_folder
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
+from fewshot_studio.store.roots import Roots
 from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.states import Standing
 
@@ -127,7 +128,7 @@ def upgrade(path: Path) -> None:
 
 
 def copy(database: Database, path: Path, *, as_backup: bool = False) -> None:
-    """A consistent copy of an open file. A backup keeps the project's identity."""
+    """A consistent copy of an open file. A backup keeps the project's identity and its place."""
     database.follow_move()
     with new_file(path) as scratch:
         try:
@@ -136,6 +137,7 @@ def copy(database: Database, path: Path, *, as_backup: bool = False) -> None:
                 catch_up(target, database, as_backup)
                 if not as_backup:
                     Settings(target).update({"id": uuid.uuid4().hex})
+                    Roots(database).write_into(target, path)
         except ProjectError as error:
             raise ProjectError(f"No copy was made at {path}. {error}") from error
 

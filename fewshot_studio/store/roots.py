@@ -1,17 +1,20 @@
 """The folders that image paths are relative to, wherever they are today."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import insert, select, update
 
+from fewshot_studio.images import UnreadableImage, content_hash
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.store.database import Database
-from fewshot_studio.store.schema import file_text, images, roots
+from fewshot_studio.store.schema import contents, file_text, images, roots
 
-_SAMPLE = 20
+_SAMPLE, _HASHED = 20, 3
 
 
 class Roots:
@@ -57,7 +60,7 @@ class Roots:
                 if whole:
                     connection.execute(update(roots).where(roots.c.id == known[0]), {"whole": True})
                 return known[0]
-            row = {**self._spellings(str(folder)), "whole": whole}
+            row = {**_spellings(str(folder), self._database.path), "whole": whole}
             root_id: int = connection.execute(insert(roots), row).lastrowid
             self._remember(root_id, str(folder))
             return root_id
@@ -70,35 +73,28 @@ class Roots:
     def record_moves(self) -> None:
         """Store where moved roots were found, so that they can be found after the next move."""
         if self._moved:
-            with self._database.write() as connection:
-                for root_id, folder in self._moved.items():
-                    change = update(roots).where(roots.c.id == root_id)
-                    connection.execute(change, self._spellings(folder))
+            _write(self._database, self._moved, self._database.path)
             self._moved = {}
+
+    def write_into(self, copy: Database, place: Path) -> None:
+        """Tell a copy of the project, which goes to `place`, where the roots are today."""
+        self.refresh()
+        _write(copy, self._folders, place)
 
     def _remember(self, root_id: int, folder: str) -> None:
         self._folders[root_id] = folder
         self._ids.setdefault(folder, []).append(root_id)
 
-    def _spellings(self, folder: str) -> dict[str, str | None]:
-        project = self._database.path.parent
-        if Path(folder).anchor != project.anchor:
-            return {"path": folder, "relative": None}
-        return {"path": folder, "relative": Path(os.path.relpath(folder, project)).as_posix()}
-
     def _locate(self, root_id: int, path: str, relative: str | None) -> str:
         beside = os.path.normpath(self._database.path.parent / relative) if relative else path
         if beside == path:
             return path
-        files = select(images.c.path, images.c.size).where(images.c.root_id == root_id)
+        files = select(images.c.path, images.c.size, contents.c.sha256).join(contents)
+        files = files.where(images.c.root_id == root_id)
         sample = self._database.rows(files.where(~images.c.missing).limit(_SAMPLE))
         sample = sample or self._database.rows(files.limit(_SAMPLE))
-        sizes: dict[str, int | None] = {row.path: row.size for row in sample} or {"": None}
-        found = {
-            place: sum(_likeness(Path(place, name), size) for name, size in sizes.items())
-            for place in (beside, path)
-        }
-        if not any(found.values()):
+        found = {place: _likeness(place, sample or [("", None, None)]) for place in (beside, path)}
+        if not any(map(any, found.values())):
             return path  # Perhaps on a drive that is unplugged: both spellings stay as they are.
         self._moved[root_id] = max(found, key=found.__getitem__)
         return self._moved[root_id]
@@ -142,9 +138,25 @@ class Aliases:
         return list(dict.fromkeys(found))
 
 
-def _likeness(path: Path, size: int | None) -> int:
-    """Two folders may use the same file names, so a file of the right size counts for more."""
-    try:
-        return 1 + _SAMPLE * (path.stat().st_size == size)
-    except OSError:
-        return 0
+def _write(file: Database, folders: Mapping[int, str], place: Path) -> None:
+    with file.write() as connection:
+        for root, folder in folders.items():
+            connection.execute(update(roots).where(roots.c.id == root), _spellings(folder, place))
+
+
+def _spellings(folder: str, project: Path) -> dict[str, str | None]:
+    """A root's row, for a project file at that path."""
+    if Path(folder).anchor != project.anchor:
+        return {"path": folder, "relative": None}
+    return {"path": folder, "relative": Path(os.path.relpath(folder, project.parent)).as_posix()}
+
+
+def _likeness(folder: str, files: Sequence[Any]) -> tuple[int, int, int]:
+    """How many files are there by content, by size and by name. Folders may share the last two."""
+    same = sized = named = 0
+    for name, size, sha256 in files:
+        with suppress(OSError, UnreadableImage):
+            fits = (path := Path(folder, name)).stat().st_size == size
+            named, sized = named + 1, sized + fits
+            same += fits and sized <= _HASHED and content_hash(path) == sha256
+    return same, sized, named
