@@ -22,7 +22,7 @@ from fewshot_studio.project.by_path import class_names, name_paths
 from fewshot_studio.project.insight.suggestions import Suggestion
 from fewshot_studio.project.library import ingest, scans, signing
 from fewshot_studio.project.library.embedding import EmbedReport
-from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.library.ingest import PathLike, Paths, listed
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.project.training.runs import TRAINED
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from fewshot_studio.project.exchange.classifier_file import ClassifierReport
 
 log = logging.getLogger(__name__)
-Paths = PathLike | Iterable[PathLike]
 
 
 class Project(Parts):
@@ -100,9 +99,7 @@ class Project(Parts):
 
     def save_copy(self, path: PathLike) -> None:
         """A whole copy, safe to make while the project is in use. Never overwrites."""
-        copy = absolute(Path(path))
-        project_file.copy(self.store.database, copy)
-        Store(copy).close()  # Opening it records where the images are from its new place.
+        project_file.copy(self.store.database, absolute(Path(path)))
 
     # Encoder and method
 
@@ -134,7 +131,7 @@ class Project(Parts):
         self, paths: Paths, progress: OnProgress | None = None, *, label: str | None = None
     ) -> AddReport:
         """Add files, and folders at any depth. With `label`, they are that class's examples."""
-        wanted = [(absolute(Path(path)), label) for path in _listed(paths)]
+        wanted = [(absolute(Path(path)), label) for path in listed(paths)]
         scan = scans.begin(self.store, wanted, Origin.PERSON, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 
@@ -150,7 +147,7 @@ class Project(Parts):
 
     def add_embeddings(self, paths: Iterable[PathLike], array: ArrayLike) -> None:
         """One row for each path, whose file need not exist. A known path gets the new vector."""
-        self.embedder.add(_listed(paths), array)
+        self.embedder.add(listed(paths), array)
 
     def rescan(self, progress: OnProgress | None = None) -> AddReport:
         """Pick up new, moved, changed and missing files in the folders that were added."""
@@ -364,8 +361,4 @@ class Project(Parts):
         return self.exchange.import_labels(path, label_column="none", **options)
 
     def _decide(self, verb: Verb, paths: Paths) -> None:
-        self.decide(Decision(verb, ingest.ids_for(self.store, _listed(paths))))
-
-
-def _listed(paths: Paths) -> Iterable[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else paths
+        self.decide(Decision(verb, ingest.ids_for(self.store, listed(paths))))

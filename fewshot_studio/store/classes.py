@@ -50,7 +50,7 @@ def checked_colour(colour: str) -> str:
 
 
 def checked_key(key: str) -> str:
-    if len(key) > 1 or key.lower() not in KEYS:
+    if len(key := str(key)) > 1 or key.lower() not in KEYS:
         raise InputError(f"A class key is one digit or letter from a to z, not {key!r}.")
     return key.lower()
 

@@ -125,7 +125,8 @@ class Edit:
         )
         for other in [each for each in self._classes.values() if new.key and each.key == new.key]:
             self._write(replace(other, key=old.key))
-        return self._write(new)
+        self._classes[new.name] = new
+        return new if new == old else self._write(new)
 
     def delete_class(self, old: Class, merge_into: Class | None = None) -> None:
         """Its images go to `merge_into`, or become unlabelled."""

@@ -6,7 +6,6 @@ import re
 GROUPED = re.compile(r"-?[1-9]\d?\d?([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 """With marks between its thousands. The first group is that mark."""
 _COUNT = re.compile(r"(\d{1,9})([.,]00?)?")
-_THOUSANDS = re.compile(r"(?![.,]000$)[.,'’\s](?=\d{3}\b)")
 
 
 def as_number(value: object) -> float:
@@ -21,5 +20,8 @@ def as_number(value: object) -> float:
 
 def as_count(value: object) -> int | None:
     """None unless it is a whole number. `2,000` may be two, and is not guessed at."""
-    found = _COUNT.fullmatch(_THOUSANDS.sub("", str(value).strip()))
+    grouped = GROUPED.fullmatch(text := str(value).strip())
+    if grouped and isinstance(value, str) and not re.fullmatch(r"\d+[.,]000", text):
+        text = text.replace(grouped[1], "")
+    found = _COUNT.fullmatch(text)
     return int(found[1]) if found else None

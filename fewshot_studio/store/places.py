@@ -116,12 +116,13 @@ class Places(Indexed):
         parts_of = cache(lambda root: PurePath(self._roots.folder(int(root))).parts)
         split = [(parts_of(root), inside) for root, *inside in (r.split("/") for r in self._rooted)]
         firsts: dict[tuple[str, ...], int] = {}
-        same = [firsts.setdefault((*top, *inside), n) for n, (top, inside) in enumerate(split)]
-        kept, codes = np.unique(np.array(same, np.int64), return_inverse=True)
+        used, codes = np.flatnonzero(np.bincount(self._folder[1:])), np.full(len(split) + 1, -1)
+        same = [firsts.setdefault((*split[n][0], *split[n][1]), n) for n in used.tolist()]
+        kept, codes[used] = np.unique(np.array(same, np.int64), return_inverse=True)
         unnamed, names = {split[n][0] for n in kept}, dict[tuple[str, ...], str]()
         for depth in range(1, 2 + max(map(len, unnamed), default=0)):
             ends = Counter(top[-depth:] for top in unnamed)
             names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}
             unnamed.difference_update(names)
         folders = [(*map(composed, (names[split[n][0]], *split[n][1])),) for n in kept]
-        return Placed(np.append(codes, -1)[self._folder], folders, self._name, self._names)
+        return Placed(codes[self._folder], folders, self._name, self._names)

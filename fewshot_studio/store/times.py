@@ -84,6 +84,10 @@ def time_readings(value: object) -> tuple[datetime | None, datetime | None] | No
 def _made(year: str, month: str, day: str, clock: tuple[int, int, int]) -> datetime | None:
     try:
         number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-        return datetime(int(year) + 2000 * (len(year) == 2), number, int(day), *clock)
+        if len(year) != 2:
+            return datetime(int(year), number, int(day), *clock)
+        # A year to come more likely shows that the year stands first, as in 24-03-31.
+        time = datetime(datetime.strptime(year, "%y").year, number, int(day), *clock)
+        return time if time.year <= date.today().year + 1 else None
     except (ValueError, OverflowError):
         return None

@@ -184,9 +184,28 @@ def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
 
 def test_a_count_is_not_guessed_at(project, shots):
     project.collection.count(shots[0], "1,200")
-    with pytest.raises(InputError, match="whole number"):
-        project.collection.count(shots[1], "2,000")
+    for unclear in ("2,000", "0.333", 2.125):
+        with pytest.raises(InputError, match="whole number"):
+            project.collection.count(shots[1], unclear)
     assert project.collection.counts() == {shots[0]: 1200}
+
+
+def test_a_year_of_two_digits_is_not_put_in_the_future():
+    assert parse_times(["25/12/98"]) == [datetime(1998, 12, 25)]
+    with pytest.raises(InputError, match="not a date"):
+        parse_times(["24-03-68"])
+
+
+def test_a_dataframes_empty_cell_is_no_value(project, shots):
+    project.collection.set_field("site", {shots[0]: float("nan"), shots[1]: "bog"})
+    assert "site" not in project.fields(shots[0])
+
+
+def test_giving_a_class_its_own_name_costs_no_redo(project, shots):
+    project.label({shots[0]: "fox"}), project.label({shots[1]: "fox"})
+    project.undo()
+    project.rename_class("fox", "fox")
+    assert project.redo()
 
 
 def test_renaming_a_tag_moves_no_key(project, shots):

@@ -202,14 +202,14 @@ def test_a_restored_backup_follows_a_picture_that_was_retouched_since(project, p
 def test_a_copy_and_its_deleted_original_join_their_notes_and_keep_undo(project, photos):
     project.add_images(copy := shutil.copy(original := photos / "red/0.png", photos / "copy.png"))
     project.tag("wet", {original: True})
-    for path, text in ((original, "first"), (copy, "second"), (copy, "third")):
+    for path, text in ((copy, "first"), (original, "second"), (copy, "second"), (copy, "third")):
         project.note(path, text)
     project.undo()
     original.unlink()
     project.rescan()
     assert (project.collection.notes(), project.tags()) == ({copy: "second"}, {copy: {"wet"}})
     assert (project.redo(), project.collection.notes()) == ("Write note", {copy: "third"})
-    project.undo(), project.undo()
+    project.undo(), project.undo(), project.undo()
     assert project.collection.notes() == {copy: "first"}
 
 
@@ -222,16 +222,74 @@ def test_a_deleted_copy_on_which_a_note_was_cleared_leaves_the_originals(project
     assert project.collection.notes() == {original: "collar"}
 
 
-def test_the_latest_note_holds_when_copies_are_deleted_one_by_one(project, photos):
-    original = photos / "red/0.png"
-    project.add_images(copies := [shutil.copy(original, photos / f"{n}.png") for n in range(2)])
-    project.note(original, "old")
-    project.note(copies[1], "new")
-    project.tag("wet", {copies[0]: True})
-    for path in (copies[0], original):
-        path.unlink()
-        project.rescan()
-    assert project.collection.notes() == {copies[1]: "new"}
+def test_copies_whose_notes_differ_keep_them_while_one_is_away(project, photos, tmp_path):
+    project.add_images(copy := shutil.copy(original := photos / "red/0.png", photos / "copy.png"))
+    for path, text in (notes := {copy: "for the report", original: "collar"}).items():
+        project.note(path, text)
+    (photos / "red").rename(tmp_path / "unplugged")
+    assert original in project.rescan().missing
+    (tmp_path / "unplugged").rename(photos / "red")
+    project.rescan()
+    assert project.collection.notes() == notes
+
+
+@pytest.mark.parametrize("last_step", ["label the copy", "delete the class"])
+def test_deleting_a_copy_leaves_the_originals_undo_whole(last_step, project, photos):
+    project.add_images(copy := shutil.copy(original := photos / "red/0.png", photos / "copy.png"))
+    if last_step == "label the copy":
+        project.label({copy: "red 0"})
+    else:
+        project.delete_class("red 0")
+    copy.unlink()
+    project.rescan()
+    project.undo()
+    assert project.labels().get(original) == "red 0"
+
+
+def test_undoing_the_adding_of_a_deleted_copy_leaves_the_original_in(project, photos, tmp_path):
+    project.add_images(original := write_image(photos / "new.png", seed=9))
+    project.label({(copy := shutil.copy(original, tmp_path / "copy.png")): "new"})
+    copy.unlink()
+    project.rescan()
+    project.undo()
+    assert original in project.images() and original not in project.labels()
+
+
+def test_undoing_a_label_leaves_an_image_whose_folder_was_added_since(project, tmp_path):
+    project.label({(new := write_image(tmp_path / "more/new.png", seed=9)): "new"})
+    project.add_images(new.parent)
+    project.undo()
+    assert new in project.images() and new not in project.labels()
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_copy_of_the_project_beside_other_pictures_of_the_same_names(by_hand, tmp_path):
+    ours, _ = (write_image(tmp_path / f"{n}/images/a.bmp", seed=n) for n in range(2))
+    encoder = "pixels" if by_hand else None  # Own vectors have no files to be known by.
+    with Project.create(tmp_path / "0/p.fewshot", encoder, keep_backups=False) as project:
+        project.add_images(ours.parent) if by_hand else project.add_embeddings([ours], [[1, 2]])
+        project.label({ours: "fox"})
+        copy = tmp_path / "1/p.fewshot"
+        shutil.copy(project.path, copy) if by_hand else project.save_copy(copy)
+    with Project.open(copy, keep_backups=False) as project:
+        assert project.labels() == {ours: "fox"}
+
+
+def test_own_vectors_leave_the_folders_of_known_images_as_they_were(photos, tmp_path):
+    path = next(iter(write_class_folders(photos)))
+    with Project.create(tmp_path / "own.fewshot", None, keep_backups=False) as project:
+        project.add_images(photos)
+        before = project.fields(path)
+        project.add_embeddings(project.images(), np.eye(len(project.images())))
+    with Project.open(project.path, keep_backups=False) as project:
+        assert project.fields(path) == before
+
+
+def test_a_moved_folder_has_one_name_before_and_after_reopening(project, photos, tmp_path):
+    project.fields(photos / "red/0.png")
+    (tmp_path / "archive").mkdir()
+    project.add_images(moved := photos.rename(tmp_path / "archive/photos"))
+    assert project.fields(moved / "red/0.png")["folder"] == "photos/red"
 
 
 def test_a_swap_is_noticed_though_sizes_and_dates_are_equal(project, photos):

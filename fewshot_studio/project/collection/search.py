@@ -32,7 +32,7 @@ _TERM = re.compile(
     rf'(-(?=\S)|[Nn]ot\s+)?(?:({_QUOTED}|[^\s":=]+)[:=] ?)?((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
-_ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
+_ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
@@ -171,7 +171,7 @@ def _comparable(column: Column, text: str) -> tuple[Any, Any]:
     """Numbers that compare as the column's values and the typed one do."""
     if (times := column.dates) is not None:
         # A day or a month stands for all the times in it.
-        if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+        if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text, re.ASCII):
             time = np.datetime64(text)
         else:
             unit = ("D", "m", "s")[min(text.count(":"), 2)]

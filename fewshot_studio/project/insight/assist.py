@@ -1,6 +1,5 @@
 """`project.assist`: what the labels and the pool say about each other, by path and class name."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb, decide
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.insight.suggester import Suggester
-from fewshot_studio.project.library.ingest import PathLike, ids_for
+from fewshot_studio.project.library.ingest import PathLike, Paths, ids_for, listed
 from fewshot_studio.store.database import Ids, Ints
 
 
@@ -53,7 +52,7 @@ class Assist(Suggester):
     def likely_mistakes(self, count: int = 1000) -> list[Mistake]:
         """Up to `count` labels that the others contradict, the most doubtful first."""
         check = review.cross_check(engine := self.sync())
-        is_open = ~self._store.catalog.is_reviewed(self.ids[check.rows])
+        is_open = ~self._catalog.is_reviewed(self.ids[check.rows])
         found = np.flatnonzero(check.is_suspect & is_open)[: max(count, 0)]
         rows, expected = check.rows[found], check.expected[found]
         return list(
@@ -67,9 +66,9 @@ class Assist(Suggester):
             )
         )
 
-    def keep_labels(self, paths: Iterable[PathLike]) -> None:
+    def keep_labels(self, paths: Paths) -> None:
         """Vouch for labels, so that they leave `likely_mistakes` until they next change."""
-        ids = ids_for(store := self._store, paths)
+        ids = ids_for(store := self._store, listed(paths))
         ids = ids[store.catalog.labelled[ids]]
         decide(store, Decision(Verb.AGREE, ids, shown=store.catalog.class_id[ids], reviews=True))
 
@@ -90,7 +89,7 @@ class Assist(Suggester):
         """The estimate after growing numbers of the labels, in the order they were given."""
         engine = self.sync()
         rows = engine.examples
-        given = self._store.catalog.current_row[self.ids[rows]]
+        given = self._catalog.current_row[self.ids[rows]]
         return review.learning_curve(engine, rows[np.argsort(given)])
 
     def search(self, text: str, count: int = 50, progress: OnProgress | None = None) -> list[Path]:
@@ -117,4 +116,4 @@ class Assist(Suggester):
         return self._store.files.paths(ids)
 
     def _name(self, class_id: int) -> str:
-        return self._store.catalog.classes[class_id].name
+        return self._catalog.classes[class_id].name

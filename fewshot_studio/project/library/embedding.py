@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -161,15 +161,16 @@ class Embedder:
         with store.database.write():
             space = space or store.vectors.use_space(OWN, "unknown", "unknown", vectors.shape[1])
             ids = store.files.find(sources)
-            roots = {
-                folder: store.files.roots.ensure(folder, whole=False)
-                for folder in dict.fromkeys(source.path.parent for source in sources)
-            }
-            images = [NewImage(source, roots[source.path.parent], None) for source in sources]
-            known, new = np.flatnonzero(ids), np.flatnonzero(ids == 0)
-            store.files.replace({ids[place]: images[place] for place in known})
-            restore_images(store, ids[known], None)
-            ids[new] = store.files.add([images[place] for place in new])
+            known, new = ids[ids > 0], [sources[place] for place in np.flatnonzero(ids == 0)]
+            root_of = cache(partial(store.files.roots.ensure, whole=False))
+            images = store.files.get(known)
+            store.files.replace(
+                {each.id: NewImage(each.source, each.root, None) for each in images}
+            )
+            restore_images(store, known, None)
+            ids[ids == 0] = store.files.add(
+                [NewImage(s, root_of(s.path.parent), None) for s in new]
+            )
             contents = store.catalog.content_id[ids]
             store.vectors.put(space, contents, vectors, "")
             # Or the first export would try to read a capture time from each.

@@ -24,6 +24,7 @@ from fewshot_studio.store.history import Edit
 from fewshot_studio.store.roots import Aliases
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 _STAGE = "Checking files"
 _BATCH = 64
 
@@ -38,6 +39,10 @@ class Examined:
     found: Fingerprint | str
     """The file's fingerprint, or why it cannot be read."""
     capture: Capture | None
+
+
+def listed(paths: Paths) -> Iterable[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
 def source_of(path: PathLike) -> Source:
@@ -140,7 +145,10 @@ class Intake:
 
 def restore_images(store: Store, ids: Ints, edit: Edit | None, undoable: bool = True) -> Ints:
     """Bring back those of the images that were removed, and return them."""
-    gone = np.unique(ids[~store.catalog.present[ids]])
+    catalog = store.catalog
+    if not (edit and undoable):  # Undoing the step that first brought them must now leave them in.
+        store.files.set_step(ids[catalog.present[ids] & (catalog.added_in[ids] > 0)].tolist(), None)
+    gone = np.unique(ids[~catalog.present[ids]])
     if len(gone):
         # One that was removed keeps the step that added it, for undo to go back through.
         never_added = gone[store.catalog.is_taken_back(gone)]
