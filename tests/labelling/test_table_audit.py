@@ -268,3 +268,16 @@ def test_the_forecast_counts_the_checks_for_a_limit_on_misses_from_the_start(poo
         audit.answer(path, truth[path])
     ratios = (np.array(forecasts) / np.arange(len(forecasts), 0, -1))[:-10]
     assert ratios.min() > 0.5 and ratios.max() < 2
+
+
+def test_the_report_of_a_failed_audit_speaks_of_no_bound(tmp_path):
+    truth = write_mixed_folder(tmp_path / "photos", count=20)
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "photos")
+        project.embed()
+        project.label({path: truth[path] for path in sorted(truth)[::7]})
+        finish(project.start_audit(0.2), dict.fromkeys(truth, "other"))
+        project.audit_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<main>")[2]
+    assert "Nothing is accepted" in page and "blind checks found" in page
+    assert not re.search("stated above|The statement|the bound", page)

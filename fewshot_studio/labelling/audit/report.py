@@ -69,7 +69,7 @@ class _Page:
             words += f" Of those, {bulk:,} were confirmed many at a time or imported unchecked."
         if unsorted.any() and now.terms.of == TABLE:
             words += f" {int(unsorted.sum()):,} of those have no class yet, and count as wrong."
-        return f"{words} {self._outcome.small_print}"
+        return f"{words} {self._outcome.small_print}" if len(self._outcome.bound.images) else words
 
     def _counts(self) -> str:
         counts, rows = self._outcome.counts, []
@@ -95,11 +95,13 @@ class _Page:
         outcome = self._outcome
         if not outcome.checks:
             return "<p>There was no check, so all that a person did not label counts as wrong.</p>"
-        return f"""<p>The studio wrote down its guess for every image. It then drew
+        checks = f"""<p>The studio wrote down its guess for every image. It then drew
 {counted(outcome.checks, "image")} at random, the doubtful ones more often, and a person named
-each without seeing the guess. These blind checks found {counted(outcome.errors, "error")}. If more
-images were wrong than stated above, the chance of finding so few would be under
-{percent(1 - outcome.terms.confidence)}.</p>
+each without seeing the guess. These blind checks found {counted(outcome.errors, "error")}."""
+        if not len(outcome.bound.images):
+            return f"{checks} They prove no limit on the errors.</p>"
+        return f"""{checks} If more images were wrong than stated above, the chance of finding so
+few would be under {percent(1 - outcome.terms.confidence)}.</p>
 <p>The statement rests on these checks alone, and not on how sure the studio was. It stays true if
 the work was stopped at a lucky moment or begun again, and covers all edits up to its date.</p>"""
 
