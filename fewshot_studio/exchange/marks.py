@@ -15,7 +15,7 @@ Marks = dict[str, Status]
 @lru_cache(1024)
 def tick(cell: str) -> bool | None:
     """Whether a cell says yes or no. None if it says neither."""
-    word, value = cell.strip().lower(), number(cell)
+    word, value = known.TRUTHS.get(cell.strip(), cell.strip().lower()), number(cell)
     if word in known.YES or value == 1:
         return True
     return False if word in known.NO or value == 0 else None

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.cells import number
+from fewshot_studio.exchange.headers import TRUTHS
 from fewshot_studio.exchange.rows import LabelFile
 from fewshot_studio.store.numbers import GROUPED
 from fewshot_studio.store.times import time_readings
@@ -68,8 +69,8 @@ def is_respelt(cell: str, exported: str) -> bool:
     """
     if composed(cell) == composed(exported):
         return True
-    if cell in ("TRUE", "FALSE"):
-        return cell == exported.upper()
+    if cell in TRUTHS:
+        return TRUTHS[cell] == TRUTHS.get(exported.upper())
     if cell.isdigit() and exported.isdigit():  # A float would lose a long number's last digits.
         return cell.lstrip("0") == exported.lstrip("0")
     if (was := number(exported)) is not None and (now := number(cell)) is not None:
@@ -86,21 +87,23 @@ def is_respelt(cell: str, exported: str) -> bool:
         return False
 
 
-def ungrouped(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """A column's numbers without their thousands separators, if a spreadsheet put those in.
+def unformatted(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """A column's cells without a spreadsheet's thousands separators and words for true and false.
 
-    It did if more cells are `known` values with a separator than are numbers that tell against it.
+    Separators are its own if more cells are `known` values with one than tell against it.
     """
     distinct = set(cells)
     marks = {cell: found[1] for cell in distinct if (found := GROUPED.fullmatch(cell))}
-    texts = set(known) if marks else set()
+    texts = set(known) if marks or distinct & TRUTHS.keys() else set()
+    words = {c: [t for t in texts if t.lower() == TRUTHS[c]] for c in distinct & TRUTHS.keys()}
+    truths = {c: found[0] for c, found in words.items() if len(found) == 1 and c not in texts}
     numbers, votes = {*map(number, texts)}, Counter[str]()
     plain = {cell: cell.replace(mark, "") for cell, mark in marks.items() if cell not in texts}
     votes.update(marks[cell] for cell in plain if number(plain[cell]) in numbers)
     for cell in distinct.difference(plain) if votes else ():
         if (value := number(cell)) is not None:
             votes.subtract([mark for mark in votes if mark in cell or abs(value) >= 1000])
-    return {cell: text for cell, text in plain.items() if votes[marks[cell]] > 0}
+    return truths | {cell: text for cell, text in plain.items() if votes[marks[cell]] > 0}
 
 
 def has_spare_zeros(text: str) -> bool:

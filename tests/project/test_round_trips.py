@@ -792,3 +792,18 @@ def test_the_row_of_a_renamed_image_says_nothing_of_its_copy(is_removed, project
     project.rescan()
     project.import_labels(table)
     assert image not in project.labels() | project.collection.notes()
+
+
+@pytest.mark.parametrize("words", ["WAHR FALSCH", "VERDADERO FALSO", "ИСТИНА ЛОЖЬ"], ids=ascii)
+def test_true_and_false_in_a_spreadsheets_language_are_no_edit(words, survey, tmp_path):
+    values = dict(zip(sorted(survey.images()), ["true", "false", "True", "true"], strict=False))
+    survey.collection.set_field("wet", values)
+    survey.label(values)
+    rows = rows_of(table := survey.export(tmp_path / "a.csv").path)
+    rows[3]["wet"] = rows[3]["label"] = "false"
+    spelt = dict(zip(("true", "false"), words.split(), strict=True))
+    survey.import_labels(
+        save(table, [{k: spelt.get(v.lower(), v) for k, v in row.items()} for row in rows])
+    )
+    found = [(survey.labels()[path], survey.fields(path)["wet"]) for path in values]
+    assert found == [(each, each) for each in ("true", "false", "True", "false")]

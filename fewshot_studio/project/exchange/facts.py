@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
-from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt, ungrouped
+from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt, unformatted
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import Past, Reading
@@ -100,7 +100,7 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
         if not _FOLDER_FIELD.fullmatch(name):
             fact = Kind.FIELD, store.fields.spelt(name)
             if reading.since:  # The column knows every value that it has had.
-                plain = ungrouped(values.values(), store.facts.column(*fact).values.tolist())
+                plain = unformatted(values.values(), store.facts.column(*fact).values.tolist())
                 values = {image: plain.get(cell, cell) for image, cell in values.items()}
                 written.respelt += plain.items()
             written.fields += write(name, fact, partial(store.fields.set, edit, name), values)

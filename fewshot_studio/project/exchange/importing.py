@@ -13,7 +13,7 @@ import numpy as np
 from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
-from fewshot_studio.exchange.spelling import is_respelt, join_spellings, ungrouped
+from fewshot_studio.exchange.spelling import is_respelt, join_spellings, unformatted
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.labelling.readings import Reading, stay_removed
@@ -266,7 +266,7 @@ def _meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> 
     a class that its image never had here is another project's, in which the name means another.
     """
     names = {image: row.label for image, row in rows.items() if row.label is not None}
-    plain = ungrouped(names.values(), (name for _, name in catalog.names_ever()))
+    plain = unformatted(names.values(), (name for _, name in catalog.names_ever()))
     names = {image: plain.get(name, name) for image, name in names.items()}
     exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
     former, foreign = cache(catalog.former_names), set()
