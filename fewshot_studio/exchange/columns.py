@@ -73,7 +73,8 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     elif options.label_column == FLAGS:
         columns.flags = flags
     elif not options.label_column and not columns.is_by_site:
-        _find_classes(table, free, flags, columns)
+        held = {n for n in free if keys[n] in options.fields and keys[n] != "label"}
+        _find_classes(table, free, [n for n in flags if n not in held], held, columns)
     if is_ours:
         free = [n for n in free if keys[n] != "label"]
     elif columns.label is None and not columns.flags:  # Then there is nothing to be sure of.
@@ -225,13 +226,17 @@ def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> l
     return others
 
 
-def _find_classes(table: Table, free: list[int], flags: list[int], columns: Columns) -> None:
+def _find_classes(
+    table: Table, free: list[int], flags: list[int], held: set[int], columns: Columns
+) -> None:
+    """The `held` columns are fields of the project already."""
     keys, dialect = table.keys, table.dialect
     for stated in ("label",) * (columns.is_ours and not dialect.answers) + dialect.labels:
         if stated in keys:
             columns.label = keys.index(stated)
             return
-    filled = [n for n in free if table.values(n)]
+    has_fields = any(_is_field(keys[n]) and n not in columns.marks for n in free if table.values(n))
+    filled = [n for n in free if table.values(n) and n not in held]
     if any(map(known.RANK.fullmatch, keys)) and "genus" in keys:
         filled = [n for n in filled if keys[n] != "class"]
     guesses = [n for n in filled if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]
@@ -258,7 +263,7 @@ def _find_classes(table: Table, free: list[int], flags: list[int], columns: Colu
         fitting = fitting or guesses
         if fitting and not (guesses or known.MAYBE_CLASS.fullmatch(keys[fitting[0]])):
             # An unknown header is the class only in a table that is about nothing else.
-            is_clear = not any(_is_field(keys[n]) and n not in columns.marks for n in filled)
+            is_clear = not (has_fields or held)
             is_clear &= len(table.values(fitting[0])) < max(20, 0.8 * len(table.lines))
     if len(fitting) > 1 or not is_clear:
         named = [table.headers[n] for n in fitting] + [FLAGS] * (len(flags) > 1)

@@ -92,6 +92,8 @@ CLASS = _any(
 LIKE_CLASS = _any(
     "label class category species corrected correction", ".*", r"(name|id|idx|index|\d)?"
 )
+VAGUE = _any("unknown other none na empty blank unsure unclear")
+"""Any column may hold these, so they do not show that it holds classes."""
 MAYBE_CLASS = _any("tags? keywords? annotation type")
 GUESS = _any(
     "pred predicted predictions? suggest(ed|ion) guess auto model machine ai ml top1",

@@ -27,6 +27,10 @@ class ReadOptions:
     """Whether the labels are tags. By default they are if many images have several."""
     project: str | None = None
     """The reading project's id, to tell its own XMP keywords from another project's."""
+    classes: frozenset[str] = frozenset()
+    """If that project has labels: every name that its classes have had, as `key` gives it."""
+    fields: frozenset[str] = frozenset()
+    """And those of its fields."""
 
 
 class ColumnError(InputError):

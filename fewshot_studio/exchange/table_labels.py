@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 
 from fewshot_studio.accents import folded
@@ -20,7 +21,7 @@ from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import REVISION, Status
-from fewshot_studio.exchange.rows import LabelFile, ReadOptions, Row
+from fewshot_studio.exchange.rows import NO_CLASS, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.store.numbers import as_count
 from fewshot_studio.wording import counted
@@ -41,6 +42,34 @@ Said = dict[str, bool]
 
 
 def read_table(table: Table, options: ReadOptions) -> LabelFile:
+    labels = _read(table, options)
+    if options.label_column:
+        return labels
+    hint = "If it holds classes, choose it as the class column (--label-column)."
+    if (header := labels.label_column) and _is_about_other_things(labels, table, options):
+        labels = _read(table, replace(options, label_column=NO_CLASS))
+        labels.notes.append(f"“{header}” names none of the project's classes. {hint}")
+    elif not header:
+        named = (each for each in labels.choices if known.CLASS.fullmatch(known.key(each)))
+        held = (each for each in named if known.key(each) in options.fields)
+        labels.notes += [f"“{each}” is a field of the project. {hint}" for each in held]
+    return labels
+
+
+def _is_about_other_things(labels: LabelFile, table: Table, options: ReadOptions) -> bool:
+    """Whether neither the header nor the cells show that a labelled project's classes are meant."""
+    if not options.classes or labels.as_tags or options.tags is not None:
+        return False
+    header = known.key(labels.label_column or "")
+    if header in table.dialect.labels or re.fullmatch(r"column\d+", header):
+        return False
+    names = set(map(known.key, {row.label for row in labels.rows if row.label}))
+    is_named = any(p.fullmatch(header) for p in (known.CLASS, known.LIKE_CLASS, known.GUESS))
+    are_vague = all(map(known.VAGUE.fullmatch, names & options.classes))
+    return not is_named and are_vague and not names <= options.classes
+
+
+def _read(table: Table, options: ReadOptions) -> LabelFile:
     columns = choose(table, options)
     labels = LabelFile(
         table.dialect.title,

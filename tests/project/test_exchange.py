@@ -306,3 +306,39 @@ def test_the_folders_of_an_export_without_classes_come_back_as_none(project, tmp
     )
     project.import_labels(project.export(tmp_path / "out", format).path)
     assert project.classes() == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,sex\nred-0.png,f\nblue-0.png,m\n",
+        "path,sex\nred-0.png,f\nblue-0.png,unknown\n",
+        "path,sex\nred-1.png,f\nblue-1.png,m\n",
+        "path,adult,young\nred-0.png,1,0\nblue-0.png,0,1\n",
+    ],
+)
+def test_a_column_that_names_none_of_the_classes_is_a_field(text, project, tmp_path):
+    project.label({tmp_path / "photos/red-0.png": "vole"})
+    project.label({tmp_path / "photos/blue-0.png": "unknown"})
+    before, report = project.labels(), project.import_labels(table(tmp_path, text))
+    assert (project.labels(), report.fields) == (before, text.split()[0].split(",")[1:])
+    assert "--label-column" in report.notes[-1]
+
+
+def test_an_unknown_header_gives_the_first_classes_and_more_of_their_kind(project, tmp_path):
+    project.import_labels(table(tmp_path, "path,animal\nred-0.png,vole\n"))
+    project.rename_class("vole", "field vole")
+    project.import_labels(table(tmp_path, "path,animal\nred-0.png,vole\nred-1.png,stoat\n"))
+    project.import_labels(table(tmp_path, "blue-0.png,hare\n"))
+    project.import_labels(table(tmp_path, "path,kind\nblue-1.png,fox\n"), label_column="kind")
+    assert sorted(project.labels().values()) == ["field vole", "fox", "hare", "stoat"]
+
+
+@pytest.mark.parametrize("name", ["sex", "Species"])
+def test_a_field_of_the_project_is_read_as_that_field(name, project, tmp_path):
+    project.collection.set_field(name.lower(), {(image := tmp_path / "photos/red-0.png"): "m"})
+    project.import_labels(table(tmp_path, f"path,{name}\nred-0.png,f\n"))
+    assert (project.labels(), project.fields(image)[name.lower()]) == ({}, "f")
+    project.import_fields(table(tmp_path, f"path,{name},label\nred-0.png,f,vole\n"))
+    project.import_labels(tmp_path / "labels.csv")
+    assert project.labels() == {image: "vole"}

@@ -9,6 +9,7 @@ import numpy as np
 from fewshot_studio import exchange
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, ReadOptions
+from fewshot_studio.exchange.headers import key
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit import true_bounds
@@ -112,8 +113,13 @@ class Exchange:
         folders such as "level 2", or "none". `tags` says whether the labels are tags.
         """
         store, progress = self._project.store, progress or ignore_progress
-        identity = str(store.settings.get("id"))
-        options = ReadOptions(file_column, label_column, encoding, min_confidence, tags, identity)
+        names = store.catalog.names_ever() if store.catalog.labelled.any() else ()
+        options = replace(
+            ReadOptions(file_column, label_column, encoding, min_confidence, tags),
+            project=str(store.settings.get("id")),
+            classes=frozenset(key(name) for _, name in names),
+            fields=frozenset(map(key, store.fields.given())),
+        )
         labels = exchange.read(Path(path), options)
         found = importing.preview(store, labels, progress)
         if not (found.rows or file_column) and (site := labels.site_column):
