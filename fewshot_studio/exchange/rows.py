@@ -108,6 +108,8 @@ class LabelFile:
     """The rows' `places` other than splits. An image under one is not from another."""
     min_confidence: float | None = None
     """For a file of boxes: the confidence below which they were left out."""
+    is_export: bool = False
+    """Whether the studio wrote it."""
     root: Path | None = None
     """The folder of images that was read, if it was one."""
     class_folders: dict[str, Path] = field(default_factory=dict)
@@ -142,4 +144,5 @@ def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
         all(part.is_by_site for part in parts),
         set().union(*(part.sites for part in parts)),
         first.min_confidence,
+        first.is_export,
     )

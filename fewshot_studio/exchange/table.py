@@ -11,7 +11,7 @@ from typing import Any, Self
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.cells import cell_text, members, unescape
 from fewshot_studio.exchange.headers import Dialect, key
-from fewshot_studio.exchange.records import Status
+from fewshot_studio.exchange.records import COLUMNS, Status
 from fewshot_studio.exchange.rows import ColumnError, ReadOptions
 from fewshot_studio.images import RAW_SUFFIXES
 
@@ -21,6 +21,8 @@ TOP_LINES = 60
 _RAW = "|".join(sorted(suffix[1:] for suffix in RAW_SUFFIXES))
 IMAGE_SUFFIX = rf"\.(?:jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|{_RAW})"
 _IMAGE_NAME = re.compile(rf"{IMAGE_SUFFIX}\s*($|[#?])", re.IGNORECASE)
+_OUR_KEYS = {"exportedlabel", "exportedrevision", "auditconfidence"}
+_WHOLE_PATH = re.compile(r"([A-Za-z]:)?[/\\]")
 _COLUMN_TYPES = {"[t]", "[f]"}  # EcoTaxa's second line.
 
 
@@ -122,9 +124,17 @@ class Table:
 
     @property
     def is_ours(self) -> bool:
-        """Whether it is one of our exports, perhaps back from another tool."""
+        """Whether it is one of our exports, perhaps back from another tool or short of columns."""
         keys = set(self.keys)
-        return "exportedlabel" in keys or {"path", "label", "status", "sha256"} <= keys
+        if keys & _OUR_KEYS or {"path", "label", "status", "sha256"} <= keys:
+            return True
+        statuses = self.values(self.keys.index("status")) if "status" in keys else set()
+        has_sign = keys & {"novelty", "errorbound"} or {"confidence", "sha256"} <= keys
+        is_like = "path" in keys and len(keys.intersection(map(key, COLUMNS))) > 2
+        if not is_like or not (has_sign or statuses & {"label", "suggestion"}):
+            return False
+        paths = (line.cells[self.keys.index("path")] for line in self.lines[:TOP_LINES])
+        return any(map(_WHOLE_PATH.match, paths))
 
     def column(self, number: int) -> list[str]:
         return [line.cells[number] for line in self.lines]

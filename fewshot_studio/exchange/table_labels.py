@@ -80,7 +80,7 @@ def _read(table: Table, options: ReadOptions) -> LabelFile:
         columns.choices,
         table.headers[columns.files[0]],
     )
-    labels.is_by_site = columns.is_by_site
+    labels.is_by_site, labels.is_export = columns.is_by_site, columns.is_ours
     if columns.flags or columns.label is not None:
         labels.label_column = FLAGS if columns.label is None else table.headers[columns.label]
         if len(columns.fields) > MOST_FIELDS and not columns.is_ours:
@@ -131,11 +131,19 @@ class _LineReader:
         )
         named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
         self._flags = {n: table.headers[n] for n in named}
-        self.doubted = 0
+        # In a table without `exported_label`, an emptied status is what marks an edit.
+        may_be_emptied = "status" in keys and "exported_label" not in columns.own
+        self._lacks_status = columns.is_ours and not (columns.marks or may_be_emptied)
+        self.doubted = self._unstated = 0
 
     def notes(self) -> list[str]:
         """What was made of the cells that could have been read otherwise."""
         table, columns, notes = self._table, self._columns, []
+        if self._unstated:
+            notes.append(
+                f"Exported, but with no status now, and so taken for guesses: "
+                f"{counted(self._unstated, 'row')}. For labels, keep only “path” and “label”."
+            )
         for n in self._checks:
             header, right = table.headers[n], columns.corrections.get(n, ())
             notes += [f"Where “{header}” names a class, that class is taken."] * bool(right)
@@ -219,6 +227,11 @@ class _LineReader:
             return line.status or "label"
         said = {n: s for n, marks in columns.marks.items() if (s := marks.get(cells[n].strip()))}
         if columns.is_ours and row.untouched:
+            if self._lacks_status:  # Only a guess has a novelty, and its confidence may round to 1.
+                n = columns.own.get("novelty")
+                is_label = confidence == 1 and n is not None and not cells[n].strip()
+                said = {-1: "label" if is_label else "suggestion"}
+                self._unstated += has_class and not is_label
             stated = weakest(said.values()) if said else "label"
             # In Label Studio's flat exports, a guess that a person has submitted has these filled.
             is_submitted = self._studio and all(cells[n].strip() for n in self._studio)

@@ -794,6 +794,44 @@ def test_the_row_of_a_renamed_image_says_nothing_of_its_copy(is_removed, project
     assert image not in project.labels() | project.collection.notes()
 
 
+def without(rows, names):
+    return [{k: cell for k, cell in row.items() if k not in names.split()} for row in rows]
+
+
+@pytest.mark.parametrize(
+    "gone",
+    [
+        "status",
+        "status exported_label",
+        "status exported_label sha256 novelty",
+        "status exported_label sha256 error_bound audit_confidence",
+        "status exported_label novelty error_bound audit_confidence",
+        "exported_label sha256 novelty error_bound audit_confidence",
+        "label",
+    ],
+)
+def test_untouched_rows_change_nothing_whichever_columns_are_gone(gone, project, tmp_path):
+    project.note(image := tmp_path / "photos/red/0.png", "old")
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    project.label({image: "pink", tmp_path / "photos/red/3.png": "pink"})
+    project.note(image, "new")
+    before = state(project)
+    rows[-1]["confidence"] = "100%"  # A guess, as a spreadsheet rounds it.
+    report = project.import_labels(save(tmp_path / "b.csv", without(rows, gone)))
+    assert (state(project), report.fields) == (before, [])
+
+
+@pytest.mark.parametrize("is_emptied", [False, True])
+def test_an_export_without_status_gives_its_edits_and_labels(is_emptied, project, tmp_path):
+    rows = without(rows_of(project.export(tmp_path / "a.csv").path), "status")
+    rows[2] |= {"label": "violet"} | ({"status": ""} if is_emptied else {})
+    with make(tmp_path, "other") as other:
+        other.import_labels(save(tmp_path / "b.csv", rows))
+        assert changes(other, {}) == {
+            "blue/0": ("blue", 4), "red/0": ("red", 4), "blue/2": ("violet", 4),
+        }  # fmt: skip
+
+
 @pytest.mark.parametrize("words", ["WAHR FALSCH", "VERDADERO FALSO", "ИСТИНА ЛОЖЬ"], ids=ascii)
 def test_true_and_false_in_a_spreadsheets_language_are_no_edit(words, survey, tmp_path):
     values = dict(zip(sorted(survey.images()), ["true", "false", "True", "true"], strict=False))

@@ -121,6 +121,8 @@ class Exchange:
             fields=frozenset(map(key, store.fields.given())),
         )
         labels = exchange.read(Path(path), options)
+        for row in labels.rows if labels.is_export and not labels.label_column else ():
+            row.untouched = not label_column  # To delete the classes is not to insist on the rest.
         found = importing.preview(store, labels, progress)
         if not (found.rows or file_column) and (site := labels.site_column):
             # What was taken for the images' names, such as `name` or `id`, is the sites' own.
@@ -147,7 +149,8 @@ class Exchange:
         """
         if not isinstance(labels, ImportPreview):
             labels = self.preview(labels, progress=progress, **reading)
-        store, kind = self._project.store, Read.LABELS if labels.file.label_column else Read.FIELDS
+        has_labels = labels.file.label_column or any(row.untouched for row in labels.rows)
+        store, kind = self._project.store, Read.LABELS if has_labels else Read.FIELDS
         progress = progress or ignore_progress
         return importing.apply(store, labels, progress, kind, unverified, suggestions)
 

@@ -45,7 +45,7 @@ class Written:
     """(cell, value) for each number that differs only in zeros or thousands separators."""
 
     def notes(self) -> list[str]:
-        notes, insist = [*self.failures], "To insist, import the file with no class column."
+        notes, insist = [*self.failures], "To insist, choose “none” as the class column."
         if self.outdated:
             notes.append(
                 f"Changed here since, and so kept: {counted(self.outdated, 'value')} of tags, "

@@ -196,7 +196,7 @@ def apply(
         surest = {i: (each, min(by_source[each], key=attrgetter("doubt"))) for i, each in found}
         imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
         earlier = imported.get(str(preview.path), [])
-        is_ours = has_labels and any(row.untouched or row.sha256 for _, row in surest.values())
+        is_ours = any(row.untouched or (has_labels and row.sha256) for _, row in surest.values())
         revisions = store.history.revisions() if is_ours else {}
         since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
         reading = Reading(store, edit, kind, since, earlier)
