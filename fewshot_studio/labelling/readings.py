@@ -57,8 +57,9 @@ class Reading:
         A value that may have been `exported` only tells of its time, if the image has had it since.
         Any later change stands, unless an earlier version of the same file made it.
 
-        Another value is no news if a file gave it before. A person's later change stands, and
-        against examples so does a later import of anything but examples.
+        Another value is no news if a file gave it before. A person's later change stands. So does
+        a later import: of anything but examples against examples, and of another file against an
+        edited export.
         """
         images, steps, is_done = past.images, past.steps, self.edit.catalog.is_done
         since = np.array([self.since.get(image, 0) for image in images.tolist()], np.int64)
@@ -73,6 +74,8 @@ class Reading:
             yields = past.is_import
             if self.kind is Read.EXAMPLES:
                 yields = yields & np.isin(steps, self.edit.steps_that_read(self.kind))
+            elif self.since:
+                yields = yields & np.isin(steps, self.own_steps)
         last = done[is_last]
         stands = np.isin(images, images[last[~yields[last]]])
         stands[last] = True  # Its value differs if its class was renamed, merged or deleted.

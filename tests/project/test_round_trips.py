@@ -832,6 +832,18 @@ def test_an_export_without_status_gives_its_edits_and_labels(is_emptied, project
         }  # fmt: skip
 
 
+@pytest.mark.parametrize("names", [("week 1.csv", "week 2.csv"), ("edit.csv", "edit.csv")])
+def test_an_edit_that_is_imported_again_undoes_no_later_edit(names, project, tmp_path):
+    weeks = []
+    for name, label in zip(names, ("stoat", "weasel"), strict=True):
+        weeks.append(rows := rows_of(project.export(tmp_path / f"{label}.csv").path))
+        rows[0]["label"] = rows[len(weeks) + 1]["label"] = label
+        project.import_labels(save(tmp_path / name, rows))
+    before = state(project)
+    project.import_labels(save(tmp_path / names[0], weeks[0]))
+    assert state(project) == before
+
+
 @pytest.mark.parametrize("words", ["WAHR FALSCH", "VERDADERO FALSO", "ИСТИНА ЛОЖЬ"], ids=ascii)
 def test_true_and_false_in_a_spreadsheets_language_are_no_edit(words, survey, tmp_path):
     values = dict(zip(sorted(survey.images()), ["true", "false", "True", "true"], strict=False))

@@ -30,7 +30,7 @@ from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
 _IMPORTED_FROM = "imported from"
-"""The setting that holds, for each label file, the steps in which it changed something."""
+"""The setting that holds, for each file and revision, the steps in which it changed something."""
 
 
 @dataclass
@@ -195,11 +195,11 @@ def apply(
         found = [*compress(zip(ids.tolist(), sources, strict=True), ids)]
         surest = {i: (each, min(by_source[each], key=attrgetter("doubt"))) for i, each in found}
         imported, has_labels = store.settings.get(_IMPORTED_FROM, {}), preview.file.label_column
-        earlier = imported.get(str(preview.path), [])
         is_ours = any(row.untouched or (has_labels and row.sha256) for _, row in surest.values())
         revisions = store.history.revisions() if is_ours else {}
         since = {i: revisions.get(row.revision, 0) for i, (_, row) in surest.items() if is_ours}
-        reading = Reading(store, edit, kind, since, earlier)
+        version = f"{preview.path} {max(since.values(), default=0)}"  # Names are used again.
+        reading = Reading(store, edit, kind, since, earlier := imported.get(version, []))
         if has_labels and not preview.file.as_tags:
             _write_labels(reading, surest, unverified, suggestions, report)
         facts = [(image, row) for image, source in found for row in by_source[source]]
@@ -209,8 +209,7 @@ def apply(
         report.fields, report.tags = written.fields, written.tags
         report.notes += written.notes()
         if is_ours and preview.path and (report.changed or report.fields or report.tags):
-            steps = {str(preview.path): [*earlier, edit.step]}
-            store.settings.update({_IMPORTED_FROM: imported | steps})
+            store.settings.update({_IMPORTED_FROM: imported | {version: [*earlier, edit.step]}})
         if preview.site_rows and found and not written.failures:
             rows = {row.name: row.fields for row in preview.site_rows if not row.problem}
             store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
