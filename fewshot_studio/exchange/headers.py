@@ -138,13 +138,13 @@ COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")
 # Marks of doubt.
 YES = {"true", "yes", "y", "x", "t", "wahr", "vrai", "ja", "oui"}
 NO = {"false", "no", "n", "f", "falsch", "faux", "nein", "non"}
-TRUTHS = dict.fromkeys(
-    "TRUE WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT SAND SANN TOSI PRAWDA PRAVDA IGAZ DOĞRU "
-    "ADEVĂRAT ИСТИНА ІСТИНА ΑΛΗΘΕΣ".split(), "true",
-) | dict.fromkeys(
-    "FALSE FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS YANLIŞ FALS "
-    "ЛОЖЬ ХИБНІСТЬ ΨΕΥΔΕΣ".split(), "false",
-)  # fmt: skip
+_TRUTHS = {
+    "true": "TRUE WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT SAND SANN TOSI PRAWDA PRAVDA IGAZ "
+    "DOĞRU ADEVĂRAT ИСТИНА ІСТИНА ΑΛΗΘΕΣ",
+    "false": "FALSE FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS FALS "
+    "YANLIŞ ЛОЖЬ ХИБНІСТЬ ΨΕΥΔΕΣ",
+}
+TRUTHS = {word: truth for truth, words in _TRUTHS.items() for word in words.split()}
 """What spreadsheets write for true and false, by their language."""
 GAPS = {"", "na", "n/a", "nan", "<na>", "null", "none", "#n/a", "-", "?", "-1", "-1.0"}
 STATUS = _any(

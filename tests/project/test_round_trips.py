@@ -15,7 +15,7 @@ from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.library.ingest import ids_for
-from tests.collection.support import card
+from tests.collection.support import card, shoot
 from tests.support import COLOURS, write_image
 
 NAMES = ["007", "7", "1.0", "1", "NA", "nan", "=1+1", "'=x", "a/b", "a;b", "['x']", "train", "лиса"]
@@ -830,6 +830,39 @@ def test_an_export_without_status_gives_its_edits_and_labels(is_emptied, project
         assert changes(other, {}) == {
             "blue/0": ("blue", 4), "red/0": ("red", 4), "blue/2": ("violet", 4),
         }  # fmt: skip
+
+
+@pytest.mark.parametrize("old_card", ["overwritten", "moved"])
+@pytest.mark.parametrize("kept", ["all but sha256", "no time", "plain"])
+def test_a_row_says_nothing_of_the_picture_that_took_its_name(kept, old_card, tmp_path):
+    paths = card(folder := tmp_path / "photos/ridge", [0, 100, 200])
+    with make(tmp_path, "p") as project:
+        project.label({paths[0]: "fox", paths[1]: "hare"})
+        project.note(paths[0], "collar")
+        rows = rows_of(project.export(tmp_path / "a.csv").path)
+        rows[1]["label"] = rows[2]["label"] = "lynx"
+        if kept == "plain":
+            rows = [{"path": r["path"], "label": r["label"], "time": r["taken"]} for r in rows]
+        if old_card == "moved":
+            folder.rename(tmp_path / "photos/archive")
+        for n, path in enumerate(paths):
+            shoot(path, 9000 + 100 * n, "blue")
+        project.rescan()
+        before = [project.fields(path) for path in paths]
+        gone = "sha256 taken" if kept == "no time" else "sha256"
+        report = project.import_labels(save(tmp_path / "b.csv", without(rows, gone)))
+        assert [project.fields(path) for path in paths] == before
+        assert not (project.labels() | project.collection.notes()).keys() & paths
+        if kept == "no time":
+            assert ["another picture" in why for _, why in report.skipped] == [True] * 3
+        else:
+            assert [change[1:] for change in report.changed] == [("hare", "lynx")]
+            assert len(report.skipped) == (old_card == "overwritten")
+
+        rows = rows_by_path(project.export(tmp_path / "c.csv").path)
+        rows[paths[0]]["label"] = "stoat"
+        project.import_labels(save(tmp_path / "c.csv", without(rows.values(), gone)))
+        assert project.labels()[paths[0]] == "stoat"
 
 
 @pytest.mark.parametrize("names", [("week 1.csv", "week 2.csv"), ("edit.csv", "edit.csv")])

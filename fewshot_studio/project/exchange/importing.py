@@ -18,6 +18,7 @@ from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
 from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
+from fewshot_studio.project.exchange import namesakes
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, trails
@@ -148,6 +149,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
+    namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
     for match in matches if removed else ():
         if match.source and match.source.address in removed:
             match.outcome, match.source, match.reason = "unusable", None, _REMOVED

@@ -1,0 +1,87 @@
+"""Keeps a row that has no hash off the picture that has since taken its picture's file name."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_studio.errors import InputError
+from fewshot_studio.exchange import Match, Row
+from fewshot_studio.images import Source
+from fewshot_studio.project.library import trails
+from fewshot_studio.store import Store
+from fewshot_studio.store.facts import TAKEN
+from fewshot_studio.store.times import time_readings
+
+_REPLACED = re.compile(r" \(replaced \d+\)(?=(\.[^.]*)?$)")
+_GONE = "By its time it is about another picture that had this name, and is not in the project."
+_UNCLEAR = (
+    "It may be about another picture that had this name. Keep the column sha256, or to insist, "
+    "keep only “path” and “label”."
+)
+
+
+def rematch(store: Store, matches: list[Match], is_export: bool) -> None:
+    """Where a name has had several pictures, the one that was taken at the row's time is meant.
+
+    If no time tells, an export's row is left out, and another table means the file as it is now.
+    """
+    by_name = [(m, m.source) for m in matches if m.source and not m.row.sha256]
+    if not by_name or not (holders := _holders(store, {source.path for _, source in by_name})):
+        return
+    named, present = {m.source.path for m in matches if m.source}, store.catalog.present
+    images, taken = list(set().union(*holders.values())), defaultdict[int, set[datetime]](set)
+    paths = {i.id: i.source.path for i in store.files.get([each for each in images if each])}
+    unnamed = {image for image, path in paths.items() if path not in named}
+    for given in (True, False):
+        for image, time in zip(
+            images, store.fields.column(TAKEN, given=given).of(images), strict=True
+        ):
+            taken[image].update((time, time.replace(second=0)) if time else ())
+    for match, source in by_name:
+        if not (ids := holders.get(source.path)):
+            continue
+        said, own = _times(match.row), ids[-1]
+        fitting = {each for each in ids if not said.isdisjoint(taken[each])}
+        # A picture with a row of its own is not this row's, unless nothing else was taken then.
+        meant = {each for each in fitting or ids if each == own or each in unnamed} or fitting
+        if own in meant and (len(meant) == 1 or not is_export):
+            continue
+        if len(meant) > 1:
+            match.outcome, match.source, match.reason = "ambiguous", None, _UNCLEAR
+        elif present[image := meant.pop()]:
+            match.source = Source(paths[image], source.crop)
+        else:
+            match.outcome, match.source, match.reason = "missing", None, _GONE
+
+
+def _holders(store: Store, paths: set[Path]) -> dict[Path, list[int]]:
+    """For each of these paths that other images may have had: they, and last its own or 0.
+
+    They were replaced there, or bear its file name elsewhere after pictures left its folder.
+    """
+    catalog, left = store.catalog, trails.folders_left(store)
+    present, vacated = catalog.present, [p for p in paths if left and str(p.parent) in left]
+    ids = np.flatnonzero(~present | catalog.missing | bool(vacated))
+    found, by_name = defaultdict[Path, list[int]](list), defaultdict[str, list[int]](list)
+    for image in store.files.get(ids[ids > 0]):
+        name, is_replaced = _REPLACED.subn("", image.source.path.name)
+        if is_replaced and (path := image.source.path.with_name(name)) in paths:
+            found[path].append(image.id)
+        elif present[image.id] and not is_replaced and not image.source.crop:
+            by_name[name].append(image.id)
+    for path in vacated:
+        found[path] += by_name[path.name]
+    own = store.files.find([*map(Source, found)]).tolist()
+    return {path: [*found[path], image] for path, image in zip(found, own, strict=True)}
+
+
+def _times(row: Row) -> set[datetime | None]:
+    found = set[datetime | None]()
+    for cell in row.fields.values():
+        with suppress(InputError):
+            found.update((":" in cell and time_readings(cell)) or ())
+    return found
