@@ -8,6 +8,7 @@ import typer
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.cli.projects import working_in
 from fewshot_studio.errors import InputError
+from fewshot_studio.project.exchange.sorting import without_examples
 from fewshot_studio.project.library import scans
 from fewshot_studio.wording import counted
 
@@ -32,7 +33,7 @@ def embed(
         scans.run_queued(opened.store, progress)
         opened.add_images(images or [], progress)
         report = opened.embed(progress, scheduler=scheduler)
-        skipped = opened.skipped()
+        skipped, gone = without_examples(opened, opened.skipped())
     note_skipped(skipped)
     runtime = f" with {report.runtime}" if report.runtime else ""
-    note(f"Embedded {counted(report.embedded, 'image')}{runtime}.")
+    note(*gone, f"Embedded {counted(report.embedded, 'image')}{runtime}.")

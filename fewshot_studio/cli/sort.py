@@ -63,7 +63,9 @@ def sort(
             with working_in(file, encoder, method, backups=bool(project)) as opened:
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
-                report.skipped = list(dict(added.skipped + report.skipped).items())
+                skipped = list(dict(added.skipped + report.skipped).items())
+                report.skipped, gone = sorting.without_examples(opened, skipped)
+                report.notes += gone
                 if by or gap is not None:  # Setting the units has logged their warnings.
                     logged = units_of(opened.store).warnings
                     report.notes = [each for each in report.notes if each not in logged]

@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -161,6 +162,7 @@ def test_ctrl_c_while_the_commands_load_is_no_crash(monkeypatch):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
 def test_a_stopped_sort_leaves_nothing(tmp_path, truth, stop):
     script = f"""
+import shutil
 import signal
 from fewshot_studio.__main__ import main
 from fewshot_studio.encoders.pixels import Pixels
@@ -232,3 +234,16 @@ def test_exported_copies_are_sorted_only_when_they_are_asked_for(tmp_path, truth
         assert cli.run(command.split()) == 0
     assert {row["path"]: row["label"] for row in rows_of(tmp_path / "past.csv")} == truth
     assert len(rows_of(tmp_path / "copies.csv")) == len(truth) + 6
+
+
+def test_an_example_whose_file_is_gone_is_not_called_skipped(tmp_path, truth, capsys):
+    command = "sort examples images --encoder pixels --project p.fewshot --out"
+    assert cli.run(f"{command} first.csv".split()) == 0
+    shutil.rmtree(tmp_path / "examples/red")
+    capsys.readouterr()
+    for again in (f"{command} second.csv", "embed p.fewshot"):
+        assert cli.run(again.split()) == 0
+        said = capsys.readouterr().err
+        assert "Still learnt from, though the file is missing: 2 examples" in said
+        assert said.count("Skipped") == 1 and "Remove from project" in said
+    assert "red" in {row["label"] for row in rows_of(tmp_path / "second.csv")}

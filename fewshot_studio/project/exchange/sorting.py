@@ -24,9 +24,11 @@ from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog
-from fewshot_studio.wording import class_counts, percent
+from fewshot_studio.wording import class_counts, counted, percent
 
 _CHUNK = 512
+
+Skipped = list[tuple[Path, str]]
 
 
 class _Tally:
@@ -83,6 +85,19 @@ def sort_within(
             "if the examples are typical. Only an audit proves it."
         )
     return report
+
+
+def without_examples(project: Parts, skipped: Skipped) -> tuple[Skipped, list[str]]:
+    """What was truly skipped, and a note on the missing files whose vectors still teach."""
+    catalog = project.store.catalog
+    ids = np.flatnonzero(catalog.labelled & catalog.missing)
+    kept = set(project.store.files.paths(ids[project.embedder.embedded()[ids]]))
+    notes = [
+        f"Still learnt from, though the file is missing: {counted(len(kept), 'example')}, such as "
+        f"{first}. To drop them, use Remove from project in the window, or start a new project."
+        for first in sorted(kept)[:1]
+    ]
+    return [each for each in skipped if each[0] not in kept], notes
 
 
 def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> ExportReport:
@@ -143,6 +158,6 @@ def _check_examples(project: Parts, embedded: bool = False) -> None:
         raise InputError("There are no examples to learn from: no class has a readable image.")
 
 
-def _nothing_in(images: Path, skipped: list[tuple[Path, str]]) -> InputError:
+def _nothing_in(images: Path, skipped: Skipped) -> InputError:
     inside = (f" {path}: {why}" for path, why in skipped if path.is_relative_to(absolute(images)))
     return InputError(f"There is no readable image in {images}.{next(inside, '')}")
