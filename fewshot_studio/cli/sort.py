@@ -77,9 +77,8 @@ def sort(
 
 def _check_folders(examples: Path, images: Path, label_column: str | None) -> None:
     """Ahead of the work, so that a wrong folder leaves no project behind."""
-    taught = {
-        path.resolve() for paths in examples_in(examples, label_column).values() for path in paths
-    }
+    classes = examples_in(examples, label_column, warn=False)  # Adding them will.
+    taught = {path.resolve() for paths in classes.values() for path in paths}
     if not any(find_files([images])):
         raise InputError(f"There is no readable image in {images}.")
     if all(path.resolve() in taught for path in find_files([images])):

@@ -1,5 +1,6 @@
 """The one reading of a folder: what its label files say, or else what its sub-folders do."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,6 +24,9 @@ from fewshot_studio.images import absolute, class_folders, find_files
 
 _IMAGE = re.compile(IMAGE_SUFFIX, re.IGNORECASE)
 _YOLO_LABELS = ("labels/*", "labels/*/*", "*/labels/*")
+_NO_CLASS = "gives no class, as its name says that it is still to be sorted. Rename it to make one."
+
+log = logging.getLogger(__name__)
 
 
 class NoClassesError(InputError):
@@ -58,19 +62,24 @@ def read(path: str | Path, options: ReadOptions | None = None) -> LabelFile:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def read_examples(folder: Path, label_column: str | None = None) -> LabelFile:
-    """`read`, for a folder that must give classes."""
+def read_examples(folder: Path, label_column: str | None = None, warn: bool = True) -> LabelFile:
+    """`read`, for a folder that must give classes. It warns of a sub-folder that gives none."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     labels = read(folder, ReadOptions(label_column=label_column))
     if not labels.class_folders and not any(row.label for row in labels.rows):
         raise NoClassesError.of(folder)
+    for note in labels.notes:
+        if warn and note.endswith(_NO_CLASS):
+            log.warning("%s", note)
     return labels
 
 
-def examples_in(folder: Path, label_column: str | None = None) -> dict[str, list[Path]]:
+def examples_in(
+    folder: Path, label_column: str | None = None, warn: bool = True
+) -> dict[str, list[Path]]:
     """The image files of each class in a folder, without any whose class is a guess."""
-    labels = join_spellings(read_examples(folder, label_column))
+    labels = join_spellings(read_examples(folder, label_column, warn))
     classes: dict[Path, set[str]] = defaultdict(set)
     for row in labels.rows:
         if row.label and row.status in EXAMPLES and not row.problem and not row.crop:
@@ -223,6 +232,9 @@ class _Folder:
                     row.label = label
                 else:
                     whole.rows.append(self._row(path, label))
+        held = {parts[level] for parts in self._levels.parts.values() if len(parts) > level}
+        unsorted = sorted(held.difference(self._levels.names(level)))
+        whole.notes += [f"The folder “{name}” {_NO_CLASS}" for name in unsorted]
         whole.notes += [
             f"The folders {self._sample(other)} are kept as a field."
             for other in range(self._levels.depth)

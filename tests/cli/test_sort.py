@@ -247,3 +247,14 @@ def test_an_example_whose_file_is_gone_is_not_called_skipped(tmp_path, truth, ca
         assert "Still learnt from, though the file is missing: 2 examples" in said
         assert said.count("Skipped") == 1 and "Remove from project" in said
     assert "red" in {row["label"] for row in rows_of(tmp_path / "second.csv")}
+
+
+@pytest.mark.parametrize("name", ["Unsorted", "unlabelled", "to sort"])
+def test_a_folder_that_gives_no_class_is_named(name, tmp_path, truth, caplog, capsys):
+    (tmp_path / "examples/red").rename(tmp_path / "examples" / name)
+    command = "sort examples images --encoder pixels --project p.fewshot --out a.csv"
+    assert cli.run(command.split()) == 0
+    assert caplog.text.count(words := f"The folder “{name}” gives no class") == 1
+    capsys.readouterr()
+    assert cli.run(["import-labels", "p.fewshot", "examples"]) == 0
+    assert words in capsys.readouterr().err
