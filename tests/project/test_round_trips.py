@@ -807,6 +807,7 @@ def without(rows, names):
         "status exported_label sha256 error_bound audit_confidence",
         "status exported_label novelty error_bound audit_confidence",
         "exported_label sha256 novelty error_bound audit_confidence",
+        "confidence status novelty group sha256 error_bound audit_confidence exported_label",
         "label",
     ],
 )
