@@ -93,6 +93,18 @@ def chains(vectors: Floats, reach: float, progress: OnProgress = ignore_progress
     return np.asarray(connected_components(graph, False)[1], np.int64)
 
 
+def has_twin(vectors: Floats, classes: Ints, asked: Flags, among: Flags) -> Flags:
+    """The few `asked` rows that have a near-duplicate of their own class `among` others.
+
+    Keeping each stack on one side of a test does not rule that out, as two stacks may touch.
+    """
+    found, reach = np.zeros(len(vectors), bool), reach_of(vectors, classes)
+    for row in np.flatnonzero(asked):
+        others = vectors[among & (classes == classes[row])]
+        found[row] = (np.square(others - vectors[row]).sum(axis=1) <= reach).any()
+    return found
+
+
 def near_duplicates(vectors: Floats) -> list[Ints]:
     """Stacks of two or more rows, the largest first."""
     if not len(vectors):

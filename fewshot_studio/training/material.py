@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_studio.engine.arrays import Ints, blocks, ranks_within
-from fewshot_studio.engine.duplicates import families
+from fewshot_studio.engine.arrays import blocks, ranks_within
+from fewshot_studio.engine.duplicates import families, has_twin
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image
@@ -85,18 +85,23 @@ def decoded(
 
 
 def hold_out_images(
-    data: Labelled, held: Set[Source], seed: int, stacks: Ints | None = None
-) -> tuple[Labelled, Labelled]:
+    data: Labelled, held: Set[Source], seed: int, seen: Labelled | None = None
+) -> tuple[Labelled, Labelled, bool]:
     """Images to train on, and those to test on: `held`, or else about a fifth of each class.
 
-    Each of the `stacks`, and the crops of one file, stay on one side where the classes allow it.
+    The crops of one file stay on one side, and no image tests a near-duplicate by the vectors in
+    `seen`. The last value says whether the classes allowed that.
     """
     chosen = np.array([source in held for source in data.inputs])
     files = np.unique([str(source.path) for source in data.inputs], return_inverse=True)[1]
-    alike = files if stacks is None else families(files, stacks)
+    alike = files if seen is None else families(files, seen.stacks())
     for together in (alike, files, np.arange(len(files))):
         chosen = chosen if chosen.any() else held_out(data.classes, together.tolist(), seed)
-    return data.take(np.flatnonzero(~chosen)), data.take(np.flatnonzero(chosen))
+    fair = chosen & ~np.isin(files, files[~chosen])
+    if seen is not None:
+        fair &= ~has_twin(seen.inputs, seen.classes, chosen, ~chosen)
+    tested = np.flatnonzero(fair if fair.any() else chosen)
+    return data.take(np.flatnonzero(~chosen)), data.take(tested), bool(fair.any())
 
 
 def held_out(

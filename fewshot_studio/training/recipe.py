@@ -180,7 +180,7 @@ class Outcome:
         ]
         if self.is_rough:
             sentences.append(
-                "This is a rough test: too few labels were given one by one, to separate units."
+                "This is a rough test: too few labels were given one by one, to unrelated images."
             )
         # At most this many answers differ. A fair coin would split them to within its square root.
         differing = min(2 * self.images - before - after, self.images)

@@ -11,7 +11,6 @@ import numpy as np
 from fewshot_studio.encoders import conv4
 from fewshot_studio.encoders.conv4_network import load_conv4
 from fewshot_studio.encoders.device import choose_device
-from fewshot_studio.engine.arrays import Ints
 from fewshot_studio.images import Source
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.pool import Pool
@@ -53,27 +52,29 @@ def train(
         most = max(_IMAGES_A_STEP * recipe.length, _LEAST_FOR_TUNING)
         most = _MOST_FOR_CONV4 if recipe.is_end_to_end else most
         data = material.thinned(data, most, recipe.seed, held)
-    data, stacks = _readable(recipe, data, bool(held), progress, on_skipped)
+    data, seen = _readable(recipe, data, bool(held), progress, on_skipped)
     sizes = Counter(map(str, data.classes.tolist()))
     recipe.check(sizes.values(), " Unreadable images and repeats of others do not count.")
+    is_fair = True
     if recipe.goal == "fine-tune":
-        sides = material.hold_out_images(data, held, recipe.seed, stacks)
-        work = partial(_train_encoder, recipe, sides, bool(held), folder, progress)
+        trained, tested, is_fair = material.hold_out_images(data, held, recipe.seed, seen)
+        work = partial(_train_encoder, recipe, (trained, tested), bool(held), folder, progress)
     elif recipe.reads_vectors or recipe.is_end_to_end:
         data = _pixels(recipe, data, progress, on_skipped) if recipe.is_end_to_end else data
         work = partial(_train_method, recipe, data, folder, progress)
     else:
         work = partial(_train_encoder, recipe, data.hold_out(recipe.seed), False, folder, progress)
     outcome = (device := choose_device()).run(work)
-    return replace(outcome, too_small=recipe.too_small(sizes), idle_gpu=device.idle_gpu)
+    too_small = recipe.too_small(sizes)
+    return replace(outcome, too_small=too_small, is_rough=not is_fair, idle_gpu=device.idle_gpu)
 
 
 def _readable(
     recipe: Recipe, data: Labelled, is_split: bool, progress: OnProgress, on_skipped: OnSkipped
-) -> tuple[Labelled, Ints | None]:
+) -> tuple[Labelled, Labelled | None]:
     """What can be read of `data`, such that no image need test its own near-duplicate.
 
-    Meta-training gets one of each. Fine-tuning gets all, with their stacks unless it `is_split`.
+    Meta-training gets one of each. Fine-tuning gets all, with their vectors unless it `is_split`.
     """
     if is_split:
         readable = [row for row, _ in material.decoded(data, 32, progress, on_skipped)]
@@ -83,7 +84,7 @@ def _readable(
         encoder = "pixels" if recipe.encoder == NEW_CONV4 else str(recipe.encoder)
         data, seen = embedded(data, [encoder], progress, on_skipped)
     if recipe.goal == "fine-tune":
-        return data, seen.stacks()
+        return data, seen
     return data.take(seen.distinct()), None
 
 

@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 
 from fewshot_studio import Project
+from fewshot_studio.engine.duplicates import reach_of
 from fewshot_studio.errors import Cancelled, InputError, WeightsMissingError
 from fewshot_studio.images import Source
+from fewshot_studio.project.training import trial
 from fewshot_studio.project.training.runs import Runs
 from tests.support import clusters
 from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
@@ -220,7 +222,6 @@ def test_held_out_labels_are_checked_ones_and_their_units_are_not_trained_on(pro
         ids = project.store.files.find([Source(path) for path in part_of])
         project.store.fields.set(edit, "part", ids, list(part_of.values()))
     project.set_units(by="part")
-    project.embed()
     run, runs = project.training.create("fine-tune"), Runs(project.store)
     held = project.store.files.paths(runs.held(run))
     trained = set(project.store.files.paths(runs.labels(run)[:, 0])) - set(held)
@@ -240,6 +241,25 @@ def test_a_copy_of_a_held_out_image_is_not_trained_on(project, truth):
     trained = set(project.store.files.paths(runs.labels(run)[:, 0])) - set(held)
     assert held
     assert {p.with_suffix("") for p in held}.isdisjoint(p.with_suffix("") for p in trained)
+
+
+@pytest.mark.parametrize("link", ["a copied card", "a slow change"])
+def test_no_held_out_label_has_a_near_duplicate_among_the_trained(link, tmp_path):
+    rng, scenes = np.random.default_rng(0), np.repeat(np.arange(40), 6)
+    vectors = rng.normal(size=(40, 64))[scenes]
+    if link == "a slow change":  # Each frame is near the next, but far from the last.
+        vectors += 0.25 * (np.arange(240) % 6)[:, None] * rng.normal(size=(40, 64))[scenes]
+    paths = [tmp_path / f"{number}.jpg" for number in range(240)]
+    with Project.create(tmp_path / "own.fewshot", None) as project:
+        project.add_embeddings(paths, vectors)
+        project.label({path: "ab"[scene % 2] for path, scene in zip(paths, scenes, strict=True)})
+        if link == "a copied card":
+            project.collection.set_field("burst", {path: n // 3 for n, path in enumerate(paths)})
+            project.set_units(by="burst")
+        ids = np.arange(1, 241)
+        parts = trial.split(project.store, project.embedder, ids, ids[:0], seed=0)
+    apart = np.square(vectors[parts.held - 1, None] - vectors[parts.trained - 1]).sum(axis=2)
+    assert len(apart) >= 8 and apart.min() > reach_of(vectors, scenes % 2)
 
 
 def test_a_challenge_switches_only_if_it_wins_on_labels_that_it_never_saw(project):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.encoders.patches import Patches
-from fewshot_studio.engine.duplicates import families, near_duplicates
+from fewshot_studio.engine.duplicates import families, has_twin, near_duplicates
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
 from fewshot_studio.labelling.units import units_of
@@ -39,17 +39,25 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     """
     catalog = store.catalog
     embedded = ids[embedder.embedded()[ids]]
-    stacks = near_duplicates(embedder.load(embedded)) if len(embedded) > 1 else []
-    unit = units_of(store).joined(embedded[rows] for rows in stacks).leader[ids]
+    vectors = embedder.load(embedded) if len(embedded) > 1 else None
+    stacks = [] if vectors is None else [embedded[rows] for rows in near_duplicates(vectors)]
+    unit, stack = units_of(store).joined(stacks).leader[ids], np.full(catalog.size, -1)
+    for members in stacks:  # A stack may span several units, as when a card was copied.
+        stack[members] = members[0]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    family = families(unit, files, store.fields.groups().codes[ids])
+    family = families(unit, stack[ids], files, store.fields.groups().codes[ids])
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
     order = np.argsort(~is_sound, kind="stable")
     first = np.sort(order[np.unique(unit[order], return_index=True)[1]])
     classes = catalog.class_id[ids[first]]
     held = first[material.held_out(classes, family[first].tolist(), seed, is_sound[first])]
-    return Split(ids[~np.isin(family, family[held])], ids[held])
+    trained, tested = ids[~np.isin(family, family[held])], ids[held]
+    if vectors is not None:
+        sides = np.isin(embedded, tested), np.isin(embedded, trained)
+        leaks = has_twin(vectors, catalog.class_id[embedded], *sides)
+        tested = tested[~np.isin(tested, embedded[leaks])]
+    return Split(trained, tested) if len(tested) else Split(ids, tested)
 
 
 def compare(
