@@ -33,12 +33,14 @@ def is_deep(image: Image.Image) -> bool:
 
 
 def needs_own_decoder(image: Image.Image, file: BinaryIO) -> bool:
-    """Whether Pillow would drop bits or channels of the opened `image`."""
+    """Whether Pillow would drop bits or channels of the opened `image`, or may misread them."""
     if loses_depth(image):
         return True
     if image.format != "TIFF" or not (image.mode == "L" or is_deep(image)):
         return False
-    if image.getexif().get(ExifTags.Base.SamplesPerPixel, 1) > 1:
+    tags = image.getexif()
+    is_signed = np.max(tags.get(ExifTags.Base.SampleFormat, 1)) > 1
+    if is_deep(image) or is_signed or tags.get(ExifTags.Base.SamplesPerPixel, 1) > 1:
         return True
     if not getattr(image, "is_animated", False):
         return False
@@ -138,11 +140,14 @@ def _tiff(file: BinaryIO, to_bytes: ToBytes) -> Image.Image:
             raise UnreadableImage("The file is truncated: a channel is missing.")
         planes = np.concatenate([page.asarray(squeeze=False)[:, 0] for page in pages])
         samples = np.moveaxis(planes, 0, -1).reshape(first.imagelength, first.imagewidth, -1)
+        has_alpha = first.extrasamples in ((1,), (2,))
+        if "GDAL_NODATA" in first.tags and samples.dtype != np.uint8 and not has_alpha:
+            samples = np.ma.masked_equal(samples, first.nodata, copy=False)
         image = _from_samples(
             samples,
             to_bytes,
-            has_alpha=first.extrasamples in ((1,), (2,)),
-            inverted=first.photometric == kinds.MINISWHITE,
+            has_alpha=has_alpha,
+            inverted=first.tags.valueof("PhotometricInterpretation") == kinds.MINISWHITE,
             are_colours=first.photometric == kinds.RGB,
         )
         image.getexif()[ExifTags.Base.Orientation] = int(first.tags.valueof("Orientation", 1))

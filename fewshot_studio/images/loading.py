@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from fewshot_studio.images import deep, raw
+from fewshot_studio.images import deep, hdr, raw
 from fewshot_studio.images.colour import to_srgb
 from fewshot_studio.images.finding import absolute
 from fewshot_studio.images.opening import TRUNCATED, UnreadableImage, open_header, reading
@@ -74,10 +74,10 @@ def as_rgb(image: Image.Image, scale: Scale, file: BinaryIO | None = None) -> Im
 
 
 def in_full(image: Image.Image) -> Source | Image.Image:
-    """An opened image with its pixels read, or its file if Pillow would drop bits or channels."""
+    """An opened image with its pixels read, or its file if Pillow alone would get them wrong."""
     name, file = getattr(image, "filename", ""), getattr(image, "fp", None)
     is_unread = name and getattr(image, "tile", None) and not image.tell()
-    if is_unread and file and deep.needs_own_decoder(image, file):
+    if is_unread and file and (deep.needs_own_decoder(image, file) or hdr.coding(image, file)):
         return Source(absolute(os.fsdecode(name)))
     image.load()
     return image

@@ -81,10 +81,15 @@ def _parts(samples: NDArray[Any], by_channel: bool) -> Iterator[tuple[str, NDArr
         yield f"{samples.dtype.name} channel {channel + 1}", samples[..., channel]
 
 
+def _floats(samples: NDArray[Any]) -> NDArray[np.float64]:
+    """With NaN where the file says that it has no data."""
+    return np.ma.filled(samples.astype(np.float64), np.nan)
+
+
 def _extent(samples: NDArray[Any]) -> Range:
     """The lowest and highest values, apart from a few hot or dead pixels and marks for no data."""
     step = max(round((samples.size / _SAMPLED) ** 0.5), 1)
-    values = samples[::step, ::step].astype(np.float64).ravel()
+    values = _floats(samples[::step, ::step]).ravel()
     values = values[np.abs(values) < NO_DATA]
     if not values.size:
         return 0, 0
@@ -130,6 +135,6 @@ def _scaled(samples: NDArray[Any], black: float, white: float) -> NDArray[np.uin
     scaled = np.empty(samples.shape, np.uint8)
     rows = max(_SAMPLED // samples[0].size, 1)
     for start in range(0, len(samples), rows):
-        band = np.clip(samples[start : start + rows].astype(np.float64), black, white)
+        band = np.clip(_floats(samples[start : start + rows]), black, white)
         scaled[start : start + rows] = np.nan_to_num((band - black) * (255 / (white - black)) + 0.5)
     return scaled

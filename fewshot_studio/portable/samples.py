@@ -19,6 +19,7 @@ class Samples(nn.Module):
         self.tints = torch.tensor(tints(self.parts))
 
     def forward(self, image: Tensor) -> Tensor:
+        image = image[..., : max(self.parts, 3)]  # A band beside red, green and blue is not shown.
         if not self.are_bytes:
             black, white = self._window(image.reshape(-1, self.parts))
             image = ((image - black) / (white - black)).nan_to_num().clip(0, 1).mul(255).round()

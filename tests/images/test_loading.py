@@ -131,6 +131,29 @@ def test_on_one_scale_brightness_differs_and_the_faintest_image_still_shows(arra
         assert np.corrcoef(each[..., 0].ravel(), RAMP.ravel())[0, 1] > 0.99
 
 
+@pytest.mark.parametrize(
+    ("samples", "options"),
+    [
+        (RAMP.astype("f4"), {"byteorder": ">", "compression": "zlib"}),
+        ((RAMP * 9000).astype("i2"), {"byteorder": ">", "compression": "lzw"}),
+        (((1 - RAMP) * 65535).astype("u2"), {"photometric": "miniswhite"}),
+        ((RAMP * 255 - 128).astype("i1"), {}),
+        ((RAMP * 4e9).astype("u4"), {}),
+    ],
+)
+def test_a_tiff_shows_the_same_picture_however_it_is_stored(samples, options, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", samples, **options)
+    assert np.corrcoef(pixels(path)[..., 0].ravel(), RAMP.ravel())[0, 1] > 0.999
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("f4", -9999), ("i2", -32768), ("u2", 65535)])
+def test_a_declared_mark_for_no_data_leaves_the_contrast(dtype, mark, tmp_path):
+    samples = (200 + 700 * RAMP).astype(dtype)
+    samples[20:40, :20] = mark
+    tifffile.imwrite(path := tmp_path / "a.tif", samples, extratags=[(42113, "s", 0, str(mark))])
+    assert np.ptp(np.asarray(load_image(*on_one_scale([Source(path)])))[:, 20:]) > 150
+
+
 def test_a_scale_is_widened_only_for_images_well_outside_it(tmp_path):
     arrays = [(RAMP * top).astype(np.uint16) for top in (3000, 500, 4200, 40_000)]
     first, dim, slightly_over, bright = written(tmp_path, arrays)

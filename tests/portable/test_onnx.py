@@ -82,7 +82,8 @@ def write_samples(folder, dtype, channels):
         samples = rng.normal(level, spread, (48, 50 + number, channels))
         samples = (samples if dtype == "uint8" else 20 * samples).astype(dtype)
         samples[0, number] = {"uint8": 255, "uint16": 60_000, "float32": np.nan}[dtype]
-        kind = {"photometric": "rgb" if channels == 3 else "minisblack"}
+        kind = {"photometric": "rgb" if channels in (3, 5) else "minisblack"}
+        kind |= {"extrasamples": [0, 0]} if channels == 5 else {}
         kind |= {"planarconfig": "contig"} if channels > 1 else {}
         tifffile.imwrite(path := folder / f"{number}.tif", samples.squeeze(), **kind)
         truth[path] = ("dim", "bright")[number % 2]
@@ -102,7 +103,7 @@ def test_samples_are_scaled_as_the_studio_shows_them(kind, tmp_path):
         assert abs(theirs - load_image(Source(path, scale=scale))).max() <= 1
 
 
-@pytest.mark.parametrize("kind", [("float32", 1), ("uint16", 4)])
+@pytest.mark.parametrize("kind", [("float32", 1), ("uint16", 4), ("uint16", 5)])
 def test_deep_images_go_in_as_their_files_hold_them(kind, tmp_path):
     truth = write_samples(tmp_path, *kind)
     with Project.create(tmp_path / "a.fewshot", "pixels", "prototypical") as project:
