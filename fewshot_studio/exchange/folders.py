@@ -1,6 +1,7 @@
 """A folder for each class."""
 
 import filecmp
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from fewshot_studio.exchange.manifest import MANIFEST, Manifest, original_of
 from fewshot_studio.exchange.names import Names, class_folder_names, safe_name
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.table import Entry, Table
-from fewshot_studio.images import class_folders
+from fewshot_studio.images import Source, class_folders
 from fewshot_studio.staging import new_folder
 
 TITLE = "Class folders"
@@ -19,7 +20,7 @@ TITLE = "Class folders"
 
 def write(job: Job) -> None:
     """Into a folder that has files, add only the images that are not there yet."""
-    labels = {record.path: record.label for record in job.records}
+    labels = {key: r.label for r in job.records for key in _keys(r.path, r.sha256)}
     job.drop_unclassed()
     earlier = Manifest(job.target)
     if job.target.suffix.lower() == ".zip":
@@ -31,7 +32,8 @@ def write(job: Job) -> None:
         _fill(job, bundle, earlier)
         bundle.write_manifest(Names(listing(job.target)).file(MANIFEST))
     for file, entry in earlier.entries.items() if class_level(earlier) == 0 else ():
-        label = labels.get(entry["path"], entry["label"])
+        known = [labels[key] for key in _keys(entry["path"], entry.get("sha256")) if key in labels]
+        label = [*known, entry["label"]][0]
         if label != entry["label"] and (job.target / file).exists():
             now = f"is now “{label}”" if label else "now has no class"
             job.report.notes.append(f"{file} is left from an earlier export, but {now}.")
@@ -85,14 +87,23 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
     taken = [MANIFEST, *(name for name in listing(job.target) if name not in usable)]
     folders = class_folder_names(classes, used, taken)
     mirrored = job.mirrored_folders() if job.options.keep_folders else {}
-    exported = {(entry["path"], entry["label"]): file for file, entry in earlier.items()}
+    exported = defaultdict[tuple[str, str | None], list[str]](list)
+    for file, entry in earlier.items():
+        for key in _keys(entry["path"], entry.get("sha256")):
+            exported[key, entry["label"]].append(file)
     present: set[str] = set()
     for record in job.each():
         folder = folders[str(record.label)] + mirrored.get(record.source.path.parent, "")
         if folder not in bundle.names:
             bundle.names[folder] = Names(listing(job.target / folder))
-        file = exported.get((record.path, str(record.label)))
-        file = file or f"{folder}/{record.source.path.name}"
+        file = f"{folder}/{record.source.path.name}"
+        for key in _keys(record.path, record.sha256):
+            copies = exported[key, record.label]
+            while copies and copies[-1] in present:
+                copies.pop()
+            if copies:
+                file = copies.pop()
+                break
         if file not in present and _is_there(record, job.target / file, file in earlier):
             present.add(file)
             bundle.enter(record, file)
@@ -100,6 +111,11 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
             bundle.add(record, folder)
     if present:
         job.report.notes.append(f"Already there, and not copied again: {len(present):,}.")
+
+
+def _keys(path: str, sha256: str | None) -> list[str]:
+    """An image is known by its path or, once it has moved, by its content and crop."""
+    return [path, *[f"{sha256} {Source.parse(path).crop}"] * bool(sha256)]
 
 
 def _is_there(record: Record, copy: Path, listed: bool) -> bool:

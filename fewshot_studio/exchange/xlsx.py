@@ -1,5 +1,6 @@
 """Our table as an Excel workbook. Text stays text, whatever it looks like."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import chain, count, islice
@@ -8,6 +9,7 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import get_column_letter
 
 from fewshot_studio.exchange.cells import escape
@@ -18,6 +20,8 @@ from fewshot_studio.staging import new_file
 
 ROWS_A_SHEET = 2**20 - 1
 """Excel's limit, less the header."""
+_INSIDE_AN_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+"""Excel takes `_x0012_` for one character. Cut into two runs, it reads alike in every program."""
 
 
 def write(job: Job) -> None:
@@ -52,6 +56,7 @@ def _cell(sheet: Any, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     # A reader takes an apostrophe off `'=x`, so only that needs one.
-    cell = WriteOnlyCell(sheet, legal(escape(value) if value.startswith("'") else value))
+    runs = _INSIDE_AN_ESCAPE.split(legal(escape(value) if value.startswith("'") else value))
+    cell = WriteOnlyCell(sheet, CellRichText(runs) if len(runs) > 1 else runs[0])
     cell.data_type, cell.number_format = "s", "@"
     return cell

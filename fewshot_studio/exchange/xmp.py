@@ -5,6 +5,7 @@ its own. The target folder gets a manifest, and each changed sidecar as it was b
 """
 
 import json
+import os
 import shutil
 from collections import defaultdict
 from contextlib import suppress
@@ -92,7 +93,7 @@ def _sidecars(image: Path) -> list[Path]:
     """Those that exist, under either name. A new one is `a.xmp` for RAW, else `a.jpg.xmp`."""
     stems = (image.with_suffix(""), image)
     existing = [
-        next(filter(Path.is_file, (Path(f"{stem}.xmp"), Path(f"{stem}.XMP"))), None)
+        next(filter(os.path.isfile, (Path(f"{stem}.xmp"), Path(f"{stem}.XMP"))), None)
         for stem in dict.fromkeys(stems)
     ]
     new = stems[0] if image.suffix.lower() in RAW_SUFFIXES else image

@@ -2,8 +2,10 @@ import csv
 import errno
 import json
 import os
+import re
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -135,6 +137,23 @@ def test_class_folders_are_topped_up_and_stale_copies_are_named(records, tmp_pat
     assert len(list((tmp_path / "out").glob("*/*.png"))) == len(records) + 1
     assert "_._up/1.png" in report.notes[-1]
     assert read_back(tmp_path / "out", records) == as_written(records)
+
+
+def test_class_folders_are_topped_up_after_the_originals_moved(records, tmp_path):
+    write(records, tmp_path / "out", "folders")
+    (tmp_path / "photos").rename(tmp_path / "archive")
+    moved = [each._replace(path=each.path.replace("photos", "archive")) for each in records]
+    report = write([moved[0]._replace(label="owl"), *moved[1:]], tmp_path / "out", "folders")
+    assert len(list((tmp_path / "out").glob("*/*.png"))) == len(records) + 1
+    assert report.notes[-1] == "_._up/1.png is left from an earlier export, but is now “owl”."
+
+
+def test_a_workbook_holds_nothing_that_excel_takes_for_an_escape(records, tmp_path):
+    records = [records[0]._replace(label="tile_x0012_x0034_")]
+    write(records, out := tmp_path / "out.xlsx", "xlsx")
+    with zipfile.ZipFile(out) as book:
+        assert not any(re.search(rb"_x\d{4}_", book.read(name)) for name in book.namelist())
+    assert read_back(out, records) == as_written(records)
 
 
 def test_a_stale_copy_is_named_when_its_image_has_lost_its_class(records, tmp_path):
