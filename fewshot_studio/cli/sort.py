@@ -62,6 +62,7 @@ def sort(
             file = project or Path(scratch, "sort.fewshot")
             with working_in(file, encoder, method, backups=bool(project)) as opened:
                 added = opened.exchange.add_examples(examples, progress, label_column)
+                note(*sorting.withdraw_deleted(opened, examples))
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
                 skipped = list(dict(added.skipped + report.skipped).items())
                 report.skipped, gone = sorting.without_examples(opened, skipped)

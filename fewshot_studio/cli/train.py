@@ -7,7 +7,7 @@ import typer
 
 from fewshot_studio.cli.arguments import LabelColumn
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
+from fewshot_studio.encoders import DEFAULT_ENCODER, ENCODERS, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS, METHODS
@@ -105,6 +105,8 @@ def _check_target(out: Path, recipe: Recipe) -> None:
     """A model folder takes more methods, but stays one kind of model."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, but --out names a folder.")
+    if str(out).lower() in ENCODERS:
+        raise InputError(f"{out} is the name of a built-in encoder. Choose another --out.")
     if not any(out.glob("*.safetensors")):
         return
     if str(out.resolve()) == recipe.encoder and not recipe.reads_vectors:

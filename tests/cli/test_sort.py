@@ -241,12 +241,31 @@ def test_an_example_whose_file_is_gone_is_not_called_skipped(tmp_path, truth, ca
     assert cli.run(f"{command} first.csv".split()) == 0
     shutil.rmtree(tmp_path / "examples/red")
     capsys.readouterr()
-    for again in (f"{command} second.csv", "embed p.fewshot"):
-        assert cli.run(again.split()) == 0
-        said = capsys.readouterr().err
-        assert "Still learnt from, though the file is missing: 2 examples" in said
-        assert said.count("Skipped") == 1 and "Remove from project" in said
-    assert "red" in {row["label"] for row in rows_of(tmp_path / "second.csv")}
+    assert cli.run(["embed", "p.fewshot"]) == 0
+    said = capsys.readouterr().err
+    assert "Still learnt from, though the file is missing: 2 examples" in said
+    assert said.count("Skipped") == 1 and "Remove from project" in said
+
+
+@pytest.mark.parametrize("transfer", [shutil.copy, shutil.move])
+def test_an_example_that_left_its_folder_counts_only_once_it_is_back(transfer, tmp_path, truth):
+    path = next(path for path, name in truth.items() if name != "red")
+    outs = iter("abc")
+
+    def sorted_as():
+        command = "sort examples images --encoder pixels --project p.fewshot --out"
+        out = tmp_path / f"{next(outs)}.csv"
+        assert cli.run([*command.split(), str(out)]) == 0
+        return [(row["label"], row["status"]) for row in rows_of(out) if row["path"] == path]
+
+    transfer(path, wrong := tmp_path / "examples/red/wrong.png")
+    sorted_as()
+    shutil.move(wrong, path)
+    assert sorted_as() == [(truth[path], "suggestion")]
+    transfer(path, wrong)
+    sorted_as()
+    with Project.open(tmp_path / "p.fewshot") as project:
+        assert project.labels()[wrong] == "red"
 
 
 @pytest.mark.parametrize("name", ["Unsorted", "unlabelled", "to sort"])

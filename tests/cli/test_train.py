@@ -62,6 +62,7 @@ def test_the_model_folder_serves_as_an_encoder(training, method, tmp_path, capsy
         ("classes --flips sideways --out m", "Flips"),
         ("classes --encoder conv4 --out tiny", "another kind of model"),
         ("classes --encoder tiny --out tiny", "starts from"),
+        ("classes --out dinov2-small", "built-in"),
         ("classes --out tiny/config.json", "is a file"),
     ],
 )
