@@ -343,7 +343,7 @@ def test_a_copy_that_was_cleared_since_takes_no_label_from_its_original(project,
     project.label({copy: "red 0"})
     original.unlink()
     project.label({copy: None})
-    assert project.rescan().missing == [original]
+    assert project.rescan().missing == project.collection.find("is:missing") == [original]
     assert copy not in project.labels()
 
 

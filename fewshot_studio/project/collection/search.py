@@ -141,8 +141,10 @@ def _is(store: Store, what: str) -> Mask:
         return np.arange(catalog.size) >= arrivals.first_new(store)
     if what in ("labelled", "labeled"):
         return catalog.labelled
+    if what == "missing":
+        return catalog.missing
     if what not in ("night", "day"):
-        raise InputError(f"After “is:” comes new, night, day or labelled, not {what!r}.")
+        raise InputError(f"After “is:” comes new, missing, night, day or labelled, not {what!r}.")
     hours = browsing.column(store, "hour")
     return hours.spread(_fitting(hours, NIGHT, wraps=True) == (what == "night"), False)
 

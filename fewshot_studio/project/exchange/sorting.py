@@ -112,7 +112,7 @@ def without_examples(project: Parts, skipped: Skipped) -> tuple[Skipped, list[st
     kept = set(project.store.files.paths(ids[project.embedder.embedded()[ids]]))
     notes = [
         f"Still learnt from, though the file is missing: {counted(len(kept), 'example')}, such as "
-        f"{first}. To drop them, use Remove from project in the window, or start a new project."
+        f"{first}. To drop them, search the window for is:missing, and use Remove from project."
         for first in sorted(kept)[:1]
     ]
     return [each for each in skipped if each[0] not in kept], notes
