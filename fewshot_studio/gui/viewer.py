@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEven
 from PySide6.QtWidgets import QCheckBox, QFrame, QGraphicsScene, QGraphicsView, QWidget
 
 from fewshot_studio.gui.controls import ARROWS, follow
+from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.layouts import Wide, box, column, row
 from fewshot_studio.gui.session import Session
@@ -84,10 +85,15 @@ class ZoomView(QGraphicsView):
 
 class Viewer(QWidget):
     def __init__(
-        self, session: Session, step: Callable[[int], object], leave: Callable[[], object]
+        self,
+        session: Session,
+        arrangement: Arrangement,
+        step: Callable[[int], object],
+        leave: Callable[[], object],
     ) -> None:
         super().__init__()
         self._session, self._step, self._leave = session, step, leave
+        self._arrangement = arrangement
         self.view = ZoomView(session)
         self._state = ElidedLabel("heading")
         self._hint = label(role="muted")
@@ -100,8 +106,9 @@ class Viewer(QWidget):
         header = row(Wide(self._state), self._hint, self.whole, close, margin=(12, 7))
         self.setLayout(column(box(header, "bar"), self.view, gap=0))
         self.setFocusProxy(self.view)
-        follow(self.draw, session.selection.changed, session.changed)
+        follow(self.draw, session.selection.changed, session.changed, arrangement.changed)
         follow(self.draw, session.outlook_changed, session.flipped, self.whole.toggled)
+        arrangement.restarted.connect(self._on_restart)
 
     def draw(self) -> None:
         if not self.isVisible():
@@ -109,6 +116,8 @@ class Viewer(QWidget):
         session, tile = self._session, self._session.selection.current
         if not (is_same := tile == self._tile):
             self._tile, self._held_frame = tile, None
+        if self._arrangement.is_in_front and (at := self._arrangement.place_of(tile)) is not None:
+            self._arrangement.show(range(at, at + 1), [tile or 0])
         is_crop = bool(tile and session.thumbnails.file(tile).source.crop)
         self.whole.setVisible(is_crop)
         whole = is_crop and self.whole.isChecked()
@@ -137,3 +146,8 @@ class Viewer(QWidget):
             self._leave()
         else:
             event.ignore()
+
+    def _on_restart(self) -> None:
+        """With no image left, it would hide the words that say why."""
+        if self.isVisible() and not self._session.selection.current:
+            self._leave()

@@ -46,7 +46,7 @@ class Workspace(QWidget):
         self.grid = self.question_view.grid
         self.class_panel = ClassPanel(session, self.arrangement, partial(self.run, "class.add"))
         self.inspector = Inspector(session)
-        self.viewer = Viewer(session, self._step, self.toggle_viewer)
+        self.viewer = Viewer(session, self.arrangement, self._step, self.toggle_viewer)
         self.status_bar = StatusBar(session, partial(self.run, "model.choose"))
 
         self._wide_tabs: set[str] = set()

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio import Project
+from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.collection.tags import TagPanel
 from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.questions import Question
@@ -23,6 +24,14 @@ class Check:
 
     def ask(self, project, passed):
         return Question(np.array([self.image]), blind=True)
+
+
+@dataclass
+class Several:
+    images: np.ndarray
+
+    def ask(self, project, passed):
+        return Question(self.images)
 
 
 @pytest.fixture
@@ -122,6 +131,56 @@ def test_a_camera_trap_job(qtbot, traps):
     assert dialog(workspace).outcome.text() == "9 images, each decided on its own."
     click(dialog(workspace), "OK")
     assert project.units() == []
+
+
+@pytest.fixture
+def bursts(qtbot, window, tmp_path):
+    """Twelve bursts of three frames, which are not yet units. The first and last have a label."""
+    frames = card(tmp_path / "north", [1000 * burst + n for burst in range(12) for n in range(3)])
+    project = Project.create(tmp_path / "bursts.fewshot", encoder="pixels")
+    project.add_images(tmp_path / "north")
+    project.embed()
+    project.label({frames[0]: "fox", frames[-1]: "deer"})
+    (workspace := window.show_project(project)).ask(View("All images", order="File name"))
+    settle(qtbot, workspace)
+    return workspace, project, frames
+
+
+def test_a_list_keeps_its_place_when_the_units_change(qtbot, bursts):
+    workspace, project, frames = bursts
+
+    def meant():
+        settle(qtbot, workspace)
+        return paths_of(workspace, workspace.session.selected_images())
+
+    workspace.grid.go_to(22)
+    click(workspace, "Decide each burst at once")
+    assert meant() == frames[21:24]
+    press(workspace.grid, "Shift+Del")
+    assert meant() == frames[24:27]
+    with workspace.session.editing():
+        project.set_units()
+    assert meant() == frames[24:25]
+    assert paths_of(workspace, workspace.arrangement.ids) == frames[:21] + frames[24:]
+    assert workspace.session.selection.current in workspace.grid.page()
+
+
+def test_new_units_fold_the_page_but_do_not_widen_a_name_being_typed(qtbot, bursts):
+    workspace, project, frames = bursts
+    workspace.ask(Several(ids_of(workspace, frames[3:9])))
+    settle(qtbot, workspace)
+    workspace.grid.go_to(4)
+    press(workspace.grid, "/")
+    field = dialog(workspace, ClassPicker).field
+    with workspace.session.editing():
+        project.set_units(gap=60)
+    settle(qtbot, workspace)
+    assert paths_of(workspace, workspace.arrangement.ids) == [frames[3], frames[6]]
+    assert paths_of(workspace, workspace.session.selection.ids) == [frames[6]]
+    assert field.accessibleName() == "Label 1 image as"
+    qtbot.keyClicks(field, "badger")
+    press(field, "Return")
+    assert [path for path, name in project.labels().items() if name == "badger"] == [frames[7]]
 
 
 def test_the_class_list_does_not_give_a_blind_check_away(qtbot, workspace, truth):

@@ -161,6 +161,19 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     assert workspace.session.name_of(workspace.session.catalog.size - 1) == "red-0.png (crop)"
 
 
+@pytest.mark.parametrize("place", [4, 5])
+def test_the_end_of_an_import_leaves_a_list_where_it_is(qtbot, preview, workspace, place):
+    workspace.arrangement.adjust(state="Labelled", order="File name")
+    settle(qtbot, workspace)
+    tiles = workspace.arrangement.ids
+    [path] = paths_of(workspace, tiles[5:])
+    click(preview(f"path,label\n{path},green\n"), "Import")
+    workspace.grid.go_to(place)
+    settle(qtbot, workspace)
+    assert workspace.session.project.labels()[path] == "green"
+    assert workspace.session.selection.ids.tolist() == [tiles[place]]
+
+
 def test_a_crop_shows_its_whole_photo_and_the_folder_that_exports_name(qtbot, window, tmp_path):
     exif, images = Image.Exif(), []
     exif.get_ifd(0x8769)[0x9003] = "2020:07:08 08:00:00"

@@ -1,6 +1,7 @@
 """Every kind of question on the one page, with the same keys."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.explain.why import Why
+from fewshot_studio.gui.finish.ending import Ending
 from fewshot_studio.gui.grid.geometry import Geometry
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.jobs import LIVE
@@ -183,6 +185,99 @@ def test_look_alikes_take_one_key_without_their_odd_ones(qtbot, show, tmp_path):
             press(grid, keys[truth[paths_of(workspace, workspace.arrangement.ids)[0]]])
             settle(qtbot, workspace)
     assert len(project.labels()) > 200 and project.labels().items() <= truth.items()
+
+
+@pytest.fixture
+def odd_ones(show, tmp_path):
+    """A page of look-alikes, of which the second and the third were clicked out."""
+    project, truth = own_project(tmp_path, classes=3, count=70)
+    project.label(some_of_each(truth, 3))
+    workspace = show(project, "ask.look_alikes")
+    for place in (1, 2):
+        point = workspace.grid.geometry_now().area(place).center().toPoint()
+        QTest.mouseClick(workspace.grid.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    return workspace, project, paths_of(workspace, workspace.arrangement.ids)
+
+
+def test_look_alikes_stay_left_out_through_any_detour(qtbot, odd_ones):
+    workspace, project, alike = odd_ones
+
+    def undo_a_class():
+        with workspace.session.editing():
+            project.add_class("tpyo")
+        press(workspace.grid, "Ctrl+Z")
+
+    for steps in (
+        [partial(press, workspace.grid, key) for key in ("1", "Ctrl+Z")],
+        [undo_a_class],
+        [partial(workspace.show_tab, title) for title in ("Map", "Sort")],
+        [partial(workspace.run, "view.refresh")],
+        [partial(workspace.arrangement.show_only, [1], "One"), workspace.arrangement.go_back],
+    ):
+        for step in steps:
+            step()
+            settle(qtbot, workspace)
+        assert set(paths_of(workspace, workspace.session.selection.ids)) == {alike[0], *alike[3:]}
+    workspace.run("ask.look_alikes")
+    settle(qtbot, workspace)
+    assert len(workspace.session.selection.ids) == len(alike), "A new question starts whole"
+
+
+def test_no_confirmation_takes_look_alikes_that_were_left_out(odd_ones):
+    workspace, project, alike = odd_ones
+    selection, before = workspace.session.selection, project.labels()
+    chosen = selection.ids
+    selection.set([], selection.current)
+    press(workspace.grid, "Ctrl+Return")
+    assert not workspace.findChildren(ClassPicker)
+    assert "all left out" in workspace.status_bar.remark.text()
+    selection.set(chosen, workspace.arrangement.ids[4])
+    press(workspace.grid, "Shift+Return")
+    assert project.labels().keys() - before == {alike[0], *alike[3:5]}
+
+
+def test_the_large_view_keeps_its_order_and_suggestions_past_the_first_screen(
+    qtbot, show, tmp_path
+):
+    project, truth = own_project(tmp_path, classes=2, count=30)
+    project.label(some_of_each(truth, 1))
+    workspace = show(project)
+    session, view = workspace.session, workspace.viewer.view
+    screenful = len(workspace.grid.geometry_now().on_screen())
+    press(workspace.grid, "Space")
+    for _ in range(screenful + 3):
+        press(view, "Right")
+    seen, image = workspace.arrangement.ids[: screenful + 4].tolist(), session.selection.current
+    shown, swapped = session.class_of(image), {"ant": "bee", "bee": "ant"}
+    with session.editing():
+        project.label({path: swapped[name] for path, name in project.labels().items()})
+    settle(qtbot, workspace)
+    assert session.class_of(image).name == swapped[shown.name]
+    assert f"Suggested: {shown.name}" in shown_text(workspace.viewer)
+    assert workspace.arrangement.ids[: screenful + 4].tolist() == seen
+    for key in ("Return", "Left"):
+        press(view, key)
+        settle(qtbot, workspace)
+    assert (session.selection.current, session.class_of(image)) == (image, shown)
+
+
+def test_the_large_view_makes_way_when_no_image_is_left(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=2, count=3)
+    project.label(dict([*truth.items()][1:]))
+    workspace = show(project, "ask.guided")
+    press(workspace.grid, "Space")
+    while workspace.session.selection.current:
+        assert workspace.viewer.isVisible()
+        press(workspace.viewer.view, "1")
+        settle(qtbot, workspace)
+    assert workspace.findChild(Ending).isVisible()
+
+    workspace.show_tab("Map")
+    workspace.session.selection.set([1])
+    workspace.toggle_viewer()
+    for key in ("Shift+Del", "Space"):
+        press(workspace.viewer.view, key)
+    assert not workspace.viewer.isVisible()
 
 
 def test_in_the_large_view_a_key_answers_for_that_image_alone(qtbot, show, tmp_path):

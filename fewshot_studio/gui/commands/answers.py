@@ -1,6 +1,7 @@
 """Turns keys, menu commands and drops into decisions, and moves on to what is next."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -111,14 +112,18 @@ class Answers(QObject):
             self._workspace.drops.as_classes(paths)
 
     def _pick(self, typed: str = "") -> None:
-        """The name goes to the tiles that are selected now, whatever happens while it is typed."""
+        """The name goes to the images that are meant now, whatever happens while it is typed."""
+
+        def name(text: str) -> None:
+            self._commit(tiles, replace(decision, name=text))
+
         tiles, classes = self._selection.meant, self._session.catalog.classes.values()
-        prompt = f"Label {counted(len(self._page.decision(Verb.NAME, tiles).images), 'image')} as"
-        name = partial(self._say, Verb.NAME, tiles=tiles)
+        decision = self._page.decision(Verb.NAME, tiles)
+        prompt = f"Label {counted(len(decision.images), 'image')} as"
         dialogs.show(ClassPicker(self._workspace.class_panel, prompt, classes, name, True, typed))
 
-    def _say(self, verb: Verb, name: str | None = None, tiles: Ints | None = None) -> None:
-        tiles = self._selection.meant if tiles is None else tiles
+    def _say(self, verb: Verb, name: str | None = None) -> None:
+        tiles = self._selection.meant
         try:
             decision = self._page.decision(verb, tiles, name)
         except InputError as error:
@@ -135,7 +140,7 @@ class Answers(QObject):
 
     def _confirm_page(self) -> None:
         question, tiles = self._page.question, self._grid.page()
-        if question.together or question.blind:
+        if question.blind or (question.together and len(self._selection.ids)):
             self._agree()
         elif self._confirm(tiles):
             if question.is_list:
@@ -152,6 +157,11 @@ class Answers(QObject):
 
     def _confirm(self, tiles: Ints) -> bool:
         """Whether nothing among the tiles needs another look."""
+        if self._page.question.together:
+            tiles = tiles[np.isin(tiles, self._selection.ids)]
+        if not len(tiles):
+            self._session.said.emit("These are all left out. Click those that belong.")
+            return False
         if not self._page.has_proposal(tiles):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False

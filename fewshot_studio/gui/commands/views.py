@@ -71,6 +71,9 @@ def install(workspace: Workspace) -> None:
     def has_image() -> object:
         return session.selection.current
 
+    def can_toggle() -> object:
+        return has_image() or workspace.viewer.isVisible()
+
     def is_crop() -> object:
         return (image := session.selection.current) and session.thumbnails.file(image).source.crop
 
@@ -79,7 +82,7 @@ def install(workspace: Workspace) -> None:
 
     add = workspace.section("View", 1)
     large = workspace.toggle_viewer
-    add("view.large", "Large view", large, "Space", enabled=has_image, on_images=True)
+    add("view.large", "Large view", large, "Space", enabled=can_toggle, on_images=True)
     add("view.whole", "A crop's whole photo", show_whole, "Ctrl+P", enabled=is_crop)
     add("view.larger", "Larger", partial(zoom, 1.25), "Ctrl++", "Ctrl+=")
     add("view.smaller", "Smaller", partial(zoom, 0.8), "Ctrl+-")

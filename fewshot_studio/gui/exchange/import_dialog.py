@@ -20,7 +20,7 @@ from fewshot_studio.gui.layouts import STRETCH, box, column, row, stack
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.gui.workspace import Workspace
-from fewshot_studio.labelling import Origin
+from fewshot_studio.labelling import Catalog, Origin
 from fewshot_studio.tasks import exchange as tasks
 from fewshot_studio.tasks.exchange import Glance, Imported
 from fewshot_studio.wording import counted
@@ -145,7 +145,7 @@ class ImportDialog(QDialog):
             "suggestions": self.suggestions.isChecked(),
         }
         job = Job(tasks.WORKER, tasks.import_labels, (self._path, options), "Importing labels")
-        job.on_done = partial(_announce, self._workspace)
+        job.on_done = partial(_announce, self._workspace, self._workspace.session.catalog)
         (notices := self._workspace.session.notices).hide(TOPIC)
         job.on_failure = lambda why: notices.show(TOPIC, f"Nothing was imported. {why.message}")
         self._jobs.start(job)
@@ -280,10 +280,11 @@ def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
     workspace.intake.add(wanted, Origin.IMPORT)
 
 
-def _announce(workspace: Workspace, done: Imported) -> None:
+def _announce(workspace: Workspace, before: Catalog, done: Imported) -> None:
     (session := workspace.session).refresh()
-    if not session.catalog.remaining[session.selection.ids].any():  # The import has answered it.
-        workspace.arrangement.refresh()
+    asked = session.selection.ids[session.selection.ids < before.size]
+    if (session.catalog.current_row[asked] != before.current_row[asked]).all():
+        workspace.arrangement.renew()  # The import has answered what is on screen.
     offers: dict[str, Callable[[], object]] = {}
     if done.has_unverified:
         offers["Review them"] = partial(workspace.run, "ask.unverified")

@@ -37,7 +37,7 @@ _PAGES_KEPT = 20
 class Arrangement(QObject):
     changed = Signal()
     restarted = Signal()
-    """The order is new. It is to be shown from `start` on."""
+    """The order is new. It is to be shown from the current tile on."""
     view_changed = Signal()
     """Another kind of question was chosen, or other filters."""
 
@@ -56,26 +56,31 @@ class Arrangement(QObject):
         """Whether its tab is the current one."""
         self.room: Callable[[Question], int] = lambda question: len(question.images)
         """How many tiles of a page can be seen well. The rest wait for the next page."""
-        self.start = 0
-        self._left: tuple[Asking, str, Ints] = self.asking, self.title, _NONE
-        """The question that a fixed list was opened from, and its current frames."""
-        self._sought = _NONE
+        self._left: tuple[Asking, str, Ints, Ints] = self.asking, self.title, _NONE, _NONE
+        """The question that a fixed list was opened from, its current frames and those left out."""
+        self._sought: Ints | None = None
+        """Where the user wants the next order to begin. None keeps their place."""
+        self._left_out = _NONE
+        """The look-alikes that were clicked out, until the user goes on to another question."""
         self._question_behind = Question()
         self._passed = _NONE
-        self._earlier: list[tuple[Question, Ints]] = []
-        """The last pages, each with what had been passed before it, for undo to go back to."""
+        self._earlier: list[tuple[Question, Ints, Ints]] = []
+        """For undo to go back to: the last pages, with what had been passed and left out."""
         self._is_turning = False
         self._held = self._top = 0
         self._round = self._first_round_of_view = 0
         self._removals, self._names = session.catalog.removals, self._names_in_use()
+        self._rule = session.by_id.units_rule()
         session.changed.connect(self._on_change)
+        session.selection.changed.connect(self._on_selection)
         session.model_changed.connect(self.look)
         intake.embedded_more.connect(soon(self, 1000, self.look))
         intake.finished.connect(self.look)
         if session.catalog.present.sum() > _SLOW_TO_STUDY:
             session.page = Page(session, self._plain_question())
             self.ids, self.is_loading = session.page.question.images, False
-            QTimer.singleShot(0, self, self.restarted.emit)  # Once the grid is there to hear it.
+            # Once the grid is there to hear it.
+            QTimer.singleShot(0, self, lambda: self._arrange(self.ids, _NONE))
         self.look()
 
     @property
@@ -95,7 +100,7 @@ class Arrangement(QObject):
         if type(asking) is not type(self.asking):
             self._clear()  # No key may answer the old question under the new title.
         self.asking, self.title, self._passed, self._earlier = asking, title, _NONE, []
-        self._sought = _NONE
+        self._left_out = _NONE
         self.refresh()
         self.view_changed.emit()
 
@@ -119,16 +124,22 @@ class Arrangement(QObject):
     def show_only(self, ids: Ids, title: str) -> None:
         if self.view.only is None:
             frames = self._session.page.frames(self._session.selection.current or 0)
-            self._left = self.asking, self.title, frames
+            self._left = self.asking, self.title, frames, self._left_out
         self.ask(replace(self.view, only=tuple(map(int, ids)), title=title))
 
     def go_back(self) -> None:
         """Leave a fixed list for the question, and the tile, that it was opened from."""
-        asking, title, frames = self._left
+        asking, title, frames, left_out = self._left
         self.ask(asking, title)
-        self._sought = frames
+        self._sought, self._left_out = frames, left_out
 
     def refresh(self, *, is_turning: bool = False) -> None:
+        """Start again from the top, as the user asked."""
+        self._sought = _NONE
+        self.renew(is_turning=is_turning)
+
+    def renew(self, *, is_turning: bool = False) -> None:
+        """Ask the question afresh. The user keeps their place."""
         self.is_loading, self._first_round_of_view = True, self._round + 1
         self._is_turning = is_turning
         self.look()
@@ -137,7 +148,8 @@ class Arrangement(QObject):
         """Leave a page. What was answered on it, and `passed`, is not asked about again."""
         page = self._session.page
         self._session.notices.hide_read()
-        self._earlier = [*self._earlier[-_PAGES_KEPT:], (page.question, self._passed)]
+        left, self._left_out = (page.question, self._passed, self._left_out), _NONE
+        self._earlier = [*self._earlier[-_PAGES_KEPT:], left]
         self._passed = np.unique(np.concatenate([self._passed, page.answered(), passed]))
         self.refresh(is_turning=not self.is_browsing)
 
@@ -154,12 +166,12 @@ class Arrangement(QObject):
         if page.question.is_list or is_here:
             return
         if self._earlier and np.isin(self._earlier[-1][0].images, images).any():
-            question, self._passed = self._earlier.pop()
+            question, self._passed, self._left_out = self._earlier.pop()
             if question.audit is None:  # An audit knows for itself what comes next.
                 self._first_round_of_view = self._round + 1
                 self._start(question)
                 return
-        self.refresh()
+        self.renew()
 
     def set_in_front(self, is_in_front: bool) -> None:
         """Another view of the images shows the newest suggestions, and answers no question."""
@@ -193,8 +205,9 @@ class Arrangement(QObject):
         is_new_view = self.is_loading and not self._is_turning
         self._send(None if is_new_view else self.ids[self._top : self._top + NEAR])
 
-    def hold(self, places: range) -> None:
-        """The tiles at these places are on screen."""
+    def show(self, places: range, whole: Ids) -> None:
+        """The tiles at these places are about to be drawn, and those in `whole` in full."""
+        self._session.page.show(self.ids[places.start : places.stop], whole)
         self._top, self._held = places.start, max(self._held, places.stop)
 
     def place_of(self, image: int | None) -> int | None:
@@ -227,10 +240,18 @@ class Arrangement(QObject):
             self.ids, self._held = self.ids[present], int(present[: self._held].sum())
             self.changed.emit()
         before, self._names = self._names, self._names_in_use()
-        if any(map(self._session.page.question.mentions, before - self._names)):
-            self.refresh()  # It was renamed, merged or deleted.
+        rule, self._rule = self._rule, self._session.by_id.units_rule()
+        question = self._session.page.question
+        is_misnamed = any(map(question.mentions, before - self._names))
+        if is_misnamed or (question.is_list and rule != self._rule):
+            self.renew()
         else:
             self.look()
+
+    def _on_selection(self) -> None:
+        if self._session.page.question.together:
+            offered = np.union1d(self._left_out, self._present(self.ids))
+            self._left_out = np.setdiff1d(offered, self._session.selection.ids)
 
     def _names_in_use(self) -> set[str]:
         session = self._session
@@ -239,10 +260,11 @@ class Arrangement(QObject):
     def _on_look(self, round_: int, snapshot: Snapshot) -> None:
         session, question = self._session, snapshot.question
         session.notices.hide(LIVE)
-        has_other_units = session.take(snapshot)
+        if session.take(snapshot) and len(tiles := session.page.tiles(self.ids)) < len(self.ids):
+            self._held = len(session.page.tiles(self.ids[: self._held]))
+            self._arrange(tiles, None)
         is_glance = snapshot.covers is not None
         if question and round_ >= self._first_round_of_view and self._wants_question():
-            self.is_loading |= has_other_units and not self._intake.is_busy
             self._take(question, self.ids if is_glance and self.is_browsing else _NONE)
         elif is_glance:
             self.changed.emit()
@@ -251,7 +273,7 @@ class Arrangement(QObject):
 
     def _on_failure(self, failure: Failed) -> None:
         """Without suggestions, labelling still works."""
-        self._session.notices.show(LIVE, failure.message, {"Try again": self.refresh})
+        self._session.notices.show(LIVE, failure.message, {"Try again": self.renew})
         view = self.view  # Its filters need the worker, and all images must not pass for a few.
         is_plain = self.asking == View(view.state, order=view.order, like=view.like)
         if self.is_in_front and (self.is_loading or not len(self.ids)):
@@ -285,12 +307,30 @@ class Arrangement(QObject):
             self._start(Question())
 
     def _start(self, question: Question) -> None:
-        session = self._session
-        session.page = Page(session, question)
-        self.ids, self._held, self._top = session.page.tiles(self._present(question.images)), 0, 0
-        self.ids = self.ids if question.is_list else self.ids[: self.room(question)]
-        self.start, self._sought = int(next(iter(self.places_of(self._sought)), 0)), _NONE
+        session, sought, self._sought = self._session, self._sought, None
+        if sought is None and len(self.ids) and question.is_list and session.page.question.is_list:
+            session.page.follow(question)
+        else:
+            session.page = Page(session, question)
+        tiles = session.page.tiles(self._present(question.images))
+        self._held = self._top = 0
         self.is_loading = self.is_stale = False
+        self._arrange(tiles if question.is_list else tiles[: self.room(question)], sought)
+
+    def _arrange(self, tiles: Ints, sought: Ints | None) -> None:
+        """Begin at the first of `sought` that has a tile. With None, the selection is kept."""
+        page, selection, chosen = self._session.page, self._session.selection, _NONE
+        if sought is None:
+            sought = self.ids[self.place_of(selection.current) or 0 :][:NEAR]
+            chosen = selection.ids if len(self.ids) else _NONE
+        frames, self.ids = page.images(sought), tiles
+        current = np.append(frames[np.isin(frames, tiles)], tiles[:1])[:1]
+        if page.question.together:
+            chosen = tiles[~np.isin(tiles, page.images(self._left_out))]
+        elif not len(chosen := tiles[np.isin(tiles, page.images(chosen))]):
+            chosen = current
+        selection.set(chosen, next(iter(current), None))
+        self._held = max(self._held, (self.place_of(selection.current) or 0) + 1)
         self.restarted.emit()
         self.changed.emit()
 

@@ -45,7 +45,7 @@ class Grid(QAbstractScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         keep_scroll_room(self)
         arrangement.changed.connect(self._lay_out)
-        arrangement.restarted.connect(self._start_at_top)
+        arrangement.restarted.connect(self._on_restart)
         self._selection.changed.connect(self._on_selection)
         follow(self.viewport().update, session.changed, session.outlook_changed)
         follow(self.viewport().update, session.flipped, session.thumbnails.ready)
@@ -74,11 +74,7 @@ class Grid(QAbstractScrollArea):
         low, high = sorted((self._anchor, place))
         is_together = self._session.page.question.together and not extend
         self._selection.set(self._selection.ids if is_together else ids[low : high + 1], ids[place])
-        area, bar = self.geometry_now().area(place), self.verticalScrollBar()
-        if to_top or area.top() < GAP:
-            bar.setValue(bar.value() + int(area.top()) - GAP)
-        elif (overhang := int(area.bottom()) + GAP - self.viewport().height()) > 0:
-            bar.setValue(bar.value() + overhang)
+        self._scroll_to(place, to_top)
 
     def step(self, by: int, *, extend: bool = False) -> None:
         place = self._arrangement.place_of(self._selection.current)
@@ -97,14 +93,13 @@ class Grid(QAbstractScrollArea):
             painter.fillRect(event.rect(), colour("canvas"))
             places = geometry.on_screen()
             showing = ids[places.start : places.stop]
-            self._session.page.show(showing, self.page())
+            self._arrangement.show(places, self.page())
             self._session.thumbnails.look_up(showing)
             tiles = zip(places, tile.tiles_of(self._session, showing), strict=True)
             # The newest request is decoded first, so the top left is asked for last.
             for place, shown in reversed([*tiles]):
                 if (area := geometry.area(place)).intersects(wanted):
                     tile.draw(painter, area, self._session, shown, self.hasFocus())
-        self._arrangement.hold(places)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
@@ -197,14 +192,17 @@ class Grid(QAbstractScrollArea):
         self._laid_out = new
         self.viewport().update()
 
-    def _start_at_top(self) -> None:
+    def _scroll_to(self, place: int, to_top: bool) -> None:
+        area, bar = self.geometry_now().area(place), self.verticalScrollBar()
+        if to_top or area.top() < GAP:
+            bar.setValue(bar.value() + int(area.top()) - GAP)
+        elif (overhang := int(area.bottom()) + GAP - self.viewport().height()) > 0:
+            bar.setValue(bar.value() + overhang)
+
+    def _on_restart(self) -> None:
         self._lay_out()
-        self.verticalScrollBar().setValue(0)
-        ids = self._arrangement.ids
-        self._selection.set(ids if self._session.page.question.together else ids[:1])
-        self._anchor = 0
-        if self._arrangement.start:
-            self.go_to(self._arrangement.start, to_top=True)
+        self._anchor = place = self._arrangement.place_of(self._selection.current) or 0
+        self._scroll_to(place, place not in self.geometry_now().page())
 
     def _on_selection(self) -> None:
         if current := self._selection.current:
