@@ -235,6 +235,24 @@ def test_a_note_and_count_that_one_tile_has_can_be_given_to_all(qtbot, workspace
     assert project.collection.counts() == dict.fromkeys(paths, 2)
 
 
+def test_a_tag_goes_to_what_was_selected_when_it_was_asked_for(qtbot, workspace):
+    meant = paths_of(workspace, workspace.session.selection.ids)
+    press(workspace.grid, "Ctrl+T")
+    qtbot.keyClicks(dialog(workspace).findChild(QLineEdit), "blurred")
+    workspace.grid.go_to(3)  # As when the next page arrives.
+    click(dialog(workspace), "OK")
+    assert [*workspace.session.project.tags()] == meant
+
+
+def test_a_note_is_never_shown_under_another_images_name(qtbot, workspace):
+    with workspace.session.editing() as project:
+        project.note(*paths_of(workspace, workspace.session.selection.ids), "has mange")
+    settle(qtbot, workspace)
+    assert "has mange" in shown_text(workspace.inspector)
+    workspace.grid.step(1)
+    assert "has mange" not in shown_text(workspace.inspector)
+
+
 def test_tags_notes_and_light(qtbot, workspace, truth):
     session, panel = workspace.session, workspace.findChild(TagPanel)
     project, path = session.project, next(iter(truth))

@@ -59,6 +59,7 @@ def lines(said: dict[str, object], fields: dict[str, object]) -> tuple[str, ...]
 def install(workspace: Workspace) -> None:
     session = workspace.session
     labels = label(wrap=True), label(role="muted", wrap=True)
+    shown: int | None = None
     for each in labels:
         each.hide()
         workspace.inspector.remarks.addWidget(each)
@@ -68,11 +69,13 @@ def install(workspace: Workspace) -> None:
             say(text, each)
 
     def ask() -> None:
-        if image := session.selection.current:
-            session.jobs.ask(labels[0], LIVE, tasks.details, image, then=draw)
-        else:
+        nonlocal shown
+        if (image := session.selection.current) != shown:
+            shown = image
             session.jobs.forget(labels[0])
             draw(({}, {}))
+        if image:
+            session.jobs.ask(labels[0], LIVE, tasks.details, image, then=draw)
 
     follow(ask, session.selection.changed, session.changed)
     add = workspace.section("Label", 5, enabled=lambda: len(session.selection.meant))

@@ -14,6 +14,7 @@ from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.labelling import Ints
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.questions.tag import LikelyTagged, TeachTag
 from fewshot_studio.project.collection.search import term
@@ -77,7 +78,7 @@ class TagPanel(QWidget):
         self._workspace, self._session = workspace, workspace.session
         self._tags = workspace.session.tags
         self._counts: Counts = {}
-        self.list = TagList(partial(self._say, True))
+        self.list = TagList(lambda name: self._say(True, self._session.selected_images(), name))
         add = button("+ Add", self._add, "link", "Add a tag")
         header = row(label("Tags", "heading"), STRETCH, add, margin=(14, 5))
         self.setLayout(column(header, self.list, 8, gap=0))
@@ -96,7 +97,9 @@ class TagPanel(QWidget):
             def is_enabled() -> object:
                 return len(self._session.selection.meant) and (said or self._counts)
 
-            run = partial(self._with_tag, text, partial(self._say, said))
+            def run() -> None:
+                self._with_tag(text, partial(self._say, said, self._session.selected_images()))
+
             self._workspace.section("Label", 5)(id_, text, run, *keys, enabled=is_enabled)
 
         def on_tag(id_: str, text: str, run: Callable[[str], object]) -> None:
@@ -146,8 +149,7 @@ class TagPanel(QWidget):
 
         dialogs.ask_text(self._workspace, "Add tag", "Name", add)
 
-    def _say(self, said: bool | None, name: str) -> None:
-        ids = self._session.selected_images()
+    def _say(self, said: bool | None, ids: Ints, name: str) -> None:
         with self._session.editing() as project:
             project.decide(Decision(Verb.TAG, ids, name, -1 if said is None else int(said)))
         answer = {True: "yes", False: "no", None: "undecided"}[said]
