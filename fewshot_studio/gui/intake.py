@@ -90,8 +90,8 @@ class Intake(QObject):
         self._embed()
 
     def _on_scan_cancelled(self) -> None:
-        with self._session.editing():
-            self._session.by_id.clear_scans()
+        self._session.by_id.clear_scans()
+        self._session.refresh()
         self._embed()
 
     def _on_change(self) -> None:

@@ -26,6 +26,7 @@ from fewshot_studio.project.by_id import ById
 from fewshot_studio.project.insight.suggestions import Outlook
 from fewshot_studio.tasks import library as tasks
 from fewshot_studio.tasks.asking import Snapshot
+from fewshot_studio.tasks.exchange import import_labels
 
 _MILLISECONDS_A_POLL = 500
 _MILLISECONDS_A_FRAME = 600
@@ -71,9 +72,17 @@ class Session(QObject):
         timer(self, _MILLISECONDS_A_FRAME, self._flip, once=False).start()
         timer(self, _MILLISECONDS_A_BACKUP, self._back_up, once=False).start()
 
+    @property
+    def refusal(self) -> str:
+        """Why nothing can be edited now. Waiting for an import's write would freeze the window."""
+        is_importing = any(job.task is import_labels for job in self.jobs.running.values())
+        return "Not saved, as labels are being imported. Try again after that." * is_importing
+
     @contextmanager
     def editing(self, first: Callable[[], object] = lambda: None) -> Iterator[Project]:
         """The window shows the edit once it is on disk, and calls `first` before all the rest."""
+        if self.refusal:
+            raise ProjectError(self.refusal)
         yield self.project
         self.refresh(first)
 

@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 from PIL import Image
-from PySide6.QtWidgets import QLabel
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.exchange import FORMATS
@@ -172,6 +173,21 @@ def test_the_end_of_an_import_leaves_a_list_where_it_is(qtbot, preview, workspac
     settle(qtbot, workspace)
     assert workspace.session.project.labels()[path] == "green"
     assert workspace.session.selection.ids.tolist() == [tiles[place]]
+
+
+def test_an_edit_during_an_import_is_refused_at_once_and_says_so(qtbot, preview, workspace):
+    project, tiles = workspace.session.project, workspace.arrangement.ids
+    first, second = paths_of(workspace, tiles[:2])
+    click(preview(f"path,label\n{second},green\n"), "Import")
+    QTest.keyClick(workspace.grid, "1")
+    assert workspace.status_bar.remark.text().startswith("Not saved")
+    workspace.run("undo")
+    assert dialog(workspace.window(), QMessageBox).text().startswith("Not saved")
+    dialog(workspace.window(), QMessageBox).reject()
+    settle(qtbot, workspace)
+    assert first not in project.labels() and workspace.session.selection.current == tiles[0]
+    press(workspace.grid, "1")
+    assert {first, second} <= project.labels().keys()
 
 
 def test_a_crop_shows_its_whole_photo_and_the_folder_that_exports_name(qtbot, window, tmp_path):

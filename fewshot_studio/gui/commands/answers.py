@@ -177,6 +177,9 @@ class Answers(QObject):
 
     def _commit(self, tiles: Ints, decision: Decision, moves_on: bool = True) -> bool:
         session, page = self._session, self._page
+        if session.refusal:
+            session.said.emit(session.refusal)
+            return False
         is_unseen = decision.verb in (Verb.AGREE, Verb.ACCEPT) and not np.all(decision.seen)
         if is_unseen and session.is_partly_fresh:
             session.said.emit("Not saved, as the suggestions are being updated. Try again.")
