@@ -16,6 +16,7 @@ from fewshot_studio.exchange import LABEL_SUFFIXES
 from fewshot_studio.exchange.levels import Levels
 from fewshot_studio.gui import dialogs
 from fewshot_studio.gui.intake import Intake
+from fewshot_studio.gui.session import Session
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import Origin
 
@@ -56,9 +57,16 @@ def pasted_paths(project: Path | None) -> list[Path]:
     return paths
 
 
+def apart_from_projects(paths: list[Path]) -> tuple[list[Path], list[Path]]:
+    """The project files, and the rest."""
+    projects = [path for path in paths if path.suffix.lower() == ".fewshot" and not path.is_dir()]
+    return projects, [path for path in paths if path not in projects]
+
+
 class Drops:
-    def __init__(self, parent: QWidget, intake: Intake) -> None:
-        self._parent, self._intake = parent, intake
+    def __init__(self, parent: QWidget, session: Session, intake: Intake) -> None:
+        self._parent, self._session, self._intake = parent, session, intake
+        self.open_project: Callable[[Path], object] = lambda _: None
         self.handlers: dict[str, Callable[[Path], object]] = {}
         """By lower-case suffix: what to do with a dropped file that is no image."""
         self.take_folder: Callable[[Path, bool], object] = lambda *_: None
@@ -100,6 +108,12 @@ class Drops:
 
     def _images_among(self, paths: list[Path]) -> list[Path]:
         """The first other file goes to its handler, unless it is only an image's sidecar."""
+        projects, paths = apart_from_projects(paths)
+        if projects and not paths:
+            self.open_project(projects[0])
+        elif projects and self._session.project.path not in projects:
+            words = f"{projects[0].name} was not opened. To open a project, drop it by itself."
+            self._session.notices.show("drop", words, is_news=True)
         others = {path for path in paths if path.suffix.lower() in self.handlers and path.is_file()}
         images = [path for path in paths if path not in others]
         stems = {*images, *(path.with_suffix("") for path in images if path.suffix)}

@@ -63,7 +63,7 @@ class Window(QMainWindow):
         self.close_project()
         self.workspace = workspace = Workspace(project, self.menus)
         features.install(workspace)
-        workspace.drops.handlers[".fewshot"] = self.open_path
+        workspace.drops.open_project = self.open_path
         self._stack.setCurrentIndex(self._stack.addWidget(workspace))
         self.setWindowTitle(f"{project.path.stem.replace('[*]', '[*][*]')} – {TITLE}")
         is_another = preferences.recent_projects()[:1] != [project.path]
@@ -84,14 +84,17 @@ class Window(QMainWindow):
 
     def add(self, paths: list[Path]) -> None:
         """Add images to sort. A folder that already has a project opens it again."""
-        if not self.workspace and len(paths) == 1:
-            is_project = paths[0].suffix.lower() == ".fewshot"
-            if known := paths[0] if is_project else new_projects.made_for(paths[0]):
-                self.open_path(known)
-                if self.workspace and not is_project:
-                    self._take_up_again(self.workspace, paths)
-                return
-        self._workspace_for(paths).drops.to_sort(paths)
+        projects, rest = drops.apart_from_projects(paths)
+        if not self.workspace and projects:
+            self.open_path(projects[0])
+            if self.workspace:
+                self.workspace.drops.to_sort(rest)
+        elif not self.workspace and len(paths) == 1 and (known := new_projects.made_for(paths[0])):
+            self.open_path(known)
+            if self.workspace:
+                self._take_up_again(self.workspace, paths)
+        else:
+            self._workspace_for(paths).drops.to_sort(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if drops.has_files(event.mimeData()):

@@ -37,7 +37,7 @@ class Workspace(QWidget):
         self.session = session = Session(project, self)
         self.intake = Intake(session)
         self.arrangement = Arrangement(session, self.intake)
-        self.drops = Drops(self, self.intake)
+        self.drops = Drops(self, session, self.intake)
         self.keys = Keys(actions, self)
         kinds = partial(self.pop_up, "Review")
         self.question_view = QuestionView(

@@ -17,7 +17,7 @@ from fewshot_studio.gui import app
 from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.project.library import scans
 from fewshot_studio.tasks.asking import evidence
-from tests.gui.support import PATIENCE, click, dialog, drop, press, settle
+from tests.gui.support import PATIENCE, click, dialog, drop, press, settle, shown_text
 from tests.support import write_class_folders, write_mixed_folder
 
 
@@ -81,6 +81,21 @@ def test_a_file_that_is_no_project_gets_a_message(window, tmp_path):
     assert str(file) in dialog(window, QMessageBox).text()
     assert window.workspace is None
     assert file.read_text() == "my notes"
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_folder_that_is_dropped_with_a_project_is_added(qtbot, window, tmp_path, truth, is_open):
+    Project.create(dropped := tmp_path / "dropped.fewshot", "pixels").close()
+    if is_open:
+        window.show_project(Project.create(tmp_path / "open.fewshot", "pixels"))
+    drop(window, [dropped, tmp_path / "images"])
+    settle(qtbot, window.workspace)
+    session = window.workspace.session
+    assert session.project.path.stem == ("open" if is_open else "dropped")
+    assert set(session.project.images()) == set(truth)
+    assert ("dropped.fewshot was not opened" in shown_text(window)) == is_open
+    drop(window, [dropped])
+    assert window.workspace.session.project.path == dropped
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow no such name.")
