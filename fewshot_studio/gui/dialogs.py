@@ -86,12 +86,15 @@ def confirm(
     verb: str,
     act: Callable[[], object],
     *others: tuple[str, Callable[[], object]],
+    enter_cancels: bool = False,
 ) -> None:
     box = _message_box(parent, question)
     for words, run in (*others, (verb, act)):
         box.setDefaultButton(answer := box.addButton(words, QMessageBox.ButtonRole.AcceptRole))
         answer.clicked.connect(lambda _=False, run=run: attempt(parent, run))
-    box.addButton(QMessageBox.StandardButton.Cancel)
+    cancel = box.addButton(QMessageBox.StandardButton.Cancel)
+    if enter_cancels:
+        box.setDefaultButton(cancel)
     show(box)
 
 

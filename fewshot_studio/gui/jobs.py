@@ -48,6 +48,8 @@ class Job:
     on_progress: Callable[[Progress], object] | None = None
     latest_only: bool = False
     """Takes the place of a waiting job with the same task."""
+    is_owed: bool = False
+    """The user awaits its outcome, and it would not resume after the project is closed."""
     asker: QObject | None = None
     """Who asked, with `Jobs.ask`."""
     is_forgotten: bool = False
@@ -110,6 +112,11 @@ class Jobs(QObject):
     def has(self, task: Callable[..., Any] | None = None) -> bool:
         """Whether a job with this task, or any job, is running or waiting."""
         return any(task in (None, job.task) for job in [*self.running.values(), *self._waiting])
+
+    def owed(self) -> list[str]:
+        """The titles of the work that closing would lose."""
+        jobs = [*self.running.values(), *self._waiting]
+        return [*dict.fromkeys(job.title for job in jobs if job.is_owed and not job.cancelling)]
 
     def cancel(self, job: Job) -> None:
         """A task that does not stop soon has its worker ended."""

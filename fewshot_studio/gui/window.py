@@ -54,10 +54,9 @@ class Window(QMainWindow):
         """A project file, or images: those go into a project of their own."""
         path = absolute(path)
         if path.is_dir():
-            self.close_project()
-            self.add([path])
+            self._leave(self.close_project, lambda: self.add([path]))
         elif self._project_path() != path:
-            dialogs.attempt(self, lambda: self.show_project(Project.open(path)))
+            self._leave(lambda: self.show_project(Project.open(path)))
 
     def show_project(self, project: Project) -> Workspace:
         self.close_project()
@@ -112,7 +111,27 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         preferences.write("geometry", self.saveGeometry().toBase64().toStdString())
-        self.close_project()
+        if self._owed():
+            event.ignore()
+            self._leave(self.close_project, self.close)
+        else:
+            self.close_project()
+
+    def _owed(self) -> list[str]:
+        return self.workspace.session.jobs.owed() if self.workspace else []
+
+    def _leave(self, *steps: Callable[[], object]) -> None:
+        """Take steps that close the project. If that would lose work, the user is asked first."""
+
+        def go() -> None:
+            for step in steps:
+                step()
+
+        if owed := "\n".join(self._owed()):
+            question = f"Closing the project stops what has not finished:\n\n{owed}"
+            dialogs.confirm(self, question, "Close anyway", go, enter_cancels=True)
+        else:
+            dialogs.attempt(self, go)
 
     def _add_commands(self) -> None:
         def folder(title: str, then: Callable[[list[Path]], object]) -> Callable[[], None]:
@@ -125,7 +144,7 @@ class Window(QMainWindow):
         add("project.new", "New project…", partial(new, self._create), "Ctrl+N")
         add("project.open", "Open project…", partial(open_, kinds), "Ctrl+O")
         add("project.recent", "Open recent", self._list_recent, enabled=preferences.recent_projects)
-        add("project.sample", "Open the sample", self._open_sample)
+        add("project.sample", "Open the sample", partial(self._leave, self._open_sample))
         files = partial(dialogs.ask_files, self, "Add images", self.add)
         classes = folder("A folder with a folder for each class", self._add_classes)
         add = section("File", 1)
@@ -133,7 +152,7 @@ class Window(QMainWindow):
         add("add.images", "Add images…", files, "Ctrl+Shift+D")
         add("add.classes", "Add class folders…", classes)
         add = section("File", 8, enabled=self._project_path)
-        add("project.close", "Close project", self.close_project, "Ctrl+W")
+        add("project.close", "Close project", partial(self._leave, self.close_project), "Ctrl+W")
         section("File", 9)("quit", "Quit", self.close, "Ctrl+Q")
         section("Edit", 1)("add.pasted", "Paste images", self._paste, "Ctrl+V")
         add = section("View", 9)
@@ -166,11 +185,11 @@ class Window(QMainWindow):
 
     def _paste(self) -> None:
         if not self.workspace and QGuiApplication.clipboard().mimeData().hasImage():
-            self._create(new_projects.unused_path("Untitled"))
+            self.show_project(Project.create(new_projects.unused_path("Untitled")))
         self.add(drops.pasted_paths(self._project_path()))
 
     def _create(self, path: Path) -> None:
-        self.show_project(Project.create(path))
+        self._leave(lambda: self.show_project(Project.create(path)))
 
     def _open_sample(self) -> None:
         project = Project.create(new_projects.unused_path("Sample digits"), sample.ENCODER)

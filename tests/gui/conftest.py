@@ -25,6 +25,7 @@ def window(qtbot, monkeypatch, spawned):
         window.show()
         window.activateWindow()
     yield window
+    window.close_project()
     window.close()
 
 

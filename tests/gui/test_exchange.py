@@ -2,6 +2,7 @@ import csv
 import json
 import zipfile
 from collections import Counter
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -188,6 +189,35 @@ def test_an_edit_during_an_import_is_refused_at_once_and_says_so(qtbot, preview,
     assert first not in project.labels() and workspace.session.selection.current == tiles[0]
     press(workspace.grid, "1")
     assert {first, second} <= project.labels().keys()
+
+
+def test_closing_asks_before_it_stops_an_export_or_an_import(
+    qtbot, window, preview, workspace, tmp_path
+):
+    Project.create(other := tmp_path / "other.fewshot", "pixels").close()
+    ways = [
+        partial(workspace.run, "project.close"),
+        partial(workspace.run, "project.sample"),
+        partial(window.open_path, other),
+        partial(window.open_path, tmp_path / "images"),
+        window.close,
+    ]
+    for number, leave in enumerate(ways):
+        workspace.run("export")
+        dialog(workspace).target.setText(str(table := tmp_path / f"{number}.csv"))
+        click(dialog(workspace), "Export")
+        leave()
+        assert window.workspace is workspace and window.isVisible()
+        assert "Exporting" in dialog(window, QMessageBox).text()
+        press(dialog(window, QMessageBox), "Return")
+        settle(qtbot, workspace)
+        assert window.workspace is workspace and table.exists()
+
+    click(preview(table.read_bytes()), "Import")
+    window.close()
+    assert "Importing labels" in dialog(window, QMessageBox).text()
+    click(dialog(window, QMessageBox), "Close anyway")
+    assert window.workspace is None and not window.isVisible()
 
 
 def test_a_crop_shows_its_whole_photo_and_the_folder_that_exports_name(qtbot, window, tmp_path):

@@ -15,7 +15,7 @@ def install(workspace: Workspace) -> None:
     session, project = workspace.session, workspace.session.project
 
     def write(worker: str, task: Callable[..., str], title: str, path: Path) -> None:
-        job = Job(worker, task, (path,), title)
+        job = Job(worker, task, (path,), title, is_owed=True)
         job.on_done = partial(session.notices.show, "export", is_news=True)
         job.on_failure = lambda failure: dialogs.tell(workspace, failure.message)
         session.jobs.start(job)

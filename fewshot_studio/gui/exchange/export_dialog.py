@@ -100,7 +100,7 @@ class ExportDialog(dialogs.Form):
             "keep_folders": self.keep_folders.isChecked(),
             "ids": self._selected if self.selected_only.isChecked() else None,
         }
-        job = Job(tasks.WORKER, tasks.export, (target, options), "Exporting")
+        job = Job(tasks.WORKER, tasks.export, (target, options), "Exporting", is_owed=True)
         job.on_done = partial(_announce, self._workspace)
         notices, again = self._session.notices, {"Export…": partial(self._workspace.run, "export")}
         job.on_failure = lambda failure: notices.show(TOPIC, failure.message, again)

@@ -64,7 +64,7 @@ def take_folder(workspace: Workspace, folder: Path, as_classes: bool) -> None:
         else:
             dialogs.show(ImportDialog(workspace, folder, glance, is_unasked=not as_classes))
 
-    job = Job(tasks.WORKER, tasks.preview, (folder, {}), "Reading the folder", take)
+    job = Job(tasks.WORKER, tasks.preview, (folder, {}), "Reading the folder", take, is_owed=True)
     workspace.session.jobs.start(job)
 
 
@@ -145,6 +145,7 @@ class ImportDialog(QDialog):
             "suggestions": self.suggestions.isChecked(),
         }
         job = Job(tasks.WORKER, tasks.import_labels, (self._path, options), "Importing labels")
+        job.is_owed = True
         job.on_done = partial(_announce, self._workspace, self._workspace.session.catalog)
         (notices := self._workspace.session.notices).hide(TOPIC)
         job.on_failure = lambda why: notices.show(TOPIC, f"Nothing was imported. {why.message}")

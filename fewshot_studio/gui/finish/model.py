@@ -47,7 +47,7 @@ class Finish(QObject):
 
     def begin(self, terms: Terms | None = None) -> None:
         """Go on to new terms, or top up the present ones. The checks so far still count."""
-        job = Job(LIVE, finishing.begin, (terms or self.terms,))
+        job = Job(LIVE, finishing.begin, (terms or self.terms,), "Setting the goal", is_owed=True)
         arrangement = self._workspace.arrangement
         if self.is_guiding() and len(arrangement.ids):
             job.on_done = lambda _: arrangement.look()  # The page stays until it is answered.
@@ -56,14 +56,14 @@ class Finish(QObject):
             self._guide_after(job)
 
     def stop(self) -> None:
-        self._guide_after(Job(LIVE, finishing.stop, title="Accepting the rest"))
+        self._guide_after(Job(LIVE, finishing.stop, title="Accepting the rest", is_owed=True))
 
     def ask_for_report(self) -> None:
         name = f"{self.session.project.path.stem} report.html"
         dialogs.ask_new_file(self._workspace, "Save the report", name, "HTML (*.html)", self.report)
 
     def report(self, target: Path) -> None:
-        job = Job("export", finishing.report, (target,), "Writing the report")
+        job = Job("export", finishing.report, (target,), "Writing the report", is_owed=True)
         job.on_done = lambda _: self.session.offer_report(target)
         self.session.jobs.start(job)
 

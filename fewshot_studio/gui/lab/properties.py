@@ -84,7 +84,9 @@ class Properties(QWidget):
         if not self._measure.isEnabled():
             return
         arguments = self._images.choice, self._ticked(), self.episodes.value()
-        job = Job(_WORKER, tasks.study, arguments, "Measuring", self._take, self._take)
+        job = Job(
+            _WORKER, tasks.study, arguments, "Measuring", self._take, self._take, is_owed=True
+        )
         job.on_progress, job.on_cancel = self._on_progress, partial(self._take, None)
         self.job, self._problem = job, ""
         self._session.jobs.start(job)
