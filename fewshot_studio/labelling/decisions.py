@@ -48,6 +48,8 @@ class Decision:
     """The person was told that the label is doubted, so it is not doubted again."""
     audit: int | None = None
     """The audit that asked."""
+    outdated: Ids = ()
+    """Labels from before their class was split. Confirming them in bulk makes them `confirmed`."""
 
 
 def decide(store: Store, decision: Decision) -> Ints:
@@ -106,6 +108,7 @@ def _set_aside(edit: Edit, decision: Decision, ids: Ints) -> Ints:
 
 def _give_classes(edit: Edit, decision: Decision, ids: Ints) -> Ints:
     held, standing, aside = edit.state_of(ids)
+    standing[np.isin(ids, decision.outdated)] = Standing.CONFIRMED
     given = np.full(len(ids), Standing.CONFIRMED if decision.at_once else Standing.LABEL)
     if decision.verb is Verb.NAME:
         classes = np.full(len(ids), edit.class_named(decision.name))

@@ -271,6 +271,7 @@ class Page:
             seen,
             question.reviews,
             question.audit,
+            question.outdated[~self.is_answered(question.outdated)],
         )
 
     def _covered(self, ids: Ints) -> tuple[Ints, Ints]:

@@ -83,7 +83,7 @@ def stage(project: Project, progress: OnProgress) -> Stage | None:
     flow = Flow(store, row.id, project.assist)
     now, is_open = flow.now, flow.is_open
     left = forecast.looks_left(now) if is_open else 0
-    missed = {c: now.evidence.most_missed(c) for c in flow.terms.missed if c in now.catalog.classes}
+    missed = {c: now.evidence.most_missed(c) for c in now.terms.missed}
     outcome = outcome_of(now, row, is_open, counts=not left)
     looked = int(np.count_nonzero(now.catalog.labelled & now.was_asked))
     shown = left if forecast.is_known(now) or not left else None

@@ -1,5 +1,6 @@
 import csv
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,9 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import true_bounds
+from fewshot_studio.labelling.decisions import Verb
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.labelling.questions.guided import Guided
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.tasks import finishing
 from tests.engine.support import own_project, some_of_each
@@ -164,6 +168,60 @@ def test_splitting_a_class_takes_the_bound_off_the_export_until_it_is_topped_up(
     assert audit.result().max_wrong >= 99 and exported_bounds(project) == {""}
     result = finish(project.start_audit(0.2, of="table"), truth)
     assert wrong(project, truth) <= result.max_wrong <= 60 and exported_bounds(project) == {"0.2"}
+
+
+def test_a_new_class_among_those_of_no_class_needs_them_asked_again(pool):
+    project, truth = pool
+    project.mark_no_class(aside := [path for path in truth if truth[path] == "ant"])
+    finish(audit := project.start_audit(0.1, of="table"), truth)
+    truth |= dict.fromkeys(aside[::2])  # These are still of no class.
+    project.label({aside[1]: "ant"})
+    assert audit.result().max_wrong >= wrong(project, truth) == 49
+    assert exported_bounds(project) == {""}
+    result = finish(project.start_audit(0.1, of="table"), truth)
+    assert wrong(project, truth) <= result.max_wrong <= 30
+    assert project.accepted().keys().isdisjoint(aside)
+
+
+def test_an_answer_that_is_taken_back_leaves_an_outdated_label_in_doubt(pool):
+    project, truth = pool
+    project.label({path: name.replace("ant", "bee") for path, name in truth.items()})
+    project.label(some_of_each(truth, 3, ["ant"]))
+    audit = project.start_audit(of="table")
+    audit.answer(path := audit.next(), "cow")
+    audit.take_back()
+    assert audit.next() == path
+
+
+@pytest.mark.parametrize("before", ["another class", "no class"])
+def test_guided_pages_get_past_outdated_answers(before, pool):
+    project, truth = pool
+    project.label({path: name.replace("ant", "bee") for path, name in truth.items()})
+    if before == "no class":
+        project.mark_no_class([path for path in truth if truth[path] == "ant"])
+    project.label(some_of_each(truth, 3, ["ant"]))
+    store, names = project.store, [None, *truth.values()]
+    while len((question := Guided().ask(project, np.zeros(0, int))).images):
+        state = SimpleNamespace(catalog=store.catalog, outlook=project.assist.outlook(), units=None)
+        page, tiles, rows = Page(state, question), question.images, len(store.catalog.history)
+        page.show(tiles, tiles)
+        for tile, shown in zip(tiles, page.proposals(tiles), strict=True):
+            if shown != store.catalog.find_class(names[tile]).id:
+                project.decide(decision := page.decision(Verb.NAME, [tile], names[tile]))
+                page.note([tile], decision)
+        if not question.blind:
+            project.decide(page.confirmation(tiles))
+        assert len(store.catalog.history) > rows
+    assert wrong(project, truth) <= 15
+
+
+def test_a_limit_on_misses_follows_its_class_into_a_merge(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 3))
+    audit = project.start_audit(0.2, of="table", max_missed={"ant": 15})
+    project.merge_class("ant", "bee")
+    result = finish(audit, {path: name.replace("ant", "bee") for path, name in truth.items()})
+    assert result.max_missed("bee") <= 15
 
 
 def test_small_edits_leave_what_still_holds_and_large_ones_nothing(audited):

@@ -73,7 +73,13 @@ def true_bounds(store: Store) -> list[Bound]:
 
 def stored_situation(store: Store, row: AuditRow) -> Situation:
     catalog = store.catalog
-    return Situation(row.id, Terms.of_row(row), catalog, store.audits.rounds(), catalog.class_id)
+    return Situation(
+        row.id,
+        Terms.of_row(row).following(catalog),
+        catalog,
+        store.audits.rounds(),
+        catalog.class_id,
+    )
 
 
 def bound_now(now: Situation, row: AuditRow) -> Bound:

@@ -60,7 +60,10 @@ class Flow:
         self.store, self.id, self._adviser = store, audit, adviser
         self._version: object = None
         self._catch_up()
-        self.terms = Terms.of_row(self._row)
+
+    @property
+    def terms(self) -> Terms:
+        return self.now.terms
 
     @property
     def row(self) -> AuditRow:
@@ -117,10 +120,14 @@ class Flow:
             for image, row in zip(history["image"][rows], earlier_rows(catalog, rows), strict=True):
                 was = history[row]
                 if row >= 0 and catalog.follow(was["class"]) >= 0:
-                    state = Standing(was["standing"]), Origin(was["origin"])
-                    edit.give([image], catalog.follow(was["class"]), *state)
+                    # Only an outdated label is asked about, and it must not come back as new.
+                    standing = min(Standing(was["standing"]), Standing.CONFIRMED)
+                    edit.give(
+                        [image], catalog.follow(was["class"]), standing, Origin(was["origin"])
+                    )
                 else:
-                    edit.set_aside([image], Aside(was["aside"]) if row >= 0 else Aside.NO)
+                    was_skipped = row >= 0 and was["aside"] == Aside.SKIPPED
+                    edit.set_aside([image], Aside.SKIPPED if was_skipped else Aside.NO)
 
     def stop(self) -> None:
         """Store the guesses that the bound is about."""
@@ -170,5 +177,5 @@ class Flow:
             catalog = store.catalog
             self._is_open = open_audit(store) == self._row
             stored = None if self._is_open else catalog.class_id
-            terms, rounds = Terms.of_row(self._row), store.audits.rounds()
+            terms, rounds = Terms.of_row(self._row).following(catalog), store.audits.rounds()
             self._now, self._version = Situation(self.id, terms, catalog, rounds, stored), version

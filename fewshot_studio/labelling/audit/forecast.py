@@ -75,8 +75,7 @@ def _for_misses(now: Situation) -> float:
     account = now.evidence.accounts[-1]
     level = account.room() / (now.terms.budget(now.size) + 1)
     exposure = np.maximum(account.exposure[now.covered], level)
-    limits = ((c, most) for c, most in now.terms.missed.items() if c in now.catalog.classes)
-    level = max((account.room(c) / (most + 1) for c, most in limits), default=0)
+    level = max(account.room(c) / (most + 1) for c, most in now.terms.missed.items())
     return _checks_to(level, exposure, _USUAL_STAKE)
 
 

@@ -17,7 +17,7 @@ from fewshot_studio.labelling.audit.facts import births
 from fewshot_studio.labelling.audit.planning import Plan
 from fewshot_studio.labelling.audit.situation import FEW, Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE
-from fewshot_studio.store import Standing
+from fewshot_studio.store import Aside, Standing
 from fewshot_studio.store.audits import Kind, Round
 from fewshot_studio.store.database import Ints, Mask
 
@@ -125,6 +125,7 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     catalog, outlook = now.catalog, adviser.outlook()
     # The engine may have seen a later state of the file, with more images or classes.
     best = catalog.becomes.take(outlook.best[: catalog.size], mode="clip")
+    best[catalog.aside == Aside.NO_CLASS] = -1  # Even if outdated, no guess replaces that answer.
     risks = 1 - outlook.confidence[: catalog.size].astype(np.float64)
     if (suggested := now.covered & (best >= 0) & ~catalog.labelled).sum() > _FEWEST_DRAWS:
         # Doubt that is spread over every image alike is left for the checks to measure.

@@ -72,7 +72,8 @@ class Situation:
     def askable(self) -> Mask:
         """Those that are worth asking about other than by chance."""
         catalog = self.catalog
-        return self.covered & (catalog.aside == Aside.NO) & ~catalog.missing & ~self.was_shown
+        is_open = (catalog.aside != Aside.SKIPPED) & ~catalog.missing
+        return self.covered & is_open & ~self.was_shown
 
     @cached_property
     def was_shown(self) -> Mask:
@@ -136,7 +137,7 @@ class Situation:
     def unmet_class(self) -> int | None:
         """A class whose misses are not yet bounded as was asked."""
         for class_id, most in self.terms.missed.items():
-            if class_id in self.catalog.classes and self.evidence.most_missed(class_id) > most:
+            if self.evidence.most_missed(class_id) > most:
                 return class_id
         return None
 

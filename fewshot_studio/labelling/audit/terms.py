@@ -1,12 +1,13 @@
 """What an audit is asked to prove."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.store import Catalog
 from fewshot_studio.store.audits import AuditRow
 
 TABLE, ACCEPTED = "table", "accepted"
@@ -37,6 +38,12 @@ class Terms:
         said = row.summary
         kind, unverified = said.get("of", ACCEPTED), bool(said.get("unverified"))
         return cls(row.max_error, row.confidence, kind, unverified, dict(said.get("missed", ())))
+
+    def following(self, catalog: Catalog) -> Self:
+        """With each limit on what its class has become. Of two that merged, the tighter holds."""
+        limits = sorted(self.missed.items(), key=lambda each: -each[1])
+        missed = {int(catalog.becomes[class_id]): most for class_id, most in limits}
+        return replace(self, missed={each: most for each, most in missed.items() if each >= 0})
 
     def summary(self) -> dict[str, Any]:
         return {"of": self.of, "unverified": self.unverified, "missed": [*self.missed.items()]}

@@ -42,6 +42,8 @@ class Question:
     reviews: bool = False
     """It says that the labels are doubted, so a label that is kept is not doubted again."""
     audit: int | None = None
+    outdated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Those whose labels are from before their class was split."""
     tag: str | None = None
     """It asks for this tag, and not for a class."""
     chances: NDArray[np.float32] | None = None

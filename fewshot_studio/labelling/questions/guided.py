@@ -1,6 +1,6 @@
 """The next step towards a table with a bound: teach, correct the doubtful, or check blind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from fewshot_studio.labelling.adviser import Adviser, Source, unread
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
-from fewshot_studio.store import Standing
+from fewshot_studio.store import Aside, Standing
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.columns import shuffled
 from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_IT = "Which class is this?"
+_NEW_CLASS = "A newer class may fit those that you set aside. If not, press the comma again."
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Guided:
             return _while_reading(assist, passed, waiting)
         flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
         if due := flow.due():
-            return _question(flow, assist, *due, passed)
+            asked = _question(flow, assist, *due, passed)
+            is_label = flow.now.catalog.standing[asked.images] == Standing.LABEL
+            return replace(asked, outdated=asked.images[is_label])
         if terms.of != TABLE:  # It was begun elsewhere, and leaves part of the table open.
             flow.stop()
             return self.ask(source, passed)
@@ -66,8 +69,11 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
     catalog, outlook = flow.now.catalog, assist.outlook_at(images)
     best = catalog.becomes.take(outlook.best, mode="clip")
     guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
+    guesses[catalog.aside[images] == Aside.NO_CLASS] = -1
     if kind is Kind.TEACH or (guesses < 0).all():
-        return _lesson(images[:_LESSON], "The studio learns the most here.", flow.id)
+        was_aside = (catalog.aside[images[:_LESSON]] == Aside.NO_CLASS).any()
+        why = _NEW_CLASS if was_aside else "The studio learns the most here."
+        return _lesson(images[:_LESSON], why, flow.id)
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
     page = images[guesses == proposed][:_PAGE]
     many = len(page) > 1
