@@ -52,7 +52,8 @@ def showing_progress() -> Iterator[OnProgress]:
     from rich.console import Console
 
     columns = rich.BarColumn(), rich.TextColumn("{task.description}", markup=False)
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    console = Console(stderr=True)
+    with rich.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda now: bar.update(
             task, description=words(now), completed=now.done, total=now.total or None

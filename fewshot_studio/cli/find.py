@@ -1,11 +1,14 @@
 """`fewshot-studio find`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from fewshot_studio.cli.arguments import ProjectFile
+from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
+from fewshot_studio.project.collection.search import term
 
 
 def find(
@@ -17,5 +20,16 @@ def find(
 ) -> None:
     """Print the images that match a search by field, class, tag or note."""
     with Project.open(project) as opened:
-        for path in opened.collection.find(" ".join(query or ()), order):
+        for path in opened.collection.find(
+            " ".join(_requoted(opened, q) for q in query or ()), order
+        ):
             print(path)
+
+
+def _requoted(project: Project, argument: str) -> str:
+    """The shell takes the quotes off `site:"north ridge"`, but also off a whole search."""
+    name, _, value = argument.partition(":")
+    with suppress(InputError):
+        if " " in value and project.collection.find(whole := term(name, value)):
+            return whole
+    return argument

@@ -24,6 +24,7 @@ def split(
             opened.collection.split_class(name, into)
             note(f"Split {name} into {', '.join(into)}.")
             return
-        for place, paths in enumerate(opened.collection.propose_split(name, parts, progress)):
-            print(f"Part {place + 1}, {counted(len(paths), 'image')}. The most typical:")
-            print(*(f"  {path}" for path in paths[:5]), sep="\n")
+        proposed = opened.collection.propose_split(name, parts, progress)
+    for place, paths in enumerate(proposed):
+        print(f"Part {place + 1}, {counted(len(paths), 'image')}. The most typical:")
+        print(*(f"  {path}" for path in paths[:5]), sep="\n")

@@ -42,6 +42,12 @@ def test_units_notes_and_counts(run, tmp_path):
     assert "6 units" in run("units")
 
 
+def test_a_value_with_a_space_is_found_though_the_shell_took_its_quotes(run):
+    run("tag 'good view' traps/north/IMG_2.jpg")
+    for search in ('tag:"good view"', """'tag:"good view" folder2:north'"""):
+        assert run(f"find {search}").count(".jpg") == 1
+
+
 def test_counts_tell_of_the_images_that_they_leave_out(run, project, tmp_path):
     project.add_images(card(tmp_path / "traps" / "east", [0, 900]))
     assert "without a suggestion: 2 images" in run("counts")
