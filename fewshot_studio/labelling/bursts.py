@@ -42,7 +42,7 @@ def find_bursts(source: Ints, times: NDArray[np.datetime64], rank: Ints, gap: fl
     untimed = np.isnat(times)
     stopped = _stopped(source, times) & ~untimed
     timed = np.flatnonzero(~untimed & ~stopped)
-    seconds = times.astype("M8[s]").astype(np.int64)
+    seconds = times.astype("M8[s]").astype(np.int64) if gap % 1 == 0 else times.view("i8") / 1000
 
     def numbered(order: Ints, passing: int = 0) -> Ints:
         when, whose = seconds[order], source[order]
@@ -87,7 +87,7 @@ def _stopped(source: Ints, times: NDArray[np.datetime64]) -> Mask:
     return (alike > MOST_FRAMES_A_STAMP) | is_factory_hour | ((times == years) & (alike > 1))
 
 
-def _is_named_in_order(source: Ints, seconds: Ints, by_name: Ints) -> Mask:
+def _is_named_in_order(source: Ints, seconds: NDArray[np.number], by_name: Ints) -> Mask:
     neighbours = np.diff(source[by_name]) == 0
     sources, size = source[by_name][1:][neighbours], int(source.max(initial=0)) + 1
     back = np.bincount(sources, np.diff(seconds[by_name])[neighbours] < 0, size)

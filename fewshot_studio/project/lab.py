@@ -13,9 +13,11 @@ from PIL import Image
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.lab.gallery import Gallery, numbered, sampled
 from fewshot_studio.lab.study import Study
+from fewshot_studio.labelling.units import units_of
 from fewshot_studio.methods import METHODS
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.parts import Parts
+from fewshot_studio.training.episodes import Labelled
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -24,13 +26,16 @@ _STUDY = "study/"
 
 
 def labels_gallery(project: Parts) -> Gallery:
-    """The examples that are embedded. Identical files count once."""
+    """The examples that are embedded. Those of one unit or stack count once in each class."""
     catalog = project.store.catalog
     usable = catalog.labelled & project.embedder.embedded()[: len(catalog.labelled)]
     ids = np.flatnonzero(usable & ~catalog.missing if project.encoder else usable)
-    ids = catalog.one_of_each(ids)
-    classes = catalog.class_id[ids]
-    chosen = sampled({c.name: ids[classes == c.id].tolist() for c in catalog.classes.values()})
+    ids, units = catalog.one_of_each(ids), units_of(project.store)
+    classes, names = catalog.class_id[ids], catalog.classes.values()
+    chosen = sampled({c.name: units.firsts(ids[classes == c.id]).tolist() for c in names})
+    ids = np.concatenate(list(chosen.values()))
+    kept = set(ids[Labelled(project.embedder.load(ids), catalog.class_id[ids]).distinct()].tolist())
+    chosen = sampled({name: [n for n in own if n in kept] for name, own in chosen.items()})
     ids = np.concatenate(list(chosen.values()))
     trained = {name: project.training.weights_for(name, project.encoder) for name in METHODS}
     gallery = Gallery(

@@ -1,7 +1,7 @@
 """A value for each image, in forms that are quick to load, search and sort by the million."""
 
 import re
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,15 +73,11 @@ class Texts:
     def equal_to(self, text: str) -> Mask:
         return self.containing(text, True) & (np.diff(self._ends) == len(_bytes(text)) + 1)
 
-    def compared_with(self, text: str) -> NDArray[np.int8]:
+    def compared_with(self, text: str) -> Ints:
         """-1, 0 or 1, as each sorts before the text, equals it or sorts after it."""
-        signs, tied, starts = np.zeros(len(self), np.int8), np.arange(len(self)), self._ends[:-1]
-        # Adding one wraps `END` round to 0, so that a text sorts before its continuations.
-        for place, byte in enumerate(np.frombuffer(_bytes(text) + END, np.uint8) + 1, 1):
-            if (differs := (here := self._data[place:][starts] + 1) != byte).any():
-                signs[tied[differs]] = np.where(here[differs] > byte, 1, -1)
-                tied, starts = tied[~differs], starts[~differs]
-        return signs
+        key, order = Texts().extended([text])._key(0), inverse(self.ranks)
+        first, last = (find(order, key, key=self._key) for find in (bisect_left, bisect))
+        return (self.ranks >= last).astype(int) - (self.ranks < first)
 
     @cached_property
     def ranks(self) -> Ints:
@@ -95,8 +91,11 @@ class Texts:
             return inverse(np.array(sorted(range(len(keys)), key=keys.__getitem__)))
         new = sorted(zip(self._keys(first, len(self)), range(first, len(self)), strict=True))
         order = inverse(self._ranked)
-        places = [bisect(order, key, key=lambda n: self._keys(n, n + 1)[0]) for key, _ in new]
+        places = [bisect(order, key, key=self._key) for key, _ in new]
         return inverse(np.insert(order, places, [number for _, number in new]))
+
+    def _key(self, place: int) -> bytes:
+        return self._keys(place, place + 1)[0]
 
     def _keys(self, start: int, stop: int) -> list[bytes]:
         """Numbers are padded in one pass, several times quicker than a text at a time."""

@@ -90,6 +90,9 @@ def test_dates_are_read_as_typed_or_refused():
         ("taken:2024-05-01", "012"),
         ('taken:>"2024-05-01 12:00"', "23"),
         ("date:2024-05-02.. month:2024-05", "3"),
+        ("hour:08:00..17:00", "1"),
+        ("month:2023..2024", "0123"),
+        ("part:P2..P12", "12"),
         ("depth:>=9", "12"),
         ("depth:2.0,10", "02"),
         ("depth: 2, 10", "02"),
@@ -104,6 +107,7 @@ def test_dates_are_read_as_typed_or_refused():
 def test_a_search_combines_fields_classes_tags_and_notes(project, shots, query, expected):
     project.label(dict(zip(shots, ["empty", "fox", "fox", "fox", "empty"], strict=True)))
     project.collection.set_field("depth", dict(zip(shots, ["2", "9,5", 10], strict=False)))
+    project.collection.set_field("part", dict(zip(shots, ["P1", "P2", "P10", "P13"], strict=False)))
     project.tag("blurred", {shots[3]: True, shots[2]: False})
     project.note(shots[1], "Collar visible")
     project.collection.count(shots[1], 2)

@@ -14,8 +14,10 @@ from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.labelling import units
+from fewshot_studio.labelling.bursts import find_bursts
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
+from fewshot_studio.project.lab import labels_gallery
 from fewshot_studio.project.views.browse import View
 from tests.collection.support import card, shoot
 from tests.support import shared, write_mixed_folder
@@ -95,6 +97,29 @@ def test_a_missing_or_stopped_clock_joins_nothing_and_says_so(project, tmp_path,
     found, warnings = bursts(project, tmp_path / "card")
     assert not found
     assert f"left alone: {len(times)} images in card" in warnings
+
+
+def test_a_gap_under_a_second_joins_frames_across_seconds():
+    times = np.datetime64("2024-05-01T12:00:00.100") + np.timedelta64(200, "ms") * np.arange(15)
+    assert len(set(find_bursts(np.zeros(15, int), times, np.arange(15), 0.5).key)) == 1
+
+
+def test_a_units_tally_heeds_what_any_of_its_frames_says(project, tmp_path):
+    frames = card(tmp_path / "card", [0, 1, 2])
+    bursts(project, tmp_path / "card")
+    project.label(dict(zip(frames, ("empty", "deer", "deer"), strict=True)))
+    project.collection.count(frames[0], 0)
+    project.collection.set_field("sex", {frames[1]: "female"})
+    [found] = project.collection.tally(by="sex")
+    assert (found.value, found.label, found.count) == ("female", "deer", 1)
+
+
+def test_the_lab_takes_one_frame_of_each_burst(project, tmp_path):
+    frames = card(tmp_path / "card", [1000 * (n // 3) + n % 3 for n in range(18)])
+    bursts(project, tmp_path / "card")
+    project.label({path: "ab"[n // 9] for n, path in enumerate(frames)})
+    project.embed()
+    assert [each.path for each in labels_gallery(project).images] == frames[::3]
 
 
 def test_names_that_say_nothing_of_time_join_by_the_clock_and_say_so(project, tmp_path):

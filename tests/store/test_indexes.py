@@ -156,7 +156,8 @@ def test_texts_answer_as_plain_strings_do(first, later, wanted):
     assert texts.containing(wanted).tolist() == [wanted in each for each in plain]
     assert texts.containing(wanted, True).tolist() == [each.startswith(wanted) for each in plain]
     assert texts.equal_to(wanted).tolist() == [each == wanted for each in plain]
-    assert texts.compared_with(wanted).tolist() == [(e > wanted) - (e < wanted) for e in plain]
+    key, keys = natural(wanted), map(natural, plain)
+    assert texts.compared_with(wanted).tolist() == [(each > key) - (each < key) for each in keys]
 
 
 @given(st.lists(st.integers(-(2**62), 2**62) | st.integers(0, 3), max_size=9))

@@ -30,7 +30,7 @@ class Tally:
 
 
 def tally(store: Store, classes: Ints, chosen: Mask, by: str | None) -> list[Tally]:
-    """Each sighting with a `chosen` frame counts once, under its unit's first frame's value."""
+    """Each sighting with a `chosen` frame counts once, under the first value that its unit has."""
     catalog, seen = store.catalog, sightings(store, classes)
     numbers, shown, individuals = seen.number, seen.class_id, seen.individuals
     ids = np.flatnonzero(chosen & (shown >= 0))
@@ -38,7 +38,11 @@ def tally(store: Store, classes: Ints, chosen: Mask, by: str | None) -> list[Tal
     places, values = browsing.values_in_use(store, by) if by else (np.full(len(classes), -1), [])
     is_unchecked = np.bincount(numbers, catalog.labelled & (classes == shown)) == 0
 
-    width, places = int(classes.max()) + 2, places[units_of(store).leader[ids]]
+    units, of_unit = units_of(store), np.full(len(places), -1)
+    givers = units.firsts(np.flatnonzero(places[: len(units.leader)] >= 0))
+    of_unit[units.leader[givers]] = places[givers]
+    places = np.where(places >= 0, places, of_unit)[units.leader[ids]]
+    width = int(classes.max()) + 2
     keys = places % (len(values) + 1) * width + shown[ids]  # No value comes last.
     cells, cell_of = np.unique(keys, return_inverse=True)
     weights = None, np.bincount(numbers)[numbers[ids]], individuals[ids], is_unchecked[numbers[ids]]

@@ -110,7 +110,10 @@ def _matching(store: Store, name: str | None, typed: str, classes: Ints) -> Mask
         case "is":
             return _is(store, value.lower())
     assert name
-    column = browsing.column(store, name)
+    part = None if store.fields.is_given(name) else name.lower()
+    column = browsing.column(store, "taken" if part == "month" and "*" not in typed else name)
+    if part == "hour" and ":" in (typed := re.sub(r"(?<=\d):00\b", "", typed)):
+        raise InputError("After “hour:” come whole hours, such as 20..5.")
     return column.spread(_fitting(column, typed, wraps=name.lower() == "hour"), False)
 
 
