@@ -61,20 +61,23 @@ def rematch(store: Store, matches: list[Match], is_export: bool) -> None:
 def _holders(store: Store, paths: set[Path]) -> dict[Path, list[int]]:
     """For each of these paths that other images may have had: they, and last its own or 0.
 
-    They were replaced there, or bear its file name elsewhere after pictures left its folder.
+    They were replaced there, or bear its file name where pictures of its folder went.
     """
     catalog, left = store.catalog, trails.folders_left(store)
     present, vacated = catalog.present, [p for p in paths if left and str(p.parent) in left]
     ids = np.flatnonzero(~present | catalog.missing | bool(vacated))
-    found, by_name = defaultdict[Path, list[int]](list), defaultdict[str, list[int]](list)
+    found, at = defaultdict[Path, list[int]](list), dict[Path, int]()
     for image in store.files.get(ids[ids > 0]):
         name, is_replaced = _REPLACED.subn("", image.source.path.name)
         if is_replaced and (path := image.source.path.with_name(name)) in paths:
             found[path].append(image.id)
         elif present[image.id] and not is_replaced and not image.source.crop:
-            by_name[name].append(image.id)
+            at[image.source.path] = image.id
     for path in vacated:
-        found[path] += by_name[path.name]
+        went = [str(path.parent)]
+        for folder in went:  # It grows meanwhile.
+            went += [each for each in left.get(folder, ()) if each not in went]
+        found[path] += filter(None, (at.get(Path(each, path.name)) for each in went[1:]))
     own = store.files.find([*map(Source, found)]).tolist()
     return {path: [*found[path], image] for path, image in zip(found, own, strict=True)}
 

@@ -4,41 +4,47 @@ A drive that is unplugged looks like a folder that was deleted, so its labels go
 folders that pictures have left are therefore kept, and a file that comes back has its label again.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
 
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
-_LEFT, _RETOUCHED = "folders left", "retouched "
+_MOVED, _RETOUCHED = "moved ", "retouched "
 
 
 def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
     """Each image's picture is now in the other's file."""
-    left, news = set[str](), dict[str, object]()
+    news = dict[str, object]()
     for old, new in moves.items():
-        if old.source.path.parent != new.source.path.parent:
-            left.add(str(old.source.path.parent))
+        if (was := old.source.path.parent) != (now := new.source.path.parent):
+            news[_MOVED + json.dumps([str(was), str(now)])] = 1
         if old.fingerprint and new.fingerprint and old.fingerprint.sha256 != new.fingerprint.sha256:
             news[f"{_RETOUCHED}{old.fingerprint.sha256.hex()} {new.fingerprint.sha256.hex()}"] = 1
-    if left and not left <= (known := folders_left(store)):
-        news[_LEFT] = sorted(known | left)
     if news:
         store.settings.update(news)
 
 
-def folders_left(store: Store) -> set[str]:
-    return set(store.settings.get(_LEFT, ()))
+def folders_left(store: Store, only: Path | None = None) -> dict[str, list[str]]:
+    """For each folder that pictures have left, or `only` one: those that they went to next."""
+    went = defaultdict[str, list[str]](list)
+    for key in store.settings.keys_from(_MOVED + (f"[{json.dumps(str(only))}" if only else "")):
+        was, now = json.loads(key.removeprefix(_MOVED))
+        went[was].append(now)
+    return dict(went)
 
 
 def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
     """Give files that are back all that was said of their pictures. Returns whether any are."""
-    left = folders_left(store)
+    was_left = cache(partial(folders_left, store))
     back = {
         image_id: (image.fingerprint.sha256, image.source.path)
-        for image_id, image in (new.items() if left else ())
-        if image.fingerprint and not image.source.crop and str(image.source.path.parent) in left
+        for image_id, image in new.items()
+        if image.fingerprint and not image.source.crop and was_left(image.source.path.parent)
     }
     if not back:
         return False
