@@ -155,10 +155,10 @@ class Files:
             held[listed[place]].append(image)
         return dict(held)
 
-    def spoken_of(self, catalog: Catalog) -> Mask:
-        """By image id: whether it ever had a label or a fact, even one that was undone."""
+    def spoken_of(self, catalog: Catalog, rows: Mask | slice = slice(None)) -> Mask:
+        """By image id: whether it ever had a fact or a label among `rows`, even an undone one."""
         spoken_of = np.zeros(catalog.size, bool)
-        spoken_of[catalog.history["image"]] = True
+        spoken_of[catalog.history["image"][rows]] = True
         [ids] = self._database.integers(["image_id"], "facts WHERE image_id < ?", catalog.size)
         spoken_of[ids] = True
         return spoken_of

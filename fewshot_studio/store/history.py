@@ -84,13 +84,11 @@ class Edit:
         each = np.broadcast_to(classes, len(images)).tolist()
         self._append(images, each, (audit, int(standing), int(origin), 0, reviewed))
 
-    def set_aside(
-        self, images: Ids, aside: Aside, audit: int | None = None, origin: Origin = Origin.PERSON
-    ) -> None:
+    def set_aside(self, images: Ids, aside: Aside, audit: int | None = None) -> None:
         """Take images' classes away. With `Aside.NO` they await a class again."""
         if aside is Aside.NO:
             self._put_back = np.append(self._put_back, images)
-        self._append(images, [None] * len(images), (audit, 0, int(origin), int(aside), 0))
+        self._append(images, [None] * len(images), (audit, 0, Origin.PERSON.value, int(aside), 0))
 
     def _append(self, images: Ids, classes: list[int | None], rest: tuple[object, ...]) -> None:
         if len(images):

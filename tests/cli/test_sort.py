@@ -162,7 +162,6 @@ def test_ctrl_c_while_the_commands_load_is_no_crash(monkeypatch):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
 def test_a_stopped_sort_leaves_nothing(tmp_path, truth, stop):
     script = f"""
-import shutil
 import signal
 from fewshot_studio.__main__ import main
 from fewshot_studio.encoders.pixels import Pixels
@@ -262,6 +261,8 @@ def test_an_example_that_left_its_folder_counts_only_once_it_is_back(transfer, t
     sorted_as()
     shutil.move(wrong, path)
     assert sorted_as() == [(truth[path], "suggestion")]
+    with Project.open(tmp_path / "p.fewshot") as project:
+        assert wrong not in project.images()
     transfer(path, wrong)
     sorted_as()
     with Project.open(tmp_path / "p.fewshot") as project:

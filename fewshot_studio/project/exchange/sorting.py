@@ -23,7 +23,7 @@ from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
-from fewshot_studio.store import Aside, Catalog, Origin, Read
+from fewshot_studio.store import Catalog, Origin, Read
 from fewshot_studio.wording import class_counts, counted, percent
 
 _CHUNK = 512
@@ -88,21 +88,22 @@ def sort_within(
 
 
 def withdraw_deleted(project: Parts, examples: Path) -> list[str]:
-    """Clear the classes that the folder gave to files which have left it. Returns a note on that.
+    """Take out the examples that left the folder, unless more was said of them. Returns a note.
 
     A wrong example that was deleted would go on teaching, and pass its label to any copy.
     """
-    files = project.store.files
+    files, folder = project.store.files, absolute(examples)
     with project.store.history.edit(Read.EXAMPLES) as edit:
-        ids = np.flatnonzero((catalog := edit.catalog).labelled & (catalog.origin == Origin.IMPORT))
-        steps = catalog.history["step"][catalog.current_row[ids]]
-        read = files.get(ids[np.isin(steps, edit.steps_that_read(Read.EXAMPLES))])
-        inside = (each for each in read if each.source.path.is_relative_to(absolute(examples)))
-        gone = [each.id for each in inside if not each.source.path.exists()]
-        edit.set_aside(gone, Aside.NO, origin=Origin.IMPORT)
-    return [
-        f"Gone from the folder, and so no longer used: {counted(len(gone), 'example')}."
-    ] * bool(gone)
+        history = edit.catalog.history
+        is_read = np.isin(history["step"], edit.steps_that_read(Read.EXAMPLES))
+        is_own = files.spoken_of(edit.catalog, ~is_read | (history["origin"] != Origin.IMPORT))
+        read = files.get(np.flatnonzero(edit.catalog.labelled & ~is_own))
+        inside = (each for each in read if each.source.path.is_relative_to(folder))
+        gone = [each for each in inside if not each.source.path.exists()]
+        files.retire([each.id for each in gone])
+        files.note_skipped([], [each.path for each in gone])
+    words = f"Gone from the folder, and so no longer used: {counted(len(gone), 'example')}."
+    return [words] * bool(gone)
 
 
 def without_examples(project: Parts, skipped: Skipped) -> tuple[Skipped, list[str]]:
