@@ -88,8 +88,9 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
     folders = class_folder_names(classes, used, taken)
     mirrored = job.mirrored_folders() if job.options.keep_folders else {}
     exported = defaultdict[tuple[str, str | None], list[str]](list)
+    unmoved = {record.path for record in job.records}
     for file, entry in earlier.items():
-        for key in _keys(entry["path"], entry.get("sha256")):
+        for key in _keys(entry["path"], None if entry["path"] in unmoved else entry.get("sha256")):
             exported[key, entry["label"]].append(file)
     present: set[str] = set()
     for record in job.each():

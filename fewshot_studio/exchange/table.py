@@ -22,7 +22,7 @@ _RAW = "|".join(sorted(suffix[1:] for suffix in RAW_SUFFIXES))
 IMAGE_SUFFIX = rf"\.(?:jpe?g|jfif|png|tiff?|webp|gif|bmp|avifs?|hei[cf]|jp2|p[gp]m|{_RAW})"
 _IMAGE_NAME = re.compile(rf"{IMAGE_SUFFIX}\s*($|[#?])", re.IGNORECASE)
 _OUR_KEYS = {"exportedlabel", "exportedrevision", "auditconfidence"}
-_OUR_SIGNS = ("novelty", "errorbound", "confidence sha256", "folder taken", "folder folder2")
+_OUR_SIGNS = {"novelty", "errorbound"}
 """Others may use these too, so they count only beside whole paths."""
 _WHOLE_PATH = re.compile(r"([A-Za-z]:)?[/\\]")
 _COLUMN_TYPES = {"[t]", "[f]"}  # EcoTaxa's second line.
@@ -131,9 +131,8 @@ class Table:
         if keys & _OUR_KEYS or {"path", "label", "status", "sha256"} <= keys:
             return True
         statuses = self.values(self.keys.index("status")) if "status" in keys else set()
-        has_sign = any(set(sign.split()) <= keys for sign in _OUR_SIGNS)
         is_like = "path" in keys and len(keys.intersection(map(key, (*COLUMNS, "folder")))) > 2
-        if not is_like or not (has_sign or statuses & {"label", "suggestion"}):
+        if not is_like or not (keys & _OUR_SIGNS or statuses & {"label", "suggestion"}):
             return False
         paths = (line.cells[self.keys.index("path")] for line in self.lines[:TOP_LINES])
         return any(map(_WHOLE_PATH.match, paths))

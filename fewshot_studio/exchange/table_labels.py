@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 
 from fewshot_studio.accents import folded
@@ -21,7 +20,7 @@ from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import REVISION, Status
-from fewshot_studio.exchange.rows import NO_CLASS, LabelFile, ReadOptions, Row
+from fewshot_studio.exchange.rows import ColumnError, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.store.numbers import as_count
 from fewshot_studio.wording import counted
@@ -45,14 +44,20 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
     labels = _read(table, options)
     if options.label_column:
         return labels
-    hint = "If it holds classes, choose it as the class column (--label-column)."
     if (header := labels.label_column) and _is_about_other_things(labels, table, options):
-        labels = _read(table, replace(options, label_column=NO_CLASS))
-        labels.notes.append(f"“{header}” names none of the project's classes. {hint}")
-    elif not header:
-        named = (each for each in labels.choices if known.CLASS.fullmatch(known.key(each)))
-        held = (each for each in named if known.key(each) in options.fields)
-        labels.notes += [f"“{each}” is a field of the project. {hint}" for each in held]
+        raise ColumnError(
+            f"“{header}” names none of the project's classes. Choose it as the class column "
+            "if it holds new ones, or “none” to make it a field.",
+            table.headers,
+            labels.choices,
+        )
+    for n, key in enumerate(() if header else table.keys):
+        is_like = known.CLASS.fullmatch(key) or options.classes & {*map(known.key, table.values(n))}
+        if key in options.fields and is_like:
+            labels.notes.append(
+                f"“{table.headers[n]}” is a field of the project. "
+                "If it holds classes, choose it as the class column (--label-column)."
+            )
     return labels
 
 
@@ -131,9 +136,7 @@ class _LineReader:
         )
         named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
         self._flags = {n: table.headers[n] for n in named}
-        # In a table without `exported_label`, an emptied status is what marks an edit.
-        may_be_emptied = "status" in keys and "exported_label" not in columns.own
-        self._lacks_status = columns.is_ours and not (columns.marks or may_be_emptied)
+        self._lacks_status = columns.is_ours and "status" not in keys
         self.doubted = self._unstated = 0
 
     def notes(self) -> list[str]:

@@ -148,6 +148,13 @@ def test_class_folders_are_topped_up_after_the_originals_moved(records, tmp_path
     assert report.notes[-1] == "_._up/1.png is left from an earlier export, but is now “owl”."
 
 
+def test_a_new_twin_does_not_take_the_name_of_an_earlier_copy(records, tmp_path):
+    write(records[:1], tmp_path / "out", "folders")
+    twin = shutil.copy(records[0].path, tmp_path / "photos/twin.png")
+    write([records[0]._replace(path=str(twin)), records[0]], tmp_path / "out", "folders")
+    assert {path.name for path in (tmp_path / "out").glob("*/*")} == {"1.png", "twin.png"}
+
+
 def test_a_workbook_holds_nothing_that_excel_takes_for_an_escape(records, tmp_path):
     records = [records[0]._replace(label="tile_x0012_x0034_")]
     write(records, out := tmp_path / "out.xlsx", "xlsx")

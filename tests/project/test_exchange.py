@@ -317,12 +317,20 @@ def test_the_folders_of_an_export_without_classes_come_back_as_none(project, tmp
         "path,adult,young\nred-0.png,1,0\nblue-0.png,0,1\n",
     ],
 )
-def test_a_column_that_names_none_of_the_classes_is_a_field(text, project, tmp_path):
+def test_a_column_that_names_none_of_the_classes_is_asked_about(text, project, tmp_path):
     project.label({tmp_path / "photos/red-0.png": "vole"})
     project.label({tmp_path / "photos/blue-0.png": "unknown"})
-    before, report = project.labels(), project.import_labels(table(tmp_path, text))
+    with pytest.raises(InputError, match="names none of"):
+        project.import_labels(table(tmp_path, text))
+    before, report = project.labels(), project.import_fields(table(tmp_path, text))
+    assert sorted(before.values()) == ["unknown", "vole"]
     assert (project.labels(), report.fields) == (before, text.split()[0].split(",")[1:])
-    assert "--label-column" in report.notes[-1]
+
+
+def test_a_table_of_ones_own_with_whole_paths_is_no_export(project, tmp_path):
+    text = f"path,label,folder,taken\n{tmp_path / 'photos/red-0.png'},vole,photos,2024-05-01\n"
+    project.import_labels(table(tmp_path, text))
+    assert [*project.labels().values()] == ["vole"]
 
 
 def test_an_unknown_header_gives_the_first_classes_and_more_of_their_kind(project, tmp_path):

@@ -111,8 +111,10 @@ class Editing(RuleBasedStateMachine):
 
     @rule(old=names, new=names)
     def rename(self, old, new):
-        is_allowed = old in self.model.classes and (old == new or new not in self.model.classes)
-        if model := self.step(is_allowed, lambda: self.project.rename_class(old, new)):
+        is_allowed = old in self.model.classes and new not in self.model.classes
+        if old == new and old in self.model.classes:
+            self.project.rename_class(old, new)  # It makes no step.
+        elif model := self.step(is_allowed, lambda: self.project.rename_class(old, new)):
             model.classes[model.classes.index(old)] = new
             model.replace_class(old, new)
 

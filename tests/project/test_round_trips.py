@@ -15,7 +15,7 @@ from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.library.ingest import ids_for
-from tests.collection.support import card, shoot
+from tests.collection.support import DAWN, card, shoot
 from tests.support import COLOURS, write_image
 
 NAMES = ["007", "7", "1.0", "1", "NA", "nan", "=1+1", "'=x", "a/b", "a;b", "['x']", "train", "лиса"]
@@ -805,13 +805,11 @@ def without(rows, names):
         "status exported_label",
         "status exported_label sha256 novelty",
         "status exported_label sha256 error_bound audit_confidence",
-        "status exported_label novelty error_bound audit_confidence",
         "exported_label sha256 novelty error_bound audit_confidence",
-        "confidence status novelty group sha256 error_bound audit_confidence exported_label",
         "label",
     ],
 )
-def test_untouched_rows_change_nothing_whichever_columns_are_gone(gone, project, tmp_path):
+def test_untouched_rows_change_nothing_though_columns_are_gone(gone, project, tmp_path):
     project.note(image := tmp_path / "photos/red/0.png", "old")
     rows = rows_of(project.export(tmp_path / "a.csv").path)
     project.label({image: "pink", tmp_path / "photos/red/3.png": "pink"})
@@ -822,10 +820,25 @@ def test_untouched_rows_change_nothing_whichever_columns_are_gone(gone, project,
     assert (state(project), report.fields) == (before, [])
 
 
-@pytest.mark.parametrize("is_emptied", [False, True])
-def test_an_export_without_status_gives_its_edits_and_labels(is_emptied, project, tmp_path):
+def test_a_row_whose_status_was_emptied_is_a_label_by_itself(project, tmp_path):
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    project.import_labels(save(tmp_path / "b.csv", [rows[2] | {"status": ""}]))
+    assert project.labels()[Path(rows[2]["path"])] == rows[2]["label"]
+
+
+def test_a_row_is_not_given_to_another_cameras_picture_of_its_name_and_time(tmp_path):
+    ours, _ = card(tmp_path / "photos/a", [9000, 9100]), card(tmp_path / "photos/b", [0])
+    with make(tmp_path, "p") as project:
+        ours[1].rename(tmp_path / "photos" / ours[1].name)
+        project.rescan()
+        rows = [{"path": str(ours[0]), "label": "owl", "taken": str(DAWN)}]
+        project.import_labels(save(tmp_path / "a.csv", rows))
+        assert project.labels() == {ours[0]: "owl"}
+
+
+def test_an_export_without_status_gives_its_edits_and_labels(project, tmp_path):
     rows = without(rows_of(project.export(tmp_path / "a.csv").path), "status")
-    rows[2] |= {"label": "violet"} | ({"status": ""} if is_emptied else {})
+    rows[2] |= {"label": "violet"}
     with make(tmp_path, "other") as other:
         other.import_labels(save(tmp_path / "b.csv", rows))
         assert changes(other, {}) == {
