@@ -183,6 +183,34 @@ def test_a_new_class_among_those_of_no_class_needs_them_asked_again(pool):
     assert project.accepted().keys().isdisjoint(aside)
 
 
+def test_merging_a_new_class_into_a_third_forgives_no_split(audited):
+    project, truth, audit = audited
+    project.label({next(p for p in project.accepted() if truth[p] == "ant"): "wasp"})
+    project.merge_class("wasp", "bee")
+    assert audit.result().max_wrong >= 99
+
+
+@pytest.mark.parametrize("by", ["the ending", "an answer about its unit"])
+def test_no_guess_replaces_an_outdated_answer_of_no_class(by, pool):
+    project, truth = pool
+    ants = [path for path in truth if truth[path] == "ant"]
+    truth |= dict.fromkeys(ants)
+    project.label(some_of_each(truth, 3, ["bee", "cow"]))
+    project.mark_no_class(ants[0])
+    audit = project.start_audit(0.2, of="table")
+    answer(audit, truth, until=lambda: audit.checks > 3)
+    project.mark_no_class(ants)
+    project.label({ants.pop(0): "wasp"})
+    if by == "the ending":
+        audit.stop()
+    else:
+        project.collection.set_field("part", dict.fromkeys([*ants, path := audit.next()], 1))
+        project.set_units(by="part")
+        audit.answer(path, "bee")
+        ants = set(ants) - {path}
+    assert (project.labels() | project.accepted()).keys().isdisjoint(ants)
+
+
 def test_an_answer_that_is_taken_back_leaves_an_outdated_label_in_doubt(pool):
     project, truth = pool
     project.label({path: name.replace("ant", "bee") for path, name in truth.items()})

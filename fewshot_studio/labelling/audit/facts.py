@@ -63,11 +63,12 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     made, so does any class that is begun outside an audit, from whichever classes it takes images.
     The last entry is for the answer "no class".
     """
-    history, born = catalog.history, births(catalog)
+    history, born = catalog.history, np.full(len(catalog.becomes), len(catalog.history))
     rows = np.flatnonzero(_gives_example(catalog))
     rows = rows[catalog.follow(history["class"][rows]) >= 0]
     taker, images = catalog.follow(history["class"][rows]), history["image"][rows]
-    birth = born[taker]
+    np.minimum.at(born, history["class"][rows], rows)  # As it was given: no merge undoes a split.
+    birth = born[history["class"][rows]]
     is_late = (history["audit"][birth] == 0) & (history["audit"][rows] == 0)
     is_late &= birth >= (checks[0].time if checks else len(history))
     matters = is_late | (np.bincount(history["image"])[images] > 1)

@@ -105,7 +105,7 @@ class Flow:
             verb = Verb.NO_CLASS if name is None else Verb.NAME
             apply(edit, Decision(verb, [image], name, audit=self.id))
             if name is not None and not is_background(edit.catalog, name):
-                others = others[edit.catalog.standing[others] <= Standing.ACCEPTED]
+                others = others[edit.catalog.awaits_class(others) | edit.catalog.accepted[others]]
                 apply(edit, Decision(verb, others, name, at_once=True, audit=self.id))
 
     def take_back(self) -> None:
@@ -145,7 +145,7 @@ class Flow:
             edit.give(passed, table[passed], Standing.CONFIRMED, Origin.IMPORT, self.id)
             wrong, count = now.reach
             ending = {"ending": edit.step, "reached": wrong / max(count, 1)}
-            self.store.audits.finish(self.id, self.terms.summary() | ending)
+            self.store.audits.finish(self.id, Terms.of_row(self.row).summary() | ending)
 
     def _final_guesses(self) -> Ints | None:
         """The latest round's, unless there is none or a class has turned up since."""
