@@ -98,10 +98,13 @@ def has_twin(vectors: Floats, classes: Ints, asked: Flags, among: Flags) -> Flag
 
     Keeping each stack on one side of a test does not rule that out, as two stacks may touch.
     """
+    from scipy.spatial.distance import cdist
+
     found, reach = np.zeros(len(vectors), bool), reach_of(vectors, classes)
-    for row in np.flatnonzero(asked):
-        others = vectors[among & (classes == classes[row])]
-        found[row] = (np.square(others - vectors[row]).sum(axis=1) <= reach).any()
+    for each in np.unique(classes[asked]):
+        own, others = (vectors[side & (classes == each)] for side in (asked, among))
+        apart = cdist(own, others, "sqeuclidean")
+        found[asked & (classes == each)] = (apart <= reach).any(axis=1)
     return found
 
 

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import re
+from contextlib import suppress
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -63,7 +64,7 @@ def decode(file: BinaryIO, header: Image.Image | None, to_bytes: ToBytes) -> Ima
     start = file.read(12)
     file.seek(0)
     if start.startswith(_TIFF_STARTS):
-        image = _tiff(file, to_bytes)
+        image = _tiff(file, to_bytes, getattr(header, "is_animated", True))
     elif header is not None:
         import imagecodecs
 
@@ -124,13 +125,14 @@ def _channel_pages(tiff: Any) -> list[Any]:
     return [series[channel * math.prod(shape[axis + 1 :])] for channel in range(shape[axis])]
 
 
-def _tiff(file: BinaryIO, to_bytes: ToBytes) -> Image.Image:
+def _tiff(file: BinaryIO, to_bytes: ToBytes, may_have_pages: bool) -> Image.Image:
     from tifffile import PHOTOMETRIC as kinds
 
     with _open_tiff(file) as tiff:
         if not tiff.pages:
             raise UnreadableImage("The file is truncated: it holds no image.")
-        first, pages = tiff.pages.first, _channel_pages(tiff)
+        first = tiff.pages.first
+        pages = _channel_pages(tiff) if may_have_pages else [first]
         check_size(first.imagewidth, first.imagelength)
         if (size := first.size * len(pages)) > 4 * MAX_PIXELS:
             raise UnreadableImage(f"The image has {size:,} samples, too many to read.")
@@ -142,7 +144,10 @@ def _tiff(file: BinaryIO, to_bytes: ToBytes) -> Image.Image:
         samples = np.moveaxis(planes, 0, -1).reshape(first.imagelength, first.imagewidth, -1)
         has_alpha = first.extrasamples in ((1,), (2,))
         if "GDAL_NODATA" in first.tags and samples.dtype != np.uint8 and not has_alpha:
-            samples = np.ma.masked_equal(samples, first.nodata, copy=False)
+            with suppress(ValueError):
+                samples = np.ma.masked_where(
+                    samples == float(first.tags.valueof("GDAL_NODATA")), samples
+                )
         image = _from_samples(
             samples,
             to_bytes,

@@ -137,7 +137,7 @@ def sampled(members: Mapping[str, Sequence[T]]) -> dict[str, list[T]]:
     if len(usable) < 2:
         raise InputError(
             "Comparing methods needs 2 classes with at least 2 images each; "
-            f"there {'is 1' if usable else 'are none'}."
+            f"there {'is 1' if usable else 'are none'}. A unit or near-duplicates count once."
         )
     kept = set(sorted(usable, key=lambda name: -len(members[name]))[:MOST_CLASSES])
     most, rng = min(MOST_IN_A_CLASS, MOST_IMAGES // len(kept)), np.random.default_rng(0)

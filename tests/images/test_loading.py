@@ -154,6 +154,14 @@ def test_a_declared_mark_for_no_data_leaves_the_contrast(dtype, mark, tmp_path):
     assert np.ptp(np.asarray(load_image(*on_one_scale([Source(path)])))[:, 20:]) > 150
 
 
+def test_one_channel_that_kept_the_description_of_all_is_read(tmp_path):
+    stack = np.stack([(RAMP * 9000).astype("u2")] * 3)
+    tifffile.imwrite(tmp_path / "all.ome.tif", stack, metadata={"axes": "CYX"})
+    with Image.open(tmp_path / "all.ome.tif") as image:
+        image.save(tmp_path / "one.tif", tiffinfo=image.tag_v2)
+    assert np.ptp(pixels(tmp_path / "one.tif")) > 100
+
+
 def test_a_scale_is_widened_only_for_images_well_outside_it(tmp_path):
     arrays = [(RAMP * top).astype(np.uint16) for top in (3000, 500, 4200, 40_000)]
     first, dim, slightly_over, bright = written(tmp_path, arrays)

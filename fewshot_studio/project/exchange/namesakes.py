@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -66,20 +67,26 @@ def _holders(store: Store, paths: set[Path]) -> dict[Path, list[int]]:
     catalog, left = store.catalog, trails.folders_left(store)
     present, vacated = catalog.present, [p for p in paths if left and str(p.parent) in left]
     ids = np.flatnonzero(~present | catalog.missing | bool(vacated))
-    found, at = defaultdict[Path, list[int]](list), dict[Path, int]()
+    found, at = defaultdict[Path, list[int]](list), defaultdict[str, dict[str, int]](dict)
     for image in store.files.get(ids[ids > 0]):
         name, is_replaced = _REPLACED.subn("", image.source.path.name)
         if is_replaced and (path := image.source.path.with_name(name)) in paths:
             found[path].append(image.id)
         elif present[image.id] and not is_replaced and not image.source.crop:
-            at[image.source.path] = image.id
+            at[name][str(image.source.path.parent)] = image.id
+    onward = cache(partial(_onward, left))
     for path in vacated:
-        went = [str(path.parent)]
-        for folder in went:  # It grows meanwhile.
-            went += [each for each in left.get(folder, ()) if each not in went]
-        found[path] += filter(None, (at.get(Path(each, path.name)) for each in went[1:]))
+        found[path] += map(at[path.name].__getitem__, at[path.name].keys() & onward(path.parent))
     own = store.files.find([*map(Source, found)]).tolist()
     return {path: [*found[path], image] for path, image in zip(found, own, strict=True)}
+
+
+def _onward(left: dict[str, list[str]], start: Path) -> set[str]:
+    """The other folders that pictures went to from this one, in any number of moves."""
+    reached, new = set[str](), {str(start)}
+    while new := {each for folder in new for each in left.get(folder, ())} - reached:
+        reached |= new
+    return reached - {str(start)}
 
 
 def _times(row: Row) -> set[datetime | None]:
