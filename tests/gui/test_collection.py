@@ -158,6 +158,10 @@ def test_a_list_keeps_its_place_when_the_units_change(qtbot, bursts):
     assert meant() == frames[21:24]
     press(workspace.grid, "Shift+Del")
     assert meant() == frames[24:27]
+    press(workspace.grid, "Ctrl+Z")
+    assert meant() == frames[21:24]
+    press(workspace.grid, "Shift+Del")
+    assert meant() == frames[24:27]
     with workspace.session.editing():
         project.set_units()
     assert meant() == frames[24:25]

@@ -241,12 +241,13 @@ class Answers(QObject):
 
     def _travel(self, verb: str, flip: Step) -> None:
         """Undo or redo, and go back to the images that it changed."""
-        before = self._said()
+        before, was_present = self._said(), self._session.catalog.present
         with self._session.editing():
             description = flip()
         self._session.said.emit(f"{verb}: {description}")
         changed = np.flatnonzero(before != self._said()[: len(before)])
-        self._arrangement.return_to(changed)
+        is_back = self._session.catalog.present[changed] & ~was_present[changed]
+        self._arrangement.return_to(changed, changed[is_back])
         places = self._arrangement.places_of(changed)
         if len(places) and not self._page.question.together:
             self._grid.go_to(int(places.min()))

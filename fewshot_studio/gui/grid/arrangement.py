@@ -158,10 +158,13 @@ class Arrangement(QObject):
         if not (question.is_list or question.blind or self.is_loading):
             self.next_question(self._session.page.images(self.ids))
 
-    def return_to(self, images: Ints) -> None:
+    def return_to(self, images: Ints, put_back: Ints) -> None:
         """Undo or redo changed these images. Bring back the page that asked about them."""
         page = self._session.page
         page.reopen(images)
+        if page.question.is_list and len(put_back):
+            self._sought = np.append(put_back, page.frames(self._session.selection.current or 0))
+            self.renew()
         is_here = np.isin(page.question.images, images).any() and not self.is_loading
         if page.question.is_list or is_here:
             return
