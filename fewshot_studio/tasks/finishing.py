@@ -48,7 +48,10 @@ class Stage:
         is_rise = bool(left and was and left > 1.1 * was + 3)
         if self.outcome.terms != before.outcome.terms:
             return ""
-        if self.outcome.errors > before.outcome.errors:
+        if (
+            self.outcome.errors > before.outcome.errors
+            and self.outcome.checks == before.outcome.checks + 1
+        ):
             return "The studio had that last image wrong" + ", so it needs more checks" * is_rise
         return "More needs looking at than was thought" * (is_rise and self.looked > before.looked)
 

@@ -90,7 +90,6 @@ def test_dates_are_read_as_typed_or_refused():
         ("taken:2024-05-01", "012"),
         ('taken:>"2024-05-01 12:00"', "23"),
         ("date:2024-05-02.. month:2024-05", "3"),
-        ("hour:08:00..17:00", "1"),
         ("month:2023..2024", "0123"),
         ("part:P2..P12", "12"),
         ("depth:>=9", "12"),
@@ -198,6 +197,11 @@ def test_a_year_of_two_digits_is_not_put_in_the_future():
     assert parse_times(["25/12/98"]) == [datetime(1998, 12, 25)]
     with pytest.raises(InputError, match="not a date"):
         parse_times(["24-03-68"])
+
+
+def test_an_hour_with_minutes_is_refused(project, shots):
+    with pytest.raises(InputError, match="whole hours"):
+        project.collection.find("hour:08:00..17:00")
 
 
 def test_a_dataframes_empty_cell_is_no_value(project, shots):

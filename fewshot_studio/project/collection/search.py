@@ -112,8 +112,8 @@ def _matching(store: Store, name: str | None, typed: str, classes: Ints) -> Mask
     assert name
     part = None if store.fields.is_given(name) else name.lower()
     column = browsing.column(store, "taken" if part == "month" and "*" not in typed else name)
-    if part == "hour" and ":" in (typed := re.sub(r"(?<=\d):00\b", "", typed)):
-        raise InputError("After “hour:” come whole hours, such as 20..5.")
+    if part == "hour" and ":" in typed:
+        raise InputError("After “hour:” come whole hours: 8..16 is from 08:00 to 16:59.")
     return column.spread(_fitting(column, typed, wraps=name.lower() == "hour"), False)
 
 
