@@ -49,7 +49,7 @@ class Decision:
     audit: int | None = None
     """The audit that asked."""
     outdated: Ids = ()
-    """Labels from before their class was split. Confirming them in bulk makes them `confirmed`."""
+    """Answers that an audit asks again. Given in bulk, they become as weak as `confirmed`."""
 
 
 def decide(store: Store, decision: Decision) -> Ints:
@@ -101,14 +101,20 @@ def _set_aside(edit: Edit, decision: Decision, ids: Ints) -> Ints:
     if decision.verb is Verb.SKIP:  # Skipping never takes a class away.
         changes = (standing == Standing.NONE) & (aside == Aside.NO)
     else:
-        changes = (standing != Standing.NONE) | (aside != wanted) | (decision.audit is not None)
-    edit.set_aside(ids := ids[changes & (aside != Aside.REMOVED)], wanted, decision.audit)
+        changes = (standing != Standing.NONE) | (aside != wanted)
+    if in_bulk := decision.at_once and wanted is Aside.NO_CLASS:
+        changes |= np.isin(ids, decision.outdated)
+    elif decision.verb is not Verb.SKIP and decision.audit is not None:
+        changes[:] = True
+    elif wanted is Aside.NO_CLASS:
+        changes |= np.isin(ids, np.flatnonzero(edit.catalog.classless_in_bulk))
+    edit.set_aside(ids := ids[changes & (aside != Aside.REMOVED)], wanted, decision.audit, in_bulk)
     return ids
 
 
 def _give_classes(edit: Edit, decision: Decision, ids: Ints) -> Ints:
     held, standing, aside = edit.state_of(ids)
-    standing[np.isin(ids, decision.outdated)] = Standing.CONFIRMED
+    standing[np.isin(ids, decision.outdated) & (held >= 0)] = Standing.CONFIRMED
     given = np.full(len(ids), Standing.CONFIRMED if decision.at_once else Standing.LABEL)
     if decision.verb is Verb.NAME:
         classes = np.full(len(ids), edit.class_named(decision.name))

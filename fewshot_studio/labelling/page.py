@@ -108,7 +108,8 @@ class Page:
 
     def has_proposal(self, tiles: Ids) -> bool:
         """Whether any of the tiles shows something to agree with."""
-        return bool(self.question.tag or (self.proposals(tiles) >= 0).any())
+        question = self.question
+        return bool(question.tag or question.of_no_class or (self.proposals(tiles) >= 0).any())
 
     def rivals(self, tiles: Ids) -> Ints:
         """For each tile, a class that looks likelier than the one that it shows, or -1."""
@@ -250,8 +251,10 @@ class Page:
         question, agrees = self.question, verb in (Verb.AGREE, Verb.ACCEPT)
         if question.tag and verb not in (Verb.NAME, Verb.REMOVE):
             return self._tag_answer(question.tag, verb, ids, at_once)
+        if agrees and question.of_no_class:
+            ids, verb = ids[self._state.catalog.aside[ids] == Aside.NO_CLASS], Verb.NO_CLASS
         shown = self.proposals(ids)
-        if agrees:
+        if agrees and not question.of_no_class:
             ids, shown = ids[shown >= 0], shown[shown >= 0]
         (images, owners), catalog = self._covered(ids), self._state.catalog
         # A frame that was decided by itself stays as it is, unless it is like the tile that is

@@ -126,6 +126,13 @@ class Catalog:
         return self.standing == Standing.UNVERIFIED.value
 
     @property
+    def classless_in_bulk(self) -> Mask:
+        """Those that were said to be of no class many at a time, which an audit can check."""
+        found = self.aside == Aside.NO_CLASS.value
+        found[found] = self.history["standing"][self.current_row[found]] > 0
+        return found
+
+    @property
     def remaining(self) -> Mask:
         """Images that still await a class, the skipped ones included."""
         return self.awaits_class(slice(None))

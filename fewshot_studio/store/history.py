@@ -84,11 +84,14 @@ class Edit:
         each = np.broadcast_to(classes, len(images)).tolist()
         self._append(images, each, (audit, int(standing), int(origin), 0, reviewed))
 
-    def set_aside(self, images: Ids, aside: Aside, audit: int | None = None) -> None:
+    def set_aside(
+        self, images: Ids, aside: Aside, audit: int | None = None, in_bulk: bool = False
+    ) -> None:
         """Take images' classes away. With `Aside.NO` they await a class again."""
         if aside is Aside.NO:
             self._put_back = np.append(self._put_back, images)
-        self._append(images, [None] * len(images), (audit, 0, Origin.PERSON.value, int(aside), 0))
+        state = int(Standing.CONFIRMED) * in_bulk, Origin.PERSON.value, int(aside)
+        self._append(images, [None] * len(images), (audit, *state, 0))
 
     def _append(self, images: Ids, classes: list[int | None], rest: tuple[object, ...]) -> None:
         if len(images):

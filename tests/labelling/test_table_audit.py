@@ -8,9 +8,10 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.audit import true_bounds
-from fewshot_studio.labelling.decisions import Verb
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions.guided import Guided
+from fewshot_studio.project.library.ingest import ids_for
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.tasks import finishing
 from tests.engine.support import own_project, some_of_each
@@ -183,6 +184,26 @@ def test_a_new_class_among_those_of_no_class_needs_them_asked_again(pool):
     assert project.accepted().keys().isdisjoint(aside)
 
 
+def test_no_class_said_in_bulk_is_a_guess_until_it_is_said_singly(audited):
+    project, truth, audit = audited
+    ids = ids_for(project.store, paths := [*project.accepted()][:100])
+    project.decide(Decision(Verb.NO_CLASS, ids, at_once=True))
+    assert audit.result().max_wrong >= wrong(project, truth) == 100
+    project.mark_no_class(paths)
+    assert audit.result().max_wrong <= 60
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_no_class_said_in_bulk_is_checked_by_a_sample(is_right, pool):
+    project, truth = pool
+    ants = [path for path in truth if truth[path] == "ant"]
+    truth |= dict.fromkeys(ants if is_right else ants[::2])
+    project.decide(Decision(Verb.NO_CLASS, ids_for(project.store, ants), at_once=True))
+    answers = answer(audit := project.start_audit(0.1, of="table"), truth)
+    assert wrong(project, truth) <= audit.result().max_wrong <= 30
+    assert answers < 80 or not is_right
+
+
 def test_merging_a_new_class_into_a_third_forgives_no_split(audited):
     project, truth, audit = audited
     project.label({next(p for p in project.accepted() if truth[p] == "ant"): "wasp"})
@@ -194,13 +215,13 @@ def test_merging_a_new_class_into_a_third_forgives_no_split(audited):
 def test_no_guess_replaces_an_outdated_answer_of_no_class(by, pool):
     project, truth = pool
     ants = [path for path in truth if truth[path] == "ant"]
-    truth |= dict.fromkeys(ants)
-    project.label(some_of_each(truth, 3, ["bee", "cow"]))
+    project.label(some_of_each(truth, 3))
     project.mark_no_class(ants[0])
     audit = project.start_audit(0.2, of="table")
     answer(audit, truth, until=lambda: audit.checks > 3)
     project.mark_no_class(ants)
     project.label({ants.pop(0): "wasp"})
+    assert not audit.result().finished
     if by == "the ending":
         audit.stop()
     else:
@@ -226,7 +247,8 @@ def test_guided_pages_get_past_outdated_answers(before, pool):
     project, truth = pool
     project.label({path: name.replace("ant", "bee") for path, name in truth.items()})
     if before == "no class":
-        project.mark_no_class([path for path in truth if truth[path] == "ant"])
+        project.mark_no_class(ants := [path for path in truth if truth[path] == "ant"])
+        truth |= dict.fromkeys(ants[::2])
     project.label(some_of_each(truth, 3, ["ant"]))
     store, names = project.store, [None, *truth.values()]
     while len((question := Guided().ask(project, np.zeros(0, int))).images):
@@ -234,8 +256,10 @@ def test_guided_pages_get_past_outdated_answers(before, pool):
         page, tiles, rows = Page(state, question), question.images, len(store.catalog.history)
         page.show(tiles, tiles)
         for tile, shown in zip(tiles, page.proposals(tiles), strict=True):
-            if shown != store.catalog.find_class(names[tile]).id:
-                project.decide(decision := page.decision(Verb.NAME, [tile], names[tile]))
+            name = names[tile]
+            if shown != store.catalog.find_class(name).id if name else not question.of_no_class:
+                verb = Verb.NAME if name else Verb.NO_CLASS
+                project.decide(decision := page.decision(verb, [tile], name))
                 page.note([tile], decision)
         if not question.blind:
             project.decide(page.confirmation(tiles))

@@ -139,7 +139,8 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         picture = session.thumbnails.get(image, side)
     caption, counter = caption_of(session, image, proposal), f"{place + 1}/{count}" * (count > 1)
     problem = "File is missing" if session.catalog.missing[frame] else "No picture"
-    is_faint = bool(session.catalog.aside[image])
+    is_asked = session.page.question.audit and not session.page.is_answered(image)
+    is_faint = bool(session.catalog.aside[image]) and not is_asked
     looks = size.toTuple(), ratio, colour("canvas").name(), caption, counter, problem, is_faint
     key = f"tile {hash(looks)} {None if picture is None else picture.cacheKey()}"
     if QPixmapCache.find(key, face := QPixmap()):

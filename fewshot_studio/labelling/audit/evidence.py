@@ -167,7 +167,8 @@ class Evidence:
     def _kept(self, each: Round, places: Ints | slice) -> Mask:
         """Whether guesses kept their meaning, so that one that is wrong now was wrong then."""
         guesses = self.facts.becomes[each.guesses[places]]
-        return (guesses >= 0) & (self.facts.split_at[guesses] < each.time)
+        exists = (guesses >= 0) | (each.guesses[places] == NO_CLASS)
+        return exists & (self.facts.split_at[guesses] < each.time)
 
     def _add(self, each: Round, given: Mask) -> None:
         """Count the round's first draws, of which those `given` have an answer."""

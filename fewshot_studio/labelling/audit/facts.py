@@ -13,12 +13,14 @@ from fewshot_studio.store.database import Ints, Mask
 def facts_of(catalog: Catalog, checks: Sequence[Round]) -> Facts:
     """The table is the classes that are stored. `checks` are all the rounds of checks so far."""
     is_decided = (catalog.standing == Standing.LABEL) | (catalog.aside == Aside.NO_CLASS)
+    is_decided &= ~catalog.classless_in_bulk
     answered_at = np.where(is_decided, catalog.current_row, -1)
     # Removing an image does not withdraw what was said of it.
     removed = np.flatnonzero((catalog.aside == Aside.REMOVED) & (catalog.current_row >= 0))
     before = earlier_rows(catalog, catalog.current_row[removed])
     said = catalog.history[before]
     was_decided = (said["standing"] == Standing.LABEL) | (said["aside"] == Aside.NO_CLASS)
+    was_decided &= said["standing"] != Standing.CONFIRMED
     answered_at[removed] = np.where(was_decided, before, -1)
 
     answers, known = np.full(catalog.size, UNANSWERED), np.flatnonzero(answered_at >= 0)
@@ -53,7 +55,8 @@ def births(catalog: Catalog) -> Ints:
 
 def _gives_example(catalog: Catalog) -> Mask:
     history = catalog.history
-    return (history["standing"] >= Standing.UNVERIFIED) & catalog.is_done(history["step"])
+    gives = (history["standing"] >= Standing.UNVERIFIED) & (history["class"] >= 0)
+    return gives & catalog.is_done(history["step"])
 
 
 def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:

@@ -126,8 +126,8 @@ class Flow:
                         [image], catalog.follow(was["class"]), standing, Origin(was["origin"])
                     )
                 else:
-                    was_skipped = row >= 0 and was["aside"] == Aside.SKIPPED
-                    edit.set_aside([image], Aside.SKIPPED if was_skipped else Aside.NO)
+                    aside = Aside(was["aside"]) if row >= 0 else Aside.NO
+                    edit.set_aside([image], aside, in_bulk=aside is Aside.NO_CLASS)
 
     def stop(self) -> None:
         """Store the guesses that the bound is about."""

@@ -49,7 +49,8 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     """None when an audit of the accepted images has no prospect of passing."""
     guesses, risks = guesses_of(now, adviser)
     renewed = replace(now, guesses=guesses)  # A guess that changes loses its exposure.
-    frame, account = np.flatnonzero(now.covered & (guesses >= 0)), now.evidence.accounts[-1].number
+    has_guess = (guesses >= 0) | (now.catalog.aside == Aside.NO_CLASS)
+    frame, account = np.flatnonzero(now.covered & has_guess), now.evidence.accounts[-1].number
 
     def made(kind: Kind, images: Ints, drawn: Ints, **plan: Any) -> Round:
         none, chances = np.zeros(len(images), np.uint8), risks[images[drawn]].astype(np.float32)
@@ -67,7 +68,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
-    chances = np.where(guesses < 0, 1.0, _chances(now, risks))
+    chances = np.where(has_guess, _chances(now, risks), 1.0)
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
     # An audit of the accepted images goes on for as long as some luck would see it through.
@@ -125,9 +126,10 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     catalog, outlook = now.catalog, adviser.outlook()
     # The engine may have seen a later state of the file, with more images or classes.
     best = catalog.becomes.take(outlook.best[: catalog.size], mode="clip")
-    best[catalog.aside == Aside.NO_CLASS] = -1  # Even if outdated, no guess replaces that answer.
     risks = 1 - outlook.confidence[: catalog.size].astype(np.float64)
-    if (suggested := now.covered & (best >= 0) & ~catalog.labelled).sum() > _FEWEST_DRAWS:
+    if (
+        suggested := now.covered & (best >= 0) & (catalog.remaining | catalog.accepted)
+    ).sum() > _FEWEST_DRAWS:
         # Doubt that is spread over every image alike is left for the checks to measure.
         risks = np.maximum(risks - 0.9 * np.quantile(risks[suggested], 0.1), 0)
     if now.terms.of == ACCEPTED and now.own_checks:
@@ -141,7 +143,11 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     if (is_kept & now.askable).any():
         examples, rivals = adviser.doubts()
         risks[examples[(rivals >= 0) & among(~now.was_shown, examples)]] = _DOUBTED
-    return np.where(is_kept, catalog.class_id, best), risks
+    if (says_none := catalog.aside == Aside.NO_CLASS).any():
+        newer = np.minimum(births(catalog)[best], now.facts.split_at[-1])
+        fits_newer = (best >= 0) & (newer > catalog.current_row)  # And one has taken such images.
+        risks[says_none] = np.where(fits_newer, _DOUBTED, _UNDOUBTED)[says_none]
+    return np.where(is_kept | says_none, catalog.class_id, best), risks
 
 
 def _direct_questions(
@@ -159,7 +165,7 @@ def _direct_questions(
         if len(queue := queue[among(now.askable, queue)]):
             return Kind.TEACH, queue
     # Images that are not embedded have no guess, and are wrong until the person names them.
-    unguessed = ranked[now.facts.table[ranked] < 0]
+    unguessed = ranked[now.unguessed[ranked]]
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]

@@ -60,12 +60,12 @@ class _Page:
 
     def _work(self) -> str:
         now = self._now
-        unsure, unsorted = now.facts.unsure, now.facts.unsure & (now.facts.table < 0)
+        unsure, unsorted = now.facts.unsure, now.unguessed
         words = (
             f"Of the {counted(now.size, 'image')}, {now.size - int(unsure.sum()):,} have a label "
             f"that a person gave. The other {int(unsure.sum()):,} were not judged one by one."
         )
-        if bulk := int((unsure & now.catalog.labelled).sum()):
+        if bulk := int((unsure & (now.catalog.labelled | now.catalog.classless_in_bulk)).sum()):
             words += f" Of those, {bulk:,} were confirmed many at a time or imported unchecked."
         if unsorted.any() and now.terms.of == TABLE:
             words += f" {int(unsorted.sum()):,} of those have no class yet, and count as wrong."

@@ -78,7 +78,14 @@ class Situation:
     @cached_property
     def was_shown(self) -> Mask:
         """The images that were confirmed in answer to an audit."""
-        return self.was_asked & (self.catalog.standing == Standing.CONFIRMED)
+        catalog = self.catalog
+        is_confirmed = (catalog.standing == Standing.CONFIRMED) | catalog.classless_in_bulk
+        return self.was_asked & is_confirmed
+
+    @cached_property
+    def unguessed(self) -> Mask:
+        """The undecided images that have no guess. "No class" is one, if a person said so."""
+        return self.covered & (self.facts.table < 0) & (self.catalog.aside != Aside.NO_CLASS)
 
     @cached_property
     def was_asked(self) -> Mask:
@@ -177,7 +184,7 @@ class Situation:
         if not self.is_proved or len(self.kept):
             return False
         if not self.own_checks:
-            return not (self.covered & (self.facts.table < 0)).any()
+            return not self.unguessed.any()
         last = self.own[-1]
         is_owed = last.kind is Kind.SEARCH or len(self.classes_since(last.time)) or len(self.leads)
         return not is_owed

@@ -43,7 +43,9 @@ class Question:
     """It says that the labels are doubted, so a label that is kept is not doubted again."""
     audit: int | None = None
     outdated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Those whose labels are from before their class was split."""
+    """Those that a person has answered before, but in bulk or ahead of a split."""
+    of_no_class: bool = False
+    """It proposes that the images are still of no class."""
     tag: str | None = None
     """It asks for this tag, and not for a class."""
     chances: NDArray[np.float32] | None = None

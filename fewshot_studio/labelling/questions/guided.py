@@ -15,7 +15,6 @@ from fewshot_studio.store.database import Ints
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_IT = "Which class is this?"
-_NEW_CLASS = "A newer class may fit those that you set aside. If not, press the comma again."
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Guided:
         flow = Flow(store, row.id if row else start(store, terms, one_step=False), assist)
         if due := flow.due():
             asked = _question(flow, assist, *due, passed)
-            is_label = flow.now.catalog.standing[asked.images] == Standing.LABEL
-            return replace(asked, outdated=asked.images[is_label])
+            is_said = flow.now.catalog.standing[asked.images] == Standing.LABEL
+            return replace(asked, outdated=asked.images[is_said | asked.of_no_class])
         if terms.of != TABLE:  # It was begun elsewhere, and leaves part of the table open.
             flow.stop()
             return self.ask(source, passed)
@@ -69,11 +68,12 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
     catalog, outlook = flow.now.catalog, assist.outlook_at(images)
     best = catalog.becomes.take(outlook.best, mode="clip")
     guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
-    guesses[catalog.aside[images] == Aside.NO_CLASS] = -1
+    if len(aside := images[catalog.aside[images] == Aside.NO_CLASS][:_PAGE]):
+        asked = "Are these all of no class?" if len(aside) > 1 else "Is this of no class?"
+        reason = "A newer class may fit some. Name those, then confirm."
+        return Question(aside, asked, reason, audit=flow.id, of_no_class=True)
     if kind is Kind.TEACH or (guesses < 0).all():
-        was_aside = (catalog.aside[images[:_LESSON]] == Aside.NO_CLASS).any()
-        why = _NEW_CLASS if was_aside else "The studio learns the most here."
-        return _lesson(images[:_LESSON], why, flow.id)
+        return _lesson(images[:_LESSON], "The studio learns the most here.", flow.id)
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())
     page = images[guesses == proposed][:_PAGE]
     many = len(page) > 1
