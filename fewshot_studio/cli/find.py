@@ -20,9 +20,8 @@ def find(
 ) -> None:
     """Print the images that match a search by field, class, tag or note."""
     with Project.open(project) as opened:
-        for path in opened.collection.find(
-            " ".join(_requoted(opened, q) for q in query or ()), order
-        ):
+        search = " ".join(_requoted(opened, each) for each in query or ())
+        for path in opened.collection.find(search, order):
             print(path)
 
 

@@ -40,9 +40,9 @@ def hand_over_to_copies(store: Store) -> list[Path]:
                 copy, other = copies.get(image.source.crop), held[path][0]
                 if not (image.missing and catalog.present[image.id]):
                     continue
-                ways = (
-                    [(image, copy), (copy, image)] if copy and not differ(image.id, copy.id) else []
-                )
+                if copy and differ(image.id, copy.id):
+                    continue
+                ways = [(image, copy), (copy, image)] if copy else []
                 ways = [(heir, old) for heir, old in ways if _covers(catalog, heir.id, old.id)]
                 heir, old = min(ways, key=lambda way: began[way[0].id], default=(None, None))
                 if copy is None or heir is image:
