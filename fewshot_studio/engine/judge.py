@@ -56,8 +56,9 @@ class Judge:
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
         labelled, shown = _share_that_follows(seen.whole, pool.whole), seen.joined(share)
-        filling = Filling.of(shown, examples.classes, examples.is_firm, background)
-        filling = filling if len(pool) else Filling()
+        filling = Filling()
+        if len(pool):
+            filling = Filling.of(shown, examples.classes, examples.is_firm, background)
         self.fit = fit = Fit(
             shown, examples.classes, examples.weights, labelled, filling, space.is_cored
         )
@@ -99,12 +100,11 @@ class Judge:
 
     def is_by_default(self, image: Placed) -> bool:
         """Whether it goes to the class that fills the pool, whose examples hardly pull on it."""
-        fit = self.fit
-        pull = fit.influence(image.joined(self.detail_share)[0]) @ (
-            fit.classes == fit.filling.number
-        )
-        is_best = self.scores(image).argmax() == fit.filling.number
-        return bool(is_best and fit.filling.chance > 0.5 and pull < 0.3)
+        fit, filling = self.fit, self.fit.filling
+        if filling.chance <= 0.5 or self.scores(image).argmax() != filling.number:
+            return False
+        pulls = fit.influence(image.joined(self.detail_share)[0])
+        return bool(pulls @ (fit.classes == filling.number) < 0.3)
 
     def probabilities(self, placed: Placed) -> Floats:
         return self.calibration(*self._weigh(placed)[:2])

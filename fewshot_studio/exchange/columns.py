@@ -235,8 +235,9 @@ def _find_classes(
         if stated in keys:
             columns.label = keys.index(stated)
             return
-    has_fields = any(_is_field(keys[n]) and n not in columns.marks for n in free if table.values(n))
-    filled = [n for n in free if table.values(n) and n not in held]
+    filled = [n for n in free if table.values(n)]
+    has_fields = any(_is_field(keys[n]) and n not in columns.marks for n in filled)
+    filled = [n for n in filled if n not in held]
     if any(map(known.RANK.fullmatch, keys)) and "genus" in keys:
         filled = [n for n in filled if keys[n] != "class"]
     guesses = [n for n in filled if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]

@@ -130,9 +130,10 @@ class Table:
         keys = set(self.keys)
         if keys & _OUR_KEYS or {"path", "label", "status", "sha256"} <= keys:
             return True
+        if "path" not in keys or len(keys.intersection(map(key, (*COLUMNS, "folder")))) <= 2:
+            return False
         statuses = self.values(self.keys.index("status")) if "status" in keys else set()
-        is_like = "path" in keys and len(keys.intersection(map(key, (*COLUMNS, "folder")))) > 2
-        if not is_like or not (keys & _OUR_SIGNS or statuses & {"label", "suggestion"}):
+        if not (keys & _OUR_SIGNS or statuses & {"label", "suggestion"}):
             return False
         paths = (line.cells[self.keys.index("path")] for line in self.lines[:TOP_LINES])
         return any(map(_WHOLE_PATH.match, paths))

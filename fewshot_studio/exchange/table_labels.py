@@ -52,8 +52,9 @@ def read_table(table: Table, options: ReadOptions) -> LabelFile:
             labels.choices,
         )
     for n, key in enumerate(() if header else table.keys):
-        is_like = known.CLASS.fullmatch(key) or options.classes & {*map(known.key, table.values(n))}
-        if key in options.fields and is_like:
+        if key not in options.fields:
+            continue
+        if known.CLASS.fullmatch(key) or options.classes & {*map(known.key, table.values(n))}:
             labels.notes.append(
                 f"“{table.headers[n]}” is a field of the project. "
                 "If it holds classes, choose it as the class column (--label-column)."

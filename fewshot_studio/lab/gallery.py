@@ -18,6 +18,7 @@ from fewshot_studio.methods import METHODS, create_method, has_weights, parts_fo
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
+from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.evaluation import OnSkipped, embedded, of_files
 
 T = TypeVar("T")
@@ -122,13 +123,18 @@ def from_folder(
     """Of the distinct labelled images in `folder`. Unreadable files go to `on_skipped`."""
     wanted = sampled(examples_in(folder, label_column))
     files, data = embedded(of_files(wanted), parts_for("auto", encoder), progress, on_skipped)
-    rows = data.distinct()
-    chosen = sampled({name: rows[data.classes[rows] == name].tolist() for name in wanted})
+    chosen = distinct_rows(data, wanted)
     rows = np.concatenate(list(chosen.values()))
     title, images = folder.resolve().name, list(files.inputs[rows])
     gallery = Gallery(title, list(chosen), numbered(chosen), images, encoder)
     gallery.take_vectors("auto", data.inputs[rows])
     return gallery
+
+
+def distinct_rows(data: Labelled, names: Iterable[str]) -> dict[str, list[int]]:
+    """`sampled`, from each named class's rows of `data`, with near-duplicates counted once."""
+    rows = data.distinct()
+    return sampled({name: rows[data.classes[rows] == name].tolist() for name in names})
 
 
 def sampled(members: Mapping[str, Sequence[T]]) -> dict[str, list[T]]:

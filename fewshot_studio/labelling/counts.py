@@ -82,10 +82,10 @@ def sightings(store: Store, classes: Ints, held: Column | None = None) -> Sighti
     is_own = catalog.labelled & ~np.isin(classes, named_backgrounds(catalog))
     shown = np.where(is_own, classes, of_unit := unit_classes(units, classes, catalog))
     numbers = np.unique(units.leader * (shown.max() + 2) + shown, return_inverse=True)[1]
-    written = counts.spread(counts.numbers, -1)
-    written[(written == 0) & np.isin(classes, absent_classes(catalog))] = -1  # It counts no animal.
+    written, absent = counts.spread(counts.numbers, -1), absent_classes(catalog)
+    written[(written == 0) & np.isin(classes, absent)] = -1  # It counts no animal.
     np.maximum.at(largest := np.full(len(shown), -1.0), numbers, written)
-    is_empty = np.isin(shown, absent_classes(catalog))
+    is_empty = np.isin(shown, absent)
     individuals = np.where(largest[numbers] < 0, ~is_empty, largest[numbers]).astype(int)
     return Sightings(numbers, shown, individuals, of_unit)
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from fewshot_studio.errors import InputError, ProjectError
-from fewshot_studio.lab.gallery import Gallery, numbered, sampled
+from fewshot_studio.lab.gallery import Gallery, distinct_rows, numbered, sampled
 from fewshot_studio.lab.study import Study
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.methods import METHODS
@@ -34,21 +34,21 @@ def labels_gallery(project: Parts) -> Gallery:
     classes, names = catalog.class_id[ids], catalog.classes.values()
     chosen = sampled({c.name: units.firsts(ids[classes == c.id]).tolist() for c in names})
     ids = np.concatenate(list(chosen.values()))
-    kept = set(ids[Labelled(project.embedder.load(ids), catalog.class_id[ids]).distinct()].tolist())
-    chosen = sampled({name: [n for n in own if n in kept] for name, own in chosen.items()})
-    ids = np.concatenate(list(chosen.values()))
+    data = Labelled(project.embedder.load(ids), np.array(list(chosen))[numbered(chosen)])
+    chosen = distinct_rows(data, chosen)
+    rows = np.concatenate(list(chosen.values()))
     trained = {name: project.training.weights_for(name, project.encoder) for name in METHODS}
     gallery = Gallery(
         project.path.stem,
         list(chosen),
         numbered(chosen),
-        project.store.files.sources(ids),
+        project.store.files.sources(ids[rows]),
         project.encoder and project.training.locate(project.encoder),
         {name: weights for name, weights in trained.items() if weights},
     )
     runs = filter(project.training.is_adopted, project.training.runs())
     gallery.is_flattered = any(run.folder is None for run in runs)
-    gallery.take_vectors(project.method, project.embedder.load(ids))
+    gallery.take_vectors(project.method, data.inputs[rows])
     return gallery
 
 

@@ -137,6 +137,11 @@ class Catalog:
         """Images that still await a class, the skipped ones included."""
         return self.awaits_class(slice(None))
 
+    @property
+    def open_to_guess(self) -> Mask:
+        """Those whose class a guess may set: the remaining and the accepted."""
+        return self.remaining | self.accepted
+
     def awaits_class(self, ids: Ints | slice) -> Mask:
         """`remaining`, for a few images."""
         has_none = self.standing[ids] == Standing.NONE.value

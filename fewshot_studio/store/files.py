@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from fewshot_studio.store.settings import Settings
 from fewshot_studio.store.signatures import Signatures
 
 SCALE = "scale"
+REPLACED = re.compile(r" \(replaced \d+\)(?=(\.[^.]*)?$)")
+"""What `Files.vacate` adds to a name."""
 
 
 @dataclass(frozen=True)

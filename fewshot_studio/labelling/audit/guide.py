@@ -49,8 +49,8 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     """None when an audit of the accepted images has no prospect of passing."""
     guesses, risks = guesses_of(now, adviser)
     renewed = replace(now, guesses=guesses)  # A guess that changes loses its exposure.
-    has_guess = (guesses >= 0) | (now.catalog.aside == Aside.NO_CLASS)
-    frame, account = np.flatnonzero(now.covered & has_guess), now.evidence.accounts[-1].number
+    frame = np.flatnonzero(now.covered & ~renewed.unguessed)
+    account = now.evidence.accounts[-1].number
 
     def made(kind: Kind, images: Ints, drawn: Ints, **plan: Any) -> Round:
         none, chances = np.zeros(len(images), np.uint8), risks[images[drawn]].astype(np.float32)
@@ -68,7 +68,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
-    chances = np.where(has_guess, _chances(now, risks), 1.0)
+    chances = np.where(renewed.unguessed, 1.0, _chances(now, risks))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
     # An audit of the accepted images goes on for as long as some luck would see it through.
@@ -127,9 +127,7 @@ def guesses_of(now: Situation, adviser: Adviser) -> tuple[Ints, Reals]:
     # The engine may have seen a later state of the file, with more images or classes.
     best = catalog.becomes.take(outlook.best[: catalog.size], mode="clip")
     risks = 1 - outlook.confidence[: catalog.size].astype(np.float64)
-    if (
-        suggested := now.covered & (best >= 0) & (catalog.remaining | catalog.accepted)
-    ).sum() > _FEWEST_DRAWS:
+    if (suggested := now.covered & (best >= 0) & catalog.open_to_guess).sum() > _FEWEST_DRAWS:
         # Doubt that is spread over every image alike is left for the checks to measure.
         risks = np.maximum(risks - 0.9 * np.quantile(risks[suggested], 0.1), 0)
     if now.terms.of == ACCEPTED and now.own_checks:

@@ -54,7 +54,7 @@ class Situation:
             guesses = np.full(catalog.size, -1)
             for each in self.own[-1:] if self.own_checks else ():
                 guesses[each.images] = catalog.follow(each.guesses)
-        is_open = stored.unsure & (catalog.remaining | catalog.accepted) & (guesses >= 0)
+        is_open = stored.unsure & catalog.open_to_guess & (guesses >= 0)
         return replace(stored, table=np.where(is_open, guesses, stored.table))
 
     @cached_property

@@ -64,14 +64,15 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
         return Question(images[:1], _NAME_IT, reason, blind=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
-    # Not the guesses that the round began with: the engine has learnt from its earlier pages.
-    catalog, outlook = flow.now.catalog, assist.outlook_at(images)
-    best = catalog.becomes.take(outlook.best, mode="clip")
-    guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
+    catalog = flow.now.catalog
     if len(aside := images[catalog.aside[images] == Aside.NO_CLASS][:_PAGE]):
         asked = "Are these all of no class?" if len(aside) > 1 else "Is this of no class?"
         reason = "A newer class may fit some. Name those, then confirm."
         return Question(aside, asked, reason, audit=flow.id, of_no_class=True)
+    # Not the guesses that the round began with: the engine has learnt from its earlier pages.
+    outlook = assist.outlook_at(images)
+    best = catalog.becomes.take(outlook.best, mode="clip")
+    guesses = np.where(catalog.labelled[images], catalog.class_id[images], best)
     if kind is Kind.TEACH or (guesses < 0).all():
         return _lesson(images[:_LESSON], "The studio learns the most here.", flow.id)
     proposed = int(np.bincount(guesses[guesses >= 0]).argmax())

@@ -1,6 +1,5 @@
 """Keeps a row that has no hash off the picture that has since taken its picture's file name."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
@@ -15,9 +14,9 @@ from fewshot_studio.images import Source
 from fewshot_studio.project.library import trails
 from fewshot_studio.store import Store
 from fewshot_studio.store.facts import TAKEN
+from fewshot_studio.store.files import REPLACED
 from fewshot_studio.store.times import time_readings
 
-_REPLACED = re.compile(r" \(replaced \d+\)(?=(\.[^.]*)?$)")
 _GONE = "By its time it is about another picture that had this name, and is not in the project."
 _UNCLEAR = (
     "It may be about another picture that had this name. Keep the column sha256, or to insist, "
@@ -69,7 +68,7 @@ def _holders(store: Store, paths: set[Path]) -> dict[Path, list[int]]:
     ids = np.flatnonzero(~present | catalog.missing | bool(vacated))
     found, at = defaultdict[Path, list[int]](list), defaultdict[str, dict[str, int]](dict)
     for image in store.files.get(ids[ids > 0]):
-        name, is_replaced = _REPLACED.subn("", image.source.path.name)
+        name, is_replaced = REPLACED.subn("", image.source.path.name)
         if is_replaced and (path := image.source.path.with_name(name)) in paths:
             found[path].append(image.id)
         elif present[image.id] and not is_replaced and not image.source.crop:
