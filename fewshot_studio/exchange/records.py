@@ -51,7 +51,7 @@ class Record(NamedTuple):
     extras: Mapping[str, Any] = {}
     """Its further columns. All the records of an export have the same ones, in one order."""
     duplicates: int | None = None
-    """A number shared by images that are near-duplicates of each other. None if not known."""
+    """A number shared by near-duplicates, and by a class's frames of a burst. None if unknown."""
 
     @property
     def source(self) -> Source:

@@ -13,7 +13,7 @@ from PIL import Image
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.lab.gallery import Gallery, distinct_rows, numbered, sampled
 from fewshot_studio.lab.study import Study
-from fewshot_studio.labelling.units import units_of
+from fewshot_studio.labelling.units import scenes_of, units_of
 from fewshot_studio.methods import METHODS
 from fewshot_studio.project.library import sample
 from fewshot_studio.project.parts import Parts
@@ -34,7 +34,8 @@ def labels_gallery(project: Parts) -> Gallery:
     classes, names = catalog.class_id[ids], catalog.classes.values()
     chosen = sampled({c.name: units.firsts(ids[classes == c.id]).tolist() for c in names})
     ids = np.concatenate(list(chosen.values()))
-    data = Labelled(project.embedder.load(ids), np.array(list(chosen))[numbered(chosen)])
+    vectors, bursts = project.embedder.load(ids), scenes_of(project.store)[ids]
+    data = Labelled(vectors, np.array(list(chosen))[numbered(chosen)], bursts=bursts)
     chosen = distinct_rows(data, chosen)
     rows = np.concatenate(list(chosen.values()))
     trained = {name: project.training.weights_for(name, project.encoder) for name in METHODS}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.duplicates import reach_of, stack_leaders
+from fewshot_studio.engine.duplicates import families, reach_of, stack_leaders
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Ints
 
@@ -50,6 +50,8 @@ class Labelled:
     """(n,): numbers or names."""
     groups: NDArray[Any] | None = None
     """(n,): episodes never mix groups, such as the data sets that the classes came from."""
+    bursts: Ints | None = None
+    """(n,): the frames of one burst share a number."""
 
     @cached_property
     def members(self) -> list[Ints]:
@@ -59,17 +61,21 @@ class Labelled:
         return [members for members in rows if len(members) > 1]
 
     def stacks(self) -> Ints:
-        """For vectors: a number for each row, which its near-duplicates in its class share."""
+        """For vectors: a number for each row, which its burst and near-duplicates share."""
         leaders = stack_leaders(self.inputs, reach_of(self.inputs, self.classes))
-        return leaders * len(leaders) + np.unique(self.classes, return_inverse=True)[1]
+        numbers = np.unique(self.classes, return_inverse=True)[1]
+        keys = (each for each in (leaders, self.bursts) if each is not None)
+        return families(*(key * len(numbers) + numbers for key in keys))
 
     def distinct(self) -> Ints:
         """For vectors: one row of each stack, as a repeat would test itself."""
         return np.sort(np.unique(self.stacks(), return_index=True)[1])
 
     def take(self, rows: Ints) -> "Labelled":
-        groups = None if self.groups is None else self.groups[rows]
-        return Labelled(self.inputs[rows], self.classes[rows], groups)
+        groups, bursts = (
+            each if each is None else each[rows] for each in (self.groups, self.bursts)
+        )
+        return Labelled(self.inputs[rows], self.classes[rows], groups, bursts)
 
     def hold_out(self, seed: int) -> tuple["Labelled", "Labelled"]:
         """Classes to train on, and a fifth of the classes (at least two) to validate on."""

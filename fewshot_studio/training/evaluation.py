@@ -10,6 +10,7 @@ from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.text import read_text
 from fewshot_studio.images import Source, find_files, on_one_scale
+from fewshot_studio.images.bursts import rapid_bursts
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.progress import OnProgress, ignore_progress, reporting
@@ -104,4 +105,4 @@ def embedded(
     if not found.places:
         raise InputError("The class folders hold no readable images.")
     files = files.take(np.array(found.places))
-    return files, Labelled(found.vectors, files.classes)
+    return files, Labelled(found.vectors, files.classes, bursts=rapid_bursts(files.inputs))

@@ -12,12 +12,14 @@ from PIL import Image
 from benchmarks import image_sets
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
+from fewshot_studio.images.bursts import find_bursts
 from fewshot_studio.images.cards import holds_cards
+from fewshot_studio.lab.gallery import from_folder
 from fewshot_studio.labelling import units
-from fewshot_studio.labelling.bursts import find_bursts
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.lab import labels_gallery
+from fewshot_studio.project.training import trial
 from fewshot_studio.project.views.browse import View
 from tests.collection.support import card, shoot
 from tests.support import shared, write_mixed_folder
@@ -120,6 +122,46 @@ def test_the_lab_takes_one_frame_of_each_burst(project, tmp_path):
     project.label({path: "ab"[n // 9] for n, path in enumerate(frames)})
     project.embed()
     assert [each.path for each in labels_gallery(project).images] == frames[::3]
+
+
+def rapid_frames(folder, times=tuple(1000 * (n // 3) + n % 3 for n in range(30))):
+    """Two classes of unlike pictures, by default ten bursts of three each."""
+    return {frame: name for name in "ab" for frame in card(folder / name, times)}
+
+
+def burst_of(path):
+    return Path(path).parent.name, (int(Path(path).stem.split("_")[1]) - 1) // 3
+
+
+def test_no_test_splits_a_rapid_burst_though_no_units_are_set(project, tmp_path):
+    frames = rapid_frames(tmp_path / "cards")
+    project.add_images(tmp_path / "cards")
+    project.label(frames)
+    project.embed()
+    for gallery in (labels_gallery(project), from_folder(tmp_path / "cards", "pixels")):
+        shown = [burst_of(each.path) for each in gallery.images]
+        assert len(shown) == len(set(shown)) == 20
+
+    store = project.store
+    ids = np.flatnonzero(store.catalog.labelled)
+    split = trial.split(store, project.embedder, ids, ids[:0], 0)
+    trained, held = ({*map(burst_of, store.files.paths(s))} for s in (split.trained, split.held))
+    assert held and not trained & held
+
+    project.export(tmp_path / "set", "ultralytics")
+    sides = defaultdict(set)
+    with (tmp_path / "set" / "manifest.csv").open(encoding="utf-8-sig") as file:
+        for row in csv.DictReader(file):
+            sides[row["file"].split("/")[0]].add(burst_of(row["path"]))
+    assert sides["val"] and not sides["train"] & sides["val"]
+
+
+def test_a_conveyors_stream_is_no_burst_to_the_lab(project, tmp_path):
+    project.add_images(list(frames := rapid_frames(tmp_path / "belt", range(40))))
+    project.label(frames)
+    project.embed()
+    for gallery in (labels_gallery(project), from_folder(tmp_path / "belt", "pixels")):
+        assert len(gallery.images) == 80
 
 
 def test_names_that_say_nothing_of_time_join_by_the_clock_and_say_so(project, tmp_path):

@@ -227,9 +227,13 @@ def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
 
 
 def _duplicates(project: Parts, ids: Ints, classes: Ints, progress: OnProgress) -> dict[int, int]:
-    usable = project.embedder.embedded()[ids] & (classes >= 0)
-    if not usable.any():
+    ids, classes = ids[classes >= 0], classes[classes >= 0]
+    if not len(ids):
         return {}
-    vectors = project.embedder.load(ids[usable])
-    chains = duplicates.chains(vectors, duplicates.reach_of(vectors, classes[usable]), progress)
-    return dict(zip(ids[usable].tolist(), chains.tolist(), strict=True))
+    chains, scenes = np.full(len(ids), -1), units.scenes_of(project.store)[ids]
+    if (usable := project.embedder.embedded()[ids]).any():
+        vectors = project.embedder.load(ids[usable])
+        reach = duplicates.reach_of(vectors, classes[usable])
+        chains[usable] = duplicates.chains(vectors, reach, progress)
+    alike = duplicates.families(chains, scenes * (classes.max() + 1) + classes)
+    return dict(zip(ids.tolist(), alike.tolist(), strict=True))

@@ -12,6 +12,7 @@ import numpy as np
 from fewshot_studio.encoders import conv4, parts_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import absolute
+from fewshot_studio.labelling.units import scenes_of
 from fewshot_studio.methods import has_weights
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.library import scans
@@ -319,7 +320,8 @@ class Training:
             if self._encoder != run.encoder:
                 raise InputError(f"Choose the encoder {run.encoder} again to resume this run.")
             kept = self._embedder.embedded()[ids]
-            return Labelled(self._embedder.load(ids[kept]), classes[kept])
+            bursts = scenes_of(self._store)[ids[kept]]
+            return Labelled(self._embedder.load(ids[kept]), classes[kept], bursts=bursts)
         return Labelled(np.fromiter(self._store.files.sources(ids), object), classes)
 
     def _split(self, labels: Ints, seed: int = 0) -> trial.Split:

@@ -9,7 +9,7 @@ from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.duplicates import families, has_twin, near_duplicates
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import UNLABELLED, Labels
-from fewshot_studio.labelling.units import units_of
+from fewshot_studio.labelling.units import scenes_of, units_of
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.embedding import Embedder
@@ -45,7 +45,9 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     for members in stacks:  # A stack may span several units, as when a card was copied.
         stack[members] = members[0]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    family = families(unit, stack[ids], files, store.fields.groups().codes[ids])
+    family = families(
+        unit, stack[ids], files, scenes_of(store)[ids], store.fields.groups().codes[ids]
+    )
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
     order = np.argsort(~is_sound, kind="stable")

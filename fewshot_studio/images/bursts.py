@@ -1,4 +1,4 @@
-"""Finds bursts from capture times, and says where a clock cannot be trusted. Works on arrays.
+"""Finds bursts from capture times, and says where a clock cannot be trusted.
 
 A camera numbers its files in the order that it takes them. So where a folder's names follow its
 times, a burst is a run of neighbouring names, and it ends wherever the clock steps back. That keeps
@@ -6,15 +6,22 @@ apart two cameras with equal clocks, and the frames before and after a reset. A 
 frames of quite another time, as where a second card's `IMG_1 (2)` lies between its names.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.store.database import Ints, Mask
+from fewshot_studio.images.capture import read_capture
+from fewshot_studio.images.source import Source
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 MOST_FRAMES_A_STAMP = 10
 """Camera traps stamp up to ten frames alike. Faster cameras write fractions of a second."""
+RAPID_GAP, MOST_RAPID = 2, 30
+"""Frames so few seconds apart show one scene, unless there are more of them, as on a conveyor."""
 _MOST_PASSED_OVER = 2
 _MOST_STEPS_BACK = 0.35  # Names that say nothing of time step back at half of all neighbours.
 
@@ -69,6 +76,17 @@ def find_bursts(source: Ints, times: NDArray[np.datetime64], rank: Ints, gap: fl
     return Bursts(
         key, untimed, stopped, _sizes(key) != _sizes(clock_key), ~named_in_order & (_sizes(key) > 1)
     )
+
+
+def rapid_bursts(images: Iterable[Source]) -> Ints:
+    """A number for each image, shared by frames that show one scene. It reads their files."""
+    read = [(each.path, read_capture(each.path)) for each in images]
+    source = np.unique([f"{path.parent} {shot.camera}" for path, shot in read], return_inverse=True)
+    times = np.array([shot.taken for _, shot in read], "M8[ms]")
+    # With no order of names, the clock alone decides.
+    key = find_bursts(source[1], times, times.view(np.int64), RAPID_GAP).key
+    key = np.where(_sizes(key) > MOST_RAPID, -1 - np.arange(len(key)), key)
+    return key + len(key)
 
 
 def _sizes(key: Ints) -> Ints:
