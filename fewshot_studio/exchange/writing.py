@@ -75,8 +75,14 @@ def check_export(target: Path, format: str, val_share: float) -> None:
         raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
     if not 0 < val_share < 1:
         raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
-    kind = FORMATS[format]
-    if kind.streams or target.suffix.lower() in (kind.suffix or ".zip", ".zip"):
+    kind, suffix = FORMATS[format], target.suffix.lower()
+    meant = [name for name, each in FORMATS.items() if suffix and each.suffix == suffix]
+    if kind.streams and meant and suffix not in (kind.suffix, ".xlsx"):
+        raise InputError(
+            f"The format {format} writes no {suffix} file. "
+            f"End the name in {kind.suffix}, or choose {' or '.join(meant)}."
+        )
+    if kind.streams or suffix in (kind.suffix or ".zip", ".zip"):
         check_new_file(target)
 
 

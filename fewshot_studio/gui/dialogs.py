@@ -87,7 +87,7 @@ def confirm(
     act: Callable[[], object],
     *others: tuple[str, Callable[[], object]],
     enter_cancels: bool = False,
-) -> None:
+) -> QMessageBox:
     box = _message_box(parent, question)
     for words, run in (*others, (verb, act)):
         box.setDefaultButton(answer := box.addButton(words, QMessageBox.ButtonRole.AcceptRole))
@@ -96,6 +96,7 @@ def confirm(
     if enter_cancels:
         box.setDefaultButton(cancel)
     show(box)
+    return box
 
 
 def ask_text(

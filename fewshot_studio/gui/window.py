@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from fewshot_studio.gui import dialogs, drops, features, new_projects, preferences
 from fewshot_studio.gui.actions import Actions
+from fewshot_studio.gui.controls import timer
 from fewshot_studio.gui.layouts import stack
 from fewshot_studio.gui.shortcut_sheet import ShortcutSheet
 from fewshot_studio.gui.theme import SCHEMES, theme
@@ -127,9 +128,15 @@ class Window(QMainWindow):
             for step in steps:
                 step()
 
-        if owed := "\n".join(self._owed()):
-            question = f"Closing the project stops what has not finished:\n\n{owed}"
-            dialogs.confirm(self, question, "Close anyway", go, enter_cancels=True)
+        def question() -> str:
+            if owed := "\n".join(self._owed()):
+                return f"Closing the project stops what has not finished:\n\n{owed}"
+            return "The work has now ended. Cancel to see how it went."
+
+        if self._owed():
+            # It stays when the work ends, or an Enter that was meant for it would label an image.
+            box = dialogs.confirm(self, question(), "Close anyway", go, enter_cancels=True)
+            timer(box, 200, lambda: box.setText(question()), once=False).start()
         else:
             dialogs.attempt(self, go)
 

@@ -183,6 +183,15 @@ def test_an_existing_file_is_refused(records, tmp_path):
     assert (tmp_path / "a.csv").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("name", "format"), [("a.JSON", "csv"), ("a.xml", "units"), ("a.csv", "xlsx")]
+)
+def test_a_table_is_not_written_under_another_formats_suffix(records, tmp_path, name, format):
+    with pytest.raises(InputError, match=f"{format} writes no"):
+        write(records, tmp_path / name, format)
+    assert not (tmp_path / name).exists()
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_cancelled_export_leaves_nothing(format, records, tmp_path):
     def cancel(progress):

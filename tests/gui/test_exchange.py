@@ -209,6 +209,7 @@ def test_closing_asks_before_it_stops_an_export_or_an_import(
         leave()
         assert window.workspace is workspace and window.isVisible()
         assert "Exporting" in dialog(window, QMessageBox).text()
+        qtbot.waitUntil(lambda: "ended" in dialog(window, QMessageBox).text(), timeout=PATIENCE)
         press(dialog(window, QMessageBox), "Return")
         settle(qtbot, workspace)
         assert window.workspace is workspace and table.exists()

@@ -108,6 +108,28 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     assert f"as small as “{rare.name}”" not in ending.detail.text()
 
 
+def test_later_says_when_nothing_else_can_come_and_the_ending_counts_every_image(
+    qtbot, window, tmp_path
+):
+    truth = write_mixed_folder(tmp_path / "photos", count=12)
+    (project := Project.create(tmp_path / "p.fewshot", "pixels")).add_images(list(truth))
+    project.embed()
+    workspace = window.show_project(project)
+    settle(qtbot, workspace)
+    seen = set()
+    while fresh := set(workspace.arrangement.ids.tolist()) - seen:
+        assert "Nothing else" not in workspace.status_bar.remark.text()
+        seen |= fresh
+        click(workspace, "Later")
+        settle(qtbot, workspace)
+    assert workspace.status_bar.remark.text().startswith("Nothing else can be asked")
+
+    press(workspace.grid, ",")
+    Newcomer(workspace, truth).answer_all()
+    rows = window.findChild(Ending).counts.rows
+    assert rows[-1][:2] == ("No class", "1") and sum(int(row[1]) for row in rows) == len(truth)
+
+
 def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
     """Not by the end of reading, nor by another goal. Or a key would label an unseen image."""
     truth = write_mixed_folder(tmp_path / "photos", count=12)

@@ -316,6 +316,8 @@ class Arrangement(QObject):
         else:
             session.page = Page(session, question)
         tiles = session.page.tiles(self._present(question.images))
+        if self._is_turning and len(tiles) and np.isin(tiles, self._passed).all():
+            session.said.emit("Nothing else can be asked before these. The full stop skips one.")
         self._held = self._top = 0
         self.is_loading = self.is_stale = False
         self._arrange(tiles if question.is_list else tiles[: self.room(question)], sought)

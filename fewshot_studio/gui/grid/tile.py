@@ -104,7 +104,8 @@ def draw(painter: QPainter, area: QRectF, session: Session, tile: Tile, focused:
     painter.setOpacity(1)
     rival = session.catalog.classes.get(tile.rival)
     doubt = f"or {rival.name}?" if rival else "changed" * bool(page.has_changed(image))
-    words = filter(None, ["left out" if is_left_out else doubt, _fitted(painter, tile.marks, area)])
+    marks = ["file missing"] * bool(session.catalog.missing[image]) + tile.marks
+    words = filter(None, ["left out" if is_left_out else doubt, _fitted(painter, marks, area)])
     for place, text in enumerate(words):
         _badge(painter, area.translated(0, 22 * place), text)
     ink, around = colour("accent" if focused else "faint"), area.adjusted(-1, -1, 1, 1)
@@ -138,10 +139,9 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
     if (picture := session.thumbnails.get(frame, side)) is None:  # A unit's tile must not blink.
         picture = session.thumbnails.get(image, side)
     caption, counter = caption_of(session, image, proposal), f"{place + 1}/{count}" * (count > 1)
-    problem = "File is missing" if session.catalog.missing[frame] else "No picture"
     is_asked = session.page.question.audit and not session.page.is_answered(image)
     is_faint = bool(session.catalog.aside[image]) and not is_asked
-    looks = size.toTuple(), ratio, colour("canvas").name(), caption, counter, problem, is_faint
+    looks = size.toTuple(), ratio, colour("canvas").name(), caption, counter, is_faint
     key = f"tile {hash(looks)} {None if picture is None else picture.cacheKey()}"
     if QPixmapCache.find(key, face := QPixmap()):
         return face
@@ -159,7 +159,7 @@ def _face(painter: QPainter, area: QRectF, session: Session, image: int, proposa
         painting.picture(brush, inner, picture, _RADIUS - 2)
         brush.setOpacity(1)
         if picture is not None and picture.isNull():
-            painting.write(brush, inner, problem, colour("muted"), painting.CENTRE)
+            painting.write(brush, inner, "No picture", colour("muted"), painting.CENTRE)
         if counter:
             width = brush.fontMetrics().horizontalAdvance(f"{count}/{count}") + 12
             badge = QRectF(inner.right() - width - 2, inner.bottom() - 18, width, 16)

@@ -29,6 +29,8 @@ class Outcome:
     """By class id, largest first: its images in the table, and the fewest and most it can have."""
     skipped: int
     """How many images the person skipped and never came back to."""
+    classless: int
+    """How many the table holds as of no class."""
 
     @property
     def share(self) -> float:
@@ -82,7 +84,8 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     found = evidence.counts(now.catalog.classes) if counts else {}
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
     skipped = _skipped(now, bound) if counts else 0
-    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped)
+    classless = int(np.count_nonzero(now.catalog.aside == Aside.NO_CLASS.value))
+    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped, classless)
 
 
 def _skipped(now: Situation, bound: Bound) -> int:

@@ -83,6 +83,7 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
         reason = "A rare class has turned up, and more of it may be hiding here."
     name, is_read = catalog.classes[proposed].name, outlook.embedded[guesses == proposed][0]
     alike = assist.witnesses(page[0], proposed) if is_read else page[:0]
+    alike = alike[~np.isin(alike, page)]
     return Question(
         page,
         f"Are these all “{name}”?" if many else f"Is this “{name}”?",

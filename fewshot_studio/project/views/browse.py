@@ -73,7 +73,7 @@ STATES: dict[str, Callable[[Scene], Mask]] = {
     "Accepted": lambda scene: scene.catalog.accepted,
     "Unverified": lambda scene: scene.catalog.unverified,
     "Skipped": lambda scene: scene.catalog.aside == Aside.SKIPPED.value,
-    "None of the classes": lambda scene: scene.catalog.aside == Aside.NO_CLASS.value,
+    "No class": lambda scene: scene.catalog.aside == Aside.NO_CLASS.value,
     "Missing files": lambda scene: scene.catalog.present & scene.catalog.missing,
     "All images": lambda scene: scene.catalog.present,
 }
