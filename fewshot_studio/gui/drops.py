@@ -97,7 +97,11 @@ class Drops:
         """One folder is read for its classes; of several, each is a class."""
         if not (paths := self._images_among(paths)):
             return
-        if not all(path.is_dir() for path in paths):
+        if len(folders := [path for path in paths if path.is_dir()]) > 1:
+            if strays := [(path, None) for path in paths if path not in folders]:
+                self._intake.add(strays)
+            paths = folders
+        if len(folders) < len(paths):
             prompt = "Which class are these images examples of?"
             dialogs.ask_text(self._parent, "Add examples", prompt, partial(self.as_examples, paths))
         elif (len(paths) == 1 and _may_hold_labels(paths[0])) or _are_splits(paths):
@@ -116,9 +120,17 @@ class Drops:
             self._session.notices.show("drop", words, is_news=True)
         others = {path for path in paths if path.suffix.lower() in self.handlers and path.is_file()}
         images = [path for path in paths if path not in others]
-        stems = {*images, *(path.with_suffix("") for path in images if path.suffix)}
-        for path in [p for p in paths if p in others and p.with_suffix("") not in stems][:1]:
-            self.handlers[path.suffix.lower()](path)
+        files = [path for path in images if not path.is_dir()] if others else []
+        stems = {*files, *(path.with_suffix("") for path in files)}
+        if tables := [p for p in paths if p in others and p.with_suffix("") not in stems]:
+            read = partial(self.handlers[tables[0].suffix.lower()], tables[0])
+            if images:  # Its rows would fit nothing until they are in.
+                self._intake.files_read.connect(read, Qt.ConnectionType.SingleShotConnection)
+            else:
+                read()
+        if len(tables) > 1:
+            words = f"Only {tables[0].name} is read. Drop files of labels one at a time."
+            self._session.notices.show("drop", words, is_news=True)
         return images
 
 

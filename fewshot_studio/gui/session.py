@@ -43,6 +43,8 @@ class Session(QObject):
     outlook_changed = Signal()
     wants_training = Signal(str)
     """The user chose this method, which has no weights for the encoder, and wants to train it."""
+    example_chosen = Signal(int)
+    """An image that was shown as evidence has been clicked."""
     flipped = Signal()
     """Each unit shows its next frame."""
     said = Signal(str)

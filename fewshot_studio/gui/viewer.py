@@ -13,6 +13,7 @@ from fewshot_studio.gui.layouts import Wide, box, column, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.thumbnails import FULL, LARGE
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
+from fewshot_studio.images.thumbnails import TILE
 
 _MOST_ZOOM = 64
 
@@ -29,7 +30,7 @@ class ZoomView(QGraphicsView):
         self.image: int | None = None
         self.zoom = 1.0
         """1 shows the whole image."""
-        self._whole = False
+        self._whole = self._is_flipping = False
         self.setScene(self._scene)
         self.setAccessibleName("Large view")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -42,10 +43,12 @@ class ZoomView(QGraphicsView):
         self.setAcceptDrops(False)
         session.thumbnails.ready.connect(self._load)
 
-    def show_image(self, image: int | None, keep_zoom: bool, whole: bool) -> None:
+    def show_image(
+        self, image: int | None, keep_zoom: bool, whole: bool, is_flipping: bool
+    ) -> None:
         if whole != self._whole or (image != self.image and not keep_zoom):
             self.zoom = 1.0
-        self.image, self._whole = image, whole
+        self.image, self._whole, self._is_flipping = image, whole, is_flipping
         self._load()
 
     def zoom_by(self, factor: float) -> None:
@@ -72,7 +75,11 @@ class ZoomView(QGraphicsView):
     def _load(self) -> None:
         if not self.isVisible():
             return
-        size = FULL if self.zoom * self.width() * self.devicePixelRatio() > 1.25 * LARGE else LARGE
+        is_coarse = self.zoom * self.width() * self.devicePixelRatio() > 1.25 * LARGE
+        # A unit's frames in full would not stay in memory, and be decoded again for each flip.
+        size = FULL if is_coarse and (self.zoom > 1 or not self._is_flipping) else LARGE
+        if self._session.catalog.missing[self.image or 0]:
+            size = TILE
         pixmap = self._session.thumbnails.get(self.image or 0, size, whole=self._whole) or QPixmap()
         if pixmap.cacheKey() != self._item.pixmap().cacheKey():
             # The scene keeps its width, so a sharper picture takes the place of a coarser one.
@@ -130,8 +137,9 @@ class Viewer(QWidget):
             upcoming = int(frames[(place + 1) % len(frames)])
             session.thumbnails.get(upcoming, LARGE, whole=whole)  # Ready for the next flip.
         self._state.setText(describe(session, tile) if tile else "")
-        self._hint.setText(hint)
-        self.view.show_image(image, is_same, whole)
+        self._hint.setText("The file is missing" if session.catalog.missing[image or 0] else hint)
+        is_flipping = len(session.page.frames(tile or 0)) > 1 and self._held_frame is None
+        self.view.show_image(image, is_same, whole, is_flipping)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         across, down = ARROWS.get(event.key(), (0, 0))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtCore import QByteArray, QMimeData, QSize
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -107,7 +107,7 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.welcome.show_drag(False)
         drops.accept(event)
-        if paths := drops.paths_in(event.mimeData(), self._project_path()):
+        if paths := drops.paths_in(event.mimeData(), self._keeper_of(event.mimeData())):
             self.add(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -191,9 +191,14 @@ class Window(QMainWindow):
         self._workspace_for(paths).drops.as_classes(paths)
 
     def _paste(self) -> None:
-        if not self.workspace and QGuiApplication.clipboard().mimeData().hasImage():
+        self.add(drops.pasted_paths(self._keeper_of(QGuiApplication.clipboard().mimeData())))
+
+    def _keeper_of(self, data: QMimeData) -> Path | None:
+        """The project's path. A bare picture needs one to be saved beside, so it is made."""
+        is_bare = data.hasImage() and not any(url.isLocalFile() for url in data.urls())
+        if is_bare and not self.workspace:
             self.show_project(Project.create(new_projects.unused_path("Untitled")))
-        self.add(drops.pasted_paths(self._project_path()))
+        return self._project_path()
 
     def _create(self, path: Path) -> None:
         self._leave(lambda: self.show_project(Project.create(path)))

@@ -22,6 +22,7 @@ from fewshot_studio.gui.question.view import QuestionView
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.status_bar import StatusBar
 from fewshot_studio.gui.viewer import Viewer
+from fewshot_studio.labelling import Ids
 from fewshot_studio.project import Project
 from fewshot_studio.tasks.asking import Asking
 
@@ -49,6 +50,7 @@ class Workspace(QWidget):
         self.viewer = Viewer(session, self.arrangement, self._step, self.toggle_viewer)
         self.status_bar = StatusBar(session, partial(self.run, "model.choose"))
 
+        self.all_on_map: Callable[[], Ids] = list
         self._wide_tabs: set[str] = set()
         self.pages = Pages("Views")
         self.pages.addWidget(self.viewer)
@@ -74,6 +76,7 @@ class Workspace(QWidget):
         self.class_panel.list.clicked.connect(self._focus_page)
         self.grid.opened.connect(self.toggle_viewer)
         self.inspector.picture.clicked.connect(self.toggle_viewer)
+        session.example_chosen.connect(self._show_example)
 
     def add_question(
         self, id_: str, section: int, title: str, asking: Asking, *keys: str, **options: Any
@@ -131,6 +134,13 @@ class Workspace(QWidget):
         self.hide()
         self.menus.remove(self)
         self.session.close()
+
+    def _show_example(self, image: int) -> None:
+        """On a page of its own, so that an answer to the question cannot go to it."""
+        if self.arrangement.is_in_front:
+            self.arrangement.show_only([image], "An example")
+        else:
+            self.session.selection.set([image])
 
     def _step(self, by: int) -> None:
         (self.grid if self.arrangement.is_in_front else self.session.selection).step(by)

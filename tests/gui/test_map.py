@@ -180,3 +180,40 @@ def test_many_classes_are_thinned_out_and_found_by_typing(qtbot, window, tmp_pat
     sites = [path.parent.name for path in project.store.files.paths(scene.ids)]
     assert len(set(zip(sites, scene.colours.tolist(), strict=True))) == len(set(scene.colours)) == 3
     assert not view.canvas.grab().isNull()
+
+
+def test_faded_images_are_left_out_of_a_lasso_and_of_select_all(qtbot, workspace, view, truth):
+    session, canvas = workspace.session, view.canvas
+    workspace.arrangement.adjust(class_id=(red := session.catalog.find_class("red")).id)
+    settle(qtbot, workspace)
+    reds = {image for image in canvas.shown.ids.tolist() if session.class_of(image) == red}
+    assert len(reds) == 7 < len(canvas.shown.ids)
+    whole = canvas.rect().adjusted(1, 1, -1, -1)
+    drag(
+        canvas, [whole.topLeft(), whole.topRight(), whole.bottomRight(), whole.bottomLeft()], SHIFT
+    )
+    assert set(session.selection.ids) == reds
+    session.selection.set([])
+    press(canvas, "Ctrl+A")
+    assert set(session.selection.ids) == reds
+
+
+def test_only_what_has_a_tile_stays_selected_on_leaving_the_map(qtbot, workspace, view, truth):
+    press(view.canvas, "Ctrl+A")
+    assert len(workspace.session.selection.ids) == len(truth) + 6
+    workspace.show_tab("Sort")
+    assert set(workspace.session.selection.ids) == set(ids_of(workspace, truth))
+
+
+def test_a_click_on_the_current_picture_keeps_it(workspace, view):
+    canvas, selection = view.canvas, workspace.session.selection
+    canvas.setFixedSize(120, 120)
+    canvas.zoom(2.5)
+    for image in canvas.shown.ids.tolist():
+        selection.set([image])
+        canvas.zoom(1.001)
+        if covers_another := canvas.frame.under(QPointF(spot_of(canvas, image))) != image:
+            break
+    assert covers_another
+    QTest.mouseClick(canvas, LEFT, pos=spot_of(canvas, image))
+    assert selection.current == image

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import shiboken6
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
@@ -18,7 +18,7 @@ from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.project.library import scans
 from fewshot_studio.tasks.asking import evidence
 from tests.gui.support import PATIENCE, click, dialog, drop, press, settle, shown_text
-from tests.support import write_class_folders, write_mixed_folder
+from tests.support import write_class_folders, write_image, write_mixed_folder
 
 
 @pytest.mark.parametrize("spawned", [True])
@@ -165,3 +165,77 @@ def test_only_the_newest_answer_reaches_an_asker_that_is_still_there(qtbot, work
     shiboken6.delete(gone)
     settle(qtbot, workspace)
     assert [each.image for each in heard] == [third]
+
+
+def test_looking_at_an_example_leaves_the_question_as_it_was(qtbot, workspace):
+    session, arrangement, examples = (
+        workspace.session,
+        workspace.arrangement,
+        workspace.inspector.nearest,
+    )
+    workspace.run("ask.look_alikes")
+    settle(qtbot, workspace)
+    qtbot.waitUntil(lambda: bool(examples.examples), timeout=PATIENCE)
+    asked, (example, _) = set(session.selection.ids), examples.examples[0]
+    examples.chosen.emit(example)
+    settle(qtbot, workspace)
+    assert arrangement.ids.tolist() == [example] == session.selection.ids.tolist()
+    click(workspace, "← Back")
+    settle(qtbot, workspace)
+    assert len(asked) > 1 and set(session.selection.ids) == asked
+
+
+def test_tabbing_past_the_classes_chooses_none_to_delete(workspace):
+    workspace.class_panel.list.setFocus(Qt.FocusReason.TabFocusReason)
+    workspace.grid.setFocus()
+    workspace.run("class.delete")
+    assert len(workspace.session.catalog.classes) == 3 and "which class?" in shown_text(workspace)
+
+
+@pytest.mark.parametrize("name", ["train.csv", "labels.csv"])
+def test_a_folder_that_is_dropped_with_its_table_gets_its_labels(qtbot, window, tmp_path, name):
+    truth = {write_image(tmp_path / "train" / f"{n}.png", seed=n): "ab"[n % 2] for n in range(6)}
+    rows = [f"{path.name},{label}" for path, label in truth.items()]
+    for table in (name, "other.csv"):
+        (tmp_path / table).write_text("\n".join(["file,label", *rows]))
+    workspace = window.show_project(Project.create(tmp_path / "p.fewshot", "pixels"))
+    drop(window, [tmp_path / "train", tmp_path / name, tmp_path / "other.csv"])
+    assert workspace.session.notices.shown["drop"].text.startswith(f"Only {name} is read")
+    settle(qtbot, workspace)
+    click(dialog(window), "Import")
+    settle(qtbot, workspace)
+    assert workspace.session.project.labels() == truth
+
+
+def test_a_stray_file_among_class_folders_is_no_example(qtbot, window, tmp_path):
+    write_class_folders(folder := tmp_path / "classes")
+    stray = write_image(folder / "stray.png", seed=99)
+    workspace = window.show_project(project := Project.create(tmp_path / "p.fewshot", "pixels"))
+    drop(workspace.class_panel, sorted(folder.iterdir()))
+    settle(qtbot, workspace)
+    assert set(project.labels().values()) == {"red", "green", "blue"}
+    assert project.store.files.paths(project.store.catalog.remaining.nonzero()[0]) == [stray]
+
+
+def test_counts_drop_the_old_table_when_a_search_fails(qtbot, workspace):
+    workspace.run("counts")
+    settle(qtbot, workspace)
+    counts = dialog(workspace)
+    assert counts.table.rows
+    counts.where.setText("class:rde")
+    counts.count()
+    settle(qtbot, workspace)
+    assert not counts.table.rows and "rde" in shown_text(counts)
+
+
+def test_the_large_view_says_that_a_file_is_missing(qtbot, workspace):
+    session, view = workspace.session, workspace.viewer.view
+    image = session.selection.current
+    qtbot.waitUntil(lambda: session.thumbnails.get(image, 256) is not None, timeout=PATIENCE)
+    session.thumbnails.file(image).path.unlink()
+    workspace.intake.rescan()
+    settle(qtbot, workspace)
+    workspace.run("view.large")
+    qtbot.wait(200)
+    assert "The file is missing" in shown_text(workspace.viewer)
+    assert not view.items()[0].pixmap().isNull()

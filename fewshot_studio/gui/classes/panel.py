@@ -105,6 +105,9 @@ class ClassPanel(QWidget):
         self.list.activated.connect(lambda index: self._show(self.list.class_at(index)))
         self.finder.returnPressed.connect(lambda: self._show(next(iter(self.found()), None)))
         follow(self._filter, self.finder.textChanged, self.list.classes.modelReset)
+        self.list.classes.dataChanged.connect(
+            lambda: self._filter() if self.finder.text() else None
+        )
         arrangement.view_changed.connect(self._draw)
         arrangement.restarted.connect(self.list.viewport().update)
         self._filter()

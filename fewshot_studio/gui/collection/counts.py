@@ -15,6 +15,7 @@ from fewshot_studio.gui.layouts import STRETCH, column, row
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
+from fewshot_studio.jobs.messages import Failed
 from fewshot_studio.project.collection import counts
 from fewshot_studio.staging import new_file
 from fewshot_studio.tasks import collection as tasks
@@ -56,15 +57,12 @@ class CountsDialog(QDialog):
     def count(self) -> None:
         by, where = self.by.currentData(), self.where.text()
         show = partial(self._show, by)
-        self._session.jobs.ask(
-            self,
-            LIVE,
-            tasks.tally,
-            by,
-            where,
-            then=show,
-            or_else=lambda failure: self._remark.setText(failure.message),
-        )
+
+        def fail(failure: Failed) -> None:
+            show([])
+            self._remark.setText(failure.message)
+
+        self._session.jobs.ask(self, LIVE, tasks.tally, by, where, then=show, or_else=fail)
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         for name, some in values.items():

@@ -11,7 +11,7 @@ from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.controls import context_menu
 from fewshot_studio.gui.jobs import LIVE
 from fewshot_studio.gui.layouts import STRETCH, column, row
-from fewshot_studio.gui.theme import colour
+from fewshot_studio.gui.theme import colour, theme
 from fewshot_studio.gui.widgets import button, label, tooltip
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Ints
@@ -88,6 +88,7 @@ class TagPanel(QWidget):
             signal.connect(lambda item: self.teach(item.text(_NAME)))
         self.list.customContextMenuRequested.connect(self._pop_up)
         self._session.changed.connect(self._ask)
+        theme.changed.connect(self._ask)
         workspace.arrangement.view_changed.connect(self._mark_asked)
         self._draw(dict.fromkeys(self._tags.names()))  # The worker takes a while to start.
         self._ask()

@@ -232,8 +232,8 @@ class Answers(QObject):
 
     def _all(self) -> None:
         """On the map, the tiles of the question behind it mean nothing."""
-        arrangement, present = self._arrangement, self._session.catalog.present
-        ids = arrangement.ids if arrangement.is_in_front else np.flatnonzero(present)
+        arrangement = self._arrangement
+        ids = arrangement.ids if arrangement.is_in_front else self._workspace.all_on_map()
         self._selection.set(ids, self._selection.current)
 
     def _toggle(self) -> None:

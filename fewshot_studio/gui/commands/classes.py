@@ -54,8 +54,8 @@ class ClassEditing(QObject):
         self._workspace.pop_up("Class", self._list, point)
 
     def _with_class(self, prompt: str, run: Callable[[Class], None]) -> None:
-        if chosen := self._list.class_at(self._list.currentIndex()):
-            run(chosen)
+        if rows := self._list.selectedIndexes():  # Focus alone makes the first row current.
+            run(self._list.classes.classes[rows[0].row()])
         else:
             named = {each.name: each for each in self._session.catalog.classes.values()}
             self._pick(f"{prompt}: which class?", lambda name: run(named[name]))

@@ -38,7 +38,7 @@ class Why(QWidget):
         self.setLayout(column(self.heading, *notes, self.view, gap=4))
         keep_room(self)
         self.hide()
-        self.view.chosen.connect(lambda image: session.selection.set([image]))
+        self.view.chosen.connect(session.example_chosen)
         Inquiry(session, tasks.story, self._show, _MILLISECONDS_OF_PAUSE)
 
     def _show(self, story: Story | None) -> None:

@@ -82,7 +82,7 @@ class Bars(Drawing):
 
 
 class Examples(Drawing):
-    """Examples three to a row, each with its class and a score. A click selects one."""
+    """Examples three to a row, each with its class and a score. A click opens one."""
 
     _COLUMNS, _GAP, _CAPTION = 3, 6, 34
 
@@ -90,7 +90,7 @@ class Examples(Drawing):
         super().__init__("Examples")
         self._session = session
         self.examples: Sequence[tuple[int, float]] = []
-        self.chosen.connect(lambda image: session.selection.set([image]))
+        self.chosen.connect(session.example_chosen)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def show_examples(self, examples: Sequence[tuple[int, float]]) -> None:

@@ -88,7 +88,7 @@ class Canvas(Drawing):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
         if event.button() == Qt.MouseButton.RightButton:
-            image = self.frame.under(event.position())
+            image = self._under(event.position())
             if image and image not in self._session.selection:
                 self._session.selection.set([image])
             return
@@ -101,7 +101,7 @@ class Canvas(Drawing):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         spot = event.position()
         if self._pressed is None:
-            self._hover(self.frame.under(spot))
+            self._hover(self._under(spot))
             return
         self._has_dragged |= (spot - self._pressed).manhattanLength() > _CLICK_SLACK
         if self._lasso is not None:
@@ -117,7 +117,7 @@ class Canvas(Drawing):
         self._lasso = self._pressed = None
         adds = event.modifiers() & Qt.KeyboardModifier.ControlModifier
         if pressed is not None and not self._has_dragged:
-            image = self.frame.under(pressed)
+            image = self._under(pressed)
             if not adds:
                 selection.set([image] if image else [])
             elif image:
@@ -128,7 +128,7 @@ class Canvas(Drawing):
         self.redraw()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.frame.under(event.position()):
+        if self._under(event.position()):
             self.opened.emit()
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -156,6 +156,9 @@ class Canvas(Drawing):
         selection.set(np.union1d(selection.ids, [image]) if grows else [image], image)
         if not self.rect().contains(frame.at(place).toPoint()):
             self.pan(middle - frame.at(place))
+
+    def _under(self, spot: QPointF) -> int | None:
+        return self.frame.under(spot, self._session.selection.current)
 
     def _hover(self, image: int | None) -> None:
         if image != self.hovered:

@@ -90,9 +90,15 @@ class Frame:
     def tile_area(self, place: int) -> QRectF:
         return QRectF(self.x[place] - TILE / 2, self.y[place] - TILE / 2, TILE, TILE)
 
-    def under(self, spot: QPointF) -> int | None:
+    def pictures(self, current: int | None) -> list[int]:
+        """The places of `tiles`, and last that of the current image, which lies on top."""
+        place = self.scene.place_of(current) if self.tiles else None
+        return self.tiles if place is None else [*self.tiles, place]
+
+    def under(self, spot: QPointF, current: int | None = None) -> int | None:
         """The id of the image whose picture or point is at `spot`."""
-        place = next((each for each in self.tiles if self.tile_area(each).contains(spot)), None)
+        from_top = reversed(self.pictures(current))
+        place = next((each for each in from_top if self.tile_area(each).contains(spot)), None)
         if place is None and len(self.visible):
             gaps = np.hypot(self.x[self.visible] - spot.x(), self.y[self.visible] - spot.y())
             place = int(self.visible[gaps.argmin()]) if gaps.min() <= _REACH else None
@@ -110,7 +116,8 @@ class Frame:
         x, y = self.x[self.visible], self.y[self.visible]
         on_screen = (x >= 0) & (x < mask.width()) & (y >= 0) & (y < mask.height())
         is_inside = inside[y[on_screen].astype(int), x[on_screen].astype(int)] > 0
-        return self.scene.ids[self.visible[on_screen][is_inside]]
+        places = self.visible[on_screen][is_inside]
+        return self.scene.ids[places[self.scene.is_found[places]]]
 
     def towards(self, place: int, across: int, down: int) -> int | None:
         """The place of the nearest point in that direction."""

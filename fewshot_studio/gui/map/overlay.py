@@ -54,8 +54,7 @@ class Overlay:
 
     def pictures(self) -> None:
         painter, frame, session = self._painter, self._frame, self._session
-        current = frame.scene.place_of(session.selection.current) if frame.tiles else None
-        for place in frame.tiles if current is None else [*frame.tiles, current]:
+        for place in frame.pictures(session.selection.current):
             image, area = int(frame.scene.ids[place]), frame.tile_area(place)
             pixmap = session.thumbnails.get(image, TILE * painter.device().devicePixelRatio())
             if pixmap is None or pixmap.isNull():

@@ -53,6 +53,8 @@ class Scene:
     y: Floats
     colours: Pixels
     is_example: NDArray[np.bool_]
+    is_found: NDArray[np.bool_]
+    """The others are faded, and are left out of a selection of many."""
     prototypes: dict[int, tuple[float, float]]
     """By class id, the largest class first: where its examples are."""
     is_crowded: bool
@@ -81,16 +83,17 @@ class Scene:
             ids = ids[order]
             colours = np.where(is_judged[ids], _ramp()[levels[order]], np.uint32(_grey()))
         is_example, shown = catalog.labelled[ids], session.shown_classes(ids)
+        is_found = np.isin(shown, found or ()) | (found is None)
         if found is not None:
-            is_found = np.isin(shown, found)
             is_example &= is_found
             colours = np.where(is_found, colours, pale)
             order = np.argsort(is_found, kind="stable")
-            ids, colours = ids[order], colours[order]
+            ids, colours, is_found = ids[order], colours[order], is_found[order]
             is_example, shown = is_example[order], shown[order]
         places = _places(points[ids[is_example]], shown[is_example], np.bincount(shown + 1)[1:])
         is_crowded = len(places) > MANY_CLASSES
-        return cls(ids, points[ids, 0], points[ids, 1], colours, is_example, places, is_crowded)
+        x, y = points[ids, 0], points[ids, 1]
+        return cls(ids, x, y, colours, is_example, is_found, places, is_crowded)
 
     def place_of(self, image: int | None) -> int | None:
         return next(iter(np.flatnonzero(self.ids == image).tolist()), None) if image else None

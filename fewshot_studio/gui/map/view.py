@@ -31,6 +31,7 @@ class MapView(QWidget):
         self.canvas = canvas = Canvas(session)
         self.setFocusProxy(canvas)
         workspace.add_image_view(canvas)
+        workspace.all_on_map = lambda: canvas.shown.ids[canvas.shown.is_found]
         self.kind = choice("Layout", [NEIGHBOURS, PCA])
         self.colouring = choice("Colour", _COLOURINGS)
         follow(lambda _: canvas.setFocus(), self.kind.activated, self.colouring.activated)

@@ -24,7 +24,7 @@ def plot(tallies: list[Tally], colours: dict[str, str], by: str | None, noun: st
         order = list(bars) if by else [name for name, _ in totals.most_common()]
         bars = {value: bars[value] for value in order[:_MOST_BARS]}
 
-    left, span, step = 170.0, 440, 24
+    left, span, step = 200.0, 410, 24
     longest = max((bar.total() for bar in bars.values()), default=1)
     parts, y = [_text(12, 22, title, 'font-weight="bold"')], 36.0
     legend = [*common, *[None] * (len(totals) > len(common))] if by else []
