@@ -47,8 +47,8 @@ def marks_in(header: str, values: Collection[str]) -> Marks | None:
             marks |= {v: by_whom.get(v, "label") for v in filled}
         marks |= {v: said for v in filled if (said := verdict(v))}
         marks |= {v: "none" for v in filled if "correct" in header and tick(v) is False}
-    elif known.UNSURE.fullmatch(header):
-        marks = {v: "label" if tick(v) is False else "unverified" for v in filled}
+    elif known.UNSURE.fullmatch(header) and filled:  # A no vouches for nothing: models say it too.
+        return {v: "unverified" for v in filled if tick(v) is not False}
     elif known.WHO.fullmatch(header):
         marks = {v: "suggestion" for v in values if known.MACHINE.fullmatch(key(v))}
         marks |= {v: "label" for v in values if known.PERSON.fullmatch(key(v))}

@@ -1,9 +1,9 @@
 """The one reader of tables: from cells to each image's class or tags, status and fields."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from fewshot_studio.accents import folded
 from fewshot_studio.exchange import headers as known
@@ -35,6 +35,12 @@ _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _GAPS = ("nan", "NaN", "<NA>")
 _NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
+_DOUBTED = "A confidence under 1, and so unverified: {}."
+_WRONG = "Marked as wrong, and so left out: {}."
+_UNSTATED = (
+    "Exported, but with no status now, and so taken for guesses: {}. "
+    "For labels, keep only “path” and “label”."
+)
 
 Said = dict[str, bool]
 """The labels of one row: True for those that the image has, False for those that it has not."""
@@ -109,10 +115,6 @@ def _read(table: Table, options: ReadOptions) -> LabelFile:
             f"Several labels, and so tags in place of a class: {counted(several, 'image')}."
         )
     labels.notes += reader.notes()
-    if reader.doubted:
-        labels.notes.append(
-            f"A confidence under 1, and so unverified: {counted(reader.doubted, 'row')}."
-        )
     return labels
 
 
@@ -138,16 +140,13 @@ class _LineReader:
         named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
         self._flags = {n: table.headers[n] for n in named}
         self._lacks_status = columns.is_ours and "status" not in keys
-        self.doubted = self._unstated = 0
+        self._confidence = cache(partial(_confidence, full=_full_confidence(table, columns)))
+        self._noted = Counter[str]()
 
     def notes(self) -> list[str]:
         """What was made of the cells that could have been read otherwise."""
-        table, columns, notes = self._table, self._columns, []
-        if self._unstated:
-            notes.append(
-                f"Exported, but with no status now, and so taken for guesses: "
-                f"{counted(self._unstated, 'row')}. For labels, keep only “path” and “label”."
-            )
+        table, columns = self._table, self._columns
+        notes = [note.format(counted(rows, "row")) for note, rows in self._noted.items() if rows]
         for n in self._checks:
             header, right = table.headers[n], columns.corrections.get(n, ())
             notes += [f"Where “{header}” names a class, that class is taken."] * bool(right)
@@ -219,8 +218,8 @@ class _LineReader:
                 row.problem = f"Its class is the spreadsheet error {text}."
             elif not row.untouched and any(map(_CONTROL.search, said)):
                 row.problem = row.problem or "Its class holds a line break or a control character."
-        confidence = _confidence(own.get("confidence", ""))
-        status = self._status(row, line, bool(said), confidence)
+        status = self._status(row, line, bool(said), self._confidence(own.get("confidence", "")))
+        self._noted[_WRONG] += status == "none" and any(said.values())
         row.status = "label" if status == "none" else status
         return dict.fromkeys(said, False) if status == "none" else said
 
@@ -235,7 +234,7 @@ class _LineReader:
                 n = columns.own.get("novelty")
                 is_label = confidence == 1 and n is not None and not cells[n].strip()
                 said = {-1: "label" if is_label else "suggestion"}
-                self._unstated += has_class and not is_label
+                self._noted[_UNSTATED] += has_class and not is_label
             stated = weakest(said.values()) if said else "label"
             # In Label Studio's flat exports, a guess that a person has submitted has these filled.
             is_submitted = self._studio and all(cells[n].strip() for n in self._studio)
@@ -245,6 +244,9 @@ class _LineReader:
             return stated
         if columns.is_ours:
             return line.status or "label"
+        is_corrected = any(cells[n].strip() in names for n, names in columns.corrections.items())
+        if "none" in said.values() and not is_corrected:
+            return "none"
         if line.status == "label" or any(said.get(n) == "label" for n in self._checks):
             return "label"
         marks = [*said.values(), *[line.status] * bool(line.status)]
@@ -252,8 +254,8 @@ class _LineReader:
             marks.append("suggestion")
         if confidence == 0 and "label" not in marks:
             return "none"
-        if not marks and confidence is not None and confidence not in (1, 100):
-            self.doubted += 1
+        if not marks and confidence is not None and confidence != 1:
+            self._noted[_DOUBTED] += 1
             return "unverified"
         return weakest(mark for mark in [*marks, "label"] if mark)
 
@@ -273,12 +275,19 @@ class _LineReader:
         )
 
 
-def _confidence(cell: str) -> float | None:
-    """A word is a doubt, unless it is known to mean sure."""
+def _full_confidence(table: Table, columns: Columns) -> int:
+    """Among percentages or grades, 1 is the least sure."""
+    n = None if columns.is_ours else columns.own.get("confidence")
+    above = [] if n is None else [x > 1 for x in map(number, table.values(n)) if x]
+    return 100 if above and 2 * sum(above) >= len(above) else 1
+
+
+def _confidence(cell: str, full: int) -> float | None:
+    """As a share. A word is a doubt, unless it is known to mean sure."""
     if not cell or (cell != "?" and cell.lower() in known.GAPS):
         return None
     if (value := number(cell)) is not None:
-        return value
+        return value / full
     return 1 if known.HIGH.fullmatch(known.key(cell)) else 0.5
 
 

@@ -247,6 +247,14 @@ def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
         ("predicted_label,confidence,verified_label / bat,0.6,owl / bat,0.9,", "label -"),
         ("label,prediction,correct / owl,owl,1 / owl,bat,0", "label label"),
         ("correct,blurred / 1,0 / 0,1", "label label"),
+        ("label,reviewed,correct / owl,yes,yes / owl,yes,no", "label -"),
+        ("label,checked_by,status / owl,Kim,verified / owl,Kim,rejected", "label -"),
+        ("label,correct,verified / owl,yes,owl / owl,no,bat", "label label"),
+        ("prediction,needs_review / owl,False / bat,True", "suggestion suggestion"),
+        ("prediction,needs_review / owl,False / bat,False", "suggestion suggestion"),
+        ("label,confidence,uncertain / owl,0.7,0 / bat,1,0", "unverified label"),
+        ("label,confidence / owl,1 / owl,60 / owl,100", "unverified unverified label"),
+        ("label,confidence / owl,1 / owl,2 / owl,3", "unverified " * 3),
         ("label / owl / NA", "label -"),
         ("label / EU / NA", "label label"),
     ],
@@ -278,3 +286,8 @@ def test_spaces_part_labels_only_where_the_words_stand_alone_or_tags_are_asked_f
     assert said(table(tmp_path, text))[0] == ("red fox", "label")
     text = "file,label / 1,red fox / 1,deer / 2,fox / 3,red deer"
     assert tags(table(tmp_path, text, tags=True))[:2] == [["red fox"], ["deer"]]
+
+
+def test_labels_that_are_left_out_as_wrong_are_counted(tmp_path):
+    labels = table(tmp_path, "file,label,correct / a.jpg,owl,yes / b.jpg,owl,no / c.jpg,,no")
+    assert labels.notes == ["Marked as wrong, and so left out: 1 row."]
