@@ -209,10 +209,11 @@ def _take_marks(table: Table, columns: Columns, pattern: str) -> list[int]:
 
 def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> list[int]:
     """Find the marks that are corrections. Returns the columns that judge a model's instead."""
-    keys, others = table.keys, []
-    guesses = [n for n in (label, *free) if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]
+    keys, is_binary = table.keys, _is_flag(table, label)
+    others = _take_marks(table, columns, "^predict") if is_binary else []
+    guesses = _guesses(table, [label, *free, *others])
     if (guesses and label not in guesses) or known.VERIFIED.match(keys[label]):
-        others = _take_marks(table, columns, "correct|wrong")
+        others += _take_marks(table, columns, "correct|wrong")
         if "confidence" in columns.own and not keys[columns.own["confidence"]].startswith("label"):
             others.append(columns.own.pop("confidence"))
     classes = set(map(key, table.values(label)))
@@ -240,7 +241,7 @@ def _find_classes(
     filled = [n for n in filled if n not in held]
     if any(map(known.RANK.fullmatch, keys)) and "genus" in keys:
         filled = [n for n in filled if keys[n] != "class"]
-    guesses = [n for n in filled if known.GUESS.fullmatch(keys[n]) and keys[n] != "model"]
+    guesses = _guesses(table, filled)
     filled = [n for n in filled if n not in guesses or n in flags]
     unknown = [n for n in filled if n not in flags and _may_be_class(table, n)]
     sure = [n for n in filled if known.CLASS.fullmatch(keys[n])]
@@ -261,8 +262,11 @@ def _find_classes(
         fitting, is_clear = unknown, False
     else:
         fitting = _distinct(table, unknown + [n for n in flags if _may_be_class(table, n)])
-        fitting = fitting or guesses
-        if fitting and not (guesses or known.MAYBE_CLASS.fullmatch(keys[fitting[0]])):
+        if guesses:
+            truths = [n for n in fitting if n not in guesses]
+            is_truth = any(_may_be_truth(table, n, guess) for n in truths for guess in guesses)
+            fitting = truths if is_truth else _distinct(table, sorted(truths + guesses))
+        elif fitting and not known.MAYBE_CLASS.fullmatch(keys[fitting[0]]):
             # An unknown header is the class only in a table that is about nothing else.
             is_clear = not (has_fields or held)
             is_clear &= len(table.values(fitting[0])) < max(20, 0.8 * len(table.lines))
@@ -272,6 +276,16 @@ def _find_classes(
         offer = choose_from([*named[:12], NO_CLASS])
         raise ColumnError(f"{problem} {offer}", table.headers, columns.choices)
     columns.label = next(iter(fitting), None)
+
+
+def _guesses(table: Table, among: list[int]) -> list[int]:
+    return [n for n in among if table.is_guessed(n) and not _is_field(table.keys[n])]
+
+
+def _may_be_truth(table: Table, n: int, guess: int) -> bool:
+    """Its header says so, or the guess is right in some row."""
+    agreeing = (key(line.cells[n]) == key(line.cells[guess]) != "" for line in table.lines)
+    return bool(known.VERIFIED.match(table.keys[n])) or any(agreeing)
 
 
 def _distinct(table: Table, among: list[int]) -> list[int]:

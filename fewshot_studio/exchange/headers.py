@@ -95,9 +95,11 @@ LIKE_CLASS = _any(
 VAGUE = _any("unknown other none na empty blank unsure unclear")
 """Any column may hold these, so they do not show that it holds classes."""
 MAYBE_CLASS = _any("tags? keywords? annotation type")
+_NAMING = "(label|class|category|species|common|scientific|name|id|idx|index)*"
 GUESS = _any(
-    "pred predicted predictions? suggest(ed|ion) guess auto model machine ai ml top1",
-    after="(label|class|category|species|name)?",
+    r".*pred(icted|ictions?)? .*suggest(ed|ion) guess auto model machine ai ml pseudo top\d",
+    f"(?!correct|verified|reviewed|human|manual){_NAMING}",
+    _NAMING,
 )
 TAGS = _any("tags? keywords?")
 PLURAL = _any("tags keywords labels classes categories")
@@ -118,7 +120,7 @@ FIELD = _any(
     "group burst sequence seq event visit unit lot well subject specimen sample part serial line "
     "shift operator photographer author owner observer licen[cs]e credit source region country "
     "habitat season weather video view scene survey project device sensor lens make model "
-    "folder\\d*",
+    "machine folder\\d*",
     after=_ID,
 )
 MEASURE = _any(
@@ -130,7 +132,8 @@ BOX = _any("[xy](min|max|1|2) bbox.*")
 """A table with such a column has a row for each box."""
 CONFIDENCE = _any(
     "confidence conf score prob probability certainty",
-    "(label|class|prediction|classification|model|top1)?",
+    "(label|class|species|pred|predicted|prediction|classification|model|ai|top1)?",
+    "(score|level|pct|percent)?",
 )
 NOTE = _any("notes? comments? remarks?")
 COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")

@@ -150,6 +150,11 @@ class Table:
     def names_images(self, number: int) -> bool:
         return any(_IMAGE_NAME.search(line.cells[number]) for line in self.lines[:TOP_LINES])
 
+    def is_guessed(self, number: int) -> bool:
+        """Whether the header names a model's classes, perhaps by a remark: `Species (AI)`."""
+        whole = key(self.headers[number].replace("(", ""))
+        return any(map(known.GUESS.fullmatch, (self.keys[number], whole)))
+
     def _unpack(self) -> None:
         """Give each key of a column of JSON objects a column of its own."""
         for number, header in enumerate(list(self.headers)):

@@ -128,7 +128,7 @@ class _LineReader:
         # `train.csv` is about `train/1.jpg`, and not `test/1.jpg`.
         self._split = tuple(filter(None, [split_in(table.path.stem)]))
         self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
-        self._is_guessed = label is not None and bool(known.GUESS.fullmatch(keys[label]))
+        self._is_guessed = label is not None and table.is_guessed(label)
         is_flat = table.dialect is known.LABEL_STUDIO
         self._studio = [
             n for n, k in enumerate(keys) if is_flat and k in ("annotationid", "leadtime")

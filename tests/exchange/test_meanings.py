@@ -255,6 +255,12 @@ def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
         ("label,confidence,uncertain / owl,0.7,0 / bat,1,0", "unverified label"),
         ("label,confidence / owl,1 / owl,60 / owl,100", "unverified unverified label"),
         ("label,confidence / owl,1 / owl,2 / owl,3", "unverified " * 3),
+        ("label,confidence_score / owl,0.4 / bat,1", "unverified label"),
+        ("label,pred_prob / owl,0.4 / bat,1", "unverified label"),
+        ("label,prediction,correct / 1,1,1 / 0,1,0 / 1,0,0", "label label label"),
+        ("label,is_predicted / 1,1 / 0,0", "suggestion label"),
+        ("actual,predicted / owl,owl / bat,owl", "label label"),
+        ("Species (AI),Species / owl,owl / bat,", "label -"),
         ("label / owl / NA", "label -"),
         ("label / EU / NA", "label label"),
     ],
@@ -288,6 +294,36 @@ def test_spaces_part_labels_only_where_the_words_stand_alone_or_tags_are_asked_f
     assert tags(table(tmp_path, text, tags=True))[:2] == [["red fox"], ["deer"]]
 
 
+def test_guesses_are_read_by_name_and_not_by_number(tmp_path):
+    labels = table(tmp_path, "file,pred_id,pred_name,model_name / a.jpg,0,owl,a / b.jpg,1,bat,a")
+    assert said(labels) == [("owl", "suggestion"), ("bat", "suggestion")]
+
+
 def test_labels_that_are_left_out_as_wrong_are_counted(tmp_path):
     labels = table(tmp_path, "file,label,correct / a.jpg,owl,yes / b.jpg,owl,no / c.jpg,,no")
     assert labels.notes == ["Marked as wrong, and so left out: 1 row."]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["model_prediction", "Species (AI)", "y_pred", "pseudo_label", "predicted_class_name"],
+)
+def test_a_header_that_names_a_model_gives_guesses(header, tmp_path):
+    assert said(table(tmp_path, f"file,{header} / a.jpg,owl")) == [("owl", "suggestion")]
+
+
+@pytest.mark.parametrize("header", ["predator", "corrected_prediction", "auto part"])
+def test_a_header_that_only_resembles_a_models_gives_labels(header, tmp_path):
+    assert said(table(tmp_path, f"file,{header} / a.jpg,owl")) == [("owl", "label")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,prediction,runner_up / a.jpg,owl,bat / b.jpg,bat,owl",
+        "file,prediction,confidence,flagged / a.jpg,owl,0.4,1 / b.jpg,owl,0.9,0",
+    ],
+)
+def test_a_column_that_never_agrees_with_the_guesses_is_not_taken_for_the_truth(text, tmp_path):
+    with pytest.raises(ColumnError, match="“prediction”"):
+        table(tmp_path, text)
