@@ -38,6 +38,9 @@ class Match:
     source: Source | None = None
     reason: str = ""
 
+    def withdraw(self, outcome: Outcome, reason: str) -> None:
+        self.outcome, self.source, self.reason = outcome, None, reason
+
 
 def match_rows(
     labels: LabelFile,
@@ -79,6 +82,10 @@ class _Matcher:
         self._is_folder = cache(isdir)
         self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
+        self._reached: set[str] = set()
+        """The folders in which some row found its file by the path itself."""
+        self._strays: list[tuple[Match, str, str]] = []
+        """Rows that found a camera's file name away from their table: where, and where not."""
         self._best_depth: dict[str, int] = defaultdict(int)
         self._exported = {(row.name, row.sha256) for row in labels.rows if row.sha256}
         self._classes = {folded(row.label) for row in labels.rows if row.label}
@@ -99,16 +106,20 @@ class _Matcher:
             return Match(row, "unusable", reason=row.problem)
         spelt = [_without_crop(text, row.crop) for name in row.names for text in spellings(name)]
         places = [(normpath(join(self._folder, text)), crop) for text, crop in spelt]
+        if row.places and not row.sha256 and self._lies_at_another_site(row):
+            places = [at for at, (text, _) in zip(places, spelt, strict=True) if dirname(text)]
         for place, crop in places:
             path = self._known.get(place)
             if path and (not row.sha256 or self._digests[path] in (None, row.sha256)):
                 self._best_depth[dirname(place)] = len(place)
+                self._reached.add(dirname(place))
                 return Match(row, "matched", Source(path, crop))
         if row.sha256 and row.sha256 in self._by_content:
             return Match(row, "matched", Source(self._twin(row.sha256, spelt[0][0]), spelt[0][1]))
         for place, crop in places if self._beyond else ():
             if place in self._known or not (self._is_folder(dirname(place)) and isfile(place)):
                 continue
+            self._reached.add(dirname(place))
             try:
                 is_original = row.sha256 and place == places[0][0]
                 may_be_twin = self._sizes is None or getsize(place) in self._sizes
@@ -133,6 +144,7 @@ class _Matcher:
         """`b/1.jpg` is not `a/1.jpg` if other rows name the folder `a` better.
 
         Nor is it if `a` was added, and other rows call the folders that were added by their names.
+        Nor is `1.jpg`, in a table that lies in `b` and finds its other images there.
         """
         best = self._best_depth
         names_roots = any(n > (self._height(split(f"{f}/file")) or n) for f, n in best.items())
@@ -140,7 +152,10 @@ class _Matcher:
             if depth < best[dirname(place)] or (
                 names_roots and depth == self._height(split(place))
             ):
-                match.outcome, match.source, match.reason = "missing", None, _elsewhere(place)
+                match.withdraw("missing", _elsewhere(place))
+        for match, place, expected in self._strays:
+            if expected in self._reached:
+                match.withdraw("missing", _elsewhere(place))
 
     def withdraw_unplaced(self, matches: list[Match]) -> None:
         """A row for the site `south` is not about `north/1.jpg` merely for its file name."""
@@ -151,11 +166,17 @@ class _Matcher:
         for match in matches:
             place = str(match.source.path) if match.source else ""
             if doubt := self._unplaced.get((id(match.row), split(place))):
-                match.outcome, match.source = "ambiguous", None
-                match.reason = (
+                match.withdraw(
+                    "ambiguous",
                     f"It is from “{doubt[0]}”, but {place} is in “{doubt[1]}”. If that is the "
-                    "same site, give it one name in both."
+                    "same site, give it one name in both.",
                 )
+
+    def _lies_at_another_site(self, row: Row) -> bool:
+        """Whether the table lies in one site's folder, and the row is from another's."""
+        home = split(self._folder)[-1]
+        others = self._sites.intersection(row.places) if home not in row.places else set()
+        return home in self._sites and any(map(self._index.has_folder, others))
 
     def _twin(self, digest: bytes | None, name: str) -> Path:
         """Of the files with this content, one with no row of its own, named most like `name`."""
@@ -191,6 +212,10 @@ class _Matcher:
         if depth < len(parts):
             match.reason = "Matched by the end of its path."
             self._loose.append((match, place, depth))
+        elif not place.startswith(join(self._folder, "")):
+            own = split(place)
+            if sites.COUNTER.fullmatch(own[-1]) and set(own).isdisjoint(row.places):
+                self._strays.append((match, place, dirname(normpath(join(self._folder, name)))))
         return match
 
     def _height(self, own: Parts) -> int:
@@ -266,8 +291,8 @@ def _flag_disagreements(matches: list[Match]) -> None:
             first, second, *_ = rows.values()
             for match in claims:
                 other = second if match.row.label == first.label else first
-                match.outcome, match.source = "ambiguous", None
-                match.reason = (
+                match.withdraw(
+                    "ambiguous",
                     f"The same image is “{other.label}” at {other.where}. "
-                    "If both are right, import the labels as tags (--tags)."
+                    "If both are right, import the labels as tags (--tags).",
                 )

@@ -13,7 +13,7 @@ from fewshot_studio.exchange.headers import SITE_WORD, key
 from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.paths import Parts
 
-_COUNTER = re.compile(r"[a-z_]{0,5}[-_ ]?\d{1,8}\.\w+")
+COUNTER = re.compile(r"[a-z_]{0,5}[-_ ]?\d{1,8}\.\w+")
 _NO_PLACE = re.compile(rf".*(image|img|photo|pic|data).*|{known.CONTAINER.pattern}")
 
 
@@ -40,7 +40,7 @@ def may_be_another(site: str, name: str, file: str) -> bool:
     patterns = (_NO_PLACE, known.CARD_FOLDER, known.DATE_FOLDER, known.UNLABELLED)
     if split_in(name) or any(pattern.fullmatch(key(name)) for pattern in patterns):
         return False
-    return bool(_COUNTER.fullmatch(file)) and not (_numbered(site)[1] and _numbered(name)[1])
+    return bool(COUNTER.fullmatch(file)) and not (_numbered(site)[1] and _numbered(name)[1])
 
 
 def are_mixed(claims: Collection[tuple[str, Parts]]) -> bool:

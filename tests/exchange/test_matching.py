@@ -171,3 +171,18 @@ def test_a_folder_with_an_unrelated_name_is_doubted_only_if_it_may_be_a_site(
     known = dict.fromkeys(ROOT / "spring" / name for name in ("1.jpg", "2.jpg", "9f3a-77c1.jpg"))
     found = match_rows(read(tmp_path / "a.csv"), known, roots=[ROOT])
     assert {match.outcome for match in found} == {outcome}
+
+
+def test_a_cameras_own_table_does_not_label_another_cameras_picture():
+    known = dict.fromkeys(ROOT / name for name in ("a/1.jpg", "a/x/2.jpg", "b/3.jpg", "b/owl.jpg"))
+    rows = [(name, "fox") for name in ("1.jpg", "2.jpg", "3.jpg", "owl.jpg")]
+    found = match(*rows, folder=ROOT / "a", known=known)
+    assert [m.outcome for m in found] == ["matched", "matched", "missing", "matched"]
+
+
+def test_a_table_in_one_sites_folder_may_name_the_others(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/t.csv").write_text("file,site,label\n1.jpg,a,fox\n1.jpg,b,owl\n2.jpg,b,bat")
+    known = dict.fromkeys(tmp_path / name for name in ("a/1.jpg", "b/1.jpg", "b/2.jpg"))
+    found = match_rows(read(tmp_path / "a/t.csv"), known)
+    assert [m.source and m.source.path for m in found] == [*known]

@@ -152,7 +152,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
     for match in matches if removed else ():
         if match.source and match.source.address in removed:
-            match.outcome, match.source, match.reason = "unusable", None, _REMOVED
+            match.withdraw("unusable", _REMOVED)
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 

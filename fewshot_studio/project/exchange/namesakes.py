@@ -51,11 +51,11 @@ def rematch(store: Store, matches: list[Match], is_export: bool) -> None:
         if own in meant and (len(meant) == 1 or not is_export):
             continue
         if len(meant) > 1:
-            match.outcome, match.source, match.reason = "ambiguous", None, _UNCLEAR
+            match.withdraw("ambiguous", _UNCLEAR)
         elif present[image := meant.pop()]:
             match.source = Source(paths[image], source.crop)
         else:
-            match.outcome, match.source, match.reason = "missing", None, _GONE
+            match.withdraw("missing", _GONE)
 
 
 def _holders(store: Store, paths: set[Path]) -> dict[Path, list[int]]:
