@@ -14,7 +14,8 @@ from fewshot_studio.exchange import camtrap_dp, documents, keywords
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.bundle import listing
 from fewshot_studio.exchange.manifest import Manifest
-from fewshot_studio.exchange.matching import match_rows
+from fewshot_studio.exchange.matching import Match, match_rows
+from fewshot_studio.exchange.paths import PathIndex
 from fewshot_studio.exchange.reading import TABLE_SUFFIXES, read_file
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions
 from fewshot_studio.exchange.table_labels import read_table
@@ -44,6 +45,8 @@ class LabelFiles:
     def read(self, options: ReadOptions) -> list[LabelFile]:
         """Those that name images here. A row that does has its image as its last name."""
         found: list[tuple[str, Read, LabelFile]] = []
+        files, index = dict.fromkeys(self.files), PathIndex(self.files)
+        match = partial(match_rows, known=files, roots=[self.folder], beyond=False, index=index)
         for name, read in self._candidates(options):
             try:
                 labels, question = _read_or_ask(read, options)
@@ -53,7 +56,7 @@ class LabelFiles:
                     raise
                 self.notes += [f"{name} was not read: {error}"] * is_table
                 continue
-            if self._tie(labels, name):
+            if self._tie(labels, name, match(labels)):
                 found.append((name, read, labels))
                 self.question = self.question or question
         if options.label_column and any(labels.label_column for _, _, labels in found):
@@ -63,14 +66,13 @@ class LabelFiles:
         for place, (name, read, labels) in enumerate(found):
             if labels.label_column in tagged and not labels.as_tags:
                 found[place] = name, read, (again := read(replace(options, tags=True)))
-                self._tie(again, name)
+                self._tie(again, name, match(again))
         if found:
             self.notes.append(f"Read from {', '.join(name for name, _, _ in found[:6])}.")
         return [labels for _, _, labels in found]
 
-    def _tie(self, labels: LabelFile, name: str) -> bool:
+    def _tie(self, labels: LabelFile, name: str, matches: list[Match]) -> bool:
         """Name each row's image by its whole path. Returns whether any row is about one here."""
-        matches = match_rows(labels, dict.fromkeys(self.files), roots=[self.folder], beyond=False)
         for match in matches:
             row = match.row
             if labels.format not in (keywords.TITLE, "labelme"):
@@ -119,9 +121,9 @@ class LabelFiles:
             sidecars += by_suffix.pop(".xmp", [])
             for suffix, paths in by_suffix.items():
                 loose = [path for path in paths if (folder, path.stem) not in stems]
-                tables += loose if len(loose) <= _TABLES_A_FOLDER else []
+                tables += (taken := loose if len(loose) <= _TABLES_A_FOLDER else [])
                 if suffix == ".json":
-                    beside += sorted(set(paths).difference(tables))
+                    beside += sorted(set(paths).difference(taken))
         return tables, beside, sidecars
 
 

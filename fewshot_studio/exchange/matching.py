@@ -49,14 +49,16 @@ def match_rows(
     roots: Collection[Path] = (),
     beyond: bool = True,
     sizes: Collection[int] | None = None,
+    index: PathIndex | None = None,
 ) -> list[Match]:
     """One match for each row.
 
     `known` has each image file's SHA-256, where it has one, and `roots` are the folders that they
     were added with. With `beyond`, a row may also name a file that is on disk but not known.
     `sizes` are those of the known files: a file of another size is not read to look for its twin.
+    An `index` of them can serve many label files.
     """
-    matcher = _Matcher(labels, known, roots, beyond, sizes)
+    matcher = _Matcher(labels, known, roots, beyond, sizes, index or PathIndex(known))
     matches = [matcher.match(row) for row in reporting(progress, "Matching rows", labels.rows, 200)]
     matcher.withdraw_outbid()
     matcher.withdraw_unplaced(matches)
@@ -73,14 +75,14 @@ class _Matcher:
         roots: Collection[Path],
         beyond: bool,
         sizes: Collection[int] | None,
+        index: PathIndex,
     ) -> None:
         self._folder, self._sites, self._beyond = str(labels.folder), labels.sites, beyond
         self._digests, self._sizes, self._probes = known, sizes, labels.root is None
-        self._known = {str(path): path for path in known}
+        self._index, self._known = index, index.paths
         self._roots = {split(f"{root}/file")[:-1] for root in roots}
         self._heights: dict[Parts, int] = {}
         self._is_folder = cache(isdir)
-        self._index = PathIndex(self._known)
         self._loose: list[tuple[Match, str, int]] = []
         self._reached: set[str] = set()
         """The folders in which some row found its file by the path itself."""

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from pathlib import Path
 from urllib.parse import unquote
 
 from fewshot_studio.accents import folded
@@ -56,8 +57,8 @@ def _as_uploaded(name: str) -> str:
 class PathIndex:
     """Finds paths by their last parts, whatever the letter case, with or without the suffix."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._paths = paths
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = {str(path): path for path in paths}
         self._by_ending: dict[tuple[int, bool], dict[Parts, list[str]]] = {}
 
     def uploaded(self, name: str) -> list[str]:
@@ -81,7 +82,7 @@ class PathIndex:
     @cached_property
     def _folder_heights(self) -> dict[str, set[int]]:
         heights = defaultdict(set)
-        for parts in {split(path)[:-1] for path in self._paths}:
+        for parts in {split(path)[:-1] for path in self.paths}:
             for height, name in enumerate(reversed(parts), 1):
                 heights[name].add(height)
         return heights
@@ -90,7 +91,7 @@ class PathIndex:
     def _below(self) -> dict[str, set[str]]:
         below = defaultdict(set)
         by_folder = defaultdict(list)
-        for path in self._paths:
+        for path in self.paths:
             by_folder[split(path)[:-1]].append(path)
         for parts, paths in by_folder.items():
             for name in {*parts, *filter(None, map(split_in, parts[-2:]))}:
@@ -100,7 +101,7 @@ class PathIndex:
     @cached_property
     def _by_upload(self) -> dict[str, list[str]]:
         index = defaultdict(list)
-        for path in self._paths:
+        for path in self.paths:
             index[_as_uploaded(split(path)[-1])].append(path)
         return index
 
@@ -124,7 +125,7 @@ class PathIndex:
     def _index(self, depth: int, bare: bool) -> dict[Parts, list[str]]:
         if (depth, bare) not in self._by_ending:
             index = defaultdict(list)
-            for path in self._paths:
+            for path in self.paths:
                 name = os.path.splitext(path)[0] if bare else path  # noqa: PTH122
                 index[split(name)[-depth:]].append(path)
             self._by_ending[depth, bare] = index

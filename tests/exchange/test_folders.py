@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from fewshot_studio.exchange import ColumnError, NoClassesError, ReadOptions, examples_in, read
+from fewshot_studio.exchange.paths import PathIndex
 
 
 def lay_out(folder, paths, files=None):
@@ -193,3 +194,11 @@ def test_a_labelme_file_that_cannot_be_read_is_named(tmp_path):
     files = {"north/a.json": labelme("a.jpg", "owl"), "north/b.json": labelme("b.jpg", "owl")[:-1]}
     notes = read(lay_out(tmp_path, "north/a.jpg north/b.jpg", files)).notes
     assert any(note.startswith("b.json was not read") for note in notes)
+
+
+def test_the_images_are_indexed_once_however_many_tables_there_are(tmp_path, monkeypatch):
+    made, make = [], PathIndex.__init__
+    monkeypatch.setattr(PathIndex, "__init__", lambda *given: made.append(make(*given)))
+    tables = {f"cam{n}/t.csv": f"file,label\n{n}.jpg,owl" for n in range(3)}
+    lay_out(tmp_path, "cam0/0.jpg cam1/1.jpg cam2/2.jpg", tables)
+    assert (len(classes(tmp_path)), len(made)) == (3, 1)
