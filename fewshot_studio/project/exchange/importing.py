@@ -146,7 +146,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.problem = row.problem or problem
     _follow_retouches(store, labels.rows, known)
     if site_rows := labels.rows * labels.is_by_site:
-        labels.rows = [each for row in site_rows for each in _for_each_image(store, labels, row)]
+        labels.rows = list(_for_each_image(store, labels))
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
     namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
@@ -230,21 +230,22 @@ def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | N
             row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
 
 
-def _for_each_image(store: Store, labels: LabelFile, row: Row) -> list[Row]:
-    """A site's row, once for each image that has the site as a field, or else as a folder."""
-    header, site = folded(labels.file_column or ""), folded(row.name.strip())
-    named = [name for name in store.fields.given() if folded(name) == header]
-    present, folders = store.catalog.present, store.fields.column(FOLDER)
-    below = [site in text.split("/") for text in folders.folded.tolist()]
-    fits = folders.spread(np.array(below, bool), False)[: len(present)]
-    for column in map(store.fields.column, named[:1]):
-        given = column.spread(column.folded.equal_to(site), False)[: len(present)]
-        fits = np.where(column.codes[: len(present)] >= 0, given, fits)
-    ids = np.flatnonzero(fits & present)
-    row.fields = {named[0] if named else labels.file_column or "": row.name.strip(), **row.fields}
-    if row.problem or not len(ids):
-        return [replace(row, problem=row.problem or "No image has this as a folder or a field.")]
-    return [replace(row, names=(str(path),)) for path in store.files.paths(ids)]
+def _for_each_image(store: Store, labels: LabelFile) -> Iterator[Row]:
+    """Each site's row, once for each image that has the site as a field, or else as a folder."""
+    header, ids = labels.file_column or "", np.flatnonzero(store.catalog.present)
+    named = [name for name in store.fields.given() if folded(name) == folded(header)]
+    given = store.fields.column(named[0]).of(ids) if named else [None] * len(ids)
+    folders, paths = store.fields.column(FOLDER).of(ids), store.files.addresses(ids)[0]
+    by_site, fold = defaultdict(list), cache(folded)
+    for path, own, folder in zip(paths, given, folders, strict=True):
+        for site in {*fold(folder or "").split("/")} if own is None else [fold(str(own))]:
+            by_site[site].append(path)
+    for row in labels.rows:
+        row.fields = {[*named, header][0]: row.name.strip(), **row.fields}
+        if not row.problem and (found := by_site.get(folded(row.name.strip()))):
+            yield from (replace(row, names=(path,)) for path in found)
+        else:
+            yield replace(row, problem=row.problem or "No image has this as a folder or a field.")
 
 
 def _some(counts: Counter[str], most: int = 6) -> str:
