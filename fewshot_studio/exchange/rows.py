@@ -130,7 +130,7 @@ class LabelFile:
 
 def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
     """Several sheets or files as one. Their rows' names must all start from `folder`."""
-    first = next((part for part in parts if part.label_column), parts[0])
+    first = min(parts, key=lambda part: (not part.label_column, part.as_tags))
     return LabelFile(
         first.format,
         folder,
@@ -140,7 +140,7 @@ def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
         list({choice: None for part in parts for choice in part.choices}),
         first.file_column,
         first.label_column,
-        any(part.as_tags for part in parts),
+        first.as_tags,
         all(part.is_by_site for part in parts),
         set().union(*(part.sites for part in parts)),
         first.min_confidence,

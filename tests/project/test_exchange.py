@@ -350,3 +350,11 @@ def test_a_field_of_the_project_is_read_as_that_field(name, project, tmp_path):
     project.import_fields(table(tmp_path, f"path,{name},label\nred-0.png,f,vole\n"))
     project.import_labels(tmp_path / "labels.csv")
     assert project.labels() == {image: "vole"}
+
+
+def test_a_table_of_tags_does_not_hide_the_classes_in_another(project, tmp_path):
+    (tmp_path / "photos/a.csv").write_text("file,label\nred-0.png,fox\nred-1.png,owl")
+    (tmp_path / "photos/b.csv").write_text("file,tags\nred-0.png,wet;dark\nred-1.png,wet")
+    report = project.import_labels(tmp_path / "photos")
+    assert by_name(project.labels()) == {"red-0.png": "fox", "red-1.png": "owl"}
+    assert report.tags == ["wet", "dark"]
