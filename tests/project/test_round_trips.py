@@ -904,3 +904,15 @@ def test_true_and_false_in_a_spreadsheets_language_are_no_edit(words, survey, tm
     )
     found = [(survey.labels()[path], survey.fields(path)["wet"]) for path in values]
     assert found == [(each, each) for each in ("true", "false", "True", "false")]
+
+
+@pytest.mark.parametrize("day", ["%Y-%m-%d", "%d.%m.%Y", "%Y-%m-%d 00:00:00"])
+def test_a_date_and_a_time_in_two_columns_tell_pictures_of_one_name_apart(day, tmp_path):
+    [path] = card(folder := tmp_path / "photos/ridge", [0])
+    with make(tmp_path, "p") as project:
+        folder.rename(tmp_path / "photos/archive")
+        shoot(path, 9000, "blue")
+        project.rescan()
+        row = {"path": path, "label": "owl", "Date": f"{DAWN:{day}}", "Time": f"{DAWN:%H:%M:%S}"}
+        project.import_labels(save(tmp_path / "a.csv", [row]))
+        assert project.labels() == {tmp_path / "photos/archive" / path.name: "owl"}

@@ -1,5 +1,6 @@
 """Keeps a row that has no hash off the picture that has since taken its picture's file name."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +18,7 @@ from fewshot_studio.store.facts import TAKEN
 from fewshot_studio.store.files import REPLACED
 from fewshot_studio.store.times import time_readings
 
+_CLOCK = re.compile(r"\d\d?:\d\d[\d:.\s]*([ap]m)?", re.IGNORECASE)
 _GONE = "By its time it is about another picture that had this name, and is not in the project."
 _UNCLEAR = (
     "It may be about another picture that had this name. Keep the column sha256, or to insist, "
@@ -89,8 +91,13 @@ def _onward(left: dict[str, list[str]], start: Path) -> set[str]:
 
 
 def _times(row: Row) -> set[datetime | None]:
-    found = set[datetime | None]()
-    for cell in row.fields.values():
+    """Those in one cell, and those of a day in one and a clock's time in another."""
+    found, cells = set[datetime | None](), row.fields.values()
+    days = [cell.removesuffix(" 00:00:00") for cell in cells]  # As a workbook gives a day.
+    for cell in (
+        *cells,
+        *(f"{day} {at}" for at in filter(_CLOCK.fullmatch, cells) for day in days),
+    ):
         with suppress(InputError):
             found.update((":" in cell and time_readings(cell)) or ())
     return found
