@@ -12,7 +12,6 @@ from fewshot_studio.exchange.marks import Marks, marks_in, tick, verdict
 from fewshot_studio.exchange.records import FIELD_PREFIX, OWN_COLUMNS
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, ReadOptions, choose_from
 from fewshot_studio.exchange.table import TOP_LINES, Table
-from fewshot_studio.store.numbers import as_count
 
 FLAGS = "columns of 0 and 1"
 """As `label_column`: each such column is a class or a tag."""
@@ -330,7 +329,7 @@ def _is_flag(table: Table, n: int) -> bool:
 def _are_counts(table: Table, n: int) -> bool:
     """A slip such as `2+` is its own row's fault."""
     filled = [value for value in table.values(n) if value.lower() not in known.GAPS]
-    return 2 * sum(as_count(value) is not None for value in filled) >= len(filled)
+    return 2 * sum(table.count(value) is not None for value in filled) >= len(filled)
 
 
 def _are_shares(table: Table, n: int) -> bool:

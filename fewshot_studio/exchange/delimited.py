@@ -25,7 +25,7 @@ def read(text: str, path: Path, options: ReadOptions) -> Table:
     separator = max(
         _SEPARATORS, key=lambda s: resemblance(list(islice(_split(lines, s), TOP_LINES)), options)
     )
-    return Table.of_lines(path, list(_split(lines, separator)), options, separated=True)
+    return Table.of_lines(path, list(_split(lines, separator)), options, separator)
 
 
 def _split(lines: list[str], separator: str) -> Iterator[Line]:

@@ -14,6 +14,7 @@ from fewshot_studio.exchange.headers import Dialect, key
 from fewshot_studio.exchange.records import COLUMNS, Status
 from fewshot_studio.exchange.rows import ColumnError, ReadOptions
 from fewshot_studio.images import RAW_SUFFIXES
+from fewshot_studio.store.numbers import as_count
 
 TOP_LINES = 60
 """How many filled lines are searched for the header."""
@@ -61,6 +62,8 @@ class Table:
     folder: Path | None = None
     """What relative names start from, if not the table's own folder."""
     notes: list[str] = field(default_factory=list)
+    separator: str = ""
+    """What parts the cells, in a file of text."""
     _values: dict[int, set[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -86,8 +89,10 @@ class Table:
         return cls(path, names, lines, dialect, **more)
 
     @classmethod
-    def of_lines(cls, path: Path, lines: list[Line], options: ReadOptions, separated: bool) -> Self:
-        """The lines under the header. `separated` says that a stray separator shifts cells."""
+    def of_lines(
+        cls, path: Path, lines: list[Line], options: ReadOptions, separator: str = ""
+    ) -> Self:
+        """The lines under the header."""
         top = lines[:TOP_LINES]
         position = _find_header(top, options)
         if position is None:
@@ -110,7 +115,7 @@ class Table:
         width = len(header)
         for line in body:
             if len(line.cells) != width:
-                if separated and _filled_width(line) > width:
+                if separator and _filled_width(line) > width:
                     line.problem = line.problem or (
                         "It has more cells than the header. "
                         "Put quotes around text with a separator."
@@ -118,7 +123,7 @@ class Table:
                 line.cells = (line.cells + [""] * width)[:width]
         if position is None:
             header = [f"column {number}" for number in range(1, width + 1)]
-        return cls(path, [unescape(cell.strip()) for cell in header], body)
+        return cls(path, [unescape(cell.strip()) for cell in header], body, separator=separator)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -149,6 +154,11 @@ class Table:
 
     def names_images(self, number: int) -> bool:
         return any(_IMAGE_NAME.search(line.cells[number]) for line in self.lines[:TOP_LINES])
+
+    def count(self, cell: str) -> int | None:
+        """`1.667` is a fraction. Between semicolons, `1,667` is. Our exports hold none."""
+        is_fraction = cell[-4:-3] == ("," if self.separator == ";" else ".") and len(cell) < 8
+        return None if is_fraction and not self.is_ours else as_count(cell)
 
     def is_guessed(self, number: int) -> bool:
         """Whether the header names a model's classes, perhaps by a remark: `Species (AI)`."""

@@ -22,7 +22,6 @@ from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import REVISION, Status
 from fewshot_studio.exchange.rows import ColumnError, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
-from fewshot_studio.store.numbers import as_count
 from fewshot_studio.wording import counted
 
 MANY = 0.1
@@ -182,7 +181,7 @@ class _LineReader:
         if "tags" in own or "not_tags" in own:
             row.tags = dict.fromkeys(self._tags_in(own.get("not_tags", "")), False)
             row.tags |= dict.fromkeys(self._tags_in(own.get("tags", "")), True)
-        row.count = as_count(own["count"]) if "count" in own else None
+        row.count = self._table.count(own["count"]) if "count" in own else None
         if row.count is None and own.get("count", "").lower() not in known.GAPS:
             row.problem = row.problem or f"Its count is not a whole number: {own['count'][:20]}."
         row.note, row.unit, row.aside = own.get("note"), own.get("unit"), own.get("aside")

@@ -34,7 +34,7 @@ def _read_sheets(book: Any, path: Path, options: ReadOptions) -> LabelFile:
     for sheet in sheets:
         lines = list(_lines(sheet, f"{sheet.title}, " if len(sheets) > 1 else ""))
         try:
-            parts.append(read_table(Table.of_lines(path, lines, options, separated=False), options))
+            parts.append(read_table(Table.of_lines(path, lines, options), options))
         except ColumnError as error:
             failures[sheet.title] = error
     # A sheet that names images but no clear class is asked about, unless another sheet has classes.

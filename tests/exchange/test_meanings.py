@@ -327,3 +327,10 @@ def test_a_header_that_only_resembles_a_models_gives_labels(header, tmp_path):
 def test_a_column_that_never_agrees_with_the_guesses_is_not_taken_for_the_truth(text, tmp_path):
     with pytest.raises(ColumnError, match="“prediction”"):
         table(tmp_path, text)
+
+
+@pytest.mark.parametrize(("separator", "fraction"), [(",", "1.667"), (";", "1,667")])
+def test_a_count_with_three_decimals_is_not_thousands(separator, fraction, tmp_path):
+    text = "file|label|count / a.jpg|owl|3 / b.jpg|owl|{}".replace("|", separator)
+    assert "whole number" in table(tmp_path, text.format(fraction)).rows[1].problem
+    assert table(tmp_path, text.format('"1 667"')).rows[1].count == 1667
