@@ -358,3 +358,12 @@ def test_a_table_of_tags_does_not_hide_the_classes_in_another(project, tmp_path)
     report = project.import_labels(tmp_path / "photos")
     assert by_name(project.labels()) == {"red-0.png": "fox", "red-1.png": "owl"}
     assert report.tags == ["wet", "dark"]
+
+
+def test_a_row_of_a_removed_image_says_so_and_labels_no_namesake(project, tmp_path):
+    gone = [write_image(tmp_path / f"photos/x/{n}.png", seed=len(n)) for n in ("red-0", "lone")]
+    project.rescan()
+    project.remove_images(gone)
+    path = table(tmp_path, "file,label\nD:/photos/x/lone.png,a\nx/red-0.png,a\nnever.png,a")
+    reasons = [match.reason for match in project.exchange.preview(path).matches]
+    assert ["removed" in reason for reason in reasons] == [True, True, False]

@@ -136,7 +136,9 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     join_spellings(labels, [each.name for each in catalog.classes.values()])
     # A removed image is there for its exported row, which would otherwise be taken for a copy's.
     checked, hashes, removed = cache(_checked), {row.sha256 for row in labels.rows}, set()
+    out: dict[Path, bytes | None] = {}
     for image in store.files.get(np.flatnonzero(catalog.was_removed(np.arange(catalog.size)))):
+        out[image.source.path] = None
         if image.fingerprint and (image.fingerprint.sha256 in hashes):
             known[image.source.path] = image.fingerprint.sha256
             removed.add(image.path)
@@ -149,6 +151,12 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         labels.rows = list(_for_each_image(store, labels))
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
+    if out and (unsure := [m for m in matches if m.reason and not m.row.sha256]):
+        rest = replace(labels, rows=[match.row for match in unsure], notes=[])
+        again = match_rows(rest, out | known, roots=roots, beyond=False)
+        for match, other in zip(unsure, again, strict=True):
+            if other.source and other.source.path not in known:
+                match.withdraw("unusable", _REMOVED)
     namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
     for match in matches if removed else ():
         if match.source and match.source.address in removed:
