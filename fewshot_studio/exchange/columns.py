@@ -75,12 +75,18 @@ def choose(table: Table, options: ReadOptions) -> Columns:
         held = {n for n in free if keys[n] in options.fields and keys[n] != "label"}
         _find_classes(table, free, [n for n in flags if n not in held], held, columns)
     if is_ours:
-        free = [n for n in free if keys[n] != "label"]
+        for n in free if columns.label is not None else ():  # A person may have added checks.
+            is_check = known.VERIFIED.fullmatch(keys[n]) and keys[n] not in options.fields
+            if is_check and n != columns.label and (marks := marks_in(keys[n], table.values(n))):
+                columns.marks[n] = marks
+        free = [n for n in free if keys[n] != "label" and n not in columns.marks]
     elif columns.label is None and not columns.flags:  # Then there is nothing to be sure of.
         free = sorted({*free, *columns.marks, *[columns.own.pop("confidence", -1)]} - {-1})
         columns.marks = {}
     elif columns.label is not None:
-        free += _fit_marks(table, columns, columns.label, free)
+        free += _marks_of_guesses(table, columns, columns.label, free)
+    if columns.label is not None:
+        _find_corrections(table, columns, columns.label)
     free = [n for n in free if n != columns.label and n not in columns.flags and table.values(n)]
     for n in free:
         if known.TAGS.fullmatch(keys[n]) and not table.headers[n].startswith(FIELD_PREFIX):
@@ -93,7 +99,9 @@ def choose(table: Table, options: ReadOptions) -> Columns:
 def field_header(name: str) -> str:
     """The header under which an export can carry a field, and `choose` finds it again."""
     taken = (*map(key, OWN_COLUMNS), *OUR_FILE_COLUMNS, "", "annotationid", "id", "logits")
-    is_taken = key(name) in taken or known.TAGS.fullmatch(key(name))
+    is_taken = key(name) in taken or any(
+        p.fullmatch(key(name)) for p in (known.TAGS, known.VERIFIED)
+    )
     return FIELD_PREFIX + name if is_taken or name.startswith(FIELD_PREFIX) else name
 
 
@@ -206,8 +214,8 @@ def _take_marks(table: Table, columns: Columns, pattern: str) -> list[int]:
     return taken
 
 
-def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> list[int]:
-    """Find the marks that are corrections. Returns the columns that judge a model's instead."""
+def _marks_of_guesses(table: Table, columns: Columns, label: int, free: list[int]) -> list[int]:
+    """Take out the columns that are about a model's classes, and not about `label`."""
     keys, is_binary = table.keys, _is_flag(table, label)
     others = _take_marks(table, columns, "^predict") if is_binary else []
     guesses = _guesses(table, [label, *free, *others])
@@ -215,7 +223,11 @@ def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> l
         others += _take_marks(table, columns, "correct|wrong")
         if "confidence" in columns.own and not keys[columns.own["confidence"]].startswith("label"):
             others.append(columns.own.pop("confidence"))
-    classes = set(map(key, table.values(label)))
+    return others
+
+
+def _find_corrections(table: Table, columns: Columns, label: int) -> None:
+    keys, classes = table.keys, set(map(key, table.values(label)))
     for n in (n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])):
         filled = {v for v in table.values(n) if v.lower() not in known.GAPS}
         named = {v for v in filled if key(v) in classes}
@@ -223,7 +235,6 @@ def _fit_marks(table: Table, columns: Columns, label: int, free: list[int]) -> l
             is_mixed = any(verdict(v) == "label" for v in filled - named)
             columns.corrections[n] = named | {v for v in filled if not (is_mixed or verdict(v))}
             columns.marks[n] |= dict.fromkeys(columns.corrections[n], "label")
-    return others
 
 
 def _find_classes(

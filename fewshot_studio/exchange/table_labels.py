@@ -229,6 +229,12 @@ class _LineReader:
             return line.status or "label"
         said = {n: s for n, marks in columns.marks.items() if (s := marks.get(cells[n].strip()))}
         if columns.is_ours and row.untouched:
+            checks = {said.pop(n, None) for n in self._checks}
+            if "none" in checks:
+                return "none"
+            if has_class and checks & {"label", "confirmed"}:
+                row.untouched = "label" in said.values()
+                return "label"
             if self._lacks_status:  # Only a guess has a novelty, and its confidence may round to 1.
                 n = columns.own.get("novelty")
                 is_label = confidence == 1 and n is not None and not cells[n].strip()

@@ -916,3 +916,22 @@ def test_a_date_and_a_time_in_two_columns_tell_pictures_of_one_name_apart(day, t
         row = {"path": path, "label": "owl", "Date": f"{DAWN:{day}}", "Time": f"{DAWN:%H:%M:%S}"}
         project.import_labels(save(tmp_path / "a.csv", [row]))
         assert project.labels() == {tmp_path / "photos/archive" / path.name: "owl"}
+
+
+def test_a_column_of_checks_that_was_added_to_an_export_counts(project, tmp_path):
+    rows, before = rows_of(project.export(tmp_path / "a.csv").path), state(project)
+    for row, mark in zip(rows, ["no", "yes", "yes", "no", "yes", "", "blue", ""], strict=True):
+        row["Verified?"] = mark
+    project.label({tmp_path / "photos/red/0.png": "pink"})
+    project.import_labels(save(tmp_path / "b.csv", rows))
+    assert changes(project, before) == {
+        "blue/1": ("blue", 4), "blue/2": ("blue", 4), "red/0": ("pink", 4), "red/2": ("blue", 4),
+    }  # fmt: skip
+
+
+def test_an_exported_field_named_verified_makes_no_guess_a_label(project, tmp_path):
+    project.collection.set_field("verified", dict.fromkeys(project.images(), "yes"))
+    with make(tmp_path, "other") as other:
+        other.import_labels(project.export(tmp_path / "a.csv").path)
+        assert state(other) == state(project)
+        assert other.fields(other.images()[0])["verified"] == "yes"
