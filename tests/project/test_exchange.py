@@ -1,5 +1,7 @@
+import cProfile
 import csv
 import json
+import pstats
 from pathlib import Path
 
 import numpy as np
@@ -367,3 +369,16 @@ def test_a_row_of_a_removed_image_says_so_and_labels_no_namesake(project, tmp_pa
     path = table(tmp_path, "file,label\nD:/photos/x/lone.png,a\nx/red-0.png,a\nnever.png,a")
     reasons = [match.reason for match in project.exchange.preview(path).matches]
     assert ["removed" in reason for reason in reasons] == [True, True, False]
+
+
+def test_a_table_of_sites_takes_work_in_proportion(tmp_path):
+    def work(count):
+        paths = [tmp_path / f"p{n}/1.jpg" for n in range(count)]
+        path = table(tmp_path, "patient,age\n" + "".join(f"p{n},30\n" for n in range(count)))
+        with Project.create(tmp_path / f"{count}.fewshot", encoder=None) as project:
+            project.add_embeddings(paths, np.ones((count, 2)))
+            calls = cProfile.Profile()
+            assert len(calls.runcall(project.exchange.preview, path).rows) == count
+            return pstats.Stats(calls).total_calls
+
+    assert work(400) < 4.5 * work(100)
