@@ -45,16 +45,16 @@ class NoClassesError(InputError):
         )
 
 
-def read(path: str | Path, options: ReadOptions | None = None) -> LabelFile:
+def read(path: str | Path, options: ReadOptions | None = None, warn: bool = False) -> LabelFile:
     """The rows of a label file or a folder.
 
     What cannot be read at all raises `InputError`, and what can be read in two ways `ColumnError`.
-    A bad row carries its `problem`.
+    A bad row carries its `problem`. With `warn`, a sub-folder that gives no class is logged.
     """
     path, options = absolute(path), options or ReadOptions()
     try:
         if path.is_dir():
-            return _Folder(path).read(options)
+            return _Folder(path, warn).read(options)
         if not path.is_file():
             raise InputError(f"There is no file or folder {path}.")
         return read_file(path, options)
@@ -63,15 +63,12 @@ def read(path: str | Path, options: ReadOptions | None = None) -> LabelFile:
 
 
 def read_examples(folder: Path, label_column: str | None = None, warn: bool = True) -> LabelFile:
-    """`read`, for a folder that must give classes. It warns of a sub-folder that gives none."""
+    """`read`, for a folder that must give classes."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    labels = read(folder, ReadOptions(label_column=label_column))
+    labels = read(folder, ReadOptions(label_column=label_column), warn)
     if not labels.class_folders and not any(row.label for row in labels.rows):
         raise NoClassesError.of(folder)
-    for note in labels.notes:
-        if warn and note.endswith(_NO_CLASS):
-            log.warning("%s", note)
     return labels
 
 
@@ -102,8 +99,8 @@ def _is_masks(folder: Path) -> bool:
 
 
 class _Folder:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._manifest = folder, Manifest(folder)
+    def __init__(self, folder: Path, warn: bool) -> None:
+        self._folder, self._manifest, self._warn = folder, Manifest(folder), warn
         self._files = self._without_copies(list(find_files([folder])))
         above = {
             each for parent in {f.parent for f in self._files} for each in (parent, *parent.parents)
@@ -233,8 +230,10 @@ class _Folder:
                 else:
                     whole.rows.append(self._row(path, label))
         held = {parts[level] for parts in self._levels.parts.values() if len(parts) > level}
-        unsorted = sorted(held.difference(self._levels.names(level)))
-        whole.notes += [f"The folder “{name}” {_NO_CLASS}" for name in unsorted]
+        for name in sorted(held.difference(self._levels.names(level))):
+            whole.notes.append(note := f"The folder “{name}” {_NO_CLASS}")
+            if self._warn:
+                log.warning("%s", note)
         whole.notes += [
             f"The folders {self._sample(other)} are kept as a field."
             for other in range(self._levels.depth)

@@ -19,7 +19,7 @@ class ReadOptions:
 
     file_column: str | None = None
     label_column: str | None = None
-    """Where the classes are: a header, a folder level such as "folder 2", or `NO_CLASS`."""
+    """Where the classes are: a header, a folder level such as "level 2", or `NO_CLASS`."""
     encoding: str | None = None
     min_confidence: float | None = None
     """MegaDetector boxes below this are left out. By default, the file's own advice, or 0.2."""

@@ -120,6 +120,8 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     choose(asked.encoding, "Western European (cp1252)")
     settle(qtbot, workspace)
     assert "which is the class column" in asked.problem.text()
+    assert "“none”" in asked.problem.text()
+    assert asked.label_column.findText("None: only fields") > 0
     choose(asked.label_column, "Colour")
     settle(qtbot, workspace)
     assert [asked.tabs.tabText(n) for n in range(4)] == [

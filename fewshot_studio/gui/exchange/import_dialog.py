@@ -272,7 +272,7 @@ class ImportDialog(QDialog):
 
 def _worded(column: str) -> str:
     worded = f"Folders, {column}" if re.fullmatch(r"level \d+", column) else column
-    return "Nowhere: only fields" if column == NO_CLASS else worded
+    return "None: only fields" if column == NO_CLASS else worded
 
 
 def _add_class_folders(workspace: Workspace, glance: Glance) -> None:
