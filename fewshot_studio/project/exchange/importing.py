@@ -129,38 +129,33 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     check_files(store, progress)  # A row follows its picture, wherever that is now.
     catalog = store.catalog
     known: dict[Path, bytes | None] = {}
-    sizes = set()
+    sizes, checked = set(), cache(_checked)
     for image in store.files.get(np.flatnonzero(catalog.present)):
         known[image.source.path] = image.fingerprint.sha256 if image.fingerprint else None
         sizes.add(image.fingerprint.size if image.fingerprint else -1)
+    out = store.files.get(np.flatnonzero(catalog.was_removed(np.arange(catalog.size))))
+    removed = {each.source: each.fingerprint.sha256 if each.fingerprint else None for each in out}
+    ever = {source.path: digest for source, digest in removed.items()} | known
     join_spellings(labels, [each.name for each in catalog.classes.values()])
-    # A removed image is there for its exported row, which would otherwise be taken for a copy's.
-    checked, hashes, removed = cache(_checked), {row.sha256 for row in labels.rows}, set()
-    out: dict[Path, bytes | None] = {}
-    for image in store.files.get(np.flatnonzero(catalog.was_removed(np.arange(catalog.size)))):
-        out[image.source.path] = None
-        if image.fingerprint and (image.fingerprint.sha256 in hashes):
-            known[image.source.path] = image.fingerprint.sha256
-            removed.add(image.path)
     for row in labels.rows:
         if row.label is not None:
             row.label, problem = checked(row.label)
             row.problem = row.problem or problem
-    _follow_retouches(store, labels.rows, known)
+    _follow_retouches(store, labels.rows, ever)
     if site_rows := labels.rows * labels.is_by_site:
         labels.rows = list(_for_each_image(store, labels))
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
-    if out and (unsure := [m for m in matches if m.reason and not m.row.sha256]):
+    # A removed image's row would otherwise be taken for a copy's or a namesake's.
+    hashes = set(filter(None, removed.values()))
+    if unsure := [m for m in matches if removed and (m.reason or m.row.sha256 in hashes)]:
         rest = replace(labels, rows=[match.row for match in unsure], notes=[])
-        again = match_rows(rest, out | known, roots=roots, beyond=False)
-        for match, other in zip(unsure, again, strict=True):
-            if other.source and other.source.path not in known:
+        for match, other in zip(
+            unsure, match_rows(rest, ever, roots=roots, beyond=False), strict=True
+        ):
+            if other.source in removed:
                 match.withdraw("unusable", _REMOVED)
     namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
-    for match in matches if removed else ():
-        if match.source and match.source.address in removed:
-            match.withdraw("unusable", _REMOVED)
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 
