@@ -363,6 +363,8 @@ def _as_one(claims: list[tuple[Row, Said]]) -> tuple[Row, Said]:
     first = kept[0][0]
     counts = [row.count for row, _ in kept if row.count is not None]
     first.count = sum(counts) if counts else None
+    first.note = "; ".join({row.note: None for row, _ in claims if row.note}) or None
+    first.tags = {name: has for row, _ in kept for name, has in row.tags.items()}
     return first, whole
 
 

@@ -334,3 +334,9 @@ def test_a_count_with_three_decimals_is_not_thousands(separator, fraction, tmp_p
     text = "file|label|count / a.jpg|owl|3 / b.jpg|owl|{}".replace("|", separator)
     assert "whole number" in table(tmp_path, text.format(fraction)).rows[1].problem
     assert table(tmp_path, text.format('"1 667"')).rows[1].count == 1667
+
+
+def test_an_image_with_a_row_for_each_box_keeps_every_note_and_tag(tmp_path):
+    text = "file,label,x1,note,tags / a.jpg,owl,1,,wet / a.jpg,owl,5,ringed, / a.jpg,owl,9,shy,dark"
+    labels = table(tmp_path, text)
+    assert ([row.note for row in labels.rows], tags(labels)) == (["ringed; shy"], [["dark", "wet"]])
