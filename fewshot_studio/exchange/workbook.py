@@ -3,11 +3,13 @@
 import datetime
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.worksheet.cell_range import CellRange
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, joined
@@ -52,11 +54,29 @@ def _read_sheets(book: Any, path: Path, options: ReadOptions) -> LabelFile:
 
 def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs state them wrongly, which would cut the table short.
+    merges, carried = _merges(sheet), dict[int, tuple[int, str]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = [_text(cell) for cell in row[:_WIDEST]]
+        for n, last in merges.get(number, ()):
+            if n < len(cells) and isinstance(row[n].value, str):  # A count must not count twice.
+                carried[n] = last, cells[n]
         if any(cell.strip() for cell in cells):
+            carried = {n: each for n, each in carried.items() if each[0] >= number}
+            for n, (_, text) in carried.items():
+                cells += [""] * (n + 1 - len(cells))
+                cells[n] = text
             dates = (n for n, cell in enumerate(row) if isinstance(cell.value, datetime.date))
             yield Line(f"{prefix}row {number}", cells, dates=tuple(dates))
+
+
+def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By its first row: each merged cell's column and last row. Its text holds for all its rows."""
+    found = defaultdict(list)
+    with sheet._get_source() as source:  # openpyxl lists them only if it holds every cell.
+        for place in re.findall(rb'<(?:\w+:)?mergeCell ref="(\w+:\w+)"', source.read()):
+            area = CellRange(place.decode())
+            found[area.min_row].append((area.min_col - 1, area.max_row))
+    return found
 
 
 def _text(cell: Any) -> str:
