@@ -62,7 +62,10 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     columns.choices = [table.headers[n] for n in rest if table.values(n)]
     columns.choices += [FLAGS] * (len(flags) > 1) + [NO_CLASS]
     chosen = _chosen(table, rest, options.label_column, columns.choices)
-    free = [n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) == 1)]
+    rest.sort(key=lambda n: bool(known.MODEL_SCORE.fullmatch(keys[n])))  # A person's comes first.
+    free = sorted(
+        n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) < 2)
+    )
     is_named = any(p.fullmatch(keys[n]) for n in free for p in (known.CLASS, known.GUESS))
     if set(free) <= set(flags) and chosen is None and not is_named:  # "correct" is then a class.
         free = sorted(free + _take_marks(table, columns, "correct|wrong"))
@@ -223,6 +226,9 @@ def _marks_of_guesses(table: Table, columns: Columns, label: int, free: list[int
         others += _take_marks(table, columns, "correct|wrong")
         if "confidence" in columns.own and not keys[columns.own["confidence"]].startswith("label"):
             others.append(columns.own.pop("confidence"))
+    n = columns.own.get("confidence")
+    if is_binary and n is not None and known.MODEL_SCORE.fullmatch(keys[n]):  # The chance of a 1.
+        others.append(columns.own.pop("confidence"))
     return others
 
 
@@ -346,4 +352,5 @@ def _are_counts(table: Table, n: int) -> bool:
 def _are_shares(table: Table, n: int) -> bool:
     """A bare "score" may be a grade. Words among the numbers change nothing."""
     values = [x for v in table.values(n) if v not in known.GAPS and (x := number(v)) is not None]
-    return table.keys[n] != "score" or (bool(values) and all(0 <= x <= 1 for x in values))
+    is_bare = table.keys[n].startswith("score")
+    return not is_bare or (bool(values) and all(0 <= x <= 1 for x in values))

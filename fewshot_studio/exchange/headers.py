@@ -135,6 +135,8 @@ CONFIDENCE = _any(
     "(label|class|species|pred|predicted|prediction|classification|model|ai|top1)?",
     "(score|level|pct|percent)?",
 )
+MODEL_SCORE = _any("ai pred", after=".*")
+"""Such a confidence may be about a model's class, and not about the one beside it."""
 NOTE = _any("notes? comments? remarks?")
 COUNT = _any("count numberofobjects (numberof|n)?individuals individualcount")
 

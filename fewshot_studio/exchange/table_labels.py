@@ -140,6 +140,8 @@ class _LineReader:
         self._flags = {n: table.headers[n] for n in named}
         self._lacks_status = columns.is_ours and "status" not in keys
         self._confidence = cache(partial(_confidence, full=_full_confidence(table, columns)))
+        sure = columns.own.get("confidence")
+        self._zero_denies = sure is not None and not known.MODEL_SCORE.fullmatch(keys[sure])
         self._noted = Counter[str]()
 
     def notes(self) -> list[str]:
@@ -257,7 +259,7 @@ class _LineReader:
         marks = [*said.values(), *[line.status] * bool(line.status)]
         if self._is_guessed and not {"label", "confirmed"}.intersection(said.values()):
             marks.append("suggestion")
-        if confidence == 0 and "label" not in marks:
+        if confidence == 0 and self._zero_denies and "label" not in marks:
             return "none"
         if not marks and confidence is not None and confidence != 1:
             self._noted[_DOUBTED] += 1
@@ -292,7 +294,7 @@ def _confidence(cell: str, full: int) -> float | None:
     if not cell or (cell != "?" and cell.lower() in known.GAPS):
         return None
     if (value := number(cell)) is not None:
-        return value / full
+        return value if cell.endswith("%") else value / full
     return 1 if known.HIGH.fullmatch(known.key(cell)) else 0.5
 
 
