@@ -301,7 +301,8 @@ def _guesses(table: Table, among: list[int]) -> list[int]:
 def _may_be_truth(table: Table, n: int, guess: int) -> bool:
     """Its header says so, or the guess is right in some row."""
     agreeing = (key(line.cells[n]) == key(line.cells[guess]) != "" for line in table.lines)
-    return bool(known.VERIFIED.match(table.keys[n])) or any(agreeing)
+    name = table.keys[n]
+    return bool(known.VERIFIED.match(name) or known.TRUTH.fullmatch(name)) or any(agreeing)
 
 
 def _distinct(table: Table, among: list[int]) -> list[int]:

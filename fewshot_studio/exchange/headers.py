@@ -98,9 +98,11 @@ MAYBE_CLASS = _any("tags? keywords? annotation type")
 _NAMING = "(label|class|category|species|common|scientific|name|id|idx|index)*"
 GUESS = _any(
     r".*pred(icted|ictions?)? .*suggest(ed|ion) guess auto model machine ai ml pseudo top\d",
-    f"(?!correct|verified|reviewed|human|manual){_NAMING}",
+    f"(?!correct|verified|reviewe|human|manual|expert|user|date|time|id){_NAMING}",
     _NAMING,
 )
+TRUTH = _any("true actual human manual expert final my", _NAMING, _NAMING)
+"""Beside a model's classes, these are a person's, even if they only hold corrections."""
 TAGS = _any("tags? keywords?")
 PLURAL = _any("tags keywords labels classes categories")
 RANK = _any("phylum order")
