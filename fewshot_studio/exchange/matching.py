@@ -121,7 +121,6 @@ class _Matcher:
         for place, crop in places if self._beyond else ():
             if place in self._known or not (self._is_folder(dirname(place)) and isfile(place)):
                 continue
-            self._reached.add(dirname(place))
             try:
                 is_original = row.sha256 and place == places[0][0]
                 may_be_twin = self._sizes is None or getsize(place) in self._sizes
@@ -131,6 +130,7 @@ class _Matcher:
                 twin = self._twin(digest, place) if digest in self._by_content else None
                 if twin and (row.sha256 or isfile(twin)):  # Or it moved here, and will be relinked.
                     return Match(row, "matched", Source(twin, crop))
+                self._reached.add(dirname(place))
                 if self._probes:  # A whole folder's files are left for the import to check.
                     probe(Path(place))
                 return Match(row, "new", Source(Path(place), crop))

@@ -186,3 +186,12 @@ def test_a_table_in_one_sites_folder_may_name_the_others(tmp_path):
     known = dict.fromkeys(tmp_path / name for name in ("a/1.jpg", "b/1.jpg", "b/2.jpg"))
     found = match_rows(read(tmp_path / "a/t.csv"), known)
     assert [m.source and m.source.path for m in found] == [*known]
+
+
+def test_a_copy_of_one_image_beside_a_table_does_not_hide_the_others(tmp_path):
+    copy = write_image(tmp_path / "desk/1.png", seed=1)
+    (tmp_path / "desk/t.csv").write_text("file,label\n1.png,fox\n2.png,owl")
+    paths = [write_image(tmp_path / f"card/{n}.png", seed=n) for n in (1, 2)]
+    known = {path: content_hash(path) for path in paths}
+    found = match_rows(read(copy.with_name("t.csv")), known)
+    assert [m.source and m.source.path for m in found] == [*known]
