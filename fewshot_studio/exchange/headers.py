@@ -94,11 +94,11 @@ LIKE_CLASS = _any(
 )
 VAGUE = _any("unknown other none na empty blank unsure unclear")
 """Any column may hold these, so they do not show that it holds classes."""
-MAYBE_CLASS = _any("tags? keywords? annotation type")
+MAYBE_CLASS = _any("tags? keywords? annotation type defect(type)?")
 _NAMING = "(label|class|category|species|common|scientific|name|id|idx|index)*"
 GUESS = _any(
     r".*pred(icted|ictions?)? .*suggest(ed|ion) guess auto model machine ai ml pseudo top\d",
-    f"(?!correct|verified|reviewe|human|manual|expert|user|date|time|id){_NAMING}",
+    f"(?!correct|verified|reviewe|human|manual|expert|user|date|time|id(auto|machine|model)){_NAMING}",
     _NAMING,
 )
 TRUTH = _any("true actual human manual expert final my", _NAMING, _NAMING)

@@ -272,6 +272,8 @@ def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
         ("prediction,date_predicted / owl,2024-01-01", "suggestion"),
         ("prediction,manual_label / owl,bat / bat,", "label -"),
         ("actual,predicted / owl,3 / bat,3", "label label"),
+        ("machine,shift,defect / M1,late,dent / M2,late,scratch", "label label"),
+        ("id_predicted / owl", "suggestion"),
         ("label / owl / NA", "label -"),
         ("label / EU / NA", "label label"),
     ],
