@@ -116,6 +116,10 @@ def _prepare(
                 for record in records:
                     job.skip(record, f"{file.name} is left alone, being unreadable ({error}).")
                 continue
+            if before != after and not os.access(file.resolve().parent, os.W_OK):
+                for record in records:
+                    job.skip(record, f"{file.name} cannot be written: its folder is read-only.")
+                continue
             if before != after:
                 changes[file] = before, after
                 if before:

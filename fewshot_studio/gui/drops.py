@@ -123,11 +123,7 @@ class Drops:
         files = [path for path in images if not path.is_dir()] if others else []
         stems = {*files, *(path.with_suffix("") for path in files)}
         if tables := [p for p in paths if p in others and p.with_suffix("") not in stems]:
-            read = partial(self.handlers[tables[0].suffix.lower()], tables[0])
-            if images:  # Its rows would fit nothing until they are in.
-                self._intake.files_read.connect(read, Qt.ConnectionType.SingleShotConnection)
-            else:
-                read()
+            self.handlers[tables[0].suffix.lower()](tables[0])
         if len(tables) > 1:
             words = f"Only {tables[0].name} is read. Drop files of labels one at a time."
             self._session.notices.show("drop", words, is_news=True)

@@ -20,7 +20,7 @@ Mask = NDArray[np.bool_]
 
 MOST_FRAMES_A_STAMP = 10
 """Camera traps stamp up to ten frames alike. Faster cameras write fractions of a second."""
-RAPID_GAP, MOST_RAPID = 2, 30
+RAPID_GAP, MOST_RAPID = 2, MOST_FRAMES_A_STAMP
 """Frames so few seconds apart show one scene, unless there are more of them, as on a conveyor."""
 _MOST_PASSED_OVER = 2
 _MOST_STEPS_BACK = 0.35  # Names that say nothing of time step back at half of all neighbours.

@@ -72,6 +72,8 @@ class Store:
 
     def back_up(self) -> None:
         """Make a backup, if any process has changed the file since it was opened or backed up."""
+        if self.database.is_stand_in:
+            return
         if self.database.version() != self._backed_up or not self.database.follow_move():
             backups.make(self.database)
             self._backed_up = self.database.version()

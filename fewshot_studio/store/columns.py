@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from fewshot_studio.accents import folded
 from fewshot_studio.store.array_cache import Arrays
-from fewshot_studio.store.database import Ids, Ints, Mask
+from fewshot_studio.store.database import Ids, Ints, Mask, chunks
 from fewshot_studio.store.indexes import MOST_LAG
-from fewshot_studio.store.numbers import as_number
+from fewshot_studio.store.numbers import GROUPED, as_number
 from fewshot_studio.store.schema import file_text
 from fewshot_studio.store.times import DATED, as_dates
 
@@ -162,10 +162,19 @@ class Column:
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        """`values` as numbers, with NaN for those that are none."""
-        if self.read_as:
-            return self.read_as[1]
-        return np.fromiter(map(as_number, self.values.tolist()), float)
+        """`values` as numbers, with NaN for those that are none.
+
+        Beside 950, 1,200 is over a thousand, unless another value has decimals after that mark.
+        """
+        values = self.values
+        found = self.read_as[1] if self.read_as else np.array([*map(as_number, values.tolist())])
+        for mark in ",." if isinstance(values, Texts) and (found >= 100).any() else ():
+            is_marked = self.folded.containing(mark)
+            places = np.flatnonzero(is_marked)
+            texts = (text for part in chunks(places) for text in values[np.array(part)])
+            if (found[~is_marked] >= 100).any() and all(map(GROUPED.fullmatch, texts)):
+                found = np.where(is_marked & (abs(found) < 1000), np.round(1000 * found), found)
+        return found
 
 
 def shuffled(ids: Ints) -> Ints:

@@ -6,12 +6,15 @@ read holds up writers, so large reads go in chunks.
 """
 
 import os
+import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,7 @@ from sqlalchemy import Connection, CursorResult, Executable, StaticPool, create_
 from sqlalchemy.exc import DBAPIError
 
 from fewshot_studio.errors import ProjectError
+from fewshot_studio.locations import cache_folder
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -33,6 +37,7 @@ _SETTINGS = (
     "cache_size = -8192",
     "cache_spill = 4096",  # A write keeps readers out only once it has changed 64 MB.
 )
+_SECONDS_KEPT = 2 * 24 * 3600
 _VARIABLES = 900  # Under the lowest limit that SQLite builds put on one statement.
 
 
@@ -63,17 +68,37 @@ class Database:
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where access is denied
             raise ProjectError(f"There is no project at {path}.")
         self._foreign_keys = foreign_keys
-        self._on_close: Callable[[], object] | None = None
+        self._scratch: TemporaryDirectory[str] | None = None
+        self._is_working_out = False
         with self._translated():
             self._connect()
 
-    @classmethod
-    def standing_in(cls, file: Path, project: Path, on_close: Callable[[], object]) -> Self:
-        """A scratch file that is read in place of a read-only project, and refuses changes too."""
-        database = cls(file, named=project)
-        database.run("PRAGMA query_only = ON")
-        database._on_close = on_close
-        return database
+    @property
+    def is_stand_in(self) -> bool:
+        return self._scratch is not None
+
+    def stand_in(self) -> None:
+        """From now on, read a scratch copy in place of a read-only file. It refuses changes too."""
+        for old in (folder := cache_folder("read-only")).iterdir():  # Killed workers leave theirs.
+            with suppress(OSError):
+                if time.time() - old.stat().st_mtime > _SECONDS_KEPT:
+                    shutil.rmtree(old)
+        scratch = TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
+        self.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(copy := Path(scratch.name, "copy")))
+        self._scratch = scratch
+        self._go_on_with(copy)
+        self.run("PRAGMA query_only = ON")
+
+    @contextmanager
+    def working_out(self) -> Iterator[None]:
+        """For writes that hold nobody's decision. A read-only project takes them in a stand-in."""
+        was, self._is_working_out = self._is_working_out, True
+        try:
+            yield
+        finally:
+            self._is_working_out = was
+            if self._scratch and not was:
+                self.run("PRAGMA query_only = ON")
 
     def read(self) -> AbstractContextManager[Connection]:
         """A consistent view of the file. Keep it short."""
@@ -157,12 +182,8 @@ class Database:
             if (found := next(places, None)) is None:
                 return False
             # SQLite names its journal after the path, so it refuses to write under the old one.
-            old = self._connection, self._raw
-            self.file = self.path = found
-            self._connect()
-            self.rollbacks += 1  # The new connection counts changes afresh, so caches must go.
-            for each in old:
-                each.close()
+            self.path = found
+            self._go_on_with(found)
             return True
 
     def close(self) -> None:
@@ -171,8 +192,15 @@ class Database:
                 self.closed = True
                 self._connection.close()
                 self._raw.close()
-                if self._on_close:
-                    self._on_close()
+                if self._scratch:
+                    self._scratch.cleanup()
+
+    def _go_on_with(self, file: Path) -> None:
+        old, self.file = (self._connection, self._raw), file
+        self._connect()
+        self.rollbacks += 1  # The new connection counts changes afresh, so caches must go.
+        for each in old:
+            each.close()
 
     def _connect(self) -> None:
         self._status = self.file.stat()
@@ -198,6 +226,10 @@ class Database:
                 return
             if mode == "IMMEDIATE" and not self.follow_move():
                 raise ProjectError(_GONE.format(self.path))
+            if mode == "IMMEDIATE" and self._is_working_out and not self.is_writable():
+                if not self._scratch:
+                    self.stand_in()
+                self.run("PRAGMA query_only = OFF")
             self._mode, self._changes_before = mode, self._raw.total_changes
             try:
                 self._connection.exec_driver_sql(f"BEGIN {mode}")

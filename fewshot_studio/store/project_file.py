@@ -5,13 +5,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import Table
 
 from fewshot_studio import staging
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.locations import cache_folder
 from fewshot_studio.store import schema
 from fewshot_studio.store.database import DAMAGED, NOT_A_PROJECT, Database
 from fewshot_studio.store.roots import Roots
@@ -65,11 +63,9 @@ def open_newest(path: Path, before_upgrade: Callable[[Database], object]) -> tup
             before_upgrade(database)
             upgrade(path)
             return database, True
-        folder = TemporaryDirectory(dir=cache_folder("read-only"))
-        copy_whole(database, file := Path(folder.name, path.name))
-        upgrade(file)
-        database.close()
-        return Database.standing_in(file, path, folder.cleanup), False
+        database.stand_in()
+        upgrade(database.file)
+        return database, False
     except BaseException:
         database.close()
         raise

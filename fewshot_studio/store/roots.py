@@ -152,11 +152,15 @@ def _spellings(folder: str, project: Path) -> dict[str, str | None]:
 
 
 def _likeness(folder: str, files: Sequence[Any]) -> tuple[int, int, int]:
-    """How many files are there by content, by size and by name. Folders may share the last two."""
+    """How many files are there by content, by size and by name. Folders may share the last two.
+
+    Most count as all, so that a copy of a project keeps to its own images after a few have gone.
+    """
     same = sized = named = 0
     for name, size, sha256 in files:
         with suppress(OSError, UnreadableImage):
             fits = (path := Path(folder, name)).stat().st_size == size
             named, sized = named + 1, sized + fits
             same += fits and sized <= _HASHED and content_hash(path) == sha256
-    return same, sized, named
+    most = len(files) // 2 + 1
+    return min(same, _HASHED // 2 + 1, most), min(sized, most), min(named, most)

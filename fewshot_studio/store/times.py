@@ -15,7 +15,10 @@ _TIME = re.compile(
     r"\s*(?P<half>[ap]m)?\s*(?:z|utc|[+-]\d\d:?(?:\d\d)?)?)?",
     re.IGNORECASE,
 )
-DATED = re.compile(r"(?:19|20)\d\d([-/.:])\w+\1\d|\w+\W+\w+\W+(?:19|20)\d\d\b")
+DATED = re.compile(
+    r"(?:19|20)\d\d([-/.:])\w+\1\d|\w+\W+\w+\W+(?:19|20)\d\d\b"
+    r"|(?:\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?-[A-Za-z]{3}-)\d\d(?!\S)"
+)
 _ISO = r"(?:19|20)\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?)?)?"
 _ISO_LINES = re.compile(rf"(?:(?:{_ISO})?\n)*+", re.ASCII)
 

@@ -31,6 +31,9 @@ class Vectors:
 
     def use_space(self, encoder: str, weights: str, preprocessing: str, width: int) -> Space:
         recipe = {"encoder": encoder, "weights": weights, "preprocessing": preprocessing}
+        for last in self.spaces()[:1]:  # A read-only project need not be copied for this.
+            if last == Space(last.id, encoder, weights, preprocessing, width):
+                return last
         with self._database.write() as connection:
             used = (connection.scalar(select(func.max(spaces.c.used))) or 0) + 1
             known = connection.scalar(select(spaces.c.id).filter_by(**recipe, width=width))

@@ -101,6 +101,8 @@ def test_dates_are_read_as_typed_or_refused():
         ("tag:blurred", "3"),
         ("-has:tag count:>1", "1"),
         ("depth:", "01234"),
+        ("NOT class:empty AND depth>=10", "2"),
+        ("taken:2024:05:01", "012"),
     ],
 )
 def test_a_search_combines_fields_classes_tags_and_notes(project, shots, query, expected):
@@ -134,6 +136,9 @@ def test_a_chart_of_too_many_classes_keeps_the_largest(project, shots):
 def test_mistakes_are_named_and_change_nothing(project, shots, tmp_path):
     for mistake, message in [
         (lambda: project.collection.find("sight:north"), "no field named 'sight'"),
+        (lambda: project.collection.find("is:day or is:night"), "put commas"),
+        (lambda: project.collection.find("hour:>8pm"), "holds numbers"),
+        (lambda: project.collection.find("camera:<2024-01-01"), "not dates"),
         (lambda: project.collection.find("class:wolf"), "no class named 'wolf'"),
         (lambda: project.tag("a", {shots[0]: True, shots[1]: "no"}), "True, False or None"),
         (lambda: project.tag("a", {tmp_path / "absent.jpg": True}), "not in the project"),
@@ -161,6 +166,8 @@ def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
     "sizes",
     [
         ["80", "950.5", "1,200.5", "12,000.25", "1,000,000"],
+        ["80", "950", "1,200", "12,000", "1,000,000"],
+        ["1.125", "950.500", "1200.250", "12000", "1000000"],
         ["80", "950,5", "1.200,5", "12.000,25", "1.000.000"],
         ["80", "950,5", "1\u00a0200,5", "12 000", "1'000'000"],
     ],
@@ -172,7 +179,8 @@ def test_numbers_with_thousands_marks_are_searched_and_sorted_by_size(project, s
 
 
 @pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%Y-%m-%dT23:59:59.9-08:00", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y"]
+    "form",
+    ["%Y-%m-%d", "%Y-%m-%dT23:59:59.9-08:00", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y", "%d/%m/%y"],
 )
 def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
     days = [datetime(2023, 12, 30), *(datetime(2024, month, 29 - month) for month in (5, 8, 9))]

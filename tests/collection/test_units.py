@@ -157,11 +157,11 @@ def test_no_test_splits_a_rapid_burst_though_no_units_are_set(project, tmp_path)
 
 
 def test_a_conveyors_stream_is_no_burst_to_the_lab(project, tmp_path):
-    project.add_images(list(frames := rapid_frames(tmp_path / "belt", range(40))))
+    project.add_images(list(frames := rapid_frames(tmp_path / "belt", range(0, 40, 2))))
     project.label(frames)
     project.embed()
     for gallery in (labels_gallery(project), from_folder(tmp_path / "belt", "pixels")):
-        assert len(gallery.images) == 80
+        assert len(gallery.images) == 40
 
 
 def test_names_that_say_nothing_of_time_join_by_the_clock_and_say_so(project, tmp_path):

@@ -16,6 +16,8 @@ import pytest
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError, ProjectError
 from fewshot_studio.locations import data_folder
+from fewshot_studio.progress import ignore_progress
+from fewshot_studio.project.exchange import sorting
 from fewshot_studio.store import backups, database, project_file, schema
 from tests.support import write_class_folders, write_mixed_folder
 
@@ -281,6 +283,49 @@ def test_a_copy_keeps_its_images_beside_a_folder_of_the_same_names(tmp_path):
         project.save_copy(tmp_path / "b/p.fewshot")
         with Project.open(tmp_path / "b/p.fewshot") as copy:
             assert copy.images() == project.images()
+
+
+def test_a_project_that_was_copied_with_its_images_keeps_to_them_when_one_is_deleted(tmp_path):
+    write_mixed_folder(tmp_path / "a/photos")
+    with Project.create(tmp_path / "a/p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "a/photos")
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    (gone := min((tmp_path / "b/photos").iterdir())).unlink()
+    with Project.open(tmp_path / "b/p.fewshot") as copy:
+        assert copy.rescan().missing == [gone]
+
+
+@posix_only
+def test_a_read_only_project_sorts_and_exports_after_its_files_have_changed(monkeypatch):
+    with tempfile.TemporaryDirectory() as name:
+        (out := Path(name, "out")).mkdir()
+        monkeypatch.setenv("FEWSHOT_STUDIO_CACHE", str(out))
+        truth = write_mixed_folder(photos := Path(name, "archive/photos"))
+        renamed, deleted, *rest = truth
+        with Project.create(path := Path(name, "archive/p.fewshot"), "pixels") as project:
+            project.add_images(photos)
+            project.label(truth)
+            project.embed()
+            sorting.sort_past(project, photos, out / "warm.csv", ignore_progress)
+        (out / "read-only/left by a killed worker").mkdir(parents=True)
+        os.utime(out / "read-only/left by a killed worker", (0, 0))
+        for each in (Path(name), out, *out.rglob("*")):
+            each.chmod(0o777)
+        path.chmod(0o444)
+        before = path.read_bytes()
+        with as_an_ordinary_user(), Project.open(path) as project:
+            report = sorting.sort_past(project, photos, out / "sorted.csv", ignore_progress)
+            assert report.written == len(truth) and not project.store.database.is_stand_in
+        deleted.unlink()
+        rest[0].write_bytes(rest[0].read_bytes() + b"saved again")
+        moved = renamed.rename(renamed.with_name("moved.png"))
+        with as_an_ordinary_user(), Project.open(path) as project:
+            report = project.export(out / "all.csv")
+            assert report.written == len(truth) and str(deleted) in " ".join(report.notes)
+            assert project.labels()[moved] == truth[renamed]
+            with pytest.raises(ProjectError, match=r"p\.fewshot or its folder is read-only"):
+                project.label({moved: "new"})
+        assert (path.read_bytes(), list(out.glob("read-only/*"))) == (before, [])
 
 
 def test_closing_after_an_edit_makes_a_backup_that_opens_as_a_project(saved):

@@ -84,6 +84,7 @@ def test_a_read_only_project_opens_and_exports_without_being_changed(
             each.chmod(mode)
         with as_an_ordinary_user(), Project.open(path) as project:
             assert project.labels() == {archive / p: c for p, c in expected["labels"].items()}
+            assert len(project.collection.find()) == 75
             assert project.export(out / "all.csv").written == 75
             with pytest.raises(ProjectError, match="read-only"):
                 project.add_class("new")

@@ -118,6 +118,7 @@ class ImportDialog(QDialog):
         self._take(glance or self.glance)
         if not glance:
             self.read()
+            workspace.intake.files_read.connect(self.read)  # Its images may be on their way in.
 
     def read(self) -> None:
         """Make the preview, with the choices so far."""

@@ -85,7 +85,8 @@ class Collection:
     def read_captures(self, progress: OnProgress | None = None) -> None:
         """Read the EXIF that is still unread, as in a project of an older release."""
         if self._read_at != self._store.database.version():
-            captures.read(self._store, progress or ignore_progress)
+            with self._store.database.working_out():
+                captures.read(self._store, progress or ignore_progress)
             self._read_at = self._store.database.version()
 
     def find(self, query: str = "", order: str | None = None) -> list[Path]:

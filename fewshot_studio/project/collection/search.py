@@ -23,13 +23,14 @@ from fewshot_studio.store.columns import Column, no_ints
 from fewshot_studio.store.database import Ints, Mask
 from fewshot_studio.store.numbers import as_number
 from fewshot_studio.store.tags import YES
-from fewshot_studio.store.times import parse_times
+from fewshot_studio.store.times import DATED, parse_times
 
 NIGHT = "20..5"
 
 _QUOTED = r'"(?:[^"]|"")*"?'
 _TERM = re.compile(
-    rf'(-(?=\S)|[Nn]ot\s+)?(?:({_QUOTED}|[^\s":=]+)[:=] ?)?((?:{_QUOTED}|,\s+|[^\s"])*)'
+    rf'(-(?=\S)|(?i:not)\s+)?(?:({_QUOTED}|[^\s":=<>]+)(?:[:=] ?|(?=[<>]=?\d)))?'
+    rf'((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
@@ -79,7 +80,10 @@ def _terms(query: str) -> list[_Term]:
         values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
-    return terms
+    between = [each for each in terms[1:-1] if each.name is None]
+    if any(each.values[0].lower() == "or" for each in between):
+        raise InputError("For “or”, put commas between values, as in class:fox,hare.")
+    return [each for each in terms if each not in between or each.values[0].lower() != "and"]
 
 
 def _quoted(text: str) -> str:
@@ -179,9 +183,17 @@ def _comparable(column: Column, text: str) -> tuple[Any, Any]:
         if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text, re.ASCII):
             time = np.datetime64(text)
         else:
-            unit = ("D", "m", "s")[min(text.count(":"), 2)]
+            colons = text.count(":") - 2 * bool(re.match(r"\d{4}:", text))  # As EXIF spells a day.
+            unit = ("D", "m", "s")[min(max(colons, 0), 2)]
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
         return np.where(np.isnat(times), np.nan, (times >= time + 1) * 1 - (times < time)), 0
+    if DATED.match(text) or (_ISO_DATE.fullmatch(text) and "-" in text):
+        raise InputError(
+            "The field's values are not dates, or it is unclear whether they give the day or the "
+            "month first. Write dates as 2024-03-31."
+        )
     if np.isnan(number := as_number(text)):
+        if text.strip("-") and len(column.numbers) and not np.isnan(column.numbers).any():
+            raise InputError(f"The field holds numbers, and {text!r} is none.")
         return column.folded.compared_with(folded(text)), 0
     return column.numbers, number

@@ -60,10 +60,11 @@ class Exchange:
         kind = exchange.FORMATS[format]
         exporting.chosen_images(store.catalog, wanted := include or kind.include)
         had_vector = np.flatnonzero(project.embedder.embedded())
-        checked = scans.follow(store, progress)  # Files may have been renamed or saved again.
         notes = []
-        if wanted != "labels" or format == "ultralytics":
-            notes += exporting.embed_again(project, had_vector, checked.added, progress)
+        with store.database.working_out():
+            checked = scans.follow(store, progress)  # Files may have been renamed or saved again.
+            if wanted != "labels" or format == "ultralytics":
+                notes += exporting.embed_again(project, had_vector, checked.added, progress)
         catalog = store.catalog
         among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
         chosen = exporting.chosen_images(catalog, wanted)

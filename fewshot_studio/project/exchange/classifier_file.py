@@ -47,8 +47,9 @@ def portable_engine(project: Parts, progress: OnProgress) -> Engine:
     """The engine for images from outside the project. It reads what the encoder now gives."""
     if project.encoder is None:
         raise InputError("This project holds your own vectors, so it cannot read new images.")
-    scans.follow(project.store, progress)
-    project.embedder.embed(progress, current=True)
+    with project.store.database.working_out():
+        scans.follow(project.store, progress)
+        project.embedder.embed(progress, current=True)
     engine, catalog = project.assist.sync(progress), project.store.catalog
     lost = np.setdiff1d(catalog.class_id[catalog.labelled & catalog.missing], engine.classes)
     if len(lost) or not project.assist.studied.embeddings.is_current:

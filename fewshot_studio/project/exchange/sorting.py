@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -99,11 +100,18 @@ def withdraw_deleted(project: Parts, examples: Path) -> list[str]:
         is_own = files.spoken_of(edit.catalog, ~is_read | (history["origin"] != Origin.IMPORT))
         read = files.get(np.flatnonzero(edit.catalog.labelled & ~is_own))
         inside = (each for each in read if each.source.path.is_relative_to(folder))
-        gone = [each for each in inside if not each.source.path.exists()]
+        gone = [each for each in inside if _is_deleted(each.source.path)]
         files.retire([each.id for each in gone])
         files.note_skipped([], [each.path for each in gone])
     words = f"Gone from the folder, and so no longer used: {counted(len(gone), 'example')}."
     return [words] * bool(gone)
+
+
+def _is_deleted(path: Path) -> bool:
+    """A file in a folder that may not be read is not."""
+    with suppress(PermissionError):
+        return not path.exists()
+    return False
 
 
 def without_examples(project: Parts, skipped: Skipped) -> tuple[Skipped, list[str]]:

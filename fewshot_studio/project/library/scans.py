@@ -3,14 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import Source, UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
@@ -109,9 +107,8 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
             return False
 
     if lost:
-        with suppress(ProjectError):  # A read-only project can still be read.
-            scan = Scan(_watched(store), restore=False, only=is_lost)
-            report.relinked += run(store, scan, progress).relinked
+        scan = Scan(_watched(store), restore=False, only=is_lost)
+        report.relinked += run(store, scan, progress).relinked
         report.missing = missing_paths(store)
     return report
 
