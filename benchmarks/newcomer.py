@@ -71,7 +71,7 @@ class Newcomer:
         tiles = self.workspace.arrangement.ids
         self.seen.update(tiles.tolist())
         names = [self.truth[path] for path in session.project.store.files.paths(tiles)]
-        while session.page is page and not page.is_answered(tiles).all():
+        while session.page is page:
             grid.viewport().repaint()
             shown = [session.catalog.classes.get(each) for each in page.proposals(tiles).tolist()]
             is_right = np.array(

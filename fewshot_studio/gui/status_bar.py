@@ -11,7 +11,7 @@ from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.layouts import Wide, row, styled
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, tooltip
-from fewshot_studio.labelling import Standing
+from fewshot_studio.labelling import Aside, Standing
 from fewshot_studio.wording import duration
 
 _MILLISECONDS_A_REMARK = 8000
@@ -69,6 +69,7 @@ class StatusBar(QWidget):
             "confirmed": catalog.standing == Standing.CONFIRMED.value,
             "unverified": catalog.unverified,
             "accepted": catalog.accepted,
+            "of no class": catalog.aside == Aside.NO_CLASS.value,
             "remaining": catalog.remaining,
         }
         counts = {word: np.count_nonzero(mask) for word, mask in kinds.items()}

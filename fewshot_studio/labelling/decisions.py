@@ -1,12 +1,12 @@
 """What a person said about some images, and the rules that turn it into their new state."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewshot_studio.labelling.counts import keep_in_unit
-from fewshot_studio.store import Aside, Origin, Standing, Store
+from fewshot_studio.store import Aside, Catalog, Origin, Standing, Store
 from fewshot_studio.store.database import Ids, Ints, Mask
 from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
@@ -22,7 +22,7 @@ class Verb(enum.Enum):
     ACCEPT = "Accept"
     """Take the classes that they showed, without a look."""
     SKIP = "Skip"
-    NO_CLASS = "Set aside"
+    NO_CLASS = "Give no class to"
     CLEAR = "Clear"
     REMOVE = "Remove"
     TAG = "Tag"
@@ -70,11 +70,24 @@ def decide(store: Store, decision: Decision) -> Ints:
 def apply(edit: Edit, decision: Decision) -> Ints:
     """`decide` about classes, as part of a larger step. That step may have added the images."""
     ids = np.asarray(decision.images, np.int64)
+    if (is_spared := spared(edit.catalog, decision)).any():
+        decision = replace(decision, images=(ids := ids[~is_spared]), shown=-1, seen=True)
     if not len(ids):
         return ids
     if decision.verb in _ASIDE:
         return _set_aside(edit, decision, ids)
     return _give_classes(edit, decision, ids)
+
+
+def spared(catalog: Catalog, decision: Decision) -> Mask:
+    """Those that keep their class: labels that a selection of open images swept up unseen."""
+    ids = np.asarray(decision.images, np.int64)
+    if decision.verb not in (Verb.NAME, Verb.NO_CLASS) or np.all(decision.seen):
+        return np.zeros(len(ids), bool)
+    named = decision.name and catalog.find_class(decision.name)
+    is_other = catalog.class_id[ids] != (named.id if named else -1)
+    is_swept = (catalog.standing[ids] == Standing.LABEL) & ~np.asarray(decision.seen) & is_other
+    return is_swept & (~catalog.labelled[ids] & (catalog.aside[ids] != Aside.NO_CLASS)).any()
 
 
 def _tag(store: Store, edit: Edit, decision: Decision) -> Ints:

@@ -1,5 +1,7 @@
 """Ways to use the window as a person does."""
 
+from dataclasses import dataclass
+
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -76,3 +78,13 @@ def export_csv(qtbot, workspace, target):
     asked.target.setText(str(target))
     click(asked, "Export")
     settle(qtbot, workspace)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A kind of question that always asks the same."""
+
+    question: object
+
+    def ask(self, source, passed):
+        return self.question

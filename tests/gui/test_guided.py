@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QDesktopServices
@@ -11,7 +12,8 @@ from fewshot_studio.gui.finish.gauge import Gauge
 from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.finish.terms import TermsDialog
 from fewshot_studio.labelling.audit import Terms
-from tests.gui.support import PATIENCE, click, dialog, drop, paths_of, press, settle
+from fewshot_studio.labelling.questions import Question
+from tests.gui.support import PATIENCE, Fixed, click, dialog, drop, paths_of, press, settle
 from tests.support import clusters, write_mixed_folder
 
 
@@ -47,6 +49,10 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     press(workspace.grid, "Ctrl+Z")
     user.settle()
     assert workspace.arrangement.ids.tolist() == [checked] and not gauge.why.text()
+    for keys in ("Ctrl+Shift+Z", "Ctrl+Z"):
+        press(workspace.grid, keys)
+        user.settle()
+        assert (checked in workspace.arrangement.ids) == (keys == "Ctrl+Z")
 
     user.answer_all()
     assert ending.isVisible() and ending.promise.text().startswith("With 95% confidence, at most")
@@ -130,6 +136,26 @@ def test_later_says_when_nothing_else_can_come_and_the_ending_counts_every_image
     assert rows[-1][:2] == ("No class", "1") and sum(int(row[1]) for row in rows) == len(truth)
 
 
+def test_a_page_that_is_corrected_whole_waits_for_its_confirmation(qtbot, workspace):
+    """Or the Ctrl+Enter that it asks for would confirm the next page unseen."""
+    session, arrangement = workspace.session, workspace.arrangement
+    workspace.run("ask.guided")
+    settle(qtbot, workspace)
+    audit, tiles = session.page.question.audit, np.flatnonzero(session.catalog.remaining)[:2]
+    red, blue = map(session.catalog.find_class, ("red", "blue"))
+    arrangement.ask(Fixed(Question(tiles, proposals=np.full(2, red.id), audit=audit)))
+    settle(qtbot, workspace)
+    page = session.page
+    for _ in tiles:
+        press(workspace.grid, blue.key)
+        settle(qtbot, workspace)
+    assert session.page is page and "Ctrl+Enter goes on" in workspace.status_bar.remark.text()
+    labels = session.project.labels()
+    press(workspace.grid, "Ctrl+Return")
+    settle(qtbot, workspace)
+    assert session.page is not page and session.project.labels() == labels
+
+
 def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
     """Not by the end of reading, nor by another goal. Or a key would label an unseen image."""
     truth = write_mixed_folder(tmp_path / "photos", count=12)
@@ -149,7 +175,7 @@ def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
         assert finish.terms.max_error == goal
     Newcomer(workspace, truth).give("sky")
     assert project.labels() == {paths_of(workspace, [current])[0]: "sky"}
-    assert workspace.status_bar.remark.text().startswith("Label 1 image as “sky”: saved.")
+    assert workspace.status_bar.remark.text().startswith("Label 1 image as the new class “sky”:")
 
     workspace.run("ask.browse")
     settle(qtbot, workspace)

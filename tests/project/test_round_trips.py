@@ -138,6 +138,28 @@ def test_an_edited_row_is_a_label_and_an_untouched_one_undoes_no_later_decision(
     assert changes(project, before) == {"blue/1": ("violet", 4), "blue/2": ("violet", 4)}
 
 
+def test_a_guess_that_is_edited_to_no_class_has_none_and_a_slip_is_named(project, tmp_path):
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    for row in rows:
+        row["aside"] = ""
+    for row in rows[:2]:
+        row |= {"label": "", "aside": "no class"}
+    rows[2]["label"] = "bleu"
+    before = state(project)
+    report = project.import_labels(save(tmp_path / "b.csv", rows))
+    assert before.keys() - state(project).keys() == {Path(rows[1]["path"])}
+    assert "Now of no class: 1 image." in report.notes and "is an example" in report.skipped[0][1]
+    assert "Not yet among the project's classes: bleu." in report.notes
+
+
+def test_an_accepted_class_that_is_no_longer_the_best_has_its_own_confidence(project, tmp_path):
+    accept(project, blue := tmp_path / "photos/blue/2.png", "red")
+    [row] = (r for r in rows_of(project.export(tmp_path / "a.csv").path) if r["path"] == str(blue))
+    chances = project.assist.probabilities(blue)
+    assert float(row["confidence"]) == pytest.approx(chances["red"], abs=1e-5)
+    assert chances["red"] < chances["blue"]
+
+
 def test_an_edit_that_names_a_class_since_renamed_goes_to_that_class(project, tmp_path):
     rows = rows_of(project.export(tmp_path / "a.csv").path)
     rows[0]["label"] = "red"

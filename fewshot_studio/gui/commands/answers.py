@@ -13,7 +13,7 @@ from fewshot_studio.gui import dialogs, drops
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling import Class, Ints
-from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.labelling.decisions import Decision, Verb, spared
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.wording import counted
 
@@ -162,7 +162,7 @@ class Answers(QObject):
         if not len(tiles):
             self._session.said.emit("These are all left out. Click those that belong.")
             return False
-        if not self._page.has_proposal(tiles):
+        if not self._page.has_proposal(tiles) and self._is_open(tiles):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False
         changed = int(self._page.has_changed(tiles).sum())
@@ -184,7 +184,7 @@ class Answers(QObject):
         if is_unseen and session.is_partly_fresh:
             session.said.emit("Not saved, as the suggestions are being updated. Try again.")
             return False
-        places = self._arrangement.places_of(tiles)
+        places, before = self._arrangement.places_of(tiles), session.catalog
         with session.editing(partial(self._grid.show_now, places)) as project:
             changed = project.decide(decision)
             page.note(tiles, decision)
@@ -194,20 +194,27 @@ class Answers(QObject):
             accepted = f" {unseen:,} had not been on screen, and are only accepted." * bool(unseen)
             step, given = session.by_id.next_undo(), session.catalog.class_id[changed]
             if decision.verb is not Verb.TAG and given.min() == given.max() >= 0:
-                step = f"{step} as “{session.catalog.classes[given[0]].name}”"
+                new = "the new class " * (given[0] not in before.classes)
+                step = f"{step} as {new}“{session.catalog.classes[given[0]].name}”"
+            if kept := int(spared(before, decision).sum()):
+                accepted = f" Kept {counted(kept, 'other label')} that you gave."
             session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")
         if moves_on and len(places) and self._arrangement.is_in_front:
-            self._move_on(tiles, places)
+            self._move_on(tiles, places, is_correction=decision.verb is not Verb.AGREE)
         return True
 
-    def _move_on(self, tiles: Ints, places: Ints | None = None) -> None:
+    def _move_on(
+        self, tiles: Ints, places: Ints | None = None, is_correction: bool = False
+    ) -> None:
         """A page turns whole, and only when done, or Ctrl+Enter would take unchecked tiles."""
         arrangement, grid, page = self._arrangement, self._grid, self._page
         places = arrangement.places_of(tiles) if places is None else places
         place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
         if not page.question.is_list:
             left = np.flatnonzero(~page.is_answered(arrangement.ids))
-            if (page.question.together and not self._selection.is_enlarged) or not len(left):
+            if not len(left) and is_correction and self._awaits_confirming():
+                self._session.said.emit("Saved. Ctrl+Enter goes on to the next page.")
+            elif (page.question.together and not self._selection.is_enlarged) or not len(left):
                 arrangement.next_question()
             else:
                 if page.question.together:  # The page's key is for the rest.
@@ -219,6 +226,12 @@ class Answers(QObject):
             self._session.said.emit("Saved. Ctrl+Enter confirms the rest of this page.")
         else:
             self._turn()
+
+    def _awaits_confirming(self) -> bool:
+        """The page says to correct and then confirm, and that key must not meet the next page."""
+        question = self._page.question
+        proposes = question.proposals is not None or question.of_no_class
+        return bool(proposes and question.audit and len(self._arrangement.ids) > 1)
 
     def _is_open(self, tiles: Ints) -> bool:
         return not self._page.is_answered(tiles).all()

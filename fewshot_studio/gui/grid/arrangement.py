@@ -166,7 +166,7 @@ class Arrangement(QObject):
             self._sought = np.append(put_back, page.frames(self._session.selection.current or 0))
             self.renew()
         is_here = np.isin(page.question.images, images).any() and not self.is_loading
-        if page.question.is_list or is_here:
+        if page.question.is_list or (is_here and not page.question.blind):
             return
         if self._earlier and np.isin(self._earlier[-1][0].images, images).any():
             question, self._passed, self._left_out = self._earlier.pop()

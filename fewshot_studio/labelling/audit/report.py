@@ -117,7 +117,8 @@ the work was stopped at a lucky moment or begun again, and covers all edits up t
             for found, places in ((drawn, each.drawn), (others, kept)):
                 asked, guesses = each.images[places], now.catalog.follow(each.guesses[places])
                 is_wrong = (now.facts.answered_at[asked] >= each.time) & now.catalog.present[asked]
-                is_wrong &= (guesses >= 0) & (guesses != now.catalog.class_id[asked])
+                is_wrong &= (guesses >= 0) | ((each.guesses[places] < 0) & (found is blind))
+                is_wrong &= guesses != now.catalog.class_id[asked]
                 found.update(zip(asked[is_wrong].tolist(), guesses[is_wrong].tolist(), strict=True))
         for where, found in (
             ("In blind checks", blind),

@@ -67,9 +67,10 @@ class Records:
         outlook = outlook.sized(catalog.size)
         suggested, standing = outlook.best[ids], catalog.standing[ids]
         classes = catalog.shown_classes(outlook.best, ids)
-        # The method's figures are for its best class, which an accepted one may no longer be.
-        is_judged = (classes == suggested) & (suggested >= 0) & ~catalog.labelled[ids]
+        is_judged = (classes >= 0) & (suggested >= 0) & ~catalog.labelled[ids]
         confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
+        if (is_outdone := is_judged & (classes != suggested)).any():  # Since it was accepted.
+            confidence[is_outdone] = project.assist.chances(ids[is_outdone], classes[is_outdone])
         confidence[standing == Standing.LABEL] = 1
         is_guessed = is_judged.any() and has_rivals(catalog) and not outlook.measured
         self.notes = [UNMEASURED] if is_guessed else []

@@ -23,10 +23,11 @@ from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import arrivals, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
-from fewshot_studio.store import Catalog, Read, Standing, Store
+from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER
+from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
@@ -141,6 +142,10 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         if row.label is not None:
             row.label, problem = checked(row.label)
             row.problem = row.problem or problem
+    given = Counter(row.label for row in labels.rows if row.label and not row.untouched)
+    new = Counter({name: n for name, n in given.items() if not catalog.find_class(name)})
+    if new and catalog.classes:  # A slip in typing would make one.
+        labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
     _follow_retouches(store, labels.rows, ever)
     if site_rows := labels.rows * labels.is_by_site:
         labels.rows = list(_for_each_image(store, labels))
@@ -305,8 +310,11 @@ def _write_labels(
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
     meant = _meant(catalog, {image: rows[image][1] for image in since}, since)
     held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
+    refused = list[int]()
     for image, (_, row) in rows.items():
-        if row.label is None:
+        if row.label is None and not row.untouched and row.aside == "no class":
+            refused.append(image)
+        elif row.label is None:
             report.without_class += row.crop is None and not row.tags
         elif row.status == "suggestion" and not suggestions:
             report.suggestions += 1
@@ -315,6 +323,7 @@ def _write_labels(
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
             batches[standing, row.untouched][image] = name
+    _take_guesses_away(edit, {image: rows[image][1] for image in refused}, report)
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
@@ -336,3 +345,14 @@ def _write_labels(
                 if before and before.name != name:
                     report.changed.append((source.address, before.name, name))
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))
+
+
+def _take_guesses_away(edit: Edit, rows: dict[int, Row], report: ImportReport) -> None:
+    """For exported rows whose class was emptied, and that now say "no class"."""
+    ids = np.array([*rows], np.int64)
+    _, standing, aside = edit.state_of(ids)
+    for image in ids[standing > Standing.ACCEPTED].tolist():
+        report.skip(rows[image], "The image is an example, and stays so. Change it in the window.")
+    if len(ids := ids[(standing <= Standing.ACCEPTED) & (aside != Aside.NO_CLASS)]):
+        edit.set_aside(ids, Aside.NO_CLASS)
+        report.notes.append(f"Now of no class: {counted(len(ids), 'image')}.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.engine.arrays import Floats
+from fewshot_studio.engine.arrays import Floats, blocks
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.look_alikes import look_alikes
@@ -112,6 +112,16 @@ class Suggester:
             dict(zip(classes, engine.class_likeness(row).clip(0, 1).tolist(), strict=True)),
             list(zip(examples, likeness[nearest].clip(0, 1).tolist(), strict=True)),
         )
+
+    def chances(self, ids: Ints, classes: Ints) -> Floats:
+        """Each image's probability of its entry in `classes`. NaN if that is not judged."""
+        engine, rows = self.sync(), self.studied.rows_of(ids)
+        found = np.full(len(ids), np.nan, np.float32)
+        judged = np.flatnonzero((rows >= 0) & np.isin(classes, engine.classes))
+        for part in (judged[each] for each in blocks(len(judged), 2048)):
+            places = engine.classes.searchsorted(classes[part])
+            found[part] = engine.probabilities(rows[part])[np.arange(len(part)), places]
+        return found
 
     def likeness(self, image: int) -> Floats:
         """By image id: the cosine to `image`, or minus infinity where there is no embedding."""
