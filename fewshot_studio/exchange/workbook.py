@@ -15,6 +15,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, joined
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.exchange.table_labels import read_table
+from fewshot_studio.store.numbers import as_count
 
 _WIDEST = 2000
 
@@ -58,7 +59,7 @@ def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = [_text(cell) for cell in row[:_WIDEST]]
         for n, last in merges.get(number, ()):
-            if n < len(cells) and isinstance(row[n].value, str):  # A count must not count twice.
+            if n < len(cells) and as_count(cells[n]) is None:  # A count must not count twice.
                 carried[n] = last, cells[n]
         if any(cell.strip() for cell in cells):
             carried = {n: each for n, each in carried.items() if each[0] >= number}

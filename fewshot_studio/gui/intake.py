@@ -39,6 +39,10 @@ class Intake(QObject):
     def is_busy(self) -> bool:
         return any(map(self._session.jobs.has, (tasks.embed, tasks.scan, tasks.add_sample)))
 
+    @property
+    def is_adding(self) -> bool:
+        return self._session.jobs.has(tasks.scan)
+
     def start(self) -> None:
         """Take up what was under way when the project was closed, and what is new since."""
         if self._session.by_id.queued_scans():

@@ -27,7 +27,6 @@ from fewshot_studio.project import Project
 from fewshot_studio.tasks.asking import Asking
 
 SORT = "Sort"
-_EXAMPLE = "An example"
 
 
 class Workspace(QWidget):
@@ -138,9 +137,8 @@ class Workspace(QWidget):
 
     def _show_example(self, image: int) -> None:
         """On a page of its own, so that an answer to the question cannot go to it."""
-        view = self.arrangement.view  # Back from another fixed list would not lead to that list.
-        if self.arrangement.is_in_front and (view.only is None or view.title == _EXAMPLE):
-            self.arrangement.show_only([image], _EXAMPLE)
+        if self.arrangement.is_in_front:
+            self.arrangement.show_only([image], "An example")
         else:
             self.session.selection.set([image])
 

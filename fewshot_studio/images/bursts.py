@@ -20,8 +20,8 @@ Mask = NDArray[np.bool_]
 
 MOST_FRAMES_A_STAMP = 10
 """Camera traps stamp up to ten frames alike. Faster cameras write fractions of a second."""
-RAPID_GAP, MOST_RAPID = 2, MOST_FRAMES_A_STAMP
-"""Frames so few seconds apart show one scene, unless there are more of them, as on a conveyor."""
+RAPID_GAP = 2
+_LONGEST_RAPID = np.timedelta64(15, "s")
 _MOST_PASSED_OVER = 2
 _MOST_STEPS_BACK = 0.35  # Names that say nothing of time step back at half of all neighbours.
 
@@ -84,9 +84,17 @@ def rapid_bursts(images: Iterable[Source]) -> Ints:
     source = np.unique([f"{path.parent} {shot.camera}" for path, shot in read], return_inverse=True)
     times = np.array([shot.taken for _, shot in read], "M8[ms]")
     # With no order of names, the clock alone decides.
-    key = find_bursts(source[1], times, times.view(np.int64), RAPID_GAP).key
-    key = np.where(_sizes(key) > MOST_RAPID, -1 - np.arange(len(key)), key)
-    return key + len(key)
+    return scenes(find_bursts(source[1], times, times.view(np.int64), RAPID_GAP).key, times)
+
+
+def scenes(key: Ints, times: NDArray[np.datetime64]) -> Ints:
+    """From bursts within `RAPID_GAP`: each frame's first. A conveyor's long run falls apart."""
+    _, firsts, numbers, sizes = np.unique(
+        key, return_index=True, return_inverse=True, return_counts=True
+    )
+    is_late = abs(times - times[firsts][numbers]) > _LONGEST_RAPID
+    is_run = (np.bincount(numbers, is_late) > 0) & (sizes > MOST_FRAMES_A_STAMP)
+    return np.where(is_run[numbers], np.arange(len(key)), firsts[numbers])
 
 
 def _sizes(key: Ints) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.images.bursts import MOST_RAPID, RAPID_GAP, find_bursts
+from fewshot_studio.images.bursts import RAPID_GAP, find_bursts, scenes
 from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.columns import Column
 from fewshot_studio.store.database import Ids, Ints, Mask
@@ -161,8 +161,8 @@ def units_of(store: Store, rule: Rule | None = None) -> Units:
 
 def scenes_of(store: Store) -> Ints:
     """By image id: a number that a rapid burst shares. With or without units, no test splits it."""
-    rapid = units_of(store, Rule(RAPID_GAP))
-    return np.where(rapid.size > MOST_RAPID, np.arange(len(rapid.size)), rapid.leader)
+    leader = units_of(store, Rule(RAPID_GAP)).leader
+    return scenes(leader, store.fields.times()[: len(leader)])
 
 
 def telling_gap(store: Store) -> float | None:

@@ -150,8 +150,19 @@ class Column:
         """`values` as times, if they are times or texts that spell them."""
         if not isinstance(values := self.values, Texts):
             return self.times
-        some = values[np.arange(0, len(values), len(values) // 50 + 1)]
-        return as_dates(values.tolist()) if any(map(DATED.match, some)) else None
+        return as_dates(values.tolist()) if any(map(DATED.match, self._some)) else None
+
+    @property
+    def has_unclear_dates(self) -> bool:
+        """Whether most values look like dates that cannot be read, nor be compared as text."""
+        odd = [
+            each for each in map(str, self._some) if DATED.match(each) and not each[:4].isdigit()
+        ]
+        return self.dates is None and 2 * len(odd) > len(self._some)
+
+    @property
+    def _some(self) -> NDArray[Any]:
+        return self.values[np.arange(0, len(self.values), len(self.values) // 50 + 1)]
 
     @cached_property
     def folded(self) -> Texts:
@@ -164,12 +175,12 @@ class Column:
     def numbers(self) -> NDArray[np.float64]:
         """`values` as numbers, with NaN for those that are none.
 
-        Beside 950, 1,200 is over a thousand, unless another value has decimals after that mark.
+        Beside 950, 1,200 is over a thousand, unless another value has decimals after a comma.
         """
         values = self.values
         found = self.read_as[1] if self.read_as else np.array([*map(as_number, values.tolist())])
-        for mark in ",." if isinstance(values, Texts) and (found >= 100).any() else ():
-            is_marked = self.folded.containing(mark)
+        if isinstance(values, Texts) and (found >= 100).any():
+            is_marked = self.folded.containing(",")
             places = np.flatnonzero(is_marked)
             texts = (text for part in chunks(places) for text in values[np.array(part)])
             if (found[~is_marked] >= 100).any() and all(map(GROUPED.fullmatch, texts)):

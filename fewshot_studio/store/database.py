@@ -69,7 +69,9 @@ class Database:
             raise ProjectError(f"There is no project at {path}.")
         self._foreign_keys = foreign_keys
         self._scratch: TemporaryDirectory[str] | None = None
-        self._is_working_out = False
+        self._copied: tuple[int, int] | None = None
+        """The file's time and size when it was copied, if it can be read without a stand-in."""
+        self._working_out: set[int] = set()
         with self._translated():
             self._connect()
 
@@ -92,13 +94,12 @@ class Database:
     @contextmanager
     def working_out(self) -> Iterator[None]:
         """For writes that hold nobody's decision. A read-only project takes them in a stand-in."""
-        was, self._is_working_out = self._is_working_out, True
+        thread = {threading.get_ident()} - self._working_out
+        self._working_out |= thread
         try:
             yield
         finally:
-            self._is_working_out = was
-            if self._scratch and not was:
-                self.run("PRAGMA query_only = ON")
+            self._working_out -= thread
 
     def read(self) -> AbstractContextManager[Connection]:
         """A consistent view of the file. Keep it short."""
@@ -143,6 +144,7 @@ class Database:
     def version(self) -> tuple[int, int, int]:
         """Differs after any change to the file, by any process."""
         with self.lock, self._translated():
+            self._leave_outdated_stand_in()
             return self.run("PRAGMA data_version")[0][0], self._raw.total_changes, self.rollbacks
 
     def is_busy(self) -> bool:
@@ -195,6 +197,14 @@ class Database:
                 if self._scratch:
                     self._scratch.cleanup()
 
+    def _leave_outdated_stand_in(self) -> None:
+        """The file's owner may still be changing it."""
+        is_idle = self._copied and not (self._mode or self._working_out)
+        if self._scratch and is_idle and _stamp(self.path) not in (None, self._copied):
+            self._go_on_with(self.path)
+            self._scratch.cleanup()
+            self._scratch = None
+
     def _go_on_with(self, file: Path) -> None:
         old, self.file = (self._connection, self._raw), file
         self._connect()
@@ -226,8 +236,11 @@ class Database:
                 return
             if mode == "IMMEDIATE" and not self.follow_move():
                 raise ProjectError(_GONE.format(self.path))
-            if mode == "IMMEDIATE" and self._is_working_out and not self.is_writable():
+            self._leave_outdated_stand_in()
+            may_stand_in = mode == "IMMEDIATE" and threading.get_ident() in self._working_out
+            if may_stand_in and not self.is_writable():
                 if not self._scratch:
+                    self._copied = _stamp(self.path)
                     self.stand_in()
                 self.run("PRAGMA query_only = OFF")
             self._mode, self._changes_before = mode, self._raw.total_changes
@@ -242,6 +255,8 @@ class Database:
                 raise
             finally:
                 self._mode = None
+                if self._scratch:
+                    self._raw.execute("PRAGMA query_only = ON")
             if mode == "IMMEDIATE":
                 self.on_commit(self._raw.total_changes - self._changes_before)
 
@@ -258,6 +273,12 @@ class Database:
                 raise
             holder = _holder(self.path) if "{holder}" in problem else ""
             raise ProjectError(problem.format(self.path, holder=holder)) from error
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := path.stat()).st_mtime_ns, status.st_size
+    return None
 
 
 def _is_file(path: Path, status: os.stat_result) -> bool:

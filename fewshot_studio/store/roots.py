@@ -154,7 +154,7 @@ def _spellings(folder: str, project: Path) -> dict[str, str | None]:
 def _likeness(folder: str, files: Sequence[Any]) -> tuple[int, int, int]:
     """How many files are there by content, by size and by name. Folders may share the last two.
 
-    Most count as all, so that a copy of a project keeps to its own images after a few have gone.
+    Nearly all count as all, so that a copied project keeps to its own images when a few have gone.
     """
     same = sized = named = 0
     for name, size, sha256 in files:
@@ -162,5 +162,5 @@ def _likeness(folder: str, files: Sequence[Any]) -> tuple[int, int, int]:
             fits = (path := Path(folder, name)).stat().st_size == size
             named, sized = named + 1, sized + fits
             same += fits and sized <= _HASHED and content_hash(path) == sha256
-    most = len(files) // 2 + 1
+    most = len(files) - len(files) // 4
     return min(same, _HASHED // 2 + 1, most), min(sized, most), min(named, most)

@@ -44,7 +44,7 @@ def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
     """A column of text as times, with NaT for odd cells. None unless most are clear dates."""
     if not (is_iso := _are_iso(texts)):
         texts = [text if DATED.match(text) else "" for text in texts]
-    if 2 * texts.count("") >= len(texts):
+    if 2 * texts.count("") >= len(texts) or all(map(_may_begin_with_year, filter(None, texts))):
         return None
     try:
         if is_iso or _are_iso(texts):  # NumPy reads these far quicker, once cut to the second.
@@ -52,6 +52,12 @@ def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
         return np.array(parse_times(texts), "M8[s]")
     except (InputError, ValueError):
         return None
+
+
+def _may_begin_with_year(text: str) -> bool:
+    """As 24/03/09 may."""
+    found = re.match(r"(\d\d)[/.](\d\d)[/.](\d\d)(?!\S)", text)
+    return bool(found and _made(found[1], found[2], found[3], (0, 0, 0)))
 
 
 def _are_iso(texts: Sequence[str]) -> bool:

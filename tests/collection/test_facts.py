@@ -138,7 +138,6 @@ def test_mistakes_are_named_and_change_nothing(project, shots, tmp_path):
         (lambda: project.collection.find("sight:north"), "no field named 'sight'"),
         (lambda: project.collection.find("is:day or is:night"), "put commas"),
         (lambda: project.collection.find("hour:>8pm"), "holds numbers"),
-        (lambda: project.collection.find("camera:<2024-01-01"), "not dates"),
         (lambda: project.collection.find("class:wolf"), "no class named 'wolf'"),
         (lambda: project.tag("a", {shots[0]: True, shots[1]: "no"}), "True, False or None"),
         (lambda: project.tag("a", {tmp_path / "absent.jpg": True}), "not in the project"),
@@ -167,7 +166,7 @@ def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
     [
         ["80", "950.5", "1,200.5", "12,000.25", "1,000,000"],
         ["80", "950", "1,200", "12,000", "1,000,000"],
-        ["1.125", "950.500", "1200.250", "12000", "1000000"],
+        ["1.125", "95.500", "1200", "12000", "1000000"],
         ["80", "950,5", "1.200,5", "12.000,25", "1.000.000"],
         ["80", "950,5", "1\u00a0200,5", "12 000", "1'000'000"],
     ],
@@ -191,6 +190,15 @@ def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
     assert project.collection.find("checked:<2024") == shots[:1]
     assert project.collection.find("checked:unknown") == shots[4:]
     assert project.collection.find(order="checked") == shots
+
+
+@pytest.mark.parametrize("form", ["0{}/03/2024", "24/0{}/20"])
+def test_a_range_of_unclear_dates_is_refused_and_one_of_months_is_not(project, shots, form):
+    project.collection.set_field("visit", {path: form.format(n) for n, path in enumerate(shots, 1)})
+    with pytest.raises(InputError, match="unclear where"):
+        project.collection.find("visit:<2024-01-01")
+    project.collection.set_field("visit", {path: f"2024-0{n}" for n, path in enumerate(shots, 1)})
+    assert project.collection.find("visit:2024-02..2024-04") == shots[1:4]
 
 
 def test_a_count_is_not_guessed_at(project, shots):

@@ -12,7 +12,8 @@ from PIL import Image
 from benchmarks import image_sets
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
-from fewshot_studio.images.bursts import find_bursts
+from fewshot_studio.images import Source
+from fewshot_studio.images.bursts import find_bursts, rapid_bursts
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.lab.gallery import from_folder
 from fewshot_studio.labelling import units
@@ -154,6 +155,11 @@ def test_no_test_splits_a_rapid_burst_though_no_units_are_set(project, tmp_path)
         for row in csv.DictReader(file):
             sides[row["file"].split("/")[0]].add(burst_of(row["path"]))
     assert sides["val"] and not sides["train"] & sides["val"]
+
+
+def test_a_quick_burst_of_many_frames_is_one_scene(tmp_path):
+    frames = card(tmp_path / "card", [1000 * (n // 12) + n % 12 // 3 for n in range(24)])
+    assert rapid_bursts(map(Source, frames)).tolist() == [0] * 12 + [12] * 12
 
 
 def test_a_conveyors_stream_is_no_burst_to_the_lab(project, tmp_path):

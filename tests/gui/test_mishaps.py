@@ -185,6 +185,20 @@ def test_looking_at_an_example_leaves_the_question_as_it_was(qtbot, workspace):
     assert len(asked) > 1 and set(session.selection.ids) == asked
 
 
+def test_back_from_an_example_leads_to_the_list_that_was_left(qtbot, workspace):
+    arrangement, catalog = workspace.arrangement, workspace.session.catalog
+    listed, examples = catalog.remaining.nonzero()[0][:3], catalog.labelled.nonzero()[0]
+    arrangement.show_only(listed, "Three")
+    for example in examples[:2].tolist():
+        workspace.session.example_chosen.emit(example)
+        settle(qtbot, workspace)
+        assert arrangement.ids.tolist() == [example]
+    for expected in (listed, catalog.remaining.nonzero()[0]):
+        click(workspace, "← Back")
+        settle(qtbot, workspace)
+        assert set(arrangement.ids) == set(expected)
+
+
 def test_tabbing_past_the_classes_chooses_none_to_delete(workspace):
     workspace.class_panel.list.setFocus(Qt.FocusReason.TabFocusReason)
     workspace.grid.setFocus()

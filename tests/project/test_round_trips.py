@@ -148,8 +148,10 @@ def test_a_guess_that_is_edited_to_no_class_has_none_and_a_slip_is_named(project
     before = state(project)
     report = project.import_labels(save(tmp_path / "b.csv", rows))
     assert before.keys() - state(project).keys() == {Path(rows[1]["path"])}
-    assert "Now of no class: 1 image." in report.notes and "is an example" in report.skipped[0][1]
+    assert "1 now of no class" in report.summary() and "is an example" in report.skipped[0][1]
     assert "Not yet among the project's classes: bleu." in report.notes
+    project.decide(Decision(Verb.CLEAR, ids_for(project.store, [rows[1]["path"]])))
+    assert not project.import_labels(tmp_path / "b.csv").classless
 
 
 def test_an_accepted_class_that_is_no_longer_the_best_has_its_own_confidence(project, tmp_path):

@@ -326,6 +326,12 @@ def test_a_read_only_project_sorts_and_exports_after_its_files_have_changed(monk
             with pytest.raises(ProjectError, match=r"p\.fewshot or its folder is read-only"):
                 project.label({moved: "new"})
         assert (path.read_bytes(), list(out.glob("read-only/*"))) == (before, [])
+        with as_an_ordinary_user():
+            (reader := Project.open(path, keep_backups=False)).export(out / "again.csv")
+        path.chmod(0o644)
+        with reader, Project.open(path, keep_backups=False) as owner:
+            owner.label({rest[1]: "new"})
+            assert reader.labels()[rest[1]] == "new"
 
 
 def test_closing_after_an_edit_makes_a_backup_that_opens_as_a_project(saved):

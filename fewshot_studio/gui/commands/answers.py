@@ -231,7 +231,8 @@ class Answers(QObject):
         """The page says to correct and then confirm, and that key must not meet the next page."""
         question = self._page.question
         proposes = question.proposals is not None or question.of_no_class
-        return bool(proposes and question.audit and len(self._arrangement.ids) > 1)
+        is_page = len(self._arrangement.ids) > 1 and not self._selection.is_enlarged
+        return bool(proposes and question.audit and is_page)
 
     def _is_open(self, tiles: Ints) -> bool:
         return not self._page.is_answered(tiles).all()

@@ -118,7 +118,8 @@ class ImportDialog(QDialog):
         self._take(glance or self.glance)
         if not glance:
             self.read()
-            workspace.intake.files_read.connect(self.read)  # Its images may be on their way in.
+            workspace.intake.files_read.connect(self.read)
+            self._jobs.changed.connect(self._wait_for_images)
 
     def read(self) -> None:
         """Make the preview, with the choices so far."""
@@ -135,6 +136,12 @@ class ImportDialog(QDialog):
             or_else=lambda failure: self._take(Glance(problem=failure.message)),
         )
         self._reading.on_cancel = self.reject
+
+    def _wait_for_images(self) -> None:
+        """Those that were dropped with the table, or only part of it would be taken."""
+        if self._workspace.intake.is_adding:
+            self.state.setText("Adding the images first…")
+            self._import.setEnabled(False)
 
     def import_labels(self) -> None:
         self.accept()

@@ -56,8 +56,8 @@ class Arrangement(QObject):
         """Whether its tab is the current one."""
         self.room: Callable[[Question], int] = lambda question: len(question.images)
         """How many tiles of a page can be seen well. The rest wait for the next page."""
-        self._left: tuple[Asking, str, Ints, Ints] = self.asking, self.title, _NONE, _NONE
-        """The question that a fixed list was opened from, its current frames and those left out."""
+        self._left: list[tuple[Asking, str, Ints, Ints]] = []
+        """What each fixed list was opened from: a question, its current frames, those left out."""
         self._sought: Ints | None = None
         """Where the user wants the next order to begin. None keeps their place."""
         self._left_out = _NONE
@@ -123,13 +123,15 @@ class Arrangement(QObject):
 
     def show_only(self, ids: Ids, title: str) -> None:
         if self.view.only is None:
+            self._left.clear()
+        if self.view.title != title:
             frames = self._session.page.frames(self._session.selection.current or 0)
-            self._left = self.asking, self.title, frames, self._left_out
+            self._left.append((self.asking, self.title, frames, self._left_out))
         self.ask(replace(self.view, only=tuple(map(int, ids)), title=title))
 
     def go_back(self) -> None:
         """Leave a fixed list for the question, and the tile, that it was opened from."""
-        asking, title, frames, left_out = self._left
+        asking, title, frames, left_out = self._left.pop()
         self.ask(asking, title)
         self._sought, self._left_out = frames, left_out
 

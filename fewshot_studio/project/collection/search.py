@@ -187,10 +187,10 @@ def _comparable(column: Column, text: str) -> tuple[Any, Any]:
             unit = ("D", "m", "s")[min(max(colons, 0), 2)]
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
         return np.where(np.isnat(times), np.nan, (times >= time + 1) * 1 - (times < time)), 0
-    if DATED.match(text) or (_ISO_DATE.fullmatch(text) and "-" in text):
+    if (DATED.match(text) or _ISO_DATE.fullmatch(text)) and column.has_unclear_dates:
         raise InputError(
-            "The field's values are not dates, or it is unclear whether they give the day or the "
-            "month first. Write dates as 2024-03-31."
+            "It is unclear where this field's dates have their day, month and year. "
+            "Write them as 2024-03-31."
         )
     if np.isnan(number := as_number(text)):
         if text.strip("-") and len(column.numbers) and not np.isnan(column.numbers).any():

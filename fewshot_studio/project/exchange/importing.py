@@ -16,7 +16,7 @@ from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings, unformatted
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim
-from fewshot_studio.labelling.readings import Reading, stay_removed
+from fewshot_studio.labelling.readings import Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange import namesakes
 from fewshot_studio.project.exchange.facts import write_facts
@@ -27,7 +27,6 @@ from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.fields import FOLDER
-from fewshot_studio.store.history import Edit
 from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
@@ -95,6 +94,8 @@ class ImportReport:
     """How many of the new labels await review."""
     unchanged: int = 0
     without_class: int = 0
+    classless: int = 0
+    """How many guesses gave way to "no class"."""
     suggestions: int = 0
     """Rows that were left out for being suggestions."""
     fields: list[str] = field(default_factory=list)
@@ -110,6 +111,7 @@ class ImportReport:
             (len(self.new_classes), "made " + counted(len(self.new_classes), "class", "classes")),
             (len(self.tags), "set " + counted(len(self.tags), "tag")),
             (len(self.fields), "filled " + counted(len(self.fields), "field")),
+            (self.classless, "{:,} now of no class"),
             (self.unchanged, "{:,} already had their class"),
             (self.without_class, counted(self.without_class, "row") + " gave no class"),
             (self.suggestions, "left out " + counted(self.suggestions, "suggestion")),
@@ -143,7 +145,8 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.label, problem = checked(row.label)
             row.problem = row.problem or problem
     given = Counter(row.label for row in labels.rows if row.label and not row.untouched)
-    new = Counter({name: n for name, n in given.items() if not catalog.find_class(name)})
+    former = {name for _, name in catalog.names_ever()} if labels.is_export else ()
+    new = Counter({x: n for x, n in given.items() if not (catalog.find_class(x) or x in former)})
     if new and catalog.classes:  # A slip in typing would make one.
         labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
     _follow_retouches(store, labels.rows, ever)
@@ -323,7 +326,7 @@ def _write_labels(
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
             batches[standing, row.untouched][image] = name
-    _take_guesses_away(edit, {image: rows[image][1] for image in refused}, report)
+    _take_guesses_away(reading, {image: rows[image][1] for image in refused}, report)
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
@@ -347,12 +350,16 @@ def _write_labels(
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))
 
 
-def _take_guesses_away(edit: Edit, rows: dict[int, Row], report: ImportReport) -> None:
+def _take_guesses_away(reading: Reading, rows: dict[int, Row], report: ImportReport) -> None:
     """For exported rows whose class was emptied, and that now say "no class"."""
-    ids = np.array([*rows], np.int64)
-    _, standing, aside = edit.state_of(ids)
+    ids, edit = np.array([*rows], np.int64), reading.edit
+    past = Past.of_classes(edit.catalog, ids)
+    is_since = past.steps > [reading.since.get(image, 0) for image in past.images.tolist()]
+    is_old = is_since & (edit.catalog.history["aside"][past.rows] == Aside.NO_CLASS)
+    is_old &= edit.catalog.is_done(past.steps)  # It was said already, and may have been taken back.
+    _, standing, aside = edit.state_of(ids := np.setdiff1d(ids, past.images[is_old]))
     for image in ids[standing > Standing.ACCEPTED].tolist():
         report.skip(rows[image], "The image is an example, and stays so. Change it in the window.")
     if len(ids := ids[(standing <= Standing.ACCEPTED) & (aside != Aside.NO_CLASS)]):
         edit.set_aside(ids, Aside.NO_CLASS)
-        report.notes.append(f"Now of no class: {counted(len(ids), 'image')}.")
+        report.classless = len(ids)
