@@ -27,6 +27,8 @@ _LABELS_A_TURNOVER = 15
 # only the head is planned.
 _LARGEST_BATCH, _HEAD = 200, 24
 _POOR = 0.8
+_BRIEF = 0.3
+"""If this share of the frames of finds look empty, a find shows in only part of its unit."""
 _TINY = 30
 _AT_ONCE = 2048
 
@@ -213,21 +215,24 @@ class Engine:
             is_biased |= labels.is_flattered[learnt]
         refused = np.flatnonzero(labels.codes == NO_CLASS)
 
-        def judge(weigh: Weigh) -> Judge:
+        def judge(weigh: Weigh, finds_are_brief: bool) -> Judge:
             return Judge(
                 examples,
                 examples.seen_in(self.placed, weigh),
                 units.seen_in(self.placed, units.number[self._pool_sample], weigh),
                 space=self.study.whole,
-                background=int(self.numbers[is_empty & units.joins_any].max(initial=-1)),
+                background=int(self.numbers[is_empty & finds_are_brief].max(initial=-1)),
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
                 refused=self.placed[refused[np.argsort(self.placed.draws[refused])[:MOST_KNOWN]]],
             )
 
-        found = judge(evenly)
+        found = judge(evenly, units.joins_any)
         if units.joins_any and labels.background in self.classes and len(self.classes) > 1:
-            found = judge(weigh := least_empty(partial(self._emptiness, found)))
+            found = judge(weigh := least_empty(partial(self._emptiness, found)), True)
+            finds = self.placed[rows[~is_empty][:MOST_KNOWN]]
+            if np.mean(self._emptiness(found, finds) > 0) < _BRIEF:
+                found = judge(weigh, False)
             frames, places = units.frames_of(units.number[self._pool_sample])
             emptiness = partial(self._emptiness, found)
             return found, looking_again(weigh, emptiness, self.placed[frames], places)
@@ -254,7 +259,8 @@ class Engine:
             found, lead = self._judge_units(np.arange(units.count), pause)
             if units.joins_any:
                 found, lead = found.taken(units.number), lead[units.number]
-            if judge and found.measured and len(judge.examples.rows) >= 5 * len(self.classes):
+            taught = len(np.unique(units.number[judge.examples.rows])) if judge else 0
+            if judge and found.measured and taught >= 5 * len(self.classes):
                 is_low = is_open.any() and np.mean(found.confidence, where=is_open) < _POOR
                 # Labels that predict each other point to looks yet to be found, not to the encoder.
                 found = replace(found, poor=bool(is_low and judge.agreement() < _POOR))

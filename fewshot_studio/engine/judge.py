@@ -33,7 +33,7 @@ class Judge:
 
     The examples numbered `biased` teach, but prove nothing. Those numbered
     `blind` were drawn at random. The `refused` images were said to be of no class. `background`
-    is the class of empty frames, if frames are joined into units, and else -1.
+    is the class of empty frames, if even the units of other classes hold many, and else -1.
     """
 
     def __init__(

@@ -32,7 +32,7 @@ class Filling:
         """Such a class's examples lie round the pool's mean, and are little like each other.
 
         A confirmed page is alike whatever its class, so it is heard only for want of firm labels.
-        A unit with a find is mostly empty too, so the units' `background` is taken without a test.
+        Where units with a find are mostly empty too, their `background` is taken without a test.
         """
         rows = np.flatnonzero(is_firm | (np.bincount(classes, is_firm) < 2)[classes])[:_MOST_ASKED]
         names, numbers, sizes = np.unique(classes[rows], return_inverse=True, return_counts=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.styles.numbers import is_datetime
 from openpyxl.worksheet.cell_range import CellRange
 
 from fewshot_studio.errors import InputError
@@ -88,4 +89,6 @@ def _text(cell: Any) -> str:
     if isinstance(value, int | float) and value % 1 == 0:
         padded = re.fullmatch("0+", cell.number_format or "")
         return str(int(value)).zfill(len(padded[0]) if padded else 0)
+    if isinstance(value, datetime.datetime) and is_datetime(cell.number_format) == "date":
+        return str(value).removesuffix(" 00:00:00")
     return "" if value is None else str(value)

@@ -201,6 +201,12 @@ def test_a_range_of_unclear_dates_is_refused_and_one_of_months_is_not(project, s
     assert project.collection.find("visit:2024-02..2024-04") == shots[1:4]
 
 
+def test_a_month_is_not_sought_among_images_that_have_no_time(project, tmp_path):
+    project.add_images(card(tmp_path / "scans", [None, None]))
+    with pytest.raises(InputError, match="no image has one"):
+        project.collection.find("month:2024-05")
+
+
 def test_a_count_is_not_guessed_at(project, shots):
     project.collection.count(shots[0], "1,200")
     for unclear in ("2,000", "0.333", 2.125):

@@ -112,6 +112,23 @@ def test_a_unit_has_one_suggestion_and_one_frame_with_an_animal_decides_it():
     assert sorted(units[engine.queue(100)]) == sorted(set(units[engine.is_open]))
 
 
+def test_a_background_that_is_one_class_of_six_does_not_swallow_the_other_units():
+    """Its views differ and it lies in the middle, as sound parts do among faulty ones."""
+    excess, given = [], []
+    for seed in range(4):
+        rng, units = np.random.default_rng(seed), np.repeat(np.arange(180), 4)
+        truth, looks = units % 6, rng.normal(0, 0.6, (18, 64))[units % 18]
+        faults = (looks + rng.normal(0, 0.7, (180, 64))[units]) * (truth > 0)[:, None]
+        vectors = (faults + rng.normal(size=faults.shape)).astype(np.float32)
+        blank, rows = Engine.of(vectors, classes=6), np.zeros(0, np.int64)
+        for _ in range(5):
+            engine = taught(blank, rows, truth[rows], units=units, background=0)
+            rows = np.append(rows, np.flatnonzero(np.isin(units, units[engine.queue(6)])))
+        excess.append(review.estimate(engine).accuracy - accuracy(engine, truth))
+        given.append(np.mean(engine.outlook().best == 0))
+    assert np.mean(given) < 0.3 and abs(np.mean(excess)) < 0.1
+
+
 def test_a_class_that_lies_at_the_pools_mean_is_learnt():
     rng, truth = np.random.default_rng(0), np.arange(150) % 3
     vectors = (truth[:, None] + rng.normal(0, 0.3, (150, 48))).astype(np.float32)

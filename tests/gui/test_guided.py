@@ -14,7 +14,7 @@ from fewshot_studio.gui.finish.terms import TermsDialog
 from fewshot_studio.labelling.audit import Terms
 from fewshot_studio.labelling.questions import Question
 from tests.gui.support import PATIENCE, Fixed, click, dialog, drop, paths_of, press, settle
-from tests.support import clusters, write_mixed_folder
+from tests.support import clusters, write_image, write_mixed_folder
 
 
 def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
@@ -134,6 +134,9 @@ def test_later_says_when_nothing_else_can_come_and_the_ending_counts_every_image
     Newcomer(workspace, truth).answer_all()
     rows = window.findChild(Ending).counts.rows
     assert rows[-1][:2] == ("No class", "1") and sum(int(row[1]) for row in rows) == len(truth)
+    drop(window, [write_image(tmp_path / "later.png", seed=77)])
+    settle(qtbot, workspace)
+    assert window.findChild(Ending).counts.rows[-1][:2] == ("Not yet sorted", "1")
 
 
 def test_a_page_that_is_corrected_whole_waits_for_its_confirmation(qtbot, workspace):

@@ -55,7 +55,7 @@ class Ending(QWidget):
         self.counts.show_rows([
             (classes[each].name, f"{count:,}", f"{low:,} to {high:,}")
             for each, (count, low, high) in outcome.counts.items() if each in classes
-        ] + [("No class", f"{outcome.classless:,}", "")] * bool(outcome.classless))  # fmt: skip
+        ] + [(name, f"{n:,}", "") for name, n in outcome.classless.items()])  # fmt: skip
         self.counts.updateGeometry()
 
     def _details(self, stage: Stage) -> list[str]:

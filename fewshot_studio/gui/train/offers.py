@@ -27,6 +27,7 @@ class Offers(QObject):
         self._warned_of: object = None
         self._labels_wanted = 0.0
         follow(self._look, self._session.outlook_changed, self._intake.finished, model.changed)
+        workspace.arrangement.restarted.connect(self._look)
 
     @property
     def _is_due(self) -> bool:
@@ -36,6 +37,8 @@ class Offers(QObject):
 
     def _look(self) -> None:
         session = self._session
+        if not (session.page.question.is_list or self._model.jobs) and len(session.page.answered()):
+            return  # A notice that comes or goes would move the tiles of a page that is under way.
         if not session.outlook.poor or self._model.jobs:
             session.notices.hide(TOPIC)
         if not self._is_due:

@@ -29,8 +29,8 @@ class Outcome:
     """By class id, largest first: its images in the table, and the fewest and most it can have."""
     skipped: int
     """How many images the person skipped and never came back to."""
-    classless: int
-    """How many the table holds as of no class."""
+    classless: dict[str, int]
+    """The rows that follow `counts`, for the images that the table gives no class."""
 
     @property
     def share(self) -> float:
@@ -84,7 +84,9 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     found = evidence.counts(now.catalog.classes) if counts else {}
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
     skipped = _skipped(now, bound) if counts else 0
-    classless = int(np.count_nonzero(now.catalog.aside == Aside.NO_CLASS.value))
+    refused = int(np.count_nonzero(now.catalog.aside == Aside.NO_CLASS.value))
+    unsorted = now.size - refused - sum(count for count, *_ in found.values()) if counts else 0
+    classless = {name: n for name, n in (("No class", refused), ("Not yet sorted", unsorted)) if n}
     return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped, classless)
 
 

@@ -79,8 +79,7 @@ class _Page:
             bar = f'<b style="width:{count / widest:.1%}"></b><i style="{place}"></i>'
             cells = (self._name(class_id), f"{count:,}", f"{low:,} to {high:,}")
             rows.append(f'<tr><td>{"<td>".join(cells)}<td class="bar"><div>{bar}</div>')
-        if classless := self._outcome.classless:
-            rows.append(f"<tr><td>No class<td>{classless:,}<td><td>")
+        rows += [f"<tr><td>{name}<td>{n:,}<td><td>" for name, n in self._outcome.classless.items()]
         asked = (each for each in self._now.terms.missed if each in counts)
         misses = "".join(
             f"<p>At most {self._now.evidence.most_missed(each):,} images of “{self._name(each)}” "

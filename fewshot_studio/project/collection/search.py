@@ -116,6 +116,8 @@ def _matching(store: Store, name: str | None, typed: str, classes: Ints) -> Mask
     assert name
     part = None if store.fields.is_given(name) else name.lower()
     column = browsing.column(store, "taken" if part == "month" and "*" not in typed else name)
+    if part in browsing.PARTS_OF_TIME and np.isnat(store.fields.times()).all():
+        raise InputError(f"“{part}” is of the capture time, and no image has one.")
     if part == "hour" and ":" in typed:
         raise InputError("After “hour:” come whole hours: 8..16 is from 08:00 to 16:59.")
     return column.spread(_fitting(column, typed, wraps=name.lower() == "hour"), False)

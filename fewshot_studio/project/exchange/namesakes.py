@@ -93,7 +93,7 @@ def _onward(left: dict[str, list[str]], start: Path) -> set[str]:
 def _times(row: Row) -> set[datetime | None]:
     """Those in one cell, and those of a day in one and a clock's time in another."""
     found, cells = set[datetime | None](), row.fields.values()
-    days = [cell.removesuffix(" 00:00:00") for cell in cells]  # As a workbook gives a day.
+    days = [cell.removesuffix(" 00:00:00") for cell in cells]  # As pandas writes a day.
     for cell in (
         *cells,
         *(f"{day} {at}" for at in filter(_CLOCK.fullmatch, cells) for day in days),
