@@ -13,10 +13,10 @@ from openpyxl.styles.numbers import is_datetime
 from openpyxl.worksheet.cell_range import CellRange
 
 from fewshot_studio.errors import InputError
+from fewshot_studio.exchange.headers import COUNT, key
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, joined
-from fewshot_studio.exchange.table import Line, Table
+from fewshot_studio.exchange.table import TOP_LINES, Line, Table
 from fewshot_studio.exchange.table_labels import read_table
-from fewshot_studio.store.numbers import as_count
 
 _WIDEST = 2000
 
@@ -57,10 +57,13 @@ def _read_sheets(book: Any, path: Path, options: ReadOptions) -> LabelFile:
 def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs state them wrongly, which would cut the table short.
     merges, carried = _merges(sheet), dict[int, tuple[int, str]]()
+    counts = set[int]()
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = [_text(cell) for cell in row[:_WIDEST]]
+        if merges and number <= TOP_LINES:
+            counts |= {n for n, cell in enumerate(cells) if COUNT.fullmatch(key(cell))}
         for n, last in merges.get(number, ()):
-            if n < len(cells) and as_count(cells[n]) is None:  # A count must not count twice.
+            if n < len(cells) and n not in counts:  # A count must not count twice.
                 carried[n] = last, cells[n]
         if any(cell.strip() for cell in cells):
             carried = {n: each for n, each in carried.items() if each[0] >= number}

@@ -85,9 +85,13 @@ def spared(catalog: Catalog, decision: Decision) -> Mask:
     if decision.verb not in (Verb.NAME, Verb.NO_CLASS) or np.all(decision.seen):
         return np.zeros(len(ids), bool)
     named = decision.name and catalog.find_class(decision.name)
-    is_other = catalog.class_id[ids] != (named.id if named else -1)
-    is_swept = (catalog.standing[ids] == Standing.LABEL) & ~np.asarray(decision.seen) & is_other
-    return is_swept & (~catalog.labelled[ids] & (catalog.aside[ids] != Aside.NO_CLASS)).any()
+    is_refused = catalog.aside[ids] == Aside.NO_CLASS
+    is_other = (catalog.standing[ids] == Standing.LABEL) & (
+        catalog.class_id[ids] != (named.id if named else -1)
+    )
+    if decision.verb is Verb.NAME:
+        is_other |= is_refused & ~catalog.classless_in_bulk[ids]
+    return is_other & ~np.asarray(decision.seen) & (~catalog.labelled[ids] & ~is_refused).any()
 
 
 def _tag(store: Store, edit: Edit, decision: Decision) -> Ints:

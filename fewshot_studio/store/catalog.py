@@ -206,8 +206,8 @@ class Catalog:
         with self._database.read():
             version = self._database.version()
             if self._is_torn or (self._is_tentative and version[2] != self._version[2]):
-                self._forget()  # It holds part of a failed read, or a write that was rolled back.
-            self._is_tentative = self._database.has_uncommitted
+                self._forget()  # It holds part of a failed read, or of writes that were not kept.
+            self._is_tentative = self._database.has_uncommitted or self._database.is_stand_in
             if version != self._version or self._is_torn:
                 self._is_torn = True
                 self._catch_up()

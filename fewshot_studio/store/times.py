@@ -44,20 +44,26 @@ def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
     """A column of text as times, with NaT for odd cells. None unless most are clear dates."""
     if not (is_iso := _are_iso(texts)):
         texts = [text if DATED.match(text) else "" for text in texts]
-    if 2 * texts.count("") >= len(texts) or all(map(_may_begin_with_year, filter(None, texts))):
+    if 2 * texts.count("") >= len(texts):
         return None
     try:
         if is_iso or _are_iso(texts):  # NumPy reads these far quicker, once cut to the second.
             return np.array([text[:19] for text in texts], "M8[s]")
-        return np.array(parse_times(texts), "M8[s]")
+        times = np.array(parse_times(texts), "M8[s]")
     except (InputError, ValueError):
         return None
+    return None if _begin_with_years([*filter(None, texts)], times[~np.isnat(times)]) else times
 
 
-def _may_begin_with_year(text: str) -> bool:
-    """As 24/03/09 may."""
-    found = re.match(r"(\d\d)[/.](\d\d)[/.](\d\d)(?!\S)", text)
-    return bool(found and _made(found[1], found[2], found[3], (0, 0, 0)))
+def _begin_with_years(texts: Sequence[str], times: NDArray[np.datetime64]) -> bool:
+    """As 24/03/09 may: whether the dates lie closer together, so read, than `times` do."""
+    days = []
+    for text in texts:
+        found = re.match(r"(\d\d)[/.](\d\d)[/.](\d\d)(?!\S)", text)
+        if not (day := found and _made(found[1], found[2], found[3], (0, 0, 0))):
+            return False
+        days.append(day)
+    return bool(max(days) - min(days) < (times.max() - times.min()).item())
 
 
 def _are_iso(texts: Sequence[str]) -> bool:

@@ -174,6 +174,7 @@ def test_numbers_sort_by_size_and_many_values_share_colours(project, tmp_path):
 def test_numbers_with_thousands_marks_are_searched_and_sorted_by_size(project, shots, sizes):
     project.collection.set_field("size", dict(zip(shots, sizes, strict=True)))
     assert project.collection.find("size:>1000") == shots[2:]
+    assert project.collection.find("size:1,000..20,000") == shots[2:4]
     assert project.collection.find(order="size") == shots
 
 
@@ -192,7 +193,7 @@ def test_a_column_of_dates_is_searched_and_sorted_by_time(project, shots, form):
     assert project.collection.find(order="checked") == shots
 
 
-@pytest.mark.parametrize("form", ["0{}/03/2024", "24/0{}/20"])
+@pytest.mark.parametrize("form", ["0{}/03/2024", "24/03/1{}"])
 def test_a_range_of_unclear_dates_is_refused_and_one_of_months_is_not(project, shots, form):
     project.collection.set_field("visit", {path: form.format(n) for n, path in enumerate(shots, 1)})
     with pytest.raises(InputError, match="unclear where"):
@@ -205,6 +206,12 @@ def test_a_month_is_not_sought_among_images_that_have_no_time(project, tmp_path)
     project.add_images(card(tmp_path / "scans", [None, None]))
     with pytest.raises(InputError, match="no image has one"):
         project.collection.find("month:2024-05")
+
+
+def test_days_that_could_be_years_are_days_if_they_then_lie_closer(project, shots):
+    days = "20/01/24", "05/02/24", "15/03/24", "02/04/24", "25/04/24"
+    project.collection.set_field("visit", dict(zip(shots, days, strict=True)))
+    assert project.collection.find("visit:>=2024-03") == shots[2:]
 
 
 def test_a_count_is_not_guessed_at(project, shots):

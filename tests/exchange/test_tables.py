@@ -104,7 +104,7 @@ def test_a_file_that_is_no_table_is_refused_with_the_cause(content, cause, tmp_p
 
 def test_a_class_that_is_merged_down_holds_for_each_row_and_a_count_for_one(tmp_path):
     book = openpyxl.Workbook()
-    lines = [["Survey"], [], ["file", "count", "class"], ["a.jpg", 2, "fox"], ["b.jpg"], ["c.jpg"]]
+    lines = [["Survey"], [], ["file", "count", "class"], ["a.jpg", "2", 101], ["b.jpg"], ["c.jpg"]]
     for line in [*lines, ["d.jpg"], ["e.jpg", 1, "hare"]]:
         book.active.append(line)
     for cells in ("A1:C2", "B4:B6", "C4:C6"):
@@ -112,9 +112,9 @@ def test_a_class_that_is_merged_down_holds_for_each_row_and_a_count_for_one(tmp_
     book.save(tmp_path / "labels.xlsx")
     found = [(row.name, row.label, row.count) for row in read(tmp_path / "labels.xlsx").rows]
     assert [each for each in found if each[1]] == [
-        ("a.jpg", "fox", 2),
-        ("b.jpg", "fox", None),
-        ("c.jpg", "fox", None),
+        ("a.jpg", "101", 2),
+        ("b.jpg", "101", None),
+        ("c.jpg", "101", None),
         ("e.jpg", "hare", 1),
     ]
 

@@ -221,10 +221,12 @@ def test_a_click_on_the_current_picture_keeps_it(workspace, view):
 
 def test_a_selection_of_open_images_spares_the_labels_among_them_once(qtbot, workspace, view):
     project = workspace.session.project
+    with workspace.session.editing():
+        project.mark_no_class([min(project.images()[-3:])])
     before, key = project.labels(), project.store.catalog.find_class("red").key
     press(view.canvas, "Ctrl+A")
     press(view.canvas, key)
-    assert "Kept 4 other labels" in workspace.status_bar.remark.text()
+    assert "Kept 5 other labels" in workspace.status_bar.remark.text()
     assert before.items() < project.labels().items()
     press(view.canvas, key)
     assert set(project.labels().values()) == {"red"}

@@ -19,7 +19,7 @@ from fewshot_studio.locations import data_folder
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.exchange import sorting
 from fewshot_studio.store import backups, database, project_file, schema
-from tests.support import write_class_folders, write_mixed_folder
+from tests.support import write_class_folders, write_image, write_mixed_folder
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
 
@@ -326,12 +326,13 @@ def test_a_read_only_project_sorts_and_exports_after_its_files_have_changed(monk
             with pytest.raises(ProjectError, match=r"p\.fewshot or its folder is read-only"):
                 project.label({moved: "new"})
         assert (path.read_bytes(), list(out.glob("read-only/*"))) == (before, [])
+        write_image(rest[2], "blue", 999)  # The stand-in gains an image that the file lacks.
         with as_an_ordinary_user():
             (reader := Project.open(path, keep_backups=False)).export(out / "again.csv")
         path.chmod(0o644)
         with reader, Project.open(path, keep_backups=False) as owner:
             owner.label({rest[1]: "new"})
-            assert reader.labels()[rest[1]] == "new"
+            assert reader.labels()[rest[1]] == "new" and reader.images() == owner.images()
 
 
 def test_closing_after_an_edit_makes_a_backup_that_opens_as_a_project(saved):

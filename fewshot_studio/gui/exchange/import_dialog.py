@@ -81,6 +81,7 @@ class ImportDialog(QDialog):
         self._workspace, self._path, self._is_unasked = workspace, path, is_unasked
         self._jobs = workspace.session.jobs
         self._reading: Job | None = None
+        self._is_waiting = False
         self._chosen: dict[str, Any] = {}
         """The reading's options that the person has set. Those only found may differ by sheet."""
         self.glance = Glance()
@@ -118,7 +119,6 @@ class ImportDialog(QDialog):
         self._take(glance or self.glance)
         if not glance:
             self.read()
-            workspace.intake.files_read.connect(self.read)
             self._jobs.changed.connect(self._wait_for_images)
 
     def read(self) -> None:
@@ -139,9 +139,12 @@ class ImportDialog(QDialog):
 
     def _wait_for_images(self) -> None:
         """Those that were dropped with the table, or only part of it would be taken."""
-        if self._workspace.intake.is_adding:
+        was_waiting, self._is_waiting = self._is_waiting, self._workspace.intake.is_adding
+        if self._is_waiting:
             self.state.setText("Adding the images first…")
             self._import.setEnabled(False)
+        elif was_waiting:
+            self.read()
 
     def import_labels(self) -> None:
         self.accept()

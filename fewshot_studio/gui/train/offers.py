@@ -26,6 +26,7 @@ class Offers(QObject):
         self._other_encoder = {"Stronger encoder…": partial(workspace.run, "model.choose")}
         self._warned_of: object = None
         self._labels_wanted = 0.0
+        self._held: Offer | None = None
         follow(self._look, self._session.outlook_changed, self._intake.finished, model.changed)
         workspace.arrangement.restarted.connect(self._look)
 
@@ -35,10 +36,17 @@ class Offers(QObject):
         is_early = self._intake.is_busy or self._session.catalog.unverified.any()
         return self._session.outlook.poor and not is_early and not self._model.jobs
 
+    @property
+    def _is_mid_page(self) -> bool:
+        """A notice that came or went would move its tiles."""
+        page = self._session.page
+        return not page.question.is_list and len(page.answered()) > 0
+
     def _look(self) -> None:
         session = self._session
-        if not (session.page.question.is_list or self._model.jobs) and len(session.page.answered()):
-            return  # A notice that comes or goes would move the tiles of a page that is under way.
+        if self._is_mid_page and not self._model.jobs:
+            return
+        self._offer(self._held)
         if not session.outlook.poor or self._model.jobs:
             session.notices.hide(TOPIC)
         if not self._is_due:
@@ -56,7 +64,8 @@ class Offers(QObject):
 
     def _offer(self, offer: Offer | None) -> None:
         session = self._session
-        if offer and self._is_due:
+        self._held = offer if self._is_mid_page else None
+        if offer and self._is_due and not self._held:
             self._labels_wanted = _GROWTH_AFTER_OFFERING * int(session.catalog.labelled.sum())
             session.notices.show(
                 TOPIC,

@@ -33,6 +33,8 @@ _TERM = re.compile(
     rf'((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
+_GROUPED = r'"?[1-9]\d?\d?(?:,\d{3})+(?!\d)"?'
+_GROUPED_BOUND = re.compile(rf"(?:[<>]=?|\.\.){_GROUPED}|(?<=:){_GROUPED}(?=\.\.)")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -75,7 +77,7 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
 
 
 def _terms(query: str) -> list[_Term]:
-    terms = []
+    terms, query = [], _GROUPED_BOUND.sub(lambda found: found[0].replace(",", ""), query)
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
         values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
@@ -169,7 +171,9 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         crosses_midnight = wraps and as_number(found[1]) > as_number(found[2])
         return np.broadcast_to(low | high if crosses_midnight else low & high, len(column.values))
     text = folded(_unquoted(typed))
-    if column.times is not None or (_ISO_DATE.fullmatch(text) and column.dates is not None):
+    if column.times is not None or (
+        _ISO_DATE.fullmatch(text) and (column.dates is not None or column.has_unclear_dates)
+    ):
         return operator.eq(*_comparable(column, text))
     if typed.endswith("*"):
         return column.folded.containing(text[:-1], at_start=True)
