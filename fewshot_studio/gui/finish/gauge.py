@@ -67,9 +67,8 @@ def _reached(stage: Stage, session: Session) -> str:
             return "No bound yet: it takes more blind checks"
         return "No bound yet: blind checks come later"
     share = percent(rounded_up(outcome.share))
-    ended = (
-        "Since the changes" if outcome.has_slipped else "Stopped" if outcome.is_short else "Reached"
-    )
+    ended = "Stopped" if outcome.is_short else "Reached"
+    ended = "Since the changes" if outcome.has_slipped else ended
     when = "Proved so far" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
     if missed := stage.misses(session.catalog.classes):

@@ -191,9 +191,7 @@ class Arrangement(QObject):
                 session.selection.set(ids, session.selection.current)
         elif self._question_behind.is_list:
             session.page = Page(session, self._question_behind)
-            self._arrange(
-                self.ids, None
-            )  # What is selected there, but has no tile here, drops out.
+            self._arrange(self.ids, None)  # Only what has a tile here stays selected.
         else:
             self._start(Question())
         self.is_in_front = is_in_front
