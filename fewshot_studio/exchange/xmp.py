@@ -44,8 +44,7 @@ def write(job: Job) -> None:
         try:
             _put(file, before, after)
         except OSError as error:
-            for record in sidecars[file]:
-                job.skip(record, f"{file.name} cannot be written: {error.strerror}.")
+            _skip(job, sidecars[file], f"{file.name} cannot be written: {error.strerror}.")
     failed = {path for path, _ in job.report.skipped}
     job.report.written = sum(record.source.address not in failed for record in job.records)
     if not job.report.written:
@@ -113,14 +112,12 @@ def _prepare(
                 before = sidecar.contents(file)
                 after = merge(before, records, job.options.project, classes)
             except sidecar.UNREADABLE as error:
-                for record in records:
-                    job.skip(record, f"{file.name} is left alone, being unreadable ({error}).")
-                continue
-            if before != after and not os.access(file.resolve().parent, os.W_OK):
-                for record in records:
-                    job.skip(record, f"{file.name} cannot be written: its folder is read-only.")
+                _skip(job, records, f"{file.name} is left alone, being unreadable ({error}).")
                 continue
             if before != after:
+                if not os.access(file.resolve().parent, os.W_OK):
+                    _skip(job, records, f"{file.name} cannot be written: its folder is read-only.")
+                    continue
                 changes[file] = before, after
                 if before:
                     backup = root / "before" / bundle.names["before"].file(file.name)
@@ -130,6 +127,11 @@ def _prepare(
                 bundle.enter(record, str(file))
         bundle.write_manifest()
     return changes
+
+
+def _skip(job: Job, records: list[Record], reason: str) -> None:
+    for record in records:
+        job.skip(record, reason)
 
 
 def _put(file: Path, before: bytes | None, after: bytes) -> None:

@@ -129,7 +129,8 @@ class Viewer(QWidget):
         self.whole.setVisible(is_crop)
         whole = is_crop and self.whole.isChecked()
         image, hint = tile, "Wheel or + − zooms  ·  ← → moves on"
-        if tile and len(frames := session.page.frames(tile)) > 1:
+        frames = session.page.frames(tile or 0)
+        if tile and len(frames) > 1:
             place = session.frame_of(tile)[1] if self._held_frame is None else self._held_frame
             image = int(frames[place % len(frames)])
             name = session.name_of(image)[-32:] or "This unit"
@@ -138,7 +139,7 @@ class Viewer(QWidget):
             session.thumbnails.get(upcoming, LARGE, whole=whole)  # Ready for the next flip.
         self._state.setText(describe(session, tile) if tile else "")
         self._hint.setText("The file is missing" if session.catalog.missing[image or 0] else hint)
-        is_flipping = len(session.page.frames(tile or 0)) > 1 and self._held_frame is None
+        is_flipping = len(frames) > 1 and self._held_frame is None
         self.view.show_image(image, is_same, whole, is_flipping)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

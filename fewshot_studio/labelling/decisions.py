@@ -1,7 +1,7 @@
 """What a person said about some images, and the rules that turn it into their new state."""
 
 import enum
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -70,8 +70,7 @@ def decide(store: Store, decision: Decision) -> Ints:
 def apply(edit: Edit, decision: Decision) -> Ints:
     """`decide` about classes, as part of a larger step. That step may have added the images."""
     ids = np.asarray(decision.images, np.int64)
-    if (is_spared := spared(edit.catalog, decision)).any():
-        decision = replace(decision, images=(ids := ids[~is_spared]), shown=-1, seen=True)
+    ids = ids[~spared(edit.catalog, decision)]
     if not len(ids):
         return ids
     if decision.verb in _ASIDE:

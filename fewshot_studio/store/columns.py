@@ -155,12 +155,10 @@ class Column:
     @property
     def has_unclear_dates(self) -> bool:
         """Whether most values look like dates that cannot be read, nor be compared as text."""
-        odd = [
-            each for each in map(str, self._some) if DATED.match(each) and not each[:4].isdigit()
-        ]
-        return self.dates is None and 2 * len(odd) > len(self._some)
+        odd = (each for each in map(str, self._some) if not each[:4].isdigit())
+        return self.dates is None and 2 * len([*filter(DATED.match, odd)]) > len(self._some)
 
-    @property
+    @cached_property
     def _some(self) -> NDArray[Any]:
         return self.values[np.arange(0, len(self.values), len(self.values) // 50 + 1)]
 

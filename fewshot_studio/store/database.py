@@ -79,6 +79,9 @@ class Database:
     def is_stand_in(self) -> bool:
         return self._scratch is not None
 
+    def copy_into(self, file: Path) -> None:
+        self.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(file))
+
     def stand_in(self) -> None:
         """From now on, read a scratch copy in place of a read-only file. It refuses changes too."""
         for old in (folder := cache_folder("read-only")).iterdir():  # Killed workers leave theirs.
@@ -86,7 +89,7 @@ class Database:
                 if time.time() - old.stat().st_mtime > _SECONDS_KEPT:
                     shutil.rmtree(old)
         scratch = TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
-        self.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(copy := Path(scratch.name, "copy")))
+        self.copy_into(copy := Path(scratch.name, "copy"))
         self._scratch = scratch
         self._go_on_with(copy)
         self.run("PRAGMA query_only = ON")

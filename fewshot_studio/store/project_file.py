@@ -141,7 +141,7 @@ def copy(database: Database, path: Path, *, as_backup: bool = False) -> None:
 def copy_whole(database: Database, path: Path) -> None:
     """A copy of any format, through the open connection. It holds up writers until it is done."""
     with new_file(path) as scratch:
-        database.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(scratch))
+        database.copy_into(scratch)
 
 
 def catch_up(target: Database, database: Database, as_backup: bool) -> None:

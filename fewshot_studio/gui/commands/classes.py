@@ -54,8 +54,9 @@ class ClassEditing(QObject):
         self._workspace.pop_up("Class", self._list, point)
 
     def _with_class(self, prompt: str, run: Callable[[Class], None]) -> None:
-        if rows := self._list.selectedIndexes():  # Focus alone makes the first row current.
-            run(self._list.classes.classes[rows[0].row()])
+        rows = self._list.selectedIndexes()  # Focus alone makes the first row current.
+        if rows and (chosen := self._list.class_at(rows[0])):
+            run(chosen)
         else:
             named = {each.name: each for each in self._session.catalog.classes.values()}
             self._pick(f"{prompt}: which class?", lambda name: run(named[name]))

@@ -46,7 +46,8 @@ class Offers(QObject):
         session = self._session
         if self._is_mid_page and not self._model.jobs:
             return
-        self._offer(self._held)
+        if self._held:
+            self._offer(self._held)
         if not session.outlook.poor or self._model.jobs:
             session.notices.hide(TOPIC)
         if not self._is_due:

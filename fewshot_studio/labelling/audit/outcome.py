@@ -84,10 +84,14 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     found = evidence.counts(now.catalog.classes) if counts else {}
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
     skipped = _skipped(now, bound) if counts else 0
-    refused = int(np.count_nonzero(now.catalog.aside == Aside.NO_CLASS.value))
-    unsorted = now.size - refused - sum(count for count, *_ in found.values()) if counts else 0
-    classless = {name: n for name, n in (("No class", refused), ("Not yet sorted", unsorted)) if n}
+    classless = _classless(now, sum(count for count, *_ in found.values())) if counts else {}
     return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped, classless)
+
+
+def _classless(now: Situation, classed: int) -> dict[str, int]:
+    refused = int(np.count_nonzero(now.catalog.aside == Aside.NO_CLASS.value))
+    rows = {"No class": refused, "Not yet sorted": now.size - classed - refused}
+    return {name: count for name, count in rows.items() if count}
 
 
 def _skipped(now: Situation, bound: Bound) -> int:

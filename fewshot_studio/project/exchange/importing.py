@@ -20,7 +20,7 @@ from fewshot_studio.labelling.readings import Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange import namesakes
 from fewshot_studio.project.exchange.facts import write_facts
-from fewshot_studio.project.exchange.statuses import STANDINGS
+from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.library import arrivals, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
 from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
@@ -144,10 +144,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         if row.label is not None:
             row.label, problem = checked(row.label)
             row.problem = row.problem or problem
-    given = Counter(row.label for row in labels.rows if row.label and not row.untouched)
-    former = {name for _, name in catalog.names_ever()} if labels.is_export else ()
-    new = Counter({x: n for x, n in given.items() if not (catalog.find_class(x) or x in former)})
-    if new and catalog.classes:  # A slip in typing would make one.
+    if catalog.classes and (new := _unknown_classes(catalog, labels)):
         labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
     _follow_retouches(store, labels.rows, ever)
     if site_rows := labels.rows * labels.is_by_site:
@@ -259,6 +256,13 @@ def _for_each_image(store: Store, labels: LabelFile) -> Iterator[Row]:
             yield replace(row, problem=row.problem or "No image has this as a folder or a field.")
 
 
+def _unknown_classes(catalog: Catalog, labels: LabelFile) -> Counter[str]:
+    """The rows of each class that would be new, as a slip in typing is."""
+    given = Counter(row.label for row in labels.rows if row.label and not row.untouched)
+    former = {name for _, name in catalog.names_ever()} if labels.is_export else ()
+    return Counter({x: n for x, n in given.items() if not (catalog.find_class(x) or x in former)})
+
+
 def _some(counts: Counter[str], most: int = 6) -> str:
     more = f" and {len(counts) - most:,} more" if len(counts) > most else ""
     return ", ".join(name for name, _ in counts.most_common(most)) + more
@@ -313,10 +317,11 @@ def _write_labels(
     batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
     meant = _meant(catalog, {image: rows[image][1] for image in since}, since)
     held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
-    refused = list[int]()
+    refused: dict[int, Row] = {}
     for image, (_, row) in rows.items():
-        if row.label is None and not row.untouched and row.aside == "no class":
-            refused.append(image)
+        says_none = ASIDES.get(row.aside or "") is Aside.NO_CLASS
+        if row.label is None and says_none and not row.untouched:
+            refused[image] = row
         elif row.label is None:
             report.without_class += row.crop is None and not row.tags
         elif row.status == "suggestion" and not suggestions:
@@ -326,7 +331,8 @@ def _write_labels(
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
             batches[standing, row.untouched][image] = name
-    _take_guesses_away(reading, {image: rows[image][1] for image in refused}, report)
+    if refused:
+        _take_guesses_away(reading, refused, report)
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
