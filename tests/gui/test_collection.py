@@ -13,7 +13,17 @@ from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.questions.tag import LikelyTagged
 from fewshot_studio.project.views.browse import View
 from tests.collection.support import card
-from tests.gui.support import PATIENCE, click, dialog, ids_of, paths_of, press, settle, shown_text
+from tests.gui.support import (
+    PATIENCE,
+    Fixed,
+    click,
+    dialog,
+    ids_of,
+    paths_of,
+    press,
+    settle,
+    shown_text,
+)
 
 SMOOTH = Qt.TransformationMode.SmoothTransformation
 
@@ -24,14 +34,6 @@ class Check:
 
     def ask(self, project, passed):
         return Question(np.array([self.image]), blind=True)
-
-
-@dataclass
-class Several:
-    images: np.ndarray
-
-    def ask(self, project, passed):
-        return Question(self.images)
 
 
 @pytest.fixture
@@ -171,7 +173,7 @@ def test_a_list_keeps_its_place_when_the_units_change(qtbot, bursts):
 
 def test_new_units_fold_the_page_but_do_not_widen_a_name_being_typed(qtbot, bursts):
     workspace, project, frames = bursts
-    workspace.ask(Several(ids_of(workspace, frames[3:9])))
+    workspace.ask(Fixed(Question(ids_of(workspace, frames[3:9]))))
     settle(qtbot, workspace)
     workspace.grid.go_to(4)
     press(workspace.grid, "/")

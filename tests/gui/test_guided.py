@@ -178,7 +178,9 @@ def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
         assert finish.terms.max_error == goal
     Newcomer(workspace, truth).give("sky")
     assert project.labels() == {paths_of(workspace, [current])[0]: "sky"}
-    assert workspace.status_bar.remark.text().startswith("Label 1 image as the new class “sky”:")
+    assert workspace.status_bar.remark.text().startswith(
+        "Label 1 image as the new class “sky”: saved."
+    )
 
     workspace.run("ask.browse")
     settle(qtbot, workspace)
