@@ -104,10 +104,13 @@ class Jobs(QObject):
         return self.start(Job(worker, task, arguments, title, then, or_else, asker=asker))
 
     def forget(self, asker: QObject, task: Callable[..., Any] | None = None) -> None:
-        """Drop what `asker` has asked, of this task or of any."""
+        """Drop what `asker` has asked, of this task or of any, and stop it if it has begun."""
         for job in [*self.running.values(), *self._waiting]:
             job.is_forgotten |= job.asker is asker and task in (None, job.task)
         self._waiting = [job for job in self._waiting if not job.is_forgotten]
+        for name, job in self.running.items():
+            if job.is_forgotten and name != LIVE:  # Its next job builds on that work.
+                self.workers[name].cancel()
 
     def has(self, task: Callable[..., Any] | None = None) -> bool:
         """Whether a job with this task, or any job, is running or waiting."""

@@ -375,6 +375,15 @@ def test_a_cancelled_look_leaves_no_page_loading_for_ever(qtbot, workspace, monk
     assert "Try again" in workspace.session.notices.shown[LIVE].offers
 
 
+def test_work_that_nobody_awaits_any_more_gives_way(qtbot, workspace):
+    jobs, heard = workspace.session.jobs, []
+    first = jobs.ask(workspace, "lab", wait_to_be_cancelled, 0, then=heard.append)
+    qtbot.waitUntil(lambda: first.progress is not None, timeout=60_000)
+    jobs.forget(workspace)
+    qtbot.waitUntil(lambda: not jobs.has(wait_to_be_cancelled), timeout=60_000)
+    assert not heard and not workspace.session.notices.shown.get("lab")
+
+
 def wait_to_be_cancelled(project, progress, request):
     while True:
         progress(Progress("Studying"))
