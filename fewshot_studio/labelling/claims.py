@@ -76,3 +76,18 @@ def claim(
         wanted[number] = edit.class_named(listed[number])
     edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
     return fates
+
+
+def claim_no_class(reading: Reading, images: Ids) -> NDArray[np.int8]:
+    """The same for rows that were edited to say "no class", which only a guess gives way to."""
+    ids, edit = np.asarray(images, np.int64), reading.edit
+    past, (_, standing, aside) = Past.of_classes(edit.catalog, ids), edit.state_of(ids)
+    is_old = edit.catalog.history["aside"][past.rows] == Aside.NO_CLASS
+    is_old &= reading.outdated(past, exported=False)
+    fates = np.full(len(ids), Fate.TAKEN, np.int8)
+    fates[standing > Standing.ACCEPTED] = Fate.WEAKER
+    fates[np.isin(ids, past.images[is_old])] = Fate.OVERRULED
+    fates[aside == Aside.NO_CLASS] = Fate.KNOWN
+    reading.agree(past, ids[fates == Fate.KNOWN])
+    edit.set_aside(ids[fates == Fate.TAKEN], Aside.NO_CLASS, origin=Origin.IMPORT)
+    return fates

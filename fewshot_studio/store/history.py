@@ -85,12 +85,17 @@ class Edit:
         self._append(images, each, (audit, int(standing), int(origin), 0, reviewed))
 
     def set_aside(
-        self, images: Ids, aside: Aside, audit: int | None = None, in_bulk: bool = False
+        self,
+        images: Ids,
+        aside: Aside,
+        audit: int | None = None,
+        in_bulk: bool = False,
+        origin: Origin = Origin.PERSON,
     ) -> None:
         """Take images' classes away. With `Aside.NO` they await a class again."""
         if aside is Aside.NO:
             self._put_back = np.append(self._put_back, images)
-        state = int(Standing.CONFIRMED) * in_bulk, Origin.PERSON.value, int(aside)
+        state = int(Standing.CONFIRMED) * in_bulk, int(origin), int(aside)
         self._append(images, [None] * len(images), (audit, *state, 0))
 
     def _append(self, images: Ids, classes: list[int | None], rest: tuple[object, ...]) -> None:

@@ -154,6 +154,17 @@ def test_a_guess_that_is_edited_to_no_class_has_none_and_a_slip_is_named(project
     assert not project.import_labels(tmp_path / "b.csv").classless
 
 
+def test_an_edit_to_no_class_that_was_taken_back_in_the_project_stays_so(project, tmp_path):
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows[1] |= {"label": "", "aside": "no class"}
+    edited = save(tmp_path / "b.csv", rows)
+    assert project.import_labels(edited).classless == 1
+    project.undo()
+    assert project.import_labels(edited).classless == 1
+    project.label({rows[1]["path"]: None})
+    assert project.import_labels(edited).classless == 0
+
+
 def test_an_accepted_class_that_is_no_longer_the_best_has_its_own_confidence(project, tmp_path):
     accept(project, blue := tmp_path / "photos/blue/2.png", "red")
     [row] = (r for r in rows_of(project.export(tmp_path / "a.csv").path) if r["path"] == str(blue))

@@ -212,7 +212,8 @@ class Answers(QObject):
         place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
         if not page.question.is_list:
             left = np.flatnonzero(~page.is_answered(arrangement.ids))
-            if not len(left) and is_correction and self._awaits_confirming():
+            is_page = len(arrangement.ids) > 1 and not self._selection.is_enlarged
+            if not len(left) and is_correction and is_page and page.question.awaits_confirming:
                 self._session.said.emit("Saved. Ctrl+Enter goes on to the next page.")
             elif (page.question.together and not self._selection.is_enlarged) or not len(left):
                 arrangement.next_question()
@@ -226,13 +227,6 @@ class Answers(QObject):
             self._session.said.emit("Saved. Ctrl+Enter confirms the rest of this page.")
         else:
             self._turn()
-
-    def _awaits_confirming(self) -> bool:
-        """The page says to correct and then confirm, and that key must not meet the next page."""
-        question = self._page.question
-        proposes = question.proposals is not None or question.of_no_class
-        is_page = len(self._arrangement.ids) > 1 and not self._selection.is_enlarged
-        return bool(proposes and question.audit and is_page)
 
     def _is_open(self, tiles: Ints) -> bool:
         return not self._page.is_answered(tiles).all()

@@ -51,6 +51,11 @@ class Question:
     chances: NDArray[np.float32] | None = None
     """With `tag`: for each image the chance of yes, or NaN. From 0.5 on, yes is proposed."""
 
+    @property
+    def awaits_confirming(self) -> bool:
+        """It says to correct and then confirm, and that key must not meet the next page."""
+        return bool(self.audit) and (self.proposals is not None or self.of_no_class)
+
     def mentions(self, name: str) -> bool:
         """Whether its words name this class or tag, which they always do in quotes."""
         return f"“{name}”" in self.prompt + self.reason

@@ -15,8 +15,8 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings, unformatted
 from fewshot_studio.images import Source
-from fewshot_studio.labelling.claims import Fate, claim
-from fewshot_studio.labelling.readings import Past, Reading, stay_removed
+from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
+from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange import namesakes
 from fewshot_studio.project.exchange.facts import write_facts
@@ -331,8 +331,10 @@ def _write_labels(
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
             batches[standing, row.untouched][image] = name
-    if refused:
-        _take_guesses_away(reading, refused, report)
+    fates = claim_no_class(reading, [*refused])
+    report.classless = int(np.sum(fates == Fate.TAKEN))
+    for row in compress(refused.values(), fates == Fate.WEAKER):
+        report.skip(row, "The image is an example, and stays so. Change it in the window.")
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
@@ -354,18 +356,3 @@ def _write_labels(
                 if before and before.name != name:
                     report.changed.append((source.address, before.name, name))
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))
-
-
-def _take_guesses_away(reading: Reading, rows: dict[int, Row], report: ImportReport) -> None:
-    """For exported rows whose class was emptied, and that now say "no class"."""
-    ids, edit = np.array([*rows], np.int64), reading.edit
-    past = Past.of_classes(edit.catalog, ids)
-    is_since = past.steps > [reading.since.get(image, 0) for image in past.images.tolist()]
-    is_old = is_since & (edit.catalog.history["aside"][past.rows] == Aside.NO_CLASS)
-    is_old &= edit.catalog.is_done(past.steps)  # It was said already, and may have been taken back.
-    _, standing, aside = edit.state_of(ids := np.setdiff1d(ids, past.images[is_old]))
-    for image in ids[standing > Standing.ACCEPTED].tolist():
-        report.skip(rows[image], "The image is an example, and stays so. Change it in the window.")
-    if len(ids := ids[(standing <= Standing.ACCEPTED) & (aside != Aside.NO_CLASS)]):
-        edit.set_aside(ids, Aside.NO_CLASS)
-        report.classless = len(ids)
