@@ -13,6 +13,7 @@ import os
 import platform
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -86,7 +87,8 @@ def install_suitable_torch() -> None:
         return
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     torch = [need for need in needs if need.startswith("torch")]
-    choice = ["--python", str(PYTHON), "--torch-backend", backend or "auto"]
+    suitable = "auto" if shutil.which("nvidia-smi") else "cpu"  # The studio uses no other GPU.
+    choice = ["--python", str(PYTHON), "--torch-backend", backend or suitable]
     if not (pip_install("-q", "uv>=0.8") and module("uv", "pip", "install", *choice, *torch)):
         say("The build of torch that suits this machine cannot be fetched, so pip's is used.")
 

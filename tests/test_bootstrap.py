@@ -83,9 +83,13 @@ def test_the_build_for_the_driver_is_asked_for_and_a_refusal_is_survived(
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         settings = {"UV_NO_CACHE": "1", "UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0"}
         settings["HTTPS_PROXY"] = f"http://127.0.0.1:{server.server_port}"
-        for name, value in (
-            settings | ({"UV_CUDA_DRIVER_VERSION": driver} if driver else {})
-        ).items():
+        if driver:
+            (tmp_path / "nvidia-smi").touch(0o755)
+            settings["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+            settings["UV_CUDA_DRIVER_VERSION"] = driver
+        else:
+            settings["UV_AMD_GPU_ARCHITECTURE"] = "gfx1100"  # The studio would leave it idle.
+        for name, value in settings.items():
             monkeypatch.setenv(name, value)
         bootstrap.install_suitable_torch()
         server.shutdown()

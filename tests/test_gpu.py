@@ -71,8 +71,8 @@ def test_a_cramped_gpu_takes_smaller_batches_and_a_full_one_hands_over(dinov2, i
     assert "CUDA" in encoder.runtime
     assert encoder.batch_size < 64
     with room_for(0):
-        assert least_cosine(encoder.encode(images[:4]), expected[:4]) > 0.95
         assert "out of memory" in device.choose_device().idle_gpu
+        assert least_cosine(encoder.encode(images[:4]), expected[:4]) > 0.95
     assert "on CPU (the GPU is not used: CUDA out of memory" in encoder.runtime
 
 

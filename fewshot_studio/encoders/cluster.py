@@ -1,9 +1,10 @@
 """Embedding on a Dask cluster whose workers see the images under the same paths."""
 
 import uuid
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -51,22 +52,24 @@ class Cluster(Machine):
         future = self._submit(_sign, encoder)
         while not self._finished([future]):
             progress(Progress("Waiting for a worker to load the encoder"))
-        self._signatures[encoder] = self._result(future)
+        self._signatures[encoder] = _answer(future.result)
         return self._signatures[encoder]
 
     def embed(self, encoder: str, files: Sequence[ImageFile]) -> Generator[Batch, None, None]:
         starts = list(range(0, len(files), _IMAGES_A_TASK))[::-1]
         running: dict[Any, int] = {}
         while starts or running:
-            room = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
+            room = _TASKS_A_THREAD * max(sum(_answer(self._client.nthreads).values()), 1)
             while starts and len(running) < room:
                 start = starts.pop()
                 chunk = [file.source for file in files[start : start + _IMAGES_A_TASK]]
-                running[self._submit(_embed, encoder, self._signatures[encoder], chunk)] = start
+                folders = [*filter(Path.exists, {source.path.parent for source in chunk})]
+                future = self._submit(_embed, encoder, self._signatures[encoder], chunk, folders)
+                running[future] = start
             if not (finished := self._finished(list(running))):
                 yield Batch([], np.empty((0, 0), np.float32), {})  # A chance to cancel.
             for future in finished:
-                batch, start = self._result(future), running.pop(future)
+                batch, start = _answer(future.result), running.pop(future)
                 yield replace(
                     batch,
                     places=[start + place for place in batch.places],
@@ -81,29 +84,31 @@ class Cluster(Machine):
             self._dask.wait(futures, timeout=1, return_when="FIRST_COMPLETED")
         return [future for future in futures if future.done()]
 
-    def _result(self, future: Any) -> Any:
-        try:
-            return future.result()
-        except StudioError:
-            raise
-        except Exception as error:
-            raise StudioError(
-                f"The cluster failed ({type(error).__name__}: {error}). "
-                "What was embedded is kept; run the command again to go on."
-            ) from error
+
+def _answer(ask: Callable[[], Any]) -> Any:
+    try:
+        return ask()
+    except StudioError:
+        raise
+    except Exception as error:
+        raise StudioError(
+            f"The cluster failed ({type(error).__name__}: {error}). "
+            "What was embedded is kept; run the command again to go on."
+        ) from error
 
 
 def _sign(encoder: str) -> Signature:
     return Signature.of(load_encoder(encoder))
 
 
-def _embed(encoder: str, signature: Signature, sources: Sequence[Source]) -> Batch:
+def _embed(
+    encoder: str, signature: Signature, sources: Sequence[Source], folders: Sequence[Path]
+) -> Batch:
     loaded = load_encoder(encoder)
     if (loaded.weights, loaded.preprocessing) != (signature.weights, signature.preprocessing):
         raise InputError(f"The cluster's workers have different versions of {encoder}.")
-    if len(sources) > 1 and not any(source.path.parent.exists() for source in sources):
+    if unseen := [folder for folder in folders if not folder.exists()]:
         raise InputError(
-            f"A worker cannot see {sources[0].path.parent}. "
-            "Every worker needs the images under the same paths."
+            f"A worker cannot see {unseen[0]}. Every worker needs the images under the same paths."
         )
     return replace(embed_joined([encoder], sources), runtime=loaded.runtime)

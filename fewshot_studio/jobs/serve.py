@@ -3,6 +3,7 @@
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -46,6 +47,9 @@ def serve(orders: Connection, reports: Connection, nice: int, modules: Sequence[
         except Exception as error:
             outcome = Failed(f"{type(error).__name__}: {error}", None, traceback.format_exc())
         send(reports, outcome)
+        if torch := sys.modules.get("torch"):  # Other workers may need the GPU's memory.
+            with suppress(RuntimeError):
+                torch.cuda.empty_cache()
 
 
 def _listen(orders: Connection, tasks: "queue.SimpleQueue[tuple[bytes, threading.Event]]") -> None:

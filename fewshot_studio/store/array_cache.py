@@ -51,7 +51,9 @@ def save(name: str, arrays: Arrays) -> None:
 
 
 def remove(name: str) -> None:
-    shutil.rmtree(_folder(name), ignore_errors=True)
+    """All or none: Windows keeps files that are mapped, and then refuses the renaming too."""
+    with suppress(OSError):
+        shutil.rmtree(_folder(name).rename(partial_path(_folder(name).parent)))
 
 
 def _folder(name: str) -> Path:

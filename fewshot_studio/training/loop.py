@@ -56,6 +56,8 @@ class Loop(ABC):
     """Of the plan and the data. A checkpoint with another one is from a different run."""
 
     def __post_init__(self) -> None:
+        # Or each step asks any GPU whether it records a graph, even one that was given up.
+        vars(self.optimiser)["_accelerator_graph_capture_health_check"] = lambda: None
         self.standing = self._restore() or Standing()
         for done, values in self.standing.curve:
             self.progress(Progress(self.stage, done, self.steps, values))

@@ -4,6 +4,7 @@ import copy
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -197,7 +198,8 @@ def _parameter_groups(learner: Learner[Any], plan: MetaPlan) -> list[dict[str, A
 
 
 def _fingerprint(plan: MetaPlan, *sets: Labelled) -> str:
-    digest = hashlib.sha256(repr(plan).encode())
+    """The same on every device, although a GPU takes more tasks in a step."""
+    digest = hashlib.sha256(repr(replace(plan, tasks=2)).encode())
     for labelled in sets:
         digest.update(np.ascontiguousarray(labelled.inputs).data)
         digest.update(np.unique(labelled.classes, return_inverse=True)[1].data)

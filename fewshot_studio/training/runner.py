@@ -104,7 +104,7 @@ def _train_encoder(
 def _train_method(
     recipe: Recipe, data: Labelled, out: Path, progress: OnProgress, device: str
 ) -> Outcome:
-    tasks = 8 if device == "cuda" else 2
+    tasks = 8 if device.startswith("cuda") else 2
     plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed, tasks)
     if recipe.reads_vectors:
         plan = replace(plan, encoder=recipe.encoder or "")

@@ -66,6 +66,12 @@ def test_a_run_that_loses_a_worker_and_is_resumed_stores_what_a_local_run_does(
         assert [path for path, _ in remote.skipped()] == [broken]
 
 
+def test_one_folder_that_only_the_client_sees_is_named(tmp_path):
+    with pytest.raises(StudioError, match=r"A worker cannot see .*private"):
+        folders = [tmp_path, tmp_path / "private"]
+        cluster_module._embed("pixels", cluster_module._sign("pixels"), [], folders)
+
+
 def test_a_wrong_address_is_named(tmp_path):
     with (
         Project.create(tmp_path / "a", "pixels") as project,

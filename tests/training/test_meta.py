@@ -126,6 +126,25 @@ def test_a_stopped_run_resumes_to_the_same_weights(how, tmp_path, monkeypatch):
     assert not checkpoint.exists()
 
 
+def test_the_cpu_goes_on_from_a_gpus_checkpoint_and_leaves_that_gpu_alone(tmp_path, monkeypatch):
+    def stop(progress):
+        if progress.done == 3:
+            raise Cancelled
+
+    def fail(*_):
+        raise RuntimeError("CUDA error: out of memory")
+
+    data = Labelled(*clusters(10, 5))
+    with pytest.raises(Cancelled):
+        meta.meta_train(data, plan_for("siamese", 6, tasks=8), tmp_path, progress=stop)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", fail)
+    steps, step = [], meta._Run.step
+    monkeypatch.setattr(meta._Run, "step", lambda run, n: steps.append(n) or step(run, n))
+    meta.meta_train(data, plan_for("siamese", 6, tasks=2), tmp_path)
+    assert steps == [3, 4, 5]
+
+
 def test_a_checkpoint_of_other_data_is_not_resumed(tmp_path):
     def stop(progress):
         if progress.done == 3:
