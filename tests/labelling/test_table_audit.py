@@ -211,6 +211,46 @@ def test_merging_a_new_class_into_a_third_forgives_no_split(audited):
     assert audit.result().max_wrong >= 99
 
 
+def test_a_slip_that_is_put_right_splits_nothing_and_one_that_stands_is_named(audited):
+    project, truth, audit = audited
+    project.label({(slip := next(p for p in project.accepted() if truth[p] == "ant")): "atn"})
+    assert "“atn” has taken images from “ant”" in finishing.stage(project, None).outcome.split
+    project.label({slip: "ant"})
+    assert audit.result().max_wrong <= 60 and not finishing.stage(project, None).outcome.split
+
+
+def test_labels_that_were_drawn_during_a_split_are_no_errors_once_it_is_undone(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 70))
+    finish(project.start_audit(0.2, of="table"), truth)
+    project.label({next(p for p in project.accepted() if truth[p] == "ant"): "atn"})
+    audit = project.start_audit(0.2, of="table")
+    while audit.next() and audit.flow.now.due[0] is not Kind.CHECK:
+        audit.answer(path := audit.next(), truth[path])
+    assert project.store.catalog.labelled[audit.flow.now.due[1]].any()
+    project.delete_class("atn")
+    finish(audit := project.start_audit(0.02, of="table"), truth)
+    assert not any(check.is_error for check in audit.flow.now.evidence.checks)
+
+
+@pytest.mark.parametrize("gone", [2, 20])
+def test_no_check_lacks_its_picture_and_too_many_missing_files_are_named(gone, tmp_path):
+    truth = write_mixed_folder(tmp_path / "photos", count=40)
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "photos")
+        project.embed()
+        for path in (lost := [*truth][:gone]):
+            path.unlink()
+        project.rescan()
+        audit = project.start_audit(0.05, of="table")
+        if gone == 20:
+            assert "20 files missing" in Guided().ask(project, np.zeros(0, int)).prompt
+            project.remove_images(lost)
+        result = finish(audit, {path: truth[path] for path in truth if path not in lost})
+        assert wrong(project, truth) <= result.max_wrong <= 0.05 * len(project.images())
+        assert not audit.errors
+
+
 @pytest.mark.parametrize("by", ["the ending", "an answer about its unit"])
 def test_no_guess_replaces_an_outdated_answer_of_no_class(by, pool):
     project, truth = pool

@@ -63,7 +63,7 @@ class Ending(QWidget):
         checks, errors = counted(outcome.checks, "blind check"), counted(outcome.errors, "error")
         words = [f"It rests on {checks}, which met {errors}."] if outcome.checks else []
         if outcome.has_slipped:
-            words = ["Images or classes have changed since it was reached."]
+            words = [outcome.split or "Images or classes have changed since it was reached."]
         if outcome.is_short:
             words.append(f"More answers can bring it down to {percent(outcome.terms.max_error)}.")
         if missed := stage.misses(classes):

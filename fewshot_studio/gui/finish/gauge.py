@@ -73,7 +73,7 @@ def _reached(stage: Stage, session: Session) -> str:
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
     if missed := stage.misses(session.catalog.classes):
         words += f"; {missed}"
-    return words + f" ({stage.kept} doubtful ones are still to be asked)" * bool(stage.kept)
+    return words + f" ({stage.kept} in doubt still to be asked)" * bool(stage.kept)
 
 
 def _rounded(looks: int) -> int:

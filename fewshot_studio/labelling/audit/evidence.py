@@ -61,6 +61,14 @@ class Facts:
     split_at: Ints
     """By class id: when a new class last took over part of its meaning, or -1."""
 
+    def is_known(self, images: Ints, time: int) -> Mask:
+        """Whether their classes were given since `time`, or before it and still hold.
+
+        A label is drawn while its class counts as split, and that split may then be undone.
+        """
+        when, said = self.answered_at[images], self.becomes[self.answers[images].clip(-1)]
+        return (when >= time) | (when > self.split_at[said])
+
 
 @dataclass(frozen=True)
 class Check:
@@ -109,7 +117,7 @@ class Evidence:
         self.outdated = 0
         """How many of those had a class that has since gone or been split."""
         self.accounts = [self.blank_account(0)]
-        answered = [facts.answered_at[each.asked] >= each.time for each in rounds]
+        answered = [facts.is_known(each.asked, each.time) for each in rounds]
         worth = [np.zeros(1, np.int64)]
         for each, given in zip(rounds, answered, strict=True):
             waits = ~given & facts.unsure[each.asked] & (each.account == rounds[-1].account)
@@ -136,9 +144,9 @@ class Evidence:
         ladders = self._ladders if among is None else self._ladders_of(among & self.facts.unsure)
         return int(min(map(_most, ladders, map(Account.room, self.accounts))))
 
-    def most_missed(self, class_id: int) -> int:
+    def most_missed(self, class_id: int, among: Mask | bool = True) -> int:
         """The most images of the class that the table can hold under another name, or none."""
-        ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id))
+        ladders = self._ladders_of(self.facts.unsure & (self.facts.table != class_id) & among)
         return int(min(map(_most, ladders, (each.room(class_id) for each in self.accounts))))
 
     def counts(self, class_ids: Iterable[int]) -> dict[int, tuple[int, int, int]]:
@@ -199,7 +207,9 @@ class Evidence:
         taken = self._by_class(guesses[drawn], paid * (~is_open & (guesses[drawn] != said)))
         costs = _by_kind(paid, missed, taken)
 
-        self.checks += map(Check, images[drawn].tolist(), repeat(each.time), is_error.tolist())
+        made = is_error | (facts.answered_at[images[drawn]] >= each.time)
+        checked, errors = images[drawn[made]].tolist(), is_error[made].tolist()
+        self.checks += map(Check, checked, repeat(each.time), errors)
         for account in self.accounts:
             account.exposure[images] += exposure * stands
             account.costs += costs

@@ -68,6 +68,8 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
     if renewed.is_proved:
         images = np.flatnonzero(renewed.frame) if now.terms.of == ACCEPTED else frame
         return made(Kind.CHECK, images, frame[:0], looks=0, error=0)
+    if len(lost := now.lost):
+        return asking(Kind.TEACH, lost, max(forecast.looks_left(now), len(lost)), lost=True)
     chances = np.where(renewed.unguessed, 1.0, _chances(now, risks))
     if now.terms.of == ACCEPTED and now.own_checks and not any(now.answered):
         chances = np.minimum(chances, now.own_checks[-1].plan["error"])  # Nothing calls for a cut.
@@ -89,7 +91,7 @@ def next_round(now: Situation, adviser: Adviser, random: np.random.Generator) ->
         course = _best_course(renewed, chances, kept) or course
 
     plan = course.plan
-    weights, stakes = _weights_and_stakes(course, frame)
+    weights, stakes = _weights_and_stakes(course, frame, now.catalog.missing)
     count = min(int(np.clip(plan.checks / 3, _FEWEST_DRAWS, _MOST_DRAWS)), math.ceil(plan.checks))
     drawn, error = draw(weights, max(count, 1), random), float(chances[frame].mean())
     looks = forecast.of_checks(plan, for_last)
@@ -111,10 +113,12 @@ def _to_keep(now: Situation, course: _Course) -> Ints:
     return ranked[now.askable[ranked] & (now.evidence.accounts[0].exposure[ranked] == 0)][:count]
 
 
-def _weights_and_stakes(course: _Course, frame: Ints) -> NDArray[np.uint8]:
+def _weights_and_stakes(course: _Course, frame: Ints, missing: Mask) -> NDArray[np.uint8]:
     """The least exposed guesses are the likeliest to be drawn, so that all come level."""
     stakes = np.zeros(len(course.account.exposure))
     stakes[course.ranked] = planning.stakes_for(course.risks, course.plan.price)
+    if (stakes * ~missing)[frame].any():  # Nobody could answer a check that has no picture.
+        stakes *= ~missing
     stakes, had = stakes[frame], course.account.exposure[frame]
     lack = np.maximum(max(course.plan.level, 1.1 * had[stakes > 0].min()) - had, 0)
     rates = np.divide(lack, stakes, out=np.zeros(len(frame)), where=stakes > 0)

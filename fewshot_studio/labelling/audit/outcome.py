@@ -31,6 +31,8 @@ class Outcome:
     """How many images the person skipped and never came back to."""
     classless: dict[str, int]
     """The rows that follow `counts`, for the images that the table gives no class."""
+    split: str = ""
+    """Sentences on the latest split, if it came after the last checks."""
 
     @property
     def share(self) -> float:
@@ -85,7 +87,20 @@ def outcome_of(now: Situation, row: AuditRow, is_open: bool, *, counts: bool = T
     by_size = dict(sorted(found.items(), key=lambda each: -each[1][0]))
     skipped = _skipped(now, bound) if counts else 0
     classless = _classless(now, sum(count for count, *_ in found.values())) if counts else {}
-    return Outcome(terms, is_open, bound, len(evidence.checks), errors, by_size, skipped, classless)
+    checks = len(evidence.checks)
+    return Outcome(terms, is_open, bound, checks, errors, by_size, skipped, classless, _split(now))
+
+
+def _split(now: Situation) -> str:
+    catalog, split_at = now.catalog, now.facts.split_at[:-1]
+    if not now.checks or split_at.max(initial=-1) < now.checks[-1].time:
+        return ""
+    new, old = catalog.history["class"][split_at.max()], catalog.classes[int(split_at.argmax())]
+    taker = f"“{catalog.classes[new].name}”" if new in catalog.classes else "A merged class"
+    return (
+        f"{taker} has taken images from “{old.name}”, so the checks of that class no longer count. "
+        "If it was a slip, undo it."
+    )
 
 
 def _classless(now: Situation, classed: int) -> dict[str, int]:

@@ -12,6 +12,7 @@ from fewshot_studio.store import Aside, Standing
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.columns import shuffled
 from fewshot_studio.store.database import Ints
+from fewshot_studio.wording import counted
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_IT = "Which class is this?"
@@ -56,15 +57,21 @@ def _lesson(images: Ints, reason: str, audit: int | None = None) -> Question:
 
 
 def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Ints) -> Question:
+    catalog = flow.now.catalog
     if kind is Kind.CHECK or len(flow.now.closing):
         why = "A blind check, drawn at random" if kind is Kind.CHECK else "One of the last in doubt"
-        if flow.now.catalog.standing[images[0]] == Standing.CONFIRMED:
+        if catalog.standing[images[0]] == Standing.CONFIRMED:
             why += ". It was only confirmed in bulk"
         reason = f"{why}. If you cannot tell, guess."
+        if catalog.missing[images[0]]:
+            reason = "Its file is missing. Put it back, or remove it (Shift+Del) as an error."
         return Question(images[:1], _NAME_IT, reason, blind=True, audit=flow.id)
+    if catalog.missing[images].all():
+        asked = f"The goal is out of reach with {counted(len(images), 'file')} missing"
+        reason = "Put them back and rescan, or press Shift+Del to remove these from the project."
+        return Question(images[:_PAGE], asked, reason, together=True, by_frame=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
-    catalog = flow.now.catalog
     if len(aside := images[catalog.aside[images] == Aside.NO_CLASS][:_PAGE]):
         asked = "Are these all of no class?" if len(aside) > 1 else "Is this of no class?"
         reason = "A newer class may fit some. Name those, then confirm."
