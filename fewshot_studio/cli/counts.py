@@ -16,7 +16,9 @@ from fewshot_studio.staging import new_file
 
 def counts(
     project: ProjectFile,
-    by: Annotated[str | None, typer.Option(help="A field; or date, month or hour.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A field; or date, month or hour. Repeat for several.")
+    ] = None,
     where: Annotated[str, typer.Option(help="Count only what this search finds.")] = "",
     plot: Annotated[Path | None, typer.Option(help="An SVG file to draw them in.")] = None,
 ) -> None:

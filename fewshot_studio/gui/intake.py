@@ -86,7 +86,7 @@ class Intake(QObject):
             session.notices.show(
                 "missing",
                 f"The files of {counted(counts['missing'], 'image')} are missing; their labels are "
-                "kept. Drop the folder that they moved to, and they are found by content.",
+                "kept. If they moved or were overwritten, drop a folder that has the originals.",
             )
         elif not (session.catalog.missing & session.catalog.present).any():
             session.notices.hide("missing")

@@ -25,6 +25,7 @@ RULE = Kind.RULE, "units"
 _LONG_BURST = 100
 _ABSENT = {
     "empty", "blank", "nothing", "none", "background", "false trigger", "no animal", "no animals",
+    "empty frame", "empty image", "false positive", "misfire", "no detection", "no species",
     "leer", "leeg", "vide", "vacío", "vacía", "vazio", "vuoto", "tomt", "tyhjä", "puste", "пусто",
 }  # fmt: skip
 _SOUND = {"negative", "ok", "good", "normal", "pass", "no defect", "free", "healthy"}

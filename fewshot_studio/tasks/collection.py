@@ -85,5 +85,5 @@ def whats_new(project: Project, progress: OnProgress, first_new: int) -> News:
     return news(project.embedder, project.store, first_new, classes)
 
 
-def tally(project: Project, progress: OnProgress, by: str | None, where: str) -> list[Tally]:
+def tally(project: Project, progress: OnProgress, by: list[str], where: str) -> list[Tally]:
     return project.collection.tally(by, where)

@@ -34,6 +34,10 @@ def test_units_notes_and_counts(run, tmp_path):
         "north,fox,3,4,4,2",
         "south,hare,3,3,3,2",
     ]
+    assert run("counts --by folder2 --by date").splitlines()[:2] == [
+        "folder2,date,class,units,images,count,unchecked",
+        "north,2024-05-01,fox,3,4,4,2",
+    ]
     assert ">north<" in (tmp_path / "counts.svg").read_text()
     assert "already exists" in run("counts --plot counts.svg", 1)
     assert "no field named 'sight'" in run("units --by sight", 1)
@@ -83,6 +87,13 @@ def test_tags_and_splitting(run, project):
     }  # fmt: skip
     run("undo")
     assert set(project.labels().values()) == {"fox"}
+
+
+def test_a_card_that_reuses_a_name_is_new_as_a_whole(run, tmp_path):
+    card(tmp_path / "spare", [5000], colour="green")[0].replace(tmp_path / "traps/north/IMG_2.jpg")
+    card(tmp_path / "traps" / "east", [0, 900], colour="blue")
+    assert "3 new images" in run("whats-new")
+    assert len(run("find is:new").splitlines()) == 3
 
 
 def test_whats_new(run, tmp_path):

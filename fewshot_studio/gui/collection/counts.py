@@ -28,10 +28,11 @@ class CountsDialog(QDialog):
         self._header, self._rows = counts.table([], None)
         self._svg = ""
         self.setWindowTitle("Counts")
-        self.by = choice("Count by", {None: "class alone"}, minimumWidth=220)
+        self.by = choice("Count by", {None: "class alone"}, minimumWidth=180)
+        self.and_by = choice("And by", {None: "nothing else"}, minimumWidth=180)
         self.where = control(QLineEdit, "Count only", clearButtonEnabled=True)
         self.where.setText(workspace.arrangement.view.search)
-        self.where.setPlaceholderText("All images. Or search, such as: not class:empty")
+        self.where.setPlaceholderText("All images. Or type not class:empty, and press Enter")
         self._plot, self._remark = QSvgWidget(), label(role="muted", wrap=True)
         picture = QScrollArea(alignment=Qt.AlignmentFlag.AlignHCenter)
         picture.setStyleSheet("QScrollArea, QScrollArea > QWidget { background: white }")
@@ -43,19 +44,22 @@ class CountsDialog(QDialog):
         buttons = button("Save the table…", save), button("Save the plot…", save_plot)
         self.setLayout(
             column(
-                row(label("Count by"), self.by, self.where), picture, self.table, self._remark,
+                row(label("Count by"), self.by, label("and"), self.and_by, STRETCH), self.where,
+                picture, self.table, self._remark,
                 row(*buttons, STRETCH, button("Close", self.accept, "primary")),
                 margin=16, gap=10,
             )
         )  # fmt: skip
         self.resize(740, 640)
         self.by.activated.connect(self.count)
+        self.and_by.activated.connect(self.count)
         self.where.editingFinished.connect(self.count)
         self._session.jobs.ask(self, LIVE, tasks.field_values, then=self._list_fields)
         self.count()
 
     def count(self) -> None:
-        by, where = self.by.currentData(), self.where.text()
+        by = counts.fields_of([self.by.currentData(), self.and_by.currentData()])
+        where = self.where.text()
         show = partial(self._show, by)
 
         def fail(failure: Failed) -> None:
@@ -66,10 +70,10 @@ class CountsDialog(QDialog):
 
     def _list_fields(self, values: dict[str, list[str]]) -> None:
         for name, some in values.items():
-            if name != "taken":
-                self.by.addItem(f"{name}: {some[0][:30]}, …" if some else name, name)
+            for box in (self.by, self.and_by) if name != "taken" else ():
+                box.addItem(f"{name}: {some[0][:30]}, …" if some else name, name)
 
-    def _show(self, by: str | None, tallies: list[counts.Tally]) -> None:
+    def _show(self, by: list[str], tallies: list[counts.Tally]) -> None:
         self._svg = self._session.project.collection.plot(tallies, by)
         self._plot.load(self._svg.encode())
         self._plot.resize(self._plot.renderer().defaultSize())

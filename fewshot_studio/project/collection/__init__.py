@@ -14,7 +14,7 @@ from fewshot_studio.labelling.counts import held_counts, set_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.collection import browsing, chart, counts, search
-from fewshot_studio.project.collection.counts import Tally
+from fewshot_studio.project.collection.counts import By, Tally
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures, scans
 from fewshot_studio.project.library.ingest import PathLike, ids_for
@@ -258,8 +258,8 @@ class Collection:
         relinked, changed, missing = map(len, (files.relinked, files.changed, files.missing))
         return replace(found, relinked=relinked, changed=changed, missing=missing)
 
-    def tally(self, by: str | None = None, where: str = "") -> list[Tally]:
-        """The units of each class, for each value of the field `by`. Suggestions count too."""
+    def tally(self, by: By = None, where: str = "") -> list[Tally]:
+        """The units of each class, by the values of one field or several. Suggestions count too."""
         self.read_captures()
         found = self.classes()
         with self._store.database.read():  # A scan may have added images meanwhile.
@@ -267,7 +267,7 @@ class Collection:
             chosen = search.matching(self._store, where, lambda: classes)
             return counts.tally(self._store, classes, chosen, by)
 
-    def plot(self, tallies: Iterable[Tally], by: str | None = None) -> str:
+    def plot(self, tallies: Iterable[Tally], by: By = None) -> str:
         """A bar chart of `tally`'s rows, as SVG."""
         colours = {each.name: each.colour for each in self._store.catalog.classes.values()}
         noun = "units" if units.rule_of(self._store) else "images"

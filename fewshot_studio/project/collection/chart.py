@@ -3,21 +3,22 @@
 import html
 from collections import Counter, defaultdict
 
-from fewshot_studio.project.collection.counts import NO_VALUE, Tally
+from fewshot_studio.project.collection.counts import NO_VALUE, By, Tally, fields_of
 
 _MOST_BARS, _MOST_CLASSES = 60, 12
 
 
-def plot(tallies: list[Tally], colours: dict[str, str], by: str | None, noun: str) -> str:
+def plot(tallies: list[Tally], colours: dict[str, str], fields: By, noun: str) -> str:
     """An SVG chart with a bar for each value of the field, divided by class."""
-    totals = Counter[str]()
+    totals, by = Counter[str](), " and ".join(fields_of(fields))
     for each in tallies:
         totals[each.label] += each.units
     common = [name for name, _ in totals.most_common(_MOST_CLASSES)]
     bars: dict[str, Counter[str | None]] = defaultdict(Counter)
     for each in tallies:
         part = each.label if each.label in common or not by else None
-        bars[(each.value or NO_VALUE) if by else each.label][part] += each.units
+        named = " · ".join(value or NO_VALUE for value in each.values)
+        bars[named or each.label][part] += each.units
     title = f"{noun.capitalize()} by {by or 'class'}"
     if len(bars) > _MOST_BARS:
         title += f" (the {'first' if by else 'largest'} {_MOST_BARS} of {len(bars):,})"

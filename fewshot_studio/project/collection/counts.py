@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -14,12 +15,14 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints, Mask
 
 NO_VALUE = "(none)"
+By = str | Sequence[str] | None
+"""The field or fields to count by."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    value: str | None
-    """The field's value. None where there is none, or no field was chosen."""
+    values: tuple[str | None, ...]
+    """One for each field. None where the unit has none."""
     label: str
     units: int
     images: int
@@ -28,39 +31,54 @@ class Tally:
     unchecked: int
     """The units whose class is only suggested or accepted."""
 
+    @property
+    def value(self) -> str | None:
+        return self.values[0] if self.values else None
 
-def tally(store: Store, classes: Ints, chosen: Mask, by: str | None) -> list[Tally]:
+
+def fields_of(by: By) -> list[str]:
+    return [*dict.fromkeys(filter(None, [by] if isinstance(by, str) else by or ()))]
+
+
+def tally(store: Store, classes: Ints, chosen: Mask, by: By) -> list[Tally]:
     """Each sighting with a `chosen` frame counts once, under the first value that its unit has."""
     catalog, seen = store.catalog, sightings(store, classes)
     numbers, shown, individuals = seen.number, seen.class_id, seen.individuals
     ids = np.flatnonzero(chosen & (shown >= 0))
     ids = ids[np.unique(numbers[ids], return_index=True)[1]]
-    places, values = browsing.values_in_use(store, by) if by else (np.full(len(classes), -1), [])
     is_unchecked = np.bincount(numbers, catalog.labelled & (classes == shown)) == 0
-
-    units, of_unit = units_of(store), np.full(len(places), -1)
-    givers = units.firsts(np.flatnonzero(places[: len(units.leader)] >= 0))
-    of_unit[units.leader[givers]] = places[givers]
-    places = np.where(places >= 0, places, of_unit)[units.leader[ids]]
-    width = int(classes.max()) + 2
-    keys = places % (len(values) + 1) * width + shown[ids]  # No value comes last.
-    cells, cell_of = np.unique(keys, return_inverse=True)
+    units, names, keys = units_of(store), [], []
+    for field in fields_of(by):
+        places, values = browsing.values_in_use(store, field)
+        of_unit = np.full(len(places), -1)
+        givers = units.firsts(np.flatnonzero(places[: len(units.leader)] >= 0))
+        of_unit[units.leader[givers]] = places[givers]
+        places = np.where(places >= 0, places, of_unit)[units.leader[ids]]
+        names.append([*values, None])
+        keys.append(places % (len(values) + 1))  # No value comes last.
+    cell_of = np.zeros(len(ids), np.int64)
+    for key in (*keys, shown[ids]):
+        joined = cell_of * (key.max(initial=0) + 1) + key
+        _, firsts, cell_of = np.unique(joined, return_index=True, return_inverse=True)
     weights = None, np.bincount(numbers)[numbers[ids]], individuals[ids], is_unchecked[numbers[ids]]
     sums = (np.bincount(cell_of, each).astype(np.int64).tolist() for each in weights)
-    names = [*values, None]
     return [
-        Tally(names[cell // width], catalog.classes[cell % width].name, *figures)
-        for cell, *figures in zip(cells.tolist(), *sums, strict=True)
+        Tally(
+            tuple(named[key[first]] for named, key in zip(names, keys, strict=True)),
+            catalog.classes[shown[ids[first]]].name,
+            *figures,
+        )
+        for first, *figures in zip(firsts.tolist(), *sums, strict=True)
     ]
 
 
-def table(tallies: list[Tally], by: str | None) -> tuple[list[str], list[tuple[object, ...]]]:
+def table(tallies: list[Tally], by: By) -> tuple[list[str], list[tuple[object, ...]]]:
     """The header, and a row for each tally."""
-    header = [*filter(None, [by]), "class", "units", "images", "count", "unchecked"]
-    return header, [row if by else row[1:] for row in map(astuple, tallies)]
+    header = [*fields_of(by), "class", "units", "images", "count", "unchecked"]
+    return header, [(*values, *rest) for values, *rest in map(astuple, tallies)]
 
 
-def as_csv(tallies: list[Tally], by: str | None) -> str:
+def as_csv(tallies: list[Tally], by: By) -> str:
     header, rows = table(tallies, by)
     escaped = ([escape(c) if isinstance(c, str) else c for c in row] for row in (header, *rows))
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(escaped)

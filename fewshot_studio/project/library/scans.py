@@ -86,6 +86,7 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
     report = check_files(
         store, progress, run(store, Scan(_watched(store), restore=False), progress)
     )
+    arrivals.note(store)
     gone = [
         path for path, _ in store.files.skipped() if not os.path.lexists(Source.parse(path).path)
     ]
@@ -201,7 +202,8 @@ def _advance(
                 time.sleep(0.1)  # Reading on would take half of a small machine.
                 yield Progress("Adding images", done, total)
     yield from captures.reading(store)
-    arrivals.note(store)
+    if scan.restore:  # A rescan goes on to the files that were overwritten.
+        arrivals.note(store)
     store.keep_indexes()
     if scan.step is not None and not scan.undoable:
         store.history.drop_if_empty(scan.step)
