@@ -117,7 +117,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             "numbers": self._numbers,
         }
         recipe = [self._scale.ranges, self._recipes]
-        data = save(arrays, {_FORMAT: json.dumps(settings), _RECIPE: json.dumps(recipe)})
+        texts = {_FORMAT: json.dumps(settings, default=str), _RECIPE: json.dumps(recipe)}
+        data = save(arrays, texts)
         with naming_failures(path), staged(path) as partial:
             partial.write_bytes(data)
 
@@ -205,8 +206,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
                 # Among text, NumPy would make a missing name the class "nan".
                 assert_all_finite(np.array(y, object), input_name="y")
             names = column_or_1d(y, warn=True)
-            with warnings.catch_warnings(action="ignore"):  # One example a class is usual here.
-                check_classification_targets(names)
+            if np.unique(names).dtype.kind == "f":  # Any other names that can be sorted will do.
+                with warnings.catch_warnings(action="ignore"):  # One example a class is usual here.
+                    check_classification_targets(names)
         return names
 
 

@@ -146,3 +146,11 @@ def test_mistakes_are_named(tmp_path):
     ]:
         with pytest.raises(StudioError, match=words):
             call()
+
+
+def test_folders_serve_as_class_names(tmp_path):
+    names = [tmp_path / "a", tmp_path / "b"]
+    fitted = FewShotClassifier().fit(np.eye(2, 8), names)
+    assert fitted.predict(np.eye(2, 8)).tolist() == names
+    fitted.save(saved := tmp_path / "saved.safetensors")
+    assert FewShotClassifier.load(saved).classes_.tolist() == [*map(str, names)]

@@ -99,6 +99,16 @@ def test_deep_images_share_one_scale_and_a_wider_one_embeds_all_again(project, t
     assert [shown, outside] == pytest.approx([brightness()[1]] * 2, abs=0.01)
 
 
+def test_the_scale_stays_while_a_class_could_not_be_embedded_again(project, tmp_path):
+    dim, bright = project.add_images(write_deep(tmp_path / "a", [20_000, 21_000])).added
+    project.label({dim: "dim", bright: "bright"})
+    project.embed()
+    dim.unlink()
+    project.rescan()
+    project.add_images(write_deep(tmp_path / "c", [30_000]))
+    assert project.embed().embedded == 1 and dim in project.embeddings()[0]
+
+
 def test_stored_embeddings_stay_until_others_would_be_compared_with_them(
     project, tmp_path, monkeypatch
 ):

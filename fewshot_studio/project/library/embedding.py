@@ -116,7 +116,7 @@ class Embedder:
         while (parts := self.parts()) != {OWN: OWN}:
             lacking = {name: self._lacking(name, parts[name], failed) for name in parts}
             newest = max(int(ids.max(initial=0)) for ids in lacking.values())
-            if newest > measured:
+            if newest > measured or (current and self._store.settings.get(SCALE) is None):
                 wanted = np.unique(np.concatenate(list(lacking.values())))
                 if self._widen_scale(wanted[wanted > measured]):
                     loaded, current = {}, True
@@ -177,8 +177,14 @@ class Embedder:
             store.captures.add(dict.fromkeys(contents[is_absent].tolist(), Capture()))
 
     def _widen_scale(self, ids: Ints) -> bool:
-        """Whether these images, which are about to be embedded, needed another scale."""
-        store, known = self._store, self._store.files.scale()
+        """Whether these images, which are about to be embedded, needed another scale.
+
+        It stays while most examples of a class are missing, as they could not be embedded again.
+        """
+        store, known, catalog = self._store, self._store.files.scale(), self._store.catalog
+        taught = catalog.labelled & self.embedded()
+        if (np.bincount(catalog.class_id[taught], 2.0 * catalog.missing[taught] - 1) > 0).any():
+            return False
         if store.settings.get(SCALE) is None:
             ids = np.flatnonzero(store.catalog.present)
         some = shuffled(ids)[:MOST_LOOKED_AT]
