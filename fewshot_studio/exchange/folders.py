@@ -21,6 +21,7 @@ TITLE = "Class folders"
 def write(job: Job) -> None:
     """Into a folder that has files, add only the images that are not there yet."""
     labels = {key: r.label for r in job.records for key in _keys(r.path, r.sha256)}
+    hashes = {record.path: record.sha256 for record in job.records}
     job.drop_unclassed()
     earlier = Manifest(job.target)
     if job.target.suffix.lower() == ".zip":
@@ -32,10 +33,15 @@ def write(job: Job) -> None:
         _fill(job, bundle, earlier)
         bundle.write_manifest(Names(listing(job.target)).file(MANIFEST))
     for file, entry in earlier.entries.items() if class_level(earlier) == 0 else ():
-        known = [labels[key] for key in _keys(entry["path"], entry.get("sha256")) if key in labels]
+        keys = _keys(entry["path"], digest := entry.get("sha256"))
+        if is_other := bool(digest) and hashes.get(entry["path"]) != digest:
+            keys.reverse()
+        known = [labels[key] for key in keys if key in labels]
         label = [*known, entry["label"]][0]
         if label != entry["label"] and (job.target / file).exists():
             now = f"is now “{label}”" if label else "now has no class"
+            if is_other and keys[0] not in labels:  # A card's next picture may have its name.
+                now = "its original has since been edited or replaced"
             job.report.notes.append(f"{file} is left from an earlier export, but {now}.")
 
 

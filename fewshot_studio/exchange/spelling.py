@@ -25,13 +25,15 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
 
     Odd spaces go. Beside a `1`, `1.0` is `1`. Beside a `fox`, so are `fox.` and `ｆｏｘ`, and
     `fox?` is an unverified `fox`.
-    `007` and `7` stay apart, and so do `Fox` and `fox`.
+    `007` and `7` stay apart. So do `Fox` and `fox`, unless one was typed into our own export.
     """
     fixed = {*existing, *(row.label for row in labels.rows if row.untouched and row.label)}
     given = {row.label for row in labels.rows if row.label} - fixed
     usual = {tidy(name): tidy(name) for name in given} | {tidy(name): name for name in fixed}
     usual |= {name: name for name in fixed}
-    joins, doubted = {}, set()
+    joins, doubted, cases = {}, set(), defaultdict[str, set[str]](set)
+    for name in fixed:
+        cases[name.casefold()].add(name)
     for name in sorted(given):
         spelt = tidy(name)
         plain = unicodedata.normalize("NFKC", spelt) if _WIDE.search(spelt) else spelt
@@ -40,6 +42,8 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
         elif plain.rstrip("?. ") in usual:
             spelt = plain.rstrip("?. ")
             doubted |= {name} if plain.endswith("?") else set()
+        if labels.is_export and len(spelt) > 2 and len(same := cases[spelt.casefold()]) == 1:
+            [spelt] = same
         if usual[spelt] != name:
             joins[name] = usual[spelt]
     for row in labels.rows if joins else ():
@@ -51,8 +55,7 @@ def join_spellings(labels: LabelFile, existing: Collection[str] = ()) -> LabelFi
         how = "an unverified " * (name in doubted)
         spaces = ", with other spaces," if tidy(name) == tidy(joined) else ""
         labels.notes.append(f"“{name}”{spaces} was read as {how}“{joined}”.")
-    cases = defaultdict(set)
-    for name in fixed | {joins.get(name, name) for name in given}:
+    for name in {joins.get(name, name) for name in given}:
         cases[name.casefold()].add(name)
     labels.notes += [
         f"“{'” and “'.join(sorted(alike))}” differ only in letter case, and stay separate classes."

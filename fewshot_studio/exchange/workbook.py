@@ -17,6 +17,7 @@ from fewshot_studio.exchange.headers import COUNT, key
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, joined
 from fewshot_studio.exchange.table import TOP_LINES, Line, Table
 from fewshot_studio.exchange.table_labels import read_table
+from fewshot_studio.store.numbers import as_count
 
 _WIDEST = 2000
 
@@ -63,7 +64,8 @@ def _lines(sheet: Any, prefix: str) -> Iterator[Line]:
         if merges and number <= TOP_LINES:
             counts |= {n for n, cell in enumerate(cells) if COUNT.fullmatch(key(cell))}
         for n, last in merges.get(number, ()):
-            if n < len(cells) and n not in counts:  # A count must not count twice.
+            # A count must not count twice.
+            if n < len(cells) and (n not in counts or as_count(cells[n]) is None):
                 carried[n] = last, cells[n]
         if any(cell.strip() for cell in cells):
             carried = {n: each for n, each in carried.items() if each[0] >= number}

@@ -56,14 +56,14 @@ def as_dates(texts: Sequence[str]) -> NDArray[np.datetime64] | None:
 
 
 def _begin_with_years(texts: Sequence[str], times: NDArray[np.datetime64]) -> bool:
-    """As 24/03/09 may: whether the dates lie closer together, so read, than `times` do."""
+    """As 24/03/09 may: whether the dates lie as close together, so read, as `times` do."""
     days = []
     for text in texts:
         found = re.match(r"(\d\d)[/.](\d\d)[/.](\d\d)(?!\S)", text)
         if not (day := found and _made(found[1], found[2], found[3], (0, 0, 0))):
             return False
         days.append(day)
-    return bool(max(days) - min(days) < (times.max() - times.min()).item())
+    return bool(max(days) - min(days) <= (times.max() - times.min()).item())
 
 
 def _are_iso(texts: Sequence[str]) -> bool:

@@ -178,6 +178,17 @@ def test_numbers_with_thousands_marks_are_searched_and_sorted_by_size(project, s
     assert project.collection.find(order="size") == shots
 
 
+def test_commas_between_values_and_in_quotes_are_no_thousands_marks(project, shots):
+    find, set_field = project.collection.find, project.collection.set_field
+    set_field("plot", dict(zip(shots, ["3", "50", "101", "150", "700"], strict=True)))
+    assert find("plot:1..5,100..120") == find("plot:1..5, 101") == [shots[0], shots[2]]
+    assert find("plot:120..1,500") == shots[3:]
+    with pytest.raises(InputError, match="put a space after the comma"):
+        find("plot:1..5,101")
+    set_field("height", {shots[0]: ">1,000 m"})
+    assert find('height:">1,000 m"') == shots[:1]
+
+
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%Y-%m-%dT23:59:59.9-08:00", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d %b %Y", "%d/%m/%y"],

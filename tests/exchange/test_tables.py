@@ -102,6 +102,16 @@ def test_a_file_that_is_no_table_is_refused_with_the_cause(content, cause, tmp_p
         rows(tmp_path, content)
 
 
+def test_a_header_that_is_merged_down_keeps_its_counts(tmp_path):
+    book = openpyxl.Workbook()
+    for line in [["file", "class", "count", "place"], [None] * 3 + ["lat"], ["a.jpg", "fox", 2, 1]]:
+        book.active.append(line)
+    for cells in ("A1:A2", "B1:B2", "C1:C2"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "labels.xlsx")
+    assert [(row.label, row.count) for row in read(tmp_path / "labels.xlsx").rows] == [("fox", 2)]
+
+
 def test_a_class_that_is_merged_down_holds_for_each_row_and_a_count_for_one(tmp_path):
     book = openpyxl.Workbook()
     lines = [["Survey"], [], ["file", "count", "class"], ["a.jpg", "2", 101], ["b.jpg"], ["c.jpg"]]

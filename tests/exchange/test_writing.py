@@ -139,6 +139,13 @@ def test_class_folders_are_topped_up_and_stale_copies_are_named(records, tmp_pat
     assert read_back(tmp_path / "out", records) == as_written(records)
 
 
+def test_a_copy_is_not_said_to_have_the_class_of_a_picture_that_took_its_name(records, tmp_path):
+    write(records, tmp_path / "out", "folders")
+    other = records[0]._replace(label="owl", sha256="ab" * 32)
+    report = write([other, *records[1:]], tmp_path / "out", "folders")
+    assert report.notes[-1].endswith("but its original has since been edited or replaced.")
+
+
 def test_class_folders_are_topped_up_after_the_originals_moved(records, tmp_path):
     write(records, tmp_path / "out", "folders")
     (tmp_path / "photos").rename(tmp_path / "archive")

@@ -154,6 +154,14 @@ def test_a_guess_that_is_edited_to_no_class_has_none_and_a_slip_is_named(project
     assert not project.import_labels(tmp_path / "b.csv").classless
 
 
+def test_a_class_typed_into_an_export_with_a_capital_is_the_existing_one(project, tmp_path):
+    rows, classes = rows_of(project.export(tmp_path / "a.csv").path), project.classes()
+    rows[0]["label"] = "Red"
+    report = project.import_labels(save(tmp_path / "b.csv", rows))
+    assert project.labels()[Path(rows[0]["path"])] == "red" and project.classes() == classes
+    assert "“Red” was read as “red”." in report.notes
+
+
 def test_an_edit_to_no_class_that_was_taken_back_in_the_project_stays_so(project, tmp_path):
     rows = rows_of(project.export(tmp_path / "a.csv").path)
     rows[1] |= {"label": "", "aside": "no class"}

@@ -33,8 +33,8 @@ _TERM = re.compile(
     rf'((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
-_GROUPED = r'"?[1-9]\d?\d?(?:,\d{3})+(?!\d)"?'
-_GROUPED_BOUND = re.compile(rf"(?:[<>]=?|\.\.){_GROUPED}|(?<=:){_GROUPED}(?=\.\.)")
+_WHOLE = r'(?:-?[1-9]\d?\d?(?:,\d{3})+|-?\d+|"[1-9]\d?\d?(?:,\d{3})+")'
+_BOUNDS = re.compile(rf"[<>]=?{_WHOLE}|({_WHOLE})?\.\.({_WHOLE})?")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -77,15 +77,29 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
 
 
 def _terms(query: str) -> list[_Term]:
-    terms, query = [], _GROUPED_BOUND.sub(lambda found: found[0].replace(",", ""), query)
+    terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
-        values = [value.strip() for value in _VALUE.findall(text)] if name else [text]
+        values = [value.strip() for value in _VALUE.findall(_ungrouped(text))] if name else [text]
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     between = [each for each in terms[1:-1] if each.name is None]
     if any(each.values[0].lower() == "or" for each in between):
         raise InputError("For “or”, put commas between values, as in class:fox,hare.")
     return [each for each in terms if each not in between or each.values[0].lower() != "and"]
+
+
+def _ungrouped(text: str) -> str:
+    """A term's values, without the commas that mark a bound's thousands and part no values."""
+    if "," not in text or not (found := _BOUNDS.fullmatch(text)):
+        return text
+    plain = text.replace(",", "")
+    if found[1] and found[2] and '"' not in text and not re.search(",0", text):
+        low, high = (int(each) for each in plain.split(".."))
+        if low > high:
+            return text
+        if int(found[1].split(",")[-1]) < int(found[2].split(",")[0]):
+            raise InputError(f"Write {plain} for one range, or put a space after the comma.")
+    return plain
 
 
 def _quoted(text: str) -> str:
