@@ -34,7 +34,10 @@ def main() -> None:
 
     from fewshot_studio.gui.app import run
 
-    sys.exit(run(path))
+    try:
+        sys.exit(run(path))
+    except OSError as error:  # Such as a data folder that cannot be made.
+        sys.exit(f"Error: {error.filename}: {error.strerror}.")
 
 
 if __name__ == "__main__":

@@ -27,5 +27,9 @@ def data_folder(name: str) -> Path:
 
 def _folder(variable: str, default: Path, name: str) -> Path:
     folder = Path(os.environ.get(variable) or default) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        error.strerror = f"{error.strerror}. Set {variable} to a folder that can be written"
+        raise
     return folder

@@ -315,6 +315,17 @@ def test_a_stack_of_near_duplicates_is_labelled_and_corrected_whole(qtbot, show,
     assert standings(workspace, project.labels()) == {Standing.LABEL}
 
 
+def test_undoing_a_doubted_label_takes_its_question_away(qtbot, show, tmp_path):
+    project, truth = own_project(tmp_path, classes=3, count=40)
+    project.label(labels := some_of_each(truth, 12))
+    project.label({next(iter(labels)): "bee"})
+    workspace = show(project, "ask.mistakes")
+    assert "“bee”" in workspace.session.page.question.prompt
+    press(workspace.grid, "Ctrl+Z")
+    settle(qtbot, workspace)
+    assert workspace.session.page.question.prompt == "No likely mistakes are left"
+
+
 def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
     project, truth = own_project(tmp_path, classes=3, count=40)
     labels = some_of_each(truth, 12)

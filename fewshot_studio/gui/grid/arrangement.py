@@ -163,12 +163,14 @@ class Arrangement(QObject):
     def return_to(self, images: Ints, put_back: Ints) -> None:
         """Undo or redo changed these images. Bring back the page that asked about them."""
         page = self._session.page
+        # A doubt is about a label, which may be the very one that went.
+        is_moot = page.question.reviews and not np.isin(page.answered(), images).any()
         page.reopen(images)
         if page.question.is_list and len(put_back):
             self._sought = np.append(put_back, page.frames(self._session.selection.current or 0))
             self.renew()
         is_here = np.isin(page.question.images, images).any() and not self.is_loading
-        if page.question.is_list or (is_here and not page.question.blind):
+        if page.question.is_list or (is_here and not (page.question.blind or is_moot)):
             return
         if self._earlier and np.isin(self._earlier[-1][0].images, images).any():
             question, self._passed, self._left_out = self._earlier.pop()
