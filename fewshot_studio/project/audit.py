@@ -83,6 +83,11 @@ class Audit:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
         while (due := self.flow.due()) is not None:
             if not follow_files(self._store, due[1][:1]):  # Its name may be another picture's now.
+                if due[1][0] in (lost := self.flow.now.lost):
+                    raise InputError(
+                        f"Too many files are missing for this goal: {len(lost):,}. Add their "
+                        "folder, remove their images, or start an audit with a looser goal."
+                    )
                 return self._store.files.paths(due[1][:1])[0]
         self.stop()
         return None

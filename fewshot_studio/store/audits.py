@@ -7,7 +7,7 @@ came out well. The answers are ordinary labels.
 import enum
 import io
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from sqlalchemy import insert, select, update
 
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.schema import audit_rounds, audits
+from fewshot_studio.store.settings import Settings
+
+_KEPT = "draws kept"
 
 
 class Kind(enum.Enum):
@@ -101,7 +104,18 @@ class Audits:
             for row in connection.execute(query.order_by(audit_rounds.c.id)):
                 self._rounds.append(_unpacked(row))
                 self._last = row.id
-            return list(self._rounds)
+            rounds = list(self._rounds)
+            for place, count in Settings(self._database).get(_KEPT, []):
+                whole = rounds[place]
+                rounds[place] = replace(whole, drawn=whole.drawn[:count], risks=whole.risks[:count])
+            return rounds
+
+    def give_up_draws(self, count: int) -> None:
+        """Take so many of its last draws from the latest round of checks."""
+        rounds, settings = self.rounds(), Settings(self._database)
+        place = max(n for n, each in enumerate(rounds) if each.kind is Kind.CHECK)
+        kept = place, max(len(rounds[place].drawn) - count, 0)
+        settings.update({_KEPT: [*settings.get(_KEPT, []), kept]})
 
     def add_round(self, new: Round) -> None:
         packed = io.BytesIO()

@@ -159,6 +159,25 @@ def test_a_page_that_is_corrected_whole_waits_for_its_confirmation(qtbot, worksp
     assert session.page is not page and session.project.labels() == labels
 
 
+def test_a_page_of_missing_files_confirms_nothing_and_goes_once_they_are_back(
+    qtbot, workspace, truth, tmp_path
+):
+    project, folder = workspace.session.project, next(iter(truth)).parent
+    labels, away = project.labels(), tmp_path.with_name(f"{tmp_path.name}-away")
+    folder.rename(away)
+    workspace.intake.rescan()
+    settle(qtbot, workspace)
+    click(workspace.window(), "Guide me there")
+    settle(qtbot, workspace)
+    assert workspace.session.page.question.prompt.startswith("Too many files are missing")
+    press(workspace.grid, "Ctrl+Return")
+    assert project.labels() == labels
+    away.rename(folder)
+    workspace.intake.rescan()
+    settle(qtbot, workspace)
+    assert "missing" not in workspace.session.page.question.prompt
+
+
 def test_no_question_is_swapped_before_it_is_answered(qtbot, window, tmp_path):
     """Not by the end of reading, nor by another goal. Or a key would label an unseen image."""
     truth = write_mixed_folder(tmp_path / "photos", count=12)

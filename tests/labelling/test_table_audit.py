@@ -219,6 +219,28 @@ def test_a_slip_that_is_put_right_splits_nothing_and_one_that_stands_is_named(au
     assert audit.result().max_wrong <= 60 and not finishing.stage(project, None).outcome.split
 
 
+def test_a_split_stands_while_its_class_has_other_examples(audited):
+    project, truth, audit = audited
+    first, second, *_ = (p for p in project.accepted() if truth[p] == "ant")
+    project.label({first: "wasp"})
+    edit = Decision(Verb.NAME, ids_for(project.store, [second]), "wasp", audit=audit.flow.id)
+    project.decide(edit)
+    project.label({first: "ant"})
+    assert audit.result().max_wrong > 60
+
+
+def test_a_proved_audit_leaves_no_draw_for_the_next(pool):
+    project, truth = pool
+    project.label(some_of_each(truth, 8))
+    audit = project.start_audit(0.2, of="table")
+    answer(audit, truth, until=lambda: audit.checks == 3)
+    drawn = project.store.files.paths(np.array(audit.flow.now.evidence.waiting))
+    project.label({path: truth[path] for path in truth if path not in drawn})
+    bound = audit.bound
+    audit.stop()
+    assert drawn and not audit.flow.now.evidence.waiting and audit.bound == bound
+
+
 def test_labels_that_were_drawn_during_a_split_are_no_errors_once_it_is_undone(pool):
     project, truth = pool
     project.label(some_of_each(truth, 70))
@@ -244,7 +266,9 @@ def test_no_check_lacks_its_picture_and_too_many_missing_files_are_named(gone, t
         project.rescan()
         audit = project.start_audit(0.05, of="table")
         if gone == 20:
-            assert "20 files missing" in Guided().ask(project, np.zeros(0, int)).prompt
+            assert Guided().ask(project, np.zeros(0, int)).prompt.endswith("this goal: 20")
+            with pytest.raises(InputError, match="Too many files are missing"):
+                audit.next()
             project.remove_images(lost)
         result = finish(audit, {path: truth[path] for path in truth if path not in lost})
         assert wrong(project, truth) <= result.max_wrong <= 0.05 * len(project.images())

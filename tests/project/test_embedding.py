@@ -103,10 +103,13 @@ def test_the_scale_stays_while_a_class_could_not_be_embedded_again(project, tmp_
     dim, bright = project.add_images(write_deep(tmp_path / "a", [20_000, 21_000])).added
     project.label({dim: "dim", bright: "bright"})
     project.embed()
-    dim.unlink()
+    away = dim.rename(tmp_path / "away")
     project.rescan()
     project.add_images(write_deep(tmp_path / "c", [30_000]))
     assert project.embed().embedded == 1 and dim in project.embeddings()[0]
+    away.rename(dim)
+    project.rescan()
+    assert project.embedder.embed(print, current=True).embedded == 3
 
 
 def test_stored_embeddings_stay_until_others_would_be_compared_with_them(

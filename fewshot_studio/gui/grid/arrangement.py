@@ -70,6 +70,7 @@ class Arrangement(QObject):
         self._held = self._top = 0
         self._round = self._first_round_of_view = 0
         self._removals, self._names = session.catalog.removals, self._names_in_use()
+        self._missing = session.catalog.missing
         self._rule = session.by_id.units_rule()
         session.changed.connect(self._on_change)
         session.selection.changed.connect(self._on_selection)
@@ -251,7 +252,10 @@ class Arrangement(QObject):
         rule, self._rule = self._rule, self._session.by_id.units_rule()
         question = self._session.page.question
         is_misnamed = any(map(question.mentions, before - self._names))
-        if is_misnamed or (question.is_list and rule != self._rule):
+        was_missing, self._missing = self._missing, catalog.missing
+        ids = self.ids[self.ids < len(was_missing)] if question.audit else self.ids[:0]
+        has_files_back = (was_missing[ids] & ~catalog.missing[ids]).any()
+        if is_misnamed or has_files_back or (question.is_list and rule != self._rule):
             self.renew()
         else:
             self.look()

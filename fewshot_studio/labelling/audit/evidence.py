@@ -127,6 +127,8 @@ class Evidence:
         # The bound holds after any number of draws. An image that was labelled out of turn does
         # not make the draws before it count, and one that was cleared does not void those after.
         left = int(np.concatenate(worth).cumsum().argmax())
+        self.unused = sum(map(len, answered)) - left
+        """How many of the last draws the bound does not rest on."""
         for each, given in zip(rounds, answered, strict=True):
             if each.account > self.accounts[-1].number:
                 self.accounts.append(self.blank_account(each.account))
@@ -196,7 +198,9 @@ class Evidence:
         refuted = _by_kind(exposure[wrong], missed, self._by_class(guesses[wrong], exposure[wrong]))
 
         answers = np.where(given, facts.answers[images[drawn]], UNANSWERED)
+        is_new = facts.answered_at[images[drawn]] >= each.time
         is_error = answers != each.guesses[drawn]
+        is_error &= is_new | ~given | (facts.becomes[answers.clip(-1)] != guesses[drawn])
         paid, said = (
             -np.log1p(-(each.stakes[drawn] / 256)) * is_error,
             facts.becomes[answers.clip(-1)],
@@ -207,7 +211,7 @@ class Evidence:
         taken = self._by_class(guesses[drawn], paid * (~is_open & (guesses[drawn] != said)))
         costs = _by_kind(paid, missed, taken)
 
-        made = is_error | (facts.answered_at[images[drawn]] >= each.time)
+        made = is_error | is_new
         checked, errors = images[drawn[made]].tolist(), is_error[made].tolist()
         self.checks += map(Check, checked, repeat(each.time), errors)
         for account in self.accounts:

@@ -64,7 +64,8 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
 
     A new class does so when it takes a label that is older than itself. Once checks have been
     made, so does any class that is begun outside an audit, from whichever classes it takes images.
-    An image that has been labelled as before again was a slip. The last entry is for "no class".
+    It was a slip if it has no example left, and its images are labelled as before again.
+    The last entry is for the answer "no class".
     """
     history, born = catalog.history, np.full(len(catalog.becomes), len(catalog.history))
     rows = np.flatnonzero(_gives_example(catalog))
@@ -90,9 +91,11 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
         giver[places] = guesses[images[places]]
 
     giver, split_at = catalog.follow(giver), np.full(len(born), -1)
+    is_left = ~np.isin(taker, catalog.class_id[catalog.labelled])
     is_back = (catalog.standing[images] == Standing.LABEL) & (catalog.class_id[images] == giver)
-    splits = (takes_label | is_late) & (giver >= 0) & (giver != taker) & ~is_back
+    splits = (takes_label | is_late) & (giver >= 0) & (giver != taker) & ~(is_back & is_left)
     np.maximum.at(split_at, giver[splits], birth[splits])
     had_none = (before >= 0) & (before < birth) & (history["aside"][before] == Aside.NO_CLASS)
+    had_none &= ~(is_left & (catalog.aside[images] == Aside.NO_CLASS))
     split_at[-1] = birth[had_none].max(initial=-1)
     return split_at

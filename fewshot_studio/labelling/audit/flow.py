@@ -143,6 +143,8 @@ class Flow:
             # Imported labels that pass need no review, and stay examples.
             passed = np.flatnonzero(covered & catalog.unverified & now.is_within_budget)
             edit.give(passed, table[passed], Standing.CONFIRMED, Origin.IMPORT, self.id)
+            if now.is_proved and now.evidence.unused:  # Their files may be gone by the next audit.
+                self.store.audits.give_up_draws(now.evidence.unused)
             wrong, count = now.reach
             ending = {"ending": edit.step, "reached": wrong / max(count, 1)}
             self.store.audits.finish(self.id, Terms.of_row(self.row).summary() | ending)

@@ -169,6 +169,7 @@ def _direct_questions(
     # Images that are not embedded have no guess, and are wrong until the person names them.
     unguessed = ranked[now.unguessed[ranked]]
     is_blocked = len(unguessed) > now.terms.budget(now.size) or len(unguessed) == len(ranked)
+    unguessed = unguessed[~now.catalog.missing[unguessed]]
     if len(unguessed) and (is_blocked or now.is_within_budget or now.askable[unguessed[0]]):
         return Kind.TEACH, unguessed[:size]
     # The last page of corrections can wait for the end, once others have tested the engine's risks.
@@ -205,6 +206,8 @@ def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
     evidence, terms = now.evidence, now.terms
     images = np.flatnonzero(now.covered & ((now.facts.table >= 0) | (terms.of == TABLE)))
     images = np.setdiff1d(images, kept, assume_unique=True)
+    if terms.of == ACCEPTED and not (is_missing := now.catalog.missing[images]).all():
+        images = images[~is_missing]
     can_cut = now.askable[images] | (terms.of == ACCEPTED)
     images = images[np.argsort(-chances[images] - can_cut, kind="stable")]
     latest, courses = evidence.accounts[-1], []

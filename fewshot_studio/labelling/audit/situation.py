@@ -66,20 +66,19 @@ class Situation:
         """The undecided images that this audit may put its bound on."""
         if self.terms.of == TABLE:
             return self.facts.unsure
-        catalog = self.catalog
-        return (catalog.remaining | (catalog.unverified & self.terms.unverified)) & ~catalog.missing
+        return self.catalog.remaining | (self.catalog.unverified & self.terms.unverified)
 
     @cached_property
     def lost(self) -> Ints:
-        """The undecided images without a file, if the terms cannot be met beside them.
+        """The undecided images without a file, if they would take up nearly all that may be wrong.
 
         No check is drawn on them, so they keep what exposure they had and gain none.
         """
         evidence, terms, missing = self.evidence, self.terms, self.covered & self.catalog.missing
-        if not missing.any():
+        if terms.of != TABLE or not missing.any():
             return np.zeros(0, np.int64)
         budget, unchecked = int(terms.budget(self.size)), evidence.accounts[0].exposure == 0
-        is_barred = max(evidence.most_wrong(missing), 2 * (missing & unchecked).sum()) > budget
+        is_barred = max(evidence.most_wrong(missing), 1.25 * (missing & unchecked).sum()) > budget
         is_barred |= any(evidence.most_missed(c, missing) > n for c, n in terms.missed.items())
         return np.flatnonzero(missing & (is_barred or np.array_equal(missing, self.covered)))
 
@@ -218,8 +217,7 @@ class Situation:
         for each in self.own[-2:]:
             asked = each.asked
             is_open = self.askable[asked] | (catalog.current_row[asked] < each.time)
-            if each.plan.get("lost"):
-                is_open &= np.isin(asked, self.lost)
+            is_open &= np.isin(asked, self.lost) if "lost" in each.plan else ~catalog.missing[asked]
             if each.kind is not Kind.CHECK and len(asked := asked[is_open & self.covered[asked]]):
                 return each.kind, asked
         return None

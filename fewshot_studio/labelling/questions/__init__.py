@@ -54,7 +54,8 @@ class Question:
     @property
     def awaits_confirming(self) -> bool:
         """It says to correct and then confirm, and that key must not meet the next page."""
-        return bool(self.audit) and (self.proposals is not None or self.of_no_class)
+        proposes = self.proposals is not None and bool((self.proposals >= 0).any())
+        return bool(self.audit) and (proposes or self.of_no_class)
 
     def mentions(self, name: str) -> bool:
         """Whether its words name this class or tag, which they always do in quotes."""

@@ -12,7 +12,6 @@ from fewshot_studio.store import Aside, Standing
 from fewshot_studio.store.audits import Kind
 from fewshot_studio.store.columns import shuffled
 from fewshot_studio.store.database import Ints
-from fewshot_studio.wording import counted
 
 _EARLY, _LESSON, _PAGE = 6, 12, 24
 _NAME_IT = "Which class is this?"
@@ -67,9 +66,10 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
             reason = "Its file is missing. Put it back, or remove it (Shift+Del) as an error."
         return Question(images[:1], _NAME_IT, reason, blind=True, audit=flow.id)
     if catalog.missing[images].all():
-        asked = f"The goal is out of reach with {counted(len(images), 'file')} missing"
-        reason = "Put them back and rescan, or press Shift+Del to remove these from the project."
-        return Question(images[:_PAGE], asked, reason, together=True, by_frame=True, audit=flow.id)
+        asked = f"Too many files are missing for this goal: {len(images):,}"
+        reason = "Drop their folder here, change the goal, or remove these (Shift+Del)."
+        none = np.full(len(page := images[:_PAGE]), -1)
+        return Question(page, asked, reason, none, together=True, by_frame=True, audit=flow.id)
     if len(fresh := images[~np.isin(images, passed)]):
         images = fresh
     if len(aside := images[catalog.aside[images] == Aside.NO_CLASS][:_PAGE]):

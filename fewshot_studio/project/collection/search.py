@@ -33,8 +33,10 @@ _TERM = re.compile(
     rf'((?:{_QUOTED}|,\s+|[^\s"])*)'
 )
 _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
-_WHOLE = r'(?:-?[1-9]\d?\d?(?:,\d{3})+|-?\d+|"[1-9]\d?\d?(?:,\d{3})+")'
-_BOUNDS = re.compile(rf"[<>]=?{_WHOLE}|({_WHOLE})?\.\.({_WHOLE})?")
+_GROUPED = r"-?[1-9]\d?\d?(?:,\d{3})+(?:\.\d+)?"
+_NUMBER = rf'(?:{_GROUPED}|"{_GROUPED}"|-?\d+(?:\.\d+)?)'
+_BOUNDS = re.compile(rf"[<>]=?{_NUMBER}|({_NUMBER})?\.\.({_NUMBER})?")
+_PLAIN_PARTING = re.compile(rf"(,\s+|,(?!\d)|(?<![\d.<>=]){_QUOTED})")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -79,7 +81,8 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
 def _terms(query: str) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
-        values = [value.strip() for value in _VALUE.findall(_ungrouped(text))] if name else [text]
+        parted = "".join(map(_ungrouped, _PLAIN_PARTING.split(text))) if name else ""
+        values = [value.strip() for value in _VALUE.findall(parted)] if name else [text]
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     between = [each for each in terms[1:-1] if each.name is None]
@@ -89,15 +92,15 @@ def _terms(query: str) -> list[_Term]:
 
 
 def _ungrouped(text: str) -> str:
-    """A term's values, without the commas that mark a bound's thousands and part no values."""
+    """A comparison or range without the commas that mark thousands. Other text stays."""
     if "," not in text or not (found := _BOUNDS.fullmatch(text)):
         return text
     plain = text.replace(",", "")
     if found[1] and found[2] and '"' not in text and not re.search(",0", text):
-        low, high = (int(each) for each in plain.split(".."))
+        low, high = (float(each) for each in plain.split(".."))
         if low > high:
             return text
-        if int(found[1].split(",")[-1]) < int(found[2].split(",")[0]):
+        if float(found[1].split(",")[-1]) < float(found[2].split(",")[0]):
             raise InputError(f"Write {plain} for one range, or put a space after the comma.")
     return plain
 

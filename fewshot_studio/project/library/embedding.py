@@ -32,6 +32,7 @@ from fewshot_studio.store.files import SCALE, ImageFile, NewImage
 
 OWN = "own vectors"
 MAX_WIDTH = 100_000
+_UNMEASURED = "some images are unmeasured"
 _SECONDS_A_WRITE = 0.5
 
 
@@ -116,7 +117,7 @@ class Embedder:
         while (parts := self.parts()) != {OWN: OWN}:
             lacking = {name: self._lacking(name, parts[name], failed) for name in parts}
             newest = max(int(ids.max(initial=0)) for ids in lacking.values())
-            if newest > measured or (current and self._store.settings.get(SCALE) is None):
+            if newest > measured or (current and self._is_unmeasured()):
                 wanted = np.unique(np.concatenate(list(lacking.values())))
                 if self._widen_scale(wanted[wanted > measured]):
                     loaded, current = {}, True
@@ -184,13 +185,18 @@ class Embedder:
         store, known, catalog = self._store, self._store.files.scale(), self._store.catalog
         taught = catalog.labelled & self.embedded()
         if (np.bincount(catalog.class_id[taught], 2.0 * catalog.missing[taught] - 1) > 0).any():
+            if store.settings.get(SCALE) is not None:
+                store.settings.update({_UNMEASURED: True})
             return False
-        if store.settings.get(SCALE) is None:
+        if self._is_unmeasured():
             ids = np.flatnonzero(store.catalog.present)
         some = shuffled(ids)[:MOST_LOOKED_AT]
         scale = shared_scale(store.files.sources(some), known)
-        store.settings.update({SCALE: scale.ranges})
+        store.settings.update({SCALE: scale.ranges, _UNMEASURED: False})
         return scale != known
+
+    def _is_unmeasured(self) -> bool:
+        return self._store.settings.get(SCALE) is None or self._store.settings.get(_UNMEASURED)
 
     def _space(self, name: str, signature: Signature) -> Space:
         preprocessing = f"{signature.preprocessing}{self._store.files.scale()}"
