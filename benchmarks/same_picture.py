@@ -30,6 +30,12 @@ EDITS = {
 }
 
 
+def on_dark_ground(picture):
+    """Small and centred, as a cell is under a fluorescence microscope."""
+    small = ImageOps.invert(ImageOps.pad(picture.convert("RGB"), (140, 140), color="white"))
+    return ImageOps.expand(small, 80)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "new.jpg")
@@ -58,6 +64,17 @@ def main():
                 others = list(pairwise(paths[:101]))
             wrong = sum(same(signature(a), load_image(Source(b))) for a, b in others)
             print(f"  {wrong} of {len(others)} other pictures take the label")
+
+        specks = [on_dark_ground(load_image(Source(path))) for path in paths[::30]]
+        signed = []
+        for speck in specks:
+            speck.save(file, quality=95)
+            signed.append(signature(file))
+        pairs = zip(signed[:15], specks, strict=False)
+        kept = sum(same(old, edit(speck)) for old, speck in pairs for edit in EDITS.values())
+        wrong = sum(map(same, signed, specks[1:]))
+        print(f"plankton on a dark ground: {kept} of {15 * len(EDITS)} edits keep their label")
+        print(f"  {wrong} of {len(specks) - 1} other pictures take the label")
 
 
 if __name__ == "__main__":

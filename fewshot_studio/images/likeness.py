@@ -35,6 +35,7 @@ _HEADER = struct.Struct("<If")
 _SMALLEST_CROP = 0.5
 _FLAT = 1.5
 _NOISE = 4.0
+_MOST_UNEXPLAINED, _TELLING_CELLS = 0.12, 20
 _RETOUCHED_SHARE = 0.05
 
 
@@ -125,7 +126,15 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
     allowed = _NOISE + 0.15 * np.ptp(around, axis=(2, 3))
     # Colour channels clip one by one, so vivid cells and strong changes follow no single curve.
     allowed += 0.3 * colour + 0.35 * np.abs(old - new).mean()
-    return bool((off > allowed.ravel()).mean() <= spare)
+    if (off > allowed.ravel()).mean() > spare:
+        return False
+    # One small thing on a plain ground is all edges, and any other fits it the fewer cells it has.
+    contrast = np.square(new - new.mean())
+    telling = contrast.sum() ** 2 / np.square(contrast).sum()
+    most = _MOST_UNEXPLAINED * new.std() * min(telling / _TELLING_CELLS, 1) ** 0.5
+    most = max(most, 3 * telling / off.size)  # Compression alters a fine texture all over.
+    most += 0 if part else 0.1 * abs(new.mean() - old.mean())
+    return bool(np.square(np.sort(off)[: round((1 - spare) * off.size)]).mean() <= most**2)
 
 
 def _shrunk(picture: Image.Image, shape: tuple[int, ...], part: Part | None = None) -> Cells:

@@ -74,3 +74,15 @@ def test_real_camera_trap_frames_of_another_class_are_other_pictures(same):
         old, new = (load_image(Source(folder / row["path"]), at_least=180) for row in pair)
         assert not same(old, new)
         assert same(old, EDITS["darker"](old))
+
+
+def test_one_speck_on_a_dark_ground_is_not_taken_for_another(same):
+    def speck(seed):
+        random, picture = np.random.default_rng(seed), Image.new("RGB", (300, 300), (20, 20, 20))
+        for _ in range(3):
+            (x, y), (wide, high) = random.normal(150, 4, 2), random.uniform(3, 10, 2)
+            ImageDraw.Draw(picture).ellipse((x - wide, y - high, x + wide, y + high), "silver")
+        return picture
+
+    assert same(speck(0), EDITS["darker"](speck(0)))
+    assert sum(same(speck(seed), speck(seed + 1)) for seed in range(20)) == 0
