@@ -6,7 +6,7 @@ import math
 import os
 import re
 from contextlib import suppress
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,6 +115,8 @@ def _channel_pages(tiff: Any) -> list[Any]:
     spans_files = len(set(re.findall(r'FileName="(.*?)"', tiff.ome_metadata or ""))) > 1
     if first.samplesperpixel > 1 or first.bitspersample < 8 or spans_files:
         return [first]
+    if _is_cut_short(tiff):
+        raise UnreadableImage("The file is truncated: a channel is missing.")
     series = tiff.series[0]
     axes, shape = series.axes[:-2], series.shape[:-2]
     if axes in ("I", "Q") and shape[0] <= _MOST_UNNAMED_CHANNELS and not is_document:
@@ -123,6 +125,15 @@ def _channel_pages(tiff: Any) -> list[Any]:
         return [first]
     axis = axes.index("C")
     return [series[channel * math.prod(shape[axis + 1 :])] for channel in range(shape[axis])]
+
+
+def _is_cut_short(tiff: Any) -> bool:
+    """Whether its last page points just past the end. In some whole files it points anywhere."""
+    file, count = tiff.filehandle, (tiff.imagej_metadata or {}).get("images", 8)
+    file.seek(tiff.pages.next_page_offset)
+    order: Literal["big", "little"] = "big" if tiff.byteorder == ">" else "little"
+    following = int.from_bytes(file.read(tiff.tiff.offsetsize), order)
+    return bool(file.size < following <= file.size + count * tiff.pages.first.nbytes)
 
 
 def _tiff(file: BinaryIO, to_bytes: ToBytes, may_have_pages: bool) -> Image.Image:

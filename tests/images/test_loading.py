@@ -191,6 +191,18 @@ def test_every_channel_shows_in_a_colour_of_its_own(options, count, dtype, tmp_p
     assert min(map(max, corners)) > 60
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.filterwarnings("ignore:Truncated File Read")
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+@pytest.mark.parametrize("share", [0.55, 0.8, 0.9])
+def test_a_file_that_is_cut_after_its_first_channel_is_refused(share, kind, dtype, tmp_path):
+    planes = np.random.default_rng(0).integers(0, 255, (2, 100, 100), dtype)
+    tifffile.imwrite(file := tmp_path / "a.tif", planes, metadata={"axes": "CYX"}, **{kind: True})
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    with pytest.raises(UnreadableImage, match=r"truncated|damaged"):
+        pixels(file)
+
+
 def test_of_a_film_a_stack_or_a_document_only_the_first_picture_shows(tmp_path):
     stack = np.zeros((2, 4, 3, 8, 8), np.uint8)
     stack[0, 0] = np.array([10, 20, 30])[:, None, None]
