@@ -9,7 +9,7 @@ import typer
 from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
-from fewshot_studio.project.collection.counts import as_csv
+from fewshot_studio.project.collection.counts import as_csv, missing_note
 from fewshot_studio.project.exchange.exporting import unembedded_note
 from fewshot_studio.staging import new_file
 
@@ -31,6 +31,8 @@ def counts(
         tallies = opened.collection.tally(by, where)
         for line in unembedded_note(opened, slice(None)):
             note(f"{line} They are not counted.")
+        for line in missing_note(opened.store.catalog):
+            note(line)
         if plot:
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")

@@ -136,14 +136,11 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
     sites = [n for n in range(len(keys)) if _is_site(table, n)]
-    if not images and sites and len(table.values(sites[0])) == _filled(table, sites[0]):
+    named = [cells for cells in zip(*map(table.column, sites), strict=True) if cells[0].strip()]
+    if not images and sites and len(set(named)) == len(named):
         return sites[:1]
     message = f"{name} does not say which is the file column. {choose_from(table.headers[:20])}"
     raise ColumnError(message, table.headers)
-
-
-def _filled(table: Table, n: int) -> int:
-    return sum(bool(cell.strip()) for cell in table.column(n))
 
 
 def _is_site(table: Table, n: int) -> bool:

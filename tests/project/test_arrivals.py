@@ -11,6 +11,7 @@ from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.exchange import sorting
 from fewshot_studio.store.files import Fingerprint, NewImage
 from tests.collection.support import card
+from tests.support import write_image
 
 
 @pytest.fixture
@@ -86,3 +87,13 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_gives_its_answer_while_images_arrive(name, project, tmp_path):
     assert CALLS[name](project, tmp_path / "out.csv")
+
+
+def test_a_skipped_file_is_not_listed_where_it_no_longer_is(tmp_path):
+    write_image(tmp_path / "one/a.png")
+    (tmp_path / "one/b.png").touch()
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "one")
+        project.add_images((tmp_path / "one").rename(tmp_path / "two"))
+        project.export(tmp_path / "a.csv")
+        assert [path for path, _ in project.skipped()] == [tmp_path / "two/b.png"]

@@ -659,6 +659,25 @@ def test_an_empty_project_gets_the_same_bursts_from_the_table_alone(survey, tmp_
         assert sorted(empty.store.fields.given()) == ["Site", "status"]
 
 
+def test_a_plate_map_finds_each_well_and_rows_that_differ_give_nothing(tmp_path):
+    for number, name in enumerate(["P1/A01", "P1/A02", "day/P2_A01", "day/P2_A02"]):
+        write_image(tmp_path / f"scans/{name}.png", seed=number)
+    wells = "plate,well,compound,by\nP1,A01,a,AB\nP1,A02,b,AB\nP2,A01,c,CD\nP2,A02,d,CD\n"
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        paths = sorted(project.add_images(tmp_path / "scans").added)
+
+        def after(text, column=None):
+            (tmp_path / "map.csv").write_text(text)
+            return " ".join(project.import_fields(tmp_path / "map.csv", file_column=column).notes)
+
+        after(wells)
+        assert [project.fields(path)["compound"] for path in paths] == [*"abcd"]
+        assert "differ in dose" in after("plate,dose,lamp\nP1,1,on\nP1,2,on\n", "plate")
+        assert "“dose” of 1 image" in after("file,dose\nP2_A01.png,1\nP2_A01.png,2\n")
+        assert not any("dose" in project.fields(path) for path in paths)
+        assert project.fields(paths[0])["lamp"] == "on"
+
+
 def test_a_table_of_sites_gives_its_fields_to_each_sites_images(survey, tmp_path):
     (tmp_path / "a.csv").write_text("Station;Plants\nMarsh;reed\nridge;moss\nlake;none\n")
     report = survey.import_labels(tmp_path / "a.csv")

@@ -82,6 +82,7 @@ class CountsDialog(QDialog):
         self.table.show_rows(cells, self._header)
         remark = "“count” adds up your counts; a unit with none is one, unless empty. "
         remark += "“unchecked” units have only a suggested or accepted class."
+        remark = " ".join([remark, *counts.missing_note(self._session.catalog)])
         self._remark.setText(remark if tallies else "No image here has a class or a suggestion.")
 
     def _save_table(self, path: Path) -> None:

@@ -11,7 +11,7 @@ from fewshot_studio.exchange.cells import escape
 from fewshot_studio.labelling.counts import sightings
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.collection import browsing
-from fewshot_studio.store import Store
+from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.database import Ints, Mask
 
 NO_VALUE = "(none)"
@@ -70,6 +70,12 @@ def tally(store: Store, classes: Ints, chosen: Mask, by: By) -> list[Tally]:
         )
         for first, *figures in zip(firsts.tolist(), *sums, strict=True)
     ]
+
+
+def missing_note(catalog: Catalog) -> list[str]:
+    lost = int(np.count_nonzero(catalog.present & catalog.missing))
+    text = f"Files that are missing or overwritten count too ({lost:,}), unless you search for"
+    return [f"{text} “not is:missing”."] * bool(lost)
 
 
 def table(tallies: list[Tally], by: By) -> tuple[list[str], list[tuple[object, ...]]]:

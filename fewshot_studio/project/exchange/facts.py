@@ -1,7 +1,7 @@
 """Write what imported rows say besides a class: fields, tags, notes, counts and units."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -43,9 +43,13 @@ class Written:
     """How many values were left out, because they have since been changed in the project."""
     respelt: list[tuple[str, str]] = field(default_factory=list)
     """(cell, value) for each number that differs only in zeros or thousands separators."""
+    disputed: Counter[str] = field(default_factory=Counter)
+    """By field: how many images have rows that differ in it."""
 
     def notes(self) -> list[str]:
         notes, insist = [*self.failures], "To insist, choose “none” as the class column."
+        for name, count in self.disputed.most_common(3):
+            notes.append(f"Left out, as their rows differ: “{name}” of {counted(count, 'image')}.")
         if self.outdated:
             notes.append(
                 f"Changed here since, and so kept: {counted(self.outdated, 'value')} of tags, "
@@ -68,14 +72,18 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     fields: dict[str, Values] = defaultdict(dict)
     tags: dict[tuple[str, str], Values] = defaultdict(dict)
     renamed = cache(partial(store.tags.renamed, catalog=edit.catalog))
+    disputed = set()
     for image, row in rows:
         for name, text in row.fields.items():
-            fields[name][image] = text
+            if fields[name].setdefault(image, text) != text:
+                disputed.add((name, image))
         for typed, has in row.tags.items():
             former = composed(typed)
             name = renamed(former, reading.since[image]) if reading.since else former
             tags[former, name][image] = has
-    written = Written()
+    for name, image in disputed:
+        del fields[name][image]
+    written = Written(disputed=Counter(name for name, _ in disputed))
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
         """The name, if anything changed."""

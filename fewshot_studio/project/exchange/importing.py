@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import is_respelt, join_spellings, unformatted
@@ -20,13 +19,13 @@ from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange import namesakes
 from fewshot_studio.project.exchange.facts import write_facts
+from fewshot_studio.project.exchange.site_rows import spread
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.library import arrivals, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, look_up
 from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
-from fewshot_studio.store.fields import FOLDER
 from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
@@ -147,8 +146,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     if catalog.classes and (new := _unknown_classes(catalog, labels)):
         labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
     _follow_retouches(store, labels.rows, ever)
-    if site_rows := labels.rows * labels.is_by_site:
-        labels.rows = list(_for_each_image(store, labels))
+    site_rows = spread(store, labels) if labels.is_by_site else []
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
     # A removed image's row would otherwise be taken for a copy's or a namesake's.
@@ -160,7 +158,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
         ):
             if other.source in removed:
                 match.withdraw("unusable", _REMOVED)
-    namesakes.rematch(store, [] if site_rows else matches, labels.is_export)
+    namesakes.rematch(store, [] if labels.is_by_site else matches, labels.is_export)
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 
@@ -221,7 +219,7 @@ def apply(
         if is_ours and preview.path and (report.changed or report.fields or report.tags):
             store.settings.update({_IMPORTED_FROM: imported | {version: [*earlier, edit.step]}})
         if preview.site_rows and found and not written.failures:
-            rows = {row.name: row.fields for row in preview.site_rows if not row.problem}
+            rows = {row.name: row.fields for row in preview.site_rows}
             store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
     if examined:
         arrivals.note(store)
@@ -236,24 +234,6 @@ def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | N
             hashes = [each for each in (row.sha256, *later[row.sha256]) if each in current]
             own = known.get(Source.parse(row.name).path)
             row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
-
-
-def _for_each_image(store: Store, labels: LabelFile) -> Iterator[Row]:
-    """Each site's row, once for each image that has the site as a field, or else as a folder."""
-    header, ids = labels.file_column or "", np.flatnonzero(store.catalog.present)
-    named = [name for name in store.fields.given() if folded(name) == folded(header)]
-    given = store.fields.column(named[0]).of(ids) if named else [None] * len(ids)
-    folders, paths = store.fields.column(FOLDER).of(ids), store.files.addresses(ids)[0]
-    by_site, fold = defaultdict(list), cache(folded)
-    for path, own, folder in zip(paths, given, folders, strict=True):
-        for site in {*fold(folder or "").split("/")} if own is None else [fold(str(own))]:
-            by_site[site].append(path)
-    for row in labels.rows:
-        row.fields = {[*named, header][0]: row.name.strip(), **row.fields}
-        if not row.problem and (found := by_site.get(folded(row.name.strip()))):
-            yield from (replace(row, names=(path,)) for path in found)
-        else:
-            yield replace(row, problem=row.problem or "No image has this as a folder or a field.")
 
 
 def _unknown_classes(catalog: Catalog, labels: LabelFile) -> Counter[str]:

@@ -15,7 +15,7 @@ from fewshot_studio.images.capture import Capture
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import captures, trails
 from fewshot_studio.project.library.copies import hand_over_to_copies
-from fewshot_studio.project.library.reconciling import AddReport, Reconciler, mark_missing
+from fewshot_studio.project.library.reconciling import MISSING, AddReport, Reconciler, mark_missing
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.database import Ints, chunks
@@ -190,6 +190,11 @@ def check_files(store: Store, progress: OnProgress, report: AddReport | None = N
         captures.read(store, progress)
     sign_labelled(store)
     report.missing = missing_paths(store)
+    listed = {path for path, _ in store.files.skipped()}
+    stale = [p for p in listed - {*report.missing} if not os.path.lexists(Source.parse(p).path)]
+    if (unlisted := [(p, MISSING) for p in report.missing if p not in listed]) or stale:
+        with suppress(ProjectError):
+            store.files.note_skipped(unlisted, stale)
     return report
 
 

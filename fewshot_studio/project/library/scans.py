@@ -1,6 +1,5 @@
 """Walks folders into the project, a batch at a time. A queued scan outlives the process."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_studio.images import Source, UnreadableImage, content_hash
+from fewshot_studio.images import UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.labelling.readings import Past, Reading, stay_removed
@@ -17,7 +16,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures, trails
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
-from fewshot_studio.project.library.reconciling import MISSING, AddReport
+from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.store import Origin, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ints, chunks
@@ -87,10 +86,6 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
         store, progress, run(store, Scan(_watched(store), restore=False), progress)
     )
     arrivals.note(store)
-    gone = [
-        path for path, _ in store.files.skipped() if not os.path.lexists(Source.parse(path).path)
-    ]
-    store.files.note_skipped([(path, MISSING) for path in report.missing], gone)
     return report
 
 
