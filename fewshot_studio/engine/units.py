@@ -80,13 +80,14 @@ class Units:
         """A row for each of `units`: the weighted mean of its frames."""
         if not self.joins_any:
             return placed[units]
-        numbers, starts, parts = np.r_[units], self._runs[1], []
+        numbers, back = np.unique(np.r_[units], return_inverse=True)  # Each is merged only once.
+        starts, parts = self._runs[1], []
         filled = np.cumsum(starts[numbers + 1] - starts[numbers]) // _FRAMES_AT_ONCE
         for some in np.split(numbers, np.flatnonzero(np.diff(filled)) + 1):
             rows, places = self.frames_of(some)
             frames = placed[rows]
             parts.append(frames.merged(places, weigh(frames, places)))
-        return Placed.stacked(parts)
+        return Placed.stacked(parts)[back]
 
     def examples_of(self, rows: Ints, is_empty: Flags, placed: Placed | Packed) -> Ints:
         """Which labelled `rows` make one example: a unit's, but not an empty one's unlike views.

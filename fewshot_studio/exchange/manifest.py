@@ -36,17 +36,17 @@ class Manifest:
         """The entry of a copy, also if someone has since moved it to another folder."""
         if file in self.entries:
             return self.entries[file]
-        moved = self._gone.get(file.rpartition("/")[2], [])
-        if len(moved) > 1:
-            moved = [entry for entry in moved if _same_size(self.folder / file, entry)]
-        return moved[0] if len(moved) == 1 and _same_size(self.folder / file, moved[0]) else None
+        if not (by_size := self._gone.get(file.rpartition("/")[2])):
+            return None
+        fitting = [by_size.get(size, []) for size in {0, _size(self.folder / file)}]
+        return max(fitting, key=len)[0] if sum(map(len, fitting)) == 1 else None
 
     @cached_property
-    def _gone(self) -> dict[str, list[Entry]]:
-        by_name = defaultdict(list)
+    def _gone(self) -> dict[str, dict[int, list[Entry]]]:
+        by_name = defaultdict[str, dict[int, list[Entry]]](dict)
         for file, entry in self.entries.items():
             if not (self.folder / file).exists():
-                by_name[file.rpartition("/")[2]].append(entry)
+                by_name[file.rpartition("/")[2]].setdefault(_copy_size(entry), []).append(entry)
         return by_name
 
     def _read(self, path: Path) -> None:
@@ -109,12 +109,11 @@ def original_of(entry: Entry) -> Path:
     return Source.parse(spelt).path
 
 
-def _same_size(copy: Path, entry: Entry) -> bool:
-    """False only where the sizes show that `copy` is another picture."""
+def _copy_size(entry: Entry) -> int:
+    """The size that the entry's copy must have, or 0 if that is unknown."""
     original = original_of(entry)
-    if "#xywh=" in entry["path"] or copy.suffix != original.suffix:
-        return True
-    return _size(original) in (0, _size(copy))
+    is_redrawn = "#xywh=" in entry["path"] or Path(entry["file"]).suffix != original.suffix
+    return 0 if is_redrawn else _size(original)
 
 
 def _size(path: Path) -> int:

@@ -159,6 +159,10 @@ class Facts:
             ever = [name for of_kind, name in self._names if of_kind == kind]
             return [name for name in ever if self.column(kind, name).codes.max() >= 0]
 
+    def count_ever(self) -> int:
+        """How many names of any kind have been used."""
+        return self._database.last_id("fact_names")
+
     def spelling(self, kind: Kind, name: str) -> str | None:
         """The name among `names` that differs from this one in letter case at most."""
         with self._database.read():

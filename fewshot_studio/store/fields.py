@@ -114,7 +114,8 @@ class Fields:
     def set(self, edit: Edit, name: object, ids: Ids, values: Sequence[object]) -> int:
         """None or an empty text clears what the user gave. Returns how many images changed."""
         text, facts = self.spelt(checked_name(name, "field")), self._facts
-        if not self.is_given(text) and len(self.given()) >= MAX_FIELDS:
+        may_be_full = facts.count_ever() >= MAX_FIELDS  # `given` reads every field anew.
+        if may_be_full and not self.is_given(text) and len(self.given()) >= MAX_FIELDS:
             raise InputError(f"A project holds at most {MAX_FIELDS:,} fields.")
         new = parse_times(values) if text == TAKEN else [checked_text(value) for value in values]
         ids = np.asarray(ids, np.int64)

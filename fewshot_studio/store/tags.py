@@ -45,12 +45,12 @@ class Tags:
         its place, which a renaming keeps.
         """
         column = partial(self._facts.column, Kind.TAG)
-        named = {column(each).of([PROJECT])[0]: each for each in self.names()}
-        if not since and name in named.values():
+        if not since and column(name).codes.max() >= 0:
             return name
         _, _, steps, texts = self._facts.past(Kind.TAG, name, [PROJECT])
         places = texts.of(done := np.flatnonzero(catalog.is_done(steps)))
         lost = [place for place, end in zip(places, steps[done][1:], strict=False) if end > since]
+        named = {column(each).of([PROJECT])[0]: each for each in self.names()} if any(lost) else {}
         return next((named.get(place, name) for place in lost if place), name)
 
     def said(self, name: str, ids: int | slice = slice(None)) -> NDArray[np.int8]:

@@ -20,6 +20,7 @@ from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
 from fewshot_studio.store import Origin, Read, Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
+from fewshot_studio.store.fields import MAX_FIELDS
 from fewshot_studio.store.notes import NOTE
 from fewshot_studio.store.tags import STORED
 from fewshot_studio.store.times import parse_times
@@ -81,6 +82,8 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
             former = composed(typed)
             name = renamed(former, reading.since[image]) if reading.since else former
             tags[former, name][image] = has
+    if len(fields) > MAX_FIELDS:
+        raise InputError(f"A project holds at most {MAX_FIELDS:,} fields, not {len(fields):,}.")
     for name, image in disputed:
         del fields[name][image]
     written = Written(disputed=Counter(name for name, _ in disputed))

@@ -51,7 +51,7 @@ class Suggestions(Mapping[Path, Suggestion]):
     def __init__(self, store: Store, catalog: Catalog, engine: Engine, studied: Studied) -> None:
         self._store, self._engine, self._studied = store, engine, studied
         self._names = {each.id: each.name for each in catalog.classes.values()}
-        self._suggested = np.zeros(catalog.size, bool)
+        self._suggested, self._lookups = np.zeros(catalog.size, bool), 0
         self._suggested[studied.ids] = engine.is_open & bool(len(engine.classes))
         engine.outlook_at(studied.ids[:0])  # Learning reads the project, which may be closed later.
 
@@ -66,6 +66,9 @@ class Suggestions(Mapping[Path, Suggestion]):
             with self._files() as files:
                 [image] = files.find([source_of(path)])
             if image < len(self._suggested) and self._suggested[image]:
+                self._lookups += 1
+                if self._lookups > len(self._suggested) // 100:  # Now all at once is cheaper.
+                    self._engine.outlook()
                 return next(self._of(np.array([image])))
         raise KeyError(path)
 

@@ -88,7 +88,7 @@ class Intake:
         self._store = store
         self.report = report or AddReport()
         self._aliases = Aliases(store.files.roots)
-        self._reconciler = Reconciler(store, self.report)
+        self._reconciler = Reconciler(store, self.report, self._aliases)
 
     def examine(self, sources: Sequence[Source]) -> list[Examined]:
         held = self._store.files.at({each.path for each in sources}, self._aliases)

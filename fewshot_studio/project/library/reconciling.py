@@ -14,6 +14,7 @@ from fewshot_studio.project.library.sightings import Sighting, sight
 from fewshot_studio.project.library.signing import signatures_of
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
+from fewshot_studio.store.roots import Aliases
 
 Held = dict[Path, list[ImageFile]]
 """The images of each file: the whole picture, its crops, or both."""
@@ -48,8 +49,8 @@ class Reconciler:
     Otherwise it is missing, and a picture that took its name is a new image.
     """
 
-    def __init__(self, store: Store, report: AddReport) -> None:
-        self._store, self._report = store, report
+    def __init__(self, store: Store, report: AddReport, aliases: Aliases) -> None:
+        self._store, self._report, self._aliases = store, report, aliases
         self._news: dict[Path, Sighting] = {}
         """What was read and is still to be written."""
         self._sought: set[bytes] = set()
@@ -66,7 +67,7 @@ class Reconciler:
         """Move images to where their pictures were seen. `asked` gives new paths their folder."""
         files, lost = self._store.files, self._lost
         news, self._news = self._news, {}
-        held = files.at(news)  # Read anew: another process may have written meanwhile.
+        held = files.at(news, self._aliases)  # Anew: another process may have written meanwhile.
         found = {path: each.found for path, each in news.items() if not isinstance(each.found, str)}
         files.signatures.put({found[p].sha256: s.signature for p, s in news.items() if s.signature})
 
