@@ -136,6 +136,8 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
     sites = [n for n in range(len(keys)) if _is_site(table, n)]
+    pair = [n for n in sites if known.PLATE.fullmatch(keys[n]) or known.WELL.fullmatch(keys[n])]
+    sites = pair if len(pair) == 2 else sites[:1]
     named = [cells for cells in zip(*map(table.column, sites), strict=True) if cells[0].strip()]
     if not images and sites and len(set(named)) == len(named):
         return sites[:1]

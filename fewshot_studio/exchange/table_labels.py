@@ -335,9 +335,12 @@ def _gathered(
     repeats = False if columns.is_ours else table.dialect.repeats
     if repeats is False:
         return claims
+    parts = [*columns.fields] * columns.is_by_site
+    parts = [f for f in parts if any(p.fullmatch(known.key(f)) for p in (known.PLATE, known.WELL))]
     by_image: dict[object, list[tuple[Row, Said]]] = defaultdict(list)
     for place, (row, said) in enumerate(claims):
-        by_image[place if row.problem else (row.names, row.places)].append((row, said))
+        wells = tuple(row.fields.get(name) for name in parts)
+        by_image[place if row.problem else (row.names, row.places, wells)].append((row, said))
     if len(by_image) == len(claims):
         return claims
     if repeats is None:
@@ -366,6 +369,9 @@ def _as_one(claims: list[tuple[Row, Said]]) -> tuple[Row, Said]:
     counts = [row.count for row, _ in kept if row.count is not None]
     first.count = sum(counts) if counts else None
     first.note = "; ".join({row.note: None for row, _ in claims if row.note}) or None
+    first.fields = {
+        n: v for n, v in first.fields.items() if all(r.fields.get(n, v) == v for r, _ in kept)
+    }
     first.tags = {name: has for row, _ in kept for name, has in row.tags.items()}
     return first, whole
 

@@ -134,6 +134,7 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
     most = _MOST_UNEXPLAINED * new.std() * min(telling / _TELLING_CELLS, 1) ** 0.5
     most = max(most, 3 * telling / off.size)  # Compression alters a fine texture all over.
     most += 0 if part else 0.1 * abs(new.mean() - old.mean())
+    off[off < 1 + 0.03 * colour.ravel()] = 0  # Rounding and tint touch even a plain ground.
     return bool(np.square(np.sort(off)[: round((1 - spare) * off.size)]).mean() <= most**2)
 
 

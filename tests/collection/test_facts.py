@@ -184,7 +184,7 @@ def test_commas_between_values_and_in_quotes_are_no_thousands_marks(project, sho
     assert find("plot:1..5,100..120") == find("plot:1..5, 101") == [shots[0], shots[2]]
     assert find("plot:120..1,500") == shots[3:]
     assert find("plot:>1,000.5") == [] and find("plot:<4,>1,000") == find("plot:<4, >1,000,")
-    assert find("plot:<4,>1,000") == shots[:1]
+    assert find("plot:<4,>1,000") == shots[:1] and find('plot:"1,000"..') == []
     with pytest.raises(InputError, match="put a space after the comma"):
         find("plot:1..5,101")
     set_field("height", {shots[0]: ">1,000 m"})

@@ -86,3 +86,11 @@ def test_one_speck_on_a_dark_ground_is_not_taken_for_another(same):
 
     assert same(speck(0), EDITS["darker"](speck(0)))
     assert sum(same(speck(seed), speck(seed + 1)) for seed in range(20)) == 0
+
+
+@pytest.mark.parametrize("edit", ["re-saved", "more contrast", "more colour"])
+def test_a_bird_in_a_plain_sky_is_the_same_after_an_edit(edit, same):
+    fade = np.linspace(0, 12, 600)[:, None, None] + np.zeros((600, 800, 3))
+    sky = Image.fromarray(np.add(fade, (110, 160, 225)).astype(np.uint8))
+    ImageDraw.Draw(sky).ellipse((380, 280, 420, 300), (25, 20, 20))
+    assert same(sky, EDITS[edit](sky))

@@ -672,7 +672,9 @@ def test_a_plate_map_finds_each_well_and_rows_that_differ_give_nothing(tmp_path)
 
         after(wells)
         assert [project.fields(path)["compound"] for path in paths] == [*"abcd"]
-        assert "differ in dose" in after("plate,dose,lamp\nP1,1,on\nP1,2,on\n", "plate")
+        after("well,plate,lot\nA1,P2,x\n")
+        assert [project.fields(path).get("lot") for path in paths] == [None, None, "x", None]
+        assert "differ in dose" in after("plate,dose,lamp\nP1,1,on\nP1,,on\n", "plate")
         assert "“dose” of 1 image" in after("file,dose\nP2_A01.png,1\nP2_A01.png,2\n")
         assert not any("dose" in project.fields(path) for path in paths)
         assert project.fields(paths[0])["lamp"] == "on"

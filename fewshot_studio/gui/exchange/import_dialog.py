@@ -203,7 +203,7 @@ class ImportDialog(QDialog):
         usable, total = glance.counts["matched"] + glance.counts["new"], glance.counts.total()
         found = f"{glance.file.format}: {usable:,} of {counted(total, 'row')} match an image."
         if glance.file.is_by_site:
-            found = f"{glance.file.format}: a row a site, for {usable:,} images and any to come."
+            found = f"{glance.file.format}: its rows cover {counted(usable, 'image')}."
         lines = [found] * (glance.file.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.file.format else "")
         say(glance.problem, self.problem)

@@ -36,7 +36,7 @@ _VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
 _GROUPED = r"-?[1-9]\d?\d?(?:,\d{3})+(?:\.\d+)?"
 _NUMBER = rf'(?:{_GROUPED}|"{_GROUPED}"|-?\d+(?:\.\d+)?)'
 _BOUNDS = re.compile(rf"[<>]=?{_NUMBER}|({_NUMBER})?\.\.({_NUMBER})?")
-_PLAIN_PARTING = re.compile(rf"(,\s+|,(?!\d)|(?<![\d.<>=]){_QUOTED})")
+_PLAIN_PARTING = re.compile(rf'(,\s+|,(?!\d)|(?<![\d.<>=])(?!"{_GROUPED}"\.\.){_QUOTED})')
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 

@@ -70,23 +70,27 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     A value that is from before a later change is left out, unless only fields are read.
     """
     store, edit, insists = reading.store, reading.edit, reading.kind is Read.FIELDS
-    fields: dict[str, Values] = defaultdict(dict)
     tags: dict[tuple[str, str], Values] = defaultdict(dict)
     renamed = cache(partial(store.tags.renamed, catalog=edit.catalog))
-    disputed = set()
+    cells = defaultdict(list)
     for image, row in rows:
         for name, text in row.fields.items():
-            if fields[name].setdefault(image, text) != text:
-                disputed.add((name, image))
+            cells[name].append((image, text))
         for typed, has in row.tags.items():
             former = composed(typed)
             name = renamed(former, reading.since[image]) if reading.since else former
             tags[former, name][image] = has
-    if len(fields) > MAX_FIELDS:
-        raise InputError(f"A project holds at most {MAX_FIELDS:,} fields, not {len(fields):,}.")
-    for name, image in disputed:
-        del fields[name][image]
-    written = Written(disputed=Counter(name for name, _ in disputed))
+    if len(cells) > MAX_FIELDS:
+        raise InputError(f"A project holds at most {MAX_FIELDS:,} fields, not {len(cells):,}.")
+    written = Written()
+
+    def agreed(name: str, pairs: list[tuple[int, Any]]) -> Values:
+        values = dict(pairs)
+        if disputed := {image for image, value in pairs if value != values[image]}:
+            written.disputed[name] = len(disputed)
+        return {image: value for image, value in values.items() if image not in disputed}
+
+    fields = {name: agreed(name, pairs) for name, pairs in cells.items()}
 
     def write(name: str, fact: tuple[Kind, str], setter: Setter, values: Values) -> list[str]:
         """The name, if anything changed."""
@@ -102,7 +106,8 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
             return []
 
     def said(attribute: str) -> Values:
-        return {image: v for image, row in rows if (v := getattr(row, attribute)) is not None}
+        pairs = [(image, v) for image, row in rows if (v := getattr(row, attribute)) is not None]
+        return agreed(attribute, pairs)
 
     # Units follow from times and fields, so they are out of date once those are changed.
     named = said("unit")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
@@ -11,85 +11,96 @@ import numpy as np
 
 from fewshot_studio.accents import folded
 from fewshot_studio.exchange import LabelFile, Row
-from fewshot_studio.exchange.headers import SHARED, SITE, key
+from fewshot_studio.exchange.headers import PLATE, WELL, key
 from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import FOLDER
 
+Fold = Callable[[str], str]
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
 
 def spread(store: Store, labels: LabelFile) -> list[Row]:
     """Give `labels` a row for each image. Returns the rows that hold for a site's later images."""
     header = labels.file_column or ""
-    header = next((name for name in store.fields.given() if folded(name) == folded(header)), header)
+    header = _given(store, header) or header
     for row in labels.rows:
         row.fields = {header: row.name.strip(), **row.fields}
+    columns = dict.fromkeys([header, *labels.fields])
+    pair = [name for kind in (PLATE, WELL) for name in columns if kind.fullmatch(key(name))]
+    is_map = len(pair) == 2 and header in pair
+    names, fold = (pair, cache(_unpadded)) if is_map else ([header], cache(folded))
+
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in (each for each in labels.rows if not each.problem):
+        groups[tuple(fold(row.fields.get(name, "").strip()) for name in names)].append(row)
     ids = np.flatnonzero(store.catalog.present)
-    paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
-
-    @cache
-    def places(name: str) -> dict[str, set[int]]:
-        """Its own field says where an image is from. Failing that, its folders and its name do."""
-        named = [each for each in store.fields.given() if folded(each) == folded(name)]
-        given = store.fields.column(named[0]).of(ids) if named else [None] * len(ids)
-        by_folder, by_name = defaultdict(set), defaultdict(set)
-        for place, (path, own, folder) in enumerate(zip(paths, given, folders, strict=True)):
-            for site in folded(folder or "").split("/") if own is None else [folded(str(own))]:
-                by_folder[site].add(place)
-            for word in re.split(r"[\W_]+", folded(PurePath(path).stem)) if own is None else ():
-                by_name[word].add(place)
-        return {word: each for word, each in by_name.items() if not word.isdigit()} | by_folder
-
-    def images(row: Row, names: list[str]) -> list[int]:
-        sets = [places(n).get(site, set()) for n, site in zip(names, _key(row, names), strict=True)]
-        return sorted(set.intersection(*sorted(sets, key=len)))
-
-    sound = [row for row in labels.rows if not row.problem]
-    names = _telling_apart(sound, header, labels)
-    if not any(images(row, names) for row in sound):
-        names = [header]
-    rows, found = _merged(sound, names), [row for row in labels.rows if row.problem]
-    for row in rows:
-        each = [replace(row, names=(paths[place],)) for place in images(row, names)]
-        found += each or [replace(row, problem=_NOWHERE)]
-    kept = {_key(row, names): row.fields for row in rows}
-    if lost := {name for row in sound for name in row.fields.keys() - kept[_key(row, names)]}:
+    paths = store.files.addresses(ids)[0]
+    places = [
+        _places(store, name, ids, {sites[n] for sites in groups} - {""}, fold)
+        for n, name in enumerate(names)
+    ]
+    found, merged, lost = [row for row in labels.rows if row.problem], [], set[str]()
+    for sites, group in groups.items():
+        sets = (each[site] for each, site in zip(places, sites, strict=True))
+        images = sorted(set.intersection(*sorted(sets, key=len)))
+        for row in _agreed(group, names):
+            lost.update(*(each.fields.keys() - row.fields for each in group))
+            merged.append(row)
+            rows = [replace(row, names=(paths[place],)) for place in images]
+            found += rows or [replace(row, problem=_NOWHERE)]
+    if lost:
         labels.notes.append(
-            f"Rows with the same “{header}” differ in {', '.join(sorted(lost))}. Where they do, "
-            "that is left out."
+            f"Rows with the same {' and '.join(names)} differ in {', '.join(sorted(lost))}. "
+            "Where they do, that is left out."
         )
     labels.rows = found
-    return _merged(sound, [header])
+    return [] if is_map else merged
 
 
-def _key(row: Row, names: list[str]) -> tuple[str, ...]:
-    return tuple(folded(row.fields.get(name, "").strip()) for name in names)
+def _given(store: Store, name: str) -> str | None:
+    return next((each for each in store.fields.given() if folded(each) == folded(name)), None)
 
 
-def _telling_apart(rows: list[Row], header: str, labels: LabelFile) -> list[str]:
-    """The columns that name a row together, such as a plate and a well."""
-    names = [header]
-    for name in labels.fields:
-        before, after = (len({_key(row, each) for row in rows}) for each in (names, [*names, name]))
-        if before == len(rows):
-            break
-        if after > before and (SITE.fullmatch(key(name)) or SHARED.fullmatch(key(name))):
-            names.append(name)
-    return names
+def _unpadded(text: str) -> str:
+    """The well A01 is A1."""
+    return re.sub(r"(?<=[a-z])0+(?=\d)", "", folded(text))
 
 
-def _merged(rows: list[Row], names: list[str]) -> list[Row]:
-    """One for each key and class, with the fields that all the key's rows agree on."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[_key(row, names)].append(row)
-    return [each for group in groups.values() for each in _agreed(group, names)]
+def _places(
+    store: Store, name: str, ids: Ints, sites: Collection[str], fold: Fold
+) -> dict[str, set[int]]:
+    """For each site, its images' places in `ids`. A field tells, or a folder, or else the name."""
+    field = _given(store, name)
+    own = store.fields.column(field).of(ids) if field else [None] * len(ids)
+    paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
+    found, by_name, foldered = defaultdict(set), defaultdict(set), set[str]()
+    for place, (path, value, folder) in enumerate(zip(paths, own, folders, strict=True)):
+        told = fold(folder or "").split("/") if value is None else [fold(str(value))]
+        for site in (told := [each for each in told if each in sites]):
+            found[site].add(place)
+        if value is None:
+            foldered.update(told)
+            for site in () if told else _named_in(fold(PurePath(path).stem), sites):
+                by_name[site].add(place)
+    for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
+        found[site] |= by_name[site]
+    return found
+
+
+def _named_in(stem: str, sites: Collection[str]) -> list[str]:
+    """`north-east` is neither `north` nor `east`, and a bare number is only the file's count."""
+    words = [each.span() for each in re.finditer(r"[^\W_]+", stem)]
+    runs = [(start, end) for start, _ in words for _, end in words if stem[start:end] in sites]
+    longest = (stem[a:b] for a, b in runs if sum(c <= a and b <= d for c, d in runs) == 1)
+    return [each for each in longest if not each.isdigit()]
 
 
 def _agreed(group: list[Row], names: list[str]) -> Iterator[Row]:
-    values = defaultdict(set)
-    for row in group:
-        for name, text in row.fields.items():
-            values[name].add(text)
-    fields = {name: min(texts) for name, texts in values.items() if len(texts) < 2 or name in names}
+    """A row for each class, with the fields that all the rows agree on. A blank is a value too."""
+    fields = {
+        name: text
+        for name, text in group[0].fields.items()
+        if name in names or all(row.fields.get(name) == text for row in group)
+    }
     return (replace(row, fields=fields) for row in {row.label: row for row in group}.values())
