@@ -9,8 +9,9 @@ from fewshot_studio.labelling.audit import ACCEPTED, TABLE, Flow, Terms, open_au
 from fewshot_studio.labelling.audit.bounds import accepted_by
 from fewshot_studio.labelling.audit.forecast import looks_left
 from fewshot_studio.labelling.audit.outcome import outcome_of
+from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.by_path import class_names
-from fewshot_studio.project.library.ingest import PathLike, follow_files, source_of
+from fewshot_studio.project.library.ingest import PathLike, check_files, follow_files, source_of
 from fewshot_studio.project.parts import Parts
 
 
@@ -81,8 +82,10 @@ class Audit:
 
     def next(self) -> Path | None:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
+        if (due := self.flow.due()) and self._store.files.changed_on_disk(due[1][:1])[1]:
+            check_files(self._store, ignore_progress)  # Others may have gone with its file.
         while (due := self.flow.due()) is not None:
-            if not follow_files(self._store, due[1][:1]):  # Its name may be another picture's now.
+            if not follow_files(self._store, due[1][:1]):  # Another picture may have its name.
                 if due[1][0] in (lost := self.flow.now.lost):
                     raise InputError(
                         f"Too many files are missing for this goal: {len(lost):,}. Add their "

@@ -110,12 +110,10 @@ class Audits:
                 rounds[place] = replace(whole, drawn=whole.drawn[:count], risks=whole.risks[:count])
             return rounds
 
-    def give_up_draws(self, count: int) -> None:
-        """Take so many of its last draws from the latest round of checks."""
-        rounds, settings = self.rounds(), Settings(self._database)
-        place = max(n for n, each in enumerate(rounds) if each.kind is Kind.CHECK)
-        kept = place, max(len(rounds[place].drawn) - count, 0)
-        settings.update({_KEPT: [*settings.get(_KEPT, []), kept]})
+    def keep_draws(self, place: int, count: int) -> None:
+        """Of the round at that place in `rounds`, only the first `count`."""
+        settings = Settings(self._database)
+        settings.update({_KEPT: [*settings.get(_KEPT, []), (place, count)]})
 
     def add_round(self, new: Round) -> None:
         packed = io.BytesIO()

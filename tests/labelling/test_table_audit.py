@@ -229,6 +229,26 @@ def test_a_split_stands_while_its_class_has_other_examples(audited):
     assert audit.result().max_wrong > 60
 
 
+def test_a_class_that_was_once_a_slip_can_still_split_another(pool):
+    project, truth = pool
+    ant = next(path for path in truth if truth[path] == "ant")
+    project.label({ant: "wasp"})
+    project.label({ant: "ant"})
+    finish(audit := project.start_audit(0.2, of="table"), truth)
+    project.label({next(p for p in project.accepted() if truth[p] == "ant"): "wasp"})
+    assert audit.result().max_wrong >= 90
+
+
+def test_an_error_that_was_undone_does_not_lapse_with_a_looser_audit(audited):
+    project, truth, _ = audited
+    tight = project.start_audit(0.05, of="table")
+    answer(tight, truth, until=lambda: tight.next() and tight.flow.now.due[0] is Kind.CHECK)
+    tight.answer(met := tight.next(), "bee" if truth[met] == "ant" else "ant")
+    project.undo()
+    finish(project.start_audit(0.2, of="table"), truth)
+    assert met in project.store.files.paths(project.store.audits.checked())
+
+
 def test_a_proved_audit_leaves_no_draw_for_the_next(pool):
     project, truth = pool
     project.label(some_of_each(truth, 8))
@@ -263,12 +283,13 @@ def test_no_check_lacks_its_picture_and_too_many_missing_files_are_named(gone, t
         project.embed()
         for path in (lost := [*truth][:gone]):
             path.unlink()
-        project.rescan()
         audit = project.start_audit(0.05, of="table")
-        if gone == 20:
-            assert Guided().ask(project, np.zeros(0, int)).prompt.endswith("this goal: 20")
+        if gone == 2:
+            project.rescan()
+        else:
             with pytest.raises(InputError, match="Too many files are missing"):
-                audit.next()
+                answer(audit, {path: truth[path] for path in truth if path not in lost})
+            assert Guided().ask(project, np.zeros(0, int)).prompt.endswith("this goal: 20")
             project.remove_images(lost)
         result = finish(audit, {path: truth[path] for path in truth if path not in lost})
         assert wrong(project, truth) <= result.max_wrong <= 0.05 * len(project.images())

@@ -59,6 +59,22 @@ def _gives_example(catalog: Catalog) -> Mask:
     return gives & catalog.is_done(history["step"])
 
 
+def _beginnings(catalog: Catalog, rows: Ints) -> Ints:
+    """For rows that give examples: the row since which their class has always had one."""
+    history, count = catalog.history, len(catalog.history)
+    again = np.bincount(history["image"])[history["image"]] > 1
+    again = np.flatnonzero(again & catalog.is_done(history["step"]))
+    ends = np.full(count + 1, count)
+    ends[earlier_rows(catalog, again)] = again
+    order = np.argsort(history["class"][rows], kind="stable")
+    # Each class gets its own stretch of time, so that one running maximum serves them all.
+    shift = history["class"][rows[order]].astype(np.int64) * (count + 1)
+    starts, held = rows[order] + shift, np.maximum.accumulate(ends[rows[order]] + shift)
+    birth = np.empty_like(rows)
+    birth[order] = np.maximum.accumulate(starts * (starts > np.append(-1, held)[:-1])) - shift
+    return birth
+
+
 def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     """By class id: the birth of the latest class that took over part of its meaning, or -1.
 
@@ -67,12 +83,11 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     It was a slip if it has no example left, and its images are labelled as before again.
     The last entry is for the answer "no class".
     """
-    history, born = catalog.history, np.full(len(catalog.becomes), len(catalog.history))
+    history = catalog.history
     rows = np.flatnonzero(_gives_example(catalog))
     rows = rows[catalog.follow(history["class"][rows]) >= 0]
     taker, images = catalog.follow(history["class"][rows]), history["image"][rows]
-    np.minimum.at(born, history["class"][rows], rows)  # As it was given: no merge undoes a split.
-    birth = born[history["class"][rows]]
+    birth = _beginnings(catalog, rows)  # As it was given: no merge undoes a split.
     is_late = (history["audit"][birth] == 0) & (history["audit"][rows] == 0)
     is_late &= birth >= (checks[0].time if checks else len(history))
     matters = is_late | (np.bincount(history["image"])[images] > 1)
@@ -90,7 +105,7 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
         places = unstored[(each.time <= birth[unstored]) & (guesses[images[unstored]] >= 0)]
         giver[places] = guesses[images[places]]
 
-    giver, split_at = catalog.follow(giver), np.full(len(born), -1)
+    giver, split_at = catalog.follow(giver), np.full(len(catalog.becomes), -1)
     is_left = ~np.isin(taker, catalog.class_id[catalog.labelled])
     is_back = (catalog.standing[images] == Standing.LABEL) & (catalog.class_id[images] == giver)
     splits = (takes_label | is_late) & (giver >= 0) & (giver != taker) & ~(is_back & is_left)

@@ -143,11 +143,20 @@ class Flow:
             # Imported labels that pass need no review, and stay examples.
             passed = np.flatnonzero(covered & catalog.unverified & now.is_within_budget)
             edit.give(passed, table[passed], Standing.CONFIRMED, Origin.IMPORT, self.id)
-            if now.is_proved and now.evidence.unused:  # Their files may be gone by the next audit.
-                self.store.audits.give_up_draws(now.evidence.unused)
+            if now.is_proved:
+                self._let_draws_lapse(now)
             wrong, count = now.reach
             ending = {"ending": edit.step, "reached": wrong / max(count, 1)}
             self.store.audits.finish(self.id, Terms.of_row(self.row).summary() | ending)
+
+    def _let_draws_lapse(self, now: Situation) -> None:
+        """Its own spare ones, whose files may be gone by the next audit. None that was answered."""
+        drawing = [n for n, r in enumerate(now.rounds) if r.kind is Kind.CHECK and len(r.drawn)]
+        if drawing and now.evidence.unused and (last := now.rounds[drawing[-1]]).audit == self.id:
+            since = now.catalog.history[last.time :]
+            kept = max(len(last.drawn) - now.evidence.unused, 0)
+            if not np.isin(last.asked[kept:], since["image"][since["audit"] > 0]).any():
+                self.store.audits.keep_draws(drawing[-1], kept)
 
     def _final_guesses(self) -> Ints | None:
         """The latest round's, unless there is none or a class has turned up since."""

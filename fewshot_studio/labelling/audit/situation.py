@@ -215,6 +215,8 @@ class Situation:
         if evidence.waiting and not self.is_proved and evidence.outdated <= FEW:
             return Kind.CHECK, np.array(evidence.waiting)
         for each in self.own[-2:]:
+            if "lost" in each.plan and self.is_proved and each.time < len(catalog.history):
+                continue
             asked = each.asked
             is_open = self.askable[asked] | (catalog.current_row[asked] < each.time)
             is_open &= np.isin(asked, self.lost) if "lost" in each.plan else ~catalog.missing[asked]
