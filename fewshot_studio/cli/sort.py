@@ -1,6 +1,7 @@
 """`fewshot-studio sort`."""
 
 import tempfile
+from copy import copy
 from pathlib import Path
 from typing import Annotated
 
@@ -61,7 +62,9 @@ def sort(
             _check_folders(examples, images, label_column)
             file = project or Path(scratch, "sort.fewshot")
             with working_in(file, encoder, method, backups=bool(project)) as opened:
+                before = copy(opened.store.catalog)
                 added = opened.exchange.add_examples(examples, progress, label_column)
+                note(*sorting.left_behind(before, opened.store.catalog))
                 note(*sorting.withdraw_deleted(opened, examples))
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
                 skipped = list(dict(added.skipped + report.skipped).items())

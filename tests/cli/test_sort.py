@@ -69,6 +69,25 @@ def test_sort_counts_its_suggestions_and_says_how_many_are_likely_right(tmp_path
         assert f"Likely {percent(project.assist.accuracy().low)} to " in said[0]
 
 
+def test_a_renamed_example_folder_names_the_labels_that_it_leaves_behind(tmp_path, truth, capsys):
+    command = [
+        "sort",
+        "examples",
+        "images",
+        "--encoder",
+        "pixels",
+        "--project",
+        "kept.fewshot",
+        "--out",
+    ]
+    assert cli.run([*command, "a.csv"]) == 0
+    with Project.open("kept.fewshot") as project:
+        project.label({next(path for path in truth if truth[path] == "red"): "red"})
+    (tmp_path / "examples/red").rename(tmp_path / "examples/scarlet")
+    assert cli.run([*command, "b.csv"]) == 0
+    assert "“red” are now “scarlet”, which leaves 1 label behind" in capsys.readouterr().err
+
+
 def test_new_images_stream_past_a_saved_project(tmp_path, truth, capsys):
     first = "sort examples images --out first.csv --encoder pixels --project kept.fewshot"
     assert cli.run(first.split()) == 0

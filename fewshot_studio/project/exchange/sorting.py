@@ -88,6 +88,18 @@ def sort_within(
     return report
 
 
+def left_behind(before: Catalog, now: Catalog) -> list[str]:
+    """A note for each class whose examples began a new one, as when their folder is renamed."""
+    was, new = before.class_id, now.class_id[: before.size]
+    moved = (was >= 0) & (new >= 0) & ~np.isin(new, [*before.classes])
+    return [
+        f"Examples of “{now.classes[old].name}” are now “{now.classes[young].name}”, which leaves "
+        f"{counted(left, 'label')} behind. If it is one class, merge the two in the window."
+        for old, young in sorted({*zip(was[moved].tolist(), new[moved].tolist(), strict=True)})
+        if (left := int(np.count_nonzero(new == old)))
+    ]
+
+
 def withdraw_deleted(project: Parts, examples: Path) -> list[str]:
     """Take out the examples that left the folder, unless more was said of them. Returns a note.
 
