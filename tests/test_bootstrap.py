@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import venv
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -58,7 +59,8 @@ def test_own_package_sources_are_the_only_ones_asked(bootstrap, monkeypatch, cap
 
 class Firewall(BaseHTTPRequestHandler):
     def do_CONNECT(self):
-        self.send_error(403)
+        with suppress(ConnectionError):  # uv hangs up on the others at the first refusal.
+            self.send_error(403)
 
     def log_message(self, *_):
         pass
