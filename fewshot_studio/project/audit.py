@@ -82,8 +82,8 @@ class Audit:
 
     def next(self) -> Path | None:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
-        if (due := self.flow.due()) and self._store.files.changed_on_disk(due[1][:1])[1]:
-            check_files(self._store, ignore_progress)  # Others may have gone with its file.
+        if (due := self.flow.due()) and any(self._store.files.changed_on_disk(due[1][:1])):
+            check_files(self._store, ignore_progress)  # Others may have gone or come with it.
         while (due := self.flow.due()) is not None:
             if not follow_files(self._store, due[1][:1]):  # Another picture may have its name.
                 if due[1][0] in (lost := self.flow.now.lost):

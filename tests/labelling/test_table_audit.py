@@ -229,6 +229,27 @@ def test_a_split_stands_while_its_class_has_other_examples(audited):
     assert audit.result().max_wrong > 60
 
 
+@pytest.mark.parametrize("detour", [None, "tpyo", "bee"])
+def test_a_split_is_seen_through_a_clearing_or_a_slip_on_the_way(detour, audited):
+    project, truth, audit = audited
+    ant = next(path for path in project.accepted() if truth[path] == "ant")
+    project.label({ant: detour})
+    project.label({ant: "wasp"})
+    if detour == "tpyo":
+        project.delete_class(detour)
+    assert audit.flow.now.facts.split_at[project.store.catalog.find_class("ant").id] >= 0
+
+
+def test_a_wrong_key_on_a_classs_only_example_splits_nothing_once_it_is_put_right(pool):
+    project, truth = pool
+    truth[rare := next(iter(truth))] = "rare"
+    project.label({rare: "rare"})
+    finish(audit := project.start_audit(0.2, of="table"), truth)
+    project.label({rare: "bee"})
+    project.label({rare: "rare"})
+    assert audit.result().max_wrong <= 60
+
+
 def test_a_class_that_was_once_a_slip_can_still_split_another(pool):
     project, truth = pool
     ant = next(path for path in truth if truth[path] == "ant")

@@ -59,13 +59,24 @@ def _gives_example(catalog: Catalog) -> Mask:
     return gives & catalog.is_done(history["step"])
 
 
-def _beginnings(catalog: Catalog, rows: Ints) -> Ints:
-    """For rows that give examples: the row since which their class has always had one."""
+def _beginnings(catalog: Catalog, rows: Ints, times: Ints) -> Ints:
+    """For rows that give examples: the row since which their class has always had one.
+
+    An image that gets its class back before the next of the checks' `times` has held it throughout.
+    """
     history, count = catalog.history, len(catalog.history)
     again = np.bincount(history["image"])[history["image"]] > 1
     again = np.flatnonzero(again & catalog.is_done(history["step"]))
     ends = np.full(count + 1, count)
     ends[earlier_rows(catalog, again)] = again
+    twice = np.intersect1d(rows, again, assume_unique=True)
+    keys = history["image"][twice].astype(np.int64) * len(catalog.becomes) + history["class"][twice]
+    twice, keys = twice[np.argsort(keys, kind="stable")], np.sort(keys)
+    lost, back = twice[:-1], twice[1:]
+    is_held = times.searchsorted(ends[lost], "right") == times.searchsorted(back, "right")
+    is_held &= keys[:-1] == keys[1:]
+    ends[lost[is_held]] = back[is_held]
+
     order = np.argsort(history["class"][rows], kind="stable")
     # Each class gets its own stretch of time, so that one running maximum serves them all.
     shift = history["class"][rows[order]].astype(np.int64) * (count + 1)
@@ -79,38 +90,51 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     """By class id: the birth of the latest class that took over part of its meaning, or -1.
 
     A new class does so when it takes a label that is older than itself. Once checks have been
-    made, so does any class that is begun outside an audit, from whichever classes it takes images.
-    It was a slip if it has no example left, and its images are labelled as before again.
-    The last entry is for the answer "no class".
+    made, so does any class that is begun outside an audit, from whichever classes its images have
+    had since the last check. It was a slip if it has no example left, and its images are labelled
+    as before again. The last entry is for the answer "no class".
     """
-    history = catalog.history
+    history, times = catalog.history, np.array([each.time for each in checks], np.int64)
     rows = np.flatnonzero(_gives_example(catalog))
     rows = rows[catalog.follow(history["class"][rows]) >= 0]
     taker, images = catalog.follow(history["class"][rows]), history["image"][rows]
-    birth = _beginnings(catalog, rows)  # As it was given: no merge undoes a split.
-    is_late = (history["audit"][birth] == 0) & (history["audit"][rows] == 0)
-    is_late &= birth >= (checks[0].time if checks else len(history))
+    birth = _beginnings(catalog, rows, times)  # As it was given: no merge undoes a split.
+    is_answer = history["audit"][rows] > 0
+    answered = taker[is_answer & (catalog.class_id[images] == taker)]
+    is_late = ((history["audit"][birth] == 0) | ~np.isin(taker, answered)) & ~is_answer
+    is_late &= birth >= (times[0] if checks else len(history))
     matters = is_late | (np.bincount(history["image"])[images] > 1)
     rows, taker, images, birth, is_late = (
         a[matters] for a in (rows, taker, images, birth, is_late)
     )
+    is_left = ~np.isin(taker, catalog.class_id[catalog.labelled])
+    is_label = catalog.standing[images] == Standing.LABEL
+    split_at = np.full(len(catalog.becomes), -1)
 
-    before = earlier_rows(catalog, rows)
-    giver = np.where(before >= 0, history["class"][before], -1)
-    takes_label = (history["standing"][before] == Standing.LABEL) & (before >= 0) & (before < birth)
-    unstored = np.flatnonzero(is_late & (giver < 0))
-    for each in checks if len(unstored) else ():
+    def note(giver: Ints, takes: Mask) -> None:
+        is_slip = is_left & is_label & (catalog.class_id[images] == giver)
+        splits = takes & (giver >= 0) & (giver != taker) & ~is_slip
+        np.maximum.at(split_at, giver[splits], birth[splits])
+
+    # Back through what each image has had, past a clearing or a slip on the way to its new class.
+    checked = np.append(0, times)[times.searchsorted(birth, "right")]
+    is_sought, is_unstored = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+    while is_sought.any():
+        rows[is_sought] = earlier_rows(catalog, rows[is_sought])
+        was, is_older = history[rows], is_sought & (rows >= 0) & (rows < birth)
+        giver = catalog.follow(np.where(is_sought & (rows >= 0), was["class"], -1))
+        note(giver, is_late | (is_older & (was["standing"] == Standing.LABEL)))
+        had_none = was["aside"] == Aside.NO_CLASS
+        is_taken = is_older & had_none & ~(is_left & (catalog.aside[images] == Aside.NO_CLASS))
+        split_at[-1] = birth[is_taken].max(initial=split_at[-1])
+        is_unstored |= is_sought & (giver < 0) & is_late
+        is_sought &= (rows >= 0) & (((giver < 0) & ~had_none) | (is_late & (rows >= checked)))
+
+    guessed = np.full(len(rows), -1)
+    for each in checks if is_unstored.any() else ():
         guesses = np.full(catalog.size, -1)
         guesses[each.images] = each.guesses
-        places = unstored[(each.time <= birth[unstored]) & (guesses[images[unstored]] >= 0)]
-        giver[places] = guesses[images[places]]
-
-    giver, split_at = catalog.follow(giver), np.full(len(catalog.becomes), -1)
-    is_left = ~np.isin(taker, catalog.class_id[catalog.labelled])
-    is_back = (catalog.standing[images] == Standing.LABEL) & (catalog.class_id[images] == giver)
-    splits = (takes_label | is_late) & (giver >= 0) & (giver != taker) & ~(is_back & is_left)
-    np.maximum.at(split_at, giver[splits], birth[splits])
-    had_none = (before >= 0) & (before < birth) & (history["aside"][before] == Aside.NO_CLASS)
-    had_none &= ~(is_left & (catalog.aside[images] == Aside.NO_CLASS))
-    split_at[-1] = birth[had_none].max(initial=-1)
+        places = is_unstored & (each.time <= birth) & (guesses[images] >= 0)
+        guessed[places] = guesses[images[places]]
+    note(catalog.follow(guessed), is_unstored)
     return split_at
