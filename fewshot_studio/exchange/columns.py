@@ -108,6 +108,13 @@ def field_header(name: str) -> str:
     return FIELD_PREFIX + name if is_taken or name.startswith(FIELD_PREFIX) else name
 
 
+def plate_and_well(keys: Sequence[str]) -> list[int]:
+    """The places of those two columns, if the table is a plate map."""
+    kinds = ([n for n, k in enumerate(keys) if p.fullmatch(k)] for p in (known.PLATE, known.WELL))
+    pair = [found[0] for found in kinds if found]
+    return pair if len(pair) == 2 else []
+
+
 def is_split(table: Table, n: int) -> bool:
     values = table.values(n)
     named = known.SPLIT.fullmatch(table.keys[n])
@@ -136,8 +143,7 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
     sites = [n for n in range(len(keys)) if _is_site(table, n)]
-    pair = [n for n in sites if known.PLATE.fullmatch(keys[n]) or known.WELL.fullmatch(keys[n])]
-    sites = pair if len(pair) == 2 else sites[:1]
+    sites = [n for n in plate_and_well(keys) if n in sites] or sites[:1]
     named = [cells for cells in zip(*map(table.column, sites), strict=True) if cells[0].strip()]
     if not images and sites and len(set(named)) == len(named):
         return sites[:1]
@@ -147,7 +153,8 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
 
 def _is_site(table: Table, n: int) -> bool:
     is_named = known.SITE.fullmatch(table.keys[n]) or known.SHARED.fullmatch(table.keys[n])
-    return bool(is_named) and not table.dialect.files and not table.names_images(n)
+    is_site = bool(is_named) or n in plate_and_well(table.keys)
+    return is_site and not table.dialect.files and not table.names_images(n)
 
 
 def _has_folders(table: Table, n: int) -> bool:

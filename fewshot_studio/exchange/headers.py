@@ -117,7 +117,8 @@ SITE = _any(
 )
 SHARED = _any("group part serial lot well subject specimen sample folder", after=_ID)
 """Like a site, these can head the first column of a table about many images at a time."""
-PLATE, WELL = _any("plate", after=_ID), _any("well", after=_ID)
+PLATE = _any("(metadata)?plate(barcode)? barcode", after=_ID)
+WELL = _any("(metadata)?well(position)?", after=_ID)
 SPLIT = _any("split set fold partition")
 FIELD = _any(
     "group burst sequence seq event visit unit lot well subject specimen sample part serial line "

@@ -680,6 +680,25 @@ def test_a_plate_map_finds_each_well_and_rows_that_differ_give_nothing(tmp_path)
         assert project.fields(paths[0])["lamp"] == "on"
 
 
+def test_a_plate_a_day_or_a_channel_is_not_taken_for_a_well(tmp_path):
+    wells = {
+        "P1/D1/A01": "A1",
+        "P1_B02_c01": "B2",
+        "P1/P01": "P1",
+        "P1/C01/f01": "C1",
+        "P1/A01_B02": None,
+    }
+    for number, name in enumerate(wells):
+        write_image(tmp_path / f"scans/{name}.png", seed=number)
+    rows = [f"P1,{row}{n},{row}{n}\n" for row in "ABCDFP" for n in (1, 2)]
+    (tmp_path / "map.csv").write_text("".join(["Plate barcode,Well,compound\n", *rows]))
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "scans")
+        project.import_fields(tmp_path / "map.csv")
+        found = {n: project.fields(tmp_path / f"scans/{n}.png").get("compound") for n in wells}
+        assert found == wells
+
+
 def test_a_table_of_sites_gives_its_fields_to_each_sites_images(survey, tmp_path):
     (tmp_path / "a.csv").write_text("Station;Plants\nMarsh;reed\nridge;moss\nlake;none\n")
     report = survey.import_labels(tmp_path / "a.csv")

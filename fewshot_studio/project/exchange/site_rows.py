@@ -2,21 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
 
 from fewshot_studio.accents import folded
 from fewshot_studio.exchange import LabelFile, Row
-from fewshot_studio.exchange.headers import PLATE, WELL, key
+from fewshot_studio.exchange.columns import plate_and_well
+from fewshot_studio.exchange.headers import key
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import FOLDER
 
-Fold = Callable[[str], str]
+Ways = list[list[str]]
+"""For each image: its folders, and then its name."""
+Places = dict[str, set[int]]
+"""For each site or well: its images' places among all."""
+_WORD = re.compile(r"[^\W_]+")
+_WELL = re.compile(r"[A-Pa-p]\d\d?")
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
 
@@ -26,20 +33,20 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     header = _given(store, header) or header
     for row in labels.rows:
         row.fields = {header: row.name.strip(), **row.fields}
-    columns = dict.fromkeys([header, *labels.fields])
-    pair = [name for kind in (PLATE, WELL) for name in columns if kind.fullmatch(key(name))]
-    is_map = len(pair) == 2 and header in pair
-    names, fold = (pair, cache(_unpadded)) if is_map else ([header], cache(folded))
-
+    columns = [*dict.fromkeys([header, *labels.fields])]
+    pair = [columns[n] for n in plate_and_well([*map(key, columns)])]
+    names = pair if (is_map := header in pair) else [header]
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in (each for each in labels.rows if not each.problem):
-        groups[tuple(fold(row.fields.get(name, "").strip()) for name in names)].append(row)
+        site, *well = (row.fields.get(name, "") for name in names)
+        groups[_plain(site), *map(_unpadded, well)].append(row)
+
     ids = np.flatnonzero(store.catalog.present)
-    paths = store.files.addresses(ids)[0]
-    places = [
-        _places(store, name, ids, {sites[n] for sites in groups} - {""}, fold)
-        for n, name in enumerate(names)
-    ]
+    paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
+    ways = [[*(f or "").split("/"), PurePath(p).stem] for f, p in zip(folders, paths, strict=True)]
+    known = [{sites[n] for sites in groups} - {""} for n in range(len(names))]
+    places = [_sites(ways, _own(store, names[0], ids), known[0], is_map)]
+    places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
     found, merged, lost = [row for row in labels.rows if row.problem], [], set[str]()
     for sites, group in groups.items():
         sets = (each[site] for each, site in zip(places, sites, strict=True))
@@ -62,38 +69,63 @@ def _given(store: Store, name: str) -> str | None:
     return next((each for each in store.fields.given() if folded(each) == folded(name)), None)
 
 
+def _own(store: Store, name: str, ids: Ints) -> list[str | None]:
+    field = _given(store, name)
+    values = store.fields.column(field).of(ids) if field else [None] * len(ids)
+    return [None if each is None else str(each) for each in values]
+
+
+def _plain(text: str) -> str:
+    """`North Ridge` is `north_ridge`."""
+    return " ".join(_WORD.findall(folded(text)))
+
+
 def _unpadded(text: str) -> str:
     """The well A01 is A1."""
-    return re.sub(r"(?<=[a-z])0+(?=\d)", "", folded(text))
+    return re.sub(r"(?<=[a-z])0+(?=\d)", "", _plain(text))
 
 
-def _places(
-    store: Store, name: str, ids: Ints, sites: Collection[str], fold: Fold
-) -> dict[str, set[int]]:
-    """For each site, its images' places in `ids`. A field tells, or a folder, or else the name."""
-    field = _given(store, name)
-    own = store.fields.column(field).of(ids) if field else [None] * len(ids)
-    paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
-    found, by_name, foldered = defaultdict(set), defaultdict(set), set[str]()
-    for place, (path, value, folder) in enumerate(zip(paths, own, folders, strict=True)):
-        told = fold(folder or "").split("/") if value is None else [fold(str(value))]
-        for site in (told := [each for each in told if each in sites]):
+def _sites(ways: Ways, own: list[str | None], sites: Collection[str], is_map: bool) -> Places:
+    """An image's own field tells its site, or one of its folders, or else its name."""
+    found, by_name, foldered, plain = defaultdict(set), defaultdict(set), set[str](), cache(_plain)
+    for place, ((*folders, stem), value) in enumerate(zip(ways, own, strict=True)):
+        told = [s for s in map(plain, folders if value is None else [value]) if s in sites]
+        for site in told:
             found[site].add(place)
         if value is None:
-            foldered.update(told)
-            for site in () if told else _named_in(fold(PurePath(path).stem), sites):
-                by_name[site].add(place)
+            foldered.update(() if is_map else told)
+            for site in () if told else _named_in(_plain(stem).split(), sites):
+                if is_map or not site.isdigit():  # A bare number is mostly the file's count.
+                    by_name[site].add(place)
     for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
         found[site] |= by_name[site]
     return found
 
 
-def _named_in(stem: str, sites: Collection[str]) -> list[str]:
-    """`north-east` is neither `north` nor `east`, and a bare number is only the file's count."""
-    words = [each.span() for each in re.finditer(r"[^\W_]+", stem)]
-    runs = [(start, end) for start, _ in words for _, end in words if stem[start:end] in sites]
-    longest = (stem[a:b] for a, b in runs if sum(c <= a and b <= d for c, d in runs) == 1)
-    return [each for each in longest if not each.isdigit()]
+def _named_in(words: list[str], sites: Collection[str]) -> list[str]:
+    """The site that the words name. `north east` is not `north`, and `north to east` is neither."""
+    spans = combinations(range(len(words) + 1), 2)
+    runs = [(start, end) for start, end in spans if " ".join(words[start:end]) in sites]
+    longest = (words[a:b] for a, b in runs if sum(c <= a and b <= d for c, d in runs) == 1)
+    named = [*dict.fromkeys(map(" ".join, longest))]
+    return named if len(named) == 1 else []
+
+
+def _wells(
+    ways: Ways, own: list[str | None], plates: Collection[str], wells: Collection[str]
+) -> Places:
+    """A plate P1, a day D1 and a channel c01 look like wells too. In doubt, none is taken."""
+    found = defaultdict(set)
+    for place, (way, value) in enumerate(zip(ways, own, strict=True)):
+        words = _WORD.findall(" ".join(way)) if value is None else [value]
+        if value is None and (plate := next((w for w in words if _plain(w) in plates), None)):
+            words.remove(plate)
+        words = [word for word in words if _WELL.fullmatch(word) or _unpadded(word) in wells]
+        words = [word for word in words if word.isupper()] or words
+        words = [word for word in words if word[-2:].isdigit()] or words
+        if len(named := {*map(_unpadded, words)}) == 1:
+            found[named.pop()].add(place)
+    return found
 
 
 def _agreed(group: list[Row], names: list[str]) -> Iterator[Row]:
