@@ -31,8 +31,7 @@ def counts(
         tallies = opened.collection.tally(by, where)
         for line in unembedded_note(opened, slice(None)):
             note(f"{line} They are not counted.")
-        for line in missing_note(opened.store.catalog):
-            note(line)
+        note(*missing_note(opened.store.catalog))
         if plot:
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")

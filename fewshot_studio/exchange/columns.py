@@ -55,7 +55,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
             f"{table.path.name} has a row for each unit. Change classes in an export of images."
         )
     columns = Columns(_files(table, options.file_column, is_ours), is_ours)
-    columns.is_by_site = _is_site(table, columns.files[0])
+    columns.is_by_site = columns.files[0] in _sites(table)
     rest = [n for n, each in enumerate(keys) if each and n not in columns.files]
     rest = [n for n in rest if keys[n] in table.dialect.labels or not _is_ignored(table, n)]
     flags = [n for n in rest if _is_flag(table, n)]
@@ -142,7 +142,7 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     likely = [n for n, each in enumerate(keys) if known.MAYBE_FILE.fullmatch(each)]
     if not images and likely and 2 * len(table.values(likely[0])) > len(table.lines):
         return likely[:1]
-    sites = [n for n in range(len(keys)) if _is_site(table, n)]
+    sites = _sites(table)
     sites = [n for n in plate_and_well(keys) if n in sites] or sites[:1]
     named = [cells for cells in zip(*map(table.column, sites), strict=True) if cells[0].strip()]
     if not images and sites and len(set(named)) == len(named):
@@ -151,10 +151,12 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
     raise ColumnError(message, table.headers)
 
 
-def _is_site(table: Table, n: int) -> bool:
-    is_named = known.SITE.fullmatch(table.keys[n]) or known.SHARED.fullmatch(table.keys[n])
-    is_site = bool(is_named) or n in plate_and_well(table.keys)
-    return is_site and not table.dialect.files and not table.names_images(n)
+def _sites(table: Table) -> list[int]:
+    """The columns that name something with many images, such as a site."""
+    keys, pair = table.keys, plate_and_well(table.keys)
+    named = (known.SITE.fullmatch(each) or known.SHARED.fullmatch(each) for each in keys)
+    sites = [n for n, is_named in enumerate(named) if is_named or n in pair]
+    return [] if table.dialect.files else [n for n in sites if not table.names_images(n)]
 
 
 def _has_folders(table: Table, n: int) -> bool:

@@ -20,8 +20,10 @@ TITLE = "Class folders"
 
 def write(job: Job) -> None:
     """Into a folder that has files, add only the images that are not there yet."""
-    labels = {key: r.label for r in job.records for key in _keys(r.path, r.sha256)}
-    hashes = {record.path: record.sha256 for record in job.records}
+    labels, hashes = dict[str, str | None](), {}
+    for record in job.records:
+        labels |= dict.fromkeys(_keys(record.path, record.sha256), record.label)
+        hashes[record.path] = record.sha256
     job.drop_unclassed()
     earlier = Manifest(job.target)
     if job.target.suffix.lower() == ".zip":

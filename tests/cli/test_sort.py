@@ -70,21 +70,12 @@ def test_sort_counts_its_suggestions_and_says_how_many_are_likely_right(tmp_path
 
 
 def test_a_renamed_example_folder_names_the_labels_that_it_leaves_behind(tmp_path, truth, capsys):
-    command = [
-        "sort",
-        "examples",
-        "images",
-        "--encoder",
-        "pixels",
-        "--project",
-        "kept.fewshot",
-        "--out",
-    ]
-    assert cli.run([*command, "a.csv"]) == 0
+    command = "sort examples images --encoder pixels --project kept.fewshot --out"
+    assert cli.run([*command.split(), "a.csv"]) == 0
     with Project.open("kept.fewshot") as project:
         project.label({next(path for path in truth if truth[path] == "red"): "red"})
     (tmp_path / "examples/red").rename(tmp_path / "examples/scarlet")
-    assert cli.run([*command, "b.csv"]) == 0
+    assert cli.run([*command.split(), "b.csv"]) == 0
     assert "“red” are now “scarlet”, which leaves 1 label behind" in capsys.readouterr().err
 
 

@@ -199,12 +199,9 @@ class Evidence:
 
         answers = np.where(given, facts.answers[images[drawn]], UNANSWERED)
         is_new = facts.answered_at[images[drawn]] >= each.time
-        is_error = answers != each.guesses[drawn]
-        is_error &= is_new | ~given | (facts.becomes[answers.clip(-1)] != guesses[drawn])
-        paid, said = (
-            -np.log1p(-(each.stakes[drawn] / 256)) * is_error,
-            facts.becomes[answers.clip(-1)],
-        )
+        said = facts.becomes[answers.clip(-1)]
+        is_error = (answers != each.guesses[drawn]) & (is_new | ~given | (said != guesses[drawn]))
+        paid = -np.log1p(-(each.stakes[drawn] / 256)) * is_error
         # These can be of any class, for all that their answers say now.
         is_open = (answers == UNANSWERED) | (facts.split_at[said] >= each.time)
         missed = self._by_class(said, paid * ~is_open) + paid[is_open].sum()

@@ -59,14 +59,13 @@ def _gives_example(catalog: Catalog) -> Mask:
     return gives & catalog.is_done(history["step"])
 
 
-def _beginnings(catalog: Catalog, rows: Ints, times: Ints) -> Ints:
+def _beginnings(catalog: Catalog, rows: Ints, times: Ints, is_repeated: Mask) -> Ints:
     """For rows that give examples: the row since which their class has always had one.
 
     An image that gets its class back before the next of the checks' `times` has held it throughout.
     """
     history, count = catalog.history, len(catalog.history)
-    again = np.bincount(history["image"])[history["image"]] > 1
-    again = np.flatnonzero(again & catalog.is_done(history["step"]))
+    again = np.flatnonzero(is_repeated & catalog.is_done(history["step"]))
     ends = np.full(count + 1, count)
     ends[earlier_rows(catalog, again)] = again
     twice = np.intersect1d(rows, again, assume_unique=True)
@@ -98,12 +97,13 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     rows = np.flatnonzero(_gives_example(catalog))
     rows = rows[catalog.follow(history["class"][rows]) >= 0]
     taker, images = catalog.follow(history["class"][rows]), history["image"][rows]
-    birth = _beginnings(catalog, rows, times)  # As it was given: no merge undoes a split.
+    is_repeated = np.bincount(history["image"])[history["image"]] > 1
+    birth = _beginnings(catalog, rows, times, is_repeated)  # As given: no merge undoes a split.
     is_answer = history["audit"][rows] > 0
     answered = taker[is_answer & (catalog.class_id[images] == taker)]
     is_late = ((history["audit"][birth] == 0) | ~np.isin(taker, answered)) & ~is_answer
     is_late &= birth >= (times[0] if checks else len(history))
-    matters = is_late | (np.bincount(history["image"])[images] > 1)
+    matters = is_late | is_repeated[rows]
     rows, taker, images, birth, is_late = (
         a[matters] for a in (rows, taker, images, birth, is_late)
     )

@@ -81,14 +81,18 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
 def _terms(query: str) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
-        parted = "".join(map(_ungrouped, _PLAIN_PARTING.split(text))) if name else ""
-        values = [value.strip() for value in _VALUE.findall(parted)] if name else [text]
+        values = _values(text) if name else [text]
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     between = [each for each in terms[1:-1] if each.name is None]
     if any(each.values[0].lower() == "or" for each in between):
         raise InputError("For “or”, put commas between values, as in class:fox,hare.")
     return [each for each in terms if each not in between or each.values[0].lower() != "and"]
+
+
+def _values(text: str) -> list[str]:
+    parted = "".join(map(_ungrouped, _PLAIN_PARTING.split(text)))
+    return [value.strip() for value in _VALUE.findall(parted)]
 
 
 def _ungrouped(text: str) -> str:

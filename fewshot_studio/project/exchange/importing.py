@@ -311,10 +311,11 @@ def _write_labels(
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
             name = meant.get(image, row.label)
             batches[standing, row.untouched][image] = name
-    fates = claim_no_class(reading, [*refused])
-    report.classless = int(np.sum(fates == Fate.TAKEN))
-    for row in compress(refused.values(), fates == Fate.WEAKER):
-        report.skip(row, "The image is an example, and stays so. Change it in the window.")
+    if refused:  # It reads the whole history.
+        outcomes = claim_no_class(reading, [*refused])
+        report.classless = int(np.sum(outcomes == Fate.TAKEN))
+        for row in compress(refused.values(), outcomes == Fate.WEAKER):
+            report.skip(row, "The image is an example, and stays so. Change it in the window.")
     made = set()
     for (standing, exported), batch in batches.items():
         ids, names = [*batch], [*batch.values()]

@@ -16,6 +16,7 @@ from fewshot_studio.exchange.columns import plate_and_well
 from fewshot_studio.exchange.headers import key
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
+from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.fields import FOLDER
 
 Ways = list[list[str]]
@@ -30,7 +31,7 @@ _NOWHERE = "No image has this as a folder, a field or a part of its name."
 def spread(store: Store, labels: LabelFile) -> list[Row]:
     """Give `labels` a row for each image. Returns the rows that hold for a site's later images."""
     header = labels.file_column or ""
-    header = _given(store, header) or header
+    header = store.facts.spelling(Kind.FIELD, header) or header
     for row in labels.rows:
         row.fields = {header: row.name.strip(), **row.fields}
     columns = [*dict.fromkeys([header, *labels.fields])]
@@ -65,12 +66,8 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     return [] if is_map else merged
 
 
-def _given(store: Store, name: str) -> str | None:
-    return next((each for each in store.fields.given() if folded(each) == folded(name)), None)
-
-
 def _own(store: Store, name: str, ids: Ints) -> list[str | None]:
-    field = _given(store, name)
+    field = store.facts.spelling(Kind.FIELD, name)
     values = store.fields.column(field).of(ids) if field else [None] * len(ids)
     return [None if each is None else str(each) for each in values]
 
