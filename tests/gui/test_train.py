@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
 from fewshot_studio.gui.finish.gauge import Gauge
+from fewshot_studio.gui.intake import Intake
 from fewshot_studio.gui.model_dialog import ModelDialog
 from fewshot_studio.gui.train.model import WORKER, State
 from fewshot_studio.gui.train.offers import TOPIC
 from fewshot_studio.project.lab import labels_gallery
+from fewshot_studio.tasks import train as tasks
 from fewshot_studio.tasks.lab import Choice
 from tests.gui.support import PATIENCE, click, dialog, ids_of, press, settle
 from tests.support import write_class_folders
@@ -157,20 +159,42 @@ def test_what_cannot_be_trained_is_said_before_starting(qtbot, workspace, tmp_pa
         assert not setup.start.isEnabled()
 
 
-def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(
-    qtbot, window, tmp_path, monkeypatch
-):
+@pytest.fixture
+def faint(tmp_path, monkeypatch):
+    """A project with many labels, whose classes the encoder mixes up."""
     without_conversion(monkeypatch)
     truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=1, strength=3)
     project = Project.create(tmp_path / "faint.fewshot", write_dinov2(tmp_path / "tiny"))
     project.add_images(list(truth))
     project.label({path: name for path, name in truth.items() if int(path.stem[2:]) < 50})
     project.embed()
-    workspace = window.show_project(project)
-    notices, encoder = workspace.session.notices.shown, project.encoder
+    return project
+
+
+def await_offer(qtbot, notices):
     qtbot.waitUntil(
         lambda: TOPIC in notices and "Fine-tune" in notices[TOPIC].offers, timeout=PATIENCE
     )
+
+
+def test_an_offer_that_comes_while_images_are_read_is_made_afterwards(
+    qtbot, window, faint, monkeypatch
+):
+    workspace = window.show_project(faint)
+    session = workspace.session
+    qtbot.waitUntil(lambda: session.jobs.has(tasks.offer), timeout=PATIENCE)
+    with monkeypatch.context() as reading:
+        reading.setattr(Intake, "is_busy", True)
+        qtbot.waitUntil(lambda: not session.jobs.has(tasks.offer), timeout=PATIENCE)
+        assert "Fine-tune" not in session.notices.shown[TOPIC].offers
+    workspace.intake.finished.emit()
+    await_offer(qtbot, session.notices.shown)
+
+
+def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(qtbot, window, faint):
+    workspace = window.show_project(project := faint)
+    notices, encoder = workspace.session.notices.shown, project.encoder
+    await_offer(qtbot, notices)
     assert re.search(r"takes about \d+ (s|min) ", notices[TOPIC].text)
 
     click(workspace, "Fine-tune")

@@ -66,7 +66,10 @@ class Offers(QObject):
     def _offer(self, offer: Offer | None) -> None:
         session = self._session
         self._held = offer if self._is_mid_page else None
-        if offer and self._is_due and not self._held:
+        if not offer or self._held:
+            return
+        self._labels_wanted = 0  # One that came at a bad time is sought again.
+        if self._is_due:
             self._labels_wanted = _GROWTH_AFTER_OFFERING * int(session.catalog.labelled.sum())
             session.notices.show(
                 TOPIC,
