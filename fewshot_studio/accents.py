@@ -1,6 +1,9 @@
 """Unicode spells an accent as one character or as two, and macOS names files the second way."""
 
+import re
 from unicodedata import normalize
+
+WORD = re.compile(r"[^\W_]+")
 
 
 def composed(text: str) -> str:
@@ -11,3 +14,8 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """Equal for texts that differ only in letter case, or in how an accent is spelt."""
     return composed(text).casefold()
+
+
+def plain(text: str) -> str:
+    """Its `folded` words, whatever parts them: `North Ridge` is `north_ridge`."""
+    return " ".join(WORD.findall(folded(text)))

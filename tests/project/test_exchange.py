@@ -266,6 +266,32 @@ def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):
         assert project.collection.find(f"site:{site} habitat:bog") == [path]
 
 
+@pytest.mark.parametrize("is_later", [False, True])
+@pytest.mark.parametrize(
+    "habitats",
+    [
+        {"north_ridge/1": "bog", "South-Ridge/1": "fen", "west/north": None},
+        {"1/1": "moor", "2/1": "wood", "3/2": "dune", "7/1": None},
+        {"1/1": "moor", "1/3": "dune", "2/2": "wood", "2/7": None},
+    ],
+)
+def test_a_folder_names_the_same_site_for_early_and_later_images(
+    project, tmp_path, habitats, is_later
+):
+    def add(name):
+        seeds = enumerate(habitats, 10 * len(name))
+        paths = [write_image(tmp_path / "cams" / each / name, seed=n) for n, each in seeds]
+        project.add_images(tmp_path / "cams")
+        return paths
+
+    paths = add("a.png")
+    is_named = "bog" in habitats.values()
+    rows = "North Ridge,bog\nsouth ridge,fen" if is_named else "1,moor\n2,wood\n3,dune"
+    project.import_labels(table(tmp_path, f"site,habitat\n{rows}"))
+    paths = add("later.png") if is_later else paths
+    assert [project.fields(each).get("habitat") for each in paths] == [*habitats.values()]
+
+
 def test_a_sites_own_notes_and_counts_are_fields_and_replace_no_images(project, tmp_path):
     own = write_image(tmp_path / "north" / "a.png")
     project.add_images(own.parent)

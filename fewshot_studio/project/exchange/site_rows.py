@@ -4,13 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
 
-from fewshot_studio.accents import folded
+from fewshot_studio.accents import WORD, plain
 from fewshot_studio.exchange import LabelFile, Row
 from fewshot_studio.exchange.columns import plate_and_well
 from fewshot_studio.exchange.headers import key
@@ -18,12 +17,12 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.fields import FOLDER
+from fewshot_studio.store.sites import in_folders
 
-Ways = list[list[str]]
-"""For each image: its folders, and then its name."""
+Ways = list[tuple[str, str]]
+"""For each image: the path of its folders, and its name."""
 Places = dict[str, set[int]]
 """For each site or well: its images' places among all."""
-_WORD = re.compile(r"[^\W_]+")
 _WELL = re.compile(r"[A-Pa-p]\d\d?")
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
@@ -40,11 +39,11 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in (each for each in labels.rows if not each.problem):
         site, *well = (row.fields.get(name, "") for name in names)
-        groups[_plain(site), *map(_unpadded, well)].append(row)
+        groups[plain(site), *map(_unpadded, well)].append(row)
 
     ids = np.flatnonzero(store.catalog.present)
     paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
-    ways = [[*(f or "").split("/"), PurePath(p).stem] for f, p in zip(folders, paths, strict=True)]
+    ways = [(f or "", PurePath(p).stem) for f, p in zip(folders, paths, strict=True)]
     known = [{sites[n] for sites in groups} - {""} for n in range(len(names))]
     places = [_sites(ways, _own(store, names[0], ids), known[0], is_map)]
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
@@ -72,26 +71,23 @@ def _own(store: Store, name: str, ids: Ints) -> list[str | None]:
     return [None if each is None else str(each) for each in values]
 
 
-def _plain(text: str) -> str:
-    """`North Ridge` is `north_ridge`."""
-    return " ".join(_WORD.findall(folded(text)))
-
-
 def _unpadded(text: str) -> str:
     """The well A01 is A1."""
-    return re.sub(r"(?<=[a-z])0+(?=\d)", "", _plain(text))
+    return re.sub(r"(?<=[a-z])0+(?=\d)", "", plain(text))
 
 
 def _sites(ways: Ways, own: list[str | None], sites: Collection[str], is_map: bool) -> Places:
     """An image's own field tells its site, or one of its folders, or else its name."""
-    found, by_name, foldered, plain = defaultdict(set), defaultdict(set), set[str](), cache(_plain)
-    for place, ((*folders, stem), value) in enumerate(zip(ways, own, strict=True)):
-        told = [s for s in map(plain, folders if value is None else [value]) if s in sites]
+    found, by_name, foldered = defaultdict(set), defaultdict(set), set[str]()
+    folders = [*dict.fromkeys(folder for folder, _ in ways)]
+    by_folder = dict(zip(folders, in_folders(folders, sites), strict=True))
+    for place, ((folder, stem), value) in enumerate(zip(ways, own, strict=True)):
+        told = by_folder[folder] if value is None else [s for s in [plain(value)] if s in sites]
         for site in told:
             found[site].add(place)
         if value is None:
             foldered.update(() if is_map else told)
-            for site in () if told else _named_in(_plain(stem).split(), sites):
+            for site in () if told else _named_in(plain(stem).split(), sites):
                 if is_map or not site.isdigit():  # A bare number is mostly the file's count.
                     by_name[site].add(place)
     for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
@@ -114,8 +110,8 @@ def _wells(
     """A plate P1, a day D1 and a channel c01 look like wells too. In doubt, none is taken."""
     found = defaultdict(set)
     for place, (way, value) in enumerate(zip(ways, own, strict=True)):
-        words = _WORD.findall(" ".join(way)) if value is None else [value]
-        if value is None and (plate := next((w for w in words if _plain(w) in plates), None)):
+        words = WORD.findall(" ".join(way)) if value is None else [value]
+        if value is None and (plate := next((w for w in words if plain(w) in plates), None)):
             words.remove(plate)
         words = [word for word in words if _WELL.fullmatch(word) or _unpadded(word) in wells]
         words = [word for word in words if word.isupper()] or words
