@@ -4,6 +4,7 @@ import re
 from unicodedata import normalize
 
 WORD = re.compile(r"[^\W_]+")
+_STRUCK = str.maketrans("øłđı", "oldi")
 
 
 def composed(text: str) -> str:
@@ -14,6 +15,11 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """Equal for texts that differ only in letter case, or in how an accent is spelt."""
     return composed(text).casefold()
+
+
+def unaccented(text: str) -> str:
+    """`folded`, as it is typed on a keyboard without accents."""
+    return re.sub("[\u0300-\u036f]", "", normalize("NFD", folded(text))).translate(_STRUCK)
 
 
 def plain(text: str) -> str:

@@ -63,6 +63,10 @@ class Row:
     """Why the row cannot be used, if it cannot."""
     untouched: bool = False
     """Whether it comes from one of our exports, with the class that it left with."""
+    vouched: bool = False
+    """Whether it left with this class too, less firmly, and someone has since agreed with it."""
+    is_emptied: bool = False
+    """Whether it left with a class, which someone has deleted."""
     revision: str | None = None
     """The project's, when it exported the row."""
     places: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from fewshot_studio.store.times import time_readings
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e]")
 _IN_A_MONTH = re.compile(r"(\d\d?)\W+[^\W\d]{3,5}\.?|[^\W\d]{3,5}\W+(\d\d)")
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
 
 
@@ -70,7 +71,7 @@ def is_respelt(cell: str, exported: str) -> bool:
 
     It drops zeros and seconds, rounds long numbers, and takes `1-2` for a day of the year.
     """
-    if composed(cell) == composed(exported):
+    if composed(cell) == composed(exported) or _lacks_letters(cell, exported):
         return True
     if cell in TRUTHS:
         return TRUTHS[cell] == TRUTHS.get(exported.upper())
@@ -88,6 +89,19 @@ def is_respelt(cell: str, exported: str) -> bool:
         return when is not None and when in (time_readings(cell) or ())
     except InputError:
         return False
+
+
+def _lacks_letters(cell: str, exported: str) -> bool:
+    """An old code page has `?` for a letter that it lacks, or a near one, as `l` for `ł`."""
+    if exported.isascii():
+        return False
+
+    def stands_for(now: str, was: str) -> bool:
+        is_near = now.isascii() and "Ā" <= was <= "ɏ"
+        return now == was or is_near or (now == "?" and not was.isascii())
+
+    texts = exported, _TWO_UNITS.sub(r"\g<0>\g<0>", exported)
+    return any(len(cell) == len(text) and all(map(stands_for, cell, text)) for text in texts)
 
 
 def unformatted(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:

@@ -207,6 +207,7 @@ class _LineReader:
             text = _text(cells[next(right, columns.label)])
             if "exported_label" in columns.own:
                 row.untouched = text == own.get("exported_label", "")
+                row.is_emptied = not (text or row.untouched)
             elif columns.is_ours:
                 row.untouched = True
             if row.untouched:
@@ -236,6 +237,7 @@ class _LineReader:
                 return "none"
             if has_class and checks & {"label", "confirmed"}:
                 row.untouched = "label" in said.values()
+                row.vouched = not row.untouched
                 return "label"
             if self._lacks_status:  # Only a guess has a novelty, and its confidence may round to 1.
                 n = columns.own.get("novelty")
@@ -248,6 +250,7 @@ class _LineReader:
             if stated in ("accepted", "suggestion") and (line.status == "label" or is_submitted):
                 stated = "label"
             row.untouched = stated in said.values() or not has_class
+            row.vouched = not row.untouched and not self._lacks_status
             return stated
         if columns.is_ours:
             return line.status or "label"

@@ -27,13 +27,19 @@ class Fate(enum.IntEnum):
 
 
 def claim(
-    reading: Reading, images: Ids, names: Sequence[str], standing: Standing, exported: bool = False
+    reading: Reading,
+    images: Ids,
+    names: Sequence[str],
+    standing: Standing,
+    exported: bool = False,
+    vouched: bool = False,
 ) -> NDArray[np.int8]:
     """Give each image the class of its name, where the rules allow. Returns each one's `Fate`.
 
     A claim replaces no firmer one, and counts for nothing if `Reading.outdated` says so. It is
-    `exported` if it is an untouched row of one of our exports. Among examples, a name's new images
-    go to what its class has become. Only the classes that some image takes are made.
+    `exported` if it is an untouched row of one of our exports, and `vouched` if someone only
+    agreed with such a row, which any other decision here therefore came after. Among examples, a
+    name's new images go to what its class has become. Only classes that some image takes are made.
     """
     ids, edit, catalog = np.asarray(images, np.int64), reading.edit, reading.edit.catalog
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
@@ -62,6 +68,10 @@ def claim(
     done, is_last = past.in_force(catalog)  # Putting an image back says nothing of its class.
     removals = done[np.roll(is_last, -1) & ~is_last & (said["aside"][done] == Aside.REMOVED)]
     is_outdated &= ~np.isin(ids, past.images[removals]) | (firmness > Standing.NONE)
+    if vouched:
+        last = done[is_last & ~np.isin(past.steps[done], reading.own_steps)]
+        is_other = (firmness >= Standing.CONFIRMED) & (held != wanted[named])
+        is_outdated |= is_other & np.isin(ids, past.images[last])
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[firmness > standing] = Fate.WEAKER

@@ -194,6 +194,12 @@ class Project(Parts):
         with self.store.history.edit("Add class") as edit:
             return edit.add_class(name)
 
+    def add_classes(self, names: Iterable[str]) -> None:
+        """Those that are new, as one undo step."""
+        with self.store.history.edit("Add classes") as edit:
+            for name in [names] if isinstance(names, str) else names:
+                edit.class_named(name)
+
     def rename_class(self, name: str, new_name: str) -> None:
         with self.store.history.edit("Rename class") as edit:
             edit.change_class(edit.catalog.existing_class(name), name=new_name)

@@ -4,9 +4,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from fewshot_studio.engine import engine
+from fewshot_studio.gui.classes.picker import matches
 from fewshot_studio.gui.grid import tile
 from fewshot_studio.tasks import asking
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
@@ -135,6 +136,20 @@ def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
     press(grid, "Return")
     assert paths_of(workspace, ranked[-1:])[0] in project.accepted()
     assert not set(project.accepted()) & set(project.labels())
+
+
+def test_a_pasted_list_makes_its_classes_in_one_step(window, workspace):
+    project = workspace.session.project
+    before = [each.name for each in project.classes()]
+    workspace.run("class.add")
+    QApplication.clipboard().setText(f"Mjölk 3%\r\n\r\n{before[0]}\r\n fish, tinned \r\n")
+    dialog(window).findChild(QLineEdit).paste()
+    type_in(window, "")
+    assert [each.name for each in project.classes()] == [*before, "Mjölk 3%", "fish, tinned"]
+    assert [each.name for each in matches(project.classes(), "mjolk")] == ["Mjölk 3%"]
+    assert not matches(project.classes(), "mjólk")
+    project.undo()
+    assert [each.name for each in project.classes()] == before
 
 
 def test_classes_are_added_renamed_merged_and_deleted_with_undo(qtbot, window, workspace, tmp_path):

@@ -1012,6 +1012,66 @@ def test_a_column_of_checks_that_was_added_to_an_export_counts(project, tmp_path
     }  # fmt: skip
 
 
+def test_a_yes_to_the_exported_class_undoes_no_later_correction(project, tmp_path):
+    rows = [row | {"verified": "yes"} for row in rows_of(project.export(tmp_path / "a.csv").path)]
+    project.label({tmp_path / f"photos/red/{n}.png": "pink" for n in (0, 1, 2)})
+    project.confirm({tmp_path / "photos/blue/1.png": "navy"})
+    before, report = state(project), project.import_labels(save(tmp_path / "b.csv", rows))
+    assert changes(project, before).keys() == {"red/3", "blue/2", "blue/3"}
+    assert len(report.skipped) == 4
+
+
+@pytest.mark.parametrize("statuses", [None, {"suggestion"}])
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("04081", "4081"), ("1/2", "02-Jan"), ("biała", "biala"), ("a/生姜", "a/??"), ("a🍎", "a??")],
+)
+def test_a_yes_is_to_the_class_that_a_spreadsheet_respelt(project, tmp_path, name, cell, statuses):
+    project.rename_class("red", name)
+    rows = [
+        {key: cell if text == name else text for key, text in row.items()} | {"verified": "yes"}
+        for row in rows_of(project.export(tmp_path / "a.csv").path)
+        if not statuses or row["status"] in statuses
+    ]
+    report = project.import_labels(save(tmp_path / "b.csv", rows))
+    assert (report.changed, report.new_classes, report.skipped) == ([], [], [])
+    assert project.labels()[tmp_path / "photos/red/3.png"] == name
+
+
+def test_a_guess_that_a_spreadsheet_spells_like_another_class_is_left_out(project, tmp_path):
+    project.rename_class("red", "07")
+    project.rename_class("blue", "7")
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows = [row | {"label": "7", "exported_label": "7", "verified": "yes"} for row in rows]
+    before, report = state(project), project.import_labels(save(tmp_path / "b.csv", rows))
+    assert changes(project, before) == {"red/1": ("07", 4), "blue/1": ("7", 4)}
+    assert ["“07” or “7”" in reason for _, reason in report.skipped] == [True] * 4
+
+
+def test_a_colleagues_copy_follows_a_class_that_was_renamed_here(project, tmp_path):
+    project.save_copy(tmp_path / "copy.fewshot")
+    project.rename_class("red", "rose")
+    with Project.open(tmp_path / "copy.fewshot") as copy:
+        copy.label({tmp_path / "photos/red/3.png": "red"})
+        table = copy.export(tmp_path / "a.csv").path
+    before, report = state(project), project.import_labels(table)
+    assert (changes(project, before), report.skipped) == ({"red/3": ("rose", 4)}, [])
+
+
+def test_an_import_names_what_was_emptied_and_what_it_overwrote(project, tmp_path):
+    rows = {Path(r["path"]): r for r in rows_of(project.export(tmp_path / "a.csv").path)}
+    emptied, refused, noted = (tmp_path / f"photos/red/{n}.png" for n in (0, 2, 3))
+    project.mark_no_class(refused)
+    project.note(noted, "mine")
+    rows[emptied]["label"], rows[refused]["label"], rows[noted]["note"] = "", "blue", "hers"
+    report = project.import_labels(save(tmp_path / "b.csv", [*rows.values()]))
+    assert report.changed == [(refused, "no class", "blue")]
+    [(where, reason)] = report.skipped
+    assert str(emptied) in where
+    assert "stays “red”" in reason
+    assert "The file's text replaced 1 note." in report.notes
+
+
 def test_an_exported_field_named_verified_makes_no_guess_a_label(project, tmp_path):
     project.collection.set_field("verified", dict.fromkeys(project.images(), "yes"))
     with make(tmp_path, "other") as other:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fewshot_studio.accents import folded, unaccented
 from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.layouts import column
 from fewshot_studio.gui.widgets import breakable, label
@@ -27,9 +28,9 @@ _NAME = Qt.ItemDataRole.UserRole
 
 def matches(classes: Iterable[Class], typed: str) -> list[Class]:
     """The exact name first, then names that start with the text, then those with its words."""
-    words, found = sorted(_plain(typed).split(), key=len, reverse=True), []
+    words, found = sorted(_plain(typed, typed).split(), key=len, reverse=True), []
     for each in classes:
-        rest = each.name.casefold()
+        rest = _plain(each.name, typed)
         for word in words:  # Each takes letters of its own, or "cal" would already hold "a".
             if word not in rest:
                 break
@@ -41,15 +42,17 @@ def matches(classes: Iterable[Class], typed: str) -> list[Class]:
         key=lambda each: (
             each.name != typed,
             each.name.casefold() != typed.casefold(),
-            _plain(each.name) != _plain(typed),
-            not _plain(each.name).startswith(_plain(typed)),
+            _plain(each.name, typed) != _plain(typed, typed),
+            not _plain(each.name, typed).startswith(_plain(typed, typed)),
             each.name.casefold(),
         ),
     )
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+def _plain(name: str, typed: str) -> str:
+    """Accents count only once one is `typed`."""
+    letters = unaccented(name) if typed.isascii() else folded(name)
+    return " ".join(letters.replace("_", " ").split())
 
 
 def finder() -> QLineEdit:
@@ -109,8 +112,8 @@ class ClassPicker(QDialog):
             swatch.fill(QColor(each.colour))
             self._add(QListWidgetItem(QIcon(swatch), breakable(each.name)), each.name)
         if self._allow_new and typed and not (found and found[0].name == typed):
-            # Only a class that is spelt the same, but for case and gaps, comes before the text.
-            is_known = bool(found) and _plain(found[0].name) == _plain(typed)
+            # Only a class that is spelt the same, but for case, accents and gaps, comes first.
+            is_known = bool(found) and _plain(found[0].name, typed) == _plain(typed, typed)
             self._add(QListWidgetItem(f"New class “{typed}”"), typed, int(is_known))
         self._list.setCurrentRow(0 if typed else -1)
 

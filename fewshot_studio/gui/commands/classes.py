@@ -65,14 +65,20 @@ class ClassEditing(QObject):
         classes = [each for each in self._session.catalog.classes.values() if each != but]
         dialogs.show(ClassPicker(self._workspace.class_panel, prompt, classes, then))
 
-    def _edit(self, change: Callable[..., object], *arguments: str) -> None:
+    def _edit(self, change: Callable[..., object], *arguments: object) -> None:
         with self._session.editing() as project:
             change(project, *arguments)
 
     def _add(self) -> None:
-        dialogs.ask_text(
-            self._workspace, "Add class", "Name", partial(self._edit, Project.add_class)
-        )
+        def add(text: str) -> None:
+            names = [each for each in text.splitlines() if each.strip()]
+            if len(names) > 1:
+                self._edit(Project.add_classes, names)
+            else:
+                self._edit(Project.add_class, text.strip())
+
+        prompt = "Type a name, or paste a list that has one on each line"
+        dialogs.ask_text(self._workspace, "Add class", prompt, add)
 
     def _add_examples(self, chosen: Class) -> None:
         add = partial(self._workspace.drops.as_examples, name=chosen.name)

@@ -42,6 +42,8 @@ class Written:
     """Why any others were refused."""
     outdated: int = 0
     """How many values were left out, because they have since been changed in the project."""
+    overwritten: int = 0
+    """How many notes lost some of their text."""
     respelt: list[tuple[str, str]] = field(default_factory=list)
     """(cell, value) for each number that differs only in zeros or thousands separators."""
     disputed: Counter[str] = field(default_factory=Counter)
@@ -56,6 +58,8 @@ class Written:
                 f"Changed here since, and so kept: {counted(self.outdated, 'value')} of tags, "
                 f"notes, counts or fields. {insist}"
             )
+        if self.overwritten:
+            notes.append(f"The file's text replaced {counted(self.overwritten, 'note')}.")
         for cell, value in self.respelt[:1]:
             notes.append(
                 f"Taken as a spreadsheet's spelling, and not an edit: “{cell}” for “{value}” "
@@ -121,7 +125,13 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
                 written.respelt += plain.items()
             written.fields += write(name, fact, partial(store.fields.set, edit, name), values)
     has_old_fields = written.outdated > 0
-    written.fields += write("note", NOTE, partial(store.notes.set_texts, edit), said("note"))
+
+    def set_notes(ids: list[int], texts: list[Any]) -> int:
+        before = zip(store.facts.column(*NOTE).of(ids), texts, strict=True)
+        written.overwritten = sum(old is not None and str(old) not in new for old, new in before)
+        return store.notes.set_texts(edit, ids, texts)
+
+    written.fields += write("note", NOTE, set_notes, said("note"))
     written.fields += write("count", COUNT, partial(set_counts, store, edit), said("count"))
     for (former, name), values in tags.items():
         if former != name and not insists:  # What the row left with is in the former name's past.

@@ -1,7 +1,6 @@
 """Matched rows into the project, as one undo step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import compress
@@ -12,12 +11,12 @@ import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
-from fewshot_studio.exchange.spelling import is_respelt, join_spellings, unformatted
+from fewshot_studio.exchange.spelling import join_spellings
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
 from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange import namesakes
+from fewshot_studio.project.exchange import class_names, namesakes
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.site_rows import spread
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
@@ -29,6 +28,7 @@ from fewshot_studio.store.database import chunks
 from fewshot_studio.wording import counted
 
 _REMOVED = "The image has since been removed, and stays so. Add it to insist."
+_AMBIGUOUS = "A spreadsheet has respelt its class, which may be “{}”. Use an xlsx export."
 _IMPORTED_FROM = "imported from"
 """The setting that holds, for each file and revision, the steps in which it changed something."""
 
@@ -256,36 +256,6 @@ def _checked(label: str) -> tuple[str, str]:
         return f"{label[:40]}…", str(error)
 
 
-def _meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> dict[int, str]:
-    """For the rows of an export: each one's class, by the name that it has here today.
-
-    A spreadsheet may have respelt it, and it may have been renamed since. But a row that left with
-    a class that its image never had here is another project's, in which the name means another.
-    """
-    names = {image: row.label for image, row in rows.items() if row.label is not None}
-    plain = unformatted(names.values(), (name for _, name in catalog.names_ever()))
-    names = {image: plain.get(name, name) for image, name in names.items()}
-    exported = [i for i in names if rows[i].untouched and rows[i].status != "suggestion"]
-    former, foreign = cache(catalog.former_names), set()
-    for image, had in _names_had(catalog, exported):
-        if (name := names[image]) not in had:
-            names[image] = next((each for each in had if is_respelt(name, each)), name)
-            if names[image] not in had and not since[image]:
-                foreign.add(name)
-    return {i: x if x in foreign else former(since[i]).get(x, x) for i, x in names.items()}
-
-
-def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
-    """Each image with every name of every class that it has had, the latest class first."""
-    names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
-    for class_id, name in sorted(catalog.names_ever(even_undone=True)):
-        names[class_id].append(name)
-    rows = catalog.history[np.isin(catalog.history["image"], images)][::-1]
-    for image, class_id in zip(rows["image"].tolist(), rows["class"].tolist(), strict=True):
-        had[image] += names[class_id]
-    return ((image, had[image]) for image in images)
-
-
 def _write_labels(
     reading: Reading,
     rows: dict[int, tuple[Source, Row]],
@@ -294,46 +264,54 @@ def _write_labels(
     report: ImportReport,
 ) -> None:
     edit, catalog, since = reading.edit, reading.edit.catalog, reading.since
-    batches: dict[tuple[Standing, bool], dict[int, str]] = defaultdict(dict)
-    meant = _meant(catalog, {image: rows[image][1] for image in since}, since)
-    held = dict(zip(rows, edit.state_of(np.array([*rows], np.int64))[0].tolist(), strict=True))
+    batches: dict[tuple[Standing, bool, bool], dict[int, str]] = defaultdict(dict)
+    meant = class_names.meant(catalog, {image: rows[image][1] for image in since}, since)
+    classes, firmness, asides = edit.state_of(listed := np.array([*rows], np.int64))
+    held = {
+        i: catalog.classes[c].name for i, c in zip(rows, classes.tolist(), strict=True) if c >= 0
+    }
+    examples = set(listed[firmness > Standing.ACCEPTED].tolist())
+    classless = set(listed[asides == Aside.NO_CLASS].tolist())
     refused: dict[int, Row] = {}
     for image, (_, row) in rows.items():
         says_none = ASIDES.get(row.aside or "") is Aside.NO_CLASS
         if row.label is None and says_none and not row.untouched:
             refused[image] = row
+        elif row.label is None and row.is_emptied and image in examples:
+            report.skip(row, f"An empty cell changes nothing, so the image stays “{held[image]}”.")
         elif row.label is None:
             report.without_class += row.crop is None and not row.tags
         elif row.status == "suggestion" and not suggestions:
             report.suggestions += 1
+        elif len(names := meant.get(image, [row.label])) > 1:
+            report.skip(row, _AMBIGUOUS.format("” or “".join(names)))
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
-            name = meant.get(image, row.label)
-            batches[standing, row.untouched][image] = name
+            batches[standing, row.untouched, row.vouched][image] = names[0]
     if refused:  # It reads the whole history.
         outcomes = claim_no_class(reading, [*refused])
         report.classless = int(np.sum(outcomes == Fate.TAKEN))
         for row in compress(refused.values(), outcomes == Fate.WEAKER):
             report.skip(row, "The image is an example, and stays so. Change it in the window.")
     made = set()
-    for (standing, exported), batch in batches.items():
+    for (standing, exported, vouched), batch in batches.items():
         ids, names = [*batch], [*batch.values()]
-        fates = claim(reading, ids, names, standing, exported).tolist()
+        fates = claim(reading, ids, names, standing, exported, vouched).tolist()
         for image, name, fate in zip(ids, names, fates, strict=True):
-            (source, row), before = rows[image], catalog.classes.get(held[image])
+            (source, row), before = rows[image], held.get(image)
             if fate == Fate.KNOWN:
                 report.unchanged += 1
             elif fate != Fate.TAKEN:
-                kept = f"labelled “{before.name}”" if before else "without a class"
+                kept = f"labelled “{before}”" if before else "without a class"
                 state = "has since been" if fate == Fate.OVERRULED else "is already"
-                is_stale = exported and fate == Fate.OVERRULED
+                is_stale = (exported or vouched) and fate == Fate.OVERRULED
                 hint = " To insist, empty the row's exported_label." if is_stale else ""
                 report.skip(row, f"The image {state} {kept}, and stays so.{hint}")
             else:
                 made.add(name)
                 report.labelled.append(source.address)
                 report.unverified += standing == Standing.UNVERIFIED
-                if before and before.name != name:
-                    report.changed.append((source.address, before.name, name))
+                if (before and before != name) or image in classless:
+                    report.changed.append((source.address, before or "no class", name))
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))

@@ -1,0 +1,62 @@
+"""Which of today's classes the rows of one of our exports mean."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+import numpy as np
+
+from fewshot_studio.exchange import Row
+from fewshot_studio.exchange.spelling import is_respelt, unformatted
+from fewshot_studio.store import Catalog
+
+
+def meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> dict[int, list[str]]:
+    """By image: its row's class, by the name that it has here today. Several, if that is unclear.
+
+    A spreadsheet may have respelt it, and it may have been renamed since. But a row that left with
+    a class that its image never had here is another project's, in which the name means another,
+    unless the images that did have that name show otherwise, as in a colleague's copy.
+    """
+    ever = {name for _, name in catalog.names_ever()}
+    cells = {image: row.label for image, row in rows.items() if row.label is not None}
+    plain = unformatted(cells.values(), ever)
+    cells = {image: plain.get(cell, cell) for image, cell in cells.items()}
+    kept = (image for image in cells if rows[image].untouched or rows[image].vouched)
+    own, stood_for, foreign = dict[int, str](), defaultdict[str, set[str]](set), set[str]()
+    votes = Counter[str]()
+    for image, had in _names_had(catalog, [i for i in kept if rows[i].status != "suggestion"]):
+        alike = [cell] if (cell := cells[image]) in had else (x for x in had if is_respelt(cell, x))
+        if name := next(iter(alike), None):
+            own[image] = name
+            stood_for[cell].add(name)
+        elif rows[image].untouched and not since[image]:
+            foreign.add(cell)
+        for each in set(had):
+            votes[each] += 1 if each == name else -1
+    foreign = {cell for cell in foreign if all(votes[name] < 2 for name in stood_for[cell])}
+    former, unseen = cache(catalog.former_names), ever.difference(cells.values())
+
+    @cache
+    def readings(cell: str) -> set[str]:
+        if cell in foreign:
+            return {cell}
+        known = stood_for[cell] | ({cell} & ever)
+        return known or {name for name in unseen if is_respelt(cell, name)} or {cell}
+
+    def today(image: int, cell: str) -> list[str]:
+        names = [own[image]] if image in own else readings(cell)
+        return sorted({x if x in foreign else former(since[image]).get(x, x) for x in names})
+
+    return {image: today(image, cell) for image, cell in cells.items()}
+
+
+def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
+    """Each image with every name of every class that it has had, the latest class first."""
+    names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
+    for class_id, name in sorted(catalog.names_ever(even_undone=True)):
+        names[class_id].append(name)
+    rows = catalog.history[np.isin(catalog.history["image"], images)][::-1]
+    for image, class_id in zip(rows["image"].tolist(), rows["class"].tolist(), strict=True):
+        had[image] += names[class_id]
+    return ((image, had[image]) for image in images)
