@@ -28,7 +28,7 @@ class Feed:
     std: tuple[float, ...]
     blue_first: bool = False
     corrected: bool = False
-    """Whether the model's image processor does something else than its settings seem to say."""
+    """Whether the model needs something else than its usual settings seem to say."""
 
     def resized(self, image: Image.Image) -> NDArray[np.uint8]:
         """The whole image. It is never cropped: what tells classes apart may sit at the edge."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ class ModelFolder:
     @cached_property
     def feed(self) -> Feed:
         if timm := self.config.get("pretrained_cfg"):
-            return Feed(timm["input_size"][-1], tuple(timm["mean"]), tuple(timm["std"]))
+            side, is_altered = timm["input_size"][-1], bool(self.timm_arguments)
+            return Feed(side, tuple(timm["mean"]), tuple(timm["std"]), corrected=is_altered)
         processor = _json(self.path / "preprocessor_config.json")
         cropped = processor.get("do_center_crop", True) and processor.get("crop_size")
         size = cropped or processor.get("size") or 224
@@ -37,7 +38,19 @@ class ModelFolder:
             tuple(processor.get("image_mean") or _IMAGENET_MEAN),
             tuple(processor.get("image_std") or _IMAGENET_STD),
         )
-        return stated if self.is_dinov2 else checked_against_processor(stated, self.path)
+        found = stated if self.is_dinov2 else checked_against_processor(stated, self.path)
+        return replace(found, corrected=True) if self.lacks_class_token else found
+
+    @property
+    def timm_arguments(self) -> dict[str, Any]:
+        """Those that make its embeddings differ from the plain architecture's."""
+        given = dict(self.config.get("model_args") or {})
+        return {k: v for k, v in given.items() if k != "num_classes" and "drop" not in k}
+
+    @property
+    def lacks_class_token(self) -> bool:
+        """Then its first token is only a corner of the image."""
+        return self.config.get("model_type") == "ijepa"
 
     @property
     def side(self) -> int:

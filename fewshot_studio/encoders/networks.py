@@ -36,7 +36,7 @@ def build_body(folder: ModelFolder) -> nn.Module:
         if folder.is_timm:
             return _timm(folder)
         return Dinov2(folder) if folder.is_dinov2 else _Transformers(folder)
-    except (ValueError, KeyError, RuntimeError, OSError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, RuntimeError, OSError, SafetensorError) as error:
         cause = first_line(error)
         raise InputError(f"{folder.path} cannot be loaded as an image model: {cause}") from error
 
@@ -48,33 +48,48 @@ def _timm(folder: ModelFolder) -> nn.Module:
     architecture = config["architecture"]
     if not timm.is_model(architecture):
         raise ValueError(f"timm has no architecture named {architecture!r}")
-    model = timm.create_model(architecture, num_classes=config.get("num_classes"))
+    # Naming these here keeps the folder's own arguments from loading any other file.
+    fixed = {"pretrained": False, "checkpoint_path": None, "num_classes": config.get("num_classes")}
+    model = timm.create_model(architecture, **fixed, **(arguments := folder.timm_arguments))
     model.load_state_dict(load_file(next(folder.path.glob("*.safetensors"))))
-    model.reset_classifier(0)
+    model.reset_classifier(0, **{k: v for k, v in arguments.items() if k == "global_pool" and v})
     return model
 
 
 class _Transformers(nn.Module):
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__()
+        unmasked = {"mask_ratio": 0.0} if folder.config.get("model_type") == "vit_mae" else {}
         model, loaded = quiet_transformers().AutoModel.from_pretrained(
             folder.path,
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
             dtype=torch.float32,
+            **unmasked,
         )
-        # Classification checkpoints leave the pooler out, and it would be left random.
-        self.pooled = not any("pooler" in name for name in loaded["missing_keys"])
-        if missing := [name for name in loaded["missing_keys"] if "pooler" not in name]:
-            raise ValueError(f"its weights lack {missing[0]}")
-        self.tower = getattr(model, "vision_model", model)
+        self.tower, self.is_averaged = (
+            getattr(model, "vision_model", model),
+            folder.lacks_class_token,
+        )
         if self.tower.main_input_name != "pixel_values":
             raise ValueError("it does not read images")
+        # Classification checkpoints leave out the pooler, and all but the tower for images.
+        prefix = "" if self.tower is model else "vision_model."
+        missing = [name for name in loaded["missing_keys"] if name.startswith(prefix)]
+        self.pooled = not any("pooler" in name for name in missing)
+        if missing := [name for name in missing if "pooler" not in name]:
+            raise ValueError(f"its weights lack {missing[0]}")
         self.projection = getattr(model, "visual_projection", nn.Identity())
+        if "visual_projection.weight" in loaded["missing_keys"]:
+            self.projection = nn.Identity()
+        with torch.no_grad():  # Some need more than pixels.
+            self(torch.zeros(1, 3, folder.side, folder.side))
 
     def forward(self, images: Tensor) -> Tensor:
         output = self.tower(pixel_values=images)
+        if self.is_averaged:
+            return output.last_hidden_state.mean(1)
         if self.pooled and getattr(output, "pooler_output", None) is not None:
             return self.projection(output.pooler_output.flatten(1))
         hidden = output.last_hidden_state

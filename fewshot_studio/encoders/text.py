@@ -25,7 +25,10 @@ def reads_text(encoder: str) -> bool:
 def text_columns(encoder: str) -> slice:
     """The columns of the encoder's image embeddings that text embeddings compare with."""
     if not reads_text(encoder):
-        raise InputError(f"Text needs the encoder {_READS_TEXT}, alone or joined with another.")
+        raise InputError(
+            f"Text needs the encoder {_READS_TEXT}, by that name and not fine-tuned. "
+            "If it is joined with others, it must be the first or the last."
+        )
     return slice(_WIDTH) if parts_of(encoder)[0] == _READS_TEXT else slice(-_WIDTH, None)
 
 

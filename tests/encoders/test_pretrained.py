@@ -16,7 +16,7 @@ from fewshot_studio.encoders import int8, openvino_runtime, pretrained
 from fewshot_studio.encoders.device import Device, choose_device
 from fewshot_studio.encoders.feed import CORRECTED
 from fewshot_studio.encoders.model_folder import ModelFolder
-from fewshot_studio.encoders.networks import FromBytes
+from fewshot_studio.encoders.networks import FromBytes, build_body
 from fewshot_studio.encoders.quiet import quiet_transformers
 from fewshot_studio.encoders.torch_runtime import TorchRuntime
 from fewshot_studio.errors import InputError
@@ -140,21 +140,54 @@ def test_pixels_reach_a_model_as_its_own_processor_would_give_them(kind, setting
         assert (CORRECTED in str(folder.feed)) == (settings != {"size": 32})
 
 
-def test_a_timm_model_serves(tmp_path):
+@pytest.mark.parametrize("kind", ["ViTMAE", "IJepa", "CLIP"])
+def test_a_model_is_read_whole_and_where_its_summary_is(kind, tmp_path):
+    torch.manual_seed(0)
+    transformers, sizes = quiet_transformers(), {**TINY, "image_size": SIDE}
+    if kind == "CLIP":
+        config = transformers.CLIPConfig(vision_config=sizes, text_config=TINY)
+        model = transformers.CLIPForImageClassification(config)
+    else:
+        model = getattr(transformers, f"{kind}Model")(
+            getattr(transformers, f"{kind}Config")(**sizes)
+        )
+    folder = ModelFolder.read(saved(model, tmp_path))
+    model.config.mask_ratio = 0.0
+    with torch.no_grad():
+        output = getattr(model, "vision_model", model)(NORMALISED)
+        tokens = output.last_hidden_state
+        expected = {"ViTMAE": tokens[:, 0], "IJepa": tokens.mean(1)}.get(
+            kind, output.get("pooler_output")
+        )
+        torch.testing.assert_close(build_body(folder)(NORMALISED), expected, atol=1e-4, rtol=0)
+
+
+def test_a_model_that_needs_more_than_pixels_is_refused(tmp_path):
+    transformers = quiet_transformers()
+    model = transformers.Siglip2VisionModel(transformers.Siglip2VisionConfig(**TINY))
+    with pytest.raises(InputError, match="cannot be loaded as an image model"):
+        encoders.load_encoder(str(saved(model, tmp_path)))
+
+
+@pytest.mark.parametrize("arguments", [{}, {"act_layer": "relu", "global_pool": "avg"}])
+def test_a_timm_model_serves(tmp_path, arguments):
     import timm
 
     torch.manual_seed(0)
-    model = timm.create_model("test_vit", num_classes=3).eval()
+    model = timm.create_model("test_vit", num_classes=3, **arguments).eval()
     save_file(model.state_dict(), tmp_path / "model.safetensors")
     settings = {"input_size": [3, 160, 160], "mean": [0.5] * 3, "std": [0.25] * 3}
     config = {"architecture": "test_vit", "num_classes": 3, "pretrained_cfg": settings}
-    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "config.json").write_text(json.dumps(config | {"model_args": arguments}))
     encoder = encoders.load_encoder(str(tmp_path))
     batch = np.stack([encoder.prepare(Image.fromarray(each[:2, :2])) for each in IMAGES])
     with torch.no_grad():
         hidden = model.forward_features((torch.tensor(batch).permute(0, 3, 1, 2) / 255 - 0.5) * 4)
         expected = model.forward_head(hidden, pre_logits=True).numpy()
     assert cosines(encoder.encode(batch), expected).min() > 0.98
+    other = {"model_args": {"checkpoint_path": str(tmp_path / "model.safetensors")}}
+    with pytest.raises(InputError, match="checkpoint_path"):
+        build_body(ModelFolder(tmp_path, config | other))
 
 
 def test_pickled_or_damaged_weights_are_refused(tiny_dinov2, tmp_path):

@@ -262,7 +262,9 @@ def _is_exploring(now: Situation) -> bool:
     examples = np.flatnonzero(now.examples >= 0)
     in_order = now.examples[examples[np.argsort(now.catalog.current_row[examples])]]
     firsts = np.unique(in_order, return_index=True)[1]
-    wanted = max(18, 2 * len(firsts), 1.5 * firsts.max(initial=0))
+    # Examples that were brought class by class say nothing of how long each took to find.
+    met = firsts[np.diff(in_order, append=-1)[firsts] != 0]
+    wanted = max(18, 2 * len(firsts), 1.5 * met.max(initial=0))
     return not now.own_checks and len(examples) < min(wanted, 4 * len(firsts) + 30)
 
 
