@@ -10,7 +10,7 @@ MOST_KNOWN = 4000
 """Cover is measured against a sample of the labels, if there are more than this."""
 
 _RARITY, _CROWDING = 0.2, 0.6
-_FOCUS, _MOST_FOCUS = 2, 15
+_FOCUS, _MOST_FOCUS = 2, 8
 _MANY_KNOWN = 100
 
 
