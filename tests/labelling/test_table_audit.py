@@ -163,12 +163,13 @@ def test_an_answer_confirms_its_unit_and_leaves_the_other_frames_open_to_checks(
 
 
 @pytest.mark.parametrize("was_just_found", [False, True])
-def test_examples_that_came_class_by_class_call_for_no_search_for_more(pool, was_just_found):
-    project, truth = pool
-    project.label(dict(sorted(some_of_each(truth, 7).items(), key=lambda pair: pair[1])))
-    if was_just_found:
-        project.label({next(path for path in truth if path not in project.labels()): "odd"})
-    assert (project.start_audit(0.2, of="table").flow.due()[0] is Kind.TEACH) == was_just_found
+def test_examples_that_came_class_by_class_call_for_no_search_for_more(tmp_path, was_just_found):
+    project, truth = own_project(tmp_path, classes=5, count=60)
+    with project:
+        project.label(dict(sorted(some_of_each(truth, 5).items(), key=lambda pair: pair[1])))
+        if was_just_found:
+            project.label({next(path for path in truth if path not in project.labels()): "odd"})
+        assert (project.start_audit(0.2, of="table").flow.due()[0] is Kind.TEACH) == was_just_found
 
 
 def test_splitting_a_class_takes_the_bound_off_the_export_until_it_is_topped_up(audited):
