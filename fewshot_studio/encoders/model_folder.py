@@ -39,7 +39,7 @@ class ModelFolder:
             tuple(processor.get("image_std") or _IMAGENET_STD),
         )
         found = stated if self.is_dinov2 else checked_against_processor(stated, self.path)
-        return replace(found, corrected=True) if self.lacks_class_token else found
+        return replace(found, corrected=True) if self.lacks_class_token or self.is_masked else found
 
     @property
     def timm_arguments(self) -> dict[str, Any]:
@@ -51,6 +51,11 @@ class ModelFolder:
     def lacks_class_token(self) -> bool:
         """Then its first token is only a corner of the image."""
         return self.config.get("model_type") == "ijepa"
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether it hides patches at random, unless it is told not to."""
+        return self.config.get("model_type") == "vit_mae"
 
     @property
     def side(self) -> int:

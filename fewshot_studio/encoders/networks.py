@@ -59,7 +59,7 @@ def _timm(folder: ModelFolder) -> nn.Module:
 class _Transformers(nn.Module):
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__()
-        unmasked = {"mask_ratio": 0.0} if folder.config.get("model_type") == "vit_mae" else {}
+        unmasked = {"mask_ratio": 0.0} if folder.is_masked else {}
         model, loaded = quiet_transformers().AutoModel.from_pretrained(
             folder.path,
             use_safetensors=True,

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from fewshot_studio.accents import composed
+from fewshot_studio.accents import composed, unaccented
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.cells import number
 from fewshot_studio.exchange.headers import TRUTHS
@@ -97,7 +97,7 @@ def _lacks_letters(cell: str, exported: str) -> bool:
         return False
 
     def stands_for(now: str, was: str) -> bool:
-        is_near = now.isascii() and "Ā" <= was <= "ɏ"
+        is_near = now.isascii() and _is_rare(was) and now.lower() == unaccented(was)
         return now == was or is_near or (now == "?" and not was.isascii())
 
     texts = exported, _TWO_UNITS.sub(r"\g<0>\g<0>", exported)
@@ -123,9 +123,14 @@ def unformatted(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     return truths | {cell: text for cell, text in plain.items() if votes[marks[cell]] > 0}
 
 
-def has_spare_zeros(text: str) -> bool:
-    """Whether it is a number such as `007` or `1.10`, which no program would write by itself."""
-    return bool(re.fullmatch(r"-?(0\d+|\d*[.,]\d+0)", text))
+def is_fragile(text: str) -> bool:
+    """Whether a spreadsheet would respell it in every cell: as `007`, `1.10` or `łoś`."""
+    return _is_rare(text) or bool(re.fullmatch(r"-?(0\d+|\d*[.,]\d+0)", text))
+
+
+def _is_rare(text: str) -> bool:
+    """Whether the usual code page lacks one of its letters."""
+    return len(text.encode("cp1252", "ignore")) < len(text)
 
 
 def tidy(name: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.accents import composed, folded
+from fewshot_studio.accents import composed, folded, plain
 from fewshot_studio.errors import InputError
 from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
@@ -141,7 +141,10 @@ class Fields:
                 key = folded(name.strip())
                 if (text := checked_text(value)) and (key == CAMERA or not is_built_in(key)):
                     fields.setdefault(key, {})[folded(site.strip())] = text
-        table = sites.SiteTable(self.spelt(checked_name(by, "field")), edit.catalog.size, fields)
+        folders = map("/".join, self._places.current().folders)
+        depths = sites.numbered_depths(folders, {*map(plain, rows)})
+        by = self.spelt(checked_name(by, "field"))
+        table = sites.SiteTable(by, edit.catalog.size, fields, depths)
         if table not in (tables := self._site_tables())[-1:]:
             sites.save(self._facts, edit, [*tables, table])
 

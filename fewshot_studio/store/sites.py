@@ -1,9 +1,9 @@
 """Tables with a row for each site. They are kept, so that later images get their fields too."""
 
+import dataclasses
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
 import numpy as np
@@ -18,7 +18,7 @@ from fewshot_studio.store.places import Placed
 _NAME = "site tables"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class SiteTable:
     by: str
     """The field that names an image's site. Without it, one of the image's folders does."""
@@ -26,11 +26,13 @@ class SiteTable:
     """The id of the first image that came after the table."""
     fields: Mapping[str, Mapping[str, str]]
     """By field, and then by site. Both are `folded`."""
+    depths: list[int] = dataclasses.field(default_factory=list)
+    """The `numbered_depths` when the table came."""
 
     def places(self, field: str, named: Column, placed: Placed) -> Ints:
         """By image id: its site's place among those that have a value in the field, or -1."""
         sites = {plain(site): place for place, site in enumerate(self.fields[field])}
-        told = in_folders(("/".join(folder) for folder in placed.folders), sites)
+        told = in_folders(map("/".join, placed.folders), sites, self.depths)
         by_folder = [sites[each[-1]] if each else -1 for each in told]
         places = np.array([*by_folder, -1])[placed.folder]
         by_name = np.array([sites.get(plain(each), -1) for each in named.folded.tolist()], int)
@@ -40,21 +42,32 @@ class SiteTable:
         return places
 
 
-def in_folders(folders: Iterable[str], sites: Collection[str]) -> list[list[str]]:
-    """The `plain` sites that each path of folders names, the outermost first.
+def numbered_depths(folders: Iterable[str], sites: Collection[str]) -> list[int]:
+    """How deep in these paths the numbered sites lie. Several depths, if that is unclear.
 
-    Cards and visits are numbered too, so of a path's numbers only one can be its site: the one
-    at the depth where most sites are found.
+    Cards, visits and days are numbered too. They mostly lie within sites, and fit fewer of them.
     """
+    found = {pair for path in _parts(folders) for pair in enumerate(path) if pair[1] in sites}
+    counts = Counter(depth for depth, name in found if name.isdigit())
+    depths = sorted(counts)
+    return depths[:1] if depths and counts[depths[0]] == max(counts.values()) else depths
+
+
+def in_folders(
+    folders: Iterable[str], sites: Collection[str], depths: list[int]
+) -> list[list[str]]:
+    """The `plain` sites that each path of folders names, the outermost first."""
+    named = []
+    for path in _parts(folders):
+        is_alone = sum(map(str.isdigit, path)) == 1
+        fitting = (x for n, x in enumerate(path) if is_alone or not x.isdigit() or [n] == depths)
+        named.append([name for name in fitting if name and name in sites])
+    return named
+
+
+def _parts(folders: Iterable[str]) -> Iterator[list[str]]:
     name_of = cache(plain)
-    paths = [[*map(name_of, folder.split("/"))] for folder in folders]
-    found = {(depth, name) for path in paths for depth, name in enumerate(path) if name in sites}
-    counts = Counter(depth for depth, _ in found)
-    for path in paths:
-        numbered = [depth for depth, name in enumerate(path) if name.isdigit()]
-        for depth in sorted(numbered, key=counts.__getitem__, reverse=True)[1:]:
-            path[depth] = ""
-    return [[name for name in path if name and name in sites] for path in paths]
+    return ([*map(name_of, folder.split("/"))] for folder in folders)
 
 
 def stored(facts: Facts) -> str:
@@ -67,6 +80,6 @@ def parsed(text: str) -> list[SiteTable]:
 
 
 def save(facts: Facts, edit: Edit, tables: list[SiteTable]) -> None:
-    text = json.dumps([asdict(each) for each in tables if each.fields])
+    text = json.dumps([dataclasses.asdict(each) for each in tables if each.fields])
     if text != stored(facts):
         facts.set(edit, Kind.RULE, _NAME, [PROJECT], [text])

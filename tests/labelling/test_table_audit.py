@@ -168,7 +168,9 @@ def test_examples_that_came_class_by_class_call_for_no_search_for_more(tmp_path,
     with project:
         project.label(dict(sorted(some_of_each(truth, 5).items(), key=lambda pair: pair[1])))
         if was_just_found:
-            project.label({next(path for path in truth if path not in project.labels()): "odd"})
+            rest = [path for path in truth if path not in project.labels()]
+            project.label({rest[0]: min(truth.values())})
+            project.label(dict.fromkeys(rest[1:3], "odd"))
         assert (project.start_audit(0.2, of="table").flow.due()[0] is Kind.TEACH) == was_just_found
 
 

@@ -272,7 +272,7 @@ def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):
     [
         {"north_ridge/1": "bog", "South-Ridge/1": "fen", "west/north": None},
         {"1/1": "moor", "2/1": "wood", "3/2": "dune", "7/1": None},
-        {"1/1": "moor", "1/3": "dune", "2/2": "wood", "2/7": None},
+        {"1/1": None, "1/3": None, "2/2": None, "2/7": None},
     ],
 )
 def test_a_folder_names_the_same_site_for_early_and_later_images(
@@ -287,9 +287,19 @@ def test_a_folder_names_the_same_site_for_early_and_later_images(
     paths = add("a.png")
     is_named = "bog" in habitats.values()
     rows = "North Ridge,bog\nsouth ridge,fen" if is_named else "1,moor\n2,wood\n3,dune"
-    project.import_labels(table(tmp_path, f"site,habitat\n{rows}"))
+    notes = project.import_labels(table(tmp_path, f"site,habitat\n{rows}")).notes
+    assert any("several depths" in each for each in notes) != any(habitats.values())
     paths = add("later.png") if is_later else paths
     assert [project.fields(each).get("habitat") for each in paths] == [*habitats.values()]
+
+
+def test_more_numbered_cards_move_no_image_to_another_site(project, tmp_path):
+    for n, card in enumerate(["1/1", "1/2", "1/3"]):
+        path = write_image(tmp_path / "cams" / card / "a.png", seed=n)
+        project.add_images(tmp_path / "cams")
+        if not n:
+            project.import_labels(table(tmp_path, "site,habitat\n1,moor\n2,wood\n3,dune"))
+        assert project.fields(path)["habitat"] == "moor"
 
 
 def test_a_sites_own_notes_and_counts_are_fields_and_replace_no_images(project, tmp_path):

@@ -1048,6 +1048,26 @@ def test_a_guess_that_a_spreadsheet_spells_like_another_class_is_left_out(projec
     assert ["“07” or “7”" in reason for _, reason in report.skipped] == [True] * 4
 
 
+def test_what_a_person_typed_is_not_taken_for_a_spreadsheets_spelling(project, tmp_path):
+    project.add_classes(["łos", "1.10"])
+    project.collection.set_field("sex", dict.fromkeys(project.images(), "♂"))
+    project.collection.set_field("kin", dict.fromkeys(project.images(), "Ž"))
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows[2] |= {"label": "los", "sex": "?", "kin": "M"}
+    rows[3]["label"] = "1.1"
+    assert project.import_labels(save(tmp_path / "b.csv", rows)).new_classes == ["1.1", "los"]
+    assert {"sex": "?", "kin": "M"}.items() <= project.fields(rows[2]["path"]).items()
+    rows = [row | {"sex": "?"} for row in rows_of(project.export(tmp_path / "c.csv").path)]
+    assert project.import_labels(save(tmp_path / "d.csv", rows)).fields == []
+
+
+def test_a_yes_takes_back_an_edit_in_the_same_file(project, tmp_path):
+    row = rows_of(project.export(tmp_path / "a.csv").path)[3]
+    for edit, name in (({"label": "navy"}, "navy"), ({"verified": "yes"}, "blue")):
+        project.import_labels(save(tmp_path / "b.csv", [row | edit]))
+        assert project.labels()[Path(row["path"])] == name
+
+
 def test_a_colleagues_copy_follows_a_class_that_was_renamed_here(project, tmp_path):
     project.save_copy(tmp_path / "copy.fewshot")
     project.rename_class("red", "rose")

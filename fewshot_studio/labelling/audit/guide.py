@@ -261,9 +261,11 @@ def _is_exploring(now: Situation) -> bool:
     """Whether there are too few examples to trust the engine, or classes are still turning up."""
     examples = np.flatnonzero(now.examples >= 0)
     in_order = now.examples[examples[np.argsort(now.catalog.current_row[examples])]]
-    firsts = np.unique(in_order, return_index=True)[1]
+    firsts = np.sort(np.unique(in_order, return_index=True)[1])
     # Examples that were brought class by class say nothing of how long each took to find.
-    met = firsts[np.diff(in_order, append=-1)[firsts] != 0]
+    begins_run = np.diff(in_order, append=-1)[firsts] == 0
+    follows_run = np.roll(begins_run, 1) & (in_order[firsts - 1] == in_order[np.roll(firsts, 1)])
+    met = firsts[~(begins_run & follows_run)]
     wanted = max(18, 2 * len(firsts), 1.5 * met.max(initial=0))
     return not now.own_checks and len(examples) < min(wanted, 4 * len(firsts) + 30)
 

@@ -1,7 +1,7 @@
 """Which of today's classes the rows of one of our exports mean."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 import numpy as np
@@ -11,7 +11,9 @@ from fewshot_studio.exchange.spelling import is_respelt, unformatted
 from fewshot_studio.store import Catalog
 
 
-def meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> dict[int, list[str]]:
+def meant(
+    catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]
+) -> Callable[[int], list[str]]:
     """By image: its row's class, by the name that it has here today. Several, if that is unclear.
 
     A spreadsheet may have respelt it, and it may have been renamed since. But a row that left with
@@ -38,17 +40,19 @@ def meant(catalog: Catalog, rows: dict[int, Row], since: Mapping[int, int]) -> d
     former, unseen = cache(catalog.former_names), ever.difference(cells.values())
 
     @cache
-    def readings(cell: str) -> set[str]:
+    def readings(cell: str, is_typed: bool) -> set[str]:
         if cell in foreign:
             return {cell}
         known = stood_for[cell] | ({cell} & ever)
-        return known or {name for name in unseen if is_respelt(cell, name)} or {cell}
+        return known or {x for x in (() if is_typed else unseen) if is_respelt(cell, x)} or {cell}
 
-    def today(image: int, cell: str) -> list[str]:
-        names = [own[image]] if image in own else readings(cell)
+    def today(image: int) -> list[str]:
+        row = rows[image]
+        is_guess = row.vouched or (row.untouched and row.status == "suggestion")
+        names = [own[image]] if image in own else readings(cells[image], not is_guess)
         return sorted({x if x in foreign else former(since[image]).get(x, x) for x in names})
 
-    return {image: today(image, cell) for image, cell in cells.items()}
+    return today
 
 
 def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
-from fewshot_studio.exchange.spelling import has_spare_zeros, is_respelt, unformatted
+from fewshot_studio.exchange.spelling import is_fragile, is_respelt, unformatted
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import Past, Reading
@@ -45,7 +45,7 @@ class Written:
     overwritten: int = 0
     """How many notes lost some of their text."""
     respelt: list[tuple[str, str]] = field(default_factory=list)
-    """(cell, value) for each number that differs only in zeros or thousands separators."""
+    """(cell, value) for each that differs only in zeros, lost letters or thousands separators."""
     disputed: Counter[str] = field(default_factory=Counter)
     """By field: how many images have rows that differ in it."""
 
@@ -169,16 +169,16 @@ def _news(reading: Reading, fact: tuple[Kind, str], values: Values, written: Wri
     other = {i: now and str(now) for (i, cell), now in held if now is None or cell != str(now)}
     if exported and not other:
         return []
-    # A spreadsheet drops the spare zeros of a whole column, and a person those of a few cells.
-    spare = cache(has_spare_zeros)
-    pairs = ((cells[i], now) for i, now in other.items() if now and spare(now))
+    # A spreadsheet drops the zeros or letters of a whole column, and a person those of a few cells.
+    fragile = cache(is_fragile)
+    pairs = ((cells[i], now) for i, now in other.items() if now and fragile(now))
     dropped = [pair for pair in pairs if is_respelt(*pair)]
-    kept = (spare(cell) for i, cell in cells.items() if dropped and i not in other)
-    keeps_zeros = sum(kept) >= max(len(dropped), 1)
-    written.respelt += dropped if exported and not keeps_zeros else []
+    kept = (fragile(cell) for i, cell in cells.items() if dropped and i not in other)
+    is_intact = sum(kept) >= max(len(dropped), 1)
+    written.respelt += dropped if exported and not is_intact else []
 
     def is_same(cell: str, text: str) -> bool:
-        may_be_respelt = exported and not (keeps_zeros and spare(text))
+        may_be_respelt = exported and not (is_intact and fragile(text))
         return is_respelt(cell, text) if may_be_respelt else cell == text
 
     new = {i for i, now in other.items() if now is None or not is_same(cells[i], now)}

@@ -216,7 +216,7 @@ def apply(
             raise InputError(written.failures[0])
         report.fields, report.tags = written.fields, written.tags
         report.notes += written.notes()
-        if is_ours and preview.path and (report.changed or report.fields or report.tags):
+        if is_ours and preview.path and (report.labelled or report.fields or report.tags):
             store.settings.update({_IMPORTED_FROM: imported | {version: [*earlier, edit.step]}})
         if preview.site_rows and found and not written.failures:
             rows = {row.name: row.fields for row in preview.site_rows}
@@ -283,7 +283,7 @@ def _write_labels(
             report.without_class += row.crop is None and not row.tags
         elif row.status == "suggestion" and not suggestions:
             report.suggestions += 1
-        elif len(names := meant.get(image, [row.label])) > 1:
+        elif len(names := meant(image) if since else [row.label]) > 1:
             report.skip(row, _AMBIGUOUS.format("” or “".join(names)))
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)

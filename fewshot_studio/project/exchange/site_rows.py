@@ -17,13 +17,17 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.fields import FOLDER
-from fewshot_studio.store.sites import in_folders
+from fewshot_studio.store.sites import in_folders, numbered_depths
 
 Ways = list[tuple[str, str]]
 """For each image: the path of its folders, and its name."""
 Places = dict[str, set[int]]
 """For each site or well: its images' places among all."""
 _WELL = re.compile(r"[A-Pa-p]\d\d?")
+_UNCLEAR = (
+    "Numbered folders fit “{}” at several depths, so images below two numbers get no row. "
+    "Give the folders and rows names such as “site 3”."
+)
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
 
@@ -45,7 +49,11 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
     ways = [(f or "", PurePath(p).stem) for f, p in zip(folders, paths, strict=True)]
     known = [{sites[n] for sites in groups} - {""} for n in range(len(names))]
-    places = [_sites(ways, _own(store, names[0], ids), known[0], is_map)]
+    distinct = [*{folder for folder, _ in ways}]
+    if len(depths := numbered_depths(distinct, known[0])) > 1:
+        labels.notes.append(_UNCLEAR.format(names[0]))
+    by_folder = dict(zip(distinct, in_folders(distinct, known[0], depths), strict=True))
+    places = [_sites(ways, _own(store, names[0], ids), by_folder, known[0], is_map)]
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
     found, merged, lost = [row for row in labels.rows if row.problem], [], set[str]()
     for sites, group in groups.items():
@@ -76,11 +84,15 @@ def _unpadded(text: str) -> str:
     return re.sub(r"(?<=[a-z])0+(?=\d)", "", plain(text))
 
 
-def _sites(ways: Ways, own: list[str | None], sites: Collection[str], is_map: bool) -> Places:
+def _sites(
+    ways: Ways,
+    own: list[str | None],
+    by_folder: dict[str, list[str]],
+    sites: Collection[str],
+    is_map: bool,
+) -> Places:
     """An image's own field tells its site, or one of its folders, or else its name."""
     found, by_name, foldered = defaultdict(set), defaultdict(set), set[str]()
-    folders = [*dict.fromkeys(folder for folder, _ in ways)]
-    by_folder = dict(zip(folders, in_folders(folders, sites), strict=True))
     for place, ((folder, stem), value) in enumerate(zip(ways, own, strict=True)):
         told = by_folder[folder] if value is None else [s for s in [plain(value)] if s in sites]
         for site in told:
