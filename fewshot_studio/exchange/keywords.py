@@ -12,7 +12,7 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import sidecar
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.headers import Dialect
-from fewshot_studio.exchange.records import STATUSES
+from fewshot_studio.exchange.records import FORMER_HASH, STATUSES
 from fewshot_studio.exchange.rows import ReadOptions
 from fewshot_studio.exchange.sidecar import BRANCH, TAG, Claim
 from fewshot_studio.exchange.table import Entry, Table
@@ -43,7 +43,8 @@ def table_of(
             theirs.append(Entry(where, {"path": str(image)}, f"Its XMP is damaged ({error})."))
             continue
         if document:
-            ours += _our_entries(where, image, sidecar.claims(document), options.project)
+            claims = sidecar.renamed(sidecar.claims(document), path or Path(f"{image}.xmp"), image)
+            ours += _our_entries(where, image, claims, options.project)
             if branches := _branches(document):
                 theirs.append(Entry(where, {"path": str(image), **branches}))
     if not any(len(entry.values) > 1 for entry in ours + theirs):
@@ -75,11 +76,10 @@ def _our_entries(
     for name, found in by_image.items():
         tags = list_text([claim.name for claim in found if claim.status == TAG])
         classes = [claim for claim in found if claim.status in STATUSES]
-        # Only the project that wrote them can tell a retouched picture from another.
-        sha256 = next((claim.sha256 for claim in found if claim.project == project), "")
+        hashes = {"sha256" if c.project == project else FORMER_HASH: c.sha256 for c in found}
         for claim in classes or [Claim("", "", "none", "")]:
             values = {"label": claim.name, "exported_label": claim.name, "status": claim.status}
-            values |= {"tags": tags, "sha256": sha256}
+            values |= {"tags": tags, "sha256": "", **hashes}
             yield Entry(where, {"path": str(image.with_name(name)), **values})
 
 

@@ -59,6 +59,8 @@ class Row:
     status: Status = "label"
     crop: Crop | None = None
     sha256: bytes | None = None
+    former_sha256: bytes | None = None
+    """From another project, which alone knows whether the picture has since been retouched."""
     problem: str = ""
     """Why the row cannot be used, if it cannot."""
     untouched: bool = False

@@ -19,7 +19,7 @@ from fewshot_studio.exchange.cells import (
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.names import split_in
-from fewshot_studio.exchange.records import REVISION, Status
+from fewshot_studio.exchange.records import FORMER_HASH, REVISION, Status
 from fewshot_studio.exchange.rows import ColumnError, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.wording import counted
@@ -176,6 +176,8 @@ class _LineReader:
             row.problem = "The spreadsheet turned a cell into a date. Format it as text."
         if _SHA256.fullmatch(digest := own.get("sha256", "")):
             row.sha256 = bytes.fromhex(digest)
+        if _SHA256.fullmatch(digest := own.get(FORMER_HASH, "")):
+            row.former_sha256 = bytes.fromhex(digest)
         if self._places:
             row.places = tuple(folded(text) for n in self._places if (text := cells[n].strip()))
         row.places += self._split

@@ -9,6 +9,7 @@ import os
 import shutil
 from collections import defaultdict
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from fewshot_studio.errors import InputError
@@ -26,7 +27,8 @@ from fewshot_studio.staging import new_folder, staged
 
 def write(job: Job) -> None:
     sidecars: dict[Path, list[Record]] = defaultdict(list)
-    for record in job.drop_unclassed(unless="tags"):  # They lose the keywords that they had.
+    left_out = (record._replace(label=None) for record in job.options.left_out)
+    for record in chain(job.drop_unclassed(unless="tags"), left_out):  # They lose their classes.
         for file in _sidecars(record.source.path):
             with suppress(*sidecar.UNREADABLE):
                 held = sidecar.claims(sidecar.parse(sidecar.contents(file)))
@@ -51,7 +53,9 @@ def write(job: Job) -> None:
         raise InputError(f"No sidecar could be written. {job.report.skipped[-1][1]}")
 
 
-def merge(data: bytes | None, records: list[Record], project: str, classes: set[str]) -> bytes:
+def merge(
+    file: Path, data: bytes | None, records: list[Record], project: str, classes: set[str]
+) -> bytes:
     """The sidecar with this project's keywords for these images set, and all else as it was.
 
     A keyword of ours that no project owns is taken to be this one's if it names one of `classes`.
@@ -60,7 +64,8 @@ def merge(data: bytes | None, records: list[Record], project: str, classes: set[
     images = {legal(Path(record.path).name): record for record in records}
     claims = [
         claim
-        for claim in sidecar.claims(document)
+        for each in sidecar.renamed(sidecar.claims(document), file, records[0].source.path)
+        for claim in [each._replace(image=legal(each.image))]
         if not (claim.project == project and claim.image in images)
         and (claim.image or claim.name not in classes)
     ]
@@ -103,14 +108,14 @@ def _prepare(
     job: Job, sidecars: dict[Path, list[Record]]
 ) -> dict[Path, tuple[bytes | None, bytes]]:
     """Write the manifest and the backups. Returns each sidecar to change, before and after."""
-    changes, classes = {}, set(job.classes)
+    changes, classes, exported = {}, set(job.classes), {each.path for each in job.records}
     job.report.path = fresh_folder(job.target)
     with new_folder(job.target) as root:
         bundle = Bundle(job, root, convert=False)
         for file, records in reporting(job.progress, "Merging sidecars", sidecars.items()):
             try:
                 before = sidecar.contents(file)
-                after = merge(before, records, job.options.project, classes)
+                after = merge(file, before, records, job.options.project, classes)
             except sidecar.UNREADABLE as error:
                 _skip(job, records, f"{file.name} is left alone, being unreadable ({error}).")
                 continue
@@ -123,7 +128,7 @@ def _prepare(
                     backup = root / "before" / bundle.names["before"].file(file.name)
                     backup.parent.mkdir(exist_ok=True)
                     backup.write_bytes(before)
-            for record in records:
+            for record in (each for each in records if each.path in exported):
                 bundle.enter(record, str(file))
         bundle.write_manifest()
     return changes

@@ -11,7 +11,8 @@ from fewshot_studio.labelling.audit.forecast import looks_left
 from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.by_path import class_names
-from fewshot_studio.project.library.ingest import PathLike, check_files, follow_files, source_of
+from fewshot_studio.project.library import scans
+from fewshot_studio.project.library.ingest import PathLike, follow_files, source_of
 from fewshot_studio.project.parts import Parts
 
 
@@ -83,7 +84,7 @@ class Audit:
     def next(self) -> Path | None:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
         if (due := self.flow.due()) and any(self._store.files.changed_on_disk(due[1][:1])):
-            check_files(self._store, ignore_progress)  # Others may have gone or come with it.
+            scans.follow(self._store, ignore_progress)  # Others may have gone or come with it.
         while (due := self.flow.due()) is not None:
             if not follow_files(self._store, due[1][:1]):  # Another picture may have its name.
                 if due[1][0] in (lost := self.flow.now.lost):

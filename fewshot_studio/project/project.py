@@ -172,7 +172,7 @@ class Project(Parts):
         With a Dask `scheduler`'s address, its workers read and encode the images.
         """
         with Cluster(scheduler) if scheduler else nullcontext() as cluster:
-            ingest.check_files(self.store, progress or ignore_progress)
+            scans.follow(self.store, progress or ignore_progress)
             return self.embedder.embed(progress or ignore_progress, cluster)
 
     def embeddings(self) -> tuple[list[Path], NDArray[np.float32]]:

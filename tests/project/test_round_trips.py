@@ -1098,3 +1098,22 @@ def test_an_exported_field_named_verified_makes_no_guess_a_label(project, tmp_pa
         other.import_labels(project.export(tmp_path / "a.csv").path)
         assert state(other) == state(project)
         assert other.fields(other.images()[0])["verified"] == "yes"
+
+
+@pytest.mark.parametrize("first", ["export", "embed", "leave"])
+def test_a_moved_folder_keeps_its_labels_although_its_photos_have_copies(project, tmp_path, first):
+    copy = Path(shutil.copy(tmp_path / "photos/red/0.png", tmp_path / "photos/blue/copy.png"))
+    project.rescan()
+    project.note(tmp_path / "photos/red/0.png", "dent")
+    moved = (tmp_path / "photos/red").rename(
+        tmp_path / ("away" if first == "leave" else "photos/new")
+    )
+    if first == "export":
+        assert project.export(tmp_path / "a.csv").written == 9
+    elif first == "embed":
+        project.embed()
+    project.rescan()
+    project.add_images(moved)
+    assert project.labels()[moved / "0.png"] == "red"
+    assert project.collection.notes()[moved / "0.png"] == "dent"
+    assert (copy in project.labels()) == (first == "leave")

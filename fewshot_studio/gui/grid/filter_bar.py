@@ -29,9 +29,7 @@ class FilterBar(QWidget):
         self.search = SearchBox(session, arrangement)
         self.search.returnPressed.connect(self.done)
         tip = "Describe what to find, and press Enter."
-        self.text = control(
-            QLineEdit, "Search by text", tip, clearButtonEnabled=True, minimumWidth=110
-        )
+        self.text = control(QLineEdit, "Search by text", tip, clearButtonEnabled=True)
         self.text.setPlaceholderText("Search by text")
         self.text.returnPressed.connect(self._search)
         self.text.textChanged.connect(self._end_search)
@@ -45,10 +43,13 @@ class FilterBar(QWidget):
         self._title = ElidedLabel("section")
         back = button("← Back", arrangement.go_back, tip="Leave this list")
         self._list = box(row(back, Wide(self._title)))
-        filters = self.state, self.class_, self.order, Wide(self.search), self.text
-        self._filters = box(row(*filters, gap=6))
-        line = row(self._filters, self._list, self._refresh, gap=6)
-        styled(self, column(line, self.search.problem, margin=(10, 7), gap=4), "bar")
+        filters = self.state, self.class_, self.order, Wide(self.search), self._refresh
+        self._filters = box(column(row(*filters, gap=6), self.text, gap=6))
+        styled(
+            self,
+            column(self._filters, self._list, self.search.problem, margin=(10, 7), gap=4),
+            "bar",
+        )
         session.changed.connect(self._on_change)
         arrangement.view_changed.connect(self._show_view)
         arrangement.changed.connect(self._show_staleness)
@@ -83,7 +84,6 @@ class FilterBar(QWidget):
         view = self._arrangement.view
         self._filters.setVisible(view.only is None)
         self._list.setVisible(view.only is not None)
-        self._refresh.setVisible(view.only is None)
         self._title.setText(view.title)
         self.state.setCurrentText(view.state)
         offer(self.order, [*browse.ORDERS, view.order], None if view.text else view.order)

@@ -21,7 +21,6 @@ from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.exchange.classifier_file import portable_engine
 from fewshot_studio.project.library import scans
-from fewshot_studio.project.library.ingest import check_files
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Origin, Read
@@ -68,7 +67,7 @@ def sort_within(
     scans.add_new(project.store, [absolute(images)], progress)
     if gap is not None or by:
         Collection(project).set_units(gap, by)
-    check_files(project.store, progress)
+    scans.follow(project.store, progress)
     project.embedder.embed(progress)
     _check_examples(project, embedded=True)
     ids = project.store.files.find([Source(path) for path in find_files([images])])

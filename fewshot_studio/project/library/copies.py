@@ -53,6 +53,7 @@ def hand_over_to_copies(store: Store) -> list[Path]:
         files.note_skipped([], gone.values())
         store.facts.join({image.id: heir.id for image, heir in heirs.items()}, gone)
         trails.note(store, {i: to for i, to in (heirs | moves).items() if i.missing})
+        trails.note_gone(store, (image for image in (*moves, *heirs) if image.missing))
         files.vacate(list(heirs))
         for old, heir in heirs.items():  # Undoing the later of the two adds leaves the picture in.
             if (step := int(catalog.added_in[old.id])) < catalog.added_in[heir.id]:

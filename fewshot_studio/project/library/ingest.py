@@ -14,7 +14,6 @@ from fewshot_studio.images import Source, absolute
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import captures, trails
-from fewshot_studio.project.library.copies import hand_over_to_copies
 from fewshot_studio.project.library.reconciling import MISSING, AddReport, Reconciler, mark_missing
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Aside, Store
@@ -185,8 +184,6 @@ def check_files(store: Store, progress: OnProgress, report: AddReport | None = N
             if any(map(_is_other_content, examined)):
                 raise
     with suppress(ProjectError):
-        report.relinked += (heirs := hand_over_to_copies(store))
-        report.added = sorted(set(report.added).difference(heirs)) if heirs else report.added
         captures.read(store, progress)
     sign_labelled(store)
     report.missing = missing_paths(store)

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import UnreadableImage, content_hash
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.labelling.readings import Past, Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library import arrivals, captures, trails
+from fewshot_studio.project.library.copies import hand_over_to_copies
 from fewshot_studio.project.library.ingest import Examined, Intake, check_files, missing_paths
 from fewshot_studio.project.library.listing import Item, Listed, is_folder, listing
 from fewshot_studio.project.library.reconciling import AddReport
@@ -82,9 +85,8 @@ def add_new(store: Store, paths: Sequence[Path], progress: OnProgress) -> AddRep
 
 def rescan(store: Store, progress: OnProgress) -> AddReport:
     """Take in new files under the folders that were added, then check the known ones."""
-    report = check_files(
-        store, progress, run(store, Scan(_watched(store), restore=False), progress)
-    )
+    report = run(store, Scan(_watched(store), restore=False), progress)
+    _settle(store, check_files(store, progress, report))
     arrivals.note(store)
     return report
 
@@ -104,8 +106,17 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
 
     if lost:
         scan = Scan(_watched(store), restore=False, only=is_lost)
-        report.relinked += run(store, scan, progress).relinked
-        report.missing = missing_paths(store)
+        with suppress(ProjectError):  # A read-only project can still be read.
+            report.relinked += run(store, scan, progress).relinked
+    return _settle(store, report)
+
+
+def _settle(store: Store, report: AddReport) -> AddReport:
+    """Only a file that was sought in vain leaves its label to a copy."""
+    with suppress(ProjectError):
+        report.relinked += (heirs := hand_over_to_copies(store))
+        report.added = sorted(set(report.added).difference(heirs)) if heirs else report.added
+    report.missing = missing_paths(store)
     return report
 
 

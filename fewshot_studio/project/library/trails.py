@@ -2,11 +2,12 @@
 
 A drive that is unplugged looks like a folder that was deleted, so its labels go to any copies. The
 folders that pictures have left are therefore kept, and a file that comes back has its label again.
+So has one that turns up anywhere else after a copy took its place.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
-_MOVED, _RETOUCHED = "moved ", "retouched "
+_MOVED, _RETOUCHED, _LEFT = "moved ", "retouched ", "left to a copy "
 
 
 def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
@@ -29,6 +30,12 @@ def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
         store.settings.update(news)
 
 
+def note_gone(store: Store, images: Iterable[ImageFile]) -> None:
+    """Their files were not found, and copies stand for them."""
+    if keys := [_LEFT + each.fingerprint.sha256.hex() for each in images if each.fingerprint]:
+        store.settings.update(dict.fromkeys([_LEFT, *keys], 1))
+
+
 def folders_left(store: Store, only: Path | None = None) -> dict[str, list[str]]:
     """For each folder that pictures have left, or `only` one: those that they went to next."""
     went = defaultdict[str, list[str]](list)
@@ -40,11 +47,13 @@ def folders_left(store: Store, only: Path | None = None) -> dict[str, list[str]]
 
 def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
     """Give files that are back all that was said of their pictures. Returns whether any are."""
-    was_left = cache(partial(folders_left, store))
+    was_left, any_gone = cache(partial(folders_left, store)), store.settings.get(_LEFT)
     back = {
         image_id: (image.fingerprint.sha256, image.source.path)
         for image_id, image in new.items()
-        if image.fingerprint and not image.source.crop and was_left(image.source.path.parent)
+        if image.fingerprint and not image.source.crop
+        if was_left(image.source.path.parent)
+        or (any_gone and store.settings.get(_LEFT + image.fingerprint.sha256.hex()))
     }
     if not back:
         return False
