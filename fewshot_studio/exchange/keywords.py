@@ -43,7 +43,8 @@ def table_of(
             theirs.append(Entry(where, {"path": str(image)}, f"Its XMP is damaged ({error})."))
             continue
         if document:
-            claims = sidecar.renamed(sidecar.claims(document), path or Path(f"{image}.xmp"), image)
+            file = path or Path(f"{image}.xmp")
+            claims = [sidecar.renamed(each, file, image) for each in sidecar.claims(document)]
             ours += _our_entries(where, image, claims, options.project)
             if branches := _branches(document):
                 theirs.append(Entry(where, {"path": str(image), **branches}))
@@ -72,14 +73,15 @@ def _our_entries(
         claims = [claim for claim in claims if claim.project in (project, "")]
     by_image = defaultdict(list)
     for claim in claims:
-        by_image[claim.image or image.name].append(claim)
-    for name, found in by_image.items():
+        theirs = claim.sha256 if claim.project != project else ""
+        by_image[claim.image or image.name, theirs].append(claim)
+    for (name, theirs), found in by_image.items():
         tags = list_text([claim.name for claim in found if claim.status == TAG])
         classes = [claim for claim in found if claim.status in STATUSES]
-        hashes = {"sha256" if c.project == project else FORMER_HASH: c.sha256 for c in found}
+        ours = next((claim.sha256 for claim in found if claim.project == project), "")
         for claim in classes or [Claim("", "", "none", "")]:
             values = {"label": claim.name, "exported_label": claim.name, "status": claim.status}
-            values |= {"tags": tags, "sha256": "", **hashes}
+            values |= {"tags": tags, "sha256": ours, FORMER_HASH: theirs}
             yield Entry(where, {"path": str(image.with_name(name)), **values})
 
 

@@ -84,22 +84,11 @@ def claims(document: Document) -> list[Claim]:
     ]
 
 
-def renamed(found: list[Claim], sidecar: Path, image: Path) -> list[Claim]:
-    """By the names that their files have now, as a photo and its sidecar are renamed together.
-
-    What was said of a file that is gone falls to `image`, unless that has keywords of its own.
-    """
-    stem = sidecar.with_suffix("")
-
-    def now(claim: Claim) -> Claim:
-        name, mark, box = claim.image.partition("#xywh=")
-        file = stem if stem == image else Path(f"{stem}{Path(name).suffix}")
-        if file != image and not file.is_file() and (claim.project, image.suffix) not in said:
-            file = image
-        return claim._replace(image=file.name + mark + box) if name else claim
-
-    said = {(claim.project, Path(claim.image).suffix) for claim in found}
-    return [*map(now, found)]
+def renamed(claim: Claim, sidecar: Path, image: Path) -> Claim:
+    """By the name that its file has now, as a photo and its sidecar are renamed together."""
+    stem, (name, mark, box) = sidecar.with_suffix(""), claim.image.partition("#xywh=")
+    file = stem.name if stem == image else stem.name + Path(name).suffix
+    return claim._replace(image=file + mark + box) if name else claim
 
 
 def _descriptions(document: Document) -> list[Element]:

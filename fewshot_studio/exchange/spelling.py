@@ -123,14 +123,16 @@ def unformatted(cells: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     return truths | {cell: text for cell, text in plain.items() if votes[marks[cell]] > 0}
 
 
-def is_fragile(text: str) -> bool:
-    """Whether a spreadsheet would respell it in every cell: as `007`, `1.10` or `łoś`."""
-    return _is_rare(text) or bool(re.fullmatch(r"-?(0\d+|\d*[.,]\d+0)", text))
+def fragile_parts(text: str) -> set[str]:
+    """What a spreadsheet loses in every cell: the zeros of `007` or `1.10`, or rare letters."""
+    if re.fullmatch(r"-?(0\d+|\d*[.,]\d+0)", text):
+        return {"zeros"}
+    return set() if text.isascii() else set(filter(_is_rare, set(text)))
 
 
-def _is_rare(text: str) -> bool:
-    """Whether the usual code page lacks one of its letters."""
-    return len(text.encode("cp1252", "ignore")) < len(text)
+def _is_rare(letter: str) -> bool:
+    """Whether the usual code page lacks it."""
+    return not letter.encode("cp1252", "ignore")
 
 
 def tidy(name: str) -> str:

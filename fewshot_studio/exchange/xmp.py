@@ -62,13 +62,17 @@ def merge(
     """
     document = sidecar.parse(data)
     images = {legal(Path(record.path).name): record for record in records}
-    claims = [
-        claim
-        for each in sidecar.renamed(sidecar.claims(document), file, records[0].source.path)
-        for claim in [each._replace(image=legal(each.image))]
-        if not (claim.project == project and claim.image in images)
-        and (claim.image or claim.name not in classes)
-    ]
+
+    def stays(claim: Claim) -> bool:
+        if claim.project != project:
+            return bool(claim.image) or claim.name not in classes
+        partner = file.with_name(claim.image.partition("#xywh=")[0] or file.name)
+        return legal(claim.image) not in images and partner.is_file()
+
+    held = (
+        sidecar.renamed(each, file, records[0].source.path) for each in sidecar.claims(document)
+    )
+    claims = [claim._replace(image=legal(claim.image)) for claim in held if stays(claim)]
     for image, record in images.items():
         named = [(TAG, tag) for tag in listed(record.extras.get("tags") or "")]
         named += [(record.status, record.label)] if record.label is not None else []

@@ -50,7 +50,7 @@ def numbered_depths(folders: Iterable[str], sites: Collection[str]) -> list[int]
     found = {pair for path in _parts(folders) for pair in enumerate(path) if pair[1] in sites}
     counts = Counter(depth for depth, name in found if name.isdigit())
     depths = sorted(counts)
-    return depths[:1] if depths and counts[depths[0]] == max(counts.values()) else depths
+    return depths[:1] if all(counts[each] < counts[depths[0]] for each in depths[1:]) else depths
 
 
 def in_folders(
@@ -59,7 +59,8 @@ def in_folders(
     """The `plain` sites that each path of folders names, the outermost first."""
     named = []
     for path in _parts(folders):
-        is_alone = sum(map(str.isdigit, path)) == 1
+        # A year or a date is no site that the table has left out.
+        is_alone = sum(x.isdigit() and (len(x) < 4 or x in sites) for x in path) == 1
         fitting = (x for n, x in enumerate(path) if is_alone or not x.isdigit() or [n] == depths)
         named.append([name for name in fitting if name and name in sites])
     return named

@@ -272,6 +272,7 @@ def test_a_table_of_sites_gives_the_site_as_a_field_too(project, tmp_path):
     [
         {"north_ridge/1": "bog", "South-Ridge/1": "fen", "west/north": None},
         {"1/1": "moor", "2/1": "wood", "3/2": "dune", "7/1": None},
+        {"2023/1": "moor", "2023/2": "wood", "2024/spring/1": "moor", "3/20250101": "dune"},
         {"1/1": None, "1/3": None, "2/2": None, "2/7": None},
     ],
 )
@@ -294,6 +295,7 @@ def test_a_folder_names_the_same_site_for_early_and_later_images(
 
 
 def test_more_numbered_cards_move_no_image_to_another_site(project, tmp_path):
+    write_image(tmp_path / "cams/2/1/a.png", seed=9)
     for n, card in enumerate(["1/1", "1/2", "1/3"]):
         path = write_image(tmp_path / "cams" / card / "a.png", seed=n)
         project.add_images(tmp_path / "cams")

@@ -1,5 +1,7 @@
 """XMP keywords stay with their pictures, and say what the project says now."""
 
+import shutil
+
 import pytest
 from PIL import Image
 
@@ -56,3 +58,19 @@ def test_an_export_of_labels_only_withdraws_one_that_was_taken_back(project, pho
     project.export(tmp_path / "again", "xmp", include="labels")
     assert read_elsewhere(tmp_path) == {"1": "bee", "2": "cat", "3": "dog"}
     assert not (tmp_path / "photos/4.png.xmp").exists()
+
+
+def test_a_retouched_photo_keeps_its_class_beside_its_original(project, photos, tmp_path):
+    shutil.copy(photos[0], tmp_path / "photos/original.png")
+    Image.open(photos[0]).save(photos[0], compress_level=0)
+    assert read_elsewhere(tmp_path)["0"] == "ant"
+
+
+def test_a_deleted_partners_keyword_leaves_the_shared_sidecar(project, photos, tmp_path):
+    shared = (tmp_path / "photos/0.png.xmp").rename(tmp_path / "photos/0.xmp")
+    partner = write_image(tmp_path / "photos/0.tif", "green", 9)
+    photos[0].unlink()
+    project.rescan()
+    project.label({partner: "wasp"})
+    project.export(tmp_path / "again", "xmp", include="labels")
+    assert (">ant<" in shared.read_text(), ">wasp<" in shared.read_text()) == (False, True)

@@ -1061,6 +1061,14 @@ def test_what_a_person_typed_is_not_taken_for_a_spreadsheets_spelling(project, t
     assert project.import_labels(save(tmp_path / "d.csv", rows)).fields == []
 
 
+def test_letters_that_a_spreadsheet_kept_vouch_for_no_lost_zeros_or_letters(project, tmp_path):
+    values = ["Łąka", "Łąka", "Żabno", "Łąka", "007", "Львів"]
+    project.collection.set_field("plot", dict(zip(project.images(), values, strict=False)))
+    rows = rows_of(project.export(tmp_path / "a.csv").path)
+    rows = [r | {"plot": {"007": "7", "Львів": "?????"}.get(r["plot"], r["plot"])} for r in rows]
+    assert project.import_labels(save(tmp_path / "b.csv", rows)).fields == []
+
+
 def test_a_yes_takes_back_an_edit_in_the_same_file(project, tmp_path):
     row = rows_of(project.export(tmp_path / "a.csv").path)[3]
     for edit, name in (({"label": "navy"}, "navy"), ({"verified": "yes"}, "blue")):

@@ -30,7 +30,7 @@ class FilterBar(QWidget):
         self.search.returnPressed.connect(self.done)
         tip = "Describe what to find, and press Enter."
         self.text = control(QLineEdit, "Search by text", tip, clearButtonEnabled=True)
-        self.text.setPlaceholderText("Search by text")
+        self.text.setPlaceholderText("Search by text, such as: a red door")
         self.text.returnPressed.connect(self._search)
         self.text.textChanged.connect(self._end_search)
         self.state.textActivated.connect(lambda state: arrangement.adjust(state=state))

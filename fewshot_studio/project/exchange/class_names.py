@@ -39,17 +39,23 @@ def meant(
     foreign = {cell for cell in foreign if all(votes[name] < 2 for name in stood_for[cell])}
     former, unseen = cache(catalog.former_names), ever.difference(cells.values())
 
+    was_respelt = any(name != cells[image] for image, name in own.items())
+
     @cache
-    def readings(cell: str, is_typed: bool) -> set[str]:
+    def readings(cell: str, may_be_respelt: bool) -> set[str]:
         if cell in foreign:
             return {cell}
         known = stood_for[cell] | ({cell} & ever)
-        return known or {x for x in (() if is_typed else unseen) if is_respelt(cell, x)} or {cell}
+        return (
+            known
+            or {x for x in (unseen if may_be_respelt else ()) if is_respelt(cell, x)}
+            or {cell}
+        )
 
     def today(image: int) -> list[str]:
         row = rows[image]
         is_guess = row.vouched or (row.untouched and row.status == "suggestion")
-        names = [own[image]] if image in own else readings(cells[image], not is_guess)
+        names = [own[image]] if image in own else readings(cells[image], is_guess or was_respelt)
         return sorted({x if x in foreign else former(since[image]).get(x, x) for x in names})
 
     return today

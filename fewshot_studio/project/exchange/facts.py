@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_studio.accents import composed
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Row
-from fewshot_studio.exchange.spelling import is_fragile, is_respelt, unformatted
+from fewshot_studio.exchange.spelling import fragile_parts, is_respelt, unformatted
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import Past, Reading
@@ -170,17 +170,22 @@ def _news(reading: Reading, fact: tuple[Kind, str], values: Values, written: Wri
     if exported and not other:
         return []
     # A spreadsheet drops the zeros or letters of a whole column, and a person those of a few cells.
-    fragile = cache(is_fragile)
+    fragile = cache(fragile_parts)
     pairs = ((cells[i], now) for i, now in other.items() if now and fragile(now))
     dropped = [pair for pair in pairs if is_respelt(*pair)]
-    kept = (fragile(cell) for i, cell in cells.items() if dropped and i not in other)
-    is_intact = sum(kept) >= max(len(dropped), 1)
-    written.respelt += dropped if exported and not is_intact else []
+    votes = Counter(
+        part for i, cell in cells.items() if dropped and i not in other for part in fragile(cell)
+    )
+    losses = Counter(part for cell, now in dropped for part in fragile(now) - fragile(cell))
+
+    def is_edited(cell: str, text: str) -> bool:
+        gone = fragile(text) - fragile(cell)
+        return bool(gone) and all(votes[part] >= max(losses[part], 1) for part in gone)
 
     def is_same(cell: str, text: str) -> bool:
-        may_be_respelt = exported and not (is_intact and fragile(text))
-        return is_respelt(cell, text) if may_be_respelt else cell == text
+        return is_respelt(cell, text) and not is_edited(cell, text) if exported else cell == text
 
+    written.respelt += [pair for pair in dropped if exported and not is_edited(*pair)]
     new = {i for i, now in other.items() if now is None or not is_same(cells[i], now)}
     past, texts = _past(reading, fact, [*(new if exported else cells)])
     is_old = reading.outdated(past, exported=exported) & np.isin(past.images, [*new])

@@ -1,7 +1,6 @@
 """Matched rows into the project, as one undo step."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import compress
@@ -13,10 +12,10 @@ import numpy as np
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
 from fewshot_studio.exchange.spelling import join_spellings
-from fewshot_studio.images import Source, UnreadableImage, content_hash
+from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
 from fewshot_studio.labelling.readings import Reading, stay_removed
-from fewshot_studio.progress import OnProgress, Progress, reporting
+from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.exchange import class_names, namesakes
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.site_rows import spread
@@ -147,7 +146,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     if catalog.classes and (new := _unknown_classes(catalog, labels)):
         labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
     _follow_retouches(store, labels.rows, ever)
-    _heed_former_hashes(labels.rows, known, progress)
+    namesakes.heed_former_hashes(labels.rows, known, progress)
     site_rows = spread(store, labels) if labels.is_by_site else []
     roots = list(store.files.roots.whole_folders().values())
     matches = match_rows(labels, known, progress, roots, sizes=sizes)
@@ -236,22 +235,6 @@ def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | N
             hashes = [each for each in (row.sha256, *later[row.sha256]) if each in current]
             own = known.get(Source.parse(row.name).path)
             row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
-
-
-def _heed_former_hashes(
-    rows: list[Row], known: dict[Path, bytes | None], progress: OnProgress
-) -> None:
-    """A changed file is no retouch if its former picture is elsewhere, or it has another row's."""
-    rows = [row for row in rows if row.former_sha256 and not row.sha256]
-    paths, digests = [Source.parse(row.name).path for row in rows], dict(known) if rows else {}
-    for path in reporting(progress, "Matching rows", {*paths}.difference(known), 50):
-        with suppress(OSError, UnreadableImage):
-            digests[path] = content_hash(path)
-    there, claimed = set(digests.values()), {row.former_sha256 for row in rows}
-    for row, path in zip(rows, paths, strict=True):
-        if (now := digests.get(path)) != row.former_sha256:
-            is_displaced = row.former_sha256 in there or now in claimed
-            row.sha256 = row.former_sha256 if is_displaced else None
 
 
 def _unknown_classes(catalog: Catalog, labels: LabelFile) -> Counter[str]:

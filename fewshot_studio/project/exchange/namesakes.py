@@ -11,7 +11,9 @@ import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import Match, Row
-from fewshot_studio.images import Source
+from fewshot_studio.images import Source, UnreadableImage, content_hash
+from fewshot_studio.images.likeness import is_same_picture, signature
+from fewshot_studio.progress import OnProgress, reporting
 from fewshot_studio.project.library import trails
 from fewshot_studio.store import Store
 from fewshot_studio.store.facts import TAKEN
@@ -101,3 +103,23 @@ def _times(row: Row) -> set[datetime | None]:
         with suppress(InputError):
             found.update((":" in cell and time_readings(cell)) or ())
     return found
+
+
+def heed_former_hashes(
+    rows: list[Row], known: dict[Path, bytes | None], progress: OnProgress
+) -> None:
+    """Tie another project's row to its hash, where the file is plainly another picture."""
+    rows = [row for row in rows if row.former_sha256 and not row.sha256]
+    paths, digests = [Source.parse(row.name).path for row in rows], dict(known) if rows else {}
+    for path in reporting(progress, "Matching rows", {*paths}.difference(known), 50):
+        with suppress(OSError, UnreadableImage):
+            digests[path] = content_hash(path)
+    holders = {digest: path for path, digest in digests.items()}
+    claimed = {row.former_sha256 for row in rows}
+    for row, path in zip(rows, paths, strict=True):
+        if (now := digests.get(path)) != row.former_sha256:
+            is_other = now in claimed
+            with suppress(UnreadableImage):
+                if not is_other and (holder := holders.get(row.former_sha256)):
+                    is_other = not is_same_picture(signature(holder), path)
+            row.sha256 = row.former_sha256 if is_other else None

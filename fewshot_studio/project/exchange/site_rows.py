@@ -50,9 +50,10 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     ways = [(f or "", PurePath(p).stem) for f, p in zip(folders, paths, strict=True)]
     known = [{sites[n] for sites in groups} - {""} for n in range(len(names))]
     distinct = [*{folder for folder, _ in ways}]
-    if len(depths := numbered_depths(distinct, known[0])) > 1:
+    told = in_folders(distinct, known[0], depths := numbered_depths(distinct, known[0]))
+    if any(in_folders(distinct, known[0], [each]) != told for each in depths[1:]):
         labels.notes.append(_UNCLEAR.format(names[0]))
-    by_folder = dict(zip(distinct, in_folders(distinct, known[0], depths), strict=True))
+    by_folder = dict(zip(distinct, told, strict=True))
     places = [_sites(ways, _own(store, names[0], ids), by_folder, known[0], is_map)]
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
     found, merged, lost = [row for row in labels.rows if row.problem], [], set[str]()
