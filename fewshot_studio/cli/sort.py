@@ -65,7 +65,7 @@ def sort(
                 before = copy(opened.store.catalog)
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 note(*sorting.left_behind(before, opened.store.catalog))
-                note(*sorting.withdraw_deleted(opened, examples))
+                note(*sorting.withdraw_deleted(opened, examples, images))
                 report = sorting.sort_within(opened, images, out, progress, gap, by)
                 skipped = list(dict(added.skipped + report.skipped).items())
                 report.skipped, gone = sorting.without_examples(opened, skipped)

@@ -78,11 +78,18 @@ class Copies:
 
     def original(self, path: Path) -> Path | None:
         """The file that `path` is an exported copy of, if it is one."""
-        for manifest in self._manifests(path.parent):
-            if entry := manifest.entry(path.relative_to(manifest.folder).as_posix()):
-                original = original_of(entry)
-                return None if original == path else original
-        return None
+        original = original_of(entry) if (entry := self._entry(path)) else None
+        return None if original == path else original
+
+    def sha256(self, path: Path) -> str:
+        """That of the file that `path` is an exported copy of."""
+        return (self._entry(path) or {}).get("sha256", "")
+
+    def _entry(self, path: Path) -> Entry | None:
+        found = (
+            m.entry(path.relative_to(m.folder).as_posix()) for m in self._manifests(path.parent)
+        )
+        return next(filter(None, found), None)
 
     def is_exported(self, folder: Path) -> bool:
         """Whether `folder` is an export, or lies in one."""

@@ -20,7 +20,7 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.exchange.classifier_file import portable_engine
-from fewshot_studio.project.library import scans
+from fewshot_studio.project.library import scans, trails
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Origin, Read
@@ -99,7 +99,7 @@ def left_behind(before: Catalog, now: Catalog) -> list[str]:
     ]
 
 
-def withdraw_deleted(project: Parts, examples: Path) -> list[str]:
+def withdraw_deleted(project: Parts, examples: Path, images: Path) -> list[str]:
     """Take out the examples that left the folder, unless more was said of them. Returns a note.
 
     A wrong example that was deleted would go on teaching, and pass its label to any copy.
@@ -109,9 +109,17 @@ def withdraw_deleted(project: Parts, examples: Path) -> list[str]:
         history = edit.catalog.history
         is_read = np.isin(history["step"], edit.steps_that_read(Read.EXAMPLES))
         is_own = files.spoken_of(edit.catalog, ~is_read | (history["origin"] != Origin.IMPORT))
-        read = files.get(np.flatnonzero(edit.catalog.labelled & ~is_own))
+        read = [*files.get(np.flatnonzero(edit.catalog.labelled & ~is_own))]
         inside = (each for each in read if each.source.path.is_relative_to(folder))
         gone = [each for each in inside if _is_deleted(each.source.path)]
+        # One that was put back among the `images` may have been followed there already.
+        left = trails.folders_left(project.store).items()
+        went = {Path(now) for was, nows in left if Path(was).is_relative_to(folder) for now in nows}
+        went = {
+            x for x in went if x.is_relative_to(absolute(images)) and not x.is_relative_to(folder)
+        }
+        gone += (moved := [each for each in read if each.source.path.parent in went])
+        files.vacate(moved)
         files.retire([each.id for each in gone])
         files.note_skipped([], [each.path for each in gone])
     words = f"Gone from the folder, and so no longer used: {counted(len(gone), 'example')}."

@@ -123,7 +123,9 @@ class Intake:
             if restore:
                 asked = ids[np.array([bool(e.known or not root) for e in examined], bool)]
                 report.added += files.paths(restore_images(store, asked[asked > 0], edit, undoable))
-            absent = (e.source for e, image in zip(examined, ids, strict=True) if not image)
+            # A crop that has just left with its picture is no crop of the one that is there now.
+            pairs = zip(examined, ids, strict=True)
+            absent = (e.source for e, image in pairs if not (image or (e.known and e.source.crop)))
             new = {
                 source: NewImage(source, root_of(root or source.path.parent), readable[source])
                 for source in absent

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 
 from fewshot_studio.exchange.manifest import Copies
-from fewshot_studio.images import Source, find_files
+from fewshot_studio.images import Source, UnreadableImage, content_hash, find_files
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library.reconciling import AddReport
@@ -43,7 +45,14 @@ def is_spare_copy(store: Store, copies: Copies, file: Path) -> bool:
     """Whether an export made `file` of an image that is in the project, or listed beside it."""
     if (original := copies.original(file)) is None:
         return False
-    return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
+    if copies.is_double(file):
+        return True
+    if original.exists():
+        return bool(store.files.at([original]))
+    with suppress(ValueError):  # The original has been renamed since, and is known by its content.
+        twins = store.files.with_content([bytes.fromhex(copies.sha256(file))])
+        return any(os.path.isfile(each.source.path) for each in twins)  # noqa: PTH113
+    return False
 
 
 def listing(
@@ -82,7 +91,21 @@ def listing(
         """Whether it is a link to, or our own export of, an image that is here anyway."""
         if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        return is_spare_copy(store, copies, file)
+        if is_spare_copy(store, copies, file):
+            return True
+        is_orphan = (original := copies.original(file)) and not original.exists()
+        return bool(is_orphan) and copies.sha256(file) in new_hashes()
+
+    @cache
+    def new_hashes() -> set[str]:
+        """Of the new files that are no exports, as a renamed original is."""
+        sources, found = [source for each in groups.values() for source in each.sources], set()
+        for source in compress(sources, store.files.find(sources) == 0):
+            with suppress(OSError, UnreadableImage):
+                found |= (
+                    set() if copies.original(source.path) else {content_hash(source.path).hex()}
+                )
+        return found
 
     for group in (each for each in groups.values() if each.root and not each.name):
         ids, kept = store.files.find(group.sources), []

@@ -125,8 +125,11 @@ class Reconciler:
             if sighting.sha256 and sighting.sha256 not in map(_sha256, held[path])
         } - self._sought
         self._sought |= hashes
-        twins = list(self._store.files.with_content(list(hashes)))
-        is_out = self._store.catalog.is_taken_back(np.array([each.id for each in twins], int))
+        twins, catalog = list(self._store.files.with_content(list(hashes))), self._store.catalog
+        is_in = catalog.present[np.array([each.id for each in twins], int)]
+        # Of lost pictures that fit a path equally, the last is taken. It must be no removed one.
+        twins = [twins[place] for place in np.argsort(is_in, kind="stable")]
+        is_out = catalog.is_taken_back(np.array([each.id for each in twins], int))
         suspects: Held = {}
         for twin in (each for each, out in zip(twins, is_out, strict=True) if not out):
             path, was = twin.source.path, twin.fingerprint

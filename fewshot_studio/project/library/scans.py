@@ -92,7 +92,7 @@ def rescan(store: Store, progress: OnProgress) -> AddReport:
 
 
 def follow(store: Store, progress: OnProgress) -> AddReport:
-    """Check the known files, and look for the missing ones in the folders. Takes no new image."""
+    """Check the known files, and look in the folders for the missing ones' pictures alone."""
     report, catalog = check_files(store, progress), store.catalog
     missing = store.files.get(np.flatnonzero(catalog.present & catalog.missing))
     lost = [image.fingerprint for image in missing if image.fingerprint]

@@ -2,7 +2,7 @@
 
 A drive that is unplugged looks like a folder that was deleted, so its labels go to any copies. The
 folders that pictures have left are therefore kept, and a file that comes back has its label again.
-So has one that turns up anywhere else after a copy took its place.
+So has one that turns up elsewhere, under its name, after a copy took its place.
 """
 
 import json
@@ -32,8 +32,13 @@ def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
 
 def note_gone(store: Store, images: Iterable[ImageFile]) -> None:
     """Their files were not found, and copies stand for them."""
-    if keys := [_LEFT + each.fingerprint.sha256.hex() for each in images if each.fingerprint]:
+    if keys := [_gone_key(each) for each in images]:
         store.settings.update(dict.fromkeys([_LEFT, *keys], 1))
+
+
+def _gone_key(image: ImageFile | NewImage) -> str:
+    sha256 = image.fingerprint.sha256.hex() if image.fingerprint else ""
+    return _LEFT + json.dumps([sha256, image.source.path.name])
 
 
 def folders_left(store: Store, only: Path | None = None) -> dict[str, list[str]]:
@@ -52,8 +57,7 @@ def give_back(store: Store, new: Mapping[int, NewImage]) -> bool:
         image_id: (image.fingerprint.sha256, image.source.path)
         for image_id, image in new.items()
         if image.fingerprint and not image.source.crop
-        if was_left(image.source.path.parent)
-        or (any_gone and store.settings.get(_LEFT + image.fingerprint.sha256.hex()))
+        if was_left(image.source.path.parent) or (any_gone and store.settings.get(_gone_key(image)))
     }
     if not back:
         return False

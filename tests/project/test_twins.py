@@ -1,0 +1,74 @@
+"""Copies, removed duplicates and crops, when files are renamed and moved."""
+
+import csv
+import json
+import shutil
+
+import pytest
+
+from fewshot_studio import Project
+from fewshot_studio.cli.sort import sort
+from tests.support import write_image
+
+
+@pytest.fixture
+def photos(tmp_path):
+    colours = ["red", "blue", "green"]
+    return [write_image(tmp_path / f"all/card/{n}.png", each, n) for n, each in enumerate(colours)]
+
+
+@pytest.fixture
+def project(tmp_path, photos):
+    with Project.create(tmp_path / "p.fewshot", encoder="pixels") as project:
+        project.add_images(tmp_path / "all")
+        project.label(dict.fromkeys(photos, "fox"))
+        yield project
+
+
+def test_a_removed_duplicate_does_not_take_the_file_of_the_one_that_was_kept(project, tmp_path):
+    copy = shutil.copytree(tmp_path / "all/card", tmp_path / "all/copy")
+    project.remove_images(project.rescan().added)
+    shutil.rmtree(copy)
+    site = (tmp_path / "all/card").rename(tmp_path / "all/site")
+    project.rescan()
+    assert project.labels() == dict.fromkeys(site.iterdir(), "fox")
+
+
+def test_exported_copies_stay_out_when_their_originals_are_renamed(project, photos, tmp_path):
+    project.export(tmp_path / "all/sorted", "folders")
+    renamed = [each.rename(each.with_name(f"trip {each.name}")) for each in photos]
+    for look in (project.embed, project.rescan):
+        look()
+        assert sorted(project.images()) == sorted(project.labels()) == renamed
+
+
+def test_a_picture_that_takes_anothers_name_gets_none_of_its_boxes(project, photos, tmp_path):
+    box = {"category": "1", "conf": 0.9, "bbox": [0, 0, 0.5, 0.5]}
+    found = {"images": [{"file": str(photos[0]), "detections": [box]}]}
+    (tmp_path / "boxes.json").write_text(json.dumps(found))
+    project.import_labels(tmp_path / "boxes.json", suggestions=True)
+    photos[0].rename(tmp_path / "aside")
+    photos[1].rename(photos[0])
+    (tmp_path / "aside").rename(photos[1])
+    project.embed()
+    assert [each.name[:6] for each in project.images() if "#" in each.name] == ["1.png#"]
+
+
+def test_an_example_that_was_put_back_among_the_images_teaches_no_more(tmp_path, photos):
+    examples, images = tmp_path / "examples", photos[0].parent
+    wrong, *others = (
+        write_image(examples / f"{c}/{n}.png", c, n)
+        for n, c in enumerate(["red", "red", "blue"], 5)
+    )
+
+    def statuses(run, rows):
+        lines = [f"{path},{'red' if path.stem < '7' else 'blue'}" for path in rows]
+        (examples / "labels.csv").write_text("\n".join(["path,label", *lines]))
+        sort(examples, images, tmp_path / run, encoder="pixels", project=tmp_path / "p.fewshot")
+        with (tmp_path / run).open() as file:
+            return {row["path"]: row["status"] for row in csv.DictReader(file)}
+
+    statuses("first.csv", [wrong, *others])
+    moved = wrong.rename(images / wrong.name)
+    found = statuses("second.csv", others)
+    assert found[str(moved)] == "suggestion"
