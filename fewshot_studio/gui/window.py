@@ -193,9 +193,9 @@ class Window(QMainWindow):
     def _paste(self) -> None:
         self.add(drops.pasted_paths(self._keeper_of(QGuiApplication.clipboard().mimeData())))
 
-    def _keeper_of(self, data: QMimeData) -> Path | None:
+    def _keeper_of(self, data: QMimeData | None) -> Path | None:
         """The project's path. A bare picture needs one to be saved beside, so it is made."""
-        is_bare = data.hasImage() and not any(url.isLocalFile() for url in data.urls())
+        is_bare = data and data.hasImage() and not any(url.isLocalFile() for url in data.urls())
         if is_bare and not self.workspace:
             self.show_project(Project.create(new_projects.unused_path("Untitled")))
         return self._project_path()

@@ -103,6 +103,10 @@ class Workspace(QWidget):
     def is_wide(self) -> bool:
         return self.pages.title in self._wide_tabs
 
+    def has_selection(self) -> bool:
+        """One that a command may act on. A wide tab hides it."""
+        return len(self.session.selection.meant) > 0 and not self.is_wide
+
     def show_panels(self) -> None:
         """The inspector also makes way for the ending, which has no image to inspect."""
         is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()

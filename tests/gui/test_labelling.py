@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 from fewshot_studio.engine import engine
 from fewshot_studio.gui.classes.picker import matches
 from fewshot_studio.gui.grid import tile
+from fewshot_studio.labelling.questions.mistakes import LikelyMistakes
 from fewshot_studio.tasks import asking
 from tests.gui.support import dialog, drop, ids_of, paths_of, press, settle
 from tests.support import write_image, write_mixed_folder
@@ -136,6 +137,24 @@ def test_a_page_or_a_ranked_list_is_one_action_and_unseen_images_are_no_labels(
     press(grid, "Return")
     assert paths_of(workspace, ranked[-1:])[0] in project.accepted()
     assert not set(project.accepted()) & set(project.labels())
+
+
+def test_no_command_acts_on_a_selection_that_a_wide_tab_hides(workspace):
+    workspace.run("select.all")
+    workspace.show_tab("Train")
+    labelling = [each for each in workspace.menus.all.values() if each.menu == "Label"]
+    assert [each.id for each in labelling if each.is_enabled()] == []
+    workspace.show_tab("Sort")
+    assert any(each.is_enabled() for each in labelling)
+
+
+def test_a_split_gives_way_to_a_question_that_was_chosen_meanwhile(qtbot, workspace):
+    classes = workspace.class_panel.list
+    classes.setCurrentIndex(classes.classes.index(0))
+    workspace.run("class.split")
+    workspace.ask(LikelyMistakes(), "Likely mistakes")
+    settle(qtbot, workspace)
+    assert workspace.arrangement.title == "Likely mistakes"
 
 
 def test_a_pasted_list_makes_its_classes_in_one_step(window, workspace):

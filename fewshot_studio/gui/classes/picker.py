@@ -1,6 +1,7 @@
 """Type-ahead for a class. Enter takes the text as it was typed, and Tab completes it."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from fewshot_studio.accents import folded, unaccented
 from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.dialogs import attempt
 from fewshot_studio.gui.layouts import column
 from fewshot_studio.gui.widgets import breakable, label
 from fewshot_studio.labelling import MAX_NAME_LENGTH, Class
@@ -131,4 +133,4 @@ class ClassPicker(QDialog):
     def _take(self) -> None:
         if item := self._list.currentItem():
             self.accept()
-            self._then(item.data(_NAME))
+            attempt(self.parentWidget() or self, partial(self._then, item.data(_NAME)))

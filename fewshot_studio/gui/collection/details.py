@@ -78,5 +78,5 @@ def install(workspace: Workspace) -> None:
             session.jobs.ask(labels[0], LIVE, tasks.details, image, then=draw)
 
     follow(ask, session.selection.changed, session.changed)
-    add = workspace.section("Label", 5, enabled=lambda: len(session.selection.meant))
+    add = workspace.section("Label", 5, enabled=workspace.has_selection)
     add("note", "Note and count…", dialogs.opener(NoteDialog, workspace), "Ctrl+J")

@@ -96,7 +96,7 @@ class TagPanel(QWidget):
     def add_commands(self) -> None:
         def on_selection(id_: str, text: str, said: bool | None, *keys: str) -> None:
             def is_enabled() -> object:
-                return len(self._session.selection.meant) and (said or self._counts)
+                return self._workspace.has_selection() and (said or self._counts)
 
             def run() -> None:
                 self._with_tag(text, partial(self._say, said, self._session.selected_images()))

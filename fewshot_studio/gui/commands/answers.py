@@ -69,7 +69,7 @@ class Answers(QObject):
 
     def _can_answer(self) -> bool:
         """Between two pages, a key would answer about an image that has not been seen."""
-        return len(self._selection.meant) > 0 and not self._arrangement.is_between_pages
+        return self._workspace.has_selection() and not self._arrangement.is_between_pages
 
     def _can_turn(self) -> bool:
         has_tiles = self._grid.isVisible() and len(self._arrangement.ids) > 0

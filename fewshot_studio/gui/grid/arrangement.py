@@ -106,7 +106,9 @@ class Arrangement(QObject):
         self.view_changed.emit()
 
     def clear_for(self, job: Job) -> None:
-        """Show nothing while `job` runs. When it is done, it is to choose the next question."""
+        """Show nothing while `job` runs. It chooses the next question, unless the user has."""
+        waiting, choose = self.asking, job.on_done
+        job.on_done = lambda result: choose and self.asking is waiting and choose(result)
 
         def give_up(failure: Failed) -> None:
             self._session.said.emit(failure.message)

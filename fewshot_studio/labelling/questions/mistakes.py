@@ -16,6 +16,8 @@ class LikelyMistakes:
         ids, rivals = source.assist.doubts(suspects_only=True)
         catalog = source.store.catalog
         is_open = (rivals >= 0) & ~catalog.is_reviewed(ids) & ~np.isin(ids, passed)
+        # An undo may have come since the doubts were worked out.
+        is_open &= catalog.labelled[ids] & np.isin(rivals, [*catalog.classes])
         if not len(ids):
             return Question(prompt="Too few labels to judge", reason=NOTHING_TO_COMPARE)
         if not is_open.any():

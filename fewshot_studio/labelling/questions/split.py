@@ -26,6 +26,7 @@ class SplitClass:
         is_open = catalog.present.copy()
         is_open[passed] = False
         name = catalog.classes.get(self.old.id, self.old).name
+        is_open &= self.old.id in catalog.classes
         has_class = catalog.class_id == self.old.id
         for place, part in enumerate(self.parts):
             # Images that only have a suggestion need no naming, but show what the part is.
