@@ -24,19 +24,12 @@ COLUMNS = (
     "audit_confidence", "exported_label",
 )  # fmt: skip
 """Every export has these. `exported_label` repeats `label`, so that an import can see an edit."""
-REVISION, FORMER_HASH = "exported_revision", "exported_sha256"
+REVISION = "exported_revision"
 """Where in the project's history the export was made, to tell an earlier value from an old one."""
-OWN_COLUMNS = (
-    *COLUMNS,
-    REVISION,
-    FORMER_HASH,
-    "aside",
-    "unit",
-    "count",
-    "tags",
-    "not_tags",
-    "note",
-)
+FORMER_HASH = "exported_sha256"
+"""In a table of XMP keywords: the hash that another project gave the file."""
+_WHERE_USED = ("aside", "unit", "count", "tags", "not_tags", "note")
+OWN_COLUMNS = (*COLUMNS, REVISION, FORMER_HASH, *_WHERE_USED)
 """With those that follow where a project uses them. Its fields come last."""
 UNIT_CLASS = "unit_class"
 """For the table of units only: the class of the record's whole unit."""

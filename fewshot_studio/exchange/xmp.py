@@ -64,9 +64,9 @@ def merge(
     images = {legal(Path(record.path).name): record for record in records}
 
     def stays(claim: Claim) -> bool:
-        if claim.project != project:
+        if claim.project != project or not claim.image:
             return bool(claim.image) or claim.name not in classes
-        partner = file.with_name(claim.image.partition("#xywh=")[0] or file.name)
+        partner = file.with_name(claim.image.partition("#xywh=")[0])
         return legal(claim.image) not in images and partner.is_file()
 
     held = (

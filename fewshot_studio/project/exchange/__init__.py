@@ -74,17 +74,15 @@ class Exchange:
         records = exporting.Records(project, chosen[~is_gone], format, progress)
         if len(gone) and not len(records):
             raise InputError("No image could be exported: their files are missing.")
-        left_out = np.setdiff1d(among, chosen) if format == "xmp" else ()
         options = exchange.WriteOptions(
             link,
             val_share,
             keep_folders,
             str(store.settings.get("id")),
             store.files.scale(),
-            exporting.Records(project, np.array(left_out), format, progress)
-            if len(left_out)
-            else (),
         )
+        if format == "xmp" and len(rest := np.setdiff1d(among, chosen)):
+            options = replace(options, left_out=exporting.Records(project, rest, format, progress))
         report = exchange.write(records, Path(target), format, options, progress)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
