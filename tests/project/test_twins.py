@@ -72,3 +72,24 @@ def test_an_example_that_was_put_back_among_the_images_teaches_no_more(tmp_path,
     moved = wrong.rename(images / wrong.name)
     found = statuses("second.csv", others)
     assert found[str(moved)] == "suggestion"
+
+
+def test_the_examples_of_a_folder_that_was_renamed_and_read_again_stay(tmp_path, photos):
+    images, file = tmp_path / "all", tmp_path / "p.fewshot"
+    for run, (folder, seed) in enumerate([("examples", 5), ("first", None), ("examples", 7)]):
+        if seed is None:
+            (images / "examples").rename(images / folder)
+        for n, colour in enumerate(["red", "blue"] if seed else [], seed or 0):
+            write_image(images / folder / colour / f"{n}.png", colour, n)
+        sort(images / folder, images, tmp_path / f"{run}.csv", encoder="pixels", project=file)
+    with Project.open(file) as project:
+        assert len(project.labels()) == 4
+
+
+def test_an_export_takes_the_place_of_deleted_originals_beside_removed_copies(project, tmp_path):
+    backup = shutil.copytree(tmp_path / "all/card", tmp_path / "backup")
+    project.remove_images(project.add_images(backup).added)
+    project.export(tmp_path / "all/sorted", "folders")
+    shutil.rmtree(tmp_path / "all/card")
+    project.add_images(tmp_path / "all")
+    assert {path.parent.name for path in project.labels()} == {"fox"}

@@ -20,12 +20,14 @@ from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.exchange.classifier_file import portable_engine
-from fewshot_studio.project.library import scans, trails
+from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.listing import is_spare_copy
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Origin, Read
 from fewshot_studio.wording import class_counts, counted, percent
 
+_HOMES = "examples by folder"
+"""The setting that holds the ids of the examples that each folder last gave to a sort."""
 _CHUNK = 512
 
 Skipped = list[tuple[Path, str]]
@@ -110,15 +112,16 @@ def withdraw_deleted(project: Parts, examples: Path, images: Path) -> list[str]:
         is_read = np.isin(history["step"], edit.steps_that_read(Read.EXAMPLES))
         is_own = files.spoken_of(edit.catalog, ~is_read | (history["origin"] != Origin.IMPORT))
         read = [*files.get(np.flatnonzero(edit.catalog.labelled & ~is_own))]
-        inside = (each for each in read if each.source.path.is_relative_to(folder))
-        gone = [each for each in inside if _is_deleted(each.source.path)]
+        inside = {each.id for each in read if each.source.path.is_relative_to(folder)}
+        gone = [each for each in read if each.id in inside and _is_deleted(each.source.path)]
         # One that was put back among the `images` may have been followed there already.
-        left = trails.folders_left(project.store).items()
-        went = {Path(now) for was, nows in left if Path(was).is_relative_to(folder) for now in nows}
-        went = {
-            x for x in went if x.is_relative_to(absolute(images)) and not x.is_relative_to(folder)
-        }
-        gone += (moved := [each for each in read if each.source.path.parent in went])
+        homes = project.store.settings.get(_HOMES, {})
+        left = set(homes.get(str(folder), ())) - inside
+        there = (i for i in read if i.id in left and i.source.path.is_relative_to(absolute(images)))
+        moved = [i for i in there if not i.source.path.resolve().is_relative_to(folder.resolve())]
+        homes = {home: sorted(set(ids) - inside) for home, ids in homes.items()}
+        project.store.settings.update({_HOMES: homes | {str(folder): sorted(inside)}})
+        gone += moved
         files.vacate(moved)
         files.retire([each.id for each in gone])
         files.note_skipped([], [each.path for each in gone])

@@ -45,14 +45,7 @@ def is_spare_copy(store: Store, copies: Copies, file: Path) -> bool:
     """Whether an export made `file` of an image that is in the project, or listed beside it."""
     if (original := copies.original(file)) is None:
         return False
-    if copies.is_double(file):
-        return True
-    if original.exists():
-        return bool(store.files.at([original]))
-    with suppress(ValueError):  # The original has been renamed since, and is known by its content.
-        twins = store.files.with_content([bytes.fromhex(copies.sha256(file))])
-        return any(os.path.isfile(each.source.path) for each in twins)  # noqa: PTH113
-    return False
+    return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
 
 
 def listing(
@@ -87,31 +80,39 @@ def listing(
 
     copies = Copies([source.path for group in groups.values() for source in group.sources])
 
-    def is_double(file: Path) -> bool:
-        """Whether it is a link to, or our own export of, an image that is here anyway."""
-        if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
-            return True
-        if is_spare_copy(store, copies, file):
-            return True
-        is_orphan = (original := copies.original(file)) and not original.exists()
-        return bool(is_orphan) and copies.sha256(file) in new_hashes()
-
     @cache
     def new_hashes() -> set[str]:
-        """Of the new files that are no exports, as a renamed original is."""
         sources, found = [source for each in groups.values() for source in each.sources], set()
         for source in compress(sources, store.files.find(sources) == 0):
             with suppress(OSError, UnreadableImage):
-                found |= (
-                    set() if copies.original(source.path) else {content_hash(source.path).hex()}
-                )
+                if not copies.original(source.path):
+                    found.add(content_hash(source.path).hex())
         return found
 
-    for group in (each for each in groups.values() if each.root and not each.name):
+    @cache
+    def was_renamed(sha256: str) -> bool:
+        """Whether an export's original is here under another name, as an image or a new file."""
+        twins, present = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.present
+        paths = {each.source.path for each in twins if present[each.id]}
+        return any(p.is_file() and not copies.original(p) for p in paths) or sha256 in new_hashes()
+
+    def is_double(file: Path, root: Path) -> bool:
+        """Whether it is a link to, or our own export of, an image that is here anyway."""
+        if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
+            return True
+        if (original := copies.original(file)) and not original.exists():
+            with suppress(ValueError):  # An export that is added by itself is wanted.
+                if not copies.is_exported(root) and was_renamed(copies.sha256(file)):
+                    return True
+        return is_spare_copy(store, copies, file)
+
+    for group in groups.values():
+        if not group.root or group.name:
+            continue
         ids, kept = store.files.find(group.sources), []
         is_wanted = ~(only_new & store.catalog.present[ids])
         for source, image, wanted in zip(group.sources, ids.tolist(), is_wanted, strict=True):
-            if wanted and (image or not is_double(source.path)):
+            if wanted and (image or not is_double(source.path, group.root)):
                 kept.append(source)
         group.sources[:] = kept
     return list(groups.values())
