@@ -68,10 +68,8 @@ class _Transformers(nn.Module):
             dtype=torch.float32,
             **unmasked,
         )
-        self.tower, self.is_averaged = (
-            getattr(model, "vision_model", model),
-            folder.lacks_class_token,
-        )
+        self.tower = getattr(model, "vision_model", model)
+        self.is_averaged = folder.lacks_class_token
         if self.tower.main_input_name != "pixel_values":
             raise ValueError("it does not read images")
         # Classification checkpoints leave out the pooler, and all but the tower for images.

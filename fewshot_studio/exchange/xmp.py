@@ -31,7 +31,8 @@ def write(job: Job) -> None:
     for record in chain(job.drop_unclassed(unless="tags"), left_out):  # They lose their classes.
         for file in _sidecars(record.source.path):
             with suppress(*sidecar.UNREADABLE):
-                held = sidecar.claims(sidecar.parse(sidecar.contents(file)))
+                data = sidecar.contents(file)
+                held = sidecar.claims(sidecar.parse(data)) if data else []
                 if any(claim.project == job.options.project for claim in held):
                     sidecars[file].append(record)
     for record in job.each():

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+from PySide6.QtWidgets import QLabel, QLineEdit
 
 from fewshot_studio.engine import engine
 from fewshot_studio.gui.classes.picker import matches
@@ -161,7 +161,7 @@ def test_a_pasted_list_makes_its_classes_in_one_step(window, workspace):
     project = workspace.session.project
     before = [each.name for each in project.classes()]
     workspace.run("class.add")
-    QApplication.clipboard().setText(f"Mjölk 3%\r\n\r\n{before[0]}\r\n fish, tinned \r\n")
+    QGuiApplication.clipboard().setText(f"Mjölk 3%\r\n\r\n{before[0]}\r\n fish, tinned \r\n")
     dialog(window).findChild(QLineEdit).paste()
     type_in(window, "")
     assert [each.name for each in project.classes()] == [*before, "Mjölk 3%", "fish, tinned"]

@@ -30,22 +30,23 @@ _NAME = Qt.ItemDataRole.UserRole
 
 def matches(classes: Iterable[Class], typed: str) -> list[Class]:
     """The exact name first, then names that start with the text, then those with its words."""
-    words, found = sorted(_plain(typed, typed).split(), key=len, reverse=True), []
+    wanted, found = _plain(typed, typed), dict[Class, str]()
+    words = sorted(wanted.split(), key=len, reverse=True)
     for each in classes:
-        rest = _plain(each.name, typed)
+        name = rest = _plain(each.name, typed)
         for word in words:  # Each takes letters of its own, or "cal" would already hold "a".
             if word not in rest:
                 break
             rest = rest.replace(word, " ", 1)
         else:
-            found.append(each)
+            found[each] = name
     return sorted(
         found,
         key=lambda each: (
             each.name != typed,
             each.name.casefold() != typed.casefold(),
-            _plain(each.name, typed) != _plain(typed, typed),
-            not _plain(each.name, typed).startswith(_plain(typed, typed)),
+            found[each] != wanted,
+            not found[each].startswith(wanted),
             each.name.casefold(),
         ),
     )

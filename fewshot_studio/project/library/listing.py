@@ -13,7 +13,7 @@ from fewshot_studio.images import Source, UnreadableImage, content_hash, find_fi
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library.reconciling import AddReport
-from fewshot_studio.store import Store
+from fewshot_studio.store import Aside, Store
 
 
 @dataclass(frozen=True)
@@ -92,18 +92,19 @@ def listing(
     @cache
     def was_renamed(sha256: str) -> bool:
         """Whether an export's original is here under another name, as an image or a new file."""
-        twins, present = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.present
-        paths = {each.source.path for each in twins if present[each.id]}
+        twins, aside = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.aside
+        paths = {each.source.path for each in twins if aside[each.id] != Aside.REMOVED}
         return any(p.is_file() and not copies.original(p) for p in paths) or sha256 in new_hashes()
 
     def is_double(file: Path, root: Path) -> bool:
         """Whether it is a link to, or our own export of, an image that is here anyway."""
         if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        if (original := copies.original(file)) and not original.exists():
-            with suppress(ValueError):  # An export that is added by itself is wanted.
-                if not copies.is_exported(root) and was_renamed(copies.sha256(file)):
-                    return True
+        is_orphan = (original := copies.original(file)) and not original.exists()
+        with suppress(ValueError):  # The manifest's hash may have been edited.
+            # An export that is added by itself is wanted.
+            if is_orphan and not copies.is_exported(root) and was_renamed(copies.sha256(file)):
+                return True
         return is_spare_copy(store, copies, file)
 
     for group in groups.values():

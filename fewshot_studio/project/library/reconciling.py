@@ -12,7 +12,7 @@ from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.sightings import Sighting, sight
 from fewshot_studio.project.library.signing import signatures_of
-from fewshot_studio.store import Store
+from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
 from fewshot_studio.store.roots import Aliases
 
@@ -126,9 +126,8 @@ class Reconciler:
         } - self._sought
         self._sought |= hashes
         twins, catalog = list(self._store.files.with_content(list(hashes))), self._store.catalog
-        is_in = catalog.present[np.array([each.id for each in twins], int)]
         # Of lost pictures that fit a path equally, the last is taken. It must be no removed one.
-        twins = [twins[place] for place in np.argsort(is_in, kind="stable")]
+        twins.sort(key=lambda each: bool(catalog.aside[each.id] != Aside.REMOVED))
         is_out = catalog.is_taken_back(np.array([each.id for each in twins], int))
         suspects: Held = {}
         for twin in (each for each, out in zip(twins, is_out, strict=True) if not out):

@@ -113,6 +113,8 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
 
 def _settle(store: Store, report: AddReport) -> AddReport:
     """Only a file that was sought in vain leaves its label to a copy."""
+    if not report.missing:
+        return report
     with suppress(ProjectError):
         report.relinked += (heirs := hand_over_to_copies(store))
         report.added = sorted(set(report.added).difference(heirs)) if heirs else report.added
