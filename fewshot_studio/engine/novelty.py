@@ -39,9 +39,9 @@ class Novelty:
         self.weights: Floats = np.column_stack([near, unwanted])
         """(width, 2): give 1 on the examples and on the refused images, and about 0 far away."""
 
-        self.fairness = 1.0
-        """From 0 to 1: whether the examples seem a fair sample of their classes."""
-        bar = _CLEARLY_UNLIKE if fit.count > 1 else -1
+        self.outdone = 0.5
+        """The share of the pool that is less familiar than a held-out example, on average."""
+        bar, fairness = _CLEARLY_UNLIKE if fit.count > 1 else -1, 1.0
         others = self._familiarity(scores.max(axis=1), pool @ near)
         # A class that was labelled by the page must not speak for the others. Nor can any speak
         # for those with one example, if they are many.
@@ -58,12 +58,12 @@ class Novelty:
             bar = min(own.mean() - allowance * spread, own.min(), _CLEARLY_LIKE)
             # Neighbouring files, look-alikes and the surest pages vouch for each other. They then
             # outdo most of the images that pass the bar, where random examples would outdo half.
-            outdone = np.append(others[others > bar, None] < own, 0.5).mean()
-            self.fairness = float(np.interp(outdone, _OUTDONE, (1, 0)))
+            fairness = float(np.interp(_outdone(others[others > bar], own), _OUTDONE, (1, 0)))
+            self.outdone = _outdone(others, own)
         if len(pool):
             least = float(np.quantile(others, _FALSE_ALARMS, method="lower")) - 1e-4
             lax = min(least, _CLEARLY_UNLIKE)
-            bar = max(least, lax + self.fairness * (bar - lax))
+            bar = max(least, lax + fairness * (bar - lax))
         self._bar = float(min(bar, _CLEARLY_LIKE))
 
     def __call__(self, score: Floats, products: Floats, remoteness: Floats) -> Floats:
@@ -83,6 +83,10 @@ class Novelty:
         # A large, easy class gets few labels, so `near` is low there. A high score makes up for it.
         near = near + (2.5 * (score - 0.9) - near).clip(min=0)
         return (score - 1 / self._classes + near) / 2
+
+
+def _outdone(others: Floats, own: Floats) -> float:
+    return float(np.append(others[:, None] < own, 0.5).mean())
 
 
 def _stands_for(fit: Fit, scores: Floats) -> Floats:

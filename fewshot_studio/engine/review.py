@@ -13,6 +13,11 @@ from fewshot_studio.engine.queue import shortlist
 # The estimate's usual error in log odds: what no labels remove, what falls with their root, and
 # what is added when the examples are no fair sample.
 _LASTING_ERROR, _SAMPLING_ERROR, _UNFAIR_ERROR = 0.35, 2.5, 1.3
+_FAIR_TO_UNFAIR, _MOST_UNFOUND = (0.5, 0.8), 0.6
+"""Examples that outdo the pool are either its clearest images, or of only some of its classes.
+
+The two look alike, so the estimate stays, but its interval allows for so large a share unfound.
+"""
 _WARINESS, _SUSPICION = 0.4, 4
 _ALWAYS_DOUBTED = 0.015  # Confidence allows for strays, of which a clean pool has none.
 _ODD_MEMBERS = 0.05  # Up to this share of a pool may be novel although its class is known.
@@ -51,8 +56,10 @@ def estimate(engine: Engine) -> Estimate | None:
     accuracy = float(np.mean(outlook.confidence[is_open] * known))
     odds = min(accuracy, 0.995) / (1 - min(accuracy, 0.995))
     error = np.hypot(_LASTING_ERROR, _SAMPLING_ERROR / (len(judge.held) + 4) ** 0.5)
-    width = np.exp(1.645 * np.hypot(error, _UNFAIR_ERROR * (1 - judge.novelty.fairness)))
-    low, high = float(odds / (odds + width)), float(odds * width / (odds * width + 1))
+    unfair = np.interp(judge.novelty.outdone, _FAIR_TO_UNFAIR, (0, 1))
+    width = np.exp(1.645 * np.hypot(error, _UNFAIR_ERROR * unfair))
+    low = float(odds / (odds + width) * (1 - _MOST_UNFOUND * unfair))
+    high = float(odds * width / (odds * width + 1))
     high = min(max(high, accuracy) + _ALWAYS_DOUBTED, 1)
     more = _more_classes(judge.examples.classes, unknown)
     return Estimate(len(rows), accuracy, low, high, outlook.poor, outlook.measured, more)

@@ -47,6 +47,18 @@ def test_images_of_classes_with_no_example_are_flagged_and_count_as_wrong():
     assert abs(review.estimate(engine).accuracy - accuracy(engine, truth)) < 0.1
 
 
+def test_the_interval_allows_for_unfound_classes_that_are_too_near_to_be_flagged():
+    inside = []
+    for seed in range(6):
+        vectors, truth = drawn([100] * 6, 3.5, seed)
+        rows = first_of_each(truth, 15)[:45]
+        engine = taught(Engine.of(vectors), rows, truth[rows])
+        found, right = review.estimate(engine), accuracy(engine, truth)
+        assert found.accuracy > right + 0.1
+        inside.append(found.low <= right <= found.high)
+    assert sum(inside) >= 4
+
+
 def test_what_is_left_after_the_surest_pages_of_every_class_is_not_unlike_any_class():
     flagged = []
     for seed in range(4):
