@@ -1,7 +1,7 @@
 """One export while it runs."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,7 +34,7 @@ class WriteOptions:
     """The project's id, which tells its XMP keywords from another project's."""
     scale: Scale = field(default_factory=Scale)
     """For images of more than eight bits that are written as PNG."""
-    left_out: Iterable[Record] = ()
+    left_out: Callable[[], Iterable[Record]] = tuple
     """For XMP: the images that `include` leaves out, whose earlier keywords must not stay."""
 
 

@@ -3,12 +3,13 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from fewshot_studio.exchange.cells import unescape
-from fewshot_studio.images import Source
+from fewshot_studio.images import Source, UnreadableImage, content_hash
 
 MANIFEST = "manifest.csv"
 Entry = dict[str, str]
@@ -62,34 +63,37 @@ class Manifest:
 
 
 class Copies:
-    """Tells which of some files an export made. Each folder is looked at once.
+    """Tells which files an export made of an original that is here anyway.
 
-    `files` is gone through only once a copy turns up.
+    Here are the `files`, which are gone through only once a copy turns up, and those that `held`
+    gives for an original's path and hash. Each folder is looked at once.
     """
 
-    def __init__(self, files: Iterable[Path]) -> None:
-        self._listed, self._above = files, dict[Path, list[Manifest]]()
+    def __init__(
+        self, files: Iterable[Path], held: Callable[[Path, str], Iterable[Path]] = lambda *_: ()
+    ) -> None:
+        self._listed, self._held, self._above = files, held, dict[Path, list[Manifest]]()
 
-    def is_double(self, path: Path) -> bool:
-        """Whether it is a copy of another of the files, even if the two have since been moved."""
-        if (original := self.original(path)) is None:
+    def is_spare(self, path: Path) -> bool:
+        """Whether it is such a copy. The original may have been moved or renamed since."""
+        if not (entry := self._entry(path)):
             return False
-        return original in self._files or (original.name, _size(path) or -1) in self._originals
-
-    def original(self, path: Path) -> Path | None:
-        """The file that `path` is an exported copy of, if it is one."""
-        original = original_of(entry) if (entry := self._entry(path)) else None
-        return None if original == path else original
-
-    def sha256(self, path: Path) -> str:
-        """That of the file that `path` is an exported copy of."""
-        return (self._entry(path) or {}).get("sha256", "")
+        original, sha256 = original_of(entry), entry.get("sha256", "")
+        return (
+            original in self._files
+            or any(
+                each.is_file() and not self._entry(each) for each in self._held(original, sha256)
+            )
+            or sha256 in self._hashes
+        )
 
     def _entry(self, path: Path) -> Entry | None:
+        """If an export made the file."""
         found = (
             m.entry(path.relative_to(m.folder).as_posix()) for m in self._manifests(path.parent)
         )
-        return next(filter(None, found), None)
+        entry = next(filter(None, found), None)
+        return entry if entry and original_of(entry) != path else None
 
     def is_exported(self, folder: Path) -> bool:
         """Whether `folder` is an export, or lies in one."""
@@ -100,8 +104,12 @@ class Copies:
         return set(self._listed)
 
     @cached_property
-    def _originals(self) -> set[tuple[str, int]]:
-        return {(path.name, _size(path)) for path in self._files if not self.original(path)}
+    def _hashes(self) -> set[str]:
+        hashes = set()
+        for path in (each for each in self._files if not self._entry(each)):
+            with suppress(OSError, UnreadableImage):
+                hashes.add(content_hash(path).hex())
+        return hashes
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:

@@ -27,7 +27,7 @@ from fewshot_studio.staging import new_folder, staged
 
 def write(job: Job) -> None:
     sidecars: dict[Path, list[Record]] = defaultdict(list)
-    left_out = (record._replace(label=None) for record in job.options.left_out)
+    left_out = (record._replace(label=None) for record in job.options.left_out())
     for record in chain(job.drop_unclassed(unless="tags"), left_out):  # They lose their classes.
         for file in _sidecars(record.source.path):
             with suppress(*sidecar.UNREADABLE):

@@ -12,7 +12,7 @@ from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.by_path import class_names
 from fewshot_studio.project.library import scans
-from fewshot_studio.project.library.ingest import PathLike, follow_files, source_of
+from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.project.parts import Parts
 
 
@@ -85,16 +85,16 @@ class Audit:
         """The image to look at. None ends the audit, and accepts what the bound is about."""
         if (due := self.flow.due()) and any(self._store.files.changed_on_disk(due[1][:1])):
             scans.follow(self._store, ignore_progress)  # Others may have gone or come with it.
-        while (due := self.flow.due()) is not None:
-            if not follow_files(self._store, due[1][:1]):  # Another picture may have its name.
-                if due[1][0] in (lost := self.flow.now.lost):
-                    raise InputError(
-                        f"Too many files are missing for this goal: {len(lost):,}. Add their "
-                        "folder, remove their images, or start an audit with a looser goal."
-                    )
-                return self._store.files.paths(due[1][:1])[0]
-        self.stop()
-        return None
+            due = self.flow.due()
+        if due is None:
+            self.stop()
+            return None
+        if due[1][0] in (lost := self.flow.now.lost):
+            raise InputError(
+                f"Too many files are missing for this goal: {len(lost):,}. Add their "
+                "folder, remove their images, or start an audit with a looser goal."
+            )
+        return self._store.files.paths(due[1][:1])[0]
 
     def answer(self, path: PathLike, label: str | None) -> None:
         """The image's true class, which may be new. None is "none of the classes"."""

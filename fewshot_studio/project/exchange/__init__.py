@@ -80,9 +80,8 @@ class Exchange:
             keep_folders,
             str(store.settings.get("id")),
             store.files.scale(),
+            lambda: exporting.Records(project, np.setdiff1d(among, chosen), format, progress),
         )
-        if format == "xmp" and len(rest := np.setdiff1d(among, chosen)):
-            options = replace(options, left_out=exporting.Records(project, rest, format, progress))
         report = exchange.write(records, Path(target), format, options, progress)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):

@@ -13,7 +13,6 @@ from fewshot_studio.engine.novelty import NOVEL
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import ExportReport, Record, csv_file
-from fewshot_studio.exchange.manifest import Copies
 from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
@@ -21,7 +20,7 @@ from fewshot_studio.project.collection import Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.exchange.classifier_file import portable_engine
 from fewshot_studio.project.library import scans
-from fewshot_studio.project.library.listing import is_spare_copy
+from fewshot_studio.project.library.listing import copies_among
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Origin, Read
 from fewshot_studio.wording import class_counts, counted, percent
@@ -173,8 +172,10 @@ def _judged(
 ) -> Iterator[Record]:
     classes, skipped = project.store.catalog.classes, report.skipped
     files = find_files([images], lambda *failure: skipped.append(failure))
-    if not (copies := Copies(find_files([images]))).is_exported(absolute(images)):
-        files = (file for file in files if not is_spare_copy(project.store, copies, file))
+    if not (copies := copies_among(project.store, find_files([images]))).is_exported(
+        absolute(images)
+    ):
+        files = (file for file in files if not copies.is_spare(file))
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):

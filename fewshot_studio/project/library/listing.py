@@ -1,7 +1,7 @@
 """Lists the files that a scan should read, each once however many ways lead to it."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -9,7 +9,7 @@ from itertools import compress
 from pathlib import Path
 
 from fewshot_studio.exchange.manifest import Copies
-from fewshot_studio.images import Source, UnreadableImage, content_hash, find_files
+from fewshot_studio.images import Source, find_files
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library.reconciling import AddReport
@@ -41,11 +41,20 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where access is denied
 
 
-def is_spare_copy(store: Store, copies: Copies, file: Path) -> bool:
-    """Whether an export made `file` of an image that is in the project, or listed beside it."""
-    if (original := copies.original(file)) is None:
-        return False
-    return copies.is_double(file) or (original.exists() and bool(store.files.at([original])))
+def copies_among(store: Store, files: Iterable[Path]) -> Copies:
+    """Of originals that are among the `files`, or in the project."""
+
+    def unknown() -> Iterator[Path]:  # The project knows the others' hashes.
+        sources = [*map(Source, files)]
+        yield from (each.path for each in compress(sources, store.files.find(sources) == 0))
+
+    def held(original: Path, sha256: str) -> Iterator[Path]:
+        yield from store.files.at([original])
+        with suppress(ValueError):  # The manifest's hash may have been edited.
+            twins, aside = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.aside
+            yield from (each.source.path for each in twins if aside[each.id] != Aside.REMOVED)
+
+    return Copies(unknown(), held)
 
 
 def listing(
@@ -78,34 +87,13 @@ def listing(
         store.files.note_skipped(unlisted)
         report.skipped += unlisted
 
-    copies = Copies([source.path for group in groups.values() for source in group.sources])
+    copies = copies_among(store, [each.path for g in groups.values() for each in g.sources])
 
-    @cache
-    def new_hashes() -> set[str]:
-        sources, found = [source for each in groups.values() for source in each.sources], set()
-        for source in compress(sources, store.files.find(sources) == 0):
-            with suppress(OSError, UnreadableImage):
-                if not copies.original(source.path):
-                    found.add(content_hash(source.path).hex())
-        return found
-
-    @cache
-    def was_renamed(sha256: str) -> bool:
-        """Whether an export's original is here under another name, as an image or a new file."""
-        twins, aside = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.aside
-        paths = {each.source.path for each in twins if aside[each.id] != Aside.REMOVED}
-        return any(p.is_file() and not copies.original(p) for p in paths) or sha256 in new_hashes()
-
-    def is_double(file: Path, root: Path) -> bool:
+    def is_double(file: Path) -> bool:
         """Whether it is a link to, or our own export of, an image that is here anyway."""
         if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        is_orphan = (original := copies.original(file)) and not original.exists()
-        with suppress(ValueError):  # The manifest's hash may have been edited.
-            # An export that is added by itself is wanted.
-            if is_orphan and not copies.is_exported(root) and was_renamed(copies.sha256(file)):
-                return True
-        return is_spare_copy(store, copies, file)
+        return copies.is_spare(file)
 
     for group in groups.values():
         if not group.root or group.name:
@@ -113,7 +101,7 @@ def listing(
         ids, kept = store.files.find(group.sources), []
         is_wanted = ~(only_new & store.catalog.present[ids])
         for source, image, wanted in zip(group.sources, ids.tolist(), is_wanted, strict=True):
-            if wanted and (image or not is_double(source.path, group.root)):
+            if wanted and (image or not is_double(source.path)):
                 kept.append(source)
         group.sources[:] = kept
     return list(groups.values())
