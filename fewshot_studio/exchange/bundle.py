@@ -16,7 +16,7 @@ from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.manifest import MANIFEST
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import Record, in_blocks
-from fewshot_studio.images import UnreadableImage, is_plain, load_image, probe
+from fewshot_studio.images import UnreadableImage, content_hash, is_plain, load_image, probe
 from fewshot_studio.staging import new_file, new_folder
 
 
@@ -52,6 +52,7 @@ class Bundle:
         copy.parent.mkdir(parents=True, exist_ok=True)
         if image:
             image.save(copy, compress_level=3)
+            self._job.report.drawn[content_hash(copy)] = record.source
         elif self._link:
             _link(path, copy)
         else:

@@ -23,7 +23,9 @@ def table_of(document: Any, path: Path) -> Table | None:
     """None if the document is in no form that names images."""
     top = as_dict(document)
     if "images" in top and "annotations" in top and "categories" in top:
-        return Table.of_entries(path, _coco(top), _COCO)
+        has_boxes = any(as_dict(each).get("bbox") for each in as_list(top["annotations"]))
+        notes = ["Its boxes are not read. Each whole image takes their classes."] * has_boxes
+        return Table.of_entries(path, _coco(top), _COCO, notes=notes)
     if any("filepath" in as_dict(each) for each in as_list(top.get("predictions"))):
         return Table.of_entries(path, _speciesnet(top), _SPECIESNET)
     if is_labelme(top):

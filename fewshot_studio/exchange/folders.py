@@ -14,6 +14,7 @@ from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.table import Entry, Table
 from fewshot_studio.images import Source, class_folders
 from fewshot_studio.staging import new_folder
+from fewshot_studio.wording import counted
 
 TITLE = "Class folders"
 
@@ -34,6 +35,7 @@ def write(job: Job) -> None:
         bundle = Bundle(job, root, convert=False)
         _fill(job, bundle, earlier)
         bundle.write_manifest(Names(listing(job.target)).file(MANIFEST))
+    others = []
     for file, entry in earlier.entries.items() if class_level(earlier) == 0 else ():
         keys = _keys(entry["path"], digest := entry.get("sha256"))
         if is_other := bool(digest) and hashes.get(entry["path"]) != digest:
@@ -45,6 +47,13 @@ def write(job: Job) -> None:
             if is_other and keys[0] not in labels:  # A card's next picture may have its name.
                 now = "its original has since been edited or replaced"
             job.report.notes.append(f"{file} is left from an earlier export, but {now}.")
+        elif not known and (job.target / file).exists():
+            others.append(file)
+    job.report.notes += [
+        f"Left from an earlier export, and not in this one: {counted(len(others), 'file')}, "
+        f"such as {first}."
+        for first in others[:1]
+    ]
 
 
 def class_level(manifest: Manifest) -> int | None:

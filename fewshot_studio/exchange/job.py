@@ -85,6 +85,8 @@ class Job:
             if record.source.crop:
                 self.skip(record, "A crop has no file to point at. Export a folder instead.")
         self.records = [record for record in self.records if not record.source.crop]
+        if self.report.skipped and not self.records:
+            raise InputError(f"No image could be exported. {self.report.skipped[-1][1]}")
         self.report.written = len(self.records)
         root = self.common_folder()
         return root, ((r, r.source.path.relative_to(root).as_posix()) for r in self.each())

@@ -79,13 +79,8 @@ class Copies:
         if not (entry := self._entry(path)):
             return False
         original, sha256 = original_of(entry), entry.get("sha256", "")
-        return (
-            original in self._files
-            or any(
-                each.is_file() and not self._entry(each) for each in self._held(original, sha256)
-            )
-            or sha256 in self._hashes
-        )
+        held = (each.is_file() and not self._entry(each) for each in self._held(original, sha256))
+        return original in self._files or any(held) or sha256 in self._hashes
 
     def _entry(self, path: Path) -> Entry | None:
         """If an export made the file."""

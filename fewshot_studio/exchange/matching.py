@@ -63,7 +63,7 @@ def match_rows(
     matcher.withdraw_outbid()
     matcher.withdraw_unplaced(matches)
     labels.notes += [note for note in matcher.notes if note not in labels.notes]
-    _flag_disagreements(matches)
+    flag_disagreements(matches)
     return matches
 
 
@@ -275,7 +275,7 @@ def _elsewhere(place: str) -> str:
     return f"{place} has this name, but it is in another folder."
 
 
-def _flag_disagreements(matches: list[Match]) -> None:
+def flag_disagreements(matches: list[Match]) -> None:
     """Rows that give one image different classes. An edit outranks a row that was left as
     exported, and a person's row a guess.
     """

@@ -131,7 +131,8 @@ class Session(QObject):
         """Its file's name, which a blind check does not show as it may hold the class."""
         is_hidden = self.page.question.blind and not self.catalog.missing[image]
         source = self.thumbnails.file(image).source
-        return "" if is_hidden else source.path.name + " (crop)" * bool(source.crop)
+        name = f"{source.path.stem} (crop)" if source.crop else source.path.name
+        return "" if is_hidden else name
 
     def marks(self, tiles: Ints, shown: Ints) -> list[list[str]]:
         """`Page.marks`, kept until the project changes."""

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_studio.images.capture import Capture, read_capture
+from fewshot_studio.images.framing import Framing
 from fewshot_studio.images.loading import load_image
 from fewshot_studio.images.source import Source
 
@@ -72,20 +73,24 @@ def signature(path: Path, capture: Capture | None = None) -> bytes:
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:
-    """Whether the file shows the picture that had the signature `old`. Raises `UnreadableImage`."""
+    return framing_of(old, path) is not None
+
+
+def framing_of(old: bytes, path: Path) -> Framing | None:
+    """How the file shows the picture of the signature `old`, if so. Raises `UnreadableImage`."""
     picture, before = _picture(path), Signature.from_bytes(old)
     now = Signature.of(picture, _moment(read_capture(path)))
     if before.moment and now.moment and before.moment != now.moment:
         # Taken at another time, unless only the camera's clock was corrected.
-        return bool(np.array_equal(before.grey, now.grey))
+        return Framing() if np.array_equal(before.grey, now.grey) else None
     # A capture time in common leaves room for a caption or a healed spot.
     spare = _RETOUCHED_SHARE if before.moment and now.moment else 0
     for turn in (None, *Image.Transpose):
         turned = picture if turn is None else picture.transpose(turn)
         keeps_colour = _keeps_colour(before, Signature.of(turned, 0))
         if keeps_colour and _is_toned(before.grey, turned, None, spare):
-            return True
-    return _is_crop(before, picture, spare)
+            return Framing(turn)
+    return _cropping(before, picture, spare)
 
 
 def _moment(capture: Capture) -> int:
@@ -149,7 +154,7 @@ def _correlation(a: Cells, b: Cells) -> float:
     return float((a * b).sum() / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
 
 
-def _is_crop(old: Signature, picture: Image.Image, spare: float) -> bool:
+def _cropping(old: Signature, picture: Image.Image, spare: float) -> Framing | None:
     picture.thumbnail((2 * _DECODED, 2 * _DECODED))
     grey = picture.convert("L")
 
@@ -173,7 +178,7 @@ def _is_crop(old: Signature, picture: Image.Image, spare: float) -> bool:
 
     score, box = max(_placings(old, grey), default=(0, (0, 0, 0, 0)))
     if score < 0.7:
-        return False
+        return None
     score = fit(box)
     for step in (0.4, 0.4, 0.2, 0.2, 0.1, 0.1, 0.05):
         for x, y, growth in product((-step, 0, step), repeat=3):
@@ -188,7 +193,9 @@ def _is_crop(old: Signature, picture: Image.Image, spare: float) -> bool:
                 score, box = better, near
     # A fixed camera's other frames fit best uncropped, and must not pass by losing their rim.
     cells, part = overlap(box)
-    return min(box[2:]) < SIDE - 0.5 and _is_toned(cells, picture, part, spare)
+    if min(box[2:]) >= SIDE - 0.5 or not _is_toned(cells, picture, part, spare):
+        return None
+    return Framing(part=(box[0] / SIDE, box[1] / SIDE, box[2] / SIDE, box[3] / SIDE))
 
 
 def _placings(old: Signature, grey: Image.Image) -> Iterator[tuple[float, Box]]:

@@ -194,12 +194,14 @@ def _by_rule(
     key = np.where(present, shared.codes[:size] if shared else 0, -1)
     if rule.gap is None:
         return Units.sharing(key, rank)
-    ids = np.flatnonzero(key >= 0)
-    source = key[ids]
+    every = np.flatnonzero(key >= 0)
+    # The crops of a herd have one time, which must not pass for a clock that stood still.
+    frames, frame_of = np.unique(placed.files(every, key[every]), return_inverse=True)
+    source = key[ids := every[frames]]
     for codes in (placed.folder[ids], cameras.codes[ids] + 1):
         _, source = np.unique(source * (codes.max(initial=0) + 1) + codes, return_inverse=True)
     bursts = find_bursts(source, times[ids], placed.rank[ids], rule.gap)
-    key[ids] = bursts.key
+    key[every] = bursts.key[frame_of]
     units = Units.sharing(key, rank)
     doubts = {
         "No capture time, so left alone": bursts.untimed,

@@ -17,7 +17,7 @@ FEWEST_IMAGES = 20_000
 """A smaller project is read quickly enough without indexes."""
 MOST_LAG = 500
 """So many rows, and an index is made anew."""
-_VERSION = 2  # Raise it with any change to what an index holds.
+_VERSION = 3  # Raise it with any change to what an index holds.
 
 
 class Indexed(ABC):

@@ -32,6 +32,7 @@ class Placed:
     """Each image's place in `names`."""
     names: Texts
     """File names, `folded`."""
+    is_crop: Mask
 
     @cached_property
     def order(self) -> Ints:
@@ -43,6 +44,15 @@ class Placed:
     def rank(self) -> Ints:
         """Each image's place in `order`."""
         return inverse(self.order)
+
+    def files(self, ids: Ints, keys: Ints) -> Ints:
+        """For each image: the place in `ids` of the first with its key and file, as crops share."""
+        firsts = np.arange(len(ids))
+        if self.is_crop[ids].any():
+            seen: dict[tuple[int, int, str], int] = {}
+            files = zip(keys, self.folder[ids], self.names[self.name[ids]], strict=True)
+            firsts[:] = [seen.setdefault(file, place) for place, file in enumerate(files)]
+        return firsts
 
     def containing(self, text: str) -> Mask:
         """The images with this text in their folder's path or file name, in any letter case."""
@@ -73,8 +83,8 @@ class Places(Indexed):
 
     def _start(self, index: Arrays | None) -> None:
         blank = *Texts().extended([""]).arrays(), *Texts().arrays()
-        index = index or (np.array(0), np.full(1, -1), np.zeros(1, np.int64), *blank)
-        change, self._folder, self._name, *texts = index
+        index = index or (np.array(0), np.full(1, -1), np.zeros(1, int), np.zeros(1, bool), *blank)
+        change, self._folder, self._name, self._is_crop, *texts = index
         self._change, self._names = int(change), Texts(*texts[:3])
         self._rooted = {each: code for code, each in enumerate(Texts(*texts[3:]).tolist())}
         """Each folder's code, by its root's id and then its path from that root."""
@@ -82,11 +92,13 @@ class Places(Indexed):
 
     def _arrays(self) -> Arrays:
         texts = *self._names.arrays(ranked=True), *Texts().extended(self._rooted).arrays()
-        return np.array(self._change), self._folder, self._name, *texts
+        return np.array(self._change), self._folder, self._name, self._is_crop, *texts
 
     def _catch_up(self) -> int:
         [(change,)] = self._database.run("SELECT coalesce(max(change), 0) FROM images")
-        [changed] = self._database.integers(["id"], f"images WHERE change > {self._change}")
+        changed, crops = self._database.integers(
+            ["id", "CASE WHEN crop != '' THEN id END"], f"images WHERE change > {self._change}"
+        )
         if not len(changed):
             return 0
         more, rooted = max(changed.max() + 1 - len(self._folder), 0), self._rooted
@@ -105,6 +117,8 @@ class Places(Indexed):
             name[ids[is_renamed]] = len(names) + np.arange(np.count_nonzero(is_renamed))
             names = names.extended(new[is_renamed])
         self._folder, self._name, self._names = folder, name, names
+        self._is_crop = np.pad(self._is_crop, (0, more))
+        self._is_crop[crops] = True
         self._change, self._known = change, None
         return len(changed)
 
@@ -125,4 +139,4 @@ class Places(Indexed):
             names |= {top: "/".join(top[-depth:]) for top in unnamed if ends[top[-depth:]] == 1}
             unnamed.difference_update(names)
         folders = [(*map(composed, (names[split[n][0]], *split[n][1])),) for n in kept]
-        return Placed(codes[self._folder], folders, self._name, self._names)
+        return Placed(codes[self._folder], folders, self._name, self._names, self._is_crop)

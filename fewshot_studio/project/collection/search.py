@@ -175,8 +175,12 @@ def _is(store: Store, what: str) -> Mask:
         return catalog.labelled
     if what == "missing":
         return catalog.missing
+    if what == "crop":
+        return store.places.current().is_crop[: catalog.size]
     if what not in ("night", "day"):
-        raise InputError(f"After “is:” comes new, missing, night, day or labelled, not {what!r}.")
+        raise InputError(
+            f"After “is:” comes new, missing, night, day, crop or labelled, not {what!r}."
+        )
     hours = browsing.column(store, "hour")
     return hours.spread(_fitting(hours, NIGHT, wraps=True) == (what == "night"), False)
 

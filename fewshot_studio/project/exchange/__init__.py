@@ -18,7 +18,7 @@ from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
-from fewshot_studio.project.library import scans
+from fewshot_studio.project.library import scans, trails
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
@@ -83,6 +83,7 @@ class Exchange:
             lambda: exporting.Records(project, np.setdiff1d(among, chosen), format, progress),
         )
         report = exchange.write(records, Path(target), format, options, progress)
+        trails.note_drawings(store, report.drawn)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
             [first] = store.files.paths(lost[:1])

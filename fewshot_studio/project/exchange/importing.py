@@ -16,18 +16,18 @@ from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
 from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange import class_names, namesakes
+from fewshot_studio.project.exchange import changed_pictures, class_names, crops, namesakes
+from fewshot_studio.project.exchange.changed_pictures import REMOVED
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.site_rows import spread
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
-from fewshot_studio.project.library import arrivals, scans, trails
+from fewshot_studio.project.library import arrivals, captures, scans
 from fewshot_studio.project.library.ingest import Examined, Intake, look_up
 from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import chunks
 from fewshot_studio.wording import counted
 
-_REMOVED = "The image has since been removed, and stays so. Add it to insist."
 _AMBIGUOUS = "A spreadsheet has respelt its class, which may be “{}”. Use an xlsx export."
 _IMPORTED_FROM = "imported from"
 """The setting that holds, for each file and revision, the steps in which it changed something."""
@@ -145,7 +145,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             row.problem = row.problem or problem
     if catalog.classes and (new := _unknown_classes(catalog, labels)):
         labels.notes.append(f"Not yet among the project's classes: {_some(new)}.")
-    _follow_retouches(store, labels.rows, ever)
+    changed_pictures.follow_retouches(store, labels.rows, ever)
     namesakes.heed_former_hashes(labels.rows, known, progress)
     site_rows = spread(store, labels) if labels.is_by_site else []
     roots = list(store.files.roots.whole_folders().values())
@@ -158,8 +158,10 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
             unsure, match_rows(rest, ever, roots=roots, beyond=False), strict=True
         ):
             if other.source in removed:
-                match.withdraw("unusable", _REMOVED)
+                match.withdraw("unusable", REMOVED)
+    changed_pictures.follow_drawings(store, matches)
     namesakes.rematch(store, [] if labels.is_by_site else matches, labels.is_export)
+    labels.notes += crops.rematch(store, matches)
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 
@@ -179,10 +181,11 @@ def apply(
         else:
             by_source[match.source].append(match.row)
     ids, _ = look_up(store, sources := list(by_source))
-    gets_class = [bool(row.label and not row.sha256) for row, *_ in by_source.values()]
+    firsts = (row for row, *_ in by_source.values())
+    gets_class = [bool(r.label and not r.sha256 and r.status != "suggestion") for r in firsts]
     is_out = stay_removed(store, ids, np.array(gets_class, bool))
     for source in compress(sources, is_out):
-        report.skip(by_source[source][0], _REMOVED)
+        report.skip(by_source[source][0], REMOVED)
     sources, ids = list(compress(sources, ~is_out)), ids[~is_out]
     absent = np.flatnonzero(~store.catalog.present[ids])
     intake = Intake(store)
@@ -223,18 +226,9 @@ def apply(
             rows = {row.name: row.fields for row in preview.site_rows}
             store.fields.keep_sites(edit, preview.file.file_column or "site", rows)
     if examined:
+        captures.read(store, progress)  # A crop's file may have been known, and so not read.
         arrivals.note(store)
     return report
-
-
-def _follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | None]) -> None:
-    """Give an exported row the hash that its picture has now. A file under its name comes first."""
-    later, current = trails.retouches(store), set(known.values())
-    for row in rows:
-        if row.sha256 and row.sha256 in later:
-            hashes = [each for each in (row.sha256, *later[row.sha256]) if each in current]
-            own = known.get(Source.parse(row.name).path)
-            row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
 
 
 def _unknown_classes(catalog: Catalog, labels: LabelFile) -> Counter[str]:

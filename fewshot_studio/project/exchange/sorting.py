@@ -172,9 +172,8 @@ def _judged(
 ) -> Iterator[Record]:
     classes, skipped = project.store.catalog.classes, report.skipped
     files = find_files([images], lambda *failure: skipped.append(failure))
-    if not (copies := copies_among(project.store, find_files([images]))).is_exported(
-        absolute(images)
-    ):
+    copies = copies_among(project.store, find_files([images]))
+    if not copies.is_exported(absolute(images)):
         files = (file for file in files if not copies.is_spare(file))
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0

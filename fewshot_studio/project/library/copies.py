@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.images import UnreadableImage
-from fewshot_studio.images.likeness import is_same_picture
+from fewshot_studio.images.framing import Framing
+from fewshot_studio.images.likeness import framing_of
 from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.signing import signatures_of
@@ -103,7 +104,10 @@ def _saved_again(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
             if is_free and any(tie[image.id] == tie[other.id] for tie in ties):
                 with suppress(UnreadableImage):
                     olds = signatures_of(store, [image]).values()
-                    if any(is_same_picture(old, other.source.path) for old in olds):
+                    found = {framing_of(old, other.source.path) for old in olds} - {None}
+                    if any(each.source.crop for each in files.at([was])[was]):
+                        found &= {Framing()}  # Boxes are handed over as they lie.
+                    if found:
                         pairs[was] = other.source.path
                         taken.add(other.source.path)
     return pairs

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.images import Source
+from fewshot_studio.images.framing import Framing
 from fewshot_studio.project.library import trails
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.project.library.sightings import Sighting, sight
@@ -87,7 +88,7 @@ class Reconciler:
         taken = lost.take({path: found[path].sha256 for path in vacated})
         came_from = {path: (was, found[path].sha256) for path, was in taken.items()}
         for path, image in vacated.items():
-            is_retouch = path not in came_from and news[path].is_retouch_of == _sha256(image)
+            is_retouch = path not in came_from and _sha256(image) in news[path].retouched
             if is_retouch and lost.discard(_sha256(image), path):
                 came_from[path] = path, _sha256(image)
         taken = lost.take({p: found[p].sha256 for p in asked if p in found and p not in held})
@@ -96,10 +97,9 @@ class Reconciler:
 
         there = files.at({was for was, _ in came_from.values()})
         moves = {
-            image: NewImage(Source(path, image.source.crop), roots[path], found[path])
+            image: NewImage(source, roots[path], found[path])
             for path, (was, sha256) in came_from.items()
-            for image in there.get(was, ())
-            if _sha256(image) == sha256
+            for source, image in _carried(there.get(was, []), sha256, path, news[path]).items()
         }
         self._move(strays, moves, found)
 
@@ -171,6 +171,18 @@ class Reconciler:
         if new := [image for image in wanted if not image.source.crop and image.path not in filled]:
             files.add([NewImage(image.source, image.root, found[image.path]) for image in new])
             report.added += [image.path for image in new]
+
+
+def _carried(
+    images: list[ImageFile], sha256: bytes, path: Path, now: Sighting
+) -> dict[Source, ImageFile]:
+    """Those of this hash, as they lie in the file at `path`. A box that was cut off is not."""
+    framing, carried = now.retouched.get(sha256, Framing()), dict[Source, ImageFile]()
+    for image in (each for each in images if _sha256(each) == sha256):
+        box = image.source.crop and framing.follow(image.source.crop)
+        if box or not image.source.crop:
+            carried.setdefault(Source(path, box), image)
+    return carried
 
 
 def mark_missing(store: Store, ids: Sequence[int]) -> None:

@@ -1,12 +1,13 @@
 """Reads what a path holds now, beside what the project remembers of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewshot_studio.images import UnreadableImage, content_hash, likeness, probe
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.finding import is_video
+from fewshot_studio.images.framing import Framing
 from fewshot_studio.store.files import Fingerprint
 
 VIDEO = "It is a video, and videos are not read."
@@ -18,8 +19,8 @@ class Sighting:
     found: Fingerprint | str
     """The file's fingerprint, or why it cannot be read."""
     signature: bytes | None = None
-    is_retouch_of: bytes | None = None
-    """The hash that the path had, if it still shows that picture."""
+    retouched: Mapping[bytes, Framing] = field(default_factory=dict)
+    """The hash that the path had, if it still shows that picture, and how."""
     capture: Capture | None = None
 
     @property
@@ -42,9 +43,9 @@ def sight(
         return Sighting(found)
     try:
         old = signatures.get(known.sha256) if known else None
-        is_retouch = bool(old and likeness.is_same_picture(old, path))
-        is_signed = sign or is_retouch or found.size <= _QUICKLY_SIGNED_BYTES
+        framing = likeness.framing_of(old, path) if old else None
+        is_signed = sign or framing or found.size <= _QUICKLY_SIGNED_BYTES
         signature = likeness.signature(path, capture) if is_signed else None
     except UnreadableImage as error:
         return Sighting(str(error))
-    return Sighting(found, signature, known.sha256 if known and is_retouch else None, capture)
+    return Sighting(found, signature, {known.sha256: framing} if known and framing else {}, capture)

@@ -1,4 +1,4 @@
-"""What is remembered when a picture goes to another folder, or is retouched.
+"""What is remembered when a picture goes to another folder, is retouched, or is drawn anew.
 
 A drive that is unplugged looks like a folder that was deleted, so its labels go to any copies. The
 folders that pictures have left are therefore kept, and a file that comes back has its label again.
@@ -8,14 +8,18 @@ So has one that turns up elsewhere, under its name, after a copy took its place.
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from fewshot_studio.errors import ProjectError
+from fewshot_studio.images import Source
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
 _MOVED, _RETOUCHED, _LEFT = "moved ", "retouched ", "left to a copy "
+_DRAWN = "drawn "
 
 
 def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
@@ -85,3 +89,17 @@ def retouches(store: Store) -> dict[bytes, list[bytes]]:
         for each in found:  # It grows meanwhile.
             found += [newer for newer in later.get(each, ()) if newer not in found]
     return later
+
+
+def note_drawings(store: Store, drawn: Mapping[bytes, Source]) -> None:
+    """An export drew these images anew, into files with these hashes."""
+    ids = store.files.find([*drawn.values()]).tolist()
+    if keys := [f"{_DRAWN}{each.hex()} {image}" for each, image in zip(drawn, ids, strict=True)]:
+        with suppress(ProjectError):  # A read-only project can still be exported.
+            store.settings.update(dict.fromkeys(keys, 1))
+
+
+def drawings(store: Store) -> dict[bytes, int]:
+    """By the hash of a file that an export drew: its image."""
+    pairs = (key.split()[1:] for key in store.settings.keys_from(_DRAWN))
+    return {bytes.fromhex(sha256): int(image) for sha256, image in pairs}
