@@ -37,6 +37,11 @@ class Stage:
         """Changes with each answer or undo, also of a check on an image that was confirmed."""
         return self.looked, self.outcome.checks, self.outcome.errors
 
+    @property
+    def is_unearned(self) -> bool:
+        """Whether the terms are met with no check, as when the table holds only the examples."""
+        return self.outcome.is_open and self.looks_left == 0 and not self.outcome.checks
+
     def misses(self, classes: Mapping[int, Class]) -> str:
         """The most that each limited class can miss, in words."""
         said = (f"{n:,} of “{classes[c].name}”" for c, n in self.missed.items() if c in classes)

@@ -13,6 +13,7 @@ from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.finish.terms import TermsDialog
 from fewshot_studio.labelling.audit import Terms
 from fewshot_studio.labelling.questions import Question
+from fewshot_studio.tasks import finishing
 from tests.gui.support import PATIENCE, Fixed, click, dialog, drop, paths_of, press, settle
 from tests.support import clusters, write_image, write_mixed_folder
 
@@ -242,3 +243,23 @@ def test_the_confusion_matrix_leads_to_confused_images(qtbot, window, tmp_path, 
     QTest.mouseClick(matrix.viewport(), Qt.LeftButton, pos=matrix.visualItemRect(cell).center())
     settle(qtbot, workspace)
     assert paths_of(workspace, workspace.arrangement.ids) == [slip]
+
+
+def test_no_bound_is_claimed_while_only_the_examples_have_been_read(
+    qtbot, window, tmp_path, monkeypatch
+):
+    truth = write_mixed_folder(tmp_path / "photos", count=4)
+    (project := Project.create(tmp_path / "p.fewshot", "pixels")).add_images(list(truth))
+    project.label(truth)
+    workspace = window.show_project(project)
+    settle(qtbot, workspace)
+    finish, gauge = window.findChild(Finish), window.findChild(Gauge)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(workspace.intake), "is_busy", True)
+        finish.begin()
+        workspace.session.outlook_changed.emit()
+        qtbot.waitUntil(lambda: not workspace.session.jobs.has(finishing.stage), timeout=PATIENCE)
+        assert not gauge.reached.text()
+    workspace.intake.finished.emit()
+    settle(qtbot, workspace)
+    assert "at most 0% wrong" in gauge.reached.text()

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.gui import dialogs
+from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.labelling.audit import TABLE, Terms
@@ -28,7 +29,7 @@ class Finish(QObject):
         """Whether the worker has said where the audit stands."""
         self.setback = ""
         """What has just gone against the work."""
-        self.session.outlook_changed.connect(self._ask)
+        follow(self._ask, self.session.outlook_changed, workspace.intake.finished)
 
     @property
     def terms(self) -> Terms:
@@ -75,6 +76,8 @@ class Finish(QObject):
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
 
     def _take(self, stage: Stage | None) -> None:
+        if stage and stage.is_unearned and self._workspace.intake.is_busy:
+            stage = None  # The examples were read first, and are not the whole table.
         if not (stage and self.stage):
             self.setback = ""
         elif not self.setback or stage.answers != self.stage.answers:
