@@ -26,7 +26,7 @@ def save(widget: QWidget, file: Path) -> None:
     """Never overwrites."""
     buffer = QBuffer()
     if file.suffix.lower() == ".svg":
-        drawing = QSvgGenerator()
+        drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # The default cannot clip.
         drawing.setOutputDevice(buffer)
         drawing.setSize(widget.size())
         drawing.setViewBox(widget.rect())

@@ -4,8 +4,9 @@ import sys
 import numpy as np
 from defusedxml import ElementTree
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from fewshot_studio import Project
 from fewshot_studio.gui import plot_files
@@ -182,6 +183,8 @@ def test_a_study_can_be_cancelled_saved_and_acted_on(qtbot, window, workspace, t
     words = " ".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
     assert "prototypical" in words
     assert "Accuracy (%)" in words
+    plot_files.save(Clipped(), tmp_path / "clipped.svg")
+    assert "clipPath" in (tmp_path / "clipped.svg").read_text()
 
     best = page.results.study.ranking[0]
     click(page, f"Use {best} in this project")
@@ -231,3 +234,10 @@ def test_an_episode_of_many_classes_gives_each_its_own_key_and_colour():
     drawn = Outline(classes, [], [], 0, False).classes_at([30, 12, 20])
     assert [each.name for each in drawn] == ["kind 30", "kind 12", "kind 20"]
     assert len({each.key for each in drawn}) == len({each.colour for each in drawn}) == 3
+
+
+class Clipped(QWidget):
+    def paintEvent(self, event):
+        with QPainter(self) as painter:
+            painter.setClipRect(0, 0, 5, 5)
+            painter.drawEllipse(0, 0, 20, 20)

@@ -4,6 +4,8 @@ import signal
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from fewshot_studio import Project
@@ -207,3 +209,11 @@ def test_poor_suggestions_bring_an_offer_that_one_click_carries_out(qtbot, windo
     click(workspace, "Go back")
     settle(qtbot, workspace)
     assert project.encoder == encoder
+
+
+def test_a_number_can_be_typed_over_its_default_after_a_click(workspace):
+    setup = workspace.show_tab("Train").setup
+    steps = setup.numbers["steps"]
+    QTest.mouseClick(steps.lineEdit(), Qt.MouseButton.LeftButton)
+    QTest.keyClicks(steps, "40")
+    assert steps.value() == 40

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QWidget
 
 from fewshot_studio.gui import painting
-from fewshot_studio.gui.layouts import STRETCH, box, column, row, scrolling
+from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row, scrolling
 from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.theme import colour
 from fewshot_studio.gui.widgets import button, label
@@ -95,7 +95,8 @@ class Families(QWidget):
         """`try_out` shows a method in the playground."""
         super().__init__()
         self._try_out = try_out
-        key = row(label("Every method turns a few examples and an image into a class."), STRETCH)
+        idea = "Every method turns a few examples and an image into a class."
+        key = row(Wide(label(idea, wrap=True)))
         for kind, words in _KINDS.items():
             key.addLayout(row(Swatch(kind), label(words, "muted"), 8, gap=5))
         cards = [row(*map(self._card, each), gap=10) for each in (FAMILIES, HYBRIDS)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.chart import ChartView
 from fewshot_studio.gui.controls import progress_bar
 from fewshot_studio.gui.jobs import Job
@@ -117,7 +118,8 @@ _HELD_OUT = {
 
 
 def _card(title: str, better: str, chart: ChartView) -> Wide:
-    heading = row(label(title, "heading"), label(f"{better} is better", "muted"), STRETCH)
+    save = button("Save…", partial(plot_files.ask_and_save, chart, title.lower()), "link")
+    heading = row(label(title, "heading"), label(f"{better} is better", "muted"), STRETCH, save)
     return Wide(box(column(heading, Wide(chart), margin=(14, 10)), "card"))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QMouseEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QRadioButton, QSpinBox, QWidget
 
 from fewshot_studio.encoders import conv4
@@ -214,8 +214,15 @@ def _caption(field: QWidget) -> QWidget:
     return caption
 
 
+class _Number(QSpinBox):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text().isdigit() and self.text() == self.specialValueText():
+            self.selectAll()  # No digit can be typed inside the word.
+        super().keyPressEvent(event)
+
+
 def _number(name: str, least: int, most: int) -> QSpinBox:
     """One below `least` stands for the default."""
-    field = control(QSpinBox, name, minimum=least - 1, maximum=most, specialValueText="Default")
+    field = control(_Number, name, minimum=least - 1, maximum=most, specialValueText="Default")
     field.setFixedWidth(170)
     return field
