@@ -8,7 +8,7 @@ import typer
 
 from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
+from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, tuned
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.methods import create_method, parts_for
 from fewshot_studio.methods.pool import Pool
@@ -60,6 +60,11 @@ def evaluate(
                 if repeats := len(data.classes) - len(rows := data.distinct()):
                     note(f"Left out, as repeats of others: {counted(repeats, 'image')}.")
                 sources, data = sources.take(rows), data.take(rows)
+                if learnt := tuned.count_learnt(parts, sources.inputs):
+                    note(
+                        f"The encoder was trained on {learnt:,} of these files, so the scores are "
+                        "too high. For a fair test, give other images."
+                    )
             embedded_with, pool = parts, Pool(data.inputs)
         sizes = list(product(ways or [max(2, min(5, len(data.members)))], shots or [1]))
         drawn = [evaluation.draw_episodes(data, *size, queries, episodes, seed) for size in sizes]

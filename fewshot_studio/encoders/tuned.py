@@ -7,6 +7,8 @@ added to the layer's weights on loading, so the encoder runs as fast as its base
 
 import hashlib
 import json
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +19,7 @@ from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.pretrained import Pretrained
 from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source, content_hashes
 from fewshot_studio.locations import bundled
 
 if TYPE_CHECKING:
@@ -34,6 +37,8 @@ class Base:
 
     name: str
     digest: str
+    learnt: tuple[str, ...] = ()
+    """The SHA-256 of each file that the changes were trained on. They flatter those images."""
 
     def metadata(self) -> dict[str, str]:
         return {_KEY: json.dumps({"format": _FORMAT, **asdict(self)})}
@@ -45,6 +50,18 @@ def claims(name: str) -> bool:
 
 def base_of(name: str) -> str:
     return _read_base(name).name
+
+
+def learnt_by(names: Iterable[str]) -> set[bytes]:
+    """The hashes of the files that any of these encoders was trained on."""
+    with suppress(InputError, ValueError, TypeError):  # Loading it says what is wrong.
+        return {bytes.fromhex(each) for n in names if claims(n) for each in _read_base(n).learnt}
+    return set()
+
+
+def count_learnt(names: Iterable[str], sources: Iterable[Source]) -> int:
+    """How many of the images' files any of these encoders was trained on."""
+    return len(learnt & content_hashes(sources)) if (learnt := learnt_by(names)) else 0
 
 
 def load(name: str, base: ModelFolder) -> Encoder:
@@ -84,7 +101,7 @@ def _read_base(name: str) -> Base:
         with safe_open(_file_of(name), "numpy") as opened:
             fields = json.loads((opened.metadata() or {})[_KEY])
         if fields["format"] == _FORMAT:
-            return Base(str(fields["name"]), str(fields["digest"]))
+            return Base(str(fields["name"]), str(fields["digest"]), (*fields.get("learnt", ()),))
     except (OSError, SafetensorError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{_file_of(name)} is damaged, or is not a trained encoder.") from error
     raise InputError(f"{name} was saved by a newer version of Few-Shot Studio.")

@@ -1,6 +1,6 @@
 """Find, check, hash and decode images. One loader serves thumbnails, the viewer and encoders."""
 
-from fewshot_studio.images.checking import content_hash, is_plain, probe
+from fewshot_studio.images.checking import content_hash, content_hashes, is_plain, probe
 from fewshot_studio.images.finding import absolute, class_folders, find_files
 from fewshot_studio.images.loading import (
     as_rgb,
@@ -26,6 +26,7 @@ __all__ = [
     "as_rgb",
     "class_folders",
     "content_hash",
+    "content_hashes",
     "find_files",
     "in_full",
     "is_plain",

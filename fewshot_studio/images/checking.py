@@ -1,12 +1,14 @@
 """What can be learnt about a file without decoding it."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fewshot_studio.images import deep, raw
 from fewshot_studio.images.capture import Capture, capture_of, read_capture
 from fewshot_studio.images.loading import load_image
-from fewshot_studio.images.opening import open_header, reading
+from fewshot_studio.images.opening import UnreadableImage, open_header, reading
 from fewshot_studio.images.source import Source
 from fewshot_studio.images.wholeness import is_whole
 
@@ -23,6 +25,15 @@ def content_hash(path: Path) -> bytes:
     """The SHA-256 of the file's bytes. Raises `UnreadableImage`."""
     with reading(path) as file:
         return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
+
+
+def content_hashes(sources: Iterable[Source]) -> set[bytes]:
+    """Those of the images' files that can be read."""
+    found = set()
+    for path in {source.path for source in sources}:
+        with suppress(UnreadableImage):
+            found.add(content_hash(path))
+    return found
 
 
 def probe(path: Path) -> Capture:

@@ -7,10 +7,11 @@ from pathlib import PurePath
 from typing import Any
 
 from fewshot_studio.lab.charts import Axis, Bars, Chart, Lines, figure
-from fewshot_studio.lab.gallery import SCRAMBLING
+from fewshot_studio.lab.gallery import FLATTERED, SCRAMBLING
 from fewshot_studio.lab.measures import Measure, mean_over
 from fewshot_studio.lab.properties import SHOTS
 from fewshot_studio.lab.study import ORDERS, Result, Study
+from fewshot_studio.locations import cache_folder
 from fewshot_studio.wording import counted
 
 _ACCURACY = "Accuracy (%)"
@@ -30,7 +31,10 @@ def sections(study: Study) -> list[Section]:
 
 
 def setting(study: Study) -> str:
-    encoder = f"embedded with {PurePath(study.encoder).name}" if study.encoder else "as vectors"
+    encoder = "as vectors"
+    if study.encoder:
+        is_own = (folder := PurePath(study.encoder)).parent == cache_folder("training")
+        encoder = f"embedded with {'an encoder trained in this project' if is_own else folder.name}"
     return (
         f"{counted(study.images, 'image')} in {len(study.names)} classes, {encoder}. "
         f"Every method got the same {study.ways}-way episodes, up to {study.episodes} for each "
@@ -54,7 +58,7 @@ def caveats(study: Study) -> str:
     if "auto" in study.results:
         words.append("Only auto also learns from the unlabelled images.")
     if study.is_flattered:
-        words.append("The encoder or a method was trained on these labels, which flatters it.")
+        words.append(FLATTERED)
     return " ".join(words)
 
 

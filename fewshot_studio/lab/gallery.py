@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from fewshot_studio import encoders
+from fewshot_studio.encoders import tuned
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image
@@ -24,6 +25,7 @@ from fewshot_studio.training.evaluation import OnSkipped, embedded, of_files
 T = TypeVar("T")
 Picture = Source | Image.Image
 
+FLATTERED = "The encoder or a method was trained on these labels, which flatters it."
 MOST_CLASSES, MOST_IN_A_CLASS, MOST_IMAGES = 50, 120, 1200
 SCRAMBLING = (
     "Scrambled images are cut into 16 tiles, all shuffled the same way, and their colours are "
@@ -122,11 +124,13 @@ def from_folder(
 ) -> Gallery:
     """Of the distinct labelled images in `folder`. Unreadable files go to `on_skipped`."""
     wanted = sampled(examples_in(folder, label_column))
-    files, data = embedded(of_files(wanted), parts_for("auto", encoder), progress, on_skipped)
+    parts = parts_for("auto", encoder)
+    files, data = embedded(of_files(wanted), parts, progress, on_skipped)
     chosen = distinct_rows(data, wanted)
     rows = np.concatenate(list(chosen.values()))
     title, images = folder.resolve().name, list(files.inputs[rows])
     gallery = Gallery(title, list(chosen), numbered(chosen), images, encoder)
+    gallery.is_flattered = tuned.count_learnt(parts, images) > 0
     gallery.take_vectors("auto", data.inputs[rows])
     return gallery
 

@@ -49,6 +49,7 @@ def labels_gallery(project: Parts) -> Gallery:
     )
     runs = filter(project.training.is_adopted, project.training.runs())
     gallery.is_flattered = any(run.folder is None for run in runs)
+    gallery.is_flattered |= bool(np.isin(ids[rows], project.training.learnt()).any())
     gallery.take_vectors(project.method, data.inputs[rows])
     return gallery
 

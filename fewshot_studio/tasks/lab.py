@@ -35,6 +35,7 @@ class Outline:
     methods: list[str]
     skipped: int
     can_scramble: bool
+    is_flattered: bool
 
     def classes_at(self, places: Iterable[int]) -> list[Class]:
         """An episode shows its classes by key and colour alone, so each must have its own."""
@@ -56,7 +57,8 @@ _kept: dict[Choice, _Kept] = {}
 def outline(project: Project, progress: OnProgress, choice: Choice) -> Outline:
     kept = _read(project, progress, choice)
     gallery, classes = kept.gallery, _classes(project, kept.gallery.names)
-    return Outline(classes, gallery.members, gallery.methods(), kept.skipped, bool(gallery.encoder))
+    flags = bool(gallery.encoder), gallery.is_flattered
+    return Outline(classes, gallery.members, gallery.methods(), kept.skipped, *flags)
 
 
 def pictures(

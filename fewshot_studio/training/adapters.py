@@ -1,6 +1,8 @@
 """Encoders cut in two: a frozen front, and last layers with low-rank adapters (Hu et al. 2022)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from fewshot_studio.encoders.dinov2 import Dinov2
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.encoders.networks import FromBytes, build_body
 from fewshot_studio.encoders.registry import model_folder
+from fewshot_studio.images import Source, content_hashes
 from fewshot_studio.methods.weights import new_learner, save_learner, write_tensors
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.training.plans import TuningPlan
@@ -75,8 +78,8 @@ class Adapted(ABC):
         """Results of `front` to embeddings (n, d)."""
 
     @abstractmethod
-    def save(self, folder: Path) -> None:
-        """Make `folder` an encoder."""
+    def save(self, folder: Path, learnt: Iterable[Source]) -> None:
+        """Make `folder` an encoder, which was trained on the images in `learnt`."""
 
     def changes(self) -> dict[str, Tensor]:
         changes = {}
@@ -107,6 +110,7 @@ class _Pretrained(Adapted):
         folder = model_folder(base, progress)
         self.side, self._feed = folder.side, folder.feed
         self._base = tuned.Base(base, folder.digest())
+        self._learnt = tuned.learnt_by([plan.encoder])
         self._body = body = build_body(folder)
         self._earlier = tuned.apply(plan.encoder, folder, body) if is_tuned else {}
         layers = _layers(body)
@@ -139,14 +143,16 @@ class _Pretrained(Adapted):
             return self._body.finish(fronts.to(self._body.class_token.dtype), self._depth)
         return self.network(fronts)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, learnt: Iterable[Source]) -> None:
         changes = dict(self._earlier)
         for key, tensor in self.changes().items():
             # The sum of two low-rank changes is one change with their ranks side by side.
             parts = [changes[key], tensor] if key in changes else [tensor]
             changes[key] = torch.cat(parts, dim=1 if key.endswith(".up") else 0)
         halves = {key: tensor.half() for key, tensor in changes.items()}
-        write_tensors(folder / tuned.FILE_NAME, halves, self._base.metadata())
+        hashes = sorted(each.hex() for each in self._learnt | content_hashes(learnt))
+        base = replace(self._base, learnt=tuple(hashes))
+        write_tensors(folder / tuned.FILE_NAME, halves, base.metadata())
 
 
 class _Conv4(Adapted):
@@ -164,7 +170,7 @@ class _Conv4(Adapted):
     def back(self, fronts: Tensor) -> Tensor:
         return self.network(fronts.flatten(1) / 255)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, learnt: Iterable[Source]) -> None:
         network = load_conv4(self._file)
         tuned.merge(self.changes(), network)
         learner = new_learner("prototypical", self._kind)

@@ -64,6 +64,7 @@ class _Run(Loop):
         progress(Progress("Preparing the encoder"))
         torch.manual_seed(plan.seed)
         self.encoder = hardware.adapted(plan, progress)
+        self.learnt = training.inputs
         sources = [*training.inputs, *validation.inputs]
         self.cache = FrozenCache(sources, self.encoder, self._front, plan)
         self.objective = self._objective(training, validation).to(self.device)
@@ -101,7 +102,7 @@ class _Run(Loop):
     def finish(self) -> Result:
         self.cache.fill(self._needed(), self.progress)
         after, now, images = self.train(), self.standing, self.objective.held_out
-        self.encoder.save(self.folder)
+        self.encoder.save(self.folder, self.learnt)
         return Result(self.folder, now.before, after, images, now.done, now.seconds)
 
     def _draw(self, step: int) -> tuple[Episode, list[Key]]:

@@ -1,11 +1,13 @@
 import csv
 import re
+import shutil
 from functools import partial
 
 import pytest
 
 from fewshot_studio import Project, cli
 from fewshot_studio.errors import Cancelled
+from fewshot_studio.lab.gallery import from_folder
 from fewshot_studio.training import runner
 from tests.training.tiny import Watcher, without_conversion, write_dinov2, write_tints
 
@@ -93,3 +95,33 @@ def test_a_projects_unfinished_run_is_resumed_and_adopted(tmp_path):
     with Project.open("p.fewshot") as project:
         assert (project.encoder, len(project.training.runs())) == ("trained:1", 1)
         assert len(project.embeddings()[0]) == 20
+
+
+def test_an_encoder_is_not_scored_unawares_on_the_files_that_it_learnt(tmp_path, capsys):
+    assert run("train classes --encoder tiny --fine-tune --episodes 2 --out model") == 0
+    shutil.copytree("classes", "copied")
+    write_tints(tmp_path / "fresh", classes=4, count=5, seed=2)
+    for folder, is_learnt in (("copied", True), ("fresh", False)):
+        capsys.readouterr()
+        assert run(f"evaluate {folder} --encoder model --queries 1 --episodes 2") == 0
+        assert ("The encoder was trained on" in capsys.readouterr().err) == is_learnt
+        assert from_folder(tmp_path / folder, str(tmp_path / "model")).is_flattered == is_learnt
+        assert run(f"sort {folder} images --encoder model --out {folder}.csv") == 0
+        assert ("trained on these examples" in capsys.readouterr().err) == is_learnt
+    with Project.create(tmp_path / "p.fewshot", "model") as project:
+        project.add_examples("fresh")
+        assert len(project.training.learnt()) == 0
+        project.add_examples("copied")
+        learnt = project.store.files.paths(project.training.learnt())
+        assert {path.parts[-3] for path in learnt} == {"copied"}
+        assert 10 < len(learnt) < 20, "About one in five was held out"
+
+
+def test_methods_can_be_handed_over_with_the_encoder_that_they_were_trained_over(tmp_path):
+    (tmp_path / "mine").mkdir()
+    assert run("train classes --encoder tiny --fine-tune --episodes 2 --out mine/model") == 0
+    assert run("train classes --encoder mine/model --method maml --episodes 2 --out mine/m") == 0
+    assert run("sort classes images --encoder mine/m --method maml --out mine.csv") == 0
+    (tmp_path / "mine").rename("theirs")
+    assert run("sort classes images --encoder theirs/m --method maml --out theirs.csv") == 0
+    assert (tmp_path / "theirs.csv").read_text() == (tmp_path / "mine.csv").read_text()

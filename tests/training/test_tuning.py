@@ -177,7 +177,7 @@ def test_the_saved_encoder_is_the_one_that_was_trained_even_twice_over(base, dat
         for adapter in encoder.adapters:
             torch.nn.init.normal_(adapter.up, std=0.1)
         (tmp_path / name).mkdir()
-        encoder.save(tmp_path / name)
+        encoder.save(tmp_path / name, [])
         pixels = np.stack([encoder.prepare(Image.open(s.path)) for s in data.inputs[:8]])
         with torch.no_grad():
             trained = encoder.back(encoder.front(torch.tensor(pixels))).numpy()

@@ -24,7 +24,7 @@ from fewshot_studio.gui.layouts import (
 )
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text, tooltip
-from fewshot_studio.lab.gallery import SCRAMBLING
+from fewshot_studio.lab.gallery import FLATTERED, SCRAMBLING
 from fewshot_studio.lab.prepared import PREPARED
 from fewshot_studio.methods import METHODS
 from fewshot_studio.wording import counted, percent
@@ -171,6 +171,7 @@ class SideBySide(QWidget):
                 "Click one to swap it or mislabel it."
                 + too_few * comparison.lacks_shots
                 + skipped * bool(outline.skipped)
+                + f" {FLATTERED}" * outline.is_flattered
             )
             self._draw_episode()
             for place, pane in enumerate(self.panes):
@@ -195,6 +196,7 @@ class SideBySide(QWidget):
             self.lesson.setText(f"{prepared.property}: {prepared.why}")
             is_as_drawn = comparison.episode is trial.episode
             is_as_drawn &= comparison.scrambled == prepared.scrambled
+            is_as_drawn &= {prepared.fails, prepared.holds} <= set(comparison.methods)
             shown = "Below is a typical draw" + ("." if is_as_drawn else ", with your changes.")
             self.finding.setText(f"{trial.finding} {shown}")
 
@@ -230,6 +232,9 @@ class SideBySide(QWidget):
             if number != own:
                 relabel = partial(comparison.relabel_example, place, number)
                 menu.addAction(menu_text(f"Label as {shown.name[:80]}"), relabel).setEnabled(can_go)
+        if not can_go:
+            menu.addSeparator()
+            menu.addAction("A class keeps its last example: add one with + first").setEnabled(False)
         menu.popup(point)
 
 

@@ -37,7 +37,6 @@ Include = Literal["labels", "accepted", "suggestions"]
 Column = Callable[[slice], list[Any]]
 """Gives the cells of a run of the export's rows."""
 
-UNMEASURED = "With so few examples the confidence is only a guess. Give three or more a class."
 _AT_ONCE = 9000
 
 
@@ -46,6 +45,16 @@ def chosen_images(catalog: Catalog, include: str) -> Ints:
         raise InputError(f"Include one of {', '.join(get_args(Include))}, not “{include}”.")
     masks = {"labels": catalog.labelled, "accepted": catalog.class_id >= 0}
     return np.flatnonzero(masks.get(include, catalog.present))
+
+
+def unmeasured(project: Parts) -> str:
+    """Why the confidence could not be measured, and what would help."""
+    if project.store.catalog.labelled[project.training.learnt()].any():
+        return (
+            "The encoder was trained on these examples, so the confidence is only a guess. "
+            "Add three or more new ones a class."
+        )
+    return "With so few examples the confidence is only a guess. Give three or more a class."
 
 
 def has_rivals(catalog: Catalog) -> bool:
@@ -73,7 +82,7 @@ class Records:
             confidence[is_outdone] = project.assist.chances(ids[is_outdone], classes[is_outdone])
         confidence[standing == Standing.LABEL] = 1
         is_guessed = is_judged.any() and has_rivals(catalog) and not outlook.measured
-        self.notes = [UNMEASURED] if is_guessed else []
+        self.notes = [unmeasured(project)] if is_guessed else []
         statuses = {standing: status for status, standing in STANDINGS.items()}
         names = {each.id: each.name for each in catalog.classes.values()}
         error_bound, audit_confidence = _bounds(store, ids)

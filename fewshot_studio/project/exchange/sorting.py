@@ -157,7 +157,7 @@ def sort_past(project: Parts, images: Path, out: Path, progress: OnProgress) -> 
     csv_file.save(report.path, COLUMNS, map(Record.cells, records))
     is_measured = project.assist.outlook_at(project.assist.ids[:1]).measured
     if exporting.has_rivals(project.store.catalog) and not is_measured:
-        report.notes.append(exporting.UNMEASURED)
+        report.notes.append(exporting.unmeasured(project))
     report.notes += tally.notes(project.store.catalog)
     return report
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.encoders import conv4, parts_of
+from fewshot_studio.encoders import conv4, parts_of, tuned
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling.units import scenes_of
-from fewshot_studio.methods import has_weights
+from fewshot_studio.methods import has_weights, parts_for
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.embedding import Embedder
@@ -49,6 +49,7 @@ class Training:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store, self._embedder = store, embedder
         self._runs = Runs(store)
+        self._recognised: tuple[object, Ints] = None, np.empty(0, np.int64)
 
     def fine_tune(self, progress: OnProgress | None = None, **options: Any) -> Run:
         """Train the encoder on the project's labels. The options are those of `create`."""
@@ -253,7 +254,7 @@ class Training:
             while maker:
                 ids.append(np.setdiff1d(self._runs.labels(maker)[:, 0], self._runs.held(maker)))
                 maker = self._runs.maker_of(maker.recipe.encoder)
-        return np.unique(np.concatenate(ids))
+        return np.unique(np.concatenate([*ids, self._learnt_elsewhere()]))
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
@@ -270,6 +271,17 @@ class Training:
     @property
     def _method(self) -> str:
         return self._store.settings.get("method")
+
+    def _learnt_elsewhere(self) -> Ints:
+        """The images whose very files the encoder in use was trained on, in any folder."""
+        catalog, encoder = self._store.catalog, self._encoder
+        if encoder and self._recognised[0] != (now := (encoder, catalog.file_changes)):
+            makers = {part: self._runs.maker_of(part) for part in parts_of(encoder)}
+            others = [self.locate(part) for part, run in makers.items() if not run or run.folder]
+            hashes = tuned.learnt_by(each for part in others for each in parts_for("auto", part))
+            ids = [each.id for each in self._store.files.with_content([*hashes])]
+            self._recognised = now, np.array(ids, np.int64)
+        return self._recognised[1]
 
     def _recipe(
         self, goal: Goal, new_conv4: bool, options: dict[str, Any]
