@@ -162,7 +162,7 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     click(asked, "Import")
     settle(qtbot, workspace)
     assert workspace.session.catalog.remaining.sum() == 17
-    assert workspace.session.name_of(workspace.session.catalog.size - 1) == "red-0.png (crop)"
+    assert workspace.session.name_of(workspace.session.catalog.size - 1) == "red-0 (crop)"
 
 
 @pytest.mark.parametrize("place", [4, 5])

@@ -231,7 +231,7 @@ def test_the_windows_side_of_the_lab_loads_no_torch():
 
 def test_an_episode_of_many_classes_gives_each_its_own_key_and_colour():
     classes = [Class(number, f"kind {number}", "#112233", "") for number in range(40)]
-    drawn = Outline(classes, [], [], 0, False).classes_at([30, 12, 20])
+    drawn = Outline(classes, [], [], 0, False, False).classes_at([30, 12, 20])
     assert [each.name for each in drawn] == ["kind 30", "kind 12", "kind 20"]
     assert len({each.key for each in drawn}) == len({each.colour for each in drawn}) == 3
 
