@@ -52,7 +52,7 @@ class Bundle:
         copy.parent.mkdir(parents=True, exist_ok=True)
         if image:
             image.save(copy, compress_level=3)
-            self._job.report.drawn[content_hash(copy)] = record.source
+            self._job.report.drawn[record.source] = content_hash(copy)
         elif self._link:
             _link(path, copy)
         else:

@@ -4,12 +4,11 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from fewshot_studio.exchange.cells import unescape
-from fewshot_studio.images import Source, UnreadableImage, content_hash
+from fewshot_studio.images import Source, content_hashes
 
 MANIFEST = "manifest.csv"
 Entry = dict[str, str]
@@ -65,22 +64,28 @@ class Manifest:
 class Copies:
     """Tells which files an export made of an original that is here anyway.
 
-    Here are the `files`, which are gone through only once a copy turns up, and those that `held`
-    gives for an original's path and hash. Each folder is looked at once.
+    Here are the `files`, under any name, and those that `is_held`. The files are gone through only
+    once a copy turns up, and each folder is looked at once.
     """
 
     def __init__(
-        self, files: Iterable[Path], held: Callable[[Path, str], Iterable[Path]] = lambda *_: ()
+        self,
+        files: Iterable[Path],
+        is_held: Callable[[Path], bool] = lambda _: False,
+        hashes: Callable[[list[Path]], Iterable[bytes]] = lambda p: content_hashes(map(Source, p)),
     ) -> None:
-        self._listed, self._held, self._above = files, held, dict[Path, list[Manifest]]()
+        self._listed, self._is_held, self._hashes_of = files, is_held, hashes
+        self._above = dict[Path, list[Manifest]]()
 
     def is_spare(self, path: Path) -> bool:
-        """Whether it is such a copy. The original may have been moved or renamed since."""
         if not (entry := self._entry(path)):
             return False
-        original, sha256 = original_of(entry), entry.get("sha256", "")
-        held = (each.is_file() and not self._entry(each) for each in self._held(original, sha256))
-        return original in self._files or any(held) or sha256 in self._hashes
+        original = original_of(entry)
+        return (
+            original in self._files
+            or self._is_held(original)
+            or entry.get("sha256") in self._hashes
+        )
 
     def _entry(self, path: Path) -> Entry | None:
         """If an export made the file."""
@@ -100,11 +105,8 @@ class Copies:
 
     @cached_property
     def _hashes(self) -> set[str]:
-        hashes = set()
-        for path in (each for each in self._files if not self._entry(each)):
-            with suppress(OSError, UnreadableImage):
-                hashes.add(content_hash(path).hex())
-        return hashes
+        originals = [each for each in self._files if not self._entry(each)]
+        return {each.hex() for each in self._hashes_of(originals)}
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:

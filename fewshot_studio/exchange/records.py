@@ -110,8 +110,8 @@ class ExportReport:
     """Sentences that the user should read before using the result."""
     statuses: Counter[Status] = field(default_factory=Counter)
     """How many of the images written are of each kind."""
-    drawn: dict[bytes, Source] = field(default_factory=dict, repr=False)
-    """The images that were written as new PNG files, by those files' hashes."""
+    drawn: dict[Source, bytes] = field(default_factory=dict, repr=False)
+    """The images that were written as new PNG files, with those files' hashes."""
 
     def summary(self) -> str:
         kinds = [

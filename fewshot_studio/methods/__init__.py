@@ -1,7 +1,7 @@
 """Methods by name. Torch is loaded only when a meta-trained method is created."""
 
 from importlib import import_module
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewshot_studio.errors import InputError, WeightsMissingError
@@ -77,23 +77,14 @@ def parts_for(method: str, encoder: str) -> list[str]:
 
 def _bases_in(encoder: str) -> dict[str, str]:
     """If `encoder` is a folder of methods trained over other encoders, the encoder of each."""
-    from fewshot_studio.encoders import parts_of
     from fewshot_studio.encoders.learned_file import file_of, read_header
 
     headers = {name: read_header(file_of(Path(encoder), name)) for name in LEARNERS}
     return {
-        name: "+".join(_here(part, Path(encoder)) for part in parts_of(header.encoder))
+        name: header.encoder
         for name, header in headers.items()
         if header and header.encoder and isinstance(header.source, int)
     }
-
-
-def _here(base: str, methods: Path) -> str:
-    """An encoder's folder that was handed over with the `methods` lies beside them."""
-    written = PureWindowsPath(base)  # It reads either system's paths.
-    beside = methods.parent / written.name
-    is_moved = written.root and not Path(base).exists() and beside != methods and beside.is_dir()
-    return str(beside) if is_moved else base
 
 
 def _weights_file(name: str, encoder: str | None, weights: Path | None) -> Path | None:

@@ -115,13 +115,3 @@ def test_an_encoder_is_not_scored_unawares_on_the_files_that_it_learnt(tmp_path,
         learnt = project.store.files.paths(project.training.learnt())
         assert {path.parts[-3] for path in learnt} == {"copied"}
         assert 10 < len(learnt) < 20, "About one in five was held out"
-
-
-def test_methods_can_be_handed_over_with_the_encoder_that_they_were_trained_over(tmp_path):
-    (tmp_path / "mine").mkdir()
-    assert run("train classes --encoder tiny --fine-tune --episodes 2 --out mine/model") == 0
-    assert run("train classes --encoder mine/model --method maml --episodes 2 --out mine/m") == 0
-    assert run("sort classes images --encoder mine/m --method maml --out mine.csv") == 0
-    (tmp_path / "mine").rename("theirs")
-    assert run("sort classes images --encoder theirs/m --method maml --out theirs.csv") == 0
-    assert (tmp_path / "theirs.csv").read_text() == (tmp_path / "mine.csv").read_text()

@@ -66,7 +66,52 @@ def test_a_cropped_photo_keeps_the_boxes_that_it_still_shows(project, photo):
 def test_an_export_from_before_a_turn_adds_no_box_in_the_old_place(project, photo, tmp_path):
     project.export(tmp_path / "old.csv")
     scene().transpose(Image.Transpose.ROTATE_90).save(photo)
-    assert len(project.import_labels(tmp_path / "old.csv").skipped) == 2
+    assert len(project.import_labels(tmp_path / "old.csv").skipped) == 0
+    assert len(project.images()) == 2
+
+
+@pytest.mark.parametrize("has_hashes", [False, True])
+def test_a_table_from_before_a_half_turn_finds_boxes_that_changed_places(
+    tmp_path, photo, has_hashes
+):
+    boxes = {"fox": (0.1, 0.3, 0.3, 0.4), "hare": (0.61, 0.31, 0.3, 0.4)}
+    rows = "".join(f'"{Source(photo, box).address}",{name}\n' for name, box in boxes.items())
+    (table := tmp_path / "t.csv").write_text(f"path,label\n{rows}")
+    with Project.create(tmp_path / "p.fewshot", encoder="pixels") as project:
+        project.import_labels(table)
+        if has_hashes:
+            project.export(table := tmp_path / "export.csv")
+        scene().transpose(Image.Transpose.ROTATE_180).save(photo)
+        project.rescan()
+        turned = project.labels()
+        table.write_text(table.read_text().replace("hare", "stoat", 1))
+        project.import_labels(table)
+        assert project.labels() == {p: name.replace("hare", "stoat") for p, name in turned.items()}
+
+
+def test_a_colleagues_box_beside_mine_does_not_relabel_it(project, photo, tmp_path):
+    mine, cub = project.labels(), Source(photo, (0.07, 0.12, 0.2, 0.3))
+    with Project.create(tmp_path / "theirs.fewshot", encoder="pixels") as theirs:
+        theirs.import_labels(detections(tmp_path, [cub.crop], [photo]))
+        theirs.label({cub.address: "cub"})
+        theirs.export(tmp_path / "theirs.csv")
+    project.import_labels(tmp_path / "theirs.csv")
+    assert project.labels() == mine | {cub.address: "cub"}
+
+
+def test_a_box_on_an_exported_drawing_does_not_relabel_its_image(project, tmp_path):
+    mine = project.labels()
+    project.export(tmp_path / "out", "folders")
+    box = Source(tmp_path / "out/fox/a.png", BOXES["hare"]).address
+    (tmp_path / "t.csv").write_text(f'path,label\n"{box}",ear\n')
+    project.import_labels(tmp_path / "t.csv")
+    assert project.labels() == mine | {box: "ear"}
+
+
+def test_a_second_run_on_a_moved_folder_adds_nothing(project, photo, tmp_path):
+    moved = photo.parent.rename(tmp_path / "moved") / photo.name
+    project.import_labels(detections(tmp_path, [(0.051, 0.1, 0.2, 0.302)], [moved]))
+    assert project.labels() == {Source(moved, box).address: name for name, box in BOXES.items()}
     assert len(project.images()) == 2
 
 

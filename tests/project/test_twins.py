@@ -93,3 +93,27 @@ def test_an_export_takes_the_place_of_deleted_originals_beside_removed_copies(pr
     shutil.rmtree(tmp_path / "all/card")
     project.add_images(tmp_path / "all")
     assert {path.parent.name for path in project.labels()} == {"fox"}
+
+
+def test_a_project_on_a_received_export_is_not_doubled_by_its_own(project, tmp_path):
+    project.export(tmp_path / "work/received", "folders")
+    shutil.rmtree(tmp_path / "all")
+    with Project.create(tmp_path / "theirs.fewshot", encoder="pixels") as theirs:
+        theirs.label(dict.fromkeys(theirs.add_images(tmp_path / "work").added, "hare"))
+        theirs.export(tmp_path / "work/sorted", "folders")
+        assert (len(theirs.images()), theirs.rescan().added) == (3, [])
+
+
+def test_a_received_export_is_added_whole_beside_copies_of_its_pictures(project, photos, tmp_path):
+    project.export(tmp_path / "received", "folders")
+    examples = (tmp_path / "all").rename(tmp_path / "examples")
+    with Project.create(tmp_path / "theirs.fewshot", encoder="pixels") as theirs:
+        theirs.add_images(examples)
+        assert len(theirs.add_images(tmp_path / "received").added) == 3
+
+
+def test_a_removed_image_does_not_return_as_its_copy_after_a_move(project, tmp_path):
+    project.export(tmp_path / "all/sorted", "folders")
+    project.add_images(moved := (tmp_path / "all").rename(tmp_path / "moved"))
+    project.remove_images([moved / "card/0.png"])
+    assert project.rescan().added == []

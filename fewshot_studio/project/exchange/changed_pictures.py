@@ -15,16 +15,18 @@ REMOVED = "The image has since been removed, and stays so. Add it to insist."
 def follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | None]) -> None:
     """Give an exported row the hash that its picture has now. A file under its name comes first.
 
-    A box that has moved since, as its picture was turned, is not followed.
+    A box is not followed if it was cut off, or if another has since moved to its very place.
     """
     later, current = trails.retouches(store), set(known.values())
+    former = trails.former_boxes(store)
     for row in rows:
         if row.sha256 and row.sha256 in later:
             hashes = [each for each in (row.sha256, *later[row.sha256]) if each in current]
             own = known.get((source := Source.parse(row.name)).path)
             if source.crop and row.sha256 not in current:
-                now = store.files.with_content(hashes)
-                hashes = hashes if source.crop in (each.source.crop for each in now) else []
+                now = ((i.source.crop, former[i.id]) for i in store.files.with_content(hashes))
+                meant = {box for box, earlier in now if source.crop in (box, *earlier)}
+                hashes = hashes if len(meant) == 1 else []
             row.sha256 = own if own in hashes else next(iter(hashes), row.sha256)
 
 
@@ -32,16 +34,19 @@ def follow_drawings(store: Store, matches: list[Match]) -> None:
     """A PNG that an export drew, of a crop or an unusual file, stands for its image."""
     unknown = [match for match in matches if match.outcome in ("new", "missing")]
     drawn, catalog = trails.drawings(store) if unknown else {}, store.catalog
+    named = {match.source for match in matches}
     for match in unknown if drawn else ():
+        if match.source and match.source.crop:
+            continue  # It is a box on the drawing.
         digest = match.row.sha256
         if match.source and match.source.path.suffix.lower() == ".png":
             with suppress(UnreadableImage):
                 digest = content_hash(match.source.path)
-        if digest and (image := drawn.get(digest)):
-            if catalog.present[image]:
-                [match.source] = store.files.sources([image])
-                match.outcome, match.reason = "matched", ""
-            elif catalog.aside[image] == Aside.REMOVED:
+        if digest and (images := drawn.get(digest)):
+            if here := store.files.sources([each for each in images if catalog.present[each]]):
+                named.add(source := min(here, key=named.__contains__))
+                match.source, match.outcome, match.reason = source, "matched", ""
+            elif Aside.REMOVED in catalog.aside[images]:
                 match.withdraw("unusable", REMOVED)
     if drawn:
         flag_disagreements(matches)

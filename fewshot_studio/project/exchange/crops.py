@@ -1,15 +1,18 @@
 """Ties boxes to the crops that a project has, as a detector never draws the same box twice."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_studio.exchange import Match
-from fewshot_studio.images import Crop, Source
+from fewshot_studio.images import Crop, Source, content_hashes
 from fewshot_studio.images.framing import overlap
+from fewshot_studio.project.library import trails
 from fewshot_studio.store import Store
+from fewshot_studio.store.files import ImageFile
 from fewshot_studio.wording import counted
 
 _SAME = 0.6
@@ -17,19 +20,31 @@ _SAME = 0.6
 
 
 def rematch(store: Store, matches: list[Match]) -> list[str]:
-    """Each box takes the crop that it overlaps most, even a removed one. Returns notes."""
+    """Each box takes the crop that lay there, or else the one that it overlaps most. Returns notes.
+
+    Removed crops count too, so that they stay out.
+    """
     boxes = defaultdict[Path, dict[Crop, list[Match]]](dict)
     for match in matches:
         if match.source and match.source.crop:
             boxes[match.source.path].setdefault(match.source.crop, []).append(match)
-    held, catalog = store.files.at(boxes), store.catalog
+    held, former, catalog = _held(store, boxes), trails.former_boxes(store), store.catalog
     is_in = catalog.present | catalog.was_removed(np.arange(catalog.size))
+
+    def fit(box: Crop, rows: list[Match], crop: Crop, image: int) -> float:
+        if box in former[image]:
+            return 2
+        own = catalog.classes[catalog.class_id[image]].name if catalog.labelled[image] else None
+        # Another project's box with another class is more likely a neighbour than a correction.
+        said = {m.row.label for m in rows if m.row.sha256 and m.row.status != "suggestion"}
+        return 0 if own and said - {own, None, ""} else overlap(box, crop)
+
     moved = new = whole = 0
     for path, asked in boxes.items():
         images = [each for each in held.get(path, ()) if is_in[each.id]]
-        crops = {each.source.crop for each in images if each.source.crop}
-        unknown, free = asked.keys() - crops, crops - asked.keys()
-        pairs = ((overlap(box, crop), box, crop) for box, crop in product(unknown, free))
+        crops = {each.source.crop: each.id for each in images if each.source.crop}
+        unknown, free = asked.keys() - crops, crops.keys() - asked
+        pairs = ((fit(b, asked[b], c, crops[c]), b, c) for b, c in product(unknown, free))
         for _, box, crop in sorted((each for each in pairs if each[0] >= _SAME), reverse=True):
             if box in unknown and crop in free:
                 unknown.remove(box)
@@ -40,9 +55,18 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
         new += len(unknown)
         whole += bool(unknown) and any(catalog.present[i.id] and not i.source.crop for i in images)
     notes = {
-        f"Taken for the crops that they overlap: {counted(moved, 'box', 'boxes')}.": moved,
+        f"Taken for crops that the project has: {counted(moved, 'box', 'boxes')}.": moved,
         f"New to the project: {counted(new, 'crop')}.": new,
         f"Kept beside their crops: {counted(whole, 'whole image')}. To sort crops alone, search "
         "for “not is:crop”, and use Remove from project.": whole,
     }
     return [note for note, count in notes.items() if count]
+
+
+def _held(store: Store, paths: Collection[Path]) -> dict[Path, list[ImageFile]]:
+    """The images in each file, also if it has moved here and will be relinked."""
+    held, catalog = dict(store.files.at(paths)), store.catalog
+    for path in set(paths) - held.keys() if (catalog.missing & catalog.present).any() else ():
+        twins = store.files.with_content([*content_hashes([Source(path)])])
+        held[path] = [each for each in twins if catalog.missing[each.id]]
+    return held

@@ -105,7 +105,7 @@ def _saved_again(store: Store, paired: dict[Path, Path]) -> dict[Path, Path]:
                 with suppress(UnreadableImage):
                     olds = signatures_of(store, [image]).values()
                     found = {framing_of(old, other.source.path) for old in olds} - {None}
-                    if any(each.source.crop for each in files.at([was])[was]):
+                    if any(i.source.crop and catalog.present[i.id] for i in files.at([was])[was]):
                         found &= {Framing()}  # Boxes are handed over as they lie.
                     if found:
                         pairs[was] = other.source.path

@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
 from fewshot_studio.exchange.manifest import Copies
-from fewshot_studio.images import Source, find_files
+from fewshot_studio.images import Source, content_hashes, find_files
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library.reconciling import AddReport
-from fewshot_studio.store import Aside, Store
+from fewshot_studio.store import Store
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,12 @@ def is_folder(path: Path) -> bool:
 def copies_among(store: Store, files: Iterable[Path]) -> Copies:
     """Of originals that are among the `files`, or in the project."""
 
-    def unknown() -> Iterator[Path]:  # The project knows the others' hashes.
-        sources = [*map(Source, files)]
-        yield from (each.path for each in compress(sources, store.files.find(sources) == 0))
+    def hashes(paths: list[Path]) -> Iterator[bytes]:
+        ids = store.files.find(sources := [*map(Source, paths)])
+        yield from (i.fingerprint.sha256 for i in store.files.get(ids[ids > 0]) if i.fingerprint)
+        yield from content_hashes(compress(sources, ids == 0))
 
-    def held(original: Path, sha256: str) -> Iterator[Path]:
-        yield from store.files.at([original])
-        with suppress(ValueError):  # The manifest's hash may have been edited.
-            twins, aside = [*store.files.with_content([bytes.fromhex(sha256)])], store.catalog.aside
-            yield from (each.source.path for each in twins if aside[each.id] != Aside.REMOVED)
-
-    return Copies(unknown(), held)
+    return Copies(files, lambda path: path.is_file() and bool(store.files.at([path])), hashes)
 
 
 def listing(

@@ -13,13 +13,13 @@ from functools import cache, partial
 from pathlib import Path
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.images import Source
+from fewshot_studio.images import Crop, Source
 from fewshot_studio.project.library.matching import PathsByHash
 from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile, NewImage
 
 _MOVED, _RETOUCHED, _LEFT = "moved ", "retouched ", "left to a copy "
-_DRAWN = "drawn "
+_DRAWN, _BOXED = "drawn ", "boxed "
 
 
 def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
@@ -30,6 +30,8 @@ def note(store: Store, moves: Mapping[ImageFile, ImageFile | NewImage]) -> None:
             news[_MOVED + json.dumps([str(was), str(now)])] = 1
         if old.fingerprint and new.fingerprint and old.fingerprint.sha256 != new.fingerprint.sha256:
             news[f"{_RETOUCHED}{old.fingerprint.sha256.hex()} {new.fingerprint.sha256.hex()}"] = 1
+        if old.source.crop != new.source.crop:
+            news[f"{_BOXED}{old.id} {json.dumps(old.source.crop)}"] = 1
     if news:
         store.settings.update(news)
 
@@ -91,15 +93,26 @@ def retouches(store: Store) -> dict[bytes, list[bytes]]:
     return later
 
 
-def note_drawings(store: Store, drawn: Mapping[bytes, Source]) -> None:
+def former_boxes(store: Store) -> dict[int, set[Crop]]:
+    """For each crop whose picture was turned or trimmed: where it lay before."""
+    former = defaultdict[int, set[Crop]](set)
+    for key in store.settings.keys_from(_BOXED):
+        _, image, box = key.split(maxsplit=2)
+        former[int(image)].add(tuple(json.loads(box)))
+    return former
+
+
+def note_drawings(store: Store, drawn: Mapping[Source, bytes]) -> None:
     """An export drew these images anew, into files with these hashes."""
-    ids = store.files.find([*drawn.values()]).tolist()
-    if keys := [f"{_DRAWN}{each.hex()} {image}" for each, image in zip(drawn, ids, strict=True)]:
+    pairs = zip(drawn.values(), store.files.find([*drawn]).tolist(), strict=True)
+    if keys := [f"{_DRAWN}{sha256.hex()} {image}" for sha256, image in pairs]:
         with suppress(ProjectError):  # A read-only project can still be exported.
             store.settings.update(dict.fromkeys(keys, 1))
 
 
-def drawings(store: Store) -> dict[bytes, int]:
-    """By the hash of a file that an export drew: its image."""
-    pairs = (key.split()[1:] for key in store.settings.keys_from(_DRAWN))
-    return {bytes.fromhex(sha256): int(image) for sha256, image in pairs}
+def drawings(store: Store) -> dict[bytes, list[int]]:
+    """By the hash of a file that an export drew: its image, and any that look the same."""
+    drawn = defaultdict[bytes, list[int]](list)
+    for _, sha256, image in map(str.split, store.settings.keys_from(_DRAWN)):
+        drawn[bytes.fromhex(sha256)].append(int(image))
+    return drawn

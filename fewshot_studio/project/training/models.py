@@ -254,7 +254,7 @@ class Training:
             while maker:
                 ids.append(np.setdiff1d(self._runs.labels(maker)[:, 0], self._runs.held(maker)))
                 maker = self._runs.maker_of(maker.recipe.encoder)
-        return np.unique(np.concatenate([*ids, self._learnt_elsewhere()]))
+        return np.unique(np.concatenate([*ids, self._learnt_files()]))
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
@@ -272,13 +272,12 @@ class Training:
     def _method(self) -> str:
         return self._store.settings.get("method")
 
-    def _learnt_elsewhere(self) -> Ints:
+    def _learnt_files(self) -> Ints:
         """The images whose very files the encoder in use was trained on, in any folder."""
         catalog, encoder = self._store.catalog, self._encoder
         if encoder and self._recognised[0] != (now := (encoder, catalog.file_changes)):
-            makers = {part: self._runs.maker_of(part) for part in parts_of(encoder)}
-            others = [self.locate(part) for part, run in makers.items() if not run or run.folder]
-            hashes = tuned.learnt_by(each for part in others for each in parts_for("auto", part))
+            folders = map(self.locate, parts_of(encoder))
+            hashes = tuned.learnt_by(each for part in folders for each in parts_for("auto", part))
             ids = [each.id for each in self._store.files.with_content([*hashes])]
             self._recognised = now, np.array(ids, np.int64)
         return self._recognised[1]
