@@ -1,7 +1,7 @@
 """What a person said about some images, and the rules that turn it into their new state."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,8 @@ class Decision:
     """The audit that asked."""
     outdated: Ids = ()
     """Answers that an audit asks again. Given in bulk, they become as weak as `confirmed`."""
+    hidden: Ids = ()
+    """Those that lay under a look-alike. Nobody judged them, so they are decided as if at once."""
 
 
 def decide(store: Store, decision: Decision) -> Ints:
@@ -70,6 +72,11 @@ def decide(store: Store, decision: Decision) -> Ints:
 def apply(edit: Edit, decision: Decision) -> Ints:
     """`decide` about classes, as part of a larger step. That step may have added the images."""
     ids = np.asarray(decision.images, np.int64)
+    if not decision.at_once and (under := np.isin(ids, decision.hidden)).any():
+        shown = np.broadcast_to(decision.shown, ids.shape)
+        top = replace(decision, images=ids[~under], shown=shown[~under])
+        rest = replace(decision, images=ids[under], shown=shown[under], at_once=True)
+        return np.append(apply(edit, top), apply(edit, rest))
     ids = ids[~spared(edit.catalog, decision)]
     if not len(ids):
         return ids

@@ -265,6 +265,8 @@ class Page:
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners = images[follows], owners[follows]
         seen = self._tiles["seen"][ids][owners] if at_once else True
+        # A doubt that is settled must be settled for the whole stack, or it would come back.
+        stacked = self._units.stacked if self._units and not question.reviews else ()
         return Decision(
             verb,
             images,
@@ -275,6 +277,7 @@ class Page:
             question.reviews,
             question.audit,
             question.outdated[~self.is_answered(question.outdated)],
+            np.setdiff1d(images[np.isin(images, stacked)], ids),
         )
 
     def _covered(self, ids: Ints) -> tuple[Ints, Ints]:

@@ -54,6 +54,8 @@ class Units:
     """Orders the frames of a unit."""
     warnings: tuple[str, ...] = ()
     """Sentences on the clocks that could not be trusted."""
+    stacked: Ids = ()
+    """The images that were `joined` for their looks alone."""
 
     @classmethod
     def alone(cls, size: int) -> "Units":
@@ -118,7 +120,8 @@ class Units:
             ids = np.asarray(stack, np.int64)
             if len(ids := ids[self.size[ids] == 1]):
                 key[ids] = ids[0]
-        return replace(Units.sharing(key, self._rank), warnings=self.warnings)
+        stacked = np.flatnonzero((key >= 0) & (self.size == 1))
+        return replace(Units.sharing(key, self._rank), warnings=self.warnings, stacked=stacked)
 
     @cached_property
     def _runs(self) -> tuple[Ints, Ints]:

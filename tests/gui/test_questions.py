@@ -312,7 +312,9 @@ def test_a_stack_of_near_duplicates_is_labelled_and_corrected_whole(qtbot, show,
         workspace.session.selection.set([top])
         press(workspace.grid, key)
         assert project.labels() == dict.fromkeys(list(truth)[:3], name)
-    assert standings(workspace, project.labels()) == {Standing.LABEL}
+        standing = workspace.session.catalog.standing
+        assert standing[top] == Standing.LABEL
+        assert set(standing[np.setdiff1d(copies, top)]) == {Standing.CONFIRMED}, "Nobody saw them"
 
 
 def test_undoing_a_doubted_label_takes_its_question_away(qtbot, show, tmp_path):
