@@ -20,6 +20,8 @@ _KNOWN_START = re.compile(rb"\x89PNG|GIF8|RIFF....WEBP|....ftyp(avi[fs]|hei[cx]|
 _JPEG_FRAMES = (0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
 _MOST_UNNAMED_CHANNELS = 8
 _PAGE_OF_A_DOCUMENT = 2
+_PHOTOSHOP = ExifTags.Base.ImageResources
+_USUAL_NO_DATA = (-9999, -32768)
 
 
 class ToBytes(Protocol):
@@ -35,7 +37,7 @@ def is_deep(image: Image.Image) -> bool:
 
 def needs_own_decoder(image: Image.Image, file: BinaryIO) -> bool:
     """Whether Pillow would drop bits or channels of the opened `image`, or may misread them."""
-    if loses_depth(image):
+    if loses_depth(image) or (image.format == "TIFF" and _has_more_bands(image.getexif())):
         return True
     if image.format != "TIFF" or not (image.mode == "L" or is_deep(image)):
         return False
@@ -47,6 +49,16 @@ def needs_own_decoder(image: Image.Image, file: BinaryIO) -> bool:
         return False
     with _open_tiff(file) as tiff:
         return len(_channel_pages(tiff)) > 1
+
+
+def _has_more_bands(tags: Any) -> bool:
+    """Whether red, green and blue come with a band such as near infrared.
+
+    What Photoshop stores there is a saved selection.
+    """
+    extra = np.ravel(tags.get(ExifTags.Base.ExtraSamples, ()))
+    is_rgb = tags.get(ExifTags.Base.PhotometricInterpretation) == 2
+    return is_rgb and extra.size > 0 and not extra.any() and _PHOTOSHOP not in tags
 
 
 def loses_depth(image: Image.Image) -> bool:
@@ -108,10 +120,11 @@ def _channel_pages(tiff: Any) -> list[Any]:
     """The pages that make up the first picture: one, or one for each of its channels.
 
     ImageJ and OME files say which pages are channels. Elsewhere a few grey pages of one size are
-    taken for channels, unless they are marked as the pages of a document.
+    taken for channels, unless they are marked as a document's pages or have the size of paper.
     """
     first = tiff.pages.first
     is_document = first.subfiletype & _PAGE_OF_A_DOCUMENT or "PageNumber" in first.tags
+    is_document = is_document or _is_paper(first)
     spans_files = len(set(re.findall(r'FileName="(.*?)"', tiff.ome_metadata or ""))) > 1
     if first.samplesperpixel > 1 or first.bitspersample < 8 or spans_files:
         return [first]
@@ -125,6 +138,18 @@ def _channel_pages(tiff: Any) -> list[Any]:
         return [first]
     axis = axes.index("C")
     return [series[channel * math.prod(shape[axis + 1 :])] for channel in range(shape[axis])]
+
+
+def _is_paper(page: Any) -> bool:
+    """From A5 to A3, at a scanner's resolution."""
+    from tifffile import RESUNIT
+
+    with suppress(ValueError, TypeError, ZeroDivisionError):
+        across, down = page.get_resolution(RESUNIT.INCH)
+        short, long = sorted((page.imagewidth / across, page.imagelength / down))
+        is_scan = page.bitspersample == 8 and min(across, down) >= 98
+        return bool(is_scan and 5.5 < short < 12 and long > 1.25 * short)
+    return False
 
 
 def _is_cut_short(tiff: Any) -> bool:
@@ -154,20 +179,33 @@ def _tiff(file: BinaryIO, to_bytes: ToBytes, may_have_pages: bool) -> Image.Imag
         planes = np.concatenate([page.asarray(squeeze=False)[:, 0] for page in pages])
         samples = np.moveaxis(planes, 0, -1).reshape(first.imagelength, first.imagewidth, -1)
         has_alpha = first.extrasamples in ((1,), (2,))
-        if "GDAL_NODATA" in first.tags and samples.dtype != np.uint8 and not has_alpha:
-            with suppress(ValueError):
-                samples = np.ma.masked_where(
-                    samples == float(first.tags.valueof("GDAL_NODATA")), samples
-                )
+        if samples.dtype != np.uint8 and not has_alpha:
+            samples = _without_no_data(samples, first.tags.valueof("GDAL_NODATA"))
+        has_bands = _has_more_bands({tag.code: tag.value for tag in first.tags})
+        has_bands = has_bands and not _is_padding(samples[..., 3:])
         image = _from_samples(
             samples,
             to_bytes,
             has_alpha=has_alpha,
             inverted=first.tags.valueof("PhotometricInterpretation") == kinds.MINISWHITE,
-            are_colours=first.photometric == kinds.RGB,
+            are_colours=first.photometric == kinds.RGB and not has_bands,
         )
         image.getexif()[ExifTags.Base.Orientation] = int(first.tags.valueof("Orientation", 1))
     return image
+
+
+def _without_no_data(samples: NDArray[Any], declared: str | None) -> NDArray[Any]:
+    """Many files use one of the usual marks without saying so."""
+    mark = None
+    with suppress(ValueError, TypeError):
+        mark = float(declared or "")
+    if mark is None and samples.dtype.kind in "if":
+        mark = low if (low := np.fmin.reduce(samples, None)) in _USUAL_NO_DATA else None
+    return samples if mark is None else np.ma.masked_where(samples == mark, samples)
+
+
+def _is_padding(band: NDArray[Any]) -> bool:
+    return band.dtype.kind == "u" and bool((band == np.iinfo(band.dtype).max).all())
 
 
 def _from_samples(

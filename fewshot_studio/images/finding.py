@@ -19,7 +19,7 @@ _COMPANIONS = {
     "aae", "aux", "bak", "cache", "csv", "db", "dop", "htm", "html", "ini", "ipynb", "jgw", "json",
     "jsonl", "lnk", "lock", "log", "md", "npy", "npz", "ods", "ovr", "parquet", "pgw", "pp3", "prj",
     "py", "safetensors", "sqlite", "tfw", "thm", "toml", "tsv", "txt", "url", "xls", "xlsx", "xml",
-    "xmp", "yaml", "yml",
+    "xmp", "yaml", "yml", "imd", "j2w", "msk", "rpb", "rrd", "tifw", "wld",
 }  # fmt: skip
 _VIDEOS = {
     "3gp", "asf", "avi", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "webm",

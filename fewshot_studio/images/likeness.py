@@ -2,25 +2,29 @@
 
 A signature is a picture's capture time and a 32 by 32 grey copy. Two pictures are the same if
 one change of tone, after a turn or a crop, explains every cell of that copy. Overall likeness is
-not enough, because frames from a fixed camera differ only where the animal is.
+not enough, because frames from a fixed camera differ only where the animal is. A document's
+later pages must not have changed at all, because many documents begin with one cover sheet.
 """
 
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image, ImageSequence
 
+from fewshot_studio.images import deep
 from fewshot_studio.images.capture import Capture, read_capture
 from fewshot_studio.images.framing import Framing
 from fewshot_studio.images.loading import load_image
+from fewshot_studio.images.opening import check_size, open_header, reading
 from fewshot_studio.images.source import Source
 
 Cells = NDArray[np.float64]
@@ -38,6 +42,10 @@ _FLAT = 1.5
 _NOISE = 4.0
 _MOST_UNEXPLAINED, _TELLING_CELLS = 0.12, 20
 _RETOUCHED_SHARE = 0.05
+_LEAST_GROUND, _MOST_UNTOUCHED = 0.1, 0.85
+_MOST_PAGES = 6
+_NO_PAGE = 0b101
+"""The marks of a TIFF's thumbnails and masks."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,8 @@ class Signature:
     aspect: float
     grey: Cells
     chroma: Cells
+    later_pages: bytes = b""
+    """A checksum, if it is a document that has any."""
 
     @classmethod
     def of(cls, picture: Image.Image, moment: int) -> Self:
@@ -57,19 +67,21 @@ class Signature:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        cells = np.frombuffer(data, np.uint8, offset=_HEADER.size).astype(float)
+        cells = np.frombuffer(data, np.uint8, SIDE**2 + 2 * _HUES**2, _HEADER.size).astype(float)
         grey, chroma = np.split(cells, [SIDE * SIDE])
         moment, aspect = _HEADER.unpack_from(data)
-        return cls(moment, aspect, grey.reshape(SIDE, SIDE), chroma.reshape(_HUES, _HUES, 2))
+        rest = data[_HEADER.size + len(cells) :]
+        return cls(moment, aspect, grey.reshape(SIDE, SIDE), chroma.reshape(_HUES, _HUES, 2), rest)
 
     def __bytes__(self) -> bytes:
         cells = np.append(self.grey, self.chroma).astype(np.uint8)
-        return _HEADER.pack(self.moment, self.aspect) + cells.tobytes()
+        return _HEADER.pack(self.moment, self.aspect) + cells.tobytes() + self.later_pages
 
 
 def signature(path: Path, capture: Capture | None = None) -> bytes:
     """Give the file's `capture` if it has been read. Raises `UnreadableImage`."""
-    return bytes(Signature.of(_picture(path), _moment(capture or read_capture(path))))
+    first = Signature.of(_picture(path), _moment(capture or read_capture(path)))
+    return bytes(replace(first, later_pages=_later_pages(path)))
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:
@@ -79,6 +91,8 @@ def is_same_picture(old: bytes, path: Path) -> bool:
 def framing_of(old: bytes, path: Path) -> Framing | None:
     """How the file shows the picture of the signature `old`, if so. Raises `UnreadableImage`."""
     picture, before = _picture(path), Signature.from_bytes(old)
+    if before.later_pages != _later_pages(path):
+        return None
     now = Signature.of(picture, _moment(read_capture(path)))
     if before.moment and now.moment and before.moment != now.moment:
         # Taken at another time, unless only the camera's clock was corrected.
@@ -97,6 +111,21 @@ def _moment(capture: Capture) -> int:
     """To the second, because some editors drop the fraction."""
     taken = capture.taken
     return zlib.crc32(taken.isoformat(timespec="seconds").encode()) if taken else 0
+
+
+def _later_pages(path: Path) -> bytes:
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        return b""
+    with reading(path) as file:
+        if (image := open_header(file)) is None or deep.needs_own_decoder(image, file):
+            return b""
+        checksum = 0
+        with suppress(Exception):  # A damaged later page is no reason to refuse the first.
+            for page in islice(ImageSequence.Iterator(image), 1, _MOST_PAGES):
+                if not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & _NO_PAGE:
+                    check_size(*page.size)
+                    checksum = zlib.crc32(page.convert("L").tobytes(), checksum)
+    return checksum.to_bytes(4) if checksum else b""
 
 
 def _picture(path: Path) -> Image.Image:
@@ -126,9 +155,10 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
         return False
     powers = np.vander(((old - old.mean()) / old.std()).ravel(), 4)
     off = np.abs(powers @ np.linalg.lstsq(powers, new.ravel())[0] - new.ravel())
-    # Sharpening and resampling show most beside an edge.
-    around = sliding_window_view(np.pad(old, 1, "edge"), (3, 3))
-    allowed = _NOISE + 0.15 * np.ptp(around, axis=(2, 3))
+    edges = np.ptp(sliding_window_view(np.pad(old, 1, "edge"), (3, 3)), axis=(2, 3))
+    if not spare and _has_other_words(np.abs(old - new), edges):
+        return False
+    allowed = _NOISE + 0.15 * edges  # Sharpening and resampling show most beside an edge.
     # Colour channels clip one by one, so vivid cells and strong changes follow no single curve.
     allowed += 0.3 * colour + 0.35 * np.abs(old - new).mean()
     if (off > allowed.ravel()).mean() > spare:
@@ -141,6 +171,14 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
     most += 0 if part else 0.1 * abs(new.mean() - old.mean())
     off[off < 1 + 0.03 * colour.ravel()] = 0  # Rounding and tint touch even a plain ground.
     return bool(np.square(np.sort(off)[: round((1 - spare) * off.size)]).mean() <= most**2)
+
+
+def _has_other_words(change: Cells, edges: Cells) -> bool:
+    """On a plain ground, saving again touches every edge. Other words touch only a few."""
+    at_edges = change[edges > 2 * _NOISE]
+    if np.mean(edges == 0) < _LEAST_GROUND or not (at_edges >= _NOISE).any():
+        return False
+    return bool(np.mean(at_edges == 0) > _MOST_UNTOUCHED)
 
 
 def _shrunk(picture: Image.Image, shape: tuple[int, ...], part: Part | None = None) -> Cells:

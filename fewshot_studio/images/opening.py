@@ -1,5 +1,6 @@
 """Open a file by its content, within the pixel limit, or say why not."""
 
+import logging
 import os
 import stat
 import warnings
@@ -25,6 +26,9 @@ _PLUGINS = {
     "JPEG2000": "Jpeg2K", "PPM": "Ppm",
 }  # fmt: skip
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
+
+# Pillow logs each TIFF of many bands as an error, though we go on to read it.
+logging.getLogger("PIL.TiffImagePlugin").setLevel(logging.CRITICAL)
 
 
 class UnreadableImage(StudioError):

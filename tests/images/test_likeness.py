@@ -94,3 +94,32 @@ def test_a_bird_in_a_plain_sky_is_the_same_after_an_edit(edit, same):
     sky = Image.fromarray(np.add(fade, (110, 160, 225)).astype(np.uint8))
     ImageDraw.Draw(sky).ellipse((380, 280, 420, 300), (25, 20, 20))
     assert same(sky, EDITS[edit](sky))
+
+
+def letter(name, body=0):
+    page, words = Image.new("L", (620, 877), 255), np.random.default_rng(body)
+    draw = ImageDraw.Draw(page)
+    draw.text((50, 100), f"Dear {name},", font_size=13)
+    for line in range(24):
+        text = " ".join(words.choice(["order", "payment", "within", "days", "of", "the"], 14))
+        draw.text((50, 190 + 22 * line), text, font_size=13)
+    return page
+
+
+@pytest.mark.parametrize("name", ["Anna Lind", "Bo Ek", "Carl Holm", "Anna Lund-Berg"])
+def test_a_form_letter_to_someone_else_is_another_picture(name, same):
+    assert not same(letter("Ada Lindgren"), letter(name))
+    assert same(letter(name), letter(name).resize((800, 1132)))
+
+
+def test_documents_with_one_cover_sheet_are_told_apart_by_their_other_pages(tmp_path):
+    def scan(*bodies, compression="group4"):
+        cover, *rest = (letter("all", body).convert("1") for body in (0, *bodies))
+        cover.save(
+            file := tmp_path / "a.tif", save_all=True, append_images=rest, compression=compression
+        )
+        return file
+
+    old = signature(scan(1))
+    assert is_same_picture(old, scan(1, compression="packbits"))
+    assert not any(is_same_picture(old, scan(*bodies)) for bodies in ([], [2], [1, 2]))

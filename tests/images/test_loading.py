@@ -285,3 +285,39 @@ def test_a_thumbnail_is_shared_by_threads_and_outlives_its_file(tmp_path):
         sizes = set(pool.map(lambda _: thumbnail(source, "../a/b", 90).size, range(16)))
     source.path.unlink()
     assert sizes == {thumbnail(source, "../a/b", 90).size} == {(90, 60)}
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("is_planar", [False, True])
+def test_a_band_beside_red_green_and_blue_is_blended_in(dtype, is_planar, tmp_path):
+    def read(level, **options):
+        bands = np.full((8, 8, 4), (10, 250, 90, level), dtype)
+        layout = {"planarconfig": "separate" if is_planar else "contig", "extrasamples": [0]}
+        bands = np.moveaxis(bands, -1, 0) if is_planar else bands
+        tifffile.imwrite(tmp_path / "a.tif", bands, photometric="rgb", **layout, **options)
+        return pixels(tmp_path / "a.tif")
+
+    assert np.abs(read(20) - read(200)).max() > 50
+    selection = {"extratags": [(34377, "B", 4, b"8BIM")]}
+    assert np.array_equal(read(20, **selection), read(200, **selection))
+
+
+def test_padding_beside_red_green_and_blue_is_no_band(tmp_path):
+    Image.new("RGB", (8, 8), (10, 250, 90)).convert("RGBX").save(tmp_path / "a.tif")
+    assert pixels(tmp_path / "a.tif")[0, 0].tolist() == [10, 250, 90]
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("f4", -9999), ("i2", -9999), ("i2", -32768)])
+def test_a_usual_mark_for_no_data_needs_no_declaring(dtype, mark, tmp_path):
+    tile = np.arange(256).reshape(16, 16).astype(dtype)
+    tile[:4] = mark
+    tifffile.imwrite(tmp_path / "a.tif", tile)
+    tifffile.imwrite(tmp_path / "b.tif", tile, extratags=[(42113, "s", 0, str(mark))])
+    assert np.array_equal(pixels(tmp_path / "a.tif"), pixels(tmp_path / "b.tif"))
+
+
+@pytest.mark.parametrize(("dpi", "first"), [(150, [10, 10, 10]), (72, [10, 20, 30])])
+def test_grey_pages_of_the_size_of_paper_are_no_channels(dpi, first, tmp_path):
+    page, *rest = (Image.new("L", (1240, 1754), level) for level in (10, 20, 30))
+    page.save(tmp_path / "a.tif", save_all=True, append_images=rest, dpi=(dpi, dpi))
+    assert pixels(tmp_path / "a.tif")[0, 0].tolist() == first
