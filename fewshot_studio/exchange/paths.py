@@ -32,7 +32,8 @@ def spellings(name: str) -> list[str]:
     if served := _SERVED.search(tidy):
         return [unquote(served[1], errors="surrogateescape")]
     if url := _URL.match(tidy):
-        return [re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url[2], errors="surrogateescape"))]
+        path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url[2], errors="surrogateescape"))
+        return [path, tidy]  # A vector may have the whole address as its name.
     restored = _SPELT_OUT.sub(lambda match: chr(int(match[1], 16)), name)
     tidy = tidy.replace("\\", "/")
     tidy = os.path.expanduser(tidy) if tidy.startswith("~/") else tidy  # noqa: PTH111

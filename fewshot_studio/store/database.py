@@ -18,7 +18,7 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, CursorResult, Executable, StaticPool, create_engine
+from sqlalchemy import Connection, CursorResult, Executable, StaticPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from fewshot_studio.errors import ProjectError
@@ -228,6 +228,8 @@ class Database:
             raw.close()
             raise
         engine = create_engine("sqlite://", creator=lambda: raw, poolclass=StaticPool)
+        # Or Ctrl+C during a statement would close the only connection.
+        event.listen(engine, "handle_error", lambda error: setattr(error, "is_disconnect", False))
         self._raw, self._connection = raw, engine.connect()
 
     @contextmanager

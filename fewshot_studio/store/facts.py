@@ -42,7 +42,7 @@ class Kind(enum.StrEnum):
 
 def checked_text(value: object) -> str | None:
     """The value as text without outer spaces, or None if that leaves nothing."""
-    is_blank = value is None or (isinstance(value, float) and math.isnan(value))
+    is_blank = value is None or (isinstance(value, float | np.floating) and math.isnan(value))
     text = "" if is_blank else str(value).replace("\0", "").strip()
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"A note or a field's value has at most {MAX_TEXT_LENGTH:,} characters.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,13 @@ from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
+from fewshot_studio.project.library.ingest import (
+    NAMED_FROM,
+    PathLike,
+    follow_files,
+    restore_images,
+    sources_of,
+)
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
 from fewshot_studio.store.blobs import Space
@@ -153,7 +160,7 @@ class Embedder:
         store = self._store
         if store.settings.get("encoder") is not None:
             raise InputError("To use your own vectors, create the project with encoder=None.")
-        sources = [source_of(path) for path in paths]
+        sources = sources_of(store, names := list(paths))
         space = store.vectors.space(OWN)
         vectors = _checked(array, sources, space) if sources else None
         if vectors is None:
@@ -161,6 +168,9 @@ class Embedder:
         is_absent = np.array([not os.path.lexists(source.path) for source in sources])
         with store.database.write():
             space = space or store.vectors.use_space(OWN, "unknown", "unknown", vectors.shape[1])
+            is_relative = (not os.path.isabs(name) for name in compress(names, is_absent))  # noqa: PTH117
+            if store.settings.get(NAMED_FROM) is None and any(is_relative):
+                store.settings.update({NAMED_FROM: str(Path.cwd())})
             ids = store.files.find(sources)
             known, new = ids[ids > 0], [sources[place] for place in np.flatnonzero(ids == 0)]
             root_of = cache(partial(store.files.roots.ensure, whole=False))
@@ -271,8 +281,9 @@ class Embedder:
 def _checked(array: ArrayLike, sources: list[Source], space: Space | None) -> NDArray[np.float32]:
     try:
         vectors = np.asarray(array, np.float32)
-    except (TypeError, ValueError) as error:
-        raise InputError("The vectors must be a table of numbers, one row an image.") from error
+    except (TypeError, ValueError, RuntimeError) as error:  # The last is a torch tensor's.
+        rule = "The vectors must be a table of numbers that NumPy reads, one row an image."
+        raise InputError(f"{rule} {error}") from error
     if vectors.ndim != 2 or len(vectors) != len(sources):
         raise InputError(f"{len(sources)} paths need as many rows, not the shape {vectors.shape}.")
     width = vectors.shape[1]

@@ -26,6 +26,8 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 _STAGE = "Checking files"
 _BATCH = 64
+NAMED_FROM = "named from"
+"""The setting for the working folder in which vectors first got relative names with no file."""
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,26 @@ def listed(paths: Paths) -> Iterable[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
-def source_of(path: PathLike) -> Source:
+def sources_of(store: Store, paths: Iterable[PathLike]) -> list[Source]:
+    base = store.settings.get(NAMED_FROM)
+    return [source_of(path, base) for path in paths]
+
+
+def source_of(path: PathLike, base: str | None) -> Source:
+    """With a `base`, a relative name that is no file's means the same in any working folder."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"{path!r} is not a path.")
     if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
         return Source.parse(path)  # Making it anew would take a third of `add_embeddings`.
-    return Source.parse(absolute(os.fspath(path)))
+    source = Source.parse(absolute(os.fspath(path)))
+    if base and not os.path.lexists(source.path):
+        return Source.parse(absolute(Path(base, os.path.expanduser(path))))  # noqa: PTH111
+    return source
 
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:
     """The ids of the pictures that are at these paths now. They must be in the project."""
-    ids, absent = look_up(store, sources := [source_of(path) for path in paths])
+    ids, absent = look_up(store, sources := sources_of(store, paths))
     if len(absent):
         raise InputError(f"{sources[absent[0]].address} is not in the project.")
     return ids
