@@ -148,7 +148,7 @@ class _Folder:
         """Without what was exported from this folder into one of its own sub-folders."""
         copies = Copies(files)
         own = {self._folder / file for file in self._manifest.entries}
-        return [path for path in files if path in own or not copies.is_spare(path)]
+        return [path for path in files if path in own or not copies.is_spare(path, self._folder)]
 
     def _level_beside(self, table: LabelFile, question: ColumnError | None) -> int | None:
         """The level of folders that gives classes to the images that `table` gives none."""

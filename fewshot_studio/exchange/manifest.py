@@ -64,28 +64,28 @@ class Manifest:
 class Copies:
     """Tells which files an export made of an original that is here anyway.
 
-    Here are the `files`, under any name, and those that `is_held`. The files are gone through only
-    once a copy turns up, and each folder is looked at once.
+    Here are the `files`, which are gone through only once a copy turns up, and those that `held`
+    gives for an original's path and hash. Each folder is looked at once.
     """
 
     def __init__(
-        self,
-        files: Iterable[Path],
-        is_held: Callable[[Path], bool] = lambda _: False,
-        hashes: Callable[[list[Path]], Iterable[bytes]] = lambda p: content_hashes(map(Source, p)),
+        self, files: Iterable[Path], held: Callable[[Path, str], Iterable[Path]] = lambda *_: ()
     ) -> None:
-        self._listed, self._is_held, self._hashes_of = files, is_held, hashes
-        self._above = dict[Path, list[Manifest]]()
+        self._listed, self._held, self._above = files, held, dict[Path, list[Manifest]]()
 
-    def is_spare(self, path: Path) -> bool:
+    def is_spare(self, path: Path, root: Path) -> bool:
+        """Whether it is such a copy, in the folder `root` that is being read.
+
+        The original may have been moved or renamed since. But an export that is read by itself
+        is wanted, even if the project has some of its pictures.
+        """
         if not (entry := self._entry(path)):
             return False
-        original = original_of(entry)
-        return (
-            original in self._files
-            or self._is_held(original)
-            or entry.get("sha256") in self._hashes
-        )
+        original, sha256 = original_of(entry), entry.get("sha256", "")
+        held = {each for each in self._held(original, sha256) if each.is_file()}
+        if original in self._files or original in held or sha256 in self._hashes:
+            return True
+        return not self.is_exported(root) and not all(map(self._entry, held))
 
     def _entry(self, path: Path) -> Entry | None:
         """If an export made the file."""
@@ -105,8 +105,8 @@ class Copies:
 
     @cached_property
     def _hashes(self) -> set[str]:
-        originals = [each for each in self._files if not self._entry(each)]
-        return {each.hex() for each in self._hashes_of(originals)}
+        originals = (Source(each) for each in self._files if not self._entry(each))
+        return {each.hex() for each in content_hashes(originals)}
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:

@@ -205,7 +205,8 @@ def _without_no_data(samples: NDArray[Any], declared: str | None) -> NDArray[Any
 
 
 def _is_padding(band: NDArray[Any]) -> bool:
-    return band.dtype.kind == "u" and bool((band == np.iinfo(band.dtype).max).all())
+    """Or a mask."""
+    return bool(np.isin(band, (0, 1, 2**8 - 1, 2**16 - 1)).all())
 
 
 def _from_samples(

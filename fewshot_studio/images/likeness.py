@@ -2,15 +2,16 @@
 
 A signature is a picture's capture time and a 32 by 32 grey copy. Two pictures are the same if
 one change of tone, after a turn or a crop, explains every cell of that copy. Overall likeness is
-not enough, because frames from a fixed camera differ only where the animal is. A document's
-later pages must not have changed at all, because many documents begin with one cover sheet.
+not enough, because frames from a fixed camera differ only where the animal is. A document has
+one for each of its first pages, because many documents begin with one cover sheet.
 """
 
 import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Self
@@ -24,7 +25,7 @@ from fewshot_studio.images import deep
 from fewshot_studio.images.capture import Capture, read_capture
 from fewshot_studio.images.framing import Framing
 from fewshot_studio.images.loading import load_image
-from fewshot_studio.images.opening import check_size, open_header, reading
+from fewshot_studio.images.opening import UnreadableImage, check_size, open_header, reading
 from fewshot_studio.images.source import Source
 
 Cells = NDArray[np.float64]
@@ -37,12 +38,13 @@ SIDE = 32
 _HUES = 4
 _DECODED = 4 * SIDE
 _HEADER = struct.Struct("<If")
+_BYTES = _HEADER.size + SIDE**2 + 2 * _HUES**2
 _SMALLEST_CROP = 0.5
 _FLAT = 1.5
 _NOISE = 4.0
 _MOST_UNEXPLAINED, _TELLING_CELLS = 0.12, 20
 _RETOUCHED_SHARE = 0.05
-_LEAST_GROUND, _MOST_UNTOUCHED = 0.1, 0.85
+_PALE, _MOST_UNTOUCHED = 180, 0.85
 _MOST_PAGES = 6
 _NO_PAGE = 0b101
 """The marks of a TIFF's thumbnails and masks."""
@@ -55,8 +57,6 @@ class Signature:
     aspect: float
     grey: Cells
     chroma: Cells
-    later_pages: bytes = b""
-    """A checksum, if it is a document that has any."""
 
     @classmethod
     def of(cls, picture: Image.Image, moment: int) -> Self:
@@ -67,21 +67,20 @@ class Signature:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        cells = np.frombuffer(data, np.uint8, SIDE**2 + 2 * _HUES**2, _HEADER.size).astype(float)
+        cells = np.frombuffer(data, np.uint8, offset=_HEADER.size).astype(float)
         grey, chroma = np.split(cells, [SIDE * SIDE])
         moment, aspect = _HEADER.unpack_from(data)
-        rest = data[_HEADER.size + len(cells) :]
-        return cls(moment, aspect, grey.reshape(SIDE, SIDE), chroma.reshape(_HUES, _HUES, 2), rest)
+        return cls(moment, aspect, grey.reshape(SIDE, SIDE), chroma.reshape(_HUES, _HUES, 2))
 
     def __bytes__(self) -> bytes:
         cells = np.append(self.grey, self.chroma).astype(np.uint8)
-        return _HEADER.pack(self.moment, self.aspect) + cells.tobytes() + self.later_pages
+        return _HEADER.pack(self.moment, self.aspect) + cells.tobytes()
 
 
 def signature(path: Path, capture: Capture | None = None) -> bytes:
     """Give the file's `capture` if it has been read. Raises `UnreadableImage`."""
-    first = Signature.of(_picture(path), _moment(capture or read_capture(path)))
-    return bytes(replace(first, later_pages=_later_pages(path)))
+    moment = _moment(capture or read_capture(path))
+    return b"".join(bytes(Signature.of(page, moment)) for page in _pages(path))
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:
@@ -90,10 +89,15 @@ def is_same_picture(old: bytes, path: Path) -> bool:
 
 def framing_of(old: bytes, path: Path) -> Framing | None:
     """How the file shows the picture of the signature `old`, if so. Raises `UnreadableImage`."""
-    picture, before = _picture(path), Signature.from_bytes(old)
-    if before.later_pages != _later_pages(path):
+    before = [Signature.from_bytes(old[at : at + _BYTES]) for at in range(0, len(old), _BYTES)]
+    if len(pages := _pages(path)) != len(before):
         return None
-    now = Signature.of(picture, _moment(read_capture(path)))
+    framings = map(partial(_framing, moment=_moment(read_capture(path))), before, pages)
+    return first if (first := next(framings)) is not None and None not in framings else None
+
+
+def _framing(before: Signature, picture: Image.Image, moment: int) -> Framing | None:
+    now = Signature.of(picture, moment)
     if before.moment and now.moment and before.moment != now.moment:
         # Taken at another time, unless only the camera's clock was corrected.
         return Framing() if np.array_equal(before.grey, now.grey) else None
@@ -113,23 +117,19 @@ def _moment(capture: Capture) -> int:
     return zlib.crc32(taken.isoformat(timespec="seconds").encode()) if taken else 0
 
 
-def _later_pages(path: Path) -> bytes:
+def _pages(path: Path) -> list[Image.Image]:
+    """The picture, and a document's next few pages."""
+    pages = [load_image(Source(path), at_least=_DECODED)]
     if path.suffix.lower() not in (".tif", ".tiff"):
-        return b""
-    with reading(path) as file:
-        if (image := open_header(file)) is None or deep.needs_own_decoder(image, file):
-            return b""
-        checksum = 0
-        with suppress(Exception):  # A damaged later page is no reason to refuse the first.
+        return pages
+    # A damaged later page is no reason to refuse the first.
+    with suppress(UnreadableImage), reading(path) as file:
+        if (image := open_header(file)) is not None and not deep.needs_own_decoder(image, file):
             for page in islice(ImageSequence.Iterator(image), 1, _MOST_PAGES):
                 if not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & _NO_PAGE:
                     check_size(*page.size)
-                    checksum = zlib.crc32(page.convert("L").tobytes(), checksum)
-    return checksum.to_bytes(4) if checksum else b""
-
-
-def _picture(path: Path) -> Image.Image:
-    return load_image(Source(path), at_least=_DECODED)
+                    pages.append(page.convert("L").reduce(min(page.size) // (2 * _DECODED) or 1))
+    return pages
 
 
 def _keeps_colour(old: Signature, new: Signature) -> bool:
@@ -156,7 +156,7 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
     powers = np.vander(((old - old.mean()) / old.std()).ravel(), 4)
     off = np.abs(powers @ np.linalg.lstsq(powers, new.ravel())[0] - new.ravel())
     edges = np.ptp(sliding_window_view(np.pad(old, 1, "edge"), (3, 3)), axis=(2, 3))
-    if not spare and _has_other_words(np.abs(old - new), edges):
+    if not spare and _is_page(picture, old) and _has_other_words(np.abs(old - new), edges):
         return False
     allowed = _NOISE + 0.15 * edges  # Sharpening and resampling show most beside an edge.
     # Colour channels clip one by one, so vivid cells and strong changes follow no single curve.
@@ -173,12 +173,15 @@ def _is_toned(old: Cells, picture: Image.Image, part: Part | None, spare: float)
     return bool(np.square(np.sort(off)[: round((1 - spare) * off.size)]).mean() <= most**2)
 
 
+def _is_page(picture: Image.Image, cells: Cells) -> bool:
+    is_paper = 1.25 < max(picture.size) / min(picture.size) < 1.45
+    return is_paper and bool(np.quantile(cells, 0.1) > _PALE)
+
+
 def _has_other_words(change: Cells, edges: Cells) -> bool:
-    """On a plain ground, saving again touches every edge. Other words touch only a few."""
+    """Saving a page again touches every edge. Other words on one template touch only a few."""
     at_edges = change[edges > 2 * _NOISE]
-    if np.mean(edges == 0) < _LEAST_GROUND or not (at_edges >= _NOISE).any():
-        return False
-    return bool(np.mean(at_edges == 0) > _MOST_UNTOUCHED)
+    return bool((at_edges >= _NOISE).any() and np.mean(at_edges == 0) > _MOST_UNTOUCHED)
 
 
 def _shrunk(picture: Image.Image, shape: tuple[int, ...], part: Part | None = None) -> Cells:

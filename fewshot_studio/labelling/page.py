@@ -262,11 +262,15 @@ class Page:
         is_firm = catalog.standing[images] == Standing.LABEL
         is_firm |= catalog.aside[images] == Aside.NO_CLASS
         is_like = (catalog.class_id[images] == catalog.class_id[ids][owners]) | (verb is Verb.CLEAR)
+        stacked = self._units.stacked if self._units else ()
+        is_hidden = np.isin(images, stacked) & (images != ids[owners])
+        if question.audit is not None:  # It asks about the tile, not about the stack's label.
+            is_like &= ~is_hidden
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners = images[follows], owners[follows]
         seen = self._tiles["seen"][ids][owners] if at_once else True
         # A doubt that is settled must be settled for the whole stack, or it would come back.
-        stacked = self._units.stacked if self._units and not question.reviews else ()
+        hidden = () if question.reviews else images[is_hidden[follows]]
         return Decision(
             verb,
             images,
@@ -277,7 +281,7 @@ class Page:
             question.reviews,
             question.audit,
             question.outdated[~self.is_answered(question.outdated)],
-            np.setdiff1d(images[np.isin(images, stacked)], ids),
+            hidden,
         )
 
     def _covered(self, ids: Ints) -> tuple[Ints, Ints]:

@@ -113,13 +113,19 @@ def test_a_form_letter_to_someone_else_is_another_picture(name, same):
 
 
 def test_documents_with_one_cover_sheet_are_told_apart_by_their_other_pages(tmp_path):
-    def scan(*bodies, compression="group4"):
-        cover, *rest = (letter("all", body).convert("1") for body in (0, *bodies))
-        cover.save(
-            file := tmp_path / "a.tif", save_all=True, append_images=rest, compression=compression
-        )
+    def scan(*bodies, edit=lambda page: page):
+        cover, *rest = (edit(letter("all", body)) for body in (0, *bodies))
+        cover.save(file := tmp_path / "a.tif", save_all=True, append_images=rest, dpi=(100, 100))
         return file
 
     old = signature(scan(1))
-    assert is_same_picture(old, scan(1, compression="packbits"))
+    assert all(is_same_picture(old, scan(1, edit=EDITS[edit])) for edit in ("turned", "darker"))
     assert not any(is_same_picture(old, scan(*bodies)) for bodies in ([], [2], [1, 2]))
+
+
+def test_a_product_on_white_may_be_retouched(same):
+    photo = Image.new("RGB", (800, 600), "white")
+    photo.paste(scene(), (160, 120))
+    healed = photo.copy()
+    ImageDraw.Draw(healed).rectangle((152, 300, 160, 310), (150, 150, 150))
+    assert same(photo, healed)

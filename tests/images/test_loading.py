@@ -304,7 +304,10 @@ def test_a_band_beside_red_green_and_blue_is_blended_in(dtype, is_planar, tmp_pa
 
 def test_padding_beside_red_green_and_blue_is_no_band(tmp_path):
     Image.new("RGB", (8, 8), (10, 250, 90)).convert("RGBX").save(tmp_path / "a.tif")
-    assert pixels(tmp_path / "a.tif")[0, 0].tolist() == [10, 250, 90]
+    masked = np.full((8, 8, 4), (10, 250, 90, 255), np.uint8)
+    masked[-1, -1, 3] = 0
+    tifffile.imwrite(tmp_path / "b.tif", masked, photometric="rgb", extrasamples=[0])
+    assert [pixels(tmp_path / f"{n}.tif")[0, 0].tolist() for n in "ab"] == [[10, 250, 90]] * 2
 
 
 @pytest.mark.parametrize(("dtype", "mark"), [("f4", -9999), ("i2", -9999), ("i2", -32768)])

@@ -187,3 +187,12 @@ def test_no_class_is_dealt_a_letter(screen):
     for number in range(16):
         screen.project.add_class(f"class {number}")
     assert "".join(each.key for each in screen.project.classes()) == "1234567890"
+
+
+def test_a_check_on_a_stacks_hidden_image_leaves_the_label_on_its_top(screen):
+    screen.units = Units.alone(11).joined([[3, 4, 5]])
+    screen.show()
+    screen.answer(Verb.NAME, [3], "bee")
+    assert screen.saved([3, 4, 5]) == ([BEE] * 3, [Standing.LABEL, *[Standing.CONFIRMED] * 2])
+    page = Page(screen, Question(np.array([4]), blind=True, audit=1))
+    assert sorted(page.decision(Verb.NAME, [4], "ant").images) == [4, 5]

@@ -181,3 +181,13 @@ def test_a_herds_boxes_join_their_burst_at_once(tmp_path):
         assert [len(unit) for unit in project.units()] == [18]
         assert "3 whole images" in " ".join(report.notes)
         assert sorted(project.collection.find("not is:crop")) == photos
+
+
+def test_a_colleagues_correction_reaches_a_box_that_is_all_but_mine(project, photo, tmp_path):
+    box = Source(photo, (0.501, 0.55, 0.3, 0.2))
+    with Project.create(tmp_path / "theirs.fewshot", encoder="pixels") as theirs:
+        theirs.import_labels(detections(tmp_path, [box.crop], [photo]))
+        theirs.label({box.address: "stoat"})
+        theirs.export(tmp_path / "theirs.csv")
+    project.import_labels(tmp_path / "theirs.csv")
+    assert sorted(project.labels().values()) == ["fox", "stoat"]

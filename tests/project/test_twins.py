@@ -117,3 +117,9 @@ def test_a_removed_image_does_not_return_as_its_copy_after_a_move(project, tmp_p
     project.add_images(moved := (tmp_path / "all").rename(tmp_path / "moved"))
     project.remove_images([moved / "card/0.png"])
     assert project.rescan().added == []
+
+
+def test_an_export_among_the_images_stays_out_after_all_has_moved(project, tmp_path):
+    project.export(tmp_path / "images/sorted", "folders")
+    project.add_images((tmp_path / "all").rename(tmp_path / "moved"))
+    assert project.add_images(tmp_path / "images").added == []

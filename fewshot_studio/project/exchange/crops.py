@@ -15,8 +15,8 @@ from fewshot_studio.store import Store
 from fewshot_studio.store.files import ImageFile
 from fewshot_studio.wording import counted
 
-_SAME = 0.6
-"""From this overlap on, two boxes are round one thing."""
+_SAME, _SURELY_SAME = 0.6, 0.9
+"""From these overlaps on, two boxes are round one thing."""
 
 
 def rematch(store: Store, matches: list[Match]) -> list[str]:
@@ -37,7 +37,8 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
         own = catalog.classes[catalog.class_id[image]].name if catalog.labelled[image] else None
         # Another project's box with another class is more likely a neighbour than a correction.
         said = {m.row.label for m in rows if m.row.sha256 and m.row.status != "suggestion"}
-        return 0 if own and said - {own, None, ""} else overlap(box, crop)
+        is_disputed = own and said - {own, None, ""} and overlap(box, crop) < _SURELY_SAME
+        return 0 if is_disputed else overlap(box, crop)
 
     moved = new = whole = 0
     for path, asked in boxes.items():

@@ -174,7 +174,7 @@ def _judged(
     files = find_files([images], lambda *failure: skipped.append(failure))
     copies = copies_among(project.store, find_files([images]))
     if not copies.is_exported(absolute(images)):
-        files = (file for file in files if not copies.is_spare(file))
+        files = (file for file in files if not copies.is_spare(file, absolute(images)))
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):

@@ -11,7 +11,7 @@ import numpy as np
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.project.insight.studying import Studied
-from fewshot_studio.project.library.ingest import NAMED_FROM, source_of
+from fewshot_studio.project.library.ingest import NAMED_FROM, sources_from
 from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.files import Files
@@ -65,7 +65,7 @@ class Suggestions(Mapping[Path, Suggestion]):
     def __getitem__(self, path: object) -> Suggestion:
         if isinstance(path, str | os.PathLike):
             with self._files() as files:
-                [image] = files.find([source_of(path, self._base)])
+                [image] = files.find(sources_from(self._base, files, [path]))
             if image < len(self._suggested) and self._suggested[image]:
                 self._lookups += 1
                 if self._lookups > len(self._suggested) // 100:  # Now all at once is cheaper.

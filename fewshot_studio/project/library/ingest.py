@@ -18,7 +18,7 @@ from fewshot_studio.project.library.reconciling import MISSING, AddReport, Recon
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.database import Ints, chunks
-from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
+from fewshot_studio.store.files import Files, Fingerprint, ImageFile, NewImage
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.roots import Aliases
 
@@ -47,20 +47,25 @@ def listed(paths: Paths) -> Iterable[PathLike]:
 
 
 def sources_of(store: Store, paths: Iterable[PathLike]) -> list[Source]:
-    base = store.settings.get(NAMED_FROM)
-    return [source_of(path, base) for path in paths]
+    return sources_from(store.settings.get(NAMED_FROM), store.files, paths)
 
 
-def source_of(path: PathLike, base: str | None) -> Source:
-    """With a `base`, a relative name that is no file's means the same in any working folder."""
+def sources_from(base: str | None, files: Files, paths: Iterable[PathLike]) -> list[Source]:
+    """A relative name that is no file's and no image's here is read from the folder `base`."""
+    sources = [*map(_source_of, names := list(paths))]
+    if base:
+        for place in np.flatnonzero(files.find(sources) == 0):
+            if not os.path.lexists(sources[place].path):
+                sources[place] = _source_of(Path(base, os.path.expanduser(names[place])))  # noqa: PTH111
+    return sources
+
+
+def _source_of(path: PathLike) -> Source:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"{path!r} is not a path.")
     if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
         return Source.parse(path)  # Making it anew would take a third of `add_embeddings`.
-    source = Source.parse(absolute(os.fspath(path)))
-    if base and not os.path.lexists(source.path):
-        return Source.parse(absolute(Path(base, os.path.expanduser(path))))  # noqa: PTH111
-    return source
+    return Source.parse(absolute(os.fspath(path)))
 
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
 from fewshot_studio.exchange.manifest import Copies
-from fewshot_studio.images import Source, content_hashes, find_files
+from fewshot_studio.images import Source, find_files
 from fewshot_studio.images.finding import folder_identity
 from fewshot_studio.progress import Progress
 from fewshot_studio.project.library.reconciling import AddReport
@@ -43,12 +44,19 @@ def is_folder(path: Path) -> bool:
 def copies_among(store: Store, files: Iterable[Path]) -> Copies:
     """Of originals that are among the `files`, or in the project."""
 
-    def hashes(paths: list[Path]) -> Iterator[bytes]:
-        ids = store.files.find(sources := [*map(Source, paths)])
-        yield from (i.fingerprint.sha256 for i in store.files.get(ids[ids > 0]) if i.fingerprint)
-        yield from content_hashes(compress(sources, ids == 0))
+    def unknown() -> Iterator[Path]:  # The project knows the others' hashes.
+        sources = [*map(Source, files)]
+        yield from (each.path for each in compress(sources, store.files.find(sources) == 0))
 
-    return Copies(files, lambda path: path.is_file() and bool(store.files.at([path])), hashes)
+    def held(original: Path, sha256: str) -> Iterator[Path]:
+        yield from store.files.at([original])
+        with suppress(ValueError):  # The manifest's hash may have been edited.
+            twins = [*store.files.with_content([bytes.fromhex(sha256)])]
+            # A removed duplicate must not keep the copy from an image that has lost its file.
+            kept = [each for each in twins if store.catalog.present[each.id]]
+            yield from (each.source.path for each in kept or twins)
+
+    return Copies(unknown(), held)
 
 
 def listing(
@@ -83,11 +91,11 @@ def listing(
 
     copies = copies_among(store, [each.path for g in groups.values() for each in g.sources])
 
-    def is_double(file: Path) -> bool:
+    def is_double(file: Path, root: Path) -> bool:
         """Whether it is a link to, or our own export of, an image that is here anyway."""
         if file.is_symlink() and any(key(os.path.realpath(file)) in keys for keys in seen.values()):
             return True
-        return copies.is_spare(file)
+        return copies.is_spare(file, root)
 
     for group in groups.values():
         if not group.root or group.name:
@@ -95,7 +103,7 @@ def listing(
         ids, kept = store.files.find(group.sources), []
         is_wanted = ~(only_new & store.catalog.present[ids])
         for source, image, wanted in zip(group.sources, ids.tolist(), is_wanted, strict=True):
-            if wanted and (image or not is_double(source.path)):
+            if wanted and (image or not is_double(source.path, group.root)):
                 kept.append(source)
         group.sources[:] = kept
     return list(groups.values())
