@@ -66,6 +66,9 @@ def slimmed(binaries):
     for place, source, kind in sorted(binaries, key=lambda entry: len(Path(entry[0]).parts)):
         if any(device in Path(place).name for device in ("intel_gpu", "intel_npu")):
             continue
+        own = Path(sys.base_prefix, "lib", place)
+        if kind == "BINARY" and place.startswith(("libssl.", "libcrypto.")) and own.exists():
+            source = str(own)  # Qt finds the system's OpenSSL, which may be too old for Python.
         original = first.setdefault(Path(source).resolve(), place)
         if kind == "BINARY" and original != place and sys.platform == "linux":
             yield place, os.path.relpath(original, Path(place).parent), "SYMLINK"

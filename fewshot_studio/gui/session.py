@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.gui.controls import timer
+from fewshot_studio.gui.desktop import open_with_desktop
 from fewshot_studio.gui.jobs import Job, Jobs
 from fewshot_studio.gui.notices import Notices
 from fewshot_studio.gui.selection import Selection
@@ -160,7 +160,7 @@ class Session(QObject):
 
     def open_outside(self, path: Path) -> None:
         """A file or a folder, in another program. Some desktops fail at that without a word."""
-        if QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+        if open_with_desktop(path):
             self.said.emit(f"If nothing opens, look for {path}")
         else:
             self.notices.show("open", f"This computer has no program to open {path}", fades=True)
