@@ -190,9 +190,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, vectors: Any, reset: bool) -> NDArray[np.float32]:
         width = "" if reset else f" The examples have {self.n_features_in_} numbers each."
-        with _explained(
-            f"Embeddings must be finite numbers, one row an image.{width}", RuntimeError
-        ):
+        rule = f"Embeddings must be finite numbers, one row an image.{width}"
+        with _explained(rule, RuntimeError):  # That is a torch tensor's.
             if issparse(vectors):
                 raise ValueError("Sparse tables are not read: pass X.toarray().")
             checked = validate_data(self, vectors, dtype="f4", order="C", reset=reset, copy=reset)

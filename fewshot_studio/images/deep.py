@@ -21,6 +21,7 @@ _JPEG_FRAMES = (0xC1, 0xC2, 0xC3, 0xC9, 0xCA)
 _MOST_UNNAMED_CHANNELS = 8
 _PAGE_OF_A_DOCUMENT = 2
 _PHOTOSHOP = ExifTags.Base.ImageResources
+_BAND_TAGS = ExifTags.Base.PhotometricInterpretation, ExifTags.Base.ExtraSamples, _PHOTOSHOP
 _USUAL_NO_DATA = (-9999, -32768)
 
 
@@ -181,8 +182,8 @@ def _tiff(file: BinaryIO, to_bytes: ToBytes, may_have_pages: bool) -> Image.Imag
         has_alpha = first.extrasamples in ((1,), (2,))
         if samples.dtype != np.uint8 and not has_alpha:
             samples = _without_no_data(samples, first.tags.valueof("GDAL_NODATA"))
-        has_bands = _has_more_bands({tag.code: tag.value for tag in first.tags})
-        has_bands = has_bands and not _is_padding(samples[..., 3:])
+        tags = {code: first.tags.valueof(code) for code in _BAND_TAGS if code in first.tags}
+        has_bands = _has_more_bands(tags) and not _is_mask_or_padding(samples[..., 3:])
         image = _from_samples(
             samples,
             to_bytes,
@@ -204,8 +205,7 @@ def _without_no_data(samples: NDArray[Any], declared: str | None) -> NDArray[Any
     return samples if mark is None else np.ma.masked_where(samples == mark, samples)
 
 
-def _is_padding(band: NDArray[Any]) -> bool:
-    """Or a mask."""
+def _is_mask_or_padding(band: NDArray[Any]) -> bool:
     return bool(np.isin(band, (0, 1, 2**8 - 1, 2**16 - 1)).all())
 
 
