@@ -65,19 +65,24 @@ class Copies:
     """Tells which files an export made of an original that is here anyway.
 
     Here are the `files`, which are gone through only once a copy turns up, and those that `held`
-    gives for an original's path and hash. Each folder is looked at once.
+    gives for an original's path and hash. Only the `unheld` ones are hashed, and each folder
+    is looked at once.
     """
 
     def __init__(
-        self, files: Iterable[Path], held: Callable[[Path, str], Iterable[Path]] = lambda *_: ()
+        self,
+        files: Iterable[Path],
+        held: Callable[[Path, str], Iterable[Path]] = lambda *_: (),
+        unheld: Callable[[list[Source]], Iterable[Source]] = iter,
     ) -> None:
+        self._unheld = unheld
         self._listed, self._held, self._above = files, held, dict[Path, list[Manifest]]()
 
     def is_spare(self, path: Path, root: Path) -> bool:
         """Whether it is such a copy, in the folder `root` that is being read.
 
         The original may have been moved or renamed since. But an export that is read by itself
-        is wanted, even if the project has some of its pictures.
+        is wanted, even if the project has some of its pictures in folders that are not being read.
         """
         if not (entry := self._entry(path)):
             return False
@@ -85,7 +90,8 @@ class Copies:
         held = {each for each in self._held(original, sha256) if each.is_file()}
         if original in self._files or original in held or sha256 in self._hashes:
             return True
-        return not self.is_exported(root) and not all(map(self._entry, held))
+        twins = {each for each in held if not self._entry(each)}
+        return bool(twins & self._files if self.is_exported(root) else twins)
 
     def _entry(self, path: Path) -> Entry | None:
         """If an export made the file."""
@@ -105,8 +111,8 @@ class Copies:
 
     @cached_property
     def _hashes(self) -> set[str]:
-        originals = (Source(each) for each in self._files if not self._entry(each))
-        return {each.hex() for each in content_hashes(originals)}
+        originals = [Source(each) for each in self._files if not self._entry(each)]
+        return {each.hex() for each in content_hashes(self._unheld(originals))}
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:

@@ -44,7 +44,7 @@ _FLAT = 1.5
 _NOISE = 4.0
 _MOST_UNEXPLAINED, _TELLING_CELLS = 0.12, 20
 _RETOUCHED_SHARE = 0.05
-_PALE, _MOST_UNTOUCHED = 180, 0.85
+_PALE, _LEAST_WORD, _MOST_UNTOUCHED = 180, 3, 0.9
 _MOST_PAGES = 6
 _NO_PAGE = 0b101
 """The marks of a TIFF's thumbnails and masks."""
@@ -118,17 +118,20 @@ def _moment(capture: Capture) -> int:
 
 
 def _pages(path: Path) -> list[Image.Image]:
-    """The picture, and a document's next few pages."""
+    """The picture, and a document's next few pages that are not blank."""
     pages = [load_image(Source(path), at_least=_DECODED)]
     if path.suffix.lower() not in (".tif", ".tiff"):
         return pages
     # A damaged later page is no reason to refuse the first.
     with suppress(UnreadableImage), reading(path) as file:
         if (image := open_header(file)) is not None and not deep.needs_own_decoder(image, file):
+            half = (max(image.size) + 1) // 2  # No larger is a thumbnail, even if unmarked.
             for page in islice(ImageSequence.Iterator(image), 1, _MOST_PAGES):
-                if not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & _NO_PAGE:
+                marks = page.getexif().get(ExifTags.Base.NewSubfileType, 0)
+                if not marks & _NO_PAGE and max(page.size) > half:
                     check_size(*page.size)
-                    pages.append(page.convert("L").reduce(min(page.size) // (2 * _DECODED) or 1))
+                    small = page.convert("L").reduce(min(page.size) // (2 * _DECODED) or 1)
+                    pages += [small] * bool(Signature.of(small, 0).grey.std() >= _FLAT)
     return pages
 
 
@@ -181,7 +184,7 @@ def _is_page(picture: Image.Image, cells: Cells) -> bool:
 def _has_other_words(change: Cells, edges: Cells) -> bool:
     """Saving a page again touches every edge. Other words on one template touch only a few."""
     at_edges = change[edges > 2 * _NOISE]
-    return bool((at_edges >= _NOISE).any() and np.mean(at_edges == 0) > _MOST_UNTOUCHED)
+    return bool((at_edges >= _LEAST_WORD).any() and np.mean(at_edges == 0) > _MOST_UNTOUCHED)
 
 
 def _shrunk(picture: Image.Image, shape: tuple[int, ...], part: Part | None = None) -> Cells:

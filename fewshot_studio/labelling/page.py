@@ -264,7 +264,7 @@ class Page:
         is_like = (catalog.class_id[images] == catalog.class_id[ids][owners]) | (verb is Verb.CLEAR)
         stacked = self._units.stacked if self._units else ()
         is_hidden = np.isin(images, stacked) & (images != ids[owners])
-        if question.audit is not None:  # It asks about the tile, not about the stack's label.
+        if question.blind:  # A check asks about the tile, not about the stack's label.
             is_like &= ~is_hidden
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners = images[follows], owners[follows]

@@ -12,7 +12,7 @@ from fewshot_studio.labelling.audit.outcome import outcome_of
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.by_path import class_names
 from fewshot_studio.project.library import scans
-from fewshot_studio.project.library.ingest import PathLike, sources_of
+from fewshot_studio.project.library.ingest import PathLike, source_of
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store.classes import checked_name
 
@@ -100,7 +100,7 @@ class Audit:
     def answer(self, path: PathLike, label: str | None) -> None:
         """The image's true class, which may be new. None is "none of the classes"."""
         due = self.flow.due()
-        if due is None or self._store.files.find(sources_of(self._store, [path]))[0] != due[1][0]:
+        if due is None or self._store.files.find([source_of(path)])[0] != due[1][0]:
             raise InputError(f"{path} is not the image that the audit asks for.")
         self.flow.answer(int(due[1][0]), None if label is None else checked_name(label))
 

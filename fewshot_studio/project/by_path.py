@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
-from fewshot_studio.project.library.ingest import Intake, PathLike, look_up, sources_of
+from fewshot_studio.project.library.ingest import Intake, PathLike, look_up, source_of
 from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Mask
@@ -20,7 +20,7 @@ def class_names(store: Store, catalog: Catalog, chosen: Mask) -> dict[Path, str]
 
 def name_paths(store: Store, names: Mapping[PathLike, str | None], *, at_once: bool) -> None:
     """One undo step. None clears a class, and a file that is not yet in the project is added."""
-    ids, absent = look_up(store, sources := sources_of(store, names))
+    ids, absent = look_up(store, sources := [source_of(path) for path in names])
     intake = Intake(store)
     examined = intake.examine([sources[place] for place in absent])
     for each in examined:

@@ -18,19 +18,6 @@ def project(tmp_path, monkeypatch):
         yield project
 
 
-def test_names_without_files_mean_the_same_in_another_working_folder(
-    project, tmp_path, monkeypatch
-):
-    project.add_embeddings(NAMES, VECTORS)
-    images = project.images()
-    (tmp_path / "notebooks").mkdir()
-    monkeypatch.chdir("notebooks")
-    project.add_embeddings(NAMES, VECTORS)
-    project.label({NAMES[0]: "fox"})
-    assert (project.images(), project.labels()) == (images, {tmp_path / NAMES[0]: "fox"})
-    assert project.suggestions()[NAMES[1]].label == "fox"
-
-
 def test_a_table_finds_vectors_that_are_named_by_their_addresses(project, tmp_path):
     project.add_embeddings([f"s3://{b}/0.jpg?size=1" for b in ("one", "two")], VECTORS[:2])
     (tmp_path / "t.csv").write_text("path,label\ns3://two/0.jpg?size=1,fox\n")

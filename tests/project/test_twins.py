@@ -123,3 +123,10 @@ def test_an_export_among_the_images_stays_out_after_all_has_moved(project, tmp_p
     project.export(tmp_path / "images/sorted", "folders")
     project.add_images((tmp_path / "all").rename(tmp_path / "moved"))
     assert project.add_images(tmp_path / "images").added == []
+
+
+def test_an_added_export_stays_out_when_the_originals_folder_is_renamed(project, tmp_path):
+    project.export(tmp_path / "sorted", "folders")
+    project.add_images(tmp_path / "sorted")
+    (tmp_path / "all/card").rename(tmp_path / "all/site")
+    assert [project.rescan().added for _ in range(2)] == [[], []]

@@ -11,7 +11,7 @@ import numpy as np
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.project.insight.studying import Studied
-from fewshot_studio.project.library.ingest import NAMED_FROM, sources_from
+from fewshot_studio.project.library.ingest import source_of
 from fewshot_studio.store import Catalog, Store
 from fewshot_studio.store.database import Database, Ints
 from fewshot_studio.store.files import Files
@@ -50,7 +50,6 @@ class Suggestions(Mapping[Path, Suggestion]):
 
     def __init__(self, store: Store, catalog: Catalog, engine: Engine, studied: Studied) -> None:
         self._store, self._engine, self._studied = store, engine, studied
-        self._base = store.settings.get(NAMED_FROM)
         self._names = {each.id: each.name for each in catalog.classes.values()}
         self._suggested, self._lookups = np.zeros(catalog.size, bool), 0
         self._suggested[studied.ids] = engine.is_open & bool(len(engine.classes))
@@ -65,7 +64,7 @@ class Suggestions(Mapping[Path, Suggestion]):
     def __getitem__(self, path: object) -> Suggestion:
         if isinstance(path, str | os.PathLike):
             with self._files() as files:
-                [image] = files.find(sources_from(self._base, files, [path]))
+                [image] = files.find([source_of(path)])
             if image < len(self._suggested) and self._suggested[image]:
                 self._lookups += 1
                 if self._lookups > len(self._suggested) // 100:  # Now all at once is cheaper.

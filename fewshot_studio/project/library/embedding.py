@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +22,7 @@ from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.library.ingest import (
-    NAMED_FROM,
-    PathLike,
-    follow_files,
-    restore_images,
-    sources_of,
-)
+from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
 from fewshot_studio.store import Store
 from fewshot_studio.store.blobs import Space
@@ -160,7 +153,7 @@ class Embedder:
         store = self._store
         if store.settings.get("encoder") is not None:
             raise InputError("To use your own vectors, create the project with encoder=None.")
-        sources = sources_of(store, names := list(paths))
+        sources = [source_of(path) for path in paths]
         space = store.vectors.space(OWN)
         vectors = _checked(array, sources, space) if sources else None
         if vectors is None:
@@ -168,9 +161,6 @@ class Embedder:
         is_absent = np.array([not os.path.lexists(source.path) for source in sources])
         with store.database.write():
             space = space or store.vectors.use_space(OWN, "unknown", "unknown", vectors.shape[1])
-            is_relative = (not os.path.isabs(name) for name in compress(names, is_absent))  # noqa: PTH117
-            if store.settings.get(NAMED_FROM) is None and any(is_relative):
-                store.settings.update({NAMED_FROM: str(Path.cwd())})
             ids = store.files.find(sources)
             known, new = ids[ids > 0], [sources[place] for place in np.flatnonzero(ids == 0)]
             root_of = cache(partial(store.files.roots.ensure, whole=False))

@@ -18,7 +18,7 @@ from fewshot_studio.project.library.reconciling import MISSING, AddReport, Recon
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Aside, Store
 from fewshot_studio.store.database import Ints, chunks
-from fewshot_studio.store.files import Files, Fingerprint, ImageFile, NewImage
+from fewshot_studio.store.files import Fingerprint, ImageFile, NewImage
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.roots import Aliases
 
@@ -26,8 +26,6 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 _STAGE = "Checking files"
 _BATCH = 64
-NAMED_FROM = "named from"
-"""The setting for the working folder in which vectors first got relative names with no file."""
 
 
 @dataclass(frozen=True)
@@ -46,21 +44,7 @@ def listed(paths: Paths) -> Iterable[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
-def sources_of(store: Store, paths: Iterable[PathLike]) -> list[Source]:
-    return sources_from(store.settings.get(NAMED_FROM), store.files, paths)
-
-
-def sources_from(base: str | None, files: Files, paths: Iterable[PathLike]) -> list[Source]:
-    """A relative name that is no file's and no image's here is read from the folder `base`."""
-    sources = [*map(_source_of, names := list(paths))]
-    if base:
-        for place in np.flatnonzero(files.find(sources) == 0):
-            if not os.path.lexists(sources[place].path):
-                sources[place] = _source_of(Path(base, os.path.expanduser(names[place])))  # noqa: PTH111
-    return sources
-
-
-def _source_of(path: PathLike) -> Source:
+def source_of(path: PathLike) -> Source:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"{path!r} is not a path.")
     if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
@@ -70,7 +54,7 @@ def _source_of(path: PathLike) -> Source:
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:
     """The ids of the pictures that are at these paths now. They must be in the project."""
-    ids, absent = look_up(store, sources := sources_of(store, paths))
+    ids, absent = look_up(store, sources := [source_of(path) for path in paths])
     if len(absent):
         raise InputError(f"{sources[absent[0]].address} is not in the project.")
     return ids

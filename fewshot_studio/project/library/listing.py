@@ -44,10 +44,6 @@ def is_folder(path: Path) -> bool:
 def copies_among(store: Store, files: Iterable[Path]) -> Copies:
     """Of originals that are among the `files`, or in the project."""
 
-    def unknown() -> Iterator[Path]:  # The project knows the others' hashes.
-        sources = [*map(Source, files)]
-        yield from (each.path for each in compress(sources, store.files.find(sources) == 0))
-
     def held(original: Path, sha256: str) -> Iterator[Path]:
         yield from store.files.at([original])
         with suppress(ValueError):  # The manifest's hash may have been edited.
@@ -56,7 +52,7 @@ def copies_among(store: Store, files: Iterable[Path]) -> Copies:
             kept = [each for each in twins if store.catalog.present[each.id]]
             yield from (each.source.path for each in kept or twins)
 
-    return Copies(unknown(), held)
+    return Copies(files, held, lambda sources: compress(sources, store.files.find(sources) == 0))
 
 
 def listing(
