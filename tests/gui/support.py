@@ -18,6 +18,7 @@ def settle(qtbot, workspace):
 
     def is_idle():
         qtbot.wait(1)
+        QApplication.sendPostedEvents()  # A widget that the last job added is shown by one.
         return not workspace.session.jobs.has()
 
     qtbot.waitUntil(is_idle, timeout=PATIENCE)

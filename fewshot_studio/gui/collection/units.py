@@ -84,6 +84,7 @@ class BurstWatcher(QObject):
         self._checked: object = None
         workspace.intake.files_read.connect(self._check)
         self._session.changed.connect(self._on_change)
+        workspace.intake.finished.connect(self._on_change)  # The rule may have been set meanwhile.
         self._session.notices.changed.connect(self._on_notices)
 
     def _on_change(self) -> None:
