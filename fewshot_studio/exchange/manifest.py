@@ -87,11 +87,13 @@ class Copies:
         if not (entry := self._entry(path)):
             return False
         original, sha256 = original_of(entry), entry.get("sha256", "")
-        held = {each for each in self._held(original, sha256) if each.is_file()}
-        if original in self._files or original in held or sha256 in self._hashes:
+        if original in self._files:
             return True
+        held = {each for each in self._held(original, sha256) if each.is_file()}
         twins = {each for each in held if not self._entry(each)}
-        return bool(twins & self._files if self.is_exported(root) else twins)
+        if self.is_exported(root):
+            twins &= self._files
+        return original in held or bool(twins) or sha256 in self._hashes
 
     def _entry(self, path: Path) -> Entry | None:
         """If an export made the file."""
@@ -111,8 +113,8 @@ class Copies:
 
     @cached_property
     def _hashes(self) -> set[str]:
-        originals = [Source(each) for each in self._files if not self._entry(each)]
-        return {each.hex() for each in content_hashes(self._unheld(originals))}
+        unheld = self._unheld([*map(Source, self._files)])
+        return {each.hex() for each in content_hashes(s for s in unheld if not self._entry(s.path))}
 
     def _manifests(self, folder: Path) -> list[Manifest]:
         if folder not in self._above:

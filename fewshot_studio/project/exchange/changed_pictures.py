@@ -33,9 +33,10 @@ def follow_retouches(store: Store, rows: list[Row], known: dict[Path, bytes | No
 def follow_drawings(store: Store, matches: list[Match]) -> None:
     """A PNG that an export drew, of a crop or an unusual file, stands for its image."""
     unknown = [match for match in matches if match.outcome in ("new", "missing")]
-    drawn, catalog = trails.drawings(store) if unknown else {}, store.catalog
-    named = {match.source for match in matches}
-    for match in unknown if drawn else ():
+    if not unknown or not (drawn := trails.drawings(store)):
+        return
+    catalog, named = store.catalog, {match.source for match in matches}
+    for match in unknown:
         if match.source and match.source.crop:
             continue  # It is a box on the drawing.
         digest = match.row.sha256
@@ -48,5 +49,4 @@ def follow_drawings(store: Store, matches: list[Match]) -> None:
                 match.source, match.outcome, match.reason = source, "matched", ""
             elif Aside.REMOVED in catalog.aside[images]:
                 match.withdraw("unusable", REMOVED)
-    if drawn:
-        flag_disagreements(matches)
+    flag_disagreements(matches)

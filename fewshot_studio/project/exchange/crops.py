@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_studio.exchange import Match
-from fewshot_studio.images import Crop, Source, content_hashes
+from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash
 from fewshot_studio.images.framing import overlap
 from fewshot_studio.project.library import trails
 from fewshot_studio.store import Store
@@ -37,8 +38,8 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
         own = catalog.classes[catalog.class_id[image]].name if catalog.labelled[image] else None
         # Another project's box with another class is more likely a neighbour than a correction.
         said = {m.row.label for m in rows if m.row.sha256 and m.row.status != "suggestion"}
-        is_disputed = own and said - {own, None, ""} and overlap(box, crop) < _SURELY_SAME
-        return 0 if is_disputed else overlap(box, crop)
+        share = overlap(box, crop)
+        return 0 if own and said - {own, None, ""} and share < _SURELY_SAME else share
 
     moved = new = whole = 0
     for path, asked in boxes.items():
@@ -67,7 +68,13 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
 def _held(store: Store, paths: Collection[Path]) -> dict[Path, list[ImageFile]]:
     """The images in each file, also if it has moved here and will be relinked."""
     held, catalog = dict(store.files.at(paths)), store.catalog
-    for path in set(paths) - held.keys() if (catalog.missing & catalog.present).any() else ():
-        twins = store.files.with_content([*content_hashes([Source(path)])])
-        held[path] = [each for each in twins if catalog.missing[each.id]]
+    if not (new := set(paths) - held.keys()) or not (catalog.missing & catalog.present).any():
+        return held
+    lost = store.files.get(np.flatnonzero(catalog.missing))
+    sizes = {each.fingerprint.size for each in lost if each.fingerprint}
+    for path in new:
+        with suppress(OSError, UnreadableImage):
+            if path.stat().st_size in sizes:  # No other file is worth reading.
+                twins = store.files.with_content([content_hash(path)])
+                held[path] = [each for each in twins if catalog.missing[each.id]]
     return held

@@ -173,8 +173,8 @@ def _judged(
     classes, skipped = project.store.catalog.classes, report.skipped
     files = find_files([images], lambda *failure: skipped.append(failure))
     copies = copies_among(project.store, find_files([images]))
-    if not copies.is_exported(absolute(images)):
-        files = (file for file in files if not copies.is_spare(file, absolute(images)))
+    if not copies.is_exported(root := absolute(images)):
+        files = (file for file in files if not copies.is_spare(file, root))
     has_rivals = exporting.has_rivals(project.store.catalog)
     sources, done = map(Source, files), 0
     while chunk := list(islice(sources, _CHUNK)):
