@@ -21,7 +21,8 @@ def deciding_patches(engine: Engine, row: int, patches: NDArray[Any]) -> tuple[I
     judge, study = engine.judge, engine.study
     if not judge or not judge.detail_share or judge.fit.count < 2 or engine.other:
         return None
-    assert study.detail and study.bank is not None
+    if not study.detail or study.bank is None:
+        return None
     seen = engine.placed[np.array([row])]
     [scores] = judge.scores(seen)
     best = engine.classes.searchsorted(engine.outlook().best[row])

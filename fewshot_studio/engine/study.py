@@ -11,14 +11,16 @@ from safetensors.numpy import load, save
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.engine.arrays import Floats, Ints, sums_by
 from fewshot_studio.engine.details import detail_vectors, draw_bank
+from fewshot_studio.engine.levelling import Levelling
 from fewshot_studio.engine.plan import Plan
 from fewshot_studio.engine.space import Space
 from fewshot_studio.engine.texture import Texture
 
-VERSION = 13
+VERSION = 14
 """Raise it with any change that makes a stored study or its features differ from new ones."""
 
 _BANK_IMAGES = 2000
+_PARTS = {"whole": Space, "texture": Texture, "detail": Space, "levelling": Levelling}
 _STEP = np.float32(2**-14)
 
 
@@ -29,7 +31,8 @@ class Placed:
     whole: Floats
     """The features of the whole image."""
     detail: Floats
-    """The features of its oddest patches. There are none if the encoder gives no patches."""
+    """The features of what the whole drowns: its oddest patches or, if the encoder gives no
+    patches, its levelled embedding. There are none if that needs no levelling."""
     remoteness: Floats
     """How far it lies beyond nearly all the others, as a share of their radius. Mostly 0."""
     repeats: Ints
@@ -106,13 +109,17 @@ class Study:
     detail: Space | None = None
     bank: Floats | None = None
     """The patches against which others are odd or common."""
+    levelling: Levelling | None = None
 
     @classmethod
     def learn(cls, vectors: Floats, patches: Patches | None, plan: Plan) -> tuple["Study", Placed]:
         """From a sample of the pool, which is also placed. Its order makes no difference."""
         order = np.argsort(draws_of(vectors), kind="stable")
         if patches is None:
-            study = cls(Space.learn(vectors[order], plan))
+            study = cls(whole := Space.learn(vectors[order], plan))
+            if levelling := Levelling.learn(vectors[order]):
+                detail = Space.learn(levelling(vectors[order] - whole.mean), plan.for_details())
+                study = cls(whole, detail=detail, levelling=levelling)
             return study, study.place(vectors)
         sample = vectors[order], patches.texture[order]
         texture = Texture.learn(*sample)
@@ -137,6 +144,8 @@ class Study:
         if patches and self.detail and self.bank is not None:
             details = detail_vectors(patches.features, self.bank) if details is None else details
             detail = self.detail.place(details)[0]
+        elif self.levelling and self.detail:
+            detail = self.detail.place(self.levelling(vectors - self.whole.mean))[0]
         far = np.linalg.norm(vectors - self.whole.mean, axis=1) / max(self.whole.radius, 1e-12)
         return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, draws)
 
@@ -146,7 +155,7 @@ class Study:
 
     def to_bytes(self) -> bytes:
         arrays = {} if self.bank is None else {"bank": self.bank}
-        for view in ("whole", "texture", "detail"):
+        for view in _PARTS:
             for name, value in vars(part).items() if (part := getattr(self, view)) else ():
                 arrays[f"{view}.{name}"] = np.array(value, order="C")
         return save(arrays)
@@ -159,10 +168,8 @@ class Study:
             parts = {each.name: arrays[f"{view}.{each.name}"] for each in fields(kind)}
             return kind(**{n: part if part.ndim else part.item() for n, part in parts.items()})
 
-        if "bank" not in arrays:
-            return cls(read("whole", Space))
-        views = read("whole", Space), read("texture", Texture), read("detail", Space)
-        return cls(*views, arrays["bank"])
+        views = {name.partition(".")[0] for name in arrays} - {"bank"}
+        return cls(bank=arrays.get("bank"), **{each: read(each, _PARTS[each]) for each in views})
 
 
 def _joined(whole: Floats, detail: Floats, share: float) -> Floats:

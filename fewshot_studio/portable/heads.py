@@ -14,6 +14,7 @@ from fewshot_studio.engine.arrays import blocks
 from fewshot_studio.engine.confidence import LEAST_HEEDED, kinship
 from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.space import Space
+from fewshot_studio.engine.study import Study
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.base import Floats, Ints, Method
 from fewshot_studio.methods.knn import Knn
@@ -71,9 +72,8 @@ def _auto(engine: Engine, vectors: Tensor, patches: Sequence[Tensor] | None) -> 
         vectors = torch.cat([vectors, added], 1)
     whole = _placed(study.whole, vectors)
     products = whole @ tensor(judge.whole_weights)
-    if judge.detail_share:
-        assert study.detail and study.bank is not None and patches
-        detail = _placed(study.detail, _detail_vectors(patches[0], tensor(study.bank)))
+    if study.detail and judge.detail_share:
+        detail = _placed(study.detail, _details(study, vectors, patches))
         products = products + detail @ tensor(judge.detail_weights)
     scores, count = products[:, :-2] + tensor(judge.fit.scores.bias), judge.fit.count
     far = (vectors - tensor(study.whole.mean)).square().sum(1).sqrt() / (study.whole.radius or 1)
@@ -90,8 +90,12 @@ def _auto(engine: Engine, vectors: Tensor, patches: Sequence[Tensor] | None) -> 
     return heeded * odds / odds.sum(1, keepdim=True) + (1 - heeded) / count
 
 
-def _detail_vectors(patches: Tensor, bank: Tensor) -> Tensor:
-    patches = normalize(patches, dim=2)
+def _details(study: Study, vectors: Tensor, read: Sequence[Tensor] | None) -> Tensor:
+    if study.levelling:
+        scaled = (vectors - tensor(study.whole.mean)) * tensor(study.levelling.scales)
+        return scaled - scaled @ tensor(study.levelling.axes) @ tensor(study.levelling.axes.T)
+    assert read
+    patches, bank = normalize(read[0], dim=2), tensor(study.bank)
     commonness = (patches @ bank.T).topk(min(details.RANK, len(bank))).values[:, :, -1:]
     return ((-details.KEENNESS * commonness).softmax(1) * patches).sum(1)
 
