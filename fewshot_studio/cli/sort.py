@@ -1,7 +1,6 @@
 """`fewshot-studio sort`."""
 
 import tempfile
-from copy import copy
 from pathlib import Path
 from typing import Annotated
 
@@ -13,11 +12,11 @@ from fewshot_studio.cli.projects import working_in
 from fewshot_studio.encoders import DEFAULT_ENCODER
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LABEL_SUFFIXES, examples_in
+from fewshot_studio.exchange.writing import check_export
 from fewshot_studio.images import find_files
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import sorting
-from fewshot_studio.staging import check_new_file
 from fewshot_studio.wording import counted
 
 
@@ -46,7 +45,7 @@ def sort(
     for path in (examples, images):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-    check_new_file(out)
+    check_export(out, "csv")
     if examples.is_file() and examples.suffix.lower() in LABEL_SUFFIXES:
         raise InputError(f"As EXAMPLES, give the folder that holds {examples.name} and its images.")
     with showing_progress() as progress, tempfile.TemporaryDirectory() as scratch:
@@ -62,7 +61,7 @@ def sort(
             _check_folders(examples, images, label_column)
             file = project or Path(scratch, "sort.fewshot")
             with working_in(file, encoder, method, backups=bool(project)) as opened:
-                before = copy(opened.store.catalog)
+                before = opened.store.catalog
                 added = opened.exchange.add_examples(examples, progress, label_column)
                 note(*sorting.left_behind(before, opened.store.catalog))
                 note(*sorting.withdraw_deleted(opened, examples, images))

@@ -69,14 +69,18 @@ FORMATS = {
 }  # fmt: skip
 
 
-def check_export(target: Path, format: str, val_share: float) -> None:
+def check_export(target: Path, format: str, val_share: float = WriteOptions.val_share) -> None:
     """Raise now what `write` would raise later, ahead of long work."""
     if format not in FORMATS:
         raise InputError(f"There is no format “{format}”. Choose from {', '.join(FORMATS)}.")
     if not 0 < val_share < 1:
         raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
     kind, suffix = FORMATS[format], target.suffix.lower()
-    meant = [name for name, each in FORMATS.items() if suffix and each.suffix == suffix]
+    meant = [
+        name
+        for name, each in FORMATS.items()
+        if (each.copies if suffix == ".zip" else suffix and each.suffix == suffix)
+    ]
     if kind.streams and meant and suffix not in (kind.suffix, ".xlsx"):
         raise InputError(
             f"The format {format} writes no {suffix} file. "

@@ -43,6 +43,15 @@ def test_sort_writes_a_row_for_each_image_and_names_skipped_files(tmp_path, trut
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows)
 
 
+def test_a_wrong_suffix_is_refused_ahead_of_the_work(tmp_path, truth, capsys):
+    command = "sort examples images --encoder pixels --project kept.fewshot --out"
+    assert cli.run(f"{command} a.json".split()) and not (tmp_path / "kept.fewshot").exists()
+    assert cli.run(f"{command} a.csv".split()) == 0
+    assert cli.run(["sort", "kept.fewshot", "images", "--out", "b.json"])
+    assert capsys.readouterr().err.count("writes no .json file") == 2
+    assert not [*tmp_path.glob("*.json")]
+
+
 def test_any_name_is_printed_whatever_the_systems_encoding(truth):
     with Project.create("a.fewshot", "pixels") as project:
         project.label({next(iter(truth)): "żubr"})

@@ -191,7 +191,7 @@ def test_an_existing_file_is_refused(records, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "format"), [("a.JSON", "csv"), ("a.xml", "units"), ("a.csv", "xlsx")]
+    ("name", "format"), [("a.JSON", "csv"), ("a.xml", "units"), ("a.csv", "xlsx"), ("a.zip", "csv")]
 )
 def test_a_table_is_not_written_under_another_formats_suffix(records, tmp_path, name, format):
     with pytest.raises(InputError, match=f"{format} writes no"):
