@@ -217,3 +217,14 @@ def test_a_number_can_be_typed_over_its_default_after_a_click(workspace):
     QTest.mouseClick(steps.lineEdit(), Qt.MouseButton.LeftButton)
     QTest.keyClicks(steps, "40")
     assert steps.value() == 40
+
+
+def test_a_run_that_another_builds_on_cannot_be_deleted(qtbot, window, tmp_path, unlabelled):
+    training = (project := Project.open(tmp_path / "tints.fewshot")).training
+    training.adopt(training.fine_tune(steps=1, folder=tmp_path / "tints").number)
+    training.create("fine-tune")
+    training.go_back(1)
+    settle(qtbot, workspace := window.show_project(project))
+    workspace.show_tab("Train").model.choose(1)
+    workspace.run("train.delete")
+    assert dialog(window, QMessageBox).text() == "Training run 2 builds on run 1."

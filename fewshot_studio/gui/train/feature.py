@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.train.model import RunsModel, State
+from fewshot_studio.gui.train.model import ALLOWING, RunsModel, State
 from fewshot_studio.gui.train.offers import Offers
 from fewshot_studio.gui.train.tab import TrainTab
 from fewshot_studio.gui.workspace import Workspace
@@ -43,31 +43,32 @@ def install(workspace: Workspace) -> None:
         session.notices.show(_TOPIC, _news(model, run), offers, is_news=True)
 
     def confirm_deletion(run: Run) -> None:
+        session.project.training.check_unused(run)
         question = f"Delete training run {run.number} and what it has learnt? Labels are kept."
         dialogs.confirm(workspace, question, "Delete", partial(model.delete, run))
 
-    def on_run(id_: str, text: str, action: Callable[[Run], object], *states: State) -> None:
-        """Acts on the chosen run if it is in one of `states`, or else on the newest that is."""
+    def on_run(id_: str, text: str, action: Callable[[Run], object]) -> None:
+        """Acts on the chosen run if its state allows it, or else on the newest whose state does."""
 
         def target() -> Run | None:
             if not model.runs:
                 model.reload()
             runs = [model.chosen, *reversed(model.runs.values())]
-            return next((run for run in runs if run and model.state(run) in states), None)
+            return next((run for run in runs if run and model.state(run) in ALLOWING[id_]), None)
 
         add = workspace.section("Model", 6, enabled=target)
         add(id_, text, lambda: (run := target()) and action(run))
 
     workspace.add_tab(TRAIN, partial(TrainTab, workspace, model), wide=True)
-    add, stopped = workspace.section("Model", 5), (State.STOPPED, State.FAILED)
+    add = workspace.section("Model", 5)
     add("train.fine_tune", "Fine-tune the encoder…", partial(set_up, "fine-tune"))
     add("train.encoder", "Meta-train the encoder…", partial(set_up, "meta-train encoder"))
     add("train.method", "Meta-train a method…", partial(set_up, "meta-train method"))
-    on_run("train.cancel", "Cancel training", model.cancel, State.RUNNING, State.WAITING)
-    on_run("train.resume", "Resume training", model.resume, *stopped)
-    on_run("train.adopt", "Adopt what was trained", model.adopt, State.FINISHED)
-    on_run("train.go_back", "Go back to before training", model.go_back, State.ADOPTED)
-    on_run("train.delete", "Delete training run…", confirm_deletion, State.FINISHED, *stopped)
+    on_run("train.cancel", "Cancel training", model.cancel)
+    on_run("train.resume", "Resume training", model.resume)
+    on_run("train.adopt", "Adopt what was trained", model.adopt)
+    on_run("train.go_back", "Go back to before training", model.go_back)
+    on_run("train.delete", "Delete training run…", confirm_deletion)
     session.wants_training.connect(partial(set_up, "meta-train method"))
     model.ended.connect(report)
     Offers(workspace, model)

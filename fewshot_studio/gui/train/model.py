@@ -15,6 +15,7 @@ from fewshot_studio.tasks import train as tasks
 from fewshot_studio.training.recipe import Goal
 
 WORKER = "train"
+_UNDER_WAY = "runs under way"
 
 
 class State(Enum):
@@ -24,6 +25,16 @@ class State(Enum):
     FAILED = "Failed"
     FINISHED = "Finished"
     ADOPTED = "In use"
+
+
+ALLOWING = {
+    "train.cancel": (State.RUNNING, State.WAITING),
+    "train.resume": (State.STOPPED, State.FAILED),
+    "train.adopt": (State.FINISHED,),
+    "train.go_back": (State.ADOPTED,),
+    "train.delete": (State.FINISHED, State.STOPPED, State.FAILED),
+}
+"""For each command, the states of a run that allow it."""
 
 
 class RunsModel(QObject):
@@ -68,7 +79,7 @@ class RunsModel(QObject):
 
     def interrupted(self) -> list[Run]:
         """The runs that were under way when the window last closed or crashed. Told only once."""
-        if not (numbers := self._training.under_way()):
+        if not (numbers := self._session.by_id.recall(_UNDER_WAY)):
             return []
         self._note_jobs()
         return [run for run in self.runs.values() if run.number in numbers and not run.outcome]
@@ -140,5 +151,5 @@ class RunsModel(QObject):
         self._note_jobs()
 
     def _note_jobs(self) -> None:
-        self._training.note_under_way(list(self.jobs))
+        self._session.by_id.remember({_UNDER_WAY: list(self.jobs)})
         self.reload()

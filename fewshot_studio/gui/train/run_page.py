@@ -12,7 +12,7 @@ from fewshot_studio.gui.controls import progress_bar
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
 from fewshot_studio.gui.train.curves import chart_of
-from fewshot_studio.gui.train.model import RunsModel, State
+from fewshot_studio.gui.train.model import ALLOWING, RunsModel, State
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
 from fewshot_studio.project.training.runs import Run
 from fewshot_studio.training.recipe import TRAINING_STAGES
@@ -35,15 +35,14 @@ class RunPage(QWidget):
                 10, gap=14,
             )
         )  # fmt: skip
-        stopped = State.STOPPED, State.FAILED
         self._buttons = {
-            button(text, partial(run_command, command), role): states
-            for text, command, role, states in (
-                ("Cancel", "train.cancel", "", (State.RUNNING, State.WAITING)),
-                ("Resume", "train.resume", "primary", stopped),
-                ("Adopt", "train.adopt", "primary", (State.FINISHED,)),
-                ("Go back", "train.go_back", "", (State.ADOPTED,)),
-                ("Delete…", "train.delete", "", (State.FINISHED, *stopped)),
+            button(text, partial(run_command, command), role): ALLOWING[command]
+            for text, command, role in (
+                ("Cancel", "train.cancel", ""),
+                ("Resume", "train.resume", "primary"),
+                ("Adopt", "train.adopt", "primary"),
+                ("Go back", "train.go_back", ""),
+                ("Delete…", "train.delete", ""),
             )
         }
         words = column(self.headline, self._bar, self.advice, STRETCH, gap=6)

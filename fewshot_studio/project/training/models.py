@@ -28,7 +28,6 @@ from fewshot_studio.training.plans import Flips, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, ONE_IN, Goal, Recipe, start_of
 
 _ADOPTED = "adopted methods"
-_UNDER_WAY = "runs under way"
 _FEWEST_HELD_OUT = 12
 _GROWTH_FOR_ANOTHER_TRY = 1.5
 
@@ -190,13 +189,6 @@ class Training:
     def runs(self) -> list[Run]:
         return self._runs.all()
 
-    def under_way(self) -> list[int]:
-        """The runs that a window last said it was training, so that it can take them up again."""
-        return self._store.settings.get(_UNDER_WAY, [])
-
-    def note_under_way(self, numbers: list[int]) -> None:
-        self._store.settings.update({_UNDER_WAY: numbers})
-
     def curve(self, number: int) -> Curve:
         return self._runs.curve(number)
 
@@ -234,13 +226,18 @@ class Training:
             run.recipe.method == self._method and run.number in self._adopted()
         )
 
+    def check_unused(self, run: Run) -> None:
+        """Raise now what `delete` would raise."""
+        if self.is_adopted(run):
+            raise InputError(f"Training run {run.number} is in use. Go back first.")
+        for other in self.runs() if run.makes_encoder else ():
+            if other.origin == run.encoder:
+                raise InputError(f"Training run {other.number} builds on run {run.number}.")
+
     def delete(self, number: int) -> None:
         with self._store.database.write():
-            if self.is_adopted(run := self._runs.get(number)):
-                raise InputError(f"Training run {number} is in use. Go back first.")
+            self.check_unused(run := self._runs.get(number))
             for other in self.runs() if run.makes_encoder else ():
-                if other.origin == run.encoder:
-                    raise InputError(f"Training run {other.number} builds on run {number}.")
                 if other.replaced_encoder == run.encoder:
                     self._runs.update(other.number, replaced_encoder=None)
             self._set_adopted(set(), without={number})
@@ -258,7 +255,8 @@ class Training:
 
     def locate(self, encoder: str) -> str:
         """The name that loads an encoder: for one trained in this project, its folder."""
-        return self._runs.locate(encoder)
+        run = self._runs.maker_of(encoder)
+        return encoder if run is None else str(self._runs.weights(run))
 
     def weights_for(self, method: str, encoder: str | None) -> Path | None:
         """Weights that were meta-trained in this project and adopted for the method."""

@@ -127,11 +127,6 @@ class Runs:
             raise InputError(f"This project has no trained encoder {encoder!r}.")
         return run
 
-    def locate(self, encoder: str) -> str:
-        """The name that loads an encoder: for one trained in this project, its folder."""
-        run = self.maker_of(encoder)
-        return encoder if run is None else str(self.weights(run))
-
     def curve(self, number: int) -> Curve:
         points = json.loads(self._artifacts.data(f"run curve/{number}") or b"[]")
         return [(step, values) for step, values in points]
