@@ -84,7 +84,7 @@ def measure(path):
                 project.decide(Decision(Verb.NAME, [image], order))
                 later.append(milliseconds(arrange))
             again = statistics.median(later)
-            print(f"{line} | {order} | {len(arrange()):,} | {first:.0f} | {again:.0f}")
+            print(f"{line} | {order} | {len(arrange()[0]):,} | {first:.0f} | {again:.0f}")
     with Project.open(path, keep_backups=False) as project:
         print(f"Finding bursts: {milliseconds(lambda: project.set_units(gap=60)):.0f} ms")
         units_of(project.store)

@@ -11,8 +11,6 @@ from typing import TextIO
 
 from fewshot_studio.errors import InputError, StudioError
 
-_ABANDONED_AFTER = 2 * 24 * 3600
-
 
 def check_new_file(target: Path, error: type[StudioError] = InputError) -> None:
     """Raise now what `new_file` would raise later, ahead of long work."""
@@ -32,7 +30,7 @@ def new_file(target: Path, error: type[StudioError] = InputError) -> Iterator[Pa
     Whatever stops it is raised as `error`, in words for the user.
     """
     check_new_file(target, error)
-    _sweep(target.parent)
+    sweep(target.parent)
     with naming_failures(target, error), staged(target, replace=False) as partial:
         yield partial
 
@@ -64,7 +62,7 @@ def new_folder(target: Path) -> Iterator[Path]:
     with naming_failures(target):
         if os.path.lexists(target) and not target.is_dir():
             raise InputError(f"{target} is a file, but this format needs a folder.")
-        _sweep(place := _staging_place(target))
+        sweep(place := _staging_place(target))
         partial = partial_path(place)
         try:
             partial.mkdir(parents=True)
@@ -99,11 +97,11 @@ def _move_new(source: Path, target: Path) -> None:
         source.unlink()
 
 
-def _sweep(folder: Path) -> None:
-    """Remove what a process that was killed days ago left hidden here."""
+def sweep(folder: Path, pattern: str = ".fewshot-*.fewshot-partial", days: int = 2) -> None:
+    """Remove what has lain untouched for days: by default, what a killed process left hidden."""
     with suppress(OSError):
-        for partial in folder.glob(".fewshot-*.fewshot-partial"):
-            if time.time() - partial.lstat().st_mtime > _ABANDONED_AFTER:
+        for partial in folder.glob(pattern):
+            if time.time() - partial.lstat().st_mtime > days * 24 * 3600:
                 (shutil.rmtree if partial.is_dir() else os.unlink)(partial)
 
 

@@ -63,7 +63,6 @@ class Bundle:
     def enter(self, record: Record, file: str) -> None:
         """Enter an image in the manifest."""
         self._placed.append((record, file))
-        self._job.report.written += 1
 
     def write_manifest(self, name: str = MANIFEST) -> None:
         if self._job.records and not self._placed:

@@ -81,7 +81,6 @@ def _annotations(job: Job, named: Iterable[tuple[Record, str]]) -> bytes:
             _add_tag(image, record)
     if job.report.skipped and not sized:
         raise InputError("No image could be exported. {}: {}".format(*job.report.skipped[-1]))
-    job.report.written = len(sized)
     _add_texts(task, size=str(len(sized)))
     return b'<?xml version="1.0" encoding="utf-8"?>\n' + to_xml(root)
 

@@ -72,7 +72,6 @@ class Job:
         plain = in_blocks(map(Record.cells, self.each()))
         for block in records.blocks() if isinstance(records, InBlocks) else plain:
             report.statuses.update(block[COLUMNS.index("status")])
-            report.written = report.statuses.total()
             self.progress(Progress("Exporting", report.written, len(records)))
             yield block
 
@@ -87,7 +86,6 @@ class Job:
         self.records = [record for record in self.records if not record.source.crop]
         if self.report.skipped and not self.records:
             raise InputError(f"No image could be exported. {self.report.skipped[-1][1]}")
-        self.report.written = len(self.records)
         root = self.common_folder()
         return root, ((r, r.source.path.relative_to(root).as_posix()) for r in self.each())
 

@@ -103,7 +103,6 @@ class ExportReport:
 
     path: Path
     """The file or folder that was written."""
-    written: int = 0
     skipped: list[tuple[Path, str]] = field(default_factory=list)
     """Images that were left out, each with the reason."""
     notes: list[str] = field(default_factory=list)
@@ -112,6 +111,10 @@ class ExportReport:
     """How many of the images written are of each kind."""
     drawn: dict[Source, bytes] = field(default_factory=dict, repr=False)
     """The images that were written as new PNG files, with those files' hashes."""
+
+    @property
+    def written(self) -> int:
+        return self.statuses.total()
 
     def summary(self) -> str:
         kinds = [

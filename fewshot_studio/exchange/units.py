@@ -36,7 +36,6 @@ def write(job: Job) -> None:
         for number, (unit, frames) in enumerate(units.items(), 1)
     )
     csv_file.save(job.target, header, rows)
-    job.report.written = job.report.statuses.total()
     job.report.notes.append(f"The table has a row for each of {len(units):,} units.")
 
 

@@ -49,8 +49,7 @@ def write(job: Job) -> None:
         except OSError as error:
             _skip(job, sidecars[file], f"{file.name} cannot be written: {error.strerror}.")
     failed = {path for path, _ in job.report.skipped}
-    job.report.written = sum(record.source.address not in failed for record in job.records)
-    if not job.report.written:
+    if all(record.source.address in failed for record in job.records):
         raise InputError(f"No sidecar could be written. {job.report.skipped[-1][1]}")
 
 

@@ -1,7 +1,7 @@
 """Units: images that are decided together. They are a function of the project file alone."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -305,11 +305,8 @@ def fits(store: Store, rule: Rule, names: Mapping[int, str]) -> bool:
     return len(pairs) == len(set(leaders)) == len(set(names.values()))
 
 
-def restore(store: Store, edit: Edit, ids: Ids, names: Sequence[str | None]) -> None:
+def restore(store: Store, edit: Edit, named: Mapping[int, str]) -> None:
     """For imports: make the images with equal names into units, unless they already are."""
-    named = {
-        image: name for image, name in zip(np.asarray(ids).tolist(), names, strict=True) if name
-    }
     now = rule_of(store)
     by_fields = [Rule(by=name) for name in store.fields.given() if not is_built_in(name)]
     if fits(store, now, named):

@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_studio.locations import cache_folder
-from fewshot_studio.staging import partial_path, staged
+from fewshot_studio.staging import partial_path, staged, sweep
 
 Arrays = Sequence[NDArray[Any]]
-_SECONDS_KEPT = 30 * 24 * 3600
 
 
 def load(name: str) -> Arrays | None:
@@ -36,9 +35,7 @@ def load(name: str) -> Arrays | None:
 def save(name: str, arrays: Arrays) -> None:
     """Also clears out what has long been unused. Raises `OSError`."""
     remove(name)
-    for old in _folder(name).parent.iterdir():
-        if old.stat().st_mtime < time.time() - _SECONDS_KEPT:
-            shutil.rmtree(old, ignore_errors=True)
+    sweep(_folder(name).parent, "*", days=30)
     (partial := partial_path(_folder(name).parent)).mkdir()
     try:
         for stem, array in (*enumerate(arrays), ("stamp", np.array([len(arrays), time.time_ns()]))):

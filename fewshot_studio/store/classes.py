@@ -29,17 +29,17 @@ class Class:
     """The key that labels with this class, or empty."""
 
 
-def checked_name(name: object) -> str:
+def checked_name(name: object, noun: str = "class") -> str:
     """`name` without outer spaces, in the one Unicode spelling that all systems share."""
     if not isinstance(name, str | numbers.Integral):
-        raise InputError(f"A class name must be text, not {name!r}.")
+        raise InputError(f"A {noun} name must be text, not {name!r}.")
     # A folder's name may hold bytes that were not decoded. Two such names must stay two.
     data = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", str(name))
     text = composed(data.encode(errors="surrogateescape").decode(errors="backslashreplace")).strip()
     if not text:
-        raise InputError("A class needs a name.")
+        raise InputError(f"A {noun} needs a name.")
     if len(text) > MAX_NAME_LENGTH:
-        raise InputError(f"A class name may have at most {MAX_NAME_LENGTH} characters.")
+        raise InputError(f"A {noun} name may have at most {MAX_NAME_LENGTH} characters.")
     return text
 
 

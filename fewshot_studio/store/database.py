@@ -6,10 +6,8 @@ read holds up writers, so large reads go in chunks.
 """
 
 import os
-import shutil
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -23,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.locations import cache_folder
+from fewshot_studio.staging import sweep
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -37,7 +36,6 @@ _SETTINGS = (
     "cache_size = -8192",
     "cache_spill = 4096",  # A write keeps readers out only once it has changed 64 MB.
 )
-_SECONDS_KEPT = 2 * 24 * 3600
 _VARIABLES = 900  # Under the lowest limit that SQLite builds put on one statement.
 
 
@@ -84,10 +82,7 @@ class Database:
 
     def stand_in(self) -> None:
         """From now on, read a scratch copy in place of a read-only file. It refuses changes too."""
-        for old in (folder := cache_folder("read-only")).iterdir():  # Killed workers leave theirs.
-            with suppress(OSError):
-                if time.time() - old.stat().st_mtime > _SECONDS_KEPT:
-                    shutil.rmtree(old)
+        sweep(folder := cache_folder("read-only"), "*")  # Killed workers leave theirs.
         scratch = TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
         self.copy_into(copy := Path(scratch.name, "copy"))
         self._scratch = scratch

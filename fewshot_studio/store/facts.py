@@ -13,7 +13,6 @@ from sqlalchemy import insert, select
 
 from fewshot_studio.accents import folded
 from fewshot_studio.errors import InputError
-from fewshot_studio.store import classes
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.catalog import UNDONE_STEPS
 from fewshot_studio.store.columns import END, Column, Texts, no_ints, stable_order
@@ -47,14 +46,6 @@ def checked_text(value: object) -> str | None:
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"A note or a field's value has at most {MAX_TEXT_LENGTH:,} characters.")
     return text or None
-
-
-def checked_name(name: object, noun: str) -> str:
-    """Tags and fields are named by the rules for classes."""
-    try:
-        return classes.checked_name(name)
-    except InputError as error:
-        raise InputError(str(error).replace("class", noun, 1)) from None
 
 
 class _Named(Indexed):

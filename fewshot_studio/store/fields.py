@@ -16,9 +16,10 @@ from fewshot_studio.errors import InputError
 from fewshot_studio.store import sites
 from fewshot_studio.store.captures import Captured, Captures
 from fewshot_studio.store.catalog import Catalog
+from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.columns import Column, Texts
 from fewshot_studio.store.database import Database, Ids, Ints
-from fewshot_studio.store.facts import TAKEN, Facts, Kind, checked_name, checked_text
+from fewshot_studio.store.facts import TAKEN, Facts, Kind, checked_text
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.places import Placed, Places
 from fewshot_studio.store.times import parse_times

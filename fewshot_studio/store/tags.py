@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.store.catalog import Catalog
+from fewshot_studio.store.classes import checked_name
 from fewshot_studio.store.database import Ids
-from fewshot_studio.store.facts import PROJECT, Facts, Kind, checked_name
+from fewshot_studio.store.facts import PROJECT, Facts, Kind
 from fewshot_studio.store.history import Edit
 from fewshot_studio.store.numbers import as_count
 

@@ -202,12 +202,12 @@ def test_units_by_a_field_follow_its_values(project, tmp_path):
 def test_exported_unit_names_restore_the_units(project, tmp_path):
     a = card(tmp_path / "card", [0, 1, 500, 900])
     project.add_images(tmp_path / "card")
-    store, ids = project.store, np.arange(1, 5)
+    store = project.store
     with store.history.edit("Import") as edit:
-        units.restore(store, edit, ids, ["x", "x", "y", "z"])
+        units.restore(store, edit, {1: "x", 2: "x", 3: "y", 4: "z"})
     assert units.rule_of(store) == units.Rule(gap=60)
     with store.history.edit("Import") as edit:
-        units.restore(store, edit, ids[2:], ["y", "y"])
+        units.restore(store, edit, {3: "y", 4: "y"})
     assert project.units() == [a[:2], a[2:]]
 
 
@@ -333,7 +333,7 @@ def test_fields_named_group_and_unit_work_in_any_letter_case(project, tmp_path):
         assert [row["group"] for row in csv.DictReader(file)] == ["x", "x", "y"]
     project.collection.set_field("Unit", {a[0]: "first"})
     with project.store.history.edit("Import") as edit:
-        units.restore(project.store, edit, [1, 2, 3], ["p", "q", "q"])
+        units.restore(project.store, edit, {1: "p", 2: "q", 3: "q"})
     assert project.units() == [a[:1], a[1:]]
 
 

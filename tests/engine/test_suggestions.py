@@ -176,7 +176,7 @@ def test_every_order_shows_each_image_once_and_sorts_by_its_figure(tmp_path):
         project.label(some_of_each(truth, 2))
         outlook = project.assist.outlook()
         orders = {
-            order: browse.arrange(project, browse.View(order=order, like=9), outlook)
+            order: browse.arrange(project, browse.View(order=order, like=9), outlook)[0]
             for order in browse.ORDERS
         }
         remaining = np.flatnonzero(project.store.catalog.remaining).tolist()

@@ -56,7 +56,7 @@ def set_site(project, ids, site):
 def answers(project):
     outlook = Outlook.blank(project.store.catalog.size)
     views = (browse.View("All images", None, *each) for each in VIEWS.items())
-    return [browse.arrange(project, view, outlook).tolist() for view in views]
+    return [browse.arrange(project, view, outlook)[0].tolist() for view in views]
 
 
 def reopened(file, *, with_indexes):

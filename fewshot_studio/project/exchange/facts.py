@@ -140,7 +140,7 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
         written.tags += write(name, (Kind.TAG, name), partial(store.tags.set, edit, name), values)
     may_be_old = reading.since or reading.kind is Read.EXAMPLES
     if has_other_units and not has_old_fields and not (may_be_old and _has_own_units(store)):
-        units.restore(store, edit, [*named], [*named.values()])
+        units.restore(store, edit, named)
     for word, aside in ASIDES.items():  # Only for images of which nothing was ever said here.
         if ids := [image for image, row in rows if row.aside == word and row.untouched]:
             blank = np.array(ids)[store.catalog.current_row[ids] < 0]

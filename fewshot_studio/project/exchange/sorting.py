@@ -193,7 +193,7 @@ def _judged(
                     continue
                 confidence = round(float(outlook.confidence[row]), 6) if has_rivals else None
                 novelty = round(float(outlook.novelty[row]), 6)
-                report.written += 1
+                report.statuses["suggestion"] += 1
                 yield Record(str(path), name, confidence, "suggestion", novelty, sha256=sha256)
         done += len(chunk)
         progress(Progress(f"Sorted {done:,} images"))

@@ -29,10 +29,8 @@ class TextSearch:
         """(rows, texts)."""
         encoder = studied.embeddings.store.settings.get("encoder") or ""
         columns = text.text_columns(encoder)
-        if not studied.embeddings.is_current:
+        if not studied.embeddings.is_current or not len(studied.ids):
             return np.zeros((len(studied.ids), len(texts)), np.float32)
-        if not len(studied.ids):
-            return np.zeros((0, len(texts)), np.float32)
         if new := sorted(set(texts) - set(self._embedded)):
             self._embedded.update(zip(new, text.embed_text(new, progress), strict=True))
         embedded = np.stack([self._embedded[each] for each in texts])

@@ -45,7 +45,7 @@ class View:
         """Browsing is the plainest kind of question."""
         outlook = project.assist.outlook()
         try:
-            ids, hidden = _arranged(project, self, outlook)
+            ids, hidden = arrange(project, self, outlook)
         except InputError as error:  # What the search names has been renamed or deleted.
             return Question(reason=str(error), is_list=True)
         reason = f"The search also finds {counted(hidden, 'image')} outside “{self.state}”."
@@ -123,13 +123,8 @@ ORDERS: dict[str, Callable[[Scene, Ints], Ints]] = {
 }
 
 
-def arrange(project: Parts, view: View, outlook: Outlook) -> Ints:
-    """The ids of the view's images, in order."""
-    return _arranged(project, view, outlook)[0]
-
-
-def _arranged(project: Parts, view: View, outlook: Outlook) -> tuple[Ints, int]:
-    """Also counts the images that the search finds and the view's state hides."""
+def arrange(project: Parts, view: View, outlook: Outlook) -> tuple[Ints, int]:
+    """The ids of the view's images in order, and how many that the search finds its state hides."""
     catalog = project.store.catalog
     scene = Scene(project, catalog, outlook.sized(catalog.size), view)
     if view.only is not None:

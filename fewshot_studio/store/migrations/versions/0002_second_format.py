@@ -165,7 +165,7 @@ def _add_audit_rounds() -> None:
             drawn=drawn,
             risks=np.full(len(drawn), 0.02, np.float32),
         )
-        plan = {"looks": 100, "shortfall": 3, "error": 0.01}
+        plan = {"looks": 100, "error": 0.01}
         earlier = "SELECT count(*) FROM labels WHERE time < ? AND audit_id IS NOT ?"
         row = {"audit_id": audit, "kind": "check", "time": run(earlier, (began, audit)).scalar()}
         rest = {"account": 0, "plan": plan, "arrays": packed.getvalue()}
