@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_studio.errors import EncoderUnavailableError
@@ -31,6 +32,7 @@ class Intake(QObject):
         self._session = session
         self._halted = False
         self._has_more = False
+        self._missing = 0
         self._file_changes, self._removals = session.catalog.file_changes, session.catalog.removals
         session.changed.connect(self._on_change)
         session.model_changed.connect(self.resume)
@@ -82,13 +84,14 @@ class Intake(QObject):
             session.said.emit(
                 f"Images: {', '.join(news)}." if news else "No new images were found."
             )
+        self._missing = int(np.count_nonzero(session.catalog.missing & session.catalog.present))
         if counts["missing"]:
             session.notices.show(
                 "missing",
                 f"The files of {counted(counts['missing'], 'image')} are missing; their labels are "
                 "kept. If they moved or were overwritten, drop a folder that has the originals.",
             )
-        elif not (session.catalog.missing & session.catalog.present).any():
+        elif not self._missing:
             session.notices.hide("missing")
         self.files_read.emit()
         self._embed()
@@ -104,6 +107,8 @@ class Intake(QObject):
         if not is_new and catalog.removals == self._removals:
             return
         self._file_changes, self._removals = catalog.file_changes, catalog.removals
+        if not is_new and np.count_nonzero(catalog.missing & catalog.present) != self._missing:
+            self._read_files(tasks.rescan, "")  # What was said of the missing files is outdated.
         # Undo and redo can bring back images that were never embedded.
         waiting = catalog.present & ~catalog.missing & ~self._session.outlook.embedded
         if is_new or waiting.sum() > self._session.by_id.skipped_count():

@@ -29,4 +29,5 @@ def install(workspace: Workspace) -> None:
     workspace.status_bar.links.addWidget(link)
     workspace.section("File", 1)("project.skipped", "Skipped files…", show)
     session.outlook_changed.connect(draw)
+    workspace.intake.files_read.connect(draw)
     draw()

@@ -85,14 +85,21 @@ class Window(QMainWindow):
     def add(self, paths: list[Path]) -> None:
         """Add images to sort. A folder that already has a project opens it again."""
         projects, rest = drops.apart_from_projects(paths)
+        folder = paths[0] if not self.workspace and len(paths) == 1 and paths[0].is_dir() else None
         if not self.workspace and projects:
             self.open_path(projects[0])
             if self.workspace:
                 self.workspace.drops.to_sort(rest)
-        elif not self.workspace and len(paths) == 1 and (known := new_projects.made_for(paths[0])):
+        elif folder and (known := new_projects.made_for(folder)):
+            new_projects.note_made_for(folder, known)  # Its first files may have changed.
             self.open_path(known)
             if self.workspace:
                 self._take_up_again(self.workspace, paths)
+        elif folder and (known := new_projects.made_before_moving(folder)):
+            new_projects.note_made_for(folder, known)
+            self.open_path(known)
+            if self.workspace:
+                self.workspace.intake.add([(folder, None)])
         else:
             self._workspace_for(paths).drops.to_sort(paths)
 

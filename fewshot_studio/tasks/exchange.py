@@ -24,6 +24,7 @@ from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.progress import OnProgress, reporting
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ReviewReport
+from fewshot_studio.project.library.scans import has_moved_here
 
 WORKER = "exchange"
 ROWS_SHOWN = 1000
@@ -84,6 +85,13 @@ def export(
     return project.exchange.export(target, progress=progress, **options)
 
 
+def preview_drop(project: Project, progress: OnProgress, folder: Path, as_classes: bool) -> Glance:
+    """The folders of a library that has only moved are no news, and must not pass for classes."""
+    glance = preview(project, progress, folder, {})
+    has_moved = not as_classes and has_moved_here(project.store, folder)
+    return Glance(is_only_images=True) if has_moved else glance
+
+
 def preview(project: Project, progress: OnProgress, path: Path, options: dict[str, Any]) -> Glance:
     try:
         found = project.exchange.preview(path, progress=progress, **options)
@@ -110,7 +118,7 @@ def preview(project: Project, progress: OnProgress, path: Path, options: dict[st
         replace(file, rows=[]),
         found.counts(),
         rows,
-        [*found.reading(), *found.notes],
+        [*found.warnings(), *found.reading(), *found.notes],
         samples[:CLASSES_SHOWN],
         len(samples),
         sum(row.status == "suggestion" and row.label is not None for row in found.rows),

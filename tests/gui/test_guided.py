@@ -61,7 +61,9 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     assert not ending.counts.horizontalScrollBar().maximum(), "Every column is in view"
     assert not workspace.inspector.isVisible(), "There is no image to inspect"
     assert "taken as right" in ending.detail.text()
-    assert f"as small as “{ending.counts.rows[-1][0]}”" in ending.detail.text(), "At 30%, all are"
+    assert f"smallest class, “{ending.counts.rows[-1][0]}”" in ending.detail.text(), (
+        "At 30%, all are"
+    )
     assert workspace.status_bar.remark.text().startswith("The rest are accepted")
     assert bound_in_dialog() == ending.promise.text()
     rows = user.export(tmp_path / "table.csv")
@@ -112,7 +114,7 @@ def test_a_new_user_is_guided_from_a_drop_to_an_export_with_its_bound(
     assert gauge.goal.text().startswith("Goal: at most 30% wrong and 2 missed")
     assert f"of “{rare.name}”" in gauge.reached.text()
     assert f"of “{rare.name}”" in ending.detail.text()
-    assert f"as small as “{rare.name}”" not in ending.detail.text()
+    assert f"smallest class, “{rare.name}”" not in ending.detail.text()
 
 
 def test_later_says_when_nothing_else_can_come_and_the_ending_counts_every_image(
@@ -263,3 +265,28 @@ def test_no_bound_is_claimed_while_only_the_examples_have_been_read(
     workspace.intake.finished.emit()
     settle(qtbot, workspace)
     assert "at most 0% wrong" in gauge.reached.text()
+
+
+def test_undoing_and_redoing_a_whole_job_leaves_no_stale_question(qtbot, window, tmp_path):
+    truth = write_mixed_folder(tmp_path / "photos", count=25)
+    workspace = window.show_project(project := Project.create(tmp_path / "p.fewshot", "pixels"))
+    drop(window, [tmp_path / "photos"])
+    settle(qtbot, workspace)
+    user, ending, said = Newcomer(workspace, truth), window.findChild(Ending), []
+    workspace.session.said.connect(said.append)
+    user.answer_all()
+    assert not any("Nothing else" in each for each in said), "Nothing was passed over"
+    while project.undo():
+        pass
+    workspace.session.refresh()
+    user.settle()
+    assert not ending.isVisible() and not window.findChild(Gauge).reached.text()
+    press(workspace.grid, "Ctrl+Shift+Z")
+    workspace.run("ask.guided")
+    user.settle()
+    assert len(workspace.arrangement.ids)
+    while project.redo():
+        pass
+    workspace.session.refresh()
+    user.settle()
+    assert ending.isVisible()

@@ -64,7 +64,8 @@ def take_folder(workspace: Workspace, folder: Path, as_classes: bool) -> None:
         else:
             dialogs.show(ImportDialog(workspace, folder, glance, is_unasked=not as_classes))
 
-    job = Job(tasks.WORKER, tasks.preview, (folder, {}), "Reading the folder", take, is_owed=True)
+    job = Job(tasks.WORKER, tasks.preview_drop, (folder, as_classes), "Reading the folder", take)
+    job.is_owed = True
     workspace.session.jobs.start(job)
 
 

@@ -69,5 +69,5 @@ class Ending(QWidget):
         if missed := stage.misses(classes):
             words.append(f"Also, {missed}. That is proved apart from the ranges.")
         if rare := classes.get(outcome.unproved_class or -1):
-            words.append(f"This says little of a class as small as “{rare.name}”. {_LIMIT}")
+            words.append(f"This says little of the smallest class, “{rare.name}”. {_LIMIT}")
         return [*words, outcome.small_print]

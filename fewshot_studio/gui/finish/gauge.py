@@ -69,7 +69,7 @@ def _reached(stage: Stage, session: Session) -> str:
     share = percent(rounded_up(outcome.share))
     ended = "Stopped" if outcome.is_short else "Reached"
     ended = "Since the changes" if outcome.has_slipped else ended
-    when = "Proved so far" if outcome.is_open else ended
+    when = "Proved for the guesses being checked" if outcome.is_open else ended
     words = f"{when}: at most {share} wrong" + " of those to accept" * (outcome.terms.of != TABLE)
     if missed := stage.misses(session.catalog.classes):
         words += f"; {missed}"

@@ -76,8 +76,9 @@ class Finish(QObject):
         self.session.jobs.start(Job(LIVE, finishing.stage, on_done=self._take, latest_only=True))
 
     def _take(self, stage: Stage | None) -> None:
-        if stage and stage.is_unearned and self._workspace.intake.is_busy:
-            stage = None  # The examples were read first, and are not the whole table.
+        is_partial = self._workspace.intake.is_busy or not self.session.catalog.present.any()
+        if stage and stage.is_unearned and is_partial:
+            stage = None  # Examples that were read first, or no images, are not the whole table.
         if not (stage and self.stage):
             self.setback = ""
         elif not self.setback or stage.answers != self.stage.answers:
@@ -85,4 +86,6 @@ class Finish(QObject):
         was_open, self.stage, self.is_known = self.is_open(), stage, True
         if was_open and self.has_ended() and self.session.by_id.next_undo() == ENDING:
             self.session.said.emit("The rest are accepted. Ctrl+Z undoes that.")
+            if self.is_guiding() and self.session.page.question.audit:  # Redo has overtaken it.
+                self._workspace.arrangement.renew()
         self.changed.emit()

@@ -327,7 +327,8 @@ class Arrangement(QObject):
         else:
             session.page = Page(session, question)
         tiles = session.page.tiles(self._present(question.images))
-        if self._is_turning and len(tiles) and np.isin(tiles, self._passed).all():
+        is_again = len(tiles) and np.isin(tiles, self._passed).all()
+        if self._is_turning and is_again and not question.blind:
             session.said.emit("Nothing else can be asked before these. The full stop skips one.")
         self._held = self._top = 0
         self.is_loading = self.is_stale = False

@@ -17,7 +17,7 @@ from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.project.views.browse import View
-from fewshot_studio.tasks.exchange import preview
+from fewshot_studio.tasks.exchange import preview_drop
 from fewshot_studio.wording import counted
 
 
@@ -133,7 +133,7 @@ class QuestionView(QWidget):
     def _empty_words(self) -> tuple[str, str]:
         catalog, arrangement = self._session.catalog, self._arrangement
         question, view = self._session.page.question, arrangement.view
-        is_dropped = self._session.jobs.has(preview) and not catalog.present.any()
+        is_dropped = self._session.jobs.has(preview_drop) and not catalog.present.any()
         if (is_dropped or self._intake.is_busy) and not (
             arrangement.is_browsing and catalog.remaining.any()
         ):

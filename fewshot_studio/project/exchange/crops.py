@@ -1,19 +1,17 @@
 """Ties boxes to the crops that a project has, as a detector never draws the same box twice."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_studio.exchange import Match
-from fewshot_studio.images import Crop, Source, UnreadableImage, content_hash
+from fewshot_studio.images import Crop, Source
 from fewshot_studio.images.framing import overlap
 from fewshot_studio.project.library import trails
+from fewshot_studio.project.library.copies import held_in
 from fewshot_studio.store import Store
-from fewshot_studio.store.files import ImageFile
 from fewshot_studio.wording import counted
 
 _SAME, _SURELY_SAME = 0.6, 0.9
@@ -29,7 +27,7 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
     for match in matches:
         if match.source and match.source.crop:
             boxes[match.source.path].setdefault(match.source.crop, []).append(match)
-    held, former, catalog = _held(store, boxes), trails.former_boxes(store), store.catalog
+    held, former, catalog = held_in(store, boxes), trails.former_boxes(store), store.catalog
     is_in = catalog.present | catalog.was_removed(np.arange(catalog.size))
 
     def fit(box: Crop, rows: list[Match], crop: Crop, image: int) -> float:
@@ -63,18 +61,3 @@ def rematch(store: Store, matches: list[Match]) -> list[str]:
         "for “not is:crop”, and use Remove from project.": whole,
     }
     return [note for note, count in notes.items() if count]
-
-
-def _held(store: Store, paths: Collection[Path]) -> dict[Path, list[ImageFile]]:
-    """The images in each file, also if it has moved here and will be relinked."""
-    held, catalog = dict(store.files.at(paths)), store.catalog
-    if not (new := set(paths) - held.keys()) or not (catalog.missing & catalog.present).any():
-        return held
-    lost = store.files.get(np.flatnonzero(catalog.missing))
-    sizes = {each.fingerprint.size for each in lost if each.fingerprint}
-    for path in new:
-        with suppress(OSError, UnreadableImage):
-            if path.stat().st_size in sizes:  # No other file is worth reading.
-                twins = store.files.with_content([content_hash(path)])
-                held[path] = [each for each in twins if catalog.missing[each.id]]
-    return held

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import LabelFile, Match, Outcome, Row, match_rows
+from fewshot_studio.exchange.records import EXAMPLES
 from fewshot_studio.exchange.spelling import join_spellings
 from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
@@ -22,6 +23,7 @@ from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.site_rows import spread
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.library import arrivals, captures, scans
+from fewshot_studio.project.library.copies import held_in
 from fewshot_studio.project.library.ingest import Examined, Intake, look_up
 from fewshot_studio.store import Aside, Catalog, Read, Standing, Store
 from fewshot_studio.store.classes import checked_name
@@ -42,6 +44,8 @@ class ImportPreview:
     path: Path | None = None
     site_rows: list[Row] = field(default_factory=list)
     """Of a table with a row for each site: those rows, as they were before they met any image."""
+    contested: int = 0
+    """How many examples a row gives another class."""
 
     @property
     def notes(self) -> list[str]:
@@ -54,6 +58,10 @@ class ImportPreview:
 
     def counts(self) -> Counter[Outcome]:
         return Counter(match.outcome for match in self.matches)
+
+    def warnings(self) -> list[str]:
+        amount = counted(self.contested, "label")
+        return [f"It disagrees with {amount} here, which it may replace."] * bool(self.contested)
 
     def reading(self) -> list[str]:
         """Sentences on what was taken for a class, a tag and a field, and how sure the rows are."""
@@ -162,7 +170,23 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     changed_pictures.follow_drawings(store, matches)
     namesakes.rematch(store, [] if labels.is_by_site else matches, labels.is_export)
     labels.notes += crops.rematch(store, matches)
-    return ImportPreview(labels, matches, site_rows=site_rows)
+    return ImportPreview(labels, matches, site_rows=site_rows, contested=_contested(store, matches))
+
+
+def _contested(store: Store, matches: list[Match]) -> int:
+    catalog = store.catalog
+    said = {
+        each.source: each.row.label
+        for each in (matches if catalog.labelled.any() else ())
+        if each.source and each.row.label and each.row.status in EXAMPLES and not each.row.untouched
+    }
+    held, labelled = held_in(store, {source.path for source in said}), catalog.labelled
+    return sum(
+        catalog.classes[catalog.class_id[image.id]].name != name
+        for source, name in said.items()
+        for image in held.get(source.path, ())
+        if labelled[image.id] and image.source.crop == source.crop
+    )
 
 
 def apply(

@@ -1,13 +1,14 @@
 """When a file is deleted and a copy of it is in the project, the copy takes over its labels."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fewshot_studio.images import UnreadableImage
+from fewshot_studio.images import UnreadableImage, content_hash
 from fewshot_studio.images.framing import Framing
 from fewshot_studio.images.likeness import framing_of
 from fewshot_studio.project.library import trails
@@ -62,6 +63,21 @@ def hand_over_to_copies(store: Store) -> list[Path]:
         files.retire([image.id for image in heirs])
         files.replace({image.id: to for image, to in moves.items()})
     return [to.source.address for to in moves.values()]
+
+
+def held_in(store: Store, paths: Collection[Path]) -> dict[Path, list[ImageFile]]:
+    """The images in each file, also if it has moved here and will be relinked."""
+    held, catalog = dict(store.files.at(paths)), store.catalog
+    if not (new := set(paths) - held.keys()) or not (catalog.missing & catalog.present).any():
+        return held
+    lost = store.files.get(np.flatnonzero(catalog.missing))
+    sizes = {each.fingerprint.size for each in lost if each.fingerprint}
+    for path in new:
+        with suppress(OSError, UnreadableImage):
+            if path.stat().st_size in sizes:  # No other file is worth reading.
+                twins = store.files.with_content([content_hash(path)])
+                held[path] = [each for each in twins if catalog.missing[each.id]]
+    return held
 
 
 def _identical(store: Store) -> dict[Path, Path]:

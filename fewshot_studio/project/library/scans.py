@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_studio.errors import ProjectError
-from fewshot_studio.images import UnreadableImage, content_hash
+from fewshot_studio.images import UnreadableImage, content_hash, find_files
 from fewshot_studio.labelling.claims import claim
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
 from fewshot_studio.labelling.readings import Past, Reading, stay_removed
@@ -109,6 +109,17 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
         with suppress(ProjectError):  # A read-only project can still be read.
             report.relinked += run(store, scan, progress).relinked
     return _settle(store, report)
+
+
+def has_moved_here(store: Store, folder: Path) -> bool:
+    """Whether most of its files are missing images', each still in a folder of the same name."""
+    missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
+    lost = {(i.source.path.parts[-2:], i.fingerprint.size) for i in missing if i.fingerprint}
+    files, found = [*find_files([folder])] if lost else [], 0
+    for path in files:
+        with suppress(OSError):
+            found += (path.parts[-2:], path.stat().st_size) in lost
+    return 2 * found > len(files)
 
 
 def _settle(store: Store, report: AddReport) -> AddReport:
