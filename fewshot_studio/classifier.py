@@ -131,13 +131,14 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
                 ranges, recipes = json.loads(file.metadata().get(_RECIPE, "[[], null]"))
                 scale = Scale.of(ranges)
                 examples = file.get_tensor("examples")
-                names = np.array(classes)[file.get_tensor("numbers")]
+                used, numbers = np.unique(file.get_tensor("numbers"), return_inverse=True)
+                names = np.array(classes)[used]
         except FileNotFoundError as error:
             raise InputError(f"Cannot open {path}: it is missing or unreadable.") from error
         except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a saved FewShotClassifier.") from error
-        loaded = cls(method, encoder).fit(examples, names)
-        loaded._scale, loaded._recipes = scale, recipes
+        loaded = cls(method, encoder).fit(examples, numbers)
+        loaded.classes_, loaded._scale, loaded._recipes = names, scale, recipes
         return loaded
 
     def _probabilities(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -220,7 +220,7 @@ class Engine:
                 examples,
                 examples.seen_in(self.placed, weigh),
                 units.seen_in(self.placed, units.number[self._pool_sample], weigh),
-                space=self.study.whole,
+                study=self.study,
                 background=int(self.numbers[is_empty & finds_are_brief].max(initial=-1)),
                 biased=examples.example_of[is_biased],
                 blind=examples.example_of[is_blind & ~is_biased],
@@ -321,7 +321,7 @@ class Engine:
 
     def directions(self, rows: Ints) -> Floats:
         """Features whose dot products are the kernel's values, from 0 to 1."""
-        share = self.judge.detail_share if self.judge else Judge.first_detail_share(self.placed[:0])
+        share = self.judge.detail_share if self.judge else self.study.first_detail_share
         return unit(self.seen(rows).joined(share) + self.study.centre(share))
 
     def _other_probabilities(self, vectors: Floats) -> Floats:

@@ -13,8 +13,7 @@ from fewshot_studio.engine.mixture import second_opinion
 from fewshot_studio.engine.novelty import Novelty
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.engine.shares import Filling
-from fewshot_studio.engine.space import Space
-from fewshot_studio.engine.study import Placed
+from fewshot_studio.engine.study import Placed, Study
 
 FEWEST_TO_MEASURE = 6
 """Confidence is unmeasured with fewer examples than this that others of their class can check."""
@@ -45,14 +44,15 @@ class Judge:
         biased: Ints,
         blind: Ints,
         refused: Placed,
-        space: Space,
+        study: Study,
         background: int,
     ) -> None:
         self.examples = examples
         self.held = held = np.setdiff1d(np.flatnonzero(examples.is_checkable), biased)
         """The numbers of the examples that can be held out."""
         self.measured = len(held) >= FEWEST_TO_MEASURE and bool(np.ptp(examples.classes))
-        signal = label_signal.weigh(seen[held[:5000]], examples.classes[held[:5000]])
+        space, asked = study.whole, held[:5000]
+        signal = label_signal.weigh(seen[asked], examples.classes[asked], study.first_detail_share)
         self.detail_share = share = signal.detail_share
         sample, plain = pool.joined(share), np.s_[:, seen.whole.shape[1] - space.plain :]
         labelled, shown = _share_that_follows(seen.whole, pool.whole), seen.joined(share)
@@ -83,11 +83,6 @@ class Judge:
         final = self.scores(pool[: sample_size(fit.count)])
         self.evidence = Evidence(fit, tested, sample, final, signal.absent)
         self.calibration = self.evidence.calibration()
-
-    @staticmethod
-    def first_detail_share(placed: Placed) -> float:
-        """The details' share before any label."""
-        return label_signal.weigh(placed[:0], np.zeros(0, np.int64)).detail_share
 
     def agreement(self) -> float:
         """The share of held-out examples that the others predict rightly."""

@@ -30,13 +30,16 @@ class Signal:
     """The chance that the labels have nothing to do with the features."""
 
 
-def weigh(examples: Placed, classes: Ints) -> Signal:
-    """From examples in a scattered order. A class's only example tells nothing, and is left out."""
+def weigh(examples: Placed, classes: Ints, presumed: float) -> Signal:
+    """From examples in a scattered order. A class's only example tells nothing, and is left out.
+
+    The details have the `presumed` share until the labels can tell.
+    """
     shares = _DETAIL_SHARES[: None if examples.detail.shape[1] else 1]
     asked = _sample(classes)
     names, numbers = np.unique(classes[asked], return_inverse=True)
     if len(names) < 2:
-        return Signal(round(float(shares.mean()), 1), 0)
+        return Signal(presumed, 0)
     targets = np.eye(len(names))[numbers] - 1 / len(names)
     whole, detail = (each[asked] @ each[asked].T for each in (examples.whole, examples.detail))
     fits = np.array([_likelihoods((1 - each) * whole + each * detail, targets) for each in shares])

@@ -149,6 +149,11 @@ class Study:
         far = np.linalg.norm(vectors - self.whole.mean, axis=1) / max(self.whole.radius, 1e-12)
         return Placed(whole, detail, np.clip(far - 1, 0, 1), repeats, draws)
 
+    @property
+    def first_detail_share(self) -> float:
+        """Before the labels can tell. In a pool of clear clusters, the levelled view is noise."""
+        return 0 if self.bank is None else 0.5
+
     def centre(self, detail_share: float) -> Floats:
         """What was subtracted from `Placed.joined`."""
         return _joined(self.whole.centre, (self.detail or self.whole).centre, detail_share)

@@ -34,7 +34,7 @@ _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _GAPS = ("nan", "NaN", "<NA>")
 _NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
-_DOUBTED = "A confidence under 1, and so unverified: {}."
+_DOUBTED = "Less than full confidence, and so unverified: {}."
 _WRONG = "Marked as wrong, and so left out: {}."
 _UNSTATED = (
     "Exported, but with no status now, and so taken for guesses: {}. "
@@ -252,7 +252,9 @@ class _LineReader:
             if stated in ("accepted", "suggestion") and (line.status == "label" or is_submitted):
                 stated = "label"
             row.untouched = stated in said.values() or not has_class
-            row.vouched = not row.untouched and not self._lacks_status
+            # Without `exported_label`, an emptied status is what marks a corrected class.
+            is_edited = not said and "exported_label" not in columns.own
+            row.vouched = not (row.untouched or is_edited or self._lacks_status)
             return stated
         if columns.is_ours:
             return line.status or "label"

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,35 @@ def test_an_open_audit_goes_on_from_its_next_check(expected, tmp_path):
             audit.answer(path, colour(path))
         assert audit.result().accepted
         assert all(name == colour(path) for path, name in project.accepted().items())
+
+
+def test_an_audit_that_passed_over_doubtful_images_keeps_its_later_checks(tmp_path):
+    shutil.unpack_archive(KEPT[0], tmp_path)
+    with closing(sqlite3.connect(tmp_path / "audit.fewshot")) as file, file:
+        [[stored]] = file.execute("SELECT plan FROM audits")
+        plan = np.frombuffer(stored, "<i4").reshape(3, -1).copy()
+        # Rank the four answered images first, and put the least confident second in the order.
+        plan[:2] = plan[:2, plan[2]]
+        plan[2] = [0, len(plan[2]) - 1, *range(1, len(plan[2]) - 1)]
+        file.execute("UPDATE audits SET plan = ?", [plan.tobytes()])
+    with Project.open(tmp_path / "audit.fewshot") as project:
+        audit = project.current_audit()
+        assert project.store.files.paths(plan[0, -1:]) == [gap := audit.next()]
+        audit.answer(gap, colour(gap))
+        assert (audit.checks, audit.errors) == (5, 0)
+        first, later = project.store.audits.rounds()
+        assert first.weights.all() and later.weights.mean() < 0.35
+        assert later.asked.tolist() == plan[0, 1:4].tolist()
+        while (path := audit.next()) is not None:
+            audit.answer(path, colour(path))
+        assert audit.result().accepted
+
+
+def test_a_classifier_with_fractions_for_classes_loads(tmp_path):
+    model = FewShotClassifier(encoder=None).fit(np.eye(2), [0, 1])
+    model.classes_ = np.array([0.5, 1.5])  # The earlier release took these.
+    model.save(tmp_path / "saved")
+    assert FewShotClassifier.load(tmp_path / "saved").predict(np.eye(2)).tolist() == [0.5, 1.5]
 
 
 def test_a_trained_method_gives_the_same_suggestions(expected, tmp_path):
@@ -89,3 +120,15 @@ def test_a_read_only_project_opens_and_exports_without_being_changed(
             with pytest.raises(ProjectError, match="read-only"):
                 project.add_class("new")
         assert (path.read_bytes(), list(out.glob("read-only/*"))) == (before, [])
+
+
+def test_a_class_is_corrected_in_an_old_export_by_emptying_its_status(expected, tmp_path):
+    corrected, kept, *_ = (tmp_path / path for path in expected["labels"])
+    (table := tmp_path / "old.csv").write_text(
+        "path,label,confidence,status,novelty,group,sha256,error_bound,audit_confidence\n"
+        f"{corrected},other,1.0,,,,,,\n{kept},{colour(kept)},1.0,label,,,,,\n"
+    )
+    with Project.open(tmp_path / "audit.fewshot") as project:
+        before = project.labels()
+        project.import_labels(table)
+        assert project.labels() == before | {corrected: "other"}

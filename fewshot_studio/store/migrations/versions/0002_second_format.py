@@ -2,10 +2,14 @@
 
 import io
 import json
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import sqlalchemy as sa
 from alembic import op
+
+from fewshot_studio.store.database import Ints, Mask
 
 revision = "0002"
 down_revision = "0001"
@@ -138,7 +142,7 @@ def _create(table: str, *parts: sa.schema.SchemaItem) -> None:
 
 
 def _add_audit_rounds() -> None:
-    """An unfinished audit's random order becomes a round of checks, up to its first gap."""
+    """An unfinished audit's random order becomes rounds of checks."""
     rounds = op.create_table(
         "audit_rounds",
         sa.Column("id", sa.Integer, primary_key=True),
@@ -153,21 +157,38 @@ def _add_audit_rounds() -> None:
     for audit, began, plan in run("SELECT id, time, plan FROM audits WHERE state = 'open'").all():
         images, guesses, order = np.frombuffer(plan, "<i4").reshape(3, -1)
         by_id = np.argsort(images)  # They were in order of confidence.
-        images, guesses, order = images[by_id], guesses[by_id], np.argsort(by_id)[order]
         asked = run("SELECT image_id FROM labels WHERE audit_id = ?", (audit,)).scalars().all()
-        drawn = order[: np.append(np.isin(images[order], asked), False).argmin() + 1]
-        np.savez_compressed(
-            packed := io.BytesIO(),
-            steps=np.diff(images, prepend=0).astype("<i4"),
-            guesses=guesses,
-            weights=np.ones(len(images), np.uint8),
-            stakes=np.full(len(images), 200, np.uint8),
-            drawn=drawn,
-            risks=np.full(len(drawn), 0.02, np.float32),
-        )
-        plan = {"looks": 100, "error": 0.01}
         earlier = "SELECT count(*) FROM labels WHERE time < ? AND audit_id IS NOT ?"
         row = {"audit_id": audit, "kind": "check", "time": run(earlier, (began, audit)).scalar()}
-        rest = {"account": 0, "plan": plan, "arrays": packed.getvalue()}
-        op.bulk_insert(rounds, [row | rest])
+        for among, drawn in _draws(order, np.isin(images, asked)):
+            np.savez_compressed(
+                packed := io.BytesIO(),
+                steps=np.diff(images[by_id], prepend=0).astype("<i4"),
+                guesses=guesses[by_id],
+                weights=np.isin(by_id, among).astype(np.uint8),
+                stakes=np.full(len(images), 200, np.uint8),
+                drawn=np.argsort(by_id)[drawn],
+                risks=np.full(len(drawn), 0.02, np.float32),
+            )
+            rest = {"account": 0, "plan": {"looks": 100, "error": 0.01}}
+            op.bulk_insert(rounds, [row | rest | {"arrays": packed.getvalue()}])
     run("UPDATE audits SET plan = x''")
+
+
+def _draws(order: Ints, is_answered: Mask) -> Iterator[tuple[Ints, Ints]]:
+    """For each round, the ranks that it drew among and those that it drew.
+
+    Format 0001 followed one random order, but after errors it passed over the less confident
+    bands of ranks. Up to the first gap, which is asked next, it drew evenly from all. From there
+    on, the order within each band is still random, and says nothing of which band was chosen.
+    """
+
+    def answered(ranks: Ints) -> int:
+        return int(np.append(is_answered[ranks], False).argmin())
+
+    yield order, order[: (start := answered(order) + 1)]
+    edges = [round(share * len(order)) for share in (0, 0.35, 0.58, 0.8, 1)]
+    for low, high in pairwise(edges):
+        band = order[start:][(low <= order[start:]) & (order[start:] < high)]
+        if count := answered(band):
+            yield band, band[:count]
