@@ -4,6 +4,7 @@ import re
 from unicodedata import normalize
 
 WORD = re.compile(r"[^\W_]+")
+_SIGNED = re.compile(r"^\d+\.\d+$|(?:^[-+<>])?[^\W_]+(?:\++(?![^\W_])|-+(?=_|$))?")
 _STRUCK = str.maketrans("øłđı", "oldi")
 
 
@@ -23,5 +24,8 @@ def unaccented(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Its `folded` words, whatever parts them: `North Ridge` is `north_ridge`."""
-    return " ".join(WORD.findall(folded(text)))
+    """Its `folded` words, whatever parts them: `North Ridge` is `north_ridge`.
+
+    Signs belong to their words, and so `A+`, `A-` and `A` are three names, as 1.1 is not 1-1.
+    """
+    return " ".join(_SIGNED.findall(folded(text).strip().replace("\u2212", "-")))

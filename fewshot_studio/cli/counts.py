@@ -9,7 +9,7 @@ import typer
 from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
-from fewshot_studio.project.collection.counts import as_csv, missing_note
+from fewshot_studio.project.collection.counts import as_csv, caveats
 from fewshot_studio.project.exchange.exporting import unembedded_note
 from fewshot_studio.staging import new_file
 
@@ -24,14 +24,14 @@ def counts(
 ) -> None:
     """Print each class's units, images and individuals as CSV. Suggestions count too.
 
-    The column "unchecked" says how many of the units have only a suggested or accepted class.
+    The column "unchecked" says how many of the units are only suggested, accepted or unverified.
     """
     with Project.open(project) as opened, showing_progress() as progress:
         opened.collection.read_captures(progress)
         tallies = opened.collection.tally(by, where)
         for line in unembedded_note(opened, slice(None)):
             note(f"{line} They are not counted.")
-        note(*missing_note(opened.store.catalog))
+        note(*caveats(opened.store, by))
         if plot:
             with new_file(plot) as scratch:
                 scratch.write_text(opened.collection.plot(tallies, by), encoding="utf-8")

@@ -54,8 +54,8 @@ def choose(table: Table, options: ReadOptions) -> Columns:
         raise InputError(  # A unit's class need not be that of the one image that its row names.
             f"{table.path.name} has a row for each unit. Change classes in an export of images."
         )
-    columns = Columns(_files(table, options.file_column, is_ours), is_ours)
-    columns.is_by_site = columns.files[0] in _sites(table)
+    columns = Columns(_files(table, options, is_ours), is_ours)
+    columns.is_by_site = columns.files[0] in _sites(table) + _held(table, options)
     rest = [n for n, each in enumerate(keys) if each and n not in columns.files]
     rest = [n for n in rest if keys[n] in table.dialect.labels or not _is_ignored(table, n)]
     flags = [n for n in rest if _is_flag(table, n)]
@@ -70,11 +70,13 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     if set(free) <= set(flags) and chosen is None and not is_named:  # "correct" is then a class.
         free = sorted(free + _take_marks(table, columns, "correct|wrong"))
     flags = [n for n in flags if n in free]
+    has_classes = any(known.CLASS.fullmatch(keys[n]) for n in free)
+    is_plainly_labelled = has_classes and columns.files[0] not in _sites(table)
     if chosen is not None:
         columns.label = chosen
     elif options.label_column == FLAGS:
         columns.flags = flags
-    elif not options.label_column and not columns.is_by_site:
+    elif not options.label_column and (is_plainly_labelled or not columns.is_by_site):
         held = {n for n in free if keys[n] in options.fields and keys[n] != "label"}
         _find_classes(table, free, [n for n in flags if n not in held], held, columns)
     if is_ours:
@@ -121,9 +123,9 @@ def is_split(table: Table, n: int) -> bool:
     return bool(named or (0 < len(values) < 6 and all(map(_SPLIT.fullmatch, values))))
 
 
-def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
+def _files(table: Table, options: ReadOptions, is_ours: bool) -> list[int]:
     keys, name = table.keys, table.path.name
-    if chosen:
+    if chosen := options.file_column:
         if key(chosen) not in keys:
             raise _no_column(table, chosen, table.headers)
         return [keys.index(key(chosen))]
@@ -144,9 +146,13 @@ def _files(table: Table, chosen: str | None, is_ours: bool) -> list[int]:
         return likely[:1]
     sites = _sites(table)
     sites = [n for n in plate_and_well(keys) if n in sites] or sites[:1]
-    named = [cells for cells in zip(*map(table.column, sites), strict=True) if cells[0].strip()]
-    if not images and sites and len(set(named)) == len(named):
-        return sites[:1]
+    days = [n for n, each in enumerate(keys) if known.DATE.fullmatch(each)][:1]
+    ways = [*[sites] * bool(sites), *([n] for n in _held(table, options) if n not in days)]
+    for way in () if images else ways:
+        cells = zip(*map(table.column, way + days), strict=True)
+        named = [each for each in cells if each[0].strip()]
+        if len(set(named)) == len(named):
+            return way[:1]
     message = f"{name} does not say which is the file column. {choose_from(table.headers[:20])}"
     raise ColumnError(message, table.headers)
 
@@ -157,6 +163,13 @@ def _sites(table: Table) -> list[int]:
     named = (known.SITE.fullmatch(each) or known.SHARED.fullmatch(each) for each in keys)
     sites = [n for n, is_named in enumerate(named) if is_named or n in pair]
     return [] if table.dialect.files else [n for n in sites if not table.names_images(n)]
+
+
+def _held(table: Table, options: ReadOptions) -> list[int]:
+    """The columns that are fields of the project. One that names no file can stand for a site."""
+    held = [] if table.is_ours or table.dialect.files else enumerate(table.keys)
+    named = [n for n, each in held if each in options.fields and not table.names_images(n)]
+    return [n for n in named if not any(p.fullmatch(table.keys[n]) for p in known.FILES)]
 
 
 def _has_folders(table: Table, n: int) -> bool:
@@ -201,7 +214,7 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
             own = "confidence"
         elif known.NOTE.fullmatch(name):
             own = "note"
-        elif known.COUNT.fullmatch(name) and not alone and _are_counts(table, n):
+        elif known.COUNT.fullmatch(name) and _are_counts(table, n):
             own = "count"
         elif own in ("tags", "count", "confidence"):
             own = None

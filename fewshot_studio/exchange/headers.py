@@ -119,6 +119,7 @@ SHARED = _any("group part serial lot well subject specimen sample folder", after
 """Like a site, these can head the first column of a table about many images at a time."""
 PLATE = _any("(metadata)?plate(barcode)? barcode", after=_ID)
 WELL = _any("(metadata)?well(position)?", after=_ID)
+DATE = _any("date datum fecha", "(visit|survey|assessment|observation|scoring|rating|photo)?")
 SPLIT = _any("split set fold partition")
 FIELD = _any(
     "group burst sequence seq event visit unit lot well subject specimen sample part serial line "

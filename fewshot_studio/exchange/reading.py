@@ -35,6 +35,8 @@ def read_file(path: Path, options: ReadOptions) -> LabelFile:
         start = file.read(4)
     if start == b"PK\x03\x04":
         return _read_archive(path, options)
+    if start == b"SQLi":
+        raise InputError(f"{path.name} is a project or a database. Export its labels as a table.")
     if start == _OLD_OFFICE:
         raise InputError(
             f"{path.name} is an old or password-protected workbook. Save it as plain .xlsx or CSV."

@@ -80,9 +80,14 @@ def is_respelt(cell: str, exported: str) -> bool:
     if (was := number(exported)) is not None and (now := number(cell)) is not None:
         return math.isclose(now, was, rel_tol=1e-5 if "E" in cell else 1e-9 * (was % 1 != 0))
     if pair := re.fullmatch(r"(\d{1,4})[-/](\d{1,4})", exported):
-        date = _IN_A_MONTH.fullmatch(cell)
-        return date is not None and int(date[1] or date[2]) in [int(n) % 100 for n in pair.groups()]
+        numbers = [int(n) % 100 for n in pair.groups()]
+        if date := _IN_A_MONTH.fullmatch(cell):
+            return int(date[1] or date[2]) in numbers
     try:
+        if pair:
+            days = filter(None, time_readings(cell) or ())
+            parts = ((day.month, n) for day in days for n in (day.day, day.year % 100))
+            return sorted(numbers) in map(sorted, parts)
         when, *_ = time_readings(exported) or [None]
         if when and cell.count(":") < 2:
             when = when.replace(second=0)

@@ -218,9 +218,8 @@ def _header_score(line: Line, options: ReadOptions) -> int:
     files = files or key(options.file_column or "") in keys
     labels = any(known.CLASS.fullmatch(each) or known.MAYBE_CLASS.fullmatch(each) for each in keys)
     labels = labels or key(options.label_column or "") in keys
-    return 3 * files + 2 * labels or 2 * any(
-        p.fullmatch(k) for p in (known.MAYBE_FILE, known.SITE, known.SHARED) for k in keys
-    )
+    sites = any(p.fullmatch(k) for p in (known.MAYBE_FILE, known.SITE, known.SHARED) for k in keys)
+    return 3 * files + 2 * labels or 2 * (sites or not keys.isdisjoint(options.fields))
 
 
 def _image_cells(line: Line) -> bool:

@@ -343,7 +343,8 @@ def _gathered(
     if repeats is False:
         return claims
     parts = [*columns.fields] * columns.is_by_site
-    parts = [f for f in parts if any(p.fullmatch(known.key(f)) for p in (known.PLATE, known.WELL))]
+    telling = known.PLATE, known.WELL, known.DATE
+    parts = [name for name in parts if any(each.fullmatch(known.key(name)) for each in telling)]
     by_image: dict[object, list[tuple[Row, Said]]] = defaultdict(list)
     for place, (row, said) in enumerate(claims):
         wells = tuple(row.fields.get(name) for name in parts)

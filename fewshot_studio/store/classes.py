@@ -3,7 +3,7 @@
 import colorsys
 import numbers
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from fewshot_studio.accents import composed
@@ -65,7 +65,13 @@ def free_colour(others: Collection[Class]) -> str:
     return "#" + bytes(round(255 * c) for c in colorsys.hsv_to_rgb(golden_hue, 0.6, 0.85)).hex()
 
 
-def free_key(others: Iterable[Class]) -> str:
-    """A digit while there is one. A letter would label when a name that begins with it is typed."""
-    taken = {other.key for other in others}
-    return next((key for key in KEYS[:10] if key not in taken), "")
+def free_key(name: str, others: Collection[Class]) -> str:
+    """A digit while there is one. A letter would label when a name that begins with it is typed.
+
+    On a scale of grades, each digit is the key of its own grade and of no other.
+    """
+    free = [key for key in KEYS[:10] if key not in {other.key for other in others}]
+    if name in free:
+        return name
+    is_scale = name.isdigit() and any(other.name == other.key for other in others)
+    return free[0] if free and not is_scale else ""

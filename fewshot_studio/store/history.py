@@ -117,7 +117,7 @@ class Edit:
         if len(others) >= rules.MAX_CLASSES:
             raise InputError(f"A project holds at most {rules.MAX_CLASSES:,} classes.")
         class_id = self.connection.execute(insert(schema.classes)).lastrowid
-        key = rules.free_key(others)
+        key = rules.free_key(text, others)
         return self._write(Class(class_id, text, rules.free_colour(others), key))
 
     def change_class(

@@ -10,7 +10,7 @@ from fewshot_studio.labelling.questions.split import SplitClass
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection import UnitsReport, browsing, search
-from fewshot_studio.project.collection.counts import Tally
+from fewshot_studio.project.collection.counts import Tally, caveats
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.views import browse
 from fewshot_studio.store.facts import TAKEN
@@ -85,5 +85,7 @@ def whats_new(project: Project, progress: OnProgress, first_new: int) -> News:
     return news(project.embedder, project.store, first_new, classes)
 
 
-def tally(project: Project, progress: OnProgress, by: list[str], where: str) -> list[Tally]:
-    return project.collection.tally(by, where)
+def tally(
+    project: Project, progress: OnProgress, by: list[str], where: str
+) -> tuple[list[Tally], list[str]]:
+    return project.collection.tally(by, where), caveats(project.store, by)

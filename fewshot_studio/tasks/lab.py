@@ -124,7 +124,7 @@ def _classes(project: Project, names: list[str]) -> list[Class]:
 def _dealt(names: Iterable[str]) -> list[Class]:
     made: list[Class] = []
     for number, name in enumerate(names):
-        made.append(Class(number, name, free_colour(made), free_key(made)))
+        made.append(Class(number, name, free_colour(made), free_key(name, made)))
     return made
 
 

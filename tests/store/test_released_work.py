@@ -54,7 +54,8 @@ def test_an_audit_that_passed_over_doubtful_images_keeps_its_later_checks(tmp_pa
         file.execute("UPDATE audits SET plan = ?", [plan.tobytes()])
     with Project.open(tmp_path / "audit.fewshot") as project:
         audit = project.current_audit()
-        assert project.store.files.paths(plan[0, -1:]) == [gap := audit.next()]
+        [gap] = project.store.files.paths(plan[0, -1:])
+        assert audit.next() == gap
         audit.answer(gap, colour(gap))
         assert (audit.checks, audit.errors) == (5, 0)
         first, later = project.store.audits.rounds()

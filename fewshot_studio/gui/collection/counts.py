@@ -63,7 +63,7 @@ class CountsDialog(QDialog):
         show = partial(self._show, by)
 
         def fail(failure: Failed) -> None:
-            show([])
+            show(([], []))
             self._remark.setText(failure.message)
 
         self._session.jobs.ask(self, LIVE, tasks.tally, by, where, then=show, or_else=fail)
@@ -73,7 +73,8 @@ class CountsDialog(QDialog):
             for box in (self.by, self.and_by) if name != "taken" else ():
                 box.addItem(f"{name}: {some[0][:30]}, …" if some else name, name)
 
-    def _show(self, by: list[str], tallies: list[counts.Tally]) -> None:
+    def _show(self, by: list[str], found: tuple[list[counts.Tally], list[str]]) -> None:
+        tallies, caveats = found
         self._svg = self._session.project.collection.plot(tallies, by)
         self._plot.load(self._svg.encode())
         self._plot.resize(self._plot.renderer().defaultSize())
@@ -81,8 +82,8 @@ class CountsDialog(QDialog):
         cells = [[counts.NO_VALUE if c is None else c for c in each] for each in self._rows]
         self.table.show_rows(cells, self._header)
         remark = "“count” adds up your counts; a unit with none is one, unless empty. "
-        remark += "“unchecked” units have only a suggested or accepted class."
-        remark = " ".join([remark, *counts.missing_note(self._session.catalog)])
+        remark += "“unchecked” units are only suggested, accepted or unverified."
+        remark = " ".join([remark, *caveats])
         self._remark.setText(remark if tallies else "No image here has a class or a suggestion.")
 
     def _save_table(self, path: Path) -> None:

@@ -105,7 +105,7 @@ class Flow:
             verb = Verb.NO_CLASS if name is None else Verb.NAME
             apply(edit, Decision(verb, [image], name, audit=self.id))
             if name is not None and not is_background(edit.catalog, name):
-                others = others[edit.catalog.open_to_guess[others]]
+                others = others[(edit.catalog.open_to_guess | edit.catalog.unverified)[others]]
                 apply(edit, Decision(verb, others, name, at_once=True, audit=self.id))
 
     def take_back(self) -> None:

@@ -52,8 +52,11 @@ def values_in_use(store: Store, name: str) -> tuple[Ints, list[str]]:
     used = np.flatnonzero(_uses(store, found))
     used = used[np.argsort(value_ranks(store, name)[used], kind="stable")]
     places = np.full(len(found.values), -1)
-    places[used] = np.arange(len(used))
-    return found.spread(places, -1), [str(value) for value in found.values[used].tolist()]
+    is_new = np.ones(len(used), bool)
+    if found.dates is not None:  # Several spellings of one date are one value.
+        is_new[1:] = found.dates[used[1:]] != found.dates[used[:-1]]
+    places[used] = np.cumsum(is_new) - 1
+    return found.spread(places, -1), [str(value) for value in found.values[used[is_new]].tolist()]
 
 
 def colouring(store: Store, name: str) -> tuple[Ints, list[str], bool]:

@@ -11,8 +11,9 @@ from fewshot_studio.exchange.cells import escape
 from fewshot_studio.labelling.counts import sightings
 from fewshot_studio.labelling.units import units_of
 from fewshot_studio.project.collection import browsing
-from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints, Mask
+from fewshot_studio.wording import counted
 
 NO_VALUE = "(none)"
 By = str | Sequence[str] | None
@@ -29,7 +30,7 @@ class Tally:
     count: int
     """The sum of the units' counts. A unit that has none counts as one, unless it is empty."""
     unchecked: int
-    """The units whose class is only suggested or accepted."""
+    """The units whose class is only suggested, accepted or unverified."""
 
     @property
     def value(self) -> str | None:
@@ -46,7 +47,8 @@ def tally(store: Store, classes: Ints, chosen: Mask, by: By) -> list[Tally]:
     numbers, shown, individuals = seen.number, seen.class_id, seen.individuals
     ids = np.flatnonzero(chosen & (shown >= 0))
     ids = ids[np.unique(numbers[ids], return_index=True)[1]]
-    is_unchecked = np.bincount(numbers, catalog.labelled & (classes == shown)) == 0
+    is_checked = catalog.labelled & ~catalog.unverified
+    is_unchecked = np.bincount(numbers, is_checked & (classes == shown)) == 0
     units, names, keys = units_of(store), [], []
     for field in fields_of(by):
         places, values = browsing.values_in_use(store, field)
@@ -72,10 +74,21 @@ def tally(store: Store, classes: Ints, chosen: Mask, by: By) -> list[Tally]:
     ]
 
 
-def missing_note(catalog: Catalog) -> list[str]:
+def caveats(store: Store, by: By) -> list[str]:
+    """What a reader of the table would not expect."""
+    catalog, leader = store.catalog, units_of(store).leader
     lost = int(np.count_nonzero(catalog.present & catalog.missing))
     text = f"Files that are missing or overwritten count too ({lost:,}), unless you search for"
-    return [f"{text} “not is:missing”."] * bool(lost)
+    notes = [f"{text} “not is:missing”."] * bool(lost)
+    for field in fields_of(by):
+        places = browsing.values_in_use(store, field)[0][: len(leader)]
+        differs = (places != places[leader]) & (np.minimum(places, places[leader]) >= 0)
+        if mixed := len(np.unique(leader[differs])):
+            notes.append(
+                f"Counted whole under the first of several values of “{field}”: "
+                f"{counted(mixed, 'unit')}. To part them, choose other units."
+            )
+    return notes
 
 
 def table(tallies: list[Tally], by: By) -> tuple[list[str], list[tuple[object, ...]]]:

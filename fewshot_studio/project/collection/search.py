@@ -8,6 +8,7 @@ import functools
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,8 @@ _GROUPED = r"-?[1-9]\d?\d?(?:,\d{3})+(?:\.\d+)?"
 _NUMBER = rf'(?:{_GROUPED}|"{_GROUPED}"|-?\d+(?:\.\d+)?)'
 _BOUNDS = re.compile(rf"[<>]=?{_NUMBER}|({_NUMBER})?\.\.({_NUMBER})?")
 _PLAIN_PARTING = re.compile(rf'(,\s+|,(?!\d)|(?<![\d.<>=])(?!"{_GROUPED}"\.\.){_QUOTED})')
+_DECIMAL = r"(?:-?\d+(?:,\d\d?)?)?"
+_DECIMALS = re.compile(rf"(?=.*,)(?:[<>]=?)?{_DECIMAL}(?:\.\.{_DECIMAL})?")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -56,7 +59,7 @@ def term(name: str, value: str) -> str:
 
 def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
     """By image id. `classes` gives each image's label or suggestion, if a term needs them."""
-    terms = _terms(query)
+    terms = _terms(query, functools.partial(_has_decimal_commas, store))
     shown = classes() if any(str(each.name).lower() == "class" for each in terms) else no_ints()
     with store.database.read():
         found = store.catalog.present
@@ -78,10 +81,19 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
     return np.pad(found, (0, catalog.size - len(classes)))
 
 
-def _terms(query: str) -> list[_Term]:
+def _has_decimal_commas(store: Store, name: str) -> bool:
+    if not store.fields.is_given(name):
+        return False
+    column = browsing.column(store, name)
+    has_comma = column.folded.containing(",") & ~column.folded.containing(".")
+    return bool((column.numbers[has_comma] % 1 > 0).any())
+
+
+def _terms(query: str, has_decimal_commas: Callable[[str], bool]) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
-        values = _values(text) if name else [text]
+        is_one = not name or (_DECIMALS.fullmatch(text) and has_decimal_commas(_unquoted(name)))
+        values = [text] if is_one else _values(text)
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     between = [each for each in terms[1:-1] if each.name is None]
@@ -200,11 +212,20 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         _ISO_DATE.fullmatch(text) and (column.dates is not None or column.has_unclear_dates)
     ):
         return operator.eq(*_comparable(column, text))
+    if DATED.match(text) and column.dates is not None and (day := _clear_day(text)):
+        return operator.eq(*_comparable(column, day))
     if typed.endswith("*"):
         return column.folded.containing(text[:-1], at_start=True)
     # A well named 01 is not the well 1, unless no value is spelt as it was typed.
     exact = column.folded.equal_to(text)
     return exact if exact.any() or np.isnan(as_number(text)) else column.numbers == as_number(text)
+
+
+def _clear_day(text: str) -> str | None:
+    """As 2024-05-03, if it spells a day and can be read in one way only."""
+    with suppress(InputError):
+        return None if ":" in text else f"{parse_times([text])[0]:%Y-%m-%d}"
+    return None
 
 
 def _comparable(column: Column, text: str) -> tuple[Any, Any]:

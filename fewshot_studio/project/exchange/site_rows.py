@@ -12,12 +12,13 @@ import numpy as np
 from fewshot_studio.accents import WORD, plain
 from fewshot_studio.exchange import LabelFile, Row
 from fewshot_studio.exchange.columns import plate_and_well
-from fewshot_studio.exchange.headers import key
+from fewshot_studio.exchange.headers import DATE, key
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.fields import FOLDER
 from fewshot_studio.store.sites import in_folders, numbered_depths
+from fewshot_studio.store.times import as_dates
 
 Ways = list[tuple[str, str]]
 """For each image: the path of its folders, and its name."""
@@ -28,6 +29,8 @@ _UNCLEAR = (
     "Numbered folders fit “{}” at several depths, so images below two numbers get no row. "
     "Give the folders and rows names such as “site 3”."
 )
+_EVERY_DAY = "“{}” fits no image's capture time, so each row holds for its images of any day."
+_NOT_THEN = "None of its images was taken on that day."
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
 
@@ -40,15 +43,14 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     columns = [*dict.fromkeys([header, *labels.fields])]
     pair = [columns[n] for n in plate_and_well([*map(key, columns)])]
     names = pair if (is_map := header in pair) else [header]
-    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for row in (each for each in labels.rows if not each.problem):
-        site, *well = (row.fields.get(name, "") for name in names)
-        groups[plain(site), *map(_unpadded, well)].append(row)
+    rows = [each for each in labels.rows if not each.problem]
+    keys = [[plain(row.fields.get(names[0], "")) for row in rows]]
+    keys += [[_unpadded(row.fields.get(name, "")) for row in rows] for name in names[1:]]
 
     ids = np.flatnonzero(store.catalog.present)
     paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
     ways = [(f or "", PurePath(p).stem) for f, p in zip(folders, paths, strict=True)]
-    known = [{sites[n] for sites in groups} - {""} for n in range(len(names))]
+    known = [{*each} - {""} for each in keys]
     distinct = [*{folder for folder, _ in ways}]
     told = in_folders(distinct, known[0], depths := numbered_depths(distinct, known[0]))
     if any(in_folders(distinct, known[0], [each]) != told for each in depths[1:]):
@@ -56,6 +58,11 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     by_folder = dict(zip(distinct, told, strict=True))
     places = [_sites(ways, _own(store, names[0], ids), by_folder, known[0], is_map)]
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
+    if visits := _visits(store, labels, rows, keys[0], places[0], ids):
+        names, keys, places = [*names, visits[0]], [*keys, visits[1]], [*places, visits[2]]
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row, sites in zip(rows, zip(*keys, strict=True), strict=True):
+        groups[sites].append(row)
     found, merged, lost = [row for row in labels.rows if row.problem], [], set[str]()
     for sites, group in groups.items():
         sets = (each[site] for each, site in zip(places, sites, strict=True))
@@ -63,15 +70,39 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
         for row in _agreed(group, names):
             lost.update(*(each.fields.keys() - row.fields for each in group))
             merged.append(row)
-            rows = [replace(row, names=(paths[place],)) for place in images]
-            found += rows or [replace(row, problem=_NOWHERE)]
+            each_one = [replace(row, names=(paths[place],)) for place in images]
+            is_early = visits and places[0][sites[0]]
+            found += each_one or [replace(row, problem=_NOT_THEN if is_early else _NOWHERE)]
     if lost:
         labels.notes.append(
             f"Rows with the same {' and '.join(names)} differ in {', '.join(sorted(lost))}. "
             "Where they do, that is left out."
         )
     labels.rows = found
-    return [] if is_map else merged
+    return [] if is_map or visits else merged
+
+
+def _visits(
+    store: Store, labels: LabelFile, rows: list[Row], sites: list[str], at: Places, ids: Ints
+) -> tuple[str, list[str], Places] | None:
+    """If each row is about one visit: the column of dates, each row's day, and each day's images.
+
+    A date that fits no image, or stands beside a site's lasting facts, is only another field.
+    """
+    name = next((each for each in labels.fields if DATE.fullmatch(key(each))), None)
+    if not name or (len(set(sites)) == len(sites) and not any(row.label for row in rows)):
+        return None
+    dates, taken = as_dates([row.fields.get(name, "") for row in rows]), store.fields.times()[ids]
+    by_day: Places = defaultdict(set)
+    for place in np.flatnonzero(~np.isnat(taken)).tolist():
+        by_day[str(taken[place].astype("M8[D]"))].add(place)
+    days = [] if dates is None else dates.astype("M8[D]").astype(str).tolist()
+    if any(not by_day[day].isdisjoint(at[site]) for day, site in zip(days, sites, strict=False)):
+        for row in rows:  # As a field, it would hide the capture dates of all other images.
+            row.fields = {field: text for field, text in row.fields.items() if field != name}
+        return name, days, by_day
+    labels.notes.append(_EVERY_DAY.format(name))
+    return None
 
 
 def _own(store: Store, name: str, ids: Ints) -> list[str | None]:
