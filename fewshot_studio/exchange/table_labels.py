@@ -138,7 +138,8 @@ class _LineReader:
         )
         named = (n for n in columns.flags if not known.UNLABELLED.fullmatch(keys[n]))
         self._flags = {n: table.headers[n] for n in named}
-        self._lacks_status = columns.is_ours and "status" not in keys
+        self._statuses = [n for n, each in enumerate(keys) if each == "status"]
+        self._lacks_status = columns.is_ours and not self._statuses
         self._confidence = cache(partial(_confidence, full=_full_confidence(table, columns)))
         sure = columns.own.get("confidence")
         self._zero_denies = sure is not None and not known.MODEL_SCORE.fullmatch(keys[sure])
@@ -253,7 +254,8 @@ class _LineReader:
                 stated = "label"
             row.untouched = stated in said.values() or not has_class
             # Without `exported_label`, an emptied status is what marks a corrected class.
-            is_edited = not said and "exported_label" not in columns.own
+            is_emptied = not any(cells[n].strip() for n in self._statuses)
+            is_edited = is_emptied and "exported_label" not in columns.own
             row.vouched = not (row.untouched or is_edited or self._lacks_status)
             return stated
         if columns.is_ours:

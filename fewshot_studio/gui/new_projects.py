@@ -1,5 +1,6 @@
 """Projects that the window makes by itself, so that a first drop asks for no file name."""
 
+import hashlib
 import itertools
 import os
 import re
@@ -10,7 +11,8 @@ from fewshot_studio.gui import preferences
 from fewshot_studio.images import find_files
 from fewshot_studio.locations import data_folder
 
-_PROJECTS, _FOLDERS = "projects of folders", "folders by their first files"
+_PROJECTS, _FOLDERS = "projects of folders", "folders by their marks"
+_MOST_NAMES = 5000
 
 
 def unused_path(name: str) -> Path:
@@ -41,21 +43,25 @@ def home_of(project: Path) -> Path | None:
     if project.parent != data_folder("projects"):
         return project
     known = preferences.read(_PROJECTS, dict[str, str]())
-    return next((Path(folder) for folder, made in known.items() if made == str(project)), None)
+    homes = [Path(folder) for folder, made in known.items() if made == str(project)]
+    return max(homes, key=os.path.exists, default=None)
 
 
 def note_made_for(folder: Path, project: Path) -> None:
     known = preferences.read(_PROJECTS, dict[str, str]())
-    others = {each: made for each, made in known.items() if made != str(project)}
-    preferences.write(_PROJECTS, others | {str(folder): str(project)})
+    preferences.write(_PROJECTS, known | {str(folder): str(project)})
+    marked = preferences.read(_FOLDERS, dict[str, str]())
+    others = {mark: each for mark, each in marked.items() if each != str(folder)}
     if mark := _mark_of(folder):
-        marked = preferences.read(_FOLDERS, dict[str, str]())
-        preferences.write(_FOLDERS, marked | {mark: str(folder)})
+        preferences.write(_FOLDERS, others | {mark: str(folder)})
 
 
 def _mark_of(folder: Path) -> str:
-    """What a move keeps: the names, sizes and times of its first few files."""
+    """What a move keeps: the names in it, and the sizes and times of a few files across it."""
     with suppress(OSError):
-        first = ((each.name, each.stat()) for each in itertools.islice(find_files([folder]), 3))
-        return "/".join(f"{name} {s.st_size} {s.st_mtime:.0f}" for name, s in first)
+        files = [*itertools.islice(find_files([folder]), _MOST_NAMES)]
+        names = [*sorted(os.listdir(folder)), *(each.name for each in files)]  # noqa: PTH208
+        spread = files[:: len(files) // 20 + 1]
+        some = [(each.st_size, int(each.st_mtime)) for each in map(Path.stat, spread)]
+        return hashlib.sha256(ascii([names, some]).encode()).hexdigest() if files else ""
     return ""

@@ -91,7 +91,7 @@ class Window(QMainWindow):
             if self.workspace:
                 self.workspace.drops.to_sort(rest)
         elif folder and (known := new_projects.made_for(folder)):
-            new_projects.note_made_for(folder, known)  # Its first files may have changed.
+            new_projects.note_made_for(folder, known)  # Its files may have changed.
             self.open_path(known)
             if self.workspace:
                 self._take_up_again(self.workspace, paths)

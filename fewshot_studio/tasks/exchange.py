@@ -88,7 +88,8 @@ def export(
 def preview_drop(project: Project, progress: OnProgress, folder: Path, as_classes: bool) -> Glance:
     """The folders of a library that has only moved are no news, and must not pass for classes."""
     glance = preview(project, progress, folder, {})
-    has_moved = not as_classes and has_moved_here(project.store, folder)
+    has_table = glance.file.headers or (glance.file.format and not glance.is_from_folders)
+    has_moved = not (as_classes or has_table) and has_moved_here(project.store, folder)
     return Glance(is_only_images=True) if has_moved else glance
 
 

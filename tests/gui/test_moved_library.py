@@ -8,7 +8,7 @@ from fewshot_studio import Project
 from fewshot_studio.gui import new_projects
 from fewshot_studio.gui.exchange.import_dialog import ImportDialog
 from tests.gui.support import dialog, drop, settle
-from tests.support import write_class_folders
+from tests.support import write_class_folders, write_image
 
 
 @pytest.fixture
@@ -71,3 +71,25 @@ def test_the_count_of_missing_files_follows_their_removal(qtbot, window, tmp_pat
         settle(qtbot, workspace)
         assert f"of {left} image" in workspace.session.notices.shown["missing"].text
         assert len(project.skipped()) == left
+
+
+def test_another_folder_with_the_same_first_files_gets_its_own_project(tmp_path, library):
+    library.rename(other := tmp_path / "other")
+    write_image(other / "red" / "1.png", "red", seed=7, size=(50, 20))
+    assert new_projects.made_before_moving(other) is None
+
+
+@pytest.mark.parametrize("news", ["table", "refiled", "folder"])
+def test_a_moved_library_that_brings_labels_is_asked_about(qtbot, window, tmp_path, library, news):
+    library.rename(moved := tmp_path / "moved")
+    if news == "table":
+        (moved / "labels.csv").write_text("path,label\nred/0.png,rose\nblue/0.png,iris\n")
+    elif news == "refiled":
+        (moved / "red" / "1.png").unlink()
+        (moved / "blue" / "1.png").rename(moved / "red" / "1.png")
+    else:
+        write_image(moved / "pink" / "9.png", "red", seed=9)
+    settle(qtbot, workspace := window.show_project(Project.open(tmp_path / "p.fewshot")))
+    drop(window, [moved])
+    settle(qtbot, workspace)
+    assert dialog(window, ImportDialog).glance.samples

@@ -127,7 +127,7 @@ def test_a_class_is_corrected_in_an_old_export_by_emptying_its_status(expected, 
     corrected, kept, *_ = (tmp_path / path for path in expected["labels"])
     (table := tmp_path / "old.csv").write_text(
         "path,label,confidence,status,novelty,group,sha256,error_bound,audit_confidence\n"
-        f"{corrected},other,1.0,,,,,,\n{kept},{colour(kept)},1.0,label,,,,,\n"
+        f"{corrected},other,1.0,,,,,,\n{kept},corrected since,1.0,done,,,,,\n"
     )
     with Project.open(tmp_path / "audit.fewshot") as project:
         before = project.labels()

@@ -222,7 +222,9 @@ def _best_course(now: Situation, chances: Reals, kept: Ints) -> _Course | None:
             plan = planning.cheapest(goal, risks, exposure, most_cut, now.taught)
             plan = plan or Plan(most_cut, rest := len(ranked) - most_cut, 8.0, np.inf, rest)
         else:
-            left = terms.most_checks - len(now.answered)
+            # Checks from format 0001 prove less each, and must not use up the allowance.
+            free = sum(each.plan.get("free", 0) for each in now.own_checks)
+            left = terms.most_checks + free - len(now.answered)
             plan = planning.cheapest(goal, risks, exposure, len(ranked), None, left)
             if plan is None or plan.looks > 0.9 * len(ranked):
                 continue

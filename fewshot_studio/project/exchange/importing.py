@@ -174,19 +174,22 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
 
 
 def _contested(store: Store, matches: list[Match]) -> int:
-    catalog = store.catalog
-    said = {
-        each.source: each.row.label
-        for each in (matches if catalog.labelled.any() else ())
+    """The examples that a row gives another class, at least as firmly."""
+    catalog, labelled = store.catalog, store.catalog.labelled
+    said = [
+        (each.source, each.row)
+        for each in (matches if labelled.any() else ())
         if each.source and each.row.label and each.row.status in EXAMPLES and not each.row.untouched
-    }
-    held, labelled = held_in(store, {source.path for source in said}), catalog.labelled
-    return sum(
-        catalog.classes[catalog.class_id[image.id]].name != name
-        for source, name in said.items()
+    ]
+    held = held_in(store, {source.path for source, _ in said})
+    return len({
+        image.id
+        for source, row in said
         for image in held.get(source.path, ())
         if labelled[image.id] and image.source.crop == source.crop
-    )
+        if STANDINGS[row.status] >= catalog.standing[image.id]
+        if catalog.classes[catalog.class_id[image.id]].name != row.label
+    })  # fmt: skip
 
 
 def apply(

@@ -1,6 +1,7 @@
 """Walks folders into the project, a batch at a time. A queued scan outlives the process."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -112,13 +113,19 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
 
 
 def has_moved_here(store: Store, folder: Path) -> bool:
-    """Whether most of its files are missing images', each still in a folder of the same name."""
+    """Whether it mostly holds missing images' files, none of them in another or a new folder."""
     missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
-    lost = {(i.source.path.parts[-2:], i.fingerprint.size) for i in missing if i.fingerprint}
-    files, found = [*find_files([folder])] if lost else [], 0
+    homes = defaultdict[tuple[str, int], set[str]](set)
+    for each in missing:
+        if each.fingerprint:
+            homes[each.source.path.name, each.fingerprint.size].add(each.source.path.parent.name)
+    files, found, albums = [*find_files([folder])] if homes else [], 0, set().union(*homes.values())
     for path in files:
         with suppress(OSError):
-            found += (path.parts[-2:], path.stat().st_size) in lost
+            was = homes.get((path.name, path.stat().st_size))
+            if path.parent != folder and path.parent.name not in (was or albums):
+                return False
+            found += bool(was)
     return 2 * found > len(files)
 
 

@@ -170,7 +170,7 @@ def _add_audit_rounds() -> None:
                 drawn=np.argsort(by_id)[drawn],
                 risks=np.full(len(drawn), 0.02, np.float32),
             )
-            rest = {"account": 0, "plan": {"looks": 100, "error": 0.01}}
+            rest = {"account": 0, "plan": {"looks": 100, "error": 0.01, "free": len(drawn)}}
             op.bulk_insert(rounds, [row | rest | {"arrays": packed.getvalue()}])
     run("UPDATE audits SET plan = x''")
 
