@@ -78,7 +78,7 @@ def _show_preview(preview: ImportPreview) -> None:
     for match in preview.matches:
         if not match.source:
             note(f"{match.outcome.title()}: {match.row.where} ({match.row.name}): {match.reason}")
-    note(*preview.warnings(), *preview.reading(), *preview.notes)
+    note(*preview.reading(), *preview.notes, *filter(None, [preview.warning]))
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
     note(f"{preview.file.format}: {counts or 'no rows'}.")
 

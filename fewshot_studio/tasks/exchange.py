@@ -61,6 +61,7 @@ class Glance:
     """How many classes and tags there are in all."""
     suggestions: int = 0
     problem: str = ""
+    warning: str = ""
     wants_encoding: bool = False
     is_only_images: bool = False
     """Whether it is a folder that says nothing about its images."""
@@ -119,10 +120,11 @@ def preview(project: Project, progress: OnProgress, path: Path, options: dict[st
         replace(file, rows=[]),
         found.counts(),
         rows,
-        [*found.warnings(), *found.reading(), *found.notes],
+        [*found.reading(), *found.notes],
         samples[:CLASSES_SHOWN],
         len(samples),
         sum(row.status == "suggestion" and row.label is not None for row in found.rows),
+        warning=found.warning,
         is_only_images=file.format == FOLDERS and (len(samples) < 2 or holds_cards(path)),
     )
 

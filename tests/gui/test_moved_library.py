@@ -57,7 +57,7 @@ def test_the_preview_counts_the_labels_at_stake(qtbot, window, tmp_path, library
     settle(qtbot, workspace := window.show_project(Project.open(tmp_path / "p.fewshot")))
     drop(window, [library])
     settle(qtbot, workspace)
-    assert dialog(window, ImportDialog).state.text().startswith("It disagrees with 3 labels here")
+    assert dialog(window, ImportDialog).problem.text().startswith("This may replace 3 labels")
 
 
 def test_the_count_of_missing_files_follows_their_removal(qtbot, window, tmp_path, library):

@@ -207,9 +207,9 @@ class ImportDialog(QDialog):
             found = f"{glance.file.format}: its rows cover {counted(usable, 'image')}."
         lines = [found] * (glance.file.format != FOLDERS) + glance.notes
         self.state.setText(first_notes(lines) if glance.file.format else "")
-        say(glance.problem, self.problem)
+        say(glance.problem or glance.warning, self.problem)
         self.state.setVisible(not glance.problem)
-        is_question = bool(glance.file.choices)
+        is_question = bool(glance.file.choices and not glance.warning)
         restyle(self.problem, "role", "" if is_question else "error")
         self._show_tabs(glance)
         hint = "Choose where the classes are, to see their images." * is_question

@@ -59,9 +59,10 @@ class ImportPreview:
     def counts(self) -> Counter[Outcome]:
         return Counter(match.outcome for match in self.matches)
 
-    def warnings(self) -> list[str]:
-        amount = counted(self.contested, "label")
-        return [f"It disagrees with {amount} here, which it may replace."] * bool(self.contested)
+    @property
+    def warning(self) -> str:
+        words = f"This may replace {counted(self.contested, 'label')} that the project has now."
+        return words if self.contested else ""
 
     def reading(self) -> list[str]:
         """Sentences on what was taken for a class, a tag and a field, and how sure the rows are."""
