@@ -4,7 +4,9 @@ import re
 from unicodedata import normalize
 
 WORD = re.compile(r"[^\W_]+")
-_SIGNED = re.compile(r"^\d+\.\d+$|(?:^[-+<>])?[^\W_]+(?:\++(?![^\W_])|-+(?=_|$))?")
+_SIGNED = re.compile(
+    r"(?<![^\s_])\d+\.\d+(?![^\s_])|(?:(?<![^\s_])[-+<>])?[^\W_]+(?:[-+]+(?![^\s_]))?"
+)
 _STRUCK = str.maketrans("øłđı", "oldi")
 
 
@@ -28,4 +30,4 @@ def plain(text: str) -> str:
 
     Signs belong to their words, and so `A+`, `A-` and `A` are three names, as 1.1 is not 1-1.
     """
-    return " ".join(_SIGNED.findall(folded(text).strip().replace("\u2212", "-")))
+    return " ".join(_SIGNED.findall(folded(text).replace("\u2212", "-")))

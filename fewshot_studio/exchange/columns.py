@@ -55,7 +55,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
             f"{table.path.name} has a row for each unit. Change classes in an export of images."
         )
     columns = Columns(_files(table, options, is_ours), is_ours)
-    columns.is_by_site = columns.files[0] in _sites(table) + _held(table, options)
+    columns.is_by_site = options.by_field or columns.files[0] in _sites(table)
     rest = [n for n, each in enumerate(keys) if each and n not in columns.files]
     rest = [n for n in rest if keys[n] in table.dialect.labels or not _is_ignored(table, n)]
     flags = [n for n in rest if _is_flag(table, n)]
@@ -64,19 +64,17 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     chosen = _chosen(table, rest, options.label_column, columns.choices)
     rest.sort(key=lambda n: bool(known.MODEL_SCORE.fullmatch(keys[n])))  # A person's comes first.
     free = sorted(
-        n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) < 2)
+        n for n in rest if n != chosen and not _has_role(table, n, columns, len(rest) < 2, options)
     )
     is_named = any(p.fullmatch(keys[n]) for n in free for p in (known.CLASS, known.GUESS))
     if set(free) <= set(flags) and chosen is None and not is_named:  # "correct" is then a class.
         free = sorted(free + _take_marks(table, columns, "correct|wrong"))
     flags = [n for n in flags if n in free]
-    has_classes = any(known.CLASS.fullmatch(keys[n]) for n in free)
-    is_plainly_labelled = has_classes and columns.files[0] not in _sites(table)
     if chosen is not None:
         columns.label = chosen
     elif options.label_column == FLAGS:
         columns.flags = flags
-    elif not options.label_column and (is_plainly_labelled or not columns.is_by_site):
+    elif not options.label_column and not columns.is_by_site:
         held = {n for n in free if keys[n] in options.fields and keys[n] != "label"}
         _find_classes(table, free, [n for n in flags if n not in held], held, columns)
     if is_ours:
@@ -147,12 +145,11 @@ def _files(table: Table, options: ReadOptions, is_ours: bool) -> list[int]:
     sites = _sites(table)
     sites = [n for n in plate_and_well(keys) if n in sites] or sites[:1]
     days = [n for n, each in enumerate(keys) if known.DATE.fullmatch(each)][:1]
-    ways = [*[sites] * bool(sites), *([n] for n in _held(table, options) if n not in days)]
-    for way in () if images else ways:
-        cells = zip(*map(table.column, way + days), strict=True)
-        named = [each for each in cells if each[0].strip()]
-        if len(set(named)) == len(named):
-            return way[:1]
+    sites = sites or [0] * (keys[0] in options.fields)
+    cells = zip(*map(table.column, sites + days), strict=True)
+    named = [each for each in cells if each[0].strip()]
+    if not images and sites and len(set(named)) == len(named):
+        return sites[:1]
     message = f"{name} does not say which is the file column. {choose_from(table.headers[:20])}"
     raise ColumnError(message, table.headers)
 
@@ -163,13 +160,6 @@ def _sites(table: Table) -> list[int]:
     named = (known.SITE.fullmatch(each) or known.SHARED.fullmatch(each) for each in keys)
     sites = [n for n, is_named in enumerate(named) if is_named or n in pair]
     return [] if table.dialect.files else [n for n in sites if not table.names_images(n)]
-
-
-def _held(table: Table, options: ReadOptions) -> list[int]:
-    """The columns that are fields of the project. One that names no file can stand for a site."""
-    held = [] if table.is_ours or table.dialect.files else enumerate(table.keys)
-    named = [n for n, each in held if each in options.fields and not table.names_images(n)]
-    return [n for n in named if not any(p.fullmatch(table.keys[n]) for p in known.FILES)]
 
 
 def _has_folders(table: Table, n: int) -> bool:
@@ -198,7 +188,7 @@ def _no_column(table: Table, chosen: str, choices: Sequence[str]) -> ColumnError
     return ColumnError(message, table.headers, choices)
 
 
-def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
+def _has_role(table: Table, n: int, columns: Columns, alone: bool, options: ReadOptions) -> bool:
     """Note the column if it helps to find the image or to judge its class."""
     name, header = table.keys[n], table.headers[n]
     if header.startswith(FIELD_PREFIX) or header in table.dialect.answers:
@@ -215,7 +205,7 @@ def _has_role(table: Table, n: int, columns: Columns, alone: bool) -> bool:
         elif known.NOTE.fullmatch(name):
             own = "note"
         elif known.COUNT.fullmatch(name) and _are_counts(table, n):
-            own = "count"
+            own = None if alone and (columns.is_by_site or name in options.fields) else "count"
         elif own in ("tags", "count", "confidence"):
             own = None
         elif known.FOLDER.fullmatch(name) and not alone and not table.names_images(n):

@@ -31,6 +31,8 @@ class ReadOptions:
     """If that project has labels: every name that its classes have had, as `key` gives it."""
     fields: frozenset[str] = frozenset()
     """And those of its fields."""
+    by_field: bool = False
+    """The file column holds values of one of those, and a row is about all images that have it."""
 
 
 class ColumnError(InputError):

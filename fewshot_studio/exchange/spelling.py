@@ -86,7 +86,7 @@ def is_respelt(cell: str, exported: str) -> bool:
     try:
         if pair:
             days = filter(None, time_readings(cell) or ())
-            parts = ((day.month, n) for day in days for n in (day.day, day.year % 100))
+            parts = ((d.month, n) for d in days for n in (d.day, d.year % 100)[: 1 + (d.day == 1)])
             return sorted(numbers) in map(sorted, parts)
         when, *_ = time_readings(exported) or [None]
         if when and cell.count(":") < 2:

@@ -1,18 +1,19 @@
 """Projects that the window makes by itself, so that a first drop asks for no file name."""
 
-import hashlib
 import itertools
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from fewshot_studio.gui import preferences
 from fewshot_studio.images import find_files
 from fewshot_studio.locations import data_folder
 
-_PROJECTS, _FOLDERS = "projects of folders", "folders by their marks"
-_MOST_NAMES = 5000
+_PROJECTS, _SAMPLES = "projects of folders", "samples of folders"
+_MOST_LISTED, _SAMPLED = 5000, 20
 
 
 def unused_path(name: str) -> Path:
@@ -33,9 +34,13 @@ def made_for(folder: Path) -> Path | None:
 
 
 def made_before_moving(folder: Path) -> Path | None:
-    """The project that was made for this folder at a place where it no longer is."""
-    was = preferences.read(_FOLDERS, dict[str, str]()).get(_mark_of(folder))
-    return made_for(Path(was)) if was and not os.path.lexists(was) else None
+    """The project of a folder that is gone and had these files, or that was here before."""
+    homes = preferences.read(_PROJECTS, dict[str, str]())
+    for was, (project, files) in preferences.read(_SAMPLES, dict[str, Any]()).items():
+        is_free = was == str(folder) or (was in homes and not os.path.lexists(was))
+        if is_free and files and Path(project).is_file() and _described(folder, files) == files:
+            return Path(project)
+    return None
 
 
 def home_of(project: Path) -> Path | None:
@@ -43,25 +48,22 @@ def home_of(project: Path) -> Path | None:
     if project.parent != data_folder("projects"):
         return project
     known = preferences.read(_PROJECTS, dict[str, str]())
-    homes = [Path(folder) for folder, made in known.items() if made == str(project)]
-    return max(homes, key=os.path.exists, default=None)
+    return next((Path(folder) for folder, made in known.items() if made == str(project)), None)
 
 
 def note_made_for(folder: Path, project: Path) -> None:
     known = preferences.read(_PROJECTS, dict[str, str]())
-    preferences.write(_PROJECTS, known | {str(folder): str(project)})
-    marked = preferences.read(_FOLDERS, dict[str, str]())
-    others = {mark: each for mark, each in marked.items() if each != str(folder)}
-    if mark := _mark_of(folder):
-        preferences.write(_FOLDERS, others | {mark: str(folder)})
+    others = {each: made for each, made in known.items() if made != str(project)}
+    preferences.write(_PROJECTS, others | {str(folder): str(project)})
+    files = [*itertools.islice(find_files([folder]), _MOST_LISTED)]
+    names = [os.path.relpath(each, folder) for each in files[:: -(len(files) // _SAMPLED + 1)]]
+    samples = preferences.read(_SAMPLES, dict[str, Any]())
+    preferences.write(_SAMPLES, samples | {str(folder): [str(project), _described(folder, names)]})
 
 
-def _mark_of(folder: Path) -> str:
-    """What a move keeps: the names in it, and the sizes and times of a few files across it."""
+def _described(folder: Path, names: Iterable[str]) -> dict[str, list[int]]:
+    """What a move keeps of each file: its size and time. Nothing, if one of them is not there."""
     with suppress(OSError):
-        files = [*itertools.islice(find_files([folder]), _MOST_NAMES)]
-        names = [*sorted(os.listdir(folder)), *(each.name for each in files)]  # noqa: PTH208
-        spread = files[:: len(files) // 20 + 1]
-        some = [(each.st_size, int(each.st_mtime)) for each in map(Path.stat, spread)]
-        return hashlib.sha256(ascii([names, some]).encode()).hexdigest() if files else ""
-    return ""
+        found = {name: (folder / name).stat() for name in names}
+        return {name: [each.st_size, int(each.st_mtime)] for name, each in found.items()}
+    return {}

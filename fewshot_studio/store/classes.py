@@ -74,4 +74,6 @@ def free_key(name: str, others: Collection[Class]) -> str:
     if name in free:
         return name
     is_scale = name.isdigit() and any(other.name == other.key for other in others)
-    return free[0] if free and not is_scale else ""
+    if is_scale:
+        return "0" * (name == "10" and "0" in free)
+    return next(iter(free), "")

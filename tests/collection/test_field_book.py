@@ -48,7 +48,7 @@ def test_plots_that_differ_in_a_sign_get_their_own_rows(project, plots):
 
 
 def test_any_field_of_the_project_can_name_a_rows_images(project):
-    read(project, "Plant,Variety\na,old\nb,new\n")
+    read(project, "Plant,Variety\na,old\nb,new\n", label_column="none")
     assert len(project.collection.find("Variety:new")) == 4
     read(project, "Plant,Class\na,1\nc,2\n")
     assert grades(project) == "1111....2222"
@@ -64,7 +64,7 @@ def test_a_grade_holds_for_the_day_of_its_row(project):
 
 
 def test_a_date_of_something_else_narrows_nothing(project):
-    read(project, "Plant,Date,Variety\na,2024-05-03,old\n")
+    read(project, "Plant,Date,Variety\na,2024-05-03,old\n", label_column="none")
     assert len(project.collection.find("Variety:old")) == 4
     report = read(project, "Plant,Date,Grade\nb,2023-01-31,2\n", label_column="Grade")
     assert grades(project) == "....2222...." and any("any day" in each for each in report.notes)
@@ -106,6 +106,8 @@ def test_dates_and_decimals_are_found_and_counted_however_they_are_spelt(project
     assert len(project.collection.find("sown:31.03.2024")) == 9
     assert [each.images for each in project.collection.tally("sown")] == [9, 3]
     set_each(project, "height", ["5", "20,7", "30,6", "117,9"] * 3)
+    assert len(project.collection.find("height:5,7")) == 3, "No value is 5.7, so it is a list"
+    assert len(project.collection.find("sown:2024-03-3*")) == 3
     for term in ("20,5..30,5", "117,9", ">117,5", "<5,5"):
         assert len(project.collection.find(f"height:{term}")) == 3
 
@@ -113,8 +115,46 @@ def test_dates_and_decimals_are_found_and_counted_however_they_are_spelt(project
 @pytest.mark.parametrize("cell", ["2027-03-04", "03.04.2027", "2027-03-04 00:00:00"])
 def test_a_plot_that_a_spreadsheet_made_a_whole_date_is_no_edit(cell):
     assert is_respelt(cell, "3-4") and not is_respelt(cell, "3-5")
+    assert not is_respelt(cell, "2027-03"), "A month that is given its day was edited"
 
 
 def test_a_project_file_is_not_taken_for_badly_encoded_text(project):
     with pytest.raises(InputError, match="is a project"):
         project.import_labels(project.path)
+
+
+def test_a_field_is_the_key_only_in_the_first_column_and_if_it_names_no_file(project):
+    set_each(project, "Heat", [20, 21] * 6)
+    with pytest.raises(InputError, match="which is the file column"):
+        read(project, "Frame,Heat,Species\nDSC_00,20,1\nDSC_01,21,2\n")
+    set_each(project, "CatalogID", ["DSC_00", *[None] * 11])
+    read(project, "CatalogID,Defect\nDSC_00,1\nDSC_01,2\n")
+    assert grades(project) == "12.........."
+
+
+def test_a_line_above_the_header_may_name_a_field(project):
+    set_each(project, "Site", np.repeat(["x", "y"], 6))
+    read(project, "Plant,a\nSite,Habitat\nx,bog\ny,fen\n")
+    assert len(project.collection.find("Habitat:bog")) == 6
+
+
+def test_a_visit_may_run_past_midnight(project):
+    set_each(project, "taken", [MAY, MAY.replace(day=4), JUNE, None] * 3)
+    read(project, "Plant,Date,Grade\na,2024-05-03,1\n", label_column="Grade")
+    assert grades(project) == "11.1........"
+
+
+def test_signed_plots_are_found_in_file_names(project, tmp_path):
+    names = ["wheat_+N_01", "wheat_N_01", "plot_1.1_a", "North-_001"]
+    project.add_embeddings(paths := [tmp_path / f"{name}.jpg" for name in names], np.eye(4, 8))
+    read(project, "Plot,Soil\n+N,a\nN,b\n1.1,c\nNorth,d\n")
+    assert [project.fields(path)["Soil"] for path in paths] == [*"abcd"]
+
+
+def test_an_answer_that_agrees_leaves_a_units_other_classes(project):
+    project.set_units(by="Plant")
+    rows = "".join(f"{path.name},{n % 2}\n" for n, path in enumerate(project.images()))
+    read(project, f"path,label\n{rows}", unverified=True)
+    audit, before = project.start_audit(of="table"), project.labels()
+    audit.answer(path := audit.next(), before[path])
+    assert project.labels() == before

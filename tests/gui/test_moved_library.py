@@ -39,6 +39,7 @@ def test_dropping_the_renamed_folder_relinks_it_and_asks_nothing(qtbot, window, 
 
 def test_opening_the_renamed_folder_takes_up_its_project(qtbot, window, tmp_path, library):
     for name in ("renamed", "library"):
+        (library / f"{name}.txt").write_text("A file that came since the last opening.")
         library = library.rename(tmp_path / name)
         window.add([library])
         settle(qtbot, window.workspace)
@@ -93,3 +94,10 @@ def test_a_moved_library_that_brings_labels_is_asked_about(qtbot, window, tmp_pa
     drop(window, [moved])
     settle(qtbot, workspace)
     assert dialog(window, ImportDialog).glance.samples
+
+
+def test_a_new_folder_under_a_moved_ones_name_gets_its_own_project(tmp_path, library):
+    project = new_projects.made_before_moving(library.rename(moved := tmp_path / "moved"))
+    new_projects.note_made_for(moved, project)
+    write_class_folders(library, count=1, seed=50)
+    assert not new_projects.made_for(library) and not new_projects.made_before_moving(library)

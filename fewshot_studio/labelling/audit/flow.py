@@ -105,7 +105,10 @@ class Flow:
             verb = Verb.NO_CLASS if name is None else Verb.NAME
             apply(edit, Decision(verb, [image], name, audit=self.id))
             if name is not None and not is_background(edit.catalog, name):
-                others = others[(edit.catalog.open_to_guess | edit.catalog.unverified)[others]]
+                was = edit.catalog  # A correction also mends the frames that had the same mistake.
+                is_alike = was.unverified[others] & (was.class_id[others] == was.class_id[image])
+                is_correction = was.find_class(name) != was.classes.get(was.class_id[image])
+                others = others[was.open_to_guess[others] | (is_alike & is_correction)]
                 apply(edit, Decision(verb, others, name, at_once=True, audit=self.id))
 
     def take_back(self) -> None:

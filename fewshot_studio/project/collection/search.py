@@ -59,7 +59,7 @@ def term(name: str, value: str) -> str:
 
 def matching(store: Store, query: str, classes: Callable[[], Ints]) -> Mask:
     """By image id. `classes` gives each image's label or suggestion, if a term needs them."""
-    terms = _terms(query, functools.partial(_has_decimal_commas, store))
+    terms = _terms(query, functools.partial(_is_one_value, store))
     shown = classes() if any(str(each.name).lower() == "class" for each in terms) else no_ints()
     with store.database.read():
         found = store.catalog.present
@@ -81,19 +81,20 @@ def of_classes(store: Store, classes: Ints, wanted: list[int]) -> Mask:
     return np.pad(found, (0, catalog.size - len(classes)))
 
 
-def _has_decimal_commas(store: Store, name: str) -> bool:
-    if not store.fields.is_given(name):
+def _is_one_value(store: Store, name: str, text: str) -> bool:
+    """Whether its commas mark decimals, as the field's do. `1,2` may be a list all the same."""
+    if not _DECIMALS.fullmatch(text) or not store.fields.is_given(name):
         return False
     column = browsing.column(store, name)
     has_comma = column.folded.containing(",") & ~column.folded.containing(".")
-    return bool((column.numbers[has_comma] % 1 > 0).any())
+    numbers, typed = column.numbers[has_comma], as_number(text)
+    return bool((numbers % 1 > 0 if np.isnan(typed) else numbers == typed).any())
 
 
-def _terms(query: str, has_decimal_commas: Callable[[str], bool]) -> list[_Term]:
+def _terms(query: str, is_one_value: Callable[[str, str], bool]) -> list[_Term]:
     terms = []
     for minus, name, text in _TERM.findall(re.sub("[“”„]", '"', composed(query))):
-        is_one = not name or (_DECIMALS.fullmatch(text) and has_decimal_commas(_unquoted(name)))
-        values = [text] if is_one else _values(text)
+        values = [text] if not name or is_one_value(_unquoted(name), text) else _values(text)
         if values := [*filter(_unquoted, values)]:  # Or it is being typed.
             terms.append(_Term(bool(minus), _unquoted(name) if name else None, values))
     between = [each for each in terms[1:-1] if each.name is None]
@@ -212,10 +213,10 @@ def _fitting(column: Column, typed: str, wraps: bool) -> Mask:
         _ISO_DATE.fullmatch(text) and (column.dates is not None or column.has_unclear_dates)
     ):
         return operator.eq(*_comparable(column, text))
-    if DATED.match(text) and column.dates is not None and (day := _clear_day(text)):
-        return operator.eq(*_comparable(column, day))
     if typed.endswith("*"):
         return column.folded.containing(text[:-1], at_start=True)
+    if DATED.match(text) and column.dates is not None and (day := _clear_day(text)):
+        return operator.eq(*_comparable(column, day))
     # A well named 01 is not the well 1, unless no value is spelt as it was typed.
     exact = column.folded.equal_to(text)
     return exact if exact.any() or np.isnan(as_number(text)) else column.numbers == as_number(text)

@@ -132,6 +132,12 @@ class Exchange:
             labels = exchange.read(Path(path), replace(options, file_column=site))
             if (by_site := importing.preview(store, labels, progress)).rows:
                 found = by_site
+        is_field = key(labels.file_column or "") in options.fields
+        if is_field and not (found.rows or labels.is_by_site):
+            options = replace(options, label_column=labels.label_column or exchange.NO_CLASS)
+            labels = exchange.read(Path(path), replace(options, by_field=True))
+            if (by_field := importing.preview(store, labels, progress)).rows:
+                found = by_field
         found.path = absolute(Path(path))
         return found
 

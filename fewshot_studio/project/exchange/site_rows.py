@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from datetime import date
 from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
 
-from fewshot_studio.accents import WORD, plain
+from fewshot_studio.accents import WORD, folded, plain
 from fewshot_studio.exchange import LabelFile, Row
 from fewshot_studio.exchange.columns import plate_and_well
 from fewshot_studio.exchange.headers import DATE, key
@@ -22,15 +23,16 @@ from fewshot_studio.store.times import as_dates
 
 Ways = list[tuple[str, str]]
 """For each image: the path of its folders, and its name."""
-Places = dict[str, set[int]]
+Places = defaultdict[str, set[int]]
 """For each site or well: its images' places among all."""
+_DAYS_OF_A_VISIT = 2
 _WELL = re.compile(r"[A-Pa-p]\d\d?")
 _UNCLEAR = (
     "Numbered folders fit “{}” at several depths, so images below two numbers get no row. "
     "Give the folders and rows names such as “site 3”."
 )
 _EVERY_DAY = "“{}” fits no image's capture time, so each row holds for its images of any day."
-_NOT_THEN = "None of its images was taken on that day."
+_NOT_THEN = "None of its images was taken on that day, or within two of it."
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
 
@@ -58,7 +60,7 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     by_folder = dict(zip(distinct, told, strict=True))
     places = [_sites(ways, _own(store, names[0], ids), by_folder, known[0], is_map)]
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
-    if visits := _visits(store, labels, rows, keys[0], places[0], ids):
+    if visits := None if is_map else _visits(store, labels, rows, keys[0], places[0], ids):
         names, keys, places = [*names, visits[0]], [*keys, visits[1]], [*places, visits[2]]
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row, sites in zip(rows, zip(*keys, strict=True), strict=True):
@@ -85,24 +87,34 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
 def _visits(
     store: Store, labels: LabelFile, rows: list[Row], sites: list[str], at: Places, ids: Ints
 ) -> tuple[str, list[str], Places] | None:
-    """If each row is about one visit: the column of dates, each row's day, and each day's images.
+    """If rows give classes on a day: the column of dates, each row's visit, and each one's images.
 
-    A date that fits no image, or stands beside a site's lasting facts, is only another field.
+    An image belongs to its site's nearest visit, if that is near. One without a time belongs to the
+    only visit. A date that fits no image is only another field.
     """
     name = next((each for each in labels.fields if DATE.fullmatch(key(each))), None)
-    if not name or (len(set(sites)) == len(sites) and not any(row.label for row in rows)):
+    if not name or not any(row.label for row in rows):
         return None
-    dates, taken = as_dates([row.fields.get(name, "") for row in rows]), store.fields.times()[ids]
-    by_day: Places = defaultdict(set)
-    for place in np.flatnonzero(~np.isnat(taken)).tolist():
-        by_day[str(taken[place].astype("M8[D]"))].add(place)
-    days = [] if dates is None else dates.astype("M8[D]").astype(str).tolist()
-    if any(not by_day[day].isdisjoint(at[site]) for day, site in zip(days, sites, strict=False)):
-        for row in rows:  # As a field, it would hide the capture dates of all other images.
-            row.fields = {field: text for field, text in row.fields.items() if field != name}
-        return name, days, by_day
-    labels.notes.append(_EVERY_DAY.format(name))
-    return None
+    dates = as_dates([row.fields.get(name, "") for row in rows])
+    days = [None] * len(rows) if dates is None else dates.astype("M8[D]").tolist()
+    days_of, found, fits = defaultdict[str, set[date]](set), Places(set), False
+    for site, day in zip(sites, days, strict=True):
+        days_of[site].update([day] if day else ())
+    taken = store.fields.times()[ids].astype("M8[D]").tolist()
+    for site, visits in days_of.items():
+        for place in at[site]:
+            if visits and (when := taken[place]):
+                apart, day = min((abs((when - each).days), each) for each in visits)
+                fits |= (is_near := apart <= _DAYS_OF_A_VISIT)
+                found[f"{site} {day}"].update([place] * is_near)
+            elif len(visits) < 2:
+                found[f"{site} {next(iter(visits), None)}"].add(place)
+    if not fits:
+        labels.notes.append(_EVERY_DAY.format(name))
+        return None
+    for row in rows:  # As a field, it would hide the capture dates of all other images.
+        row.fields = {field: text for field, text in row.fields.items() if field != name}
+    return name, [f"{site} {day}" for site, day in zip(sites, days, strict=True)], found
 
 
 def _own(store: Store, name: str, ids: Ints) -> list[str | None]:
@@ -131,7 +143,9 @@ def _sites(
             found[site].add(place)
         if value is None:
             foldered.update(() if is_map else told)
-            for site in () if told else _named_in(plain(stem).split(), sites):
+            # What looks like a sign in a file's name may only part its words.
+            readings = () if told else (plain(stem).split(), WORD.findall(folded(stem)))
+            for site in next(filter(None, (_named_in(each, sites) for each in readings)), ()):
                 if is_map or not site.isdigit():  # A bare number is mostly the file's count.
                     by_name[site].add(place)
     for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
