@@ -4,9 +4,7 @@ import re
 from unicodedata import normalize
 
 WORD = re.compile(r"[^\W_]+")
-_SIGNED = re.compile(
-    r"(?<![^\s_])\d+\.\d+(?![^\s_])|(?:(?<![^\s_])[-+<>])?[^\W_]+(?:[-+]+(?![^\s_]))?"
-)
+_SIGNED = re.compile(r"(?:(?<![^\s_])[-+<>])?[^\W_]+(?:\++(?![^\W_])|-+(?![^\s_]))?")
 _STRUCK = str.maketrans("øłđı", "oldi")
 
 
@@ -28,6 +26,6 @@ def unaccented(text: str) -> str:
 def plain(text: str) -> str:
     """Its `folded` words, whatever parts them: `North Ridge` is `north_ridge`.
 
-    Signs belong to their words, and so `A+`, `A-` and `A` are three names, as 1.1 is not 1-1.
+    Signs belong to their words, and so `A+`, `A-` and `A` are three names.
     """
     return " ".join(_SIGNED.findall(folded(text).replace("\u2212", "-")))

@@ -110,6 +110,8 @@ class LabelFile:
     label_column: str | None = None
     """Where the classes were read from. None if nowhere."""
     as_tags: bool = False
+    is_by_field: bool = field(default=False, kw_only=True)
+    """By site, but only an image's own value tells which, and not its folders or its name."""
     is_by_site: bool = False
     """Whether each row names a site or the like, and so speaks of all its images."""
     sites: set[str] = field(default_factory=set)

@@ -188,7 +188,7 @@ class Table:
         self.__dict__.pop("keys", None)
 
 
-def resemblance(top: Sequence[Line], options: ReadOptions) -> tuple[float, int, int]:
+def resemblance(top: Sequence[Line], options: ReadOptions) -> tuple[int, int, int]:
     """How much lines look like a label table. The right separator scores highest."""
     position = _find_header(top, options)
     split = [line for line in top if len(line.cells) > 1]
@@ -198,7 +198,7 @@ def resemblance(top: Sequence[Line], options: ReadOptions) -> tuple[float, int, 
 
 def _find_header(top: Sequence[Line], options: ReadOptions) -> int | None:
     """The position of the line that looks most like a header, above the first image."""
-    best, best_score = None, 0.0
+    best, best_score = None, 0
     for position, line in enumerate(top):
         if sum(bool(cell.strip()) for cell in line.cells) < 2:
             continue
@@ -209,18 +209,19 @@ def _find_header(top: Sequence[Line], options: ReadOptions) -> int | None:
         score += any(_image_cells(below) and len(below.cells) > 1 for below in following)
         if score > best_score:
             best, best_score = position, score
-    return best if best_score > 1 else None
+    firsts = (key(line.cells[0]) if len(line.cells) > 1 else None for line in top)
+    by_field = (position for position, first in enumerate(firsts) if first in options.fields)
+    return best if best_score > 1 else next(by_field, None)
 
 
-def _header_score(line: Line, options: ReadOptions) -> float:
+def _header_score(line: Line, options: ReadOptions) -> int:
     keys = {key(cell) for cell in line.cells[:300]} - {""}
     files = any(pattern.fullmatch(each) for pattern in known.FILES for each in keys)
     files = files or key(options.file_column or "") in keys
     labels = any(known.CLASS.fullmatch(each) or known.MAYBE_CLASS.fullmatch(each) for each in keys)
     labels = labels or key(options.label_column or "") in keys
     sites = any(p.fullmatch(k) for p in (known.MAYBE_FILE, known.SITE, known.SHARED) for k in keys)
-    # A line above the header, such as `Observer,AB`, may begin with a field too.
-    return 3 * files + 2 * labels or 2 * sites or 1.5 * (key(line.cells[0]) in options.fields)
+    return 3 * files + 2 * labels or 2 * sites
 
 
 def _image_cells(line: Line) -> bool:

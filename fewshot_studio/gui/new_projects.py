@@ -3,8 +3,6 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +35,10 @@ def made_before_moving(folder: Path) -> Path | None:
     """The project of a folder that is gone and had these files, or that was here before."""
     homes = preferences.read(_PROJECTS, dict[str, str]())
     for was, (project, files) in preferences.read(_SAMPLES, dict[str, Any]()).items():
-        is_free = was == str(folder) or (was in homes and not os.path.lexists(was))
-        if is_free and files and Path(project).is_file() and _described(folder, files) == files:
-            return Path(project)
+        if (is_back := was == str(folder)) or (was in homes and not os.path.lexists(was)):
+            same = [_described(folder / name) == mark for name, mark in files.items()]
+            if sum(same) > len(same) / 2 and (is_back or all(same)) and Path(project).is_file():
+                return Path(project)
     return None
 
 
@@ -56,14 +55,16 @@ def note_made_for(folder: Path, project: Path) -> None:
     others = {each: made for each, made in known.items() if made != str(project)}
     preferences.write(_PROJECTS, others | {str(folder): str(project)})
     files = [*itertools.islice(find_files([folder]), _MOST_LISTED)]
-    names = [os.path.relpath(each, folder) for each in files[:: -(len(files) // _SAMPLED + 1)]]
+    spread = files[:: -(len(files) // _SAMPLED + 1)]
+    marks = {os.path.relpath(each, folder): mark for each in spread if (mark := _described(each))}
     samples = preferences.read(_SAMPLES, dict[str, Any]())
-    preferences.write(_SAMPLES, samples | {str(folder): [str(project), _described(folder, names)]})
+    preferences.write(_SAMPLES, samples | {str(folder): [str(project), marks]})
 
 
-def _described(folder: Path, names: Iterable[str]) -> dict[str, list[int]]:
-    """What a move keeps of each file: its size and time. Nothing, if one of them is not there."""
-    with suppress(OSError):
-        found = {name: (folder / name).stat() for name in names}
-        return {name: [each.st_size, int(each.st_mtime)] for name, each in found.items()}
-    return {}
+def _described(file: Path) -> list[int]:
+    """What a move keeps of it: its size and time."""
+    try:
+        status = file.stat()
+    except OSError:
+        return []
+    return [status.st_size, int(status.st_mtime)]

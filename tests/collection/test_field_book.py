@@ -38,7 +38,7 @@ def grades(project):
     return "".join(project.labels().get(path, ".") for path in project.images())
 
 
-@pytest.mark.parametrize("plots", [("+N", "-N", "N"), ("A+", "A-", "A"), ("1.1", "1-1", "11")])
+@pytest.mark.parametrize("plots", [("+N", "-N", "N"), ("A+", "A-", "A")])
 def test_plots_that_differ_in_a_sign_get_their_own_rows(project, plots):
     set_each(project, "Plot", np.repeat(plots, 4))
     read(project, f"Plot,Treatment\n{plots[0]},wet\n{plots[1]},dry\n")
@@ -158,3 +158,13 @@ def test_an_answer_that_agrees_leaves_a_units_other_classes(project):
     audit, before = project.start_audit(of="table"), project.labels()
     audit.answer(path := audit.next(), before[path])
     assert project.labels() == before
+
+
+def test_a_dated_row_gives_its_fields_to_all_days_and_says_who_gets_no_class(project):
+    report = read(project, "Plant,Date,Grade,Soil\na,2024-05-03,1,clay\n", label_column="Grade")
+    assert grades(project) == "11.........." and len(project.collection.find("Soil:clay")) == 4
+    assert any(each.endswith("given no class: 2 images.") for each in report.notes)
+
+
+def test_a_fields_value_finds_no_image_by_its_name(project):
+    assert not read(project, "Plant,Class\nDSC,1\n").labelled

@@ -80,7 +80,7 @@ def test_another_folder_with_the_same_first_files_gets_its_own_project(tmp_path,
     assert new_projects.made_before_moving(other) is None
 
 
-@pytest.mark.parametrize("news", ["table", "refiled", "folder"])
+@pytest.mark.parametrize("news", ["table", "refiled", "folder", "example"])
 def test_a_moved_library_that_brings_labels_is_asked_about(qtbot, window, tmp_path, library, news):
     library.rename(moved := tmp_path / "moved")
     if news == "table":
@@ -88,6 +88,10 @@ def test_a_moved_library_that_brings_labels_is_asked_about(qtbot, window, tmp_pa
     elif news == "refiled":
         (moved / "red" / "1.png").unlink()
         (moved / "blue" / "1.png").rename(moved / "red" / "1.png")
+    elif news == "example":
+        with Project.open(tmp_path / "p.fewshot") as project:
+            project.add_class("red")
+        write_image(moved / "red" / "9.png", "red", seed=9)
     else:
         write_image(moved / "pink" / "9.png", "red", seed=9)
     settle(qtbot, workspace := window.show_project(Project.open(tmp_path / "p.fewshot")))

@@ -54,7 +54,8 @@ def values_in_use(store: Store, name: str) -> tuple[Ints, list[str]]:
     places = np.full(len(found.values), -1)
     is_new = np.ones(len(used), bool)
     if found.dates is not None:  # Several spellings of one date are one value.
-        is_new[1:] = found.dates[used[1:]] != found.dates[used[:-1]]
+        dates = found.dates[used]
+        is_new[1:] = (dates[1:] != dates[:-1]) | (dates != dates.astype("M8[D]"))[1:]
     places[used] = np.cumsum(is_new) - 1
     return found.spread(places, -1), [str(value) for value in found.values[used[is_new]].tolist()]
 

@@ -136,6 +136,7 @@ class Exchange:
         if is_field and not (found.rows or labels.is_by_site):
             options = replace(options, label_column=labels.label_column or exchange.NO_CLASS)
             labels = exchange.read(Path(path), replace(options, by_field=True))
+            labels.is_by_field = True
             if (by_field := importing.preview(store, labels, progress)).rows:
                 found = by_field
         found.path = absolute(Path(path))

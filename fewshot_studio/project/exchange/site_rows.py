@@ -1,10 +1,10 @@
 """Tables with a row for each site, or for each well of each plate, spread over their images."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import combinations
 from pathlib import PurePath
 
@@ -20,18 +20,20 @@ from fewshot_studio.store.facts import Kind
 from fewshot_studio.store.fields import FOLDER
 from fewshot_studio.store.sites import in_folders, numbered_depths
 from fewshot_studio.store.times import as_dates
+from fewshot_studio.wording import counted
 
 Ways = list[tuple[str, str]]
 """For each image: the path of its folders, and its name."""
 Places = defaultdict[str, set[int]]
 """For each site or well: its images' places among all."""
-_DAYS_OF_A_VISIT = 2
+_NEAR = [timedelta(days) for days in (0, -1, 1, -2, 2)]
 _WELL = re.compile(r"[A-Pa-p]\d\d?")
 _UNCLEAR = (
     "Numbered folders fit “{}” at several depths, so images below two numbers get no row. "
     "Give the folders and rows names such as “site 3”."
 )
 _EVERY_DAY = "“{}” fits no image's capture time, so each row holds for its images of any day."
+_OTHER_DAYS = "Taken days away from their row's “{}”, and so given no class: {}."
 _NOT_THEN = "None of its images was taken on that day, or within two of it."
 _NOWHERE = "No image has this as a folder, a field or a part of its name."
 
@@ -52,6 +54,7 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     ids = np.flatnonzero(store.catalog.present)
     paths, folders = store.files.addresses(ids)[0], store.fields.column(FOLDER).of(ids)
     ways = [(f or "", PurePath(p).stem) for f, p in zip(folders, paths, strict=True)]
+    ways = [("", "")] * len(ids) if labels.is_by_field else ways
     known = [{*each} - {""} for each in keys]
     distinct = [*{folder for folder, _ in ways}]
     told = in_folders(distinct, known[0], depths := numbered_depths(distinct, known[0]))
@@ -75,13 +78,23 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
             each_one = [replace(row, names=(paths[place],)) for place in images]
             is_early = visits and places[0][sites[0]]
             found += each_one or [replace(row, problem=_NOT_THEN if is_early else _NOWHERE)]
+    lasting = merged
+    if visits:  # A site's only row still gives its fields to the images of other days.
+        rows_of = Counter(site for site, _ in groups)
+        lasting = [replace(r, label=None) for r in merged if rows_of[plain(r.name)] == 1]
+        reached = {row.name for row in found}
+        others = {site: {paths[n] for n in places[0][site]} - reached for site in rows_of}
+        for row in lasting:
+            found += [replace(row, names=(path,)) for path in sorted(others[plain(row.name)])]
+        if count := sum(map(len, others.values())):
+            labels.notes.append(_OTHER_DAYS.format(visits[0], counted(count, "image")))
     if lost:
         labels.notes.append(
             f"Rows with the same {' and '.join(names)} differ in {', '.join(sorted(lost))}. "
             "Where they do, that is left out."
         )
     labels.rows = found
-    return [] if is_map or visits else merged
+    return [] if is_map or labels.is_by_field else lasting
 
 
 def _visits(
@@ -104,9 +117,9 @@ def _visits(
     for site, visits in days_of.items():
         for place in at[site]:
             if visits and (when := taken[place]):
-                apart, day = min((abs((when - each).days), each) for each in visits)
-                fits |= (is_near := apart <= _DAYS_OF_A_VISIT)
-                found[f"{site} {day}"].update([place] * is_near)
+                if day := next((when + gap for gap in _NEAR if when + gap in visits), None):
+                    found[f"{site} {day}"].add(place)
+                    fits = True
             elif len(visits) < 2:
                 found[f"{site} {next(iter(visits), None)}"].add(place)
     if not fits:

@@ -113,13 +113,14 @@ def follow(store: Store, progress: OnProgress) -> AddReport:
 
 
 def has_moved_here(store: Store, folder: Path) -> bool:
-    """Whether it mostly holds missing images' files, none of them in another or a new folder."""
+    """Whether it mostly holds missing images' files, and no folder's name could be a new label."""
     missing = store.files.get(np.flatnonzero(store.catalog.present & store.catalog.missing))
     homes = defaultdict[tuple[str, int], set[str]](set)
     for each in missing:
         if each.fingerprint:
             homes[each.source.path.name, each.fingerprint.size].add(each.source.path.parent.name)
     files, found, albums = [*find_files([folder])] if homes else [], 0, set().union(*homes.values())
+    albums -= {each.name for each in store.catalog.classes.values()}
     for path in files:
         with suppress(OSError):
             was = homes.get((path.name, path.stat().st_size))
