@@ -9,7 +9,7 @@ from fewshot_studio.cli.arguments import LabelColumn, ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
-from fewshot_studio.project.exchange import ImportPreview, ImportReport
+from fewshot_studio.project.exchange import ImportPreview, ImportReport, importing
 
 _FILE_HELP = "A table, another tool's label file, or a folder. It may hold fields and no classes."
 
@@ -54,7 +54,7 @@ def import_labels(
             progress=progress,
         )
         if dry_run:
-            _show_preview(preview)
+            _show_preview(preview, importing.warning(opened.store, preview))
             return
         if not any(match.source for match in preview.matches):
             raise InputError(_why_nothing_matches(preview, file))
@@ -74,11 +74,11 @@ def _why_nothing_matches(preview: ImportPreview, file: Path) -> str:
     )
 
 
-def _show_preview(preview: ImportPreview) -> None:
+def _show_preview(preview: ImportPreview, warning: str) -> None:
     for match in preview.matches:
         if not match.source:
             note(f"{match.outcome.title()}: {match.row.where} ({match.row.name}): {match.reason}")
-    note(*preview.reading(), *preview.notes, *filter(None, [preview.warning]))
+    note(*preview.reading(), *preview.notes, *filter(None, [warning]))
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in preview.counts().items())
     note(f"{preview.file.format}: {counts or 'no rows'}.")
 

@@ -116,9 +116,10 @@ class Study:
         """From a sample of the pool, which is also placed. Its order makes no difference."""
         order = np.argsort(draws_of(vectors), kind="stable")
         if patches is None:
-            study = cls(whole := Space.learn(vectors[order], plan))
-            if levelling := Levelling.learn(vectors[order]):
-                detail = Space.learn(levelling(vectors[order] - whole.mean), plan.for_details())
+            scattered = vectors[order]
+            study = cls(whole := Space.learn(scattered, plan))
+            if levelling := Levelling.learn(scattered):
+                detail = Space.learn(levelling(scattered - whole.mean), plan.for_details())
                 study = cls(whole, detail=detail, levelling=levelling)
             return study, study.place(vectors)
         sample = vectors[order], patches.texture[order]

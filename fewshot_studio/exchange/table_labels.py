@@ -254,8 +254,8 @@ class _LineReader:
                 stated = "label"
             row.untouched = stated in said.values() or not has_class
             # Without `exported_label`, an emptied status is what marks a corrected class.
-            is_emptied = not any(cells[n].strip() for n in self._statuses)
-            is_edited = is_emptied and "exported_label" not in columns.own
+            is_old = "exported_label" not in columns.own
+            is_edited = is_old and not any(cells[n].strip() for n in self._statuses)
             row.vouched = not (row.untouched or is_edited or self._lacks_status)
             return stated
         if columns.is_ours:

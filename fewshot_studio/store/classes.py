@@ -70,7 +70,8 @@ def free_key(name: str, others: Collection[Class]) -> str:
 
     On a scale of grades, each digit is the key of its own grade and of no other.
     """
-    free = [key for key in KEYS[:10] if key not in {other.key for other in others}]
+    taken = {other.key for other in others}
+    free = [key for key in KEYS[:10] if key not in taken]
     if name in free:
         return name
     is_scale = name.isdigit() and any(other.name == other.key for other in others)

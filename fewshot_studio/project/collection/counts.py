@@ -76,11 +76,12 @@ def tally(store: Store, classes: Ints, chosen: Mask, by: By) -> list[Tally]:
 
 def caveats(store: Store, by: By) -> list[str]:
     """What a reader of the table would not expect."""
-    catalog, leader = store.catalog, units_of(store).leader
+    catalog, units = store.catalog, units_of(store)
     lost = int(np.count_nonzero(catalog.present & catalog.missing))
     text = f"Files that are missing or overwritten count too ({lost:,}), unless you search for"
     notes = [f"{text} “not is:missing”."] * bool(lost)
-    for field in fields_of(by):
+    leader = units.leader
+    for field in fields_of(by) if units.joins_any else ():
         places = browsing.values_in_use(store, field)[0][: len(leader)]
         differs = (places != places[leader]) & (np.minimum(places, places[leader]) >= 0)
         if mixed := len(np.unique(leader[differs])):

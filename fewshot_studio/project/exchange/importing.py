@@ -44,8 +44,6 @@ class ImportPreview:
     path: Path | None = None
     site_rows: list[Row] = field(default_factory=list)
     """Of a table with a row for each site: those rows, as they were before they met any image."""
-    contested: int = 0
-    """How many examples a row gives another class."""
 
     @property
     def notes(self) -> list[str]:
@@ -58,11 +56,6 @@ class ImportPreview:
 
     def counts(self) -> Counter[Outcome]:
         return Counter(match.outcome for match in self.matches)
-
-    @property
-    def warning(self) -> str:
-        words = f"This may replace {counted(self.contested, 'label')} that the project has now."
-        return words if self.contested else ""
 
     def reading(self) -> list[str]:
         """Sentences on what was taken for a class, a tag and a field, and how sure the rows are."""
@@ -171,7 +164,13 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     changed_pictures.follow_drawings(store, matches)
     namesakes.rematch(store, [] if labels.is_by_site else matches, labels.is_export)
     labels.notes += crops.rematch(store, matches)
-    return ImportPreview(labels, matches, site_rows=site_rows, contested=_contested(store, matches))
+    return ImportPreview(labels, matches, site_rows=site_rows)
+
+
+def warning(store: Store, found: ImportPreview) -> str:
+    """For a person who is shown the preview: how many labels are at stake, if any."""
+    count = _contested(store, found.matches)
+    return f"This may replace {counted(count, 'label')} that the project has now." * bool(count)
 
 
 def _contested(store: Store, matches: list[Match]) -> int:

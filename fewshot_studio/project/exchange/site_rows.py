@@ -157,8 +157,9 @@ def _sites(
         if value is None:
             foldered.update(() if is_map else told)
             # What looks like a sign in a file's name may only part its words.
-            readings = () if told else (plain(stem).split(), WORD.findall(folded(stem)))
-            for site in next(filter(None, (_named_in(each, sites) for each in readings)), ()):
+            readings = () if told else (plain(stem), " ".join(WORD.findall(folded(stem))))
+            named = (_named_in(each.split(), sites) for each in dict.fromkeys(readings))
+            for site in next(filter(None, named), ()):
                 if is_map or not site.isdigit():  # A bare number is mostly the file's count.
                     by_name[site].add(place)
     for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
