@@ -101,8 +101,9 @@ def sweep(folder: Path, pattern: str = ".fewshot-*.fewshot-partial", days: int =
     """Remove what has lain untouched for days: by default, what a killed process left hidden."""
     with suppress(OSError):
         for partial in folder.glob(pattern):
-            if time.time() - partial.lstat().st_mtime > days * 24 * 3600:
-                (shutil.rmtree if partial.is_dir() else os.unlink)(partial)
+            with suppress(OSError):  # One that is in use, or another user's, stops no other.
+                if time.time() - partial.lstat().st_mtime > days * 24 * 3600:
+                    (shutil.rmtree if partial.is_dir() else os.unlink)(partial)
 
 
 def _staging_place(target: Path) -> Path:
