@@ -1,6 +1,7 @@
 """The CUDA path, on a real GPU. Without one, these tests are skipped."""
 
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -32,6 +33,13 @@ def tints(tmp_path_factory):
     return sources(write_tints(tmp_path_factory.mktemp("tints"), classes=10, count=20))
 
 
+@pytest.fixture(autouse=True)
+def few_validations(monkeypatch):
+    """Each episode waits for the GPU many times, which is slow where test processes share it."""
+    short = partial(runner.MetaPlan, validation_episodes=5, validations=2)
+    monkeypatch.setattr(runner, "MetaPlan", short)
+
+
 @contextmanager
 def room_for(megabytes):
     """Leaves this process only so much more of the GPU's memory."""
@@ -41,7 +49,7 @@ def room_for(megabytes):
     scraps = []
     with suppress(torch.OutOfMemoryError):
         while not megabytes:  # Torch would reuse the gaps in what it holds.
-            scraps.append(torch.empty(512, device="cuda"))
+            scraps.append(torch.empty(1, device="cuda"))
     try:
         yield
     finally:

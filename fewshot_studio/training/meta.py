@@ -50,6 +50,15 @@ def meta_train(
         return _Run(data, validation, plan, folder, progress, device).finish()
 
 
+def device_for(method: str, offered: str) -> str:
+    """Where the method trains.
+
+    Apple's GPU lacks some second derivatives, and gains little on networks this small. `imp`
+    decides example by example, and waiting for a GPU at each makes it several times slower.
+    """
+    return "cpu" if offered == "mps" or method == "imp" else offered
+
+
 class _Run(Loop):
     def __init__(
         self,
@@ -62,8 +71,7 @@ class _Run(Loop):
     ) -> None:
         self.data, self.validation, self.plan = data, validation, plan
         self.file = file_of(folder, plan.method)
-        # Apple's GPU lacks some second derivatives, and gains little on networks this small.
-        self.device = torch.device("cpu" if device == "mps" else device)
+        self.device = torch.device(device_for(plan.method, device))
         self.has_bfloat16 = low_precision(self.device) == torch.bfloat16
         torch.manual_seed(plan.seed)
         self.learner = _starting_learner(data, plan).to(self.device)

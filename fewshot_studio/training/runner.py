@@ -18,7 +18,7 @@ from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
 from fewshot_studio.training.evaluation import OnSkipped, embedded, evaluate
-from fewshot_studio.training.meta import meta_train
+from fewshot_studio.training.meta import device_for, meta_train
 from fewshot_studio.training.plans import ENCODER_EPISODES, MetaPlan, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
 from fewshot_studio.training.tuning import tune
@@ -104,7 +104,7 @@ def _train_encoder(
 def _train_method(
     recipe: Recipe, data: Labelled, out: Path, progress: OnProgress, device: str
 ) -> Outcome:
-    tasks = 8 if device.startswith("cuda") else 2
+    tasks = 8 if device_for(recipe.method, device).startswith("cuda") else 2
     plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed, tasks)
     if recipe.reads_vectors:
         plan = replace(plan, encoder=recipe.encoder or "")

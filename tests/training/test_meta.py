@@ -156,3 +156,9 @@ def test_a_checkpoint_of_other_data_is_not_resumed(tmp_path):
     other = Labelled(*clusters(10, 5, seed=2))
     here, fresh = (meta.meta_train(other, plan, f).file for f in (tmp_path, tmp_path / "fresh"))
     np.testing.assert_equal(load_file(here), load_file(fresh))
+
+
+@pytest.mark.parametrize(("method", "offered"), [("imp", "cuda:99"), ("maml", "mps")])
+def test_what_a_gpu_would_slow_down_or_break_trains_on_the_cpu(method, offered, tmp_path):
+    result = meta.meta_train(hidden_in_noise(), plan_for(method, 2), tmp_path, device=offered)
+    assert result.file.exists()
