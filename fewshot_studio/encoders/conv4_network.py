@@ -58,7 +58,11 @@ class Conv4(nn.Module):
 
     def maps(self, pixels: Tensor) -> Tensor:
         """(n, pixels) to flattened maps (n, filters * 3 * 3), without the last pooling."""
-        maps = functional.adaptive_max_pool2d(self._last_maps(pixels, None, None), MAP_SIDE)
+        maps = self._last_maps(pixels, None, None)
+        if (side := maps.shape[-1]) < MAP_SIDE:
+            maps = functional.adaptive_max_pool2d(maps, MAP_SIDE)
+        else:  # The same, in a form that torch 2.11 can write as ONNX.
+            maps = functional.max_pool2d(maps, side // MAP_SIDE)
         return self.norms[3](maps).relu().flatten(1).float() / (FILTERS**0.5 * MAP_SIDE / 2)
 
     def _last_maps(

@@ -70,7 +70,7 @@ class _Transformers(nn.Module):
         )
         self.tower = getattr(model, "vision_model", model)
         self.is_averaged = folder.lacks_class_token
-        if self.tower.main_input_name != "pixel_values":
+        if self.tower is model and model.main_input_name != "pixel_values":
             raise ValueError("it does not read images")
         # Classification checkpoints leave out the pooler, and all but the tower for images.
         prefix = "" if self.tower is model else "vision_model."

@@ -85,7 +85,7 @@ class Thumbnails(QObject):
         """Draw each of the 256 levels as another, or with None as it is."""
         self._curve, self._outdated = curve, set(self._pixmaps)
         for widget in QApplication.allWidgets():
-            widget.update()
+            QWidget.update(widget)  # A list's own `update` wants an index, in PySide6 6.9.
         self._announce_soon()
 
     def follow_scale(self) -> None:
