@@ -143,7 +143,7 @@ def relation(name: str) -> Iterator[Finding]:
     def turned(data: Labelled) -> Labelled:
         return QuarterTurns(data.inputs, data.classes)
 
-    method, test = trained_on(name, turned, steps=2000), turned(characters(name))
+    method, test = trained_on(name, turned, steps=2000, tasks=2), turned(characters(name))
     fixed = f"a fixed distance gets {accuracy(Prototypical(), test):.1f}"
     yield Finding("Trained to match a quarter turn", accuracy(method, test), 85, fixed)
 

@@ -23,13 +23,14 @@ from fewshot_studio.methods.caml import Caml
 from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
 from fewshot_studio.training.episodes import Reshuffled, Shape
-from fewshot_studio.training.meta import meta_train
+from fewshot_studio.training.meta import device_for, meta_train
 from fewshot_studio.training.plans import MetaPlan, Result
 
 SHIPPED = bundled("pretrained") / "conv4-omniglot"
 ONE_SHOT = Shape((20, 20), (1, 1), 5)
 _plan = partial(MetaPlan, validation_shape=ONE_SHOT, validation_episodes=60, validations=4)
-_by_descent = partial(_plan, shape=Shape((10, 20), (1, 1), 2), tasks=2, inner_steps=1)
+_by_descent = partial(_plan, shape=Shape((10, 20), (1, 1), 2), tasks=32, inner_steps=1)
+"""Sized for a GPU. On a CPU they take hours."""
 
 END_TO_END = (
     _plan("prototypical", 16000, Shape((60, 60), (1, 1), 2), tasks=1),
@@ -41,16 +42,16 @@ END_TO_END = (
         start_from=file_of(SHIPPED, "prototypical"),
     ),
     _by_descent("maml", 5000),
-    _by_descent("fomaml", 7000, validations=14, validation_episodes=30),
-    _by_descent("caml", 4000),
+    _by_descent("fomaml", 5000, validations=10, validation_episodes=30),
+    _by_descent("caml", 10000, validations=8),
 )
 ON_A_FROZEN_CONV4 = (
-    _plan("siamese", 1000, Shape((5, 20), (1, 1), 3)),
+    _plan("siamese", 8000, Shape((5, 20), (1, 1), 3)),
     _plan("matching", 2500, Shape((5, 10), (1, 3), 3), tasks=16),
-    _plan("relation", 4000, Shape((5, 20), (1, 2), 2), tasks=2),
+    _plan("relation", 5000, Shape((5, 20), (1, 2), 2), tasks=32),
     _plan("gnn", 1200, Shape((5, 15), (1, 2), 3, (0, 5)), tasks=3),
-    _plan("black-box", 2500, Shape((5, 20), (1, 5), 3), tasks=6),
-    _plan("leo", 1000, Shape((5, 20), (1, 5), 3), tasks=8),
+    _plan("black-box", 5000, Shape((5, 20), (1, 5), 3), tasks=32),
+    _plan("leo", 7000, Shape((5, 20), (1, 5), 3), tasks=8),
 )
 OMNIGLOT = {plan.method: plan for plan in END_TO_END} | {
     plan.method: replace(plan, start_from=file_of(SHIPPED, plan.method))
@@ -140,9 +141,8 @@ def halve(file: Path) -> None:
 def write_card(plan: MetaPlan, result: Result, data: str, start: str, held_out: str) -> None:
     encoder = result.file.parent.name
     tasks = "1 episode" if plan.tasks == 1 else f"{plan.tasks} episodes"
-    with_gpu = (
-        f", with one {torch.cuda.get_device_name()}" if choose_device().name == "cuda" else ""
-    )
+    on_gpu = device_for(plan.method, choose_device().name) == "cuda"
+    with_gpu = f", with one {torch.cuda.get_device_name()}" if on_gpu else ""
     card = f"""# `{plan.method}` for `{encoder}`
 
 - **Data:** {data}.
