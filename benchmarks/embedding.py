@@ -4,6 +4,17 @@ python -m benchmarks.embedding speed [--encoder siglip-base] [--peers transforme
 python -m benchmarks.embedding accuracy
 
 On a busy machine, run `speed` on one core (`taskset -c 0`) and read the processor time.
+
+On a CPU, more speed needs fewer tokens, which cost accuracy:
+
+- Merging alike patches saves 30%, and cost over a point on `aerial` and `coffee-leaf`.
+- An input of 196 pixels saves 27%. With five examples a class, on half of each test set, it cost
+  0.4 points in the mean and 1.0 on `aerial`. Every project would have to be embedded again.
+
+On an H100 the network alone takes 5,500 images a second. Small photos are held up by Python's
+lock: adding them and decoding them each reach about 1,200 a second, with 4 threads or 16. Larger
+batches gain at most a third of the second half. Large photos gain from every thread. The GPU's
+figures were taken with DINOv2-small's weights rounded to eight bits.
 """
 
 import argparse

@@ -76,7 +76,7 @@ PREPARED = {
     "A shift of domain": Prepared(
         CONSISTENCY,
         "Gradient steps still learn from scrambled digits, and a black box has no such fallback.",
-        "black-box", "maml", ("zero", "four", "six", "seven"), 8, scrambled=True,
+        "black-box", "maml", ("zero", "two", "three", "four"), 8, scrambled=True,
     ),
     "An ambiguous image": Prepared(
         UNCERTAINTY,
