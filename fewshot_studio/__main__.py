@@ -19,8 +19,9 @@ def main() -> None:
         )
     arguments = sys.argv[1:]
     if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Any name must print, also into a file.
-            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+            if isinstance(stream, io.TextIOWrapper):  # Any name must print, also into a file.
+                stream.reconfigure(encoding="utf-8", errors=errors)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # It clears up as Ctrl+C does.
         sys.exit(cli.run(arguments))
     path = Path(arguments[0]) if arguments else None

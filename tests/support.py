@@ -1,5 +1,6 @@
 """Inputs that tests make for themselves, and the way to the real images."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 COLOURS = {"red": (210, 40, 40), "green": (40, 180, 70), "blue": (40, 70, 210)}
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need rights on Windows")
 
 
 def shared(name):

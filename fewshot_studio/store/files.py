@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import re
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -33,11 +34,11 @@ class Fingerprint:
     size: int
     modified_ns: int
     changed_ns: int | None
-    """When the file was last renamed or written, which no tool sets back. None in format 0001."""
+    """A stamp that renaming changes, and no tool sets back. None in format 0001."""
 
     @classmethod
     def of(cls, sha256: bytes, status: os.stat_result) -> Self:
-        return cls(sha256, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return cls(sha256, status.st_size, status.st_mtime_ns, _changed(status))
 
     def fits_file(self, path: Path) -> bool | None:
         """Whether the file is untouched, going by its size and times. None if it is not there."""
@@ -224,7 +225,9 @@ class Files:
         rows = [{"path": str(path), "reason": reason} for path, reason in failed]
         with self._database.write() as connection:
             is_any = connection.scalar(select(skipped.c.path).limit(1))
-            for chunk in chunks([str(path) for path in fine] if is_any else []):
+            # On Windows, a project from another system has its paths with forward slashes.
+            spelt = {s for path in fine for s in (str(path), path.as_posix())} if is_any else ()
+            for chunk in chunks([*spelt]):
                 connection.execute(delete(skipped).where(skipped.c.path.in_(chunk)))
             if rows:
                 connection.execute(insert(skipped).prefix_with("OR REPLACE"), rows)
@@ -342,7 +345,12 @@ def _fits(path: str | Path, size: int, modified_ns: int, changed_ns: int | None)
     except OSError:
         return None
     is_alike = now.st_size == size and now.st_mtime_ns == modified_ns
-    return is_alike and changed_ns in (None, now.st_ctime_ns)
+    return is_alike and changed_ns in (None, _changed(now))
+
+
+def _changed(status: os.stat_result) -> int:
+    """Windows gives no time of change, but a file that takes another's name has its own number."""
+    return status.st_ino % 2**63 if sys.platform == "win32" else status.st_ctime_ns
 
 
 def _next_change(connection: Connection) -> int:

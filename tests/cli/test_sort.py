@@ -14,7 +14,7 @@ import pytest
 from fewshot_studio import Project, cli
 from fewshot_studio.cli import qt_libraries
 from fewshot_studio.wording import percent
-from tests.support import write_class_folders, write_mixed_folder
+from tests.support import needs_links, write_class_folders, write_mixed_folder
 
 
 @pytest.fixture
@@ -241,7 +241,14 @@ def test_class_folders_in_an_old_code_page_stay_apart(truth, tmp_path):
         assert set(project.labels().values()) == {r"\xb9\xb7", r"\xd6\xed", "green"}
 
 
-@pytest.mark.parametrize("how", ["folders", "folders --link", "huggingface --include suggestions"])
+@pytest.mark.parametrize(
+    "how",
+    [
+        "folders",
+        pytest.param("folders --link", marks=needs_links),
+        "huggingface --include suggestions",
+    ],
+)
 def test_exported_copies_are_sorted_only_when_they_are_asked_for(tmp_path, truth, how):
     for command in (
         "sort examples images --out first.csv --encoder pixels --project p.fewshot",

@@ -28,7 +28,7 @@ def test_units_notes_and_counts(run, tmp_path):
     said = run("note traps/north/IMG_2.jpg 'two cubs' --count 2 --unit")
     assert "taken: 2024-05-01 04:00:01" in said
     assert "count: 2\nnote: two cubs" in said
-    assert run("find cubs").split() == [f"{tmp_path}/traps/north/IMG_{n}.jpg" for n in (1, 2)]
+    assert run("find cubs").split() == [str(tmp_path / f"traps/north/IMG_{n}.jpg") for n in (1, 2)]
     assert run("counts --by folder2 --plot counts.svg").splitlines() == [
         "folder2,class,units,images,count,unchecked",
         "north,fox,3,4,4,2",
@@ -60,7 +60,7 @@ def test_counts_tell_of_the_images_that_they_leave_out(run, project, tmp_path):
 def test_a_search_finds_accents_however_they_are_spelt(run, project, tmp_path):
     project.label(dict.fromkeys(card(tmp_path / "Gru\u0308nau", [0]), "h\xe9ron"))
     for query in ("gr\xfcnau", "folder:Gr\xfcnau", "class:he\u0301ron"):
-        assert run(f"find {query}") == f"{tmp_path}/Gru\u0308nau/IMG_1.jpg\n"
+        assert run(f"find {query}") == str(tmp_path / "Gru\u0308nau/IMG_1.jpg") + "\n"
 
 
 def test_a_search_finds_a_text_that_spells_its_accents_both_ways(run, project, tmp_path):

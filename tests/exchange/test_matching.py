@@ -1,3 +1,4 @@
+import os
 import unicodedata
 from pathlib import Path
 
@@ -46,7 +47,13 @@ def test_a_name_finds_its_image(name, expected):
     ("name", "outcome"),
     [
         ("1.jpg", "ambiguous"),
-        ("A.PNG", "ambiguous"),
+        pytest.param(
+            "A.PNG",
+            "ambiguous",
+            marks=pytest.mark.skipif(
+                os.name == "nt", reason="needs names that differ only in case"
+            ),
+        ),
         ("9.jpg", "missing"),
         ("site2/2.jpg", "missing"),
         ("2.png", "missing"),

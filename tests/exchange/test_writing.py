@@ -21,7 +21,7 @@ from fewshot_studio.exchange.names import class_folder_names
 from fewshot_studio.exchange.ultralytics import validation_images
 from fewshot_studio.images import content_hash
 from fewshot_studio.staging import partial_path
-from tests.support import write_image
+from tests.support import needs_links, write_image
 
 CLASSES = ["../up", "a/b", "a_b", "x: y", "CON", "Fox", "fox", "=1+1", "'=x", "007", "NA", '<é&">']
 STATUSES = ["label", "unverified", "accepted", "suggestion", "confirmed"]
@@ -229,7 +229,7 @@ def test_a_full_disk_is_named_and_leaves_nothing(records, tmp_path, monkeypatch)
     assert [path.name for path in tmp_path.iterdir()] == ["photos"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+@needs_links
 def test_links_lead_to_the_originals_and_missing_images_are_listed(records, tmp_path):
     records[0].source.path.unlink()
     report = write(records, tmp_path / "out", "folders", WriteOptions(link=True))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import PySide6
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -30,7 +31,8 @@ def drop(widget, paths, at=None):
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
     point = QPointF(at or widget.rect().center())
     rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    QApplication.sendEvent(widget, QDragEnterEvent(point, *rest))
+    entry = point if PySide6.__version_info__ >= (6, 12) else point.toPoint()
+    QApplication.sendEvent(widget, QDragEnterEvent(entry, *rest))
     QApplication.sendEvent(widget, event := QDropEvent(point, *rest))
     return event.isAccepted()
 

@@ -1,12 +1,10 @@
 import os
-import sys
 
 import pytest
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import class_folders, find_files
-
-needs_links = pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+from tests.support import needs_links
 
 
 def make(folder, *names):

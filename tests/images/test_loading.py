@@ -27,6 +27,8 @@ from tests.support import write_image
 
 RAMP = np.linspace(0, 1, 64 * 64).reshape(64, 64)
 
+BREAK = "" if sys.platform == "win32" else "\n"  # Windows allows none in a name.
+
 
 def pixels(path, **options):
     return np.asarray(load_image(Source(path), **options)).astype(int)
@@ -222,7 +224,7 @@ def test_two_drawings_on_transparency_differ(ink, tmp_path):
     assert np.abs(pixels(tmp_path / "ellipse.png") - pixels(tmp_path / "rectangle.png")).max() > 150
 
 
-@pytest.mark.parametrize("name", ["a.PNG", "a.tif", "a.nef", "no suffix", "a\n#é'.jpg"])
+@pytest.mark.parametrize("name", ["a.PNG", "a.tif", "a.nef", "no suffix", f"a{BREAK}#é'.jpg"])
 def test_files_are_read_by_content(name, tmp_path):
     path = write_image(tmp_path / "x.jpg").rename(tmp_path / name)
     probe(path)

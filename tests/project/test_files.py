@@ -18,7 +18,7 @@ from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.sightings import VIDEO
 from tests.collection.support import card
-from tests.support import write_class_folders, write_image
+from tests.support import needs_links, write_class_folders, write_image
 
 
 @pytest.fixture
@@ -380,6 +380,7 @@ def test_relinking_a_moved_folder_takes_work_in_proportion(identical, tmp_path):
 
 
 @pytest.mark.parametrize("first", ["real", "link", "inner link", "both"])
+@needs_links
 def test_two_spellings_of_a_folder_add_its_images_once(first, tmp_path):
     paths = write_class_folders(real := tmp_path / "real")
     (link := tmp_path / "link").symlink_to(real)
@@ -399,6 +400,7 @@ def test_two_spellings_of_a_folder_add_its_images_once(first, tmp_path):
 
 
 @pytest.mark.parametrize("link", [False, True])
+@needs_links
 def test_an_export_or_links_in_the_source_folder_do_not_double_the_pool(link, project, photos):
     before = project.images()
     project.export(photos / "sorted", "folders", link=link)

@@ -664,7 +664,7 @@ def test_a_plate_map_finds_each_well_and_rows_that_differ_give_nothing(tmp_path)
         write_image(tmp_path / f"scans/{name}.png", seed=number)
     wells = "plate,well,compound,by\nP1,A01,a,AB\nP1,A02,b,AB\nP2,A01,c,CD\nP2,A02,d,CD\n"
     with Project.create(tmp_path / "p.fewshot", "pixels") as project:
-        paths = sorted(project.add_images(tmp_path / "scans").added)
+        paths = sorted(project.add_images(tmp_path / "scans").added, key=str)
 
         def after(text, column=None):
             (tmp_path / "map.csv").write_text(text)

@@ -22,7 +22,7 @@ from PIL import Image, ImageDraw
 from fewshot_studio import Project
 from fewshot_studio.errors import Cancelled
 from fewshot_studio.project.library import scans
-from tests.support import write_class_folders, write_image
+from tests.support import needs_links, write_class_folders, write_image
 
 
 @pytest.fixture
@@ -61,6 +61,7 @@ def test_a_messy_folder_embeds_each_file_as_it_looks(project, tmp_path):
     assert np.linalg.norm(vectors["left"] - vectors["right"]) > 0.3
 
 
+@needs_links
 def test_a_linked_example_takes_the_class_of_the_links_folder(project, tmp_path):
     truth = write_class_folders(tmp_path / "examples")
     (link := tmp_path / "examples/blue/link.png").symlink_to(tmp_path / "examples/red/0.png")

@@ -1,5 +1,6 @@
 """A large project's indexes save reading its rows, and never change an answer."""
 
+import gc
 import re
 import shutil
 from datetime import datetime
@@ -124,6 +125,7 @@ def test_a_copy_that_went_another_way_gets_its_own_answers(file):
 @pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_text("")])
 def test_a_damaged_index_is_passed_over(file, damage):
     expected = reopened(file, with_indexes=True)
+    gc.collect()  # Windows lets no mapped file be changed.
     assert [*map(damage, file.parent.glob("cache/arrays/*/2.npy"))]
     assert reopened(file, with_indexes=True) == expected
 

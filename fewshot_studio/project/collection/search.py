@@ -239,7 +239,8 @@ def _comparable(column: Column, text: str) -> tuple[Any, Any]:
             colons = text.count(":") - 2 * bool(re.match(r"\d{4}:", text))  # As EXIF spells a day.
             unit = ("D", "m", "s")[min(max(colons, 0), 2)]
             time = np.datetime64(parse_times([text])[0]).astype(f"M8[{unit}]")
-        return np.where(np.isnat(times), np.nan, (times >= time + 1) * 1 - (times < time)), 0
+        end = (time.astype(np.int64) + 1).astype(time.dtype)
+        return np.where(np.isnat(times), np.nan, (times >= end) * 1 - (times < time)), 0
     if (DATED.match(text) or _ISO_DATE.fullmatch(text)) and column.has_unclear_dates:
         raise InputError(
             "It is unclear where this field's dates have their day, month and year. "
