@@ -5,6 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from multiprocessing.connection import wait
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
@@ -32,11 +33,9 @@ class Worker:
             target=serve, args=(*self._their_ends, nice, modules), daemon=True
         )
         self._started = threading.Event()
-        self._threads = [
-            threading.Thread(target=each, daemon=True) for each in (self._send, self._receive)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._receiver = threading.Thread(target=self._receive, daemon=True)
+        self._receiver.start()
+        threading.Thread(target=self._send, daemon=True).start()
 
     @property
     def pid(self) -> int | None:
@@ -44,7 +43,7 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        return self._threads[1].is_alive()
+        return self._receiver.is_alive()
 
     def submit(self, opener: Callable[[], Any], task: Callable[..., Any], *arguments: Any) -> None:
         self._orders.put(bytes(ForkingPickler.dumps((opener, task, arguments))))
@@ -59,13 +58,22 @@ class Worker:
         self._started.wait()
         if self._process.pid:
             self._process.kill()
-        for thread in self._threads:
-            thread.join()
+        self._receiver.join()
 
     def _send(self) -> None:
         with self._order_pipe, suppress(OSError):
             while order := self._orders.get():
                 self._order_pipe.send_bytes(order)
+
+    def _has_report(self) -> bool:
+        """Waits for one, or for the process to end.
+
+        On Windows, a process that ends while it starts leaves its ends of the pipes open in this
+        one. So reading alone could wait for ever, and so can the thread that sends.
+        """
+        if self._process.pid:
+            wait([self._reports, self._process.sentinel])
+        return self._reports.poll()
 
     def _receive(self) -> None:
         with suppress(OSError):
@@ -75,7 +83,7 @@ class Worker:
         self._started.set()
         try:
             with self._reports, suppress(EOFError, OSError):
-                while True:
+                while self._has_report():
                     message = receive(self._reports)
                     self.on_message(message)
         finally:

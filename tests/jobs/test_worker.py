@@ -1,7 +1,11 @@
+import multiprocessing.connection
+import os
 import queue
+import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -35,6 +39,27 @@ def test_results_errors_cancelling_and_death():
     assert outcome() == Stopped()
     worker.submit(errands.subject, errands.crash)
     assert outcome() == Died(7)
+    worker.kill()
+
+
+def test_a_death_at_the_start_is_noticed_though_the_pipes_stay_open(monkeypatch, request):
+    pipe = multiprocessing.connection.Pipe
+
+    def left_open(duplex):
+        """As Windows leaves them until the process has taken them over."""
+        for end in (ends := pipe(duplex)):
+            request.addfinalizer(partial(os.close, os.dup(end.fileno())))
+        return ends
+
+    if sys.platform != "win32":
+        monkeypatch.setattr(multiprocessing.connection, "Pipe", left_open)
+    heard, worker = queue.SimpleQueue(), Worker()
+    worker.on_message = heard.put
+    worker.submit(errands.subject, errands.divide, bytes(1 << 20))  # More than a pipe holds.
+    while not worker.pid:
+        time.sleep(0.001)
+    os.kill(worker.pid, signal.SIGTERM)
+    assert isinstance(heard.get(timeout=20), Died)
     worker.kill()
 
 
