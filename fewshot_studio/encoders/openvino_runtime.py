@@ -109,7 +109,7 @@ def _convert(network: "nn.Module", side: int, folder: Path, has_bf16: bool) -> N
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         outputs = network.eval()(example)
         expected = (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
-        model = openvino.convert_model(network, example_input=example, input=example.shape)
+        model = openvino.convert_model(torch.export.export(network, (example,)))
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         written = Path(scratch, "model")
         written.mkdir()
