@@ -165,7 +165,7 @@ def test_what_cannot_be_trained_is_said_before_starting(qtbot, workspace, tmp_pa
 def faint(tmp_path, monkeypatch):
     """A project with many labels, whose classes the encoder mixes up."""
     without_conversion(monkeypatch)
-    truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=1, strength=3)
+    truth = write_tints(tmp_path / "faint", classes=4, count=54, seed=3, strength=3)
     project = Project.create(tmp_path / "faint.fewshot", write_dinov2(tmp_path / "tiny"))
     project.add_images(list(truth))
     project.label({path: name for path, name in truth.items() if int(path.stem[2:]) < 50})
