@@ -15,7 +15,6 @@ import torch
 from benchmarks import omniglot
 from benchmarks.method_tasks import Distracted, with_clutter
 from benchmarks.photo_vectors import photo_vectors
-from fewshot_studio.encoders.device import choose_device
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS
@@ -23,7 +22,7 @@ from fewshot_studio.methods.caml import Caml
 from fewshot_studio.methods.weights import load_learner, write_tensors
 from fewshot_studio.progress import Progress
 from fewshot_studio.training.episodes import Reshuffled, Shape
-from fewshot_studio.training.meta import device_for, meta_train
+from fewshot_studio.training.meta import choose_device_for, meta_train
 from fewshot_studio.training.plans import MetaPlan, Result
 
 SHIPPED = bundled("pretrained") / "conv4-omniglot"
@@ -119,14 +118,18 @@ def train_on_omniglot(plan: MetaPlan, folder: Path) -> None:
         character, turns = np.divmod(training.classes, 4)
         training = replace(training, groups=4 * omniglot.alphabets("train")[character] + turns)
         data += ". An episode's characters come from one alphabet"
-    result = meta_train(training, plan, folder, validation, show, choose_device().name)
+    result = meta_train(
+        training, plan, folder, validation, show, choose_device_for(plan.method).name
+    )
     write_card(plan, result, data, start, HELD_OUT_CHARACTERS)
 
 
 def train_on_photos(plan: MetaPlan, folder: Path) -> None:
     training, validation = map(with_clutter, photo_vectors("grocery").hold_out(plan.seed))
     training = Reshuffled(training.inputs, training.classes, training.groups)
-    result = meta_train(training, plan, folder, validation, show, choose_device().name)
+    result = meta_train(
+        training, plan, folder, validation, show, choose_device_for(plan.method).name
+    )
     halve(result.file)
     start = "random layers, on a frozen DINOv2-small"
     write_card(plan, result, PHOTO_DATA, start, "the other fifth of the classes")
@@ -141,7 +144,7 @@ def halve(file: Path) -> None:
 def write_card(plan: MetaPlan, result: Result, data: str, start: str, held_out: str) -> None:
     encoder = result.file.parent.name
     tasks = "1 episode" if plan.tasks == 1 else f"{plan.tasks} episodes"
-    on_gpu = device_for(plan.method, choose_device().name) == "cuda"
+    on_gpu = choose_device_for(plan.method).name == "cuda"
     with_gpu = f", with one {torch.cuda.get_device_name()}" if on_gpu else ""
     card = f"""# `{plan.method}` for `{encoder}`
 

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from fewshot_studio.encoders.conv4 import SHAPES
 from fewshot_studio.encoders.conv4_network import Conv4, load_conv4
+from fewshot_studio.encoders.device import Device, choose_device
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods.learner import Features, Learner, Task, unit
@@ -50,13 +51,15 @@ def meta_train(
         return _Run(data, validation, plan, folder, progress, device).finish()
 
 
-def device_for(method: str, offered: str) -> str:
+def choose_device_for(method: str) -> Device:
     """Where the method trains.
 
     Apple's GPU lacks some second derivatives, and gains little on networks this small. `imp`
     decides example by example, and waiting for a GPU at each makes it several times slower.
     """
-    return "cpu" if offered == "mps" or method == "imp" else offered
+    if method == "imp" or (device := choose_device()).name == "mps":
+        return Device("cpu")
+    return device
 
 
 class _Run(Loop):
@@ -71,7 +74,7 @@ class _Run(Loop):
     ) -> None:
         self.data, self.validation, self.plan = data, validation, plan
         self.file = file_of(folder, plan.method)
-        self.device = torch.device(device_for(plan.method, device))
+        self.device = torch.device(device)
         self.has_bfloat16 = low_precision(self.device) == torch.bfloat16
         torch.manual_seed(plan.seed)
         self.learner = _starting_learner(data, plan).to(self.device)

@@ -18,7 +18,7 @@ from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.training import material
 from fewshot_studio.training.episodes import Labelled, Reshuffled, Shape
 from fewshot_studio.training.evaluation import OnSkipped, embedded, evaluate
-from fewshot_studio.training.meta import device_for, meta_train
+from fewshot_studio.training.meta import choose_device_for, meta_train
 from fewshot_studio.training.plans import ENCODER_EPISODES, MetaPlan, TuningPlan
 from fewshot_studio.training.recipe import NEW_CONV4, Outcome, Recipe
 from fewshot_studio.training.tuning import tune
@@ -55,16 +55,17 @@ def train(
     data, seen = _readable(recipe, data, bool(held), progress, on_skipped)
     sizes = Counter(map(str, data.classes.tolist()))
     recipe.check(sizes.values(), " Unreadable images and repeats of others do not count.")
-    is_fair = True
+    is_fair, is_method = True, recipe.reads_vectors or recipe.is_end_to_end
     if recipe.goal == "fine-tune":
         trained, tested, is_fair = material.hold_out_images(data, held, recipe.seed, seen)
         work = partial(_train_encoder, recipe, (trained, tested), bool(held), folder, progress)
-    elif recipe.reads_vectors or recipe.is_end_to_end:
+    elif is_method:
         data = _pixels(recipe, data, progress, on_skipped) if recipe.is_end_to_end else data
         work = partial(_train_method, recipe, data, folder, progress)
     else:
         work = partial(_train_encoder, recipe, data.hold_out(recipe.seed), False, folder, progress)
-    outcome = (device := choose_device()).run(work)
+    device = choose_device_for(recipe.method) if is_method else choose_device()
+    outcome = device.run(work)
     too_small = recipe.too_small(sizes)
     return replace(outcome, too_small=too_small, is_rough=not is_fair, idle_gpu=device.idle_gpu)
 
@@ -104,7 +105,7 @@ def _train_encoder(
 def _train_method(
     recipe: Recipe, data: Labelled, out: Path, progress: OnProgress, device: str
 ) -> Outcome:
-    tasks = 8 if device_for(recipe.method, device).startswith("cuda") else 2
+    tasks = 8 if device.startswith("cuda") else 2
     plan = MetaPlan(recipe.method, recipe.length, _shape(recipe, Shape()), recipe.seed, tasks)
     if recipe.reads_vectors:
         plan = replace(plan, encoder=recipe.encoder or "")

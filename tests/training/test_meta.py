@@ -5,16 +5,17 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from fewshot_studio.encoders import load_encoder
+from fewshot_studio.encoders import device, load_encoder
 from fewshot_studio.errors import Cancelled, WeightsMissingError
 from fewshot_studio.locations import bundled
 from fewshot_studio.methods import LEARNERS, create_method, encoder_for
 from fewshot_studio.methods.pool import Pool
-from fewshot_studio.training import loop, meta
+from fewshot_studio.training import loop, meta, runner
 from fewshot_studio.training.augment import distort
 from fewshot_studio.training.episodes import Labelled, Shape
 from fewshot_studio.training.evaluation import draw_episodes, evaluate
 from fewshot_studio.training.plans import MetaPlan
+from fewshot_studio.training.recipe import Recipe
 from tests.support import clusters
 
 
@@ -158,7 +159,16 @@ def test_a_checkpoint_of_other_data_is_not_resumed(tmp_path):
     np.testing.assert_equal(load_file(here), load_file(fresh))
 
 
-@pytest.mark.parametrize(("method", "offered"), [("imp", "cuda:99"), ("maml", "mps")])
-def test_what_a_gpu_would_slow_down_or_break_trains_on_the_cpu(method, offered, tmp_path):
-    result = meta.meta_train(hidden_in_noise(), plan_for(method, 2), tmp_path, device=offered)
-    assert result.file.exists()
+@pytest.mark.parametrize(
+    ("method", "offered", "is_idle"),
+    [("imp", "cuda:99", False), ("maml", "mps", False), ("maml", "cuda:99", True)],
+)
+def test_what_a_gpu_would_slow_down_or_break_trains_on_the_cpu_and_blames_no_gpu(
+    method, offered, is_idle, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", offered)
+    if offered == "mps":
+        monkeypatch.setattr(device, "_problem_with", lambda name: None)
+    recipe = Recipe("meta-train method", None, method, steps=2)
+    outcome = runner.train(recipe, Labelled(*clusters(10, 8, spread=1)), tmp_path)
+    assert bool(outcome.idle_gpu) == is_idle
