@@ -125,6 +125,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. Runs no code from the file."""
+        if os.path.isdir(path):  # noqa: PTH112 (it never raises)
+            raise InputError(f"{path} is a folder, and not a saved FewShotClassifier.")
         try:
             with safe_open(os.fspath(path), "numpy") as file:
                 method, encoder, classes = json.loads(file.metadata()[_FORMAT])

@@ -1,5 +1,4 @@
 import io
-import os
 from contextlib import ExitStack
 
 import numpy as np
@@ -133,10 +132,7 @@ def test_mistakes_are_named(tmp_path):
         (lambda: model.fit(vectors[:3], ["a", "b", None]), "one class name for each"),
         (lambda: model.save(text / "model"), "Cannot write"),
         (lambda: FewShotClassifier.load(tmp_path / "absent"), "missing"),
-        (
-            lambda: FewShotClassifier.load(tmp_path),
-            "unreadable" if os.name == "nt" else "not a saved",
-        ),
+        (lambda: FewShotClassifier.load(tmp_path), "is a folder, and not a saved"),
         (lambda: model.fit(vectors, classes[1:]), "200 examples and 199 names"),
         (lambda: model.fit(vectors[:3], ["a", "b", np.nan]), "one class name for each"),
         (lambda: model.predict(vectors[:, :5]), "32 numbers each. X has 5"),
