@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 log = logging.getLogger(__name__)
-_FORM = 4
+_FORM = 5
 """Raise this when the networks or their conversion change, so that cached ones are made anew."""
 _LEAST_COSINE = 0.98
 # Each run of this many activations gets its own scale, so an outlier coarsens only its own run.
