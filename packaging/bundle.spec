@@ -55,7 +55,10 @@ analysis = Analysis(
         *hooks.collect_submodules("openvino.frontend.pytorch"),
     ],
     module_collection_mode={"onnxscript": "pyz+py"},  # It compiles its own source.
-    excludes=["openvino_telemetry", "tkinter", "matplotlib", "IPython", "pytest", "PyQt5", "PyQt6"],
+    excludes=[
+        *("openvino_telemetry", "kernels"),  # One reports to Intel, and the other fetches code.
+        *("tkinter", "matplotlib", "IPython", "pytest", "PyQt5", "PyQt6"),
+    ],
 )
 modules = PYZ(analysis.pure)
 

@@ -74,6 +74,13 @@ class ModelFolder:
             and (self.path / "model.safetensors").exists()
         )
 
+    def weight_files(self) -> list[Path]:
+        """One file, or the parts of a large model, and no variant such as `model.fp16`."""
+        if (whole := self.path / "model.safetensors").exists():
+            return [whole]
+        index = _json(self.path / "model.safetensors.index.json")
+        return [self.path / name for name in sorted({*index["weight_map"].values()})]
+
     def digest(self) -> str:
         """SHA-256 over the weight files' own SHA-256 sums."""
         total = hashlib.sha256()

@@ -12,6 +12,8 @@ from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.quiet import quiet_transformers
 from fewshot_studio.errors import InputError, first_line
 
+_UNLOADABLE = (ValueError, KeyError, TypeError, RuntimeError, OSError, ImportError, SafetensorError)
+
 
 class FromBytes(nn.Module):
     """Puts normalisation inside the network, which then takes uint8 (n, side, side, 3)."""
@@ -36,7 +38,7 @@ def build_body(folder: ModelFolder) -> nn.Module:
         if folder.is_timm:
             return _timm(folder)
         return Dinov2(folder) if folder.is_dinov2 else _Transformers(folder)
-    except (ValueError, KeyError, TypeError, RuntimeError, OSError, SafetensorError) as error:
+    except _UNLOADABLE as error:
         cause = first_line(error)
         raise InputError(f"{folder.path} cannot be loaded as an image model: {cause}") from error
 
@@ -56,18 +58,34 @@ def _timm(folder: ModelFolder) -> nn.Module:
     return model
 
 
+def _transformers_model(folder: ModelFolder) -> tuple[Any, dict[str, Any]]:
+    """The model, and what its weights lacked.
+
+    Given the folder, transformers would read any pickle that it names, and fetch compiled code
+    from the hub for its kind of attention, its quantisation, or any layer on a GPU.
+    """
+    transformers = quiet_transformers()
+    unmasked = {"mask_ratio": 0.0} if folder.is_masked else {}
+    config = transformers.AutoConfig.from_pretrained(
+        folder.path, trust_remote_code=False, **unmasked
+    )
+    if getattr(config, "quantization_config", None):
+        raise ValueError("its weights are quantised")
+    config._attn_implementation = config._experts_implementation = None
+    return transformers.MODEL_MAPPING[type(config)].from_pretrained(
+        None,
+        config=config,
+        state_dict={k: v for file in folder.weight_files() for k, v in load_file(file).items()},
+        use_kernels=False,
+        output_loading_info=True,
+        dtype=torch.float32,
+    )
+
+
 class _Transformers(nn.Module):
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__()
-        unmasked = {"mask_ratio": 0.0} if folder.is_masked else {}
-        model, loaded = quiet_transformers().AutoModel.from_pretrained(
-            folder.path,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            dtype=torch.float32,
-            **unmasked,
-        )
+        model, loaded = _transformers_model(folder)
         self.tower = getattr(model, "vision_model", model)
         self.is_averaged = folder.lacks_class_token
         if self.tower is model and model.main_input_name != "pixel_values":

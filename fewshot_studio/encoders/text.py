@@ -56,5 +56,7 @@ def _text_tower(folder: str) -> tuple[Any, Any]:
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.enable_truncation(_TOKENS)
     tokenizer.enable_padding(length=_TOKENS, pad_id=tokenizer.token_to_id("</s>"))
-    tower = quiet_transformers().SiglipTextModel.from_pretrained(folder, use_safetensors=True)
+    tower = quiet_transformers().SiglipTextModel.from_pretrained(
+        folder, use_safetensors=True, use_kernels=False
+    )
     return tokenizer, tower.eval()

@@ -201,6 +201,56 @@ def test_pickled_or_damaged_weights_are_refused(tiny_dinov2, tmp_path):
         encoders.load_encoder(str(tmp_path))
 
 
+def tiny_vit(folder, shard="1GB", **settings):
+    transformers = quiet_transformers()
+    model = transformers.ViTModel(transformers.ViTConfig(**TINY, image_size=SIDE))
+    saved(model, folder).joinpath("model.safetensors").unlink()
+    model.save_pretrained(folder, max_shard_size=shard)
+    config = json.loads((folder / "config.json").read_text()) | settings
+    (folder / "config.json").write_text(json.dumps(config))
+    return model
+
+
+@pytest.mark.parametrize("shard", ["1GB", "100KB"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"attn_implementation": "flash_attention_2"},
+        {"attn_implementation": "kernels-community/flash-attn2"},
+        {"transformers_weights": "adapter_model.bin"},
+    ],
+)
+def test_a_models_settings_fetch_no_code_and_choose_no_pickle(
+    settings, shard, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    model = tiny_vit(tmp_path, shard, **settings)
+    torch.save({k: v + 1 for k, v in model.state_dict().items()}, tmp_path / "adapter_model.bin")
+    body = build_body(ModelFolder.read(tmp_path))
+    assert not body.tower.use_kernels
+    with torch.no_grad():
+        torch.testing.assert_close(body(NORMALISED), model(NORMALISED).pooler_output)
+
+
+def test_weights_of_half_precision_run_in_full(tmp_path):
+    saved(model := tiny_vit(tmp_path).bfloat16(), tmp_path)
+    with torch.no_grad():
+        found = build_body(ModelFolder.read(tmp_path))(NORMALISED)
+        torch.testing.assert_close(found, model.float()(NORMALISED).pooler_output)
+
+
+def test_an_index_of_pickles_and_quantised_weights_are_refused(tmp_path):
+    weights = tiny_vit(tmp_path, "100KB").state_dict()
+    torch.save(weights, tmp_path / "part.bin")
+    index = {"metadata": {}, "weight_map": dict.fromkeys(weights, "part.bin")}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="cannot be loaded"):
+        build_body(ModelFolder.read(tmp_path))
+    tiny_vit(tmp_path / "small", quantization_config={"quant_method": "bitsandbytes"})
+    with pytest.raises(InputError, match="quantised"):
+        build_body(ModelFolder.read(tmp_path / "small"))
+
+
 class Cramped(torch.nn.Module):
     """Runs out of memory on more than two images."""
 
