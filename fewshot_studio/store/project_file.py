@@ -42,6 +42,12 @@ _OF_EXAMPLES = (
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """An empty scratch file that becomes `path` if all goes well. Never overwrites."""
+    journal = Path(f"{path}-journal")
+    if os.path.lexists(journal) and not os.path.lexists(path):  # SQLite would undo it into ours.
+        raise ProjectError(
+            f"{journal} is left from a crash of an earlier project of that name. If you moved "
+            "that project, move this file along with it. If you deleted it, delete this too."
+        )
     with staging.new_file(path, ProjectError) as scratch:
         scratch.touch()
         yield scratch

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -253,3 +254,20 @@ def test_the_large_view_says_that_a_file_is_missing(qtbot, workspace):
     qtbot.wait(200)
     assert "The file is missing" in shown_text(workspace.viewer)
     assert not view.items()[0].pixmap().isNull()
+
+
+def test_a_project_that_is_overwritten_says_so_and_opens_again(qtbot, window, workspace, tmp_path):
+    project = workspace.session.project
+    project.save_copy(tmp_path / "earlier.fewshot")
+    with workspace.session.editing():
+        project.add_class("later")
+    settle(qtbot, workspace)
+    shutil.copyfile(tmp_path / "earlier.fewshot", path := project.path)
+    qtbot.waitUntil(lambda: "overwritten" in shown_text(workspace))
+    press(workspace, "1")
+    window.close_project()
+    settle(qtbot, workspace := window.show_project(Project.open(path)))
+    assert (len(workspace.session.catalog.classes), workspace.session.catalog.labelled.sum()) == (
+        3,
+        6,
+    )

@@ -430,6 +430,35 @@ def test_a_project_that_is_deleted_while_open_is_whole_in_its_backup(saved):
         assert len(backup.embeddings()[0]) == 6
 
 
+@pytest.mark.parametrize("edits_of_the_copy", [0, 5])
+def test_a_project_that_is_overwritten_while_open_is_not_mixed_with_its_copy(
+    edits_of_the_copy, saved, tmp_path
+):
+    path, labels = saved
+    with Project.open(shutil.copy(path, tmp_path / "copy.fewshot")) as other:
+        for number in range(edits_of_the_copy):
+            other.add_class(f"theirs {number}")
+    with Project.open(path) as project:
+        for image in [*labels][:3]:  # After equally many commits, SQLite itself sees no change.
+            project.label({image: "ours"})
+        assert "ours" in project.labels().values()
+        shutil.copyfile(other.path, path)
+        for action in (project.labels, lambda: project.add_class("refused"), project.labels):
+            with pytest.raises(ProjectError, match="overwritten with another copy"):
+                action()
+    with Project.open(path) as project:
+        assert (project.labels(), len(project.classes())) == (labels, 3 + edits_of_the_copy)
+
+
+def test_no_project_is_made_beside_the_journal_of_an_earlier_one(saved, tmp_path):
+    (tmp_path / "new.fewshot-journal").write_bytes(b"pages of another file")
+    with Project.open(saved[0]) as project:
+        for make in (Project.create, project.save_copy):
+            with pytest.raises(ProjectError, match="left from a crash"):
+                make(tmp_path / "new.fewshot")
+    assert [path.name for path in tmp_path.glob("new*")] == ["new.fewshot-journal"]
+
+
 def test_commits_ask_macos_for_a_full_flush(saved):
     with Project.open(saved[0]) as project:
         assert project.store.database.run("PRAGMA fullfsync") == [(1,)]
