@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -51,39 +53,55 @@ class OpenVinoRuntime:
         hint, precision = ("bf16", "bfloat16") if has_bf16 else ("f32", "float32")
         key = hashlib.sha256(f"{identity} {hint} {openvino.__version__} {_FORM}".encode())
         folder = cache_folder("converted") / key.hexdigest()[:32]
+        if folder.exists() and not _is_whole(folder):
+            shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
             _convert(build(), side, folder, has_bf16)
-        settings = {
+        self._settings = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "INFERENCE_PRECISION_HINT": hint,
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": _GROUP,
         }
-        self._lock = threading.Lock()
         expected = np.fromfile(folder / "probe", np.float32)
         for is_int8 in ((folder / "int8.xml").exists(), False):
             try:
-                model = core.read_model(folder / ("int8.xml" if is_int8 else "float.xml"))
-                self._requests = openvino.AsyncInferQueue(
-                    core.compile_model(model, "CPU", settings)
-                )
-                self._requests.set_callback(_keep_output)
+                self._file = folder / ("int8.xml" if is_int8 else "float.xml")
+                self._queues = {os.getpid(): self._new_queue(core)}
                 _check(self.run(_probe(side))[0][0], expected)
                 break
             except RuntimeError:
                 if not is_int8:
                     raise
                 log.debug("int8 failed", exc_info=True)
-        self.batch_size = 8 * len(self._requests)
+        self.batch_size = 8 * len(self._queues[os.getpid()][0])
         self.description = f"OpenVINO {'int8 and ' if is_int8 else ''}{precision} on CPU"
 
     def run(self, batch: NDArray[np.generic]) -> list[NDArray[np.float32]]:
         outputs: dict[int, list[NDArray[np.float32]]] = {}
-        with self._lock:
+        # A forked process lacks its parent's threads, so it can neither use nor free that queue.
+        if (process := os.getpid()) not in self._queues:
+            self._queues[process] = self._new_queue(import_openvino().Core())
+        requests, lock = self._queues[process]
+        with lock:
             for index in range(len(batch)):
-                self._requests.start_async(batch[index : index + 1], (outputs, index))
-            self._requests.wait_all()
+                requests.start_async(batch[index : index + 1], (outputs, index))
+            requests.wait_all()
         in_order = (outputs[index] for index in range(len(batch)))
         return [np.stack(each) for each in zip(*in_order, strict=True)]
+
+    def _new_queue(self, core: Any) -> tuple[Any, threading.Lock]:
+        compiled = core.compile_model(core.read_model(self._file), "CPU", self._settings)
+        requests = import_openvino().AsyncInferQueue(compiled)
+        requests.set_callback(_keep_output)
+        return requests, threading.Lock()
+
+
+def _is_whole(folder: Path) -> bool:
+    """Programs that clean caches remove single files."""
+    try:
+        return all((folder / name).exists() for name in (folder / "files").read_text().split())
+    except OSError:
+        return False
 
 
 def _keep_output(request: Any, place: tuple[dict[int, list[NDArray[np.float32]]], int]) -> None:
@@ -122,5 +140,6 @@ def _convert(network: "nn.Module", side: int, folder: Path, has_bf16: bool) -> N
                 int8.convolve_in_int8(openvino, model, probes)
             openvino.save_model(model, written / "int8.xml", compress_to_fp16=False)
         expected.tofile(written / "probe")
+        (written / "files").write_text(" ".join(file.name for file in written.iterdir()))
         with suppress(OSError):  # Another process converted the same model meanwhile.
             written.rename(folder)

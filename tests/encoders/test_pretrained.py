@@ -104,6 +104,33 @@ def test_a_converted_model_runs_without_torch_or_telemetry(tiny_dinov2, tmp_path
     assert not list(tmp_path.iterdir())
 
 
+def test_a_conversion_that_lost_a_file_is_made_again(tiny_dinov2, tmp_path, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_STUDIO_CACHE", str(tmp_path))
+    monkeypatch.setenv("FEWSHOT_STUDIO_DEVICE", "cpu")
+    pretrained.Pretrained(folder := ModelFolder.read(tiny_dinov2[0]))
+    files = {*tmp_path.glob("converted/*/*")}
+    for file in tmp_path.glob("converted/*/*.bin"):
+        file.unlink()
+    assert pretrained.Pretrained(folder).runtime.startswith("OpenVINO")
+    assert {*tmp_path.glob("converted/*/*")} == files
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+def test_a_forked_process_embeds_with_its_parents_encoder(tiny_dinov2):
+    program = """if True:
+        import os, signal, sys, numpy as np
+        from fewshot_studio import encoders
+        encoder, images = encoders.load_encoder(sys.argv[1]), np.ones((3, 28, 28, 3), np.uint8)
+        expected = encoder.encode(images)
+        if not os.fork():
+            signal.alarm(60)
+            os._exit(not np.allclose(encoder.encode(images), expected))
+        sys.exit(os.wait()[1] != 0)
+    """
+    environment = os.environ | {"FEWSHOT_STUDIO_DEVICE": "cpu"}
+    subprocess.run([sys.executable, "-c", program, tiny_dinov2[0]], env=environment, check=True)
+
+
 def test_any_transformers_image_model_serves(tmp_path):
     torch.manual_seed(0)
     transformers = quiet_transformers()
