@@ -123,7 +123,7 @@ def _copy(path: Path, copy: Path) -> None:
 
 def _link(path: Path, link: Path) -> None:
     try:
-        link.symlink_to(path)
+        link.symlink_to(path.resolve())  # A link on the way, such as `latest`, may move on.
     except OSError as error:
         raise InputError(
             f"Links cannot be made there ({error.strerror}). Export copies instead."

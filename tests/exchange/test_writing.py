@@ -238,6 +238,16 @@ def test_links_lead_to_the_originals_and_missing_images_are_listed(records, tmp_
     assert links == {record.source.path for record in records[1:]}
 
 
+@needs_links
+def test_links_stay_with_their_pictures_when_a_link_on_the_way_moves_on(records, tmp_path):
+    original = records[0].source.path
+    (latest := tmp_path / "latest").symlink_to(original.parent)
+    record = records[0]._replace(path=str(latest / original.name))
+    write([record], tmp_path / "out", "folders", WriteOptions(link=True))
+    latest.unlink()
+    assert [path.resolve() for path in (tmp_path / "out").glob("*/*")] == [original]
+
+
 def test_hugging_face_files_carry_no_split_words_and_rare_formats_become_png(tmp_path):
     path = write_image(tmp_path / "test_1.jp2")
     write([Record(str(path), "train")], tmp_path / "out", "huggingface")
