@@ -1,6 +1,7 @@
 """Walk folders for the files that may be images."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,10 @@ _LITTER = {
     "system volume information", "thumbs.db", "ehthumbs.db", "desktop.ini", ".ds_store", "icon\r",
 }  # fmt: skip
 _LITTER_PREFIXES = ("._", ".trashed-", ".pending-", "~$", ".~lock.")
+_ON_ITS_WAY = re.compile(
+    r".+\.[a-z]\w{1,4}\.(part|partial|filepart|crdownload|download|tmp)|\..+\.[a-z]\w{1,4}\.\w{6}"
+)
+"""What browsers, file transfers and rsync call a file until all of it has come."""
 
 # Videos, archives and documents are absent on purpose: the user should hear they were skipped.
 _COMPANIONS = {
@@ -143,5 +148,7 @@ def _is_litter(name: str) -> bool:
 def _may_be_image(entry: os.DirEntry[str]) -> bool:
     stem, dot, suffix = entry.name.lower().rpartition(".")
     if dot and (not stem or suffix in _COMPANIONS or suffix.startswith("fewshot")):
+        return False
+    if "." in stem and _ON_ITS_WAY.fullmatch(entry.name.lower()):
         return False
     return not _is_folder(entry) and (entry.is_symlink() or entry.is_file())

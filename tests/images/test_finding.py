@@ -26,6 +26,14 @@ def test_litter_and_companions_are_ignored_but_videos_are_passed_on(tmp_path):
     assert list(find_files(tmp_path.glob("*_a.jpg"))) == []
 
 
+def test_files_that_are_still_on_their_way_are_ignored_unless_named(tmp_path):
+    wanted = [".a.b.jpg", "1.2.840.123456", "car.part.jpg", "rescued.tmp", "v1.20.part"]
+    make(tmp_path, *wanted, ".a.jpg.Ab12Cd", "a.JPG.part", "a.heic.crdownload", "a.jpg.filepart")
+    make(tmp_path, ".syncthing.a.jpg.tmp")
+    assert found(tmp_path) == wanted
+    assert list(find_files([tmp_path / "a.JPG.part"])) == [tmp_path / "a.JPG.part"]
+
+
 @needs_links
 def test_a_linked_image_belongs_to_the_links_folder(tmp_path):
     make(tmp_path, "store/1.jpg", "classes/fox/2.jpg")
