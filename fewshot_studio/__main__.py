@@ -17,6 +17,7 @@ def main() -> None:
         os.execve(
             sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"}
         )
+    sys.stderr = sys.stderr or io.StringIO()  # A job may have closed it.
     arguments = sys.argv[1:]
     if len(arguments) > 1 or any(a in cli.COMMANDS or a.startswith("-") for a in arguments):
         for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
@@ -24,7 +25,7 @@ def main() -> None:
                 stream.reconfigure(encoding="utf-8", errors=errors)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # It clears up as Ctrl+C does.
         sys.exit(cli.run(arguments))
-    path = Path(arguments[0]) if arguments else None
+    path = Path(arguments[0]) if any(arguments) else None
     if path and not path.exists():
         sys.exit(f"Error: {path} is not a project, a folder or a command. Try --help.")
 

@@ -1,15 +1,27 @@
 """The arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError
 
+
+def path(text: str) -> Path:
+    """An unset variable in a script must not stand for the whole working folder."""
+    if not text:
+        raise typer.BadParameter("it is empty.")
+    return Path(text)
+
+
+def path_argument(help: str) -> Any:
+    return typer.Argument(help=help, parser=path)
+
+
 ProjectFile = Annotated[Path, typer.Argument(help="A project file.")]
-ClassFolders = Annotated[Path, typer.Argument(help="Has a folder of images for each class.")]
+ClassFolders = Annotated[Path, path_argument("Has a folder of images for each class.")]
 EncoderName = Annotated[str, typer.Option(help="A name or a model folder.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")]
 LabelColumn = Annotated[

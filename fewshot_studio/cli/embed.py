@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fewshot_studio.cli.arguments import path_argument
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.cli.projects import working_in
 from fewshot_studio.errors import InputError
@@ -15,7 +16,7 @@ from fewshot_studio.wording import counted
 
 def embed(
     project: Annotated[Path, typer.Argument(help="A project file; made if IMAGES are given.")],
-    images: Annotated[list[Path] | None, typer.Argument(help="Files or folders to add.")] = None,
+    images: Annotated[list[Path] | None, path_argument("Files or folders to add.")] = None,
     encoder: Annotated[str | None, typer.Option(help="Switch the project to this encoder.")] = None,
     method: Annotated[str | None, typer.Option(help="Switch the project to this method.")] = None,
     scheduler: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from fewshot_studio.cli.arguments import ProjectFile
+from fewshot_studio.cli.arguments import ProjectFile, path_argument
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.project import Project
@@ -14,7 +14,7 @@ from fewshot_studio.project.exchange import Include
 
 def export(
     project: ProjectFile,
-    out: Annotated[Path, typer.Argument(help="The file or folder to write.")],
+    out: Annotated[Path, path_argument("The file or folder to write.")],
     format: Annotated[
         str, typer.Option(help=f"One of {', '.join(FORMATS)}; or onnx, for the classifier.")
     ] = "csv",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn, ProjectFile
+from fewshot_studio.cli.arguments import LabelColumn, ProjectFile, path_argument
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
@@ -16,7 +16,7 @@ _FILE_HELP = "A table, another tool's label file, or a folder. It may hold field
 
 def import_labels(
     project: ProjectFile,
-    file: Annotated[Path, typer.Argument(help=_FILE_HELP)],
+    file: Annotated[Path, path_argument(_FILE_HELP)],
     unverified: Annotated[
         bool, typer.Option("--unverified", help="Mark the labels for review.")
     ] = False,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn
+from fewshot_studio.cli.arguments import LabelColumn, path_argument
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.cli.projects import working_in
 from fewshot_studio.encoders import DEFAULT_ENCODER
@@ -22,9 +22,9 @@ from fewshot_studio.wording import counted
 
 def sort(
     examples: Annotated[
-        Path, typer.Argument(help="Class folders, a labelled data set, or a saved project.")
+        Path, path_argument("Class folders, a labelled data set, or a saved project.")
     ],
-    images: Annotated[Path, typer.Argument(help="The folder to sort, at any depth.")],
+    images: Annotated[Path, path_argument("The folder to sort, at any depth.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist.")],
     encoder: Annotated[str | None, typer.Option(help=f"[default: {DEFAULT_ENCODER}]")] = None,
     method: Annotated[str | None, typer.Option(help="[default: auto]")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import ProjectFile
+from fewshot_studio.cli.arguments import ProjectFile, path_argument
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
@@ -15,7 +15,7 @@ from fewshot_studio.wording import counted
 def tag(
     project: ProjectFile,
     name: Annotated[str, typer.Argument(help="The tag.")],
-    images: Annotated[list[Path] | None, typer.Argument(help="The images that have it.")] = None,
+    images: Annotated[list[Path] | None, path_argument("The images that have it.")] = None,
     no: Annotated[bool, typer.Option("--no", help="These images do not have it.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Leave these images undecided.")] = False,
 ) -> None:

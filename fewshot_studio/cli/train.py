@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn
+from fewshot_studio.cli.arguments import LabelColumn, path_argument
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, ENCODERS, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
@@ -18,7 +18,7 @@ from fewshot_studio.training.recipe import NEW_CONV4, Goal, Outcome, Recipe, sta
 
 def train(
     folder: Annotated[
-        Path, typer.Argument(help="Has a folder of images for each class. Or a project file.")
+        Path, path_argument("Has a folder of images for each class. Or a project file.")
     ],
     out: Annotated[
         Path | None, typer.Option(help="The model folder to write. It then serves as --encoder.")

@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import pytest
@@ -102,3 +103,30 @@ def test_whats_new(run, tmp_path):
     (tmp_path / "traps" / "east" / "IMG_3.MP4").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(99))
     assert "2 new images. Suggested: 2 hare. 1 video was not read." in run("whats-new")
     assert run("find is:new").count("east") == len(run("find is:new").splitlines()) == 2
+
+
+def test_whats_new_names_what_it_cannot_read_for_as_long_as_that_lasts(run, tmp_path, monkeypatch):
+    [upload] = card(tmp_path / "traps" / "east", [0])
+    card(locked := tmp_path / "traps" / "west", [70_000])
+    whole, scandir = upload.read_bytes(), os.scandir
+    upload.write_bytes(whole[:-300])
+
+    def guarded(path):
+        if path == locked:
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", guarded)
+        said = run("whats-new")
+    assert f"Skipped {upload}" in said
+    assert f"Skipped {locked}" in said
+    assert "No image is new. Files or folders that cannot be read: 2." in said
+    upload.write_bytes(whole)
+    assert (said := run("whats-new")).startswith("Found 2 new images")
+    assert "cannot" not in said
+
+
+def test_an_empty_argument_is_not_the_working_folder(run):
+    for line in ("embed ''", "sort '' --out a.csv", "export ''", "import-labels ''", "tag t ''"):
+        assert "it is empty" in run(line, status=2)

@@ -18,6 +18,8 @@ from fewshot_studio.project.collection.counts import By, Tally
 from fewshot_studio.project.collection.news import News, news
 from fewshot_studio.project.library import captures, scans
 from fewshot_studio.project.library.ingest import PathLike, ids_for
+from fewshot_studio.project.library.reconciling import MISSING
+from fewshot_studio.project.library.sightings import VIDEO
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Origin, Standing
 from fewshot_studio.store.columns import Column
@@ -256,7 +258,9 @@ class Collection:
             self._project.embedder.embed(progress)
         found = news(self._project.embedder, self._store, first_new, self.classes(progress))
         relinked, changed, missing = map(len, (files.relinked, files.changed, files.missing))
-        return replace(found, relinked=relinked, changed=changed, missing=missing)
+        listed = self._store.files.skipped()
+        skipped = tuple((path, why) for path, why in listed if why not in (VIDEO, MISSING))
+        return replace(found, relinked=relinked, changed=changed, missing=missing, skipped=skipped)
 
     def tally(self, by: By = None, where: str = "") -> list[Tally]:
         """The units of each class, by the values of one field or several. Suggestions count too."""

@@ -1,6 +1,7 @@
 """What the next card brought: how many images, of which classes, and whether they look familiar."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class News:
     relinked: int = 0
     changed: int = 0
     missing: int = 0
+    skipped: tuple[tuple[Path, str], ...] = ()
+    """The other files and folders that cannot be read, each with the reason."""
 
     @property
     def looks_unlike(self) -> bool:
@@ -40,6 +43,8 @@ class News:
     def summary(self) -> str:
         files = {"Moved or renamed": self.relinked, "Edited": self.changed, "Missing": self.missing}
         moves = [f"{what}: {counted(count, 'image')}." for what, count in files.items() if count]
+        if self.skipped:
+            moves.append(f"Files or folders that cannot be read: {len(self.skipped):,}.")
         nothing = "No image is new." if moves else "Nothing is new."
         parts = [f"Found {counted(self.images, 'new image')}." if self.images else nothing]
         if self.classes:

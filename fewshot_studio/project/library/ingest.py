@@ -190,7 +190,7 @@ def check_files(store: Store, progress: OnProgress, report: AddReport | None = N
     sign_labelled(store)
     report.missing = missing_paths(store)
     listed = {path for path, _ in store.files.skipped()}
-    stale = [p for p in listed - {*report.missing} if not os.path.lexists(Source.parse(p).path)]
+    stale = [p for p in listed - {*report.missing} if _is_no_trouble(Source.parse(p).path)]
     if (unlisted := [(p, MISSING) for p in report.missing if p not in listed]) or stale:
         with suppress(ProjectError):
             store.files.note_skipped(unlisted, stale)
@@ -200,6 +200,13 @@ def check_files(store: Store, progress: OnProgress, report: AddReport | None = N
 def missing_paths(store: Store) -> list[Path]:
     catalog = store.catalog
     return store.files.paths(np.flatnonzero(catalog.present & catalog.missing))
+
+
+def _is_no_trouble(path: Path) -> bool:
+    """Whether what was skipped is gone, or is a folder that can now be listed."""
+    with suppress(OSError), os.scandir(path):
+        return True
+    return not os.path.lexists(path)
 
 
 def _is_other_content(file: Examined) -> bool:
