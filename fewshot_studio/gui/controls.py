@@ -1,10 +1,19 @@
 """Controls and timers in one call each. Further keywords set Qt properties or connect signals."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QSignalBlocker, Qt, QTimer, SignalInstance
-from PySide6.QtWidgets import QComboBox, QMenu, QProgressBar, QSlider, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QMenu,
+    QProgressBar,
+    QSlider,
+    QTabBar,
+    QWidget,
+)
 
 from fewshot_studio.gui.widgets import tooltip
 
@@ -45,6 +54,13 @@ def offer(box: QComboBox, items: Items, chosen: object) -> None:
             for value, text in texts.items():
                 box.addItem(text, value)
         box.setCurrentIndex([*texts].index(chosen) if chosen in texts else -1)
+
+
+class DecimalBox(QDoubleSpinBox):
+    """Takes any decimal mark. Qt drops another than the locale's, which makes 25 of 2,5."""
+
+    def validate(self, text: str, place: int) -> Any:
+        return super().validate(re.sub("[.,\u066b]", self.locale().decimalPoint(), text), place)
 
 
 def slider(name: str, least: int, most: int, **options: Any) -> QSlider:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QWidget
 
 from fewshot_studio.exchange import NO_CLASS, Outcome
 from fewshot_studio.exchange.folders import TITLE as FOLDERS
 from fewshot_studio.gui import dialogs
-from fewshot_studio.gui.controls import choice, control, offer, tab_bar
+from fewshot_studio.gui.controls import DecimalBox, choice, control, offer, tab_bar
 from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
@@ -175,7 +175,7 @@ class ImportDialog(QDialog):
         self.as_tags = QCheckBox("Take them as tags")
         self.as_tags.setToolTip("An image has one class, but any number of tags.")
         self.as_tags.clicked.connect(lambda: self._choose("tags", self.as_tags.isChecked()))
-        self.confidence = control(QDoubleSpinBox, "Least confidence of a box", maximum=1)
+        self.confidence = control(DecimalBox, "Least confidence of a box", maximum=1)
         self.confidence.setSingleStep(0.05)
         self.confidence.setKeyboardTracking(False)
         self.confidence.valueChanged.connect(partial(self._choose, "min_confidence"))

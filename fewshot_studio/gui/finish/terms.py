@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDoubleSpinBox,
     QGridLayout,
     QListWidget,
     QListWidgetItem,
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_studio.gui.classes.picker import matches
-from fewshot_studio.gui.controls import control
+from fewshot_studio.gui.controls import DecimalBox, control
 from fewshot_studio.gui.dialogs import Form
 from fewshot_studio.gui.finish.model import Finish
 from fewshot_studio.gui.widgets import button, label
@@ -66,7 +65,7 @@ class TermsDialog(Form):
         self.accept()
 
 
-def _share(name: str, least: float, most: float, value: float) -> QDoubleSpinBox:
-    field = control(QDoubleSpinBox, name, suffix="%", decimals=1, minimum=least, maximum=most)
+def _share(name: str, least: float, most: float, value: float) -> DecimalBox:
+    field = control(DecimalBox, name, suffix="%", decimals=1, minimum=least, maximum=most)
     field.setValue(100 * value)
     return field
