@@ -5,6 +5,8 @@ from unicodedata import normalize
 
 WORD = re.compile(r"[^\W_]+")
 _SIGNED = re.compile(r"(?:(?<![^\s_])[-+<>])?[^\W_]+(?:\++(?![^\W_])|-+(?![^\s_]))?")
+_WIDE = re.compile("[\uff01-\uff9f]+")
+_DOTLESS = "\u0131"
 _STRUCK = str.maketrans("øłđı", "oldi")
 
 
@@ -16,6 +18,16 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """Equal for texts that differ only in letter case, or in how an accent is spelt."""
     return composed(text).casefold()
+
+
+def folded_beside(text: str, other: str) -> str:
+    """`folded`, with digits and wide letters in plain form, for comparing with `other`.
+
+    In Turkish, a capital I is a dotless i, so it is read that way where either text has one.
+    """
+    text = composed(_WIDE.sub(lambda run: normalize("NFKC", run[0]), text)).replace("\u0130", "i")
+    text = text.replace("I", _DOTLESS) if _DOTLESS in text + other else text
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text.casefold())
 
 
 def unaccented(text: str) -> str:

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_studio.accents import folded, unaccented
+from fewshot_studio.accents import folded_beside, unaccented
 from fewshot_studio.gui.controls import control
 from fewshot_studio.gui.dialogs import attempt
 from fewshot_studio.gui.layouts import column
@@ -30,32 +30,33 @@ _NAME = Qt.ItemDataRole.UserRole
 
 def matches(classes: Iterable[Class], typed: str) -> list[Class]:
     """The exact name first, then names that start with the text, then those with its words."""
-    wanted, found = _plain(typed, typed), dict[Class, str]()
-    words = sorted(wanted.split(), key=len, reverse=True)
+    found = dict[Class, tuple[bool, bool]]()
     for each in classes:
-        name = rest = _plain(each.name, typed)
-        for word in words:  # Each takes letters of its own, or "cal" would already hold "a".
+        name, wanted = _plain(each.name, typed)
+        rest = name
+        # Each word takes letters of its own, or "cal" would already hold "a".
+        for word in sorted(wanted.split(), key=len, reverse=True):
             if word not in rest:
                 break
             rest = rest.replace(word, " ", 1)
         else:
-            found[each] = name
+            found[each] = name != wanted, not name.startswith(wanted)
     return sorted(
         found,
         key=lambda each: (
             each.name != typed,
             each.name.casefold() != typed.casefold(),
-            found[each] != wanted,
-            not found[each].startswith(wanted),
+            found[each],
             each.name.casefold(),
         ),
     )
 
 
-def _plain(name: str, typed: str) -> str:
-    """Accents count only once one is `typed`."""
-    letters = unaccented(name) if typed.isascii() else folded(name)
-    return " ".join(letters.replace("_", " ").split())
+def _plain(name: str, typed: str) -> list[str]:
+    """Both, in a form to compare. Accents count only once one is `typed`."""
+    both = folded_beside(name, typed), folded_beside(typed, name)
+    letters = map(unaccented, both) if typed.isascii() else both
+    return [" ".join(each.replace("_", " ").split()) for each in letters]
 
 
 def finder() -> QLineEdit:
@@ -116,7 +117,7 @@ class ClassPicker(QDialog):
             self._add(QListWidgetItem(QIcon(swatch), breakable(each.name)), each.name)
         if self._allow_new and typed and not (found and found[0].name == typed):
             # Only a class that is spelt the same, but for case, accents and gaps, comes first.
-            is_known = bool(found) and _plain(found[0].name, typed) == _plain(typed, typed)
+            is_known = bool(found) and len({*_plain(found[0].name, typed)}) == 1
             self._add(QListWidgetItem(f"New class “{typed}”"), typed, int(is_known))
         self._list.setCurrentRow(0 if typed else -1)
 

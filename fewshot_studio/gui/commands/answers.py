@@ -75,14 +75,14 @@ class Answers(QObject):
         has_tiles = self._grid.isVisible() and len(self._arrangement.ids) > 0
         return has_tiles and not self._arrangement.is_between_pages
 
-    def _on_typed(self, character: str) -> None:
+    def _on_typed(self, character: str, text: str) -> None:
         if not self._can_answer():
             return
         classes = self._session.catalog.classes.values()
         if keyed := next((each for each in classes if each.key == character.lower()), None):
             self._say(Verb.NAME, keyed.name)
-        elif character.isalpha():
-            self._pick(character)
+        elif text.isalpha():
+            self._pick(text)
         else:
             self._session.said.emit(f"No class has the key {character}. Press / to type a name.")
 
@@ -90,11 +90,11 @@ class Answers(QObject):
         if self._can_answer():
             self._say(Verb.NAME, name)
 
-    def _on_shifted(self, digit: str) -> None:
-        """The tag of that number. With no such tag, Shift is only how the digit is typed."""
+    def _on_shifted(self, digit: str, text: str) -> None:
+        """The tag of that number. With no such tag, Shift only types the digit, or a capital."""
         tiles, asked = self._selection.meant, self._page.question.tag
         if (name := self._session.tags.keyed(asked).get(digit)) is None:
-            self._on_typed(digit)
+            self._on_typed(text if text.isupper() else digit, text)
         elif self._can_answer():
             self._commit(tiles, self._page.tag_decision(name, tiles), moves_on=name == asked)
 

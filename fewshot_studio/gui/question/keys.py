@@ -5,14 +5,21 @@ import sys
 from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 
+from fewshot_studio.accents import composed
 from fewshot_studio.gui.actions import Actions, Command
 
 _Modifier = Qt.KeyboardModifier
 _HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
+_MODIFIER_KEYS = (Qt.Key.Key_Shift, Qt.Key.Key_AltGr, Qt.Key.Key_CapsLock)
 _INSTANT_MS = 5
 # The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
 _TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
 _DIGITS = dict(zip(_TOP_ROW.get(sys.platform, range(10, 20)), "1234567890", strict=True))
+_ACCENTS = dict(enumerate(
+    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
+    Qt.Key.Key_Dead_Grave.value,
+))  # fmt: skip
+"""By dead key. Qt joins them to the next letter only in a text field."""
 
 
 def digit_of(event: QKeyEvent) -> str | None:
@@ -25,15 +32,16 @@ def digit_of(event: QKeyEvent) -> str | None:
 class Keys(QObject):
     """An event filter. A key that is held down counts once: the next image has not been seen."""
 
-    typed = Signal(str)
-    """A letter or digit."""
-    shifted = Signal(str)
-    """A digit with Shift."""
+    typed = Signal(str, str)
+    """A letter or digit, and what the layout writes there."""
+    shifted = Signal(str, str)
+    """The same, for a digit with Shift."""
 
     def __init__(self, actions: Actions, parent: QObject) -> None:
         super().__init__(parent)
         self._actions = actions
         self._released = (0, 0)
+        self._accent = ""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QKeyEvent):
@@ -42,6 +50,10 @@ class Keys(QObject):
             self._released = event.key(), event.timestamp()
         if event.type() != QEvent.Type.KeyPress:
             return False
+        accented = composed(event.text() + self._accent)
+        text = accented if len(accented) == 1 and event.text() else event.text()
+        if event.key() not in _MODIFIER_KEYS:
+            self._accent = _ACCENTS.get(event.key(), "")
         is_plain, digit = not event.modifiers() & _HELD, digit_of(event)
         is_shifted = _Modifier.ShiftModifier in event.modifiers()
         # Shift with a digit key is how some layouts write "/".
@@ -53,9 +65,9 @@ class Keys(QObject):
         if command:
             self._actions.run(command)
         elif digit and is_shifted:
-            self.shifted.emit(digit)
+            self.shifted.emit(digit, text)
         else:
-            self.typed.emit(digit or event.text())
+            self.typed.emit(digit or text, text)
         return True
 
     def _is_repeat(self, event: QKeyEvent) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_studio.accents import composed, folded
+from fewshot_studio.accents import composed, folded, folded_beside
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.units import named_backgrounds, units_of
 from fewshot_studio.project.collection import browsing
@@ -160,7 +160,8 @@ def _matching(store: Store, name: str | None, typed: str, classes: Ints) -> Mask
 
 
 def _named(wanted: str, names: list[str], noun: str) -> list[str]:
-    found = [wanted] if wanted in names else [n for n in names if folded(n) == folded(wanted)]
+    alike = (n for n in names if folded_beside(n, wanted) == folded_beside(wanted, n))
+    found = [wanted] if wanted in names else [*alike]
     if not found:
         raise InputError(f"There is no {noun} named {wanted!r}.")
     return found
