@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import (
     QAbstractScrollArea,
     QBoxLayout,
@@ -85,6 +86,15 @@ def empty(layout: QLayout) -> None:
         if widget := item.widget():
             widget.hide()
             widget.deleteLater()
+
+
+class FocusPage(QWidget):
+    """Passes the focus on to one part. With a proxy, Tab would skip the controls before it."""
+
+    focused: QWidget
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.focused.setFocus()
 
 
 class Message(QVBoxLayout):

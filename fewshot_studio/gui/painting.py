@@ -115,7 +115,8 @@ def write(
     )
     if line != text and isinstance(drawing := painter.device(), Drawing):
         drawing.shortened.append((area, text))
-    painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, line)
+    unclipped = Qt.TextFlag.TextDontClip  # Or a large font loses the accents of its capitals.
+    painter.drawText(area, int(align | Qt.AlignmentFlag.AlignVCenter) | unclipped.value, line)
     width = metrics.horizontalAdvance(line)
     painter.setFont(usual)
     return width

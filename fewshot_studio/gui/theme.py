@@ -3,7 +3,7 @@
 from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFontInfo, QPalette
 from PySide6.QtWidgets import QApplication
 
 from fewshot_studio.locations import bundled
@@ -45,7 +45,9 @@ class Theme(QObject):
         self.is_dark = self._scheme == "Dark" or (self._scheme == "System" and system_is_dark)
         colours, resources = {name: colour(name).name() for name in COLOURS}, bundled("resources")
         template = Template((resources / "style.qss").read_text(encoding="utf-8"))
-        style = template.substitute(colours, resources=resources.as_posix())
+        heading = max(15, round(1.15 * QFontInfo(QApplication.font()).pixelSize()))
+        sizes = {"heading": heading, "title": heading + 9}
+        style = template.substitute(colours | sizes, resources=resources.as_posix())
         application = QApplication.instance()
         if isinstance(application, QApplication) and application.styleSheet() != style:
             application.setPalette(_palette())

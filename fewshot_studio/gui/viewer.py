@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QGraphicsScene, QGraphicsView, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QGraphicsScene, QGraphicsView
 
 from fewshot_studio.gui.controls import ARROWS, follow
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.grid.tile import describe
-from fewshot_studio.gui.layouts import Wide, box, column, row
+from fewshot_studio.gui.layouts import FocusPage, Wide, box, column, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.thumbnails import FULL, LARGE
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
@@ -90,7 +90,7 @@ class ZoomView(QGraphicsView):
             self.fitInView(self._item, Qt.AspectRatioMode.KeepAspectRatio)
 
 
-class Viewer(QWidget):
+class Viewer(FocusPage):
     def __init__(
         self,
         session: Session,
@@ -112,7 +112,7 @@ class Viewer(QWidget):
         close = button("Close (Space)", leave)
         header = row(Wide(self._state), self._hint, self.whole, close, margin=(12, 7))
         self.setLayout(column(box(header, "bar"), self.view, gap=0))
-        self.setFocusProxy(self.view)
+        self.focused = self.view
         follow(self.draw, session.selection.changed, session.changed, arrangement.changed)
         follow(self.draw, session.outlook_changed, session.flipped, self.whole.toggled)
         arrangement.restarted.connect(self._on_restart)

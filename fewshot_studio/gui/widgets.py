@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from unicodedata import bidirectional
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -53,6 +54,11 @@ def restyle(widget: QWidget, name: str, value: object) -> None:
         widget.setProperty(name, value)
         widget.style().unpolish(widget)
         widget.style().polish(widget)
+
+
+def isolated(name: str) -> str:
+    """Or a name that runs from right to left would draw the numbers after it into its order."""
+    return f"\u2068{name}\u2069" if {"R", "AL"} & {*map(bidirectional, name)} else name
 
 
 class ElidedLabel(QLabel):

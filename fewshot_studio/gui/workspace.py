@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from fewshot_studio.gui import preferences
@@ -52,6 +53,7 @@ class Workspace(QWidget):
 
         self.all_on_map: Callable[[], Ids] = list
         self._wide_tabs: set[str] = set()
+        self._wants_inspector: bool | None = None
         self.pages = Pages("Views")
         self.pages.addWidget(self.viewer)
         self.toolbar = row(gap=6)
@@ -107,11 +109,28 @@ class Workspace(QWidget):
         """One that a command may act on. A wide tab hides it."""
         return len(self.session.selection.meant) > 0 and not self.is_wide
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the side panels would crowd the images. A margin lets the window get there."""
+        sides = self.class_panel.minimumWidth() + self.inspector.minimumWidth()
+        return self.width() < sides + self.question_view.filters.least_width() + 20
+
+    @property
+    def has_inspector(self) -> bool:
+        return not self.is_narrow if self._wants_inspector is None else self._wants_inspector
+
+    def show_inspector(self, is_shown: bool) -> None:
+        self._wants_inspector = is_shown
+        self.show_panels()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_panels()
+
     def show_panels(self) -> None:
         """The inspector also makes way for the ending, which has no image to inspect."""
         is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()
         self.class_panel.setHidden(self.is_wide)
-        self.inspector.setHidden(self.is_wide or is_ended)
+        self.inspector.setHidden(self.is_wide or is_ended or not self.has_inspector)
 
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""

@@ -84,6 +84,13 @@ def install(workspace: Workspace) -> None:
     large = workspace.toggle_viewer
     add("view.large", "Large view", large, "Space", enabled=can_toggle, on_images=True)
     add("view.whole", "A crop's whole photo", show_whole, "Ctrl+P", enabled=is_crop)
+    add(
+        "view.inspector",
+        "Show or hide the inspector",
+        lambda: workspace.show_inspector(not workspace.has_inspector),
+        "F9",
+        enabled=lambda: not workspace.is_wide,
+    )
     add("view.larger", "Larger", partial(zoom, 1.25), "Ctrl++", "Ctrl+=")
     add("view.smaller", "Smaller", partial(zoom, 0.8), "Ctrl+-")
     add = workspace.section("View", 2)

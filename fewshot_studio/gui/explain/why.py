@@ -61,7 +61,11 @@ class Why(QWidget):
 def install(workspace: Workspace) -> None:
     why = Why(workspace.session, workspace.inspector.picture)
     workspace.inspector.sections.addWidget(why)
-    scroll = partial(workspace.inspector.ensureWidgetVisible, why, 0, 12)
-    workspace.section("View", 1)(
-        "view.why", "Why this class?", scroll, "Alt+W", enabled=why.isVisible
-    )
+
+    def scroll() -> None:
+        if not workspace.has_inspector:
+            workspace.show_inspector(True)
+        workspace.inspector.ensureWidgetVisible(why, 0, 12)
+
+    add = workspace.section("View", 1, enabled=lambda: not (why.isHidden() or workspace.is_wide))
+    add("view.why", "Why this class?", scroll, "Alt+W")

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.finish.model import Finish
@@ -34,9 +35,15 @@ class Ending(QWidget):
         terms = button("Change the goal…", partial(workspace.run, "audit"))
         buttons = row(self.accept, self.top_up, self.export, self.report, terms, STRETCH)
         words = column(self.promise, self.detail, buttons, STRETCH, gap=14)
-        styled(self, row(Wide(words), Wide(self.counts), margin=28, gap=28), "card")
+        self._sides = row(Wide(words), Wide(self.counts), margin=28, gap=28)
+        styled(self, self._sides, "card")
         follow(self._draw, finish.changed, workspace.arrangement.changed)
         self.hide()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        way = QBoxLayout.Direction
+        is_narrow = self._workspace.is_narrow
+        self._sides.setDirection(way.TopToBottom if is_narrow else way.LeftToRight)
 
     def _draw(self) -> None:
         finish, stage = self._finish, self._finish.stage

@@ -57,6 +57,10 @@ class FilterBar(QWidget):
         self._show_view()
         self._offer_search()
 
+    def least_width(self) -> int:
+        """Also while the filters are hidden."""
+        return self._filters.minimumSizeHint().width() + 20
+
     def _search(self) -> None:
         self._arrangement.adjust(text=self.text.text().strip())
         self.done.emit()

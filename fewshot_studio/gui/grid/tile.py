@@ -12,6 +12,7 @@ from fewshot_studio.gui.painting import LINE, lines_of
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.gui.thumbnails import LARGE
+from fewshot_studio.gui.widgets import isolated
 from fewshot_studio.labelling import Aside, Class, Ints, Standing
 from fewshot_studio.labelling.page import UNLIKE_ANY
 from fewshot_studio.wording import percent
@@ -75,7 +76,7 @@ def caption_of(session: Session, image: int, proposal: int) -> Caption:
     if marks := _MARKS.get(standing):
         return Caption(f"{marks[0].title()}: {shown.name}", "tinted", shown.name, shown, marks)
     sure = _sureness(session, image, shown)
-    sentence = ", ".join(filter(None, [f"Suggested: {shown.name}", sure]))
+    sentence = ", ".join(filter(None, [f"Suggested: {isolated(shown.name)}", sure]))
     return Caption(sentence, "suggestion", shown.name, shown, (sure, sure))
 
 

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QSlider, QWidget
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QSlider
 
 from fewshot_studio.gui.controls import choice, control, slider
 from fewshot_studio.gui.lab.plane import KINDS, USING_MEANS, Miniature, Plane, mark_icon
 from fewshot_studio.gui.lab.sandbox import SETTINGS, Sandbox
-from fewshot_studio.gui.layouts import STRETCH, Wide, box, column, row
+from fewshot_studio.gui.layouts import STRETCH, FocusPage, Wide, box, column, row
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.theme import theme
 from fewshot_studio.gui.widgets import ElidedLabel, button, label
@@ -22,12 +22,12 @@ _THRESHOLD_STEPS = 20
 _COLUMNS = 7
 
 
-class Playground(QWidget):
+class Playground(FocusPage):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.sandbox = sandbox = Sandbox(session, self)
         self.plane = Plane(sandbox)
-        self.setFocusProxy(self.plane)
+        self.focused = self.plane
         self.preset = choice("Scene", list(PRESETS), textActivated=self.load)
         self.doubt = QCheckBox("Show uncertainty")
         self.doubt.toggled.connect(self._draw_all)

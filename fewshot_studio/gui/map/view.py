@@ -4,11 +4,10 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui import plot_files
 from fewshot_studio.gui.controls import choice, follow, offer
-from fewshot_studio.gui.layouts import STRETCH, Message, Wide, box, column, row
+from fewshot_studio.gui.layouts import STRETCH, FocusPage, Message, Wide, box, column, row
 from fewshot_studio.gui.map.canvas import Canvas
 from fewshot_studio.gui.map.layouts import NEIGHBOURS, PCA, Layouts
 from fewshot_studio.gui.map.scene import BY_CLASS, SCALES, ByField, Colouring, Scene
@@ -21,7 +20,7 @@ MAP = "Map"
 _COLOURINGS = BY_CLASS, *SCALES
 
 
-class MapView(QWidget):
+class MapView(FocusPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._session = session = workspace.session
@@ -29,7 +28,7 @@ class MapView(QWidget):
         self._panel, self._arrangement = workspace.class_panel, workspace.arrangement
         self.layouts = Layouts(session, workspace.intake, self)
         self.canvas = canvas = Canvas(session)
-        self.setFocusProxy(canvas)
+        self.focused = canvas
         workspace.add_image_view(canvas)
         workspace.all_on_map = lambda: canvas.shown.ids[canvas.shown.is_found]
         self.kind = choice("Layout", [NEIGHBOURS, PCA])

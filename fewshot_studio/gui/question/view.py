@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QWidget
 
 from fewshot_studio.gui.controls import BY_TAB, follow, slider
@@ -11,7 +11,7 @@ from fewshot_studio.gui.grid.filter_bar import FilterBar
 from fewshot_studio.gui.grid.geometry import room
 from fewshot_studio.gui.grid.grid import LARGEST, SMALLEST, Grid
 from fewshot_studio.gui.intake import Intake
-from fewshot_studio.gui.layouts import Message, Wide, box, column, row
+from fewshot_studio.gui.layouts import FocusPage, Message, Wide, box, column, row, scrolling
 from fewshot_studio.gui.question import evidence
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, menu_text
@@ -21,7 +21,7 @@ from fewshot_studio.tasks.exchange import preview_drop
 from fewshot_studio.wording import counted
 
 
-class QuestionView(QWidget):
+class QuestionView(FocusPage):
     def __init__(
         self,
         session: Session,
@@ -32,10 +32,9 @@ class QuestionView(QWidget):
     ) -> None:
         super().__init__()
         self._session, self._arrangement, self._intake = session, arrangement, intake
-        self.grid = Grid(session, arrangement)
+        self.grid = self.focused = Grid(session, arrangement)
         self.filters = FilterBar(session, arrangement)
         self.filters.done.connect(self.grid.setFocus)
-        self.setFocusProxy(self.grid)
 
         self.kind = button(
             "",
@@ -53,7 +52,11 @@ class QuestionView(QWidget):
         self.ending = column()
         """In the middle of an empty page, for what other parts of the window offer next."""
         self._message = Message(self.ending)
-        self.grid.viewport().setLayout(self._message)
+        self._empty = scrolling(self._message, "In place of the images")
+        self._empty.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for part in filter(None, (self._empty.viewport(), self._empty.widget())):
+            part.setAutoFillBackground(False)
+        self.grid.viewport().setLayout(column(self._empty))
 
         self.hint, self._count = ElidedLabel("muted"), label(role="muted")
         self._size = size = slider(
@@ -98,6 +101,7 @@ class QuestionView(QWidget):
 
     def _draw_message(self) -> None:
         self._message.say(*(() if len(self._arrangement.ids) else self._empty_words()))
+        self._empty.setHidden(len(self._arrangement.ids) > 0)
 
     def _draw_footer(self) -> None:
         shown, selected = len(self._arrangement.ids), len(self._session.selection.ids)
@@ -119,7 +123,10 @@ class QuestionView(QWidget):
             digit = next((key for key, name in keyed.items() if name == question.tag), "0")
             return [f"Shift+{digit} turns the tag on or off", *agrees, *confirms]
         if question.together:
-            return ["A click leaves one out", "A class key or a typed name labels the rest"]
+            return [
+                "A click or Shift+Space leaves one out",
+                "A class key or a typed name labels the rest",
+            ]
         if not self._session.catalog.classes:
             return ["Type a name to give the selected image its class"]
         if question.blind:

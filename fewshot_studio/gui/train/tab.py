@@ -5,7 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from fewshot_studio.gui.controls import control
-from fewshot_studio.gui.layouts import box, column, row, scrolling, stack
+from fewshot_studio.gui.layouts import Wide, box, column, row, scrolling, stack
 from fewshot_studio.gui.train.model import RunsModel
 from fewshot_studio.gui.train.run_page import RunPage
 from fewshot_studio.gui.train.setup import Setup
@@ -27,9 +27,9 @@ class TrainTab(QWidget):
             "Runs appear here, and are saved with the project.", "muted", wrap=True
         )
         side = box(column(label("Runs", "heading"), self.list, self._none_yet, margin=12), "panel")
-        side.setFixedWidth(270)
+        side.setMaximumWidth(270)
         self._pages = stack(scrolling(column(self.setup), "A new run"), self.page)
-        self.setLayout(row(side, self._pages, gap=0))
+        self.setLayout(row(Wide(side), Wide(self._pages, 4), gap=0))
         self.list.currentRowChanged.connect(self._choose)
         model.changed.connect(self._draw)
         model.advanced.connect(self.page.draw)
