@@ -1,5 +1,7 @@
 """Builds the torch network that a model folder describes."""
 
+import json
+import re
 from typing import Any
 
 import torch
@@ -13,6 +15,7 @@ from fewshot_studio.encoders.quiet import quiet_transformers
 from fewshot_studio.errors import InputError, first_line
 
 _UNLOADABLE = (ValueError, KeyError, TypeError, RuntimeError, OSError, ImportError, SafetensorError)
+_TIMM_FILES = re.compile(r'"checkpoint_path": "|"(hf[-_]hub|local-dir):', re.IGNORECASE)
 
 
 class FromBytes(nn.Module):
@@ -64,6 +67,8 @@ def _transformers_model(folder: ModelFolder) -> tuple[Any, dict[str, Any]]:
     Given the folder, transformers would read any pickle that it names, and fetch compiled code
     from the hub for its kind of attention, its quantisation, or any layer on a GPU.
     """
+    if "timm" in (settings := json.dumps(folder.config)) and _TIMM_FILES.search(settings):
+        raise ValueError("its settings name another model's files")
     transformers = quiet_transformers()
     unmasked = {"mask_ratio": 0.0} if folder.is_masked else {}
     config = transformers.AutoConfig.from_pretrained(

@@ -278,6 +278,16 @@ def test_an_index_of_pickles_and_quantised_weights_are_refused(tmp_path):
         build_body(ModelFolder.read(tmp_path / "small"))
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{"model_args": {"checkpoint_path": "other.pth"}}, {"architecture": "local-dir:other"}],
+)
+def test_timm_inside_transformers_opens_no_other_file(settings, tmp_path):
+    config = {"model_type": "timm_wrapper", "architecture": "test_resnet", "num_classes": 2}
+    with pytest.raises(InputError, match="another model's files"):
+        build_body(ModelFolder(tmp_path, config | settings))
+
+
 class Cramped(torch.nn.Module):
     """Runs out of memory on more than two images."""
 
