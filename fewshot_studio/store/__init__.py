@@ -15,6 +15,7 @@ from fewshot_studio.store.classes import Class
 from fewshot_studio.store.facts import Facts
 from fewshot_studio.store.fields import Fields
 from fewshot_studio.store.files import Files
+from fewshot_studio.store.growth import Growth
 from fewshot_studio.store.history import History
 from fewshot_studio.store.notes import Notes
 from fewshot_studio.store.places import Places
@@ -33,6 +34,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         database, self.was_upgraded = project_file.open_newest(path, backups.before_upgrade)
         self.database = database
+        database.check = Growth(database).check
         self._catalog = Catalog(database)
         self.history = History(database, self._catalog)
         self.files = Files(database)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_studio.errors import InputError, ProjectError
+from fewshot_studio.errors import InputError
 from fewshot_studio.store.array_cache import Arrays
 from fewshot_studio.store.classes import Class, checked_name
 from fewshot_studio.store.database import Database, Ints, Mask
@@ -30,10 +30,6 @@ _CLASS_ROWS = (
     "SELECT class_id, name, colour, key, deleted, merged_into, step_id "
     "FROM class_versions JOIN steps ON steps.id = step_id {} ORDER BY class_versions.id"
 )
-_OVERWRITTEN = (
-    "{} was overwritten with another copy while open, so nothing more is saved. "
-    "Close it and open it again. Its backups may have labels that this copy lacks."
-)
 _NONE = np.zeros(0, np.int64)
 
 
@@ -48,9 +44,6 @@ class _Images(Indexed):
         self._follow()
         return self._change, self._columns
 
-    def last_change(self) -> int:
-        return int(self._database.run("SELECT coalesce(max(change), 0) FROM images")[0][0])
-
     def _start(self, index: Arrays | None) -> None:
         self._columns = index or [np.zeros(1, kind) for kind in ("i8", "?", "i4", "i4")]
         self._change = int(self._columns[3].max())
@@ -59,7 +52,8 @@ class _Images(Indexed):
         return self._columns
 
     def _catch_up(self) -> int:
-        if (last := self.last_change()) == self._change:
+        [(last,)] = self._database.run("SELECT coalesce(max(change), 0) FROM images")
+        if last == self._change:
             return 0
         source = f"images WHERE change > {self._change}" if self._change else "images"
         ids, contents, rest = self._database.integers(
@@ -97,7 +91,6 @@ class Catalog:
     """`follow`, for every class id that there has been. The last entry takes -1 to -1."""
     file_changes: int
     """Rises whenever an image is added, or its file moves or changes."""
-    _last_step: list[Any]
 
     def __init__(self, database: Database) -> None:
         self._database, self.images = database, _Images(database)
@@ -216,23 +209,13 @@ class Catalog:
                 self._forget()  # It holds part of a failed read, or of writes that were not kept.
             self._is_tentative = self._database.has_uncommitted or self._database.is_stand_in
             if version != self._version or self._is_torn:
-                self._check_growth()
+                self._database.check()
                 self._is_torn = True
                 self._catch_up()
                 self._version, self._is_torn = version, False
         return self
 
-    def _check_growth(self) -> None:
-        """All that is held in memory assumes that the file only grows from what was seen."""
-        run, seen = self._database.run, self._last_step
-        if (
-            seen and run("SELECT id, time FROM steps WHERE id = ?", seen[0][0]) != seen
-        ) or self.images.last_change() < self.file_changes:
-            raise ProjectError(_OVERWRITTEN.format(self._database.path))
-        self._last_step = run("SELECT id, time FROM steps ORDER BY id DESC LIMIT 1")
-
     def _forget(self) -> None:
-        self._last_step = []
         self.content_id, self.missing = np.zeros(1, np.int64), np.zeros(1, bool)
         self.added_in = np.zeros(1, np.int64)
         self.history = self._room = np.zeros(0, HISTORY)

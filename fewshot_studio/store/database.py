@@ -60,6 +60,9 @@ class Database:
         """Rises with each failed write and each new connection. Both can leave a cache wrong."""
         self.on_commit: Callable[[int], object] = lambda rows: None
         """Called after each write, with how many rows it changed."""
+        self.check: Callable[[], object] = lambda: None
+        """Called before each write. It raises if the file is no longer the one that was read."""
+        self._left: tuple[int, int] | None = None
         self._mode: str | None = None
         self._changes_before = 0
         self.closed = False
@@ -243,9 +246,14 @@ class Database:
                     self._copied = _stamp(self.path)
                     self.stand_in()
                 self.run("PRAGMA query_only = OFF")
+            if mode == "IMMEDIATE" and _stamp(self.file) != self._left:
+                # SQLite would keep its cached pages of a file with equally many commits.
+                self._raw.execute("PRAGMA shrink_memory")
             self._mode, self._changes_before = mode, self._raw.total_changes
             try:
                 self._connection.exec_driver_sql(f"BEGIN {mode}")
+                if mode == "IMMEDIATE":
+                    self.check()
                 yield self._connection
                 self._connection.commit()
             except BaseException:
@@ -258,6 +266,7 @@ class Database:
                 if self._scratch:
                     self._raw.execute("PRAGMA query_only = ON")
             if mode == "IMMEDIATE":
+                self._left = _stamp(self.file)
                 self.on_commit(self._raw.total_changes - self._changes_before)
 
     @contextmanager

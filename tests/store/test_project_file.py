@@ -430,7 +430,7 @@ def test_a_project_that_is_deleted_while_open_is_whole_in_its_backup(saved):
         assert len(backup.embeddings()[0]) == 6
 
 
-@pytest.mark.parametrize("edits_of_the_copy", [0, 5])
+@pytest.mark.parametrize("edits_of_the_copy", [0, 1, 2, 3, 5])
 def test_a_project_that_is_overwritten_while_open_is_not_mixed_with_its_copy(
     edits_of_the_copy, saved, tmp_path
 ):
@@ -439,15 +439,22 @@ def test_a_project_that_is_overwritten_while_open_is_not_mixed_with_its_copy(
         for number in range(edits_of_the_copy):
             other.add_class(f"theirs {number}")
     with Project.open(path) as project:
-        for image in [*labels][:3]:  # After equally many commits, SQLite itself sees no change.
+        for image in [*labels][:3]:  # One copy has had equally many commits.
             project.label({image: "ours"})
         assert "ours" in project.labels().values()
         shutil.copyfile(other.path, path)
-        for action in (project.labels, lambda: project.add_class("refused"), project.labels):
+        for action in (project.undo, lambda: project.add_class("refused"), project.labels):
             with pytest.raises(ProjectError, match="overwritten with another copy"):
                 action()
     with Project.open(path) as project:
         assert (project.labels(), len(project.classes())) == (labels, 3 + edits_of_the_copy)
+
+
+def test_a_project_that_is_overwritten_with_its_backup_says_so(saved):
+    with Project.open(saved[0]) as project:
+        shutil.copyfile(backups.make(project.store.database), project.path)
+        with pytest.raises(ProjectError, match="overwritten with another copy"):
+            project.embeddings()
 
 
 def test_no_project_is_made_beside_the_journal_of_an_earlier_one(saved, tmp_path):
