@@ -76,9 +76,11 @@ class ModelFolder:
 
     def weight_files(self) -> list[Path]:
         """One file, or the parts of a large model, and no variant such as `model.fp16`."""
-        if (whole := self.path / "model.safetensors").exists():
-            return [whole]
-        index = _json(self.path / "model.safetensors.index.json")
+        named = str(self.config.get("transformers_weights"))
+        name = named if ".safetensors" in named else "model.safetensors"
+        if name.endswith(".safetensors") and (self.path / name).exists():
+            return [self.path / name]
+        index = _json(self.path / f"{name.removesuffix('.index.json')}.index.json")
         return [self.path / name for name in sorted({*index["weight_map"].values()})]
 
     def digest(self) -> str:

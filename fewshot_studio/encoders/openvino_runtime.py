@@ -65,7 +65,7 @@ class OpenVinoRuntime:
         expected = np.fromfile(folder / "probe", np.float32)
         for is_int8 in ((folder / "int8.xml").exists(), False):
             try:
-                self._file = folder / ("int8.xml" if is_int8 else "float.xml")
+                self._model = core.read_model(folder / ("int8.xml" if is_int8 else "float.xml"))
                 self._queues = {os.getpid(): self._new_queue(core)}
                 _check(self.run(_probe(side))[0][0], expected)
                 break
@@ -90,7 +90,7 @@ class OpenVinoRuntime:
         return [np.stack(each) for each in zip(*in_order, strict=True)]
 
     def _new_queue(self, core: Any) -> tuple[Any, threading.Lock]:
-        compiled = core.compile_model(core.read_model(self._file), "CPU", self._settings)
+        compiled = core.compile_model(self._model, "CPU", self._settings)
         requests = import_openvino().AsyncInferQueue(compiled)
         requests.set_callback(_keep_output)
         return requests, threading.Lock()

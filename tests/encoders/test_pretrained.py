@@ -259,6 +259,14 @@ def test_a_models_settings_fetch_no_code_and_choose_no_pickle(
         torch.testing.assert_close(body(NORMALISED), model(NORMALISED).pooler_output)
 
 
+def test_weights_may_have_the_name_that_the_settings_give(tmp_path):
+    model = tiny_vit(tmp_path, transformers_weights="own.safetensors")
+    (tmp_path / "model.safetensors").rename(tmp_path / "own.safetensors")
+    with torch.no_grad():
+        found = build_body(ModelFolder.read(tmp_path))(NORMALISED)
+        torch.testing.assert_close(found, model(NORMALISED).pooler_output)
+
+
 def test_weights_of_half_precision_run_in_full(tmp_path):
     saved(model := tiny_vit(tmp_path).bfloat16(), tmp_path)
     with torch.no_grad():
@@ -280,7 +288,7 @@ def test_an_index_of_pickles_and_quantised_weights_are_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"model_args": {"checkpoint_path": "other.pth"}}, {"architecture": "local-dir:other"}],
+    [{"model_args": {"checkpoint_path": "a.pth"}}, {"architecture": "local-dir:a"}],
 )
 def test_timm_inside_transformers_opens_no_other_file(settings, tmp_path):
     config = {"model_type": "timm_wrapper", "architecture": "test_resnet", "num_classes": 2}
