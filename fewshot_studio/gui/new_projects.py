@@ -22,7 +22,7 @@ def unused_path(name: str) -> Path:
 
 def free_name(stem: Path, suffix: str) -> str:
     names = (f"{stem}{f' {number}' * (number > 1)}{suffix}" for number in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return next(name for name in names if not any(map(os.path.lexists, (name, f"{name}-journal"))))
 
 
 def made_for(folder: Path) -> Path | None:

@@ -120,17 +120,22 @@ class Workspace(QWidget):
         return not self.is_narrow if self._wants_inspector is None else self._wants_inspector
 
     def show_inspector(self, is_shown: bool) -> None:
-        self._wants_inspector = is_shown
+        self._wants_inspector = None if is_shown != self.is_narrow else is_shown
         self.show_panels()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.show_panels()
 
     def show_panels(self) -> None:
-        """The inspector also makes way for the ending, which has no image to inspect."""
+        """The ending has no image to inspect, and a narrow window has room for one panel."""
         is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()
-        self.class_panel.setHidden(self.is_wide)
-        self.inspector.setHidden(self.is_wide or is_ended or not self.has_inspector)
+        has_inspector = self.has_inspector and not (self.is_wide or is_ended)
+        has_classes = not (self.is_wide or (has_inspector and self.is_narrow))
+        panels = {self.class_panel: has_classes, self.inspector: has_inspector}
+        for panel in sorted(panels, key=panels.__getitem__):  # Hide first, or the window grows.
+            if not panels[panel] and panel.isAncestorOf(self.focusWidget() or self):
+                self._focus_page()
+            panel.setVisible(panels[panel])
 
     def add_image_view(self, view: QWidget) -> None:
         """While `view` has the focus, class keys and the Label menu's keys act on the selection."""

@@ -131,7 +131,9 @@ class Project(Parts):
         self, paths: Paths, progress: OnProgress | None = None, *, label: str | None = None
     ) -> AddReport:
         """Add files, and folders at any depth. With `label`, they are that class's examples."""
-        wanted = [(absolute(Path(path)), label) for path in listed(paths)]
+        if "" in (paths := [*listed(paths)]):  # It would stand for the whole working folder.
+            raise InputError("A path is empty.")
+        wanted = [(absolute(Path(path)), label) for path in paths]
         scan = scans.begin(self.store, wanted, Origin.PERSON, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 

@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from fewshot_studio import cli
+from fewshot_studio.errors import InputError
 from tests.collection.support import card
 
 
@@ -127,6 +128,8 @@ def test_whats_new_names_what_it_cannot_read_for_as_long_as_that_lasts(run, tmp_
     assert "cannot" not in said
 
 
-def test_an_empty_argument_is_not_the_working_folder(run):
+def test_an_empty_argument_is_not_the_working_folder(run, project):
+    with pytest.raises(InputError, match="empty"):
+        project.add_images("")
     for line in ("embed ''", "sort '' --out a.csv", "export ''", "import-labels ''", "tag t ''"):
         assert "it is empty" in run(line, status=2)

@@ -88,8 +88,13 @@ def test_the_inspector_makes_way_in_a_narrow_window_and_comes_when_asked(qtbot, 
     settle(qtbot, workspace)
     prompt = workspace.question_view.prompt
     assert 0 < prompt.fontMetrics().horizontalAdvance(prompt.text()) <= prompt.width()
+    workspace.class_panel.list.setFocus()
     workspace.run("view.inspector")
-    assert workspace.inspector.isVisible()
+    QApplication.processEvents()
+    assert (window.width(), workspace.inspector.isVisible()) == (900, True)
+    assert workspace.grid.hasFocus()
+    press(workspace.grid, "/")
+    assert dialog(workspace, ClassPicker).isVisible()
 
 
 @pytest.mark.parametrize("tab", ["Sort", "Map"])
