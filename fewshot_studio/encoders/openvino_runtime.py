@@ -1,5 +1,6 @@
 """Runs a network on the CPU with OpenVINO. Converted models are kept in the cache."""
 
+import ctypes
 import hashlib
 import logging
 import os
@@ -8,8 +9,10 @@ import sys
 import tempfile
 import threading
 import warnings
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,8 +81,7 @@ class OpenVinoRuntime:
 
     def run(self, batch: NDArray[np.generic]) -> list[NDArray[np.float32]]:
         outputs: dict[int, list[NDArray[np.float32]]] = {}
-        # A forked process lacks its parent's threads, so it can neither use nor free that queue.
-        if (process := os.getpid()) not in self._queues:
+        if (process := os.getpid()) not in self._queues:  # A fork lacks its parent's threads.
             self._queues[process] = self._new_queue(import_openvino().Core())
         requests, lock = self._queues[process]
         with lock:
@@ -93,7 +95,14 @@ class OpenVinoRuntime:
         compiled = core.compile_model(self._model, "CPU", self._settings)
         requests = import_openvino().AsyncInferQueue(compiled)
         requests.set_callback(_keep_output)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=partial(_never_free, weakref.ref(self)))
         return requests, threading.Lock()
+
+
+def _never_free(inherited: Callable[[], OpenVinoRuntime | None]) -> None:
+    """On exit, a forked process would wait for ever for the threads of its parent's queue."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited()))
 
 
 def _is_whole(folder: Path) -> bool:

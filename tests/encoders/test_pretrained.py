@@ -124,7 +124,7 @@ def test_a_forked_process_embeds_with_its_parents_encoder(tiny_dinov2):
         expected = encoder.encode(images)
         if not os.fork():
             signal.alarm(60)
-            os._exit(not np.allclose(encoder.encode(images), expected))
+            sys.exit(not np.allclose(encoder.encode(images), expected))
         sys.exit(os.wait()[1] != 0)
     """
     environment = os.environ | {"FEWSHOT_STUDIO_DEVICE": "cpu"}
