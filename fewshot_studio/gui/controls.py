@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QSignalBlocker, Qt, QTimer, SignalInstance
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer, SignalInstance
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QComboBox,
     QDoubleSpinBox,
     QMenu,
@@ -33,7 +34,19 @@ BY_TAB = Qt.FocusPolicy.TabFocus
 
 def control(kind: Callable[..., Control], name: str, tip: str = "", **options: Any) -> Control:
     """`name` is what a screen reader calls it."""
-    return kind(accessibleName=name, toolTip=tip and tooltip(tip), **options)
+    made = kind(accessibleName=name, toolTip=tip and tooltip(tip), **options)
+    if isinstance(made, QComboBox | QAbstractSpinBox):
+        made.installEventFilter(_NoWheel(made))
+    return made
+
+
+class _NoWheel(QObject):
+    """Scrolling past a choice or a number must not change it."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if is_wheel := event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return is_wheel
 
 
 def choice(name: str, items: Items = (), letters: int = 0, **options: Any) -> QComboBox:

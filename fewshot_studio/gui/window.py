@@ -12,11 +12,13 @@ from PySide6.QtGui import (
     QDropEvent,
     QGuiApplication,
     QIcon,
+    QShowEvent,
 )
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from fewshot_studio.gui import dialogs, drops, features, new_projects, preferences
 from fewshot_studio.gui.actions import Actions
+from fewshot_studio.gui.clicks import Clicks
 from fewshot_studio.gui.controls import timer
 from fewshot_studio.gui.layouts import stack
 from fewshot_studio.gui.shortcut_sheet import ShortcutSheet
@@ -40,6 +42,7 @@ class Window(QMainWindow):
         self.setWindowTitle(TITLE)
         self.setWindowIcon(QIcon(str(bundled("resources") / "icon.svg")))
         self.setAcceptDrops(True)
+        self._clicks = Clicks(self)
         self.menus = Actions(self.menuBar())
         self._add_commands()
         self._recent = QMenu(self)
@@ -50,6 +53,9 @@ class Window(QMainWindow):
         self.setCentralWidget(self._stack)
         self.resize(dialogs.screen_room(self).boundedTo(QSize(1440, 900)))
         self.restoreGeometry(QByteArray.fromBase64(preferences.read("geometry", "").encode()))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clicks.watch_soon()
 
     def open_path(self, path: Path) -> None:
         """A project file, or images: those go into a project of their own."""

@@ -10,6 +10,7 @@ from fewshot_studio.gui import drops
 from fewshot_studio.gui.classes.model import ClassModel
 from fewshot_studio.gui.classes.picker import MANY_CLASSES, finder, matches
 from fewshot_studio.gui.classes.rows import ClassRows
+from fewshot_studio.gui.clicks import ANSWERS
 from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.grid.arrangement import Arrangement
 from fewshot_studio.gui.layouts import STRETCH, column, row, styled
@@ -31,6 +32,7 @@ class ClassList(QListView):
         self.setItemDelegate(self._rows)
         self.setProperty("role", "plain")
         self.setAccessibleName("Classes")
+        self.viewport().setProperty(ANSWERS, True)
         self.setUniformItemSizes(True)
         self.setMouseTracking(True)
         self.setAcceptDrops(True)

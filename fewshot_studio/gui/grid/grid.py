@@ -40,6 +40,7 @@ class Grid(QAbstractScrollArea):
         self.tile_size = min(max(preferences.read("tile size", 140), SMALLEST), LARGEST)
         self._anchor = 0
         self._pressed: QPointF | None = None
+        self._is_dragging = False
         self._laid_out = self.geometry_now()
         self.setAccessibleName("Images")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -154,7 +155,9 @@ class Grid(QAbstractScrollArea):
                 drag.setPixmap(
                     pixmap.scaledToHeight(64, Qt.TransformationMode.SmoothTransformation)
                 )
+            self._is_dragging = True
             drag.exec(Qt.DropAction.CopyAction)
+            self._is_dragging = False
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._pressed is not None and self._selection.current:
@@ -200,6 +203,9 @@ class Grid(QAbstractScrollArea):
             bar.setValue(bar.value() + overhang)
 
     def _on_restart(self) -> None:
+        self._pressed = None
+        if self._is_dragging:  # Its drop would go to the new page's selection.
+            QDrag.cancel()
         self._lay_out()
         self._anchor = place = self._arrangement.place_of(self._selection.current) or 0
         self._scroll_to(place, place not in self.geometry_now().page())

@@ -1,0 +1,64 @@
+"""A double-click counts once, and the wheel changes no setting that it passes."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
+
+from fewshot_studio.gui.classes.picker import ClassPicker
+from tests.gui.support import dialog, press, settle
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+def point(window, place, milliseconds):
+    """Click as the system does: on the window that lies on top, that long after the last click."""
+    QApplication.processEvents()
+    top = QApplication.activePopupWidget() or window
+    QTest.mousePress(top.windowHandle(), LEFT, PLAIN, top.mapFromGlobal(place), milliseconds)
+    QTest.mouseRelease(top.windowHandle(), LEFT, PLAIN, top.mapFromGlobal(place), 1)
+
+
+def middle(widget):
+    return widget.mapToGlobal(widget.rect().center())
+
+
+def test_a_double_click_confirms_no_second_page(qtbot, window, workspace):
+    workspace.run("ask.guided")
+    settle(qtbot, workspace)
+    [confirm] = (b for b in workspace.findChildren(QPushButton) if b.text() == "Confirm page")
+    presses = []
+    confirm.clicked.disconnect()
+    confirm.clicked.connect(lambda: presses.append(1))
+    for gap, count in ((900, 1), (150, 1), (900, 2), (450, 2), (900, 3)):
+        point(window, middle(confirm), gap)
+        assert len(presses) == count
+
+
+def test_a_double_click_does_not_fall_through_the_picker(qtbot, window, workspace):
+    clicked = []
+    workspace.class_panel.list.clicked.connect(clicked.append)
+    QTest.keyClick(window.windowHandle(), Qt.Key.Key_Shift)
+    press(workspace.grid, "/")
+    QTest.keyClick(window.windowHandle(), Qt.Key.Key_Shift)
+    rows = dialog(workspace, ClassPicker).findChild(QListWidget)
+    place = rows.viewport().mapToGlobal(rows.visualItemRect(rows.item(1)).center())
+    point(window, place, 900)
+    point(window, place, 150)
+    assert (workspace.session.catalog.labelled.sum(), clicked) == (7, [])
+    point(window, place, 900)
+    assert clicked, "A class lies under the picker"
+
+
+def test_a_double_click_still_opens_a_tile(window, workspace):
+    place = workspace.grid.viewport().mapToGlobal(QPoint(60, 60))
+    point(window, place, 900)
+    point(window, place, 100)
+    assert workspace.viewer.isVisible()
+
+
+def test_the_wheel_leaves_a_choice_as_it_is(workspace):
+    choice, down = workspace.question_view.filters.state, QPoint(0, -120)
+    idle = Qt.MouseButton.NoButton, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(choice, QWheelEvent(QPointF(5, 5), QPointF(), QPoint(), down, *idle))
+    assert choice.currentText() == "To sort"
