@@ -61,7 +61,7 @@ class Database:
         self.on_commit: Callable[[int], object] = lambda rows: None
         """Called after each write, with how many rows it changed."""
         self.check: Callable[[], object] = lambda: None
-        """Called before each write. It raises if the file is no longer the one that was read."""
+        """Called around each write. It raises if the file is no longer the one that was read."""
         self._left: tuple[int, int] | None = None
         self._mode: str | None = None
         self._changes_before = 0
@@ -267,6 +267,8 @@ class Database:
                     self._raw.execute("PRAGMA query_only = ON")
             if mode == "IMMEDIATE":
                 self._left = _stamp(self.file)
+                with suppress(ProjectError):  # It also learns what the file now holds.
+                    self.check()
                 self.on_commit(self._raw.total_changes - self._changes_before)
 
     @contextmanager

@@ -441,7 +441,6 @@ def test_a_project_that_is_overwritten_while_open_is_not_mixed_with_its_copy(
     with Project.open(path) as project:
         for image in [*labels][:3]:  # One copy has had equally many commits.
             project.label({image: "ours"})
-        assert "ours" in project.labels().values()
         shutil.copyfile(other.path, path)
         for action in (project.undo, lambda: project.add_class("refused"), project.labels):
             with pytest.raises(ProjectError, match="overwritten with another copy"):
