@@ -9,7 +9,7 @@ from fewshot_studio.gui.controls import soon
 ANSWERS = "answers"
 """The property of a widget on which a click may answer a question, as on any button."""
 _LEAST_MS = 500
-_NEAR = 8
+_NEAR = 12
 _Type = QEvent.Type
 _MAY_OPEN_A_WINDOW = (_Type.MouseButtonPress, _Type.MouseButtonRelease, _Type.KeyPress, _Type.Leave)
 
@@ -23,7 +23,7 @@ class Clicks(QObject):
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._time, self._place = 0, QPointF()
+        self._time, self._place, self._dropped = 0, QPointF(), 0
         self._target: QWidget | None = None
         self._is_dropping = False
         self.watch_soon = soon(self, 0, self._watch)
@@ -36,7 +36,8 @@ class Clicks(QObject):
         if kind == _Type.MouseButtonPress and isinstance(watched, QWindow):
             is_left = event.button() == Qt.MouseButton.LeftButton
             top = QWidget.find(watched.winId())
-            target = top and top.childAt(event.position().toPoint())
+            place = event.position().toPoint()
+            target = (top.childAt(place) or top) if top and top.rect().contains(place) else None
             self._is_dropping = is_left and self._repeats(event, target)
         is_dropped = self._is_dropping
         self._is_dropping &= event.buttons() != Qt.MouseButton.NoButton
@@ -52,7 +53,8 @@ class Clicks(QObject):
         is_second = 0 < press.timestamp() - self._time <= most
         is_second &= (place - self._place).manhattanLength() <= _NEAR
         answers = isinstance(target, QPushButton) or (target and target.property(ANSWERS))
-        if is_second and (answers or target is not self._target):
+        if is_second and (answers or target is not self._target) and self._dropped < 2:
+            self._time, self._dropped = press.timestamp(), self._dropped + 1  # Also a third.
             return True
-        self._time, self._place, self._target = press.timestamp(), place, target
+        self._time, self._place, self._target, self._dropped = press.timestamp(), place, target, 0
         return False

@@ -35,8 +35,9 @@ BY_TAB = Qt.FocusPolicy.TabFocus
 def control(kind: Callable[..., Control], name: str, tip: str = "", **options: Any) -> Control:
     """`name` is what a screen reader calls it."""
     made = kind(accessibleName=name, toolTip=tip and tooltip(tip), **options)
-    if isinstance(made, QComboBox | QAbstractSpinBox):
+    if isinstance(made, QComboBox | QAbstractSpinBox | QSlider):
         made.installEventFilter(_NoWheel(made))
+        made.setFocusPolicy(options.get("focusPolicy", Qt.FocusPolicy.StrongFocus))
     return made
 
 

@@ -122,6 +122,14 @@ class Workspace(QWidget):
     def show_inspector(self, is_shown: bool) -> None:
         self._wants_inspector = None if is_shown != self.is_narrow else is_shown
         self.show_panels()
+        if self.class_panel.isHidden():
+            self.session.said.emit("F9 brings the classes back.")
+
+    @property
+    def side_panel(self) -> QWidget:
+        """For a pop-up to lie over, where it hides no image."""
+        is_swapped = self.class_panel.isHidden() and self.inspector.isVisible()
+        return self.inspector if is_swapped else self.class_panel
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.show_panels()
@@ -129,7 +137,8 @@ class Workspace(QWidget):
     def show_panels(self) -> None:
         """The ending has no image to inspect, and a narrow window has room for one panel."""
         is_ended = self.pages.title == SORT and not self.question_view.ending.isEmpty()
-        has_inspector = self.has_inspector and not (self.is_wide or is_ended)
+        needs_classes = self.is_narrow and self.session.page.question.blind
+        has_inspector = self.has_inspector and not (self.is_wide or is_ended or needs_classes)
         has_classes = not (self.is_wide or (has_inspector and self.is_narrow))
         panels = {self.class_panel: has_classes, self.inspector: has_inspector}
         for panel in sorted(panels, key=panels.__getitem__):  # Hide first, or the window grows.

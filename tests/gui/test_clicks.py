@@ -1,11 +1,15 @@
-"""A double-click counts once, and the wheel changes no setting that it passes."""
+"""Slips of the hand: double-clicks, bouncing and hasty keys, and a wheel that passes by."""
 
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from types import SimpleNamespace
+
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
 
 from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.question import keys
 from tests.gui.support import dialog, press, settle
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -30,7 +34,7 @@ def test_a_double_click_confirms_no_second_page(qtbot, window, workspace):
     presses = []
     confirm.clicked.disconnect()
     confirm.clicked.connect(lambda: presses.append(1))
-    for gap, count in ((900, 1), (150, 1), (900, 2), (450, 2), (900, 3)):
+    for gap, count in ((900, 1), (150, 1), (900, 2), (450, 2), (300, 2), (300, 3)):
         point(window, middle(confirm), gap)
         assert len(presses) == count
 
@@ -62,3 +66,41 @@ def test_the_wheel_leaves_a_choice_as_it_is(workspace):
     idle = Qt.MouseButton.NoButton, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
     QApplication.sendEvent(choice, QWheelEvent(QPointF(5, 5), QPointF(), QPoint(), down, *idle))
     assert choice.currentText() == "To sort"
+
+
+@pytest.fixture
+def strike(workspace, monkeypatch):
+    """Presses a key that many milliseconds later, and says how many images then have a class."""
+    now = [10**9]
+    monkeypatch.setattr(keys, "time", SimpleNamespace(monotonic=lambda: now[0] / 1000))
+    workspace.keys.note_new_images()
+
+    def strike(key, later):
+        now[0] += later
+        (event := QKeyEvent(QEvent.Type.KeyPress, key, PLAIN)).setTimestamp(now[0])
+        QApplication.sendEvent(workspace.grid, event)
+        return workspace.session.catalog.labelled.sum() - 6
+
+    press(workspace.grid, "Home")
+    now[0] += 10**9
+    return strike
+
+
+def test_a_bouncing_key_labels_once_but_quick_fingers_label_each(strike):
+    one, two = Qt.Key.Key_1, Qt.Key.Key_2
+    counts = [strike(*each) for each in ((one, 900), (one, 50), (one, 120), (two, 50))]
+    assert counts == [1, 1, 2, 3]
+
+
+def test_no_key_answers_a_page_before_it_can_be_seen(qtbot, workspace, strike):
+    workspace.run("ask.guided")
+    settle(qtbot, workspace)
+    assert [strike(Qt.Key.Key_1, later) for later in (100, 300)] == [0, 1]
+
+
+def test_a_second_enter_after_a_name_agrees_with_nothing(workspace, strike):
+    press(workspace.grid, "/")
+    QTest.keyClicks(field := dialog(workspace, ClassPicker).field, "red")
+    press(field, "Return")
+    QApplication.processEvents()
+    assert [strike(Qt.Key.Key_Return, later) for later in (150, 600)] == [1, 2]

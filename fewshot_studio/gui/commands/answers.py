@@ -26,7 +26,8 @@ class Answers(QObject):
         super().__init__(workspace)
         self._workspace, self._session = workspace, workspace.session
         self._selection, self._arrangement = self._session.selection, workspace.arrangement
-        self._grid = workspace.grid
+        self._grid, self._keys = workspace.grid, workspace.keys
+        self._arrangement.restarted.connect(self._keys.note_new_images)
         workspace.keys.typed.connect(self._on_typed)
         workspace.keys.shifted.connect(self._on_shifted)
         workspace.class_panel.answered.connect(self._on_clicked)
@@ -120,7 +121,7 @@ class Answers(QObject):
         tiles, classes = self._selection.meant, self._session.catalog.classes.values()
         decision = self._page.decision(Verb.NAME, tiles)
         prompt = f"Label {counted(len(decision.images), 'image')} as"
-        dialogs.show(ClassPicker(self._workspace.class_panel, prompt, classes, name, True, typed))
+        dialogs.show(ClassPicker(self._workspace.side_panel, prompt, classes, name, True, typed))
 
     def _say(self, verb: Verb, name: str | None = None) -> None:
         tiles = self._selection.meant
@@ -180,6 +181,9 @@ class Answers(QObject):
         if session.refusal:
             session.said.emit(session.refusal)
             return False
+        if self._keys.is_hasty:
+            session.said.emit("Not saved, as that key came before the new images could be seen.")
+            return False
         is_unseen = decision.verb in (Verb.AGREE, Verb.ACCEPT) and not np.all(decision.seen)
         if is_unseen and session.is_partly_fresh:
             session.said.emit("Not saved, as the suggestions are being updated. Try again.")
@@ -210,6 +214,8 @@ class Answers(QObject):
         arrangement, grid, page = self._arrangement, self._grid, self._page
         places = arrangement.places_of(tiles) if places is None else places
         place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
+        if self._selection.is_enlarged:
+            self._keys.note_new_images()
         if not page.question.is_list:
             left = np.flatnonzero(~page.is_answered(arrangement.ids))
             is_page = len(arrangement.ids) > 1 and not self._selection.is_enlarged
@@ -235,6 +241,7 @@ class Answers(QObject):
         """At the end of a list, whatever is left of it is gathered."""
         if (after := self._grid.geometry_now().page().stop) < len(self._arrangement.ids):
             self._grid.go_to(after, to_top=True)
+            self._keys.note_new_images()
         elif self._arrangement.is_stale or not self._is_open(self._grid.page()):
             self._arrangement.refresh()
 

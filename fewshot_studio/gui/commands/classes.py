@@ -63,7 +63,7 @@ class ClassEditing(QObject):
 
     def _pick(self, prompt: str, then: Callable[[str], object], but: Class | None = None) -> None:
         classes = [each for each in self._session.catalog.classes.values() if each != but]
-        dialogs.show(ClassPicker(self._workspace.class_panel, prompt, classes, then))
+        dialogs.show(ClassPicker(self._workspace.side_panel, prompt, classes, then))
 
     def _edit(self, change: Callable[..., object], *arguments: object) -> None:
         with self._session.editing() as project:

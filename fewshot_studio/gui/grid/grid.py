@@ -165,7 +165,9 @@ class Grid(QAbstractScrollArea):
         self._pressed = None
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.geometry_now().place_at(event.position()) is not None:
+        if (place := self.geometry_now().place_at(event.position())) is not None:
+            if self._session.page.question.together:  # Take back what its first click did.
+                self._selection.toggle(self._arrangement.ids[place])
             self.opened.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -39,8 +39,9 @@ class SearchBox(QLineEdit):
         self.more.setShortcut("Down")
         self.more.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.more.triggered.connect(self._ask_for_menu)
-        self._typing = timer(self, 300, self._check)
-        self.textEdited.connect(lambda: self._typing.start())
+        self._typing = timer(self, 0, self._check)
+        self.returnPressed.connect(lambda: self._typing.isActive() and self._typing.start(0))
+        self.textEdited.connect(lambda: self._typing.start(300))
         arrangement.view_changed.connect(self._show_view)
 
     def _show_view(self) -> None:

@@ -1,9 +1,10 @@
 """The key handler for every view of images, so that a key means the same everywhere."""
 
 import sys
+import time
 
 from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 
 from fewshot_studio.accents import composed
 from fewshot_studio.gui.actions import Actions, Command
@@ -12,6 +13,11 @@ _Modifier = Qt.KeyboardModifier
 _HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
 _MODIFIER_KEYS = (Qt.Key.Key_Shift, Qt.Key.Key_AltGr, Qt.Key.Key_CapsLock)
 _INSTANT_MS = 5
+_BOUNCE_MS = 80
+"""No finger presses one key twice this quickly, but a worn key does."""
+_SEEING_SECONDS = 0.2
+_RETURNING_SECONDS = 0.35
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
 _TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
 _DIGITS = dict(zip(_TOP_ROW.get(sys.platform, range(10, 20)), "1234567890", strict=True))
@@ -40,10 +46,19 @@ class Keys(QObject):
     def __init__(self, actions: Actions, parent: QObject) -> None:
         super().__init__(parent)
         self._actions = actions
-        self._released = (0, 0)
+        self._released = self._pressed = (0, 0)
         self._accent = ""
+        self._shown = self._returned = 0.0
+        self.is_hasty = False
+        """Whether the key being handled came before anybody could have seen the images."""
+
+    def note_new_images(self) -> None:
+        self._shown = time.monotonic()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFocusEvent) and event.gotFocus():
+            is_clicked = event.reason() == Qt.FocusReason.MouseFocusReason
+            self._returned = 0.0 if is_clicked else time.monotonic()
         if not isinstance(event, QKeyEvent):
             return False
         if event.type() == QEvent.Type.KeyRelease:
@@ -62,23 +77,34 @@ class Keys(QObject):
             return False
         if self._is_repeat(event):
             return True
-        if command:
-            self._actions.run(command)
-        elif digit and is_shifted:
-            self.shifted.emit(digit, text)
-        else:
-            self.typed.emit(digit or text, text)
+        self.is_hasty = event.timestamp() > 0 and time.monotonic() - self._shown < _SEEING_SECONDS
+        try:
+            if command:
+                self._actions.run(command)
+            elif digit and is_shifted:
+                self.shifted.emit(digit, text)
+            else:
+                self.typed.emit(digit or text, text)
+        finally:
+            self.is_hasty = False
         return True
 
     def _is_repeat(self, event: QKeyEvent) -> bool:
-        """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some."""
-        key, time = self._released
-        is_instant = time > 0 and key == event.key() and event.timestamp() - time <= _INSTANT_MS
-        return event.isAutoRepeat() or is_instant
+        """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some.
+
+        An Enter that follows the one that closed a pop-up or ended a search is a repeat too.
+        """
+        key, now = event.key(), event.timestamp()
+        earlier = (self._released, _INSTANT_MS), (self._pressed, _BOUNCE_MS)
+        self._pressed = key, now
+        is_again = any(key == was and now - then <= most for (was, then), most in earlier)
+        is_enter = key in _ENTER and not event.modifiers() & _HELD
+        is_left_over = is_enter and time.monotonic() - self._returned < _RETURNING_SECONDS
+        return event.isAutoRepeat() or (now > 0 and (is_again or is_left_over))
 
     def _command_for(self, event: QKeyEvent) -> Command | None:
         modifiers = event.modifiers() & ~_Modifier.KeypadModifier
-        key = Qt.Key.Key_Return if event.key() == Qt.Key.Key_Enter else Qt.Key(event.key())
+        key = Qt.Key.Key_Return if event.key() in _ENTER else Qt.Key(event.key())
         pressed = QKeySequence(QKeyCombination(modifiers, key))
         sign = event.text().strip() if not modifiers & _HELD else ""
         for command in self._actions.all.values():

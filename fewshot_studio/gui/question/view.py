@@ -130,7 +130,11 @@ class QuestionView(FocusPage):
         if not self._session.catalog.classes:
             return ["Type a name to give the selected image its class"]
         if question.blind:
-            return ["Press, type or click its class", "The comma says “none of the classes”"]
+            return [
+                "Press or click its class",
+                "/ types a name",
+                "The comma says “none of the classes”",
+            ]
         if len(self._arrangement.ids) == 1:
             confirms = ["The full stop skips"]
         elif self._arrangement.view.class_id is not None and confirms:
