@@ -49,7 +49,8 @@ class Clicks(QObject):
 
     def _repeats(self, press: QMouseEvent, target: QWidget | None) -> bool:
         """A press that closes a pop-up comes again, with the same time, for what lies under it."""
-        place, most = press.globalPosition(), max(QApplication.doubleClickInterval(), _LEAST_MS)
+        place = press.globalPosition()
+        most = max(QApplication.doubleClickInterval(), 0 if self._dropped else _LEAST_MS)
         is_second = 0 < press.timestamp() - self._time <= most
         is_second &= (place - self._place).manhattanLength() <= _NEAR
         answers = isinstance(target, QPushButton) or (target and target.property(ANSWERS))

@@ -124,6 +124,8 @@ class Workspace(QWidget):
         self.show_panels()
         if self.class_panel.isHidden():
             self.session.said.emit("F9 brings the classes back.")
+        elif is_shown and self.inspector.isHidden():
+            self.session.said.emit("The inspector comes with the next page that has room for it.")
 
     @property
     def side_panel(self) -> QWidget:

@@ -1,7 +1,5 @@
 """Slips of the hand: double-clicks, bouncing and hasty keys, and a wheel that passes by."""
 
-from types import SimpleNamespace
-
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
@@ -9,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
 
 from fewshot_studio.gui.classes.picker import ClassPicker
-from fewshot_studio.gui.question import keys
+from fewshot_studio.gui.question import haste
 from tests.gui.support import dialog, press, settle
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -72,17 +70,15 @@ def test_the_wheel_leaves_a_choice_as_it_is(workspace):
 def strike(workspace, monkeypatch):
     """Presses a key that many milliseconds later, and says how many images then have a class."""
     now = [10**9]
-    monkeypatch.setattr(keys, "time", SimpleNamespace(monotonic=lambda: now[0] / 1000))
-    workspace.keys.note_new_images()
+    monkeypatch.setattr(haste, "monotonic", lambda: now[0] / 1000)
 
-    def strike(key, later):
+    def strike(key, later, kind=QEvent.Type.KeyPress):
         now[0] += later
-        (event := QKeyEvent(QEvent.Type.KeyPress, key, PLAIN)).setTimestamp(now[0])
+        (event := QKeyEvent(kind, key, PLAIN)).setTimestamp(now[0])
         QApplication.sendEvent(workspace.grid, event)
         return workspace.session.catalog.labelled.sum() - 6
 
     press(workspace.grid, "Home")
-    now[0] += 10**9
     return strike
 
 
@@ -92,15 +88,25 @@ def test_a_bouncing_key_labels_once_but_quick_fingers_label_each(strike):
     assert counts == [1, 1, 2, 3]
 
 
-def test_no_key_answers_a_page_before_it_can_be_seen(qtbot, workspace, strike):
+def test_no_key_answers_a_page_too_soon_nor_does_any_until_a_pause(qtbot, workspace, strike):
+    assert strike(Qt.Key.Key_1, 900) == 1
     workspace.run("ask.guided")
     settle(qtbot, workspace)
-    assert [strike(Qt.Key.Key_1, later) for later in (100, 300)] == [0, 1]
+    assert [strike(Qt.Key.Key_1, later) for later in (100, 250, 250, 500)] == [1, 1, 1, 2]
 
 
-def test_a_second_enter_after_a_name_agrees_with_nothing(workspace, strike):
+def test_a_page_that_no_answer_brought_takes_a_key_at_once(qtbot, workspace, strike):
+    strike(Qt.Key.Key_1, 900)
+    workspace.run("undo")
+    workspace.run("ask.guided")
+    settle(qtbot, workspace)
+    assert strike(Qt.Key.Key_2, 100) == 1
+
+
+@pytest.mark.parametrize(("later", "labels"), [(80, 1), (170, 2)])
+def test_a_second_enter_after_a_name_counts_only_if_it_is_meant(later, labels, workspace, strike):
     press(workspace.grid, "/")
     QTest.keyClicks(field := dialog(workspace, ClassPicker).field, "red")
-    press(field, "Return")
-    QApplication.processEvents()
-    assert [strike(Qt.Key.Key_Return, later) for later in (150, 600)] == [1, 2]
+    QTest.keyPress(field, Qt.Key.Key_Return)
+    strike(Qt.Key.Key_Return, 70, QEvent.Type.KeyRelease)
+    assert strike(Qt.Key.Key_Return, later) == labels

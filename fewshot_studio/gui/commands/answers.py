@@ -27,7 +27,7 @@ class Answers(QObject):
         self._workspace, self._session = workspace, workspace.session
         self._selection, self._arrangement = self._session.selection, workspace.arrangement
         self._grid, self._keys = workspace.grid, workspace.keys
-        self._arrangement.restarted.connect(self._keys.note_new_images)
+        self._arrangement.restarted.connect(self._keys.haste.note_new_images)
         workspace.keys.typed.connect(self._on_typed)
         workspace.keys.shifted.connect(self._on_shifted)
         workspace.class_panel.answered.connect(self._on_clicked)
@@ -181,8 +181,8 @@ class Answers(QObject):
         if session.refusal:
             session.said.emit(session.refusal)
             return False
-        if self._keys.is_hasty:
-            session.said.emit("Not saved, as that key came before the new images could be seen.")
+        if self._keys.refuses_answer():
+            session.said.emit("Not saved, as a key came too soon. Pause, then go on.")
             return False
         is_unseen = decision.verb in (Verb.AGREE, Verb.ACCEPT) and not np.all(decision.seen)
         if is_unseen and session.is_partly_fresh:
@@ -192,6 +192,7 @@ class Answers(QObject):
         with session.editing(partial(self._grid.show_now, places)) as project:
             changed = project.decide(decision)
             page.note(tiles, decision)
+            self._keys.haste.note_answer()
         self._grid.viewport().update()
         if len(changed):
             unseen = int(session.catalog.accepted[changed].sum()) * (decision.verb is Verb.AGREE)
@@ -214,8 +215,6 @@ class Answers(QObject):
         arrangement, grid, page = self._arrangement, self._grid, self._page
         places = arrangement.places_of(tiles) if places is None else places
         place = int(places.max()) + 1 - int((~self._session.catalog.present[tiles]).sum())
-        if self._selection.is_enlarged:
-            self._keys.note_new_images()
         if not page.question.is_list:
             left = np.flatnonzero(~page.is_answered(arrangement.ids))
             is_page = len(arrangement.ids) > 1 and not self._selection.is_enlarged
@@ -241,7 +240,7 @@ class Answers(QObject):
         """At the end of a list, whatever is left of it is gathered."""
         if (after := self._grid.geometry_now().page().stop) < len(self._arrangement.ids):
             self._grid.go_to(after, to_top=True)
-            self._keys.note_new_images()
+            self._keys.haste.note_new_images()
         elif self._arrangement.is_stale or not self._is_open(self._grid.page()):
             self._arrangement.refresh()
 
@@ -256,6 +255,7 @@ class Answers(QObject):
 
     def _travel(self, verb: str, flip: Step) -> None:
         """Undo or redo, and go back to the images that it changed."""
+        self._keys.haste.note_undo()
         before, was_present = self._said(), self._session.catalog.present
         with self._session.editing():
             description = flip()

@@ -1,13 +1,13 @@
 """The key handler for every view of images, so that a key means the same everywhere."""
 
 import sys
-import time
 
 from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence
 
 from fewshot_studio.accents import composed
 from fewshot_studio.gui.actions import Actions, Command
+from fewshot_studio.gui.question.haste import Haste
 
 _Modifier = Qt.KeyboardModifier
 _HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
@@ -15,8 +15,8 @@ _MODIFIER_KEYS = (Qt.Key.Key_Shift, Qt.Key.Key_AltGr, Qt.Key.Key_CapsLock)
 _INSTANT_MS = 5
 _BOUNCE_MS = 80
 """No finger presses one key twice this quickly, but a worn key does."""
-_SEEING_SECONDS = 0.2
-_RETURNING_SECONDS = 0.35
+_LEFT_OVER_MS = 130
+"""From letting go of the Enter that closed a pop-up, to a second that was not meant."""
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
 _TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
@@ -48,19 +48,20 @@ class Keys(QObject):
         self._actions = actions
         self._released = self._pressed = (0, 0)
         self._accent = ""
-        self._shown = self._returned = 0.0
-        self.is_hasty = False
-        """Whether the key being handled came before anybody could have seen the images."""
+        self._is_enter_down, self._closed = False, 0
+        self.haste = Haste()
+        self._is_by_hand = False
 
-    def note_new_images(self) -> None:
-        self._shown = time.monotonic()
+    def refuses_answer(self) -> bool:
+        """Whether a key is being handled that came too soon to be meant."""
+        return self._is_by_hand and self.haste.refuses()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QFocusEvent) and event.gotFocus():
-            is_clicked = event.reason() == Qt.FocusReason.MouseFocusReason
-            self._returned = 0.0 if is_clicked else time.monotonic()
+        self._is_enter_down &= event.type() != QEvent.Type.FocusOut
         if not isinstance(event, QKeyEvent):
             return False
+        if event.key() in _ENTER:
+            self._follow_enter(event)
         if event.type() == QEvent.Type.KeyRelease:
             self._released = event.key(), event.timestamp()
         if event.type() != QEvent.Type.KeyPress:
@@ -77,7 +78,7 @@ class Keys(QObject):
             return False
         if self._is_repeat(event):
             return True
-        self.is_hasty = event.timestamp() > 0 and time.monotonic() - self._shown < _SEEING_SECONDS
+        self._is_by_hand = event.timestamp() > 0
         try:
             if command:
                 self._actions.run(command)
@@ -86,21 +87,27 @@ class Keys(QObject):
             else:
                 self.typed.emit(digit or text, text)
         finally:
-            self.is_hasty = False
+            self._is_by_hand = False
         return True
 
-    def _is_repeat(self, event: QKeyEvent) -> bool:
-        """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some.
+    def _follow_enter(self, event: QKeyEvent) -> None:
+        """A release without its press is that of the Enter which closed a pop-up or a search."""
+        if event.type() == QEvent.Type.KeyRelease:
+            self._closed = 0 if self._is_enter_down else event.timestamp()
+            self._is_enter_down = False
+        elif event.type() == QEvent.Type.KeyPress:
+            self._is_enter_down = True
+            is_soon = self._closed and event.timestamp() - self._closed <= _LEFT_OVER_MS
+            if is_soon and not event.modifiers() & _HELD:
+                self.haste.wait(_LEFT_OVER_MS / 1000)
 
-        An Enter that follows the one that closed a pop-up or ended a search is a repeat too.
-        """
+    def _is_repeat(self, event: QKeyEvent) -> bool:
+        """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some."""
         key, now = event.key(), event.timestamp()
         earlier = (self._released, _INSTANT_MS), (self._pressed, _BOUNCE_MS)
         self._pressed = key, now
         is_again = any(key == was and now - then <= most for (was, then), most in earlier)
-        is_enter = key in _ENTER and not event.modifiers() & _HELD
-        is_left_over = is_enter and time.monotonic() - self._returned < _RETURNING_SECONDS
-        return event.isAutoRepeat() or (now > 0 and (is_again or is_left_over))
+        return event.isAutoRepeat() or (now > 0 and is_again)
 
     def _command_for(self, event: QKeyEvent) -> Command | None:
         modifiers = event.modifiers() & ~_Modifier.KeypadModifier
