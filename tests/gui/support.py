@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import PySide6
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
 
 from fewshot_studio.project.library.ingest import ids_for
 
+PLAIN = Qt.KeyboardModifier.NoModifier
 PATIENCE = 120_000
 """Milliseconds. Generous, because workers start slowly on a busy machine."""
 
@@ -45,6 +46,12 @@ def press(widget, keys):
         QTest.qWaitForWindowActive(widget.window())
     widget.setFocus()
     QTest.keySequence(widget, QKeySequence(keys))
+
+
+def strike(widget, key, text, held=PLAIN, scan_code=0, repeat=False):
+    """One press, as any keyboard layout may send it."""
+    event = QKeyEvent(QEvent.Type.KeyPress, key, held, scan_code, 0, 0, text, repeat)
+    QApplication.sendEvent(widget, event)
 
 
 def dialog(window, kind=QDialog):

@@ -1,23 +1,17 @@
 """The window on a small screen, with the keyboard alone, and in other languages."""
 
 import pytest
-from PySide6.QtCore import QEvent, QLocale, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QLocale, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.finish.terms import TermsDialog
 from fewshot_studio.gui.grid.tile import describe
-from tests.gui.support import dialog, press, settle
+from tests.gui.support import PLAIN, dialog, press, settle, strike
 
-PLAIN, SHIFT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
+SHIFT = Qt.KeyboardModifier.ShiftModifier
 DOTLESS = "\u0131"
-
-
-def strike(widget, key, text, held=PLAIN, scan_code=0):
-    event = QKeyEvent(QEvent.Type.KeyPress, key, held, scan_code, 0, 0, text)
-    QApplication.sendEvent(widget, event)
 
 
 @pytest.mark.parametrize(("locale", "typed"), [("en_US", "2,5"), ("tr_TR", "2.5"), ("de", "2,5")])

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
 
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.question import haste
-from tests.gui.support import dialog, press, settle
+from tests.gui.support import PLAIN, dialog, press, settle
 
-LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+LEFT = Qt.MouseButton.LeftButton
 
 
 def point(window, place, milliseconds):

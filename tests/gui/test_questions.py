@@ -20,10 +20,18 @@ from fewshot_studio.labelling import Standing
 from fewshot_studio.progress import Progress
 from fewshot_studio.tasks import asking
 from tests.engine.support import own_project, some_of_each
-from tests.gui.support import PATIENCE, dialog, ids_of, paths_of, press, settle, shown_text
+from tests.gui.support import (
+    PATIENCE,
+    PLAIN,
+    dialog,
+    ids_of,
+    paths_of,
+    press,
+    settle,
+    shown_text,
+    strike,
+)
 from tests.support import clusters
-
-PLAIN = Qt.KeyboardModifier.NoModifier
 
 
 @pytest.fixture
@@ -42,11 +50,6 @@ def type_name(workspace, text):
     field = dialog(workspace, ClassPicker).field
     QTest.keyClicks(field, text)
     press(field, "Return")
-
-
-def strike(widget, key, text, scan_code=0, repeat=False):
-    event = QKeyEvent(QEvent.Type.KeyPress, key, PLAIN, scan_code, 0, 0, text, repeat)
-    QApplication.sendEvent(widget, event)
 
 
 def standings(workspace, paths):
