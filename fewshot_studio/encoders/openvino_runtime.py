@@ -76,6 +76,8 @@ class OpenVinoRuntime:
                 if not is_int8:
                     raise
                 log.debug("int8 failed", exc_info=True)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=partial(_never_free, weakref.ref(self)))
         self.batch_size = 8 * len(self._queues[os.getpid()][0])
         self.description = f"OpenVINO {'int8 and ' if is_int8 else ''}{precision} on CPU"
 
@@ -95,8 +97,6 @@ class OpenVinoRuntime:
         compiled = core.compile_model(self._model, "CPU", self._settings)
         requests = import_openvino().AsyncInferQueue(compiled)
         requests.set_callback(_keep_output)
-        if sys.platform != "win32":
-            os.register_at_fork(after_in_child=partial(_never_free, weakref.ref(self)))
         return requests, threading.Lock()
 
 

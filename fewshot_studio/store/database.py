@@ -232,32 +232,33 @@ class Database:
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[Connection]:
+        is_write = mode == "IMMEDIATE"
         with self.lock, self._translated():
             if self._mode:
-                assert self._mode == "IMMEDIATE" or mode == "DEFERRED", "a write inside a read"
+                assert self._mode == "IMMEDIATE" or not is_write, "a write inside a read"
                 yield self._connection
                 return
-            if mode == "IMMEDIATE" and not self.follow_move():
+            if is_write and not self.follow_move():
                 raise ProjectError(_GONE.format(self.path))
             self._leave_outdated_stand_in()
-            may_stand_in = mode == "IMMEDIATE" and threading.get_ident() in self._working_out
+            may_stand_in = is_write and threading.get_ident() in self._working_out
             if may_stand_in and not self.is_writable():
                 if not self._scratch:
                     self._copied = _stamp(self.path)
                     self.stand_in()
                 self.run("PRAGMA query_only = OFF")
-            if mode == "IMMEDIATE" and _stamp(self.file) != self._left:
+            if is_write and _stamp(self.file) != self._left:
                 # SQLite would keep its cached pages of a file with equally many commits.
                 self._raw.execute("PRAGMA shrink_memory")
             self._mode, self._changes_before = mode, self._raw.total_changes
             try:
                 self._connection.exec_driver_sql(f"BEGIN {mode}")
-                if mode == "IMMEDIATE":
+                if is_write:
                     self.check()
                 yield self._connection
                 self._connection.commit()
             except BaseException:
-                self.rollbacks += mode == "IMMEDIATE"
+                self.rollbacks += is_write
                 self._connection.rollback()
                 self._raw.rollback()
                 raise
@@ -265,7 +266,7 @@ class Database:
                 self._mode = None
                 if self._scratch:
                     self._raw.execute("PRAGMA query_only = ON")
-            if mode == "IMMEDIATE":
+            if is_write:
                 self._left = _stamp(self.file)
                 with suppress(ProjectError):  # It also learns what the file now holds.
                     self.check()
