@@ -109,7 +109,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         It replaces a saved classifier, and no other file.
         """
         check_is_fitted(self)
-        if (path := Path(path)).exists() and path.stat().st_size and not _is_saved(path):
+        if (path := absolute(path)).exists() and path.stat().st_size and not _is_saved(path):
             raise InputError(f"{path} exists and is not a saved classifier. Choose another name.")
         settings = [*self._fitted_with, self.classes_.tolist()]
         arrays: dict[str, NDArray[Any]] = {
@@ -125,7 +125,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. Runs no code from the file."""
-        if os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        if os.path.isdir(path := absolute(path)):  # noqa: PTH112 (it never raises)
             raise InputError(f"{path} is a folder, and not a saved FewShotClassifier.")
         try:
             with safe_open(os.fspath(path), "numpy") as file:
@@ -253,7 +253,7 @@ def _pictures(inputs: Any) -> Pictures:
 
 def _picture(given: Any, place: int) -> Source | Image.Image:
     if isinstance(given, str | os.PathLike):
-        return Source.parse(absolute(Path(given)))
+        return Source.parse(absolute(given))
     if not isinstance(given, Image.Image):
         raise InputError(f"X[{place}] is {type(given).__name__}, not a path or a PIL image.")
     try:

@@ -7,20 +7,25 @@ import typer
 
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError
+from fewshot_studio.images import absolute
 
 
 def path(text: str) -> Path:
-    """An unset variable in a script must not stand for the whole working folder."""
+    """A shell leaves the `~` of `--out=~/a.csv` as it is. Other paths print as they were typed."""
     if not text:
         raise typer.BadParameter("it is empty.")
-    return Path(text)
+    return absolute(text) if str(text).startswith("~") else Path(text)
 
 
 def path_argument(help: str) -> Any:
     return typer.Argument(help=help, parser=path)
 
 
-ProjectFile = Annotated[Path, typer.Argument(help="A project file.")]
+def path_option(help: str) -> Any:
+    return typer.Option(help=help, parser=path)
+
+
+ProjectFile = Annotated[Path, path_argument("A project file.")]
 ClassFolders = Annotated[Path, path_argument("Has a folder of images for each class.")]
 EncoderName = Annotated[str, typer.Option(help="A name or a model folder.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed
+from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed, path_option
 from fewshot_studio.cli.console import note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.lab import findings
@@ -17,7 +17,7 @@ from fewshot_studio.methods import create_method
 
 def compare(
     folder: ClassFolders,
-    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
+    out: Annotated[Path, path_option("The page to write.")] = Path("report.html"),
     encoder: EncoderName = DEFAULT_ENCODER,
     method: Annotated[
         list[str] | None,

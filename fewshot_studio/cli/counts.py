@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import ProjectFile
+from fewshot_studio.cli.arguments import ProjectFile, path_option
 from fewshot_studio.cli.console import note, showing_progress
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv, caveats
@@ -20,7 +20,7 @@ def counts(
         list[str] | None, typer.Option(help="A field; or date, month or hour. Repeat for several.")
     ] = None,
     where: Annotated[str, typer.Option(help="Count only what this search finds.")] = "",
-    plot: Annotated[Path | None, typer.Option(help="An SVG file to draw them in.")] = None,
+    plot: Annotated[Path | None, path_option("An SVG file to draw them in.")] = None,
 ) -> None:
     """Print each class's units, images and individuals as CSV. Suggestions count too.
 

@@ -6,9 +6,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from fewshot_studio import encoders
+from fewshot_studio.cli.arguments import path_argument
 from fewshot_studio.cli.qt_libraries import window_problem
 from fewshot_studio.encoders import device
 from fewshot_studio.locations import cache_folder, data_folder
@@ -20,7 +19,7 @@ _LIBRARIES = ("PySide6_Essentials", "transformers", "openvino", "pillow", "sciki
 
 
 def doctor(
-    project: Annotated[Path | None, typer.Argument(help="Also check this project file.")] = None,
+    project: Annotated[Path | None, path_argument("Also check this project file.")] = None,
 ) -> None:
     """Say what works on this machine, and where the studio keeps its files."""
     _show("Few-Shot Studio", __version__)

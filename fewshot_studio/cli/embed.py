@@ -15,7 +15,7 @@ from fewshot_studio.wording import counted
 
 
 def embed(
-    project: Annotated[Path, typer.Argument(help="A project file; made if IMAGES are given.")],
+    project: Annotated[Path, path_argument("A project file; made if IMAGES are given.")],
     images: Annotated[list[Path] | None, path_argument("Files or folders to add.")] = None,
     encoder: Annotated[str | None, typer.Option(help="Switch the project to this encoder.")] = None,
     method: Annotated[str | None, typer.Option(help="Switch the project to this method.")] = None,

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import ProjectFile
+from fewshot_studio.cli.arguments import ProjectFile, path_argument
 from fewshot_studio.project import Project
 
 
 def note(
     project: ProjectFile,
-    image: Annotated[Path, typer.Argument(help="An image of the project.")],
+    image: Annotated[Path, path_argument("An image of the project.")],
     text: Annotated[str | None, typer.Argument(help="The note. An empty one clears it.")] = None,
     count: Annotated[str | None, typer.Option(help="How many individuals it shows.")] = None,
     unit: Annotated[bool, typer.Option("--unit", help="Write to the whole unit.")] = False,

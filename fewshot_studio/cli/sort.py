@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn, path_argument
+from fewshot_studio.cli.arguments import LabelColumn, path_argument, path_option
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.cli.projects import working_in
 from fewshot_studio.encoders import DEFAULT_ENCODER
@@ -25,11 +25,11 @@ def sort(
         Path, path_argument("Class folders, a labelled data set, or a saved project.")
     ],
     images: Annotated[Path, path_argument("The folder to sort, at any depth.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist.")],
+    out: Annotated[Path, path_option("The CSV file to write. It must not exist.")],
     encoder: Annotated[str | None, typer.Option(help=f"[default: {DEFAULT_ENCODER}]")] = None,
     method: Annotated[str | None, typer.Option(help="[default: auto]")] = None,
     project: Annotated[
-        Path | None, typer.Option(help="Keep the work in this project, new or not.")
+        Path | None, path_option("Keep the work in this project, new or not.")
     ] = None,
     label_column: LabelColumn = None,
     gap: Annotated[

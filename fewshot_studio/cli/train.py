@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn, path_argument
+from fewshot_studio.cli.arguments import LabelColumn, path_argument, path_option
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, ENCODERS, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
@@ -21,7 +21,7 @@ def train(
         Path, path_argument("Has a folder of images for each class. Or a project file.")
     ],
     out: Annotated[
-        Path | None, typer.Option(help="The model folder to write. It then serves as --encoder.")
+        Path | None, path_option("The model folder to write. It then serves as --encoder.")
     ] = None,
     method: Annotated[
         str | None, typer.Option(help="The method to meta-train. Without it, the encoder learns.")

@@ -62,9 +62,13 @@ def class_folders(folder: str | Path) -> dict[str, Path]:
     return {entry.name: folder / entry.name for entry in entries if _is_open_folder(entry)}
 
 
-def absolute(path: str | Path) -> Path:
-    """`path` from the file system's root, without `..` and without following links."""
-    return Path(os.path.abspath(path))  # noqa: PTH100 - Path.resolve follows links
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """A user's `path` from the file system's root, without `..` and without following links."""
+    if not (text := os.fspath(path)):  # An unset variable must not stand for the working folder.
+        raise InputError("A path is empty.")
+    if text[:2] in ("~", "~/", f"~{os.sep}"):
+        text = os.path.expanduser(text)  # noqa: PTH111 - it never raises
+    return Path(os.path.abspath(text))  # noqa: PTH100 - Path.resolve follows links
 
 
 def folder_identity(folder: str | Path) -> object:

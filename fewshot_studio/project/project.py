@@ -63,13 +63,13 @@ class Project(Parts):
         name = None if encoder is None else encoders.checked_name(os.fspath(encoder))
         if not has_weights(method := checked_method(method), name):
             create_method(method, name)  # Raises, saying how to get weights.
-        file = absolute(Path(path))
+        file = absolute(path)
         project_file.create(file, {"encoder": name, "method": method})
         return cls.open(file, keep_backups=keep_backups)
 
     @classmethod
     def open(cls, path: PathLike, *, keep_backups: bool = True) -> Self:
-        store = Store(absolute(Path(path)))
+        store = Store(absolute(path))
         if store.was_upgraded:
             signing.sign_labelled(store)
         return cls(store, keep_backups=keep_backups)
@@ -99,7 +99,7 @@ class Project(Parts):
 
     def save_copy(self, path: PathLike) -> None:
         """A whole copy, safe to make while the project is in use. Never overwrites."""
-        project_file.copy(self.store.database, absolute(Path(path)))
+        project_file.copy(self.store.database, absolute(path))
 
     # Encoder and method
 
@@ -131,9 +131,7 @@ class Project(Parts):
         self, paths: Paths, progress: OnProgress | None = None, *, label: str | None = None
     ) -> AddReport:
         """Add files, and folders at any depth. With `label`, they are that class's examples."""
-        if "" in (paths := [*listed(paths)]):  # It would stand for the whole working folder.
-            raise InputError("A path is empty.")
-        wanted = [(absolute(Path(path)), label) for path in paths]
+        wanted = [(absolute(path), label) for path in listed(paths)]
         scan = scans.begin(self.store, wanted, Origin.PERSON, undoable=False)
         return scans.run(self.store, scan, progress or ignore_progress)
 
@@ -338,7 +336,7 @@ class Project(Parts):
         """One HTML file on the latest finished audit, as it holds now. Never overwrites."""
         from fewshot_studio.labelling.audit.report import write_report
 
-        write_report(self.store, absolute(Path(target)), progress or ignore_progress)
+        write_report(self.store, absolute(target), progress or ignore_progress)
 
     # Other tools' formats
 
@@ -358,7 +356,7 @@ class Project(Parts):
         """One ONNX file, from an image to each class's probability. Never overwrites."""
         from fewshot_studio.project.exchange.classifier_file import export_classifier
 
-        return export_classifier(self, absolute(Path(target)), progress or ignore_progress)
+        return export_classifier(self, absolute(target), progress or ignore_progress)
 
     def import_labels(self, path: PathLike, **options: Any) -> "ImportReport":
         """One undo step. The options are those of `exchange.import_labels`."""

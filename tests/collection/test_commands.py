@@ -133,3 +133,18 @@ def test_an_empty_argument_is_not_the_working_folder(run, project):
         project.add_images("")
     for line in ("embed ''", "sort '' --out a.csv", "export ''", "import-labels ''", "tag t ''"):
         assert "it is empty" in run(line, status=2)
+    for call in (project.add_examples, project.export, project.import_labels, project.save_copy):
+        with pytest.raises(InputError, match="A path is empty"):
+            call("")
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(run, project, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    project.export("~/table.csv")
+    project.save_copy("~/copy.fewshot")
+    run("counts --plot=~/counts.svg")
+    assert {"table.csv", "copy.fewshot", "counts.svg"} <= {each.name for each in home.iterdir()}
+    assert not (tmp_path / "~").exists()

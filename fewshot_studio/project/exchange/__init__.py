@@ -1,7 +1,6 @@
 """Labels into and out of a project."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,8 +54,9 @@ class Exchange:
         own folders within them. `ids` limits the export to some images.
         """
         project, store, progress = self._project, self._project.store, progress or ignore_progress
-        format = "xlsx" if format == "csv" and Path(target).suffix.lower() == ".xlsx" else format
-        exchange.check_export(Path(target), format, val_share)
+        target = absolute(target)
+        format = "xlsx" if format == "csv" and target.suffix.lower() == ".xlsx" else format
+        exchange.check_export(target, format, val_share)
         kind = exchange.FORMATS[format]
         exporting.chosen_images(store.catalog, wanted := include or kind.include)
         had_vector = np.flatnonzero(project.embedder.embedded())
@@ -82,7 +82,7 @@ class Exchange:
             store.files.scale(),
             lambda: exporting.Records(project, np.setdiff1d(among, chosen), format, progress),
         )
-        report = exchange.write(records, Path(target), format, options, progress)
+        report = exchange.write(records, target, format, options, progress)
         trails.note_drawings(store, report.drawn)
         report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
@@ -116,6 +116,7 @@ class Exchange:
         folders such as "level 2", or "none". `tags` says whether the labels are tags.
         """
         store, progress = self._project.store, progress or ignore_progress
+        path = absolute(path)
         names = store.catalog.names_ever() if store.catalog.labelled.any() else ()
         options = replace(
             ReadOptions(file_column, label_column, encoding, min_confidence, tags),
@@ -123,23 +124,23 @@ class Exchange:
             classes=frozenset(key(name) for _, name in names),
             fields=frozenset(map(key, store.fields.given())),
         )
-        labels = exchange.read(Path(path), options)
+        labels = exchange.read(path, options)
         for row in labels.rows if labels.is_export and not labels.label_column else ():
             row.untouched = not label_column  # To delete the classes is not to insist on the rest.
         found = importing.preview(store, labels, progress)
         if not (found.rows or file_column) and (site := labels.site_column):
             # What was taken for the images' names, such as `name` or `id`, is the sites' own.
-            labels = exchange.read(Path(path), replace(options, file_column=site))
+            labels = exchange.read(path, replace(options, file_column=site))
             if (by_site := importing.preview(store, labels, progress)).rows:
                 found = by_site
         is_field = key(labels.file_column or "") in options.fields
         if is_field and not (found.rows or labels.is_by_site):
             options = replace(options, label_column=labels.label_column or exchange.NO_CLASS)
-            labels = exchange.read(Path(path), replace(options, by_field=True))
+            labels = exchange.read(path, replace(options, by_field=True))
             labels.is_by_field = True
             if (by_field := importing.preview(store, labels, progress)).rows:
                 found = by_field
-        found.path = absolute(Path(path))
+        found.path = path
         return found
 
     def import_labels(
@@ -169,7 +170,7 @@ class Exchange:
     ) -> AddReport:
         """Add a folder of examples, read as `import_labels` reads it. Later decisions stand."""
         store, progress = self._project.store, progress or ignore_progress
-        labels = exchange.read_examples(Path(folder), label_column)
+        labels = exchange.read_examples(absolute(folder), label_column)
         if labels.class_folders:
             wanted = [(path, name) for name, path in labels.class_folders.items()]
             return scans.run(store, scans.begin(store, wanted, Origin.IMPORT, False), progress)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewshot_studio.engine.review import cross_check
 from fewshot_studio.exchange import csv_file
+from fewshot_studio.images import absolute
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Standing, Store
@@ -35,7 +36,7 @@ class ReviewReport:
     def write(self, path: PathLike) -> None:
         """The changes, as a new CSV file that can itself be imported."""
         rows = ((str(image), now, was) for image, was, now in self.changed)
-        csv_file.save(Path(path), ("path", "label", "before"), rows)
+        csv_file.save(absolute(path), ("path", "label", "before"), rows)
 
 
 def queue(project: Parts, count: int | None) -> list[Doubt]:

@@ -49,7 +49,7 @@ def source_of(path: PathLike) -> Source:
         raise InputError(f"{path!r} is not a path.")
     if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
         return Source.parse(path)  # Making it anew would take a third of `add_embeddings`.
-    return Source.parse(absolute(os.fspath(path)))
+    return Source.parse(absolute(path))
 
 
 def ids_for(store: Store, paths: Iterable[PathLike]) -> Ints:

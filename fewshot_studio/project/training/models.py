@@ -307,9 +307,9 @@ class Training:
                 split = self._split(labels, recipe.seed)
                 held = split.held
                 labels = labels[np.isin(labels[:, 0], [*split.trained, *held])]
-        elif not Path(folder).is_dir():
+        elif not absolute(folder).is_dir():
             raise InputError(f"{folder} is not a folder.")
-        place = None if folder is None else os.fspath(absolute(Path(folder)))
+        place = None if folder is None else os.fspath(absolute(folder))
         run = Run(0, recipe, origin, place, not located.reads_vectors, located.length)
         return run, labels, held
 
