@@ -21,6 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from fewshot_studio.gui.clicks import ANSWERS
 from fewshot_studio.gui.theme import colour, ink_on
 from fewshot_studio.gui.widgets import tooltip
 from fewshot_studio.lab.charts import MARKS
@@ -65,6 +66,7 @@ class Drawing(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if images := [image for area, image in self.targets if area.contains(event.position())]:
+            self.setProperty(ANSWERS, True)  # Another image may now take this one's place.
             self.chosen.emit(images[-1])
 
 

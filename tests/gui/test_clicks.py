@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
 
 from fewshot_studio.gui.classes.picker import ClassPicker
+from fewshot_studio.gui.explain.view import ExplanationView
 from fewshot_studio.gui.question import haste
 from tests.gui.support import PLAIN, dialog, press, settle
 
@@ -57,6 +58,18 @@ def test_a_double_click_still_opens_a_tile(window, workspace):
     point(window, place, 900)
     point(window, place, 100)
     assert workspace.viewer.isVisible()
+
+
+def test_a_double_click_opens_one_example_from_the_picture_of_why(qtbot, window, workspace):
+    view, opened = workspace.findChild(ExplanationView), []
+    qtbot.waitUntil(lambda: bool(view.picture and view.picture.grab() and view.picture.targets))
+    workspace.inspector.ensureWidgetVisible(view.picture)
+    view.picture.chosen.disconnect()
+    view.picture.chosen.connect(opened.append)
+    place = view.picture.mapToGlobal(view.picture.targets[0][0].center().toPoint())
+    point(window, place, 900)
+    point(window, place, 150)
+    assert len(opened) == 1
 
 
 def test_the_wheel_leaves_a_choice_as_it_is(workspace):

@@ -111,13 +111,21 @@ def test_a_project_whose_path_is_not_utf8_exports_to_a_folder_that_exists(
 
 
 @pytest.mark.qt_no_exception_capture
-def test_an_unexpected_error_is_shown_and_logged(qtbot, window, monkeypatch):
-    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
-    handler = app.report_errors(window)
-    QTimer.singleShot(0, lambda: {}["the cause"])
-    qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)))
-    logging.getLogger().removeHandler(handler)
-    handler.close()
+@contextmanager
+def errors_reported(window):
+    hook, handler = sys.excepthook, app.report_errors(window)
+    try:
+        yield
+    finally:
+        sys.excepthook = hook
+        logging.getLogger().removeHandler(handler)
+        handler.close()
+
+
+def test_an_unexpected_error_is_shown_and_logged(qtbot, window):
+    with errors_reported(window):
+        QTimer.singleShot(0, lambda: {}["the cause"])
+        qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)))
     assert "the cause" in dialog(window, QMessageBox).text()
     assert "KeyError" in app.log_file().read_text()
     assert window.isVisible()
@@ -264,7 +272,10 @@ def test_a_project_that_is_overwritten_says_so_and_opens_again(qtbot, window, wo
     settle(qtbot, workspace)
     shutil.copyfile(tmp_path / "earlier.fewshot", path := project.path)
     qtbot.waitUntil(lambda: "overwritten" in shown_text(workspace))
-    press(workspace, "1")
+    with errors_reported(window):
+        press(workspace.grid, "1")
+    assert "overwritten" in (refusal := dialog(window, QMessageBox)).text()
+    refusal.accept()
     window.close_project()
     settle(qtbot, workspace := window.show_project(Project.open(path)))
     assert (len(workspace.session.catalog.classes), workspace.session.catalog.labelled.sum()) == (

@@ -3,13 +3,11 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea
 
-from fewshot_studio.gui.clicks import ANSWERS
 from fewshot_studio.gui.controls import follow
 from fewshot_studio.gui.grid.tile import describe
 from fewshot_studio.gui.inspector.inquiry import Inquiry
 from fewshot_studio.gui.inspector.parts import Bars, Examples, Picture
 from fewshot_studio.gui.layouts import STRETCH, box, column, keep_room, keep_scroll_room
-from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.session import Session
 from fewshot_studio.gui.widgets import ElidedLabel, breakable, button, label, tooltip
 from fewshot_studio.labelling.page import UNLIKE_ANY
@@ -55,8 +53,6 @@ class Inspector(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         keep_scroll_room(self)
-        for each in self.findChildren(Drawing):  # A click on one changes what it shows.
-            each.setProperty(ANSWERS, True)
         Inquiry(session, tasks.evidence, self._take, pause=0)
         follow(self._draw, session.changed, session.selection.changed, session.outlook_changed)
         self._draw()

@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent
 
 from fewshot_studio.gui import painting
+from fewshot_studio.gui.clicks import ANSWERS
 from fewshot_studio.gui.inspector.outline import draw_outline
 from fewshot_studio.gui.painting import Drawing
 from fewshot_studio.gui.session import Session
@@ -24,6 +25,7 @@ class Picture(Drawing):
         super().__init__("The current image")
         self._session = session
         self._region: NDArray[np.float32] | None = None
+        self.setProperty(ANSWERS, True)
         self.setToolTip(tooltip("Click, or press Space, for a large view"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         session.selection.changed.connect(self.update)
