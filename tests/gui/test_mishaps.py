@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -274,7 +275,8 @@ def test_a_project_that_is_overwritten_says_so_and_opens_again(qtbot, window, wo
     qtbot.waitUntil(lambda: "overwritten" in shown_text(workspace))
     with errors_reported(window):
         press(workspace.grid, "1")
-    assert "overwritten" in (refusal := dialog(window, QMessageBox)).text()
+    refusal = dialog(window, QMessageBox)
+    assert "overwritten" in refusal.text()
     refusal.accept()
     window.close_project()
     settle(qtbot, workspace := window.show_project(Project.open(path)))
