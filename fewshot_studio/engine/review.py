@@ -161,7 +161,10 @@ def _doubts(scores: Floats, given: Ints) -> tuple[Ints, Floats]:
 
 
 def witnesses(engine: Engine, rows: Ints, classes: Ints, count: int = 4) -> list[Ints]:
-    """For each row, the examples of its entry in `classes` that are most like it, but its own."""
+    """For each row, the examples of its entry in `classes` that are most like it, but its own.
+
+    Labels that nobody checked singly may share its mistake, so they serve only if no others can.
+    """
     if not (judge := engine.judge):
         return [rows[:0] for _ in rows]
     firsts = np.unique(judge.examples.example_of, return_index=True)[1]
@@ -172,6 +175,8 @@ def witnesses(engine: Engine, rows: Ints, classes: Ints, count: int = 4) -> list
     found = []
     for row, code in zip(rows, classes, strict=True):
         fitting = np.flatnonzero((codes == code) & (others != own[row]))
+        if (weak := engine.labels.is_unchecked) is not None and not weak[others[fitting]].all():
+            fitting = fitting[~weak[others[fitting]]]
         likeness = features[fitting] @ engine.placed[np.array([row])].whole[0]
         found.append(others[fitting[np.argsort(-likeness, kind="stable")[:count]]])
     return found

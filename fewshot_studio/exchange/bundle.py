@@ -16,7 +16,14 @@ from fewshot_studio.exchange.job import Job
 from fewshot_studio.exchange.manifest import MANIFEST
 from fewshot_studio.exchange.names import Names
 from fewshot_studio.exchange.records import Record, in_blocks
-from fewshot_studio.images import UnreadableImage, content_hash, is_plain, load_image, probe
+from fewshot_studio.images import (
+    UnreadableImage,
+    content_hash,
+    is_plain,
+    lacking_suffix,
+    load_image,
+    probe,
+)
 from fewshot_studio.staging import new_file, new_folder
 
 
@@ -47,7 +54,8 @@ class Bundle:
         except (UnreadableImage, OSError) as error:
             self._job.skip(record, str(error))
             return None
-        name = self.names[folder].file((stem or path.stem) + (".png" if image else path.suffix))
+        suffix = ".png" if image else path.suffix + lacking_suffix(path)
+        name = self.names[folder].file((stem or path.stem) + suffix)
         copy = self.root / folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         if image:

@@ -36,6 +36,8 @@ class WriteOptions:
     """For images of more than eight bits that are written as PNG."""
     left_out: Callable[[], Iterable[Record]] = tuple
     """For XMP: the images that `include` leaves out, whose earlier keywords must not stay."""
+    restated: Callable[[list[Record]], list[Record]] = list
+    """Gives some of the records the error bound that holds among them alone."""
 
 
 @dataclass
@@ -78,12 +80,17 @@ class Job:
     def skip(self, record: Record, reason: str) -> None:
         self.report.skipped.append((record.source.address, reason))
 
+    def keep(self, records: list[Record]) -> None:
+        """Go on with these alone. All the errors of the whole may be among them."""
+        if len(records) < len(self.records):
+            self.records = self.options.restated(records)
+
     def names_in_place(self) -> tuple[Path, Iterator[tuple[Record, str]]]:
         """For a file that points at the originals: their common folder, and each path from it."""
         for record in self.records:
             if record.source.crop:
                 self.skip(record, "A crop has no file to point at. Export a folder instead.")
-        self.records = [record for record in self.records if not record.source.crop]
+        self.keep([record for record in self.records if not record.source.crop])
         if self.report.skipped and not self.records:
             raise InputError(f"No image could be exported. {self.report.skipped[-1][1]}")
         root = self.common_folder()
@@ -115,6 +122,7 @@ class Job:
         if not kept:
             raise InputError("There is nothing to export: no image has a class yet.")
         for record in dropped:
-            self.skip(record, "It has no class yet.")
-        self.records = kept
+            is_refused = record.extras.get("aside") == "no class"
+            self.skip(record, "It is of no class." if is_refused else "It has no class yet.")
+        self.keep(kept)
         return dropped

@@ -20,17 +20,22 @@ def write(job: Job) -> None:
     job.drop_unclassed()
     folders = class_folder_names(job.classes)
     held_out = validation_images(list(job.records), job.options.val_share)
+    sides = {}
+    for number, record in enumerate(job.records):
+        if number in held_out and record.status not in _SEEN:
+            job.skip(record, "Its class is a guess, and it is related to an image in val.")
+        else:
+            sides[record.path] = "val" if number in held_out else "train"
+    job.keep([record for record in job.records if record.path in sides])
     if unseen := sum(record.duplicates is None for record in job.records):
         job.report.notes.append(
             f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
         )
     with data_set(job) as bundle:
         filled: set[tuple[str, str]] = set()
-        for number, record in enumerate(job.each()):
-            split, label = "val" if number in held_out else "train", str(record.label)
-            if split == "val" and record.status not in _SEEN:
-                job.skip(record, "Its class is a guess, and it is related to an image in val.")
-            elif bundle.add(record, f"{split}/{folders[label]}"):
+        for record in job.each():
+            split, label = sides[record.path], str(record.label)
+            if bundle.add(record, f"{split}/{folders[label]}"):
                 filled.add((split, label))
         # Classes are numbered by folder, so both splits must have them all.
         for label in sorted({label for _, label in filled}):

@@ -27,6 +27,8 @@ class Format:
     """What it takes by default. A set to train on takes no plain suggestions."""
     streams: bool = False
     """Whether it is always one table, written without holding all the records."""
+    needs_class: bool = False
+    """Whether it leaves out the images that have no class."""
 
 
 FORMATS = {
@@ -43,7 +45,9 @@ FORMATS = {
         "Table of units", "One row for each burst or other unit: class, times, count and fields.",
         "units", ".csv", copies=False, streams=True,
     ),
-    "folders": Format("Class folders", "A folder of images for each class.", "folders"),
+    "folders": Format(
+        "Class folders", "A folder of images for each class.", "folders", needs_class=True
+    ),
     "huggingface": Format(
         "Hugging Face imagefolder", "Images with metadata.jsonl, for the datasets library.",
         "huggingface", include="accepted",
@@ -51,7 +55,7 @@ FORMATS = {
     "ultralytics": Format(
         "Ultralytics train and val",
         "Class folders in two splits. Related images stay on one side, and val has no guesses.",
-        "ultralytics", include="accepted",
+        "ultralytics", include="accepted", needs_class=True,
     ),
     "label-studio": Format(
         "Label Studio", "Tasks with annotations and predictions, and a labelling set-up.",
@@ -64,7 +68,7 @@ FORMATS = {
     "xmp": Format(
         "XMP sidecars",
         "Keywords beside the original images, for digiKam, darktable and Lightroom.",
-        "xmp", copies=False,
+        "xmp", copies=False, needs_class=True,
     ),
 }  # fmt: skip
 

@@ -1,6 +1,12 @@
 """Find, check, hash and decode images. One loader serves thumbnails, the viewer and encoders."""
 
-from fewshot_studio.images.checking import content_hash, content_hashes, is_plain, probe
+from fewshot_studio.images.checking import (
+    content_hash,
+    content_hashes,
+    is_plain,
+    lacking_suffix,
+    probe,
+)
 from fewshot_studio.images.finding import absolute, class_folders, find_files
 from fewshot_studio.images.loading import (
     as_rgb,
@@ -30,6 +36,7 @@ __all__ = [
     "find_files",
     "in_full",
     "is_plain",
+    "lacking_suffix",
     "load_image",
     "on_one_scale",
     "probe",

@@ -53,6 +53,16 @@ def probe(path: Path) -> Capture:
     return read_capture(path)
 
 
+def lacking_suffix(path: Path) -> str:
+    """What to add to a web image's name, if loaders would pass over it as it is."""
+    if path.suffix.lower() in _PLAIN:
+        return ""
+    with suppress(UnreadableImage), reading(path) as file:
+        if image := open_header(file):
+            return next((end for end, formats in _PLAIN.items() if image.format in formats), "")
+    return ""
+
+
 def is_plain(path: Path) -> bool:
     """Whether any tool will read the file rightly: an 8-bit web format under its usual suffix."""
     with reading(path) as file:

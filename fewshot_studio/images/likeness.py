@@ -35,6 +35,7 @@ Part = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels of the new picture."""
 
 SIDE = 32
+COARSE_CELLS = (SIDE // 2) ** 2
 _HUES = 4
 _DECODED = 4 * SIDE
 _HEADER = struct.Struct("<If")
@@ -81,6 +82,12 @@ def signature(path: Path, capture: Capture | None = None) -> bytes:
     """Give the file's `capture` if it has been read. Raises `UnreadableImage`."""
     moment = _moment(capture or read_capture(path))
     return b"".join(bytes(Signature.of(page, moment)) for page in _pages(path))
+
+
+def coarse_grey(data: bytes) -> Cells:
+    """From a signature: the first page in `COARSE_CELLS`, which hardly depend on its size."""
+    grey = Signature.from_bytes(data[:_BYTES]).grey
+    return grey.reshape(SIDE // 2, 2, SIDE // 2, 2).mean(axis=(1, 3)).ravel()
 
 
 def is_same_picture(old: bytes, path: Path) -> bool:

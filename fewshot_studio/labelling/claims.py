@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_studio.labelling.identical import is_contradicted
 from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.store import Aside, Origin, Read, Standing
 from fewshot_studio.store.database import Ids
@@ -24,6 +25,8 @@ class Fate(enum.IntEnum):
     """The image has another class more firmly, or a person said that it has none."""
     OVERRULED = 3
     """The claim is from before a later decision, which stands."""
+    CONTRADICTED = 4
+    """The claim is unverified, and a person decided otherwise about an identical file."""
 
 
 def claim(
@@ -74,6 +77,8 @@ def claim(
         is_outdated |= is_other & np.isin(ids, past.images[last])
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
+    if standing is Standing.UNVERIFIED and not exported:
+        fates[is_contradicted(catalog, ids, wanted[named])] = Fate.CONTRADICTED
     fates[firmness > standing] = Fate.WEAKER
     fates[is_outdated] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN

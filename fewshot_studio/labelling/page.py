@@ -14,6 +14,7 @@ from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.errors import InputError
 from fewshot_studio.labelling.counts import held_counts
 from fewshot_studio.labelling.decisions import Decision, Verb
+from fewshot_studio.labelling.identical import followers
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.units import Units, named_backgrounds
 from fewshot_studio.store import Aside, Catalog, Standing, Store
@@ -267,10 +268,16 @@ class Page:
         if question.blind:  # A check asks about the tile, not about the stack's label.
             is_like &= ~is_hidden
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
-        images, owners = images[follows], owners[follows]
+        images, owners, is_hidden = images[follows], owners[follows], is_hidden[follows]
+        copies, twins = followers(catalog, verb, images)
+        images, owners, is_hidden = (
+            np.append(images, copies),
+            np.append(owners, owners[twins]),
+            np.append(is_hidden, is_hidden[twins]),
+        )
         seen = self._tiles["seen"][ids][owners] if at_once else True
         # A doubt that is settled must be settled for the whole stack, or it would come back.
-        hidden = () if question.reviews else images[is_hidden[follows]]
+        hidden = () if question.reviews else images[is_hidden]
         return Decision(
             verb,
             images,

@@ -100,6 +100,7 @@ class Catalog:
         """Rises whenever an image is removed or brought back."""
         self._version = (-1, -1, -1)
         self._is_tentative = self._is_torn = False
+        self._repeats = [(_NONE, _NONE)]  # In a list, which copies of the catalog share.
         self._forget()
 
     @property
@@ -141,6 +142,15 @@ class Catalog:
     def open_to_guess(self) -> Mask:
         """Those whose class a guess may set: the remaining and the accepted."""
         return self.remaining | self.accepted
+
+    @property
+    def repeated(self) -> Ints:
+        """The images whose file is identical to another's, removed ones included."""
+        [(known, ids)], contents = self._repeats, self.content_id
+        if known is not contents:
+            ids = np.flatnonzero((np.bincount(contents)[contents] > 1) & (contents > 0))
+            self._repeats[0] = contents, ids
+        return ids
 
     def awaits_class(self, ids: Ints | slice) -> Mask:
         """`remaining`, for a few images."""

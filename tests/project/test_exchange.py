@@ -420,3 +420,48 @@ def test_a_table_of_sites_takes_work_in_proportion(tmp_path):
             return pstats.Stats(calls).total_calls
 
     assert work(400) < 4.5 * work(100)
+
+
+def exported_names(folder):
+    return {path.name for path in folder.glob("*/**/*") if path.is_file()}
+
+
+@pytest.mark.parametrize("format", ["folders", "ultralytics"])
+def test_files_that_were_spoilt_after_labelling_are_not_exported(format, project, tmp_path):
+    project.label(dict.fromkeys(paths := project.images(), "any"))
+    whole = paths[1].read_bytes()
+    paths[0].write_text("<html>403</html>")
+    paths[1].write_bytes(whole[: len(whole) // 2])
+    report = project.export(tmp_path / "out", format)
+    assert [path for path, _ in report.skipped] == paths[:2]
+    assert exported_names(tmp_path / "out") == {path.name for path in paths[2:]}
+    paths[1].write_bytes(whole)
+    assert project.export(tmp_path / "again", format).written == 5
+
+
+def test_class_folders_give_each_web_image_a_suffix_that_loaders_know(project, tmp_path):
+    names = "photo-1", "2.jpg_large", "3.jfif", "4.JPG"
+    for number, name in enumerate(names):
+        Image.new("RGB", (40, 40), (number * 60, 0, 0)).save(tmp_path / name, "JPEG")
+    project.label({tmp_path / name: "any" for name in names})
+    for _ in range(2):
+        project.export(tmp_path / "out", "folders", include="labels")
+        wanted = {"photo-1.jpg", "2.jpg_large.jpg", "3.jfif.jpg", "4.JPG"}
+        assert exported_names(tmp_path / "out") == wanted
+
+
+def test_a_resized_copy_stays_on_its_side_of_the_split(tmp_path):
+    random, paths = np.random.default_rng(0), []
+    for number in range(20):
+        cells = Image.fromarray(random.integers(255, size=(6, 6, 3), dtype=np.uint8))
+        for side in (300, 90):
+            paths.append(tmp_path / f"{number}_{side}.jpg")
+            cells.resize((300, 300)).resize((side, side)).save(paths[-1])
+    with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
+        project.label(dict.fromkeys(paths, "any"))
+        project.export(tmp_path / "out", "ultralytics")
+    train, val = (
+        {path.name.split("_")[0] for path in (tmp_path / "out" / side).glob("*/*")}
+        for side in ("train", "val")
+    )
+    assert (len(train), len(val), train & val) == (16, 4, set())

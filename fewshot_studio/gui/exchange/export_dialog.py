@@ -173,6 +173,8 @@ class ExportDialog(dialogs.Form):
             if name == included:
                 self.ok.setEnabled(len(ids) > 0)
                 self.bound.setText("…")
+                if FORMATS[self.format.currentData()].needs_class:
+                    ids = ids[catalog.shown_classes(self._session.outlook.best, ids) >= 0]
                 self._session.jobs.ask(self, LIVE, carried_bound, ids, then=self.bound.setText)
         waiting = int((wanted & catalog.remaining & (self._session.outlook.best < 0)).sum())
         caution = "Each image is marked with how it got its class. No file is overwritten."

@@ -11,6 +11,7 @@ from fewshot_studio.labelling.audit.facts import earlier_rows
 from fewshot_studio.labelling.audit.situation import Situation
 from fewshot_studio.labelling.audit.terms import ACCEPTED, TABLE, Terms
 from fewshot_studio.labelling.decisions import Decision, Verb, apply
+from fewshot_studio.labelling.identical import followers
 from fewshot_studio.labelling.units import is_background, units_of
 from fewshot_studio.store import Aside, Origin, Standing, Store
 from fewshot_studio.store.audits import AuditRow, Kind
@@ -95,7 +96,7 @@ class Flow:
         return None
 
     def answer(self, image: int, name: str | None) -> None:
-        """The rest of its unit is confirmed with it, and so stays open to checks.
+        """Its copies get the answer too. The rest of its unit is confirmed, open to checks.
 
         An empty frame says nothing of the others: an animal may be in only one.
         """
@@ -103,7 +104,8 @@ class Flow:
         others = frames[(frames != image) & self.now.askable[frames]]
         with self._edit("Label 1 image") as edit:
             verb = Verb.NO_CLASS if name is None else Verb.NAME
-            apply(edit, Decision(verb, [image], name, audit=self.id))
+            for ids in (followers(edit.catalog, verb, np.array([image]))[0], [image]):
+                apply(edit, Decision(verb, ids, name, audit=self.id))
             if name is not None and not is_background(edit.catalog, name):
                 was = edit.catalog  # A correction also mends the frames that had the same mistake.
                 is_alike = was.unverified[others] & (was.class_id[others] == was.class_id[image])
@@ -117,8 +119,11 @@ class Flow:
         history, rows = catalog.history, answered_at[(answered_at >= 0) & catalog.present]
         if not self.is_open or not len(rows := rows[history["audit"][rows] == self.id]):
             return
-        later = catalog.current_row[units_of(self.store).frames(int(history["image"][rows.max()]))]
-        rows = later[(later >= rows.max()) & (history["audit"][later] == self.id)]
+        last = history["image"][[rows.max()]]
+        later = catalog.current_row[units_of(self.store).frames(int(last[0]))]
+        copies = catalog.current_row[followers(catalog, Verb.CLEAR, last)[0]]
+        rows = np.union1d(later[later >= rows.max()], copies)
+        rows = rows[history["audit"][rows] == self.id]
         with self._edit("Take back an answer") as edit:
             for image, row in zip(history["image"][rows], earlier_rows(catalog, rows), strict=True):
                 was = history[row]

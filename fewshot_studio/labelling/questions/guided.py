@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewshot_studio.labelling.adviser import Adviser, Source, unread
+from fewshot_studio.labelling.adviser import Adviser, Source, among, unread
 from fewshot_studio.labelling.audit import TABLE, Flow, Terms, open_audit, start
 from fewshot_studio.labelling.audit.flow import OPEN, latest_finished
 from fewshot_studio.labelling.questions import Question
@@ -90,7 +90,7 @@ def _question(flow: Flow, assist: Adviser, kind: Kind, images: Ints, passed: Int
         reason = "A rare class has turned up, and more of it may be hiding here."
     name, is_read = catalog.classes[proposed].name, outlook.embedded[guesses == proposed][0]
     alike = assist.witnesses(page[0], proposed) if is_read else page[:0]
-    alike = alike[~np.isin(alike, page)]
+    alike = alike[~np.isin(alike, page) & among(catalog.labelled & ~catalog.unverified, alike)]
     return Question(
         page,
         f"Are these all “{name}”?" if many else f"Is this “{name}”?",

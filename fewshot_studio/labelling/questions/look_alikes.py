@@ -35,7 +35,8 @@ class LookAlikes:
         if len(unread(source)) > (read := len(source.assist.ids)) and read < _ENOUGH_READ:
             reason = "Look-alikes follow once more images have been read."
             return Question(prompt="Too few images to compare", reason=reason)
-        wanted = source.store.catalog.remaining
+        catalog = source.store.catalog
+        wanted = catalog.remaining | (catalog.unverified & (self.kind == "duplicates"))
         wanted[passed] = False
         if self.kind == "duplicates":
             found = source.assist.stack_ids()

@@ -11,7 +11,6 @@ from fewshot_studio.exchange import ExportReport, ReadOptions
 from fewshot_studio.exchange.headers import key
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
-from fewshot_studio.labelling.audit import true_bounds
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
@@ -69,11 +68,10 @@ class Exchange:
         among = np.flatnonzero(catalog.present) if ids is None else np.asarray(ids, np.int64)
         chosen = exporting.chosen_images(catalog, wanted)
         chosen = chosen[np.isin(chosen, among)]
-        is_gone = catalog.missing[chosen] & (not kind.streams)
-        gone = chosen[is_gone]
-        records = exporting.Records(project, chosen[~is_gone], format, progress)
-        if len(gone) and not len(records):
-            raise InputError("No image could be exported: their files are missing.")
+        gone = {} if kind.streams else exporting.unusable(store, chosen)
+        records = exporting.Records(project, chosen[~np.isin(chosen, [*gone])], format, progress)
+        if gone and not len(records):
+            raise InputError("No image could be exported: their files are missing or unreadable.")
         options = exchange.WriteOptions(
             link,
             val_share,
@@ -81,10 +79,12 @@ class Exchange:
             str(store.settings.get("id")),
             store.files.scale(),
             lambda: exporting.Records(project, np.setdiff1d(among, chosen), format, progress),
+            records.restated,
         )
         report = exchange.write(records, target, format, options, progress)
         trails.note_drawings(store, report.drawn)
-        report.skipped += [(path, "The file does not exist.") for path in store.files.paths(gone)]
+        written = records.ids_without({path for path, _ in report.skipped})
+        report.skipped += zip(store.files.paths([*gone]), gone.values(), strict=True)
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
             [first] = store.files.paths(lost[:1])
             notes.append(
@@ -92,7 +92,9 @@ class Exchange:
                 f"{first}. Add the folder that it moved to, and it is found by content."
             )
         report.notes += [*notes, *records.notes]
-        report.notes += [*units.units_of(store).warnings, *map(str, true_bounds(store))]
+        report.notes += exporting.contradictions_note(store, written)
+        report.notes += units.units_of(store).warnings
+        report.notes += map(str, exporting.bounds_among(store, written))
         if wanted == "suggestions":
             report.notes += exporting.unembedded_note(project, chosen)
         elif not include and (left := int(catalog.remaining[among].sum())):

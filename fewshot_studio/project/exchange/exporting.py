@@ -1,7 +1,7 @@
 """A project's images as records for the writers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -15,13 +15,15 @@ from fewshot_studio.exchange import Record
 from fewshot_studio.exchange.cells import list_text
 from fewshot_studio.exchange.columns import field_header
 from fewshot_studio.exchange.records import COLUMNS, REVISION, UNIT_CLASS, Block
-from fewshot_studio.images import Source
+from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.labelling import units
 from fewshot_studio.labelling.audit.bounds import Bound, true_bounds
 from fewshot_studio.labelling.counts import held_counts, sightings
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
+from fewshot_studio.project.library.resized import resized_copies
+from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.columns import Column as Field
@@ -45,6 +47,19 @@ def chosen_images(catalog: Catalog, include: str) -> Ints:
         raise InputError(f"Include one of {', '.join(get_args(Include))}, not “{include}”.")
     masks = {"labels": catalog.labelled, "accepted": catalog.class_id >= 0}
     return np.flatnonzero(masks.get(include, catalog.present))
+
+
+def unusable(store: Store, ids: Ints) -> dict[int, str]:
+    """Why each cannot be exported: its file is missing, or was spoilt after it was added."""
+    is_missing = store.catalog.missing[ids]
+    found = dict.fromkeys(ids[is_missing].tolist(), "The file does not exist.")
+    doubted = store.files.find([Source.parse(path) for path, _ in store.files.skipped()])
+    for image in store.files.get(np.intersect1d(ids[~is_missing], doubted)):
+        try:
+            load_image(image.source, at_least=1)
+        except UnreadableImage as error:
+            found[image.id] = str(error)
+    return found
 
 
 def unmeasured(project: Parts) -> str:
@@ -119,6 +134,23 @@ class Records:
                 extras = dict(zip(self._extras, cells[len(COLUMNS) :], strict=True))
                 yield Record._make((*cells[:9], extras, self._duplicates.get(next(ids))))
 
+    def ids_without(self, left_out: Container[Path]) -> Ints:
+        if not left_out:
+            return self._ids
+        return self._ids[[path not in left_out for path in self._store.files.paths(self._ids)]]
+
+    def restated(self, kept: list[Record]) -> list[Record]:
+        """Some of the records, with the bound that holds among these alone."""
+        if all(record.error_bound is None for record in kept):
+            return kept
+        by_path = dict(zip((record.path for record in self), self._ids.tolist(), strict=True))
+        bounds = _bounds(self._store, np.array([by_path[record.path] for record in kept]))
+        cells = (_numbers(each)(slice(None)) for each in bounds)
+        return [
+            record._replace(error_bound=share, audit_confidence=confidence)
+            for record, share, confidence in zip(kept, *cells, strict=True)
+        ]
+
     def blocks(self) -> Iterator[Block]:
         for run in arrays.blocks(len(self), _AT_ONCE):
             paths, hashes = self._store.files.addresses(self._ids[run])
@@ -155,6 +187,17 @@ def unembedded_note(project: Parts, ids: Ints | slice) -> list[str]:
         waiting = project.store.catalog.remaining[ids] & ~project.embedder.embedded()[ids]
     text = f"Not embedded, and so without a suggestion: {counted(int(waiting.sum()), 'image')}."
     return [text] if waiting.any() else []
+
+
+def contradictions_note(store: Store, ids: Ints) -> list[str]:
+    catalog = store.catalog
+    ids = np.intersect1d(ids[catalog.class_id[ids] >= 0], catalog.repeated)
+    pairs = np.stack([catalog.content_id[ids], catalog.class_id[ids]])
+    pairs, firsts = np.unique(pairs, axis=1, return_index=True)
+    torn = ids[firsts[1:][np.diff(pairs[0]) == 0]]
+    count = counted(len(np.unique(catalog.content_id[torn])), "picture")
+    text = "In identical files with different classes: {}, such as {}."
+    return [text.format(count, first) for first in store.files.paths(torn[:1])]
 
 
 def _coded(codes: NDArray[Any], texts: dict[Any, Any]) -> Column:
@@ -245,5 +288,7 @@ def _duplicates(project: Parts, ids: Ints, classes: Ints, progress: OnProgress) 
         vectors = project.embedder.load(ids[usable])
         reach = duplicates.reach_of(vectors, classes[usable])
         chains[usable] = duplicates.chains(vectors, reach, progress)
-    alike = duplicates.families(chains, scenes * (classes.max() + 1) + classes)
+    sign_labelled(project.store, np.inf, progress)
+    resized = resized_copies(project.store, ids, classes)
+    alike = duplicates.families(chains, resized, scenes * (classes.max() + 1) + classes)
     return dict(zip(ids.tolist(), alike.tolist(), strict=True))

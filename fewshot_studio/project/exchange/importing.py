@@ -324,6 +324,8 @@ def _write_labels(
             (source, row), before = rows[image], held.get(image)
             if fate == Fate.KNOWN:
                 report.unchanged += 1
+            elif fate == Fate.CONTRADICTED:
+                report.skip(row, "An identical file has been given another class, or none.")
             elif fate != Fate.TAKEN:
                 kept = f"labelled “{before}”" if before else "without a class"
                 state = "has since been" if fate == Fate.OVERRULED else "is already"

@@ -13,6 +13,7 @@ from fewshot_studio.engine.engine import Engine
 from fewshot_studio.engine.labels import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED, Labels
 from fewshot_studio.engine.look_alikes import look_alikes
 from fewshot_studio.engine.outlook import Outlook
+from fewshot_studio.labelling.identical import refused_copies
 from fewshot_studio.labelling.units import background_class, units_of
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Method
@@ -24,7 +25,7 @@ from fewshot_studio.project.insight.text_search import TextSearch
 from fewshot_studio.project.library.embedding import Embedder
 from fewshot_studio.project.training.models import Training
 from fewshot_studio.store import Aside, Catalog, Standing, Store
-from fewshot_studio.store.database import Ids, Ints
+from fewshot_studio.store.database import Ids, Ints, Mask
 
 _BARELY_ALIKE = 0.05
 _NEAREST = 6
@@ -39,6 +40,7 @@ class Suggester:
         self._engine: Engine | None = None
         self._studied: Studied | None = None
         self._outlook: Outlook | None = None
+        self._refused: Ints = np.zeros(0, np.int64)
         self._version: object = None
         self._recipe: object = None
         self._pool_version: object = None
@@ -72,7 +74,8 @@ class Suggester:
     def outlook_at(self, ids: Ints) -> Outlook:
         """An entry for each of these images. Quick, however many others there are."""
         engine, rows = self.sync(), self.studied.rows_of(ids)
-        return engine.outlook_at(rows[rows >= 0]).spread(np.flatnonzero(rows >= 0), len(ids))
+        found = engine.outlook_at(rows[rows >= 0]).spread(np.flatnonzero(rows >= 0), len(ids))
+        return _refusing(found, np.isin(ids, self._refused))
 
     def outlook(self, pause: Callable[[], object] = lambda: None) -> Outlook:
         """By image id. `embedded` tells of the project's own encoder, even while another serves.
@@ -81,7 +84,7 @@ class Suggester:
         """
         engine, size = self.sync(), self._store.catalog.size
         self._outlook = outlook = (
-            self._outlook or engine.outlook(pause).spread(self.ids, size)
+            self._outlook or _refusing(engine.outlook(pause).spread(self.ids, size), self._refused)
         ).sized(size)
         if self.studied.embeddings.is_current:
             return outlook
@@ -168,7 +171,8 @@ class Suggester:
                 embeddings, covered = Embeddings.in_use(store, self._embedder)
         if is_new or not studied:
             studied = Studied.caught_up(studied, embeddings, covered, taught, progress)
-        labels = self._labels(studied, catalog, progress)
+        refused = refused_copies(catalog)
+        labels = self._labels(studied, catalog, refused, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.
         recipe = self._method_recipe() if studied.embeddings.is_current else None
         engine = self._engine
@@ -178,11 +182,15 @@ class Suggester:
             )
             engine = Engine(studied.study, studied.placed, studied.vectors, labels, other)
             self._outlook = None
+        if not np.array_equal(refused, self._refused):
+            self._refused, self._outlook = refused, None
         self._studied, self._recipe, self._pool_version = studied, recipe, version
         self._catalog = catalog
         return engine
 
-    def _labels(self, studied: Studied, catalog: Catalog, progress: OnProgress) -> Labels:
+    def _labels(
+        self, studied: Studied, catalog: Catalog, refused: Ints, progress: OnProgress
+    ) -> Labels:
         store, ids = self._store, studied.ids
         said = np.flatnonzero((catalog.standing | catalog.aside) != 0)  # Flags are far quicker.
         standing, aside = catalog.standing[said], catalog.aside[said]
@@ -196,8 +204,9 @@ class Suggester:
             return array[:-1]
 
         units, learnt = units_of(store), self._models.learnt()
+        codes = np.append(given, np.full(len(refused), NO_CLASS))
         return Labels(
-            by_row(said, given, np.int32(UNLABELLED)),
+            by_row(np.append(said, refused), codes, np.int32(UNLABELLED)),
             is_unchecked=by_row(said, standing < Standing.LABEL.value, True),
             is_blind=by_row(store.audits.checked(), True, False),
             is_flattered=by_row(learnt, True, False) if len(learnt) else None,
@@ -210,6 +219,12 @@ class Suggester:
         method, encoder = (self._store.settings.get(name) for name in ("method", "encoder"))
         located = encoder and self._models.locate(encoder)
         return method, located, self._models.weights_for(method, encoder)
+
+
+def _refusing(outlook: Outlook, places: Ints | Mask) -> Outlook:
+    """Makes these entries unlike any class, as a person said of their copies."""
+    outlook.best[places], outlook.confidence[places], outlook.novelty[places] = -1, 0, 1
+    return outlook
 
 
 def _fitter(studied: Studied, method: Method) -> Callable[[Ints, Ints], Method]:

@@ -13,6 +13,7 @@ import numpy as np
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.images import UnreadableImage, content_hash, likeness
 from fewshot_studio.images.thumbnails import kept_thumbnail
+from fewshot_studio.progress import OnProgress, ignore_progress, reporting
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import chunks
 from fewshot_studio.store.files import ImageFile
@@ -30,12 +31,14 @@ def signatures_of(store: Store, images: Sequence[ImageFile]) -> dict[bytes, byte
     return found
 
 
-def sign_labelled(store: Store) -> None:
+def sign_labelled(
+    store: Store, seconds: float = _SECONDS, progress: OnProgress = ignore_progress
+) -> None:
     """Spend a moment on labelled images that have no signature, the latest labels first."""
     catalog, signatures = store.catalog, store.files.signatures
     ids = np.flatnonzero(catalog.present & ~catalog.missing & (catalog.current_row >= 0))
     ids = ids[np.lexsort((-catalog.current_row[ids], ~catalog.labelled[ids]))]
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + seconds
 
     def sign(image: ImageFile) -> dict[bytes, bytes]:
         path, was = image.source.path, image.fingerprint
@@ -46,7 +49,7 @@ def sign_labelled(store: Store) -> None:
 
     # A read-only project can still be read.
     with suppress(ProjectError), ThreadPoolExecutor(4, "sign") as threads:
-        for chunk in chunks(ids):
+        for chunk in reporting(progress, "Reading images", [*chunks(ids, 200)]):
             made = threads.map(sign, store.files.get(signatures.lacking(chunk)))
             signatures.put({sha256: data for each in made for sha256, data in each.items()})
             if time.monotonic() > deadline:

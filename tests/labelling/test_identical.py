@@ -1,0 +1,124 @@
+"""Identical files are one picture, and an export holds only what it can vouch for."""
+
+import csv
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fewshot_studio import Project
+from fewshot_studio.images import Source
+from fewshot_studio.labelling.decisions import Verb
+from fewshot_studio.labelling.page import Page
+from fewshot_studio.labelling.questions import Question
+from fewshot_studio.labelling.questions.look_alikes import LookAlikes
+from tests.engine.support import own_project
+from tests.labelling.audits import seeded_draws  # noqa: F401
+from tests.support import write_class_folders
+
+
+@pytest.fixture
+def truth(tmp_path):
+    """Class folders as they are scraped: each also holds eight copies of one placeholder."""
+    truth = write_class_folders(tmp_path / "scrape", count=30)
+    for path in list(truth)[::30]:
+        for number in range(8):
+            Image.new("RGB", (48, 40), "grey").save(copy := path.with_name(f"gone-{number}.png"))
+            truth[copy] = None
+    return truth
+
+
+@pytest.fixture
+def project(tmp_path, truth):
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "scrape")
+        project.embed()
+        yield project
+
+
+def say(project, verb, path, name=None):
+    """Answer one tile, as the window does."""
+    store = project.store
+    state = SimpleNamespace(catalog=store.catalog, outlook=project.assist.outlook(), units=None)
+    tiles = store.files.find([Source(path)])
+    project.decide(Page(state, Question(tiles)).decision(verb, tiles, name))
+
+
+def placeholders(truth):
+    return [path for path, name in truth.items() if name is None]
+
+
+def manifest(folder):
+    with (folder / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_an_answer_and_its_correction_reach_the_copies_but_spare_other_labels(project, truth):
+    own, first, second, *others = placeholders(truth)
+    project.label({own: "own"})
+    say(project, Verb.NAME, first, "slip")
+    say(project, Verb.NAME, second, "grey")
+    assert project.labels() == {own: "own"} | dict.fromkeys([first, second, *others], "grey")
+    say(project, Verb.CLEAR, first)
+    assert project.labels() == {own: "own"}
+    say(project, Verb.REMOVE, first)
+    assert set(truth) - set(project.images()) == {first}
+
+
+def test_an_audit_asks_about_a_picture_once_and_takes_it_back_whole(project, truth, tmp_path):
+    project.import_labels(tmp_path / "scrape", unverified=True)
+    audit, asked = project.start_audit(of="table"), 0
+    while (path := audit.next()) is not None:
+        audit.answer(path, truth[path])
+        if truth[path] is None and (asked := asked + 1) == 1:
+            audit.take_back()
+            assert project.labels().keys() == truth.keys()
+    assert asked == 2
+    assert project.labels().keys().isdisjoint(placeholders(truth))
+
+
+@pytest.mark.parametrize("format", ["folders", "ultralytics", "huggingface"])
+def test_an_export_states_the_bound_of_the_images_that_it_holds(format, project, truth, tmp_path):
+    project.mark_no_class(placeholders(truth))
+    audit = project.start_audit(0.1, of="table")
+    while (path := audit.next()) is not None:
+        audit.answer(path, truth[path])
+    report, most = project.export(tmp_path / "out", format), audit.result().max_wrong
+    assert most > 0.1 * 90, "It exceeds the goal among the images that have a class"
+    rows = manifest(report.path)
+    assert min(float(row["error_bound"]) for row in rows) >= most / len(rows)
+    assert f"of the {len(rows)} images" in report.notes[-1]
+
+
+def test_a_later_copy_gets_no_class_that_its_picture_was_refused(project, truth, tmp_path):
+    project.label({path: name for path, name in list(truth.items())[::3] if name})
+    project.mark_no_class(placeholders(truth)[0])
+    misfiled = tmp_path / "scrape/blue/again.png"
+    shutil.copy(tmp_path / "scrape/red/0.png", misfiled)
+    project.rescan()
+    assert project.suggestions().keys().isdisjoint(placeholders(truth))
+    project.export(tmp_path / "out", "folders")
+    assert not list((tmp_path / "out").rglob("gone*"))
+    report = project.import_labels(tmp_path / "scrape", unverified=True)
+    assert project.labels() == {path: name for path, name in truth.items() if name}
+    assert sum("An identical file" in why for _, why in report.skipped) == 24
+    project.label({misfiled: "blue"})
+    assert "different classes: 1 picture" in project.export(tmp_path / "a.csv").notes[0]
+
+
+def test_near_duplicates_are_shown_among_unverified_labels(project, tmp_path):
+    project.import_labels(tmp_path / "scrape", unverified=True)
+    assert len(LookAlikes("duplicates").ask(project, np.zeros(0, np.int64)).images) > 1
+
+
+def test_a_weak_label_is_no_witness_where_a_checked_one_is(tmp_path):
+    project, truth = own_project(tmp_path, classes=2, count=20, spread=1)
+    with project:
+        first, checked, *_ = truth
+        project.confirm(truth)
+        project.label({checked: truth[first]})
+        [image] = project.store.files.find([Source(first)])
+        found = project.assist.witnesses(image, project.store.catalog.class_id[image])
+        assert project.store.files.paths(found) == [checked]
