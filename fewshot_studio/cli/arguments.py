@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from fewshot_studio.errors import StudioError
-from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError
+from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError, examples_in
+from fewshot_studio.exchange.splits import Split, listed_classes
 from fewshot_studio.images import absolute
 
 
@@ -36,6 +37,18 @@ LabelColumn = Annotated[
         'such as "level 2", or none.'
     ),
 ]
+ClassList = Annotated[
+    Path | None, path_option("A text file of the class folders to use, one a line, within FOLDER.")
+]
+SplitName = Annotated[Split, typer.Option(help="The part to use, if FOLDER has several splits.")]
+
+
+def class_files(
+    folder: Path, classes: Path | None, label_column: str | None, split: Split
+) -> dict[str, list[Path]]:
+    if classes:
+        return listed_classes(folder, classes)
+    return examples_in(folder, label_column, split=split)
 
 
 def with_flags(error: StudioError) -> str:

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from fewshot_studio.cli.arguments import ClassFolders, EncoderName, LabelColumn, Seed, path_option
+from fewshot_studio.cli.arguments import (
+    ClassFolders,
+    ClassList,
+    EncoderName,
+    LabelColumn,
+    Seed,
+    SplitName,
+    class_files,
+    path_option,
+)
 from fewshot_studio.cli.console import note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name
 from fewshot_studio.lab import findings
@@ -28,6 +37,8 @@ def compare(
     ] = EPISODES,
     seed: Seed = 0,
     label_column: LabelColumn = None,
+    classes: ClassList = None,
+    split: SplitName = "test",
 ) -> None:
     """Measure how the methods differ on FOLDER, and write one self-contained HTML page."""
     check_target(out)
@@ -35,9 +46,10 @@ def compare(
     for name in method or []:  # A wrong one must not wait for the embedding.
         create_method(name, encoder)
     skipped: dict[Path, str] = {}
+    files = class_files(folder, classes, label_column, split)
     try:
         with showing_progress() as progress:
-            gallery = from_folder(folder, encoder, progress, skipped.__setitem__, label_column)
+            gallery = from_folder(folder, encoder, progress, skipped.__setitem__, files)
     finally:
         note_skipped(skipped.items())
     with showing_progress() as progress:

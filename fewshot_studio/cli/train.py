@@ -5,11 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from fewshot_studio.cli.arguments import LabelColumn, path_argument, path_option
+from fewshot_studio.cli.arguments import (
+    ClassList,
+    LabelColumn,
+    SplitName,
+    class_files,
+    path_argument,
+    path_option,
+)
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, ENCODERS, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
+from fewshot_studio.images import Source
 from fewshot_studio.methods import LEARNERS, METHODS
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.staging import check_new_file
@@ -52,6 +60,8 @@ def train(
         bool, typer.Option("--adopt", help="Switch the project to the result.")
     ] = False,
     label_column: LabelColumn = None,
+    classes: ClassList = None,
+    split: SplitName = "train",
 ) -> None:
     """Meta-train a method or an encoder, or fine-tune an encoder. Run it again to resume."""
     if fine_tune and method:
@@ -63,10 +73,10 @@ def train(
     options: dict[str, Any] = {"steps": episodes, "blocks": blocks, "ways": ways, "shots": shots}
     options |= {"method": _learner(method, name), "flips": flips.lower(), "seed": seed}
     if folder.is_file():
-        if out or label_column or name not in (None, NEW_CONV4):
+        if out or label_column or classes or name not in (None, NEW_CONV4):
             raise InputError(
-                "A project keeps its own encoder, runs and labels: drop --out, --encoder and "
-                "--label-column."
+                "A project keeps its own encoder, runs and labels: drop --out, --encoder, "
+                "--classes and --label-column."
             )
         _train_project(folder, goal, name == NEW_CONV4, options, adopt)
     elif adopt:
@@ -74,7 +84,8 @@ def train(
     elif out is None:
         raise InputError("Give the model folder to write with --out.")
     else:
-        _train_folder(folder, Recipe(goal, name or DEFAULT_ENCODER, **options), out, label_column)
+        _check_target(out, recipe := Recipe(goal, name or DEFAULT_ENCODER, **options))
+        _train_folder(class_files(folder, classes, label_column, split), recipe, out)
 
 
 def _learner(method: str | None, encoder: str | None) -> str:
@@ -84,17 +95,18 @@ def _learner(method: str | None, encoder: str | None) -> str:
     return "prototypical" if is_conv4 and name in METHODS and name not in LEARNERS else name
 
 
-def _train_folder(folder: Path, recipe: Recipe, out: Path, label_column: str | None) -> None:
+def _train_folder(files: dict[str, list[Path]], recipe: Recipe, out: Path) -> None:
     from fewshot_studio.training import material
 
-    _check_target(out, recipe)
     skipped: dict[Path, str] = {}
     with showing_progress() as progress:
-        data = material.from_folder(folder, recipe, progress, skipped.__setitem__, label_column)
+        data = material.from_files(files, recipe, progress, skipped.__setitem__)
 
         from fewshot_studio.training import runner
 
         outcome = runner.train(recipe, data, out, _with_scores(progress), skipped.__setitem__)
+    if not tuned.claims(str(out)):
+        tuned.note_learnt(out, [Source(path) for paths in files.values() for path in paths])
     note_skipped(skipped.items())
     _print(outcome, recipe.goal)
     chosen = f" --method {recipe.method}" if recipe.goal == "meta-train method" else ""

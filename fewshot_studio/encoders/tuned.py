@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from safetensors import SafetensorError, safe_open
 
 from fewshot_studio.encoders.base import Encoder
+from fewshot_studio.encoders.conv4 import split_name
 from fewshot_studio.encoders.model_folder import ModelFolder
 from fewshot_studio.encoders.pretrained import Pretrained
 from fewshot_studio.errors import InputError
@@ -29,6 +30,7 @@ SHIPPED = "dinov2-small-meta"
 FILE_NAME = "changes.safetensors"
 _KEY = "fewshot-studio encoder"
 _FORMAT = 1
+_LEARNT = "learnt-sha256.txt"
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,20 @@ def base_of(name: str) -> str:
 
 
 def learnt_by(names: Iterable[str]) -> set[bytes]:
-    """The hashes of the files that any of these encoders was trained on."""
-    with suppress(InputError, ValueError, TypeError):  # Loading it says what is wrong.
-        return {bytes.fromhex(each) for n in names if claims(n) for each in _read_base(n).learnt}
-    return set()
+    """The hashes of the files that any of these encoders or model folders was trained on."""
+    found = set[bytes]()
+    for name in names:
+        with suppress(InputError, OSError, ValueError, TypeError):  # Loading says what is wrong.
+            listing = Path(split_name(name)[0], _LEARNT)
+            texts = _read_base(name).learnt if claims(name) else listing.read_text("ascii").split()
+            found.update(map(bytes.fromhex, texts))
+    return found
+
+
+def note_learnt(folder: Path, sources: Iterable[Source]) -> None:
+    """For a folder of methods or a Conv-4, whose headers are read too often to hold the hashes."""
+    with (folder / _LEARNT).open("a", encoding="ascii") as file:
+        file.writelines(f"{each.hex()}\n" for each in sorted(content_hashes(sources)))
 
 
 def count_learnt(names: Iterable[str], sources: Iterable[Source]) -> int:

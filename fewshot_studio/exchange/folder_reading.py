@@ -18,6 +18,7 @@ from fewshot_studio.exchange.reading import read_file
 from fewshot_studio.exchange.records import EXAMPLES
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, Row, joined
 from fewshot_studio.exchange.spelling import join_spellings, tidy
+from fewshot_studio.exchange.splits import Split, in_split, split_of
 from fewshot_studio.exchange.table import IMAGE_SUFFIX
 from fewshot_studio.exchange.table_labels import read_table
 from fewshot_studio.images import absolute, class_folders, find_files
@@ -73,17 +74,20 @@ def read_examples(folder: Path, label_column: str | None = None, warn: bool = Tr
 
 
 def examples_in(
-    folder: Path, label_column: str | None = None, warn: bool = True
+    folder: Path, label_column: str | None = None, warn: bool = True, split: Split = "all"
 ) -> dict[str, list[Path]]:
     """The image files of each class in a folder, without any whose class is a guess."""
     labels = join_spellings(read_examples(folder, label_column, warn))
     classes: dict[Path, set[str]] = defaultdict(set)
+    sides: dict[Path, set[str | None]] = defaultdict(set)
     for row in labels.rows:
         if row.label and row.status in EXAMPLES and not row.problem and not row.crop:
-            classes[Path(row.names[-1])].add(row.label)
+            classes[path := Path(row.names[-1])].add(row.label)
+            sides[path].add(None if split == "all" else split_of(row, labels.root or folder))
+    kept = in_split(sides, split, folder)
     found: dict[str, list[Path]] = {name: [] for name in labels.class_folders}
     for path, names in classes.items():
-        if len(names) == 1 and path.is_absolute():
+        if len(names) == 1 and path.is_absolute() and path in kept:
             found.setdefault(names.pop(), []).append(path)
     return dict(sorted(found.items()))
 

@@ -12,6 +12,7 @@ Parts = tuple[str, ...]
 """A folder's path from the top."""
 
 _SPLIT = re.compile(rf"(?<![a-z])(?:{known.SPLIT_WORD})(?:ing)?(?=set|data|im|[^a-z]|$)")
+_KINDS = {"tra": "train", "val": "val", "dev": "val", "tes": "test", "eva": "test", "hol": "test"}
 _FILLER = re.compile(r"(seg|set|data|dataset|ds|split|images?|imgs?|\d)*")
 
 
@@ -105,6 +106,13 @@ def _are_splits(inside: dict[str, set[Parts]]) -> bool:
         return True
     splits = [name for name in inside if remainders[name] == ""]
     return len(splits) > 1 and any(inside[name] != {()} for name in splits)
+
+
+def split_named(name: str) -> str | None:
+    """The split that a name speaks of: "train", "val" or "test"."""
+    if not (found := _SPLIT.search(name.lower())):
+        return None
+    return _KINDS.get(found[0][:3])
 
 
 def _split_remainder(name: str) -> str | None:

@@ -120,17 +120,17 @@ def from_folder(
     encoder: str,
     progress: OnProgress = ignore_progress,
     on_skipped: OnSkipped = lambda path, reason: None,
-    label_column: str | None = None,
+    classes: Mapping[str, list[Path]] | None = None,
 ) -> Gallery:
-    """Of the distinct labelled images in `folder`. Unreadable files go to `on_skipped`."""
-    wanted = sampled(examples_in(folder, label_column))
+    """Of the distinct images in `folder`, or in its `classes`. Bad files go to `on_skipped`."""
+    wanted = sampled(examples_in(folder, split="test") if classes is None else classes)
     parts = parts_for("auto", encoder)
     files, data = embedded(of_files(wanted), parts, progress, on_skipped)
     chosen = distinct_rows(data, wanted)
     rows = np.concatenate(list(chosen.values()))
     title, images = folder.resolve().name, list(files.inputs[rows])
     gallery = Gallery(title, list(chosen), numbered(chosen), images, encoder)
-    gallery.is_flattered = tuned.count_learnt(parts, images) > 0
+    gallery.is_flattered = tuned.count_learnt([*parts, encoder], images) > 0
     gallery.take_vectors("auto", data.inputs[rows])
     return gallery
 

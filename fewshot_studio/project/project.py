@@ -173,7 +173,11 @@ class Project(Parts):
         """
         with Cluster(scheduler) if scheduler else nullcontext() as cluster:
             scans.follow(self.store, progress or ignore_progress)
-            return self.embedder.embed(progress or ignore_progress, cluster)
+            # A model folder may have been trained again.
+            may_differ = any(
+                p.is_absolute() and p.is_dir() for p in map(Path, self.embedder.parts())
+            )
+            return self.embedder.embed(progress or ignore_progress, cluster, may_differ)
 
     def embeddings(self) -> tuple[list[Path], NDArray[np.float32]]:
         """The embedded images and their vectors, a row each."""

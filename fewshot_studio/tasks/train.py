@@ -17,4 +17,4 @@ def offer(project: Project, progress: OnProgress) -> Offer | None:
 
 
 def class_sizes(project: Project, progress: OnProgress, folder: Path) -> dict[str, int]:
-    return {name: len(paths) for name, paths in examples_in(folder).items()}
+    return {name: len(paths) for name, paths in examples_in(folder, split="train").items()}

@@ -8,8 +8,7 @@ import numpy as np
 
 from fewshot_studio import encoders
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.text import read_text
-from fewshot_studio.images import Source, find_files, on_one_scale
+from fewshot_studio.images import Source, on_one_scale
 from fewshot_studio.images.bursts import rapid_bursts
 from fewshot_studio.methods.base import Floats, Method
 from fewshot_studio.methods.pool import Pool
@@ -45,15 +44,38 @@ def draw_episodes(
     return (draw_episode(large_enough, shape, rng) for _ in range(count))
 
 
-def answers(method: Method, pool: Pool, episode: Episode) -> Floats:
-    """(queries, classes), once `method` has learnt from the episode. It stays fitted."""
+def describe_draws(data: Labelled, shots: int, queries: int) -> str:
+    """What `draw_episodes` has to draw from."""
+    sizes = [len(rows) for rows in data.members if len(rows) > shots]
+    text = f"{shots}-shot episodes come from {len(sizes):,} classes with {sum(sizes):,} images."
+    if few := len(set(data.classes.tolist())) - len(sizes):
+        text += f" Classes left out as too small: {few:,}."
+    if short := sum(size < shots + queries for size in sizes):
+        text += f" Classes with fewer than {queries} queries: {short:,}."
+    return text
+
+
+def count_contradicted(data: Labelled) -> int:
+    """How many images have the very same vector as one of another class."""
+    pictures = np.unique(data.inputs, axis=0, return_inverse=True)[1].ravel()
+    classes = np.unique(data.classes, return_inverse=True)[1]
+    has_classes = np.bincount(np.unique(np.stack([pictures, classes]), axis=1)[0])
+    return int((has_classes[pictures] > 1).sum())
+
+
+def answers(method: Method, pool: Pool, episode: Episode, alone: bool = False) -> Floats:
+    """(queries, classes), once `method` has learnt from the episode. It stays fitted.
+
+    Unless the episode stands `alone`, the method also sees the pool, as it does in a project.
+    """
     unlabelled = pool.vectors[episode.unlabelled if method.reads_unlabelled else []]
-    method.fit_with_unlabelled(pool.vectors[episode.support], episode.classes, unlabelled, pool)
+    support, shown = pool.vectors[episode.support], None if alone else pool
+    method.fit_with_unlabelled(support, episode.classes, unlabelled, shown)
     return method.predict_proba(pool.vectors[episode.query])
 
 
-def accuracy(method: Method, pool: Pool, episode: Episode) -> float:
-    return float(np.mean(answers(method, pool, episode).argmax(axis=1) == episode.truth))
+def accuracy(method: Method, pool: Pool, episode: Episode, alone: bool = False) -> float:
+    return float(np.mean(answers(method, pool, episode, alone).argmax(axis=1) == episode.truth))
 
 
 def evaluate(
@@ -61,21 +83,13 @@ def evaluate(
     pool: Pool,
     episodes: Iterable[Episode],
     progress: OnProgress = ignore_progress,
+    alone: bool = False,
 ) -> Score:
     """Fit `method` to each episode's support and score its queries. All are rows of `pool`."""
     in_turn = reporting(progress, f"Evaluating {method.name}", list(episodes))
-    accuracies = [accuracy(method, pool, episode) for episode in in_turn]
+    accuracies = [accuracy(method, pool, episode, alone) for episode in in_turn]
     spread = np.std(accuracies, ddof=1) if len(accuracies) > 1 else np.nan
     return Score(float(np.mean(accuracies)), float(1.96 * spread / len(accuracies) ** 0.5))
-
-
-def listed_classes(folder: Path, listing: Path) -> dict[str, list[Path]]:
-    """The files under each of the folders inside `folder` that `listing` has a line for."""
-    lines = read_text(listing).splitlines()
-    names = [Path(name).as_posix() for name in map(str.strip, lines) if name]
-    if missing := [name for name in names if not (folder / name).is_dir()]:
-        raise InputError(f"{listing} names {missing[0][:80]!r}, which is no folder in {folder}.")
-    return {name: list(find_files([folder / name])) for name in names}
 
 
 def of_files(by_class: Mapping[str, list[Path]]) -> Labelled:

@@ -13,7 +13,6 @@ from PIL import Image
 from fewshot_studio.engine.arrays import blocks, ranks_within
 from fewshot_studio.engine.duplicates import families, has_twin
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange import examples_in
 from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.training.episodes import Labelled
@@ -28,15 +27,10 @@ def of_sources(classes: Mapping[Source, Any]) -> Labelled:
     return Labelled(np.fromiter(classes, object), np.array(list(classes.values())))
 
 
-def from_folder(
-    folder: Path,
-    recipe: Recipe,
-    progress: OnProgress,
-    on_skipped: OnSkipped,
-    label_column: str | None = None,
+def from_files(
+    files: Mapping[str, list[Path]], recipe: Recipe, progress: OnProgress, on_skipped: OnSkipped
 ) -> Labelled:
-    """A folder's labelled images: embedded, if that is what `recipe` reads."""
-    files = examples_in(folder, label_column)
+    """Each class's images: embedded, if that is what `recipe` reads."""
     recipe.check([len(paths) for paths in files.values()])
     if not recipe.reads_vectors:
         return of_files(files)

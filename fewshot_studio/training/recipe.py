@@ -150,6 +150,8 @@ class Outcome:
     """Whether held-out labels may be unchecked, or near copies of those that were trained on."""
     idle_gpu: str = ""
     """Why the CPU did the work, on a machine that has a GPU."""
+    has_smaller_tasks: bool = False
+    """Whether there were too few classes or images for the ways and shots that were asked for."""
 
     @property
     def verdict(self) -> str:
@@ -170,6 +172,8 @@ class Outcome:
                 f"Measured on few-shot tasks from {self.classes:,} held-out classes "
                 f"({self.images:,} images). “Before” is with the weights that the run started from."
             ]
+            if self.has_smaller_tasks:
+                sentences.append("The data allowed fewer ways or shots than you asked for.")
             if self.auto is not None:
                 sentences.append(f"With no training, auto scores {self.auto:.1%} on such tasks.")
             return sentences + remarks

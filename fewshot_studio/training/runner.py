@@ -67,6 +67,10 @@ def train(
     device = choose_device_for(recipe.method) if is_method else choose_device()
     outcome = device.run(work)
     too_small = recipe.too_small(sizes)
+    if recipe.goal != "fine-tune":
+        ways, shots = min(outcome.classes, len(sizes) - outcome.classes), max(sizes.values()) - 1
+        is_cut = (recipe.ways or 0) > ways or (recipe.shots or 0) > shots
+        outcome = replace(outcome, has_smaller_tasks=is_cut)
     return replace(outcome, too_small=too_small, is_rough=not is_fair, idle_gpu=device.idle_gpu)
 
 

@@ -1,15 +1,20 @@
 import re
+import shutil
 import zipfile
 
 import numpy as np
 import pytest
 
+from fewshot_studio import FewShotClassifier
 from fewshot_studio.cli import run
+from fewshot_studio.exchange import examples_in
 from fewshot_studio.methods import LEARNERS, create_method
 from fewshot_studio.methods.pool import Pool
+from fewshot_studio.training import evaluation
 from fewshot_studio.training.episodes import Labelled
 from fewshot_studio.training.evaluation import draw_episodes, evaluate
 from tests.support import clusters, shared, write_class_folders, write_noise
+from tests.training.tiny import write_tints
 
 
 @pytest.fixture
@@ -98,3 +103,25 @@ def test_a_list_of_classes_may_be_in_any_unicode(colours, capsys):
 def test_weights_that_are_not_there_are_refused(colours, capsys):
     assert run(["evaluate", str(colours), "--encoder=pixels", "--weights=absent"]) == 2
     assert "absent" in capsys.readouterr().err
+
+
+def test_without_the_pool_a_score_is_the_classifiers(tmp_path, capsys):
+    write_tints(tmp_path / "tints", classes=3, count=12, strength=12)
+    data = evaluation.embed_classes(examples_in(tmp_path / "tints"), "pixels")
+    model, right = FewShotClassifier("prototypical", None), []
+    for each in draw_episodes(data, 3, 1, 5, 40):
+        model.fit(data.inputs[each.support], each.classes)
+        right.append(model.score(data.inputs[each.query], each.truth))
+    options = ["--encoder", "pixels", "--method", "prototypical", "--episodes", "40", "--repeats"]
+    for flag in ("--pool", "--no-pool"):
+        assert run(["evaluate", str(tmp_path / "tints"), *options, flag]) == 0
+        assert (f" {100 * np.mean(right):.1f} " in capsys.readouterr().out) == (flag != "--pool")
+
+
+def test_pictures_in_two_classes_and_small_classes_are_reported(tmp_path, capsys):
+    write_tints(tmp_path / "tints", classes=2, count=4)
+    shutil.copytree(tmp_path / "tints/tint 0", tmp_path / "tints/train")
+    assert run(["evaluate", str(tmp_path / "tints"), "--encoder", "pixels", "--repeats"]) == 0
+    said = capsys.readouterr().err
+    assert "which lowers the scores: 8 images" in said
+    assert "3 classes with 12 images. Classes with fewer than 5 queries: 3." in said

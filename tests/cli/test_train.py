@@ -97,6 +97,44 @@ def test_a_projects_unfinished_run_is_resumed_and_adopted(tmp_path):
         assert len(project.embeddings()[0]) == 20
 
 
+@pytest.mark.parametrize("layout", ["folders", "tables"])
+def test_a_data_sets_test_split_is_evaluated_and_never_trained_on(layout, tmp_path, capsys):
+    for seed, split in enumerate(("train", "val", "test")):
+        folder = tmp_path / "set" / (split if layout == "folders" else "images")
+        truth = write_tints(folder, classes=4 + seed, count=5, seed=seed)
+        if layout == "tables":
+            rows = [f"{p.rename(folder / f'{n} {p.name}').name},{n}\n" for p, n in truth.items()]
+            (tmp_path / f"set/{split}.csv").write_text("".join(["filename,label\n", *rows]))
+    assert run("train set --encoder pixels --method matching --steps 2 --ways 9 --out model") == 0
+    assert "fewer ways or shots than you asked for" in capsys.readouterr().out
+    for option, images, learnt in (("", 30, 0), ("--split val", 25, 0), ("--split all", 75, 20)):
+        assert run(f"evaluate set --encoder model --episodes 2 --repeats {option}") == 0
+        said = capsys.readouterr().err
+        assert f"with {images} images" in said
+        assert re.findall(r"trained on (\d+)", said) == [str(learnt)] * bool(learnt)
+
+
+def test_weights_bring_their_own_conv4(capsys):
+    assert run("train classes --encoder conv4 --episodes 2 --out model") == 0
+    scores = []
+    for options in ("model", "conv4-omniglot --weights model", "conv4-omniglot"):
+        capsys.readouterr()
+        assert run(f"evaluate classes --method knn --episodes 50 --encoder {options}") == 0
+        scores.append(capsys.readouterr().out)
+    assert scores[0] == scores[1] != scores[2]
+
+
+def test_embedding_again_follows_a_model_folder_that_was_replaced(tmp_path):
+    with Project.create("p.fewshot", "tiny") as project:
+        project.add_images("images")
+        project.embed()
+        before = project.embeddings()[1]
+        shutil.rmtree("tiny")
+        write_dinov2(tmp_path / "tiny", seed=1)
+        project.embed()
+        assert (project.embeddings()[1] != before).any()
+
+
 def test_an_encoder_is_not_scored_unawares_on_the_files_that_it_learnt(tmp_path, capsys):
     assert run("train classes --encoder tiny --fine-tune --episodes 2 --out model") == 0
     shutil.copytree("classes", "copied")
@@ -104,7 +142,7 @@ def test_an_encoder_is_not_scored_unawares_on_the_files_that_it_learnt(tmp_path,
     for folder, is_learnt in (("copied", True), ("fresh", False)):
         capsys.readouterr()
         assert run(f"evaluate {folder} --encoder model --queries 1 --episodes 2") == 0
-        assert ("The encoder was trained on" in capsys.readouterr().err) == is_learnt
+        assert ("The model was trained on" in capsys.readouterr().err) == is_learnt
         assert from_folder(tmp_path / folder, str(tmp_path / "model")).is_flattered == is_learnt
         assert run(f"sort {folder} images --encoder model --out {folder}.csv") == 0
         assert ("trained on these examples" in capsys.readouterr().err) == is_learnt

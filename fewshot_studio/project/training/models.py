@@ -143,6 +143,7 @@ class Training:
 
     def resume(self, number: int, progress: OnProgress | None = None) -> Run:
         """Train until the run is finished, from its last checkpoint if it has one."""
+        from fewshot_studio.exchange import examples_in
         from fewshot_studio.training.runner import train
 
         run, progress = self._runs.get(number), progress or ignore_progress
@@ -154,7 +155,8 @@ class Training:
             scans.follow(self._store, progress)  # Files may have been renamed or replaced.
             data = self._labelled(run, recipe)
         else:
-            data = material.from_folder(Path(run.folder), recipe, progress, skipped.__setitem__)
+            files = examples_in(Path(run.folder), split="train")
+            data = material.from_files(files, recipe, progress, skipped.__setitem__)
         held = self._runs.held(run)
         recorder = Recorder(self._runs, run, progress)
         try:
