@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QListWidget, QPushButton
 
 from fewshot_studio.gui.classes.picker import ClassPicker
 from fewshot_studio.gui.explain.view import ExplanationView
-from fewshot_studio.gui.question import haste
+from fewshot_studio.gui.question import keys
 from tests.gui.support import PLAIN, dialog, press, settle
 
 LEFT = Qt.MouseButton.LeftButton
@@ -83,7 +83,7 @@ def test_the_wheel_leaves_a_choice_as_it_is(workspace):
 def strike(workspace, monkeypatch):
     """Presses a key that many milliseconds later, and says how many images then have a class."""
     now = [10**9]
-    monkeypatch.setattr(haste, "monotonic", lambda: now[0] / 1000)
+    monkeypatch.setattr(keys, "monotonic", lambda: now[0] / 1000)
 
     def strike(key, later, kind=QEvent.Type.KeyPress):
         now[0] += later
@@ -101,11 +101,30 @@ def test_a_bouncing_key_labels_once_but_quick_fingers_label_each(strike):
     assert counts == [1, 1, 2, 3]
 
 
-def test_no_key_answers_a_page_too_soon_nor_does_any_until_a_pause(qtbot, workspace, strike):
+def test_no_key_answers_a_page_too_soon_but_the_next_one_does(qtbot, workspace, strike):
     assert strike(Qt.Key.Key_1, 900) == 1
     workspace.run("ask.guided")
     settle(qtbot, workspace)
-    assert [strike(Qt.Key.Key_1, later) for later in (100, 250, 250, 500)] == [1, 1, 1, 2]
+    assert [strike(Qt.Key.Key_1, later) for later in (100, 150)] == [1, 2]
+
+
+def test_a_second_press_does_not_label_the_next_large_image(workspace, strike):
+    press(workspace.grid, "Space")
+    assert [strike(Qt.Key.Key_1, later) for later in (900, 120, 300)] == [1, 1, 2]
+
+
+def test_quick_keys_run_on_over_the_end_of_a_lists_page(qtbot, window, workspace, strike):
+    for _ in range(8):
+        workspace.run("view.larger")
+    last = len(workspace.grid.page()) - 1
+    assert last + 3 <= len(workspace.arrangement.ids)
+    counts = [strike(Qt.Key.Key_1, 150) for _ in range(last + 3)]
+    assert counts == list(range(1, last + 4))
+
+
+def test_a_second_enter_after_a_search_or_a_dialog_answers_nothing(strike):
+    strike(Qt.Key.Key_Return, 900, QEvent.Type.KeyRelease)
+    assert [strike(Qt.Key.Key_Return, later) for later in (100, 400)] == [0, 1]
 
 
 def test_a_page_that_no_answer_brought_takes_a_key_at_once(qtbot, workspace, strike):
@@ -116,7 +135,7 @@ def test_a_page_that_no_answer_brought_takes_a_key_at_once(qtbot, workspace, str
     assert strike(Qt.Key.Key_2, 100) == 1
 
 
-@pytest.mark.parametrize(("later", "labels"), [(80, 1), (170, 2)])
+@pytest.mark.parametrize(("later", "labels"), [(30, 1), (100, 2)])
 def test_a_second_enter_after_a_name_counts_only_if_it_is_meant(later, labels, workspace, strike):
     press(workspace.grid, "/")
     QTest.keyClicks(field := dialog(workspace, ClassPicker).field, "red")

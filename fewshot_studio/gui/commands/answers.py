@@ -27,7 +27,7 @@ class Answers(QObject):
         self._workspace, self._session = workspace, workspace.session
         self._selection, self._arrangement = self._session.selection, workspace.arrangement
         self._grid, self._keys = workspace.grid, workspace.keys
-        self._arrangement.restarted.connect(self._keys.haste.note_new_images)
+        self._arrangement.restarted.connect(self._keys.note_new_images)
         workspace.keys.typed.connect(self._on_typed)
         workspace.keys.shifted.connect(self._on_shifted)
         workspace.class_panel.answered.connect(self._on_clicked)
@@ -181,8 +181,8 @@ class Answers(QObject):
         if session.refusal:
             session.said.emit(session.refusal)
             return False
-        if self._keys.refuses_answer():
-            session.said.emit("Not saved, as a key came too soon. Pause, then go on.")
+        if self._keys.refuses_answer(decision.at_once):
+            session.said.emit("Not saved, as that key came before the new images could be seen.")
             return False
         is_unseen = decision.verb in (Verb.AGREE, Verb.ACCEPT) and not np.all(decision.seen)
         if is_unseen and session.is_partly_fresh:
@@ -192,7 +192,7 @@ class Answers(QObject):
         with session.editing(partial(self._grid.show_now, places)) as project:
             changed = project.decide(decision)
             page.note(tiles, decision)
-            self._keys.haste.note_answer()
+            self._keys.note_answer()
         self._grid.viewport().update()
         if len(changed):
             unseen = int(session.catalog.accepted[changed].sum()) * (decision.verb is Verb.AGREE)
@@ -206,6 +206,8 @@ class Answers(QObject):
             session.said.emit(f"{step}: saved.{accepted} Ctrl+Z undoes it.")
         if moves_on and len(places) and self._arrangement.is_in_front:
             self._move_on(tiles, places, is_correction=decision.verb is not Verb.AGREE)
+            if self._selection.is_enlarged:
+                self._keys.note_new_images()
         return True
 
     def _move_on(
@@ -240,7 +242,7 @@ class Answers(QObject):
         """At the end of a list, whatever is left of it is gathered."""
         if (after := self._grid.geometry_now().page().stop) < len(self._arrangement.ids):
             self._grid.go_to(after, to_top=True)
-            self._keys.haste.note_new_images()
+            self._keys.note_new_images(were_in_sight=True)
         elif self._arrangement.is_stale or not self._is_open(self._grid.page()):
             self._arrangement.refresh()
 
@@ -255,7 +257,7 @@ class Answers(QObject):
 
     def _travel(self, verb: str, flip: Step) -> None:
         """Undo or redo, and go back to the images that it changed."""
-        self._keys.haste.note_undo()
+        self._keys.note_undo()
         before, was_present = self._said(), self._session.catalog.present
         with self._session.editing():
             description = flip()

@@ -1,13 +1,13 @@
 """The key handler for every view of images, so that a key means the same everywhere."""
 
 import sys
+from time import monotonic
 
 from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 
 from fewshot_studio.accents import composed
 from fewshot_studio.gui.actions import Actions, Command
-from fewshot_studio.gui.question.haste import Haste
 
 _Modifier = Qt.KeyboardModifier
 _HELD = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
@@ -17,6 +17,8 @@ _BOUNCE_MS = 80
 """No finger presses one key twice this quickly, but a worn key does."""
 _LEFT_OVER_MS = 130
 """From letting go of the Enter that closed a pop-up, to a second that was not meant."""
+_SEEING, _TURNING = 0.2, 0.5
+"""Seconds in which nobody can judge new images, and in which they follow on an answer."""
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # The keys 1 to 0 of the top row: virtual keys on macOS, and scan codes elsewhere.
 _TOP_ROW = {"darwin": (18, 19, 20, 21, 23, 22, 26, 28, 25, 29), "win32": range(2, 12)}
@@ -49,19 +51,38 @@ class Keys(QObject):
         self._released = self._pressed = (0, 0)
         self._accent = ""
         self._is_enter_down, self._closed = False, 0
-        self.haste = Haste()
-        self._is_by_hand = False
+        self._answered = self._turned = 0.0
+        self._is_by_hand = self._were_in_sight = False
 
-    def refuses_answer(self) -> bool:
-        """Whether a key is being handled that came too soon to be meant."""
-        return self._is_by_hand and self.haste.refuses()
+    def note_answer(self) -> None:
+        self._answered = monotonic()
+
+    def note_undo(self) -> None:
+        """What it brings back has been seen."""
+        self._answered = self._turned = 0.0
+
+    def note_new_images(self, were_in_sight: bool = False) -> None:
+        """The next tiles of a list `were_in_sight`, so their keys may be on the way already."""
+        if self._follows_answer():
+            self._turned, self._were_in_sight = monotonic(), were_in_sight
+
+    def refuses_answer(self, at_once: bool) -> bool:
+        """Whether the key being handled answers images that nobody can have seen.
+
+        No other key is refused, or each that follows it would land one image early.
+        """
+        is_early = monotonic() - self._turned < _SEEING
+        return self._is_by_hand and is_early and (at_once or not self._were_in_sight)
+
+    def _follows_answer(self) -> bool:
+        return monotonic() - self._answered < _TURNING
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         self._is_enter_down &= event.type() != QEvent.Type.FocusOut
         if not isinstance(event, QKeyEvent):
             return False
-        if event.key() in _ENTER:
-            self._follow_enter(event)
+        if event.key() in _ENTER and self._is_left_over(event):
+            return True
         if event.type() == QEvent.Type.KeyRelease:
             self._released = event.key(), event.timestamp()
         if event.type() != QEvent.Type.KeyPress:
@@ -78,6 +99,8 @@ class Keys(QObject):
             return False
         if self._is_repeat(event):
             return True
+        if self._follows_answer():  # Keys may go on coming while a page is slow to turn.
+            self.note_answer()
         self._is_by_hand = event.timestamp() > 0
         try:
             if command:
@@ -90,16 +113,18 @@ class Keys(QObject):
             self._is_by_hand = False
         return True
 
-    def _follow_enter(self, event: QKeyEvent) -> None:
+    def _is_left_over(self, event: QKeyEvent) -> bool:
         """A release without its press is that of the Enter which closed a pop-up or a search."""
         if event.type() == QEvent.Type.KeyRelease:
             self._closed = 0 if self._is_enter_down else event.timestamp()
             self._is_enter_down = False
         elif event.type() == QEvent.Type.KeyPress:
             self._is_enter_down = True
-            is_soon = self._closed and event.timestamp() - self._closed <= _LEFT_OVER_MS
-            if is_soon and not event.modifiers() & _HELD:
-                self.haste.wait(_LEFT_OVER_MS / 1000)
+            # After a name, a quick Enter is meant for the next tile unless it is a bounce.
+            most = _BOUNCE_MS / 2 if self._follows_answer() else _LEFT_OVER_MS
+            is_soon = self._closed > 0 and event.timestamp() - self._closed <= most
+            return is_soon and not event.modifiers() & _HELD
+        return False
 
     def _is_repeat(self, event: QKeyEvent) -> bool:
         """X11 repeats a key as a release and a press at one instant. Busy, Qt misses some."""
