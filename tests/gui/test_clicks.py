@@ -124,6 +124,8 @@ def test_quick_keys_run_on_over_the_end_of_a_lists_page(qtbot, window, workspace
 
 def test_a_second_enter_after_a_search_or_a_dialog_answers_nothing(strike):
     strike(Qt.Key.Key_Return, 900, QEvent.Type.KeyRelease)
+    strike(Qt.Key.Key_Return, 100)
+    strike(Qt.Key.Key_Return, 50, QEvent.Type.KeyRelease)
     assert [strike(Qt.Key.Key_Return, later) for later in (100, 400)] == [0, 1]
 
 

@@ -119,11 +119,11 @@ class Keys(QObject):
             self._closed = 0 if self._is_enter_down else event.timestamp()
             self._is_enter_down = False
         elif event.type() == QEvent.Type.KeyPress:
-            self._is_enter_down = True
             # After a name, a quick Enter is meant for the next tile unless it is a bounce.
             most = _BOUNCE_MS / 2 if self._follows_answer() else _LEFT_OVER_MS
             is_soon = self._closed > 0 and event.timestamp() - self._closed <= most
-            return is_soon and not event.modifiers() & _HELD
+            self._is_enter_down = not is_soon or bool(event.modifiers() & _HELD)
+            return not self._is_enter_down  # Its own release then guards against a third.
         return False
 
     def _is_repeat(self, event: QKeyEvent) -> bool:
