@@ -53,8 +53,8 @@ class Record(NamedTuple):
     """An audit holds the error under `error_bound` with this confidence."""
     extras: Mapping[str, Any] = {}
     """Its further columns. All the records of an export have the same ones, in one order."""
-    duplicates: int | None = None
-    """A number shared by near-duplicates, and by a class's frames of a burst. None if unknown."""
+    kin: int | None = None
+    """A number shared by the images that must stay on one side of a split. None if unknown."""
 
     @property
     def source(self) -> Source:

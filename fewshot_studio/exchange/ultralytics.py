@@ -27,18 +27,23 @@ def write(job: Job) -> None:
         else:
             sides[record.path] = "val" if number in held_out else "train"
     job.keep([record for record in job.records if record.path in sides])
-    if unseen := sum(record.duplicates is None for record in job.records):
+    if unseen := sum(record.kin is None for record in job.records):
         job.report.notes.append(
             f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
         )
     with data_set(job) as bundle:
-        filled: set[tuple[str, str]] = set()
+        filled = Counter[tuple[str, str]]()
         for record in job.each():
             split, label = sides[record.path], str(record.label)
             if bundle.add(record, f"{split}/{folders[label]}"):
-                filled.add((split, label))
+                filled[split, label] += 1
+        in_val = sum(count for (split, _), count in filled.items() if split == "val")
+        job.report.notes.append(f"In train: {filled.total() - in_val:,}. In val: {in_val:,}.")
         # Classes are numbered by folder, so both splits must have them all.
         for label in sorted({label for _, label in filled}):
+            held, left = filled["val", label], filled["train", label]
+            if held > (1 + job.options.val_share) / 2 * (held + left):
+                job.report.notes.append(f"“{label}” has {held:,} in val, but {left:,} in train.")
             for split in ("train", "val"):
                 (bundle.root / split / folders[label]).mkdir(parents=True, exist_ok=True)
                 if (split, label) not in filled:
@@ -57,10 +62,14 @@ def validation_images(records: list[Record], share: float) -> set[int]:
     totals = Counter(record.label for record in records if record.status in _SEEN)
     wanted = {label: max(share * total, 1) for label, total in totals.items()}
     held: Counter[str | None] = Counter()
-    chosen: set[int] = set()
+    chosen, most = set[int](), (1 + share) / 2
 
     def guesses(family: list[int]) -> int:
         return sum(records[number].status not in _SEEN for number in family)
+
+    def largest_share(family: list[int]) -> float:
+        counts = Counter(records[n].label for n in family if records[n].status in _SEEN)
+        return max((count / totals[label] for label, count in counts.items()), default=0)
 
     left = sorted(_related(records), key=lambda family: _shuffle_key(records[family[0]]))
     for filling_gaps in (False, True):
@@ -69,7 +78,7 @@ def validation_images(records: list[Record], share: float) -> set[int]:
             counts = Counter(records[n].label for n in family if records[n].status in _SEEN)
             if filling_gaps:
                 useful = any(not held[label] for label in counts)
-            elif guesses(family):
+            elif guesses(family) or any(held[c] + n > most * totals[c] for c, n in counts.items()):
                 useful = False
             else:
                 useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
@@ -78,13 +87,16 @@ def validation_images(records: list[Record], share: float) -> set[int]:
                 chosen.update(family)
             else:
                 passed.append(family)
-        left = sorted(passed, key=lambda family: (guesses(family), len(family)))
+        left = sorted(passed, key=lambda family: (guesses(family), largest_share(family)))
     return chosen
 
 
 def _related(records: list[Record]) -> list[list[int]]:
     """Families of images joined by a unit, a group, a file, their content or a near-duplicate."""
-    ties = [(r.extras.get("unit"), r.group, r.source.path, r.sha256, r.duplicates) for r in records]
+    ties = [
+        (r.extras.get("unit"), r.group, r.source.path, r.sha256 if r.kin is None else r.kin)
+        for r in records
+    ]
     codes: dict[Hashable, int] = {None: -1}
     keys = np.array([[codes.setdefault(tie, len(codes)) for tie in each] for each in ties])
     members = defaultdict(list)

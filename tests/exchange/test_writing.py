@@ -270,13 +270,13 @@ def test_related_images_stay_on_one_side_of_the_split():
             f"/{n}.jpg",
             "ab"[n % 2],
             group=f"burst {n // 5}",
-            duplicates=n % 100 if n % 50 == 0 else None,
+            kin=n % 100 if n % 50 == 0 else None,
         )
         for n in range(200)
     ]
     records += [Record(f"/rare/{n}.jpg", label) for n, label in enumerate("cdd")]
     held = validation_images(records, 0.2)
-    for tie in ("group", "duplicates"):
+    for tie in ("group", "kin"):
         sides = [
             {getattr(r, tie) for n, r in enumerate(records) if (n in held) == side}
             for side in (True, False)
@@ -284,3 +284,12 @@ def test_related_images_stay_on_one_side_of_the_split():
         assert sides[0] & sides[1] == {None}
     counts = {label: sum(records[n].label == label for n in held) for label in "abcd"}
     assert counts == pytest.approx({"a": 20, "b": 20, "c": 0, "d": 1}, rel=0.2)
+
+
+def test_val_takes_no_group_that_holds_most_of_a_class():
+    for seed in range(10):
+        records = [
+            Record(f"/{seed}/{n}.png", "rare" if n < 10 else "usual", group=str(n // 8))
+            for n in range(80)
+        ]
+        assert len(validation_images(records, 0.2) & {*range(10)}) == 2

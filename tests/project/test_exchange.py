@@ -11,6 +11,8 @@ from PIL import Image
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
+from fewshot_studio.project.training import trial
+from tests.engine.support import own_project
 from tests.labelling.audits import seeded_draws  # noqa: F401
 from tests.support import clusters, write_class_folders, write_image, write_mixed_folder
 
@@ -465,3 +467,51 @@ def test_a_resized_copy_stays_on_its_side_of_the_split(tmp_path):
         for side in ("train", "val")
     )
     assert (len(train), len(val), train & val) == (16, 4, set())
+
+
+@pytest.fixture
+def slides(tmp_path):
+    """Ten tiles of each of ten slides, two of them the same blank. Two slides share a patient."""
+    random, truth = np.random.default_rng(0), {}
+    (tmp_path / "tiles").mkdir()
+    for slide, tile in np.ndindex(10, 10):
+        pixels = random.integers(255, size=(8, 8, 3), dtype=np.uint8) * (tile > 1)
+        Image.fromarray(pixels).save(path := tmp_path / f"tiles/{slide + 1} [x={tile}].png")
+        truth[path] = "tissue" if tile > 1 else "blank"
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "tiles")
+        project.label(truth)
+        rows = (f"{slide + 1},P{slide // 2}\n" for slide in range(10))
+        project.import_fields(table(tmp_path, "".join(["slide,Patient ID\n", *rows])))
+        yield project
+
+
+def test_a_patient_stays_on_one_side_and_blank_tiles_do_not_join_all(slides, tmp_path):
+    notes = slides.export(tmp_path / "out", "ultralytics").notes
+    with (tmp_path / "out/manifest.csv").open(encoding="utf-8-sig", newline="") as file:
+        sides = {(row["Patient ID"], row["file"].split("/")[0]) for row in csv.DictReader(file)}
+    assert len(sides) == 5
+    assert "In train: 80. In val: 20." in notes
+    store, ids = slides.store, np.flatnonzero(slides.store.catalog.labelled)
+    split = trial.split(store, slides.embedder, ids, ids[:0], 0)
+    trained, held = map(store.fields.column("Patient ID").of, (split.trained, split.held))
+    assert held and set(held).isdisjoint(trained)
+
+
+def test_identical_files_keep_their_fields_when_all_names_gain_a_word(slides):
+    before = {path.name: slides.fields(path)["slide"] for path in slides.images()}
+    for number, path in enumerate(slides.images()):
+        path.rename(path.with_name(f"{'cba'[number % 3]}_{path.name}"))
+    slides.rescan()
+    assert {path.name[2:]: slides.fields(path)["slide"] for path in slides.images()} == before
+
+
+@pytest.mark.parametrize("are_guesses", [True, False])
+def test_guesses_that_come_back_as_plain_labels_are_pointed_out(are_guesses, tmp_path):
+    project, truth = own_project(tmp_path, classes=4, count=100, spread=3)
+    with project:
+        project.label(dict(list(truth.items())[::20]))
+        said = project.suggestions().items()
+        rows = (f"{path},{each.label if are_guesses else truth[path]}\n" for path, each in said)
+        notes = project.import_labels(table(tmp_path, "".join(["path,label\n", *rows]))).notes
+    assert any("own guesses" in each for each in notes) == are_guesses

@@ -83,7 +83,7 @@ class _Page:
         asked = (each for each in self._now.terms.missed if each in counts)
         misses = "".join(
             f"<p>At most {self._now.evidence.most_missed(each):,} images of “{self._name(each)}” "
-            "are in the table under another name.</p>"
+            "are in the table under another name. That is proved apart from the ranges.</p>"
             for each in asked
         )
         return (

@@ -13,11 +13,13 @@ from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.progress import OnProgress, ignore_progress
 from fewshot_studio.project.exchange import exporting, importing, reviewing
+from fewshot_studio.project.exchange.echoes import echoes_note
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
 from fewshot_studio.project.library import scans, trails
 from fewshot_studio.project.library.ingest import PathLike
+from fewshot_studio.project.library.kin import describe_kin
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Origin, Read
@@ -92,6 +94,7 @@ class Exchange:
                 f"{first}. Add the folder that it moved to, and it is found by content."
             )
         report.notes += [*notes, *records.notes]
+        report.notes += describe_kin(store, written) if format == "ultralytics" else []
         report.notes += exporting.contradictions_note(store, written)
         report.notes += units.units_of(store).warnings
         report.notes += map(str, exporting.bounds_among(store, written))
@@ -165,7 +168,10 @@ class Exchange:
         has_labels = labels.file.label_column or any(row.untouched for row in labels.rows)
         store, kind = self._project.store, Read.LABELS if has_labels else Read.FIELDS
         progress = progress or ignore_progress
-        return importing.apply(store, labels, progress, kind, unverified, suggestions)
+        doubts = [] if unverified else echoes_note(self._project, labels, progress)
+        report = importing.apply(store, labels, progress, kind, unverified, suggestions)
+        report.notes += doubts
+        return report
 
     def add_examples(
         self, folder: PathLike, progress: OnProgress | None = None, label_column: str | None = None

@@ -22,7 +22,7 @@ from fewshot_studio.labelling.counts import held_counts, sightings
 from fewshot_studio.progress import OnProgress
 from fewshot_studio.project.exchange.statuses import ASIDES, STANDINGS
 from fewshot_studio.project.insight.suggestions import Outlook
-from fewshot_studio.project.library.resized import resized_copies
+from fewshot_studio.project.library.kin import kin
 from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store
@@ -289,6 +289,6 @@ def _duplicates(project: Parts, ids: Ints, classes: Ints, progress: OnProgress) 
         reach = duplicates.reach_of(vectors, classes[usable])
         chains[usable] = duplicates.chains(vectors, reach, progress)
     sign_labelled(project.store, np.inf, progress)
-    resized = resized_copies(project.store, ids, classes)
-    alike = duplicates.families(chains, resized, scenes * (classes.max() + 1) + classes)
+    related = kin(project.store, ids, classes, chains)
+    alike = duplicates.families(related, scenes * (classes.max() + 1) + classes)
     return dict(zip(ids.tolist(), alike.tolist(), strict=True))

@@ -13,7 +13,7 @@ from fewshot_studio.labelling.units import scenes_of, units_of
 from fewshot_studio.methods.base import Floats
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.embedding import Embedder
-from fewshot_studio.project.library.resized import resized_copies
+from fewshot_studio.project.library.kin import kin
 from fewshot_studio.store import Standing, Store
 from fewshot_studio.store.columns import shuffled
 from fewshot_studio.store.database import Ints
@@ -46,8 +46,8 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     for members in stacks:  # A stack may span several units, as when a card was copied.
         stack[members] = members[0]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    resized, groups = resized_copies(store, ids, catalog.class_id[ids]), store.fields.groups()
-    family = families(unit, stack[ids], resized, files, scenes_of(store)[ids], groups.codes[ids])
+    related = kin(store, ids, catalog.class_id[ids], stack[ids])
+    family = families(related, units_of(store).leader[ids], files, scenes_of(store)[ids])
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
     order = np.argsort(~is_sound, kind="stable")
