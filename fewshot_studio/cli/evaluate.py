@@ -14,11 +14,12 @@ from fewshot_studio.cli.arguments import (
     Seed,
     SplitName,
     class_files,
+    path_option,
 )
 from fewshot_studio.cli.console import note, note_skipped, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
 from fewshot_studio.errors import InputError
-from fewshot_studio.methods import create_method, parts_for
+from fewshot_studio.methods import LEARNERS, create_method, parts_for
 from fewshot_studio.methods.pool import Pool
 from fewshot_studio.training import evaluation
 from fewshot_studio.training.episodes import Labelled
@@ -34,7 +35,7 @@ def evaluate(
     ] = None,
     encoder: EncoderName = DEFAULT_ENCODER,
     weights: Annotated[
-        Path | None, typer.Option(exists=True, help="A folder in which `train` saved the method.")
+        Path | None, path_option("A folder in which `train` saved the method.")
     ] = None,
     classes: ClassList = None,
     ways: Annotated[
@@ -56,12 +57,16 @@ def evaluate(
 ) -> None:
     """Measure accuracy (%, with a 95% interval) on few-shot episodes drawn from FOLDER."""
     model = "" if weights is None else str(weights if weights.is_dir() else weights.parent)
-    # Weights that were trained with a Conv-4 mean nothing on another encoder.
-    encoder = checked_name(model if conv4.claims(model) else encoder)
+    if weights and not weights.exists():
+        raise typer.BadParameter(f"{weights} does not exist.", param_hint="'--weights'")
+    encoder = checked_name(encoder)
+    if conv4.claims(model) and encoder != (encoder := checked_name(model)):
+        note(f"The weights were trained with their own Conv-4, so {model} is the encoder.")
     files = class_files(folder, classes, label_column, split)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
     sources, data = _images(files, embedded_with := parts_for("auto", encoder), repeats)
-    if learnt := tuned.count_learnt(filter(None, [*embedded_with, encoder, model]), sources.inputs):
+    learners = filter(None, [encoder, model] * any(each.name in LEARNERS for each in methods))
+    if learnt := tuned.count_learnt([*embedded_with, *learners], sources.inputs):
         note(
             f"The model was trained on {learnt:,} of these files, so the scores are too high. "
             "For a fair test, give other images."

@@ -18,7 +18,7 @@ from fewshot_studio.exchange.reading import read_file
 from fewshot_studio.exchange.records import EXAMPLES
 from fewshot_studio.exchange.rows import NO_CLASS, ColumnError, LabelFile, ReadOptions, Row, joined
 from fewshot_studio.exchange.spelling import join_spellings, tidy
-from fewshot_studio.exchange.splits import Split, in_split, split_of
+from fewshot_studio.exchange.splits import Split, in_split, splits_of
 from fewshot_studio.exchange.table import IMAGE_SUFFIX
 from fewshot_studio.exchange.table_labels import read_table
 from fewshot_studio.images import absolute, class_folders, find_files
@@ -79,12 +79,11 @@ def examples_in(
     """The image files of each class in a folder, without any whose class is a guess."""
     labels = join_spellings(read_examples(folder, label_column, warn))
     classes: dict[Path, set[str]] = defaultdict(set)
-    sides: dict[Path, set[str | None]] = defaultdict(set)
-    for row in labels.rows:
-        if row.label and row.status in EXAMPLES and not row.problem and not row.crop:
-            classes[path := Path(row.names[-1])].add(row.label)
-            sides[path].add(None if split == "all" else split_of(row, labels.root or folder))
-    kept = in_split(sides, split, folder)
+    rows = [row for row in labels.rows if row.label and row.status in EXAMPLES]
+    rows = [row for row in rows if not row.problem and not row.crop]
+    for row in rows:
+        classes[Path(row.names[-1])].add(str(row.label))
+    kept = classes.keys() if split == "all" else in_split(splits_of(rows, labels), split, folder)
     found: dict[str, list[Path]] = {name: [] for name in labels.class_folders}
     for path, names in classes.items():
         if len(names) == 1 and path.is_absolute() and path in kept:

@@ -12,7 +12,7 @@ from fewshot_studio.exchange.manifest import MANIFEST, Manifest, original_of
 from fewshot_studio.exchange.names import Names, class_folder_names, safe_name
 from fewshot_studio.exchange.records import Record
 from fewshot_studio.exchange.table import Entry, Table
-from fewshot_studio.images import Source, class_folders
+from fewshot_studio.images import Source, class_folders, lacking_suffix
 from fewshot_studio.staging import new_folder
 from fewshot_studio.wording import counted
 
@@ -114,7 +114,7 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
         folder = folders[str(record.label)] + mirrored.get(record.source.path.parent, "")
         if folder not in bundle.names:
             bundle.names[folder] = Names(listing(job.target / folder))
-        file = f"{folder}/{record.source.path.name}"
+        file = f"{folder}/{record.source.path.name}{lacking_suffix(record.source.path)}"
         for key in _keys(record.path, record.sha256):
             copies = exported[key, record.label]
             while copies and copies[-1] in present:

@@ -205,7 +205,7 @@ PERSON = _any("person human manual expert")
 # Folder names, as `key` gives them.
 MASKS = _any("groundtruth gt masks annotations segmentations?")
 """Beside the splits, such a folder holds drawings of the images."""
-SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval|pred|holdout"
+SPLIT_WORD = r"train(?:ing|val)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval(?:uation)?|pred|holdout"
 UNLABELLED = _any("unlabell?ed unsorted tosort tolabel")
 IMAGES = _any("images? imgs? jpe?gimages")
 CONTAINER = _any(f"{IMAGES.pattern} data media files unknown")

@@ -1,7 +1,7 @@
 """Which level of a tree of folders holds the classes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -43,6 +43,11 @@ class Levels:
         if len(parts) <= level or known.UNLABELLED.fullmatch(key(parts[level])):
             return None
         return parts[level]
+
+    def split_of(self, folder: Parts) -> str | None:
+        """By the innermost of its levels that only split the data set."""
+        dropped = (Counter(folder) - Counter(self.parts.get(folder, folder))).keys()
+        return next(filter(None, (split_named(n) for n in reversed(folder) if n in dropped)), None)
 
     def class_level(self) -> int | None:
         """The one level that can hold the classes. None if several can, or none looks it."""
@@ -109,10 +114,9 @@ def _are_splits(inside: dict[str, set[Parts]]) -> bool:
 
 
 def split_named(name: str) -> str | None:
-    """The split that a name speaks of: "train", "val" or "test"."""
-    if not (found := _SPLIT.search(name.lower())):
-        return None
-    return _KINDS.get(found[0][:3])
+    """The one split that a name speaks of: "train", "val" or "test"."""
+    kinds = {_KINDS.get(word[:3]) for word in _SPLIT.findall(name.lower())}
+    return "train" if kinds == {"train", "val"} else kinds.pop() if len(kinds) == 1 else None
 
 
 def _split_remainder(name: str) -> str | None:

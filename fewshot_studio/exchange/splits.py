@@ -1,13 +1,14 @@
 """Keeps a data set's own splits apart, so that nothing is trained on its test images."""
 
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.levels import split_named
-from fewshot_studio.exchange.rows import Row
+from fewshot_studio.exchange.levels import Levels, split_named
+from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.exchange.text import read_text
 from fewshot_studio.images import find_files
 
@@ -16,13 +17,19 @@ Split = Literal["train", "val", "test", "all"]
 log = logging.getLogger(__name__)
 
 
-def split_of(row: Row, folder: Path) -> str | None:
-    """By the table that lists it, or else by its folders. A class may be named `train`."""
-    path = Path(row.names[-1])
-    parts = [*path.parent.relative_to(folder).parts][::-1] if path.is_relative_to(folder) else []
-    if row.label in parts:
-        parts.remove(row.label)
-    return next(filter(None, map(split_named, (*row.places, *reversed(parts)))), None)
+def splits_of(rows: Sequence[Row], labels: LabelFile) -> dict[Path, set[str | None]]:
+    """Each file's splits: by its folders, or else by a column or the name of its table."""
+    root, paths = labels.root or labels.folder, [Path(row.names[-1]) for row in rows]
+    folders = {path.parent for path in paths}
+    places = {each: each.relative_to(root).parts for each in folders if each.is_relative_to(root)}
+    levels, found = Levels.of(places.values()), defaultdict(set)
+    by_folder = {folder: levels.split_of(parts) for folder, parts in places.items()}
+    named = ((split_named(each) for each in row.places if each not in labels.sites) for row in rows)
+    listed = [next(filter(None, each), None) for each in named]
+    otherwise = "train" if any(listed) else None  # A table may mark only what is held out.
+    for path, split in zip(paths, listed, strict=True):
+        found[path].add(by_folder.get(path.parent) or split or otherwise)
+    return found
 
 
 def in_split(splits: Mapping[Path, set[str | None]], wanted: Split, folder: Path) -> set[Path]:
@@ -31,7 +38,7 @@ def in_split(splits: Mapping[Path, set[str | None]], wanted: Split, folder: Path
     An image of no split can be trained on, and one that is also in another cannot.
     """
     present = set().union(*splits.values()) - {None}
-    if wanted == "all" or len(present) < 2:
+    if len(present) < 2:
         return set(splits)
     name = "val" if wanted == "test" and wanted not in present else wanted
     if name not in present:

@@ -123,7 +123,7 @@ def from_folder(
     classes: Mapping[str, list[Path]] | None = None,
 ) -> Gallery:
     """Of the distinct images in `folder`, or in its `classes`. Bad files go to `on_skipped`."""
-    wanted = sampled(examples_in(folder, split="test") if classes is None else classes)
+    wanted = sampled(examples_in(folder) if classes is None else classes)
     parts = parts_for("auto", encoder)
     files, data = embedded(of_files(wanted), parts, progress, on_skipped)
     chosen = distinct_rows(data, wanted)

@@ -52,6 +52,8 @@ class Decision:
     """Answers that an audit asks again. Given in bulk, they become as weak as `confirmed`."""
     hidden: Ids = ()
     """Those that lay under a look-alike. Nobody judged them, so they are decided as if at once."""
+    copies: Ids = ()
+    """Those that are covered for being identical to another."""
 
 
 def decide(store: Store, decision: Decision) -> Ints:
@@ -151,6 +153,7 @@ def _give_classes(edit: Edit, decision: Decision, ids: Ints) -> Ints:
             given[:] = Standing.ACCEPTED
         # Agreeing overrules nothing that a person said, nor an example of another class.
         is_free = (aside <= Aside.SKIPPED) & ((standing <= Standing.ACCEPTED) | (classes == held))
+        is_free |= np.isin(ids, decision.copies) & (given == Standing.LABEL)
         changes = is_free & (classes >= 0) & (given > standing)
     reviewed = decision.reviews and not decision.at_once
     if reviewed or decision.audit is not None:  # That they were asked about is news in itself.

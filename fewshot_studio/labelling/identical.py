@@ -1,25 +1,32 @@
-"""Identical files are one picture, so an answer about one of them is about all."""
+"""Identical files are one picture, so an answer about one of them is about all.
+
+Frames of a unit are left out: their class may come from the unit's other frames.
+"""
 
 import numpy as np
 
 from fewshot_studio.labelling.decisions import Verb
+from fewshot_studio.labelling.units import Units
 from fewshot_studio.store import Aside, Catalog, Standing
 from fewshot_studio.store.database import Ints, Mask
 
 
-def copies_of(catalog: Catalog, ids: Ints) -> tuple[Ints, Ints]:
+def copies_of(catalog: Catalog, units: Units | None, ids: Ints) -> tuple[Ints, Ints]:
     """The other images that are identical to these, and the place of each one's twin in `ids`."""
     contents, repeated = catalog.content_id, catalog.repeated
-    copies = repeated[np.isin(contents[repeated], contents[ids]) & ~np.isin(repeated, ids)]
-    if not len(copies := copies[catalog.aside[copies] != Aside.REMOVED.value]):
-        return copies, copies
-    kinds, firsts = np.unique(contents[ids], return_index=True)
-    return copies, firsts[kinds.searchsorted(contents[copies])]
+    if units and units.joins_any:
+        repeated = repeated[repeated < len(units.size)]
+        repeated = repeated[units.size[repeated] == 1]
+    places = np.flatnonzero(np.isin(ids, repeated))
+    kinds, firsts = np.unique(contents[ids[places]], return_index=True)
+    copies = repeated[np.isin(contents[repeated], kinds) & ~np.isin(repeated, ids)]
+    copies = copies[catalog.aside[copies] != Aside.REMOVED.value]
+    return copies, places[firsts[kinds.searchsorted(contents[copies])]]
 
 
-def followers(catalog: Catalog, verb: Verb, ids: Ints) -> tuple[Ints, Ints]:
+def followers(catalog: Catalog, units: Units | None, verb: Verb, ids: Ints) -> tuple[Ints, Ints]:
     """`copies_of`, less those that were decided otherwise. Files are removed one by one."""
-    copies, places = copies_of(catalog, ids[:0] if verb is Verb.REMOVE else ids)
+    copies, places = copies_of(catalog, units, ids[:0] if verb is Verb.REMOVE else ids)
     state = catalog.class_id, catalog.standing, catalog.aside
     follows = np.all([each[copies] == each[ids[places]] for each in state], axis=0)
     if verb not in (Verb.SKIP, Verb.CLEAR):
@@ -28,10 +35,10 @@ def followers(catalog: Catalog, verb: Verb, ids: Ints) -> tuple[Ints, Ints]:
     return copies[follows], places[follows]
 
 
-def refused_copies(catalog: Catalog) -> Ints:
+def refused_copies(catalog: Catalog, units: Units) -> Ints:
     """The images that await a class, although their picture was said to have none."""
     refused = catalog.repeated[catalog.aside[catalog.repeated] == Aside.NO_CLASS.value]
-    copies = copies_of(catalog, refused)[0]
+    copies = copies_of(catalog, units, refused)[0]
     return copies[catalog.awaits_class(copies)]
 
 

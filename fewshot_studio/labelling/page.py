@@ -109,8 +109,10 @@ class Page:
 
     def has_proposal(self, tiles: Ids) -> bool:
         """Whether any of the tiles shows something to agree with."""
-        question = self.question
-        return bool(question.tag or question.of_no_class or (self.proposals(tiles) >= 0).any())
+        question, shown = self.question, self.proposals(tiles)
+        if len(shown := shown[shown >= 0]) and question.together and (shown != shown[0]).any():
+            return False  # Copies that were imported under several classes need one.
+        return bool(question.tag or question.of_no_class or len(shown))
 
     def rivals(self, tiles: Ids) -> Ints:
         """For each tile, a class that looks likelier than the one that it shows, or -1."""
@@ -197,7 +199,9 @@ class Page:
     def note(self, tiles: Ids, decision: Decision) -> None:
         """An answer about `tiles` was committed as `decision`."""
         if self.question.tag == (decision.name if decision.verb is Verb.TAG else None):
-            self._tiles["answered"][decision.images] = decision.verb is not Verb.CLEAR
+            # A copy's tile still takes its key, or the page would turn one key early.
+            images = np.asarray(decision.images)[~np.isin(decision.images, decision.copies)]
+            self._tiles["answered"][images] = decision.verb is not Verb.CLEAR
         if decision.verb is Verb.AGREE:
             self._tiles["changed"][tiles] = False
 
@@ -269,7 +273,7 @@ class Page:
             is_like &= ~is_hidden
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners, is_hidden = images[follows], owners[follows], is_hidden[follows]
-        copies, twins = followers(catalog, verb, images)
+        copies, twins = followers(catalog, self._state.units, verb, images)
         images, owners, is_hidden = (
             np.append(images, copies),
             np.append(owners, owners[twins]),
@@ -289,6 +293,7 @@ class Page:
             question.audit,
             question.outdated[~self.is_answered(question.outdated)],
             hidden,
+            copies,
         )
 
     def _covered(self, ids: Ints) -> tuple[Ints, Ints]:

@@ -108,7 +108,7 @@ def test_a_data_sets_test_split_is_evaluated_and_never_trained_on(layout, tmp_pa
     assert run("train set --encoder pixels --method matching --steps 2 --ways 9 --out model") == 0
     assert "fewer ways or shots than you asked for" in capsys.readouterr().out
     for option, images, learnt in (("", 30, 0), ("--split val", 25, 0), ("--split all", 75, 20)):
-        assert run(f"evaluate set --encoder model --episodes 2 --repeats {option}") == 0
+        assert run(f"evaluate set --encoder model --method matching --episodes 2 {option}") == 0
         said = capsys.readouterr().err
         assert f"with {images} images" in said
         assert re.findall(r"trained on (\d+)", said) == [str(learnt)] * bool(learnt)

@@ -7,6 +7,7 @@ from PIL import Image
 
 from fewshot_studio.exchange import ColumnError, NoClassesError, ReadOptions, examples_in, read
 from fewshot_studio.exchange.paths import PathIndex
+from tests.support import write_image
 
 
 def lay_out(folder, paths, files=None):
@@ -202,3 +203,34 @@ def test_the_images_are_indexed_once_however_many_tables_there_are(tmp_path, mon
     tables = {f"cam{n}/t.csv": f"file,label\n{n}.jpg,owl" for n in range(3)}
     lay_out(tmp_path, "cam0/0.jpg cam1/1.jpg cam2/2.jpg", tables)
     assert (len(classes(tmp_path)), len(made)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("folders", "trained", "tested"),
+    [
+        ("training/a validation/a evaluation/a", [0], [2]),
+        ("train_test_split/train/a train_test_split/test/a", [0], [1]),
+        ("trainval/a test/a", [0], [1]),
+        ("train/train val/train train/bus val/bus", [0, 2], [1, 3]),
+        ("bullet_train test_tube", [0, 1], [0, 1]),
+        ("a a/test_run b b/dev_rig", [0, 1, 2, 3], [0, 1, 2, 3]),
+    ],
+)
+def test_only_a_data_sets_own_splits_are_kept_apart(folders, trained, tested, tmp_path):
+    for number, folder in enumerate(folders.split()):
+        write_image(tmp_path / folder / f"{number}.png", seed=number)
+    for split, wanted in (("train", trained), ("test", tested)):
+        found = examples_in(tmp_path, split=split).values()
+        assert sorted(int(path.stem) for paths in found for path in paths) == wanted
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "count"),
+    [("site", ["Val Grande", "River Test"], 4), ("split", ["", "test"], 2)],
+)
+def test_a_column_marks_a_split_but_a_site_does_not(column, values, count, tmp_path):
+    rows = [f"file,label,{column}"]
+    for n in range(4):
+        rows.append(f"{write_image(tmp_path / f'{n}.png', seed=n).name},c{n // 2},{values[n % 2]}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    assert sum(map(len, examples_in(tmp_path, split="train").values())) == count

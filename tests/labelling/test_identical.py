@@ -2,6 +2,8 @@
 
 import csv
 import shutil
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,8 +16,9 @@ from fewshot_studio.labelling.decisions import Verb
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
+from fewshot_studio.labelling.units import units_of
 from tests.engine.support import own_project
-from tests.labelling.audits import seeded_draws  # noqa: F401
+from tests.labelling.audits import finish, seeded_draws  # noqa: F401
 from tests.support import write_class_folders
 
 
@@ -41,9 +44,12 @@ def project(tmp_path, truth):
 def say(project, verb, path, name=None):
     """Answer one tile, as the window does."""
     store = project.store
-    state = SimpleNamespace(catalog=store.catalog, outlook=project.assist.outlook(), units=None)
-    tiles = store.files.find([Source(path)])
-    project.decide(Page(state, Question(tiles)).decision(verb, tiles, name))
+    outlook, tiles = project.assist.outlook(), store.files.find([Source(path)])
+    state = SimpleNamespace(catalog=store.catalog, outlook=outlook, units=units_of(store))
+    page = Page(state, Question(tiles))
+    project.decide(decision := page.decision(verb, tiles, name))
+    page.note(tiles, decision)
+    return page
 
 
 def placeholders(truth):
@@ -110,7 +116,13 @@ def test_a_later_copy_gets_no_class_that_its_picture_was_refused(project, truth,
 
 def test_near_duplicates_are_shown_among_unverified_labels(project, tmp_path):
     project.import_labels(tmp_path / "scrape", unverified=True)
-    assert len(LookAlikes("duplicates").ask(project, np.zeros(0, np.int64)).images) > 1
+    passed, copies = np.zeros(0, np.int64), project.store.catalog.repeated
+    ask = partial(LookAlikes("duplicates").ask, project)
+    while not np.isin((asked := ask(passed)).images, copies).any():
+        assert len(asked.images)
+        passed = np.append(passed, asked.images)
+    state = SimpleNamespace(catalog=project.store.catalog, units=None)
+    assert not Page(state, asked).has_proposal(asked.images), "Their classes differ, so Enter asks"
 
 
 def test_a_weak_label_is_no_witness_where_a_checked_one_is(tmp_path):
@@ -122,3 +134,33 @@ def test_a_weak_label_is_no_witness_where_a_checked_one_is(tmp_path):
         [image] = project.store.files.find([Source(first)])
         found = project.assist.witnesses(image, project.store.catalog.class_id[image])
         assert project.store.files.paths(found) == [checked]
+
+
+def test_agreeing_mends_a_misfiled_copy_whose_tile_still_takes_a_key(project, truth, tmp_path):
+    project.import_labels(tmp_path / "scrape", unverified=True)
+    page = say(project, Verb.AGREE, placeholders(truth)[0])
+    assert {project.labels()[path] for path in placeholders(truth)} == {"red"}
+    assert len(page.answered()) == 1
+
+
+def test_a_units_class_does_not_pass_to_a_copy_of_one_of_its_frames(project, truth):
+    first, second, lone, *_ = placeholders(truth)
+    red, blue = next(iter(truth)), list(truth)[60]
+    project.collection.set_field("part", {first: "a", red: "a", second: "b", blue: "b"})
+    project.set_units(by="part")
+    say(project, Verb.NAME, red, "red")
+    say(project, Verb.NO_CLASS, lone)
+    assert project.labels() == {red: "red", first: "red"}
+    assert second in project.suggestions()
+
+
+def test_an_audit_of_guesses_keeps_the_right_copies_to_accept(project, truth, tmp_path):
+    project.remove_images(placeholders(truth))
+    project.label(dict(list(truth.items())[:90:10]))
+    for path in list(truth)[:90]:
+        for number in range(3):
+            truth[Path(shutil.copy(path, path.with_stem(f"{path.stem}-{number}")))] = truth[path]
+    project.rescan()
+    project.embed()
+    result = finish(project.start_audit(0.1), truth)
+    assert len(result.accepted) + result.checks > 300

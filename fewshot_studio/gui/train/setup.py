@@ -160,6 +160,7 @@ class Setup(QWidget):
         else:
             classes = counted(len(sizes), "class", "classes")
             ready = f"Ready: {counted(sum(sizes.values()), 'image')} in {classes}."
+            ready += " Any val or test split is left out." * bool(self.source.currentIndex())
             small = describe_too_small(recipe.goal, recipe.too_small(sizes))
             self._tell(" ".join([ready, *small]), "")
 

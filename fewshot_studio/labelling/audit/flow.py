@@ -100,11 +100,15 @@ class Flow:
 
         An empty frame says nothing of the others: an animal may be in only one.
         """
-        frames = units_of(self.store).frames(image)
+        frames = (units := units_of(self.store)).frames(image)
         others = frames[(frames != image) & self.now.askable[frames]]
+        verb, now = Verb.NO_CLASS if name is None else Verb.NAME, self.now
+        copies = followers(now.catalog, units, verb, np.array([image]))[0]
+        if now.terms.of == ACCEPTED and name and (known := now.catalog.find_class(name)):
+            # Its bound is a share of the guesses that remain, so the right ones had better stay.
+            copies = copies[now.facts.table[copies] != known.id]
         with self._edit("Label 1 image") as edit:
-            verb = Verb.NO_CLASS if name is None else Verb.NAME
-            for ids in (followers(edit.catalog, verb, np.array([image]))[0], [image]):
+            for ids in (copies, [image]):
                 apply(edit, Decision(verb, ids, name, audit=self.id))
             if name is not None and not is_background(edit.catalog, name):
                 was = edit.catalog  # A correction also mends the frames that had the same mistake.
@@ -120,8 +124,9 @@ class Flow:
         if not self.is_open or not len(rows := rows[history["audit"][rows] == self.id]):
             return
         last = history["image"][[rows.max()]]
-        later = catalog.current_row[units_of(self.store).frames(int(last[0]))]
-        copies = catalog.current_row[followers(catalog, Verb.CLEAR, last)[0]]
+        later = catalog.current_row[(units := units_of(self.store)).frames(int(last[0]))]
+        copies = catalog.current_row[followers(catalog, units, Verb.CLEAR, last)[0]]
+        copies = copies[copies >= rows.max() - len(copies)]  # They were written just before it.
         rows = np.union1d(later[later >= rows.max()], copies)
         rows = rows[history["audit"][rows] == self.id]
         with self._edit("Take back an answer") as edit:

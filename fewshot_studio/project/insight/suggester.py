@@ -171,7 +171,7 @@ class Suggester:
                 embeddings, covered = Embeddings.in_use(store, self._embedder)
         if is_new or not studied:
             studied = Studied.caught_up(studied, embeddings, covered, taught, progress)
-        refused = refused_copies(catalog)
+        refused = refused_copies(catalog, units_of(store))
         labels = self._labels(studied, catalog, refused, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.
         recipe = self._method_recipe() if studied.embeddings.is_current else None
