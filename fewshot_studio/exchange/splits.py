@@ -7,29 +7,55 @@ from pathlib import Path
 from typing import Literal
 
 from fewshot_studio.errors import InputError
-from fewshot_studio.exchange.levels import Levels, split_named
+from fewshot_studio.exchange.levels import Levels, Parts, split_named
 from fewshot_studio.exchange.rows import LabelFile, Row
 from fewshot_studio.exchange.text import read_text
 from fewshot_studio.images import find_files
 
 Split = Literal["train", "val", "test", "all"]
+_RANKS = [None, "train", "val", "test"]
 
 log = logging.getLogger(__name__)
 
 
 def splits_of(rows: Sequence[Row], labels: LabelFile) -> dict[Path, set[str | None]]:
-    """Each file's splits: by its folders, or else by a column or the name of its table."""
-    root, paths = labels.root or labels.folder, [Path(row.names[-1]) for row in rows]
-    folders = {path.parent for path in paths}
-    places = {each: each.relative_to(root).parts for each in folders if each.is_relative_to(root)}
-    levels, found = Levels.of(places.values()), defaultdict(set)
-    by_folder = {folder: levels.split_of(parts) for folder, parts in places.items()}
-    named = ((split_named(each) for each in row.places if each not in labels.sites) for row in rows)
-    listed = [next(filter(None, each), None) for each in named]
-    otherwise = "train" if any(listed) else None  # A table may mark only what is held out.
-    for path, split in zip(paths, listed, strict=True):
-        found[path].add(by_folder.get(path.parent) or split or otherwise)
+    """Each file's splits, by its folders and by its table. The one that holds it out counts."""
+    paths, found = [Path(row.names[-1]) for row in rows], defaultdict(set)
+    classes = defaultdict(set)
+    for path, row in zip(paths, rows, strict=True):
+        classes[path.parent].add(row.label)
+    by_folder = _folder_splits(classes, labels.root or labels.folder)
+    named = ([_listed(each, labels) for each in row.places] for row in rows)
+    # A table may mark only what is held out.
+    listed: list[str | None] = [max(["train", *each], key=_RANKS.index) for each in named]
+    # What is said of every image, as by `train_images` or `test_and_train.csv`, splits nothing.
+    told = [each for each in (listed, [by_folder.get(p.parent) for p in paths]) if len({*each}) > 1]
+    for path, *splits in zip(paths, *told, strict=True):
+        found[path].add(max(splits, key=_RANKS.index, default=None))
     return found
+
+
+def _listed(place: str, labels: LabelFile) -> str | None:
+    """The site `River Test` is no split."""
+    return None if place in labels.sites and not place.isalpha() else split_named(place)
+
+
+def _folder_splits(classes: Mapping[Path, set[str | None]], root: Path) -> dict[Path, str | None]:
+    """By the innermost folder that `Levels` takes for a split, or that holds several classes."""
+    places = {each: each.relative_to(root).parts for each in classes if each.is_relative_to(root)}
+    levels, below = Levels.of(places.values()), defaultdict[Parts, set[str | None]](set)
+    for folder, parts in places.items():
+        for depth in range(len(parts)):
+            below[parts[: depth + 1]] |= classes[folder]
+    wide = {parts: split_named(parts[-1]) for parts, names in below.items() if len(names) > 1}
+    with_train = {parts[:-1] for parts, split in wide.items() if split == "train"}
+    wide = {parts: split for parts, split in wide.items() if split and parts[:-1] in with_train}
+
+    def of(parts: Parts) -> str | None:
+        inwards = (wide.get(parts[:depth]) for depth in range(len(parts), 0, -1))
+        return next(filter(None, inwards), None) or levels.split_of(parts)
+
+    return {folder: of(parts) for folder, parts in places.items()}
 
 
 def in_split(splits: Mapping[Path, set[str | None]], wanted: Split, folder: Path) -> set[Path]:

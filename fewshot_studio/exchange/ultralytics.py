@@ -27,10 +27,6 @@ def write(job: Job) -> None:
         else:
             sides[record.path] = "val" if number in held_out else "train"
     job.keep([record for record in job.records if record.path in sides])
-    if unseen := sum(record.kin is None for record in job.records):
-        job.report.notes.append(
-            f"Images that are not embedded, and so not checked for near-duplicates: {unseen:,}."
-        )
     with data_set(job) as bundle:
         filled = Counter[tuple[str, str]]()
         for record in job.each():
@@ -62,33 +58,46 @@ def validation_images(records: list[Record], share: float) -> set[int]:
     totals = Counter(record.label for record in records if record.status in _SEEN)
     wanted = {label: max(share * total, 1) for label, total in totals.items()}
     held: Counter[str | None] = Counter()
-    chosen, most = set[int](), (1 + share) / 2
+    chosen: list[list[int]] = []
 
     def guesses(family: list[int]) -> int:
         return sum(records[number].status not in _SEEN for number in family)
 
-    def largest_share(family: list[int]) -> float:
-        counts = Counter(records[n].label for n in family if records[n].status in _SEEN)
-        return max((count / totals[label] for label, count in counts.items()), default=0)
+    def seen(family: list[int]) -> Counter[str | None]:
+        return Counter(records[n].label for n in family if records[n].status in _SEEN)
+
+    def share_taken(family: list[int]) -> float:
+        return sum(count / totals[label] for label, count in seen(family).items())
 
     left = sorted(_related(records), key=lambda family: _shuffle_key(records[family[0]]))
+    # No family takes most of a class, if one with less of it is to be had.
+    limits = {label: (1 + share) / 2 * total for label, total in totals.items()}
+    most = {c: limits[c] for each in left for c, n in seen(each).items() if n <= limits[c]}
     for filling_gaps in (False, True):
         passed = []
         for family in left:
-            counts = Counter(records[n].label for n in family if records[n].status in _SEEN)
+            counts = seen(family)
             if filling_gaps:
                 useful = any(not held[label] for label in counts)
-            elif guesses(family) or any(held[c] + n > most * totals[c] for c, n in counts.items()):
+            elif guesses(family) or any(n > most.get(c, n) for c, n in counts.items()):
                 useful = False
             else:
                 useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
             if useful and all(held[c] + n < totals[c] for c, n in counts.items()):
                 held.update(counts)
-                chosen.update(family)
+                chosen.append(family)
             else:
                 passed.append(family)
-        left = sorted(passed, key=lambda family: (guesses(family), largest_share(family)))
-    return chosen
+        left = sorted(passed, key=lambda family: (guesses(family), share_taken(family)))
+    kept: set[int] = set()
+    for family in chosen:  # Filling the gaps may have made an earlier one needless.
+        counts = seen(family)
+        excess = sum(n * (held[c] - wanted[c] - n / 2) for c, n in counts.items())
+        if excess > 0 and all(held[c] > n for c, n in counts.items()):
+            held.subtract(counts)
+        else:
+            kept.update(family)
+    return kept
 
 
 def _related(records: list[Record]) -> list[list[int]]:

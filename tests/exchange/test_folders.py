@@ -226,11 +226,23 @@ def test_only_a_data_sets_own_splits_are_kept_apart(folders, trained, tested, tm
 
 @pytest.mark.parametrize(
     ("column", "values", "count"),
-    [("site", ["Val Grande", "River Test"], 4), ("split", ["", "test"], 2)],
+    [
+        ("site", ["Val Grande", "River Test"], 4),
+        ("split", ["", "test"], 2),
+        ("subset", ["train", "test"], 2),
+    ],
 )
 def test_a_column_marks_a_split_but_a_site_does_not(column, values, count, tmp_path):
     rows = [f"file,label,{column}"]
     for n in range(4):
-        rows.append(f"{write_image(tmp_path / f'{n}.png', seed=n).name},c{n // 2},{values[n % 2]}")
+        write_image(tmp_path / f"train_images/{n}.png", seed=n)
+        rows.append(f"train_images/{n}.png,c{n // 2},{values[n % 2]}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     assert sum(map(len, examples_in(tmp_path, split="train").values())) == count
+
+
+def test_a_split_with_a_word_more_is_kept_apart(tmp_path):
+    for n, folder in enumerate(("train_augmented/a", "train_augmented/b", "test/a", "test/b")):
+        write_image(tmp_path / folder / f"{n}.png", seed=n)
+    found = examples_in(tmp_path, "level 2", split="train").values()
+    assert [path.stem for paths in found for path in paths] == ["0", "1"]

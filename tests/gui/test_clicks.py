@@ -137,7 +137,7 @@ def test_a_page_that_no_answer_brought_takes_a_key_at_once(qtbot, workspace, str
     assert strike(Qt.Key.Key_2, 100) == 1
 
 
-@pytest.mark.parametrize(("later", "labels"), [(30, 1), (100, 2)])
+@pytest.mark.parametrize(("later", "labels"), [(70, 1), (100, 2)])
 def test_a_second_enter_after_a_name_counts_only_if_it_is_meant(later, labels, workspace, strike):
     press(workspace.grid, "/")
     QTest.keyClicks(field := dialog(workspace, ClassPicker).field, "red")

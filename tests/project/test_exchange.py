@@ -461,7 +461,8 @@ def test_a_resized_copy_stays_on_its_side_of_the_split(tmp_path):
             cells.resize((300, 300)).resize((side, side)).save(paths[-1])
     with Project.create(tmp_path / "p.fewshot", encoder=None) as project:
         project.label(dict.fromkeys(paths, "any"))
-        project.export(tmp_path / "out", "ultralytics")
+        notes = project.export(tmp_path / "out", "ultralytics").notes
+    assert "Not embedded, and so not checked for near-duplicates: 40." in notes
     train, val = (
         {path.name.split("_")[0] for path in (tmp_path / "out" / side).glob("*/*")}
         for side in ("train", "val")
@@ -476,12 +477,12 @@ def slides(tmp_path):
     (tmp_path / "tiles").mkdir()
     for slide, tile in np.ndindex(10, 10):
         pixels = random.integers(255, size=(8, 8, 3), dtype=np.uint8) * (tile > 1)
-        Image.fromarray(pixels).save(path := tmp_path / f"tiles/{slide + 1} [x={tile}].png")
+        Image.fromarray(pixels).save(path := tmp_path / f"tiles/S{slide + 1} [x={tile}].png")
         truth[path] = "tissue" if tile > 1 else "blank"
     with Project.create(tmp_path / "p.fewshot", "pixels") as project:
         project.add_images(tmp_path / "tiles")
         project.label(truth)
-        rows = (f"{slide + 1},P{slide // 2}\n" for slide in range(10))
+        rows = (f"S{slide + 1},P{slide // 2}\n" for slide in range(10))
         project.import_fields(table(tmp_path, "".join(["slide,Patient ID\n", *rows])))
         yield project
 
@@ -492,10 +493,21 @@ def test_a_patient_stays_on_one_side_and_blank_tiles_do_not_join_all(slides, tmp
         sides = {(row["Patient ID"], row["file"].split("/")[0]) for row in csv.DictReader(file)}
     assert len(sides) == 5
     assert "In train: 80. In val: 20." in notes
+    assert "Look-alikes that many share, and may be on both sides: 20." in notes
     store, ids = slides.store, np.flatnonzero(slides.store.catalog.labelled)
     split = trial.split(store, slides.embedder, ids, ids[:0], 0)
     trained, held = map(store.fields.column("Patient ID").of, (split.trained, split.held))
     assert held and set(held).isdisjoint(trained)
+
+
+def test_a_slide_number_or_a_subject_that_repeats_the_class_binds_nothing(slides, tmp_path):
+    slides.collection.set_field("slide", {path: n % 4 for n, path in enumerate(slides.images())})
+    assert "In train: 80. In val: 20." in slides.export(tmp_path / "a", "ultralytics").notes
+    for name in ("slide", "Patient ID"):
+        slides.collection.delete_field(name)
+    slides.label({path: path.name.split()[0] for path in slides.images()})
+    slides.collection.set_field("subject", slides.labels())
+    assert "same “" not in " ".join(slides.export(tmp_path / "b", "ultralytics").notes)
 
 
 def test_identical_files_keep_their_fields_when_all_names_gain_a_word(slides):
@@ -513,5 +525,5 @@ def test_guesses_that_come_back_as_plain_labels_are_pointed_out(are_guesses, tmp
         project.label(dict(list(truth.items())[::20]))
         said = project.suggestions().items()
         rows = (f"{path},{each.label if are_guesses else truth[path]}\n" for path, each in said)
-        notes = project.import_labels(table(tmp_path, "".join(["path,label\n", *rows]))).notes
-    assert any("own guesses" in each for each in notes) == are_guesses
+        report = project.import_labels(table(tmp_path, "".join(["path,label\n", *rows])))
+    assert ("own guesses" in report.summary()) == are_guesses

@@ -163,7 +163,8 @@ class Answers(QObject):
         if not len(tiles):
             self._session.said.emit("These are all left out. Click those that belong.")
             return False
-        if not self._page.has_proposal(tiles) and self._is_open(tiles):
+        wanting = tiles[self._session.catalog.aside[tiles] == 0]
+        if not self._page.has_proposal(tiles) and self._is_open(wanting):
             self._session.said.emit("There is no suggestion to confirm yet. Type a class's name.")
             return False
         changed = int(self._page.has_changed(tiles).sum())

@@ -72,7 +72,10 @@ class Keys(QObject):
         No other key is refused, or each that follows it would land one image early.
         """
         is_early = monotonic() - self._turned < _SEEING
-        return self._is_by_hand and is_early and (at_once or not self._were_in_sight)
+        refuses = self._is_by_hand and is_early and (at_once or not self._were_in_sight)
+        if refuses and at_once:  # A third press must not confirm the page either.
+            self._turned = monotonic()
+        return refuses
 
     def _follows_answer(self) -> bool:
         return monotonic() - self._answered < _TURNING
@@ -120,7 +123,7 @@ class Keys(QObject):
             self._is_enter_down = False
         elif event.type() == QEvent.Type.KeyPress:
             # After a name, a quick Enter is meant for the next tile unless it is a bounce.
-            most = _BOUNCE_MS / 2 if self._follows_answer() else _LEFT_OVER_MS
+            most = _BOUNCE_MS if self._follows_answer() else _LEFT_OVER_MS
             is_soon = self._closed > 0 and event.timestamp() - self._closed <= most
             self._is_enter_down = not is_soon or bool(event.modifiers() & _HELD)
             return not self._is_enter_down  # Its own release then guards against a third.

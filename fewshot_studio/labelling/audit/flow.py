@@ -100,13 +100,10 @@ class Flow:
 
         An empty frame says nothing of the others: an animal may be in only one.
         """
-        frames = (units := units_of(self.store)).frames(image)
+        frames = units_of(self.store).frames(image)
         others = frames[(frames != image) & self.now.askable[frames]]
-        verb, now = Verb.NO_CLASS if name is None else Verb.NAME, self.now
-        copies = followers(now.catalog, units, verb, np.array([image]))[0]
-        if now.terms.of == ACCEPTED and name and (known := now.catalog.find_class(name)):
-            # Its bound is a share of the guesses that remain, so the right ones had better stay.
-            copies = copies[now.facts.table[copies] != known.id]
+        verb = Verb.NO_CLASS if name is None else Verb.NAME
+        copies = self._copies(verb, image)
         with self._edit("Label 1 image") as edit:
             for ids in (copies, [image]):
                 apply(edit, Decision(verb, ids, name, audit=self.id))
@@ -123,9 +120,9 @@ class Flow:
         history, rows = catalog.history, answered_at[(answered_at >= 0) & catalog.present]
         if not self.is_open or not len(rows := rows[history["audit"][rows] == self.id]):
             return
-        last = history["image"][[rows.max()]]
-        later = catalog.current_row[(units := units_of(self.store)).frames(int(last[0]))]
-        copies = catalog.current_row[followers(catalog, units, Verb.CLEAR, last)[0]]
+        last = int(history["image"][rows.max()])
+        later = catalog.current_row[units_of(self.store).frames(last)]
+        copies = catalog.current_row[self._copies(Verb.CLEAR, last)]
         copies = copies[copies >= rows.max() - len(copies)]  # They were written just before it.
         rows = np.union1d(later[later >= rows.max()], copies)
         rows = rows[history["audit"][rows] == self.id]
@@ -161,6 +158,11 @@ class Flow:
             wrong, count = now.reach
             ending = {"ending": edit.step, "reached": wrong / max(count, 1)}
             self.store.audits.finish(self.id, Terms.of_row(self.row).summary() | ending)
+
+    def _copies(self, verb: Verb, image: int) -> Ints:
+        """None where the bound is a share of the guesses that remain, as those would dwindle."""
+        ids = np.array([image] if self.terms.of == TABLE else [], np.int64)
+        return followers(self.now.catalog, units_of(self.store), verb, ids)[0]
 
     def _let_draws_lapse(self, now: Situation) -> None:
         """Its own spare ones, whose files may be gone by the next audit. None that was answered."""

@@ -19,7 +19,6 @@ from fewshot_studio.project.exchange.importing import ImportPreview, ImportRepor
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
 from fewshot_studio.project.library import scans, trails
 from fewshot_studio.project.library.ingest import PathLike
-from fewshot_studio.project.library.kin import describe_kin
 from fewshot_studio.project.library.reconciling import AddReport
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Origin, Read
@@ -94,7 +93,6 @@ class Exchange:
                 f"{first}. Add the folder that it moved to, and it is found by content."
             )
         report.notes += [*notes, *records.notes]
-        report.notes += describe_kin(store, written) if format == "ultralytics" else []
         report.notes += exporting.contradictions_note(store, written)
         report.notes += units.units_of(store).warnings
         report.notes += map(str, exporting.bounds_among(store, written))
@@ -168,9 +166,9 @@ class Exchange:
         has_labels = labels.file.label_column or any(row.untouched for row in labels.rows)
         store, kind = self._project.store, Read.LABELS if has_labels else Read.FIELDS
         progress = progress or ignore_progress
-        doubts = [] if unverified else echoes_note(self._project, labels, progress)
+        warning = "" if unverified else echoes_note(self._project, labels, progress)
         report = importing.apply(store, labels, progress, kind, unverified, suggestions)
-        report.notes += doubts
+        report.warning = warning
         return report
 
     def add_examples(

@@ -120,9 +120,10 @@ class Records:
             is_main = (seen.class_id == seen.unit_class) & (seen.class_id >= 0)
             counts = np.where(is_main, seen.individuals, np.array(None))
             self._extras["count"] = lambda run: counts[ids[run]].tolist()
-        self._duplicates = (
-            _duplicates(project, ids, classes, progress) if format == "ultralytics" else {}
-        )
+        self._kin: dict[int, int] = {}
+        if format == "ultralytics" and (has_class := classes >= 0).any():
+            self._kin, notes = _kin(project, ids[has_class], classes[has_class], progress)
+            self.notes += notes
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -132,7 +133,7 @@ class Records:
         for block in self.blocks():
             for cells in zip(*block, strict=True):
                 extras = dict(zip(self._extras, cells[len(COLUMNS) :], strict=True))
-                yield Record._make((*cells[:9], extras, self._duplicates.get(next(ids))))
+                yield Record._make((*cells[:9], extras, self._kin.get(next(ids))))
 
     def ids_without(self, left_out: Container[Path]) -> Ints:
         if not left_out:
@@ -279,16 +280,17 @@ def _bounds(store: Store, ids: Ints) -> NDArray[np.float64]:
     return bounds[:, ids]
 
 
-def _duplicates(project: Parts, ids: Ints, classes: Ints, progress: OnProgress) -> dict[int, int]:
-    ids, classes = ids[classes >= 0], classes[classes >= 0]
-    if not len(ids):
-        return {}
+def _kin(
+    project: Parts, ids: Ints, classes: Ints, progress: OnProgress
+) -> tuple[dict[int, int], list[str]]:
     chains, scenes = np.full(len(ids), -1), units.scenes_of(project.store)[ids]
     if (usable := project.embedder.embedded()[ids]).any():
         vectors = project.embedder.load(ids[usable])
         reach = duplicates.reach_of(vectors, classes[usable])
         chains[usable] = duplicates.chains(vectors, reach, progress)
     sign_labelled(project.store, np.inf, progress)
-    related = kin(project.store, ids, classes, chains)
+    related, notes = kin(project.store, ids, classes, chains)
+    if unseen := int((~usable).sum()):
+        notes.append(f"Not embedded, and so not checked for near-duplicates: {unseen:,}.")
     alike = duplicates.families(related, scenes * (classes.max() + 1) + classes)
-    return dict(zip(ids.tolist(), alike.tolist(), strict=True))
+    return dict(zip(ids.tolist(), alike.tolist(), strict=True)), notes

@@ -103,6 +103,8 @@ class ImportReport:
     """The fields in which some image got a new value. Also "note" and "count"."""
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warning: str = ""
+    """What must not be overlooked, and so ends the summary."""
 
     def summary(self) -> str:
         parts = [
@@ -122,7 +124,7 @@ class ImportReport:
         if self.labelled or not (self.fields or self.tags):
             said.insert(0, f"labelled {counted(len(self.labelled), 'image')}")
         text = "; ".join(said)
-        return f"{text[0].upper()}{text[1:]}."
+        return f"{text[0].upper()}{text[1:]}. {self.warning}".rstrip()
 
     def skip(self, row: Row, reason: str) -> None:
         named = row.name and not row.name.endswith(row.where)

@@ -36,8 +36,8 @@ _EVERY_DAY = "“{}” fits no image's capture time, so each row holds for its i
 _OTHER_DAYS = "Taken days away from their row's “{}”, and so given no class: {}."
 _NOT_THEN = "None of its images was taken on that day, or within two of it."
 _NOWHERE = (
-    "No image has this as a folder, a field or words of its name. Spell it as they do, or give "
-    "each image a row."
+    "No image has this as a folder, a field or words of its name, where a bare number does not "
+    "count. Spell it as they do, or give each image a row."
 )
 
 
@@ -161,21 +161,19 @@ def _sites(
             foldered.update(() if is_map else told)
             # What looks like a sign in a file's name may only part its words.
             readings = () if told else (plain(stem), " ".join(WORD.findall(folded(stem))))
-            named = (_named_in(each.split(), sites, is_map) for each in dict.fromkeys(readings))
+            named = (_named_in(each.split(), sites) for each in dict.fromkeys(readings))
             for site in next(filter(None, named), ()):
-                by_name[site].add(place)
+                if is_map or not site.isdigit():  # A bare number is mostly the file's count.
+                    by_name[site].add(place)
     for site in by_name.keys() - foldered:  # Elsewhere, a folder's name is only a word.
         found[site] |= by_name[site]
     return found
 
 
-def _named_in(words: list[str], sites: Collection[str], is_map: bool) -> list[str]:
+def _named_in(words: list[str], sites: Collection[str]) -> list[str]:
     """The site that the words name. `north east` is not `north`, and `north to east` is neither."""
     spans = combinations(range(len(words) + 1), 2)
     runs = [(start, end) for start, end in spans if " ".join(words[start:end]) in sites]
-    if not is_map:  # A bare number is mostly a count or part of a date, unless it leads a word.
-        leading = (0, 1) if words[1:] and words[1][0].isalpha() else None
-        runs = [run for run in runs if run == leading or not " ".join(words[slice(*run)]).isdigit()]
     longest = (words[a:b] for a, b in runs if sum(c <= a and b <= d for c, d in runs) == 1)
     named = [*dict.fromkeys(map(" ".join, longest))]
     return named if len(named) == 1 else []

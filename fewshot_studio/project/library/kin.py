@@ -9,44 +9,44 @@ from fewshot_studio.exchange.headers import key
 from fewshot_studio.project.library.resized import resized_copies
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
+from fewshot_studio.store.fields import GROUP
 
-_SOURCE = re.compile(
-    r"group|(patient|subject|participant|donor|specimen|slide)(id|name|no|nr|number|code)?"
-)
+_SOURCES = [
+    re.compile(rf"({words})(id|name|no|nr|number|code)?")
+    for words in ("patient|participant|donor", "subject", "specimen", "slide")
+]
+"""The widest first. A narrower one may be numbered afresh within each."""
 _FEWEST_VALUES = 4
-"""With fewer, `subject` is more likely what a photo shows, and nothing could be held out."""
+_NEARLY_ALL = 0.8
 
 
-def binding_fields(store: Store, ids: Ints) -> dict[str, Ints]:
-    """`group` and the fields that name a person or a specimen: each image's code, or -1."""
-    found = {}
-    for name in store.fields.given():
-        if _SOURCE.fullmatch(key(name)):
-            codes = store.fields.column(name).codes[ids]
-            least = 1 if key(name) == "group" else _FEWEST_VALUES
-            if len(np.unique(codes[codes >= 0])) >= least:
-                found[name] = codes
-    return found
+def kin(store: Store, ids: Ints, classes: Ints, alike: Ints) -> tuple[Ints, list[str]]:
+    """A number shared by a group, by copies of a picture and by equal keys in `alike`; and notes.
 
-
-def kin(store: Store, ids: Ints, classes: Ints, alike: Ints) -> Ints:
-    """A number shared through those fields, copies of a picture, and equal keys in `alike`.
-
-    A picture that turns up in three groups or more, such as a blank tile, joins none of them.
+    Blank tiles may join nearly all the groups. Then a picture of three groups or more joins none.
     """
-    contents = store.catalog.content_id[ids]
-    looks = families(alike, contents, resized_copies(store, ids, classes))
-    if not (fields := [*binding_fields(store, ids).values()]):
-        return looks
-    groups, has_group = families(*fields), np.max(fields, axis=0) >= 0
-    spans = np.unique(np.stack([looks, groups])[:, has_group], axis=1)[0]
-    is_common = np.bincount(spans, minlength=len(ids))[looks] > 2
-    return families(groups, np.where(is_common, -1, looks))
+    looks = families(alike, store.catalog.content_id[ids], resized_copies(store, ids, classes))
+    if (name := _binding_field(store, ids, classes)) is None:
+        return looks, ["To keep a site or a person on one side, import it as a column “group”."]
+    groups = store.fields.column(name).codes[ids]
+    notes = [f"Images with the same “{name}” are on one side."]
+    if lacking := int((groups < 0).sum()):
+        notes.append(f"Images with no “{name}”, which may be on either side: {lacking:,}.")
+    spans = np.unique(np.stack([looks, groups])[:, groups >= 0], axis=1)[0]
+    is_common, joined = np.bincount(spans, minlength=len(ids))[looks] > 2, families(groups, looks)
+    if is_common.any() and np.bincount(joined).max() > _NEARLY_ALL * len(ids):
+        notes.append(f"Look-alikes that many share, and may be on both sides: {is_common.sum():,}.")
+        joined = families(groups, np.where(is_common, -1, looks))
+    return joined, notes
 
 
-def describe_kin(store: Store, ids: Ints) -> list[str]:
-    if not (fields := binding_fields(store, ids)):
-        return ["To keep a site or a person on one side, import it as a column named “group”."]
-    lacking = int((np.max([*fields.values()], axis=0) < 0).sum())
-    kept = f"Images that share a value of “{'” or “'.join(fields)}” are on one side."
-    return [kept + f" Images without one, which may be on either: {lacking:,}." * bool(lacking)]
+def _binding_field(store: Store, ids: Ints, classes: Ints) -> str | None:
+    """`group`, or else a field that names a person or a specimen, and not merely the class."""
+    if (store.fields.groups().codes[ids] >= 0).any():
+        return store.fields.spelt(GROUP)
+    for name in (n for each in _SOURCES for n in store.fields.given() if each.fullmatch(key(n))):
+        codes = store.fields.column(name).codes[ids]
+        pairs = np.unique(np.stack([classes, codes])[:, codes >= 0], axis=1)
+        if len(set(pairs[1])) >= _FEWEST_VALUES and len(pairs[0]) >= 2 * len(set(pairs[0])):
+            return name
+    return None

@@ -1,6 +1,7 @@
 """Pairs identical files from two places, by how alike their paths end."""
 
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 from fewshot_studio.accents import WORD
@@ -11,8 +12,11 @@ class PathsByHash:
 
     def __init__(self) -> None:
         self._by_ending: dict[tuple[bytes | str, ...], dict[Path, None]] = defaultdict(dict)
+        self._by_words: dict[bytes, dict[object, list[Path]]] = {}
 
     def add(self, sha256: bytes, path: Path) -> None:
+        if path not in self._by_ending.get((sha256,), ()):
+            self._by_words.pop(sha256, None)
         for ending in _endings(sha256, path):
             self._by_ending[ending][path] = None
 
@@ -36,31 +40,31 @@ class PathsByHash:
         taken: dict[Path, Path] = {}
         for length in reversed(range(_DEPTH + 1)):
             if not length:
-                taken |= self._take_renamed({p: wanted[p] for p in keys if p not in taken})
+                fits = {p: self._take_renamed(wanted[p], p) for p in keys if p not in taken}
+                taken |= {path: place for path, place in fits.items() if place}
             for path, endings in keys.items():
                 if path not in taken and (places := self._by_ending.get(endings[length])):
                     taken[path] = next(reversed(places))
                     self.discard(wanted[path], taken[path])
         return taken
 
-    def _take_renamed(self, wanted: dict[Path, bytes]) -> dict[Path, Path]:
+    def _take_renamed(self, sha256: bytes, path: Path) -> Path | None:
         """Among identical files, a name that only gained or lost words at an end tells which."""
-        taken: dict[Path, Path] = {}
-        whole, parts = defaultdict(list), defaultdict(list)
-        for sha256 in set(wanted.values()):
-            places = self._by_ending.get((sha256,), ())
-            for place in places if len(places) > 1 else ():
-                own, *shorter = _shortened(place)
-                whole[sha256, own].append(place)
-                for each in shorter:
-                    parts[sha256, each].append(place)
-        for path, sha256 in wanted.items() if whole else ():
-            names = _shortened(path)
-            for fits in (*(whole.get((sha256, n)) for n in names), parts.get((sha256, names[0]))):
-                while fits and path not in taken:
-                    if self.discard(sha256, place := fits.pop()):
-                        taken[path] = place
-        return taken
+        if sha256 not in self._by_words:
+            if len(places := self._by_ending.get((sha256,), ())) < 2:
+                return None
+            index = self._by_words[sha256] = defaultdict[object, list[Path]](list)
+            for place in places:
+                for folder, (cut, words) in product((place.parent.name, None), _shortened(place)):
+                    index[folder, cut, words].append(place)
+        whole, *shorter = (words for _, words in _shortened(path))
+        wanted = [(False, whole), *((False, words) for words in shorter), (True, whole)]
+        for folder, (cut, words) in product((path.parent.name, None), wanted):
+            fits = self._by_words[sha256].get((folder, cut, words))
+            while fits:
+                if self.discard(sha256, place := fits.pop()):
+                    return place
+        return None
 
 
 _DEPTH = 6
@@ -71,7 +75,8 @@ def _endings(sha256: bytes, path: Path) -> list[tuple[bytes | str, ...]]:
     return [(sha256, *parts[:length]) for length in range(_DEPTH + 1)]
 
 
-def _shortened(path: Path) -> list[tuple[str, ...]]:
-    """A name's words, then ever fewer of them from either end."""
+def _shortened(path: Path) -> list[tuple[bool, tuple[str, ...]]]:
+    """A name's words, then ever fewer from either end, each with whether any were cut."""
     words = tuple(WORD.findall(path.stem))
-    return [words, *(part for n in range(1, len(words)) for part in (words[n:], words[:-n]))]
+    parts = (part for n in range(1, len(words)) for part in (words[n:], words[:-n]))
+    return [(False, words), *((True, part) for part in parts)]

@@ -46,7 +46,7 @@ def split(store: Store, embedder: Embedder, ids: Ints, learnt: Ints, seed: int) 
     for members in stacks:  # A stack may span several units, as when a card was copied.
         stack[members] = members[0]
     files = np.unique([str(each.path) for each in store.files.get(ids)], return_inverse=True)[1]
-    related = kin(store, ids, catalog.class_id[ids], stack[ids])
+    related, _ = kin(store, ids, catalog.class_id[ids], stack[ids])
     family = families(related, units_of(store).leader[ids], files, scenes_of(store)[ids])
     is_sound = catalog.standing[ids] == Standing.LABEL.value
     is_sound &= ~np.isin(family, family[np.isin(ids, learnt)])
