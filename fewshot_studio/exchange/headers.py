@@ -117,6 +117,11 @@ SITE = _any(
 )
 SHARED = _any("group part serial lot well subject specimen sample folder", after=_ID)
 """Like a site, these can head the first column of a table about many images at a time."""
+SOURCES = [
+    _any(words, after=_ID)
+    for words in ("patient participant donor", "subject", "specimen", "slide")
+]
+"""What images are taken from, the widest first. A narrower one may be numbered afresh in each."""
 PLATE = _any("(metadata)?plate(barcode)? barcode", after=_ID)
 WELL = _any("(metadata)?well(position)?", after=_ID)
 DATE = _any("date datum fecha", "(visit|survey|assessment|observation|scoring|rating|photo)?")

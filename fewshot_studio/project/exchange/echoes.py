@@ -15,19 +15,20 @@ _FEWEST_ERRORS, _TOO_FEW = 15, 0.1
 
 def echoes_note(project: Parts, preview: ImportPreview, progress: OnProgress) -> str:
     """True labels differ from the suggestions about as often as their confidence says."""
-    store, catalog = project.store, project.store.catalog
+    store, catalog, file = project.store, project.store.catalog, preview.file
+    is_like_ours = (file.file_column, file.label_column) == ("path", "label") and not file.is_export
+    if not (is_like_ours and has_rivals(catalog) and file.rows and Path(file.rows[0].name).anchor):
+        return ""
     rows = {
         each.source: each.row.label
         for each in preview.matches
         if each.source and each.row.label and each.row.status == "label"
     }
-    file = preview.file
-    is_like_ours = (file.file_column, file.label_column) == ("path", "label") and not file.is_export
-    if not (is_like_ours and has_rivals(catalog) and rows and Path(file.rows[0].name).anchor):
+    if not rows:
         return ""
-    ids = store.files.find([*rows])
-    is_open = (catalog.open_to_guess & project.embedder.embedded()[: catalog.size])[ids]
-    was_never_studied = project.embedder.embedded().sum() >= WORTH_STORING and not stored(store)
+    ids, embedded = store.files.find([*rows]), project.embedder.embedded()
+    is_open = (catalog.open_to_guess & embedded[: catalog.size])[ids]
+    was_never_studied = embedded.sum() >= WORTH_STORING and not stored(store)
     if is_open.sum() < 2 * _FEWEST_ERRORS or was_never_studied:
         return ""
     project.assist.sync(progress)

@@ -27,7 +27,7 @@ from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Catalog, Standing, Store
 from fewshot_studio.store.columns import Column as Field
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.fields import GROUP
 from fewshot_studio.wording import counted
 
@@ -144,7 +144,9 @@ class Records:
         """Some of the records, with the bound that holds among these alone."""
         if all(record.error_bound is None for record in kept):
             return kept
-        by_path = dict(zip((record.path for record in self), self._ids.tolist(), strict=True))
+        by_path: dict[str, int] = {}
+        for ids in chunks(self._ids, _AT_ONCE):
+            by_path.update(zip(self._store.files.addresses(ids)[0], ids, strict=True))
         bounds = _bounds(self._store, np.array([by_path[record.path] for record in kept]))
         cells = (_numbers(each)(slice(None)) for each in bounds)
         return [

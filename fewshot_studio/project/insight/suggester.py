@@ -14,7 +14,7 @@ from fewshot_studio.engine.labels import ACCEPTED, NO_CLASS, SKIPPED, UNLABELLED
 from fewshot_studio.engine.look_alikes import look_alikes
 from fewshot_studio.engine.outlook import Outlook
 from fewshot_studio.labelling.identical import refused_copies
-from fewshot_studio.labelling.units import background_class, units_of
+from fewshot_studio.labelling.units import Units, background_class, units_of
 from fewshot_studio.methods import create_method
 from fewshot_studio.methods.base import Method
 from fewshot_studio.progress import OnProgress, ignore_progress
@@ -171,8 +171,9 @@ class Suggester:
                 embeddings, covered = Embeddings.in_use(store, self._embedder)
         if is_new or not studied:
             studied = Studied.caught_up(studied, embeddings, covered, taught, progress)
-        refused = refused_copies(catalog, units_of(store))
-        labels = self._labels(studied, catalog, refused, progress)
+        units = units_of(store)
+        refused = refused_copies(catalog, units)
+        labels = self._labels(studied, catalog, units, refused, progress)
         # Other methods need the embeddings of the encoder that they were chosen with.
         recipe = self._method_recipe() if studied.embeddings.is_current else None
         engine = self._engine
@@ -189,7 +190,7 @@ class Suggester:
         return engine
 
     def _labels(
-        self, studied: Studied, catalog: Catalog, refused: Ints, progress: OnProgress
+        self, studied: Studied, catalog: Catalog, units: Units, refused: Ints, progress: OnProgress
     ) -> Labels:
         store, ids = self._store, studied.ids
         said = np.flatnonzero((catalog.standing | catalog.aside) != 0)  # Flags are far quicker.
@@ -203,7 +204,7 @@ class Suggester:
             array[studied.rows_of(images)] = values
             return array[:-1]
 
-        units, learnt = units_of(store), self._models.learnt()
+        learnt = self._models.learnt()
         codes = np.append(given, np.full(len(refused), NO_CLASS))
         return Labels(
             by_row(np.append(said, refused), codes, np.int32(UNLABELLED)),

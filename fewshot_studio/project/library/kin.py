@@ -1,21 +1,14 @@
 """Which images must stay on one side of a test, because they would give each other away."""
 
-import re
-
 import numpy as np
 
 from fewshot_studio.engine.duplicates import families
-from fewshot_studio.exchange.headers import key
+from fewshot_studio.exchange.headers import SOURCES, key
 from fewshot_studio.project.library.resized import resized_copies
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.fields import GROUP
 
-_SOURCES = [
-    re.compile(rf"({words})(id|name|no|nr|number|code)?")
-    for words in ("patient|participant|donor", "subject", "specimen", "slide")
-]
-"""The widest first. A narrower one may be numbered afresh within each."""
 _FEWEST_VALUES = 4
 _NEARLY_ALL = 0.8
 
@@ -44,7 +37,7 @@ def _binding_field(store: Store, ids: Ints, classes: Ints) -> str | None:
     """`group`, or else a field that names a person or a specimen, and not merely the class."""
     if (store.fields.groups().codes[ids] >= 0).any():
         return store.fields.spelt(GROUP)
-    for name in (n for each in _SOURCES for n in store.fields.given() if each.fullmatch(key(n))):
+    for name in (n for each in SOURCES for n in store.fields.given() if each.fullmatch(key(n))):
         codes = store.fields.column(name).codes[ids]
         pairs = np.unique(np.stack([classes, codes])[:, codes >= 0], axis=1)
         if len(set(pairs[1])) >= _FEWEST_VALUES and len(pairs[0]) >= 2 * len(set(pairs[0])):
