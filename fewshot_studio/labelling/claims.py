@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fewshot_studio.labelling.identical import is_contradicted
 from fewshot_studio.labelling.readings import Past, Reading
-from fewshot_studio.labelling.units import rule_of
+from fewshot_studio.labelling.units import units_of
 from fewshot_studio.store import Aside, Origin, Read, Standing
 from fewshot_studio.store.database import Ids
 
@@ -78,8 +78,10 @@ def claim(
         is_outdated |= is_other & np.isin(ids, past.images[last])
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
-    if standing is Standing.UNVERIFIED and not exported and not rule_of(reading.store):
-        fates[is_contradicted(catalog, ids, wanted[named])] = Fate.CONTRADICTED
+    if standing is Standing.UNVERIFIED and not exported:
+        fates[is_contradicted(catalog, units_of(reading.store), ids, wanted[named])] = (
+            Fate.CONTRADICTED
+        )
     fates[firmness > standing] = Fate.WEAKER
     fates[is_outdated] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN

@@ -13,10 +13,7 @@ from fewshot_studio.store.database import Ints, Mask
 
 def copies_of(catalog: Catalog, units: Units | None, ids: Ints) -> tuple[Ints, Ints]:
     """The other images that are identical to these, and the place of each one's twin in `ids`."""
-    contents, repeated = catalog.content_id, catalog.repeated
-    if units and units.joins_any:
-        repeated = repeated[repeated < len(units.size)]
-        repeated = repeated[units.size[repeated] == 1]
+    contents, repeated = catalog.content_id, _alone(units, catalog.repeated)
     places = np.flatnonzero(np.isin(ids, repeated))
     kinds, firsts = np.unique(contents[ids[places]], return_index=True)
     copies = repeated[np.isin(contents[repeated], kinds) & ~np.isin(repeated, ids)]
@@ -42,12 +39,19 @@ def refused_copies(catalog: Catalog, units: Units) -> Ints:
     return copies[catalog.awaits_class(copies)]
 
 
-def is_contradicted(catalog: Catalog, ids: Ints, classes: Ints) -> Mask:
+def is_contradicted(catalog: Catalog, units: Units, ids: Ints, classes: Ints) -> Mask:
     """Whether a person gave each image's picture another class than this, or none."""
-    said = catalog.repeated
+    said = _alone(units, catalog.repeated)
     is_refused = catalog.aside[said] == Aside.NO_CLASS.value
     said = said[is_refused | (catalog.standing[said] >= Standing.CONFIRMED.value)]
     own, others = catalog.content_id[np.where(ids < catalog.size, ids, 0)], catalog.content_id[said]
     width = len(catalog.becomes) + 2  # With room for no class, and for a new one.
     is_agreed = np.isin(own * width + classes, others * width + catalog.class_id[said])
-    return np.isin(own, others) & ~is_agreed
+    return np.isin(own, others) & ~is_agreed & np.isin(ids, _alone(units, ids))
+
+
+def _alone(units: Units | None, ids: Ints) -> Ints:
+    if not units or not units.joins_any:
+        return ids
+    ids = ids[ids < len(units.size)]
+    return ids[units.size[ids] == 1]

@@ -273,7 +273,9 @@ class Page:
             is_like &= ~is_hidden
         follows = ~is_firm | (is_like & ~catalog.awaits_class(ids)[owners]) | (verb is Verb.REMOVE)
         images, owners, is_hidden = images[follows], owners[follows], is_hidden[follows]
-        copies, twins = followers(catalog, self._state.units, verb, images)
+        copies, twins = followers(
+            catalog, self._state.units, verb, images if question.copies_follow else images[:0]
+        )
         images, owners, is_hidden = (
             np.append(images, copies),
             np.append(owners, owners[twins]),

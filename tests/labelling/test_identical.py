@@ -15,6 +15,7 @@ from fewshot_studio.images import Source
 from fewshot_studio.labelling.decisions import Verb
 from fewshot_studio.labelling.page import Page
 from fewshot_studio.labelling.questions import Question
+from fewshot_studio.labelling.questions.guided import Guided
 from fewshot_studio.labelling.questions.look_alikes import LookAlikes
 from fewshot_studio.labelling.units import units_of
 from tests.engine.support import own_project
@@ -152,6 +153,8 @@ def test_a_units_class_does_not_pass_to_a_copy_of_one_of_its_frames(project, tru
     say(project, Verb.NO_CLASS, lone)
     assert project.labels() == {red: "red", first: "red"}
     assert second in project.suggestions()
+    project.import_labels(second.parents[1], unverified=True)
+    assert project.labels().keys() & set(placeholders(truth)) == {first, second}
 
 
 def test_an_audit_of_guesses_keeps_the_right_copies_to_accept(project, truth, tmp_path):
@@ -162,5 +165,11 @@ def test_an_audit_of_guesses_keeps_the_right_copies_to_accept(project, truth, tm
             truth[Path(shutil.copy(path, path.with_stem(f"{path.stem}-{number}")))] = truth[path]
     project.rescan()
     project.embed()
-    result = finish(project.start_audit(0.1), truth)
+    audit = project.start_audit(0.1)
+    asked = Guided().ask(project, np.zeros(0, np.int64))  # The window may take it over.
+    state = SimpleNamespace(
+        catalog=project.store.catalog, units=None, outlook=project.assist.outlook()
+    )
+    assert len(Page(state, asked).decision(Verb.NAME, asked.images[:1], "red").images) == 1
+    result = finish(audit, truth)
     assert len(result.accepted) + result.checks > 300

@@ -518,12 +518,23 @@ def test_identical_files_keep_their_fields_when_all_names_gain_a_word(slides):
     assert {path.name[2:]: slides.fields(path)["slide"] for path in slides.images()} == before
 
 
-@pytest.mark.parametrize("are_guesses", [True, False])
-def test_guesses_that_come_back_as_plain_labels_are_pointed_out(are_guesses, tmp_path):
+@pytest.mark.parametrize("said", ["guesses", "guesses, verified", "the truth"])
+def test_exported_guesses_that_come_back_bare_are_unverified(said, tmp_path):
     project, truth = own_project(tmp_path, classes=4, count=100, spread=3)
     with project:
         project.label(dict(list(truth.items())[::20]))
-        said = project.suggestions().items()
-        rows = (f"{path},{each.label if are_guesses else truth[path]}\n" for path, each in said)
-        report = project.import_labels(table(tmp_path, "".join(["path,label\n", *rows])))
-    assert ("own guesses" in report.summary()) == are_guesses
+        rows = exported(project, tmp_path / "first.csv")
+        sent = {path: rows[path.name]["label"] for path in project.suggestions()}
+        mended, later, *_ = (path for path in sent if sent[path] != truth[path])
+        sent = {path: truth[path] for path in sent} if said == "the truth" else sent
+        sent[mended] = truth[mended]
+        project.label(dict(list(truth.items())[1::7]) | {later: truth[later]})
+        project.export(tmp_path / "second.csv")  # Its guesses are others.
+        mark = (",verified", ",yes") if "verified" in said else ("", "")
+        lines = (f"{path.name},{name}{mark[1]}\n" for path, name in sent.items())
+        report = project.import_labels(table(tmp_path, "".join([f"file,class{mark[0]}\n", *lines])))
+        after = exported(project, tmp_path / "third.csv")
+    assert after[mended.name]["status"] == "label"
+    assert (report.unverified > 300) if said == "guesses" else not report.unverified
+    assert ("repeat guesses" in " ".join(report.notes)) == (said == "guesses")
+    assert (after[later.name]["label"] == truth[later]) == ("verified" not in said)

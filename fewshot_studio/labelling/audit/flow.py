@@ -160,8 +160,7 @@ class Flow:
             self.store.audits.finish(self.id, Terms.of_row(self.row).summary() | ending)
 
     def _copies(self, verb: Verb, image: int) -> Ints:
-        """None where the bound is a share of the guesses that remain, as those would dwindle."""
-        ids = np.array([image] if self.terms.of == TABLE else [], np.int64)
+        ids = np.array([image] if self.terms.copies_follow else [], np.int64)
         return followers(self.now.catalog, units_of(self.store), verb, ids)[0]
 
     def _let_draws_lapse(self, now: Situation) -> None:

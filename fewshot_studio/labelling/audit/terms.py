@@ -53,6 +53,11 @@ class Terms:
         return np.floor(self.max_error * count + 1e-9)
 
     @property
+    def copies_follow(self) -> bool:
+        """Not where the bound is a share of the guesses that remain, as those would dwindle."""
+        return self.of == TABLE
+
+    @property
     def most_checks(self) -> int:
         """With `ACCEPTED`: five times the fewest checks that could ever prove the bound."""
         return 5 * max(math.ceil(math.log1p(-self.confidence) / math.log1p(-self.max_error)), 10)

@@ -37,6 +37,8 @@ class Question:
     """The page starts selected, so that one key names it all."""
     by_frame: bool = False
     """Units are not folded: each image has its own tile."""
+    copies_follow: bool = True
+    """An answer about a file is also about those that are identical to it."""
     blind: bool = False
     """No class or guess may be in sight, and the question cannot be skipped."""
     reviews: bool = False

@@ -33,7 +33,8 @@ class Guided:
         if due := flow.due():
             asked = _question(flow, assist, *due, passed)
             is_said = flow.now.catalog.standing[asked.images] == Standing.LABEL
-            return replace(asked, outdated=asked.images[is_said | asked.of_no_class])
+            outdated = asked.images[is_said | asked.of_no_class]
+            return replace(asked, outdated=outdated, copies_follow=terms.copies_follow)
         if terms.of != TABLE:  # It was begun elsewhere, and leaves part of the table open.
             flow.stop()
             return self.ask(source, passed)

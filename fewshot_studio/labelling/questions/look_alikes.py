@@ -23,7 +23,7 @@ _REASONS = {
 _NONE_LEFT = {
     "any": "What remains does not fall into sets of look-alikes.",
     "novel": "No set of images is unlike every class.",
-    "duplicates": "No unlabelled images are nearly identical.",
+    "duplicates": "No images that await an answer are nearly identical.",
 }
 
 

@@ -12,8 +12,7 @@ from fewshot_studio.exchange.headers import key
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.exchange import exporting, importing, reviewing
-from fewshot_studio.project.exchange.echoes import echoes_note
+from fewshot_studio.project.exchange import echoes, exporting, importing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
 from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
@@ -84,6 +83,7 @@ class Exchange:
         )
         report = exchange.write(records, target, format, options, progress)
         trails.note_drawings(store, report.drawn)
+        echoes.note_guesses(store, *records.guesses)
         written = records.ids_without({path for path, _ in report.skipped})
         report.skipped += zip(store.files.paths([*gone]), gone.values(), strict=True)
         if kind.streams and len(lost := chosen[catalog.missing[chosen]]):
@@ -166,10 +166,7 @@ class Exchange:
         has_labels = labels.file.label_column or any(row.untouched for row in labels.rows)
         store, kind = self._project.store, Read.LABELS if has_labels else Read.FIELDS
         progress = progress or ignore_progress
-        warning = "" if unverified else echoes_note(self._project, labels, progress)
-        report = importing.apply(store, labels, progress, kind, unverified, suggestions)
-        report.warning = warning
-        return report
+        return importing.apply(store, labels, progress, kind, unverified, suggestions)
 
     def add_examples(
         self, folder: PathLike, progress: OnProgress | None = None, label_column: str | None = None

@@ -1,45 +1,61 @@
-"""Notices an export of guesses that comes back as labels, having lost the columns that said so."""
+"""Knows exported guesses when they come back as labels, having lost the columns that said so."""
 
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 
-from fewshot_studio.progress import OnProgress
-from fewshot_studio.project.exchange.exporting import has_rivals
-from fewshot_studio.project.exchange.importing import ImportPreview
-from fewshot_studio.project.insight.studying import WORTH_STORING, stored
-from fewshot_studio.project.parts import Parts
+from fewshot_studio.engine.arrays import Floats
+from fewshot_studio.errors import ProjectError
+from fewshot_studio.exchange import LabelFile, Match
+from fewshot_studio.exchange.headers import PLAIN, STATUS, VERIFIED, key
+from fewshot_studio.store import Store
+from fewshot_studio.store.database import Ints
 
-_FEWEST_ERRORS, _TOO_FEW = 15, 0.1
+_PREFIX, _KEPT = "exported guesses/", 4
+_GUESS = np.dtype([("image", "<i4"), ("class", "<i4"), ("doubt", "<f2")])
+_FEWEST_ERRORS = 15
+"""With fewer expected, true labels may well agree with every guess."""
+_TOO_FEW = 0.25
 
 
-def echoes_note(project: Parts, preview: ImportPreview, progress: OnProgress) -> str:
-    """True labels differ from the suggestions about as often as their confidence says."""
-    store, catalog, file = project.store, project.store.catalog, preview.file
-    is_like_ours = (file.file_column, file.label_column) == ("path", "label") and not file.is_export
-    if not (is_like_ours and has_rivals(catalog) and file.rows and Path(file.rows[0].name).anchor):
-        return ""
-    rows = {
-        each.source: each.row.label
-        for each in preview.matches
-        if each.source and each.row.label and each.row.status == "label"
-    }
-    if not rows:
-        return ""
-    ids, embedded = store.files.find([*rows]), project.embedder.embedded()
-    is_open = (catalog.open_to_guess & embedded[: catalog.size])[ids]
-    was_never_studied = embedded.sum() >= WORTH_STORING and not stored(store)
-    if is_open.sum() < 2 * _FEWEST_ERRORS or was_never_studied:
-        return ""
-    project.assist.sync(progress)
-    outlook = project.assist.outlook_at(ids[is_open])
-    given = np.array([each.id if (each := catalog.find_class(n)) else -2 for n in rows.values()])
-    agreeing, expected = int((given[is_open] == outlook.best).sum()), (1 - outlook.confidence).sum()
-    if not outlook.measured or expected < _FEWEST_ERRORS:
-        return ""
-    if is_open.sum() - agreeing > _TOO_FEW * expected:
-        return ""
-    return (
-        f"{agreeing:,} of these labels repeat the studio's own guesses, far more than expected. "
-        "If nobody checked them, undo this and import them as unverified, or no bound will hold."
-    )
+def note_guesses(store: Store, ids: Ints, classes: Ints, confidence: Floats) -> None:
+    """Keep the guesses of the last few exports that differ."""
+    guesses = np.empty(len(ids), _GUESS)
+    guesses["image"], guesses["class"], guesses["doubt"] = ids, classes, 1 - confidence
+    names, data = [*store.artifacts.details(_PREFIX)], guesses[np.argsort(ids)].tobytes()
+    if (1 - confidence).sum() < _FEWEST_ERRORS or data in map(store.artifacts.data, names[-1:]):
+        return
+    number = int(names[-1].removeprefix(_PREFIX)) + 1 if names else 0
+    with suppress(ProjectError), store.database.write():  # A read-only project can be exported.
+        for name in names[: 1 - _KEPT]:
+            store.artifacts.remove(name)
+        store.artifacts.put(f"{_PREFIX}{number:09}", {}, data)
+
+
+def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
+    """Make unverified the rows that repeat an export's guesses, if too few of those are corrected.
+
+    True labels differ from the guesses about as often as their confidence says.
+    """
+    has_marks = any(p.fullmatch(key(h)) for h in labels.headers for p in (STATUS, VERIFIED))
+    is_bare = labels.format == PLAIN.title and not (has_marks or labels.is_by_site)
+    if not (is_bare and (exports := store.artifacts.details(_PREFIX))):
+        return
+    said = [(m.source, m.row) for m in matches if m.source and m.row.label]
+    ids, names = store.files.find([source for source, _ in said]), store.catalog.names_ever()
+    count = 0
+    for export in exports:
+        guesses = np.frombuffer(store.artifacts.data(export) or b"", _GUESS)
+        places = np.flatnonzero(np.isin(ids, guesses["image"]))
+        guesses = guesses[guesses["image"].searchsorted(ids[places])]
+        rows = zip((said[place][1] for place in places), guesses["class"].tolist(), strict=True)
+        echoes = [row for row, guess in rows if (guess, row.label) in names]
+        expected = guesses["doubt"].sum(dtype=float)
+        if expected >= _FEWEST_ERRORS and len(places) - len(echoes) < _TOO_FEW * expected:
+            for row in (row for row in echoes if row.status == "label"):
+                row.status, count = "unverified", count + 1
+    if count:
+        labels.notes.append(
+            f"Unverified, as they repeat guesses that this project exported: {count:,} rows. "
+            "If they were checked, add a column “verified” that says yes."
+        )

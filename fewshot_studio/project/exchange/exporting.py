@@ -95,6 +95,7 @@ class Records:
         confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
         if (is_outdone := is_judged & (classes != suggested)).any():  # Since it was accepted.
             confidence[is_outdone] = project.assist.chances(ids[is_outdone], classes[is_outdone])
+        self.guesses = ids[is_judged], classes[is_judged], np.nan_to_num(confidence[is_judged])
         confidence[standing == Standing.LABEL] = 1
         is_guessed = is_judged.any() and has_rivals(catalog) and not outlook.measured
         self.notes = [unmeasured(project)] if is_guessed else []

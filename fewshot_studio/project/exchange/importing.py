@@ -17,7 +17,7 @@ from fewshot_studio.images import Source
 from fewshot_studio.labelling.claims import Fate, claim, claim_no_class
 from fewshot_studio.labelling.readings import Reading, stay_removed
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.exchange import changed_pictures, class_names, crops, namesakes
+from fewshot_studio.project.exchange import changed_pictures, class_names, crops, echoes, namesakes
 from fewshot_studio.project.exchange.changed_pictures import REMOVED
 from fewshot_studio.project.exchange.facts import write_facts
 from fewshot_studio.project.exchange.site_rows import spread
@@ -103,8 +103,6 @@ class ImportReport:
     """The fields in which some image got a new value. Also "note" and "count"."""
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    warning: str = ""
-    """What must not be overlooked, and so ends the summary."""
 
     def summary(self) -> str:
         parts = [
@@ -124,7 +122,7 @@ class ImportReport:
         if self.labelled or not (self.fields or self.tags):
             said.insert(0, f"labelled {counted(len(self.labelled), 'image')}")
         text = "; ".join(said)
-        return f"{text[0].upper()}{text[1:]}. {self.warning}".rstrip()
+        return f"{text[0].upper()}{text[1:]}."
 
     def skip(self, row: Row, reason: str) -> None:
         named = row.name and not row.name.endswith(row.where)
@@ -166,6 +164,7 @@ def preview(store: Store, labels: LabelFile, progress: OnProgress) -> ImportPrev
     changed_pictures.follow_drawings(store, matches)
     namesakes.rematch(store, [] if labels.is_by_site else matches, labels.is_export)
     labels.notes += crops.rematch(store, matches)
+    echoes.doubt_echoes(store, labels, matches)
     return ImportPreview(labels, matches, site_rows=site_rows)
 
 
