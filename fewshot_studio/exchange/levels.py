@@ -11,7 +11,7 @@ from fewshot_studio.exchange.headers import key
 Parts = tuple[str, ...]
 """A folder's path from the top."""
 
-_SPLIT = re.compile(rf"(?<![a-z])(?:{known.SPLIT_WORD})(?:ing)?(?=set|data|im|[^a-z]|$)")
+_SPLIT = re.compile(rf"(?<![a-z])(?:{known.SPLIT_WORD})(?:ing)?(?=set|data|im|label|[^a-z]|$)")
 _KINDS = {"tra": "train", "val": "val", "dev": "val", "tes": "test", "eva": "test", "hol": "test"}
 _FILLER = re.compile(r"(seg|set|data|dataset|ds|split|images?|imgs?|\d)*")
 
@@ -115,7 +115,7 @@ def _are_splits(inside: dict[str, set[Parts]]) -> bool:
 
 def split_named(name: str) -> str | None:
     """The one split that a name speaks of: "train", "val" or "test"."""
-    kinds = {_KINDS.get(word[:3]) for word in _SPLIT.findall(name.lower())}
+    kinds = {_KINDS.get(word[:3]) for word in _SPLIT.findall(name.lower())} - {None}
     return "train" if kinds == {"train", "val"} else kinds.pop() if len(kinds) == 1 else None
 
 

@@ -19,14 +19,6 @@ def safe_name(name: str) -> str:
     return f"_{name}" if not name or _DEVICE.match(name) else name
 
 
-def split_in(name: str) -> str | None:
-    """The split that a file's or folder's name speaks of: "train", "val" or "test"."""
-    found = re.search(
-        r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?=set|label|[^a-z]|$)", folded(name)
-    )
-    return found[1] if found else None
-
-
 class Names:
     """Hands out the names within one folder, no two alike."""
 

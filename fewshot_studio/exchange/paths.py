@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from fewshot_studio.accents import folded
-from fewshot_studio.exchange.names import split_in
+from fewshot_studio.exchange.levels import split_named
 
 Parts = tuple[str, ...]
 
@@ -95,7 +95,7 @@ class PathIndex:
         for path in self.paths:
             by_folder[split(path)[:-1]].append(path)
         for parts, paths in by_folder.items():
-            for name in {*parts, *filter(None, map(split_in, parts[-2:]))}:
+            for name in {*parts, *filter(None, map(split_named, parts[-2:]))}:
                 below[name].update(paths)
         return below
 

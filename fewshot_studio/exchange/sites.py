@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.headers import SITE_WORD, key
-from fewshot_studio.exchange.names import split_in
+from fewshot_studio.exchange.levels import split_named
 from fewshot_studio.exchange.paths import Parts
 
 COUNTER = re.compile(r"[a-z_]{0,5}[-_ ]?\d{1,8}\.\w+")
@@ -38,7 +38,7 @@ def is_another(site: str, name: str, is_below_root: bool) -> bool | None:
 def may_be_another(site: str, name: str, file: str) -> bool:
     """Whether a folder could be another site, in which `file` is another picture."""
     patterns = (_NO_PLACE, known.CARD_FOLDER, known.DATE_FOLDER, known.UNLABELLED)
-    if split_in(name) or any(pattern.fullmatch(key(name)) for pattern in patterns):
+    if split_named(name) or any(pattern.fullmatch(key(name)) for pattern in patterns):
         return False
     return bool(COUNTER.fullmatch(file)) and not (_numbered(site)[1] and _numbered(name)[1])
 

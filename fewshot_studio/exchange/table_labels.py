@@ -17,8 +17,8 @@ from fewshot_studio.exchange.cells import (
     unescape,
 )
 from fewshot_studio.exchange.columns import FLAGS, Columns, choose, is_split
+from fewshot_studio.exchange.levels import split_named
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
-from fewshot_studio.exchange.names import split_in
 from fewshot_studio.exchange.records import FORMER_HASH, REVISION, Status
 from fewshot_studio.exchange.rows import ColumnError, LabelFile, ReadOptions, Row
 from fewshot_studio.exchange.table import Line, Table
@@ -125,7 +125,7 @@ class _LineReader:
         self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
         self._places = self.sites + [n for n in facts if is_split(table, n)]
         # `train.csv` is about `train/1.jpg`, and not `test/1.jpg`.
-        self._split = tuple(filter(None, [split_in(table.path.stem)]))
+        self._split = tuple(filter(None, [split_named(table.path.stem)]))
         self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
         self._is_guessed = label is not None and table.is_guessed(label)
         is_flat = table.dialect is known.LABEL_STUDIO
