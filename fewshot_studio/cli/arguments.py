@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fewshot_studio.cli.console import note_unused
 from fewshot_studio.errors import StudioError
 from fewshot_studio.exchange import NO_CLASS, ColumnError, EncodingError, examples_in
 from fewshot_studio.exchange.splits import Split, listed_classes
@@ -47,6 +48,7 @@ def class_files(
     folder: Path, classes: Path | None, label_column: str | None, split: Split
 ) -> dict[str, list[Path]]:
     if classes:
+        note_unused(label_column=label_column)
         return listed_classes(folder, classes)
     return examples_in(folder, label_column, split=split)
 

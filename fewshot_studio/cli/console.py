@@ -25,6 +25,12 @@ def note_skipped(skipped: Iterable[tuple[Path, str]]) -> None:
         note(f"Skipped {path}: {reason}")
 
 
+def note_unused(**options: object) -> None:
+    """Name those that are true: the options that were given, and have no effect."""
+    if flags := [f"--{name.replace('_', '-')}" for name, is_unused in options.items() if is_unused]:
+        note(f"Ignored, as it does not apply here: {', '.join(flags)}.")
+
+
 @contextmanager
 def showing_progress() -> Iterator[OnProgress]:
     """A bar on a terminal. In a log, a line now and then, and none for quick work."""

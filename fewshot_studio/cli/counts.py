@@ -8,6 +8,7 @@ import typer
 
 from fewshot_studio.cli.arguments import ProjectFile, path_option
 from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
 from fewshot_studio.project.collection.counts import as_csv, caveats
 from fewshot_studio.project.exchange.exporting import unembedded_note
@@ -26,6 +27,8 @@ def counts(
 
     The column "unchecked" says how many of the units are only suggested, accepted or unverified.
     """
+    if plot and plot.suffix.lower() != ".svg":
+        raise InputError("The plot is an SVG file, so end its name in .svg.")
     with Project.open(project) as opened, showing_progress() as progress:
         opened.collection.read_captures(progress)
         tallies = opened.collection.tally(by, where)

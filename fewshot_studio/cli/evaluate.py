@@ -16,7 +16,7 @@ from fewshot_studio.cli.arguments import (
     class_files,
     path_option,
 )
-from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.cli.console import note, note_skipped, note_unused, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, checked_name, conv4, tuned
 from fewshot_studio.errors import InputError
 from fewshot_studio.methods import LEARNERS, create_method, parts_for
@@ -64,6 +64,12 @@ def evaluate(
         note(f"The weights were trained with their own Conv-4, so {model} is the encoder.")
     files = class_files(folder, classes, label_column, split)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
+    note_unused(
+        weights=weights
+        and not conv4.claims(model)
+        and not any(m.name in LEARNERS for m in methods),
+        split=split != "test" and classes,
+    )
     sources, data = _images(files, embedded_with := parts_for("auto", encoder), repeats)
     learners = filter(None, [encoder, model] * any(each.name in LEARNERS for each in methods))
     if learnt := tuned.count_learnt([*embedded_with, *learners], sources.inputs):

@@ -6,8 +6,8 @@ from typing import Annotated, cast
 import typer
 
 from fewshot_studio.cli.arguments import ProjectFile, path_argument
-from fewshot_studio.cli.console import note, note_skipped, showing_progress
-from fewshot_studio.exchange import FORMATS
+from fewshot_studio.cli.console import note, note_skipped, note_unused, showing_progress
+from fewshot_studio.exchange import FORMATS, WriteOptions
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import Include
 
@@ -32,13 +32,22 @@ def export(
     ] = False,
 ) -> None:
     """Write a project's labels for other tools. Nothing is deleted or overwritten."""
+    format, suffix = format.lower(), out.suffix.lower()
+    format = "onnx" if (format, suffix) == ("csv", ".onnx") else format
+    kind = FORMATS.get(format)
+    note_unused(
+        include=include and format == "onnx",
+        link=link and not (kind and kind.copies and suffix not in (".zip", kind.suffix or ".zip")),
+        val_share=val_share != WriteOptions.val_share and format != "ultralytics",
+        keep_folders=keep_folders and format != "folders",
+    )
     with Project.open(project) as opened, showing_progress() as progress:
-        if format.lower() == "onnx" or out.suffix.lower() == ".onnx":
+        if format == "onnx":
             note(opened.export_classifier(out, progress).summary())
             return
         report = opened.exchange.export(
             out,
-            format.lower(),
+            format,
             include=cast(Include | None, include and include.lower()),
             link=link,
             val_share=val_share,

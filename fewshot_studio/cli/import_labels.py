@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fewshot_studio.cli.arguments import LabelColumn, ProjectFile, path_argument
-from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.cli.console import note, note_unused, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
 from fewshot_studio.project.exchange import ImportPreview, ImportReport, importing
@@ -52,6 +52,10 @@ def import_labels(
             min_confidence=min_confidence,
             tags=tags,
             progress=progress,
+        )
+        note_unused(
+            min_confidence=min_confidence is not None and preview.file.min_confidence is None,
+            unverified=unverified and preview.file.as_tags,
         )
         if dry_run:
             _show_preview(preview, importing.warning(opened.store, preview))

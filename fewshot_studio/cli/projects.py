@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fewshot_studio.encoders import DEFAULT_ENCODER
-from fewshot_studio.errors import InputError
+from fewshot_studio.errors import InputError, StudioError
 from fewshot_studio.project import Project
 
 
@@ -21,6 +21,12 @@ def working_in(
     with Project.open(path, keep_backups=backups) as project:
         if adds and project.encoder is None:
             raise InputError(f"{path} holds your own vectors, so it cannot read new images.")
+        before = project.encoder, project.method
         if encoder or method:
             project.set_model(encoder, method)
-        yield project
+        try:
+            yield project
+        except StudioError:
+            if project.encoder != before[0] and not project.embedder.embedded().any():
+                project.set_model(*before)  # The new encoder did not work.
+            raise

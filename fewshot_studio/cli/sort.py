@@ -26,8 +26,10 @@ def sort(
     ],
     images: Annotated[Path, path_argument("The folder to sort, at any depth.")],
     out: Annotated[Path, path_option("The CSV file to write. It must not exist.")],
-    encoder: Annotated[str | None, typer.Option(help=f"[default: {DEFAULT_ENCODER}]")] = None,
-    method: Annotated[str | None, typer.Option(help="[default: auto]")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help=f"[default: the project's, or {DEFAULT_ENCODER}]")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="[default: the project's, or auto]")] = None,
     project: Annotated[
         Path | None, path_option("Keep the work in this project, new or not.")
     ] = None,

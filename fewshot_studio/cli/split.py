@@ -6,6 +6,7 @@ import typer
 
 from fewshot_studio.cli.arguments import ProjectFile
 from fewshot_studio.cli.console import note, showing_progress
+from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
 from fewshot_studio.wording import counted
 
@@ -17,6 +18,8 @@ def split(
     parts: Annotated[int, typer.Option(help="How many parts to propose.")] = 2,
 ) -> None:
     """Propose how a class divides. Run it again with a name for each part to split it."""
+    if into and parts not in (2, len(into)):
+        raise InputError(f"{parts} parts need as many names, not {len(into)}.")
     with Project.open(project) as opened, showing_progress() as progress:
         if opened.encoder:
             opened.embed(progress)

@@ -13,7 +13,7 @@ from fewshot_studio.cli.arguments import (
     path_argument,
     path_option,
 )
-from fewshot_studio.cli.console import note, note_skipped, showing_progress
+from fewshot_studio.cli.console import note, note_skipped, note_unused, showing_progress
 from fewshot_studio.encoders import DEFAULT_ENCODER, ENCODERS, checked_name, conv4, tuned
 from fewshot_studio.encoders.learned_file import file_of
 from fewshot_studio.errors import InputError
@@ -72,6 +72,12 @@ def train(
     name = name and start_of(name)
     options: dict[str, Any] = {"steps": episodes, "blocks": blocks, "ways": ways, "shots": shots}
     options |= {"method": _learner(method, name), "flips": flips.lower(), "seed": seed}
+    note_unused(
+        ways=ways and fine_tune,
+        shots=shots and fine_tune,
+        blocks=blocks and (method or name == NEW_CONV4 or conv4.claims(name or "")),
+        split=split != "train" and (classes or folder.is_file()),
+    )
     if folder.is_file():
         if out or label_column or classes or name not in (None, NEW_CONV4):
             raise InputError(

@@ -13,7 +13,7 @@ def undo(
     project: ProjectFile,
     redo: Annotated[bool, typer.Option("--redo", help="Make the change again instead.")] = False,
 ) -> None:
-    """Take back the project's last change, wherever it was made."""
+    """Take back the last change to classes, labels, fields, tags or notes, wherever it was made."""
     with Project.open(project) as opened:
         step = opened.redo() if redo else opened.undo()
     verb = "redo" if redo else "undo"

@@ -89,7 +89,7 @@ def choose(table: Table, options: ReadOptions) -> Columns:
     elif columns.label is not None:
         free += _marks_of_guesses(table, columns, columns.label, free)
     if columns.label is not None:
-        _find_corrections(table, columns, columns.label)
+        _find_corrections(table, columns, columns.label, options)
     free = [n for n in free if n != columns.label and n not in columns.flags and table.values(n)]
     for n in free:
         if known.TAGS.fullmatch(keys[n]) and not table.headers[n].startswith(FIELD_PREFIX):
@@ -243,8 +243,9 @@ def _marks_of_guesses(table: Table, columns: Columns, label: int, free: list[int
     return others
 
 
-def _find_corrections(table: Table, columns: Columns, label: int) -> None:
+def _find_corrections(table: Table, columns: Columns, label: int, options: ReadOptions) -> None:
     keys, classes = table.keys, set(map(key, table.values(label)))
+    classes |= {name for name in options.classes if not verdict(name)}
     for n in (n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])):
         filled = {v for v in table.values(n) if v.lower() not in known.GAPS}
         named = {v for v in filled if key(v) in classes}

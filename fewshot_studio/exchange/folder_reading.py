@@ -55,7 +55,10 @@ def read(path: str | Path, options: ReadOptions | None = None, warn: bool = Fals
     path, options = absolute(path), options or ReadOptions()
     try:
         if path.is_dir():
-            return _Folder(path, warn).read(options)
+            labels = _Folder(path, warn).read(options)
+            if options.tags and labels.label_column and not any(r.tags for r in labels.rows):
+                raise InputError("Folders give classes, and not tags. List the tags in a table.")
+            return labels
         if not path.is_file():
             raise InputError(f"There is no file or folder {path}.")
         return read_file(path, options)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import headers as known
 from fewshot_studio.exchange.bundle import Bundle, data_set, listing
 from fewshot_studio.exchange.job import Job
@@ -123,6 +124,8 @@ def _fill(job: Job, bundle: Bundle, manifest: Manifest) -> None:
                 file = copies.pop()
                 break
         if file not in present and _is_there(record, job.target / file, file in earlier):
+            if (job.target / file).is_symlink() and not job.options.link:
+                raise InputError(f"{job.target} holds links. Export copies to another folder.")
             present.add(file)
             bundle.enter(record, file)
         else:

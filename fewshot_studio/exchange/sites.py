@@ -56,6 +56,6 @@ def are_mixed(claims: Collection[tuple[str, Parts]]) -> bool:
 def _numbered(name: str) -> tuple[str, str]:
     """A site's name as its stem and its number or letter, which is empty if it has none."""
     found = re.fullmatch(r"(.*?)0*(\d+[a-z]?)", key(name)) or re.fullmatch(
-        rf"(|{SITE_WORD.pattern}|.*[\W_])([a-z])", name[-200:]
+        rf"(|{SITE_WORD.pattern}(?!s)|.*[\W_])([a-z])", name[-200:]
     )
     return (key(found[1]), found[2]) if found else (key(name), "")

@@ -25,7 +25,10 @@ def splits_of(rows: Sequence[Row], labels: LabelFile) -> dict[Path, set[str | No
     for path, row in zip(paths, rows, strict=True):
         classes[path.parent].add(row.label)
     by_folder = _folder_splits(classes, labels.root or labels.folder)
-    named = ([_listed(each, labels) for each in row.places] for row in rows)
+    # A site named `Val` among others is no split.
+    are_splits = all(each.isalpha() and split_named(each) for each in labels.sites)
+    sites = set() if are_splits else labels.sites
+    named = ([split_named(each) for each in row.places if each not in sites] for row in rows)
     # A table may mark only what is held out.
     listed: list[str | None] = [max(["train", *each], key=_RANKS.index) for each in named]
     # What is said of every image, as by `train_images` or `test_and_train.csv`, splits nothing.
@@ -33,11 +36,6 @@ def splits_of(rows: Sequence[Row], labels: LabelFile) -> dict[Path, set[str | No
     for path, *splits in zip(paths, *told, strict=True):
         found[path].add(max(splits, key=_RANKS.index, default=None))
     return found
-
-
-def _listed(place: str, labels: LabelFile) -> str | None:
-    """The site `River Test` is no split."""
-    return None if place in labels.sites and not place.isalpha() else split_named(place)
 
 
 def _folder_splits(classes: Mapping[Path, set[str | None]], root: Path) -> dict[Path, str | None]:

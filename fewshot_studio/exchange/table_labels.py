@@ -36,6 +36,8 @@ _GAPS = ("nan", "NaN", "<NA>")
 _NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
 _DOUBTED = "Less than full confidence, and so unverified: {}."
 _WRONG = "Marked as wrong, and so left out: {}."
+_MANY = 10
+_SWEPT = "Only confirmed, as all the guesses of a class were edited alike: {}."
 _UNSTATED = (
     "Exported, but with no status now, and so taken for guesses: {}. "
     "For labels, keep only “path” and “label”."
@@ -125,7 +127,8 @@ class _LineReader:
         self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
         self._places = self.sites + [n for n in facts if is_split(table, n)]
         # `train.csv` is about `train/1.jpg`, and not `test/1.jpg`.
-        self._split = tuple(filter(None, [split_named(table.path.stem)]))
+        has_own = any(is_split(table, n) and len(table.values(n)) > 1 for n in facts)
+        self._split = () if has_own else tuple(filter(None, [split_named(table.path.stem)]))
         self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
         self._is_guessed = label is not None and table.is_guessed(label)
         is_flat = table.dialect is known.LABEL_STUDIO
@@ -144,6 +147,7 @@ class _LineReader:
         sure = columns.own.get("confidence")
         self._zero_denies = sure is not None and not known.MODEL_SCORE.fullmatch(keys[sure])
         self._noted = Counter[str]()
+        self._swept = _swept(table, columns, self._statuses)
 
     def notes(self) -> list[str]:
         """What was made of the cells that could have been read otherwise."""
@@ -259,7 +263,13 @@ class _LineReader:
             row.vouched = not (row.untouched or is_edited or self._lacks_status)
             return stated
         if columns.is_ours:
-            return line.status or "label"
+            is_swept = (
+                has_class
+                and not line.status
+                and _guess_of(line, columns, self._statuses) in self._swept
+            )
+            self._noted[_SWEPT] += is_swept
+            return "confirmed" if is_swept else line.status or "label"
         is_corrected = any(cells[n].strip() in names for n, names in columns.corrections.items())
         if "none" in said.values() and not is_corrected:
             return "none"
@@ -289,6 +299,28 @@ class _LineReader:
         return lambda text: (
             () if text in gaps else listed(text, separator) if separator else members(text)
         )
+
+
+def _guess_of(line: Line, columns: Columns, statuses: list[int]) -> str | None:
+    """The class that a row of our export left with, if that was a guess."""
+    is_guess = any(line.cells[n].strip() in ("suggestion", "accepted") for n in statuses)
+    n = columns.own.get("exported_label")
+    return line.cells[n].strip() if is_guess and n is not None else None
+
+
+def _swept(table: Table, columns: Columns, statuses: list[int]) -> set[str]:
+    """The classes whose many guesses were all edited alike, as by Replace All.
+
+    It holds "" if many guesses have lost the class that they left with.
+    """
+    if not columns.is_ours or (label := columns.label) is None:
+        return set()
+    pairs = Counter((_guess_of(each, columns, statuses), each.cells[label]) for each in table.lines)
+    totals, kinds = Counter[str | None](), Counter(was for was, _ in pairs)
+    for (was, _), count in pairs.items():
+        totals[was] += count
+    many = (was for was, total in totals.items() if was is not None and total >= _MANY)
+    return {was for was in many if kinds[was] == 1 or not was}
 
 
 def _full_confidence(table: Table, columns: Columns) -> int:

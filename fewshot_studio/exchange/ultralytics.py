@@ -14,6 +14,7 @@ from fewshot_studio.exchange.records import Record
 
 _SEEN = ("label", "confirmed")
 """The statuses that may be in `val`."""
+_ENOUGH = 0.75
 
 
 def write(job: Job) -> None:
@@ -53,7 +54,7 @@ def validation_images(records: list[Record], share: float) -> set[int]:
 
     They hold about `share` of the images of each class that a person has seen, and never all of
     those. A guess is never validated on, so a family with guesses loses them if it is taken. One is
-    taken only for a class that would have nothing in `val`.
+    taken only for a class that would be well short in `val`.
     """
     totals = Counter(record.label for record in records if record.status in _SEEN)
     wanted = {label: max(share * total, 1) for label, total in totals.items()}
@@ -77,12 +78,13 @@ def validation_images(records: list[Record], share: float) -> set[int]:
         passed = []
         for family in left:
             counts = seen(family)
+            useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
+            useful &= all(n <= most.get(c, n) for c, n in counts.items())
             if filling_gaps:
-                useful = any(not held[label] for label in counts)
-            elif guesses(family) or any(n > most.get(c, n) for c, n in counts.items()):
-                useful = False
+                useful &= any(held[c] < _ENOUGH * wanted[c] for c in counts)
+                useful |= any(not held[c] for c in counts)
             else:
-                useful = sum(n * (wanted[c] - held[c] - n / 2) for c, n in counts.items()) > 0
+                useful &= not guesses(family)
             if useful and all(held[c] + n < totals[c] for c, n in counts.items()):
                 held.update(counts)
                 chosen.append(family)

@@ -80,6 +80,8 @@ def check_export(target: Path, format: str, val_share: float = WriteOptions.val_
     if not 0 < val_share < 1:
         raise InputError(f"The validation share must lie between 0 and 1, not {val_share}.")
     kind, suffix = FORMATS[format], target.suffix.lower()
+    if suffix == ".onnx":
+        raise InputError(f"The format {format} writes no classifier. Export that by itself.")
     meant = [
         name
         for name, each in FORMATS.items()

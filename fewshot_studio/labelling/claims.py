@@ -28,6 +28,8 @@ class Fate(enum.IntEnum):
     """The claim is from before a later decision, which stands."""
     CONTRADICTED = 4
     """The claim is unverified, and a person decided otherwise about an identical file."""
+    DISPUTED = 5
+    """It was taken, but as unverified: a label from another copy contradicts one given here."""
 
 
 def claim(
@@ -88,24 +90,39 @@ def claim(
     fates[wanted[named] == _DELETED] = Fate.OVERRULED
     if not exported:
         reading.agree(past, ids[fates == Fate.KNOWN])
+    elif standing is Standing.LABEL:
+        given = catalog.follow(said["class"])
+        differs = (said["standing"] == standing) & (given >= 0) & (given != wanted[row_named])
+        differs |= (said["aside"] == Aside.NO_CLASS) & (said["standing"] == Standing.NONE)
+        is_torn = np.isin(ids, past.images[done[differs[done]]]) & (firmness > Standing.ACCEPTED)
+        fates[is_torn & (fates == Fate.TAKEN)] = Fate.DISPUTED
+        fates[is_torn & (held == wanted[named])] = Fate.KNOWN
 
-    taken, listed = fates == Fate.TAKEN, [*numbers]
+    taken, listed = np.isin(fates, [Fate.TAKEN, Fate.DISPUTED]), [*numbers]
     for number in sorted(set(named[taken & (wanted[named] == _NEW)]), key=listed.__getitem__):
         wanted[number] = edit.class_named(listed[number])
-    edit.give(ids[taken], wanted[named[taken]], standing, Origin.IMPORT)
+    places = np.flatnonzero(fates == Fate.TAKEN)
+    if exported:  # If a newer class splits one here, the other labels may be from before that.
+        places = places[np.argsort(wanted[named[places]], kind="stable")]
+    for part, firm in ((places, standing), (fates == Fate.DISPUTED, Standing.UNVERIFIED)):
+        edit.give(ids[part], wanted[named[part]], firm, Origin.IMPORT)
     return fates
 
 
-def claim_no_class(reading: Reading, images: Ids) -> NDArray[np.int8]:
-    """The same for rows that were edited to say "no class", which only a guess gives way to."""
+def claim_no_class(reading: Reading, images: Ids, exported: bool) -> NDArray[np.int8]:
+    """The same for rows that say "no class", which only a guess gives way to.
+
+    An export does not tell whether that was said in bulk, so an audit may check it.
+    """
     ids, edit = np.asarray(images, np.int64), reading.edit
     past, (_, standing, aside) = Past.of_classes(edit.catalog, ids), edit.state_of(ids)
     is_old = edit.catalog.history["aside"][past.rows] == Aside.NO_CLASS
-    is_old &= reading.outdated(past, exported=False)
+    is_old &= reading.outdated(past, exported=exported)
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     fates[standing > Standing.ACCEPTED] = Fate.WEAKER
     fates[np.isin(ids, past.images[is_old])] = Fate.OVERRULED
     fates[aside == Aside.NO_CLASS] = Fate.KNOWN
-    reading.agree(past, ids[fates == Fate.KNOWN])
-    edit.set_aside(ids[fates == Fate.TAKEN], Aside.NO_CLASS, origin=Origin.IMPORT)
+    if not exported:
+        reading.agree(past, ids[fates == Fate.KNOWN])
+    edit.set_aside(ids[fates == Fate.TAKEN], Aside.NO_CLASS, None, exported, Origin.IMPORT)
     return fates

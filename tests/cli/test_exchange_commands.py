@@ -1,7 +1,9 @@
 import pytest
 
 from fewshot_studio import Project, cli
-from tests.support import write_mixed_folder
+from fewshot_studio.encoders.machines import Machine
+from fewshot_studio.errors import EncoderUnavailableError
+from tests.support import needs_links, write_class_folders, write_mixed_folder
 
 
 @pytest.fixture
@@ -37,6 +39,9 @@ def test_import_then_export(run, tmp_path):
         (b"", "export p.fewshot b.csv", "already exists"),
         (b"", "export p.fewshot out --format pdf", "no format"),
         (b"", "export p.fewshot out --format folders", "no image has a class"),
+        (b"", "export p.fewshot out.onnx --format folders", "no classifier"),
+        (b"", "counts p.fewshot --plot a.png", ".svg"),
+        (b"", "split p.fewshot fox a b --parts 3", "as many names"),
         (b"", "import-labels p.fewshot nothing.csv", "no file"),
         (b"", "import-labels q.fewshot a.csv", "embed q.fewshot"),
         (b"file,class\nred-0.png,f\xf6x\n", "import-labels p.fewshot b.csv", "--encoding"),
@@ -61,3 +66,28 @@ def test_find_takes_several_words(run, capsys):
     assert cli.run(["find", "p.fewshot", "not", "red", "not", "blue"]) == 0
     [found] = capsys.readouterr().out.splitlines()
     assert found.endswith("green-0.png")
+
+
+def test_an_encoder_that_cannot_be_loaded_is_not_kept(run, monkeypatch):
+    def fail(*arguments):
+        raise EncoderUnavailableError("There is no network.")
+
+    monkeypatch.setattr(Machine, "load", fail)
+    assert run("embed p.fewshot --encoder dinov2-base")[0] == 1
+    with Project.open("p.fewshot") as project:
+        assert project.encoder == "pixels"
+
+
+@needs_links
+def test_links_are_not_passed_off_as_copies_and_idle_options_are_named(run):
+    run("import-labels p.fewshot a.csv")
+    assert "here: --link, --val-share." in run("export p.fewshot b.csv --link --val-share 0.3")[1]
+    for _ in range(2):
+        status, said = run("export p.fewshot out --format folders --link")
+        assert (status, "Ignored" in said) == (0, False)
+    assert "holds links" in run("export p.fewshot out --format folders")[1]
+
+
+def test_class_folders_are_not_imported_as_classes_when_tags_are_asked_for(run, tmp_path):
+    write_class_folders(tmp_path / "quality")
+    assert "not tags" in run("import-labels p.fewshot quality --tags")[1]

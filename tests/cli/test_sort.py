@@ -304,3 +304,10 @@ def test_a_folder_that_gives_no_class_is_named(name, tmp_path, truth, caplog, ca
     capsys.readouterr()
     assert cli.run(["import-labels", "p.fewshot", "examples"]) == 0
     assert words in capsys.readouterr().err
+
+
+def test_near_duplicates_are_sorted_whole_in_a_first_run(tmp_path, truth):
+    shutil.copy(next(iter(truth)), "images/again.png")
+    line = "sort examples images --out out.csv --encoder pixels --by near-duplicates"
+    assert cli.run(line.split()) == 0
+    assert ",unit" in (tmp_path / "out.csv").read_text().splitlines()[0]

@@ -1,5 +1,6 @@
 """Graded plants, photographed on two visits, with the tables that a field trial keeps."""
 
+import csv
 from collections import Counter
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange.spelling import is_respelt
 from fewshot_studio.project.collection.counts import caveats
+from tests.collection.support import card
 
 MAY, JUNE = datetime(2024, 5, 3, 9), datetime(2024, 6, 14, 9)
 
@@ -168,3 +170,20 @@ def test_a_dated_row_gives_its_fields_to_all_days_and_says_who_gets_no_class(pro
 
 def test_a_fields_value_finds_no_image_by_its_name(project):
     assert not read(project, "Plant,Class\nDSC,1\n").labelled
+
+
+def test_a_sites_date_does_not_hide_when_its_images_were_taken(tmp_path):
+    frames = card(tmp_path / "sites/north", [0, 1, 2])
+    (tmp_path / "a.csv").write_text("site,date\nnorth,2023-01-05\n")
+    (tmp_path / "b.csv").write_text("path,camera,species\nnorth/IMG_2.jpg,A,fox\n")
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "sites")
+        project.set_units(gap=60)
+        project.import_labels(tmp_path / "a.csv")
+        assert project.collection.find("date:2024-05-01") == frames
+        assert project.fields(frames[0])["site date"] == "2023-01-05"
+        assert project.import_labels(tmp_path / "b.csv").labelled, "`sites` is not the site S"
+        project.set_units(by="site")
+        out = project.export(tmp_path / "c.csv", "units", include="labels").path
+    [row] = csv.DictReader(out.read_text().splitlines())
+    assert (row["class"], row["frames"]) == ("fox", "3")

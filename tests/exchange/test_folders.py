@@ -246,3 +246,20 @@ def test_a_split_with_a_word_more_is_kept_apart(tmp_path):
         write_image(tmp_path / folder / f"{n}.png", seed=n)
     found = examples_in(tmp_path, "level 2", split="train").values()
     assert [path.stem for paths in found for path in paths] == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "values", "trained"),
+    [
+        ("germination_test", "split", ("train", "train", "test"), 4),
+        ("labels", "site", ("AVO", "COR", "VAL"), 6),
+        ("labels", "subset", ("train", "train", "val"), 4),
+    ],
+)
+def test_only_a_column_of_splits_holds_images_out(name, header, values, trained, tmp_path):
+    rows = [
+        f"{write_image(tmp_path / f'{n}.png', seed=n).name},{'ab'[n % 2]},{values[n % 3]}"
+        for n in range(6)
+    ]
+    (tmp_path / f"{name}.csv").write_text("\n".join([f"file,label,{header}", *rows]))
+    assert sum(map(len, examples_in(tmp_path, split="train").values())) == trained

@@ -11,6 +11,7 @@ from PIL import Image
 from fewshot_studio import Project
 from fewshot_studio.errors import InputError
 from fewshot_studio.images import Source
+from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.project.training import trial
 from tests.engine.support import own_project
 from tests.labelling.audits import seeded_draws  # noqa: F401
@@ -516,6 +517,68 @@ def test_identical_files_keep_their_fields_when_all_names_gain_a_word(slides):
         path.rename(path.with_name(f"{'cba'[number % 3]}_{path.name}"))
     slides.rescan()
     assert {path.name[2:]: slides.fields(path)["slide"] for path in slides.images()} == before
+
+
+def in_val(project, target):
+    project.export(target, "ultralytics")
+    return [path.name for path in target.glob("val/*/*")]
+
+
+def test_a_field_of_a_few_images_leaves_the_next_one_binding(slides, tmp_path):
+    slides.collection.set_field("group", dict.fromkeys(slides.images()[:2], "odd"))
+    names = in_val(slides, tmp_path / "out")
+    assert (len(names), len({name.split()[0] for name in names})) == (20, 2)
+
+
+def test_patients_with_guesses_still_fill_val(slides, tmp_path):
+    slides.collection.delete_field("Patient ID")
+    guessed = [path for path in slides.images() if "x=9" in path.name]
+    slides.label(dict.fromkeys(guessed))
+    slides.embed()
+    ids = slides.store.files.find([*map(Source, guessed)])
+    slides.decide(Decision(Verb.ACCEPT, ids, shown=slides.store.catalog.find_class("tissue").id))
+    assert len(in_val(slides, tmp_path / "out")) == 18
+
+
+def test_blank_tiles_do_not_chain_all_the_slides_of_one_class(slides, tmp_path):
+    slides.collection.delete_field("Patient ID")
+    number = {path: int(path.name.split()[0][1:]) for path in slides.images()}
+    blanks = {path for path, name in slides.labels().items() if name == "blank"}
+    slides.remove_images([path for path in blanks if number[path] > 5])
+    slides.label({path: "tumour" for path in number.keys() - blanks if number[path] <= 5})
+    in_val(slides, tmp_path / "out")
+    assert len([*tmp_path.glob("out/val/tumour/*")]) == 8
+
+
+def test_identical_files_follow_their_renamed_folders(tmp_path):
+    for slide, tile in np.ndindex(4, 3):
+        write_image(tmp_path / f"all/S{slide}/{tile}.png", seed=(slide + 1) * (tile == 2))
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.label({p: p.parent.name for p in project.add_images(tmp_path / "all").added})
+        for folder in [*tmp_path.glob("all/*")]:
+            folder.rename(folder.with_name(f"{folder.name} done"))
+        project.rescan()
+        said = {(path.parent.name, name) for path, name in project.labels().items()}
+    assert said == {(f"S{slide} done", f"S{slide}") for slide in range(4)}
+
+
+def test_a_renamed_file_is_not_taken_for_its_removed_twin(tmp_path):
+    twin, own = (write_image(tmp_path / f"all/{folder}/1.png") for folder in ("best", "card"))
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_images(tmp_path / "all")
+        project.remove_images(twin)
+        twin.unlink()
+        project.label({own: "fox"})
+        new = own.rename(twin.with_name("fox_1.png"))
+        project.rescan()
+        assert project.labels() == {new: "fox"}
+
+
+def test_a_correction_may_name_a_class_that_only_the_project_has(project, tmp_path):
+    project.label({tmp_path / "photos/blue-0.png": "hare"})
+    text = "file,label,verified\nred-0.png,fox,yes\nred-1.png,fox,hare\n"
+    project.import_labels(table(tmp_path, text))
+    assert by_name(project.labels())["red-1.png"] == "hare"
 
 
 @pytest.mark.parametrize("said", ["guesses", "guesses, verified", "the truth"])

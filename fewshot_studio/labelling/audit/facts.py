@@ -25,7 +25,7 @@ def facts_of(catalog: Catalog, checks: Sequence[Round]) -> Facts:
 
     answers, known = np.full(catalog.size, UNANSWERED), np.flatnonzero(answered_at >= 0)
     answers[known] = catalog.history["class"][answered_at[known]]
-    split_at = _splits(catalog, checks)
+    split_at = splits(catalog, checks)
     # A label that is older than the split of its class may belong to either part.
     unsure = catalog.present & (~is_decided | (answered_at < split_at[catalog.class_id]))
     return Facts(catalog.class_id, unsure, answers, answered_at, catalog.becomes, split_at)
@@ -85,7 +85,7 @@ def _beginnings(catalog: Catalog, rows: Ints, times: Ints, is_repeated: Mask) ->
     return birth
 
 
-def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
+def splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
     """By class id: the birth of the latest class that took over part of its meaning, or -1.
 
     A new class does so when it takes a label that is older than itself. Once checks have been
@@ -113,8 +113,8 @@ def _splits(catalog: Catalog, checks: Sequence[Round]) -> Ints:
 
     def note(giver: Ints, takes: Mask) -> None:
         is_slip = is_left & is_label & (catalog.class_id[images] == giver)
-        splits = takes & (giver >= 0) & (giver != taker) & ~is_slip
-        np.maximum.at(split_at, giver[splits], birth[splits])
+        divides = takes & (giver >= 0) & (giver != taker) & ~is_slip
+        np.maximum.at(split_at, giver[divides], birth[divides])
 
     # Back through what each image has had, past a clearing or a slip on the way to its new class.
     checked = np.append(0, times)[times.searchsorted(birth, "right")]

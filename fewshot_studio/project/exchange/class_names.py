@@ -8,7 +8,9 @@ import numpy as np
 
 from fewshot_studio.exchange import Row
 from fewshot_studio.exchange.spelling import is_respelt, unformatted
-from fewshot_studio.store import Catalog
+from fewshot_studio.labelling.audit.facts import splits
+from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store.audits import Kind
 
 
 def meant(
@@ -27,18 +29,18 @@ def meant(
     kept = (image for image in cells if rows[image].untouched or rows[image].vouched)
     own, stood_for, foreign = dict[int, str](), defaultdict[str, set[str]](set), set[str]()
     votes = Counter[str]()
-    for image, had in _names_had(catalog, [i for i in kept if rows[i].status != "suggestion"]):
+    for image, had in names_had(catalog, [i for i in kept if rows[i].status != "suggestion"]):
         alike = [cell] if (cell := cells[image]) in had else (x for x in had if is_respelt(cell, x))
         if name := next(iter(alike), None):
             own[image] = name
             stood_for[cell].add(name)
         elif rows[image].untouched and not since[image]:
             foreign.add(cell)
-        for each in set(had):
-            votes[each] += 1 if each == name else -1
+        votes.update({name: 1} if name else dict.fromkeys(had, -1))
     foreign = {cell for cell in foreign if all(votes[name] < 2 for name in stood_for[cell])}
     former, unseen = cache(catalog.former_names), ever.difference(cells.values())
 
+    bearers = _bearers(catalog, {image: name for image, name in own.items() if not since[image]})
     was_respelt = any(name != cells[image] for image, name in own.items())
 
     @cache
@@ -56,12 +58,39 @@ def meant(
         row = rows[image]
         is_guess = row.vouched or (row.untouched and row.status == "suggestion")
         names = [own[image]] if image in own else readings(cells[image], is_guess or was_respelt)
-        return sorted({x if x in foreign else former(since[image]).get(x, x) for x in names})
+        now = former(since[image])
+        return sorted({x if x in foreign else bearers.get(x) or now.get(x, x) for x in names})
 
     return today
 
 
-def _names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
+def _bearers(catalog: Catalog, names: dict[int, str]) -> dict[str, str]:
+    """Of the classes that have borne a name, the one that most of its images have today."""
+    ever, held = catalog.names_ever(), catalog.class_id[[*names]].tolist()
+    votes = Counter(pair for pair in zip(held, names.values(), strict=True) if pair in ever)
+    return {name: catalog.classes[each].name for (each, name), _ in votes.most_common()[::-1]}
+
+
+def outgrown(store: Store, names: dict[int, str]) -> set[int]:
+    """Of images with the classes in an export: those that got one elsewhere that means less here.
+
+    It is gone, or was split by a class that the export lacks.
+    """
+    catalog, listed = store.catalog, set(names.values())
+    ever = catalog.names_ever()
+    known = catalog.follow(np.array([each for each, name in ever if name in listed], np.int64))
+    split_at = splits(catalog, [each for each in store.audits.rounds() if each.kind is Kind.CHECK])
+    givers = np.flatnonzero(split_at[:-1] >= 0)
+    givers = givers[~np.isin(catalog.follow(catalog.history["class"][split_at[givers]]), known)]
+    gone = {
+        name for each, name in ever if catalog.becomes[each] < 0 and not catalog.find_class(name)
+    }
+    narrowed = gone | {catalog.classes[each].name for each in givers.tolist()}
+    images = [image for image, name in names.items() if name in narrowed]
+    return {image for image, had in names_had(catalog, images) if names[image] not in had}
+
+
+def names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
     """Each image with every name of every class that it has had, the latest class first."""
     names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
     for class_id, name in sorted(catalog.names_ever(even_undone=True)):

@@ -82,6 +82,10 @@ class Records:
 
     def __init__(self, project: Parts, ids: Ints, format: str, progress: OnProgress) -> None:
         self._store = store = project.store
+        chosen = ids
+        if format == "units":  # A row tells of its whole unit, but of no class that is left out.
+            joined = units.units_of(store)
+            ids = joined.led_by(np.unique(joined.leader[ids]))
         self._ids = ids = store.files.in_path_order(ids)
         catalog, outlook = store.catalog, Outlook.blank(0)
         if project.embedder.embedded()[ids[~catalog.labelled[ids]]].any():
@@ -90,7 +94,7 @@ class Records:
             catalog = store.catalog  # It knows every class that is suggested.
         outlook = outlook.sized(catalog.size)
         suggested, standing = outlook.best[ids], catalog.standing[ids]
-        classes = catalog.shown_classes(outlook.best, ids)
+        classes = np.where(np.isin(ids, chosen), catalog.shown_classes(outlook.best, ids), -1)
         is_judged = (classes >= 0) & (suggested >= 0) & ~catalog.labelled[ids]
         confidence = np.where(is_judged, outlook.confidence[ids], np.nan)
         if (is_outdone := is_judged & (classes != suggested)).any():  # Since it was accepted.

@@ -18,7 +18,7 @@ from fewshot_studio.labelling import units
 from fewshot_studio.labelling.counts import COUNT, set_counts
 from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.project.exchange.statuses import ASIDES
-from fewshot_studio.store import Origin, Read, Store
+from fewshot_studio.store import Aside, Origin, Read, Store
 from fewshot_studio.store.facts import PROJECT, TAKEN, Kind
 from fewshot_studio.store.fields import MAX_FIELDS
 from fewshot_studio.store.notes import NOTE
@@ -144,7 +144,7 @@ def write_facts(reading: Reading, rows: Sequence[tuple[int, Row]]) -> Written:
     for word, aside in ASIDES.items():  # Only for images of which nothing was ever said here.
         if ids := [image for image, row in rows if row.aside == word and row.untouched]:
             blank = np.array(ids)[store.catalog.current_row[ids] < 0]
-            edit.set_aside(blank, aside, origin=Origin.IMPORT)
+            edit.set_aside(blank, aside, None, aside is Aside.NO_CLASS, Origin.IMPORT)
     return written
 
 

@@ -180,17 +180,19 @@ def _contested(store: Store, matches: list[Match]) -> int:
     said = [
         (each.source, each.row)
         for each in (matches if labelled.any() else ())
-        if each.source and each.row.label and each.row.status in EXAMPLES and not each.row.untouched
+        if each.source and each.row.label and each.row.status in EXAMPLES
     ]
     held = held_in(store, {source.path for source, _ in said})
-    return len({
-        image.id
+    contested = {
+        image.id: row
         for source, row in said
         for image in held.get(source.path, ())
         if labelled[image.id] and image.source.crop == source.crop
         if STANDINGS[row.status] >= catalog.standing[image.id]
         if catalog.classes[catalog.class_id[image.id]].name != row.label
-    })  # fmt: skip
+    }  # fmt: skip
+    had = class_names.names_had(catalog, [*contested])  # A later decision stands against those.
+    return sum(not (contested[i].untouched and contested[i].label in names) for i, names in had)
 
 
 def apply(
@@ -295,11 +297,13 @@ def _write_labels(
     }
     examples = set(listed[firmness > Standing.ACCEPTED].tolist())
     classless = set(listed[asides == Aside.NO_CLASS].tolist())
-    refused: dict[int, Row] = {}
+    refused: dict[bool, dict[int, Row]] = defaultdict(dict)
+    left_with = {i: meant(i)[0] for i, (_, row) in rows.items() if row.untouched and row.label}
+    outgrown = class_names.outgrown(reading.store, left_with) if left_with else ()
     for image, (_, row) in rows.items():
         says_none = ASIDES.get(row.aside or "") is Aside.NO_CLASS
-        if row.label is None and says_none and not row.untouched:
-            refused[image] = row
+        if row.label is None and says_none:
+            refused[row.untouched][image] = row
         elif row.label is None and row.is_emptied and image in examples:
             report.skip(row, f"An empty cell changes nothing, so the image stays “{held[image]}”.")
         elif row.label is None:
@@ -311,14 +315,16 @@ def _write_labels(
         else:
             standing = STANDINGS.get(row.status, Standing.UNVERIFIED)
             standing = min(standing, Standing.UNVERIFIED) if unverified else standing
+            if image in outgrown:
+                standing = min(standing, Standing.CONFIRMED)
             batches[standing, row.untouched, row.vouched][image] = names[0]
-    if refused:  # It reads the whole history.
-        outcomes = claim_no_class(reading, [*refused])
-        report.classless = int(np.sum(outcomes == Fate.TAKEN))
-        for row in compress(refused.values(), outcomes == Fate.WEAKER):
+    for exported, part in refused.items():
+        outcomes = claim_no_class(reading, [*part], exported)
+        report.classless += int(np.sum(outcomes == Fate.TAKEN))
+        for row in compress(part.values(), outcomes == Fate.WEAKER):
             report.skip(row, "The image is an example, and stays so. Change it in the window.")
-    made = set()
-    for (standing, exported, vouched), batch in batches.items():
+    made, disputed = set(), 0
+    for (standing, exported, vouched), batch in sorted(batches.items(), reverse=True):
         ids, names = [*batch], [*batch.values()]
         fates = claim(reading, ids, names, standing, exported, vouched).tolist()
         for image, name, fate in zip(ids, names, fates, strict=True):
@@ -327,7 +333,7 @@ def _write_labels(
                 report.unchanged += 1
             elif fate == Fate.CONTRADICTED:
                 report.skip(row, "An identical file has been given another class, or none.")
-            elif fate != Fate.TAKEN:
+            elif fate not in (Fate.TAKEN, Fate.DISPUTED):
                 kept = f"labelled “{before}”" if before else "without a class"
                 state = "has since been" if fate == Fate.OVERRULED else "is already"
                 is_stale = (exported or vouched) and fate == Fate.OVERRULED
@@ -336,7 +342,10 @@ def _write_labels(
             else:
                 made.add(name)
                 report.labelled.append(source.address)
-                report.unverified += standing == Standing.UNVERIFIED
+                report.unverified += standing == Standing.UNVERIFIED or fate == Fate.DISPUTED
+                disputed += fate == Fate.DISPUTED
                 if (before and before != name) or image in classless:
                     report.changed.append((source.address, before or "no class", name))
+    if disputed:
+        report.notes.append(f"Unverified, as they were labelled otherwise here: {disputed:,}.")
     report.new_classes = sorted(name for name in made if not catalog.find_class(name))

@@ -13,7 +13,8 @@ import numpy as np
 from fewshot_studio.accents import WORD, folded, plain
 from fewshot_studio.exchange import LabelFile, Row
 from fewshot_studio.exchange.columns import plate_and_well
-from fewshot_studio.exchange.headers import DATE, key
+from fewshot_studio.exchange.headers import CLASS, DATE, key
+from fewshot_studio.project.collection.browsing import PARTS_OF_TIME
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 from fewshot_studio.store.facts import Kind
@@ -48,6 +49,8 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     for row in labels.rows:
         row.fields = {header: row.name.strip(), **row.fields}
     columns = [*dict.fromkeys([header, *labels.fields])]
+    for name in [n for n in columns if CLASS.fullmatch(key(n)) and not labels.label_column][:1]:
+        labels.notes.append(f"“{name}” is a field, unless you choose it as the class column.")
     pair = [columns[n] for n in plate_and_well([*map(key, columns)])]
     names = pair if (is_map := header in pair) else [header]
     rows = [each for each in labels.rows if not each.problem]
@@ -68,6 +71,7 @@ def spread(store: Store, labels: LabelFile) -> list[Row]:
     places += [_wells(ways, _own(store, name, ids), *known) for name in names[1:]]
     if visits := None if is_map else _visits(store, labels, rows, keys[0], places[0], ids):
         names, keys, places = [*names, visits[0]], [*keys, visits[1]], [*places, visits[2]]
+    _spare_capture_dates(store, labels, header)
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row, sites in zip(rows, zip(*keys, strict=True), strict=True):
         groups[sites].append(row)
@@ -131,6 +135,15 @@ def _visits(
     for row in rows:  # As a field, it would hide the capture dates of all other images.
         row.fields = {field: text for field, text in row.fields.items() if field != name}
     return name, [f"{site} {day}" for site, day in zip(sites, days, strict=True)], found
+
+
+def _spare_capture_dates(store: Store, labels: LabelFile, header: str) -> None:
+    """A site's `date`, as of its set-up, would hide those of all its images."""
+    hiding = [name for name in labels.fields if name.lower() in PARTS_OF_TIME and name != header]
+    for name in hiding if not np.isnat(store.fields.times()).all() else ():
+        labels.notes.append(f"“{name}” becomes “{header} {name}”, as the images have their own.")
+        for row in labels.rows:
+            row.fields = {f"{header} {n}" if n == name else n: x for n, x in row.fields.items()}
 
 
 def _own(store: Store, name: str, ids: Ints) -> list[str | None]:

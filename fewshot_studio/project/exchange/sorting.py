@@ -16,7 +16,7 @@ from fewshot_studio.exchange import ExportReport, Record, csv_file
 from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.images import Source, UnreadableImage, absolute, content_hash, find_files
 from fewshot_studio.progress import OnProgress, Progress
-from fewshot_studio.project.collection import Collection
+from fewshot_studio.project.collection import STACKS, Collection
 from fewshot_studio.project.exchange import Exchange, exporting
 from fewshot_studio.project.exchange.classifier_file import portable_engine
 from fewshot_studio.project.library import scans
@@ -66,9 +66,11 @@ def sort_within(
     """
     _check_examples(project)
     scans.add_new(project.store, [absolute(images)], progress)
+    scans.follow(project.store, progress)
+    if by == STACKS:
+        project.embedder.embed(progress)
     if gap is not None or by:
         Collection(project).set_units(gap, by)
-    scans.follow(project.store, progress)
     project.embedder.embed(progress)
     _check_examples(project, embedded=True)
     ids = project.store.files.find([Source(path) for path in find_files([images])])

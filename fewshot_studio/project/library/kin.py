@@ -16,30 +16,51 @@ _NEARLY_ALL = 0.8
 def kin(store: Store, ids: Ints, classes: Ints, alike: Ints) -> tuple[Ints, list[str]]:
     """A number shared by a group, by copies of a picture and by equal keys in `alike`; and notes.
 
-    Blank tiles may join nearly all the groups. Then a picture of three groups or more joins none.
+    Look-alikes such as blank tiles may chain nearly all the groups of a class. Those links are cut,
+    beginning with pictures that are in three groups or more.
     """
     looks = families(alike, store.catalog.content_id[ids], resized_copies(store, ids, classes))
-    if (name := _binding_field(store, ids, classes)) is None:
+    if not (fields := _binding_fields(store, ids, classes)):
         return looks, ["To keep a site or a person on one side, import it as a column “group”."]
-    groups = store.fields.column(name).codes[ids]
-    notes = [f"Images with the same “{name}” are on one side."]
-    if lacking := int((groups < 0).sum()):
-        notes.append(f"Images with no “{name}”, which may be on either side: {lacking:,}.")
-    spans = np.unique(np.stack([looks, groups])[:, groups >= 0], axis=1)[0]
-    is_common, joined = np.bincount(spans, minlength=len(ids))[looks] > 2, families(groups, looks)
-    if is_common.any() and np.bincount(joined).max() > _NEARLY_ALL * len(ids):
-        notes.append(f"Look-alikes that many share, and may be on both sides: {is_common.sum():,}.")
-        joined = families(groups, np.where(is_common, -1, looks))
+    has_value, names = (np.array([*fields.values()]) >= 0).any(axis=0), "” or “".join(fields)
+    groups = np.where(has_value, families(*fields.values()), -1)
+    notes = [f"Images with the same “{names}” are on one side."]
+    if lacking := int((~has_value).sum()):
+        notes.append(f"Images with no “{names}”, which may be on either side: {lacking:,}.")
+    spans = np.unique(np.stack([looks, groups])[:, has_value], axis=1)[0]
+    spans, is_cut = np.bincount(spans, minlength=len(ids))[looks], np.zeros(len(ids), bool)
+    joined = families(groups, looks)
+    for most in (2, 1):
+        is_cut |= (spans > most) & np.isin(joined, _swamping(joined, groups, classes))
+        joined = families(groups, np.where(is_cut, -1, looks))
+    if is_cut.any():
+        notes.append(f"Look-alikes that many share, and may be on both sides: {is_cut.sum():,}.")
     return joined, notes
 
 
-def _binding_field(store: Store, ids: Ints, classes: Ints) -> str | None:
-    """`group`, or else a field that names a person or a specimen, and not merely the class."""
-    if (store.fields.groups().codes[ids] >= 0).any():
-        return store.fields.spelt(GROUP)
-    for name in (n for each in SOURCES for n in store.fields.given() if each.fullmatch(key(n))):
-        codes = store.fields.column(name).codes[ids]
-        pairs = np.unique(np.stack([classes, codes])[:, codes >= 0], axis=1)
-        if len(set(pairs[1])) >= _FEWEST_VALUES and len(pairs[0]) >= 2 * len(set(pairs[0])):
-            return name
-    return None
+def _swamping(joined: Ints, groups: Ints, classes: Ints) -> Ints:
+    """The families that hold nearly all of some class, from several of its groups."""
+    pairs, cells, sizes = np.unique(
+        np.stack([joined, classes]), axis=1, return_inverse=True, return_counts=True
+    )
+    spans = np.bincount(np.unique(np.stack([cells.ravel(), groups]), axis=1)[0])
+    is_most = sizes > _NEARLY_ALL * np.bincount(classes)[pairs[1]]
+    return pairs[0][is_most & (spans >= _FEWEST_VALUES)]
+
+
+def _binding_fields(store: Store, ids: Ints, classes: Ints) -> dict[str, Ints]:
+    """`group`, then those that name a person or a specimen, until one covers nearly every image.
+
+    A field that merely repeats the class binds nothing.
+    """
+    found, group = {}, store.fields.spelt(GROUP)
+    sources = (n for each in SOURCES for n in store.fields.given() if each.fullmatch(key(n)))
+    for name in (group, *sources):
+        codes = (store.fields.groups() if name == group else store.fields.column(name)).codes[ids]
+        kinds, values = np.unique(np.stack([classes, codes])[:, codes >= 0], axis=1)
+        is_source = len(set(values)) >= _FEWEST_VALUES and len(kinds) > len(set(kinds))
+        if len(values) if name == group else is_source:
+            found[name] = codes
+            if np.mean(codes >= 0) > _NEARLY_ALL:
+                break
+    return found

@@ -1,6 +1,6 @@
 """Pairs identical files from two places, by how alike their paths end."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import product
 from pathlib import Path
 
@@ -13,8 +13,14 @@ class PathsByHash:
     def __init__(self) -> None:
         self._by_ending: dict[tuple[bytes | str, ...], dict[Path, None]] = defaultdict(dict)
         self._by_words: dict[bytes, dict[object, list[Path]]] = {}
+        self._removed: set[Path] = set()
+        self._came_from: dict[Path, Path] = {}
+        """By new folder: the old one, as a file with no twin has shown."""
 
-    def add(self, sha256: bytes, path: Path) -> None:
+    def add(self, sha256: bytes, path: Path, is_removed: bool = False) -> None:
+        """A renamed file is not taken for one that `is_removed`, while there are others."""
+        if is_removed:
+            self._removed.add(path)
         if path not in self._by_ending.get((sha256,), ()):
             self._by_words.pop(sha256, None)
         for ending in _endings(sha256, path):
@@ -38,6 +44,14 @@ class PathsByHash:
         """Give each wanted path a place of its hash, while they last. The best fits go first."""
         keys = {p: _endings(h, p) for p, h in wanted.items() if (h,) in self._by_ending}
         taken: dict[Path, Path] = {}
+        counts = Counter(wanted.values())
+        for path in keys:
+            if counts[wanted[path]] == len(twins := self._by_ending[wanted[path],]) == 1:
+                self._came_from[path.parent] = next(iter(twins)).parent
+        for path in keys:
+            folder = self._came_from.get(path.parent)
+            if folder and self.discard(wanted[path], folder / path.name):
+                taken[path] = folder / path.name
         for length in reversed(range(_DEPTH + 1)):
             if not length:
                 fits = {p: self._take_renamed(wanted[p], p) for p in keys if p not in taken}
@@ -54,12 +68,14 @@ class PathsByHash:
             if len(places := self._by_ending.get((sha256,), ())) < 2:
                 return None
             index = self._by_words[sha256] = defaultdict[object, list[Path]](list)
-            for place in places:
-                for folder, (cut, words) in product((place.parent.name, None), _shortened(place)):
+            for place in (each for each in places if each not in self._removed):
+                folders = place.parent, place.parent.name, None
+                for folder, (cut, words) in product(folders, _shortened(place)):
                     index[folder, cut, words].append(place)
         whole, *shorter = (words for _, words in _shortened(path))
         wanted = [(False, whole), *((False, words) for words in shorter), (True, whole)]
-        for folder, (cut, words) in product((path.parent.name, None), wanted):
+        folders = self._came_from.get(path.parent, path.parent), path.parent.name, None
+        for folder, (cut, words) in product(folders, wanted):
             fits = self._by_words[sha256].get((folder, cut, words))
             while fits:
                 if self.discard(sha256, place := fits.pop()):
@@ -77,6 +93,6 @@ def _endings(sha256: bytes, path: Path) -> list[tuple[bytes | str, ...]]:
 
 def _shortened(path: Path) -> list[tuple[bool, tuple[str, ...]]]:
     """A name's words, then ever fewer from either end, each with whether any were cut."""
-    words = tuple(WORD.findall(path.stem))
+    words = tuple(WORD.findall(path.stem.casefold()))
     parts = (part for n in range(1, len(words)) for part in (words[n:], words[:-n]))
     return [(False, words), *((True, part) for part in parts)]

@@ -134,7 +134,7 @@ class Reconciler:
             path, was = twin.source.path, twin.fingerprint
             assert was
             if (fits := was.fits_file(path)) is None:
-                self._lost.add(was.sha256, path)
+                self._lost.add(was.sha256, path, bool(catalog.aside[twin.id] == Aside.REMOVED))
             elif not fits and path not in self._news:
                 suspects.setdefault(path, []).append(twin)
         return suspects
