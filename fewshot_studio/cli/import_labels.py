@@ -9,7 +9,7 @@ from fewshot_studio.cli.arguments import LabelColumn, ProjectFile, path_argument
 from fewshot_studio.cli.console import note, note_unused, showing_progress
 from fewshot_studio.errors import InputError
 from fewshot_studio.project import Project
-from fewshot_studio.project.exchange import ImportPreview, ImportReport, importing
+from fewshot_studio.project.exchange import ImportPreview, ImportReport, previewing
 
 _FILE_HELP = "A table, another tool's label file, or a folder. It may hold fields and no classes."
 
@@ -58,7 +58,7 @@ def import_labels(
             unverified=unverified and preview.file.as_tags,
         )
         if dry_run:
-            _show_preview(preview, importing.warning(opened.store, preview))
+            _show_preview(preview, previewing.warning(opened.store, preview))
             return
         if not any(match.source for match in preview.matches):
             raise InputError(_why_nothing_matches(preview, file))

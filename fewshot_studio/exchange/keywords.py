@@ -45,7 +45,8 @@ def table_of(
         if document:
             file = path or Path(f"{image}.xmp")
             claims = [sidecar.renamed(each, file, image) for each in sidecar.claims(document)]
-            ours += _our_entries(where, image, claims, options.project)
+            is_owned = bool(sidecar.items(document, "fewshot:claims"))
+            ours += _our_entries(where, image, claims, options.project, is_owned)
             if branches := _branches(document):
                 theirs.append(Entry(where, {"path": str(image), **branches}))
     if not any(len(entry.values) > 1 for entry in ours + theirs):
@@ -65,7 +66,7 @@ def table_of_sidecar(path: Path, options: ReadOptions) -> Table:
 
 
 def _our_entries(
-    where: str, image: Path, claims: list[Claim], project: str | None
+    where: str, image: Path, claims: list[Claim], project: str | None, is_owned: bool
 ) -> Iterator[Entry]:
     """What this project wrote, if it wrote anything, and any keyword that was changed by hand."""
     claims = [c for c in claims if c.image.partition("#xywh=")[0] in ("", image.name)]
@@ -81,6 +82,8 @@ def _our_entries(
         ours = next((claim.sha256 for claim in found if claim.project == project), "")
         for claim in classes or [Claim("", "", "none", "")]:
             values = {"label": claim.name, "exported_label": claim.name, "status": claim.status}
+            if is_owned and not claim.project and claim.status == "label":  # Changed by hand.
+                values["exported_label"] = ""
             values |= {"tags": tags, "sha256": ours, FORMER_HASH: theirs}
             yield Entry(where, {"path": str(image.with_name(name)), **values})
 

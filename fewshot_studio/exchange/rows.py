@@ -112,6 +112,8 @@ class LabelFile:
     as_tags: bool = False
     is_by_field: bool = field(default=False, kw_only=True)
     """By site, but only an image's own value tells which, and not its folders or its name."""
+    is_marked: bool = field(default=False, kw_only=True)
+    """Whether some column says how sure its rows are."""
     is_by_site: bool = False
     """Whether each row names a site or the like, and so speaks of all its images."""
     sites: set[str] = field(default_factory=set)
@@ -155,4 +157,5 @@ def joined(parts: Sequence[LabelFile], folder: Path) -> LabelFile:
         set().union(*(part.sites for part in parts)),
         first.min_confidence,
         first.is_export,
+        is_marked=any(part.is_marked for part in parts),
     )

@@ -21,6 +21,7 @@ from fewshot_studio.exchange.levels import split_named
 from fewshot_studio.exchange.marks import strongest, tick, verdict, weakest
 from fewshot_studio.exchange.records import FORMER_HASH, REVISION, Status
 from fewshot_studio.exchange.rows import ColumnError, LabelFile, ReadOptions, Row
+from fewshot_studio.exchange.sweeps import Sweeps
 from fewshot_studio.exchange.table import Line, Table
 from fewshot_studio.wording import counted
 
@@ -36,8 +37,10 @@ _GAPS = ("nan", "NaN", "<NA>")
 _NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
 _DOUBTED = "Less than full confidence, and so unverified: {}."
 _WRONG = "Marked as wrong, and so left out: {}."
-_MANY = 10
-_SWEPT = "Only confirmed, as all the guesses of a class were edited alike: {}."
+_SWEPT = (
+    "Only confirmed, as all the guesses of a class were edited alike: {}. "
+    "If they were checked, add a column “verified” that says yes."
+)
 _UNSTATED = (
     "Exported, but with no status now, and so taken for guesses: {}. "
     "For labels, keep only “path” and “label”."
@@ -101,6 +104,7 @@ def _read(table: Table, options: ReadOptions) -> LabelFile:
     for n in () if columns.is_ours else {*columns.fields.values(), columns.own.get("note")}:
         if n is not None:
             _clear_gaps(table, n)
+    labels.is_marked = any(table.values(n) for n in columns.marks)
     reader = _LineReader(table, columns, bool(options.tags))
     claims = _gathered([reader.read(line) for line in table.lines], table, columns)
     labels.sites = {folded(value) for n in reader.sites for value in table.values(n)}
@@ -147,7 +151,7 @@ class _LineReader:
         sure = columns.own.get("confidence")
         self._zero_denies = sure is not None and not known.MODEL_SCORE.fullmatch(keys[sure])
         self._noted = Counter[str]()
-        self._swept = _swept(table, columns, self._statuses)
+        self._swept = Sweeps(table, columns)
 
     def notes(self) -> list[str]:
         """What was made of the cells that could have been read otherwise."""
@@ -263,11 +267,8 @@ class _LineReader:
             row.vouched = not (row.untouched or is_edited or self._lacks_status)
             return stated
         if columns.is_ours:
-            is_swept = (
-                has_class
-                and not line.status
-                and _guess_of(line, columns, self._statuses) in self._swept
-            )
+            is_checked = line.status or any(said.get(n) == "label" for n in self._checks)
+            is_swept = has_class and not is_checked and line in self._swept
             self._noted[_SWEPT] += is_swept
             return "confirmed" if is_swept else line.status or "label"
         is_corrected = any(cells[n].strip() in names for n, names in columns.corrections.items())
@@ -299,28 +300,6 @@ class _LineReader:
         return lambda text: (
             () if text in gaps else listed(text, separator) if separator else members(text)
         )
-
-
-def _guess_of(line: Line, columns: Columns, statuses: list[int]) -> str | None:
-    """The class that a row of our export left with, if that was a guess."""
-    is_guess = any(line.cells[n].strip() in ("suggestion", "accepted") for n in statuses)
-    n = columns.own.get("exported_label")
-    return line.cells[n].strip() if is_guess and n is not None else None
-
-
-def _swept(table: Table, columns: Columns, statuses: list[int]) -> set[str]:
-    """The classes whose many guesses were all edited alike, as by Replace All.
-
-    It holds "" if many guesses have lost the class that they left with.
-    """
-    if not columns.is_ours or (label := columns.label) is None:
-        return set()
-    pairs = Counter((_guess_of(each, columns, statuses), each.cells[label]) for each in table.lines)
-    totals, kinds = Counter[str | None](), Counter(was for was, _ in pairs)
-    for (was, _), count in pairs.items():
-        totals[was] += count
-    many = (was for was, total in totals.items() if was is not None and total >= _MANY)
-    return {was for was in many if kinds[was] == 1 or not was}
 
 
 def _full_confidence(table: Table, columns: Columns) -> int:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from fewshot_studio.labelling.identical import is_contradicted
 from fewshot_studio.labelling.readings import Past, Reading
 from fewshot_studio.labelling.units import units_of
-from fewshot_studio.store import Aside, Origin, Read, Standing
-from fewshot_studio.store.database import Ids
+from fewshot_studio.store import Aside, Catalog, Origin, Read, Standing
+from fewshot_studio.store.database import Ids, Ints, Mask
 
 _DELETED, _NEW = -1, -2
 
@@ -91,10 +91,11 @@ def claim(
     if not exported:
         reading.agree(past, ids[fates == Fate.KNOWN])
     elif standing is Standing.LABEL:
-        given = catalog.follow(said["class"])
-        differs = (said["standing"] == standing) & (given >= 0) & (given != wanted[row_named])
-        differs |= (said["aside"] == Aside.NO_CLASS) & (said["standing"] == Standing.NONE)
-        is_torn = np.isin(ids, past.images[done[differs[done]]]) & (firmness > Standing.ACCEPTED)
+        is_torn = _labelled_otherwise(catalog, past, ids, wanted[row_named])
+        is_label = firmness == standing
+        is_torn &= (firmness > Standing.ACCEPTED) & ~np.isin(
+            held, _renamed(held[is_label], named[is_label], wanted)
+        )
         fates[is_torn & (fates == Fate.TAKEN)] = Fate.DISPUTED
         fates[is_torn & (held == wanted[named])] = Fate.KNOWN
 
@@ -107,6 +108,22 @@ def claim(
     for part, firm in ((places, standing), (fates == Fate.DISPUTED, Standing.UNVERIFIED)):
         edit.give(ids[part], wanted[named[part]], firm, Origin.IMPORT)
     return fates
+
+
+def _labelled_otherwise(catalog: Catalog, past: Past, ids: Ints, by_row: Ints) -> Mask:
+    """Whether a person ever said something else of each image than `by_row` has for its past."""
+    said = catalog.history[past.rows]
+    given = catalog.follow(said["class"])
+    differs = (said["standing"] == Standing.LABEL) & (given >= 0) & (given != by_row)
+    differs |= (said["aside"] == Aside.NO_CLASS) & (said["standing"] == Standing.NONE)
+    return np.isin(ids, past.images[differs & catalog.is_done(past.steps)])
+
+
+def _renamed(held: Ints, named: Ints, wanted: Ints) -> Ints:
+    """The classes that a file does not name, and whose labels all get one new name from it."""
+    classes, names = np.unique(np.stack([held, named])[:, held >= 0], axis=1)
+    is_whole = np.bincount(classes)[classes] == 1
+    return classes[is_whole & (wanted[names] == _NEW) & ~np.isin(classes, wanted)]
 
 
 def claim_no_class(reading: Reading, images: Ids, exported: bool) -> NDArray[np.int8]:

@@ -23,7 +23,7 @@ from fewshot_studio.images import Source, UnreadableImage, load_image
 from fewshot_studio.images.cards import holds_cards
 from fewshot_studio.progress import OnProgress, reporting
 from fewshot_studio.project import Project
-from fewshot_studio.project.exchange import ImportPreview, ReviewReport, importing
+from fewshot_studio.project.exchange import ImportPreview, ReviewReport, previewing
 from fewshot_studio.project.library.scans import has_moved_here
 
 WORKER = "exchange"
@@ -124,7 +124,7 @@ def preview(project: Project, progress: OnProgress, path: Path, options: dict[st
         samples[:CLASSES_SHOWN],
         len(samples),
         sum(row.status == "suggestion" and row.label is not None for row in found.rows),
-        warning=importing.warning(project.store, found),
+        warning=previewing.warning(project.store, found),
         is_only_images=file.format == FOLDERS and (len(samples) < 2 or holds_cards(path)),
     )
 

@@ -7,7 +7,7 @@ import pytest
 
 from fewshot_studio import Project
 from fewshot_studio.labelling.audit.facts import facts_of
-from fewshot_studio.project.exchange import importing
+from fewshot_studio.project.exchange import previewing
 from tests.engine.support import own_project, some_of_each
 
 
@@ -53,14 +53,14 @@ def test_a_label_that_two_people_gave_differently_awaits_review(team):
     team.lead.label({torn: "ant", agreed: "ant"})
     team.other.label({torn: "bee", agreed: "ant", new: "ant"})
     preview = team.lead.exchange.preview(file := team.export())
-    assert "replace 1 label" in importing.warning(team.lead.store, preview)
+    assert "replace 1 label" in previewing.warning(team.lead.store, preview)
     assert team.lead.import_labels(file).changed == [(torn, "ant", "bee")]
     for again in (file, team.export()):
         assert not team.lead.import_labels(again).labelled
     assert [each.path for each in team.lead.exchange.to_review()] == [torn]
     assert team.taken_as_true() & {torn, agreed, new} == {agreed, new}
     team.lead.label({torn: "ant"})
-    assert not importing.warning(team.lead.store, team.lead.exchange.preview(file))
+    assert not previewing.warning(team.lead.store, team.lead.exchange.preview(file))
     assert not team.lead.import_labels(file).labelled
 
 
@@ -70,7 +70,8 @@ def test_labels_from_before_a_split_stay_open_to_checks(who, team):
     team.other.label(dict.fromkeys(bees := team.of("bee")[5:], "bee"))
     if who != "nobody":
         getattr(team, who).label({team.of("ant")[0]: "aardvark"})
-    team.lead.import_labels(team.export())
+    for _ in range(2):
+        team.lead.import_labels(team.export())
     assert team.lead.labels().keys() >= {*ants, *bees}
     assert team.taken_as_true() & {*ants, *bees} == {*bees, *ants * (who == "nobody")}
 
@@ -107,3 +108,31 @@ def test_a_name_that_passed_to_another_class_means_the_one_that_had_it(team):
     assert not team.lead.import_labels(team.export()).skipped
     now = {"ant": "emmet", "bee": "ant", "cow": "cow"}
     assert team.lead.labels() == {path: now[name] for path, name in team.truth.items()}
+
+
+def test_a_name_that_both_copies_gave_anew_keeps_its_new_meaning(team):
+    ants = team.of("ant")
+    for each in (team.lead, team.other):
+        each.label(dict.fromkeys(ants[:8], "ant"))
+        each.rename_class("ant", "insect")
+        each.label({ants[8]: "ant"})
+    team.other.label(dict.fromkeys(ants[2:], "ant"))
+    report = team.lead.import_labels(team.export())
+    assert {team.lead.labels()[path] for path in ants[8:]} == {"ant"}
+    assert len(report.skipped) == 6, "These once bore that name here, so their rows may be old"
+
+
+def test_a_class_that_was_only_renamed_is_not_disputed(team):
+    team.other.rename_class("ant", "emmet")
+    team.lead.import_labels(team.export())
+    assert team.lead.labels() == team.other.labels()
+    assert not team.lead.exchange.to_review()
+
+
+def test_a_yes_makes_labels_of_rows_that_were_edited_alike(team):
+    def edit(row):
+        is_ant = row["label"] == "ant" and row["status"] == "suggestion"
+        return row | {"label": "bee" if is_ant else row["label"], "verified": "yes" * is_ant}
+
+    team.lead.import_labels(team.export(edit))
+    assert team.taken_as_true() >= {*team.of("ant")}

@@ -508,6 +508,7 @@ def test_a_slide_number_or_a_subject_that_repeats_the_class_binds_nothing(slides
         slides.collection.delete_field(name)
     slides.label({path: path.name.split()[0] for path in slides.images()})
     slides.collection.set_field("subject", slides.labels())
+    slides.label({slides.images()[0]: "S5"})
     assert "same “" not in " ".join(slides.export(tmp_path / "b", "ultralytics").notes)
 
 
@@ -581,7 +582,7 @@ def test_a_correction_may_name_a_class_that_only_the_project_has(project, tmp_pa
     assert by_name(project.labels())["red-1.png"] == "hare"
 
 
-@pytest.mark.parametrize("said", ["guesses", "guesses, verified", "the truth"])
+@pytest.mark.parametrize("said", ["guesses", "guesses, respelt", "guesses, verified", "the truth"])
 def test_exported_guesses_that_come_back_bare_are_unverified(said, tmp_path):
     project, truth = own_project(tmp_path, classes=4, count=100, spread=3)
     with project:
@@ -594,10 +595,24 @@ def test_exported_guesses_that_come_back_bare_are_unverified(said, tmp_path):
         project.label(dict(list(truth.items())[1::7]) | {later: truth[later]})
         project.export(tmp_path / "second.csv")  # Its guesses are others.
         mark = (",verified", ",yes") if "verified" in said else ("", "")
-        lines = (f"{path.name},{name}{mark[1]}\n" for path, name in sent.items())
+        spelt = {"cow": "cattle"} if "respelt" in said else {}
+        lines = (f"{path.name},{spelt.get(name, name)}{mark[1]}\n" for path, name in sent.items())
         report = project.import_labels(table(tmp_path, "".join([f"file,class{mark[0]}\n", *lines])))
         after = exported(project, tmp_path / "third.csv")
     assert after[mended.name]["status"] == "label"
-    assert (report.unverified > 300) if said == "guesses" else not report.unverified
-    assert ("repeat guesses" in " ".join(report.notes)) == (said == "guesses")
+    is_bare = said in ("guesses", "guesses, respelt")
+    assert (report.unverified > 300) if is_bare else not report.unverified
+    assert ("repeat guesses" in " ".join(report.notes)) == is_bare
     assert (after[later.name]["label"] == truth[later]) == ("verified" not in said)
+
+
+def test_twins_that_are_renamed_together_stay_removed_or_labelled(tmp_path):
+    twins = [write_image(tmp_path / f"all/{name}/a.png") for name in ("cat", "dog")]
+    others = [write_image(each.with_name("b.png"), seed=n + 1) for n, each in enumerate(twins)]
+    with Project.create(tmp_path / "p.fewshot", "pixels") as project:
+        project.add_examples(tmp_path / "all")
+        project.remove_images(twins[0])
+        for path in (*twins, *others):
+            path.rename(path.with_name(f"2024_{path.name}"))
+        project.rescan()
+        assert [path.parent.name == name for path, name in project.labels().items()] == [True] * 3

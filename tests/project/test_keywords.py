@@ -74,3 +74,10 @@ def test_a_deleted_partners_keyword_leaves_the_shared_sidecar(project, photos, t
     project.label({partner: "wasp"})
     project.export(tmp_path / "again", "xmp", include="labels")
     assert (">ant<" in shared.read_text(), ">wasp<" in shared.read_text()) == (False, True)
+
+
+def test_a_keyword_that_was_corrected_is_a_label(project, photos, tmp_path):
+    file = tmp_path / "photos/1.png.xmp"
+    file.write_text(file.read_text().replace("Studio|label|bee", "Studio|label|cat"))
+    report = project.import_labels(tmp_path / "photos")
+    assert (project.labels()[photos[1]], report.unverified) == ("cat", 0)

@@ -12,9 +12,10 @@ from fewshot_studio.exchange.headers import key
 from fewshot_studio.images import absolute
 from fewshot_studio.labelling import units
 from fewshot_studio.progress import OnProgress, ignore_progress
-from fewshot_studio.project.exchange import echoes, exporting, importing, reviewing
+from fewshot_studio.project.exchange import echoes, exporting, importing, previewing, reviewing
 from fewshot_studio.project.exchange.exporting import Include
-from fewshot_studio.project.exchange.importing import ImportPreview, ImportReport
+from fewshot_studio.project.exchange.importing import ImportReport
+from fewshot_studio.project.exchange.previewing import ImportPreview
 from fewshot_studio.project.exchange.reviewing import Doubt, ReviewReport
 from fewshot_studio.project.library import scans, trails
 from fewshot_studio.project.library.ingest import PathLike
@@ -130,18 +131,18 @@ class Exchange:
         labels = exchange.read(path, options)
         for row in labels.rows if labels.is_export and not labels.label_column else ():
             row.untouched = not label_column  # To delete the classes is not to insist on the rest.
-        found = importing.preview(store, labels, progress)
+        found = previewing.preview(store, labels, progress)
         if not (found.rows or file_column) and (site := labels.site_column):
             # What was taken for the images' names, such as `name` or `id`, is the sites' own.
             labels = exchange.read(path, replace(options, file_column=site))
-            if (by_site := importing.preview(store, labels, progress)).rows:
+            if (by_site := previewing.preview(store, labels, progress)).rows:
                 found = by_site
         is_field = key(labels.file_column or "") in options.fields
         if is_field and not (found.rows or labels.is_by_site):
             options = replace(options, label_column=labels.label_column or exchange.NO_CLASS)
             labels = exchange.read(path, replace(options, by_field=True))
             labels.is_by_field = True
-            if (by_field := importing.preview(store, labels, progress)).rows:
+            if (by_field := previewing.preview(store, labels, progress)).rows:
                 found = by_field
         found.path = path
         return found
@@ -177,7 +178,7 @@ class Exchange:
         if labels.class_folders:
             wanted = [(path, name) for name, path in labels.class_folders.items()]
             return scans.run(store, scans.begin(store, wanted, Origin.IMPORT, False), progress)
-        preview = importing.preview(store, labels, progress)
+        preview = previewing.preview(store, labels, progress)
         report = importing.apply(store, preview, progress, Read.EXAMPLES)
         unmatched = [match for match in preview.matches if not match.source]
         skipped = [(labels.folder / match.row.name, match.reason) for match in unmatched]

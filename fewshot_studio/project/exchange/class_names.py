@@ -9,7 +9,7 @@ import numpy as np
 from fewshot_studio.exchange import Row
 from fewshot_studio.exchange.spelling import is_respelt, unformatted
 from fewshot_studio.labelling.audit.facts import splits
-from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store import Catalog, Origin, Standing, Store
 from fewshot_studio.store.audits import Kind
 
 
@@ -68,7 +68,10 @@ def _bearers(catalog: Catalog, names: dict[int, str]) -> dict[str, str]:
     """Of the classes that have borne a name, the one that most of its images have today."""
     ever, held = catalog.names_ever(), catalog.class_id[[*names]].tolist()
     votes = Counter(pair for pair in zip(held, names.values(), strict=True) if pair in ever)
-    return {name: catalog.classes[each].name for (each, name), _ in votes.most_common()[::-1]}
+    # An export that calls a class by today's name, which no other has had, knows of the change.
+    owners, today = Counter(name for _, name in ever), catalog.classes
+    known = {each for each, name in votes if name == today[each].name and owners[name] == 1}
+    return {x: today[each].name for (each, x), _ in votes.most_common()[::-1] if each not in known}
 
 
 def outgrown(store: Store, names: dict[int, str]) -> set[int]:
@@ -82,20 +85,23 @@ def outgrown(store: Store, names: dict[int, str]) -> set[int]:
     split_at = splits(catalog, [each for each in store.audits.rounds() if each.kind is Kind.CHECK])
     givers = np.flatnonzero(split_at[:-1] >= 0)
     givers = givers[~np.isin(catalog.follow(catalog.history["class"][split_at[givers]]), known)]
-    gone = {
-        name for each, name in ever if catalog.becomes[each] < 0 and not catalog.find_class(name)
-    }
+    by_hand = catalog.history["class"][catalog.history["origin"] == Origin.PERSON]
+    wanted = {each.name for each in catalog.classes.values() if each.id in by_hand}
+    gone = {name for each, name in ever if catalog.becomes[each] < 0} - wanted
     narrowed = gone | {catalog.classes[each].name for each in givers.tolist()}
     images = [image for image, name in names.items() if name in narrowed]
-    return {image for image, had in names_had(catalog, images) if names[image] not in had}
+    return {i for i, had in names_had(catalog, images, Standing.LABEL) if names[i] not in had}
 
 
-def names_had(catalog: Catalog, images: list[int]) -> Iterator[tuple[int, list[str]]]:
+def names_had(
+    catalog: Catalog, images: list[int], at_least: Standing = Standing.NONE
+) -> Iterator[tuple[int, list[str]]]:
     """Each image with every name of every class that it has had, the latest class first."""
     names, had = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
     for class_id, name in sorted(catalog.names_ever(even_undone=True)):
         names[class_id].append(name)
     rows = catalog.history[np.isin(catalog.history["image"], images)][::-1]
+    rows = rows[rows["standing"] >= at_least]
     for image, class_id in zip(rows["image"].tolist(), rows["class"].tolist(), strict=True):
         had[image] += names[class_id]
     return ((image, had[image]) for image in images)

@@ -1,13 +1,15 @@
 """Knows exported guesses when they come back as labels, having lost the columns that said so."""
 
+from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from fewshot_studio.engine.arrays import Floats
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.exchange import LabelFile, Match
-from fewshot_studio.exchange.headers import PLAIN, STATUS, VERIFIED, key
+from fewshot_studio.exchange.headers import PLAIN
 from fewshot_studio.store import Store
 from fewshot_studio.store.database import Ints
 
@@ -16,6 +18,8 @@ _GUESS = np.dtype([("image", "<i4"), ("class", "<i4"), ("doubt", "<f2")])
 _FEWEST_ERRORS = 15
 """With fewer expected, true labels may well agree with every guess."""
 _TOO_FEW = 0.25
+_SURE = 0.02
+"""No guess claims certainty, so doubts below this promise no errors."""
 
 
 def note_guesses(store: Store, ids: Ints, classes: Ints, confidence: Floats) -> None:
@@ -37,8 +41,7 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
 
     True labels differ from the guesses about as often as their confidence says.
     """
-    has_marks = any(p.fullmatch(key(h)) for h in labels.headers for p in (STATUS, VERIFIED))
-    is_bare = labels.format == PLAIN.title and not (has_marks or labels.is_by_site)
+    is_bare = labels.format == PLAIN.title and not (labels.is_marked or labels.is_by_site)
     if not (is_bare and (exports := store.artifacts.details(_PREFIX))):
         return
     said = [(m.source, m.row) for m in matches if m.source and m.row.label]
@@ -48,9 +51,11 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
         guesses = np.frombuffer(store.artifacts.data(export) or b"", _GUESS)
         places = np.flatnonzero(np.isin(ids, guesses["image"]))
         guesses = guesses[guesses["image"].searchsorted(ids[places])]
-        rows = zip((said[place][1] for place in places), guesses["class"].tolist(), strict=True)
-        echoes = [row for row, guess in rows if (guess, row.label) in names]
-        expected = guesses["doubt"].sum(dtype=float)
+        rows = [said[place][1] for place in places]
+        pairs = [*zip(guesses["class"].tolist(), (row.label for row in rows), strict=True)]
+        same = names | _respelt(pairs, {name for _, name in names})
+        echoes = [row for row, pair in zip(rows, pairs, strict=True) if pair in same]
+        expected = guesses["doubt"].sum(dtype=float, where=guesses["doubt"] > _SURE)
         if expected >= _FEWEST_ERRORS and len(places) - len(echoes) < _TOO_FEW * expected:
             for row in (row for row in echoes if row.status == "label"):
                 row.status, count = "unverified", count + 1
@@ -59,3 +64,10 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
             f"Unverified, as they repeat guesses that this project exported: {count:,} rows. "
             "If they were checked, add a column “verified” that says yes."
         )
+
+
+def _respelt(pairs: list[tuple[int, Any]], known: set[str]) -> set[tuple[int, Any]]:
+    """Each class whose guesses mostly bear a new name that no other's do, with that name."""
+    usual = dict(pair for pair, _ in Counter(pairs).most_common()[::-1])
+    uses = Counter(usual.values())
+    return {(each, name) for each, name in usual.items() if name not in known and uses[name] == 1}

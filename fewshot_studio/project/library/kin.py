@@ -57,10 +57,16 @@ def _binding_fields(store: Store, ids: Ints, classes: Ints) -> dict[str, Ints]:
     sources = (n for each in SOURCES for n in store.fields.given() if each.fullmatch(key(n)))
     for name in (group, *sources):
         codes = (store.fields.groups() if name == group else store.fields.column(name)).codes[ids]
-        kinds, values = np.unique(np.stack([classes, codes])[:, codes >= 0], axis=1)
-        is_source = len(set(values)) >= _FEWEST_VALUES and len(kinds) > len(set(kinds))
-        if len(values) if name == group else is_source:
+        if (codes >= 0).any() if name == group else _divides(codes, classes):
             found[name] = codes
             if np.mean(codes >= 0) > _NEARLY_ALL:
                 break
     return found
+
+
+def _divides(codes: Ints, classes: Ints) -> bool:
+    """Whether a field has several values, and parts the classes of more than a few images."""
+    pairs = np.stack([classes, codes])[:, codes >= 0]
+    (kinds, values), sizes = np.unique(pairs, axis=1, return_counts=True)
+    parted = sizes[sizes <= _NEARLY_ALL * np.bincount(pairs[0])[kinds]].sum()
+    return len(set(values)) >= _FEWEST_VALUES and parted > (1 - _NEARLY_ALL) * sizes.sum()

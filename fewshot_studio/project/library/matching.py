@@ -68,13 +68,16 @@ class PathsByHash:
             if len(places := self._by_ending.get((sha256,), ())) < 2:
                 return None
             index = self._by_words[sha256] = defaultdict[object, list[Path]](list)
-            for place in (each for each in places if each not in self._removed):
-                folders = place.parent, place.parent.name, None
+            for place in places:
+                folders: list[object] = [place.parent, place.parent.name, None]
+                if place in self._removed:  # It fits only where its folder's other files went.
+                    folders = [(place.parent,)]
                 for folder, (cut, words) in product(folders, _shortened(place)):
                     index[folder, cut, words].append(place)
         whole, *shorter = (words for _, words in _shortened(path))
         wanted = [(False, whole), *((False, words) for words in shorter), (True, whole)]
-        folders = self._came_from.get(path.parent, path.parent), path.parent.name, None
+        was = self._came_from.get(path.parent)
+        folders = [was or path.parent, (was,), path.parent.name, None]
         for folder, (cut, words) in product(folders, wanted):
             fits = self._by_words[sha256].get((folder, cut, words))
             while fits:
