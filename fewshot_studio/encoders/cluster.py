@@ -1,7 +1,7 @@
 """Embedding on a Dask cluster whose workers see the images under the same paths."""
 
 import uuid
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -55,7 +55,9 @@ class Cluster(Machine):
         self._signatures[encoder] = _answer(future.result)
         return self._signatures[encoder]
 
-    def embed(self, encoder: str, files: Sequence[ImageFile]) -> Generator[Batch, None, None]:
+    def embed(
+        self, encoder: str, files: Sequence[ImageFile], unsigned: Set[int]
+    ) -> Generator[Batch, None, None]:
         starts = list(range(0, len(files), _IMAGES_A_TASK))[::-1]
         running: dict[Any, int] = {}
         while starts or running:
@@ -64,8 +66,9 @@ class Cluster(Machine):
                 start = starts.pop()
                 chunk = [file.source for file in files[start : start + _IMAGES_A_TASK]]
                 folders = [*filter(Path.exists, {source.path.parent for source in chunk})]
-                future = self._submit(_embed, encoder, self._signatures[encoder], chunk, folders)
-                running[future] = start
+                due = {place for place in range(len(chunk)) if start + place in unsigned}
+                signature = self._signatures[encoder]
+                running[self._submit(_embed, encoder, signature, chunk, folders, due)] = start
             if not (finished := self._finished(list(running))):
                 yield Batch([], np.empty((0, 0), np.float32), {})  # A chance to cancel.
             for future in finished:
@@ -74,6 +77,7 @@ class Cluster(Machine):
                     batch,
                     places=[start + place for place in batch.places],
                     failures={start + place: why for place, why in batch.failures.items()},
+                    signatures={start + place: data for place, data in batch.signatures.items()},
                 )
 
     def _submit(self, task: Any, *arguments: Any) -> Any:
@@ -102,7 +106,11 @@ def _sign(encoder: str) -> Signature:
 
 
 def _embed(
-    encoder: str, signature: Signature, sources: Sequence[Source], folders: Sequence[Path]
+    encoder: str,
+    signature: Signature,
+    sources: Sequence[Source],
+    folders: Sequence[Path],
+    unsigned: Set[int],
 ) -> Batch:
     loaded = load_encoder(encoder)
     if (loaded.weights, loaded.preprocessing) != (signature.weights, signature.preprocessing):
@@ -111,4 +119,4 @@ def _embed(
         raise InputError(
             f"A worker cannot see {unseen[0]}. Every worker needs the images under the same paths."
         )
-    return replace(embed_joined([encoder], sources), runtime=loaded.runtime)
+    return replace(embed_joined([encoder], sources, unsigned=unsigned), runtime=loaded.runtime)

@@ -1,6 +1,6 @@
 """Where embedding runs. `cluster.Cluster` stands in for this machine."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Sequence, Set
 from dataclasses import dataclass
 
 from PIL import Image
@@ -40,12 +40,16 @@ class Machine:
         self._loaded[encoder] = load_encoder(encoder, progress)
         return Signature.of(self._loaded[encoder])
 
-    def embed(self, encoder: str, files: Sequence[ImageFile]) -> Generator[Batch, None, None]:
-        """After `load`. Batches may come in any order, and may be empty."""
+    def embed(
+        self, encoder: str, files: Sequence[ImageFile], unsigned: Set[int]
+    ) -> Generator[Batch, None, None]:
+        """After `load`, as `pipeline.embed` does. Batches may come in any order, or be empty."""
 
         def keep(place: int, decoded: Image.Image) -> None:
             if (key := files[place].content_key) and max(decoded.size) >= TILE:
                 keep_thumbnail(decoded, key)
 
         sources = [file.source for file in files]
-        return embed(self._loaded[encoder], sources, keep if self._keeps_thumbnails else None)
+        return embed(
+            self._loaded[encoder], sources, keep if self._keeps_thumbnails else None, unsigned
+        )

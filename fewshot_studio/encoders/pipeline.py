@@ -3,9 +3,9 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -15,7 +15,7 @@ from PIL import Image
 from fewshot_studio.encoders.base import Encoder
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.registry import join, load_encoder
-from fewshot_studio.images import Scale, Source, UnreadableImage, as_rgb, load_image
+from fewshot_studio.images import Scale, Source, UnreadableImage, as_rgb, likeness, load_image
 from fewshot_studio.progress import OnProgress, Progress, ignore_progress
 
 _SECONDS_A_SLOW_DECODE = 0.02
@@ -31,17 +31,22 @@ class Batch:
     failures: dict[int, str]
     runtime: str = ""
     patches: Patches | None = None
+    signatures: dict[int, bytes] = field(default_factory=dict)
+    """See `images.likeness`. They come almost free here, as the pictures are decoded anyway."""
 
 
 def embed(
     encoder: Encoder,
     images: Iterable[Source | Image.Image],
     reuse: Callable[[int, Image.Image], object] | None = None,
+    unsigned: Container[int] = (),
 ) -> Generator[Batch, None, None]:
     """Embed `images` in order, holding at most two batches. One that fails affects no other.
 
-    `reuse` is handed each image that was slow to decode, with its place, from any thread.
+    `reuse` is handed each image that was slow to decode, with its place, from any thread. The
+    files at the places in `unsigned` get a signature.
     """
+    signatures: dict[int, bytes] = {}
 
     def prepare(place: int, image: Source | Image.Image) -> NDArray[np.generic]:
         if not isinstance(image, Source):
@@ -50,6 +55,9 @@ def embed(
         decoded = load_image(image, at_least=encoder.side)
         was_slow = time.thread_time() - started > _SECONDS_A_SLOW_DECODE
         prepared = encoder.prepare(decoded)
+        if place in unsigned:
+            whole = None if image.crop or image.scale.ranges else decoded
+            signatures[place] = likeness.signature(image.path, picture=whole)
         if reuse and was_slow:
             reuse(place, decoded)
         return prepared
@@ -67,7 +75,8 @@ def embed(
                 except UnreadableImage as error:
                     failures[place] = str(error)
             ahead.extend(islice(submitted, encoder.batch_size))
-            yield _encoded(encoder, inputs, failures)
+            made = {place: signatures.pop(place) for place in inputs if place in signatures}
+            yield replace(_encoded(encoder, inputs, failures), signatures=made)
     finally:
         threads.shutdown(cancel_futures=True)
 
@@ -89,6 +98,7 @@ def embed_joined(
     images: Sequence[Source | Image.Image],
     progress: OnProgress = ignore_progress,
     stage: str = "",
+    unsigned: Container[int] = (),
 ) -> Batch:
     """All of `images` at once, with the encoder that joins `parts`.
 
@@ -97,7 +107,7 @@ def embed_joined(
     """
     found: list[list[Batch]] = [[] for _ in parts]
     for part, batches in zip(parts, found, strict=True):
-        for batch in embed(load_encoder(part, progress), images):
+        for batch in embed(load_encoder(part, progress), images, unsigned=unsigned):
             batches.append(replace(batch, patches=None) if stage else batch)
             if stage and batch.places:
                 progress(Progress(stage, batch.places[-1] + 1, len(images)))
@@ -111,4 +121,5 @@ def embed_joined(
         vectors.append(np.concatenate([batch.vectors for batch in filled])[kept])
         if patches is None and (given := [each.patches for each in filled if each.patches]):
             patches = Patches.stacked(given)[kept]
-    return Batch(places, join(vectors), failures, patches=patches)
+    signatures = {n: data for each in found[0] for n, data in each.signatures.items()}
+    return Batch(places, join(vectors), failures, patches=patches, signatures=signatures)

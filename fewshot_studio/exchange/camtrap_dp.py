@@ -8,7 +8,9 @@ from typing import Any
 
 from fewshot_studio.errors import InputError
 from fewshot_studio.exchange import delimited
-from fewshot_studio.exchange.headers import Dialect
+from fewshot_studio.exchange.cells import number
+from fewshot_studio.exchange.headers import MACHINE, Dialect, key
+from fewshot_studio.exchange.records import Status
 from fewshot_studio.exchange.rows import ReadOptions
 from fewshot_studio.exchange.table import Entry, Table
 from fewshot_studio.exchange.text import as_dict, as_list, cased_file, read_text
@@ -52,7 +54,8 @@ def table_of(document: Any, path: Path, options: ReadOptions) -> Table:
                 "site": sites.get(deployment),
             }
             for observation in seen.get(file["mediaid"]) or [{}]:
-                entries.append(Entry(f"media {file['mediaid']}", about | _said(observation)))
+                values = about | _said(observation)
+                entries.append(Entry(f"media {file['mediaid']}", values, "", _doubt(observation)))
     return Table.of_entries(path, entries, _DIALECT)
 
 
@@ -85,7 +88,10 @@ def _rows(package: Path, name: str, id_column: str, options: ReadOptions) -> lis
 
 
 def _observed(media: list[Cells], observations: list[Cells]) -> dict[str, list[Cells]]:
-    """By media id. An observation of an event is about each file taken during it."""
+    """By media id. An observation of an event is about each file taken during it.
+
+    A file's own come first, unless they are a model's and those of its event are a person's.
+    """
     times: dict[str | None, list[tuple[float, str]]] = defaultdict(list)
     in_sequence = defaultdict(list)
     for file in media:
@@ -109,7 +115,24 @@ def _observed(media: list[Cells], observations: list[Cells]) -> dict[str, list[C
             ids = [media_id for _, media_id in files[first:last]]
         for media_id in ids:
             shared[media_id].append(each)
-    return shared | own
+    judged = {file for file, said in shared.items() if not all(map(_is_a_models, said))}
+    return shared | {
+        file: said
+        for file, said in own.items()
+        if file not in judged or not all(map(_is_a_models, said))
+    }
+
+
+def _is_a_models(observation: Cells) -> bool:
+    who = observation.get("classificationmethod") or observation.get("classifiedby", "")
+    return bool(MACHINE.fullmatch(key(who)))
+
+
+def _doubt(observation: Cells) -> Status | None:
+    if _is_a_models(observation):
+        return "suggestion"
+    sure = observation.get("classificationprobability", observation.get("classificationconfidence"))
+    return None if number(sure) in (None, 1) else "unverified"
 
 
 def _said(observation: Cells) -> dict[str, str | None]:

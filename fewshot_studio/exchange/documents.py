@@ -16,7 +16,9 @@ _COCO = Dialect("COCO", files=("filename",), labels=("category",))
 _COCO_FIELDS = ("location", "seq_id", "datetime")
 _SPECIESNET = Dialect("SpeciesNet", files=("filepath",), labels=("prediction",), one_class=True)
 _LABELME = Dialect("labelme", files=("imagepath",), labels=("flags", "shapes"))
-_VIA = Dialect("VGG Image Annotator", files=("filename",), ignored="size|regions|.*data|fileref")
+_VIA = Dialect(
+    "VGG Image Annotator", files=("filename",), ignored="size|regions|.*data|fileref", repeats=True
+)
 
 
 def table_of(document: Any, path: Path) -> Table | None:
@@ -32,7 +34,7 @@ def table_of(document: Any, path: Path) -> Table | None:
         return labelme([(path, top)], path)
     top = as_dict(top.get("_via_img_metadata")) or top
     if any("file_attributes" in as_dict(each) for each in top.values()):
-        return Table.of_entries(path, _numbered(top.values()), _VIA)
+        return Table.of_entries(path, _numbered(_via(top.values())), _VIA)
     if len(top) == 1 and isinstance(records := next(iter(top.values())), list):
         document = records if any(isinstance(each, dict) for each in records) else document
     if isinstance(document, list):
@@ -70,8 +72,8 @@ def labelme(documents: Iterable[tuple[Path, dict[str, Any]]], path: Path) -> Tab
     for file, document in documents:
         image = file.parent / cell_text(document["imagePath"]).replace("\\", "/")
         values: dict[str, Any] = {"imagePath": str(image)}
-        if flags := as_dict(document.get("flags")):
-            values["flags"] = [name for name, ticked in flags.items() if ticked]
+        if flags := [name for name, ticked in as_dict(document.get("flags")).items() if ticked]:
+            values["flags"] = flags
         shapes = (cell_text(as_dict(each).get("label")) for each in as_list(document.get("shapes")))
         values["shapes"] = list(dict.fromkeys(shapes))
         entries.append(Entry(file.relative_to(folder).as_posix(), values))
@@ -80,6 +82,14 @@ def labelme(documents: Iterable[tuple[Path, dict[str, Any]]], path: Path) -> Tab
 
 def _numbered(records: Iterable[Any]) -> Iterator[Entry]:
     return (Entry(f"entry {number}", as_dict(each)) for number, each in enumerate(records, 1))
+
+
+def _via(images: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    """A record for each region, as in VIA's own table."""
+    for image in map(as_dict, images):
+        regions = image.get("regions")
+        for region in as_list(regions) or [*as_dict(regions).values()] or [{}]:
+            yield image | {"region_attributes": as_dict(region).get("region_attributes")}
 
 
 def _coco(document: dict[str, Any]) -> Iterator[Entry]:

@@ -22,6 +22,8 @@ _MOST_UNNAMED_CHANNELS = 8
 _PAGE_OF_A_DOCUMENT = 2
 _PHOTOSHOP = ExifTags.Base.ImageResources
 _BAND_TAGS = ExifTags.Base.PhotometricInterpretation, ExifTags.Base.ExtraSamples, _PHOTOSHOP
+_CODESTREAM, _LONGEST_BOXES, _DEPTH_AT = b"\xff\x4f\xff\x51", 1 << 18, 38
+"""JPEG 2000 gives the first channel's bits, less one, that far behind this mark."""
 _USUAL_NO_DATA = (-9999, -32768)
 
 
@@ -66,6 +68,11 @@ def loses_depth(image: Image.Image) -> bool:
     """Whether Pillow would keep only each sample's top byte, which blackens 12-bit data."""
     if image.format == "PNG":
         return ";16" in str(getattr(image, "tile", "")) and image.mode != "I;16"
+    file = getattr(image, "fp", None)
+    if image.format == "JPEG2000" and image.mode in ("RGB", "RGBA") and file:
+        file.seek(0)
+        size = file.read(_LONGEST_BOXES).partition(_CODESTREAM)[2]
+        return len(size) > _DEPTH_AT and size[_DEPTH_AT] & 0x7F >= 8
     if image.format == "TIFF" and image.mode in ("RGB", "RGBA"):
         return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
     return False
@@ -81,7 +88,10 @@ def decode(file: BinaryIO, header: Image.Image | None, to_bytes: ToBytes) -> Ima
     elif header is not None:
         import imagecodecs
 
-        image = _from_samples(imagecodecs.png_decode(file.read()), to_bytes, has_alpha=True)
+        is_png = header.format == "PNG"
+        samples = (imagecodecs.png_decode if is_png else imagecodecs.jpeg2k_decode)(file.read())
+        has_alpha = is_png or _is_mask_or_padding(samples[..., 3:])
+        image = _from_samples(samples, to_bytes, has_alpha, are_colours=has_alpha)
     elif start.startswith(b"\xff\xd8\xff"):
         image = _deep_jpeg(file, to_bytes)
     elif _KNOWN_START.match(start):

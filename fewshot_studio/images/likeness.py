@@ -78,10 +78,12 @@ class Signature:
         return _HEADER.pack(self.moment, self.aspect) + cells.tobytes()
 
 
-def signature(path: Path, capture: Capture | None = None) -> bytes:
-    """Give the file's `capture` if it has been read. Raises `UnreadableImage`."""
+def signature(
+    path: Path, capture: Capture | None = None, picture: Image.Image | None = None
+) -> bytes:
+    """Give the file's `capture` and `picture` if they have been read. Raises `UnreadableImage`."""
     moment = _moment(capture or read_capture(path))
-    return b"".join(bytes(Signature.of(page, moment)) for page in _pages(path))
+    return b"".join(bytes(Signature.of(page, moment)) for page in _pages(path, picture))
 
 
 def coarse_grey(data: bytes) -> Cells:
@@ -124,9 +126,9 @@ def _moment(capture: Capture) -> int:
     return zlib.crc32(taken.isoformat(timespec="seconds").encode()) if taken else 0
 
 
-def _pages(path: Path) -> list[Image.Image]:
+def _pages(path: Path, picture: Image.Image | None = None) -> list[Image.Image]:
     """The picture, and a document's next few pages that are not blank."""
-    pages = [load_image(Source(path), at_least=_DECODED)]
+    pages = [picture or load_image(Source(path), at_least=_DECODED)]
     if path.suffix.lower() not in (".tif", ".tiff"):
         return pages
     # A damaged later page is no reason to refuse the first.

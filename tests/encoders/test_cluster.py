@@ -53,6 +53,7 @@ def test_a_run_that_loses_a_worker_and_is_resumed_stores_what_a_local_run_does(
     with local, remote:
         for project in (local, remote):
             project.add_images(tmp_path / "images")
+            project.store.database.run("DELETE FROM signatures")  # As large files have none.
         local.embed()
         with pytest.raises(Cancelled):
             remote.embed(disturb, scheduler=cluster.scheduler_address)
@@ -64,12 +65,15 @@ def test_a_run_that_loses_a_worker_and_is_resumed_stores_what_a_local_run_does(
         assert remote.embeddings()[0] == local.embeddings()[0]
         np.testing.assert_array_equal(remote.embeddings()[1], local.embeddings()[1])
         assert [path for path, _ in remote.skipped()] == [broken]
+        query = "SELECT sha256, data FROM signatures ORDER BY sha256"
+        ours, theirs = (each.store.database.run(query) for each in (local, remote))
+        assert (len(ours), ours) == (149, theirs)
 
 
 def test_one_folder_that_only_the_client_sees_is_named(tmp_path):
     with pytest.raises(StudioError, match=r"A worker cannot see .*private"):
         folders = [tmp_path, tmp_path / "private"]
-        cluster_module._embed("pixels", cluster_module._sign("pixels"), [], folders)
+        cluster_module._embed("pixels", cluster_module._sign("pixels"), [], folders, set())
 
 
 def test_a_wrong_address_is_named(tmp_path):

@@ -231,6 +231,28 @@ def test_camtrap_dp_ties_an_event_to_the_files_taken_during_it(tmp_path):
     assert [row.count for row in labels.rows] == [2, 2, None, None]
 
 
+def test_camtrap_dp_prefers_a_persons_word_and_keeps_their_doubt(tmp_path):
+    media = "".join(f"m{n},d,e{n},x/{n}.jpg\n" for n in range(3))
+    (tmp_path / "media.csv").write_text(f"mediaID,deploymentID,eventID,filePath\n{media}")
+    labels = table(
+        tmp_path,
+        "observationID,deploymentID,mediaID,eventID,scientificName,classificationMethod,"
+        "classifiedBy,classificationProbability"
+        " / 1,d,,e0,Vulpes,human,, / 2,d,m0,e0,Canis,machine,,0.9 / 3,d,m1,e1,Meles,human,,0.5"
+        " / 4,d,m2,e2,Sus,,MegaDetector,",
+        "observations.csv",
+    )
+    assert said(labels) == [("Vulpes", "label"), ("Meles", "unverified"), ("Sus", "suggestion")]
+
+
+def test_shapes_and_regions_give_classes_where_nothing_else_does(tmp_path):
+    shapes = {"imagePath": "a.jpg", "flags": {"blurry": False}, "shapes": [{"label": "fox"}]}
+    regions = [{"region_attributes": {"species": "fox"}}] * 2
+    via = {"a.jpg1": {"filename": "a.jpg", "file_attributes": {}, "regions": regions}}
+    for document in (shapes, via):
+        assert said(table(tmp_path, document, "a.json")) == [("fox", "label")]
+
+
 @pytest.mark.parametrize(
     ("text", "statuses"),
     [

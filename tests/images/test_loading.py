@@ -85,6 +85,13 @@ def test_data_of_any_depth_in_16_bits_is_scaled(top, channels, suffix, tmp_path)
     assert np.abs(pixels(path)[..., 0] - RAMP * 255).max() <= 1
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_colour_jpeg_2000_keeps_its_depth(dtype, tmp_path):
+    samples = np.dstack([RAMP * (255 if dtype is np.uint8 else 4095)] * 3).round().astype(dtype)
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(samples, reversible=True))
+    assert np.abs(pixels(tmp_path / "a.jp2")[..., 0] - RAMP * 255).max() <= 1
+
+
 def test_a_dim_image_stays_dimmer_and_a_hot_pixel_does_not_blacken_it(tmp_path):
     samples = (RAMP * 2000).astype(np.uint16)
     samples[0, 0] = 65535

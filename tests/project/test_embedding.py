@@ -4,6 +4,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
 from fewshot_studio import Project, StudioError
 from fewshot_studio.encoders import pipeline
@@ -200,3 +201,16 @@ def test_vectors_are_read_back_in_any_order_and_with_repeats(step, tmp_path):
         project.add_embeddings([tmp_path / f"{n}.jpg" for n in range(300)], vectors)
         ids = np.append(np.delete(np.arange(1, 301), [20, 90])[::step], [5, 5])
         assert np.array_equal(project.embedder.load(ids), vectors[ids - 1])
+
+
+def test_embeddings_from_before_images_shared_a_scale_are_made_again(tmp_path):
+    for top in (1000, 4000):
+        Image.fromarray(np.linspace(0, top, 64, dtype=np.uint16).reshape(8, 8)).save(
+            tmp_path / f"{top}.png"
+        )
+    with Project.create(tmp_path / "deep.fewshot", "pixels") as project:
+        project.add_images([*tmp_path.glob("*000.png")])
+        with pytest.MonkeyPatch.context() as patch:  # As the first release embedded them.
+            patch.setattr(project.embedder, "_widen_scale", lambda ids: False)
+            project.embed()
+        assert [project.embed().embedded for _ in range(2)] == [2, 0]

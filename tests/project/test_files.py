@@ -323,6 +323,21 @@ def test_a_picture_with_no_stored_signature(known_by, project, photos):
     assert len(labels) == 6
 
 
+def test_large_photos_that_are_labelled_after_embedding_survive_a_new_keyword(tmp_path):
+    paths = [write_image(tmp_path / f"all/{n}.png", seed=n) for n in range(40)]
+    for path in paths:
+        path.write_bytes(path.read_bytes() + bytes(1 << 20))
+    with Project.create(tmp_path / "p.fewshot", "pixels", keep_backups=False) as project:
+        project.add_images(tmp_path / "all")
+        assert len(project.store.files.signatures.lacking([*range(1, 41)])) == 40
+        project.embed()
+        project.label(labels := dict.fromkeys(paths, "red"))
+        for path in paths:
+            path.write_bytes(path.read_bytes() + b"keyword")
+        assert len(project.rescan().changed) == 40
+        assert project.labels() == labels
+
+
 def test_labels_reach_the_copies_when_the_originals_are_deleted(project, photos, tmp_path):
     before = by_content(project)
     project.label({f"{photos}/blue/0.png#xywh=0.0,0.0,0.5,0.5": "corner"})

@@ -1,5 +1,6 @@
 """XMP keywords stay with their pictures, and say what the project says now."""
 
+import re
 import shutil
 
 import pytest
@@ -78,6 +79,6 @@ def test_a_deleted_partners_keyword_leaves_the_shared_sidecar(project, photos, t
 
 def test_a_keyword_that_was_corrected_is_a_label(project, photos, tmp_path):
     file = tmp_path / "photos/1.png.xmp"
-    file.write_text(file.read_text().replace("Studio|label|bee", "Studio|label|cat"))
+    file.write_text(re.sub("(label[|/])bee", r"\1cat", file.read_text()))
     report = project.import_labels(tmp_path / "photos")
     assert (project.labels()[photos[1]], report.unverified) == ("cat", 0)

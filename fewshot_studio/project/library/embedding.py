@@ -24,6 +24,7 @@ from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
+from fewshot_studio.project.library.signing import sign_labelled
 from fewshot_studio.store import Store
 from fewshot_studio.store.blobs import Space
 from fewshot_studio.store.columns import shuffled
@@ -114,10 +115,13 @@ class Embedder:
         failed = list(leave)
         loaded: dict[str, Space] = {}
         done = measured = 0
+        if self._is_from_format_0001():
+            sign_labelled(self._store, np.inf, progress)
         while (parts := self.parts()) != {OWN: OWN}:
             lacking = {name: self._lacking(name, parts[name], failed) for name in parts}
             newest = max(int(ids.max(initial=0)) for ids in lacking.values())
-            if newest > measured or (current and self._is_unmeasured()):
+            is_due = (current and self._is_unmeasured()) or self._is_from_format_0001()
+            if newest > measured or is_due:
                 wanted = np.unique(np.concatenate(list(lacking.values())))
                 if self._widen_scale(wanted[wanted > measured]):
                     loaded, current = {}, True
@@ -198,6 +202,15 @@ class Embedder:
     def _is_unmeasured(self) -> bool:
         return self._store.settings.get(SCALE) is None or self._store.settings.get(_UNMEASURED)
 
+    def _is_from_format_0001(self) -> bool:
+        """Whether the embeddings were made before images had a scale in common."""
+        store = self._store
+        return (
+            store.settings.get(SCALE) is None
+            and any(self.spaces())
+            and store.database.is_writable()
+        )
+
     def _space(self, name: str, signature: Signature) -> Space:
         preprocessing = f"{signature.preprocessing}{self._store.files.scale()}"
         return self._store.vectors.use_space(
@@ -223,7 +236,7 @@ class Embedder:
 
     def _embed_round(
         self,
-        run: Callable[[list[ImageFile]], Generator[Batch, None, None]],
+        run: Callable[[list[ImageFile], set[int]], Generator[Batch, None, None]],
         space: Space,
         ids: Ints,
         report: EmbedReport,
@@ -234,7 +247,9 @@ class Embedder:
         images = list(self._store.files.get(ids))
         waiting: list[Batch] = []
         done, written = 0, time.monotonic()
-        with closing(run(images)) as batches:
+        lacking = set(self._store.files.signatures.lacking(ids.tolist()))
+        unsigned = {place for place, image in enumerate(images) if image.id in lacking}
+        with closing(run(images, unsigned)) as batches:
             for batch in batches:
                 waiting.append(batch)
                 done += len(batch.places) + len(batch.failures)
@@ -261,6 +276,8 @@ class Embedder:
                     report.runtime = batch.runtime
                 if batch.patches:
                     store.patches.put(space, contents[batch.places], batch.patches.to_rows())
+                known = ((images[n].fingerprint, data) for n, data in batch.signatures.items())
+                store.files.signatures.put({file.sha256: data for file, data in known if file})
                 skipped = [(images[n].path, why) for n, why in batch.failures.items() if is_new[n]]
                 store.files.note_skipped(skipped, [images[place].path for place in batch.places])
                 report.embedded += int(is_new[batch.places].sum())

@@ -228,7 +228,8 @@ def _advance(
             while time.monotonic() < deadline and _embedded_from(store, first) < _ENOUGH:
                 time.sleep(0.1)  # Reading on would take half of a small machine.
                 yield Progress("Adding images", done, total)
-    yield from captures.reading(store)
+    with suppress(ProjectError):  # A read-only project can still be read.
+        yield from captures.reading(store)
     if scan.restore:  # A rescan goes on to the files that were overwritten.
         arrivals.note(store)
     store.keep_indexes()

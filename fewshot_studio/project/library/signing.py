@@ -1,6 +1,6 @@
-"""The signatures that tell a retouched picture from another, for files that got none when added.
+"""The signatures that tell a retouched picture from another, for files that have none yet.
 
-Those are large files, which are slow to decode, and the images of format 0001.
+Large files, which are slow to decode, and the images of format 0001 get theirs when embedded.
 """
 
 import time
