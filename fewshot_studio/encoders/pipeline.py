@@ -56,8 +56,7 @@ def embed(
         was_slow = time.thread_time() - started > _SECONDS_A_SLOW_DECODE
         prepared = encoder.prepare(decoded)
         if place in unsigned:
-            whole = None if image.crop or image.scale.ranges else decoded
-            signatures[place] = likeness.signature(image.path, picture=whole)
+            signatures[place] = likeness.signature_of_loaded(image, decoded)
         if reuse and was_slow:
             reuse(place, decoded)
         return prepared

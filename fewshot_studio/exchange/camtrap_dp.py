@@ -53,9 +53,13 @@ def table_of(document: Any, path: Path, options: ReadOptions) -> Table:
                 "deployment": deployment,
                 "site": sites.get(deployment),
             }
-            for observation in seen.get(file["mediaid"]) or [{}]:
+            said = seen.get(file["mediaid"]) or [{}]
+            # Of several species that a person saw, the surest must not stand alone.
+            several = len({_said(each)["species"] for each in said if not _is_a_models(each)}) > 1
+            for observation in said:
+                doubt = None if several and not _is_a_models(observation) else _doubt(observation)
                 values = about | _said(observation)
-                entries.append(Entry(f"media {file['mediaid']}", values, "", _doubt(observation)))
+                entries.append(Entry(f"media {file['mediaid']}", values, "", doubt))
     return Table.of_entries(path, entries, _DIALECT)
 
 
@@ -115,7 +119,11 @@ def _observed(media: list[Cells], observations: list[Cells]) -> dict[str, list[C
             ids = [media_id for _, media_id in files[first:last]]
         for media_id in ids:
             shared[media_id].append(each)
-    judged = {file for file, said in shared.items() if not all(map(_is_a_models, said))}
+    judged = {
+        file
+        for file, said in shared.items()
+        if any(_said(each)["species"] and not _is_a_models(each) for each in said)
+    }
     return shared | {
         file: said
         for file, said in own.items()

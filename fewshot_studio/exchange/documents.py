@@ -86,8 +86,10 @@ def _numbered(records: Iterable[Any]) -> Iterator[Entry]:
 
 def _via(images: Iterable[Any]) -> Iterator[dict[str, Any]]:
     """A record for each region, as in VIA's own table."""
-    for image in map(as_dict, images):
-        regions = image.get("regions")
+    images = [*map(as_dict, images)]
+    is_classed = any(any(as_dict(each.get("file_attributes")).values()) for each in images)
+    for image in images:
+        regions = None if is_classed else image.get("regions")
         for region in as_list(regions) or [*as_dict(regions).values()] or [{}]:
             yield image | {"region_attributes": as_dict(region).get("region_attributes")}
 

@@ -38,7 +38,7 @@ _NO_VALUE = re.compile(rf"(?i:nan|<na>|n/a|null)|NaT|{_SHEET_ERROR.pattern}")
 _DOUBTED = "Less than full confidence, and so unverified: {}."
 _WRONG = "Marked as wrong, and so left out: {}."
 _SWEPT = (
-    "Only confirmed, as all the guesses of a class were edited alike: {}. "
+    "Not taken as checked, as all the guesses of a class were edited alike: {}. "
     "If they were checked, add a column “verified” that says yes."
 )
 _UNSTATED = (
@@ -270,7 +270,9 @@ class _LineReader:
             is_checked = line.status or any(said.get(n) == "label" for n in self._checks)
             is_swept = has_class and not is_checked and line in self._swept
             self._noted[_SWEPT] += is_swept
-            return "confirmed" if is_swept else line.status or "label"
+            if is_swept:
+                return "confirmed" if "confirmed" in said.values() else "unverified"
+            return line.status or "label"
         is_corrected = any(cells[n].strip() in names for n, names in columns.corrections.items())
         if "none" in said.values() and not is_corrected:
             return "none"

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QWidget
 from fewshot_studio.gui.layouts import Wide, box, column, empty, row
 from fewshot_studio.gui.widgets import button, label
 
+DETAILS = "Details…"
+"""The one offer that leaves its notice, and so the other offers, in place."""
 _MOST_AT_ONCE = 2  # Older ones come back as these are dealt with.
 
 
@@ -77,7 +79,8 @@ class NoticeBar(QWidget):
         ]
         for topic, notice in here[-_MOST_AT_ONCE:]:
             offers = [
-                button(text, partial(self._take, topic, run)) for text, run in notice.offers.items()
+                button(text, run if text == DETAILS else partial(self._take, topic, run))
+                for text, run in notice.offers.items()
             ]
             dismiss = button("Dismiss", partial(self._notices.hide, topic), "link")
             line = row(Wide(label(notice.text, wrap=True)), *offers, dismiss, margin=(14, 6))

@@ -90,7 +90,9 @@ def decode(file: BinaryIO, header: Image.Image | None, to_bytes: ToBytes) -> Ima
 
         is_png = header.format == "PNG"
         samples = (imagecodecs.png_decode if is_png else imagecodecs.jpeg2k_decode)(file.read())
-        has_alpha = is_png or _is_mask_or_padding(samples[..., 3:])
+        fourth = samples[..., 3:]
+        # Alpha is mostly opaque, which a band such as near infrared is not.
+        has_alpha = is_png or _is_mask_or_padding(fourth) or np.mean(fourth == fourth.max()) > 0.5
         image = _from_samples(samples, to_bytes, has_alpha, are_colours=has_alpha)
     elif start.startswith(b"\xff\xd8\xff"):
         image = _deep_jpeg(file, to_bytes)

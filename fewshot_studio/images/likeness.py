@@ -24,7 +24,7 @@ from PIL import ExifTags, Image, ImageSequence
 from fewshot_studio.images import deep
 from fewshot_studio.images.capture import Capture, read_capture
 from fewshot_studio.images.framing import Framing
-from fewshot_studio.images.loading import load_image
+from fewshot_studio.images.loading import load_image, loads_alike
 from fewshot_studio.images.opening import UnreadableImage, check_size, open_header, reading
 from fewshot_studio.images.source import Source
 
@@ -84,6 +84,11 @@ def signature(
     """Give the file's `capture` and `picture` if they have been read. Raises `UnreadableImage`."""
     moment = _moment(capture or read_capture(path))
     return b"".join(bytes(Signature.of(page, moment)) for page in _pages(path, picture))
+
+
+def signature_of_loaded(source: Source, loaded: Image.Image) -> bytes:
+    """Spares a decode where it can. A corrected clock is only told by exactly the same cells."""
+    return signature(source.path, None, loaded if loads_alike(source, loaded, _DECODED) else None)
 
 
 def coarse_grey(data: bytes) -> Cells:

@@ -51,6 +51,17 @@ def load_image(source: Source, at_least: int | None = None) -> Image.Image:
     return _cut(image, source.crop) if source.crop else image
 
 
+def loads_alike(source: Source, loaded: Image.Image, at_least: int) -> bool:
+    """Whether what was `loaded` is also what its whole file gives, unscaled, with `at_least`."""
+    with reading(source.path) as file:
+        if source.crop or raw.is_raw(file, source.path) or (image := open_header(file)) is None:
+            return False
+        if source.scale.ranges and (deep.is_deep(image) or deep.needs_own_decoder(image, file)):
+            return False
+        image.draft(None, (at_least, at_least))
+        return sorted(image.size) == sorted(loaded.size)
+
+
 def upright_size(source: Source) -> tuple[int, int]:
     """The width and height that `load_image` gives, from the header where that is enough."""
     with reading(source.path) as file:

@@ -94,7 +94,7 @@ def claim(
         is_torn = _labelled_otherwise(catalog, past, ids, wanted[row_named])
         is_label = firmness == standing
         is_torn &= (firmness > Standing.ACCEPTED) & ~np.isin(
-            held, _renamed(held[is_label], named[is_label], wanted)
+            held, _renamed(catalog, held[is_label], named[is_label], wanted)
         )
         fates[is_torn & (fates == Fate.TAKEN)] = Fate.DISPUTED
         fates[is_torn & (held == wanted[named])] = Fate.KNOWN
@@ -119,10 +119,13 @@ def _labelled_otherwise(catalog: Catalog, past: Past, ids: Ints, by_row: Ints) -
     return np.isin(ids, past.images[differs & catalog.is_done(past.steps)])
 
 
-def _renamed(held: Ints, named: Ints, wanted: Ints) -> Ints:
-    """The classes that a file does not name, and whose labels all get one new name from it."""
+def _renamed(catalog: Catalog, held: Ints, named: Ints, wanted: Ints) -> Ints:
+    """The classes that a file does not name, and most of whose labels get one new name from it."""
     classes, names = np.unique(np.stack([held, named])[:, held >= 0], axis=1)
-    is_whole = np.bincount(classes)[classes] == 1
+    here = np.bincount(catalog.class_id[catalog.standing == Standing.LABEL.value])[classes]
+    is_whole = (np.bincount(classes)[classes] == 1) & (
+        2 * np.bincount(held[held >= 0])[classes] > here
+    )
     return classes[is_whole & (wanted[names] == _NEW) & ~np.isin(classes, wanted)]
 
 

@@ -165,7 +165,8 @@ def _samples(preview: ImportPreview) -> list[Sample]:
     samples = []
     for (name, is_tag), images in members.items():
         labels = sum(is_sure for _, is_sure in images)
-        spread = images[:: max(len(images) // PICTURES_A_CLASS, 1)][:PICTURES_A_CLASS]
+        shown = [each for each in images if each[1]] or images  # Guesses are mostly left out.
+        spread = shown[:: max(len(shown) // PICTURES_A_CLASS, 1)][:PICTURES_A_CLASS]
         samples.append(Sample(name, is_tag, labels, len(images) - labels, [s for s, _ in spread]))
     return sorted(samples, key=lambda each: (each.is_tag, -each.labels - each.guesses, each.name))
 

@@ -13,7 +13,7 @@ from fewshot_studio import Project
 from fewshot_studio.exchange import FORMATS
 from fewshot_studio.gui.exchange import export_dialog
 from fewshot_studio.gui.exchange.export_dialog import ExportDialog
-from fewshot_studio.gui.exchange.import_dialog import ImportDialog
+from fewshot_studio.gui.exchange.import_dialog import TOPIC, ImportDialog
 from fewshot_studio.gui.exchange.report import Report
 from fewshot_studio.labelling.decisions import Decision, Verb
 from fewshot_studio.tasks.collection import details
@@ -143,6 +143,7 @@ def test_dropped_files_are_previewed_then_imported_as_one_step(qtbot, preview, w
     report.save(saved := project.path.with_name("skipped.csv"))
     assert [row["Row"] for row in rows_of(saved)] == ["line 3 (gone.png)", "line 4 (0.png)"]
     report.accept()
+    assert "Details…" in workspace.session.notices.shown[TOPIC].offers
     workspace.run("undo")
     assert project.labels() == before
 

@@ -70,7 +70,7 @@ def test_a_tile_tells_of_its_tags_its_note_and_a_likelier_class(workspace):
     assert [each.marks for each in tile.tiles_of(session, ids)] == [["note", "blurred"], []]
     other = next(c for c in session.catalog.classes.values() if c != session.class_of(ids[0]))
     session.outlook.best[ids[0]] = other.id
-    assert tile.describe(session, ids[0]).endswith(f"but {other.name} now looks likelier")
+    assert tile.describe(session, ids[0]).endswith(f"but it may be {other.name}")
 
 
 def look_as_if_large(*arguments, look=asking.look):

@@ -346,7 +346,7 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
     [doubted] = paths_of(workspace, workspace.arrangement.ids)
     _, (_, witnesses) = workspace.question_view.evidence.rows
     assert not workspace.inspector.bars.isVisible(), "They would count the doubted label itself"
-    assert "looks likelier" in shown_text(workspace.inspector)
+    assert "but it may be" in shown_text(workspace.inspector)
     assert {truth[path] for path in paths_of(workspace, witnesses)} == {truth[doubted]}
     key = workspace.session.catalog.find_class(truth[doubted]).key
     assert answer(key) == list({first, second} - {doubted})
@@ -360,7 +360,7 @@ def test_likely_mistakes_are_corrected_or_kept(qtbot, show, tmp_path):
         settle(qtbot, workspace)
         assert workspace.question_view.prompt.text() == f"Is this “{name}”?"
     workspace.show_tab("Map")
-    assert "looks likelier" not in shown_text(workspace.inspector), "It asks no question"
+    assert "but it may be" not in shown_text(workspace.inspector), "It asks no question"
     workspace.show_tab("Sort")
     settle(qtbot, workspace)
     answer(key)

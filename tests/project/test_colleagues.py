@@ -3,10 +3,12 @@
 import csv
 from itertools import count
 
+import numpy as np
 import pytest
 
 from fewshot_studio import Project
 from fewshot_studio.labelling.audit.facts import facts_of
+from fewshot_studio.labelling.questions.unverified import Unverified
 from fewshot_studio.project.exchange import previewing
 from tests.engine.support import own_project, some_of_each
 
@@ -57,7 +59,7 @@ def test_a_label_that_two_people_gave_differently_awaits_review(team):
     assert team.lead.import_labels(file).changed == [(torn, "ant", "bee")]
     for again in (file, team.export()):
         assert not team.lead.import_labels(again).labelled
-    assert [each.path for each in team.lead.exchange.to_review()] == [torn]
+    assert [(each.path, each.rival) for each in team.lead.exchange.to_review()] == [(torn, "ant")]
     assert team.taken_as_true() & {torn, agreed, new} == {agreed, new}
     team.lead.label({torn: "ant"})
     assert not previewing.warning(team.lead.store, team.lead.exchange.preview(file))
@@ -98,6 +100,7 @@ def test_an_edit_of_a_whole_column_judges_no_guess(edit, team):
     report = team.lead.import_labels(team.export(edit))
     assert "edited alike" in " ".join(report.notes)
     assert team.lead.labels().keys() >= {*team.of("ant")}
+    assert report.unverified >= 27
     assert team.taken_as_true() <= some_of_each(team.truth, 3).keys()
 
 
@@ -136,3 +139,25 @@ def test_a_yes_makes_labels_of_rows_that_were_edited_alike(team):
 
     team.lead.import_labels(team.export(edit))
     assert team.taken_as_true() >= {*team.of("ant")}
+
+
+def test_a_dispute_leads_the_review_even_if_the_new_class_looks_right(team):
+    slip, refused, *rest = team.of("ant")[5:]
+    team.lead.label({slip: "bee"})
+    team.lead.mark_no_class(refused)
+    team.other.label(dict.fromkeys(rest, "ant"))
+    team.lead.import_labels(team.export(), unverified=True)
+    team.other.label(dict.fromkeys(rest) | {slip: "ant", refused: "ant"})
+    preview = team.lead.exchange.preview(team.export())
+    assert "replace 2 labels" in previewing.warning(team.lead.store, preview)
+    team.lead.import_labels(preview)
+    asked = Unverified().ask(team.lead, np.zeros(0, np.int64))
+    assert team.lead.store.files.paths(asked.images[:2]) == [slip, refused]
+    assert asked.rivals[:2].tolist() == [team.lead.store.catalog.find_class("bee").id, -1]
+    assert f"{2 + len(rest)} to review; 2 doubtful" in asked.reason
+
+
+def test_one_label_of_many_under_a_new_name_is_a_dispute(team):
+    team.lead.label(dict.fromkeys(ants := team.of("ant"), "ant"))
+    team.other.label(dict.fromkeys(ants[:3]) | {ants[5]: "wasp"})
+    assert team.lead.import_labels(team.export()).unverified == 1

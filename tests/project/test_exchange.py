@@ -616,3 +616,27 @@ def test_twins_that_are_renamed_together_stay_removed_or_labelled(tmp_path):
             path.rename(path.with_name(f"2024_{path.name}"))
         project.rescan()
         assert [path.parent.name == name for path, name in project.labels().items()] == [True] * 3
+
+
+@pytest.mark.parametrize("checked", [slice(200), slice(200, None), slice(None)])
+def test_the_end_of_a_trimmed_export_that_nobody_got_to_is_unverified(checked, tmp_path):
+    project, truth = own_project(tmp_path, classes=4, count=100, spread=3)
+    with project:
+        project.label(dict(list(truth.items())[::20]))
+        rows = exported(project, tmp_path / "first.csv").values()
+        sent = {Path(row["path"]): row["label"] for row in rows}
+        sent |= {path: truth[path] for path in list(sent)[checked]}
+        lines = (f"{path},{name}\n" for path, name in sent.items())
+        project.import_labels(table(tmp_path, "".join(["path,label\n", *lines])))
+        doubted = {each.path for each in project.exchange.to_review()}
+    assert doubted >= {path for path in sent if sent[path] != truth[path]}
+    assert bool(doubted) == (checked != slice(None))
+
+
+def test_a_small_class_keeps_its_patients_apart_beside_a_large_one_without(slides, tmp_path):
+    paths = slides.images()
+    tumours = [path for path in paths if "x=9" in path.name or "x=8" in path.name][:16]
+    slides.label(dict.fromkeys(paths, "normal") | dict.fromkeys(tumours, "tumour"))
+    patients = dict.fromkeys(paths, "control") | {each: each.name.split()[0] for each in tumours}
+    slides.collection.set_field("Patient ID", patients)
+    assert "same “Patient ID”" in " ".join(slides.export(tmp_path / "out", "ultralytics").notes)

@@ -12,7 +12,9 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from fewshot_studio import Project
+from fewshot_studio.encoders.machines import Machine
 from fewshot_studio.errors import Cancelled, InputError
+from fewshot_studio.images import Source, likeness, load_image
 from fewshot_studio.images.thumbnails import TILE, thumbnail
 from fewshot_studio.progress import ignore_progress
 from fewshot_studio.project.library import scans
@@ -336,6 +338,26 @@ def test_large_photos_that_are_labelled_after_embedding_survive_a_new_keyword(tm
             path.write_bytes(path.read_bytes() + b"keyword")
         assert len(project.rescan().changed) == 40
         assert project.labels() == labels
+
+
+def test_a_picture_that_arrives_during_embedding_does_not_vouch_for_itself(project, photos):
+    class Copying(Machine):
+        def embed(self, *arguments):
+            write_image(photos / "red/0.png", seed=9, size=(60, 40))
+            return super().embed(*arguments)
+
+    project.store.database.run("DELETE FROM signatures")
+    project.set_encoder("conv4-omniglot")
+    project.embedder.embed(ignore_progress, Copying())
+    project.rescan()
+    assert photos / "red/0.png" not in project.labels()
+
+
+@pytest.mark.parametrize("side", [28, 224])
+def test_a_signature_does_not_depend_on_the_size_that_an_encoder_asked_for(side, tmp_path):
+    source = Source(write_image(tmp_path / "a.jpg", size=(1500, 1100) if side > 28 else (640, 480)))
+    signed = likeness.signature_of_loaded(source, load_image(source, at_least=side))
+    assert signed == likeness.signature(source.path)
 
 
 def test_labels_reach_the_copies_when_the_originals_are_deleted(project, photos, tmp_path):

@@ -148,7 +148,7 @@ def test_a_guess_that_is_edited_to_no_class_has_none_and_a_slip_is_named(project
     before = state(project)
     report = project.import_labels(save(tmp_path / "b.csv", rows))
     assert before.keys() - state(project).keys() == {Path(rows[1]["path"])}
-    assert "1 now of no class" in report.summary() and "is an example" in report.skipped[0][1]
+    assert "1 now of no class" in report.summary() and "example stays" in report.skipped[0][1]
     assert "Not yet among the project's classes: bleu." in report.notes
     project.decide(Decision(Verb.CLEAR, ids_for(project.store, [rows[1]["path"]])))
     assert not project.import_labels(tmp_path / "b.csv").classless

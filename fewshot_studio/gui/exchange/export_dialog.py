@@ -24,6 +24,7 @@ from fewshot_studio.gui.exchange.report import NOTES_SHOWN, Report
 from fewshot_studio.gui.jobs import LIVE, Job
 from fewshot_studio.gui.layouts import column, row
 from fewshot_studio.gui.new_projects import free_name
+from fewshot_studio.gui.notices import DETAILS
 from fewshot_studio.gui.widgets import button, label
 from fewshot_studio.gui.workspace import Workspace
 from fewshot_studio.project.exchange import Include
@@ -85,7 +86,6 @@ class ExportDialog(dialogs.Form):
         follow(self._count, group.buttonToggled, self.selected_only.toggled)
         follow(self._count, self._session.changed, self._session.outlook_changed)
         self._on_format()
-        self._count()
 
     def _export(self) -> None:
         name, share = self.format.currentData(), self.val_share.value() / 100
@@ -136,6 +136,7 @@ class ExportDialog(dialogs.Form):
         self._form.setRowVisible(self.keep_folders, name == "folders")
         self.include[cast(Include, chosen.include)].setChecked(True)
         self._rename()
+        self._count()
 
     def _rename(self) -> None:
         """A name that is free and suits the format, in the folder last chosen."""
@@ -192,9 +193,9 @@ def _announce(workspace: Workspace, report: ExportReport) -> None:
         rows += [("", note) for note in report.notes[NOTES_SHOWN:]]
         summary = "\n".join([text, *report.notes[:NOTES_SHOWN]])
         parts = "Export report", summary, ("Image", "Remark"), rows
-        offers["Details…"] = dialogs.opener(Report, workspace, *parts)
+        offers[DETAILS] = dialogs.opener(Report, workspace, *parts)
     folder = report.path if report.path.is_dir() else report.path.parent
     offers["Show folder"] = partial(workspace.session.open_outside, folder)
     notes = "Read the details before you use it." if len(notes) > _SHORT else notes
-    words, is_plain = f"{text} {notes}".strip(), "Details…" not in offers
+    words, is_plain = f"{text} {notes}".strip(), DETAILS not in offers
     workspace.session.notices.show(TOPIC, words, offers, is_news=is_plain, fades=is_plain)

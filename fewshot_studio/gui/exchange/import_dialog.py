@@ -17,6 +17,7 @@ from fewshot_studio.gui.exchange.report import Report, first_notes
 from fewshot_studio.gui.exchange.samples import SIDE, Samples
 from fewshot_studio.gui.jobs import Job
 from fewshot_studio.gui.layouts import STRETCH, box, column, row, stack
+from fewshot_studio.gui.notices import DETAILS
 from fewshot_studio.gui.table import Table
 from fewshot_studio.gui.widgets import ElidedLabel, button, label, restyle, say
 from fewshot_studio.gui.workspace import Workspace
@@ -304,5 +305,5 @@ def _announce(workspace: Workspace, before: Catalog, done: Imported) -> None:
     if done.rows:
         text = first_notes([done.summary, *done.notes])
         parts = "Import report", text, ("Row", "Result"), done.rows
-        offers["Details…"] = dialogs.opener(Report, workspace, *parts)
+        offers[DETAILS] = dialogs.opener(Report, workspace, *parts)
     session.notices.show(TOPIC, done.summary, offers, is_news=True)

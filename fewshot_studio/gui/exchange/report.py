@@ -35,7 +35,6 @@ class Report(QDialog):
         """`write` saves the list. By default it is saved as it is shown. `offers` close it."""
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.resize(*((820, 460) if rows else (520, 0)))
         self._write = write or (lambda path: csv_file.save(path, headers, rows))
         self.summary = label(summary, wrap=True)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -51,6 +50,7 @@ class Report(QDialog):
         for each in (self.table, save):
             each.setVisible(bool(rows))
         self._saved.hide()
+        self.resize(*((820, 460) if rows else (520, self.heightForWidth(520))))
 
     def save(self, path: Path) -> None:
         self._write(path)

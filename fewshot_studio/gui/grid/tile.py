@@ -54,7 +54,7 @@ def describe(session: Session, image: int) -> str:
     """The image's state in words."""
     sentence = caption_of(session, image, session.page.proposals([image])[0]).sentence
     rival = session.catalog.classes.get(session.page.rivals([image])[0])
-    return f"{sentence}, but {rival.name} now looks likelier" if rival else sentence
+    return f"{sentence}, but it may be {rival.name}" if rival else sentence
 
 
 def caption_of(session: Session, image: int, proposal: int) -> Caption:

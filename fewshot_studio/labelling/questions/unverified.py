@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_studio.labelling.adviser import Source
+from fewshot_studio.labelling.disputes import disputes
 from fewshot_studio.labelling.questions import Question
 from fewshot_studio.store.database import Ints
 
@@ -16,13 +17,21 @@ class Unverified:
         waiting = source.store.catalog.unverified
         if not (count := int(waiting.sum())):
             return Question(prompt="Every label is reviewed", is_list=True)
+        torn, before = disputes(source.store.catalog)
+        waiting[torn] = False
         ids, rivals = ids[waiting[ids]], rivals[waiting[ids]]
         waiting[ids] = False  # The rest are not embedded, or alone in their class.
+        doubtful = len(torn) + int((rivals >= 0).sum())
+        reason = f"{count:,} to review; {doubtful:,} doubtful, which come first."
+        if len(torn):
+            reason += (
+                f" The first {len(torn):,} had another answer: the class on the badge, or none."
+            )
         return Question(
-            np.append(ids, np.flatnonzero(waiting)),
+            np.concatenate([torn, ids, np.flatnonzero(waiting)]),
             "Are these imported labels right?",
-            f"{count:,} to review; {int((rivals >= 0).sum()):,} doubtful, which come first.",
-            rivals=np.pad(rivals, (0, count - len(ids)), constant_values=-1),
+            reason,
+            rivals=np.concatenate([before, rivals, np.full(waiting.sum(), -1)]),
             is_list=True,
             reviews=True,
         )

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_studio.engine.arrays import Floats
 from fewshot_studio.errors import ProjectError
 from fewshot_studio.exchange import LabelFile, Match
 from fewshot_studio.exchange.headers import PLAIN
+from fewshot_studio.exchange.records import COLUMNS
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import Ints
+from fewshot_studio.store.database import Ints, Mask
 
 _PREFIX, _KEPT = "exported guesses/", 4
 _GUESS = np.dtype([("image", "<i4"), ("class", "<i4"), ("doubt", "<f2")])
@@ -46,7 +49,7 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
         return
     said = [(m.source, m.row) for m in matches if m.source and m.row.label]
     ids, names = store.files.find([source for source, _ in said]), store.catalog.names_ever()
-    count = 0
+    count, is_trimmed = 0, (labels.file_column, labels.label_column) == COLUMNS[:2]
     for export in exports:
         guesses = np.frombuffer(store.artifacts.data(export) or b"", _GUESS)
         places = np.flatnonzero(np.isin(ids, guesses["image"]))
@@ -54,16 +57,30 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
         rows = [said[place][1] for place in places]
         pairs = [*zip(guesses["class"].tolist(), (row.label for row in rows), strict=True)]
         same = names | _respelt(pairs, {name for _, name in names})
-        echoes = [row for row, pair in zip(rows, pairs, strict=True) if pair in same]
-        expected = guesses["doubt"].sum(dtype=float, where=guesses["doubt"] > _SURE)
-        if expected >= _FEWEST_ERRORS and len(places) - len(echoes) < _TOO_FEW * expected:
-            for row in (row for row in echoes if row.status == "label"):
+        is_echo = np.array([pair in same for pair in pairs], bool)
+        doubts = np.where(guesses["doubt"] > _SURE, guesses["doubt"].astype(float), 0)
+        for row in compress(rows, _unchecked(is_echo, doubts, is_trimmed)):
+            if row.status == "label":
                 row.status, count = "unverified", count + 1
     if count:
         labels.notes.append(
             f"Unverified, as they repeat guesses that this project exported: {count:,} rows. "
             "If they were checked, add a column “verified” that says yes."
         )
+
+
+def _unchecked(is_echo: Mask, doubts: NDArray[np.float64], is_trimmed: bool) -> Mask:
+    """All the echoes, or in a table with our headers those at the end that nobody got to.
+
+    People work from either end of a file, or from its most doubtful rows.
+    """
+    if (expected := doubts.sum()) >= _FEWEST_ERRORS and (~is_echo).sum() < _TOO_FEW * expected:
+        return is_echo
+    found, rows = np.zeros(len(doubts), bool), np.arange(len(doubts))
+    for order in (rows, rows[::-1], np.argsort(doubts, kind="stable")) if is_trimmed else ():
+        end = order[np.logical_and.accumulate(is_echo[order])]
+        found[end] |= doubts[end].sum() >= _FEWEST_ERRORS / 2
+    return found
 
 
 def _respelt(pairs: list[tuple[int, Any]], known: set[str]) -> set[tuple[int, Any]]:

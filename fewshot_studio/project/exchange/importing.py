@@ -186,8 +186,8 @@ def _write_labels(
     for exported, part in refused.items():
         outcomes = claim_no_class(reading, [*part], exported)
         report.classless += int(np.sum(outcomes == Fate.TAKEN))
-        for row in compress(part.values(), outcomes == Fate.WEAKER):
-            report.skip(row, "The image is an example, and stays so. Change it in the window.")
+        for image, row in compress(part.items(), outcomes == Fate.WEAKER):
+            report.skip(row, f"It says “no class”, but the example stays “{held[image]}”.")
     made, disputed = set(), 0
     for (standing, exported, vouched), batch in sorted(batches.items(), reverse=True):
         ids, names = [*batch], [*batch.values()]

@@ -18,7 +18,7 @@ from fewshot_studio.project.exchange.site_rows import spread
 from fewshot_studio.project.exchange.statuses import STANDINGS
 from fewshot_studio.project.library import scans
 from fewshot_studio.project.library.copies import held_in
-from fewshot_studio.store import Catalog, Store
+from fewshot_studio.store import Aside, Catalog, Standing, Store
 from fewshot_studio.store.classes import checked_name
 from fewshot_studio.wording import counted
 
@@ -113,8 +113,15 @@ def warning(store: Store, found: ImportPreview) -> str:
 
 
 def _contested(store: Store, matches: list[Match]) -> int:
-    """The examples that a row gives another class, at least as firmly."""
-    catalog, labelled = store.catalog, store.catalog.labelled
+    """The examples, and images of no class, that a row gives another class at least as firmly."""
+    catalog = store.catalog
+    firmness = np.where(
+        catalog.aside == Aside.NO_CLASS.value, Standing.LABEL.value, catalog.standing
+    )
+    labelled, names = (
+        firmness > Standing.ACCEPTED.value,
+        {n: c.name for n, c in catalog.classes.items()},
+    )
     said = [
         (each.source, each.row)
         for each in (matches if labelled.any() else ())
@@ -126,11 +133,11 @@ def _contested(store: Store, matches: list[Match]) -> int:
         for source, row in said
         for image in held.get(source.path, ())
         if labelled[image.id] and image.source.crop == source.crop
-        if STANDINGS[row.status] >= catalog.standing[image.id]
-        if catalog.classes[catalog.class_id[image.id]].name != row.label
+        if STANDINGS[row.status] >= firmness[image.id]
+        if names.get(catalog.class_id[image.id]) != row.label
     }  # fmt: skip
     had = class_names.names_had(catalog, [*contested])  # A later decision stands against those.
-    return sum(not (contested[i].untouched and contested[i].label in names) for i, names in had)
+    return sum(not (contested[i].untouched and contested[i].label in old) for i, old in had)
 
 
 def _unknown_classes(catalog: Catalog, labels: LabelFile) -> Counter[str]:

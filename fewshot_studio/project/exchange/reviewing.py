@@ -8,6 +8,7 @@ import numpy as np
 from fewshot_studio.engine.review import cross_check
 from fewshot_studio.exchange import csv_file
 from fewshot_studio.images import absolute
+from fewshot_studio.labelling.disputes import disputes
 from fewshot_studio.project.library.ingest import PathLike
 from fewshot_studio.project.parts import Parts
 from fewshot_studio.store import Standing, Store
@@ -21,9 +22,9 @@ class Doubt:
     path: Path
     label: str
     rival: str | None
-    """The class that looks likelier than `label`, if one does."""
+    """The class that a person gave before, or else that looks likelier than `label`, if any."""
     doubt: float | None
-    """Above zero where there is a rival. None for an image that is not embedded."""
+    """Above zero for a rival or a dispute. Otherwise None for an image that is not embedded."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,17 @@ def queue(project: Parts, count: int | None) -> list[Doubt]:
     doubt, rival = np.full(catalog.size, np.nan, np.float32), np.full(catalog.size, -1)
     doubt[assist.ids] = 0  # A class's only example has nothing to speak against it.
     doubt[assist.ids[check.rows]], rival[assist.ids[check.rows]] = check.doubt, check.expected
+    torn, before = disputes(catalog)
+    doubt[torn], rival[torn] = np.nanmax(doubt, initial=0) + 1, before
     ids = waiting[np.argsort(-doubt[waiting], kind="stable")][:count]
     return [
         Doubt(
             image.id,
             image.path,
             catalog.classes[catalog.class_id[image.id]].name,
-            catalog.classes[rival[image.id]].name if doubt[image.id] > 0 else None,
+            catalog.classes[rival[image.id]].name
+            if doubt[image.id] > 0 and rival[image.id] >= 0
+            else None,
             None if np.isnan(doubt[image.id]) else float(doubt[image.id]),
         )
         for image in project.store.files.get(ids)

@@ -24,7 +24,7 @@ from fewshot_studio.methods import parts_for
 from fewshot_studio.progress import OnProgress, Progress
 from fewshot_studio.project.library.ingest import PathLike, follow_files, restore_images, source_of
 from fewshot_studio.project.library.scans import SPREAD_SAMPLE
-from fewshot_studio.project.library.signing import sign_labelled
+from fewshot_studio.project.library.signing import sign_earlier
 from fewshot_studio.store import Store
 from fewshot_studio.store.blobs import Space
 from fewshot_studio.store.columns import shuffled
@@ -115,8 +115,6 @@ class Embedder:
         failed = list(leave)
         loaded: dict[str, Space] = {}
         done = measured = 0
-        if self._is_from_format_0001():
-            sign_labelled(self._store, np.inf, progress)
         while (parts := self.parts()) != {OWN: OWN}:
             lacking = {name: self._lacking(name, parts[name], failed) for name in parts}
             newest = max(int(ids.max(initial=0)) for ids in lacking.values())
@@ -144,6 +142,7 @@ class Embedder:
                     share = (turn * min(size, left) + count) // len(lacking)
                     progress(Progress("Embedding", min(done + share, total), total))
             done += min(size, left)
+        sign_earlier(self._store, np.flatnonzero(self.embedded()), progress)
         self._store.keep_indexes()
         ids = np.flatnonzero(self._store.catalog.present)
         if parts == {OWN: OWN} and not self.embedded()[ids].all():
@@ -248,7 +247,8 @@ class Embedder:
         waiting: list[Batch] = []
         done, written = 0, time.monotonic()
         lacking = set(self._store.files.signatures.lacking(ids.tolist()))
-        unsigned = {place for place, image in enumerate(images) if image.id in lacking}
+        due = {image.source.path: n for n, image in enumerate(images) if image.id in lacking}
+        unsigned = set(due.values())  # One of a file's crops is enough.
         with closing(run(images, unsigned)) as batches:
             for batch in batches:
                 waiting.append(batch)
@@ -276,8 +276,10 @@ class Embedder:
                     report.runtime = batch.runtime
                 if batch.patches:
                     store.patches.put(space, contents[batch.places], batch.patches.to_rows())
-                known = ((images[n].fingerprint, data) for n, data in batch.signatures.items())
-                store.files.signatures.put({file.sha256: data for file, data in known if file})
+                for n, data in batch.signatures.items():
+                    # A file that changed meanwhile would vouch for itself under the old hash.
+                    if (was := images[n].fingerprint) and was.fits_file(images[n].source.path):
+                        store.files.signatures.put({was.sha256: data})
                 skipped = [(images[n].path, why) for n, why in batch.failures.items() if is_new[n]]
                 store.files.note_skipped(skipped, [images[place].path for place in batch.places])
                 report.embedded += int(is_new[batch.places].sum())

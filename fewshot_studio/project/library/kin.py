@@ -65,8 +65,10 @@ def _binding_fields(store: Store, ids: Ints, classes: Ints) -> dict[str, Ints]:
 
 
 def _divides(codes: Ints, classes: Ints) -> bool:
-    """Whether a field has several values, and parts the classes of more than a few images."""
+    """Whether a field has several values, and parts one class many ways, or more than a few."""
     pairs = np.stack([classes, codes])[:, codes >= 0]
     (kinds, values), sizes = np.unique(pairs, axis=1, return_counts=True)
-    parted = sizes[sizes <= _NEARLY_ALL * np.bincount(pairs[0])[kinds]].sum()
-    return len(set(values)) >= _FEWEST_VALUES and parted > (1 - _NEARLY_ALL) * sizes.sum()
+    is_parted = ~np.isin(kinds, kinds[sizes > _NEARLY_ALL * np.bincount(pairs[0])[kinds]])
+    is_wide = sizes[is_parted].sum() > (1 - _NEARLY_ALL) * sizes.sum()
+    ways = len(set(values)) if is_wide else np.bincount(kinds[is_parted]).max(initial=0)
+    return bool(ways >= _FEWEST_VALUES)

@@ -15,10 +15,11 @@ from fewshot_studio.images import UnreadableImage, content_hash, likeness
 from fewshot_studio.images.thumbnails import kept_thumbnail
 from fewshot_studio.progress import OnProgress, ignore_progress, reporting
 from fewshot_studio.store import Store
-from fewshot_studio.store.database import chunks
+from fewshot_studio.store.database import Ints, chunks
 from fewshot_studio.store.files import ImageFile
 
 _SECONDS = 2.0
+_SIGNED = "signed"
 
 
 def signatures_of(store: Store, images: Sequence[ImageFile]) -> dict[bytes, bytes]:
@@ -35,10 +36,23 @@ def sign_labelled(
     store: Store, seconds: float = _SECONDS, progress: OnProgress = ignore_progress
 ) -> None:
     """Spend a moment on labelled images that have no signature, the latest labels first."""
-    catalog, signatures = store.catalog, store.files.signatures
+    catalog = store.catalog
     ids = np.flatnonzero(catalog.present & ~catalog.missing & (catalog.current_row >= 0))
     ids = ids[np.lexsort((-catalog.current_row[ids], ~catalog.labelled[ids]))]
-    deadline = time.monotonic() + seconds
+    _sign(store, ids, seconds, progress)
+
+
+def sign_earlier(store: Store, embedded: Ints, progress: OnProgress) -> None:
+    """Once: the images that were embedded before embedding made signatures."""
+    if not store.settings.get(_SIGNED) and store.database.is_writable():
+        is_missing = store.catalog.missing[embedded]
+        _sign(store, embedded[~is_missing], np.inf, progress)
+        if not is_missing.any():
+            store.settings.update({_SIGNED: True})
+
+
+def _sign(store: Store, ids: Ints, seconds: float, progress: OnProgress) -> None:
+    signatures, deadline = store.files.signatures, time.monotonic() + seconds
 
     def sign(image: ImageFile) -> dict[bytes, bytes]:
         path, was = image.source.path, image.fingerprint
