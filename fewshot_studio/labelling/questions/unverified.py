@@ -22,15 +22,13 @@ class Unverified:
         ids, rivals = ids[waiting[ids]], rivals[waiting[ids]]
         waiting[ids] = False  # The rest are not embedded, or alone in their class.
         doubtful = len(torn) + int((rivals >= 0).sum())
-        reason = f"{count:,} to review; {doubtful:,} doubtful, which come first."
-        if len(torn):
-            reason += (
-                f" The first {len(torn):,} had another answer: the class on the badge, or none."
-            )
+        order = (
+            f". The first {len(torn):,} had another answer." if len(torn) else ", which come first."
+        )
         return Question(
             np.concatenate([torn, ids, np.flatnonzero(waiting)]),
             "Are these imported labels right?",
-            reason,
+            f"{count:,} to review; {doubtful:,} doubtful{order}",
             rivals=np.concatenate([before, rivals, np.full(waiting.sum(), -1)]),
             is_list=True,
             reviews=True,

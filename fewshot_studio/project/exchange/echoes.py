@@ -72,14 +72,17 @@ def doubt_echoes(store: Store, labels: LabelFile, matches: list[Match]) -> None:
 def _unchecked(is_echo: Mask, doubts: NDArray[np.float64], is_trimmed: bool) -> Mask:
     """All the echoes, or in a table with our headers those at the end that nobody got to.
 
-    People work from either end of a file, or from its most doubtful rows.
+    People work from either end of a file, or from its most doubtful rows. Corrections then stop
+    all at once, where those of a true table thin out.
     """
     if (expected := doubts.sum()) >= _FEWEST_ERRORS and (~is_echo).sum() < _TOO_FEW * expected:
         return is_echo
     found, rows = np.zeros(len(doubts), bool), np.arange(len(doubts))
     for order in (rows, rows[::-1], np.argsort(doubts, kind="stable")) if is_trimmed else ():
         end = order[np.logical_and.accumulate(is_echo[order])]
-        found[end] |= doubts[end].sum() >= _FEWEST_ERRORS / 2
+        expected, rest = doubts[end].sum(), order[len(end) :]
+        beside = rest[np.cumsum(doubts[rest]) <= min(expected, 2 * _FEWEST_ERRORS)]
+        found[end] |= (~is_echo[beside]).sum() >= max(_FEWEST_ERRORS, doubts[beside].sum()) / 2
     return found
 
 
