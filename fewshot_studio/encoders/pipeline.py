@@ -34,6 +34,16 @@ class Batch:
     signatures: dict[int, bytes] = field(default_factory=dict)
     """See `images.likeness`. They come almost free here, as the pictures are decoded anyway."""
 
+    def without(self, places: Container[int]) -> "Batch":
+        kept = np.array([place not in places for place in self.places], bool)
+        return replace(
+            self,
+            places=[place for place in self.places if place not in places],
+            vectors=self.vectors[kept],
+            patches=self.patches[kept] if self.patches and kept.any() else None,
+            signatures={n: data for n, data in self.signatures.items() if n not in places},
+        )
+
 
 def embed(
     encoder: Encoder,

@@ -81,9 +81,8 @@ def claim(
 
     fates = np.full(len(ids), Fate.TAKEN, np.int8)
     if standing is Standing.UNVERIFIED and not exported:
-        fates[is_contradicted(catalog, units_of(reading.store), ids, wanted[named])] = (
-            Fate.CONTRADICTED
-        )
+        units = units_of(reading.store)
+        fates[is_contradicted(catalog, units, ids, wanted[named])] = Fate.CONTRADICTED
     fates[firmness > standing] = Fate.WEAKER
     fates[is_outdated] = Fate.OVERRULED
     fates[(held == wanted[named]) & (firmness >= standing)] = Fate.KNOWN

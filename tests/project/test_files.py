@@ -344,11 +344,13 @@ def test_a_picture_that_arrives_during_embedding_does_not_vouch_for_itself(proje
     class Copying(Machine):
         def embed(self, *arguments):
             write_image(photos / "red/0.png", seed=9, size=(60, 40))
+            os.utime(photos / "red/1.png", (0, 0))
             return super().embed(*arguments)
 
     project.store.database.run("DELETE FROM signatures")
     project.set_encoder("conv4-omniglot")
     project.embedder.embed(ignore_progress, Copying())
+    assert len(project.embeddings()[0]) == 5, "Nor does its vector teach the old picture's class"
     project.rescan()
     assert photos / "red/0.png" not in project.labels()
 

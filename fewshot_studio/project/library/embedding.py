@@ -17,7 +17,7 @@ from fewshot_studio.encoders.machines import Machine, Signature
 from fewshot_studio.encoders.patches import Patches
 from fewshot_studio.encoders.pipeline import Batch
 from fewshot_studio.errors import InputError
-from fewshot_studio.images import Source, shared_scale
+from fewshot_studio.images import Source, content_hashes, shared_scale
 from fewshot_studio.images.capture import Capture
 from fewshot_studio.images.loading import MOST_LOOKED_AT
 from fewshot_studio.methods import parts_for
@@ -251,9 +251,11 @@ class Embedder:
         unsigned = set(due.values())  # One of a file's crops is enough.
         with closing(run(images, unsigned)) as batches:
             for batch in batches:
-                waiting.append(batch)
+                # A file that changed meanwhile must not pass for its old picture.
+                changed = {n for n in batch.places if _has_changed(images[n])}
+                waiting.append(batch.without(changed))
                 done += len(batch.places) + len(batch.failures)
-                failed += [images[place].id for place in batch.failures]
+                failed += [images[place].id for place in (*batch.failures, *changed)]
                 if done == len(ids) or time.monotonic() - written > _SECONDS_A_WRITE:
                     self._write(space, contents, images, waiting, report)
                     waiting, written = [], time.monotonic()
@@ -276,15 +278,21 @@ class Embedder:
                     report.runtime = batch.runtime
                 if batch.patches:
                     store.patches.put(space, contents[batch.places], batch.patches.to_rows())
-                for n, data in batch.signatures.items():
-                    # A file that changed meanwhile would vouch for itself under the old hash.
-                    if (was := images[n].fingerprint) and was.fits_file(images[n].source.path):
-                        store.files.signatures.put({was.sha256: data})
+                known = ((images[n].fingerprint, data) for n, data in batch.signatures.items())
+                store.files.signatures.put({file.sha256: data for file, data in known if file})
                 skipped = [(images[n].path, why) for n, why in batch.failures.items() if is_new[n]]
                 store.files.note_skipped(skipped, [images[place].path for place in batch.places])
                 report.embedded += int(is_new[batch.places].sum())
                 report.skipped += skipped
             store.settings.update({"runtime": report.runtime})
+
+
+def _has_changed(image: ImageFile) -> bool:
+    """Some drives change a file's times when it is only read."""
+    was, path = image.fingerprint, image.source.path
+    return bool(
+        was and was.fits_file(path) is False and was.sha256 not in content_hashes([image.source])
+    )
 
 
 def _checked(array: ArrayLike, sources: list[Source], space: Space | None) -> NDArray[np.float32]:

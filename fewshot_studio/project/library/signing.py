@@ -47,7 +47,7 @@ def sign_earlier(store: Store, embedded: Ints, progress: OnProgress) -> None:
     if not store.settings.get(_SIGNED) and store.database.is_writable():
         is_missing = store.catalog.missing[embedded]
         _sign(store, embedded[~is_missing], np.inf, progress)
-        if not is_missing.any():
+        if 2 * is_missing.sum() <= len(embedded):  # Or their drive may be unplugged.
             store.settings.update({_SIGNED: True})
 
 
