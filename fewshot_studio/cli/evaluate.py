@@ -59,19 +59,18 @@ def evaluate(
     model = "" if weights is None else str(weights if weights.is_dir() else weights.parent)
     if weights and not weights.exists():
         raise typer.BadParameter(f"{weights} does not exist.", param_hint="'--weights'")
-    encoder = checked_name(encoder)
-    if conv4.claims(model) and encoder != (encoder := checked_name(model)):
+    encoder, is_conv4 = checked_name(encoder), conv4.claims(model)
+    if is_conv4 and encoder != (encoder := checked_name(model)):
         note(f"The weights were trained with their own Conv-4, so {model} is the encoder.")
     files = class_files(folder, classes, label_column, split)
     methods = [create_method(name, encoder, weights) for name in method or ["auto"]]
+    has_learner = any(each.name in LEARNERS for each in methods)
     note_unused(
-        weights=weights
-        and not conv4.claims(model)
-        and not any(m.name in LEARNERS for m in methods),
+        weights=weights and not (is_conv4 or has_learner),
         split=split != "test" and classes,
     )
     sources, data = _images(files, embedded_with := parts_for("auto", encoder), repeats)
-    learners = filter(None, [encoder, model] * any(each.name in LEARNERS for each in methods))
+    learners = filter(None, [encoder, model] * has_learner)
     if learnt := tuned.count_learnt([*embedded_with, *learners], sources.inputs):
         note(
             f"The model was trained on {learnt:,} of these files, so the scores are too high. "

@@ -129,9 +129,10 @@ class _LineReader:
         keys, label = table.keys, columns.label
         facts = [] if columns.is_ours else list(columns.fields.values())
         self.sites = [n for n in facts if known.SITE.fullmatch(keys[n])]
-        self._places = self.sites + [n for n in facts if is_split(table, n)]
+        splits = [n for n in facts if is_split(table, n)]
+        self._places = self.sites + splits
         # `train.csv` is about `train/1.jpg`, and not `test/1.jpg`.
-        has_own = any(is_split(table, n) and len(table.values(n)) > 1 for n in facts)
+        has_own = any(len(table.values(n)) > 1 for n in splits)
         self._split = () if has_own else tuple(filter(None, [split_named(table.path.stem)]))
         self._checks = [n for n in columns.marks if known.VERIFIED.fullmatch(keys[n])]
         self._is_guessed = label is not None and table.is_guessed(label)

@@ -130,9 +130,12 @@ class Audits:
         more = {"account": new.account, "arrays": packed.getvalue()}
         self._database.change(insert(audit_rounds), row | more)
 
+    def checks(self) -> list[Round]:
+        return [each for each in self.rounds() if each.kind is Kind.CHECK]
+
     def checked(self) -> Ints:
         """The images that were drawn for blind checks."""
-        drawn = [each.asked for each in self.rounds() if each.kind is Kind.CHECK]
+        drawn = [each.asked for each in self.checks()]
         return np.concatenate([np.zeros(0, np.int64), *drawn])
 
 

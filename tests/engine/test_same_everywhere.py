@@ -27,7 +27,7 @@ def assert_same(one, other):
 @pytest.mark.parametrize("sample_size", [10_000, 150])
 def test_a_project_that_grew_while_open_equals_its_file(tmp_path, monkeypatch, sample_size):
     monkeypatch.setattr(studying, "SAMPLE_SIZE", sample_size)
-    monkeypatch.setattr(studying, "WORTH_STORING", 100)
+    monkeypatch.setattr(studying, "_WORTH_STORING", 100)
     vectors, classes = clusters(count=60, spread=2.5)
     order = np.random.default_rng(0).permutation(240)
     project, truth = own_project(tmp_path, vectors[order[:200]], classes[order[:200]])

@@ -10,7 +10,6 @@ from fewshot_studio.exchange import Row
 from fewshot_studio.exchange.spelling import is_respelt, unformatted
 from fewshot_studio.labelling.audit.facts import splits
 from fewshot_studio.store import Catalog, Origin, Standing, Store
-from fewshot_studio.store.audits import Kind
 
 
 def meant(
@@ -82,10 +81,10 @@ def outgrown(store: Store, names: dict[int, str]) -> set[int]:
     catalog, listed = store.catalog, set(names.values())
     ever = catalog.names_ever()
     known = catalog.follow(np.array([each for each, name in ever if name in listed], np.int64))
-    split_at = splits(catalog, [each for each in store.audits.rounds() if each.kind is Kind.CHECK])
+    split_at = splits(catalog, store.audits.checks())
     givers = np.flatnonzero(split_at[:-1] >= 0)
     givers = givers[~np.isin(catalog.follow(catalog.history["class"][split_at[givers]]), known)]
-    by_hand = catalog.history["class"][catalog.history["origin"] == Origin.PERSON]
+    by_hand = set(catalog.history["class"][catalog.history["origin"] == Origin.PERSON].tolist())
     wanted = {each.name for each in catalog.classes.values() if each.id in by_hand}
     gone = {name for each, name in ever if catalog.becomes[each] < 0} - wanted
     narrowed = gone | {catalog.classes[each].name for each in givers.tolist()}

@@ -118,10 +118,8 @@ def _contested(store: Store, matches: list[Match]) -> int:
     firmness = np.where(
         catalog.aside == Aside.NO_CLASS.value, Standing.LABEL.value, catalog.standing
     )
-    labelled, names = (
-        firmness > Standing.ACCEPTED.value,
-        {n: c.name for n, c in catalog.classes.items()},
-    )
+    labelled = firmness > Standing.ACCEPTED.value
+    names = {each.id: each.name for each in catalog.classes.values()}
     said = [
         (each.source, each.row)
         for each in (matches if labelled.any() else ())

@@ -30,7 +30,7 @@ STAGE = "Studying the images"
 
 _ARTIFACT = "study"
 _ALWAYS_WHOLE = 300
-WORTH_STORING = 1000
+_WORTH_STORING = 1000
 _MOST_CHANGE = 0.25
 _AT_ONCE = 2048
 _MOST_THREADS = 8
@@ -107,7 +107,7 @@ class Studied:
         found = cls(embeddings, ids, contents[ids], key, study)
         found._place_from(len(old_ids), study, placed, progress)
         unsaved = len(ids) - len(old_ids) + (before.unsaved if before and before.key == key else 0)
-        if unsaved >= max(WORTH_STORING, len(ids) // 20):
+        if unsaved >= max(_WORTH_STORING, len(ids) // 20):
             _save(embeddings.store, key, study, (ids, found.contents, found.placed))
         else:
             found.unsaved = unsaved
@@ -178,7 +178,7 @@ def _study(
         ids, contents = ids[rows], contents[rows]
     study, placed = Study.learn(embeddings.vectors(contents), embeddings.patches(contents), plan)
     (packed := Packed.empty(len(ids), study))[:] = placed
-    if not is_whole or len(ids) >= WORTH_STORING:
+    if not is_whole or len(ids) >= _WORTH_STORING:
         with suppress(ProjectError):  # A project that cannot be written still has suggestions.
             store.artifacts.put(_ARTIFACT, {"key": key, "recipe": recipe, **pool}, study.to_bytes())
         _save(store, key, study, (ids, contents, packed))

@@ -253,7 +253,7 @@ class Embedder:
             for batch in batches:
                 # A file that changed meanwhile must not pass for its old picture.
                 changed = {n for n in batch.places if _has_changed(images[n])}
-                waiting.append(batch.without(changed))
+                waiting.append(batch.without(changed) if changed else batch)
                 done += len(batch.places) + len(batch.failures)
                 failed += [images[place].id for place in (*batch.failures, *changed)]
                 if done == len(ids) or time.monotonic() - written > _SECONDS_A_WRITE:
